@@ -1,0 +1,275 @@
+/* libgriddle: run scan, sort, gather and FFT jobs in griddled, which keeps a GPU warm.
+ *
+ * Calls that can fail return 0 or a negative errno, write their ret_ arguments only on success,
+ * and explain a failure in a struct griddle_error, which may be NULL. The library never prints,
+ * exits, handles signals, starts a thread or starts a daemon.
+ *
+ * One thread at a time may use a connection and what was made from it. In a forked child a
+ * connection connects anew; the jobs, arrays and buffers it inherited are refused as "forked".
+ *
+ * Structs that begin with `size` grow by appending fields whose zero keeps the old behaviour.
+ * Zero the struct and set size to its sizeof. */
+#ifndef GRIDDLE_H
+#define GRIDDLE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct griddle_conn;
+struct griddle_array;
+struct griddle_status;
+
+/* The library's version, such as "0.1.0". */
+const char *griddle_version(void);
+
+/* ---- Errors ---- */
+
+#define GRIDDLE_ERROR_RETRYABLE 0x1u /* the same request may succeed later */
+#define GRIDDLE_ERROR_UNDEFINED 0x2u /* the job may have written to its output */
+
+struct griddle_error {
+	int32_t status;    /* 0, or a negative errno */
+	uint32_t flags;    /* GRIDDLE_ERROR_* */
+	char code[32];     /* a stable word, such as "index_out_of_range"; see libgriddle(3) */
+	char message[472]; /* the cause, for people */
+};
+
+/* ---- Data ---- */
+
+enum griddle_dtype {
+	GRIDDLE_BOOL = 1, /* one byte, 0 or 1 */
+	GRIDDLE_INT8 = 2,
+	GRIDDLE_INT16 = 3,
+	GRIDDLE_INT32 = 4,
+	GRIDDLE_INT64 = 5,
+	GRIDDLE_UINT8 = 6,
+	GRIDDLE_UINT16 = 7,
+	GRIDDLE_UINT32 = 8,
+	GRIDDLE_UINT64 = 9,
+	GRIDDLE_FLOAT32 = 10,
+	GRIDDLE_FLOAT64 = 11,
+	GRIDDLE_COMPLEX64 = 12, /* real part, then imaginary */
+	GRIDDLE_COMPLEX128 = 13
+};
+
+/* NumPy's name for a dtype, or NULL if there is no such dtype. */
+const char *griddle_dtype_name(uint32_t dtype);
+
+/* The dtype that NumPy calls `name`, such as "int32", or 0. */
+uint32_t griddle_dtype_from_name(const char *name);
+
+/* The size of one item, or 0 if there is no such dtype. */
+size_t griddle_dtype_bytes(uint32_t dtype);
+
+#define GRIDDLE_MAX_DIMS 32
+
+/* A dtype and a C-order shape, as the library reports them. */
+struct griddle_layout {
+	uint32_t dtype;
+	uint32_t ndim;
+	uint64_t count; /* items in all */
+	uint64_t bytes;
+	uint64_t shape[GRIDDLE_MAX_DIMS];
+};
+
+/* An input or output of a job, in host memory (`data`) or on the device (`array`).
+ *
+ * Any host pointer will do. Memory from griddle_alloc is used in place; other memory is copied.
+ * An array with no dtype given stands for the whole array; with one, for a range of it.
+ * An output needs the result's dtype and item count, and is exactly an input or overlaps none. */
+struct griddle_operand {
+	const void *data; /* written to, if the operand is an output */
+	struct griddle_array *array;
+	const uint64_t *shape; /* ndim lengths in C order, or NULL for one dimension of `count` */
+	const void *reserved;  /* NULL */
+	uint64_t offset;       /* bytes from the start of `array`; a multiple of the item size */
+	uint64_t count;        /* 0 if there is a shape */
+	uint32_t dtype;        /* enum griddle_dtype */
+	uint32_t ndim;         /* 0 if there is no shape */
+};
+
+/* ---- Connections ---- */
+
+#define GRIDDLE_CONNECT_NO_SPIN 0x1u /* sleep at once when waiting: slower, but uses no CPU */
+
+struct griddle_options {
+	uint32_t size;
+	uint32_t flags;      /* GRIDDLE_CONNECT_* */
+	uint32_t device;     /* which GPU's daemon to look for when no socket is named */
+	uint32_t timeout_ms; /* how long a daemon may take to greet us; 0 means 60 seconds */
+	const char *socket;  /* NULL: $GRIDDLE_SOCKET, else the user's daemon, else the system's */
+};
+
+/* Connects, blocking until the daemon is warm. `options` may be NULL. Fails with -ENOENT if no
+ * socket was named and none was found, -ECONNREFUSED if no daemon listens on the chosen socket,
+ * -EACCES if it refuses this user, or -ETIMEDOUT; each has the code "no_daemon".
+ *
+ * If the daemon goes away, open jobs fail and the next call connects to the same socket again.
+ * Buffers survive that; arrays do not. */
+int griddle_connect(const struct griddle_options *options, struct griddle_conn **ret_conn,
+                    struct griddle_error *error);
+
+/* Cancels open jobs, waits for those already running, and frees the connection with all its
+ * arrays and buffers. Accepts NULL. */
+void griddle_close(struct griddle_conn *conn);
+
+/* "cuda" or "cpu". The string lasts as long as the connection. */
+const char *griddle_backend(const struct griddle_conn *conn);
+
+/* ---- Memory ---- */
+
+/* Allocates zeroed, page-aligned host memory that the GPU reads and writes without a CPU copy.
+ * Blocks while the daemon pins it, which is slow: allocate once and reuse. */
+int griddle_alloc(struct griddle_conn *conn, uint64_t bytes, void **ret_data,
+                  struct griddle_error *error);
+
+/* Frees memory from griddle_alloc without blocking. Jobs already submitted still complete.
+ * Accepts NULL. */
+void griddle_free(struct griddle_conn *conn, void *data);
+
+/* Makes a zeroed array on the device, without blocking. If the device has no room for it, each job
+ * that uses it fails with that error. Fill it and read it with GRIDDLE_COPY. */
+int griddle_array_new(struct griddle_conn *conn, uint32_t dtype, uint32_t ndim,
+                      const uint64_t *shape, struct griddle_array **ret_array,
+                      struct griddle_error *error);
+
+/* Frees an array without blocking. Jobs already submitted still complete. Accepts NULL. */
+void griddle_array_free(struct griddle_array *array);
+
+/* ---- Jobs ---- */
+
+enum griddle_op {
+	GRIDDLE_COPY = 1,    /* uploads, downloads, or copies on the device */
+	GRIDDLE_SCAN = 2,    /* cumsum of the flattened input, computed in the output's dtype */
+	GRIDDLE_SORT = 3,    /* stable, along the last axis, NaN last */
+	GRIDDLE_ARGSORT = 4, /* the int64 indices of that order */
+	GRIDDLE_GATHER = 5,  /* take: out[i] = in[indices[i]], from the flattened input */
+	GRIDDLE_FFT = 6,     /* the four transforms run along the last axis */
+	GRIDDLE_IFFT = 7,
+	GRIDDLE_RFFT = 8,
+	GRIDDLE_IRFFT = 9
+};
+
+#define GRIDDLE_PROFILE 0x1u    /* any job: run alone on the device, for clean timings */
+#define GRIDDLE_EXCLUSIVE 0x2u  /* scan: out[i] leaves out in[i] */
+#define GRIDDLE_DESCENDING 0x4u /* sort, argsort */
+
+/* What a gather does with an index outside the input. */
+enum griddle_mode {
+	GRIDDLE_MODE_RAISE = 0, /* fail; indices from -count to -1 count from the end */
+	GRIDDLE_MODE_WRAP = 1,
+	GRIDDLE_MODE_CLIP = 2
+};
+
+/* Which direction of a transform is divided by its length. */
+enum griddle_norm {
+	GRIDDLE_NORM_BACKWARD = 0,
+	GRIDDLE_NORM_ORTHO = 1, /* both, by its square root */
+	GRIDDLE_NORM_FORWARD = 2
+};
+
+/* Fields and flags that do not apply to `op` must be zero. */
+struct griddle_job {
+	uint32_t size;
+	uint32_t op;         /* enum griddle_op */
+	uint64_t flags;      /* GRIDDLE_PROFILE and the like */
+	uint64_t tag;        /* the caller's own; comes back in the result */
+	uint64_t timeout_ns; /* fail if the job has not started this long after submission; 0: never */
+	struct griddle_operand in;
+	struct griddle_operand out;
+	struct griddle_operand indices; /* gather */
+	uint32_t mode;                  /* gather: enum griddle_mode */
+	uint32_t norm;                  /* transforms: enum griddle_norm */
+	/* Transforms: the length to crop or pad to, one for each transformed axis. 0 means the
+	 * input's length m, or 2 * (m - 1) for irfft. */
+	uint64_t fft_size[3];
+};
+
+enum griddle_clock {
+	GRIDDLE_CLOCK_HOST = 0,
+	GRIDDLE_CLOCK_CUDA_EVENT = 1
+};
+
+/* How a job ended and where its time went. A phase that did not happen is 0. When large operands
+ * in ordinary memory are copied in pieces, the device figures are sums over the pieces. */
+struct griddle_result {
+	uint32_t size;
+	uint32_t clock; /* enum griddle_clock: what measured h2d_ns to device_ns */
+	uint64_t tag;
+	struct griddle_error error; /* error.status is 0 if the job succeeded */
+	uint64_t wall_ns;           /* in this process, from submission to the last reply */
+	uint64_t arrived_ns;        /* the daemon's monotonic clock when the job reached it */
+	uint64_t total_ns;          /* in the daemon, from then to its last reply */
+	uint64_t queue_ns;          /* waiting for earlier jobs, for memory or for the device */
+	uint64_t plan_ns;           /* waiting for an FFT plan */
+	uint64_t h2d_ns;            /* copying to the device */
+	uint64_t kernel_ns;
+	uint64_t d2h_ns;    /* copying from the device */
+	uint64_t device_ns; /* from the first event to the last */
+	uint64_t batch;     /* how many jobs shared those events */
+};
+
+/* Checks a job and reports the layout of its result, without a daemon. Reads only the inputs'
+ * dtypes and shapes, and out.dtype, which may be 0 for NumPy's choice. */
+int griddle_describe(const struct griddle_job *job, struct griddle_layout *ret_layout,
+                     struct griddle_error *error);
+
+/* Runs a job and blocks until it ends, through signals. Returns the job's status. `result` may be
+ * NULL; if not, it is filled in on failure too. */
+int griddle_run(struct griddle_conn *conn, const struct griddle_job *job,
+                struct griddle_result *result);
+
+/* Queues a job, blocking only if it has to connect anew. *job and its shapes are copied; the
+ * operands' memory is borrowed until griddle_wait returns the job.
+ *
+ * Jobs take effect in the order submitted wherever one writes memory that another uses. Until a
+ * failed job is collected, jobs that read its output fail with "dependency_failed".
+ * Fails with -EINVAL for a bad job, or -EAGAIN while too many jobs are uncollected. */
+int griddle_submit(struct griddle_conn *conn, const struct griddle_job *job,
+                   struct griddle_error *error);
+
+/* Moves submitted jobs forward and collects one that has ended, in any order. Returns 0 with the
+ * job's own status in result->error; -EAGAIN if none ended within timeout_ms (negative: no limit);
+ * -EINTR after a signal; or -ECHILD if no job is left to collect. */
+int griddle_wait(struct griddle_conn *conn, int timeout_ms, struct griddle_result *result);
+
+/* Asks that the submitted jobs with this tag end early, without blocking. Each must still be
+ * collected, and one that is already running ends as usual. Returns -ENOENT if there is none. */
+int griddle_cancel(struct griddle_conn *conn, uint64_t tag);
+
+/* Returns a descriptor that polls readable when griddle_wait has work to do, or a negative errno.
+ * It belongs to the connection and stays the same across reconnecting. */
+int griddle_fd(struct griddle_conn *conn);
+
+/* ---- The daemon ---- */
+
+/* Fetches the daemon's status, a list of named texts and numbers. Blocks for one round trip. */
+int griddle_status_fetch(struct griddle_conn *conn, struct griddle_status **ret_status,
+                         struct griddle_error *error);
+
+/* The name of the entry at `index`, or NULL past the last. Strings last as long as the status. */
+const char *griddle_status_key(const struct griddle_status *status, size_t index);
+
+/* The text of an entry, or NULL if it is missing or a number. */
+const char *griddle_status_text(const struct griddle_status *status, const char *key);
+
+/* The value of an entry. Returns -ENOENT if it is missing or a text. */
+int griddle_status_number(const struct griddle_status *status, const char *key,
+                          uint64_t *ret_number);
+
+/* Accepts NULL. */
+void griddle_status_free(struct griddle_status *status);
+
+/* Asks the daemon to finish the jobs it has accepted and exit, and blocks until it has.
+ * Fails with -EPERM unless the caller is root or the daemon's user. */
+int griddle_stop(struct griddle_conn *conn, struct griddle_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,87 @@
+/* Small helpers that every part uses: cleanup attributes, arithmetic and the clock. */
+#pragma once
+
+#include <errno.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#define KIB ((uint64_t)1 << 10)
+#define MIB ((uint64_t)1 << 20)
+#define GIB ((uint64_t)1 << 30)
+
+#define NS_PER_US ((uint64_t)1000)
+#define NS_PER_MS ((uint64_t)1000000)
+#define NS_PER_S ((uint64_t)1000000000)
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define PRINTF_LIKE(format_index, first_argument)                                                  \
+	__attribute__((format(printf, format_index, first_argument)))
+
+/* Closes *fd if it is open and marks it closed. Leaves errno alone. */
+static inline void fd_close(int *fd)
+{
+	int saved = errno;
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+	errno = saved;
+}
+
+/* Takes a descriptor away from its AUTO_CLOSE variable. */
+static inline int fd_release(int *fd)
+{
+	int taken = *fd;
+	*fd = -1;
+	return taken;
+}
+
+static inline void pointer_free(void *address_of_pointer)
+{
+	free(*(void **)address_of_pointer);
+}
+
+#define AUTO_CLOSE __attribute__((cleanup(fd_close)))
+#define AUTO_FREE __attribute__((cleanup(pointer_free)))
+
+static inline uint64_t min_u64(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+static inline uint64_t max_u64(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+static inline uint64_t add_saturating(uint64_t a, uint64_t b)
+{
+	return a > UINT64_MAX - b ? UINT64_MAX : a + b;
+}
+
+static inline uint64_t round_up(uint64_t value, uint64_t multiple)
+{
+	return (value + multiple - 1) / multiple * multiple;
+}
+
+static inline uint64_t now_ns(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+/* How long a thread spins before it sleeps. A client, the loop and the engine spin at once, so
+ * with fewer than four CPUs they would only take time from each other. */
+static inline uint64_t default_spin_ns(void)
+{
+	cpu_set_t cpus;
+	if (sched_getaffinity(0, sizeof cpus, &cpus) == 0 && CPU_COUNT(&cpus) < 4)
+		return 0;
+	return NS_PER_MS;
+}
