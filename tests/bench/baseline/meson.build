@@ -1,0 +1,15 @@
+# The CUDA programs that Griddle is compared with.
+baseline_kernels = custom_target('baseline-kernels', input: 'kernels.cu', output: 'kernels.o',
+                                 depfile: 'kernels.d', command: nvcc_command)
+
+baselines = {
+  'one-shot-scan': [['one_shot.c', 'one_shot_scan.c', baseline_kernels], []],
+  'one-shot-sort': [['one_shot.c', 'one_shot_sort.c', baseline_kernels], []],
+  'one-shot-fft': [['one_shot.c', 'one_shot_fft.c'], [cufft_dep]],
+  'in-process': [['in_process.c', baseline_kernels], [cufft_dep]],
+}
+foreach name, sources_and_libraries : baselines
+  executable('bench-' + name, sources_and_libraries[0],
+             dependencies: [bench_common_dep, cudart_dep, sources_and_libraries[1]],
+             install: true, install_dir: tests_dir)
+endforeach

@@ -1,0 +1,207 @@
+/* griddle-bench: runs the chosen cases, each in a process of its own. A failure then ends one case
+ * and its daemon, not the run. This program never loads CUDA: the baselines are other programs. */
+#include <err.h>
+#include <getopt.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "proto/base.h"
+#include "tests/bench/cases.h"
+#include "tests/bench/private_daemon.h"
+#include "tests/bench/report.h"
+#include "tests/bench/scratch.h"
+
+#define EXIT_USAGE 2
+
+static volatile sig_atomic_t interrupted;
+
+static void usage(FILE *stream)
+{
+	fputs("Usage: griddle-bench [--json] [--cpu] [--seed N] [FILTER...]\n"
+	      "Times Griddle against CUDA programs, in the cases whose names contain a FILTER.\n\n"
+	      "  --json    print a JSON line for each case, and the table on standard error\n"
+	      "  --cpu     run Griddle's side alone, on the CPU backend\n"
+	      "  --seed N  use the random inputs of an earlier run\n\n"
+	      "Exits with 1 if a case fails or gives a wrong result, whatever the times.\n\n"
+	      "Cases:\n",
+	      stream);
+	for (size_t i = 0; i < bench_case_count; i++)
+		fprintf(stream, "  %s\n", bench_cases[i].name);
+}
+
+static uint64_t seed_parse(const char *text)
+{
+	char *end;
+	uint64_t seed = strtoull(text, &end, 10);
+	if (end == text || *end != '\0')
+		errx(EXIT_USAGE, "the seed must be a whole number, not %s", text);
+	return seed;
+}
+
+/* Returns the filters, a list that ends at NULL. */
+static char **options_parse(int argc, char **argv, struct bench *bench)
+{
+	static const struct option options[] = {
+		{"json", no_argument, NULL, 'j'},
+		{"cpu", no_argument, NULL, 'c'},
+		{"seed", required_argument, NULL, 's'},
+		{"help", no_argument, NULL, 'h'},
+		{0},
+	};
+
+	for (;;) {
+		switch (getopt_long(argc, argv, "h", options, NULL)) {
+		case -1:
+			return argv + optind;
+		case 'j':
+			bench->json = true;
+			bench->table = stderr;
+			break;
+		case 'c':
+			bench->cpu = true;
+			break;
+		case 's':
+			bench->seed = seed_parse(optarg);
+			break;
+		case 'h':
+			usage(stdout);
+			exit(EXIT_SUCCESS);
+		default:
+			usage(stderr);
+			exit(EXIT_USAGE);
+		}
+	}
+}
+
+static void filter_check(const char *filter)
+{
+	for (size_t i = 0; i < bench_case_count; i++)
+		if (strstr(bench_cases[i].name, filter))
+			return;
+	errx(EXIT_USAGE, "no case's name contains %s; --help lists them", filter);
+}
+
+static bool case_is_chosen(const struct bench_case *bench_case, char **filters)
+{
+	for (char **filter = filters; *filter; filter++)
+		if (strstr(bench_case->name, *filter))
+			return true;
+	return !filters[0];
+}
+
+static void on_interrupt(int signal_number)
+{
+	(void)signal_number;
+	interrupted = true;
+}
+
+static void interrupts_handle(void (*handler)(int))
+{
+	signal(SIGINT, handler);
+	signal(SIGTERM, handler);
+	signal(SIGPIPE, handler);
+}
+
+/* Like fork, for a child that an interrupt ends while its parent stays to clean up. */
+static pid_t child_start(void)
+{
+	fflush(NULL);
+	pid_t pid = fork();
+	if (pid < 0)
+		err(EXIT_FAILURE, "cannot fork");
+	if (pid == 0)
+		interrupts_handle(SIG_DFL);
+	return pid;
+}
+
+static bool child_succeeds(const struct bench *bench, pid_t pid)
+{
+	int status = process_wait(pid);
+	if (status != 0 && !interrupted)
+		private_daemon_show_log(bench);
+	return status == 0;
+}
+
+/* Asks a daemon for the device's name. That daemon also fills the cache folder, so the cases find
+ * it as on any machine that has run Griddle before, whichever of them comes first. */
+static bool device_identify(struct bench *bench)
+{
+	pid_t pid = child_start();
+	if (pid > 0)
+		return child_succeeds(bench, pid);
+
+	struct private_daemon daemon;
+	struct griddle_status *status;
+	struct griddle_error error;
+	private_daemon_start(&daemon, bench);
+	if (griddle_status_fetch(daemon.conn, &status, &error) < 0)
+		errx(EXIT_FAILURE, "cannot fetch the status: %s", error.message);
+
+	const char *name = griddle_status_text(status, "device_name");
+	if (!name)
+		errx(EXIT_FAILURE, "the status names no device");
+	snprintf(bench->device_name, sizeof bench->device_name, "%s", name);
+	griddle_status_free(status);
+	private_daemon_stop(&daemon);
+	exit(EXIT_SUCCESS);
+}
+
+static bool case_run(const struct bench *bench, const struct bench_case *bench_case)
+{
+	pid_t pid = child_start();
+	if (pid > 0)
+		return child_succeeds(bench, pid);
+
+	struct comparison parts[COUNT_OF(bench_case->parts)];
+	size_t count = 0;
+	for (; count < COUNT_OF(parts) && bench_case->parts[count]; count++) {
+		struct work work;
+		work_init(&work, *bench_case->parts[count], bench->seed);
+		parts[count] = bench_case->measure(bench, &work);
+		work_done(&work);
+	}
+	report_case(bench, bench_case, parts, count);
+	exit(EXIT_SUCCESS);
+}
+
+static bool cases_run(const struct bench *bench, char **filters)
+{
+	bool all_passed = true;
+
+	report_heading(bench);
+	for (size_t i = 0; i < bench_case_count && !interrupted; i++) {
+		const struct bench_case *bench_case = &bench_cases[i];
+		if (case_is_chosen(bench_case, filters) && !case_run(bench, bench_case)) {
+			report_failure(bench, bench_case);
+			all_passed = false;
+		}
+	}
+	return all_passed && !interrupted;
+}
+
+/* In shared memory, where the child that learns the device's name can leave it. */
+static struct bench *bench_new(void)
+{
+	struct bench *bench = mmap(NULL, sizeof *bench, PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (bench == MAP_FAILED)
+		err(EXIT_FAILURE, "cannot map memory");
+	bench->table = stdout;
+	bench->seed = now_ns();
+	return bench;
+}
+
+int main(int argc, char **argv)
+{
+	struct bench *bench = bench_new();
+	char **filters = options_parse(argc, argv, bench);
+	for (char **filter = filters; *filter; filter++)
+		filter_check(*filter);
+
+	interrupts_handle(on_interrupt);
+	bench->scratch = scratch_create();
+	bool passed = device_identify(bench) && cases_run(bench, filters);
+	scratch_remove(&bench->scratch);
+	return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,109 @@
+/* Prints the table and the JSON lines. */
+#include "tests/bench/report.h"
+
+#include <inttypes.h>
+
+#include "proto/base.h"
+
+#define NAME_WIDTH 18
+
+static double to_us(uint64_t ns)
+{
+	return (double)ns / (double)NS_PER_US;
+}
+
+static double ratio_of(const struct comparison *comparison)
+{
+	return (double)comparison->baseline_ns / (double)comparison->griddle.wall_ns;
+}
+
+/* The lowest ratio or, without baselines, the longest time. */
+static const struct comparison *worst_of(const struct comparison *parts, size_t count)
+{
+	const struct comparison *worst = parts;
+
+	for (const struct comparison *part = parts + 1; part < parts + count; part++)
+		if (part->baseline_ns ? ratio_of(part) < ratio_of(worst)
+				      : part->griddle.wall_ns > worst->griddle.wall_ns)
+			worst = part;
+	return worst;
+}
+
+static const char *target_met(const struct bench_case *bench_case, double ratio)
+{
+	if (ratio >= bench_case->goal)
+		return "goal";
+	return ratio >= bench_case->must ? "must" : "MISSED";
+}
+
+void report_heading(const struct bench *bench)
+{
+	fprintf(bench->table, "Device: %s\n", bench->device_name);
+	fprintf(bench->table, "Seed: %" PRIu64 "\n", bench->seed);
+	fprintf(bench->table, "Median times in microseconds; ratio is baseline over griddle.\n\n");
+	fprintf(bench->table, "%-*s %10s %8s %8s %8s", NAME_WIDTH, "case", "griddle", "h2d",
+		"kernel", "d2h");
+	if (!bench->cpu)
+		fprintf(bench->table, " %10s %8s %6s %6s  %s", "baseline", "ratio", "must", "goal",
+			"meets");
+	fputc('\n', bench->table);
+}
+
+static void table_row(FILE *table, const char *name, const struct bench_case *bench_case,
+		      const struct comparison *comparison)
+{
+	const struct sample *griddle = &comparison->griddle;
+	double ratio = ratio_of(comparison);
+
+	fprintf(table, "%-*s %10.1f %8.1f %8.1f %8.1f", NAME_WIDTH, name, to_us(griddle->wall_ns),
+		to_us(griddle->h2d_ns), to_us(griddle->kernel_ns), to_us(griddle->d2h_ns));
+	if (comparison->baseline_ns)
+		fprintf(table, " %10.1f %8.2f %6g %6g  %s", to_us(comparison->baseline_ns), ratio,
+			bench_case->must, bench_case->goal, target_met(bench_case, ratio));
+	fputc('\n', table);
+}
+
+static void json_string(const char *text)
+{
+	putchar('"');
+	for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
+		if (*byte < ' ' || *byte == '"' || *byte == '\\')
+			printf("\\u%04x", *byte);
+		else
+			putchar(*byte);
+	}
+	putchar('"');
+}
+
+static void json_line(const char *name, const struct comparison *comparison, const char *gpu)
+{
+	printf("{\"case\": \"%s\", \"griddle_us\": %.1f, \"baseline_us\": ", name,
+	       to_us(comparison->griddle.wall_ns));
+	if (comparison->baseline_ns)
+		printf("%.1f", to_us(comparison->baseline_ns));
+	else
+		printf("null");
+	printf(", \"gpu\": ");
+	json_string(gpu);
+	printf("}\n");
+}
+
+void report_case(const struct bench *bench, const struct bench_case *bench_case,
+		 const struct comparison *parts, size_t part_count)
+{
+	const struct comparison *worst = worst_of(parts, part_count);
+
+	table_row(bench->table, bench_case->name, bench_case, worst);
+	for (size_t i = 0; part_count > 1 && i < part_count; i++) {
+		char name[NAME_WIDTH + 1];
+		snprintf(name, sizeof name, "  %s", work_kind_name(bench_case->parts[i]->kind));
+		table_row(bench->table, name, bench_case, &parts[i]);
+	}
+	if (bench->json)
+		json_line(bench_case->name, worst, bench->device_name);
+}
+
+void report_failure(const struct bench *bench, const struct bench_case *bench_case)
+{
+	fprintf(bench->table, "%-*s %10s\n", NAME_WIDTH, bench_case->name, "FAILED");
+}
