@@ -1,0 +1,160 @@
+# shellcheck shell=bash
+# The steps that packaging/bootstrap and .ci/run share: installing, building, running the suite.
+
+checkout=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+build_dir=$(realpath -m "${GRIDDLE_BUILD_DIR:-$checkout/build}")
+tree=$build_dir/tree
+venv=$build_dir/venv
+cuda_home=/usr/local/cuda
+
+# Debian packages. "a|b" is one package that releases name differently, the newer name first.
+build_packages=(build-essential meson ninja-build pkg-config scdoc
+	libuv1-dev 'libmsgpack-c-dev|libmsgpack-dev' libsystemd-dev libfftw3-dev)
+# systemd brings systemd-socket-activate, which the tests of socket activation use.
+test_packages=(python3-venv systemd)
+
+say() {
+	printf '==> %s\n' "$*" >&2
+}
+
+die() {
+	printf 'error: %s\n' "$*" >&2
+	exit 1
+}
+
+has_command() {
+	command -v "$1" >/dev/null
+}
+
+as_root() {
+	if ((EUID == 0)); then
+		"$@"
+	elif has_command sudo; then
+		sudo "$@"
+	else
+		die "installing packages takes root, and there is no sudo"
+	fi
+}
+
+package_is_installed() {
+	local name state
+	for name in ${1//|/ }; do
+		state=$(dpkg-query --show --showformat '${db:Status-Status}' "$name" 2>/dev/null)
+		if [[ $state == installed* ]]; then
+			return 0
+		fi
+	done
+	return 1
+}
+
+# Prints the first of a package's names that this release has, or else the last.
+package_name_here() {
+	local name
+	for name in ${1//|/ }; do
+		if [[ $(apt-cache show "$name" 2>/dev/null) == *Filename:* ]]; then
+			break
+		fi
+	done
+	echo "$name"
+}
+
+install_packages() {
+	local package missing=() names=()
+	if ! has_command apt-get; then
+		say "This is not Debian or Ubuntu. Going on as if you had the equivalents of: $*"
+		return
+	fi
+	for package in "$@"; do
+		package_is_installed "$package" || missing+=("$package")
+	done
+	((${#missing[@]} > 0)) || return 0
+
+	say "Installing missing packages with apt-get: ${missing[*]//|/ or }"
+	as_root apt-get update -qq
+	for package in "${missing[@]}"; do
+		names+=("$(package_name_here "$package")")
+	done
+	as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -y -qq --no-install-recommends "${names[@]}"
+}
+
+# Takes a venv and a requirements file. The venv keeps a copy of the file once it satisfies it.
+install_python_packages() {
+	local folder=$1 requirements=$2
+	if cmp -s "$requirements" "$folder/installed.txt"; then
+		return
+	fi
+	say "Installing the Python packages of ${requirements#"$checkout/"} into $folder"
+	python3 -m venv "$folder"
+	"$folder/bin/python" -m pip install --quiet --requirement "$requirements"
+	cp "$requirements" "$folder/installed.txt"
+}
+
+# Prints the architectures of this machine's GPUs, as in 80,90, or nothing.
+local_gpu_archs() {
+	local versions
+	if versions=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null); then
+		sed -nE 's/^([0-9]+)\.([0-9])$/\1\2/p' <<<"$versions" | sort -nu | paste -sd,
+	fi
+}
+
+explain_missing_nvcc() {
+	say "nvcc is neither on the PATH nor in $cuda_home/bin. It comes with the CUDA Toolkit:"
+	say "install version 13 from https://developer.nvidia.com/cuda-downloads and try again."
+}
+
+# Sets cuda_options. Meson is told enabled or disabled, as its own auto would drop CUDA silently.
+choose_cuda() {
+	local wanted=${GRIDDLE_CUDA:-auto} archs=${GRIDDLE_CUDA_ARCHS:-$(local_gpu_archs)}
+	[[ $wanted =~ ^(auto|enabled|disabled)$ ]] ||
+		die "GRIDDLE_CUDA must be auto, enabled or disabled, not $wanted"
+	if ! has_command nvcc && [[ -x $cuda_home/bin/nvcc ]]; then
+		PATH=$PATH:$cuda_home/bin
+	fi
+
+	cuda_options=(-Dcuda=disabled)
+	if [[ $wanted == disabled ]]; then
+		say "Building without CUDA, as GRIDDLE_CUDA asks."
+	elif has_command nvcc; then
+		cuda_options=(-Dcuda=enabled ${archs:+"-Dcuda_archs=$archs"})
+		say "Building with $(command -v nvcc), which takes a few minutes the first time."
+	elif [[ $wanted == enabled ]]; then
+		explain_missing_nvcc
+		die "this build needs CUDA, and there is no nvcc"
+	elif [[ -n $(local_gpu_archs) ]]; then
+		say "This machine has an NVIDIA GPU, but only the CPU backend can be built."
+		explain_missing_nvcc
+	else
+		say "Building without CUDA: there is no nvcc and no NVIDIA GPU."
+	fi
+}
+
+# Takes a build folder and meson's options. Installs into tree/ there, leaving nothing stale.
+build_in() {
+	local folder=$1 options=("--prefix=$1/tree" --libdir=lib "${@:2}")
+	if [[ -f $folder/build.ninja ]]; then
+		meson configure "$folder" "${options[@]}"
+	else
+		meson setup "$folder" "$checkout" "${options[@]}"
+	fi
+	ninja -C "$folder"
+	rm -rf "$folder/tree"
+	meson install -C "$folder" --no-rebuild --quiet
+}
+
+build_tree() {
+	build_in "$build_dir" "${cuda_options[@]}" "$@"
+}
+
+# Takes an installed tree and pytest's arguments. The tests that they name, if any, are the only
+# ones to run.
+run_suite() {
+	local argument default_tests=("$checkout/tests/e2e")
+	for argument in "${@:2}"; do
+		if [[ $argument == *.py || $argument == *.py::* ]]; then
+			default_tests=()
+		fi
+	done
+	GRIDDLE_TREE=$1 "$venv/bin/python" -m pytest --numprocesses auto --maxprocesses 8 \
+		"${default_tests[@]}" "${@:2}"
+}

@@ -1,0 +1,105 @@
+# shellcheck shell=bash
+# The bundle of packaging/bootstrap: the installed tree, with what its tests and benchmark need on a
+# GPU host that has no development packages. tests/run becomes its one command.
+
+bundle_limit_mib=50
+bundle_marker=.griddle-bundle
+
+# The host's own: they must match its kernel, its driver or each other.
+host_libraries='^(ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|systemd|cuda|cufft))\.so'
+
+# The bundle replaces its folder, which must therefore hold nothing else.
+bundle_check_destination() {
+	if [[ -e $1 && ! -e $1/$bundle_marker && -n $(ls -A "$1") ]]; then
+		die "$1 is neither empty nor an earlier bundle"
+	fi
+}
+
+# Prints the programs and shared libraries under a folder.
+elf_files() {
+	local file
+	find "$1" -type f ! -name '*.a' | while read -r file; do
+		if cmp -s -n 4 "$file" <(printf '\177ELF'); then
+			echo "$file"
+		fi
+	done
+}
+
+copy_licence() {
+	local bundle=$1 library=$2 package licence
+	if package=$(dpkg-query --search "$(realpath "$library")" 2>/dev/null); then
+		package=${package%%:*}
+		licence=/usr/share/doc/$package/copyright
+		# Minimal systems leave /usr/share/doc out.
+		if [[ -f $licence ]]; then
+			install -D -m 644 "$licence" "$bundle/licences/$package"
+		fi
+	fi
+}
+
+copy_needed_libraries() {
+	local bundle=$1 file=$2 name library
+	for name in $(patchelf --print-needed "$file"); do
+		if [[ $name =~ $host_libraries || -e $bundle/lib/$name ]]; then
+			continue
+		fi
+		library=$(ldd "$file" | awk -v name="$name" '$1 == name { print $3 }')
+		[[ -f $library ]] || die "cannot find $name, which $file needs"
+		cp --dereference "$library" "$bundle/lib/$name"
+		copy_licence "$bundle" "$library"
+		copy_needed_libraries "$bundle" "$library"
+	done
+}
+
+# A run path serves only the file that has it, so each file gets its own.
+set_run_path() {
+	local bundle=$1 file=$2 run_path
+	run_path=\$ORIGIN/$(realpath --relative-to="$(dirname "$file")" "$bundle/lib")
+	if [[ $(patchelf --print-needed "$file") == *libcufft* ]]; then
+		run_path+=:$cuda_home/lib64
+	fi
+	patchelf --set-rpath "$run_path" "$file"
+}
+
+make_relocatable() {
+	local bundle=$1 file
+	elf_files "$bundle" | while read -r file; do
+		strip --strip-debug "$file"
+		copy_needed_libraries "$bundle" "$file"
+	done
+	elf_files "$bundle" | while read -r file; do
+		set_run_path "$bundle" "$file"
+	done
+}
+
+copy_tests() {
+	local bundle=$1 data=${GRIDDLE_SHARED_DATA:-$checkout/../shared/data}
+	tar -C "$checkout" --exclude=__pycache__ --exclude=.pytest_cache --exclude=.hypothesis \
+		-c tests client/examples docs README.md LICENSE | tar -C "$bundle" -x
+	mv "$bundle/tests/run" "$bundle/run"
+
+	mkdir "$bundle/python"
+	cp -r "$venv"/lib/python3*/site-packages/aio_msgpack_rpc* "$bundle/python"
+
+	if [[ -d $data ]]; then
+		cp -r --dereference --no-preserve=mode "$data" "$bundle/data"
+	else
+		say "There is no $data, so the bundle has no public data for its tests."
+	fi
+}
+
+bundle_make() {
+	local bundle=$1 size_mib
+	rm -rf "$bundle"
+	mkdir -p "$bundle"
+	touch "$bundle/$bundle_marker"
+	cp -a "$tree/." "$bundle"
+	make_relocatable "$bundle"
+	copy_tests "$bundle"
+
+	size_mib=$(du -sm --apparent-size "$bundle" | cut -f1)
+	((size_mib < bundle_limit_mib)) ||
+		die "$bundle takes $size_mib MiB, and should stay under $bundle_limit_mib"
+	[[ -e $bundle/lib/griddle/cuda.so ]] || say "This bundle has no CUDA backend."
+	say "Made $bundle ($size_mib MiB). Copy it to a GPU host and start its ./run there."
+}
