@@ -41,7 +41,7 @@ int error_set(struct error *err, enum error_code code, const char *format, ...) 
 
 /* Appends the text of errno to the message. */
 int error_set_errno(struct error *err, enum error_code code, const char *format, ...)
-        PRINTF_LIKE(3, 4);
+	PRINTF_LIKE(3, 4);
 
 const char *error_code_name(enum error_code code);
 int error_code_status(enum error_code code);

@@ -18,7 +18,7 @@ void system_socket_path(uint32_t device, char ret_path[SOCKET_PATH_BYTES]);
 /* gpuN.sock in $XDG_RUNTIME_DIR/griddle, or else in /tmp/griddle-UID. Fails if that folder exists
  * and is not this user's alone. With `create`, makes the folder if it is missing. */
 int user_socket_path(uint32_t device, bool create, char ret_path[SOCKET_PATH_BYTES],
-                     struct error *err);
+		     struct error *err);
 
 /* Refuses a path that does not fit, which bind and connect would cut short. */
 int socket_address(const char *path, struct sockaddr_un *ret_address, struct error *err);

@@ -1,0 +1,20 @@
+/* Limits of the protocol itself. The daemon's configurable limits come in its hello. */
+#pragma once
+
+#include "proto/base.h"
+
+#define PROTOCOL_VERSION 1
+
+/* The inline data of one request, and of one reply. */
+#define MAX_INLINE_BYTES (4 * MIB)
+#define MAX_MESSAGE_BYTES (MAX_INLINE_BYTES + 256 * KIB)
+
+/* Decoding takes 24 bytes for each value, however few it took on the wire. */
+#define MAX_MESSAGE_VALUES 65536
+#define MAX_MESSAGE_DEPTH 16
+
+#define MAX_DIMS 32
+#define MAX_FFT_AXES 3
+
+/* Beyond any machine, and small enough that sums of a few sizes cannot overflow. */
+#define MAX_OPERAND_BYTES ((uint64_t)1 << 52)

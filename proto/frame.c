@@ -1,0 +1,106 @@
+/* The walk over a message's headers. */
+#include "proto/frame.h"
+
+#include <inttypes.h>
+
+/* What follows a value's first byte. */
+struct format {
+	uint8_t length_bytes;    /* a big-endian length */
+	uint8_t fixed_bytes;     /* then this many bytes, whatever the length */
+	uint8_t values_per_unit; /* the length counts items (1), pairs (2) or bytes (0) */
+	uint8_t short_length;    /* the length, if the first byte holds it */
+};
+
+#define NEVER_USED 0xc1
+
+static struct format format_of(uint8_t first)
+{
+	static const struct format from_c0[32] = {
+		[0x04] = {1, 0, 0, 0},  {2, 0, 0, 0}, {4, 0, 0, 0},               /* bin */
+		[0x07] = {1, 1, 0, 0},  {2, 1, 0, 0}, {4, 1, 0, 0},               /* ext */
+		[0x0a] = {0, 4, 0, 0},  {0, 8, 0, 0},                             /* float */
+		[0x0c] = {0, 1, 0, 0},  {0, 2, 0, 0}, {0, 4, 0, 0}, {0, 8, 0, 0}, /* uint */
+		[0x10] = {0, 1, 0, 0},  {0, 2, 0, 0}, {0, 4, 0, 0}, {0, 8, 0, 0}, /* int */
+		[0x14] = {0, 2, 0, 0},  {0, 3, 0, 0}, {0, 5, 0, 0}, {0, 9, 0, 0}, /* fixext */
+		[0x18] = {0, 17, 0, 0},                                           /* fixext 16 */
+		[0x19] = {1, 0, 0, 0},  {2, 0, 0, 0}, {4, 0, 0, 0},               /* str */
+		[0x1c] = {2, 0, 1, 0},  {4, 0, 1, 0},                             /* array */
+		[0x1e] = {2, 0, 2, 0},  {4, 0, 2, 0},                             /* map */
+	};
+	if (first < 0x80 || first >= 0xe0)
+		return (struct format){0};
+	if (first < 0x90)
+		return (struct format){.values_per_unit = 2, .short_length = first & 0x0f};
+	if (first < 0xa0)
+		return (struct format){.values_per_unit = 1, .short_length = first & 0x0f};
+	if (first < 0xc0)
+		return (struct format){.short_length = first & 0x1f};
+	return from_c0[first - 0xc0];
+}
+
+static int frame_open(struct frame *frame, uint64_t values, struct error *err)
+{
+	if (values > MAX_MESSAGE_VALUES - frame->values)
+		return error_set(err, ERROR_TOO_LARGE,
+				 "the message has over %d values; send array data as bin",
+				 MAX_MESSAGE_VALUES);
+	if (frame->depth == MAX_MESSAGE_DEPTH)
+		return error_set(err, ERROR_BAD_MESSAGE, "the message is nested over %d deep",
+				 MAX_MESSAGE_DEPTH);
+	frame->values += values;
+	frame->left[frame->depth++] = values;
+	return 0;
+}
+
+/* Returns 1 after passing a value's header, or 0 if the header has not arrived. */
+static int frame_step(struct frame *frame, const uint8_t *data, size_t size, struct error *err)
+{
+	if (frame->walked_bytes >= size)
+		return 0;
+	const uint8_t *header = data + frame->walked_bytes;
+	if (header[0] == NEVER_USED)
+		return error_set(err, ERROR_BAD_MESSAGE,
+				 "byte %" PRIu64 " of the message, 0xc1, is not MessagePack",
+				 frame->walked_bytes);
+	struct format format = format_of(header[0]);
+	if (size - frame->walked_bytes <= format.length_bytes)
+		return 0;
+
+	uint64_t length = format.short_length;
+	for (unsigned i = 1; i <= format.length_bytes; i++)
+		length = length << 8 | header[i];
+	frame->walked_bytes += 1U + format.length_bytes + format.fixed_bytes;
+	if (!format.values_per_unit)
+		frame->walked_bytes += length;
+	if (frame->walked_bytes > MAX_MESSAGE_BYTES)
+		return error_set(err, ERROR_TOO_LARGE,
+				 "the message has at least %" PRIu64
+				 " bytes and the limit is %" PRIu64
+				 "; use a shared buffer, or copy to an array in parts",
+				 frame->walked_bytes, MAX_MESSAGE_BYTES);
+
+	if (frame->depth)
+		frame->left[frame->depth - 1]--;
+	if (format.values_per_unit) {
+		int status = frame_open(frame, length * format.values_per_unit, err);
+		if (status < 0)
+			return status;
+	}
+	while (frame->depth && !frame->left[frame->depth - 1])
+		frame->depth--;
+	return 1;
+}
+
+int64_t frame_find_end(struct frame *frame, const char *data, size_t size, struct error *err)
+{
+	while (frame->walked_bytes == 0 || frame->depth) {
+		int status = frame_step(frame, (const uint8_t *)data, size, err);
+		if (status <= 0)
+			return status;
+	}
+	if (frame->walked_bytes > size)
+		return 0;
+	int64_t message_bytes = (int64_t)frame->walked_bytes;
+	*frame = (struct frame){0};
+	return message_bytes;
+}

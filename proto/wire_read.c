@@ -1,0 +1,203 @@
+/* Reading decoded messages. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "proto/wire.h"
+
+int wire_decode(msgpack_zone *zone, const char *data, size_t size, msgpack_object *ret_message,
+		struct error *err)
+{
+	msgpack_zone_clear(zone);
+	size_t offset = 0;
+	if (msgpack_unpack(data, size, &offset, zone, ret_message) != MSGPACK_UNPACK_SUCCESS)
+		return error_set(err, ERROR_BAD_MESSAGE, "the message cannot be decoded");
+	return 0;
+}
+
+bool wire_is_text(const msgpack_object *value, const char *text)
+{
+	return value->type == MSGPACK_OBJECT_STR && value->via.str.size == strlen(text) &&
+	       memcmp(value->via.str.ptr, text, value->via.str.size) == 0;
+}
+
+const msgpack_object *wire_find(const msgpack_object *map, const char *key)
+{
+	if (!map || map->type != MSGPACK_OBJECT_MAP)
+		return NULL;
+	for (uint32_t i = 0; i < map->via.map.size; i++) {
+		const msgpack_object_kv *entry = &map->via.map.ptr[i];
+		if (wire_is_text(&entry->key, key))
+			return entry->val.type == MSGPACK_OBJECT_NIL ? NULL : &entry->val;
+	}
+	return NULL;
+}
+
+uint64_t wire_find_u64(const msgpack_object *map, const char *key)
+{
+	const msgpack_object *value = wire_find(map, key);
+	return value && value->type == MSGPACK_OBJECT_POSITIVE_INTEGER ? value->via.u64 : 0;
+}
+
+bool wire_find_bool(const msgpack_object *map, const char *key)
+{
+	const msgpack_object *value = wire_find(map, key);
+	return value && value->type == MSGPACK_OBJECT_BOOLEAN && value->via.boolean;
+}
+
+void wire_find_text(const msgpack_object *map, const char *key, char *ret_text, size_t size)
+{
+	const msgpack_object *value = wire_find(map, key);
+	if (value && value->type == MSGPACK_OBJECT_STR && value->via.str.size)
+		snprintf(ret_text, size, "%.*s", (int)value->via.str.size, value->via.str.ptr);
+	else
+		ret_text[0] = '\0';
+}
+
+static struct wire_quoted quote_text(const msgpack_object_str *str)
+{
+	struct wire_quoted out = {"\""};
+	size_t shown = min_u64(str->size, sizeof out.text - sizeof "\"...\"");
+	for (size_t i = 0; i < shown; i++) {
+		bool printable = str->ptr[i] >= ' ' && str->ptr[i] <= '~';
+		out.text[1 + i] = (char)(printable ? str->ptr[i] : '?');
+	}
+	snprintf(out.text + 1 + shown, sizeof out.text - 1 - shown, "%s\"",
+		 shown < str->size ? "..." : "");
+	return out;
+}
+
+struct wire_quoted wire_quote(const msgpack_object *value)
+{
+	struct wire_quoted out;
+	switch (value ? value->type : MSGPACK_OBJECT_NIL) {
+	case MSGPACK_OBJECT_STR:
+		return quote_text(&value->via.str);
+	case MSGPACK_OBJECT_POSITIVE_INTEGER:
+		snprintf(out.text, sizeof out.text, "%" PRIu64, value->via.u64);
+		return out;
+	case MSGPACK_OBJECT_NEGATIVE_INTEGER:
+		snprintf(out.text, sizeof out.text, "%" PRId64, value->via.i64);
+		return out;
+	case MSGPACK_OBJECT_FLOAT32:
+	case MSGPACK_OBJECT_FLOAT64:
+		snprintf(out.text, sizeof out.text, "the float %g", value->via.f64);
+		return out;
+	case MSGPACK_OBJECT_ARRAY:
+		snprintf(out.text, sizeof out.text, "a list of %u", value->via.array.size);
+		return out;
+	case MSGPACK_OBJECT_BOOLEAN:
+		return value->via.boolean ? (struct wire_quoted){"true"}
+					  : (struct wire_quoted){"false"};
+	case MSGPACK_OBJECT_NIL:
+		return (struct wire_quoted){"nil"};
+	case MSGPACK_OBJECT_MAP:
+		return (struct wire_quoted){"a map"};
+	case MSGPACK_OBJECT_BIN:
+		return (struct wire_quoted){"bin data"};
+	default:
+		return (struct wire_quoted){"an extension value"};
+	}
+}
+
+static int wrong_value(const msgpack_object *value, const char *what, const char *expected,
+		       struct error *err)
+{
+	if (!value)
+		return error_set(err, ERROR_INVALID, "%s is missing; it must be %s", what,
+				 expected);
+	return error_set(err, ERROR_INVALID, "%s must be %s, not %s", what, expected,
+			 wire_quote(value).text);
+}
+
+int wire_read_bool(const msgpack_object *value, const char *what, bool *ret, struct error *err)
+{
+	if (!value || value->type != MSGPACK_OBJECT_BOOLEAN)
+		return wrong_value(value, what, "true or false", err);
+	*ret = value->via.boolean;
+	return 0;
+}
+
+int wire_read_u64(const msgpack_object *value, const char *what, uint64_t *ret, struct error *err)
+{
+	if (!value || value->type != MSGPACK_OBJECT_POSITIVE_INTEGER)
+		return wrong_value(value, what, "an integer, 0 or more", err);
+	*ret = value->via.u64;
+	return 0;
+}
+
+int wire_read_u64s(const msgpack_object *value, const char *what, uint64_t *ret, uint32_t capacity,
+		   uint32_t *ret_count, struct error *err)
+{
+	bool is_list = value && value->type == MSGPACK_OBJECT_ARRAY;
+	const msgpack_object *items = is_list ? value->via.array.ptr : value;
+	uint32_t count = is_list ? value->via.array.size : 1;
+	if (count > capacity)
+		return error_set(err, ERROR_INVALID, "%s has %u entries and the limit is %u", what,
+				 count, capacity);
+	for (uint32_t i = 0; i < count; i++) {
+		if (!items || items[i].type != MSGPACK_OBJECT_POSITIVE_INTEGER)
+			return wrong_value(items ? &items[i] : NULL, what, "integers, 0 or more",
+					   err);
+		ret[i] = items[i].via.u64;
+	}
+	*ret_count = count;
+	return 0;
+}
+
+static int position_of(const msgpack_object *value, const char *const *names)
+{
+	for (int i = 0; value && names[i]; i++)
+		if (wire_is_text(value, names[i]))
+			return i;
+	return -1;
+}
+
+static void names_join(const char *const *names, char *ret_text, size_t size)
+{
+	size_t used = snprintf(ret_text, size, "%s", names[0] ? "one of " : "none");
+	for (size_t i = 0; names[i] && used < size; i++)
+		used += snprintf(ret_text + used, size - used, "%s%s", i ? ", " : "", names[i]);
+}
+
+int wire_read_choice(const msgpack_object *value, const char *what, const char *const *names,
+		     uint32_t *ret, struct error *err)
+{
+	int position = position_of(value, names);
+	if (position < 0) {
+		char expected[256];
+		names_join(names, expected, sizeof expected);
+		return wrong_value(value, what, expected, err);
+	}
+	*ret = position;
+	return 0;
+}
+
+int wire_read_fields(const msgpack_object *map, const char *what, const char *const *keys,
+		     const msgpack_object **ret_values, struct error *err)
+{
+	for (size_t i = 0; keys[i]; i++)
+		ret_values[i] = NULL;
+	if (!map || map->type != MSGPACK_OBJECT_MAP)
+		return wrong_value(map, what, "a map", err);
+
+	uint64_t seen = 0;
+	for (uint32_t i = 0; i < map->via.map.size; i++) {
+		const msgpack_object_kv *entry = &map->via.map.ptr[i];
+		int position = position_of(&entry->key, keys);
+		if (position < 0) {
+			char expected[256];
+			names_join(keys, expected, sizeof expected);
+			return error_set(err, ERROR_INVALID,
+					 "%s has the unknown key %s; expected %s", what,
+					 wire_quote(&entry->key).text, expected);
+		}
+		if (seen >> position & 1)
+			return error_set(err, ERROR_INVALID, "%s has the key \"%s\" twice", what,
+					 keys[position]);
+		seen |= (uint64_t)1 << position;
+		if (entry->val.type != MSGPACK_OBJECT_NIL)
+			ret_values[position] = &entry->val;
+	}
+	return 0;
+}
