@@ -1,0 +1,57 @@
+/* Prints messages on standard error, each in one write so that a pipeline's do not interleave. */
+#include "report.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+PRINTF_LIKE(2, 0) static void print_message(const char *cause, const char *format, va_list values)
+{
+	char message[PATH_MAX + 512];
+	vsnprintf(message, sizeof message, format, values);
+	fprintf(stderr, "griddle: %s%s%s\n", message, cause ? ": " : "", cause ? cause : "");
+}
+
+void report(const char *format, ...)
+{
+	va_list values;
+	va_start(values, format);
+	print_message(NULL, format, values);
+	va_end(values);
+}
+
+void report_errno(const char *format, ...)
+{
+	va_list values;
+	va_start(values, format);
+	print_message(strerror(errno), format, values);
+	va_end(values);
+}
+
+struct excerpt excerpt_of(const char *start, const char *end)
+{
+	struct excerpt excerpt = {0};
+	const size_t room = sizeof excerpt.text - sizeof "\\xff...";
+	size_t used = 0;
+
+	for (; start < end && used < room; start++) {
+		unsigned char byte = (unsigned char)*start;
+		if (byte >= ' ' && byte <= '~')
+			excerpt.text[used++] = *start;
+		else if (byte == '\t')
+			used += (size_t)snprintf(excerpt.text + used, sizeof "\\t", "\\t");
+		else
+			used += (size_t)snprintf(excerpt.text + used, sizeof "\\xff", "\\x%02x",
+						 byte);
+	}
+	if (start < end)
+		memcpy(excerpt.text + used, "...", sizeof "...");
+	return excerpt;
+}
+
+int finish_stdout(void)
+{
+	if (fflush(stdout) != 0 || ferror(stdout))
+		return FAIL_ERRNO("cannot write to standard output");
+	return 0;
+}

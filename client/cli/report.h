@@ -1,0 +1,43 @@
+/* Messages on standard error, and the exit statuses that go with them.
+ *
+ * A function of the CLI that can fail prints the cause itself and returns the exit status, so its
+ * callers only pass a non-zero result on. */
+#pragma once
+
+#include <string.h>
+
+#include "griddle.h"
+#include "proto/base.h"
+
+enum {
+	EXIT_FAILED = 1,
+	EXIT_USAGE = 2,
+	EXIT_NO_DAEMON = 3
+};
+
+void report(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Appends the text of errno. */
+void report_errno(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Macros, so that static analysis sees that a failure is never 0. */
+#define FAIL(...) (report(__VA_ARGS__), EXIT_FAILED)
+#define FAIL_ERRNO(...) (report_errno(__VA_ARGS__), EXIT_FAILED)
+#define FAIL_USAGE(...) (report(__VA_ARGS__), EXIT_USAGE)
+#define FAIL_NO_DAEMON(...) (report(__VA_ARGS__), EXIT_NO_DAEMON)
+
+static inline int fail_library(const struct griddle_error *error)
+{
+	report("%s", error->message);
+	return strcmp(error->code, "no_daemon") == 0 ? EXIT_NO_DAEMON : EXIT_FAILED;
+}
+
+struct excerpt {
+	char text[64];
+};
+
+/* The start of some bytes from a file, in a form that is safe to show on a terminal. */
+struct excerpt excerpt_of(const char *start, const char *end);
+
+/* Ends a command that printed through stdio, failing if the text did not arrive. */
+int finish_stdout(void);
