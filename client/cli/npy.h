@@ -1,0 +1,22 @@
+/* The header of NumPy's .npy format. */
+#pragma once
+
+#include "griddle.h"
+#include "source.h"
+
+#define NPY_MAGIC "\x93NUMPY"
+
+/* Enough for a header with GRIDDLE_MAX_DIMS lengths of 20 digits. */
+#define NPY_WRITTEN_HEADER_BYTES 1024
+
+struct npy_header {
+	struct griddle_layout layout;
+	bool big_endian;
+	bool fortran_order;
+};
+
+/* Leaves the source at the first item. */
+int npy_read_header(struct source *source, struct npy_header *ret_header);
+
+/* Writes the header that numpy.save would, and returns its length. */
+size_t npy_format_header(const struct griddle_layout *layout, char text[NPY_WRITTEN_HEADER_BYTES]);
