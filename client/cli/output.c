@@ -1,0 +1,106 @@
+/* Chooses an output's format and encodes its items. */
+#include "output.h"
+
+#include <strings.h>
+
+#include "npy.h"
+#include "number_format.h"
+#include "report.h"
+
+#define TEXT_BLOCK_BYTES (64 * KIB)
+
+struct extension {
+	const char *name;
+	enum output_format format;
+	char separator;
+};
+
+static const struct extension extensions[] = {
+	{"", OUTPUT_TEXT, ' '},      {".txt", OUTPUT_TEXT, ' '}, {".csv", OUTPUT_TEXT, ','},
+	{".tsv", OUTPUT_TEXT, '\t'}, {".npy", OUTPUT_NPY, ' '},  {".raw", OUTPUT_RAW, ' '},
+	{".bin", OUTPUT_RAW, ' '},
+};
+
+static const struct extension *find_extension(const char *path)
+{
+	const char *dot = strrchr(path, '.');
+	const char *name = dot && dot[1] && !strchr(dot, '/') ? dot : "";
+	for (size_t i = 0; i < COUNT_OF(extensions); i++)
+		if (strcasecmp(name, extensions[i].name) == 0)
+			return &extensions[i];
+	return NULL;
+}
+
+int output_open(struct output *output, const char *path, enum output_format format)
+{
+	const struct extension *extension = find_extension(path);
+	output->format = format;
+	output->separator = ' ';
+	if (extension) {
+		output->separator = extension->separator;
+		if (format == OUTPUT_BY_EXTENSION)
+			output->format = extension->format;
+	} else if (format == OUTPUT_BY_EXTENSION) {
+		return FAIL_USAGE("cannot tell the format of %s; end its name in .npy, .txt, .csv, "
+				  ".tsv, .raw or .bin, or give --out-format",
+				  path);
+	}
+
+	int status = sink_open(&output->sink, path);
+	if (!status && output->format != OUTPUT_TEXT && isatty(output->sink.fd))
+		return FAIL_USAGE(
+			"will not write binary data to a terminal; give -o or redirect it");
+	return status;
+}
+
+int output_begin(struct output *output, const struct griddle_layout *layout)
+{
+	output->dtype = layout->dtype;
+	output->row_count = layout->ndim > 1 ? layout->shape[layout->ndim - 1] : 1;
+	output->column = 0;
+	if (output->format != OUTPUT_NPY)
+		return 0;
+
+	char header[NPY_WRITTEN_HEADER_BYTES];
+	return sink_write(&output->sink, header, npy_format_header(layout, header));
+}
+
+static int write_text(struct output *output, const char *items, size_t bytes)
+{
+	size_t item_bytes = griddle_dtype_bytes(output->dtype);
+	char block[TEXT_BLOCK_BYTES];
+
+	for (size_t done = 0; done < bytes;) {
+		char *end = block;
+		for (; done < bytes && end < block + sizeof block - NUMBER_TEXT_BYTES;
+		     done += item_bytes) {
+			end = number_format(end, output->dtype, items + done);
+			*end++ = output->separator;
+			if (++output->column == output->row_count) {
+				end[-1] = '\n';
+				output->column = 0;
+			}
+		}
+		int status = sink_write(&output->sink, block, (size_t)(end - block));
+		if (status)
+			return status;
+	}
+	return 0;
+}
+
+int output_write(struct output *output, const void *items, size_t bytes)
+{
+	if (output->format == OUTPUT_TEXT)
+		return write_text(output, items, bytes);
+	return sink_write(&output->sink, items, bytes);
+}
+
+int output_commit(struct output *output)
+{
+	return sink_commit(&output->sink);
+}
+
+void output_done(struct output *output)
+{
+	sink_done(&output->sink);
+}

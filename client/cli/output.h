@@ -1,0 +1,36 @@
+/* An output array, whatever its format: a layout, then items in C order. */
+#pragma once
+
+#include "griddle.h"
+#include "sink.h"
+
+enum output_format {
+	OUTPUT_BY_EXTENSION,
+	OUTPUT_NPY,
+	OUTPUT_TEXT,
+	OUTPUT_RAW
+};
+
+struct output {
+	struct sink sink;
+	enum output_format format;
+	uint32_t dtype;
+	/* For text: */
+	char separator;
+	uint64_t row_count; /* items on each line */
+	uint64_t column;    /* items on this line so far */
+};
+
+/* Call output_done whether or not this succeeds. */
+int output_open(struct output *output, const char *path, enum output_format format);
+
+/* Nothing is written before this. */
+int output_begin(struct output *output, const struct griddle_layout *layout);
+
+/* Takes the next whole items, from aligned memory. */
+int output_write(struct output *output, const void *items, size_t bytes);
+
+int output_commit(struct output *output);
+
+/* Discards a file that was not committed. Accepts a zeroed output. */
+void output_done(struct output *output);
