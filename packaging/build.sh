@@ -105,7 +105,7 @@ explain_missing_nvcc() {
 
 # Sets cuda_options. Meson is told enabled or disabled, as its own auto would drop CUDA silently.
 choose_cuda() {
-	local wanted=${GRIDDLE_CUDA:-auto} archs=${GRIDDLE_CUDA_ARCHS:-$(local_gpu_archs)}
+	local wanted=${GRIDDLE_CUDA:-auto} archs=${GRIDDLE_GPU_ARCHS:-$(local_gpu_archs)}
 	[[ $wanted =~ ^(auto|enabled|disabled)$ ]] ||
 		die "GRIDDLE_CUDA must be auto, enabled or disabled, not $wanted"
 	if ! has_command nvcc && [[ -x $cuda_home/bin/nvcc ]]; then
@@ -116,7 +116,7 @@ choose_cuda() {
 	if [[ $wanted == disabled ]]; then
 		say "Building without CUDA, as GRIDDLE_CUDA asks."
 	elif has_command nvcc; then
-		cuda_options=(-Dcuda=enabled ${archs:+"-Dcuda_archs=$archs"})
+		cuda_options=(-Dcuda=enabled ${archs:+"-Dgpu_archs=$archs"})
 		say "Building with $(command -v nvcc), which takes a few minutes the first time."
 	elif [[ $wanted == enabled ]]; then
 		explain_missing_nvcc
