@@ -5,7 +5,7 @@
 
 const char *op_name(enum op op)
 {
-	static const char *const names[OP_COUNT] = {"create", "copy", "scan", "sort", "argsort",
+	static const char *const names[OP_COUNT] = {"zeros",  "copy", "scan", "sort", "argsort",
 						    "gather", "fft",  "ifft", "rfft", "irfft"};
 	return names[op];
 }
@@ -14,7 +14,7 @@ static const struct {
 	const char *name;
 	unsigned ops;
 } roles[ROLE_COUNT] = {
-	[ROLE_IN] = {"in", OPS_ALL & ~OPS_OF(OP_CREATE)},
+	[ROLE_IN] = {"in", OPS_ALL & ~OPS_OF(OP_ZEROS)},
 	[ROLE_INDICES] = {"indices", OPS_OF(OP_GATHER)},
 	[ROLE_OUT] = {"out", OPS_ALL},
 };
@@ -127,7 +127,7 @@ static int derive_fft(const struct job_spec *spec, struct layout *result, struct
 static int derive(const struct job_spec *spec, struct layout *result, struct error *err)
 {
 	switch (spec->op) {
-	case OP_CREATE:
+	case OP_ZEROS:
 		*result = spec->operands[ROLE_OUT].layout;
 		return 0;
 	case OP_COPY:

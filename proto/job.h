@@ -4,7 +4,7 @@
 #include "proto/dtype.h"
 
 enum op {
-	OP_CREATE, /* zeroes a new array; the only one without an input */
+	OP_ZEROS, /* the only one without an input */
 	OP_COPY,
 	OP_SCAN,
 	OP_SORT,

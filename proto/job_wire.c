@@ -232,7 +232,7 @@ static int operand_read(struct job_spec *spec, enum role role, const msgpack_obj
 		return status;
 
 	struct error cause;
-	bool needs_layout = spec->op == OP_CREATE || (!is_output && !fields[KEY_ARRAY]);
+	bool needs_layout = spec->op == OP_ZEROS || (!is_output && !fields[KEY_ARRAY]);
 	status = place_read(operand, is_output, fields, &cause);
 	if (status == 0)
 		status = layout_read(operand, needs_layout, fields, &cause);

@@ -46,6 +46,9 @@ void wire_put_error(struct wire_map *map, const struct error *err);
 int wire_decode(msgpack_zone *zone, const char *data, size_t size, msgpack_object *ret_message,
 		struct error *err);
 
+/* Whether this is a list that has the length, first item and id of that type of message. */
+bool wire_is_message(const msgpack_object *message, enum message_type type);
+
 bool wire_is_text(const msgpack_object *value, const char *text);
 
 /* The value under `key`; NULL if it is missing or nil, or if `map` is NULL or no map. */

@@ -15,6 +15,17 @@ int wire_decode(msgpack_zone *zone, const char *data, size_t size, msgpack_objec
 	return 0;
 }
 
+bool wire_is_message(const msgpack_object *message, enum message_type type)
+{
+	bool has_id = type != MESSAGE_NOTIFICATION;
+	if (message->type != MSGPACK_OBJECT_ARRAY || message->via.array.size != (has_id ? 4 : 3))
+		return false;
+	const msgpack_object *parts = message->via.array.ptr;
+	return parts[0].type == MSGPACK_OBJECT_POSITIVE_INTEGER && parts[0].via.u64 == type &&
+	       (!has_id || (parts[1].type == MSGPACK_OBJECT_POSITIVE_INTEGER &&
+			    parts[1].via.u64 <= UINT32_MAX));
+}
+
 bool wire_is_text(const msgpack_object *value, const char *text)
 {
 	return value->type == MSGPACK_OBJECT_STR && value->via.str.size == strlen(text) &&
