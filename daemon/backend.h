@@ -1,0 +1,180 @@
+/* The seam between the daemon and a backend module: memory, lanes, steps and FFT plans.
+ *
+ * Policy stays above it. A step sees only device memory, never memory that a client can change,
+ * and writes every byte of its output. */
+#pragma once
+
+#include "proto/job.h"
+
+/* A queue of steps that run in order: a CUDA stream, or a thread. */
+struct lane;
+
+#define DEVICE_ALIGNMENT 256
+
+/* Points in a lane's queue whose times it records. */
+#define MAX_MARKS 8
+
+enum fft_kind {
+	FFT_COMPLEX,
+	FFT_FROM_REAL,
+	FFT_TO_REAL
+};
+
+/* `batch` transforms of one length, out of place. A half spectrum has length / 2 + 1 bins, and
+ * real rows lie fft_real_pitch apart. */
+struct plan_key {
+	enum fft_kind kind;
+	bool single;
+	uint64_t length;
+	uint64_t batch;
+};
+
+/* cuFFT wants real rows aligned like complex numbers. */
+static inline uint64_t fft_real_pitch(uint64_t length)
+{
+	return round_up(length, 2);
+}
+
+struct backend_plan {
+	void *handle;
+	uint64_t held_bytes;    /* what the plan keeps for as long as it lives */
+	uint64_t scratch_bytes; /* what each run needs */
+};
+
+enum step_kind {
+	STEP_MARK,
+	STEP_UPLOAD,   /* from within one pinned piece */
+	STEP_DOWNLOAD, /* likewise, to it */
+	STEP_COPY,
+	STEP_ZERO,
+	STEP_CONVERT,
+	STEP_SCAN,
+	STEP_SORT,
+	STEP_GATHER,
+	STEP_FFT,
+};
+
+/* Converts rows to a float or complex type, cropping or padding them with zeros, and scales them.
+ * May run in place if only the scale changes anything. */
+struct convert_step {
+	enum dtype in_dtype, out_dtype;
+	uint64_t rows;
+	uint64_t in_pitch;    /* items from one input row to the next */
+	uint64_t in_columns;  /* items taken from each row */
+	uint64_t out_columns; /* at least in_columns */
+	/* If not 0, the rows are half spectra of real signals of this length, and the bins that are
+	 * their own conjugates lose their imaginary parts. */
+	uint64_t hermitian_length;
+	double scale;
+};
+
+/* A running sum. May run in place if the dtypes have one size. */
+struct scan_step {
+	enum dtype in_dtype, out_dtype;
+	uint64_t count;
+	bool exclusive;
+};
+
+/* Sorts each row stably, NaN last. */
+struct sort_step {
+	enum dtype dtype;
+	uint64_t rows, columns;
+	bool descending;
+	bool indices; /* write each item's int64 column instead of the item */
+};
+
+#define NO_FAULT UINT64_MAX
+
+/* The first index that was out of range. */
+struct index_fault {
+	uint64_t position; /* or NO_FAULT */
+	uint64_t index;    /* sign-extended */
+};
+
+struct gather_step {
+	enum dtype index_dtype;
+	enum gather_mode mode;
+	unsigned item_bytes;
+	uint64_t in_count, count;
+	const void *indices;
+	struct index_fault *fault; /* in pinned host memory; for GATHER_RAISE only */
+};
+
+/* FFT_TO_REAL overwrites its input. */
+struct fft_step {
+	struct plan_key key;
+	void *plan;
+	bool inverse;
+};
+
+/* Counts are never 0. Pointers are aligned to their item size, and scratch to DEVICE_ALIGNMENT. */
+struct step {
+	enum step_kind kind;
+	const void *in;
+	void *out;
+	void *scratch;
+	uint64_t scratch_bytes;
+	union {
+		unsigned mark;
+		uint64_t bytes; /* STEP_UPLOAD to STEP_ZERO */
+		struct convert_step convert;
+		struct scan_step scan;
+		struct sort_step sort;
+		struct gather_step gather;
+		struct fft_step fft;
+	};
+};
+
+struct backend_options {
+	uint32_t device;
+	uint64_t pool_floor_bytes;
+};
+
+struct backend_info {
+	char device_name[256];
+	uint64_t default_device_bytes; /* how much memory jobs may use, unless configured */
+};
+
+/* A call that fails with ERROR_DEVICE_LOST ends the process; any other error ends only the job. */
+struct backend {
+	const char *version; /* a module must come from the daemon's own release */
+	const char *name;
+	bool cuda_events;
+
+	int (*open)(const struct backend_options *options, struct backend_info *ret_info,
+		    struct error *err);
+	void (*close)(void);
+	/* Each further thread calls this before anything else. */
+	void (*bind_thread)(void);
+
+	/* Slow calls, kept off the engine thread. All but `pin` may wait for running steps. */
+	int (*pin)(void *memory, uint64_t bytes, struct error *err);
+	void (*unpin)(void *memory);
+	int (*plan_new)(const struct plan_key *key, struct backend_plan *ret_plan,
+			struct error *err);
+	void (*plan_free)(const struct plan_key *key, void *handle);
+
+	/* Urgent lanes get the device first. */
+	int (*lane_new)(bool urgent, struct lane **ret_lane, struct error *err);
+	void (*lane_free)(struct lane *lane);
+
+	/* The memory is aligned to DEVICE_ALIGNMENT and not cleared. Steps on `lane` may use it at
+	 * once, and others after one of its later marks is reached. No step may use it when it is
+	 * freed. */
+	int (*memory_new)(struct lane *lane, uint64_t bytes, void **ret_memory, struct error *err);
+	void (*memory_free)(void *memory);
+	/* What the pool holds, used or not; 0 if the backend keeps no pool. */
+	uint64_t (*pool_reserved_bytes)(void);
+
+	/* For every kind but STEP_FFT, whose plan tells. Reads no pointer in the step. */
+	uint64_t (*scratch_bytes)(const struct step *step);
+	/* *step stays valid and unchanged until a later mark is reached. */
+	int (*enqueue)(struct lane *lane, const struct step *step, struct error *err);
+	/* Returns 1 if the lane has reached `mark`, its last step, and 0 if not yet. */
+	int (*poll)(struct lane *lane, unsigned mark, struct error *err);
+	uint64_t (*elapsed_ns)(struct lane *lane, unsigned from_mark, unsigned to_mark);
+};
+
+/* The one symbol that a module exports. */
+#define BACKEND_SYMBOL "griddle_backend_module"
+extern const struct backend griddle_backend_module __attribute__((visibility("default")));

@@ -1,0 +1,244 @@
+/* Parsing of the command line and the configuration file. */
+#include "daemon/config.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "proto/caps.h"
+
+static const char help[] =
+	"Usage: griddled [OPTION]...\n"
+	"Keeps a GPU warm and runs scan, sort, gather and FFT jobs for other processes.\n"
+	"\n"
+	"  --socket PATH        listen here (default: systemd's socket, else the user's)\n"
+	"  --backend NAME       auto (CUDA if it works, else the CPU), cuda or cpu\n"
+	"  --device N           the GPU to use (default: 0)\n"
+	"  --config FILE        read limits and tuning from this file\n"
+	"  --cache-dir DIR      keep compiled FFT kernels here\n"
+	"  --idle-exit SECONDS  exit after this long without a client\n"
+	"  --help, --version\n"
+	"\n"
+	"See griddled(8).\n";
+
+#define SETTING(name) #name, offsetof(struct config, name)
+
+static const struct setting {
+	const char *name;
+	size_t offset;
+	uint64_t least, most;
+} settings[] = {
+	{SETTING(spin_us), 0, 1000000},
+	{SETTING(pool_floor_bytes), 0, MAX_OPERAND_BYTES},
+	{SETTING(device_bytes), 1, MAX_OPERAND_BYTES},
+	{SETTING(pinned_bytes), 8 * MIB, MAX_OPERAND_BYTES},
+	{SETTING(plans), 1, 1 << 20},
+	{SETTING(plan_bytes), 1, MAX_OPERAND_BYTES},
+	{SETTING(connections), 1, 1 << 20},
+	{SETTING(jobs_in_flight), 1, 4096},
+	{SETTING(bytes_in_flight), 2 * MAX_INLINE_BYTES, MAX_OPERAND_BYTES},
+	{SETTING(handles), 8, 1 << 20},
+};
+
+static struct config config_defaults(void)
+{
+	uint64_t memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+	return (struct config){
+		.cache_dir = getenv("CACHE_DIRECTORY"),
+		.spin_us = default_spin_ns() / NS_PER_US,
+		.pool_floor_bytes = 512 * MIB,
+		.device_bytes = SETTING_UNSET,
+		.pinned_bytes = memory_bytes / 2,
+		.plans = 1024,
+		.plan_bytes = 512 * MIB,
+		.connections = 1024,
+		.jobs_in_flight = 256,
+		.bytes_in_flight = 32 * MIB,
+		.handles = 4096,
+		.warm_fft_count = 5,
+		.warm_fft = {256, 512, 1024, 2048, 4096},
+	};
+}
+
+/* Reads a whole number, which may end in K, M, G or T for a power of 1024. */
+static int number_parse(const char *text, const char *what, uint64_t least, uint64_t most,
+			uint64_t *ret, struct error *err)
+{
+	static const char units[] = "KMGT";
+	char *end;
+	errno = 0;
+	uint64_t value = strtoull(text, &end, 10);
+	bool valid = isdigit((unsigned char)text[0]) && errno == 0;
+	if (valid && *end) {
+		const char *unit = strchr(units, *end);
+		valid = unit && !end[1] &&
+			!__builtin_mul_overflow(value, KIB << 10 * (unit - units), &value);
+	}
+	if (!valid || value < least || value > most)
+		return error_set(err, ERROR_INVALID,
+				 "%s must be a whole number from %" PRIu64 " to %" PRIu64
+				 ", not \"%s\"",
+				 what, least, most, text);
+	*ret = value;
+	return 0;
+}
+
+static int warm_fft_parse(struct config *config, char *text, struct error *err)
+{
+	config->warm_fft_count = 0;
+	char *rest;
+	for (char *word = strtok_r(text, ", \t", &rest); word;
+	     word = strtok_r(NULL, ", \t", &rest)) {
+		if (config->warm_fft_count == MAX_WARM_LENGTHS)
+			return error_set(err, ERROR_INVALID, "warm_fft takes at most %d lengths",
+					 MAX_WARM_LENGTHS);
+		int status = number_parse(word, "a length in warm_fft", 2, GIB,
+					  &config->warm_fft[config->warm_fft_count++], err);
+		if (status < 0)
+			return status;
+	}
+	return 0;
+}
+
+static char *trim(char *text)
+{
+	while (isspace((unsigned char)*text))
+		text++;
+	for (size_t length = strlen(text); length && isspace((unsigned char)text[length - 1]);)
+		text[--length] = '\0';
+	return text;
+}
+
+static int line_parse(struct config *config, char *line, struct error *err)
+{
+	line[strcspn(line, "#")] = '\0';
+	char *value = line, *name = trim(strsep(&value, "="));
+	if (!value)
+		return *name ? error_set(err, ERROR_INVALID, "expected NAME = VALUE, not \"%s\"",
+					 name)
+			     : 0;
+	if (strcmp(name, "warm_fft") == 0)
+		return warm_fft_parse(config, trim(value), err);
+	for (const struct setting *s = settings; s < settings + COUNT_OF(settings); s++)
+		if (strcmp(name, s->name) == 0)
+			return number_parse(trim(value), name, s->least, s->most,
+					    (uint64_t *)((char *)config + s->offset), err);
+	return error_set(err, ERROR_INVALID, "unknown setting \"%s\"; see griddled(8)", name);
+}
+
+static int file_parse(struct config *config, const char *path, struct error *err)
+{
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	FILE *file = fopen(path, "re");
+	if (!file)
+		return error_set_errno(err, ERROR_INVALID, "cannot open %s", path);
+
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	int status = 0;
+	ssize_t length;
+	for (unsigned number = 1; status == 0 && (length = getline(&line, &capacity, file)) >= 0;
+	     number++) {
+		size_t skip = strncmp(line, byte_order_mark, 3) == 0 ? 3 : 0;
+		struct error cause;
+		if (strlen(line) < (size_t)length)
+			status = error_set(err, ERROR_INVALID, "%s is not UTF-8 text", path);
+		else if (line_parse(config, line + skip, &cause) < 0)
+			status = error_set(err, cause.code, "%s:%u: %s", path, number,
+					   cause.message);
+	}
+	if (status == 0 && ferror(file))
+		status = error_set_errno(err, ERROR_INVALID, "cannot read %s", path);
+	fclose(file);
+	return status;
+}
+
+static int backend_parse(struct config *config, const char *name, struct error *err)
+{
+	static const char *const names[] = {"auto", "cuda", "cpu"};
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		if (strcmp(name, names[i]) == 0) {
+			config->backend = i;
+			return 0;
+		}
+	}
+	return error_set(err, ERROR_INVALID, "--backend must be auto, cuda or cpu, not \"%s\"",
+			 name);
+}
+
+static int idle_exit_parse(struct config *config, const char *text, struct error *err)
+{
+	char *end;
+	double seconds = strtod(text, &end);
+	if (end == text || *end || !(seconds >= 0 && seconds <= 1e9))
+		return error_set(err, ERROR_INVALID,
+				 "--idle-exit must be a number of seconds, not \"%s\"", text);
+	config->idle_exit_ms = (uint64_t)(seconds * 1000 + 0.999);
+	return 0;
+}
+
+static int option_apply(struct config *config, int option, const char *word, struct error *err)
+{
+	uint64_t device = 0;
+	int status = 0;
+	switch (option) {
+	case 's':
+		config->socket_path = optarg;
+		return 0;
+	case 'c':
+		config->cache_dir = optarg;
+		return 0;
+	case 'b':
+		return backend_parse(config, optarg, err);
+	case 'f':
+		return file_parse(config, optarg, err);
+	case 'i':
+		return idle_exit_parse(config, optarg, err);
+	case 'd':
+		status = number_parse(optarg, "--device", 0, INT32_MAX, &device, err);
+		config->device = device;
+		return status;
+	case 'h':
+		fputs(help, stdout);
+		return 1;
+	case 'V':
+		puts("griddled " GRIDDLE_VERSION);
+		return 1;
+	case ':':
+		return error_set(err, ERROR_INVALID, "%s needs a value", word);
+	default:
+		return error_set(err, ERROR_INVALID, "unknown option %s; see griddled --help",
+				 word);
+	}
+}
+
+int config_load(struct config *config, int argc, char **argv, struct error *err)
+{
+	static const struct option options[] = {
+		{"socket", required_argument, NULL, 's'},
+		{"backend", required_argument, NULL, 'b'},
+		{"device", required_argument, NULL, 'd'},
+		{"config", required_argument, NULL, 'f'},
+		{"cache-dir", required_argument, NULL, 'c'},
+		{"idle-exit", required_argument, NULL, 'i'},
+		{"help", no_argument, NULL, 'h'},
+		{"version", no_argument, NULL, 'V'},
+		{0},
+	};
+	*config = config_defaults();
+	for (;;) {
+		const char *word = argv[optind];
+		int option = getopt_long(argc, argv, "+:h", options, NULL);
+		if (option == -1)
+			break;
+		int status = option_apply(config, option, word, err);
+		if (status != 0)
+			return status;
+	}
+	if (optind < argc)
+		return error_set(err, ERROR_INVALID,
+				 "unexpected argument \"%s\"; see griddled --help", argv[optind]);
+	return 0;
+}

@@ -1,0 +1,40 @@
+/* The daemon's settings, from its command line and its configuration file. */
+#pragma once
+
+#include "proto/error.h"
+
+#define MAX_WARM_LENGTHS 64
+
+/* Stands for a setting whose default depends on the device. */
+#define SETTING_UNSET UINT64_MAX
+
+enum backend_choice {
+	BACKEND_AUTO,
+	BACKEND_CUDA,
+	BACKEND_CPU
+};
+
+struct config {
+	const char *socket_path; /* or NULL */
+	const char *cache_dir;   /* or NULL */
+	enum backend_choice backend;
+	uint32_t device;
+	uint64_t idle_exit_ms; /* 0: never */
+
+	/* griddled(8) explains these. */
+	uint64_t spin_us;
+	uint64_t pool_floor_bytes;
+	uint64_t device_bytes;
+	uint64_t pinned_bytes;
+	uint64_t plans;
+	uint64_t plan_bytes;
+	uint64_t connections;
+	uint64_t jobs_in_flight;
+	uint64_t bytes_in_flight;
+	uint64_t handles;
+	size_t warm_fft_count;
+	uint64_t warm_fft[MAX_WARM_LENGTHS];
+};
+
+/* Returns 0; 1 after printing the help or the version; or a negative errno. */
+int config_load(struct config *config, int argc, char **argv, struct error *err);

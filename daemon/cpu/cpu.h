@@ -1,0 +1,16 @@
+/* The CPU backend's steps. Each runs to its end on the calling thread. */
+#pragma once
+
+#include "daemon/item_rules.h"
+
+void cpu_convert(const struct step *step);
+void cpu_scan(const struct step *step);
+void cpu_gather(const struct step *step);
+
+uint64_t cpu_sort_scratch_bytes(const struct sort_step *sort);
+void cpu_sort(const struct step *step);
+
+int cpu_plan_new(const struct plan_key *key, struct backend_plan *ret_plan, struct error *err);
+void cpu_plan_free(const struct plan_key *key, void *handle);
+void cpu_fft(const struct step *step);
+void cpu_fft_done(void);

@@ -1,0 +1,36 @@
+/* The checked gather. */
+#include <string.h>
+
+#include "daemon/cpu/cpu.h"
+
+/* With a constant size, the copy compiles to a move. */
+static inline __attribute__((always_inline)) void gather_items(const struct step *step, size_t size)
+{
+	const struct gather_step *gather = &step->gather;
+	bool is_signed = dtype_is_signed(gather->index_dtype);
+	struct index_fault fault = {.position = NO_FAULT};
+	for (uint64_t i = 0; i < gather->count; i++) {
+		uint64_t index = integer_load(gather->indices, gather->index_dtype, i);
+		uint64_t source = index_resolve(index, is_signed, gather->in_count, gather->mode);
+		char *out = (char *)step->out + i * size;
+		if (source < gather->in_count) {
+			memcpy(out, (const char *)step->in + source * size, size);
+			continue;
+		}
+		memset(out, 0, size);
+		if (fault.position == NO_FAULT)
+			fault = (struct index_fault){i, index};
+	}
+	if (gather->fault)
+		*gather->fault = fault;
+}
+
+void cpu_gather(const struct step *step)
+{
+	if (step->gather.item_bytes == 4)
+		gather_items(step, 4);
+	else if (step->gather.item_bytes == 8)
+		gather_items(step, 8);
+	else
+		gather_items(step, step->gather.item_bytes);
+}

@@ -1,0 +1,78 @@
+/* Finding, loading and opening a backend module. */
+#include "daemon/device.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "daemon/log.h"
+
+static int module_path(const char *name, char *ret_path, size_t size, struct error *err)
+{
+	const char *folder = getenv("GRIDDLE_BACKEND_DIR");
+	if (folder && *folder) {
+		snprintf(ret_path, size, "%s/%s.so", folder, name);
+		return 0;
+	}
+	char program[PATH_MAX];
+	if (!realpath("/proc/self/exe", program))
+		return error_set_errno(err, ERROR_SYSTEM, "cannot find griddled's own file");
+	*strrchr(program, '/') = '\0';
+	snprintf(ret_path, size, "%s/" BACKEND_DIR_FROM_BIN "/%s.so", program, name);
+	return 0;
+}
+
+static int module_load(const char *name, const struct backend **ret_backend, struct error *err)
+{
+	char path[PATH_MAX + 256];
+	int status = module_path(name, path, sizeof path, err);
+	if (status < 0)
+		return status;
+	if (access(path, F_OK) < 0)
+		return error_set(err, ERROR_SYSTEM,
+				 "the %s backend is not installed: there is no %s", name, path);
+
+	void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+	const struct backend *backend = module ? dlsym(module, BACKEND_SYMBOL) : NULL;
+	if (!backend)
+		return error_set(err, ERROR_SYSTEM, "cannot load the %s backend: %s", name,
+				 dlerror());
+	if (strcmp(backend->version, GRIDDLE_VERSION) != 0)
+		return error_set(err, ERROR_SYSTEM, "%s is from version %s, and griddled is %s",
+				 path, backend->version, GRIDDLE_VERSION);
+	*ret_backend = backend;
+	return 0;
+}
+
+/* The driver reads these once, so they are set before the module is loaded. */
+static void driver_environment_set(const struct config *config)
+{
+	setenv("CUDA_MODULE_LOADING", "EAGER", true);
+	if (!config->cache_dir)
+		return;
+	if ((mkdir(config->cache_dir, 0700) < 0 && errno != EEXIST) ||
+	    access(config->cache_dir, W_OK) < 0)
+		log_line(LOG_WARNING,
+			 "cannot write to %s, so compiled FFT kernels are not kept: %s",
+			 config->cache_dir, strerror(errno));
+	setenv("CUDA_CACHE_PATH", config->cache_dir, true);
+}
+
+int device_open(struct device *device, const char *name, struct config *config, struct error *err)
+{
+	driver_environment_set(config);
+	int status = module_load(name, &device->backend, err);
+	if (status < 0)
+		return status;
+
+	struct backend_options options = {
+		.device = config->device,
+		.pool_floor_bytes = min_u64(config->pool_floor_bytes, config->device_bytes),
+	};
+	status = device->backend->open(&options, &device->info, err);
+	if (status == 0 && config->device_bytes == SETTING_UNSET)
+		config->device_bytes = device->info.default_device_bytes;
+	return status;
+}

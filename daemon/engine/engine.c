@@ -1,0 +1,273 @@
+/* The engine thread: its life, its queues to and from the loop, and how it waits. */
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+
+#include "daemon/engine/internal.h"
+#include "daemon/log.h"
+
+/* Between polls of a running job the engine sleeps for this share of the time since anything last
+ * happened, so a long job costs little CPU and is noticed at most 3% late. */
+#define POLL_SLEEP_DIVISOR 32
+#define MIN_POLL_SLEEP_NS (10 * NS_PER_US)
+#define MAX_POLL_SLEEP_NS NS_PER_MS
+
+static void kick_and_unlock(struct engine *engine)
+{
+	atomic_store(&engine->kicked, true);
+	pthread_mutex_unlock(&engine->lock);
+	pthread_cond_signal(&engine->wake);
+}
+
+void engine_kick(struct engine *engine)
+{
+	pthread_mutex_lock(&engine->lock);
+	kick_and_unlock(engine);
+}
+
+void engine_submit(struct engine *engine, struct work *work)
+{
+	pthread_mutex_lock(&engine->lock);
+	list_append(&engine->inbox, &work->link);
+	kick_and_unlock(engine);
+}
+
+void engine_settle(struct engine *engine, uint64_t count)
+{
+	pthread_mutex_lock(&engine->lock);
+	engine->settled += count;
+	kick_and_unlock(engine);
+}
+
+void engine_abort(struct engine *engine, struct work *work, enum error_code code)
+{
+	atomic_store(&work->abort_code, code);
+	engine_kick(engine);
+}
+
+static _Atomic uint64_t *leaving_bytes(struct engine *engine, const struct region *region)
+{
+	return region->is_buffer ? &engine->pinned_quota.leaving : &engine->device_quota.leaving;
+}
+
+void engine_expect_release(struct engine *engine, const struct region *region)
+{
+	*leaving_bytes(engine, region) += region_charge(region);
+}
+
+int engine_finished_fd(const struct engine *engine)
+{
+	return engine->finished_fd;
+}
+
+void engine_take_finished(struct engine *engine, struct list *ret_list)
+{
+	eventfd_t ignored;
+	eventfd_read(engine->finished_fd, &ignored);
+	list_init(ret_list);
+	pthread_mutex_lock(&engine->lock);
+	list_splice(ret_list, &engine->finished);
+	pthread_mutex_unlock(&engine->lock);
+}
+
+const struct engine_stats *engine_stats(const struct engine *engine)
+{
+	return &engine->stats;
+}
+
+const struct error *engine_lost(const struct engine *engine)
+{
+	return engine->lost ? &engine->lost_error : NULL;
+}
+
+void engine_note_error(struct engine *engine, const struct error *err)
+{
+	if (err->code == ERROR_DEVICE_LOST && !engine->lost) {
+		engine->lost_error = *err;
+		engine->lost = true;
+	}
+}
+
+bool engine_must_drop(struct engine *engine, struct work *work)
+{
+	enum error_code abort_code = atomic_load(&work->abort_code);
+	if (engine->lost)
+		work->error = engine->lost_error;
+	else if (abort_code)
+		work_set_aborted(work, abort_code);
+	else if (work->deadline_ns && now_ns() >= work->deadline_ns)
+		work_set_aborted(work, ERROR_TIMED_OUT);
+	return work->error.code;
+}
+
+static void stats_publish(struct engine *engine)
+{
+	engine->stats.device_bytes = engine->device_quota.held;
+	engine->stats.pinned_bytes = engine->pinned_quota.held;
+	engine->stats.plans = engine->plans.count;
+	engine->stats.plan_bytes = engine->plans.bytes;
+}
+
+void engine_finish(struct engine *engine, struct work *work)
+{
+	engine_note_error(engine, &work->error);
+	while (work->plan_count)
+		work->plans[--work->plan_count]->users--;
+	if (work->kind == WORK_RELEASE)
+		*leaving_bytes(engine, work->regions[ROLE_OUT]) -=
+			region_charge(work->regions[ROLE_OUT]);
+	engine->unsettled++;
+	/* First, so that a status asked for after the reply agrees with it. */
+	stats_publish(engine);
+
+	list_remove(&work->link);
+	pthread_mutex_lock(&engine->lock);
+	bool first = list_empty(&engine->finished);
+	list_append(&engine->finished, &work->link);
+	pthread_mutex_unlock(&engine->lock);
+	if (first)
+		eventfd_write(engine->finished_fd, 1);
+}
+
+/* Returns false when it is time to quit. */
+static bool inbox_take(struct engine *engine)
+{
+	pthread_mutex_lock(&engine->lock);
+	atomic_store(&engine->kicked, false);
+	list_splice(&engine->waiting, &engine->inbox);
+	engine->unsettled -= engine->settled;
+	engine->settled = 0;
+	bool quitting = engine->quitting;
+	pthread_mutex_unlock(&engine->lock);
+	return !quitting;
+}
+
+static void engine_sleep(struct engine *engine, uint64_t idle_ns)
+{
+	uint64_t sleep_ns = max_u64(idle_ns / POLL_SLEEP_DIVISOR, MIN_POLL_SLEEP_NS);
+	uint64_t until_ns = now_ns() + min_u64(sleep_ns, MAX_POLL_SLEEP_NS);
+	struct timespec until = {(time_t)(until_ns / NS_PER_S), (long)(until_ns % NS_PER_S)};
+
+	pthread_mutex_lock(&engine->lock);
+	if (!atomic_load(&engine->kicked)) {
+		if (engine_is_running_jobs(engine))
+			pthread_cond_clockwait(&engine->wake, &engine->lock, CLOCK_MONOTONIC,
+					       &until);
+		else
+			// NOLINTNEXTLINE(*-spuriously-wake-up-functions,cert-con*): the caller
+			// loops
+			pthread_cond_wait(&engine->wake, &engine->lock);
+	}
+	pthread_mutex_unlock(&engine->lock);
+}
+
+static void *engine_main(void *argument)
+{
+	struct engine *engine = argument;
+	engine->backend->bind_thread();
+	/* The default slack of 50 us would be added to every sleep between polls. */
+	prctl(PR_SET_TIMERSLACK, NS_PER_US);
+
+	uint64_t active_ns = 0;
+	for (;;) {
+		bool changed = atomic_load(&engine->kicked);
+		if (changed && !inbox_take(engine))
+			return NULL;
+		changed |= chores_collect(engine);
+		for (unsigned i = 0; i < STATIONS; i++)
+			changed |= station_poll(engine, &engine->stations[i]);
+
+		if (changed) {
+			while (schedule(engine))
+				continue;
+			stats_publish(engine);
+			active_ns = now_ns();
+		} else if (now_ns() - active_ns >= engine->spin_ns) {
+			engine_sleep(engine, now_ns() - active_ns);
+		}
+	}
+}
+
+int engine_preload_plan(struct engine *engine, const struct plan_key *key, struct error *err)
+{
+	if (engine->plans.count >= engine->plans.max_count || plan_cache_find(&engine->plans, key))
+		return 0;
+	struct backend_plan made;
+	int status = engine->backend->plan_new(key, &made, err);
+	if (status < 0)
+		return status;
+	plan_cache_add(&engine->plans, key, &made);
+	engine->stats.plans_made++;
+	return 0;
+}
+
+static int engine_start(struct engine *engine, struct error *err)
+{
+	engine->finished_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (engine->finished_fd < 0)
+		return error_set_errno(err, ERROR_SYSTEM, "cannot make an eventfd");
+	int status = 0;
+	for (unsigned i = 0; i < STATIONS && status == 0; i++)
+		status = station_init(&engine->stations[i], engine->backend, i < SMALL_STATIONS,
+				      err);
+	if (status == 0)
+		status = worker_start(&engine->pin_worker, engine, "griddled-pin", err);
+	if (status == 0)
+		status = worker_start(&engine->quiet_worker, engine, "griddled-quiet", err);
+	if (status < 0)
+		return status;
+
+	errno = pthread_create(&engine->thread, NULL, engine_main, engine);
+	if (errno)
+		return error_set_errno(err, ERROR_SYSTEM, "cannot start the engine thread");
+	pthread_setname_np(engine->thread, "griddled-engine");
+	engine->thread_started = true;
+	return 0;
+}
+
+int engine_new(const struct config *config, const struct backend *backend,
+	       struct engine **ret_engine, struct error *err)
+{
+	struct engine *engine = must_have(malloc(sizeof *engine));
+	*engine = (struct engine){
+		.backend = backend,
+		.spin_ns = config->spin_us * NS_PER_US,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.wake = PTHREAD_COND_INITIALIZER,
+		.device_quota = {.setting = "device_bytes",
+				 .memory = "device memory",
+				 .limit = config->device_bytes},
+		.pinned_quota = {.setting = "pinned_bytes",
+				 .memory = "pinned memory",
+				 .limit = config->pinned_bytes},
+	};
+	struct list *lists[] = {&engine->inbox, &engine->finished, &engine->waiting,
+				&engine->pin_queue, &engine->quiet_queue};
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		list_init(lists[i]);
+	plan_cache_init(&engine->plans, config->plans, config->plan_bytes);
+
+	int status = engine_start(engine, err);
+	if (status < 0) {
+		engine_free(engine);
+		return status;
+	}
+	*ret_engine = engine;
+	return 0;
+}
+
+void engine_free(struct engine *engine)
+{
+	if (engine->thread_started) {
+		pthread_mutex_lock(&engine->lock);
+		engine->quitting = true;
+		kick_and_unlock(engine);
+		pthread_join(engine->thread, NULL);
+	}
+	worker_stop(&engine->pin_worker);
+	worker_stop(&engine->quiet_worker);
+	plan_cache_done(&engine->plans, engine->backend);
+	for (unsigned i = 0; i < STATIONS; i++)
+		station_done(&engine->stations[i], engine->backend);
+	fd_close(&engine->finished_fd);
+	free(engine);
+}

@@ -1,0 +1,69 @@
+/* The plan cache. */
+#include "daemon/engine/plan_cache.h"
+
+#include "daemon/log.h"
+
+bool plan_key_equal(const struct plan_key *a, const struct plan_key *b)
+{
+	return a->length == b->length && a->batch == b->batch && a->kind == b->kind &&
+	       a->single == b->single;
+}
+
+void plan_cache_init(struct plan_cache *cache, uint64_t max_count, uint64_t max_bytes)
+{
+	*cache = (struct plan_cache){.max_count = max_count, .max_bytes = max_bytes};
+	list_init(&cache->plans);
+}
+
+void plan_cache_done(struct plan_cache *cache, const struct backend *backend)
+{
+	LIST_FOR_EACH(struct plan, plan, &cache->plans, link) {
+		backend->plan_free(&plan->key, plan->made.handle);
+		plan_cache_remove(cache, plan);
+	}
+}
+
+struct plan *plan_cache_find(struct plan_cache *cache, const struct plan_key *key)
+{
+	for (struct list *link = cache->plans.prev; link != &cache->plans; link = link->prev) {
+		struct plan *plan = CONTAINER_OF(link, struct plan, link);
+		if (plan_key_equal(&plan->key, key)) {
+			list_remove(link);
+			list_append(&cache->plans, link);
+			return plan;
+		}
+	}
+	return NULL;
+}
+
+struct plan *plan_cache_add(struct plan_cache *cache, const struct plan_key *key,
+			    const struct backend_plan *made)
+{
+	struct plan *plan = must_have(malloc(sizeof *plan));
+	*plan = (struct plan){.key = *key, .made = *made};
+	list_append(&cache->plans, &plan->link);
+	cache->count++;
+	cache->bytes += made->held_bytes;
+	return plan;
+}
+
+struct plan *plan_cache_victim(const struct plan_cache *cache)
+{
+	/* A job whose own plans are over the limit must not have to make them on every run. */
+	bool too_big = cache->bytes > cache->max_bytes && cache->count > MAX_JOB_PLANS;
+	if (cache->count <= cache->max_count && !too_big)
+		return NULL;
+	LIST_FOR_EACH(struct plan, plan, &cache->plans, link) {
+		if (plan->users == 0)
+			return plan;
+	}
+	return NULL;
+}
+
+void plan_cache_remove(struct plan_cache *cache, struct plan *plan)
+{
+	list_remove(&plan->link);
+	cache->count--;
+	cache->bytes -= plan->made.held_bytes;
+	free(plan);
+}

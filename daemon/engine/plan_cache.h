@@ -1,0 +1,34 @@
+/* FFT plans, kept until the least recently used must make room. */
+#pragma once
+
+#include "daemon/work.h"
+
+struct plan {
+	struct list link;
+	struct plan_key key;
+	struct backend_plan made;
+	unsigned users;
+};
+
+struct plan_cache {
+	struct list plans; /* least recently used first */
+	uint64_t count, bytes;
+	uint64_t max_count, max_bytes;
+};
+
+bool plan_key_equal(const struct plan_key *a, const struct plan_key *b);
+
+void plan_cache_init(struct plan_cache *cache, uint64_t max_count, uint64_t max_bytes);
+void plan_cache_done(struct plan_cache *cache, const struct backend *backend);
+
+/* The plan for `key`, now the most recently used, or NULL. */
+struct plan *plan_cache_find(struct plan_cache *cache, const struct plan_key *key);
+
+struct plan *plan_cache_add(struct plan_cache *cache, const struct plan_key *key,
+			    const struct backend_plan *made);
+
+/* The plan to destroy next if the cache is over a limit, or NULL. Plans in use are spared. */
+struct plan *plan_cache_victim(const struct plan_cache *cache);
+
+/* Forgets and frees the entry; destroying the backend's plan is up to the caller. */
+void plan_cache_remove(struct plan_cache *cache, struct plan *plan);

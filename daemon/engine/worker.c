@@ -1,0 +1,102 @@
+/* The threads for slow work. */
+#include <sys/mman.h>
+
+#include "daemon/engine/internal.h"
+
+static void chore_pin(struct chore *chore, const struct backend *backend)
+{
+	/* Page faults taken here do not hold the driver's lock. Kernels before 5.14 lack this. */
+	if (madvise(chore->memory, chore->bytes, MADV_POPULATE_WRITE) < 0 && errno != EINVAL)
+		error_set_errno(&chore->error, ERROR_OUT_OF_MEMORY,
+				"cannot back the buffer with memory");
+	else
+		backend->pin(chore->memory, chore->bytes, &chore->error);
+}
+
+static void chore_run(struct chore *chore, const struct backend *backend)
+{
+	uint64_t start_ns = now_ns();
+	switch (chore->kind) {
+	case CHORE_PIN:
+		chore_pin(chore, backend);
+		break;
+	case CHORE_UNPIN:
+		backend->unpin(chore->memory);
+		break;
+	case CHORE_UNMAP:
+		munmap(chore->memory, chore->bytes);
+		break;
+	case CHORE_PLAN:
+		backend->plan_new(&chore->key, &chore->plan, &chore->error);
+		break;
+	case CHORE_UNPLAN:
+		backend->plan_free(&chore->key, chore->plan.handle);
+		break;
+	}
+	chore->spent_ns = now_ns() - start_ns;
+}
+
+static bool worker_await_chore(struct worker *worker)
+{
+	pthread_mutex_lock(&worker->lock);
+	while (!worker->given && !worker->quitting)
+		pthread_cond_wait(&worker->wake, &worker->lock);
+	bool given = worker->given;
+	worker->given = false;
+	pthread_mutex_unlock(&worker->lock);
+	return given;
+}
+
+static void *worker_main(void *argument)
+{
+	struct worker *worker = argument;
+	worker->engine->backend->bind_thread();
+	while (worker_await_chore(worker)) {
+		chore_run(&worker->chore, worker->engine->backend);
+		atomic_store(&worker->done, true);
+		engine_kick(worker->engine);
+	}
+	return NULL;
+}
+
+int worker_start(struct worker *worker, struct engine *engine, const char *name, struct error *err)
+{
+	*worker = (struct worker){.engine = engine,
+				  .lock = PTHREAD_MUTEX_INITIALIZER,
+				  .wake = PTHREAD_COND_INITIALIZER};
+	errno = pthread_create(&worker->thread, NULL, worker_main, worker);
+	if (errno)
+		return error_set_errno(err, ERROR_SYSTEM, "cannot start a thread");
+	pthread_setname_np(worker->thread, name);
+	worker->started = true;
+	return 0;
+}
+
+void worker_stop(struct worker *worker)
+{
+	if (!worker->started)
+		return;
+	pthread_mutex_lock(&worker->lock);
+	worker->quitting = true;
+	pthread_mutex_unlock(&worker->lock);
+	pthread_cond_signal(&worker->wake);
+	pthread_join(worker->thread, NULL);
+}
+
+void worker_give(struct worker *worker, const struct chore *chore)
+{
+	worker->busy = true;
+	pthread_mutex_lock(&worker->lock);
+	worker->chore = *chore;
+	worker->given = true;
+	pthread_mutex_unlock(&worker->lock);
+	pthread_cond_signal(&worker->wake);
+}
+
+const struct chore *worker_take(struct worker *worker)
+{
+	if (!worker->busy || !atomic_exchange(&worker->done, false))
+		return NULL;
+	worker->busy = false;
+	return &worker->chore;
+}

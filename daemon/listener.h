@@ -1,0 +1,20 @@
+/* The listening socket: systemd's, our own under a lock, or the one we had before re-executing. */
+#pragma once
+
+#include "daemon/config.h"
+#include "proto/paths.h"
+
+struct listener {
+	int fd;
+	int lock_fd; /* -1 if the socket is systemd's */
+	char path[SOCKET_PATH_BYTES];
+};
+
+/* Returns -EADDRINUSE if another daemon has the socket. */
+int listener_open(struct listener *listener, const struct config *config, struct error *err);
+
+/* Arranges for listener_open to find these descriptors after an exec. */
+void listener_hand_over(const struct listener *listener);
+
+/* Stops listening, and removes the socket if it is our own. The lock stays until we exit. */
+void listener_close(struct listener *listener);

@@ -1,0 +1,298 @@
+/* A client's socket: reading with back-pressure, writing, and the ways a connection ends.
+ *
+ * libuv's own streams lose descriptors and buffer without bound, so this uses only its polling. */
+#include "daemon/loop/conn.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "daemon/log.h"
+
+#define READ_BYTES (64 * KIB)
+
+/* A client that does not read its replies is not read from either. */
+#define MAX_UNSENT_BYTES MAX_INLINE_BYTES
+
+/* Each takes a little memory and time until it is acknowledged or overwritten. */
+#define MAX_TAINTS 4096
+
+/* How long a client that we are ending may take to read why. */
+#define FAREWELL_MS 2000
+
+static void on_handle_closed(uv_handle_t *handle)
+{
+	struct conn *conn = handle->data;
+	if (--conn->open_handles)
+		return;
+	while (conn->fd_count)
+		close(conn_take_fd(conn));
+	bytes_done(&conn->in);
+	bytes_done(&conn->out);
+	taint_done(&conn->taints);
+	region_table_done(&conn->regions);
+	free(conn);
+}
+
+static void conn_close(struct conn *conn)
+{
+	uv_close((uv_handle_t *)&conn->poll, on_handle_closed);
+	uv_close((uv_handle_t *)&conn->timer, on_handle_closed);
+	fd_close(&conn->fd);
+	list_remove(&conn->link);
+	server_conn_gone(conn->server);
+}
+
+static void conn_lose_peer(struct conn *conn)
+{
+	conn->peer_gone = conn->ending = true;
+	LIST_FOR_EACH(struct request, request, &conn->requests, link) {
+		order_abort(request, ERROR_CANCELLED);
+	}
+}
+
+static void conn_set_ending(struct conn *conn, const struct error *cause)
+{
+	if (!conn->farewell.code)
+		conn->farewell = *cause;
+	conn->ending = true;
+}
+
+void conn_end(struct conn *conn, const struct error *cause)
+{
+	conn_set_ending(conn, cause);
+	conn_advance(conn);
+}
+
+static void conn_reject(struct conn *conn, enum error_code code, const char *message)
+{
+	struct error cause;
+	error_set(&cause, code, "%s", message);
+	conn_set_ending(conn, &cause);
+}
+
+int conn_take_fd(struct conn *conn)
+{
+	if (!conn->fd_count)
+		return -1;
+	int fd = conn->fds[0];
+	memmove(conn->fds, conn->fds + 1, --conn->fd_count * sizeof conn->fds[0]);
+	return fd;
+}
+
+static void fds_receive(struct conn *conn, struct msghdr *message)
+{
+	for (struct cmsghdr *c = CMSG_FIRSTHDR(message); c; c = CMSG_NXTHDR(message, c)) {
+		if (c->cmsg_level != SOL_SOCKET || c->cmsg_type != SCM_RIGHTS)
+			continue;
+		for (size_t i = 0; i < (c->cmsg_len - CMSG_LEN(0)) / sizeof(int); i++) {
+			int fd;
+			memcpy(&fd, CMSG_DATA(c) + i * sizeof fd, sizeof fd);
+			if (conn->fd_count < MAX_WAITING_FDS) {
+				conn->fds[conn->fd_count++] = fd;
+				continue;
+			}
+			close(fd);
+			conn_reject(conn, ERROR_BAD_MESSAGE,
+				    "too many descriptors arrived without an attach for each");
+		}
+	}
+	if (message->msg_flags & MSG_CTRUNC)
+		conn_reject(conn, ERROR_LIMIT,
+			    "a descriptor was lost: too many came at once, or the daemon has none "
+			    "left");
+}
+
+static void conn_receive(struct conn *conn)
+{
+	/* The frame knows how long a large value in progress is going to be. */
+	size_t held = bytes_size(&conn->in);
+	size_t wanted =
+		READ_BYTES + (conn->ending ? 0 : max_u64(conn->frame.walked_bytes, held) - held);
+	union {
+		struct cmsghdr alignment;
+		char bytes[CMSG_SPACE(MAX_WAITING_FDS * sizeof(int))];
+	} control;
+	struct iovec vector = {must_have(bytes_reserve(&conn->in, wanted)), wanted};
+	struct msghdr message = {.msg_iov = &vector,
+				 .msg_iovlen = 1,
+				 .msg_control = &control,
+				 .msg_controllen = sizeof control};
+
+	ssize_t size = recvmsg(conn->fd, &message, MSG_CMSG_CLOEXEC);
+	if (size < 0) {
+		if (errno != EAGAIN && errno != EINTR)
+			conn_lose_peer(conn);
+		return;
+	}
+	fds_receive(conn, &message);
+	conn->at_eof = size == 0;
+	/* After the end we still read, but only so that a client stuck in a write gets to read. */
+	if (!conn->ending)
+		conn->in.end += size;
+}
+
+static void conn_send(struct conn *conn)
+{
+	if (conn->out.failed || conn->taints.failed)
+		conn_lose_peer(conn);
+	while (bytes_size(&conn->out) && !conn->peer_gone) {
+		ssize_t size = send(conn->fd, bytes_data(&conn->out), bytes_size(&conn->out),
+				    MSG_NOSIGNAL);
+		if (size >= 0)
+			bytes_consume(&conn->out, size);
+		else if (errno == EAGAIN)
+			return;
+		else if (errno != EINTR)
+			conn_lose_peer(conn);
+	}
+	if (conn->peer_gone)
+		bytes_done(&conn->out);
+}
+
+/* A client that keeps within its window is never held back, so its cancels get through. */
+static bool conn_has_room(const struct conn *conn)
+{
+	const struct config *config = conn->server->config;
+	return conn->request_count <= config->jobs_in_flight &&
+	       conn->inline_bytes <= config->bytes_in_flight &&
+	       bytes_size(&conn->out) <= MAX_UNSENT_BYTES;
+}
+
+/* Returns false if there is no whole message. */
+static bool conn_handle_message(struct conn *conn)
+{
+	struct error err;
+	const char *data = bytes_data(&conn->in);
+	int64_t size = frame_find_end(&conn->frame, data, bytes_size(&conn->in), &err);
+	if (size > 0) {
+		dispatch(conn, data, size);
+		bytes_consume(&conn->in, size);
+		if (conn->taints.count > MAX_TAINTS)
+			conn_reject(conn, ERROR_LIMIT,
+				    "too many failed requests are not acknowledged");
+	} else if (size < 0) {
+		dispatch_unreadable(conn, data, bytes_size(&conn->in), &err);
+	} else if (conn->at_eof && bytes_size(&conn->in)) {
+		conn_reject(conn, ERROR_BAD_MESSAGE,
+			    "the connection ended in the middle of a message");
+	} else if (conn->at_eof) {
+		conn->ending = true;
+	}
+	return size > 0;
+}
+
+/* A window's worth at a time, since ordering costs time for each pair of open requests. */
+static void conn_release_regions(struct conn *conn)
+{
+	struct region_table *regions = &conn->regions;
+	while (regions->count && conn->request_count < 2 * conn->server->config->jobs_in_flight)
+		admit_cleanup(conn, regions->items[regions->count - 1]);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+	struct conn *conn = timer->data;
+	if (conn->farewell_sent)
+		conn_lose_peer(conn);
+	else
+		order_expire(conn);
+	conn_advance(conn);
+}
+
+/* Call once nothing is open. Returns whether the socket can be closed. */
+static bool conn_take_leave(struct conn *conn)
+{
+	if (conn->farewell.code && !conn->farewell_sent) {
+		conn->farewell_sent = true;
+		reply_closing(&conn->out, &conn->farewell);
+		uv_timer_start(&conn->timer, on_timer, FAREWELL_MS, 0);
+		conn_send(conn);
+	}
+	if (bytes_size(&conn->out))
+		return false;
+	if (conn->peer_gone || conn->at_eof || conn->server->stop_cause.code)
+		return true;
+	shutdown(conn->fd, SHUT_WR);
+	return false;
+}
+
+static void on_socket(uv_poll_t *poll, int status, int events)
+{
+	struct conn *conn = poll->data;
+	if (status < 0 || (events & UV_PRIORITIZED))
+		conn_lose_peer(conn);
+	else if (events & UV_READABLE)
+		conn_receive(conn);
+	server_note_activity(conn->server);
+	conn_advance(conn);
+}
+
+static void conn_watch(struct conn *conn)
+{
+	/* libuv reports a hang-up as every event asked for. Nothing else raises UV_PRIORITIZED, so
+	 * it tells a close from a half-close, and does so even while we are not reading. */
+	int events = conn->peer_gone ? 0 : UV_PRIORITIZED;
+	if (events && !conn->at_eof && (conn->ending || conn_has_room(conn)))
+		events |= UV_READABLE;
+	if (bytes_size(&conn->out))
+		events |= UV_WRITABLE;
+	if (events != conn->poll_events)
+		uv_poll_start(&conn->poll, events, on_socket);
+	conn->poll_events = events;
+
+	if (conn->next_deadline_ns && !conn->farewell_sent) {
+		uint64_t now = now_ns(), left_ns = max_u64(conn->next_deadline_ns, now) - now;
+		uv_timer_start(&conn->timer, on_timer, left_ns / NS_PER_MS + 1, 0);
+	}
+}
+
+void conn_advance(struct conn *conn)
+{
+	/* A message can end the connection, or the server, while we are handling it. */
+	if (conn->advancing || conn->fd < 0)
+		return;
+	conn->advancing = true;
+	for (bool again = true; again;) {
+		order_sweep(conn);
+		while (!conn->ending && conn_has_room(conn) && conn_handle_message(conn))
+			order_sweep(conn);
+		bool had_room = conn_has_room(conn);
+		conn_send(conn);
+		again = conn->order_changed || (!had_room && conn_has_room(conn));
+	}
+	conn->advancing = false;
+
+	if (conn->ending)
+		conn_release_regions(conn);
+	if (conn->ending && !conn->request_count && conn_take_leave(conn))
+		conn_close(conn);
+	else
+		conn_watch(conn);
+}
+
+void conn_start(struct server *server, int fd)
+{
+	struct conn *conn = must_have(calloc(1, sizeof *conn));
+	struct ucred peer;
+	socklen_t size = sizeof peer;
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
+	    uv_poll_init(&server->loop, &conn->poll, fd) < 0) {
+		log_line(LOG_WARNING, "cannot set up a connection: %s", strerror(errno));
+		close(fd);
+		free(conn);
+		return;
+	}
+	uv_timer_init(&server->loop, &conn->timer);
+	conn->poll.data = conn->timer.data = conn;
+	conn->open_handles = 2;
+	conn->server = server;
+	conn->fd = fd;
+	conn->uid = peer.uid;
+	list_init(&conn->requests);
+	list_init(&conn->touched_link);
+	list_append(&server->conns, &conn->link);
+	server->conn_count++;
+	server_note_activity(server);
+	conn_watch(conn);
+}

@@ -1,0 +1,108 @@
+/* One client, and its requests. Only the loop thread touches these. */
+#pragma once
+
+#include "daemon/loop/regions.h"
+#include "daemon/loop/server.h"
+#include "proto/access.h"
+#include "proto/frame.h"
+
+/* Descriptors can arrive with bytes that come before their attach, so a few may have to wait. */
+#define MAX_WAITING_FDS 16
+
+struct conn {
+	struct server *server;
+	struct list link, touched_link;
+	int fd;
+	uid_t uid;
+	uv_poll_t poll;
+	int poll_events;
+	uv_timer_t
+		timer; /* for the next deadline, and at the end for the client to read and leave */
+	unsigned open_handles;
+
+	struct bytes in, out;
+	struct frame frame;
+	int fds[MAX_WAITING_FDS];
+	unsigned fd_count;
+
+	bool at_eof;
+	bool peer_gone;        /* it can read no reply either */
+	bool ending;           /* no further message will be handled */
+	struct error farewell; /* if it has a code, why we end the connection */
+	bool farewell_sent;
+	bool advancing;
+
+	struct region_table regions;
+	struct list requests; /* open ones, in the order sent */
+	uint64_t request_count, inline_bytes;
+	uint64_t next_deadline_ns; /* 0: none */
+	bool order_changed;
+	struct taint_set taints; /* their causes are request ids */
+};
+
+/* One decoded message. `params` is always a map, and lasts only while the message is handled. */
+struct call {
+	struct conn *conn;
+	uint32_t id;
+	bool wants_reply;
+	const msgpack_object *params;
+	uint64_t arrived_ns;
+};
+
+/* A call that takes its place in the connection's order. */
+struct request {
+	struct work work;
+	struct conn *conn;
+	struct list link;
+	uint32_t id;
+	bool wants_reply;
+	struct access_set access; /* its spaces are region ids */
+	unsigned blockers;        /* earlier open requests that it conflicts with */
+	bool submitted;
+	struct region *makes;  /* the buffer or array that it should make, or NULL */
+	uint64_t inline_bytes; /* in it and in its reply */
+	char *inline_data;
+};
+
+/* conn.c: the socket */
+void conn_start(struct server *server, int fd);
+/* Does all that can be done now. The connection may be gone afterwards. */
+void conn_advance(struct conn *conn);
+/* Handles no more messages, finishes the accepted ones, says why, and closes. */
+void conn_end(struct conn *conn, const struct error *cause);
+/* The oldest descriptor received, or -1. */
+int conn_take_fd(struct conn *conn);
+
+/* dispatch.c */
+void dispatch(struct conn *conn, const char *data, size_t size);
+/* Ends the connection over a message that is malformed or too large; `data` is its beginning. */
+void dispatch_unreadable(struct conn *conn, const char *data, size_t size, const struct error *err);
+
+/* admit.c: calls that become requests */
+void admit_job(const struct call *call, enum op op);
+void admit_attach(const struct call *call);
+void admit_release(const struct call *call);
+/* Fails a call that may have named an output, which then counts as invalid. */
+void admit_refusal(const struct call *call, const struct error *err);
+/* Releases a region with no reply. */
+void admit_cleanup(struct conn *conn, struct region *region);
+
+/* order.c: when requests may start, and what their failures spoil */
+void order_add(struct request *request);
+/* Answers and frees a request that has ended. */
+void order_retire(struct request *request);
+/* Starts or fails the requests that no longer have to wait. */
+void order_sweep(struct conn *conn);
+void order_abort(struct request *request, enum error_code code);
+void order_expire(struct conn *conn);
+
+/* reply.c */
+/* Begins a result with its timing; the caller adds the rest. */
+struct wire_map reply_result(const struct call *call);
+void reply_error(const struct call *call, const struct error *err);
+void reply_to_request(struct request *request);
+void reply_closing(struct bytes *out, const struct error *cause);
+
+/* status.c */
+void status_put_hello(const struct server *server, struct wire_map *map);
+void status_put_usage(const struct server *server, struct wire_map *map);

@@ -1,0 +1,48 @@
+/* The loop thread: accepts clients and serves them until it is told to stop. */
+#pragma once
+
+#include <signal.h>
+#include <uv.h>
+
+#include "daemon/device.h"
+#include "daemon/engine/engine.h"
+#include "daemon/listener.h"
+
+struct server {
+	const struct config *config;
+	const struct device *device;
+	struct engine *engine;
+	struct listener *listener;
+
+	uv_loop_t loop;
+	uv_poll_t listener_poll, finished_poll;
+	uv_signal_t signals[2];
+	uv_timer_t accept_timer, idle_timer;
+	uv_idle_t spinner;
+	uint64_t active_ns;
+
+	struct list conns;
+	uint64_t conn_count;
+	msgpack_zone zone;       /* holds the message being handled */
+	struct error stop_cause; /* has a code once we are stopping */
+
+	char instance[33];
+	uint64_t started_ns;
+	uint64_t jobs_done, jobs_failed;
+};
+
+sigset_t server_stop_signals(void);
+
+/* Reports readiness and serves. Returns 0 after a clean stop, or the error that lost the device.
+ * The stop signals must be blocked in every thread. */
+int server_run(const struct config *config, const struct device *device, struct engine *engine,
+	       struct listener *listener, struct error *err);
+
+/* Accepts nothing more. server_run returns once the accepted work is finished and answered. */
+void server_stop(struct server *server, const char *why);
+
+/* Keeps the loop spinning for a while, as more is likely to follow. */
+void server_note_activity(struct server *server);
+
+/* Call after a connection has left `conns`. */
+void server_conn_gone(struct server *server);

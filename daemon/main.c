@@ -1,0 +1,113 @@
+/* griddled's life: listen, open a backend, warm up, serve, shut down. */
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "daemon/engine/engine.h"
+#include "daemon/log.h"
+#include "daemon/loop/server.h"
+#include "daemon/warm.h"
+
+#define EXIT_USAGE 2
+#define FALLBACK_VARIABLE "GRIDDLED_FALLBACK_REASON"
+
+/* Held until the loop can handle them, so that a stop during warm-up is still a clean one. Every
+ * thread inherits the mask, which leaves the signals to the loop thread. */
+static void signals_prepare(void)
+{
+	sigset_t stop_signals = server_stop_signals();
+	sigprocmask(SIG_BLOCK, &stop_signals, NULL);
+	signal(SIGPIPE, SIG_IGN);
+}
+
+static void descriptors_prepare(void)
+{
+	/* Otherwise a socket could become standard error. */
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+			exit(EXIT_FAILURE);
+
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+/* A fresh process keeps FFTW, which is GPL, from sharing one with cuFFT. Returns on failure. */
+static void restart_on_cpu(char **argv, const struct listener *listener, struct error *err)
+{
+	log_line(LOG_WARNING, "using the CPU backend: %s", err->message);
+	setenv(FALLBACK_VARIABLE, err->message, true);
+	listener_hand_over(listener);
+	/* By its real name, or ps would call the process "exe". */
+	char program[PATH_MAX];
+	if (realpath("/proc/self/exe", program))
+		execv(program, argv);
+	error_set_errno(err, ERROR_SYSTEM, "cannot restart on the CPU backend");
+}
+
+static int serve(const struct config *config, const struct device *device,
+		 struct listener *listener, struct error *err)
+{
+	struct engine *engine;
+	int status = engine_new(config, device->backend, &engine, err);
+	if (status < 0)
+		return status;
+	status = warm_up(engine, config, err);
+	if (status == 0)
+		status = server_run(config, device, engine, listener, err);
+	/* Calls into a lost device can hang, so the kernel cleans up after that one. */
+	if (status < 0 && err->code == ERROR_DEVICE_LOST) {
+		log_line(LOG_CRIT, "exiting, so that a new daemon can start: %s", err->message);
+		listener_close(listener);
+		_exit(EXIT_FAILURE);
+	}
+	engine_free(engine);
+	return status;
+}
+
+static int run(char **argv, struct config *config, struct listener *listener, struct error *err)
+{
+	struct device device = {0};
+	if (config->backend == BACKEND_AUTO)
+		device.fallback_reason = getenv(FALLBACK_VARIABLE);
+	bool on_cpu = config->backend == BACKEND_CPU || device.fallback_reason;
+
+	int status = device_open(&device, on_cpu ? "cpu" : "cuda", config, err);
+	if (status < 0) {
+		if (config->backend == BACKEND_AUTO && !on_cpu)
+			restart_on_cpu(argv, listener, err);
+		return status;
+	}
+	status = serve(config, &device, listener, err);
+	device.backend->close();
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	struct config config;
+	struct error err;
+	int status = config_load(&config, argc, argv, &err);
+	if (status > 0)
+		return EXIT_SUCCESS;
+	if (status < 0) {
+		log_line(LOG_ERR, "%s", err.message);
+		return EXIT_USAGE;
+	}
+	descriptors_prepare();
+	signals_prepare();
+
+	struct listener listener = {.fd = -1, .lock_fd = -1};
+	status = listener_open(&listener, &config, &err);
+	if (status == 0)
+		status = run(argv, &config, &listener, &err);
+	listener_close(&listener);
+	if (status == 0)
+		return EXIT_SUCCESS;
+	log_line(LOG_ERR, "%s", err.message);
+	return status == -EADDRINUSE ? EXIT_ALREADY_RUNNING : EXIT_FAILURE;
+}

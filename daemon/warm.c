@@ -1,0 +1,157 @@
+/* The warm-up jobs. They take the path of a client's, from a pinned buffer and back. */
+#include "daemon/warm.h"
+
+#include <poll.h>
+#include <sys/mman.h>
+
+#include "daemon/lower/program.h"
+
+/* CUB has one set of kernels for an input that fits a block, and another for more. */
+#define FEW_ITEMS 64
+#define MANY_ITEMS 16384
+
+/* Enough to go to the lanes for bulk jobs. */
+#define BULK_ITEMS (256 * KIB)
+
+/* Submitted together, so that each of the lanes of one priority gets one. */
+#define COPIES 2
+
+#define SLOT_BYTES (2 * MIB)
+
+struct warmer {
+	struct engine *engine;
+	struct region buffer; /* a slot of zeros to read, then a slot for each copy to write */
+	struct error *err;
+	int status;
+};
+
+static void work_run(struct warmer *warmer, struct work *works, unsigned count)
+{
+	for (unsigned i = 0; i < count; i++) {
+		works[i].timing.arrived_ns = now_ns();
+		engine_submit(warmer->engine, &works[i]);
+	}
+	for (unsigned left = count; left;) {
+		poll(&(struct pollfd){engine_finished_fd(warmer->engine), POLLIN, 0}, 1, -1);
+		struct list finished;
+		engine_take_finished(warmer->engine, &finished);
+		LIST_FOR_EACH(struct work, work, &finished, link) {
+			left--;
+			engine_settle(warmer->engine, 1);
+			/* What the limits refuse now they refuse to clients too, so it need not be
+			 * warm. */
+			enum error_code code = work->error.code;
+			if (code && code != ERROR_TOO_LARGE && warmer->status == 0)
+				warmer->status = error_set(warmer->err, code, "warm-up failed: %s",
+							   work->error.message);
+		}
+	}
+}
+
+static struct operand zeros(enum dtype dtype, uint64_t rows, uint64_t columns)
+{
+	struct operand operand = {.place = PLACE_BUFFER,
+				  .has_shape = true,
+				  .layout = {.dtype = dtype, .ndim = 2, .shape = {rows, columns}}};
+	struct error ignored;
+	layout_measure(&operand.layout, "warm-up", &ignored);
+	return operand;
+}
+
+/* Skips a job that is not valid, such as a sort of complex numbers. */
+static void job_run(struct warmer *warmer, struct job_spec spec)
+{
+	struct error ignored;
+	struct operand *out = &spec.operands[ROLE_OUT];
+	out->place = PLACE_BUFFER;
+	if (warmer->status < 0 || job_fit_output(&spec, &ignored) < 0 ||
+	    max_u64(out->layout.bytes, spec.operands[ROLE_IN].layout.bytes) > SLOT_BYTES)
+		return;
+
+	struct work works[COPIES] = {0};
+	for (unsigned i = 0; i < COPIES; i++) {
+		out->offset = (1 + i) * SLOT_BYTES;
+		works[i].spec = spec;
+		for (enum role role = 0; role < ROLE_COUNT; role++)
+			works[i].regions[role] =
+				op_has_role(spec.op, role) ? &warmer->buffer : NULL;
+	}
+	work_run(warmer, works, COPIES);
+}
+
+static void operations_warm(struct warmer *warmer, enum dtype dtype, uint64_t rows,
+			    uint64_t columns)
+{
+	struct operand in = zeros(dtype, rows, columns);
+	job_run(warmer, (struct job_spec){.op = OP_SCAN, .operands = {in}});
+	job_run(warmer, (struct job_spec){.op = OP_SCAN,
+					  .options.exclusive = true,
+					  .operands = {in, [ROLE_OUT].layout.dtype = dtype}});
+	job_run(warmer, (struct job_spec){.op = OP_SORT, .operands = {in}});
+	job_run(warmer,
+		(struct job_spec){.op = OP_SORT, .options.descending = true, .operands = {in}});
+	job_run(warmer, (struct job_spec){.op = OP_ARGSORT, .operands = {in}});
+	job_run(warmer, (struct job_spec){.op = OP_GATHER,
+					  .operands = {in, zeros(DTYPE_INT32, rows, columns)}});
+}
+
+static void transforms_warm(struct warmer *warmer, uint64_t length)
+{
+	static const enum dtype dtypes[] = {DTYPE_FLOAT32, DTYPE_FLOAT64};
+	for (size_t i = 0; i < COUNT_OF(dtypes); i++)
+		for (enum op op = OP_FFT; op <= OP_IRFFT; op++)
+			job_run(warmer,
+				(struct job_spec){.op = op,
+						  .options.size = {1, {length}},
+						  .operands = {zeros(dtypes[i], 1, length)}});
+}
+
+static void plans_warm(struct warmer *warmer, uint64_t length)
+{
+	for (enum fft_kind kind = FFT_COMPLEX; kind <= FFT_TO_REAL; kind++) {
+		for (uint64_t batch = 1; batch <= fft_top_rung(length); batch *= FFT_RUNG_FACTOR) {
+			for (int single = 0; single < 2 && warmer->status == 0; single++) {
+				struct plan_key key = {kind, single, length, batch};
+				warmer->status =
+					engine_preload_plan(warmer->engine, &key, warmer->err);
+			}
+		}
+	}
+}
+
+static void jobs_warm(struct warmer *warmer, const struct config *config)
+{
+	for (enum dtype dtype = DTYPE_BOOL; dtype < DTYPE_COUNT; dtype++) {
+		operations_warm(warmer, dtype, 1, FEW_ITEMS);
+		operations_warm(warmer, dtype, 2, FEW_ITEMS);
+		operations_warm(warmer, dtype, 1, MANY_ITEMS);
+	}
+	operations_warm(warmer, DTYPE_UINT32, 1, BULK_ITEMS);
+	for (size_t i = 0; i < config->warm_fft_count; i++)
+		transforms_warm(warmer, config->warm_fft[i]);
+}
+
+int warm_up(struct engine *engine, const struct config *config, struct error *err)
+{
+	struct warmer warmer = {.engine = engine,
+				.buffer = {.is_buffer = true, .bytes = (1 + COPIES) * SLOT_BYTES},
+				.err = err};
+	for (size_t i = 0; i < config->warm_fft_count; i++)
+		plans_warm(&warmer, config->warm_fft[i]);
+	if (warmer.status < 0)
+		return warmer.status;
+
+	void *memory = mmap(NULL, warmer.buffer.bytes, PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (memory == MAP_FAILED)
+		return error_set_errno(err, ERROR_SYSTEM, "cannot map memory for warm-up");
+	warmer.buffer.memory = memory;
+
+	work_run(&warmer, &(struct work){.kind = WORK_ATTACH, .regions[ROLE_OUT] = &warmer.buffer},
+		 1);
+	jobs_warm(&warmer, config);
+	engine_expect_release(engine, &warmer.buffer);
+	work_run(&warmer, &(struct work){.kind = WORK_RELEASE, .regions[ROLE_OUT] = &warmer.buffer},
+		 1);
+	return warmer.status;
+}

@@ -1,0 +1,7 @@
+/* Warm-up: whatever is slow the first time happens here, before the daemon reports ready. */
+#pragma once
+
+#include "daemon/engine/engine.h"
+
+/* Makes the configured plans, and runs each operation on each dtype through the engine. */
+int warm_up(struct engine *engine, const struct config *config, struct error *err);
