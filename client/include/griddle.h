@@ -111,10 +111,10 @@ struct griddle_options {
  * If the daemon goes away, open jobs fail and the next call connects to the same socket again.
  * Buffers survive that; arrays do not. */
 int griddle_connect(const struct griddle_options *options, struct griddle_conn **ret_conn,
-                    struct griddle_error *error);
+		    struct griddle_error *error);
 
-/* Cancels open jobs, waits for those already running, and frees the connection with all its
- * arrays and buffers. Accepts NULL. */
+/* Abandons open jobs and frees the connection with all its arrays and buffers, without blocking.
+ * No operand in the caller's own memory is touched afterwards. Accepts NULL. */
 void griddle_close(struct griddle_conn *conn);
 
 /* "cuda" or "cpu". The string lasts as long as the connection. */
@@ -125,7 +125,7 @@ const char *griddle_backend(const struct griddle_conn *conn);
 /* Allocates zeroed, page-aligned host memory that the GPU reads and writes without a CPU copy.
  * Blocks while the daemon pins it, which is slow: allocate once and reuse. */
 int griddle_alloc(struct griddle_conn *conn, uint64_t bytes, void **ret_data,
-                  struct griddle_error *error);
+		  struct griddle_error *error);
 
 /* Frees memory from griddle_alloc without blocking. Jobs already submitted still complete.
  * Accepts NULL. */
@@ -134,8 +134,8 @@ void griddle_free(struct griddle_conn *conn, void *data);
 /* Makes a zeroed array on the device, without blocking. If the device has no room for it, each job
  * that uses it fails with that error. Fill it and read it with GRIDDLE_COPY. */
 int griddle_array_new(struct griddle_conn *conn, uint32_t dtype, uint32_t ndim,
-                      const uint64_t *shape, struct griddle_array **ret_array,
-                      struct griddle_error *error);
+		      const uint64_t *shape, struct griddle_array **ret_array,
+		      struct griddle_error *error);
 
 /* Frees an array without blocking. Jobs already submitted still complete. Accepts NULL. */
 void griddle_array_free(struct griddle_array *array);
@@ -178,7 +178,8 @@ struct griddle_job {
 	uint32_t op;         /* enum griddle_op */
 	uint64_t flags;      /* GRIDDLE_PROFILE and the like */
 	uint64_t tag;        /* the caller's own; comes back in the result */
-	uint64_t timeout_ns; /* fail if the job has not started this long after submission; 0: never */
+	uint64_t timeout_ns; /* fail if the job has not started this long after submission; 0: never
+			      */
 	struct griddle_operand in;
 	struct griddle_operand out;
 	struct griddle_operand indices; /* gather */
@@ -216,12 +217,12 @@ struct griddle_result {
 /* Checks a job and reports the layout of its result, without a daemon. Reads only the inputs'
  * dtypes and shapes, and out.dtype, which may be 0 for NumPy's choice. */
 int griddle_describe(const struct griddle_job *job, struct griddle_layout *ret_layout,
-                     struct griddle_error *error);
+		     struct griddle_error *error);
 
 /* Runs a job and blocks until it ends, through signals. Returns the job's status. `result` may be
  * NULL; if not, it is filled in on failure too. */
 int griddle_run(struct griddle_conn *conn, const struct griddle_job *job,
-                struct griddle_result *result);
+		struct griddle_result *result);
 
 /* Queues a job, blocking only if it has to connect anew. *job and its shapes are copied; the
  * operands' memory is borrowed until griddle_wait returns the job.
@@ -230,7 +231,7 @@ int griddle_run(struct griddle_conn *conn, const struct griddle_job *job,
  * failed job is collected, jobs that read its output fail with "dependency_failed".
  * Fails with -EINVAL for a bad job, or -EAGAIN while too many jobs are uncollected. */
 int griddle_submit(struct griddle_conn *conn, const struct griddle_job *job,
-                   struct griddle_error *error);
+		   struct griddle_error *error);
 
 /* Moves submitted jobs forward and collects one that has ended, in any order. Returns 0 with the
  * job's own status in result->error; -EAGAIN if none ended within timeout_ms (negative: no limit);
@@ -249,7 +250,7 @@ int griddle_fd(struct griddle_conn *conn);
 
 /* Fetches the daemon's status, a list of named texts and numbers. Blocks for one round trip. */
 int griddle_status_fetch(struct griddle_conn *conn, struct griddle_status **ret_status,
-                         struct griddle_error *error);
+			 struct griddle_error *error);
 
 /* The name of the entry at `index`, or NULL past the last. Strings last as long as the status. */
 const char *griddle_status_key(const struct griddle_status *status, size_t index);
@@ -259,7 +260,7 @@ const char *griddle_status_text(const struct griddle_status *status, const char 
 
 /* The value of an entry. Returns -ENOENT if it is missing or a text. */
 int griddle_status_number(const struct griddle_status *status, const char *key,
-                          uint64_t *ret_number);
+			  uint64_t *ret_number);
 
 /* Accepts NULL. */
 void griddle_status_free(struct griddle_status *status);

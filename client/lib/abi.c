@@ -1,0 +1,89 @@
+/* The public structs and names, and their translation to and from ours. */
+#include <stdio.h>
+#include <string.h>
+
+#include "client/lib/internal.h"
+
+_Static_assert((int)GRIDDLE_BOOL == DTYPE_BOOL && (int)GRIDDLE_COMPLEX128 == DTYPE_COMPLEX128 &&
+		       (int)GRIDDLE_COPY == OP_COPY && (int)GRIDDLE_IRFFT == OP_IRFFT &&
+		       (int)GRIDDLE_MODE_CLIP == GATHER_CLIP &&
+		       (int)GRIDDLE_NORM_FORWARD == NORM_FORWARD && GRIDDLE_MAX_DIMS == MAX_DIMS,
+	       "public numbers are used as our own");
+
+/* Beyond any struct that we will have, so that an unset size cannot send us far into memory. */
+#define MAX_STRUCT_BYTES 4096
+
+#define FIRST_RESULT_BYTES (offsetof(struct griddle_result, batch) + sizeof(uint64_t))
+
+const char *griddle_version(void)
+{
+	return GRIDDLE_VERSION;
+}
+
+const char *griddle_dtype_name(uint32_t dtype)
+{
+	return dtype && dtype < DTYPE_COUNT ? dtype_name(dtype) : NULL;
+}
+
+uint32_t griddle_dtype_from_name(const char *name)
+{
+	for (enum dtype dtype = DTYPE_BOOL; name && dtype < DTYPE_COUNT; dtype++)
+		if (strcmp(name, dtype_name(dtype)) == 0)
+			return dtype;
+	return 0;
+}
+
+size_t griddle_dtype_bytes(uint32_t dtype)
+{
+	return dtype < DTYPE_COUNT ? dtype_bytes(dtype) : 0;
+}
+
+int error_export(struct griddle_error *error, const struct error *err)
+{
+	if (error) {
+		*error = (struct griddle_error){
+			.status = error_code_status(err->code),
+			.flags = error_code_retryable(err->code) ? GRIDDLE_ERROR_RETRYABLE : 0};
+		snprintf(error->code, sizeof error->code, "%s", error_code_name(err->code));
+		snprintf(error->message, sizeof error->message, "%s", err->message);
+	}
+	return error_code_status(err->code);
+}
+
+int error_copy(struct griddle_error *error, const struct griddle_error *from)
+{
+	if (error && from->status)
+		*error = *from;
+	return from->status;
+}
+
+int struct_import(void *ours, size_t our_size, size_t first_size, const void *theirs,
+		  const char *name, struct error *err)
+{
+	uint32_t size = theirs ? *(const uint32_t *)theirs : 0;
+	if (size < first_size || size > MAX_STRUCT_BYTES)
+		return error_set(err, ERROR_INVALID, "%s.size is %u; set it to the struct's sizeof",
+				 name, size);
+	for (size_t i = our_size; i < size; i++)
+		if (((const char *)theirs)[i])
+			return error_set(
+				err, ERROR_INVALID,
+				"%s uses a field that libgriddle " GRIDDLE_VERSION " lacks", name);
+	memset(ours, 0, our_size);
+	memcpy(ours, theirs, min_u64(size, our_size));
+	return 0;
+}
+
+bool result_is_usable(const struct griddle_result *result)
+{
+	return result && result->size >= FIRST_RESULT_BYTES && result->size <= MAX_STRUCT_BYTES;
+}
+
+void result_export(struct griddle_result *result, struct griddle_result ours)
+{
+	if (!result)
+		return;
+	ours.size = result->size;
+	memset(result, 0, ours.size);
+	memcpy(result, &ours, min_u64(ours.size, sizeof ours));
+}

@@ -1,0 +1,263 @@
+/* A connection's life: greeting a daemon, losing it, forking, closing. */
+#include <inttypes.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "client/lib/internal.h"
+
+#define DEFAULT_GREETING_TIMEOUT_MS 60000
+#define FIRST_OPTIONS_BYTES (offsetof(struct griddle_options, socket) + sizeof(const char *))
+
+/* Room for an inline job beside others; every daemon allows this much. */
+#define LEAST_INLINE_BYTES (ROLE_COUNT * INLINE_OPERAND_BYTES)
+
+static void regions_disown(struct list *regions, const struct error *failure)
+{
+	LIST_FOR_EACH(struct region, region, regions, link) {
+		region->id = 0;
+		if (failure && !region->failure.code)
+			region->failure = *failure;
+	}
+}
+
+static void tasks_abandon(struct griddle_conn *conn, const struct griddle_error *cause)
+{
+	/* All are marked first, or the later ones would be blamed on the earlier. */
+	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
+		if (!task->error.status)
+			task->error = *cause;
+		task->output_touched |= task->stage != STAGE_QUEUED;
+		taint_add_writes(&conn->taints, &task->access, task->serial);
+	}
+	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
+		task->stage = STAGE_SENT;
+		task->unanswered = 0;
+		task_settle(conn, task);
+	}
+}
+
+void conn_disconnect(struct griddle_conn *conn, const struct griddle_error *cause)
+{
+	pollable_forget_socket(conn);
+	fd_close(&conn->fd);
+	fd_close(&conn->daemon_fd);
+	bytes_done(&conn->in);
+	bytes_done(&conn->out);
+	conn->outgoing_fd = -1;
+	conn->frame = (struct frame){0};
+	conn->exchange_count = conn->inline_bytes = conn->last_region_id = 0;
+	memset(conn->exchanges, 0, sizeof conn->exchanges);
+	memset(conn->slot_busy, 0, sizeof conn->slot_busy);
+
+	tasks_abandon(conn, cause);
+	window_drop(conn);
+	struct error stale;
+	error_set(&stale, ERROR_STALE_HANDLE,
+		  "the array was made by an earlier daemon, and went with it");
+	regions_disown(&conn->arrays, &stale);
+	regions_disown(&conn->buffers, NULL);
+}
+
+void conn_enter(struct griddle_conn *conn)
+{
+	if (conn->pid == getpid())
+		return;
+	conn->pid = getpid();
+	pollable_after_fork(conn);
+
+	struct error forked;
+	struct griddle_error cause;
+	error_set(&forked, ERROR_FORKED,
+		  "this job, array or buffer belongs to the process that forked us");
+	error_export(&cause, &forked);
+	regions_disown(&conn->arrays, &forked);
+	regions_disown(&conn->buffers, &forked);
+	conn_disconnect(conn, &cause);
+	LIST_FOR_EACH(struct task, task, &conn->ended, link) {
+		task->error = cause;
+	}
+}
+
+int conn_call(struct griddle_conn *conn, const char *method,
+	      int (*take_result)(struct task *, const msgpack_object *, struct error *),
+	      void *context, uint64_t deadline_ns, struct griddle_error *error)
+{
+	struct error err;
+	struct task *task = task_new(TASK_CALL, OWNER_BLOCKING_CALL, &err);
+	if (!task)
+		return error_export(error, &err);
+	task->method = method;
+	task->take_result = take_result;
+	task->context = context;
+	task_queue(conn, task);
+
+	int status;
+	while ((status = conn_await(conn, task, deadline_ns)) == -EINTR)
+		continue;
+	if (status < 0) {
+		struct griddle_error cause;
+		error_set(&err, ERROR_NO_DAEMON,
+			  "the daemon on %s did not answer within %" PRIu64 " ms", conn->path,
+			  conn->greeting_timeout_ns / NS_PER_MS);
+		error_export(&cause, &err);
+		cause.status = -ETIMEDOUT;
+		conn_disconnect(conn, &cause);
+	}
+	status = error_copy(error, &task->error);
+	task_free(conn, task);
+	pollable_update(conn);
+	return status;
+}
+
+static int hello_take(struct task *task, const msgpack_object *result, struct error *err)
+{
+	struct griddle_conn *conn = task->context;
+	const msgpack_object *limits = wire_find(result, "limits");
+	uint64_t jobs = wire_find_u64(limits, "jobs_in_flight");
+	if (jobs == 0 || wire_find_u64(result, "protocol") < PROTOCOL_VERSION)
+		return error_set(err, ERROR_BAD_MESSAGE, "the program on %s is not griddled",
+				 conn->path);
+	conn->max_exchanges = min_u64(jobs, MAX_EXCHANGES);
+	conn->max_inline_bytes =
+		max_u64(wire_find_u64(limits, "bytes_in_flight"), LEAST_INLINE_BYTES);
+	wire_find_text(result, "backend", conn->backend, sizeof conn->backend);
+	return 0;
+}
+
+/* The reply to hello brings the daemon's pid. SO_PEERCRED would give systemd's. */
+static void credentials_ask_for(struct griddle_conn *conn, bool wanted)
+{
+	int value = conn->greeting = wanted;
+	if (conn->fd >= 0)
+		setsockopt(conn->fd, SOL_SOCKET, SO_PASSCRED, &value, sizeof value);
+}
+
+static int conn_greet(struct griddle_conn *conn, int fd, struct griddle_error *error)
+{
+	conn->fd = fd;
+	conn->farewell.status = 0;
+	conn->max_exchanges = 1;
+	conn->max_inline_bytes = LEAST_INLINE_BYTES;
+	credentials_ask_for(conn, true);
+	struct griddle_error cause;
+	int status = conn_call(conn, "hello", hello_take, conn,
+			       now_ns() + conn->greeting_timeout_ns, &cause);
+	credentials_ask_for(conn, false);
+
+	struct error err;
+	if (status == 0 && buffers_attach_again(conn, &err) < 0)
+		status = error_export(&cause, &err);
+	if (status == 0)
+		return 0;
+	/* To the caller, a daemon that leaves before greeting is one that was not there. */
+	if (status == error_code_status(ERROR_DAEMON_LOST) ||
+	    status == error_code_status(ERROR_STOPPING)) {
+		error_set(&err, ERROR_NO_DAEMON, "the daemon on %s ended before it answered",
+			  conn->path);
+		error_export(&cause, &err);
+	}
+	conn_disconnect(conn, &cause);
+	return error_copy(error, &cause);
+}
+
+int conn_enter_connected(struct griddle_conn *conn, struct griddle_error *error)
+{
+	conn_enter(conn);
+	/* A daemon that left while we were idle should not cost the next job. */
+	while (conn->fd >= 0 && list_empty(&conn->tasks) && conn_receive(conn))
+		continue;
+	if (conn->fd >= 0)
+		return 0;
+	int fd = socket_connect(conn->path, conn->greeting_timeout_ns, error);
+	return fd < 0 ? fd : conn_greet(conn, fd, error);
+}
+
+static int options_import(struct griddle_options *ours, const struct griddle_options *theirs,
+			  struct error *err)
+{
+	*ours = (struct griddle_options){0};
+	int status = theirs ? struct_import(ours, sizeof *ours, FIRST_OPTIONS_BYTES, theirs,
+					    "griddle_options", err)
+			    : 0;
+	if (status == 0 && (ours->flags & ~GRIDDLE_CONNECT_NO_SPIN))
+		return error_set(err, ERROR_INVALID, "unknown connection flags %#x",
+				 ours->flags & ~GRIDDLE_CONNECT_NO_SPIN);
+	return status;
+}
+
+static struct griddle_conn *conn_new(const struct griddle_options *options)
+{
+	struct griddle_conn *conn = calloc(1, sizeof *conn);
+	if (!conn || !msgpack_zone_init(&conn->zone, MSGPACK_ZONE_CHUNK_SIZE)) {
+		free(conn);
+		return NULL;
+	}
+	conn->greeting_timeout_ns =
+		(options->timeout_ms ? options->timeout_ms : DEFAULT_GREETING_TIMEOUT_MS) *
+		NS_PER_MS;
+	conn->spin_ns = options->flags & GRIDDLE_CONNECT_NO_SPIN ? 0 : default_spin_ns();
+	conn->pid = getpid();
+	conn->fd = conn->daemon_fd = conn->outgoing_fd = conn->epoll_fd = conn->ended_fd = -1;
+	list_init(&conn->tasks);
+	list_init(&conn->ended);
+	list_init(&conn->buffers);
+	list_init(&conn->arrays);
+	return conn;
+}
+
+int griddle_connect(const struct griddle_options *options, struct griddle_conn **ret_conn,
+		    struct griddle_error *error)
+{
+	struct error err;
+	struct griddle_options ours;
+	if (options_import(&ours, options, &err) < 0)
+		return error_export(error, &err);
+	struct griddle_conn *conn = conn_new(&ours);
+	if (!conn) {
+		error_set(&err, ERROR_OUT_OF_MEMORY, "no memory for a connection");
+		return error_export(error, &err);
+	}
+
+	/* A daemon may be leaving just as we arrive. Its socket is gone by then, so look again. */
+	int status = -ECONNREFUSED;
+	for (int attempt = 0, fd = 0; attempt < 2 && fd >= 0 && status == -ECONNREFUSED;
+	     attempt++) {
+		fd = socket_discover(&ours, conn, error);
+		status = fd < 0 ? fd : conn_greet(conn, fd, error);
+	}
+	if (status < 0) {
+		griddle_close(conn);
+		return status;
+	}
+	*ret_conn = conn;
+	return 0;
+}
+
+void griddle_close(struct griddle_conn *conn)
+{
+	if (!conn)
+		return;
+	conn_enter(conn);
+	/* Closing is not enough while a forked child still has the socket. */
+	if (conn->fd >= 0)
+		shutdown(conn->fd, SHUT_RDWR);
+	conn_disconnect(conn, &(struct griddle_error){.status = -ECANCELED});
+
+	LIST_FOR_EACH(struct task, task, &conn->ended, link) {
+		task_free(conn, task);
+	}
+	list_splice(&conn->buffers, &conn->arrays);
+	LIST_FOR_EACH(struct region, region, &conn->buffers, link) {
+		region_free(region);
+	}
+	fd_close(&conn->epoll_fd);
+	fd_close(&conn->ended_fd);
+	taint_done(&conn->taints);
+	msgpack_zone_destroy(&conn->zone);
+	free(conn);
+}
+
+const char *griddle_backend(const struct griddle_conn *conn)
+{
+	return conn->backend;
+}

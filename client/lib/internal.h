@@ -1,0 +1,233 @@
+/* libgriddle's state, shared by its files.
+ *
+ * A call becomes a task. Tasks are sent strictly in order, each as one or more requests, and an
+ * exchange remembers each request until its reply. */
+#pragma once
+
+#pragma GCC visibility push(default)
+#include <griddle.h>
+#pragma GCC visibility pop
+
+#include "proto/access.h"
+#include "proto/frame.h"
+#include "proto/list.h"
+#include "proto/paths.h"
+#include "proto/timing.h"
+
+/* Larger operands in ordinary memory pass through the staging window, a slot at a time. */
+#define INLINE_OPERAND_BYTES (64 * KIB)
+#define WINDOW_SLOTS 4
+#define SLOT_BYTES MIB
+
+#define MAX_EXCHANGES 256
+
+/* The access space of the caller's own memory, where offsets are addresses. */
+#define ORDINARY_SPACE 0
+
+/* A shared buffer or a resident array. */
+struct region {
+	struct list link;
+	struct griddle_conn *conn;
+	uint64_t space;       /* never reused */
+	uint64_t id;          /* 0 until the present daemon is told of it */
+	struct error failure; /* if it has a code, why the region cannot be used */
+	struct layout layout; /* of an array */
+	char *data;           /* of a buffer, until it is freed */
+	uint64_t bytes;
+	int fd; /* a buffer's memfd, kept to attach it again; else -1 */
+};
+
+struct griddle_array {
+	struct region region;
+};
+
+enum task_kind {
+	TASK_JOB,
+	TASK_ATTACH,
+	TASK_RELEASE,
+	TASK_CALL
+};
+
+/* Who frees a task when it has ended. */
+enum task_owner {
+	OWNER_LIBRARY,
+	OWNER_WAIT,
+	OWNER_BLOCKING_CALL
+};
+
+/* What a task sends next. */
+enum stage {
+	STAGE_QUEUED,
+	STAGE_UPLOAD,
+	STAGE_MAIN,
+	STAGE_DOWNLOAD,
+	STAGE_CLEANUP,
+	STAGE_SENT
+};
+
+struct task {
+	struct list link;
+	enum task_kind kind;
+	enum task_owner owner;
+	uint64_t serial, tag;
+	uint64_t submitted_ns, ended_ns; /* ended_ns is 0 while it is open */
+
+	/* An operand in ordinary memory is PLACE_INLINE here, whatever its size. */
+	struct job_spec spec;
+	struct region *regions[ROLE_COUNT]; /* valid until the task is sent */
+	struct region *subject;             /* the region that it makes, attaches or releases */
+	struct access_set access;
+
+	const char *method; /* of a TASK_CALL, whose result goes to `take_result` */
+	int (*take_result)(struct task *task, const msgpack_object *result, struct error *err);
+	void *context;
+
+	enum stage stage;
+	enum role upload_role;
+	uint64_t staged_bytes;              /* of the operand being moved */
+	uint64_t temporary_ids[ROLE_COUNT]; /* arrays that stand in for staged operands */
+	unsigned unanswered;
+
+	struct griddle_error error;
+	bool output_touched;
+	struct timing timing;
+};
+
+enum exchange_kind {
+	EXCHANGE_MAIN,
+	EXCHANGE_PIECE,
+	EXCHANGE_HOUSEKEEPING
+};
+
+struct exchange {
+	struct task *task; /* NULL if the entry is free */
+	uint32_t id;
+	enum exchange_kind kind;
+	bool writes_output; /* the daemon writes the caller's output itself */
+	int slot;           /* of a piece */
+	char *destination;  /* where the slot's or the reply's bytes go, or NULL */
+	uint64_t bytes;
+	uint64_t inline_bytes;
+};
+
+struct griddle_conn {
+	char path[SOCKET_PATH_BYTES];
+	uint64_t greeting_timeout_ns, spin_ns;
+	pid_t pid; /* of the process that this state belongs to */
+	char backend[16];
+
+	int fd;        /* -1 while disconnected */
+	int daemon_fd; /* a pidfd, or -1 */
+	bool greeting;
+	struct bytes in, out;
+	int outgoing_fd; /* borrowed: goes with the next bytes written; or -1 */
+	struct frame frame;
+	msgpack_zone zone;
+	struct griddle_error farewell; /* why the daemon said it was closing */
+
+	uint64_t max_exchanges, max_inline_bytes;
+	uint64_t exchange_count, inline_bytes;
+	uint32_t last_request_id;
+	struct exchange exchanges[MAX_EXCHANGES];
+
+	struct list tasks;   /* open, in order */
+	struct task *unsent; /* the first of them with something left to send */
+	struct list ended;   /* for griddle_wait */
+	uint64_t uncollected, last_serial;
+	struct taint_set taints; /* their causes are the serials of uncollected tasks */
+
+	struct list buffers, arrays;
+	uint64_t last_region_id;
+	struct region *window;
+	bool slot_busy[WINDOW_SLOTS];
+
+	/* For griddle_fd; -1 until it is called. */
+	int epoll_fd, ended_fd;
+	uint32_t socket_events;
+	bool ended_signalled;
+};
+
+/* abi.c: the public structs */
+/* Returns the status, so that it can end a public call. `error` may be NULL. */
+int error_export(struct griddle_error *error, const struct error *err);
+int error_copy(struct griddle_error *error, const struct griddle_error *from);
+/* Reads a caller's size-first struct of any release into one of ours. */
+int struct_import(void *ours, size_t our_size, size_t first_size, const void *theirs,
+		  const char *name, struct error *err);
+bool result_is_usable(const struct griddle_result *result);
+void result_export(struct griddle_result *result, struct griddle_result ours);
+
+/* conn.c */
+/* Each public call starts with this, which notices a fork. */
+void conn_enter(struct griddle_conn *conn);
+/* Also connects again, if need be. */
+int conn_enter_connected(struct griddle_conn *conn, struct griddle_error *error);
+/* Fails every open task and forgets the daemon. */
+void conn_disconnect(struct griddle_conn *conn, const struct griddle_error *cause);
+/* Asks the daemon and blocks for its answer, which goes to `take_result` if that is not NULL. */
+int conn_call(struct griddle_conn *conn, const char *method,
+	      int (*take_result)(struct task *, const msgpack_object *, struct error *),
+	      void *context, uint64_t deadline_ns, struct griddle_error *error);
+
+/* discover.c */
+/* Connects to the named or the default socket, and stores its path. Returns the descriptor. */
+int socket_discover(const struct griddle_options *options, struct griddle_conn *conn,
+		    struct griddle_error *error);
+int socket_connect(const char *path, uint64_t timeout_ns, struct griddle_error *error);
+
+/* transport.c */
+#define NO_DEADLINE UINT64_MAX
+/* Sends all that can be sent now. */
+void conn_push(struct griddle_conn *conn);
+void conn_flush(struct griddle_conn *conn);
+/* Handles what has arrived; returns whether anything had. */
+bool conn_receive(struct griddle_conn *conn);
+/* Works until `task` ends, or with NULL until there is one to collect. Returns 0, -EAGAIN at the
+ * deadline, or -EINTR. */
+int conn_await(struct griddle_conn *conn, const struct task *task, uint64_t deadline_ns);
+/* Blocks until the process behind a pidfd is gone. Accepts -1. */
+void daemon_await_exit(int daemon_fd, uint64_t deadline_ns);
+
+/* pollable.c */
+/* Makes griddle_fd's descriptor agree with the connection's state. */
+void pollable_update(struct griddle_conn *conn);
+void pollable_forget_socket(struct griddle_conn *conn);
+void pollable_after_fork(struct griddle_conn *conn);
+
+/* tasks.c */
+struct task *task_new(enum task_kind kind, enum task_owner owner, struct error *err);
+void task_queue(struct griddle_conn *conn, struct task *task);
+/* The first failure counts. Fails the later tasks that depend on this one too. */
+void task_fail(struct griddle_conn *conn, struct task *task, const struct griddle_error *cause);
+void task_fail_with(struct griddle_conn *conn, struct task *task, enum error_code code,
+		    const char *message);
+/* Ends the task if it has nothing left to send or to hear. That may free it. */
+void task_settle(struct griddle_conn *conn, struct task *task);
+/* Blocks until an OWNER_BLOCKING_CALL task ends. */
+void task_await(struct griddle_conn *conn, struct task *task);
+void task_free(struct griddle_conn *conn, struct task *task);
+
+/* send.c */
+bool task_is_staged(const struct task *task);
+/* Writes requests to `out`. Returns true if it stopped only because that must drain first. */
+bool tasks_send(struct griddle_conn *conn);
+void task_cancel(struct griddle_conn *conn, struct task *task);
+void notification_send(struct griddle_conn *conn, const char *method, uint32_t request_id);
+
+/* receive.c */
+int message_handle(struct griddle_conn *conn, const msgpack_object *message, struct error *err);
+
+/* memory.c */
+/* The buffer that holds this address, or NULL. */
+struct region *buffer_find(struct griddle_conn *conn, const void *address);
+int window_ensure(struct griddle_conn *conn, struct error *err);
+void window_drop(struct griddle_conn *conn);
+int buffers_attach_again(struct griddle_conn *conn, struct error *err);
+void region_free(struct region *region);
+
+/* job.c */
+/* Checks a caller's job and describes it in a task. */
+int job_import(struct griddle_conn *conn, const struct griddle_job *job, struct task *task,
+	       struct error *err);
+int layout_import(struct layout *layout, uint32_t dtype, uint32_t ndim, const uint64_t *shape,
+		  const char *what, struct error *err);

@@ -1,0 +1,215 @@
+/* Shared buffers, the staging window, and resident arrays. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#include "client/lib/internal.h"
+
+static struct region *region_new(struct griddle_conn *conn, struct list *list, struct error *err)
+{
+	struct griddle_array *handle = calloc(1, sizeof *handle);
+	if (!handle) {
+		error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a handle");
+		return NULL;
+	}
+	handle->region.conn = conn;
+	handle->region.space = ++conn->last_serial;
+	handle->region.fd = -1;
+	list_append(list, &handle->region.link);
+	return &handle->region;
+}
+
+static void region_unmap(struct region *region)
+{
+	if (region->data)
+		munmap(region->data, region->bytes);
+	region->data = NULL;
+}
+
+void region_free(struct region *region)
+{
+	region_unmap(region);
+	fd_close(&region->fd);
+	list_remove(&region->link);
+	free(CONTAINER_OF(region, struct griddle_array, region));
+}
+
+static struct task *region_task_queue(struct region *region, enum task_kind kind,
+				      enum task_owner owner, struct error *err)
+{
+	struct task *task = task_new(kind, owner, err);
+	if (task) {
+		task->subject = region;
+		task_queue(region->conn, task);
+	}
+	return task;
+}
+
+/* Queued jobs may still name the region, so it goes when its turn comes. Our own mapping can go
+ * now: only the daemon touches a shared operand. With no memory even for this, it stays until the
+ * connection closes. */
+static void region_release(struct region *region)
+{
+	struct error ignored;
+	region_unmap(region);
+	if (region->conn->fd < 0)
+		region_free(region);
+	else
+		region_task_queue(region, TASK_RELEASE, OWNER_LIBRARY, &ignored);
+}
+
+static void region_release_for_caller(struct region *region)
+{
+	struct griddle_conn *conn = region->conn;
+	region_release(region);
+	conn_push(conn);
+	pollable_update(conn);
+}
+
+static struct region *buffer_new(struct griddle_conn *conn, uint64_t bytes, struct error *err)
+{
+	if (bytes > MAX_OPERAND_BYTES) {
+		error_set(err, ERROR_TOO_LARGE, "a buffer cannot have %" PRIu64 " bytes", bytes);
+		return NULL;
+	}
+	AUTO_CLOSE int fd = memfd_create("griddle-buffer", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	void *data = MAP_FAILED;
+	if (fd >= 0 && ftruncate(fd, (off_t)bytes) == 0 &&
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+		data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (data == MAP_FAILED) {
+		error_set_errno(err, errno == ENOMEM ? ERROR_OUT_OF_MEMORY : ERROR_SYSTEM,
+				"cannot make a shared buffer of %" PRIu64 " bytes", bytes);
+		return NULL;
+	}
+	struct region *buffer = region_new(conn, &conn->buffers, err);
+	if (!buffer) {
+		munmap(data, bytes);
+		return NULL;
+	}
+	buffer->data = data;
+	buffer->bytes = bytes;
+	buffer->fd = fd_release(&fd);
+	return buffer;
+}
+
+struct region *buffer_find(struct griddle_conn *conn, const void *address)
+{
+	LIST_FOR_EACH(struct region, buffer, &conn->buffers, link) {
+		if (buffer->data && (uintptr_t)address - (uintptr_t)buffer->data < buffer->bytes)
+			return buffer;
+	}
+	return NULL;
+}
+
+int buffers_attach_again(struct griddle_conn *conn, struct error *err)
+{
+	LIST_FOR_EACH(struct region, buffer, &conn->buffers, link) {
+		if (!buffer->data || buffer->failure.code == ERROR_FORKED)
+			continue;
+		buffer->failure.code = ERROR_NONE;
+		if (!region_task_queue(buffer, TASK_ATTACH, OWNER_LIBRARY, err))
+			return error_code_status(err->code);
+	}
+	return 0;
+}
+
+int window_ensure(struct griddle_conn *conn, struct error *err)
+{
+	if (conn->window)
+		return 0;
+	struct region *window = buffer_new(conn, WINDOW_SLOTS * SLOT_BYTES, err);
+	if (window && region_task_queue(window, TASK_ATTACH, OWNER_LIBRARY, err)) {
+		conn->window = window;
+		return 0;
+	}
+	if (window)
+		region_free(window);
+	return error_code_status(err->code);
+}
+
+void window_drop(struct griddle_conn *conn)
+{
+	if (conn->window)
+		region_release(conn->window);
+	conn->window = NULL;
+}
+
+int griddle_alloc(struct griddle_conn *conn, uint64_t bytes, void **ret_data,
+		  struct griddle_error *error)
+{
+	int status = conn_enter_connected(conn, error);
+	if (status < 0)
+		return status;
+	struct error err;
+	struct region *buffer = buffer_new(conn, max_u64(bytes, 1), &err);
+	if (!buffer)
+		return error_export(error, &err);
+
+	struct task *task = region_task_queue(buffer, TASK_ATTACH, OWNER_BLOCKING_CALL, &err);
+	if (task) {
+		task_await(conn, task);
+		status = error_copy(error, &task->error);
+		task_free(conn, task);
+	} else {
+		status = error_export(error, &err);
+	}
+	if (status < 0) {
+		region_release_for_caller(buffer);
+		return status;
+	}
+	/* The pages exist now. Mapping them in one go is much cheaper than a fault for each. */
+	madvise(buffer->data, buffer->bytes, MADV_POPULATE_READ);
+	pollable_update(conn);
+	*ret_data = buffer->data;
+	return 0;
+}
+
+void griddle_free(struct griddle_conn *conn, void *data)
+{
+	if (!data)
+		return;
+	conn_enter(conn);
+	struct region *buffer = buffer_find(conn, data);
+	if (buffer && buffer->data == data)
+		region_release_for_caller(buffer);
+}
+
+int griddle_array_new(struct griddle_conn *conn, uint32_t dtype, uint32_t ndim,
+		      const uint64_t *shape, struct griddle_array **ret_array,
+		      struct griddle_error *error)
+{
+	struct error err;
+	struct layout layout;
+	if (layout_import(&layout, dtype, ndim, shape, "the array", &err) < 0)
+		return error_export(error, &err);
+	int status = conn_enter_connected(conn, error);
+	if (status < 0)
+		return status;
+
+	struct task *task = task_new(TASK_JOB, OWNER_LIBRARY, &err);
+	struct region *array = task ? region_new(conn, &conn->arrays, &err) : NULL;
+	if (!array) {
+		free(task);
+		return error_export(error, &err);
+	}
+	array->layout = layout;
+	array->bytes = layout.bytes;
+	task->subject = array;
+	task->spec.op = OP_ZEROS;
+	task->spec.operands[ROLE_OUT] =
+		(struct operand){.place = PLACE_NEW_ARRAY, .layout = layout};
+	task_queue(conn, task);
+	conn_push(conn);
+	pollable_update(conn);
+	*ret_array = CONTAINER_OF(array, struct griddle_array, region);
+	return 0;
+}
+
+void griddle_array_free(struct griddle_array *array)
+{
+	if (!array)
+		return;
+	conn_enter(array->region.conn);
+	region_release_for_caller(&array->region);
+}

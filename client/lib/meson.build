@@ -1,0 +1,38 @@
+lib_objects = static_library('griddle-internal',
+  'abi.c', 'conn.c', 'discover.c', 'job.c', 'memory.c', 'pollable.c', 'receive.c', 'run.c',
+  'send.c', 'status.c', 'tasks.c', 'transport.c',
+  include_directories: public_include,
+  dependencies: proto_dep,
+  gnu_symbol_visibility: 'hidden',
+  pic: true)
+
+# The CLI links this: a shared library more would slow every start.
+griddle_internal_dep = declare_dependency(link_with: lib_objects,
+                                          include_directories: public_include,
+                                          dependencies: proto_dep)
+
+version_script = meson.current_source_dir() / 'libgriddle.map'
+libgriddle = shared_library('griddle',
+  link_whole: lib_objects,
+  dependencies: proto_dep,
+  link_args: '-Wl,--version-script=' + version_script,
+  link_depends: version_script,
+  version: meson.project_version(),
+  soversion: '0',
+  install: true)
+libgriddle_dep = declare_dependency(link_with: libgriddle, include_directories: public_include)
+
+custom_target('libgriddle.a',
+  input: [lib_objects, proto_lib],
+  output: 'libgriddle.a',
+  command: [find_program('make-static-library'), '@OUTPUT@', '@INPUT@'],
+  install: true,
+  install_dir: get_option('libdir'))
+
+import('pkgconfig').generate(
+  name: 'griddle',
+  filebase: 'griddle',
+  description: 'Run scan, sort, gather and FFT jobs on a warm GPU',
+  version: meson.project_version(),
+  libraries: ['-L${libdir}', '-lgriddle'],
+  libraries_private: '-l' + (msgpack.name() == 'msgpack' ? 'msgpackc' : 'msgpack-c'))

@@ -1,0 +1,66 @@
+/* griddle_fd: an epoll descriptor over the socket of the moment, and a flag for ended jobs. */
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include "client/lib/internal.h"
+
+void pollable_update(struct griddle_conn *conn)
+{
+	if (conn->epoll_fd < 0)
+		return;
+	uint32_t events = bytes_size(&conn->out) ? EPOLLIN | EPOLLOUT : EPOLLIN;
+	if (conn->fd >= 0 && events != conn->socket_events &&
+	    epoll_ctl(conn->epoll_fd, conn->socket_events ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, conn->fd,
+		      &(struct epoll_event){.events = events}) == 0)
+		conn->socket_events = events;
+
+	bool has_ended = !list_empty(&conn->ended);
+	eventfd_t ignored;
+	if (has_ended && !conn->ended_signalled)
+		eventfd_write(conn->ended_fd, 1);
+	else if (!has_ended && conn->ended_signalled)
+		eventfd_read(conn->ended_fd, &ignored);
+	conn->ended_signalled = has_ended;
+}
+
+void pollable_forget_socket(struct griddle_conn *conn)
+{
+	if (conn->socket_events)
+		epoll_ctl(conn->epoll_fd, EPOLL_CTL_DEL, conn->fd, NULL);
+	conn->socket_events = 0;
+}
+
+static int pollable_open(struct griddle_conn *conn)
+{
+	AUTO_CLOSE int epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	AUTO_CLOSE int ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (epoll_fd < 0 || ended_fd < 0 ||
+	    epoll_ctl(epoll_fd, EPOLL_CTL_ADD, ended_fd, &(struct epoll_event){.events = EPOLLIN}) <
+		    0)
+		return -errno;
+	if (conn->epoll_fd < 0)
+		conn->epoll_fd = fd_release(&epoll_fd);
+	else if (dup3(epoll_fd, conn->epoll_fd, O_CLOEXEC) < 0)
+		return -errno;
+	conn->ended_fd = fd_release(&ended_fd);
+	return 0;
+}
+
+/* The inherited epoll is the parent's too, so the child puts a new one under the same number. */
+void pollable_after_fork(struct griddle_conn *conn)
+{
+	conn->socket_events = 0;
+	conn->ended_signalled = false;
+	fd_close(&conn->ended_fd);
+	if (conn->epoll_fd >= 0 && pollable_open(conn) < 0)
+		fd_close(&conn->epoll_fd);
+}
+
+int griddle_fd(struct griddle_conn *conn)
+{
+	conn_enter(conn);
+	int status = conn->epoll_fd < 0 ? pollable_open(conn) : 0;
+	pollable_update(conn);
+	return status < 0 ? status : conn->epoll_fd;
+}

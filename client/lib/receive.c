@@ -1,0 +1,127 @@
+/* What each message from the daemon does to its task. */
+#include <string.h>
+
+#include "client/lib/internal.h"
+
+/* A newer daemon may use a code that we do not know; its word and its text still pass through. */
+static void error_find(const msgpack_object *map, struct griddle_error *ret_error)
+{
+	*ret_error = (struct griddle_error){
+		.flags = wire_find_bool(map, "retryable") ? GRIDDLE_ERROR_RETRYABLE : 0};
+	wire_find_text(map, "code", ret_error->code, sizeof ret_error->code);
+	wire_find_text(map, "message", ret_error->message, sizeof ret_error->message);
+	enum error_code code = error_code_from_name(ret_error->code);
+	ret_error->status = code ? error_code_status(code) : -EIO;
+}
+
+/* A staged job spans its requests, and the device's time is the sum of theirs. */
+static void timing_add(struct timing *sum, const struct timing *part, enum exchange_kind kind)
+{
+	uint64_t end_ns =
+		max_u64(sum->arrived_ns + sum->total_ns, part->arrived_ns + part->total_ns);
+	sum->arrived_ns =
+		sum->arrived_ns ? min_u64(sum->arrived_ns, part->arrived_ns) : part->arrived_ns;
+	sum->total_ns = end_ns - sum->arrived_ns;
+	sum->cuda_events = part->cuda_events;
+	if (kind == EXCHANGE_HOUSEKEEPING)
+		return;
+	sum->h2d_ns += part->h2d_ns;
+	sum->kernel_ns += part->kernel_ns;
+	sum->d2h_ns += part->d2h_ns;
+	sum->device_ns += part->device_ns;
+	sum->plan_ns += part->plan_ns;
+	if (kind == EXCHANGE_MAIN || !sum->batch) {
+		sum->queue_ns = part->queue_ns;
+		sum->batch = part->batch;
+	}
+}
+
+static int output_deliver(struct griddle_conn *conn, const struct exchange *exchange,
+			  const msgpack_object *result, struct error *err)
+{
+	const void *source;
+	if (exchange->kind == EXCHANGE_PIECE) {
+		source = conn->window->data + exchange->slot * SLOT_BYTES;
+	} else {
+		const msgpack_object *data = wire_find(wire_find(result, "out"), "data");
+		if (!data || data->type != MSGPACK_OBJECT_BIN ||
+		    data->via.bin.size != exchange->bytes)
+			return error_set(err, ERROR_BAD_MESSAGE,
+					 "the daemon's result has the wrong size");
+		source = data->via.bin.ptr;
+	}
+	memcpy(exchange->destination, source, exchange->bytes);
+	exchange->task->output_touched = true;
+	return 0;
+}
+
+static void result_handle(struct griddle_conn *conn, const struct exchange *exchange,
+			  const msgpack_object *result)
+{
+	struct task *task = exchange->task;
+	task->output_touched |= exchange->writes_output;
+	if (task->error.status)
+		return;
+	struct error err;
+	int status = 0;
+	if (task->take_result)
+		status = task->take_result(task, result, &err);
+	else if (exchange->destination && exchange->bytes)
+		status = output_deliver(conn, exchange, result, &err);
+	if (status < 0)
+		task_fail_with(conn, task, err.code, err.message);
+}
+
+static void failure_handle(struct griddle_conn *conn, const struct exchange *exchange,
+			   const msgpack_object *failure)
+{
+	const msgpack_object *outputs = wire_find(failure, "outputs");
+	if (!outputs || !wire_is_text(outputs, "untouched"))
+		exchange->task->output_touched |= exchange->writes_output;
+	struct griddle_error cause;
+	error_find(failure, &cause);
+	task_fail(conn, exchange->task, &cause);
+	notification_send(conn, "acknowledge", exchange->id);
+}
+
+static int response_handle(struct griddle_conn *conn, const msgpack_object *parts,
+			   struct error *err)
+{
+	struct exchange *entry = &conn->exchanges[parts[1].via.u64 % MAX_EXCHANGES];
+	if (!entry->task || entry->id != parts[1].via.u64)
+		return error_set(err, ERROR_BAD_MESSAGE,
+				 "the daemon answered request %s, which is not open",
+				 wire_quote(&parts[1]).text);
+	struct exchange exchange = *entry;
+	entry->task = NULL;
+	conn->exchange_count--;
+	conn->inline_bytes -= exchange.inline_bytes;
+	if (exchange.kind == EXCHANGE_PIECE)
+		conn->slot_busy[exchange.slot] = false;
+
+	bool failed = parts[2].type != MSGPACK_OBJECT_NIL;
+	struct timing timing = timing_find(&parts[failed ? 2 : 3]);
+	timing_add(&exchange.task->timing, &timing, exchange.kind);
+	if (failed)
+		failure_handle(conn, &exchange, &parts[2]);
+	else
+		result_handle(conn, &exchange, &parts[3]);
+	exchange.task->unanswered--;
+	task_settle(conn, exchange.task);
+	return 0;
+}
+
+int message_handle(struct griddle_conn *conn, const msgpack_object *message, struct error *err)
+{
+	if (wire_is_message(message, MESSAGE_RESPONSE))
+		return response_handle(conn, message->via.array.ptr, err);
+	if (!wire_is_message(message, MESSAGE_NOTIFICATION))
+		return error_set(err, ERROR_BAD_MESSAGE,
+				 "the program on %s does not speak MessagePack-RPC", conn->path);
+
+	const msgpack_object *parts = message->via.array.ptr;
+	if (wire_is_text(&parts[1], "closing") && parts[2].type == MSGPACK_OBJECT_ARRAY &&
+	    parts[2].via.array.size)
+		error_find(parts[2].via.array.ptr, &conn->farewell);
+	return 0;
+}

@@ -1,0 +1,125 @@
+/* Running, submitting, collecting and cancelling jobs. */
+#include <inttypes.h>
+
+#include "client/lib/internal.h"
+
+/* Checks a job and queues it. */
+static struct task *job_accept(struct griddle_conn *conn, const struct griddle_job *job,
+			       enum task_owner owner, struct griddle_error *error)
+{
+	struct error err;
+	struct task *task = task_new(TASK_JOB, owner, &err);
+	if (task && conn_enter_connected(conn, error) < 0) {
+		free(task);
+		return NULL;
+	}
+	int status = task ? job_import(conn, job, task, &err) : -ENOMEM;
+	if (status == 0 && owner == OWNER_WAIT && conn->uncollected >= conn->max_exchanges)
+		status = error_set(&err, ERROR_WOULD_BLOCK,
+				   "%" PRIu64 " jobs are in flight; collect one with griddle_wait",
+				   conn->uncollected);
+	if (status == 0 && task_is_staged(task))
+		status = window_ensure(conn, &err);
+	if (status < 0) {
+		free(task);
+		error_export(error, &err);
+		return NULL;
+	}
+	task_queue(conn, task);
+	return task;
+}
+
+static int task_collect(struct griddle_conn *conn, struct task *task, struct griddle_result *result)
+{
+	const struct timing *timing = &task->timing;
+	int status = task->error.status;
+	if (status && task->output_touched)
+		task->error.flags |= GRIDDLE_ERROR_UNDEFINED;
+	result_export(result, (struct griddle_result){
+				      .clock = timing->cuda_events ? GRIDDLE_CLOCK_CUDA_EVENT
+								   : GRIDDLE_CLOCK_HOST,
+				      .tag = task->tag,
+				      .error = task->error,
+				      .wall_ns = task->ended_ns - task->submitted_ns,
+				      .arrived_ns = timing->arrived_ns,
+				      .total_ns = timing->total_ns,
+				      .queue_ns = timing->queue_ns,
+				      .plan_ns = timing->plan_ns,
+				      .h2d_ns = timing->h2d_ns,
+				      .kernel_ns = timing->kernel_ns,
+				      .d2h_ns = timing->d2h_ns,
+				      .device_ns = timing->device_ns,
+				      .batch = timing->batch,
+			      });
+	task_free(conn, task);
+	return status;
+}
+
+int griddle_run(struct griddle_conn *conn, const struct griddle_job *job,
+		struct griddle_result *result)
+{
+	if (result && !result_is_usable(result))
+		return -EINVAL;
+	struct griddle_error error;
+	int status;
+	struct task *task = job_accept(conn, job, OWNER_BLOCKING_CALL, &error);
+	if (task) {
+		task_await(conn, task);
+		status = task_collect(conn, task, result);
+	} else {
+		result_export(result,
+			      (struct griddle_result){.tag = job ? job->tag : 0, .error = error});
+		status = error.status;
+	}
+	pollable_update(conn);
+	return status;
+}
+
+int griddle_submit(struct griddle_conn *conn, const struct griddle_job *job,
+		   struct griddle_error *error)
+{
+	struct griddle_error refusal = {0};
+	if (job_accept(conn, job, OWNER_WAIT, &refusal))
+		conn_push(conn);
+	pollable_update(conn);
+	return error_copy(error, &refusal);
+}
+
+int griddle_wait(struct griddle_conn *conn, int timeout_ms, struct griddle_result *result)
+{
+	if (!result_is_usable(result))
+		return -EINVAL;
+	conn_enter(conn);
+	/* With nothing to collect there may still be replies to our own requests, or a hang-up,
+	 * which would keep griddle_fd readable. */
+	if (!conn->uncollected)
+		timeout_ms = 0;
+	int status = conn_await(conn, NULL,
+				timeout_ms < 0 ? NO_DEADLINE : now_ns() + timeout_ms * NS_PER_MS);
+
+	struct task *task = LIST_FIRST(struct task, &conn->ended, link);
+	if (task)
+		task_collect(conn, task, result);
+	else if (!conn->uncollected)
+		status = -ECHILD;
+	pollable_update(conn);
+	return status;
+}
+
+int griddle_cancel(struct griddle_conn *conn, uint64_t tag)
+{
+	conn_enter(conn);
+	bool found = false;
+	LIST_FOR_EACH(struct task, task, &conn->ended, link) {
+		found |= task->tag == tag;
+	}
+	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
+		if (task->owner == OWNER_WAIT && task->tag == tag) {
+			found = true;
+			task_cancel(conn, task);
+		}
+	}
+	conn_push(conn);
+	pollable_update(conn);
+	return found ? 0 : -ENOENT;
+}

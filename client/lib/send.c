@@ -1,0 +1,309 @@
+/* Turning tasks into requests. A staged job is: make arrays for its large ordinary operands, fill
+ * them through the window, run, read the result back through the window, release the arrays. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "client/lib/internal.h"
+#include "proto/job_wire.h"
+
+/* Requests are not written while this much is still to go out. */
+#define MAX_UNSENT_BYTES (256 * KIB)
+
+static bool operand_is_staged(const struct operand *operand)
+{
+	return operand->place == PLACE_INLINE && operand->layout.bytes > INLINE_OPERAND_BYTES;
+}
+
+bool task_is_staged(const struct task *task)
+{
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		if (operand_is_staged(&task->spec.operands[role]))
+			return true;
+	return false;
+}
+
+/* An upload or download needs no stand-in: its pieces go to or from its other operand. */
+static bool task_is_its_pieces(const struct task *task)
+{
+	const struct operand *operands = task->spec.operands;
+	return task->spec.op == OP_COPY &&
+	       operand_is_staged(&operands[ROLE_IN]) != operand_is_staged(&operands[ROLE_OUT]);
+}
+
+/* An id also says where its exchange is, and there is a free one whenever this is called. */
+static struct wire_map request_begin(struct griddle_conn *conn, struct task *task,
+				     const char *method, struct exchange exchange)
+{
+	do
+		exchange.id = ++conn->last_request_id;
+	while (conn->exchanges[exchange.id % MAX_EXCHANGES].task);
+	exchange.task = task;
+	conn->exchanges[exchange.id % MAX_EXCHANGES] = exchange;
+	conn->exchange_count++;
+	conn->inline_bytes += exchange.inline_bytes;
+	task->unanswered++;
+	return wire_request(&conn->out, exchange.id, method);
+}
+
+static void job_send(struct griddle_conn *conn, struct task *task, const struct job_spec *spec,
+		     struct exchange exchange)
+{
+	struct wire_map params = request_begin(conn, task, op_name(spec->op), exchange);
+	job_put(&params, spec);
+}
+
+void notification_send(struct griddle_conn *conn, const char *method, uint32_t request_id)
+{
+	struct wire_map params = wire_notification(&conn->out, method);
+	wire_put_u64(&params, "request", request_id);
+}
+
+static void release_send(struct griddle_conn *conn, struct task *task, uint64_t id)
+{
+	struct wire_map params = request_begin(conn, task, "release",
+					       (struct exchange){.kind = EXCHANGE_HOUSEKEEPING});
+	wire_put_u64(&params, "id", id);
+}
+
+/* An operand as the daemon knows it. Ids are given as they are sent, because they must rise. */
+static struct operand operand_on_wire(struct griddle_conn *conn, struct task *task, enum role role)
+{
+	struct operand operand = task->spec.operands[role];
+	if (operand.place == PLACE_NEW_ARRAY) {
+		operand.id = task->subject->id = ++conn->last_region_id;
+	} else if (task->regions[role]) {
+		operand.id = task->regions[role]->id;
+	} else if (operand_is_staged(&operand)) {
+		operand.place = task->temporary_ids[role] ? PLACE_ARRAY : PLACE_NEW_ARRAY;
+		if (!task->temporary_ids[role])
+			task->temporary_ids[role] = ++conn->last_region_id;
+		operand.id = task->temporary_ids[role];
+	}
+	return operand;
+}
+
+/* The caller's timeout runs from submission, and the daemon's from arrival. */
+static uint64_t timeout_left_ns(const struct task *task)
+{
+	uint64_t timeout_ns = task->spec.options.timeout_ns,
+		 spent_ns = now_ns() - task->submitted_ns;
+	return !timeout_ns ? 0 : timeout_ns > spent_ns ? timeout_ns - spent_ns : 1;
+}
+
+static int slot_take(struct griddle_conn *conn)
+{
+	for (int slot = 0; slot < WINDOW_SLOTS; slot++) {
+		if (!conn->slot_busy[slot]) {
+			conn->slot_busy[slot] = true;
+			return slot;
+		}
+	}
+	return -1;
+}
+
+/* Sends the next piece of a staged operand. Returns false if no slot is free. */
+static bool piece_send(struct griddle_conn *conn, struct task *task, enum role role)
+{
+	int slot = slot_take(conn);
+	if (slot < 0)
+		return false;
+	const struct operand *host = &task->spec.operands[role];
+	bool down = role_is_output(role), direct = task_is_its_pieces(task);
+	uint64_t done = task->staged_bytes, bytes = min_u64(host->layout.bytes - done, SLOT_BYTES);
+	uint64_t count = bytes / dtype_bytes(host->layout.dtype);
+	struct layout layout = {host->layout.dtype, 1, count, bytes, {count}};
+
+	struct operand far = operand_on_wire(conn, task,
+					     !direct ? role
+					     : down  ? ROLE_IN
+						     : ROLE_OUT);
+	far.offset += done;
+	far.layout = layout;
+	struct operand near = {.place = PLACE_BUFFER,
+			       .id = conn->window->id,
+			       .offset = slot * SLOT_BYTES,
+			       .layout = layout};
+	struct job_spec spec = {
+		.op = OP_COPY,
+		.options = {.profile = task->spec.options.profile,
+			    .timeout_ns = direct && !done ? timeout_left_ns(task) : 0},
+		.operands = {[ROLE_IN] = down ? far : near, [ROLE_OUT] = down ? near : far}};
+
+	char *memory = (char *)host->data + done;
+	if (!down)
+		memcpy(conn->window->data + near.offset, memory, bytes);
+	job_send(conn, task, &spec,
+		 (struct exchange){.kind = EXCHANGE_PIECE,
+				   .writes_output = direct && !down,
+				   .slot = slot,
+				   .destination = down ? memory : NULL,
+				   .bytes = bytes});
+	task->staged_bytes += bytes;
+	/* At once, so that the device moves this piece while we copy the next. */
+	conn_flush(conn);
+	return true;
+}
+
+static bool upload_step(struct griddle_conn *conn, struct task *task)
+{
+	enum role role = task->upload_role;
+	const struct operand *operand = &task->spec.operands[role];
+	if (role_is_output(role)) {
+		task->stage = task_is_its_pieces(task) ? STAGE_DOWNLOAD : STAGE_MAIN;
+	} else if (!operand_is_staged(operand) || task->staged_bytes == operand->layout.bytes) {
+		task->upload_role++;
+		task->staged_bytes = 0;
+	} else if (!task->temporary_ids[role] && !task_is_its_pieces(task)) {
+		struct job_spec zeros = {.op = OP_ZEROS,
+					 .operands[ROLE_OUT] = operand_on_wire(conn, task, role)};
+		job_send(conn, task, &zeros, (struct exchange){.kind = EXCHANGE_HOUSEKEEPING});
+	} else {
+		return piece_send(conn, task, role);
+	}
+	return true;
+}
+
+static bool main_step(struct griddle_conn *conn, struct task *task)
+{
+	if (conn->inline_bytes + ROLE_COUNT * INLINE_OPERAND_BYTES > conn->max_inline_bytes)
+		return false;
+	struct job_spec spec = task->spec;
+	spec.options.timeout_ns = timeout_left_ns(task);
+	struct exchange exchange = {.kind = EXCHANGE_MAIN,
+				    .writes_output = task->regions[ROLE_OUT]};
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		spec.operands[role] = operand_on_wire(conn, task, role);
+		if (spec.operands[role].place == PLACE_INLINE)
+			exchange.inline_bytes += spec.operands[role].layout.bytes;
+	}
+	if (spec.operands[ROLE_OUT].place == PLACE_INLINE) {
+		exchange.destination = (char *)spec.operands[ROLE_OUT].data;
+		exchange.bytes = spec.operands[ROLE_OUT].layout.bytes;
+	}
+	job_send(conn, task, &spec, exchange);
+	task->stage = STAGE_DOWNLOAD;
+	return true;
+}
+
+static bool download_is_unfinished(const struct task *task)
+{
+	const struct operand *out = &task->spec.operands[ROLE_OUT];
+	return operand_is_staged(out) && task->staged_bytes < out->layout.bytes;
+}
+
+static void cleanup_step(struct griddle_conn *conn, struct task *task)
+{
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		if (task->temporary_ids[role]) {
+			release_send(conn, task, task->temporary_ids[role]);
+			task->temporary_ids[role] = 0;
+			return;
+		}
+	}
+	task->stage = STAGE_SENT;
+}
+
+/* The daemon cannot order jobs by our ordinary memory, so one that uses what an earlier job is to
+ * write there waits here. What earlier jobs read has been copied already. */
+static bool task_must_wait(const struct griddle_conn *conn, const struct task *task)
+{
+	struct access_set ordinary = {0};
+	for (unsigned i = 0; i < task->access.count; i++) {
+		const struct span *span = &task->access.items[i].span;
+		if (span->space == ORDINARY_SPACE)
+			access_add(&ordinary, ROLE_IN, span->space, span->begin,
+				   span->end - span->begin);
+	}
+	LIST_FOR_EACH(struct task, earlier, &conn->tasks, link) {
+		if (earlier == task || !ordinary.count)
+			break;
+		if (access_conflicts(&earlier->access, &ordinary))
+			return true;
+	}
+	return false;
+}
+
+/* Returns false if the job must wait for a reply. */
+static bool job_step(struct griddle_conn *conn, struct task *task)
+{
+	if (task->error.status && task->stage < STAGE_CLEANUP)
+		task->stage = STAGE_CLEANUP;
+	switch (task->stage) {
+	case STAGE_QUEUED:
+		if (task_must_wait(conn, task))
+			return false;
+		task->stage = STAGE_UPLOAD;
+		return true;
+	case STAGE_UPLOAD:
+		return upload_step(conn, task);
+	case STAGE_MAIN:
+		return main_step(conn, task);
+	case STAGE_DOWNLOAD:
+		if (download_is_unfinished(task))
+			return piece_send(conn, task, ROLE_OUT);
+		task->stage = STAGE_CLEANUP;
+		return true;
+	default:
+		cleanup_step(conn, task);
+		return true;
+	}
+}
+
+static void attach_send(struct griddle_conn *conn, struct task *task)
+{
+	struct region *buffer = task->subject;
+	struct stat st = {0};
+	fstat(buffer->fd, &st);
+	buffer->id = ++conn->last_region_id;
+	struct wire_map params =
+		request_begin(conn, task, "attach", (struct exchange){.kind = EXCHANGE_MAIN});
+	wire_put_u64(&params, "id", buffer->id);
+	wire_put_u64(&params, "bytes", buffer->bytes);
+	wire_put_u64(&params, "inode", st.st_ino);
+	conn->outgoing_fd = buffer->fd;
+}
+
+static bool task_step(struct griddle_conn *conn, struct task *task)
+{
+	if (task->kind == TASK_JOB)
+		return job_step(conn, task);
+	if (task->kind == TASK_ATTACH)
+		attach_send(conn, task);
+	else if (task->kind == TASK_CALL)
+		request_begin(conn, task, task->method, (struct exchange){.kind = EXCHANGE_MAIN});
+	else if (task->subject->id)
+		release_send(conn, task, task->subject->id);
+	task->stage = STAGE_SENT;
+	return true;
+}
+
+bool tasks_send(struct griddle_conn *conn)
+{
+	while (conn->unsent && conn->exchange_count < conn->max_exchanges) {
+		struct task *task = conn->unsent;
+		/* A descriptor goes out with the next write, and only one can wait for that. */
+		if (bytes_size(&conn->out) > (task->kind == TASK_ATTACH ? 0 : MAX_UNSENT_BYTES))
+			return true;
+		if (!task_step(conn, task))
+			break;
+		task_settle(conn, task);
+	}
+	return false;
+}
+
+void task_cancel(struct griddle_conn *conn, struct task *task)
+{
+	for (size_t i = 0; i < MAX_EXCHANGES; i++)
+		if (conn->exchanges[i].task == task &&
+		    conn->exchanges[i].kind != EXCHANGE_HOUSEKEEPING)
+			notification_send(conn, "cancel", conn->exchanges[i].id);
+	/* Once the daemon has all of the job, only its replies can say how the job ended. */
+	if (task->stage > STAGE_DOWNLOAD ||
+	    (task->stage == STAGE_DOWNLOAD && !download_is_unfinished(task)))
+		return;
+	task_fail_with(conn, task, ERROR_CANCELLED, "the job was cancelled");
+	if (task->stage == STAGE_QUEUED) {
+		task->stage = STAGE_SENT;
+		task_settle(conn, task);
+	}
+}

@@ -1,0 +1,130 @@
+/* A task's life, and how a failure spreads to the tasks after it.
+ *
+ * The daemon does the same for the requests that it has. We acknowledge each failure at once, so
+ * from then until the caller collects it, the duty is ours. */
+#include "client/lib/internal.h"
+
+struct task *task_new(enum task_kind kind, enum task_owner owner, struct error *err)
+{
+	struct task *task = calloc(1, sizeof *task);
+	if (!task) {
+		error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a request");
+		return NULL;
+	}
+	list_init(&task->link);
+	task->kind = kind;
+	task->owner = owner;
+	task->submitted_ns = now_ns();
+	return task;
+}
+
+static void task_doom(struct task *task)
+{
+	if (task->error.status)
+		return;
+	struct error err;
+	error_set(&err, ERROR_DEPENDENCY_FAILED,
+		  "an earlier job, which should have written an input, failed");
+	error_export(&task->error, &err);
+}
+
+void task_queue(struct griddle_conn *conn, struct task *task)
+{
+	task->serial = ++conn->last_serial;
+	conn->uncollected += task->owner == OWNER_WAIT;
+	list_append(&conn->tasks, &task->link);
+	if (!conn->unsent)
+		conn->unsent = task;
+
+	uint64_t cause;
+	if (taint_pass(&conn->taints, &task->access, &cause)) {
+		task_doom(task);
+		taint_add_writes(&conn->taints, &task->access, task->serial);
+	}
+}
+
+static bool task_uses(const struct griddle_conn *conn, const struct task *task,
+		      const struct region *region)
+{
+	for (unsigned i = 0; i < task->access.count; i++)
+		if (task->access.items[i].span.space == region->space)
+			return true;
+	return region == conn->window && task_is_staged(task);
+}
+
+static void region_spoil(struct region *region, const struct griddle_error *cause)
+{
+	enum error_code code = error_code_from_name(cause->code);
+	error_set(&region->failure, code ? code : ERROR_SYSTEM, "%s", cause->message);
+}
+
+void task_fail(struct griddle_conn *conn, struct task *task, const struct griddle_error *cause)
+{
+	if (task->error.status)
+		return;
+	task->error = *cause;
+	struct region *unmade = task->kind == TASK_RELEASE ? NULL : task->subject;
+	if (unmade)
+		region_spoil(unmade, cause);
+
+	struct taint_set spoiled = {0};
+	taint_add_writes(&spoiled, &task->access, task->serial);
+	LIST_FOR_EACH_AFTER(struct task, later, &conn->tasks, &task->link, link) {
+		bool failed_before = later->error.status;
+		uint64_t ignored;
+		/* Why its memory does not exist tells more than that a dependency failed. */
+		if (unmade && !failed_before && task_uses(conn, later, unmade))
+			later->error = *cause;
+		if (taint_pass(&spoiled, &later->access, &ignored))
+			task_doom(later);
+		if (later->error.status && !failed_before)
+			taint_add_writes(&spoiled, &later->access, later->serial);
+	}
+	taint_merge(&conn->taints, &spoiled);
+	if (unmade && unmade == conn->window)
+		window_drop(conn);
+}
+
+void task_fail_with(struct griddle_conn *conn, struct task *task, enum error_code code,
+		    const char *message)
+{
+	struct error err;
+	struct griddle_error cause;
+	error_set(&err, code, "%s", message);
+	error_export(&cause, &err);
+	task_fail(conn, task, &cause);
+}
+
+void task_settle(struct griddle_conn *conn, struct task *task)
+{
+	if (task->stage != STAGE_SENT)
+		return;
+	if (conn->unsent == task)
+		conn->unsent = LIST_NEXT(struct task, &conn->tasks, &task->link, link);
+	if (task->unanswered)
+		return;
+
+	task->ended_ns = now_ns();
+	list_remove(&task->link);
+	if (task->kind == TASK_RELEASE)
+		region_free(task->subject);
+	if (task->owner == OWNER_WAIT)
+		list_append(&conn->ended, &task->link);
+	else if (task->owner == OWNER_LIBRARY)
+		task_free(conn, task);
+}
+
+void task_await(struct griddle_conn *conn, struct task *task)
+{
+	while (conn_await(conn, task, NO_DEADLINE) < 0)
+		continue;
+}
+
+void task_free(struct griddle_conn *conn, struct task *task)
+{
+	if (task->error.status)
+		taint_forget_cause(&conn->taints, task->serial);
+	conn->uncollected -= task->owner == OWNER_WAIT;
+	list_remove(&task->link);
+	free(task);
+}

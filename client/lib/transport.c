@@ -1,0 +1,194 @@
+/* Moving bytes over the socket, and waiting on it. */
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "client/lib/internal.h"
+
+#define READ_BYTES (128 * KIB)
+
+/* A daemon that has closed its sockets is in its last moments, unless the driver is stuck. */
+#define DAEMON_EXIT_TIMEOUT_NS (60 * NS_PER_S)
+
+static int fd_await(int fd, short events, uint64_t deadline_ns)
+{
+	uint64_t now = now_ns(), left_ns = max_u64(deadline_ns, now) - now;
+	struct timespec left = {(time_t)(left_ns / NS_PER_S), (long)(left_ns % NS_PER_S)};
+	int ready = ppoll(&(struct pollfd){fd, events, 0}, 1,
+			  deadline_ns == NO_DEADLINE ? NULL : &left, NULL);
+	return ready < 0 ? -errno : ready;
+}
+
+void daemon_await_exit(int daemon_fd, uint64_t deadline_ns)
+{
+	while (daemon_fd >= 0 && fd_await(daemon_fd, POLLIN, deadline_ns) == -EINTR)
+		continue;
+}
+
+/* A daemon that says farewell has answered all that it accepted. Any other may still be writing
+ * to shared memory, which must not go back to the caller before that daemon is gone. */
+static void daemon_left(struct griddle_conn *conn)
+{
+	struct griddle_error cause = conn->farewell;
+	if (!cause.status) {
+		struct error err;
+		error_set(&err, ERROR_DAEMON_LOST, "the daemon on %s went away", conn->path);
+		error_export(&cause, &err);
+		if (conn->exchange_count)
+			daemon_await_exit(conn->daemon_fd, now_ns() + DAEMON_EXIT_TIMEOUT_NS);
+	}
+	conn_disconnect(conn, &cause);
+}
+
+/* We cannot go on, but the daemon can: it closes its end once it has finished our jobs. */
+static void conn_give_up(struct griddle_conn *conn, const struct error *err)
+{
+	char ignored[4096];
+	shutdown(conn->fd, SHUT_WR);
+	while (!conn->greeting &&
+	       TEMP_FAILURE_RETRY(recv(conn->fd, ignored, sizeof ignored, 0)) > 0)
+		continue;
+	struct griddle_error cause;
+	error_export(&cause, err);
+	conn_disconnect(conn, &cause);
+}
+
+void conn_flush(struct griddle_conn *conn)
+{
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(int))];
+	} control = {.bytes = {0}};
+	while (bytes_size(&conn->out) && !conn->out.failed) {
+		struct iovec vector = {bytes_data(&conn->out), bytes_size(&conn->out)};
+		struct msghdr message = {.msg_iov = &vector, .msg_iovlen = 1};
+		if (conn->outgoing_fd >= 0) {
+			control.header.cmsg_len = CMSG_LEN(sizeof(int));
+			control.header.cmsg_level = SOL_SOCKET;
+			control.header.cmsg_type = SCM_RIGHTS;
+			memcpy(CMSG_DATA(&control.header), &conn->outgoing_fd, sizeof(int));
+			message.msg_control = &control;
+			message.msg_controllen = sizeof control;
+		}
+		ssize_t size = sendmsg(conn->fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+		if (size < 0 && errno == EAGAIN)
+			return;
+		/* If the daemon has closed, reading will find out, after its last replies. */
+		if (size < 0 && (errno == EPIPE || errno == ECONNRESET))
+			size = (ssize_t)vector.iov_len;
+		if (size < 0) {
+			conn->out.failed = true;
+			return;
+		}
+		conn->outgoing_fd = -1;
+		bytes_consume(&conn->out, size);
+	}
+}
+
+void conn_push(struct griddle_conn *conn)
+{
+	if (conn->fd < 0)
+		return;
+	/* Writing can make room for more, and the daemon would never ask for it. */
+	for (bool blocked = true; blocked && !conn->out.failed;) {
+		blocked = tasks_send(conn);
+		conn_flush(conn);
+		blocked &= bytes_size(&conn->out) == 0;
+	}
+	if (conn->out.failed || conn->taints.failed) {
+		struct error err;
+		error_set(&err, ERROR_OUT_OF_MEMORY,
+			  "no memory or descriptors left to send a request");
+		conn->taints.failed = false;
+		conn_give_up(conn, &err);
+	}
+}
+
+static void daemon_identify(struct griddle_conn *conn, struct msghdr *message)
+{
+	struct cmsghdr *header = CMSG_FIRSTHDR(message);
+	if (conn->daemon_fd >= 0 || !header || header->cmsg_type != SCM_CREDENTIALS)
+		return;
+	struct ucred sender;
+	memcpy(&sender, CMSG_DATA(header), sizeof sender);
+	/* Fails for a daemon outside our pid namespace, whose end we then cannot watch. */
+	conn->daemon_fd = (int)syscall(SYS_pidfd_open, sender.pid, 0);
+}
+
+static int messages_handle(struct griddle_conn *conn, struct error *err)
+{
+	for (;;) {
+		const char *data = bytes_data(&conn->in);
+		int64_t size = frame_find_end(&conn->frame, data, bytes_size(&conn->in), err);
+		if (size <= 0)
+			return (int)size;
+		msgpack_object message;
+		int status = wire_decode(&conn->zone, data, size, &message, err);
+		if (status == 0)
+			status = message_handle(conn, &message, err);
+		if (status < 0)
+			return status;
+		bytes_consume(&conn->in, size);
+	}
+}
+
+bool conn_receive(struct griddle_conn *conn)
+{
+	if (conn->fd < 0)
+		return false;
+	struct error err;
+	struct iovec vector = {bytes_reserve(&conn->in, READ_BYTES), READ_BYTES};
+	if (!vector.iov_base) {
+		error_set(&err, ERROR_OUT_OF_MEMORY, "no memory to read a reply");
+		conn_give_up(conn, &err);
+		return true;
+	}
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(struct ucred))];
+	} control;
+	struct msghdr message = {.msg_iov = &vector,
+				 .msg_iovlen = 1,
+				 .msg_control = conn->greeting ? &control : NULL,
+				 .msg_controllen = conn->greeting ? sizeof control : 0};
+	ssize_t size = recvmsg(conn->fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	if (size < 0 && errno == EAGAIN)
+		return false;
+	if (size <= 0) {
+		daemon_left(conn);
+		return true;
+	}
+	daemon_identify(conn, &message);
+	conn->in.end += size;
+	if (messages_handle(conn, &err) < 0)
+		conn_give_up(conn, &err);
+	return true;
+}
+
+static bool wait_is_over(const struct griddle_conn *conn, const struct task *task)
+{
+	return conn->fd < 0 || (task ? task->ended_ns != 0 : !list_empty(&conn->ended));
+}
+
+int conn_await(struct griddle_conn *conn, const struct task *task, uint64_t deadline_ns)
+{
+	uint64_t active_ns = now_ns();
+	conn_push(conn);
+	while (!wait_is_over(conn, task)) {
+		bool received = conn_receive(conn);
+		conn_push(conn);
+		if (wait_is_over(conn, task))
+			break;
+		uint64_t now = now_ns();
+		if (now >= deadline_ns)
+			return -EAGAIN;
+		if (received)
+			active_ns = now;
+		short events = bytes_size(&conn->out) ? POLLIN | POLLOUT : POLLIN;
+		if (now - active_ns >= conn->spin_ns &&
+		    fd_await(conn->fd, events, deadline_ns) == -EINTR)
+			return -EINTR;
+	}
+	return 0;
+}
