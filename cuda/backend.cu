@@ -1,0 +1,300 @@
+/* The CUDA backend: the context, its memory pool, pinning, and a stream for each lane. */
+#include <inttypes.h>
+#include <new>
+#include <stdio.h>
+
+#include "cuda/steps.cuh"
+
+struct lane {
+	cudaStream_t stream;
+	cudaEvent_t marks[MAX_MARKS];
+	unsigned long long *first_bad; /* for gather_launch */
+};
+
+namespace
+{
+
+/* Plans and other programs need some of the device too. */
+constexpr uint64_t DEFAULT_SHARE_PERCENT = 90;
+
+int device;
+cudaMemPool_t pool;
+/* Nothing runs on this, so memory freed on it is free at once for every lane. */
+cudaStream_t freeing_stream;
+
+/* After these the context is unusable, and only a new process gets another. They go by number
+ * because older toolkits lack some of their names. */
+bool is_fatal(cudaError_t status)
+{
+	constexpr int fatal[] = {214, 220, 226, 700, 702, 710, 714, 715,
+				 716, 717, 718, 719, 721, 810, 911};
+	for (int code : fatal)
+		if (status == code)
+			return true;
+	return false;
+}
+
+int device_find(uint32_t number, cudaDeviceProp *ret_properties, error *err)
+{
+	int count = 0, driver_version = 0;
+	cudaDriverGetVersion(&driver_version);
+	if (driver_version == 0)
+		return error_set(err, ERROR_DEVICE_ERROR, "no NVIDIA driver is installed");
+	int status = cuda_check(cudaGetDeviceCount(&count), "looking for a GPU", err);
+	if (status < 0)
+		return status;
+	if (number >= (uint32_t)count)
+		return error_set(err, ERROR_DEVICE_ERROR, "there is no GPU %u: this machine has %d",
+				 number, count);
+	device = (int)number;
+	status = cuda_check(cudaSetDevice(device), "opening the GPU", err);
+	if (status < 0)
+		return status;
+	return cuda_check(cudaGetDeviceProperties(ret_properties, device), "asking about the GPU",
+			  err);
+}
+
+/* Fails now if no code was built for this GPU, while `--backend auto` can still fall back. */
+__global__ void probe()
+{
+}
+
+cudaError_t pool_open(uint64_t floor_bytes)
+{
+	cudaMemPoolProps properties = {};
+	properties.allocType = cudaMemAllocationTypePinned;
+	properties.location = {cudaMemLocationTypeDevice, device};
+	uint64_t keep_all = UINT64_MAX;
+	void *floor = nullptr;
+
+	cudaError_t status = cudaMemPoolCreate(&pool, &properties);
+	if (status == cudaSuccess)
+		status = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all);
+	if (status == cudaSuccess)
+		status = cudaStreamCreateWithFlags(&freeing_stream, cudaStreamNonBlocking);
+	if (status != cudaSuccess || floor_bytes == 0)
+		return status;
+	status = cudaMallocFromPoolAsync(&floor, floor_bytes, pool, freeing_stream);
+	if (status == cudaSuccess)
+		status = cudaFreeAsync(floor, freeing_stream);
+	return status == cudaSuccess ? cudaStreamSynchronize(freeing_stream) : status;
+}
+
+int cuda_open(const backend_options *options, backend_info *ret_info, error *err)
+{
+	cudaDeviceProp properties = {};
+	int status = device_find(options->device, &properties, err);
+	if (status < 0)
+		return status;
+	probe<<<1, 1>>>();
+	if (cudaPeekAtLastError() == cudaErrorNoKernelImageForDevice)
+		return error_set(err, ERROR_DEVICE_ERROR,
+				 "this build has no code for the %s; build with -Dgpu_archs=%d%d",
+				 properties.name, properties.major, properties.minor);
+
+	size_t free_bytes = 0, total_bytes;
+	status = cuda_check(cudaGetLastError(), "running a first kernel", err);
+	if (status == 0)
+		status = cuda_check(cudaMemGetInfo(&free_bytes, &total_bytes),
+				    "asking for free memory", err);
+	if (status < 0)
+		return status;
+	snprintf(ret_info->device_name, sizeof ret_info->device_name, "%s", properties.name);
+	ret_info->default_device_bytes = free_bytes / 100 * DEFAULT_SHARE_PERCENT;
+	return cuda_check(pool_open(min_u64(options->pool_floor_bytes, free_bytes / 2)),
+			  "reserving the memory pool", err);
+}
+
+void cuda_close()
+{
+	cudaStreamSynchronize(freeing_stream);
+	cudaStreamDestroy(freeing_stream);
+	cudaMemPoolDestroy(pool);
+}
+
+void bind_thread()
+{
+	cudaSetDevice(device);
+}
+
+int pin(void *memory, uint64_t bytes, error *err)
+{
+	return cuda_check(cudaHostRegister(memory, bytes, cudaHostRegisterMapped), "pinning memory",
+			  err);
+}
+
+void unpin(void *memory)
+{
+	if (cudaHostUnregister(memory) != cudaSuccess)
+		cudaGetLastError();
+}
+
+void lane_free(lane *lane)
+{
+	for (cudaEvent_t mark : lane->marks)
+		if (mark)
+			cudaEventDestroy(mark);
+	if (lane->stream)
+		cudaStreamDestroy(lane->stream);
+	cudaFree(lane->first_bad);
+	delete lane;
+}
+
+cudaError_t lane_open(lane *lane, bool urgent)
+{
+	int least = 0, greatest = 0;
+	cudaError_t status = cudaDeviceGetStreamPriorityRange(&least, &greatest);
+	if (status == cudaSuccess)
+		status = cudaStreamCreateWithPriority(&lane->stream, cudaStreamNonBlocking,
+						      urgent ? greatest : least);
+	for (unsigned i = 0; i < MAX_MARKS && status == cudaSuccess; i++)
+		status = cudaEventCreate(&lane->marks[i]);
+	if (status == cudaSuccess)
+		status = cudaMalloc(&lane->first_bad, sizeof *lane->first_bad);
+	if (status == cudaSuccess)
+		status = cudaMemsetAsync(lane->first_bad, 0xff, sizeof *lane->first_bad,
+					 lane->stream);
+	return status;
+}
+
+int lane_new(bool urgent, lane **ret_lane, error *err)
+{
+	lane *made = new (std::nothrow) lane{};
+	if (!made)
+		return error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a lane");
+	int status = cuda_check(lane_open(made, urgent), "making a stream", err);
+	if (status < 0)
+		lane_free(made);
+	else
+		*ret_lane = made;
+	return status;
+}
+
+int memory_new(lane *lane, uint64_t bytes, void **ret_memory, error *err)
+{
+	int status = cuda_check(cudaMallocFromPoolAsync(ret_memory, bytes, pool, lane->stream),
+				"taking device memory", err);
+	if (status < 0 && err->code == ERROR_OUT_OF_MEMORY)
+		return error_set(err, ERROR_OUT_OF_MEMORY,
+				 "this needs %" PRIu64
+				 " bytes of device memory, and the GPU has less free",
+				 bytes);
+	return status;
+}
+
+void memory_free(void *memory)
+{
+	if (cudaFreeAsync(memory, freeing_stream) != cudaSuccess)
+		cudaGetLastError();
+}
+
+uint64_t pool_reserved_bytes()
+{
+	uint64_t bytes = 0;
+	if (cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &bytes) != cudaSuccess)
+		cudaGetLastError();
+	return bytes;
+}
+
+/* An error here comes again from the launch, which can report it. */
+uint64_t scratch_bytes(const step *step)
+{
+	struct step query = *step;
+	query.scratch = nullptr;
+	size_t bytes = 0;
+	if (step->kind == STEP_SCAN)
+		scan_launch(query, &bytes, nullptr);
+	else if (step->kind == STEP_SORT)
+		sort_launch(query, &bytes, nullptr);
+	return bytes;
+}
+
+cudaError_t step_launch(lane *lane, const step &step)
+{
+	size_t scratch_bytes = step.scratch_bytes;
+	switch (step.kind) {
+	case STEP_MARK:
+		return cudaEventRecord(lane->marks[step.mark], lane->stream);
+	case STEP_UPLOAD:
+		return cudaMemcpyAsync(step.out, step.in, step.bytes, cudaMemcpyHostToDevice,
+				       lane->stream);
+	case STEP_DOWNLOAD:
+		return cudaMemcpyAsync(step.out, step.in, step.bytes, cudaMemcpyDeviceToHost,
+				       lane->stream);
+	case STEP_COPY:
+		return cudaMemcpyAsync(step.out, step.in, step.bytes, cudaMemcpyDeviceToDevice,
+				       lane->stream);
+	case STEP_ZERO:
+		return cudaMemsetAsync(step.out, 0, step.bytes, lane->stream);
+	case STEP_CONVERT:
+		return convert_launch(step, lane->stream);
+	case STEP_SCAN:
+		return scan_launch(step, &scratch_bytes, lane->stream);
+	case STEP_SORT:
+		return sort_launch(step, &scratch_bytes, lane->stream);
+	case STEP_GATHER:
+		return gather_launch(step, lane->first_bad, lane->stream);
+	default:
+		return cudaErrorNotSupported;
+	}
+}
+
+int enqueue(lane *lane, const step *step, error *err)
+{
+	if (step->kind == STEP_FFT)
+		return fft_launch(*step, lane->stream, err);
+	return cuda_check(step_launch(lane, *step), "launching work on the GPU", err);
+}
+
+int lane_poll(lane *lane, unsigned mark, error *err)
+{
+	cudaError_t status = cudaEventQuery(lane->marks[mark]);
+	if (status == cudaErrorNotReady)
+		return 0;
+	return status == cudaSuccess ? 1 : cuda_check(status, "running work on the GPU", err);
+}
+
+uint64_t elapsed_ns(lane *lane, unsigned from_mark, unsigned to_mark)
+{
+	float ms = 0;
+	if (cudaEventElapsedTime(&ms, lane->marks[from_mark], lane->marks[to_mark]) != cudaSuccess)
+		cudaGetLastError();
+	return ms > 0 ? (uint64_t)((double)ms * NS_PER_MS + 0.5) : 0;
+}
+
+} // namespace
+
+int cuda_check(cudaError_t status, const char *action, error *err)
+{
+	if (status == cudaSuccess)
+		return 0;
+	/* Left uncleared, it would come back as the next launch's error. */
+	cudaGetLastError();
+	error_code code = is_fatal(status)                      ? ERROR_DEVICE_LOST
+			  : status == cudaErrorMemoryAllocation ? ERROR_OUT_OF_MEMORY
+								: ERROR_DEVICE_ERROR;
+	return error_set(err, code, "%s: %s (CUDA error %d)", action, cudaGetErrorString(status),
+			 status);
+}
+
+const backend griddle_backend_module = {
+	.version = GRIDDLE_VERSION,
+	.name = "cuda",
+	.cuda_events = true,
+	.open = cuda_open,
+	.close = cuda_close,
+	.bind_thread = bind_thread,
+	.pin = pin,
+	.unpin = unpin,
+	.plan_new = fft_plan_new,
+	.plan_free = fft_plan_free,
+	.lane_new = lane_new,
+	.lane_free = lane_free,
+	.memory_new = memory_new,
+	.memory_free = memory_free,
+	.pool_reserved_bytes = pool_reserved_bytes,
+	.scratch_bytes = scratch_bytes,
+	.enqueue = enqueue,
+	.poll = lane_poll,
+	.elapsed_ns = elapsed_ns,
+};

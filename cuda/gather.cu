@@ -1,0 +1,79 @@
+/* The checked gather. */
+#include "cuda/steps.cuh"
+
+namespace
+{
+
+/* A thread starts this many loads before it uses the first, to hide their latency. */
+constexpr unsigned ITEMS_PER_THREAD = 4;
+constexpr unsigned TILE_ITEMS = ITEMS_PER_THREAD * BLOCK_THREADS;
+
+template <typename Item>
+__global__ void gather_items(gather_step gather, bool is_signed, const Item *__restrict__ in,
+			     Item *__restrict__ out, unsigned long long *first_bad)
+{
+	for (uint64_t first = (uint64_t)blockIdx.x * TILE_ITEMS + threadIdx.x; first < gather.count;
+	     first += (uint64_t)gridDim.x * TILE_ITEMS) {
+		uint64_t sources[ITEMS_PER_THREAD];
+		Item items[ITEMS_PER_THREAD];
+#pragma unroll
+		for (unsigned k = 0; k < ITEMS_PER_THREAD; k++) {
+			uint64_t i = first + k * BLOCK_THREADS;
+			sources[k] = i < gather.count
+					     ? integer_load(gather.indices, gather.index_dtype, i)
+					     : 0;
+		}
+#pragma unroll
+		for (unsigned k = 0; k < ITEMS_PER_THREAD; k++) {
+			sources[k] =
+				index_resolve(sources[k], is_signed, gather.in_count, gather.mode);
+			items[k] = sources[k] < gather.in_count ? in[sources[k]] : Item{};
+		}
+#pragma unroll
+		for (unsigned k = 0; k < ITEMS_PER_THREAD; k++) {
+			uint64_t i = first + k * BLOCK_THREADS;
+			if (i < gather.count)
+				out[i] = items[k];
+			/* Looking first keeps a flood of bad indices from queueing on one word. */
+			if (sources[k] >= gather.in_count &&
+			    i < *static_cast<volatile unsigned long long *>(first_bad))
+				atomicMin(first_bad, i);
+		}
+	}
+}
+
+__global__ void report_fault(gather_step gather, unsigned long long *first_bad, index_fault *fault)
+{
+	uint64_t position = *first_bad;
+	fault->position = position;
+	if (position != NO_FAULT) {
+		fault->index = integer_load(gather.indices, gather.index_dtype, position);
+		*first_bad = NO_FAULT;
+	}
+}
+
+} // namespace
+
+cudaError_t gather_launch(const step &step, unsigned long long *first_bad, cudaStream_t stream)
+{
+	const gather_step &gather = step.gather;
+	void *fault = nullptr;
+	cudaError_t status =
+		gather.fault ? cudaHostGetDevicePointer(&fault, gather.fault, 0) : cudaSuccess;
+	if (status != cudaSuccess)
+		return status;
+
+	auto launch = [&](auto item) {
+		using Item = decltype(item);
+		gather_items<<<blocks_for(gather.count, TILE_ITEMS), BLOCK_THREADS, 0, stream>>>(
+			gather, dtype_is_signed(gather.index_dtype),
+			static_cast<const Item *>(step.in), static_cast<Item *>(step.out),
+			first_bad);
+		if (fault)
+			report_fault<<<1, 1, 0, stream>>>(gather, first_bad,
+							  static_cast<index_fault *>(fault));
+		return cudaGetLastError();
+	};
+	return gather.item_bytes == sizeof(uint4) ? launch(uint4{})
+						  : with_unsigned(gather.item_bytes, launch);
+}

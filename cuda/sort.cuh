@@ -1,0 +1,24 @@
+/* Sorts of keys alone, spread over files because CUB's sorts compile slowly. */
+#pragma once
+
+#include <cub/device/device_radix_sort.cuh>
+
+#include "cuda/steps.cuh"
+
+/* One row, and only its keys. */
+cudaError_t sort_integers(const step &step, size_t *scratch_bytes, cudaStream_t stream);
+cudaError_t sort_floats(const step &step, size_t *scratch_bytes, cudaStream_t stream);
+
+template <typename Key>
+cudaError_t radix_sort_keys(const step &step, void *scratch, size_t *scratch_bytes,
+			    cudaStream_t stream)
+{
+	auto in = static_cast<const Key *>(step.in);
+	auto out = static_cast<Key *>(step.out);
+	constexpr int bits = 8 * sizeof(Key);
+	if (step.sort.descending)
+		return cub::DeviceRadixSort::SortKeysDescending(scratch, *scratch_bytes, in, out,
+								step.sort.columns, 0, bits, stream);
+	return cub::DeviceRadixSort::SortKeys(scratch, *scratch_bytes, in, out, step.sort.columns,
+					      0, bits, stream);
+}

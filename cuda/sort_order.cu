@@ -1,0 +1,99 @@
+/* Argsort, and sorts of many rows: positions are sorted by key, and then stably by row. */
+#include "cuda/sort.cuh"
+
+namespace
+{
+
+template <typename Word>
+__global__ void make_keys(const void *in, unsigned item_bytes, key_rule rule, Word *keys,
+			  Word *positions, uint64_t count)
+{
+	for (uint64_t i = grid_first(); i < count; i += grid_stride()) {
+		keys[i] = (Word)key_of(bits_load(in, item_bytes, i), &rule);
+		positions[i] = (Word)i;
+	}
+}
+
+template <typename Word>
+__global__ void make_row_keys(const Word *positions, Word columns, Word *keys, uint64_t count)
+{
+	for (uint64_t i = grid_first(); i < count; i += grid_stride())
+		keys[i] = positions[i] / columns;
+}
+
+template <typename Word>
+__global__ void write_columns(const Word *positions, Word columns, int64_t *out, uint64_t count)
+{
+	for (uint64_t i = grid_first(); i < count; i += grid_stride())
+		out[i] = positions[i] < columns ? positions[i] : positions[i] % columns;
+}
+
+template <typename Word>
+__global__ void write_items(const Word *positions, const void *in, unsigned item_bytes, void *out,
+			    uint64_t count)
+{
+	for (uint64_t i = grid_first(); i < count; i += grid_stride())
+		bits_store(out, item_bytes, i, bits_load(in, item_bytes, positions[i]));
+}
+
+/* Keys and positions have one width, which halves the sorts that must be compiled. */
+template <typename Word>
+cudaError_t sort_positions(const step &step, size_t *scratch_bytes, cudaStream_t stream)
+{
+	const sort_step &sort = step.sort;
+	uint64_t count = sort.rows * sort.columns;
+	unsigned item_bytes = dtype_bytes(sort.dtype), blocks = blocks_for(count);
+	Carver carver{static_cast<char *>(step.scratch)};
+	cub::DoubleBuffer<Word> keys{carver.take<Word>(count), carver.take<Word>(count)};
+	cub::DoubleBuffer<Word> positions{carver.take<Word>(count), carver.take<Word>(count)};
+
+	size_t cub_bytes = 0;
+	auto sort_pairs = [&](void *cub_scratch, int key_bits) {
+		return cub::DeviceRadixSort::SortPairs(cub_scratch, cub_bytes, keys, positions,
+						       count, 0, key_bits, stream);
+	};
+	cudaError_t status = sort_pairs(nullptr, 8 * sizeof(Word));
+	char *cub_scratch = carver.take<char>(cub_bytes);
+	*scratch_bytes = carver.used_bytes;
+	if (status != cudaSuccess || !step.scratch)
+		return status;
+
+	make_keys<<<blocks, BLOCK_THREADS, 0, stream>>>(step.in, item_bytes,
+							key_rule_for(sort.dtype, sort.descending),
+							keys.Current(), positions.Current(), count);
+	status = sort_pairs(cub_scratch, 8 * item_bytes);
+	if (status == cudaSuccess && sort.rows > 1) {
+		make_row_keys<<<blocks, BLOCK_THREADS, 0, stream>>>(
+			positions.Current(), (Word)sort.columns, keys.Current(), count);
+		status = sort_pairs(cub_scratch, 64 - __builtin_clzll(sort.rows - 1));
+	}
+	if (status != cudaSuccess)
+		return status;
+
+	if (sort.indices)
+		write_columns<<<blocks, BLOCK_THREADS, 0, stream>>>(
+			positions.Current(), (Word)sort.columns, static_cast<int64_t *>(step.out),
+			count);
+	else
+		write_items<<<blocks, BLOCK_THREADS, 0, stream>>>(positions.Current(), step.in,
+								  item_bytes, step.out, count);
+	return cudaGetLastError();
+}
+
+} // namespace
+
+static cudaError_t sort_by_order(const step &step, size_t *scratch_bytes, cudaStream_t stream)
+{
+	bool narrow = dtype_bytes(step.sort.dtype) <= 4 &&
+		      step.sort.rows * step.sort.columns <= UINT32_MAX;
+	return narrow ? sort_positions<uint32_t>(step, scratch_bytes, stream)
+		      : sort_positions<uint64_t>(step, scratch_bytes, stream);
+}
+
+cudaError_t sort_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream)
+{
+	if (step.sort.indices || step.sort.rows > 1)
+		return sort_by_order(step, scratch_bytes, stream);
+	return dtype_is_float(step.sort.dtype) ? sort_floats(step, scratch_bytes, stream)
+					       : sort_integers(step, scratch_bytes, stream);
+}

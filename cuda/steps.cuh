@@ -1,0 +1,72 @@
+/* What the CUDA backend's files share: each step's launcher, and helpers for writing one. */
+#pragma once
+
+#include <cuda_runtime.h>
+
+extern "C" {
+#include "daemon/item_rules.h"
+}
+
+/* Launchers that need scratch follow CUB: with null scratch they only set *scratch_bytes. */
+cudaError_t scan_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
+cudaError_t sort_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
+cudaError_t convert_launch(const step &step, cudaStream_t stream);
+
+/* `first_bad` is a word of device memory that holds NO_FAULT before and after. */
+cudaError_t gather_launch(const step &step, unsigned long long *first_bad, cudaStream_t stream);
+
+int fft_plan_new(const plan_key *key, backend_plan *ret_plan, error *err);
+void fft_plan_free(const plan_key *key, void *handle);
+int fft_launch(const step &step, cudaStream_t stream, error *err);
+
+/* Turns a CUDA status into our own: 0, or a negative errno with `err` set. */
+int cuda_check(cudaError_t status, const char *action, error *err);
+
+constexpr unsigned BLOCK_THREADS = 256;
+
+/* Kernels loop over their grid, so that no count is too large for one. */
+inline unsigned blocks_for(uint64_t count, uint64_t items_per_block = BLOCK_THREADS)
+{
+	constexpr uint64_t max_blocks = 1 << 20;
+	return (unsigned)min_u64((count + items_per_block - 1) / items_per_block, max_blocks);
+}
+
+__device__ inline uint64_t grid_first()
+{
+	return (uint64_t)blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+__device__ inline uint64_t grid_stride()
+{
+	return (uint64_t)gridDim.x * blockDim.x;
+}
+
+/* Hands out aligned parts of a step's scratch, or with none only adds up their sizes. */
+struct Carver {
+	char *scratch;
+	size_t used_bytes = 0;
+
+	template <typename T>
+	T *take(uint64_t count)
+	{
+		T *part = scratch ? reinterpret_cast<T *>(scratch + used_bytes) : nullptr;
+		used_bytes += round_up(count * sizeof(T), DEVICE_ALIGNMENT);
+		return part;
+	}
+};
+
+/* Calls `use` with a value of the unsigned type that has this many bytes, up to 8. */
+template <typename Use>
+cudaError_t with_unsigned(unsigned bytes, Use use)
+{
+	switch (bytes) {
+	case 1:
+		return use(uint8_t{});
+	case 2:
+		return use(uint16_t{});
+	case 4:
+		return use(uint32_t{});
+	default:
+		return use(uint64_t{});
+	}
+}
