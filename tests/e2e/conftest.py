@@ -1,0 +1,141 @@
+"""Fixtures: the installed tree under test, and daemons on each backend."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import hypothesis
+import pytest
+from daemons import Daemon, StartError
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=150,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+# cuFFT looks for kernels in ways that the sanitizer would report as API errors.
+MEMCHECK = ["compute-sanitizer", "--error-exitcode=99", "--report-api-errors=no"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--memcheck", action="store_true", help="run CUDA under compute-sanitizer")
+    parser.addoption("--huge", action="store_true", help="also run the tests marked huge")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("huge") and not item.config.getoption("--huge"):
+        pytest.skip("takes tens of gigabytes; pass --huge")
+
+
+@pytest.fixture(scope="session")
+def tree():
+    path = Path(os.environ.get("GRIDDLE_TREE", CHECKOUT / "build/tree")).resolve()
+    assert (path / "bin/griddled").exists(), f"no installed tree at {path}; set GRIDDLE_TREE"
+    return path
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    path = Path(os.environ.get("GRIDDLE_SHARED_DATA", CHECKOUT.parent / "shared/data"))
+    if not path.is_dir():
+        pytest.skip("the folder of public files is missing; set GRIDDLE_SHARED_DATA")
+    return path
+
+
+@pytest.fixture(scope="session")
+def session_tmp():
+    with tempfile.TemporaryDirectory(prefix="griddle-", dir="/tmp") as folder:
+        yield Path(folder)
+
+
+@pytest.fixture
+def short_tmp(session_tmp):
+    """A folder whose path leaves room for a socket's name."""
+    with tempfile.TemporaryDirectory(dir=session_tmp) as folder:
+        yield Path(folder)
+
+
+@pytest.fixture(scope="session")
+def new_daemon(tree, session_tmp, pytestconfig):
+    def new(backend, args=(), **options):
+        if backend == "cuda" and pytestconfig.getoption("--memcheck"):
+            options["wrapper"] = MEMCHECK
+        folder = Path(tempfile.mkdtemp(dir=session_tmp))
+        args = ["--cache-dir", session_tmp / "cache", *args]
+        return Daemon(tree, folder, backend, args=args, **options)
+
+    return new
+
+
+@pytest.fixture(scope="session")
+def cpu_daemon(new_daemon):
+    daemon = new_daemon("cpu")
+    yield daemon
+    daemon.stop()
+
+
+@pytest.fixture(scope="session")
+def cuda_daemon(new_daemon):
+    try:
+        daemon = new_daemon("cuda")
+    except StartError as failure:
+        if os.environ.get("GRIDDLE_REQUIRE_CUDA") == "1":
+            raise
+        pytest.skip(f"no CUDA: {str(failure).strip()}")
+    yield daemon
+    daemon.stop()
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def daemon(request):
+    """A daemon that many tests share."""
+    return request.getfixturevalue(f"{request.param}_daemon")
+
+
+@pytest.fixture
+def backend(daemon):
+    """The name of each backend that works here."""
+    return daemon.backend
+
+
+@pytest.fixture
+def client(daemon):
+    with daemon.connect() as connection:
+        yield connection
+
+
+@pytest.fixture
+def start_daemon(new_daemon):
+    """Starts daemons for this test alone. They make no plans ahead unless asked to."""
+    started = []
+
+    def start(backend="cpu", **options):
+        started.append(new_daemon(backend, **{"warm_fft": "", **options}))
+        return started[-1]
+
+    yield start
+    for daemon in started:
+        daemon.stop()
+
+
+@pytest.fixture(scope="session")
+def gated_daemons(new_daemon):
+    by_backend = {}
+    yield lambda name: by_backend.get(name) or by_backend.setdefault(
+        name, new_daemon(name, gated=True, warm_fft="")
+    )
+    for daemon in by_backend.values():
+        daemon.stop()
+
+
+@pytest.fixture
+def gated(gated_daemons, backend):
+    """A shared daemon whose jobs a test can hold."""
+    return gated_daemons(backend)

@@ -1,0 +1,105 @@
+"""Private daemons for tests."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+
+from wire import Client
+
+PATIENCE_S = 120
+
+
+def wait_until(condition, what):
+    """Polls until `condition` returns something true, and returns that."""
+    deadline = time.monotonic() + PATIENCE_S
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.002)
+    return result
+
+
+class StartError(Exception):
+    """The daemon exited instead of serving; the message is its log."""
+
+
+class Daemon:
+    """A griddled on a socket in `folder`. `gated` wraps its backend in gate_backend.c."""
+
+    def __init__(self, tree, folder, backend, *, args=(), env=None, gated=False, wrapper=(), **config):
+        self.folder = folder
+        self.backend = backend
+        self.socket = folder / "s"
+        self.log_path = folder / "log"
+        (folder / "conf").write_text("".join(f"{key} = {value}\n" for key, value in config.items()))
+        self.env = {**os.environ, **(env or {})}
+        if gated:
+            (folder / f"{backend}.so").symlink_to(tree / "libexec/griddle/gate.so")
+            self.env |= {
+                "GRIDDLE_BACKEND_DIR": str(folder),
+                "GATE_DIR": str(folder),
+                "GATE_MODULE": str(tree / f"lib/griddle/{backend}.so"),
+            }
+        self.command = [*wrapper, tree / "bin/griddled", "--socket", self.socket]
+        self.command += ["--backend", backend, "--config", folder / "conf", *args]
+        self.start()
+
+    def start(self):
+        with self.log_path.open("w") as log:
+            self.process = subprocess.Popen(self.command, env=self.env, stdout=log, stderr=log)
+        wait_until(lambda: "ready on" in self.log() or self.process.poll() is not None, "griddled")
+        if "ready on" not in self.log():
+            raise StartError(self.log())
+
+    def log(self):
+        return self.log_path.read_text()
+
+    def connect(self):
+        return Client(self.socket)
+
+    def status(self):
+        with self.connect() as client:
+            return client.call("status")
+
+    def wait_for(self, **expected):
+        """Waits until the status has these values."""
+        with self.connect() as client:
+            wait_until(lambda: expected.items() <= client.call("status").items(), expected)
+
+    def wait_until_unused(self):
+        self.wait_for(connections=1, jobs_open=0, pinned_bytes=0, device_bytes=0)
+
+    def resources(self):
+        """Its open descriptors and mapped client buffers, once no client is left."""
+        with self.connect() as client:
+            pid = wait_until(
+                lambda: (status := client.call("status"))["connections"] == 1 and status["pid"],
+                "clients to be gone",
+            )
+            with open(f"/proc/{pid}/maps") as maps:
+                return len(os.listdir(f"/proc/{pid}/fd")), sum("memfd:" in line for line in maps)
+
+    @contextlib.contextmanager
+    def held(self):
+        """No job that starts on a gated daemon ends within this block."""
+        (self.folder / "hold").touch()
+        try:
+            yield
+        finally:
+            (self.folder / "hold").unlink()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        """Requires a clean exit, which is also how sanitizers' findings fail a test."""
+        if self.process.returncode is not None:
+            return
+        try:
+            with contextlib.suppress(OSError):
+                os.kill(self.status()["pid"], signal.SIGTERM)
+            assert self.process.wait(PATIENCE_S) == 0, self.log()
+        finally:
+            self.kill()

@@ -1,0 +1,106 @@
+"""The checked gather."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracle import DTYPES, INTEGERS, assert_same, places, random_array, seeds
+from wire import Refused, inline
+
+shapes = st.one_of(st.tuples(st.integers(0, 5000)), st.lists(st.integers(0, 9), max_size=3))
+source_shapes = st.one_of(st.tuples(st.integers(1, 5000)), st.lists(st.integers(1, 9), max_size=3))
+
+
+def random_indices(seed, dtype, shape, low, high):
+    limits = np.iinfo(dtype)
+    low, high = max(low, limits.min), min(high, limits.max)
+    return np.asarray(np.random.default_rng(seed).integers(low, high, shape, dtype, endpoint=True))
+
+
+@given(
+    seeds,
+    st.sampled_from(DTYPES),
+    st.sampled_from(INTEGERS),
+    source_shapes,
+    shapes,
+    st.sampled_from(["raise", "wrap", "clip"]),
+    places,
+)
+def test_gather_is_take(client, seed, dtype, index_dtype, source_shape, shape, mode, place):
+    source = random_array(seed, dtype, source_shape)
+    reach = source.size * (1 if mode == "raise" else 3)
+    indices = random_indices(seed, index_dtype, shape, -reach, reach - 1)
+    result = client.run("gather", source, indices=indices, mode=mode, place=place)
+    assert_same(result, np.asarray(np.take(source, indices.astype("int64"), mode=mode)))
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_dtype_and_index_dtype(client, dtype):
+    source = random_array(4, dtype, 1001)
+    for count, index_dtype in zip([1, 1023, 1024, 1025, 3, 255, 257, 70_001], INTEGERS, strict=True):
+        indices = random_indices(count, index_dtype, count, -1001, 1000)
+        result = client.run("gather", source, indices=indices, place="array")
+        assert_same(result, source[indices])
+
+
+def test_extreme_indices_wrap_and_clip(client):
+    source = np.arange(7)
+    for indices in (np.array([-(2**63), 2**63 - 1]), np.array([2**64 - 1, 2**63], "uint64")):
+        wrapped = client.run("gather", source, indices=indices, mode="wrap")
+        assert wrapped.tolist() == [index % 7 for index in indices.tolist()]
+        clipped = client.run("gather", source, indices=indices, mode="clip")
+        assert clipped.tolist() == [min(max(index, 0), 6) for index in indices.tolist()]
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("place", ["inline", "buffer", "array"])
+@pytest.mark.parametrize(
+    ("bad", "dtype"),
+    [(3, "int64"), (-4, "int8"), (-(2**63), "int64"), (2**64 - 1, "uint64"), (2**32, "int64")],
+)
+def test_bad_index_is_named_and_the_next_job_works(client, place, bad, dtype):
+    source = np.array([10, 20, 30])
+    with pytest.raises(Refused, match=f"index_out_of_range: index {bad} at position 1 .* 3 items"):
+        client.run("gather", source, indices=np.array([0, bad], dtype), place=place)
+    assert client.run("gather", source, indices=[-1, -3, 2], place=place).tolist() == [30, 10, 30]
+
+
+def test_the_first_of_many_bad_indices_is_named(client):
+    indices = np.zeros(2_000_000, "int32")
+    indices[777_777:] = np.arange(5, 5 + indices.size - 777_777)
+    with pytest.raises(Refused, match="index 5 at position 777777 "):
+        client.run("gather", np.arange(5), indices=indices, place="buffer")
+
+
+def test_gather_from_nothing(client):
+    empty = np.zeros(0, "float32")
+    assert_same(client.run("gather", empty, indices=np.zeros(0, "int8")), empty)
+    with pytest.raises(Refused, match="index_out_of_range: .* the input is empty"):
+        client.run("gather", empty, indices=[0], mode="wrap")
+
+
+@pytest.mark.parametrize("aliased", ["in", "indices"])
+def test_in_place_and_a_bad_index_loses_nothing(client, aliased):
+    rng = np.random.default_rng(5)
+    arrays = {"in": rng.integers(0, 99, 100_000), "indices": rng.permutation(100_000)}
+    operands = {role: client.upload(each) for role, each in arrays.items()}
+    client.call("gather", {**operands, "out": operands[aliased]})
+    assert_same(client.download(operands[aliased]), arrays["in"][arrays["indices"]])
+
+    arrays["indices"][-1] = 100_000
+    operands = {role: client.upload(each) for role, each in arrays.items()}
+    request = client.send("gather", {**operands, "out": operands[aliased]})
+    assert client.error(request)["outputs"] == "untouched"
+    client.notify("acknowledge", {"request": request})
+    assert_same(client.download(operands[aliased]), arrays[aliased])
+
+
+def test_a_bad_index_leaves_a_buffer_untouched_and_says_if_an_array_is_not(client):
+    buffer = client.attach(16)
+    buffer.bytes[:] = 7
+    job = {"in": inline([1, 2]), "indices": inline([0, 2])}
+    assert client.refusal("gather", {**job, "out": buffer.at(0)})["outputs"] == "untouched"
+    assert np.all(buffer.bytes == 7)
+    array = client.zeros("int64", [2])
+    assert client.refusal("gather", {**job, "out": array})["outputs"] == "undefined"

@@ -1,0 +1,36 @@
+/* A backend module for tests, which wraps a real one and lets a test stop time or lose the device.
+ *
+ * $GATE_MODULE is the real module. While the file $GATE_DIR/hold exists no job is seen to end, and
+ * once $GATE_DIR/lose exists the device is reported lost. */
+#include <dlfcn.h>
+#include <fcntl.h>
+
+/* Ours is filled in when it is loaded, so it cannot have the declared, constant type. */
+#define griddle_backend_module declared_backend_module
+#include "daemon/backend.h"
+#undef griddle_backend_module
+
+__attribute__((visibility("default"))) struct backend griddle_backend_module;
+
+static const struct backend *real;
+static int gate_folder;
+
+static int gated_poll(struct lane *lane, unsigned mark, struct error *err)
+{
+	int reached = real->poll(lane, mark, err);
+	if (reached > 0 && faccessat(gate_folder, "lose", F_OK, 0) == 0)
+		return error_set(err, ERROR_DEVICE_LOST, "the test lost the device");
+	return reached > 0 && faccessat(gate_folder, "hold", F_OK, 0) == 0 ? 0 : reached;
+}
+
+__attribute__((constructor)) static void gate_open(void)
+{
+	const char *module_path = getenv("GATE_MODULE"), *folder = getenv("GATE_DIR");
+	void *module = module_path && folder ? dlopen(module_path, RTLD_NOW) : NULL;
+	real = module ? dlsym(module, BACKEND_SYMBOL) : NULL;
+	if (!real)
+		abort();
+	gate_folder = open(folder, O_PATH | O_CLOEXEC);
+	griddle_backend_module = *real;
+	griddle_backend_module.poll = gated_poll;
+}
