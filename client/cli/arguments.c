@@ -1,0 +1,195 @@
+/* Parses the command line. Options may stand anywhere, and are spelled in full: an abbreviation
+ * would stop working when a later version adds an option that begins the same way. */
+#include <sys/stat.h>
+
+#include "command.h"
+#include "report.h"
+
+struct line {
+	char **next;
+	size_t operand_count;
+	struct arguments *arguments;
+};
+
+static int refuse_option(const struct command *command, const char *dashes, const char *name)
+{
+	if (!command)
+		return FAIL_USAGE("there is no option %s%s; see 'griddle --help'", dashes, name);
+	return FAIL_USAGE("%s has no option %s%s; see 'griddle %s --help'", command->name, dashes,
+			  name, command->name);
+}
+
+/* Sets *ret_value to what follows in the same word, as in --size=8 or -oFILE, or to NULL. */
+static bool option_matches(const struct option_spec *option, const char *word,
+			   const char **ret_value)
+{
+	if (word[1] != '-') {
+		*ret_value = word[2] ? word + 2 : NULL;
+		return word[1] == option->letter;
+	}
+	const char *name = word + 2;
+	size_t bytes = strcspn(name, "=");
+	*ret_value = name[bytes] ? name + bytes + 1 : NULL;
+	return strlen(option->name) == bytes && strncmp(option->name, name, bytes) == 0;
+}
+
+static int apply_option(struct line *line, enum option_id id, const char *value)
+{
+	const struct option_spec *option = &option_specs[id];
+	line->arguments->given |= OPTION_BIT(id);
+	line->arguments->job.flags |= option->job_flag;
+	if (!option->value)
+		return value ? FAIL_USAGE("--%s takes no value", option->name) : 0;
+
+	const char *expected = option->expected ? option->expected : option->value;
+	if (!value)
+		value = option->implied_value;
+	if (!value && *line->next)
+		value = *line->next++;
+	if (!value)
+		return FAIL_USAGE("--%s needs a value: %s", option->name, expected);
+	if (!option->parse(value, line->arguments))
+		return FAIL_USAGE("--%s takes %s, not '%s'", option->name, expected, value);
+	return 0;
+}
+
+static int take_option(struct line *line, const char *word)
+{
+	for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+		const char *value;
+		if (option_matches(&option_specs[id], word, &value))
+			return apply_option(line, id, value);
+	}
+	return refuse_option(line->arguments->command, "", word);
+}
+
+static int take_command(struct arguments *arguments, const char *word)
+{
+	if (strcmp(word, "help") == 0) {
+		arguments->given |= OPTION_BIT(OPTION_HELP);
+		return 0;
+	}
+	for (const struct command *command = commands; command->name; command++) {
+		if (strcmp(word, command->name) == 0) {
+			arguments->command = command;
+			arguments->job.op = command->op;
+			return 0;
+		}
+	}
+	return FAIL_USAGE("there is no command '%s'; see 'griddle --help'", word);
+}
+
+static int take_operand(struct line *line, const char *word)
+{
+	const struct command *command = line->arguments->command;
+	if (!command)
+		return take_command(line->arguments, word);
+	if (line->operand_count == command_operand_count(command))
+		return FAIL_USAGE("unexpected operand '%s'%s; see 'griddle %s --help'", word,
+				  command->op ? " (an output follows -o)" : "", command->name);
+	line->arguments->operands[line->operand_count++] = word;
+	return 0;
+}
+
+static int take_words(struct line *line)
+{
+	bool options_ended = false;
+	int status = 0;
+	while (!status && *line->next) {
+		const char *word = *line->next++;
+		if (options_ended || word[0] != '-' || !word[1])
+			status = take_operand(line, word);
+		else if (strcmp(word, "--") == 0)
+			options_ended = true;
+		else
+			status = take_option(line, word);
+	}
+	return status;
+}
+
+static int check_options(const struct arguments *arguments)
+{
+	for (enum option_id id = 0; id < OPTION_COUNT; id++)
+		if (arguments->given & ~arguments->command->options & OPTION_BIT(id))
+			return refuse_option(arguments->command, "--", option_specs[id].name);
+	if (arguments_have(arguments, OPTION_SOCKET) && arguments_have(arguments, OPTION_DEVICE))
+		return FAIL_USAGE("--socket and --device both choose a daemon; give one of them");
+	return 0;
+}
+
+static bool stdin_is_redirected(void)
+{
+	struct stat info;
+	return fstat(STDIN_FILENO, &info) == 0 && !S_ISCHR(info.st_mode);
+}
+
+static int supply_missing_input(struct line *line)
+{
+	struct arguments *arguments = line->arguments;
+	const struct command *command = arguments->command;
+	size_t needed = command_operand_count(command);
+	if (line->operand_count == needed)
+		return 0;
+
+	/* With nothing piped in, `gather FILE` has more likely lost its last operand than its
+	 * first. */
+	if (needed > 1 && (line->operand_count + 1 < needed || !stdin_is_redirected()))
+		return FAIL_USAGE("%s needs %s; see 'griddle %s --help'", command->name,
+				  command->operands[needed - 1]->name, command->name);
+
+	for (size_t i = needed - 1; i > 0; i--)
+		arguments->operands[i] = arguments->operands[i - 1];
+	arguments->operands[0] = "-";
+	return 0;
+}
+
+static int check_path(const char *path)
+{
+	if (path[0] == '@')
+		return FAIL_USAGE(
+			"%s: this version has no named resident arrays; for a file of that "
+			"name, write ./%s",
+			path, path);
+	return 0;
+}
+
+static int check_paths(const struct arguments *arguments)
+{
+	int status = check_path(arguments->output_path);
+	size_t stdin_count = 0;
+	for (size_t i = 0; !status && i < MAX_OPERANDS && arguments->operands[i]; i++) {
+		stdin_count += strcmp(arguments->operands[i], "-") == 0;
+		status = check_path(arguments->operands[i]);
+	}
+	if (!status && stdin_count > 1)
+		return FAIL_USAGE("only one operand can come from standard input");
+	return status;
+}
+
+int arguments_parse(char **words, struct arguments *ret_arguments)
+{
+	*ret_arguments = (struct arguments){
+		.job.size = sizeof(struct griddle_job),
+		.connection.size = sizeof(struct griddle_options),
+		.output_path = "-",
+		.repeat_count = 1,
+	};
+	struct line line = {.next = words, .arguments = ret_arguments};
+	int status = take_words(&line);
+	if (status || arguments_have(ret_arguments, OPTION_HELP) ||
+	    arguments_have(ret_arguments, OPTION_VERSION))
+		return status;
+	if (!ret_arguments->command)
+		return FAIL_USAGE(
+			"give a command, as in 'seq 5 | griddle scan'; see 'griddle --help'");
+
+	/* These exist only for their timings. */
+	if (!ret_arguments->timing && (arguments_have(ret_arguments, OPTION_PROFILE) ||
+				       arguments_have(ret_arguments, OPTION_REPEAT)))
+		ret_arguments->timing = TIMING_TEXT;
+
+	status = check_options(ret_arguments);
+	if (!status)
+		status = supply_missing_input(&line);
+	return status ? status : check_paths(ret_arguments);
+}

@@ -1,0 +1,98 @@
+/* The commands about the daemon itself: status and stop. Neither starts one. */
+#include <inttypes.h>
+
+#include "command.h"
+#include "display.h"
+#include "launch.h"
+#include "report.h"
+
+static uint64_t number_of(const struct griddle_status *status, const char *key)
+{
+	uint64_t number = 0;
+	griddle_status_number(status, key, &number);
+	return number;
+}
+
+static void print_as_json(const struct griddle_status *status)
+{
+	const char *key;
+	putchar('{');
+	for (size_t i = 0; (key = griddle_status_key(status, i)); i++) {
+		fputs(i ? ", " : "", stdout);
+		print_json_string(stdout, key);
+		fputs(": ", stdout);
+		const char *text = griddle_status_text(status, key);
+		if (text)
+			print_json_string(stdout, text);
+		else
+			printf("%" PRIu64, number_of(status, key));
+	}
+	puts("}");
+}
+
+static bool ends_with(const char *text, const char *suffix)
+{
+	return strlen(text) >= strlen(suffix) &&
+	       strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
+}
+
+static void print_value(const struct griddle_status *status, const char *key)
+{
+	const char *text = griddle_status_text(status, key);
+	uint64_t number = number_of(status, key);
+	if (text)
+		puts(text);
+	else if (ends_with(key, "_bytes") && number >= KIB)
+		printf("%" PRIu64 " (%s)\n", number, quantity_of_bytes(number).text);
+	else if (ends_with(key, "_ns") && number >= NS_PER_US)
+		printf("%" PRIu64 " (%s)\n", number, quantity_of_ns(number).text);
+	else
+		printf("%" PRIu64 "\n", number);
+}
+
+static void print_as_table(const struct griddle_status *status)
+{
+	const char *key;
+	size_t width = 0;
+	for (size_t i = 0; (key = griddle_status_key(status, i)); i++)
+		width = max_u64(width, strlen(key));
+	for (size_t i = 0; (key = griddle_status_key(status, i)); i++) {
+		printf("%-*s  ", (int)width, key);
+		print_value(status, key);
+	}
+}
+
+int run_status(const struct arguments *arguments)
+{
+	struct griddle_conn *conn;
+	int refused = connect_to_running(&arguments->connection, &conn);
+	if (refused)
+		return refused;
+
+	struct griddle_status *status;
+	struct griddle_error error;
+	int fetched = griddle_status_fetch(conn, &status, &error);
+	griddle_close(conn);
+	if (fetched < 0)
+		return fail_library(&error);
+
+	if (arguments_have(arguments, OPTION_JSON))
+		print_as_json(status);
+	else
+		print_as_table(status);
+	griddle_status_free(status);
+	return finish_stdout();
+}
+
+int run_stop(const struct arguments *arguments)
+{
+	struct griddle_conn *conn;
+	int refused = connect_to_running(&arguments->connection, &conn);
+	if (refused)
+		return refused;
+
+	struct griddle_error error;
+	int stopped = griddle_stop(conn, &error);
+	griddle_close(conn);
+	return stopped < 0 ? fail_library(&error) : 0;
+}

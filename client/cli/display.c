@@ -1,0 +1,59 @@
+/* Formats the values in timings and status. */
+#include "display.h"
+
+#include <inttypes.h>
+
+#include "proto/base.h"
+
+struct unit {
+	uint64_t size;
+	const char *suffix;
+};
+
+/* `units` ascend from a size of 1. */
+static struct quantity quantity_in(const struct unit *units, size_t count, uint64_t value)
+{
+	size_t chosen = 0;
+	while (chosen + 1 < count && value >= units[chosen + 1].size)
+		chosen++;
+
+	struct quantity quantity;
+	if (chosen == 0)
+		snprintf(quantity.text, sizeof quantity.text, "%" PRIu64 "%s", value,
+			 units[0].suffix);
+	else
+		snprintf(quantity.text, sizeof quantity.text, "%.1f%s",
+			 (double)value / (double)units[chosen].size, units[chosen].suffix);
+	return quantity;
+}
+
+struct quantity quantity_of_ns(uint64_t ns)
+{
+	static const struct unit units[] = {
+		{1, "ns"},       {NS_PER_US, "us"},      {NS_PER_MS, "ms"},
+		{NS_PER_S, "s"}, {60 * NS_PER_S, "min"}, {3600 * NS_PER_S, "h"},
+	};
+	return quantity_in(units, COUNT_OF(units), ns);
+}
+
+struct quantity quantity_of_bytes(uint64_t bytes)
+{
+	static const struct unit units[] = {
+		{1, " B"}, {KIB, " KiB"}, {MIB, " MiB"}, {GIB, " GiB"}, {KIB * GIB, " TiB"},
+	};
+	return quantity_in(units, COUNT_OF(units), bytes);
+}
+
+void print_json_string(FILE *file, const char *text)
+{
+	fputc('"', file);
+	for (; *text; text++) {
+		if (*text == '"' || *text == '\\')
+			fprintf(file, "\\%c", *text);
+		else if ((unsigned char)*text < ' ')
+			fprintf(file, "\\u%04x", *text);
+		else
+			fputc(*text, file);
+	}
+	fputc('"', file);
+}

@@ -1,0 +1,63 @@
+/* Sums the timings of a job's requests, and prints the line that --timing asks for. */
+#include "stopwatch.h"
+
+#include <inttypes.h>
+
+#include "display.h"
+
+void stopwatch_start(struct stopwatch *stopwatch)
+{
+	*stopwatch = (struct stopwatch){.started_ns = now_ns(), .first_ns = UINT64_MAX};
+}
+
+void stopwatch_add_transfer(struct stopwatch *stopwatch, const struct griddle_result *result)
+{
+	stopwatch->first_ns = min_u64(stopwatch->first_ns, result->arrived_ns);
+	stopwatch->last_ns = max_u64(stopwatch->last_ns, result->arrived_ns + result->total_ns);
+	stopwatch->sum.h2d_ns += result->h2d_ns;
+	stopwatch->sum.kernel_ns += result->kernel_ns;
+	stopwatch->sum.d2h_ns += result->d2h_ns;
+	stopwatch->sum.device_ns += result->device_ns;
+}
+
+void stopwatch_add_job(struct stopwatch *stopwatch, const struct griddle_result *result)
+{
+	stopwatch_add_transfer(stopwatch, result);
+	stopwatch->sum.clock = result->clock;
+	stopwatch->sum.queue_ns = result->queue_ns;
+	stopwatch->sum.plan_ns = result->plan_ns;
+	stopwatch->sum.batch = result->batch;
+}
+
+void stopwatch_stop(struct stopwatch *stopwatch)
+{
+	stopwatch->sum.wall_ns = now_ns() - stopwatch->started_ns;
+	stopwatch->sum.total_ns = stopwatch->last_ns - stopwatch->first_ns;
+}
+
+void stopwatch_print(const struct stopwatch *stopwatch, const char *backend,
+		     enum timing_style style)
+{
+	const struct griddle_result *sum = &stopwatch->sum;
+	const char *clock = sum->clock == GRIDDLE_CLOCK_CUDA_EVENT ? "cuda_event" : "host";
+
+	if (style == TIMING_JSON)
+		fprintf(stderr,
+			"{\"backend\": \"%s\", \"clock\": \"%s\", \"wall_ns\": %" PRIu64
+			", \"total_ns\": %" PRIu64 ", \"queue_ns\": %" PRIu64
+			", \"plan_ns\": %" PRIu64 ", \"h2d_ns\": %" PRIu64
+			", \"kernel_ns\": %" PRIu64 ", \"d2h_ns\": %" PRIu64
+			", \"device_ns\": %" PRIu64 ", \"batch\": %" PRIu64 "}\n",
+			backend, clock, sum->wall_ns, sum->total_ns, sum->queue_ns, sum->plan_ns,
+			sum->h2d_ns, sum->kernel_ns, sum->d2h_ns, sum->device_ns, sum->batch);
+	else if (style == TIMING_TEXT)
+		fprintf(stderr,
+			"backend=%s clock=%s wall=%s total=%s queue=%s plan=%s h2d=%s kernel=%s "
+			"d2h=%s "
+			"device=%s batch=%" PRIu64 "\n",
+			backend, clock, quantity_of_ns(sum->wall_ns).text,
+			quantity_of_ns(sum->total_ns).text, quantity_of_ns(sum->queue_ns).text,
+			quantity_of_ns(sum->plan_ns).text, quantity_of_ns(sum->h2d_ns).text,
+			quantity_of_ns(sum->kernel_ns).text, quantity_of_ns(sum->d2h_ns).text,
+			quantity_of_ns(sum->device_ns).text, sum->batch);
+}
