@@ -1,0 +1,109 @@
+"""What the tests of the griddle command share: running it, and making and reading its files."""
+
+import io
+import os
+import subprocess
+import time
+
+import numpy as np
+
+INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
+REALS = ["bool", *INTEGERS, "float32", "float64"]
+DTYPES = [*REALS, "complex64", "complex128"]
+
+# The command changes path above these: from a message to its window, and to a second slot.
+INLINE_BYTES = 64 << 10
+SLOT_BYTES = 512 << 10
+
+TIMEOUT_S = 120
+
+
+class Cli:
+    """The installed command, run in `folder` and aimed at `socket`."""
+
+    def __init__(self, tree, socket, folder):
+        self.program = tree / "bin" / "griddle"
+        self.folder = folder
+        self.env = {**os.environ, "GRIDDLE_SOCKET": str(socket)}
+
+    def start(self, *words, **options):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        options = {"cwd": self.folder, "env": self.env, **pipes, **options}
+        return subprocess.Popen([self.program, *map(str, words)], **options)
+
+    def run(self, *words, feed=None, **options):
+        if feed is None:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        with self.start(*words, **options) as process:
+            try:
+                data = feed.encode() if isinstance(feed, str) else feed
+                out, err = process.communicate(data, timeout=TIMEOUT_S)
+            finally:
+                process.kill()
+        err = (err or b"").decode(errors="replace")
+        assert "Sanitizer" not in err and "runtime error" not in err, err
+        return subprocess.CompletedProcess(words, process.returncode, out, err)
+
+    def output(self, *words, **options):
+        """The standard output of a command that must succeed without a message."""
+        done = self.run(*words, **options)
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout
+
+    def text(self, *words, **options):
+        return self.output(*words, **options).decode()
+
+    def array(self, *words, **options):
+        return np.load(io.BytesIO(self.output(*words, "--out-format", "npy", **options)))
+
+    def refusal(self, *words, status=1, **options):
+        """The message of a command that must fail without printing a result."""
+        done = self.run(*words, **options)
+        assert done.returncode == status, done.stderr
+        assert not done.stdout
+        assert done.stderr.startswith("griddle: ")
+        return done.stderr
+
+    def save(self, name, array):
+        return self.write(name, npy_bytes(array))
+
+    def write(self, name, data):
+        path = self.folder / name
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+        return path
+
+    def files(self):
+        return sorted(os.listdir(self.folder))
+
+
+def npy_bytes(array, version=None):
+    file = io.BytesIO()
+    np.lib.format.write_array(file, np.asanyarray(array), version)
+    return file.getvalue()
+
+
+def random_array(dtype, shape, seed=1):
+    rng = np.random.default_rng(seed)
+    dtype = np.dtype(dtype)
+    if dtype.kind == "b":
+        return rng.integers(0, 2, shape).astype(dtype)
+    if dtype.kind in "iu":
+        return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+    if dtype.kind == "c":
+        return (rng.normal(size=shape) + 1j * rng.normal(size=shape)).astype(dtype)
+    return rng.normal(size=shape).astype(dtype)
+
+
+def assert_same(actual, expected):
+    """Equal in dtype, shape and every bit, so that the sign of a zero counts."""
+    expected = np.asarray(expected)
+    expected = expected.astype(expected.dtype.newbyteorder("="))
+    np.testing.assert_array_equal(actual, expected, strict=True)
+    assert actual.tobytes() == expected.tobytes()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + TIMEOUT_S
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.005)
