@@ -17,9 +17,17 @@ endforeach
 nvcc_command += ['-gencode=arch=compute_@0@,code=compute_@0@'.format(get_option('gpu_archs')[-1]),
                  '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
 
-cudart_dep = [dependency('cuda', modules: ['cudart_static']), cc.find_library('stdc++'),
+# dependency('cuda') would add the shared cudart. A distribution's toolkit needs no folder named.
+fs = import('fs')
+toolkit_libdirs = []
+foreach root : [fs.parent(fs.parent(nvcc.full_path())), '/usr/local/cuda']
+  if toolkit_libdirs == [] and fs.exists(root / 'lib64/libcudart_static.a')
+    toolkit_libdirs = [root / 'lib64']
+  endif
+endforeach
+cudart_dep = [cc.find_library('cudart_static', dirs: toolkit_libdirs), cc.find_library('stdc++'),
               cc.find_library('dl'), cc.find_library('rt'), threads, libm]
-cufft_dep = dependency('cuda', modules: ['cudart_static', 'cufft'])
+cufft_dep = cc.find_library('cufft', dirs: toolkit_libdirs)
 
 cuda_objects = []
 # The slowest to compile come first.
@@ -34,4 +42,5 @@ shared_module('cuda', cuda_objects,
               dependencies: [proto_dep, cudart_dep, cufft_dep],
               link_args: ['-Wl,--no-undefined', '-Wl,--exclude-libs,ALL'],
               install: true,
+              install_rpath: ':'.join(toolkit_libdirs),
               install_dir: backend_dir)
