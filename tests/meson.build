@@ -4,4 +4,19 @@ shared_module('gate', 'gate_backend.c',
               install: true,
               install_dir: tests_dir)
 
+executable('test-proto', 'unit/proto.c', dependencies: proto_dep, install: true,
+           install_dir: tests_dir)
+
+library_users = {}
+foreach name : ['jobs', 'interruptions']
+  library_users += {'test-' + name: ['lib' / name + '.c', 'lib/support.c']}
+endforeach
+foreach name : ['first_job', 'sort_table', 'find_tones']
+  library_users += {'example-' + name: '../client/examples' / name + '.c'}
+endforeach
+foreach name, sources : library_users
+  executable(name, sources, include_directories: root_include, dependencies: libgriddle_dep,
+             install: true, install_dir: tests_dir, install_rpath: tests_rpath)
+endforeach
+
 subdir('bench')

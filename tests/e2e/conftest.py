@@ -6,7 +6,7 @@ from pathlib import Path
 
 import hypothesis
 import pytest
-from daemons import Daemon, StartError
+from daemons import CHECKOUT, Daemon, StartError, installed_tree
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -17,8 +17,6 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
-
-CHECKOUT = Path(__file__).resolve().parents[2]
 
 # cuFFT looks for kernels in ways that the sanitizer would report as API errors.
 MEMCHECK = ["compute-sanitizer", "--error-exitcode=99", "--report-api-errors=no"]
@@ -36,9 +34,7 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def tree():
-    path = Path(os.environ.get("GRIDDLE_TREE", CHECKOUT / "build/tree")).resolve()
-    assert (path / "bin/griddled").exists(), f"no installed tree at {path}; set GRIDDLE_TREE"
-    return path
+    return installed_tree()
 
 
 @pytest.fixture(scope="session")
@@ -128,8 +124,11 @@ def start_daemon(new_daemon):
 @pytest.fixture(scope="session")
 def gated_daemons(new_daemon):
     by_backend = {}
-    yield lambda name: by_backend.get(name) or by_backend.setdefault(
-        name, new_daemon(name, gated=True, warm_fft="")
+    yield (
+        lambda name: (
+            by_backend.get(name)
+            or by_backend.setdefault(name, new_daemon(name, gated=True, warm_fft=""))
+        )
     )
     for daemon in by_backend.values():
         daemon.stop()

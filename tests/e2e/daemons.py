@@ -5,10 +5,18 @@ import os
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 from wire import Client
 
 PATIENCE_S = 120
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+
+def installed_tree():
+    path = Path(os.environ.get("GRIDDLE_TREE", CHECKOUT / "build/tree")).resolve()
+    assert (path / "bin/griddled").exists(), f"no installed tree at {path}; set GRIDDLE_TREE"
+    return path
 
 
 def wait_until(condition, what):
@@ -27,7 +35,9 @@ class StartError(Exception):
 class Daemon:
     """A griddled on a socket in `folder`. `gated` wraps its backend in gate_backend.c."""
 
-    def __init__(self, tree, folder, backend, *, args=(), env=None, gated=False, wrapper=(), **config):
+    def __init__(
+        self, tree, folder, backend, *, args=(), env=None, gated=False, wrapper=(), **config
+    ):
         self.folder = folder
         self.backend = backend
         self.socket = folder / "s"

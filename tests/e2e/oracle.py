@@ -34,12 +34,16 @@ def awkward_keys(seed, dtype, shape):
         limits = np.finfo(dtype)
         nans = np.array([np.nan, -np.nan] * 2, dtype)
         nans.view(f"u{nans.itemsize}")[2:] += np.array([5, 9], f"u{nans.itemsize}")
-        special = np.array([0.0, -0.0, np.inf, -np.inf, limits.smallest_subnormal, limits.min], dtype)
+        special = np.array(
+            [0.0, -0.0, np.inf, -np.inf, limits.smallest_subnormal, limits.min], dtype
+        )
         special = np.concatenate([special, nans])
     else:
         special = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max, 0, 1], dtype)
     special = rng.permutation(special)[: rng.integers(1, special.size + 1)]
-    return np.where(rng.random(shape) < rng.choice([0.01, 0.4, 1]), rng.choice(special, shape), keys)
+    return np.where(
+        rng.random(shape) < rng.choice([0.01, 0.4, 1]), rng.choice(special, shape), keys
+    )
 
 
 def assert_same(actual, expected):

@@ -38,7 +38,9 @@ def test_gather_is_take(client, seed, dtype, index_dtype, source_shape, shape, m
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_dtype_and_index_dtype(client, dtype):
     source = random_array(4, dtype, 1001)
-    for count, index_dtype in zip([1, 1023, 1024, 1025, 3, 255, 257, 70_001], INTEGERS, strict=True):
+    for count, index_dtype in zip(
+        [1, 1023, 1024, 1025, 3, 255, 257, 70_001], INTEGERS, strict=True
+    ):
         indices = random_indices(count, index_dtype, count, -1001, 1000)
         result = client.run("gather", source, indices=indices, place="array")
         assert_same(result, source[indices])

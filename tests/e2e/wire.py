@@ -167,12 +167,11 @@ class Client:
 
     def upload(self, array):
         """Returns a resident copy as an operand."""
-        array, out = np.asarray(array), self.new()
-        if array.nbytes <= INLINE_BYTES:
-            self.call("copy", {"in": inline(array), "out": out})
-        else:
-            buffer = self.attach(array.nbytes)
-            self.call("copy", {"in": buffer.put(array), "out": out})
+        array = np.asarray(array)
+        buffer = self.attach(array.nbytes) if array.nbytes > INLINE_BYTES else None
+        out = self.new()
+        self.call("copy", {"in": buffer.put(array) if buffer else inline(array), "out": out})
+        if buffer:
             self.release(buffer.id)
         return {"array": out["array"]}
 

@@ -1,0 +1,131 @@
+"""Runs the C tests and the examples, and builds against the installed library."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+
+import pytest
+from daemons import CHECKOUT, installed_tree
+
+PROGRAMS = installed_tree() / "libexec/griddle"
+
+
+def cases_of(program):
+    return subprocess.check_output([PROGRAMS / program], text=True).split()
+
+
+def run_against(daemon, *command):
+    env = {**os.environ, "GRIDDLE_SOCKET": str(daemon.socket)}
+    return subprocess.check_output(command, env=env, text=True)
+
+
+def symbols(*arguments):
+    lines = subprocess.check_output(["nm", *arguments], text=True).splitlines()
+    return {line.split()[-1] for line in lines if len(line.split()) > 1}
+
+
+@pytest.mark.parametrize("name", cases_of("test-proto"))
+def test_proto(name):
+    assert subprocess.run([PROGRAMS / "test-proto", name]).returncode == 0
+
+
+@pytest.mark.parametrize("name", cases_of("test-jobs"))
+def test_jobs(daemon, name):
+    assert run_against(daemon, PROGRAMS / "test-jobs", name) == ""
+    daemon.wait_until_unused()
+
+
+@pytest.mark.parametrize("name", cases_of("test-interruptions"))
+def test_interruptions(start_daemon, name):
+    daemon = start_daemon(gated=True)
+    actions = {
+        "hold": (daemon.folder / "hold").touch,
+        "resume": (daemon.folder / "hold").unlink,
+        "kill": daemon.kill,
+        "start": daemon.start,
+        "freeze": lambda: daemon.process.send_signal(signal.SIGSTOP),
+        "thaw": lambda: daemon.process.send_signal(signal.SIGCONT),
+    }
+    env = {**os.environ, "GRIDDLE_SOCKET": str(daemon.socket)}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([PROGRAMS / "test-interruptions", name], env=env, **pipes) as program:
+        try:
+            for action in program.stdout:
+                actions[action.strip()]()
+                print(file=program.stdin, flush=True)
+            assert program.wait() == 0
+        finally:
+            program.kill()
+            (daemon.folder / "hold").unlink(missing_ok=True)
+    daemon.wait_until_unused()
+
+
+@pytest.mark.parametrize(
+    ("example", "output"),
+    [
+        ("first_job", r"1 3 6 10 15 in \d+ ns\n"),
+        ("sort_table", "103\n101\n105\n102\n100\n104\n"),
+        ("find_tones", "64\n32\n16\n8\n"),
+    ],
+)
+def test_example(daemon, example, output):
+    assert re.fullmatch(output, run_against(daemon, PROGRAMS / f"example-{example}"))
+
+
+def needs(*tools):
+    return pytest.mark.skipif(not all(map(shutil.which, tools)), reason=f"needs {', '.join(tools)}")
+
+
+@needs("cc", "nm", "pkg-config")
+@pytest.mark.parametrize("linkage", ["shared", "static"])
+def test_an_outside_program_builds_through_pkg_config(tree, cpu_daemon, tmp_path, linkage):
+    env = {**os.environ, "PKG_CONFIG_PATH": str(tree / "lib/pkgconfig")}
+    query = ["pkg-config", "--define-prefix", "--cflags", "--libs", "griddle"]
+    if linkage == "static" and not any(
+        subprocess.run(["pkg-config", "--exists", name]).returncode == 0
+        for name in ("msgpack", "msgpack-c")
+    ):
+        pytest.skip("needs msgpack-c's development files")
+    flags = subprocess.check_output(
+        query + ["--static"] * (linkage == "static"), env=env, text=True
+    )
+    flags = flags.split()
+    if linkage == "static":
+        flags = ["-Wl,-Bstatic", *flags, "-Wl,-Bdynamic"]
+    else:
+        flags.append(f"-Wl,-rpath,{tree / 'lib'}")
+    if "__asan_init" in symbols("-Du", tree / "lib/libgriddle.so"):
+        flags.append("-fsanitize=address,undefined")
+
+    source, program = CHECKOUT / "client/examples/first_job.c", tmp_path / "first_job"
+    strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+    subprocess.run(["cc", *strict, source, "-o", program, *flags], check=True)
+    assert run_against(cpu_daemon, program).startswith("1 3 6 10 15 in ")
+
+
+@needs("c++")
+def test_the_header_is_cpp_too_and_has_no_padding(tree):
+    command = ["c++", "-fsyntax-only", "-pedantic", "-Wall", "-Wpadded", "-Werror", "-xc++"]
+    assert subprocess.run([*command, tree / "include/griddle.h"]).returncode == 0
+
+
+@needs("nm")
+def test_the_libraries_export_the_header_and_nothing_else(tree):
+    declared = set(re.findall(r"\b(griddle_\w+)\(", (tree / "include/griddle.h").read_text()))
+    shared = symbols("-D", "--defined-only", tree / "lib/libgriddle.so")
+    versioned = {symbol.split("@@GRIDDLE_")[0] for symbol in shared if "@@GRIDDLE_" in symbol}
+    assert versioned == declared
+    assert all("GRIDDLE_" in symbol for symbol in shared)
+    assert symbols("-g", "--defined-only", tree / "lib/libgriddle.a") == declared
+
+
+@needs("nm")
+def test_the_library_is_a_quiet_guest(tree):
+    used = {symbol.split("@")[0] for symbol in symbols("-Du", tree / "lib/libgriddle.so")}
+    assert "sendmsg" in used
+    unwelcome = (
+        r"pthread_create|fork|exec.*|posix_spawn.*|sigaction|signal|_?exit|abort|stderr|stdout"
+    )
+    assert not [name for name in used if re.fullmatch(f"{unwelcome}|printf|puts|uv_.*|cu.*", name)]

@@ -1,0 +1,197 @@
+"""griddled as a service: starting, readiness, falling back, stopping, losing the device."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+
+import pytest
+from daemons import StartError, wait_until
+from wire import Client, decode, inline
+
+NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+
+
+def run_griddled(tree, *args):
+    return subprocess.run(
+        [tree / "bin/griddled", *args], capture_output=True, text=True, timeout=100
+    )
+
+
+@pytest.fixture
+def notifications(short_tmp):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as receiver:
+        receiver.bind(str(short_tmp / "notify"))
+        receiver.settimeout(100)
+        yield receiver
+
+
+@pytest.mark.skipif(not shutil.which("systemd-socket-activate"), reason="needs systemd's tools")
+def test_socket_activation_survives_falling_back(tree, short_tmp, notifications):
+    path = short_tmp / "activated"
+    env = {"NOTIFY_SOCKET": notifications.getsockname(), **NO_GPU}
+    command = ["systemd-socket-activate", "--listen", path]
+    command += [f"--setenv={key}={value}" for key, value in env.items()]
+    with subprocess.Popen([*command, tree / "bin/griddled"]) as process:
+        try:
+            with wait_until(lambda: try_to_connect(path), "listening") as client:
+                assert client.run("scan", [1, 2]).tolist() == [1, 3]
+            assert notifications.recv(999).startswith(b"READY=1")
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+    assert path.is_socket(), "the socket is systemd's to remove"
+
+
+def try_to_connect(path):
+    try:
+        return Client(path)
+    except OSError:
+        return None
+
+
+def test_ready_is_reported_when_warm_and_stopping_at_the_end(start_daemon, backend, notifications):
+    daemon = start_daemon(backend, env={"NOTIFY_SOCKET": notifications.getsockname()}, warm_fft=64)
+    assert notifications.recv(999).startswith(f"READY=1\nSTATUS={backend} backend".encode())
+    with daemon.connect() as client:
+        assert client.call("fft", {"in": inline([1.0] * 64)})["timing"]["plan_ns"] == 0
+    daemon.stop()
+    assert notifications.recv(999) == b"STOPPING=1"
+
+
+def test_auto_falls_back_says_why_and_keeps_cufft_out(start_daemon):
+    daemon = start_daemon("auto", env=NO_GPU)
+    status = daemon.status()
+    assert status["backend"] == "cpu"
+    assert f"using the CPU backend: {status['fallback_reason']}" in daemon.log()
+    with open(f"/proc/{status['pid']}/maps") as file:
+        maps = file.read()
+    assert "libfftw3" in maps and "libcufft" not in maps
+
+
+def test_cuda_by_name_fails_loudly_without_a_gpu(start_daemon):
+    with pytest.raises(StartError, match="cuda backend|driver|GPU"):
+        start_daemon("cuda", env=NO_GPU)
+
+
+def test_the_socket_is_private_and_has_one_daemon(tree, start_daemon):
+    daemon = start_daemon()
+    assert daemon.socket.stat().st_mode & 0o777 == 0o600
+    second = run_griddled(tree, "--socket", daemon.socket, "--backend", "cpu")
+    assert (second.returncode, "already running" in second.stderr) == (3, True)
+
+    instance = daemon.status()["instance"]
+    daemon.kill()
+    assert daemon.socket.is_socket()
+    daemon.start()
+    assert daemon.status()["instance"] != instance
+
+
+def test_a_file_in_the_sockets_place_is_kept(tree, short_tmp):
+    (short_tmp / "data").write_text("precious")
+    result = run_griddled(tree, "--socket", short_tmp / "data", "--backend", "cpu")
+    assert (result.returncode, "not a socket" in result.stderr) == (1, True)
+    assert (short_tmp / "data").read_text() == "precious"
+
+
+@pytest.mark.parametrize(
+    ("args", "status", "cause"),
+    [
+        (["--backend", "tpu"], 2, '"tpu"'),
+        (["--device", "-1"], 2, '"-1"'),
+        (["--idle-exit", "soon"], 2, '"soon"'),
+        (["--socket"], 2, "--socket needs a value"),
+        (["--fry"], 2, "unknown option --fry"),
+        (["--config", "/nonexistent"], 2, "/nonexistent: No such file"),
+        (["--socket", "/" + "x" * 200], 1, "this has 201"),
+    ],
+)
+def test_bad_arguments(tree, args, status, cause):
+    result = run_griddled(tree, *args)
+    assert (result.returncode, cause in result.stderr) == (status, True), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("plan = 3", 'unknown setting "plan"'),
+        ("plans 3", "expected NAME = VALUE"),
+        ("plans = 0", "plans must be a whole number from 1"),
+        ("device_bytes = 1.5G", 'not "1.5G"'),
+        ("device_bytes = 99999999999T", "device_bytes must be"),
+        ("warm_fft = 256, x", 'not "x"'),
+    ],
+)
+def test_a_bad_setting_is_named_with_its_line(tree, short_tmp, line, cause):
+    (short_tmp / "conf").write_text(f"\ufeff# limits\r\n\r\n handles=9 # few\r\n{line}\r\n")
+    result = run_griddled(tree, "--socket", short_tmp / "s", "--config", short_tmp / "conf")
+    assert result.returncode == 2
+    assert "conf:4: " in result.stderr and cause in result.stderr
+
+
+@pytest.mark.parametrize("how", ["signal", "request"])
+def test_stopping_finishes_accepted_jobs(start_daemon, backend, how):
+    daemon = start_daemon(backend, gated=True)
+    with daemon.connect() as client, daemon.connect() as idle:
+        array = client.upload([1, 1, 1])
+        with daemon.held():
+            client.send("scan", {"in": array, "out": array})
+            queued = client.send("scan", {"in": array})
+            daemon.wait_for(jobs_open=2)
+            if how == "signal":
+                daemon.process.send_signal(signal.SIGTERM)
+            else:
+                idle.call("stop")
+            assert idle.read_to_end()["code"] == "stopping"
+            assert not daemon.socket.exists()
+        assert decode(client.result(queued)).tolist() == [1, 3, 6]
+        assert client.read_to_end()["retryable"]
+    assert daemon.process.wait(100) == 0
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as another user")
+def test_another_user_may_not_stop_it(start_daemon):
+    daemon = start_daemon()
+    os.chmod(daemon.folder, 0o711)
+    daemon.socket.chmod(0o666)
+    folder = os.open(daemon.folder, os.O_PATH)
+    os.seteuid(65534)
+    try:
+        client = Client(f"/proc/self/fd/{folder}/s")
+    finally:
+        os.seteuid(0)
+        os.close(folder)
+    with client:
+        assert client.refusal("stop")["code"] == "denied"
+
+
+def test_idle_exit_waits_for_the_last_client(start_daemon):
+    daemon = start_daemon(args=["--idle-exit", "1"])
+    with daemon.connect() as client:
+        with pytest.raises(subprocess.TimeoutExpired):
+            daemon.process.wait(1.5)
+        assert client.run("scan", [1, 2]).tolist() == [1, 3]
+    assert daemon.process.wait(100) == 0
+    assert not daemon.socket.exists()
+
+
+def test_a_lost_device_fails_all_jobs_and_ends_the_process(start_daemon, backend):
+    daemon = start_daemon(backend, gated=True)
+    with daemon.connect() as client, daemon.connect() as other:
+        array = client.upload([1, 2])
+        with daemon.held():
+            jobs = [(client, client.send("scan", {"in": array, "out": array})) for _ in range(2)]
+            jobs += [(other, other.send("scan", {"in": inline([1])})) for _ in range(4)]
+            daemon.wait_for(jobs_open=6)
+            (daemon.folder / "lose").touch()
+            errors = [owner.error(request) for owner, request in jobs]
+        assert {(error["code"], error["retryable"]) for error in errors} == {("device_lost", True)}
+        assert client.read_to_end()["code"] == "device_lost"
+    assert daemon.process.wait(100) == 1
+    assert "the test lost the device" in daemon.log()
+
+    (daemon.folder / "lose").unlink()
+    daemon.start()
+    with daemon.connect() as client:
+        assert client.run("scan", [1, 2]).tolist() == [1, 3]

@@ -1,0 +1,43 @@
+/* What libgriddle's tests share. They talk to the daemon in $GRIDDLE_SOCKET. */
+#pragma once
+
+#include <griddle.h>
+
+#include "proto/base.h"
+#include "tests/check.h"
+
+/* Item counts of int64 that travel inline, and that take several turns of the staging window. */
+#define FEW 1000
+#define MANY 700001
+
+/* Opened before each test and closed after it, when no descriptor may be left over. */
+extern struct griddle_conn *conn;
+
+int library_tests_main(const struct test *tests, int argc, char **argv);
+
+uint64_t random_below(uint64_t bound);
+
+/* From malloc. */
+int64_t *random_items(uint64_t count);
+
+struct griddle_operand items(const int64_t *data, uint64_t count);
+struct griddle_operand new_array(uint64_t count);
+struct griddle_job job_of(enum griddle_op op, struct griddle_operand in,
+			  struct griddle_operand out);
+
+/* Plain C. The output may be the input. */
+void reference(enum griddle_op op, const int64_t *in, int64_t *out, uint64_t count);
+
+/* These require success. */
+struct griddle_result run(struct griddle_job job);
+void submit(struct griddle_job job, uint64_t tag);
+void *shared_memory(uint64_t bytes);
+struct griddle_result collect(void);
+uint64_t status_number(const char *key);
+
+/* Requires that the error has this code, and that its message holds `cause`. */
+void check_error(const struct griddle_error *error, const char *code, const char *cause);
+void check_run_fails(struct griddle_job job, const char *code, const char *cause);
+
+/* Asks test_library.py to do something to the daemon, and waits until it has. */
+void ask_harness(const char *action);
