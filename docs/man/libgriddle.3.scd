@@ -1,0 +1,190 @@
+libgriddle(3)
+
+# NAME
+
+libgriddle - run scan, sort, gather and FFT jobs on a warm GPU
+
+# SYNOPSIS
+
+```
+#include <griddle.h>
+
+cc program.c $(pkg-config --cflags --libs griddle)
+```
+
+# DESCRIPTION
+
+libgriddle sends jobs to *griddled*(8). It loads no CUDA, and never prints,
+exits, handles signals, or starts a thread or a daemon. _griddle.h_ documents
+each field.
+
+A call that can fail returns 0 or a negative errno, and explains a failure in a
+*struct griddle_error* if it is given one. Zero each struct that begins with
+_size_, and set that to its sizeof; a program then works with every later
+release.
+
+One thread at a time may use a connection. In a forked child the connection
+connects anew, and refuses the jobs, arrays and buffers that it inherited.
+
+# EXAMPLE
+
+```
+int32_t x[5] = {1, 2, 3, 4, 5};
+struct griddle_operand data = {.data = x, .dtype = GRIDDLE_INT32, .count = 5};
+struct griddle_job job = {.size = sizeof job, .op = GRIDDLE_SCAN, .in = data, .out = data};
+struct griddle_result result = {.size = sizeof result};
+struct griddle_conn *conn = NULL;
+
+if (griddle_connect(NULL, &conn, &result.error) < 0 || griddle_run(conn, &job, &result) < 0)
+	fprintf(stderr, "%s\\n", result.error.message);
+griddle_close(conn);
+```
+
+# CONNECTIONS
+
+*griddle_connect*(_options_, _ret_conn_, _error_)
+	Connects to _options->socket_, else *$GRIDDLE_SOCKET*, else the user's
+	daemon, else the system's, and blocks until it is warm.
+
+*griddle_close*(_conn_)
+	Abandons open jobs, and frees the connection with its arrays and buffers.
+
+*griddle_backend*(_conn_), *griddle_version*()
+	"cuda" or "cpu"; and the library's version.
+
+If the daemon goes away, open jobs fail with *daemon_lost* once its process is
+gone, and are not retried. The next call connects to the same socket and
+attaches the buffers again. Arrays are lost. The library cannot watch the
+process of a daemon outside its own pid namespace.
+
+# MEMORY
+
+An operand is any host pointer, or an array on the device. Ordinary memory is
+copied on the CPU as well as over the bus, and only while a library call runs.
+
+*griddle_alloc*(_conn_, _bytes_, _ret_data_, _error_), *griddle_free*(_conn_, _data_)
+	Host memory that the GPU uses with no copy on the CPU. Allocating blocks
+	while it is pinned, and keeps one descriptor open.
+
+*griddle_array_new*(_conn_, _dtype_, _ndim_, _shape_, _ret_array_, _error_), *griddle_array_free*(_array_)
+	A zeroed array on the device. Neither call blocks; if there is no room,
+	the jobs that use the array report that. *GRIDDLE_COPY* uploads and
+	downloads all of it or a range.
+
+Either kind may be freed while submitted jobs still use it.
+
+*griddle_dtype_name*(_dtype_), *griddle_dtype_from_name*(_name_), *griddle_dtype_bytes*(_dtype_)
+	NumPy's names for the dtypes, and their sizes.
+
+# JOBS
+
+*griddle_describe*(_job_, _ret_layout_, _error_)
+	Checks a job and gives its result's dtype and shape, without a daemon.
+
+*griddle_run*(_conn_, _job_, _result_)
+	Runs a job to its end and returns its status. The result has its timings.
+
+*griddle_submit*(_conn_, _job_, _error_)
+	Queues a job. Its operands are borrowed until it is collected. Jobs take
+	effect in the order submitted wherever one writes memory that another uses.
+	Until a failed job is collected, jobs that read its output fail too.
+
+*griddle_wait*(_conn_, _timeout_ms_, _result_)
+	Collects a job that has ended, and returns 0 whether or not the job
+	succeeded: its status is in _result->error_. Returns -EAGAIN at the
+	timeout, -EINTR after a signal, and -ECHILD if no job is left.
+
+*griddle_cancel*(_conn_, _tag_)
+	Hastens the end of the jobs with this tag, which must still be collected.
+
+*griddle_fd*(_conn_)
+	A descriptor that is readable when *griddle_wait* has work to do. It stays
+	the same across reconnecting.
+
+# THE DAEMON
+
+*griddle_status_fetch*(_conn_, _ret_status_, _error_), *griddle_status_free*(_status_)
+	The entries that *griddle status* shows.
+
+*griddle_status_key*(_status_, _index_), *griddle_status_text*(_status_, _key_), *griddle_status_number*(_status_, _key_, _ret_number_)
+	List and read them.
+
+*griddle_stop*(_conn_, _error_)
+	Stops the daemon, and blocks until it has exited.
+
+# ERRORS
+
+_code_ is stable, and more codes may be added. *GRIDDLE_ERROR_RETRYABLE* is set
+if the same call may succeed later, and *GRIDDLE_ERROR_UNDEFINED* if the output
+may have been written to.
+
+[[ *code*
+:[ *errno*
+:[ *cause*
+|  invalid
+:  EINVAL
+:  a wrong field, dtype or shape
+|  index_out_of_range
+:  ERANGE
+:  a gather's index
+|  dependency_failed
+:  ENODATA
+:  an earlier job failed
+|  too_large
+:  E2BIG
+:  over a limit of the daemon's
+|  out_of_memory
+:  ENOMEM
+:  memory is in use
+|  limit
+:  EDQUOT
+:  too many handles or clients
+|  would_block
+:  EAGAIN
+:  too many uncollected jobs
+|  cancelled
+:  ECANCELED
+:  *griddle_cancel*
+|  timed_out
+:  ETIMEDOUT
+:  _timeout_ns_
+|  denied
+:  EPERM
+:  not the daemon's user
+|  stale_handle
+:  ESTALE
+:  an earlier daemon's array
+|  forked
+:  ESTALE
+:  inherited from the parent
+|  device_error
+:  EIO
+:  the backend failed the job
+|  system
+:  EIO
+:  a system call failed
+
+These end the connection to the daemon too:
+
+[[ *code*
+:[ *errno*
+:[ *cause*
+|  no_daemon
+:  ECONNREFUSED
+:  or ENOENT, EACCES, ETIMEDOUT
+|  daemon_lost
+:  ECONNRESET
+:  the daemon died
+|  stopping
+:  ESHUTDOWN
+:  it stopped before taking the job
+|  device_lost
+:  ENODEV
+:  a fatal GPU error
+|  bad_message
+:  EPROTO
+:  the peer broke the protocol
+
+# SEE ALSO
+
+*griddle*(1), *griddled*(8)
