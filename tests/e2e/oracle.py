@@ -26,7 +26,7 @@ def random_array(seed, dtype, shape):
 
 
 def awkward_keys(seed, dtype, shape):
-    """Keys with many ties and extremes; floats get both zeros, and NaNs of each sign and payload."""
+    """Keys with many ties and extremes; floats get both zeros, and several kinds of NaN."""
     rng, keys = np.random.default_rng(seed), random_array(seed, dtype, shape)
     if keys.dtype.kind == "b":
         return keys

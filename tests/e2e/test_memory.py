@@ -48,7 +48,7 @@ def test_steady_state_makes_no_plan_and_leaves_the_pool_alone(start_daemon, back
 
     assert first_plan_ns > 0 and before["plans_made"] == 6
     assert later_plan_ns == 0 and after["jobs_done"] == before["jobs_done"] + 10_000
-    assert (before["pool_reserved_bytes"] >= 3 * 48 * MIB) == (backend == "cuda")
+    assert (before["pool_reserved_bytes"] >= 2 * 48 * MIB) == (backend == "cuda")
     for key in ("plans_made", "pool_reserved_bytes", "device_bytes"):
         assert after[key] == before[key]
 

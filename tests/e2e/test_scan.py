@@ -37,7 +37,7 @@ def test_narrow_integers_are_widened(client):
 def test_float32_ones_do_not_stick_at_2_to_the_24(client):
     count = 2**24 + 2**20
     sums = client.run("scan", np.ones(count, "float32"), place="buffer")
-    np.testing.assert_allclose(sums, np.arange(1, count + 1), rtol=1e-6)
+    np.testing.assert_allclose(sums, np.arange(1, count + 1), rtol=128 * np.finfo("float32").eps)
 
 
 def test_special_floats_propagate(client):

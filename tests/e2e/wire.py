@@ -13,7 +13,7 @@ import numpy as np
 INLINE_BYTES = 1 << 20
 
 
-class Refused(Exception):  # noqa: N818
+class Refused(Exception):
     def __init__(self, error):
         super().__init__(f"{error['code']}: {error['message']}")
         self.error = error
