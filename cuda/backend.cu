@@ -216,11 +216,8 @@ cudaError_t step_launch(lane *lane, const step &step)
 	case STEP_MARK:
 		return cudaEventRecord(lane->marks[step.mark], lane->stream);
 	case STEP_UPLOAD:
-		return cudaMemcpyAsync(step.out, step.in, step.bytes, cudaMemcpyHostToDevice,
-				       lane->stream);
 	case STEP_DOWNLOAD:
-		return cudaMemcpyAsync(step.out, step.in, step.bytes, cudaMemcpyDeviceToHost,
-				       lane->stream);
+		return transfer_launch(step, lane->stream);
 	case STEP_COPY:
 		return cudaMemcpyAsync(step.out, step.in, step.bytes, cudaMemcpyDeviceToDevice,
 				       lane->stream);

@@ -10,6 +10,7 @@ extern "C" {
 /* Launchers that need scratch follow CUB: with null scratch they only set *scratch_bytes. */
 cudaError_t scan_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
 cudaError_t sort_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
+cudaError_t transfer_launch(const step &step, cudaStream_t stream);
 cudaError_t convert_launch(const step &step, cudaStream_t stream);
 
 /* `first_bad` is a word of device memory that holds NO_FAULT before and after. */

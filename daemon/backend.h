@@ -11,6 +11,10 @@ struct lane;
 
 #define DEVICE_ALIGNMENT 256
 
+/* Pinning or unpinning stalls every launch, so a buffer is pinned this much at a time. Pieces
+ * begin at addresses that are multiples of it. */
+#define PIN_PIECE_BYTES (2 * MIB)
+
 /* Points in a lane's queue whose times it records. */
 #define MAX_MARKS 8
 
@@ -43,8 +47,8 @@ struct backend_plan {
 
 enum step_kind {
 	STEP_MARK,
-	STEP_UPLOAD,   /* from within one pinned piece */
-	STEP_DOWNLOAD, /* likewise, to it */
+	STEP_UPLOAD,   /* from pinned memory */
+	STEP_DOWNLOAD, /* to it */
 	STEP_COPY,
 	STEP_ZERO,
 	STEP_CONVERT,

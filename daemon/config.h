@@ -36,5 +36,10 @@ struct config {
 	uint64_t warm_fft[MAX_WARM_LENGTHS];
 };
 
+static inline uint64_t config_pool_floor(const struct config *config)
+{
+	return min_u64(config->pool_floor_bytes, config->device_bytes);
+}
+
 /* Returns 0; 1 after printing the help or the version; or a negative errno. */
 int config_load(struct config *config, int argc, char **argv, struct error *err);

@@ -69,7 +69,7 @@ int device_open(struct device *device, const char *name, struct config *config, 
 
 	struct backend_options options = {
 		.device = config->device,
-		.pool_floor_bytes = min_u64(config->pool_floor_bytes, config->device_bytes),
+		.pool_floor_bytes = config_pool_floor(config),
 	};
 	status = device->backend->open(&options, &device->info, err);
 	if (status == 0 && config->device_bytes == SETTING_UNSET)

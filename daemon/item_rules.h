@@ -171,7 +171,7 @@ ITEM_RULE uint64_t key_of(uint64_t bits, const struct key_rule *rule)
 ITEM_RULE uint64_t index_resolve(uint64_t index, bool is_signed, uint64_t count,
 				 enum gather_mode mode)
 {
-	if (index < count)
+	if (index < count || count == 0)
 		return index;
 	bool negative = is_signed && (int64_t)index < 0;
 	if (mode == GATHER_CLIP)

@@ -2,7 +2,6 @@
 #include "daemon/warm.h"
 
 #include <poll.h>
-#include <sys/mman.h>
 
 #include "daemon/lower/program.h"
 
@@ -141,11 +140,8 @@ int warm_up(struct engine *engine, const struct config *config, struct error *er
 	if (warmer.status < 0)
 		return warmer.status;
 
-	void *memory = mmap(NULL, warmer.buffer.bytes, PROT_READ | PROT_WRITE,
-			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (memory == MAP_FAILED)
+	if (!buffer_map(&warmer.buffer, -1))
 		return error_set_errno(err, ERROR_SYSTEM, "cannot map memory for warm-up");
-	warmer.buffer.memory = memory;
 
 	work_run(&warmer, &(struct work){.kind = WORK_ATTACH, .regions[ROLE_OUT] = &warmer.buffer},
 		 1);

@@ -7,9 +7,6 @@
 #include "proto/list.h"
 #include "proto/timing.h"
 
-/* Pinning or unpinning stalls every launch, so a buffer is pinned this much at a time. */
-#define PIN_PIECE_BYTES (2 * MIB)
-
 /* A shared buffer or a resident array. It needs no count of users: its release is ordered after
  * all the work that uses it, and frees it. */
 struct region {
@@ -35,6 +32,9 @@ static inline uint64_t region_charge(const struct region *region)
 	return round_up(region->bytes,
 			region->is_buffer ? sysconf(_SC_PAGESIZE) : DEVICE_ALIGNMENT);
 }
+
+/* Maps a buffer's `bytes` from a memfd, or with -1 from fresh memory. Fails with errno set. */
+bool buffer_map(struct region *buffer, int fd);
 
 enum work_kind {
 	WORK_JOB,

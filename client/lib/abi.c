@@ -60,7 +60,9 @@ int error_copy(struct griddle_error *error, const struct griddle_error *from)
 int struct_import(void *ours, size_t our_size, size_t first_size, const void *theirs,
 		  const char *name, struct error *err)
 {
-	uint32_t size = theirs ? *(const uint32_t *)theirs : 0;
+	if (!theirs)
+		return error_set(err, ERROR_INVALID, "the %s is NULL", name);
+	uint32_t size = *(const uint32_t *)theirs;
 	if (size < first_size || size > MAX_STRUCT_BYTES)
 		return error_set(err, ERROR_INVALID, "%s.size is %u; set it to the struct's sizeof",
 				 name, size);

@@ -64,8 +64,10 @@ int cpu_plan_new(const struct plan_key *key, struct backend_plan *ret_plan, stru
 	struct cpu_plan *plan = calloc(1, sizeof *plan);
 	if (!plan)
 		return error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a plan");
-	if ((key->kind != FFT_TO_REAL && !(plan->forward = fftw_plan_make(key, false))) ||
-	    (key->kind != FFT_FROM_REAL && !(plan->inverse = fftw_plan_make(key, true)))) {
+	bool forward = key->kind != FFT_TO_REAL, inverse = key->kind != FFT_FROM_REAL;
+	plan->forward = forward ? fftw_plan_make(key, false) : NULL;
+	plan->inverse = inverse ? fftw_plan_make(key, true) : NULL;
+	if ((forward && !plan->forward) || (inverse && !plan->inverse)) {
 		cpu_plan_free(key, plan);
 		return error_set(err, ERROR_DEVICE_ERROR, "FFTW has no plan for length %" PRIu64,
 				 key->length);

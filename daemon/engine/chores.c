@@ -43,12 +43,14 @@ static void pin_collect(struct engine *engine, const struct chore *chore)
 static void chore_collect(struct engine *engine, const struct chore *chore)
 {
 	struct work *work = chore->work;
+	if (!work)
+		return;
 	if (chore->error.code) {
 		work->error = chore->error;
 		engine_finish(engine, work);
 		return;
 	}
-	struct region *buffer = work ? work->regions[ROLE_OUT] : NULL;
+	struct region *buffer = work->regions[ROLE_OUT];
 	switch (chore->kind) {
 	case CHORE_PIN:
 		pin_collect(engine, chore);

@@ -11,6 +11,11 @@
 #define MIN_POLL_SLEEP_NS (10 * NS_PER_US)
 #define MAX_POLL_SLEEP_NS NS_PER_MS
 
+/* Taking memory from the pool costs 6 us, or 30 to 70 after a pause (H200, the host-sort and
+ * first-job benchmarks). That is little to a job which needs more than this. */
+#define SMALL_STATION_BYTES (8 * MIB)
+#define BULK_STATION_BYTES (64 * MIB)
+
 static void kick_and_unlock(struct engine *engine)
 {
 	atomic_store(&engine->kicked, true);
@@ -200,15 +205,18 @@ int engine_preload_plan(struct engine *engine, const struct plan_key *key, struc
 	return 0;
 }
 
-static int engine_start(struct engine *engine, struct error *err)
+static int engine_start(struct engine *engine, uint64_t pool_floor_bytes, struct error *err)
 {
 	engine->finished_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (engine->finished_fd < 0)
 		return error_set_errno(err, ERROR_SYSTEM, "cannot make an eventfd");
 	int status = 0;
-	for (unsigned i = 0; i < STATIONS && status == 0; i++)
-		status = station_init(&engine->stations[i], engine->backend, i < SMALL_STATIONS,
-				      err);
+	for (unsigned i = 0; i < STATIONS && status == 0; i++) {
+		bool small = i < SMALL_STATIONS;
+		uint64_t own_bytes = min_u64(small ? SMALL_STATION_BYTES : BULK_STATION_BYTES,
+					     pool_floor_bytes / (2 * STATIONS));
+		status = station_init(&engine->stations[i], engine->backend, small, own_bytes, err);
+	}
 	if (status == 0)
 		status = worker_start(&engine->pin_worker, engine, "griddled-pin", err);
 	if (status == 0)
@@ -246,7 +254,7 @@ int engine_new(const struct config *config, const struct backend *backend,
 		list_init(lists[i]);
 	plan_cache_init(&engine->plans, config->plans, config->plan_bytes);
 
-	int status = engine_start(engine, err);
+	int status = engine_start(engine, config_pool_floor(config), err);
 	if (status < 0) {
 		engine_free(engine);
 		return status;

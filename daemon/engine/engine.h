@@ -21,6 +21,9 @@ void engine_free(struct engine *engine);
 /* Makes a plan ahead of its first job. Only before the first engine_submit. */
 int engine_preload_plan(struct engine *engine, const struct plan_key *key, struct error *err);
 
+/* Wakes the engine, which then spins for a while. */
+void engine_kick(struct engine *engine);
+
 void engine_submit(struct engine *engine, struct work *work);
 
 /* Ends submitted work with this error, unless it has started. */

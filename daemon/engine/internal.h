@@ -18,8 +18,11 @@ struct station {
 	struct lane *lane;
 	struct mailbox *mailbox;
 	struct program program;
+	/* Serves the jobs that fit, which then call no allocator at all. */
+	void *own_memory;
+	uint64_t own_bytes;
 	struct work *work; /* or NULL */
-	void *workspace;
+	void *pool_memory; /* the workspace of a job that did not fit, or NULL */
 	size_t enqueued_steps;
 	unsigned last_mark;
 };
@@ -57,7 +60,6 @@ struct engine {
 };
 
 /* engine.c */
-void engine_kick(struct engine *engine);
 void engine_finish(struct engine *engine, struct work *work);
 /* If the work was aborted or is overdue, or the device is lost, sets its error and returns true. */
 bool engine_must_drop(struct engine *engine, struct work *work);
@@ -69,7 +71,7 @@ bool engine_is_running_jobs(const struct engine *engine);
 
 /* station.c */
 int station_init(struct station *station, const struct backend *backend, bool urgent,
-		 struct error *err);
+		 uint64_t own_bytes, struct error *err);
 void station_done(struct station *station, const struct backend *backend);
 /* Takes the job's memory and launches it. Fails, with nothing changed, if the device has none. */
 int station_launch(struct engine *engine, struct station *station, struct work *work,

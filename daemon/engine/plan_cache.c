@@ -9,10 +9,17 @@ bool plan_key_equal(const struct plan_key *a, const struct plan_key *b)
 	       a->single == b->single;
 }
 
+static struct list *bucket_of(struct plan_cache *cache, const struct plan_key *key)
+{
+	return &cache->buckets[(31 * key->length + key->batch) % PLAN_BUCKETS];
+}
+
 void plan_cache_init(struct plan_cache *cache, uint64_t max_count, uint64_t max_bytes)
 {
 	*cache = (struct plan_cache){.max_count = max_count, .max_bytes = max_bytes};
 	list_init(&cache->plans);
+	for (size_t i = 0; i < PLAN_BUCKETS; i++)
+		list_init(&cache->buckets[i]);
 }
 
 void plan_cache_done(struct plan_cache *cache, const struct backend *backend)
@@ -25,11 +32,10 @@ void plan_cache_done(struct plan_cache *cache, const struct backend *backend)
 
 struct plan *plan_cache_find(struct plan_cache *cache, const struct plan_key *key)
 {
-	for (struct list *link = cache->plans.prev; link != &cache->plans; link = link->prev) {
-		struct plan *plan = CONTAINER_OF(link, struct plan, link);
+	LIST_FOR_EACH(struct plan, plan, bucket_of(cache, key), bucket_link) {
 		if (plan_key_equal(&plan->key, key)) {
-			list_remove(link);
-			list_append(&cache->plans, link);
+			list_remove(&plan->link);
+			list_append(&cache->plans, &plan->link);
 			return plan;
 		}
 	}
@@ -42,6 +48,7 @@ struct plan *plan_cache_add(struct plan_cache *cache, const struct plan_key *key
 	struct plan *plan = must_have(malloc(sizeof *plan));
 	*plan = (struct plan){.key = *key, .made = *made};
 	list_append(&cache->plans, &plan->link);
+	list_append(bucket_of(cache, key), &plan->bucket_link);
 	cache->count++;
 	cache->bytes += made->held_bytes;
 	return plan;
@@ -63,6 +70,7 @@ struct plan *plan_cache_victim(const struct plan_cache *cache)
 void plan_cache_remove(struct plan_cache *cache, struct plan *plan)
 {
 	list_remove(&plan->link);
+	list_remove(&plan->bucket_link);
 	cache->count--;
 	cache->bytes -= plan->made.held_bytes;
 	free(plan);

@@ -4,14 +4,17 @@
 #include "daemon/work.h"
 
 struct plan {
-	struct list link;
+	struct list link, bucket_link;
 	struct plan_key key;
 	struct backend_plan made;
 	unsigned users;
 };
 
+#define PLAN_BUCKETS 251
+
 struct plan_cache {
-	struct list plans; /* least recently used first */
+	struct list buckets[PLAN_BUCKETS]; /* by length and batch */
+	struct list plans;                 /* least recently used first */
 	uint64_t count, bytes;
 	uint64_t max_count, max_bytes;
 };

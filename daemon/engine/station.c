@@ -8,7 +8,7 @@
 #include "daemon/log.h"
 
 int station_init(struct station *station, const struct backend *backend, bool urgent,
-		 struct error *err)
+		 uint64_t own_bytes, struct error *err)
 {
 	void *mailbox = mmap(NULL, sizeof *station->mailbox, PROT_READ | PROT_WRITE,
 			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -20,11 +20,17 @@ int station_init(struct station *station, const struct backend *backend, bool ur
 		return status;
 	}
 	station->mailbox = mailbox;
-	return backend->lane_new(urgent, &station->lane, err);
+	station->own_bytes = own_bytes;
+	status = backend->lane_new(urgent, &station->lane, err);
+	if (status == 0 && own_bytes)
+		status = backend->memory_new(station->lane, own_bytes, &station->own_memory, err);
+	return status;
 }
 
 void station_done(struct station *station, const struct backend *backend)
 {
+	if (station->own_memory)
+		backend->memory_free(station->own_memory);
 	if (station->lane)
 		backend->lane_free(station->lane);
 	if (station->mailbox) {
@@ -71,10 +77,10 @@ static int memory_take(struct engine *engine, struct station *station, const str
 		array->memory = memory;
 		engine->device_quota.held += region_charge(array);
 	}
-	station->workspace = NULL;
-	if (work->workspace_bytes) {
+	station->pool_memory = NULL;
+	if (work->workspace_bytes > station->own_bytes) {
 		int status = engine->backend->memory_new(station->lane, work->workspace_bytes,
-							 &station->workspace, err);
+							 &station->pool_memory, err);
 		if (status < 0) {
 			array_free_memory(engine, array);
 			return status;
@@ -119,7 +125,8 @@ int station_launch(struct engine *engine, struct station *station, struct work *
 
 	station->work = work;
 	station->enqueued_steps = 0;
-	program_build(&station->program, work, engine->backend, station->workspace,
+	program_build(&station->program, work, engine->backend,
+		      station->pool_memory ? station->pool_memory : station->own_memory,
 		      station->mailbox);
 	enqueue_until(engine, station, station->program.checkpoint);
 	/* Asked while the device works, when it costs the job nothing. */
@@ -171,14 +178,13 @@ static void station_finish(struct engine *engine, struct station *station)
 	if (work->error.code)
 		array_free_memory(engine, new_array_of(work));
 
-	void *workspace = station->workspace;
 	engine->device_quota.held -= work->workspace_bytes;
 	engine->device_quota.transient -= work->workspace_bytes;
 	station->work = NULL;
 	engine_finish(engine, work);
 	/* After the hand-over, so that the reply does not wait for it. */
-	if (workspace)
-		engine->backend->memory_free(workspace);
+	if (station->pool_memory)
+		engine->backend->memory_free(station->pool_memory);
 }
 
 /* The device runs nothing more, and its memory goes with the process. */

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -228,12 +227,10 @@ static int attach_check(struct request *request, const msgpack_object *params, s
 	if (status < 0)
 		return status;
 
-	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (memory == MAP_FAILED)
-		return error_set_errno(err, ERROR_BAD_BUFFER, "cannot map the buffer for writing");
-	request->makes->memory = memory;
 	request->makes->bytes = bytes;
 	request->makes->inode = inode;
+	if (!buffer_map(request->makes, fd))
+		return error_set_errno(err, ERROR_BAD_BUFFER, "cannot map the buffer for writing");
 	return 0;
 }
 

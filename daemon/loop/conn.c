@@ -220,11 +220,11 @@ static bool conn_take_leave(struct conn *conn)
 static void on_socket(uv_poll_t *poll, int status, int events)
 {
 	struct conn *conn = poll->data;
+	server_note_activity(conn->server);
 	if (status < 0 || (events & UV_PRIORITIZED))
 		conn_lose_peer(conn);
 	else if (events & UV_READABLE)
 		conn_receive(conn);
-	server_note_activity(conn->server);
 	conn_advance(conn);
 }
 

@@ -39,6 +39,9 @@ void server_note_activity(struct server *server)
 {
 	if (!server->config->spin_us || server->stop_cause.code)
 		return;
+	/* The engine sleeps when we do, and takes longer to wake than we take to read a request. */
+	if (!uv_is_active((uv_handle_t *)&server->spinner))
+		engine_kick(server->engine);
 	server->active_ns = now_ns();
 	uv_idle_start(&server->spinner, on_spin);
 }

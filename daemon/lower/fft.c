@@ -36,7 +36,7 @@ uint64_t fft_top_rung(uint64_t length)
 static uint64_t rung_at_most(uint64_t rows, uint64_t top_rung)
 {
 	uint64_t rung = top_rung;
-	while (rung > rows)
+	while (rung >= FFT_RUNG_FACTOR && rung > rows)
 		rung /= FFT_RUNG_FACTOR;
 	return rung;
 }

@@ -70,16 +70,6 @@ static char *resident_memory(const struct builder *builder, enum role role)
 	return (memory ? memory : PLACEHOLDER) + builder->spec->operands[role].offset;
 }
 
-static void emit_transfer(struct builder *builder, enum role role, char *host, char *device,
-			  uint64_t bytes)
-{
-	bool down = role_is_output(role);
-	builder_emit(builder, (struct step){.kind = down ? STEP_DOWNLOAD : STEP_UPLOAD,
-					    .in = down ? device : host,
-					    .out = down ? host : device,
-					    .bytes = bytes});
-}
-
 static char *mailbox_slot(const struct builder *builder, enum role role)
 {
 	if (role_is_output(role))
@@ -98,20 +88,15 @@ static void transfer(struct builder *builder, enum role role, char *device)
 	uint64_t bytes = operand->layout.bytes;
 	if (!builder->program || bytes == 0)
 		return;
-	if (operand->place == PLACE_INLINE) {
-		char *slot = mailbox_slot(builder, role);
-		if (!role_is_output(role))
-			memcpy(slot, operand->data, bytes);
-		emit_transfer(builder, role, slot, device, bytes);
-		return;
-	}
-	/* One copy may not span two pinned pieces. */
-	char *buffer = builder->work->regions[role]->memory;
-	for (uint64_t done = 0, part; done < bytes; done += part) {
-		uint64_t offset = operand->offset + done;
-		part = min_u64(bytes - done, PIN_PIECE_BYTES - offset % PIN_PIECE_BYTES);
-		emit_transfer(builder, role, buffer + offset, device + done, part);
-	}
+	bool down = role_is_output(role), is_inline = operand->place == PLACE_INLINE;
+	char *host = is_inline ? mailbox_slot(builder, role)
+			       : builder->work->regions[role]->memory + operand->offset;
+	if (is_inline && !down)
+		memcpy(host, operand->data, bytes);
+	builder_emit(builder, (struct step){.kind = down ? STEP_DOWNLOAD : STEP_UPLOAD,
+					    .in = down ? device : host,
+					    .out = down ? host : device,
+					    .bytes = bytes});
 }
 
 static bool runs_in_place(const struct job_spec *spec)

@@ -62,7 +62,8 @@ def short_tmp(session_tmp):
 def new_daemon(tree, session_tmp, pytestconfig):
     def new(backend, args=(), **options):
         if backend == "cuda" and pytestconfig.getoption("--memcheck"):
-            options["wrapper"] = MEMCHECK
+            # With no floor each job has an allocation of its own, whose ends the sanitizer knows.
+            options |= {"wrapper": MEMCHECK, "pool_floor_bytes": 0}
         folder = Path(tempfile.mkdtemp(dir=session_tmp))
         args = ["--cache-dir", session_tmp / "cache", *args]
         return Daemon(tree, folder, backend, args=args, **options)
