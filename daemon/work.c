@@ -1,7 +1,6 @@
 /* What more than one thread does with work and regions. */
 #include "daemon/work.h"
 
-#include <inttypes.h>
 #include <sys/mman.h>
 
 bool buffer_map(struct region *buffer, int fd)
@@ -30,8 +29,7 @@ bool buffer_map(struct region *buffer, int fd)
 void work_set_aborted(struct work *work, enum error_code code)
 {
 	if (code == ERROR_TIMED_OUT)
-		error_set(&work->error, code, "the job did not start within %" PRIu64 " ns",
-			  work->spec.options.timeout_ns);
+		error_set(&work->error, code, "the job did not start before its timeout");
 	else
 		error_set(&work->error, code, "the job was cancelled before it started");
 }

@@ -56,6 +56,8 @@ struct work {
 
 	/* The loop may set this at any time: an error code to end with, if not yet started. */
 	atomic_int abort_code;
+	/* Likewise: bytes of arrays whose release may be waiting for this work. */
+	_Atomic uint64_t delayed_release_bytes;
 
 	struct error error;
 	bool started; /* a job has reached the device */

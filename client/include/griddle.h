@@ -239,7 +239,8 @@ int griddle_submit(struct griddle_conn *conn, const struct griddle_job *job,
 int griddle_wait(struct griddle_conn *conn, int timeout_ms, struct griddle_result *result);
 
 /* Asks that the submitted jobs with this tag end early, without blocking. Each must still be
- * collected, and one that is already running ends as usual. Returns -ENOENT if there is none. */
+ * collected. One that is already running ends as usual, except that a large copy to or from
+ * ordinary memory may stop part way. Returns -ENOENT if there is none. */
 int griddle_cancel(struct griddle_conn *conn, uint64_t tag);
 
 /* Returns a descriptor that polls readable when griddle_wait has work to do, or a negative errno.
@@ -248,7 +249,8 @@ int griddle_fd(struct griddle_conn *conn);
 
 /* ---- The daemon ---- */
 
-/* Fetches the daemon's status, a list of named texts and numbers. Blocks for one round trip. */
+/* Fetches the daemon's status, a list of named texts and numbers. Blocks until the jobs submitted
+ * before it have been sent, and then for one round trip. */
 int griddle_status_fetch(struct griddle_conn *conn, struct griddle_status **ret_status,
 			 struct griddle_error *error);
 

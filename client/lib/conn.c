@@ -114,7 +114,7 @@ static int hello_take(struct task *task, const msgpack_object *result, struct er
 	struct griddle_conn *conn = task->context;
 	const msgpack_object *limits = wire_find(result, "limits");
 	uint64_t jobs = wire_find_u64(limits, "jobs_in_flight");
-	if (jobs == 0 || wire_find_u64(result, "protocol") < PROTOCOL_VERSION)
+	if (jobs == 0 || wire_find_u64(result, "protocol") == 0)
 		return error_set(err, ERROR_BAD_MESSAGE, "the program on %s is not griddled",
 				 conn->path);
 	conn->max_exchanges = min_u64(jobs, MAX_EXCHANGES);

@@ -106,6 +106,9 @@ static int response_handle(struct griddle_conn *conn, const msgpack_object *part
 		failure_handle(conn, &exchange, &parts[2]);
 	else
 		result_handle(conn, &exchange, &parts[3]);
+	/* The daemon is about to exit, and until then it may still write to shared memory. */
+	if (exchange.task->error.status == error_code_status(ERROR_DEVICE_LOST))
+		return 0;
 	exchange.task->unanswered--;
 	task_settle(conn, exchange.task);
 	return 0;

@@ -126,7 +126,7 @@ static bool piece_send(struct griddle_conn *conn, struct task *task, enum role r
 	struct job_spec spec = {
 		.op = OP_COPY,
 		.options = {.profile = task->spec.options.profile,
-			    .timeout_ns = direct && !done ? timeout_left_ns(task) : 0},
+			    .timeout_ns = (direct ? !done : !down) ? timeout_left_ns(task) : 0},
 		.operands = {[ROLE_IN] = down ? far : near, [ROLE_OUT] = down ? near : far}};
 
 	char *memory = (char *)host->data + done;
@@ -155,6 +155,7 @@ static bool upload_step(struct griddle_conn *conn, struct task *task)
 		task->staged_bytes = 0;
 	} else if (!task->temporary_ids[role] && !task_is_its_pieces(task)) {
 		struct job_spec zeros = {.op = OP_ZEROS,
+					 .options.timeout_ns = timeout_left_ns(task),
 					 .operands[ROLE_OUT] = operand_on_wire(conn, task, role)};
 		job_send(conn, task, &zeros, (struct exchange){.kind = EXCHANGE_HOUSEKEEPING});
 	} else {
@@ -293,13 +294,14 @@ bool tasks_send(struct griddle_conn *conn)
 
 void task_cancel(struct griddle_conn *conn, struct task *task)
 {
-	for (size_t i = 0; i < MAX_EXCHANGES; i++)
-		if (conn->exchanges[i].task == task &&
-		    conn->exchanges[i].kind != EXCHANGE_HOUSEKEEPING)
-			notification_send(conn, "cancel", conn->exchanges[i].id);
-	/* Once the daemon has all of the job, only its replies can say how the job ended. */
+	/* Once the job itself is sent, its reply decides. A result that exists is delivered whole,
+	 * since it may be replacing the input. */
+	bool is_copy = task_is_its_pieces(task);
+	for (const struct exchange *e = conn->exchanges; e < conn->exchanges + MAX_EXCHANGES; e++)
+		if (e->task == task && (is_copy || e->kind != EXCHANGE_PIECE || !e->destination))
+			notification_send(conn, "cancel", e->id);
 	if (task->stage > STAGE_DOWNLOAD ||
-	    (task->stage == STAGE_DOWNLOAD && !download_is_unfinished(task)))
+	    (task->stage == STAGE_DOWNLOAD && !(is_copy && download_is_unfinished(task))))
 		return;
 	task_fail_with(conn, task, ERROR_CANCELLED, "the job was cancelled");
 	if (task->stage == STAGE_QUEUED) {

@@ -26,8 +26,8 @@ void daemon_await_exit(int daemon_fd, uint64_t deadline_ns)
 		continue;
 }
 
-/* A daemon that says farewell has answered all that it accepted. Any other may still be writing
- * to shared memory, which must not go back to the caller before that daemon is gone. */
+/* A daemon that died or lost its device may still be writing to shared memory, which must not go
+ * back to the caller before that daemon is gone. */
 static void daemon_left(struct griddle_conn *conn)
 {
 	struct griddle_error cause = conn->farewell;
@@ -35,9 +35,10 @@ static void daemon_left(struct griddle_conn *conn)
 		struct error err;
 		error_set(&err, ERROR_DAEMON_LOST, "the daemon on %s went away", conn->path);
 		error_export(&cause, &err);
-		if (conn->exchange_count)
-			daemon_await_exit(conn->daemon_fd, now_ns() + DAEMON_EXIT_TIMEOUT_NS);
 	}
+	if (!list_empty(&conn->tasks) &&
+	    (!conn->farewell.status || cause.status == error_code_status(ERROR_DEVICE_LOST)))
+		daemon_await_exit(conn->daemon_fd, now_ns() + DAEMON_EXIT_TIMEOUT_NS);
 	conn_disconnect(conn, &cause);
 }
 

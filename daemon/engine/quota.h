@@ -15,6 +15,12 @@ struct quota {
 		leaving; /* of `held`: its release has been accepted; the loop adds to it */
 };
 
-/* Returns 0 if `bytes` fit now. Otherwise sets the error to fail with, and returns 1 if they will
+struct demand {
+	uint64_t bytes;
+	uint64_t own_bytes;   /* of `held`: the work's own operands, without which it cannot run */
+	uint64_t stuck_bytes; /* of `leaving`: will not come free before the work has run */
+};
+
+/* Returns 0 if the demand fits now. Otherwise sets the error to fail with, and returns 1 if it will
  * fit with no client's help, or else a negative errno. */
-int quota_check(const struct quota *quota, uint64_t bytes, struct error *err);
+int quota_check(const struct quota *quota, struct demand demand, struct error *err);

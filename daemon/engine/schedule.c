@@ -12,6 +12,7 @@ struct pass {
 	bool hold_bulk;       /* it is the chores' turn, or an earlier job waits for memory */
 	struct work *starved; /* the first work that waits for memory */
 	struct error starved_error;
+	uint64_t stuck_bytes; /* of releases that wait for the starved work so far */
 };
 
 static bool stations_are_busy(const struct engine *engine, unsigned first)
@@ -69,6 +70,7 @@ static void wait_or_fail(struct engine *engine, struct pass *pass, struct work *
 		pass->starved = work;
 		pass->starved_error = *err;
 	}
+	pass->stuck_bytes += work->delayed_release_bytes;
 	/* Later jobs must not keep taking what this one waits for. With none running, though, one
 	 * of them may be all that holds up a release. */
 	if (work->kind == WORK_JOB && engine_is_running_jobs(engine))
@@ -81,6 +83,30 @@ static bool job_is_bulk(const struct work *work)
 	for (enum role role = 0; role < ROLE_COUNT; role++)
 		bytes += work->spec.operands[role].layout.bytes;
 	return bytes > SMALL_JOB_BYTES;
+}
+
+static struct demand job_demand(const struct pass *pass, const struct work *work)
+{
+	struct demand demand = {.bytes = job_peak_bytes(work),
+				.stuck_bytes = pass->stuck_bytes + work->delayed_release_bytes};
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		bool counted = false;
+		for (enum role earlier = 0; earlier < role; earlier++)
+			counted |= work->regions[earlier] == work->regions[role];
+		if (!counted && work->spec.operands[role].place == PLACE_ARRAY)
+			demand.own_bytes += region_charge(work->regions[role]);
+	}
+	return demand;
+}
+
+/* Libraries pad a length with a large prime factor to several times its size, in each table. */
+static uint64_t plan_bytes_at_most(const struct plan_key *key)
+{
+	uint64_t rest = key->length;
+	for (uint64_t factor = 2; factor <= 13; factor++)
+		while (rest % factor == 0)
+			rest /= factor;
+	return (key->length + 16 * rest) * (key->single ? 8 : 16);
 }
 
 /* Gathers the job's plans and sizes its memory. Returns false if it has left the waiting list. */
@@ -96,7 +122,9 @@ static bool job_prepare(struct engine *engine, struct pass *pass, struct work *w
 
 		/* Planning is slow, so it is not done for a job that cannot fit anyway. */
 		struct error err;
-		int verdict = quota_check(&engine->device_quota, job_peak_bytes(work), &err);
+		struct demand demand = job_demand(pass, work);
+		demand.bytes += plan_bytes_at_most(&needs.plan);
+		int verdict = quota_check(&engine->device_quota, demand, &err);
 		if (verdict < 0) {
 			wait_or_fail(engine, pass, work, verdict, &err);
 			return false;
@@ -114,7 +142,7 @@ static void job_try(struct engine *engine, struct pass *pass, struct work *work)
 	if (!job_prepare(engine, pass, work))
 		return;
 	struct error err;
-	int verdict = quota_check(&engine->device_quota, job_peak_bytes(work), &err);
+	int verdict = quota_check(&engine->device_quota, job_demand(pass, work), &err);
 	if (verdict != 0) {
 		wait_or_fail(engine, pass, work, verdict, &err);
 		return;
@@ -145,7 +173,7 @@ static void attach_try(struct engine *engine, struct pass *pass, struct work *wo
 	struct region *buffer = work->regions[ROLE_OUT];
 	uint64_t bytes = region_charge(buffer);
 	struct error err;
-	int verdict = quota_check(&engine->pinned_quota, bytes, &err);
+	int verdict = quota_check(&engine->pinned_quota, (struct demand){.bytes = bytes}, &err);
 	if (verdict != 0) {
 		wait_or_fail(engine, pass, work, verdict, &err);
 		return;

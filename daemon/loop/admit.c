@@ -156,6 +156,25 @@ void admit_job(const struct call *call, enum op op)
 	order_add(request);
 }
 
+static bool region_maps(const struct region *region, uint64_t inode)
+{
+	return region->is_buffer && !region->failed && region->bytes && region->inode == inode;
+}
+
+/* The buffer that is this memfd, even if its release is under way; or NULL. */
+static const struct region *buffer_of_inode(const struct conn *conn, uint64_t inode)
+{
+	for (size_t i = 0; i < conn->regions.count; i++)
+		if (region_maps(conn->regions.items[i], inode))
+			return conn->regions.items[i];
+	LIST_FOR_EACH(struct request, request, &conn->requests, link) {
+		if (request->work.kind == WORK_RELEASE &&
+		    region_maps(request->work.regions[ROLE_OUT], inode))
+			return request->work.regions[ROLE_OUT];
+	}
+	return NULL;
+}
+
 static int memfd_check(const struct conn *conn, int fd, uint64_t bytes, uint64_t inode,
 		       struct error *err)
 {
@@ -184,13 +203,10 @@ static int memfd_check(const struct conn *conn, int fd, uint64_t bytes, uint64_t
 			bytes, limit);
 
 	/* Ordering goes by id, and would miss that two buffers are the same memory. */
-	for (size_t i = 0; i < conn->regions.count; i++) {
-		const struct region *other = conn->regions.items[i];
-		if (other->is_buffer && !other->failed && other->bytes && other->inode == inode)
-			return error_set(err, ERROR_BAD_BUFFER,
-					 "this memfd is attached already, as buffer %" PRIu64,
-					 other->id);
-	}
+	const struct region *other = buffer_of_inode(conn, inode);
+	if (other)
+		return error_set(err, ERROR_BAD_BUFFER,
+				 "this memfd is attached already, as buffer %" PRIu64, other->id);
 	return 0;
 }
 

@@ -17,8 +17,8 @@
 /* Each takes a little memory and time until it is acknowledged or overwritten. */
 #define MAX_TAINTS 4096
 
-/* How long a client that we are ending may take to read why. */
-#define FAREWELL_MS 2000
+/* How long a client that we are ending may go without reading. */
+#define FAREWELL_MS 30000
 
 static void on_handle_closed(uv_handle_t *handle)
 {
@@ -139,6 +139,8 @@ static void conn_send(struct conn *conn)
 	while (bytes_size(&conn->out) && !conn->peer_gone) {
 		ssize_t size = send(conn->fd, bytes_data(&conn->out), bytes_size(&conn->out),
 				    MSG_NOSIGNAL);
+		if (size > 0 && conn->farewell_sent)
+			uv_timer_again(&conn->timer);
 		if (size >= 0)
 			bytes_consume(&conn->out, size);
 		else if (errno == EAGAIN)
@@ -206,7 +208,7 @@ static bool conn_take_leave(struct conn *conn)
 	if (conn->farewell.code && !conn->farewell_sent) {
 		conn->farewell_sent = true;
 		reply_closing(&conn->out, &conn->farewell);
-		uv_timer_start(&conn->timer, on_timer, FAREWELL_MS, 0);
+		uv_timer_start(&conn->timer, on_timer, FAREWELL_MS, FAREWELL_MS);
 		conn_send(conn);
 	}
 	if (bytes_size(&conn->out))

@@ -83,12 +83,32 @@ static void deadline_note(struct conn *conn, uint64_t deadline_ns)
 		conn->next_deadline_ns = deadline_ns;
 }
 
+/* Memory that comes free only after a job is no reason for that job to wait. */
+static void release_note_delay(const struct request *release)
+{
+	const struct region *region = release->work.regions[ROLE_OUT];
+	if (release->work.kind != WORK_RELEASE || !release->blockers || region->is_buffer)
+		return;
+	struct request *last_blocker = NULL;
+	LIST_FOR_EACH(struct request, earlier, &release->conn->requests, link) {
+		if (access_conflicts(&earlier->access, &release->access))
+			last_blocker = earlier;
+	}
+	LIST_FOR_EACH(struct request, earlier, &release->conn->requests, link) {
+		earlier->work.delayed_release_bytes += region_charge(region);
+		if (earlier == last_blocker)
+			break;
+	}
+	engine_kick(release->conn->server->engine);
+}
+
 void order_add(struct request *request)
 {
 	struct conn *conn = request->conn;
 	LIST_FOR_EACH(struct request, earlier, &conn->requests, link) {
 		request->blockers += access_conflicts(&earlier->access, &request->access);
 	}
+	release_note_delay(request);
 	uint64_t cause;
 	if (taint_pass(&conn->taints, &request->access, &cause))
 		request_doom(request, cause);

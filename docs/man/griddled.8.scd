@@ -17,6 +17,7 @@ listens at once, and answers and reports readiness to systemd when it is warm.
 It stays in the foreground and logs to standard error.
 
 SIGTERM, SIGINT and *griddle stop* make it finish the accepted jobs and exit.
+A client that reads none of its replies for 30 seconds is then dropped.
 
 # OPTIONS
 

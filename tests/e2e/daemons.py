@@ -56,6 +56,7 @@ class Daemon:
         self.start()
 
     def start(self):
+        (self.folder / "lose").unlink(missing_ok=True)
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(self.command, env=self.env, stdout=log, stderr=log)
         wait_until(lambda: "ready on" in self.log() or self.process.poll() is not None, "griddled")

@@ -44,6 +44,7 @@ def test_interruptions(start_daemon, name):
         "hold": (daemon.folder / "hold").touch,
         "resume": (daemon.folder / "hold").unlink,
         "kill": daemon.kill,
+        "lose": (daemon.folder / "lose").touch,
         "start": daemon.start,
         "freeze": lambda: daemon.process.send_signal(signal.SIGSTOP),
         "thaw": lambda: daemon.process.send_signal(signal.SIGCONT),

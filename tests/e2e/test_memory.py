@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import msgpack
 import numpy as np
 import pytest
 from daemons import wait_until
@@ -145,16 +146,26 @@ def test_a_job_waits_for_memory_that_needs_no_clients_help(start_daemon):
 
 
 def test_a_job_does_not_wait_for_a_release_that_waits_for_it(start_daemon):
+    """The held job stands for other clients, who keep the daemon from ever being idle."""
     daemon = start_daemon(gated=True, device_bytes="8M")
     with daemon.connect() as client:
-        array = client.zeros("uint8", [6 * MIB])
+        array, _ = client.zeros("uint8", [3 * MIB]), client.zeros("uint8", [3 * MIB])
         with daemon.held():
-            client.send("scan", {"in": array, "out": array})
-            stuck = client.send("copy", {"in": array, "out": client.new()})
-            release = client.send("release", {"id": array["array"]})
-            daemon.wait_for(jobs_open=3)
-        assert client.error(stuck)["code"] == "out_of_memory"
-        client.result(release)
+            client.send("scan", {"in": inline([1])})
+            job = [0, 90, "copy", [{"in": array, "out": client.new()}]]
+            release = [0, 91, "release", [{"id": array["array"]}]]
+            client.socket.sendall(msgpack.packb(job) + msgpack.packb(release))
+            assert client.error(90)["code"] == "out_of_memory"
+            client.result(91)
+
+
+def test_a_job_that_cannot_fit_beside_its_own_input_or_plan_is_not_retryable(start_daemon):
+    with start_daemon(device_bytes="8M").connect() as client:
+        array = client.zeros("uint8", [5 * MIB])
+        assert client.refusal("copy", {"in": array, "out": client.new()})["code"] == "too_large"
+        client.release(array["array"])
+        assert client.refusal("fft", {"in": inline([1.0]), "size": 100_003})["code"] == "too_large"
+        assert client.run("fft", [1.0], size=100_000)[-1] == 1
 
 
 def test_handles_and_connections_have_limits(start_daemon):

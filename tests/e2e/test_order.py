@@ -1,12 +1,14 @@
 """The rules of order, failure, cancelling and flow on one connection."""
 
+import mmap
+import os
 import socket
 
 import numpy as np
 import pytest
 from daemons import wait_until
 from oracle import assert_same
-from wire import decode, inline
+from wire import Buffer, decode, inline, memfd
 
 BAD_GATHER = {"in": inline([1, 2]), "indices": inline([0, 0, 0, 9])}
 
@@ -103,7 +105,10 @@ def test_an_array_that_was_not_made_stays_invalid(client, method):
 
 def test_a_release_waits_for_the_jobs_before_it(gated):
     with gated.connect() as client:
-        buffer = client.attach(24)
+        fd = memfd(24)
+        buffer_id, attach = client.send_attach(fd, 24)
+        client.result(attach)
+        buffer = Buffer(buffer_id, mmap.mmap(fd, 24))
         operand = buffer.put(np.array([3, 1, 2]))
         with gated.held():
             job = client.send("sort", {"in": operand, "out": operand})
@@ -111,19 +116,26 @@ def test_a_release_waits_for_the_jobs_before_it(gated):
             assert client.refusal("copy", {"in": operand})["code"] == "unknown_id"
             assert client.call("status")["pinned_bytes"] > 0
             assert client.replies == {}
+            again = client.send_attach(fd, 24)[1]
+            assert "attached already" in client.error(again)["message"]
         client.result(release)
         assert job in client.replies
+        client.result(client.send_attach(fd, 24)[1])
+        os.close(fd)
         assert buffer.view("int64", 3).tolist() == [1, 2, 3]
 
 
 @pytest.mark.parametrize("waits_for", ["an earlier job", "a lane"])
 @pytest.mark.parametrize("code", ["cancelled", "timed_out"])
 def test_a_waiting_job_can_be_ended_early(gated, waits_for, code):
+    gated.wait_until_unused()
     with gated.connect() as client:
         first, second = client.upload([1, 2]), client.upload([5, 5])
+        idle_bytes = gated.status()["device_bytes"]
         with gated.held():
             running = client.send("scan", {"in": first, "out": first})
             client.send("scan", {"in": inline([1])})
+            wait_until(lambda: gated.status()["device_bytes"] > idle_bytes, "both to start")
             source = first if waits_for == "an earlier job" else inline([1, 2])
             timeout = {"timeout_ns": 5_000_000} if code == "timed_out" else {}
             waiting = client.send("copy", {"in": source, "out": second, **timeout})

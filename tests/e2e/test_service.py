@@ -150,6 +150,19 @@ def test_stopping_finishes_accepted_jobs(start_daemon, backend, how):
     assert daemon.process.wait(100) == 0
 
 
+def test_stopping_waits_for_a_slow_reader(start_daemon):
+    daemon = start_daemon()
+    with daemon.connect() as client:
+        array = client.upload(range(100_000))
+        requests = [client.send("copy", {"in": array}) for _ in range(4)]
+        daemon.wait_for(jobs_done=5)
+        daemon.process.terminate()
+        with pytest.raises(subprocess.TimeoutExpired):
+            daemon.process.wait(2.5)
+        assert [decode(client.result(request))[-1] for request in requests] == [99_999] * 4
+    assert daemon.process.wait(100) == 0
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as another user")
 def test_another_user_may_not_stop_it(start_daemon):
     daemon = start_daemon()
@@ -191,7 +204,6 @@ def test_a_lost_device_fails_all_jobs_and_ends_the_process(start_daemon, backend
     assert daemon.process.wait(100) == 1
     assert "the test lost the device" in daemon.log()
 
-    (daemon.folder / "lose").unlink()
     daemon.start()
     with daemon.connect() as client:
         assert client.run("scan", [1, 2]).tolist() == [1, 3]

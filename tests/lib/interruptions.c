@@ -1,6 +1,7 @@
 /* libgriddle when things are cut short: cancels, timeouts, signals, forks, and a lost daemon. */
 #include <poll.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 
@@ -63,6 +64,44 @@ static void a_job_times_out_while_it_waits(void)
 	check_run_fails(job, "timed_out", "did not start");
 	CHECK_EQUAL(data[0], 7);
 	ask_harness("resume");
+}
+
+static void a_staged_job_times_out_before_its_upload(void)
+{
+	AUTO_FREE int64_t *data = random_items(MANY);
+	held_array(MANY);
+	struct griddle_job job = job_of(GRIDDLE_SORT, items(data, MANY), items(data, MANY));
+	job.timeout_ns = 1;
+	check_run_fails(job, "timed_out", "did not start");
+	ask_harness("resume");
+}
+
+static void a_late_cancel_leaves_a_whole_result(void)
+{
+	const uint64_t count = 4 * MANY;
+	AUTO_FREE int64_t *data = random_items(count), *expected = random_items(count);
+	data[0] = 5000;
+	reference(GRIDDLE_SORT, data, expected, count);
+	submit(job_of(GRIDDLE_SORT, items(data, count), items(data, count)), 1);
+	struct griddle_result result = {.size = sizeof result};
+	while (data[0] == 5000)
+		CHECK_EQUAL(griddle_wait(conn, 0, &result), -EAGAIN);
+	CHECK_EQUAL(griddle_cancel(conn, 1), 0);
+	CHECK_EQUAL(collect().error.status, 0);
+	CHECK(memcmp(data, expected, count * sizeof *data) == 0);
+}
+
+static void a_lost_device_is_reported_once_the_daemon_is_gone(void)
+{
+	pid_t pid = (pid_t)status_number("pid");
+	AUTO_CLOSE int daemon_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+	held_array(1);
+	ask_harness("lose");
+	struct griddle_result result = collect();
+	CHECK_EQUAL(poll(&(struct pollfd){daemon_fd, POLLIN, 0}, 1, 0), 1);
+	check_error(&result.error, "device_lost", "");
+	ask_harness("resume");
+	ask_harness("start");
 }
 
 static void on_alarm(int number)
@@ -170,6 +209,9 @@ int main(int argc, char **argv)
 	static const struct test tests[] = {
 		TEST(cancel_ends_a_job_at_each_stage),
 		TEST(a_job_times_out_while_it_waits),
+		TEST(a_staged_job_times_out_before_its_upload),
+		TEST(a_late_cancel_leaves_a_whole_result),
+		TEST(a_lost_device_is_reported_once_the_daemon_is_gone),
 		TEST(waiting_ends_at_a_timeout_or_a_signal),
 		TEST(a_forked_child_starts_afresh),
 		TEST(a_lost_daemon_fails_open_jobs_and_the_next_one_serves),

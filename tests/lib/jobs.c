@@ -138,7 +138,7 @@ static void a_failure_spreads_until_it_is_collected(void)
 
 static void memory_may_be_freed_under_its_jobs(void)
 {
-	int64_t sums[2];
+	int64_t sums[2] = {0};
 	for (int64_t round = 0; round < 200; round++) {
 		int64_t *shared = shared_memory(sizeof sums);
 		shared[0] = shared[1] = round;
