@@ -40,6 +40,7 @@ class Daemon:
     ):
         self.folder = folder
         self.backend = backend
+        self.wrapped = bool(wrapper)
         self.socket = folder / "s"
         self.log_path = folder / "log"
         (folder / "conf").write_text("".join(f"{key} = {value}\n" for key, value in config.items()))
@@ -109,8 +110,8 @@ class Daemon:
         if self.process.returncode is not None:
             return
         try:
-            with contextlib.suppress(OSError):
-                os.kill(self.status()["pid"], signal.SIGTERM)
+            # A wrapper would not pass the signal on.
+            os.kill(self.status()["pid"] if self.wrapped else self.process.pid, signal.SIGTERM)
             assert self.process.wait(PATIENCE_S) == 0, self.log()
         finally:
             self.kill()
