@@ -22,6 +22,7 @@ extern "C" {
 struct griddle_conn;
 struct griddle_array;
 struct griddle_status;
+struct griddle_stream;
 
 /* The library's version, such as "0.1.0". */
 const char *griddle_version(void);
@@ -137,26 +138,122 @@ int griddle_array_new(struct griddle_conn *conn, uint32_t dtype, uint32_t ndim,
 		      const uint64_t *shape, struct griddle_array **ret_array,
 		      struct griddle_error *error);
 
-/* Frees an array without blocking. Jobs already submitted still complete. Accepts NULL. */
+/* Like griddle_array_new, for an array that exists only inside each chain that uses it. The first
+ * step to use it must write all of it. */
+int griddle_array_temporary(struct griddle_conn *conn, uint32_t dtype, uint32_t ndim,
+			    const uint64_t *shape, struct griddle_array **ret_array,
+			    struct griddle_error *error);
+
+#define GRIDDLE_NAME_REPLACE 0x1u /* open: see griddle_array_open */
+#define GRIDDLE_NAME_PUBLIC 0x2u  /* open, with REPLACE: other users may read it */
+#define GRIDDLE_NAME_ALL 0x4u     /* list: other users' public arrays too; for root, every array */
+
+/* Gets a handle on a named array, which belongs to this user and outlives the connection. A name
+ * has 1 to 255 letters, digits and "._-"; "UID/NAME" is another user's.
+ *
+ * With no flags, blocks to look the name up, and fails with -ENOENT if it is unknown. The handle
+ * reads and writes that array in place. Once the name is replaced or removed, new jobs fail with
+ * "stale_handle", so that no program reads half of each.
+ *
+ * With GRIDDLE_NAME_REPLACE, does not block. Each job with the handle as its output replaces the
+ * name with its result, atomically and only on success; such an output needs no dtype or shape. As
+ * an input, the handle is the name with the layout last written through it. */
+int griddle_array_open(struct griddle_conn *conn, const char *name, uint32_t flags,
+		       struct griddle_array **ret_array, struct griddle_error *error);
+
+/* The dtype is 0 for a GRIDDLE_NAME_REPLACE handle that nothing has been written through. */
+void griddle_array_layout(const struct griddle_array *array, struct griddle_layout *ret_layout);
+
+/* Frees a handle without blocking, and its array unless that has a name. Jobs already submitted
+ * still complete. Accepts NULL. */
 void griddle_array_free(struct griddle_array *array);
+
+/* Removes a name, and blocks until earlier jobs of this connection that use it have ended. Only
+ * root may remove another user's. */
+int griddle_name_remove(struct griddle_conn *conn, const char *name, struct griddle_error *error);
+
+/* Later releases may append fields. */
+struct griddle_name_info {
+	const char *name; /* without "UID/" */
+	const struct griddle_layout *layout;
+	uint32_t user;
+	uint32_t flags; /* GRIDDLE_NAME_PUBLIC */
+};
+
+/* Blocks, and calls `visit` for each named array, in order of user and name. `visit` must not use
+ * the connection or keep the pointer. */
+int griddle_name_list(struct griddle_conn *conn, uint32_t flags,
+		      void (*visit)(const struct griddle_name_info *info, void *context),
+		      void *context, struct griddle_error *error);
+
+/* Makes a stream, without blocking. The scans or spectra that name it act as if their inputs were
+ * one long array: it keeps a scan's carry, or a spectrum's overlap and mean. They must all have
+ * the same dtypes and options, and after one fails the stream is of no further use. */
+int griddle_stream_new(struct griddle_conn *conn, struct griddle_stream **ret_stream,
+		       struct griddle_error *error);
+
+/* Does not block. Jobs already submitted still complete. Accepts NULL. */
+void griddle_stream_free(struct griddle_stream *stream);
 
 /* ---- Jobs ---- */
 
+/* docs/operations.md defines the results. */
 enum griddle_op {
-	GRIDDLE_COPY = 1,    /* uploads, downloads, or copies on the device */
-	GRIDDLE_SCAN = 2,    /* cumsum of the flattened input, computed in the output's dtype */
-	GRIDDLE_SORT = 3,    /* stable, along the last axis, NaN last */
+	GRIDDLE_COPY = 1, /* uploads, downloads, or copies on the device */
+	GRIDDLE_SCAN = 2, /* computed in the output's dtype; with no axis, of the flattened input */
+	GRIDDLE_SORT = 3, /* stable, NaN last; with no axis, along the last */
 	GRIDDLE_ARGSORT = 4, /* the int64 indices of that order */
-	GRIDDLE_GATHER = 5,  /* take: out[i] = in[indices[i]], from the flattened input */
-	GRIDDLE_FFT = 6,     /* the four transforms run along the last axis */
+	GRIDDLE_GATHER = 5,  /* take; with no axis, from the flattened input */
+	GRIDDLE_FFT = 6,     /* the four transforms: with no axes, along the last */
 	GRIDDLE_IFFT = 7,
 	GRIDDLE_RFFT = 8,
-	GRIDDLE_IRFFT = 9
+	GRIDDLE_IRFFT = 9,
+	GRIDDLE_SEARCHSORTED = 10, /* where each of `values` would go in the sorted `in` */
+	/* For item i of segment s, with r = i - segments[s]: */
+	GRIDDLE_INTERVAL_GATHER = 11,  /* out[i] = in[from[s] + r] */
+	GRIDDLE_INTERVAL_EXPAND = 12,  /* out[i] = in[s] */
+	GRIDDLE_INTERVAL_SCATTER = 13, /* out[to[s] + r] = in[i]; the rest of out is kept */
+	GRIDDLE_INTERVAL_MOVE = 14,    /* out[to[s] + r] = in[from[s] + r]; likewise */
+	GRIDDLE_SPECTRUM = 15          /* the power in each bin of each frame */
 };
 
-#define GRIDDLE_PROFILE 0x1u    /* any job: run alone on the device, for clean timings */
-#define GRIDDLE_EXCLUSIVE 0x2u  /* scan: out[i] leaves out in[i] */
-#define GRIDDLE_DESCENDING 0x4u /* sort, argsort */
+#define GRIDDLE_PROFILE 0x1u          /* any job: run alone on the device, for clean timings */
+#define GRIDDLE_EXCLUSIVE 0x2u        /* scan: out[i] leaves out in[i] */
+#define GRIDDLE_DESCENDING 0x4u       /* sort, argsort: the key `in`; or a struct griddle_key */
+#define GRIDDLE_REVERSE 0x8u          /* scan: from the end */
+#define GRIDDLE_INCLUDE_INITIAL 0x10u /* scan: one more result, the first being the initial value  \
+				       */
+#define GRIDDLE_RIGHT 0x20u           /* searchsorted: after equal items */
+#define GRIDDLE_IQ 0x40u              /* spectrum: uint8, int8 or int16 items are I, Q pairs */
+#define GRIDDLE_SHIFT 0x80u           /* spectrum of complex samples: frequency 0 in the middle */
+#define GRIDDLE_DECIBELS 0x100u       /* spectrum: 10 log10 of the power */
+
+enum griddle_scan_op {
+	GRIDDLE_SUM = 0,
+	GRIDDLE_PROD = 1,
+	GRIDDLE_MIN = 2,
+	GRIDDLE_MAX = 3,
+	GRIDDLE_AND = 4,
+	GRIDDLE_OR = 5,
+	GRIDDLE_XOR = 6
+};
+
+enum griddle_window {
+	GRIDDLE_WINDOW_HANN = 0,
+	GRIDDLE_WINDOW_HAMMING = 1,
+	GRIDDLE_WINDOW_BLACKMAN = 2,
+	GRIDDLE_WINDOW_NONE = 3
+};
+
+#define GRIDDLE_AVERAGE_ALL UINT64_MAX
+
+/* A key that orders the items which the keys before it leave tied. It has the shape of `in`. */
+struct griddle_key {
+	struct griddle_operand operand;
+	uint64_t flags; /* GRIDDLE_DESCENDING */
+};
+
+#define GRIDDLE_MAX_MORE_KEYS 7
 
 /* What a gather does with an index outside the input. */
 enum griddle_mode {
@@ -185,9 +282,30 @@ struct griddle_job {
 	struct griddle_operand indices; /* gather */
 	uint32_t mode;                  /* gather: enum griddle_mode */
 	uint32_t norm;                  /* transforms: enum griddle_norm */
-	/* Transforms: the length to crop or pad to, one for each transformed axis. 0 means the
-	 * input's length m, or 2 * (m - 1) for irfft. */
+	/* Transforms: the length to crop or pad to, one for each transformed axis; 0 means the
+	 * input's length m, or 2 * (m - 1) for irfft's last axis. Spectrum: [0] is the frame size.
+	 */
 	uint64_t fft_size[3];
+	/* Negative axes count from the end. Transforms take up to three; scan, sort, argsort,
+	 * gather and spectrum one. */
+	int32_t axes[3];
+	uint32_t axis_count;
+	uint32_t scan_op; /* scan: enum griddle_scan_op */
+	uint32_t window;  /* spectrum: enum griddle_window */
+	uint64_t hop;     /* spectrum: samples from one frame to the next; 0 means the frame size */
+	uint64_t average; /* spectrum: frames in each mean, GRIDDLE_AVERAGE_ALL, or 0 for no mean */
+
+	/* These may be left zeroed, except as an interval job or searchsorted needs them. */
+	struct griddle_operand segments;   /* scan, sort, argsort, intervals: CSR offsets */
+	struct griddle_operand by;         /* scan: each run of equal keys is a segment */
+	struct griddle_operand initial;    /* scan: one item */
+	struct griddle_operand values;     /* sort: follow their keys to values_out; searchsorted */
+	struct griddle_operand values_out; /* sort */
+	struct griddle_operand from;       /* interval gather and move */
+	struct griddle_operand to;         /* interval scatter and move */
+	struct griddle_stream *stream;     /* scan, spectrum */
+	const struct griddle_key *more_keys; /* sort, argsort */
+	uint64_t more_key_count;
 };
 
 enum griddle_clock {
@@ -214,8 +332,9 @@ struct griddle_result {
 	uint64_t batch;     /* how many jobs shared those events */
 };
 
-/* Checks a job and reports the layout of its result, without a daemon. Reads only the inputs'
- * dtypes and shapes, and out.dtype, which may be 0 for NumPy's choice. */
+/* Checks a job and reports the layout of its result, without asking a daemon. Reads only the
+ * inputs' dtypes and shapes, and out.dtype, which may be 0 for NumPy's choice. An interval job's
+ * result has the length that `out` states, and a stream's follows the jobs submitted so far. */
 int griddle_describe(const struct griddle_job *job, struct griddle_layout *ret_layout,
 		     struct griddle_error *error);
 
@@ -232,6 +351,33 @@ int griddle_run(struct griddle_conn *conn, const struct griddle_job *job,
  * Fails with -EINVAL for a bad job, or -EAGAIN while too many jobs are uncollected. */
 int griddle_submit(struct griddle_conn *conn, const struct griddle_job *job,
 		   struct griddle_error *error);
+
+struct griddle_step_timing {
+	uint64_t h2d_ns, kernel_ns, d2h_ns;
+};
+
+#define GRIDDLE_MAX_STEPS 1024
+
+/* Jobs that run in order as one, reserving their memory at once. If a step fails, the error names
+ * it, counting from 0, and later steps do not run. Steps pass data on through arrays, such as
+ * temporary ones; no step may use ordinary memory that an earlier step writes. */
+struct griddle_chain {
+	uint32_t size;
+	uint32_t step_count;
+	uint64_t flags; /* GRIDDLE_PROFILE */
+	uint64_t tag;
+	uint64_t timeout_ns;
+	const struct griddle_job *steps; /* their tags and timeouts are 0 */
+	/* NULL, or room for each step's times, borrowed like an operand. Timing makes the chain
+	 * wait for each step before it launches the next. */
+	struct griddle_step_timing *step_timings;
+};
+
+/* As griddle_run and griddle_submit. */
+int griddle_run_chain(struct griddle_conn *conn, const struct griddle_chain *chain,
+		      struct griddle_result *result);
+int griddle_submit_chain(struct griddle_conn *conn, const struct griddle_chain *chain,
+			 struct griddle_error *error);
 
 /* Moves submitted jobs forward and collects one that has ended, in any order. Returns 0 with the
  * job's own status in result->error; -EAGAIN if none ended within timeout_ms (negative: no limit);
