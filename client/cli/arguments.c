@@ -114,6 +114,8 @@ static int check_options(const struct arguments *arguments)
 			return refuse_option(arguments->command, "--", option_specs[id].name);
 	if (arguments_have(arguments, OPTION_SOCKET) && arguments_have(arguments, OPTION_DEVICE))
 		return FAIL_USAGE("--socket and --device both choose a daemon; give one of them");
+	if (arguments_have(arguments, OPTION_HEADER) && arguments_have(arguments, OPTION_NO_HEADER))
+		return FAIL_USAGE("--header and --no-header contradict each other");
 	return 0;
 }
 
@@ -187,6 +189,11 @@ int arguments_parse(char **words, struct arguments *ret_arguments)
 	if (!ret_arguments->timing && (arguments_have(ret_arguments, OPTION_PROFILE) ||
 				       arguments_have(ret_arguments, OPTION_REPEAT)))
 		ret_arguments->timing = TIMING_TEXT;
+
+	if (arguments_have(ret_arguments, OPTION_HEADER))
+		ret_arguments->input.header = HEADER_PRESENT;
+	if (arguments_have(ret_arguments, OPTION_NO_HEADER))
+		ret_arguments->input.header = HEADER_ABSENT;
 
 	status = check_options(ret_arguments);
 	if (!status)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "griddle.h"
+#include "input_options.h"
 #include "output.h"
 
 #define MAX_OPERANDS 2
@@ -18,7 +19,14 @@ enum option_id {
 	OPTION_JSON,
 	OPTION_OUTPUT,
 	OPTION_OUT_FORMAT,
+	OPTION_FORMAT,
 	OPTION_DTYPE,
+	OPTION_SHAPE,
+	OPTION_COLUMN,
+	OPTION_DELIMITER,
+	OPTION_DECIMAL,
+	OPTION_HEADER,
+	OPTION_NO_HEADER,
 	OPTION_TIMING,
 	OPTION_PROFILE,
 	OPTION_REPEAT,
@@ -45,7 +53,7 @@ struct arguments {
 	struct griddle_options connection;
 	const char *output_path;
 	enum output_format output_format;
-	uint32_t dtype;
+	struct input_options input; /* how to read IN */
 	enum timing_style timing;
 	uint64_t repeat_count;
 };

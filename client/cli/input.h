@@ -1,18 +1,22 @@
 /* An input array, whatever its format: a layout, then items in C order and native byte order. */
 #pragma once
 
+#include "input_options.h"
 #include "source.h"
 #include "spool.h"
-
-struct input_options {
-	uint32_t dtype;       /* what the user says the items are; 0 if nothing was said */
-	uint32_t text_dtype;  /* for text, if nothing was said; 0 lets the cells decide */
-	bool read_repeatedly; /* input_rewind will be called */
-};
 
 struct input {
 	struct source source;
 	struct griddle_layout layout;
+	bool is_wav;          /* frames, or frames by channels: jobs run along axis 0 */
+	uint32_t sample_rate; /* in Hz, if is_wav */
+	bool iq;              /* items are I, Q pairs; the layout counts both halves */
+	/* Only with options.streaming: the layout's shape[0], count and bytes are 0, and only
+	 * input_read_some may be used. Streamed text is float64 unless a dtype was given. */
+	bool length_unknown;
+	bool ended; /* input_read_some has given the last item */
+
+	/* The rest is private. */
 	bool big_endian;
 	bool fortran_order;
 	uint64_t data_offset; /* of the first item in the source */
@@ -31,6 +35,11 @@ void input_done(struct input *input);
 
 /* Fetches the next `bytes` bytes, which are whole items, into aligned memory. */
 int input_read(struct input *input, void *items, size_t bytes);
+
+/* Fetches what has arrived of any input, up to `capacity_bytes`, waiting only if that is nothing.
+ * It gives whole items, whole pairs of IQ and whole frames of a WAV, and needs room for one.
+ * *ret_bytes is 0 only if input->ended is set or a signal handler ran during the wait. */
+int input_read_some(struct input *input, void *items, size_t capacity_bytes, size_t *ret_bytes);
 
 /* Goes back to the first item. */
 int input_rewind(struct input *input);

@@ -43,11 +43,9 @@ static int open_input(struct run *run, size_t index)
 {
 	const struct arguments *arguments = run->arguments;
 	uint32_t text_dtype = arguments->command->operands[index]->text_dtype;
-	const struct input_options options = {
-		.dtype = text_dtype ? 0 : arguments->dtype,
-		.text_dtype = text_dtype,
-		.read_repeatedly = arguments->repeat_count > 1,
-	};
+	struct input_options options = text_dtype ? (struct input_options){0} : arguments->input;
+	options.text_dtype = text_dtype;
+	options.read_repeatedly = arguments->repeat_count > 1;
 	int status = input_open(&run->inputs[index], arguments->operands[index], &options);
 	*input_operand(run, index) = operand_of(&run->inputs[index].layout);
 	return status;

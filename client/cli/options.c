@@ -46,6 +46,7 @@ static bool parse_out_dtype(const char *value, struct arguments *arguments)
 #define MODES "raise|wrap|clip"
 #define NORMS "backward|ortho|forward"
 #define OUT_FORMATS "npy|text|raw"
+#define IN_FORMATS "npy|wav|raw|text"
 #define TIMING_STYLES "text|json"
 
 static bool parse_mode(const char *value, struct arguments *arguments)
@@ -89,8 +90,61 @@ static bool parse_output(const char *value, struct arguments *arguments)
 
 static bool parse_dtype(const char *value, struct arguments *arguments)
 {
-	arguments->dtype = griddle_dtype_from_name(value);
-	return arguments->dtype != 0;
+	static const uint32_t iq_dtypes[] = {GRIDDLE_UINT8, GRIDDLE_INT8, GRIDDLE_INT16};
+	struct input_options *input = &arguments->input;
+	uint32_t position;
+	input->iq = parse_choice("cu8|ci8|ci16", value, &position);
+	input->dtype = input->iq ? iq_dtypes[position] : griddle_dtype_from_name(value);
+	return input->dtype != 0;
+}
+
+static bool parse_format(const char *value, struct arguments *arguments)
+{
+	uint32_t position;
+	if (!parse_choice(IN_FORMATS, value, &position))
+		return false;
+	arguments->input.format = INPUT_NPY + position;
+	return true;
+}
+
+static bool parse_shape(const char *value, struct arguments *arguments)
+{
+	struct input_options *input = &arguments->input;
+	for (input->ndim = 0; input->ndim < GRIDDLE_MAX_DIMS && isdigit((unsigned char)*value);) {
+		char *end;
+		errno = 0;
+		input->shape[input->ndim++] = strtoull(value, &end, 10);
+		if (errno || *end != ',')
+			return !errno && !*end;
+		value = end + 1;
+	}
+	return false;
+}
+
+static bool parse_column(const char *value, struct arguments *arguments)
+{
+	arguments->input.column = value;
+	return *value != '\0';
+}
+
+static bool parse_delimiter(const char *value, struct arguments *arguments)
+{
+	if (strcmp(value, "tab") == 0 || strcmp(value, "\\t") == 0)
+		value = "\t";
+	else if (strcmp(value, "space") == 0)
+		value = " ";
+	arguments->input.delimiter = *value;
+	return strlen(value) == 1 && strchr(",;|:\t ", *value);
+}
+
+static bool parse_decimal(const char *value, struct arguments *arguments)
+{
+	if (strcmp(value, "point") == 0)
+		value = ".";
+	else if (strcmp(value, "comma") == 0)
+		value = ",";
+	arguments->input.decimal = *value;
+	return strcmp(value, ".") == 0 || strcmp(value, ",") == 0;
 }
 
 static bool parse_repeat(const char *value, struct arguments *arguments)
@@ -188,9 +242,57 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 		{
 			.name = "dtype",
 			.value = "T",
-			.help = "read a text IN as this type, such as float32",
+			.help = "read a text or raw IN as this type, such as float32",
 			.parse = parse_dtype,
-			.expected = DTYPE_NAMES,
+			.expected = DTYPE_NAMES "; for radio samples, cu8, ci8 or ci16",
+		},
+	[OPTION_FORMAT] =
+		{
+			.name = "format",
+			.value = IN_FORMATS,
+			.help = "IN's format; raw needs --dtype",
+			.parse = parse_format,
+		},
+	[OPTION_SHAPE] =
+		{
+			.name = "shape",
+			.value = "A,B",
+			.help = "the shape of a raw IN",
+			.parse = parse_shape,
+			.expected = "lengths with commas between, such as 100,3",
+		},
+	[OPTION_COLUMN] =
+		{
+			.name = "column",
+			.value = "NAME|N",
+			.help = "read one column or channel of IN, counting from 1",
+			.parse = parse_column,
+			.expected = "a column's name, or its number from 1",
+		},
+	[OPTION_DELIMITER] =
+		{
+			.name = "delimiter",
+			.value = "C",
+			.help = "what separates a text table's cells",
+			.parse = parse_delimiter,
+			.expected = "',', ';', '|', ':', tab or space",
+		},
+	[OPTION_DECIMAL] =
+		{
+			.name = "decimal",
+			.value = "point|comma",
+			.help = "the decimal mark in text",
+			.parse = parse_decimal,
+		},
+	[OPTION_HEADER] =
+		{
+			.name = "header",
+			.help = "a text table's first row names its columns",
+		},
+	[OPTION_NO_HEADER] =
+		{
+			.name = "no-header",
+			.help = "a text table's first row is data",
 		},
 	[OPTION_TIMING] =
 		{

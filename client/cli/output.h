@@ -27,6 +27,11 @@ int output_open(struct output *output, const char *path, enum output_format form
 /* Nothing is written before this. */
 int output_begin(struct output *output, const struct griddle_layout *layout);
 
+/* In place of output_begin, where the number of rows is not known: layout->shape[0] is ignored.
+ * Each output_write, of whole rows, reaches the file or pipe at once, and output_commit may follow
+ * any of them. A .npy header is corrected then, so .npy to a pipe is refused here. */
+int output_begin_rows(struct output *output, const struct griddle_layout *layout);
+
 /* Takes the next whole items, from aligned memory. */
 int output_write(struct output *output, const void *items, size_t bytes);
 
