@@ -3,7 +3,12 @@ cli_sources = files(
   'launch.c', 'main.c', 'npy.c', 'number_format.c', 'number_parse.c', 'options.c', 'output.c',
   'reorder.c', 'report.c', 'shortest.c', 'sink.c', 'source.c', 'stopwatch.c', 'text.c', 'window.c')
 
+cli_sources += files('plot.c', 'plot_axis.c', 'plot_figure.c', 'plot_grid.c', 'plot_libs.c',
+                     'plot_png.c', 'plot_svg.c')
+# Only its headers: the library is loaded when a plot is asked for.
+cairo_headers = dependency('cairo').partial_dependency(compile_args: true, includes: true)
+
 # libgriddle is linked in, because each shared library adds to a start that takes about 1 ms in all.
 griddle_cli = executable('griddle', cli_sources,
-                         dependencies: griddle_internal_dep,
+                         dependencies: [griddle_internal_dep, cairo_headers, cc.find_library('dl')],
                          install: true)
