@@ -1,13 +1,14 @@
 /* Parses the command line. Options may stand anywhere, and are spelled in full: an abbreviation
  * would stop working when a later version adds an option that begins the same way. */
+#include <stdio.h>
 #include <sys/stat.h>
 
-#include "command.h"
+#include "option_values.h"
 #include "report.h"
 
 struct line {
 	char **next;
-	size_t operand_count;
+	bool has_lead;
 	struct arguments *arguments;
 };
 
@@ -33,6 +34,15 @@ static bool option_matches(const struct option_spec *option, const char *word,
 	return strlen(option->name) == bytes && strncmp(option->name, name, bytes) == 0;
 }
 
+static bool take_value(const struct option_spec *option, const char *value,
+		       struct arguments *arguments)
+{
+	if (option->parse)
+		return option->parse(value, arguments);
+	*(const char **)((char *)arguments + option->text_offset) = value;
+	return *value != '\0';
+}
+
 static int apply_option(struct line *line, enum option_id id, const char *value)
 {
 	const struct option_spec *option = &option_specs[id];
@@ -48,7 +58,7 @@ static int apply_option(struct line *line, enum option_id id, const char *value)
 		value = *line->next++;
 	if (!value)
 		return FAIL_USAGE("--%s needs a value: %s", option->name, expected);
-	if (!option->parse(value, line->arguments))
+	if (!take_value(option, value, line->arguments))
 		return FAIL_USAGE("--%s takes %s, not '%s'", option->name, expected, value);
 	return 0;
 }
@@ -79,15 +89,48 @@ static int take_command(struct arguments *arguments, const char *word)
 	return FAIL_USAGE("there is no command '%s'; see 'griddle --help'", word);
 }
 
+static int take_interval_kind(struct arguments *arguments, const char *word)
+{
+	uint32_t kind;
+	if (!parse_choice(INTERVAL_KINDS, word, &kind))
+		return FAIL_USAGE("interval is followed by " INTERVAL_KINDS ", not '%s'", word);
+	arguments->job.op = GRIDDLE_INTERVAL_GATHER + kind;
+	return 0;
+}
+
+static int take_name(struct arguments *arguments, const char *word)
+{
+	int bytes = snprintf(arguments->name, sizeof arguments->name, "@%s", word + (*word == '@'));
+	if (bytes >= (int)sizeof arguments->name)
+		return FAIL_USAGE("a name has at most 255 characters");
+	if (arguments->command->lead == LEAD_TARGET_NAME)
+		arguments->output_path = arguments->name;
+	else
+		arguments->operands[arguments->operand_count++] = arguments->name;
+	return 0;
+}
+
 static int take_operand(struct line *line, const char *word)
 {
-	const struct command *command = line->arguments->command;
+	struct arguments *arguments = line->arguments;
+	const struct command *command = arguments->command;
 	if (!command)
-		return take_command(line->arguments, word);
-	if (line->operand_count == command_operand_count(command))
+		return take_command(arguments, word);
+	if (command->lead && !line->has_lead) {
+		line->has_lead = true;
+		return command->lead == LEAD_INTERVAL_KIND ? take_interval_kind(arguments, word)
+							   : take_name(arguments, word);
+	}
+
+	if (arguments->operand_count == MAX_OPERANDS)
+		return FAIL_USAGE("%s takes at most %d keys", command->name, MAX_KEYS);
+	if (arguments->operand_count >= command->input_count && !command->more_inputs)
 		return FAIL_USAGE("unexpected operand '%s'%s; see 'griddle %s --help'", word,
-				  command->op ? " (an output follows -o)" : "", command->name);
-	line->arguments->operands[line->operand_count++] = word;
+				  command->options & OPTION_BIT(OPTION_OUTPUT)
+					  ? " (an output follows -o)"
+					  : "",
+				  command->name);
+	arguments->operands[arguments->operand_count++] = word;
 	return 0;
 }
 
@@ -112,10 +155,6 @@ static int check_options(const struct arguments *arguments)
 	for (enum option_id id = 0; id < OPTION_COUNT; id++)
 		if (arguments->given & ~arguments->command->options & OPTION_BIT(id))
 			return refuse_option(arguments->command, "--", option_specs[id].name);
-	if (arguments_have(arguments, OPTION_SOCKET) && arguments_have(arguments, OPTION_DEVICE))
-		return FAIL_USAGE("--socket and --device both choose a daemon; give one of them");
-	if (arguments_have(arguments, OPTION_HEADER) && arguments_have(arguments, OPTION_NO_HEADER))
-		return FAIL_USAGE("--header and --no-header contradict each other");
 	return 0;
 }
 
@@ -125,47 +164,32 @@ static bool stdin_is_redirected(void)
 	return fstat(STDIN_FILENO, &info) == 0 && !S_ISCHR(info.st_mode);
 }
 
+static int refuse_missing(const struct command *command, const char *what)
+{
+	return FAIL_USAGE("%s needs %s; see 'griddle %s --help'", command->name, what,
+			  command->name);
+}
+
 static int supply_missing_input(struct line *line)
 {
 	struct arguments *arguments = line->arguments;
 	const struct command *command = arguments->command;
-	size_t needed = command_operand_count(command);
-	if (line->operand_count == needed)
+	size_t needed = command->input_count;
+	if (command->lead && !line->has_lead)
+		return refuse_missing(command, command->lead == LEAD_INTERVAL_KIND ? INTERVAL_KINDS
+										   : "NAME");
+	if (arguments->operand_count >= needed)
 		return 0;
 
 	/* With nothing piped in, `gather FILE` has more likely lost its last operand than its
 	 * first. */
-	if (needed > 1 && (line->operand_count + 1 < needed || !stdin_is_redirected()))
-		return FAIL_USAGE("%s needs %s; see 'griddle %s --help'", command->name,
-				  command->operands[needed - 1]->name, command->name);
+	if (needed > 1 && (arguments->operand_count == 0 || !stdin_is_redirected()))
+		return refuse_missing(command, command->second_input);
 
-	for (size_t i = needed - 1; i > 0; i--)
-		arguments->operands[i] = arguments->operands[i - 1];
+	arguments->operands[1] = arguments->operands[0];
 	arguments->operands[0] = "-";
+	arguments->operand_count = needed;
 	return 0;
-}
-
-static int check_path(const char *path)
-{
-	if (path[0] == '@')
-		return FAIL_USAGE(
-			"%s: this version has no named resident arrays; for a file of that "
-			"name, write ./%s",
-			path, path);
-	return 0;
-}
-
-static int check_paths(const struct arguments *arguments)
-{
-	int status = check_path(arguments->output_path);
-	size_t stdin_count = 0;
-	for (size_t i = 0; !status && i < MAX_OPERANDS && arguments->operands[i]; i++) {
-		stdin_count += strcmp(arguments->operands[i], "-") == 0;
-		status = check_path(arguments->operands[i]);
-	}
-	if (!status && stdin_count > 1)
-		return FAIL_USAGE("only one operand can come from standard input");
-	return status;
 }
 
 int arguments_parse(char **words, struct arguments *ret_arguments)
@@ -198,5 +222,5 @@ int arguments_parse(char **words, struct arguments *ret_arguments)
 	status = check_options(ret_arguments);
 	if (!status)
 		status = supply_missing_input(&line);
-	return status ? status : check_paths(ret_arguments);
+	return status ? status : arguments_check(ret_arguments);
 }

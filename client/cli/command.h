@@ -5,17 +5,41 @@
 #include "input_options.h"
 #include "output.h"
 
-#define MAX_OPERANDS 2
+#define MAX_KEYS (1 + GRIDDLE_MAX_MORE_KEYS)
+#define MAX_OPERANDS MAX_KEYS
 
 /* In the order that help lists them. */
 enum option_id {
 	OPTION_OP,
 	OPTION_EXCLUSIVE,
+	OPTION_REVERSE,
+	OPTION_INITIAL,
+	OPTION_INCLUDE_INITIAL,
 	OPTION_OUT_DTYPE,
 	OPTION_DESCENDING,
+	OPTION_AXIS,
+	OPTION_SEGMENTS,
+	OPTION_BY,
+	OPTION_VALUES,
+	OPTION_VALUES_OUT,
+	OPTION_SIDE,
 	OPTION_MODE,
+	OPTION_FROM,
+	OPTION_TO,
+	OPTION_LENGTH,
+	OPTION_AXES,
 	OPTION_SIZE,
 	OPTION_NORM,
+	OPTION_HOP,
+	OPTION_WINDOW,
+	OPTION_AVERAGE,
+	OPTION_SHIFT,
+	OPTION_DB,
+	OPTION_PLOT,
+	OPTION_RATE,
+	OPTION_PUBLIC,
+	OPTION_ALL,
+	OPTION_USER,
 	OPTION_JSON,
 	OPTION_OUTPUT,
 	OPTION_OUT_FORMAT,
@@ -37,6 +61,8 @@ enum option_id {
 	OPTION_COUNT
 };
 
+_Static_assert(OPTION_COUNT <= 64, "a set of options is a uint64_t");
+
 #define OPTION_BIT(id) (UINT64_C(1) << (id))
 
 enum timing_style {
@@ -49,6 +75,7 @@ struct arguments {
 	const struct command *command; /* NULL only with --help or --version */
 	uint64_t given;                /* the OPTION_BIT of each option on the line */
 	const char *operands[MAX_OPERANDS];
+	size_t operand_count;
 	struct griddle_job job; /* the operation and its options, without operands */
 	struct griddle_options connection;
 	const char *output_path;
@@ -56,6 +83,13 @@ struct arguments {
 	struct input_options input; /* how to read IN */
 	enum timing_style timing;
 	uint64_t repeat_count;
+	uint32_t size_count; /* how many lengths --size gave */
+	uint64_t length;
+	double rate_hz;
+	/* As they were written, or NULL: */
+	const char *initial, *by, *user;
+	const char *segments_path, *from_path, *to_path, *values_path, *values_out_path, *plot_path;
+	char name[512]; /* the NAME of put, get or rm, with an @ before it */
 };
 
 struct option_spec {
@@ -64,28 +98,39 @@ struct option_spec {
 	const char *value;         /* what help calls its value; NULL if it takes none */
 	const char *implied_value; /* makes the value optional, and given only after = */
 	const char *help;
-	uint64_t job_flag; /* set in the job */
-	/* Returns false for a bad value. NULL if `given` and `job_flag` say all. */
+	uint64_t job_flag;  /* set in the job */
+	size_t text_offset; /* of the pointer in struct arguments that takes the value as it is */
+	/* Returns false for a bad value. NULL if `given` and the two fields above say all. */
 	bool (*parse)(const char *value, struct arguments *arguments);
 	const char *expected; /* what a good value is, if `value` does not list the choices */
+	/* What help says instead for the one job in which the option means something else. */
+	struct {
+		uint32_t op;
+		const char *value, *help;
+	} variant;
 };
 
-/* An input of a job, as named on the command line. */
-struct operand_spec {
-	const char *name;
-	size_t job_offset;   /* of its struct griddle_operand in struct griddle_job */
-	uint32_t text_dtype; /* 0 follows --dtype, or else the cells */
+/* What the word after a command is, if it is not yet an input. */
+enum lead {
+	LEAD_NONE,
+	LEAD_INTERVAL_KIND,
+	LEAD_SOURCE_NAME, /* a resident array, which becomes the only operand */
+	LEAD_TARGET_NAME  /* a resident array, which becomes the output */
 };
 
 struct command {
 	const char *name;
+	const char *synopsis; /* the words that follow the name */
 	const char *summary;
 	const char *description;
 	const char *examples;
-	/* The first may be left out, and is then standard input. */
-	const struct operand_spec *operands[MAX_OPERANDS];
-	uint64_t options; /* OPTION_BITs */
-	uint32_t op;      /* enum griddle_op, for a job */
+	enum lead lead;
+	/* The first input may be left out, and is then standard input. */
+	size_t input_count;
+	const char *second_input; /* its name, if there must be two */
+	bool more_inputs;         /* may follow */
+	uint64_t options;         /* OPTION_BITs */
+	uint32_t op;              /* enum griddle_op, for a job */
 	int (*run)(const struct arguments *arguments);
 };
 
@@ -93,14 +138,6 @@ extern const struct option_spec option_specs[OPTION_COUNT];
 
 /* Ends with a command that has no name. */
 extern const struct command commands[];
-
-static inline size_t command_operand_count(const struct command *command)
-{
-	size_t count = 0;
-	while (count < MAX_OPERANDS && command->operands[count])
-		count++;
-	return count;
-}
 
 static inline bool arguments_have(const struct arguments *arguments, enum option_id id)
 {
@@ -110,9 +147,17 @@ static inline bool arguments_have(const struct arguments *arguments, enum option
 /* `words` follow the program's name and end with NULL. */
 int arguments_parse(char **words, struct arguments *ret_arguments);
 
+/* Refuses options that do not go together, or not with the operands. */
+int arguments_check(const struct arguments *arguments);
+
+/* How many inputs are standard input. */
+size_t arguments_count_stdin(const struct arguments *arguments);
+
 /* Of the whole program, if `command` is NULL. */
 int print_help(const struct command *command);
 
 int run_job(const struct arguments *arguments);
+int run_list(const struct arguments *arguments);
+int run_remove(const struct arguments *arguments);
 int run_status(const struct arguments *arguments);
 int run_stop(const struct arguments *arguments);

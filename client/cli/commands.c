@@ -7,120 +7,252 @@
 	(OPTION_BIT(OPTION_FORMAT) | OPTION_BIT(OPTION_DTYPE) | OPTION_BIT(OPTION_SHAPE) |         \
 	 OPTION_BIT(OPTION_COLUMN) | OPTION_BIT(OPTION_DELIMITER) | OPTION_BIT(OPTION_DECIMAL) |   \
 	 OPTION_BIT(OPTION_HEADER) | OPTION_BIT(OPTION_NO_HEADER))
-#define JOB_OPTIONS                                                                                \
-	(DAEMON_OPTIONS | OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_OUT_FORMAT) |              \
-	 INPUT_OPTIONS | OPTION_BIT(OPTION_TIMING) | OPTION_BIT(OPTION_PROFILE) |                  \
-	 OPTION_BIT(OPTION_REPEAT))
-#define SORT_OPTIONS (JOB_OPTIONS | OPTION_BIT(OPTION_DESCENDING))
-#define FFT_OPTIONS (JOB_OPTIONS | OPTION_BIT(OPTION_SIZE) | OPTION_BIT(OPTION_NORM))
-
-static const struct operand_spec in = {"IN", offsetof(struct griddle_job, in), 0};
-static const struct operand_spec indices = {"INDICES", offsetof(struct griddle_job, indices),
-					    GRIDDLE_INT64};
+#define OUTPUT_OPTIONS (OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_OUT_FORMAT))
+#define TIMING_OPTIONS                                                                             \
+	(OPTION_BIT(OPTION_TIMING) | OPTION_BIT(OPTION_PROFILE) | OPTION_BIT(OPTION_REPEAT))
+#define PLOT_OPTIONS (OPTION_BIT(OPTION_PLOT) | OPTION_BIT(OPTION_RATE))
+#define JOB_OPTIONS (DAEMON_OPTIONS | INPUT_OPTIONS | OUTPUT_OPTIONS | TIMING_OPTIONS)
+#define SORT_OPTIONS                                                                               \
+	(JOB_OPTIONS | OPTION_BIT(OPTION_DESCENDING) | OPTION_BIT(OPTION_AXIS) |                   \
+	 OPTION_BIT(OPTION_SEGMENTS))
+#define FFT_OPTIONS                                                                                \
+	(JOB_OPTIONS | PLOT_OPTIONS | OPTION_BIT(OPTION_AXES) | OPTION_BIT(OPTION_SIZE) |          \
+	 OPTION_BIT(OPTION_NORM))
 
 const struct command commands[] = {
 	{
 		.name = "scan",
-		.summary = "running totals",
+		.synopsis = "[IN]",
+		.summary = "running totals, products, extremes or bit patterns",
 		.description =
-			"Gives the running totals of the flattened input, as numpy.cumsum does.\n"
-			"Small integers widen to 64 bits unless --out-dtype keeps their type.\n",
-		.examples =
-			"  seq 5 | griddle scan\n"
-			"  griddle scan lengths.npy --exclusive --out-dtype int32 -o offsets.npy\n",
-		.operands = {&in},
+			"Gives running totals as numpy.cumsum does, of the flattened input unless "
+			"there\n"
+			"is an axis. Sums and products of small integers widen to 64 bits.\n",
+		.examples = "  seq 5 | griddle scan --op prod\n"
+			    "  griddle scan lengths.npy --include-initial --out-dtype int32 -o "
+			    "offsets.npy\n"
+			    "  griddle scan sales.csv --column amount --by region\n",
+		.input_count = 1,
 		.options = JOB_OPTIONS | OPTION_BIT(OPTION_OP) | OPTION_BIT(OPTION_EXCLUSIVE) |
-			   OPTION_BIT(OPTION_OUT_DTYPE),
+			   OPTION_BIT(OPTION_REVERSE) | OPTION_BIT(OPTION_INITIAL) |
+			   OPTION_BIT(OPTION_INCLUDE_INITIAL) | OPTION_BIT(OPTION_OUT_DTYPE) |
+			   OPTION_BIT(OPTION_AXIS) | OPTION_BIT(OPTION_SEGMENTS) |
+			   OPTION_BIT(OPTION_BY),
 		.op = GRIDDLE_SCAN,
 		.run = run_job,
 	},
 	{
 		.name = "sort",
-		.summary = "the numbers in order",
-		.description = "Sorts along the last axis. The sort is stable, and NaN comes last "
-			       "in either\n"
-			       "direction.\n",
+		.synopsis = "[IN]",
+		.summary = "the numbers, or a table's rows, in order",
+		.description = "Sorts along the last axis, or with --by the whole rows of a text "
+			       "table. The\n"
+			       "sort is stable, and NaN comes last in either direction.\n",
 		.examples = "  printf '3\\n1\\n2\\n' | griddle sort\n"
-			    "  griddle sort keys.npy --descending -o sorted.npy --timing\n",
-		.operands = {&in},
-		.options = SORT_OPTIONS,
+			    "  griddle sort keys.npy --values values.npy --values-out v.npy -o "
+			    "sorted.npy\n"
+			    "  griddle sort sales.csv --by region,amount:desc\n",
+		.input_count = 1,
+		.options = SORT_OPTIONS | OPTION_BIT(OPTION_BY) | OPTION_BIT(OPTION_VALUES) |
+			   OPTION_BIT(OPTION_VALUES_OUT),
 		.op = GRIDDLE_SORT,
 		.run = run_job,
 	},
 	{
 		.name = "argsort",
+		.synopsis = "[IN...]",
 		.summary = "the positions that would put them in order",
 		.description = "Gives the int64 positions, from 0, that would sort the last axis. "
-			       "Equal keys\n"
-			       "keep their order, and NaN comes last in either direction.\n",
+			       "Each further\n"
+			       "IN orders the items that those before it leave tied. Equal keys "
+			       "keep their\n"
+			       "order, and NaN comes last in either direction.\n",
 		.examples = "  printf '3\\n1\\n2\\n' | griddle argsort\n"
-			    "  griddle argsort keys.npy --descending -o order.npy\n",
-		.operands = {&in},
+			    "  griddle argsort keys.npy values.npy --descending -o order.npy\n",
+		.input_count = 1,
+		.more_inputs = true,
 		.options = SORT_OPTIONS,
 		.op = GRIDDLE_ARGSORT,
 		.run = run_job,
 	},
 	{
+		.name = "searchsorted",
+		.synopsis = "[SORTED] VALUES",
+		.summary = "where values would go in a sorted array",
+		.description =
+			"Gives the int64 position at which each of VALUES would keep SORTED in "
+			"order,\n"
+			"as numpy.searchsorted does. Text VALUES are read in the type of SORTED.\n",
+		.examples = "  seq 0 2 | griddle searchsorted - values.npy --side right\n",
+		.input_count = 2,
+		.second_input = "VALUES",
+		.options = JOB_OPTIONS | OPTION_BIT(OPTION_SIDE),
+		.op = GRIDDLE_SEARCHSORTED,
+		.run = run_job,
+	},
+	{
 		.name = "gather",
+		.synopsis = "[IN] INDICES",
 		.summary = "the items at given positions",
-		.description = "Picks items from the flattened input, as numpy.take does. INDICES "
-			       "count from 0,\n"
-			       "or from the end if negative, and give the result its shape.\n",
+		.description = "Picks items as numpy.take does, from the flattened input unless "
+			       "there is an\n"
+			       "axis. INDICES count from 0, or from the end if negative.\n",
 		.examples = "  griddle gather values.npy order.npy -o ranked.npy\n"
 			    "  griddle argsort keys.npy | griddle gather values.npy -\n",
-		.operands = {&in, &indices},
-		.options = JOB_OPTIONS | OPTION_BIT(OPTION_MODE),
+		.input_count = 2,
+		.second_input = "INDICES",
+		.options = JOB_OPTIONS | OPTION_BIT(OPTION_AXIS) | OPTION_BIT(OPTION_MODE),
 		.op = GRIDDLE_GATHER,
 		.run = run_job,
 	},
 	{
+		.name = "interval",
+		.synopsis = "gather|expand|scatter|move [IN]",
+		.summary = "gather, expand, scatter or move whole segments",
+		.description = "For item i of segment s, with r = i - segments[s]:\n"
+			       "  gather    out[i] = in[from[s] + r]\n"
+			       "  expand    out[i] = in[s]\n"
+			       "  scatter   out[to[s] + r] = in[i]\n"
+			       "  move      out[to[s] + r] = in[from[s] + r]\n"
+			       "Where nothing is written a new result is zero, and @NAME[A:B] "
+			       "stays as it is.\n",
+		.examples = "  griddle interval expand values.npy --segments offsets.npy\n"
+			    "  seq 9 | griddle interval gather --segments offsets.npy --from "
+			    "keys.npy\n",
+		.lead = LEAD_INTERVAL_KIND,
+		.input_count = 1,
+		.options = JOB_OPTIONS | OPTION_BIT(OPTION_SEGMENTS) | OPTION_BIT(OPTION_FROM) |
+			   OPTION_BIT(OPTION_TO) | OPTION_BIT(OPTION_LENGTH),
+		.op = GRIDDLE_INTERVAL_GATHER,
+		.run = run_job,
+	},
+	{
 		.name = "fft",
+		.synopsis = "[IN]",
 		.summary = "Fourier transform",
-		.description =
-			"Transforms along the last axis, at any length, as numpy.fft.fft does.\n",
+		.description = "Transforms at any length as numpy.fft.fftn does, but by default "
+			       "along the last\n"
+			       "axis alone.\n",
 		.examples = "  seq 4 | griddle fft\n"
-			    "  griddle fft frames.npy --size 1024 --norm ortho -o spectra.npy\n",
-		.operands = {&in},
+			    "  griddle fft frames.npy --axes 0,1 --norm ortho -o spectra.npy\n",
+		.input_count = 1,
 		.options = FFT_OPTIONS,
 		.op = GRIDDLE_FFT,
 		.run = run_job,
 	},
 	{
 		.name = "ifft",
+		.synopsis = "[IN]",
 		.summary = "inverse Fourier transform",
-		.description = "Undoes fft along the last axis, as numpy.fft.ifft does.\n",
+		.description = "Undoes fft, as numpy.fft.ifftn does.\n",
 		.examples = "  seq 4 | griddle fft | griddle ifft\n"
-			    "  griddle ifft spectra.npy -o frames.npy\n",
-		.operands = {&in},
+			    "  griddle ifft spectra.npy --axes 0,1 --norm ortho -o frames.npy\n",
+		.input_count = 1,
 		.options = FFT_OPTIONS,
 		.op = GRIDDLE_IFFT,
 		.run = run_job,
 	},
 	{
 		.name = "rfft",
+		.synopsis = "[IN]",
 		.summary = "Fourier transform of real numbers",
-		.description = "Transforms N real numbers along the last axis into the N/2 + 1 "
-			       "frequencies that\n"
-			       "are not negative, as numpy.fft.rfft does.\n",
+		.description =
+			"Transforms N real numbers into the N/2 + 1 frequencies that are not "
+			"negative,\n"
+			"as numpy.fft.rfftn does. Of several axes, the last one named is halved.\n",
 		.examples = "  seq 4 | griddle rfft\n"
 			    "  griddle rfft frames.npy --size 4096 -o halves.npy\n",
-		.operands = {&in},
+		.input_count = 1,
 		.options = FFT_OPTIONS,
 		.op = GRIDDLE_RFFT,
 		.run = run_job,
 	},
 	{
 		.name = "irfft",
+		.synopsis = "[IN]",
 		.summary = "inverse of rfft",
-		.description = "Turns M frequencies along the last axis into 2 * (M - 1) real "
-			       "numbers, as\n"
-			       "numpy.fft.irfft does. An odd length needs --size.\n",
+		.description = "Turns M frequencies into 2 * (M - 1) real numbers, as "
+			       "numpy.fft.irfftn does.\n"
+			       "An odd length needs --size.\n",
 		.examples = "  seq 5 | griddle rfft | griddle irfft --size 5\n"
 			    "  griddle irfft halves.npy -o frames.npy\n",
-		.operands = {&in},
+		.input_count = 1,
 		.options = FFT_OPTIONS,
 		.op = GRIDDLE_IRFFT,
 		.run = run_job,
+	},
+	{
+		.name = "spectrum",
+		.synopsis = "[IN] --size N",
+		.summary = "the power at each frequency, frame by frame",
+		.description = "Cuts samples into frames and gives abs(fft(frame * window))**2, a "
+			       "frame a row,\n"
+			       "one-sided for real samples. From a pipe, frames come out as "
+			       "samples arrive,\n"
+			       "and Ctrl-C keeps those that are finished.\n",
+		.examples =
+			"  griddle spectrum speech.wav --size 256 --hop 64 --db --plot speech.png\n"
+			"  cat radio.cu8 | griddle spectrum --dtype cu8 --size 256 --average=8 "
+			"--shift\n",
+		.input_count = 1,
+		.options = JOB_OPTIONS | PLOT_OPTIONS | OPTION_BIT(OPTION_AXIS) |
+			   OPTION_BIT(OPTION_SIZE) | OPTION_BIT(OPTION_HOP) |
+			   OPTION_BIT(OPTION_WINDOW) | OPTION_BIT(OPTION_AVERAGE) |
+			   OPTION_BIT(OPTION_SHIFT) | OPTION_BIT(OPTION_DB),
+		.op = GRIDDLE_SPECTRUM,
+		.run = run_job,
+	},
+	{
+		.name = "put",
+		.synopsis = "NAME [IN]",
+		.summary = "keep an array on the device, under a name",
+		.description = "Uploads IN, for later jobs to use as @NAME until it is removed or "
+			       "the daemon\n"
+			       "ends. A name has letters, digits and ._- and replaces any array "
+			       "that had it.\n",
+		.examples = "  griddle put keys keys.npy\n"
+			    "  griddle argsort @keys -o @order\n"
+			    "  seq 2 | griddle put 'keys[1:3]'\n",
+		.lead = LEAD_TARGET_NAME,
+		.input_count = 1,
+		.options =
+			DAEMON_OPTIONS | INPUT_OPTIONS | TIMING_OPTIONS | OPTION_BIT(OPTION_PUBLIC),
+		.op = GRIDDLE_COPY,
+		.run = run_job,
+	},
+	{
+		.name = "get",
+		.synopsis = "NAME",
+		.summary = "fetch an array from the device",
+		.description = "Downloads a named array, or a range of it. USER/NAME is another "
+			       "user's, who\n"
+			       "put it with --public.\n",
+		.examples = "  griddle get order -o order.npy\n"
+			    "  griddle get 'keys[:2]'\n",
+		.lead = LEAD_SOURCE_NAME,
+		.input_count = 1,
+		.options = DAEMON_OPTIONS | OUTPUT_OPTIONS | TIMING_OPTIONS,
+		.op = GRIDDLE_COPY,
+		.run = run_job,
+	},
+	{
+		.name = "ls",
+		.summary = "list the arrays on the device",
+		.description = "Lists your named arrays with their dtypes, shapes and sizes.\n",
+		.examples = "  griddle ls\n"
+			    "  griddle ls --all\n",
+		.options = DAEMON_OPTIONS | OPTION_BIT(OPTION_ALL),
+		.run = run_list,
+	},
+	{
+		.name = "rm",
+		.synopsis = "NAME",
+		.summary = "remove an array from the device",
+		.description = "Removes a named array. Jobs that already use it still finish.\n",
+		.examples = "  griddle rm order\n",
+		.lead = LEAD_SOURCE_NAME,
+		.options = DAEMON_OPTIONS | OPTION_BIT(OPTION_USER),
+		.run = run_remove,
 	},
 	{
 		.name = "status",

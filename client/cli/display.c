@@ -1,4 +1,4 @@
-/* Formats the values in timings and status. */
+/* Formats the values in timings, lists and status. */
 #include "display.h"
 
 #include <inttypes.h>
@@ -42,6 +42,16 @@ struct quantity quantity_of_bytes(uint64_t bytes)
 		{1, " B"}, {KIB, " KiB"}, {MIB, " MiB"}, {GIB, " GiB"}, {KIB * GIB, " TiB"},
 	};
 	return quantity_in(units, COUNT_OF(units), bytes);
+}
+
+struct shape_text shape_text_of(const struct griddle_layout *layout)
+{
+	struct shape_text shape = {"()"};
+	size_t used = 0;
+	for (uint32_t axis = 0; axis < layout->ndim; axis++)
+		used += (size_t)snprintf(shape.text + used, sizeof shape.text - used, "%s%" PRIu64,
+					 axis ? "," : "", layout->shape[axis]);
+	return shape;
 }
 
 void print_json_string(FILE *file, const char *text)

@@ -7,38 +7,40 @@
 #define HELP_COLUMN 30
 
 static const char about_files[] =
-	"An input is a .npy file or a column of numbers, and - or a missing IN is\n"
-	"standard input. Without -o the result is printed as text, a row a line.\n";
+	"An input is a .npy, WAV, text or raw file, as docs/formats.md describes; - or\n"
+	"a missing IN is standard input. Without -o the result is printed as text, a row\n"
+	"a line. @NAME is an array kept on the device, and @NAME[A:B] a range of it.\n";
 
-static void print_option(const struct option_spec *option)
+static void print_option(const struct option_spec *option, uint32_t op)
 {
+	bool varies = op && op == option->variant.op;
+	const char *value = varies ? option->variant.value : option->value;
 	int width = option->letter ? printf("  -%c, --%s", option->letter, option->name)
 				   : printf("  --%s", option->name);
 	if (option->implied_value)
-		width += printf("[=%s]", option->value);
-	else if (option->value)
-		width += printf(" %s", option->value);
+		width += printf("[=%s]", value);
+	else if (value)
+		width += printf(" %s", value);
 
 	if (width + 2 > HELP_COLUMN) {
 		putchar('\n');
 		width = 0;
 	}
-	printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
+	printf("%*s%s\n", HELP_COLUMN - width, "", varies ? option->variant.help : option->help);
 }
 
 static void print_command_help(const struct command *command)
 {
-	printf("Usage: griddle %s", command->name);
-	for (size_t i = 0; i < command_operand_count(command); i++)
-		printf(i == 0 ? " [%s]" : " %s", command->operands[i]->name);
-	printf(" [OPTION...]\n\n%s", command->description);
+	printf("Usage: griddle %s %s%s[OPTION...]\n\n%s", command->name,
+	       command->synopsis ? command->synopsis : "", command->synopsis ? " " : "",
+	       command->description);
 	if (command->op)
 		printf("\n%s", about_files);
 
 	printf("\nOptions:\n");
 	for (enum option_id id = 0; id < OPTION_COUNT; id++)
 		if (command->options & OPTION_BIT(id))
-			print_option(&option_specs[id]);
+			print_option(&option_specs[id], command->op);
 	printf("\nExamples:\n%s", command->examples);
 }
 
@@ -51,12 +53,14 @@ static void print_program_help(void)
 	       "job starts one, which uses the CPU where there is no GPU.\n\n"
 	       "Commands:\n");
 	for (const struct command *command = commands; command->name; command++)
-		printf("  %-10s%s\n", command->name, command->summary);
+		printf("  %-14s%s\n", command->name, command->summary);
 	printf("\n%s\n"
 	       "Examples:\n"
 	       "  seq 5 | griddle scan\n"
 	       "  griddle sort keys.npy -o sorted.npy --timing\n"
-	       "  griddle argsort keys.npy | griddle gather values.npy -\n\n"
+	       "  griddle argsort keys.npy | griddle gather values.npy -\n"
+	       "  griddle sort sales.csv --by region,amount:desc\n"
+	       "  griddle spectrum speech.wav --size 256 --db --plot speech.png\n\n"
 	       "Exit status: 0 done; 1 refused or failed; 2 usage; 3 no daemon. See griddle(1).\n",
 	       about_files);
 }

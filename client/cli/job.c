@@ -1,161 +1,144 @@
-/* Runs a job command: from input files, through the daemon, to the output file. */
-#include "command.h"
+/* Runs a job command: from its inputs, through the daemon, to its outputs.
+ *
+ * Ctrl-C needs no handler here. The daemon cancels the jobs of a closed connection, a file has no
+ * name until it is committed, and a resident array is written only by the job itself. */
+#include "interrupt.h"
 #include "launch.h"
-#include "window.h"
+#include "progress.h"
+#include "run.h"
 
-/* libgriddle sends an operand up to this size inside the job's own message, which is quicker than
- * sharing memory with the daemon. A larger one gets a device array. */
-#define SMALL_OPERAND_BYTES (64 * KIB)
-
-/* Where an operand lies while the job runs: one of the two. */
-struct place {
-	void *memory;
-	struct griddle_array *array;
-};
-
-struct run {
-	const struct arguments *arguments;
-	struct griddle_job job;
-	size_t input_count;
-	struct input inputs[MAX_OPERANDS];
-	struct place input_places[MAX_OPERANDS];
-	struct output output;
-	struct griddle_layout result;
-	struct place result_place;
-	struct griddle_conn *conn;
-	struct window window;
-	struct stopwatch stopwatch;
-};
-
-static struct griddle_operand *input_operand(struct run *run, size_t index)
+int run_connect(struct run *run, bool may_launch)
 {
-	return (struct griddle_operand *)((char *)&run->job +
-					  run->arguments->command->operands[index]->job_offset);
-}
-
-static struct griddle_operand operand_of(const struct griddle_layout *layout)
-{
-	return (struct griddle_operand){
-		.dtype = layout->dtype, .ndim = layout->ndim, .shape = layout->shape};
-}
-
-static int open_input(struct run *run, size_t index)
-{
-	const struct arguments *arguments = run->arguments;
-	uint32_t text_dtype = arguments->command->operands[index]->text_dtype;
-	struct input_options options = text_dtype ? (struct input_options){0} : arguments->input;
-	options.text_dtype = text_dtype;
-	options.read_repeatedly = arguments->repeat_count > 1;
-	int status = input_open(&run->inputs[index], arguments->operands[index], &options);
-	*input_operand(run, index) = operand_of(&run->inputs[index].layout);
-	return status;
-}
-
-/* Finds all that can be wrong without a daemon, so that a bad command never starts one. */
-static int open_files(struct run *run)
-{
-	int status = output_open(&run->output, run->arguments->output_path,
-				 run->arguments->output_format);
-	for (size_t i = 0; !status && i < run->input_count; i++)
-		status = open_input(run, i);
-	if (status)
-		return status;
-
-	struct griddle_error error;
-	if (griddle_describe(&run->job, &run->result, &error) < 0)
-		return FAIL("%s: %s", run->inputs[0].source.name, error.message);
-	run->job.out = operand_of(&run->result);
-	return 0;
-}
-
-/* An array that did not fit says so only when used. Fetch an item now, before reading a file. */
-static int check_array(struct griddle_conn *conn, struct griddle_array *array, uint32_t dtype)
-{
-	double item[2];
-	const struct griddle_job copy = {
-		.size = sizeof copy,
-		.op = GRIDDLE_COPY,
-		.in = {.array = array, .count = 1, .dtype = dtype},
-		.out = {.data = item, .count = 1, .dtype = dtype},
-	};
-	struct griddle_result result = {.size = sizeof result};
-	return griddle_run(conn, &copy, &result) < 0 ? fail_library(&result.error) : 0;
-}
-
-static int place_operand(struct griddle_conn *conn, const struct griddle_layout *layout,
-			 struct place *place, struct griddle_operand *operand)
-{
-	if (layout->bytes <= SMALL_OPERAND_BYTES) {
-		operand->data = place->memory = malloc(max_u64(layout->bytes, 1));
-		return place->memory ? 0 : FAIL("out of memory");
-	}
-
-	struct griddle_error error;
-	if (griddle_array_new(conn, layout->dtype, layout->ndim, layout->shape, &place->array,
-			      &error) < 0)
-		return fail_library(&error);
-	operand->array = place->array;
-	return check_array(conn, place->array, layout->dtype);
-}
-
-static int place_operands(struct run *run)
-{
-	uint64_t largest_bytes = run->result.bytes;
-	int status = 0;
-	for (size_t i = 0; !status && i < run->input_count; i++) {
-		const struct griddle_layout *layout = &run->inputs[i].layout;
-		largest_bytes = max_u64(largest_bytes, layout->bytes);
-		status = place_operand(run->conn, layout, &run->input_places[i],
-				       input_operand(run, i));
-	}
-	if (!status)
-		status = place_operand(run->conn, &run->result, &run->result_place, &run->job.out);
-	if (status || largest_bytes <= SMALL_OPERAND_BYTES)
-		return status;
-
+	if (run->conn)
+		return 0;
+	const struct griddle_options *options = &run->arguments->connection;
+	progress_phase("waiting for the daemon", 0);
+	int status = may_launch ? connect_or_launch(options, &run->conn)
+				: connect_to_running(options, &run->conn);
+	progress_phase("reading", 0);
 	run->window = (struct window){
 		.conn = run->conn,
 		.stopwatch = &run->stopwatch,
 		.flags = run->job.flags & GRIDDLE_PROFILE,
 	};
-	return window_allocate(&run->window, largest_bytes);
+	return status;
 }
 
-static int load_input(struct run *run, size_t index, bool again)
-{
-	struct input *input = &run->inputs[index];
-	const struct place *place = &run->input_places[index];
-	int status = again ? input_rewind(input) : 0;
-	if (status)
-		return status;
-	if (place->array)
-		return window_upload(&run->window, input, place->array);
-	return input_read(input, place->memory, input->layout.bytes);
-}
-
-static int compute(struct run *run)
+int run_compute(struct run *run, const struct griddle_job *job)
 {
 	struct griddle_result result = {.size = sizeof result};
-	if (griddle_run(run->conn, &run->job, &result) < 0)
+	if (griddle_run(run->conn, job, &result) < 0)
 		return fail_library(&result.error);
 	stopwatch_add_job(&run->stopwatch, &result);
 	return 0;
 }
 
-/* A NULL output discards the result. The stopwatch stops once the daemon has no more to do. */
-static int deliver_result(struct run *run, struct output *output)
+/* Someone who asks for a picture does not want its million numbers printed too. */
+static int open_results(struct run *run)
 {
-	const struct place *place = &run->result_place;
-	if (!place->array)
-		stopwatch_stop(&run->stopwatch);
+	const struct arguments *arguments = run->arguments;
+	bool only_drawn = arguments->plot_path && !arguments_have(arguments, OPTION_OUTPUT) &&
+			  !arguments_have(arguments, OPTION_OUT_FORMAT);
+	struct result *result = &run->results[0];
+	int status = result_open(result, only_drawn ? NULL : arguments->output_path,
+				 arguments->output_format);
+	if (!status && result->name.has_range && arguments_have(arguments, OPTION_PUBLIC))
+		return FAIL_USAGE("--public applies to a whole array, not to a range");
+	if (!status && arguments->plot_path)
+		status = plot_open(arguments->plot_path, &result->plot);
+	if (!status)
+		status = result_open(&run->results[1], arguments->values_out_path,
+				     OUTPUT_BY_EXTENSION);
+	return status;
+}
 
-	int status = output ? output_begin(output, &run->result) : 0;
+/* Ranges are looked up before the job is described, and whole names claimed after it. */
+static int attach_results(struct run *run, bool ranges)
+{
+	uint32_t flags = arguments_have(run->arguments, OPTION_PUBLIC) ? GRIDDLE_NAME_PUBLIC : 0;
+	int status = 0;
+	for (struct result *result = run->results;
+	     !status && result < run->results + run->result_count; result++) {
+		if (result->kind != RESULT_RESIDENT || result->name.has_range != ranges)
+			continue;
+		status = run_connect(run, !ranges);
+		if (!status)
+			status = result_attach(result, run->conn, flags);
+	}
+	return status;
+}
+
+static int reserve_window(struct run *run)
+{
+	uint64_t bytes = 0;
+	for (const struct feed *feed = run->feeds; feed < run->feeds + run->feed_count; feed++)
+		if (!feed->resident && feed->place.array)
+			bytes = max_u64(bytes, feed->place.layout.bytes);
+	for (size_t i = 0; i < run->result_count; i++)
+		bytes = max_u64(bytes, result_download_bytes(&run->results[i]));
+	return window_reserve(&run->window, bytes);
+}
+
+static int place_feeds(struct run *run)
+{
+	int status = 0;
+	for (struct feed *feed = run->feeds; !status && feed < run->feeds + run->feed_count;
+	     feed++) {
+		if (!feed->resident)
+			status = place_allocate(&feed->place, run->conn);
+		*feed->operand = place_operand(&feed->place);
+	}
+	return status;
+}
+
+/* `get` of a large array: the window reads it where it is, and there is no job to run. */
+static bool only_downloads(const struct run *run)
+{
+	const struct result *result = &run->results[0];
+	return run->job.op == GRIDDLE_COPY && result->kind == RESULT_FILE &&
+	       result_download_bytes(result);
+}
+
+static int place_results(struct run *run)
+{
+	if (only_downloads(run)) {
+		run->results[0].place = run->feeds[0].place;
+		return 0;
+	}
+	int status = 0;
+	for (size_t i = 0; !status && i < run->result_count; i++)
+		status = result_allocate(&run->results[i], run->conn,
+					 run->arguments->repeat_count > 1);
+	return status;
+}
+
+static int load_feed(struct run *run, struct feed *feed, bool again)
+{
+	if (feed->resident)
+		return 0;
+	int status = again ? input_rewind(&feed->input) : 0;
 	if (status)
 		return status;
-	if (!place->array)
-		return output ? output_write(output, place->memory, run->result.bytes) : 0;
+	if (feed->place.array)
+		return window_upload(&run->window, &feed->input, &feed->place);
+	return input_read(&feed->input, feed->place.memory, feed->place.layout.bytes);
+}
 
-	status = window_download(&run->window, place->array, &run->result, output);
+static int place_interval_result(struct run *run)
+{
+	int status = interval_find_length(run);
+	if (!status)
+		status = place_results(run);
+	return status ? status : reserve_window(run);
+}
+
+static int compute(struct run *run, bool last_round)
+{
+	run->job.out = place_operand(result_place(&run->results[0], last_round));
+	if (run->result_count > 1)
+		run->job.values_out = place_operand(result_place(&run->results[1], last_round));
+	progress_phase("computing", 0);
+	int status = only_downloads(run) ? 0 : run_compute(run, &run->job);
 	stopwatch_stop(&run->stopwatch);
 	return status;
 }
@@ -167,28 +150,60 @@ static int run_round(struct run *run, uint64_t round)
 	int status = 0;
 
 	stopwatch_start(&run->stopwatch);
-	for (size_t i = 0; !status && i < run->input_count; i++)
-		status = load_input(run, i, round > 0);
+	for (size_t i = 0; !status && i < run->feed_count; i++)
+		status = load_feed(run, &run->feeds[i], round > 0);
+	if (!status && round == 0 && interval_length_is_open(run))
+		status = place_interval_result(run);
 	if (!status)
-		status = compute(run);
-	if (!status)
-		status = deliver_result(run, last ? &run->output : NULL);
+		status = compute(run, last);
+	for (size_t i = 0; !status && i < run->result_count; i++)
+		status = result_deliver(&run->results[i], &run->window, last);
 	if (!status)
 		stopwatch_print(&run->stopwatch, griddle_backend(run->conn),
 				run->arguments->timing);
 	return status;
 }
 
+/* Finds all that can be wrong without a daemon first, so that a bad command never starts one. */
+static int prepare(struct run *run)
+{
+	int status = attach_results(run, true);
+	if (!status)
+		status = describe_results(run);
+	if (!status)
+		status = run_connect(run, true);
+	if (!status)
+		status = attach_results(run, false);
+	if (!status)
+		status = place_feeds(run);
+	if (!status && !interval_length_is_open(run))
+		status = place_results(run);
+	return status ? status : reserve_window(run);
+}
+
+static int run_whole(struct run *run)
+{
+	int status = prepare(run);
+	for (uint64_t round = 0; !status && round < run->arguments->repeat_count; round++)
+		status = run_round(run, round);
+	for (size_t i = 0; !status && i < run->result_count; i++)
+		status = result_commit(&run->results[i]);
+	return status;
+}
+
 static void run_done(struct run *run)
 {
-	output_done(&run->output);
+	progress_end();
+	for (size_t i = 0; i < run->result_count; i++)
+		result_done(&run->results[i]);
 	/* This also frees the arrays and the window. */
 	griddle_close(run->conn);
-	free(run->result_place.memory);
-	for (size_t i = 0; i < run->input_count; i++) {
-		free(run->input_places[i].memory);
-		input_done(&run->inputs[i]);
+	for (size_t i = 0; i < run->feed_count; i++) {
+		place_done(&run->feeds[i].place);
+		input_done(&run->feeds[i].input);
 	}
+	if (run->table)
+		table_free(run->table);
 }
 
 int run_job(const struct arguments *arguments)
@@ -196,17 +211,20 @@ int run_job(const struct arguments *arguments)
 	struct run run = {
 		.arguments = arguments,
 		.job = arguments->job,
-		.input_count = command_operand_count(arguments->command),
+		.result_count = arguments->values_out_path ? 2 : 1,
 	};
-	int status = open_files(&run);
+	if (arguments->input.iq && run.job.op == GRIDDLE_SPECTRUM)
+		run.job.flags |= GRIDDLE_IQ;
+
+	int status = open_results(&run);
+	/* The line would be drawn over what the user is typing. */
+	if (!status && !(arguments_count_stdin(arguments) && isatty(STDIN_FILENO)))
+		progress_start();
 	if (!status)
-		status = connect_or_launch(&arguments->connection, &run.conn);
+		status = feeds_open(&run);
 	if (!status)
-		status = place_operands(&run);
-	for (uint64_t round = 0; !status && round < arguments->repeat_count; round++)
-		status = run_round(&run, round);
-	if (!status)
-		status = output_commit(&run.output);
+		status = live_is_chosen(&run) ? live_run(&run) : run_whole(&run);
 	run_done(&run);
+	interrupt_deliver();
 	return status;
 }

@@ -3,6 +3,10 @@ cli_sources = files(
   'launch.c', 'main.c', 'npy.c', 'number_format.c', 'number_parse.c', 'options.c', 'output.c',
   'reorder.c', 'report.c', 'shortest.c', 'sink.c', 'source.c', 'stopwatch.c', 'text.c', 'window.c')
 
+cli_sources += files('catalog.c', 'conflicts.c', 'describe.c', 'feeds.c', 'interrupt.c',
+                     'interval.c', 'live.c', 'name.c', 'option_values.c', 'place.c', 'progress.c',
+                     'result.c')
+
 cli_sources += files('plot.c', 'plot_axis.c', 'plot_figure.c', 'plot_grid.c', 'plot_libs.c',
                      'plot_png.c', 'plot_svg.c')
 # Only its headers: the library is loaded when a plot is asked for.

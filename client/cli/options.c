@@ -1,178 +1,18 @@
-/* The table of options: their names, their help, and what their values mean. */
-#include <ctype.h>
-#include <string.h>
-
-#include "command.h"
+/* The table of options: their names, their help, and where their values go. */
+#include "option_values.h"
 
 #define DTYPE_NAMES                                                                                \
 	"bool, int8 to int64, uint8 to uint64, float32, float64, complex64 or complex128"
+#define INPUT_PATH "a file's name, - or @NAME"
 
-/* The position of `value` in a list such as "raise|wrap|clip". */
-static bool parse_choice(const char *choices, const char *value, uint32_t *ret_position)
-{
-	for (uint32_t position = 0; *choices; position++) {
-		size_t bytes = strcspn(choices, "|");
-		if (strlen(value) == bytes && strncmp(choices, value, bytes) == 0) {
-			*ret_position = position;
-			return true;
-		}
-		choices += bytes + (choices[bytes] == '|');
-	}
-	return false;
-}
-
-static bool parse_count(const char *value, uint64_t least, uint64_t most, uint64_t *ret_count)
-{
-	char *end;
-	errno = 0;
-	*ret_count = strtoull(value, &end, 10);
-	return isdigit((unsigned char)*value) && !*end && !errno && *ret_count >= least &&
-	       *ret_count <= most;
-}
-
-static bool parse_op(const char *value, struct arguments *arguments)
-{
-	(void)arguments;
-	return strcmp(value, "sum") == 0;
-}
-
-static bool parse_out_dtype(const char *value, struct arguments *arguments)
-{
-	arguments->job.out.dtype = griddle_dtype_from_name(value);
-	return arguments->job.out.dtype != 0;
-}
-
-/* These lists follow the order of their enums. */
-#define MODES "raise|wrap|clip"
-#define NORMS "backward|ortho|forward"
-#define OUT_FORMATS "npy|text|raw"
-#define IN_FORMATS "npy|wav|raw|text"
-#define TIMING_STYLES "text|json"
-
-static bool parse_mode(const char *value, struct arguments *arguments)
-{
-	return parse_choice(MODES, value, &arguments->job.mode);
-}
-
-static bool parse_norm(const char *value, struct arguments *arguments)
-{
-	return parse_choice(NORMS, value, &arguments->job.norm);
-}
-
-static bool parse_out_format(const char *value, struct arguments *arguments)
-{
-	uint32_t position;
-	if (!parse_choice(OUT_FORMATS, value, &position))
-		return false;
-	arguments->output_format = OUTPUT_NPY + position;
-	return true;
-}
-
-static bool parse_timing(const char *value, struct arguments *arguments)
-{
-	uint32_t position;
-	if (!parse_choice(TIMING_STYLES, value, &position))
-		return false;
-	arguments->timing = TIMING_TEXT + position;
-	return true;
-}
-
-static bool parse_size(const char *value, struct arguments *arguments)
-{
-	return parse_count(value, 1, INT64_MAX, &arguments->job.fft_size[0]);
-}
-
-static bool parse_output(const char *value, struct arguments *arguments)
-{
-	arguments->output_path = value;
-	return *value != '\0';
-}
-
-static bool parse_dtype(const char *value, struct arguments *arguments)
-{
-	static const uint32_t iq_dtypes[] = {GRIDDLE_UINT8, GRIDDLE_INT8, GRIDDLE_INT16};
-	struct input_options *input = &arguments->input;
-	uint32_t position;
-	input->iq = parse_choice("cu8|ci8|ci16", value, &position);
-	input->dtype = input->iq ? iq_dtypes[position] : griddle_dtype_from_name(value);
-	return input->dtype != 0;
-}
-
-static bool parse_format(const char *value, struct arguments *arguments)
-{
-	uint32_t position;
-	if (!parse_choice(IN_FORMATS, value, &position))
-		return false;
-	arguments->input.format = INPUT_NPY + position;
-	return true;
-}
-
-static bool parse_shape(const char *value, struct arguments *arguments)
-{
-	struct input_options *input = &arguments->input;
-	for (input->ndim = 0; input->ndim < GRIDDLE_MAX_DIMS && isdigit((unsigned char)*value);) {
-		char *end;
-		errno = 0;
-		input->shape[input->ndim++] = strtoull(value, &end, 10);
-		if (errno || *end != ',')
-			return !errno && !*end;
-		value = end + 1;
-	}
-	return false;
-}
-
-static bool parse_column(const char *value, struct arguments *arguments)
-{
-	arguments->input.column = value;
-	return *value != '\0';
-}
-
-static bool parse_delimiter(const char *value, struct arguments *arguments)
-{
-	if (strcmp(value, "tab") == 0 || strcmp(value, "\\t") == 0)
-		value = "\t";
-	else if (strcmp(value, "space") == 0)
-		value = " ";
-	arguments->input.delimiter = *value;
-	return strlen(value) == 1 && strchr(",;|:\t ", *value);
-}
-
-static bool parse_decimal(const char *value, struct arguments *arguments)
-{
-	if (strcmp(value, "point") == 0)
-		value = ".";
-	else if (strcmp(value, "comma") == 0)
-		value = ",";
-	arguments->input.decimal = *value;
-	return strcmp(value, ".") == 0 || strcmp(value, ",") == 0;
-}
-
-static bool parse_repeat(const char *value, struct arguments *arguments)
-{
-	return parse_count(value, 1, INT64_MAX, &arguments->repeat_count);
-}
-
-static bool parse_socket(const char *value, struct arguments *arguments)
-{
-	arguments->connection.socket = value;
-	return *value != '\0';
-}
-
-static bool parse_device(const char *value, struct arguments *arguments)
-{
-	uint64_t device;
-	if (!parse_count(value, 0, INT32_MAX, &device))
-		return false;
-	arguments->connection.device = (uint32_t)device;
-	return true;
-}
+#define TEXT(field) offsetof(struct arguments, field)
 
 const struct option_spec option_specs[OPTION_COUNT] = {
 	[OPTION_OP] =
 		{
 			.name = "op",
-			.value = "sum",
-			.help = "the operator",
+			.value = SCAN_OPS,
+			.help = "the operator (default: sum)",
 			.parse = parse_op,
 		},
 	[OPTION_EXCLUSIVE] =
@@ -181,11 +21,31 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 			.help = "leave each item out of its own total",
 			.job_flag = GRIDDLE_EXCLUSIVE,
 		},
+	[OPTION_REVERSE] =
+		{
+			.name = "reverse",
+			.help = "run from the end",
+			.job_flag = GRIDDLE_REVERSE,
+		},
+	[OPTION_INITIAL] =
+		{
+			.name = "initial",
+			.value = "X",
+			.help = "start from this value",
+			.text_offset = TEXT(initial),
+			.expected = "a number",
+		},
+	[OPTION_INCLUDE_INITIAL] =
+		{
+			.name = "include-initial",
+			.help = "give the starting value too: lengths to offsets",
+			.job_flag = GRIDDLE_INCLUDE_INITIAL,
+		},
 	[OPTION_OUT_DTYPE] =
 		{
 			.name = "out-dtype",
 			.value = "T",
-			.help = "the type to add in and give, such as int32",
+			.help = "the type to work in and give, such as int32",
 			.parse = parse_out_dtype,
 			.expected = DTYPE_NAMES,
 		},
@@ -195,6 +55,55 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 			.help = "largest first",
 			.job_flag = GRIDDLE_DESCENDING,
 		},
+	[OPTION_AXIS] =
+		{
+			.name = "axis",
+			.value = "N",
+			.help = "run along this axis: 0 is the first, -1 the last",
+			.parse = parse_axis,
+			.expected = "one axis, such as 0 or -1",
+		},
+	[OPTION_SEGMENTS] =
+		{
+			.name = "segments",
+			.value = "FILE",
+			.help = "the segments' offsets, from 0 to the item count",
+			.text_offset = TEXT(segments_path),
+			.expected = INPUT_PATH,
+		},
+	[OPTION_BY] =
+		{
+			.name = "by",
+			.value = "COLUMN[:desc],...",
+			.help = "order a table's rows by these columns",
+			.text_offset = TEXT(by),
+			.expected = "a column's name, or its number from 1",
+			.variant = {GRIDDLE_SCAN, "COLUMN",
+				    "start anew wherever this column changes"},
+		},
+	[OPTION_VALUES] =
+		{
+			.name = "values",
+			.value = "FILE",
+			.help = "items that follow their keys",
+			.text_offset = TEXT(values_path),
+			.expected = INPUT_PATH,
+		},
+	[OPTION_VALUES_OUT] =
+		{
+			.name = "values-out",
+			.value = "FILE",
+			.help = "where those items go",
+			.text_offset = TEXT(values_out_path),
+			.expected = INPUT_PATH,
+		},
+	[OPTION_SIDE] =
+		{
+			.name = "side",
+			.value = SIDES,
+			.help = "before or after equal items (default: left)",
+			.parse = parse_side,
+		},
 	[OPTION_MODE] =
 		{
 			.name = "mode",
@@ -202,13 +111,46 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 			.help = "what an index out of range does (default: raise)",
 			.parse = parse_mode,
 		},
+	[OPTION_FROM] =
+		{
+			.name = "from",
+			.value = "FILE",
+			.help = "where each segment starts in IN",
+			.text_offset = TEXT(from_path),
+			.expected = INPUT_PATH,
+		},
+	[OPTION_TO] =
+		{
+			.name = "to",
+			.value = "FILE",
+			.help = "where each segment starts in the result",
+			.text_offset = TEXT(to_path),
+			.expected = INPUT_PATH,
+		},
+	[OPTION_LENGTH] =
+		{
+			.name = "length",
+			.value = "N",
+			.help = "the result's length (default: just enough)",
+			.parse = parse_length,
+			.expected = "a count of 0 or more",
+		},
+	[OPTION_AXES] =
+		{
+			.name = "axes",
+			.value = "A,B",
+			.help = "transform along up to three axes (default: -1)",
+			.parse = parse_axes,
+			.expected = "one to three axes, such as 0,-1",
+		},
 	[OPTION_SIZE] =
 		{
 			.name = "size",
-			.value = "N",
-			.help = "crop or pad to a transform of length N",
+			.value = "N,M",
+			.help = "crop or pad to these lengths, one for each axis",
 			.parse = parse_size,
-			.expected = "one length of 1 or more",
+			.expected = "one to three lengths of 1 or more",
+			.variant = {GRIDDLE_SPECTRUM, "N", "samples in each frame"},
 		},
 	[OPTION_NORM] =
 		{
@@ -216,6 +158,76 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 			.value = NORMS,
 			.help = "which direction is scaled (default: backward)",
 			.parse = parse_norm,
+		},
+	[OPTION_HOP] =
+		{
+			.name = "hop",
+			.value = "N",
+			.help = "samples from frame to frame (default: the size)",
+			.parse = parse_hop,
+			.expected = "a count of 1 or more",
+		},
+	[OPTION_WINDOW] =
+		{
+			.name = "window",
+			.value = WINDOWS,
+			.help = "what each frame is multiplied by (default: hann)",
+			.parse = parse_window,
+		},
+	[OPTION_AVERAGE] =
+		{
+			.name = "average",
+			.value = "N",
+			.implied_value = "all",
+			.help = "give the mean of all frames, or of every N",
+			.parse = parse_average,
+			.expected = "a count of 1 or more",
+		},
+	[OPTION_SHIFT] =
+		{
+			.name = "shift",
+			.help = "put frequency 0 in the middle (complex samples)",
+			.job_flag = GRIDDLE_SHIFT,
+		},
+	[OPTION_DB] =
+		{
+			.name = "db",
+			.help = "give decibels: 10 log10 of the power",
+			.job_flag = GRIDDLE_DECIBELS,
+		},
+	[OPTION_PLOT] =
+		{
+			.name = "plot",
+			.value = "FILE",
+			.help = "draw the result to a .png or .svg file",
+			.text_offset = TEXT(plot_path),
+			.expected = "a file's name",
+		},
+	[OPTION_RATE] =
+		{
+			.name = "rate",
+			.value = "HZ",
+			.help = "samples a second for --plot (default: a WAV's)",
+			.parse = parse_rate,
+			.expected = "a number above 0, such as 44100 or 2.4e6",
+		},
+	[OPTION_PUBLIC] =
+		{
+			.name = "public",
+			.help = "let other users read the array",
+		},
+	[OPTION_ALL] =
+		{
+			.name = "all",
+			.help = "list the other users' arrays that you may see",
+		},
+	[OPTION_USER] =
+		{
+			.name = "user",
+			.value = "USER",
+			.help = "remove this user's array (root only)",
+			.text_offset = TEXT(user),
+			.expected = "a user's name or number",
 		},
 	[OPTION_JSON] =
 		{
@@ -227,9 +239,9 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 			.name = "output",
 			.letter = 'o',
 			.value = "OUT",
-			.help = "write to a .npy, .txt, .csv, .tsv or .raw file",
-			.parse = parse_output,
-			.expected = "a file's name, or -",
+			.help = "write to .npy, .txt, .csv, .tsv, .raw or @NAME",
+			.text_offset = TEXT(output_path),
+			.expected = INPUT_PATH,
 		},
 	[OPTION_OUT_FORMAT] =
 		{
@@ -242,7 +254,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 		{
 			.name = "dtype",
 			.value = "T",
-			.help = "read a text or raw IN as this type, such as float32",
+			.help = "read text or raw IN as this type, such as int16",
 			.parse = parse_dtype,
 			.expected = DTYPE_NAMES "; for radio samples, cu8, ci8 or ci16",
 		},
@@ -265,8 +277,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 		{
 			.name = "column",
 			.value = "NAME|N",
-			.help = "read one column or channel of IN, counting from 1",
-			.parse = parse_column,
+			.help = "read one column or channel of IN, from 1",
+			.text_offset = TEXT(input.column),
 			.expected = "a column's name, or its number from 1",
 		},
 	[OPTION_DELIMITER] =
@@ -322,7 +334,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 			.name = "socket",
 			.value = "PATH",
 			.help = "the daemon's socket (default: $GRIDDLE_SOCKET)",
-			.parse = parse_socket,
+			.text_offset = TEXT(connection.socket),
 			.expected = "a socket's path",
 		},
 	[OPTION_DEVICE] =

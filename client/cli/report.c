@@ -5,10 +5,19 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+static void (*clear_line)(void);
+
+void report_clears_line_with(void (*clear)(void))
+{
+	clear_line = clear;
+}
+
 PRINTF_LIKE(2, 0) static void print_message(const char *cause, const char *format, va_list values)
 {
 	char message[PATH_MAX + 512];
 	vsnprintf(message, sizeof message, format, values);
+	if (clear_line)
+		clear_line();
 	fprintf(stderr, "griddle: %s%s%s\n", message, cause ? ": " : "", cause ? cause : "");
 }
 

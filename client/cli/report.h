@@ -20,6 +20,9 @@ void report(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Appends the text of errno. */
 void report_errno(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Has `clear` called before each message, to take something else off the terminal's line. */
+void report_clears_line_with(void (*clear)(void));
+
 /* Macros, so that static analysis sees that a failure is never 0. */
 #define FAIL(...) (report(__VA_ARGS__), EXIT_FAILED)
 #define FAIL_ERRNO(...) (report_errno(__VA_ARGS__), EXIT_FAILED)

@@ -4,16 +4,19 @@
 #include <inttypes.h>
 
 #include "display.h"
+#include "progress.h"
 
 void stopwatch_start(struct stopwatch *stopwatch)
 {
-	*stopwatch = (struct stopwatch){.started_ns = now_ns(), .first_ns = UINT64_MAX};
+	*stopwatch =
+		(struct stopwatch){.started_ns = now_ns(), .first_ns = UINT64_MAX, .sum.batch = 1};
 }
 
 void stopwatch_add_transfer(struct stopwatch *stopwatch, const struct griddle_result *result)
 {
 	stopwatch->first_ns = min_u64(stopwatch->first_ns, result->arrived_ns);
 	stopwatch->last_ns = max_u64(stopwatch->last_ns, result->arrived_ns + result->total_ns);
+	stopwatch->sum.clock = result->clock;
 	stopwatch->sum.h2d_ns += result->h2d_ns;
 	stopwatch->sum.kernel_ns += result->kernel_ns;
 	stopwatch->sum.d2h_ns += result->d2h_ns;
@@ -23,16 +26,15 @@ void stopwatch_add_transfer(struct stopwatch *stopwatch, const struct griddle_re
 void stopwatch_add_job(struct stopwatch *stopwatch, const struct griddle_result *result)
 {
 	stopwatch_add_transfer(stopwatch, result);
-	stopwatch->sum.clock = result->clock;
-	stopwatch->sum.queue_ns = result->queue_ns;
-	stopwatch->sum.plan_ns = result->plan_ns;
+	stopwatch->sum.queue_ns += result->queue_ns;
+	stopwatch->sum.plan_ns += result->plan_ns;
 	stopwatch->sum.batch = result->batch;
 }
 
 void stopwatch_stop(struct stopwatch *stopwatch)
 {
 	stopwatch->sum.wall_ns = now_ns() - stopwatch->started_ns;
-	stopwatch->sum.total_ns = stopwatch->last_ns - stopwatch->first_ns;
+	stopwatch->sum.total_ns = stopwatch->last_ns ? stopwatch->last_ns - stopwatch->first_ns : 0;
 }
 
 void stopwatch_print(const struct stopwatch *stopwatch, const char *backend,
@@ -41,6 +43,8 @@ void stopwatch_print(const struct stopwatch *stopwatch, const char *backend,
 	const struct griddle_result *sum = &stopwatch->sum;
 	const char *clock = sum->clock == GRIDDLE_CLOCK_CUDA_EVENT ? "cuda_event" : "host";
 
+	if (style != TIMING_NONE)
+		progress_erase();
 	if (style == TIMING_JSON)
 		fprintf(stderr,
 			"{\"backend\": \"%s\", \"clock\": \"%s\", \"wall_ns\": %" PRIu64

@@ -6,6 +6,8 @@
 
 #include <assert.h>
 
+#include "progress.h"
+
 #define SLOT_BYTES (512 * KIB)
 
 /* Two slots keep us busy while the daemon answers promptly. More ride out its other clients, and
@@ -21,38 +23,45 @@ enum direction {
 struct transfer {
 	struct window *window;
 	enum direction direction;
-	struct griddle_array *array;
-	const struct griddle_layout *layout;
+	const struct place *place;
 };
 
-int window_allocate(struct window *window, uint64_t largest_array_bytes)
+static uint64_t slots_for(uint64_t array_bytes)
 {
-	window->slot_bytes = min_u64(largest_array_bytes, SLOT_BYTES);
-	if (largest_array_bytes <= SLOT_BYTES)
-		window->slot_count = 1;
-	else
-		window->slot_count =
-			largest_array_bytes < LONG_TRANSFER_BYTES ? FEW_SLOTS : WINDOW_MAX_SLOTS;
+	if (array_bytes <= SLOT_BYTES)
+		return 1;
+	return array_bytes < LONG_TRANSFER_BYTES ? FEW_SLOTS : WINDOW_MAX_SLOTS;
+}
 
+int window_reserve(struct window *window, uint64_t array_bytes)
+{
+	uint64_t slot_bytes = min_u64(array_bytes, SLOT_BYTES);
+	uint64_t slot_count = slots_for(array_bytes);
+	if (slot_count * slot_bytes <= window->slot_count * window->slot_bytes)
+		return 0;
+
+	griddle_free(window->conn, window->memory);
 	struct griddle_error error;
 	void *memory;
-	if (griddle_alloc(window->conn, window->slot_count * window->slot_bytes, &memory, &error) <
-	    0)
+	if (griddle_alloc(window->conn, slot_count * slot_bytes, &memory, &error) < 0)
 		return fail_library(&error);
 	window->memory = memory;
+	window->slot_bytes = slot_bytes;
+	window->slot_count = slot_count;
 	return 0;
 }
 
 static uint64_t piece_count(const struct transfer *transfer)
 {
 	uint64_t slot_bytes = transfer->window->slot_bytes;
-	return round_up(transfer->layout->bytes, slot_bytes) / slot_bytes;
+	uint64_t bytes = transfer->place->layout.bytes;
+	return bytes ? round_up(bytes, slot_bytes) / slot_bytes : 0;
 }
 
 static size_t piece_bytes(const struct transfer *transfer, uint64_t piece)
 {
 	uint64_t slot_bytes = transfer->window->slot_bytes;
-	return min_u64(slot_bytes, transfer->layout->bytes - piece * slot_bytes);
+	return min_u64(slot_bytes, transfer->place->layout.bytes - piece * slot_bytes);
 }
 
 static uint64_t piece_slot(const struct window *window, uint64_t piece)
@@ -93,13 +102,13 @@ static int wait_for_slot(struct window *window, uint64_t slot)
 static int submit_piece(const struct transfer *transfer, uint64_t piece)
 {
 	struct window *window = transfer->window;
-	uint32_t dtype = transfer->layout->dtype;
+	uint32_t dtype = transfer->place->layout.dtype;
 	uint64_t count = piece_bytes(transfer, piece) / griddle_dtype_bytes(dtype);
 	struct griddle_operand slot = {
 		.data = piece_memory(window, piece), .count = count, .dtype = dtype};
 	struct griddle_operand range = {
-		.array = transfer->array,
-		.offset = piece * window->slot_bytes,
+		.array = transfer->place->array,
+		.offset = transfer->place->offset + piece * window->slot_bytes,
 		.count = count,
 		.dtype = dtype,
 	};
@@ -126,11 +135,12 @@ static int submit_piece(const struct transfer *transfer, uint64_t piece)
 	return 0;
 }
 
-int window_upload(struct window *window, struct input *input, struct griddle_array *array)
+int window_upload(struct window *window, struct input *input, const struct place *place)
 {
-	const struct transfer transfer = {window, UPLOAD, array, &input->layout};
+	const struct transfer transfer = {window, UPLOAD, place};
 	int status = 0;
 
+	progress_phase("uploading", place->layout.bytes);
 	for (uint64_t piece = 0; !status && piece < piece_count(&transfer); piece++) {
 		status = wait_for_slot(window, piece_slot(window, piece));
 		if (!status)
@@ -138,28 +148,31 @@ int window_upload(struct window *window, struct input *input, struct griddle_arr
 					    piece_bytes(&transfer, piece));
 		if (!status)
 			status = submit_piece(&transfer, piece);
+		progress_advance(piece_bytes(&transfer, piece));
 	}
 	for (uint64_t slot = 0; !status && slot < window->slot_count; slot++)
 		status = wait_for_slot(window, slot);
 	return status;
 }
 
-int window_download(struct window *window, struct griddle_array *array,
-		    const struct griddle_layout *layout, struct output *output)
+int window_download(struct window *window, const struct place *place, window_receiver *receive,
+		    void *context)
 {
-	const struct transfer transfer = {window, DOWNLOAD, array, layout};
+	const struct transfer transfer = {window, DOWNLOAD, place};
 	uint64_t count = piece_count(&transfer);
 	uint64_t requested = 0;
 	int status = 0;
 
+	progress_phase("downloading", place->layout.bytes);
 	for (uint64_t piece = 0; !status && piece < count; piece++) {
 		while (!status && requested < min_u64(count, piece + window->slot_count))
 			status = submit_piece(&transfer, requested++);
 		if (!status)
 			status = wait_for_slot(window, piece_slot(window, piece));
-		if (!status && output)
-			status = output_write(output, piece_memory(window, piece),
-					      piece_bytes(&transfer, piece));
+		if (!status)
+			status = receive(context, piece_memory(window, piece),
+					 piece_bytes(&transfer, piece));
+		progress_advance(piece_bytes(&transfer, piece));
 	}
 	return status;
 }

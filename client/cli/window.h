@@ -2,7 +2,7 @@
 #pragma once
 
 #include "input.h"
-#include "output.h"
+#include "place.h"
 #include "stopwatch.h"
 
 #define WINDOW_MAX_SLOTS 8
@@ -17,12 +17,13 @@ struct window {
 	bool busy[WINDOW_MAX_SLOTS]; /* a copy that uses this slot has not been collected */
 };
 
-/* Sizes and allocates a window whose first three fields are set. */
-int window_allocate(struct window *window, uint64_t largest_array_bytes);
+/* Takes the next whole items of a download. */
+typedef int window_receiver(void *context, const void *items, size_t bytes);
+
+/* Makes a window, whose first three fields are set, fit to move an array of this size. */
+int window_reserve(struct window *window, uint64_t array_bytes);
 
 /* Both leave no job to collect when they succeed. */
-int window_upload(struct window *window, struct input *input, struct griddle_array *array);
-
-/* A NULL output discards the items. */
-int window_download(struct window *window, struct griddle_array *array,
-		    const struct griddle_layout *layout, struct output *output);
+int window_upload(struct window *window, struct input *input, const struct place *place);
+int window_download(struct window *window, const struct place *place, window_receiver *receive,
+		    void *context);

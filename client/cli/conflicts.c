@@ -1,0 +1,157 @@
+/* Refuses command lines whose parts are each well formed but do not go together. */
+#include "command.h"
+#include "name.h"
+#include "report.h"
+
+#define MAX_PATHS (MAX_OPERANDS + 4)
+
+struct rule {
+	enum option_id first, second;
+	uint32_t op; /* the job to which the rule applies, or 0 for all */
+};
+
+static const struct rule exclusions[] = {
+	{OPTION_HEADER, OPTION_NO_HEADER, 0},
+	{OPTION_INCLUDE_INITIAL, OPTION_EXCLUSIVE, 0},
+	{OPTION_INCLUDE_INITIAL, OPTION_SEGMENTS, 0},
+	{OPTION_INCLUDE_INITIAL, OPTION_BY, 0},
+	{OPTION_BY, OPTION_AXIS, 0},
+	{OPTION_BY, OPTION_SEGMENTS, GRIDDLE_SCAN},
+	{OPTION_BY, OPTION_VALUES, 0},
+	{OPTION_BY, OPTION_COLUMN, GRIDDLE_SORT},
+	{OPTION_BY, OPTION_DTYPE, GRIDDLE_SORT},
+};
+
+/* The first needs the second. */
+static const struct rule dependencies[] = {
+	{OPTION_VALUES, OPTION_VALUES_OUT, 0},
+	{OPTION_VALUES_OUT, OPTION_VALUES, 0},
+	{OPTION_RATE, OPTION_PLOT, 0},
+};
+
+static bool rule_applies(const struct rule *rule, const struct arguments *arguments)
+{
+	return (!rule->op || rule->op == arguments->job.op) &&
+	       arguments_have(arguments, rule->first);
+}
+
+static int check_pairs(const struct arguments *arguments)
+{
+	if (arguments_have(arguments, OPTION_SOCKET) && arguments_have(arguments, OPTION_DEVICE))
+		return FAIL_USAGE("--socket and --device both choose a daemon; give one of them");
+	for (const struct rule *rule = exclusions; rule < exclusions + COUNT_OF(exclusions); rule++)
+		if (rule_applies(rule, arguments) && arguments_have(arguments, rule->second))
+			return FAIL_USAGE("--%s and --%s contradict each other",
+					  option_specs[rule->first].name,
+					  option_specs[rule->second].name);
+	for (const struct rule *rule = dependencies; rule < dependencies + COUNT_OF(dependencies);
+	     rule++)
+		if (rule_applies(rule, arguments) && !arguments_have(arguments, rule->second))
+			return FAIL_USAGE("--%s needs --%s", option_specs[rule->first].name,
+					  option_specs[rule->second].name);
+	return 0;
+}
+
+static int check_interval_option(const struct arguments *arguments, enum option_id id, bool needed)
+{
+	static const char *const kinds[] = {"gather", "expand", "scatter", "move"};
+	if (arguments_have(arguments, id) == needed)
+		return 0;
+	return FAIL_USAGE("interval %s %s --%s", kinds[arguments->job.op - GRIDDLE_INTERVAL_GATHER],
+			  needed ? "needs" : "has no use for", option_specs[id].name);
+}
+
+static int check_interval(const struct arguments *arguments)
+{
+	uint32_t op = arguments->job.op;
+	bool move = op == GRIDDLE_INTERVAL_MOVE;
+	int status = check_interval_option(arguments, OPTION_SEGMENTS, true);
+	if (!status)
+		status = check_interval_option(arguments, OPTION_FROM,
+					       move || op == GRIDDLE_INTERVAL_GATHER);
+	if (!status)
+		status = check_interval_option(arguments, OPTION_TO,
+					       move || op == GRIDDLE_INTERVAL_SCATTER);
+	return status;
+}
+
+static int check_job(const struct arguments *arguments)
+{
+	const struct griddle_job *job = &arguments->job;
+	if (arguments->input.iq && job->op != GRIDDLE_SPECTRUM && job->op != GRIDDLE_COPY)
+		return FAIL_USAGE("cu8, ci8 and ci16 are for spectrum and put; %s can read their "
+				  "numbers with --format raw --dtype %s",
+				  arguments->command->name,
+				  griddle_dtype_name(arguments->input.dtype));
+	if (job->op == GRIDDLE_SPECTRUM && arguments->size_count != 1)
+		return FAIL_USAGE("spectrum needs --size with one length, such as --size 1024");
+	if (job->axis_count && arguments->size_count && job->axis_count != arguments->size_count)
+		return FAIL_USAGE("--size needs one length for each of --axes");
+	return arguments->command->lead == LEAD_INTERVAL_KIND ? check_interval(arguments) : 0;
+}
+
+static int check_name(const char *path)
+{
+	struct name name;
+	return is_name(path) ? name_parse(path, &name) : 0;
+}
+
+/* Those that were not given are NULL. */
+static void list_inputs(const struct arguments *arguments, const char *ret_paths[MAX_PATHS])
+{
+	memcpy(ret_paths, arguments->operands, sizeof arguments->operands);
+	ret_paths[MAX_OPERANDS] = arguments->segments_path;
+	ret_paths[MAX_OPERANDS + 1] = arguments->from_path;
+	ret_paths[MAX_OPERANDS + 2] = arguments->to_path;
+	ret_paths[MAX_OPERANDS + 3] = arguments->values_path;
+}
+
+size_t arguments_count_stdin(const struct arguments *arguments)
+{
+	const char *paths[MAX_PATHS];
+	list_inputs(arguments, paths);
+	size_t count = 0;
+	for (size_t i = 0; i < MAX_PATHS; i++)
+		count += paths[i] && strcmp(paths[i], "-") == 0;
+	return count;
+}
+
+static int check_inputs(const struct arguments *arguments)
+{
+	if (arguments_count_stdin(arguments) > 1)
+		return FAIL_USAGE("only one operand can come from standard input");
+
+	const char *paths[MAX_PATHS];
+	list_inputs(arguments, paths);
+	int status = 0;
+	for (size_t i = 0; !status && i < MAX_PATHS; i++)
+		status = check_name(paths[i]);
+	return status;
+}
+
+static int check_outputs(const struct arguments *arguments)
+{
+	const char *path = arguments->output_path;
+	const char *other =
+		arguments->plot_path ? arguments->plot_path : arguments->values_out_path;
+	if (other && strcmp(path, other) == 0)
+		return FAIL_USAGE("two outputs cannot both go to %s",
+				  strcmp(path, "-") == 0 ? "standard output" : path);
+	if (is_name(arguments->plot_path))
+		return FAIL_USAGE("--plot needs a file; for one of that name, write ./%s", other);
+	if (is_name(path) && arguments_have(arguments, OPTION_OUT_FORMAT))
+		return FAIL_USAGE("%s is a resident array, which has no --out-format", path);
+
+	int status = check_name(path);
+	return status ? status : check_name(arguments->values_out_path);
+}
+
+int arguments_check(const struct arguments *arguments)
+{
+	int status = check_pairs(arguments);
+	if (!status)
+		status = check_job(arguments);
+	if (!status)
+		status = check_inputs(arguments);
+	return status ? status : check_outputs(arguments);
+}

@@ -1,0 +1,133 @@
+/* Works out what a job will give, from its options and the layouts of its inputs. */
+#include "number_parse.h"
+#include "run.h"
+
+int describe_job(const struct run *run, const struct griddle_job *job,
+		 struct griddle_layout *ret_layout)
+{
+	struct griddle_error error;
+	if (griddle_describe(job, ret_layout, &error) < 0)
+		return FAIL("%s: %s", run->feeds[0].name, error.message);
+	return 0;
+}
+
+/* A recording's time is its first axis, and flattening it would interleave the channels. */
+static int follow_time(struct run *run)
+{
+	const struct feed *in = &run->feeds[0];
+	const struct arguments *arguments = run->arguments;
+	struct griddle_job *job = &run->job;
+	if (!in->input.is_wav || in->place.layout.ndim < 2 || job->op == GRIDDLE_COPY ||
+	    job->axis_count || arguments->size_count > 1)
+		return 0;
+
+	if (job->op == GRIDDLE_SEARCHSORTED || arguments->segments_path)
+		return FAIL("%s: has several channels; choose one with --column", in->name);
+	job->axis_count = 1;
+	job->axes[0] = 0;
+	return 0;
+}
+
+static int set_initial(struct run *run, uint32_t dtype)
+{
+	const char *text = run->arguments->initial;
+	struct number number;
+	if (!number_scan((struct span){text, text + strlen(text)}, &number))
+		return FAIL_USAGE("--initial takes a number, not '%s'", text);
+	if (number_store(&number, dtype, run->initial) != NUMBER_FITS)
+		return FAIL("--initial %s does not fit the result's type, %s; --out-dtype chooses "
+			    "another",
+			    text, griddle_dtype_name(dtype));
+	run->job.initial =
+		(struct griddle_operand){.data = run->initial, .count = 1, .dtype = dtype};
+	return 0;
+}
+
+/* Where the length is still open, any will do for checking the rest of the job. */
+static void state_interval_length(struct run *run)
+{
+	const struct result *result = &run->results[0];
+	uint64_t length = run->arguments->length;
+	if (!arguments_have(run->arguments, OPTION_LENGTH) && result->name.has_range)
+		length = result->resident.layout.count;
+	run->job.out = (struct griddle_operand){.count = length, .dtype = run->job.in.dtype};
+}
+
+static void state_values_layout(struct run *run)
+{
+	struct place *place = &run->results[1].place;
+	for (size_t i = 0; i < run->feed_count; i++)
+		if (run->feeds[i].operand == &run->job.values)
+			place->layout = run->feeds[i].place.layout;
+	run->job.values_out = place_operand(place);
+}
+
+int describe_results(struct run *run)
+{
+	const struct arguments *arguments = run->arguments;
+	if (arguments->command->lead == LEAD_INTERVAL_KIND)
+		state_interval_length(run);
+	if (arguments->values_path)
+		state_values_layout(run);
+
+	struct griddle_layout *layout = &run->results[0].place.layout;
+	int status = follow_time(run);
+	if (!status)
+		status = describe_job(run, &run->job, layout);
+	if (!status && arguments->initial)
+		status = set_initial(run, layout->dtype);
+	return status ? status : describe_plot(run, layout);
+}
+
+static void describe_transform(const struct run *run, struct plot_description *description)
+{
+	const struct griddle_job *job = &run->job;
+	uint32_t ndim = description->layout.ndim;
+	uint32_t count = job->axis_count ? job->axis_count
+					 : (uint32_t)max_u64(run->arguments->size_count, 1);
+	for (uint32_t i = 0; i < count; i++) {
+		int32_t axis = job->axis_count ? job->axes[i] : (int32_t)i - (int32_t)count;
+		description->axes[i] = (uint32_t)(axis < 0 ? axis + (int32_t)ndim : axis);
+	}
+	description->axis_count = count;
+
+	uint32_t last = description->axes[count - 1];
+	description->length = job->fft_size[count - 1];
+	if (!description->length)
+		description->length = job->op == GRIDDLE_RFFT ? job->in.shape[last]
+							      : description->layout.shape[last];
+}
+
+static void describe_spectrum(const struct griddle_job *job, struct plot_description *description)
+{
+	description->axis_count = 1;
+	description->axes[0] = description->layout.ndim - 1;
+	description->length = job->fft_size[0];
+	description->hop = job->hop;
+	description->average = job->average;
+	description->one_sided = !(job->flags & GRIDDLE_IQ) && job->in.dtype != GRIDDLE_COMPLEX64 &&
+				 job->in.dtype != GRIDDLE_COMPLEX128;
+	description->shifted = job->flags & GRIDDLE_SHIFT;
+	description->decibels = job->flags & GRIDDLE_DECIBELS;
+}
+
+int describe_plot(struct run *run, const struct griddle_layout *layout)
+{
+	const struct feed *in = &run->feeds[0];
+	if (!run->results[0].plot)
+		return 0;
+
+	const char *slash = strrchr(in->name, '/');
+	struct plot_description description = {
+		.op = run->job.op,
+		.layout = *layout,
+		.rate_hz = arguments_have(run->arguments, OPTION_RATE) ? run->arguments->rate_hz
+								       : in->input.sample_rate,
+		.title = slash && !in->resident ? slash + 1 : in->name,
+	};
+	if (run->job.op == GRIDDLE_SPECTRUM)
+		describe_spectrum(&run->job, &description);
+	else
+		describe_transform(run, &description);
+	return plot_begin(run->results[0].plot, &description);
+}

@@ -1,0 +1,41 @@
+/* The parsers of the options' values. Each returns false for a bad value, and prints nothing. */
+#pragma once
+
+#include "command.h"
+
+/* These lists follow the order of their enums. */
+#define INTERVAL_KINDS "gather|expand|scatter|move"
+#define SCAN_OPS "sum|prod|min|max|and|or|xor"
+#define SIDES "left|right"
+#define MODES "raise|wrap|clip"
+#define NORMS "backward|ortho|forward"
+#define WINDOWS "hann|hamming|blackman|none"
+#define OUT_FORMATS "npy|text|raw"
+#define IN_FORMATS "npy|wav|raw|text"
+#define TIMING_STYLES "text|json"
+
+/* The position of `value` in a list such as "raise|wrap|clip". */
+bool parse_choice(const char *choices, const char *value, uint32_t *ret_position);
+
+bool parse_op(const char *value, struct arguments *arguments);
+bool parse_axes(const char *value, struct arguments *arguments);
+bool parse_axis(const char *value, struct arguments *arguments);
+bool parse_side(const char *value, struct arguments *arguments);
+bool parse_length(const char *value, struct arguments *arguments);
+bool parse_hop(const char *value, struct arguments *arguments);
+bool parse_window(const char *value, struct arguments *arguments);
+bool parse_average(const char *value, struct arguments *arguments);
+bool parse_rate(const char *value, struct arguments *arguments);
+bool parse_out_dtype(const char *value, struct arguments *arguments);
+bool parse_mode(const char *value, struct arguments *arguments);
+bool parse_norm(const char *value, struct arguments *arguments);
+bool parse_out_format(const char *value, struct arguments *arguments);
+bool parse_timing(const char *value, struct arguments *arguments);
+bool parse_size(const char *value, struct arguments *arguments);
+bool parse_dtype(const char *value, struct arguments *arguments);
+bool parse_format(const char *value, struct arguments *arguments);
+bool parse_shape(const char *value, struct arguments *arguments);
+bool parse_delimiter(const char *value, struct arguments *arguments);
+bool parse_decimal(const char *value, struct arguments *arguments);
+bool parse_repeat(const char *value, struct arguments *arguments);
+bool parse_device(const char *value, struct arguments *arguments);

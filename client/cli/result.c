@@ -1,0 +1,146 @@
+/* Takes a job's result from the device to its destinations. */
+#include "result.h"
+
+#include "display.h"
+#include "progress.h"
+
+int result_open(struct result *result, const char *path, enum output_format format)
+{
+	if (!path)
+		return 0;
+	result->kind = is_name(path) ? RESULT_RESIDENT : RESULT_FILE;
+	return is_name(path) ? name_parse(path, &result->name)
+			     : output_open(&result->output, path, format);
+}
+
+void result_done(struct result *result)
+{
+	output_done(&result->output);
+	plot_done(result->plot);
+	spool_done(&result->order);
+	place_done(&result->place);
+}
+
+int result_attach(struct result *result, struct griddle_conn *conn, uint32_t flags)
+{
+	const struct name *name = &result->name;
+	if (name->has_range)
+		return name_open(name, conn, &result->resident);
+
+	struct griddle_error error;
+	if (griddle_array_open(conn, name->text, GRIDDLE_NAME_REPLACE | flags,
+			       &result->resident.array, &error) < 0)
+		return FAIL("%s: %s", name->spelling, error.message);
+	return 0;
+}
+
+/* A flat result may fill rows and rows may fill a flat range, but other shapes must agree. */
+static bool shapes_fit(const struct griddle_layout *a, const struct griddle_layout *b)
+{
+	if (a->ndim <= 1 || b->ndim <= 1)
+		return a->count == b->count;
+	return a->ndim == b->ndim && memcmp(a->shape, b->shape, a->ndim * sizeof *a->shape) == 0;
+}
+
+static int check_range(const struct result *result)
+{
+	const struct griddle_layout *range = &result->resident.layout,
+				    *made = &result->place.layout;
+	if (range->dtype == made->dtype && shapes_fit(range, made))
+		return 0;
+	return FAIL("%s: holds %s of shape %s, but the result is %s of shape %s",
+		    result->name.spelling, griddle_dtype_name(range->dtype),
+		    shape_text_of(range).text, griddle_dtype_name(made->dtype),
+		    shape_text_of(made).text);
+}
+
+int result_allocate(struct result *result, struct griddle_conn *conn, bool rehearsed)
+{
+	if (result->kind != RESULT_RESIDENT)
+		return place_allocate(&result->place, conn);
+
+	int status = result->name.has_range ? check_range(result) : 0;
+	result->resident.layout = result->place.layout;
+	return status || !rehearsed ? status : place_allocate_array(&result->place, conn);
+}
+
+const struct place *result_place(const struct result *result, bool last_round)
+{
+	return result->kind == RESULT_RESIDENT && last_round ? &result->resident : &result->place;
+}
+
+uint64_t result_download_bytes(const struct result *result)
+{
+	const struct griddle_layout *layout = &result->place.layout;
+	if (result->kind == RESULT_RESIDENT)
+		return result->plot ? layout->bytes : 0;
+	return layout->bytes > SMALL_OPERAND_BYTES ? layout->bytes : 0;
+}
+
+static int keep_order(struct result *result, const void *items, size_t bytes)
+{
+	struct spool *order = &result->order;
+	int status = spool_reserve(order, result->place.layout.bytes - order->used,
+				   "the order of the rows");
+	if (status)
+		return status;
+	memcpy(order->data + order->used, items, bytes);
+	order->used += bytes;
+	return 0;
+}
+
+int result_take(void *context, const void *items, size_t bytes)
+{
+	struct result *result = context;
+	if (result->plot)
+		plot_add(result->plot, items, bytes);
+	if (result->kind == RESULT_TABLE)
+		return keep_order(result, items, bytes);
+	return result->kind == RESULT_FILE ? output_write(&result->output, items, bytes) : 0;
+}
+
+static int discard(void *context, const void *items, size_t bytes)
+{
+	(void)context, (void)items, (void)bytes;
+	return 0;
+}
+
+static int begin_writing(struct result *result)
+{
+	if (result->kind != RESULT_FILE && result->kind != RESULT_TABLE)
+		return 0;
+	progress_yield_to(result->output.sink.fd);
+	return result->kind == RESULT_FILE ? output_begin(&result->output, &result->place.layout)
+					   : 0;
+}
+
+int result_deliver(struct result *result, struct window *window, bool last_round)
+{
+	const struct place *place = result_place(result, last_round);
+	window_receiver *receive = last_round ? result_take : discard;
+	int status = last_round ? begin_writing(result) : 0;
+	if (status)
+		return status;
+	if (place->memory)
+		return receive(result, place->memory, place->layout.bytes);
+	if (!result_download_bytes(result))
+		return 0;
+
+	status = window_download(window, place, receive, result);
+	stopwatch_stop(window->stopwatch);
+	return status;
+}
+
+int result_commit(struct result *result)
+{
+	progress_phase("writing", 0);
+	int status = 0;
+	if (result->kind == RESULT_TABLE)
+		status = table_write(result->table, (const int64_t *)result->order.data,
+				     &result->output);
+	if (!status && (result->kind == RESULT_FILE || result->kind == RESULT_TABLE))
+		status = output_commit(&result->output);
+	if (!status && result->plot)
+		status = plot_commit(result->plot);
+	return status;
+}

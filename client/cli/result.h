@@ -1,0 +1,53 @@
+/* Where a job's result goes: to a file, a resident array or a table's order, and to a plot. */
+#pragma once
+
+#include "name.h"
+#include "plot.h"
+#include "table.h"
+#include "window.h"
+
+enum result_kind {
+	RESULT_UNKEPT, /* only drawn */
+	RESULT_FILE,
+	RESULT_TABLE, /* the order in which the rows of `table` go to the file */
+	RESULT_RESIDENT
+};
+
+struct result {
+	enum result_kind kind;
+	struct output output;
+	struct plot *plot;
+	const struct table *table;
+	struct spool order; /* of the table's rows */
+	struct name name;
+	struct place resident;
+	/* Where the job writes, except in the round that writes `resident`. The layout is the
+	 * result's either way. */
+	struct place place;
+};
+
+/* A NULL path keeps nothing. Call result_done whether or not this succeeds. */
+int result_open(struct result *result, const char *path, enum output_format format);
+
+/* Accepts a zeroed result. Discards files that were not committed. */
+void result_done(struct result *result);
+
+/* Gets hold of a resident result's array. `flags` may be GRIDDLE_NAME_PUBLIC. */
+int result_attach(struct result *result, struct griddle_conn *conn, uint32_t flags);
+
+/* Makes room for a result whose layout is set. `rehearsed` says that there are rounds before the
+ * last, which must leave a resident array alone. */
+int result_allocate(struct result *result, struct griddle_conn *conn, bool rehearsed);
+
+const struct place *result_place(const struct result *result, bool last_round);
+
+/* How many bytes result_deliver passes through the window. */
+uint64_t result_download_bytes(const struct result *result);
+
+/* Fetches a round's result, and writes it out if the round is the last. */
+int result_deliver(struct result *result, struct window *window, bool last_round);
+
+/* Writes and draws the next whole items. A window_receiver, whose context is the result. */
+int result_take(void *context, const void *items, size_t bytes);
+
+int result_commit(struct result *result);

@@ -1,0 +1,75 @@
+/* One run of a job command, which job.c leads and the files named below have a part in. */
+#pragma once
+
+#include "command.h"
+#include "result.h"
+
+/* The keys, and their segments. No other job has as many inputs. */
+#define MAX_FEEDS (MAX_KEYS + 1)
+
+/* An input of the job. */
+struct feed {
+	const char *name; /* for messages */
+	bool resident;    /* it is on the device already, and `input` is unused */
+	struct input input;
+	struct place place;
+	struct griddle_operand *operand; /* in the run's job */
+};
+
+struct run {
+	const struct arguments *arguments;
+	struct griddle_job job;
+	struct griddle_key more_keys[GRIDDLE_MAX_MORE_KEYS];
+	double initial[2]; /* one item of any dtype */
+	struct table *table;
+	size_t feed_count;
+	struct feed feeds[MAX_FEEDS]; /* IN is the first */
+	size_t result_count;
+	struct result results[2]; /* OUT, and the values of a sort */
+	struct griddle_conn *conn;
+	struct window window;
+	struct stopwatch stopwatch;
+};
+
+/* ---- job.c ---- */
+
+/* Connects if the run has not yet. Only a daemon that is running can hold a name, so looking one
+ * up starts none. */
+int run_connect(struct run *run, bool may_launch);
+
+/* Runs a job and adds it to the stopwatch. */
+int run_compute(struct run *run, const struct griddle_job *job);
+
+/* ---- feeds.c ---- */
+
+/* Opens every input, and puts its dtype and shape in the job. */
+int feeds_open(struct run *run);
+
+/* ---- describe.c ---- */
+
+/* Checks a job on this run's input, and finds the layout of its result. */
+int describe_job(const struct run *run, const struct griddle_job *job,
+		 struct griddle_layout *ret_layout);
+
+/* Completes the job with what its inputs imply, and sets the layouts of the results. */
+int describe_results(struct run *run);
+
+/* Tells the plot, if there is one, what is coming. */
+int describe_plot(struct run *run, const struct griddle_layout *layout);
+
+/* ---- interval.c ---- */
+
+/* Whether this is an interval job whose result is as long as its loaded inputs turn out to need. */
+bool interval_length_is_open(const struct run *run);
+
+/* Reads those inputs, and gives the job's output that length. */
+int interval_find_length(struct run *run);
+
+/* ---- live.c ---- */
+
+/* Whether the command line lets IN pass through a stream, and then whether the opened IN should. */
+bool live_is_possible(const struct arguments *arguments);
+bool live_is_chosen(const struct run *run);
+
+/* Runs a spectrum piece by piece, and commits its result. */
+int live_run(struct run *run);
