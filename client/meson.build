@@ -3,3 +3,4 @@ install_headers('include/griddle.h')
 
 subdir('lib')
 subdir('cli')
+subdir('completion')
