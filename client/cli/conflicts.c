@@ -54,10 +54,9 @@ static int check_pairs(const struct arguments *arguments)
 
 static int check_interval_option(const struct arguments *arguments, enum option_id id, bool needed)
 {
-	static const char *const kinds[] = {"gather", "expand", "scatter", "move"};
 	if (arguments_have(arguments, id) == needed)
 		return 0;
-	return FAIL_USAGE("interval %s %s --%s", kinds[arguments->job.op - GRIDDLE_INTERVAL_GATHER],
+	return FAIL_USAGE("this kind of interval %s --%s; see 'griddle interval --help'",
 			  needed ? "needs" : "has no use for", option_specs[id].name);
 }
 

@@ -18,7 +18,6 @@ static void restore_actions(void)
 		sigaction(numbers[i], &old_actions[i], NULL);
 }
 
-/* Also breaks a wait that began between the last look at `pending` and the signal. */
 static void on_grace_over(int number)
 {
 	(void)number;

@@ -27,10 +27,17 @@ int run_connect(struct run *run, bool may_launch)
 int run_compute(struct run *run, const struct griddle_job *job)
 {
 	struct griddle_result result = {.size = sizeof result};
-	if (griddle_run(run->conn, job, &result) < 0)
-		return fail_library(&result.error);
-	stopwatch_add_job(&run->stopwatch, &result);
-	return 0;
+	if (griddle_run(run->conn, job, &result) == 0) {
+		stopwatch_add_job(&run->stopwatch, &result);
+		return 0;
+	}
+
+	int status = fail_library(&result.error);
+	const struct result *out = &run->results[0];
+	if (result.error.flags & GRIDDLE_ERROR_UNDEFINED && out->name.has_range &&
+	    job->out.array == out->resident.array)
+		report("%s may have been partly written", out->name.spelling);
+	return status;
 }
 
 /* Someone who asks for a picture does not want its million numbers printed too. */
@@ -99,6 +106,14 @@ static bool only_downloads(const struct run *run)
 	       result_download_bytes(result);
 }
 
+/* A bad index or offset comes to light only as the job runs, and must not spoil a range. Scatter
+ * and move cannot work on a copy, which would undo what others write between their intervals. */
+static bool needs_staging(const struct run *run)
+{
+	const struct arguments *arguments = run->arguments;
+	return run->job.op == GRIDDLE_GATHER || (arguments->segments_path && !arguments->to_path);
+}
+
 static int place_results(struct run *run)
 {
 	if (only_downloads(run)) {
@@ -106,9 +121,11 @@ static int place_results(struct run *run)
 		return 0;
 	}
 	int status = 0;
-	for (size_t i = 0; !status && i < run->result_count; i++)
-		status = result_allocate(&run->results[i], run->conn,
-					 run->arguments->repeat_count > 1);
+	for (size_t i = 0; !status && i < run->result_count; i++) {
+		struct result *result = &run->results[i];
+		result->staged = result->name.has_range && needs_staging(run);
+		status = result_allocate(result, run->conn, run->arguments->repeat_count > 1);
+	}
 	return status;
 }
 

@@ -61,12 +61,15 @@ int result_allocate(struct result *result, struct griddle_conn *conn, bool rehea
 
 	int status = result->name.has_range ? check_range(result) : 0;
 	result->resident.layout = result->place.layout;
-	return status || !rehearsed ? status : place_allocate_array(&result->place, conn);
+	if (status || !(rehearsed || result->staged))
+		return status;
+	return place_allocate_array(&result->place, conn);
 }
 
 const struct place *result_place(const struct result *result, bool last_round)
 {
-	return result->kind == RESULT_RESIDENT && last_round ? &result->resident : &result->place;
+	bool direct = result->kind == RESULT_RESIDENT && last_round && !result->staged;
+	return direct ? &result->resident : &result->place;
 }
 
 uint64_t result_download_bytes(const struct result *result)
@@ -105,8 +108,27 @@ static int discard(void *context, const void *items, size_t bytes)
 	return 0;
 }
 
-static int begin_writing(struct result *result)
+static int copy_to_range(const struct result *result, const struct window *window)
 {
+	const struct griddle_job copy = {
+		.size = sizeof copy,
+		.op = GRIDDLE_COPY,
+		.flags = window->flags,
+		.in = place_operand(&result->place),
+		.out = place_operand(&result->resident),
+	};
+	struct griddle_result copied = {.size = sizeof copied};
+	if (griddle_run(window->conn, &copy, &copied) < 0)
+		return fail_library(&copied.error);
+	stopwatch_add_transfer(window->stopwatch, &copied);
+	stopwatch_stop(window->stopwatch);
+	return 0;
+}
+
+static int begin_writing(struct result *result, const struct window *window)
+{
+	if (result->staged)
+		return copy_to_range(result, window);
 	if (result->kind != RESULT_FILE && result->kind != RESULT_TABLE)
 		return 0;
 	progress_yield_to(result->output.sink.fd);
@@ -118,7 +140,7 @@ int result_deliver(struct result *result, struct window *window, bool last_round
 {
 	const struct place *place = result_place(result, last_round);
 	window_receiver *receive = last_round ? result_take : discard;
-	int status = last_round ? begin_writing(result) : 0;
+	int status = last_round ? begin_writing(result, window) : 0;
 	if (status)
 		return status;
 	if (place->memory)

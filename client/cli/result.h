@@ -21,7 +21,8 @@ struct result {
 	struct spool order; /* of the table's rows */
 	struct name name;
 	struct place resident;
-	/* Where the job writes, except in the round that writes `resident`. The layout is the
+	bool staged; /* the job never writes `resident`, and result_deliver copies to it */
+	/* Where the job writes, except in a round that writes `resident`. The layout is the
 	 * result's either way. */
 	struct place place;
 };
