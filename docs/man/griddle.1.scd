@@ -6,10 +6,18 @@ griddle - run scan, sort, gather and FFT jobs on a warm GPU
 
 # SYNOPSIS
 
-*griddle scan* [_IN_] [*--op* sum] [*--exclusive*] [*--out-dtype* _T_]++
-*griddle sort*|*argsort* [_IN_] [*--descending*]++
-*griddle gather* [_IN_] _INDICES_ [*--mode* raise|wrap|clip]++
-*griddle fft*|*ifft*|*rfft*|*irfft* [_IN_] [*--size* _N_] [*--norm* backward|ortho|forward]++
+*griddle scan*|*sort* [_IN_] [_OPTION_...]++
+*griddle sort* [_TABLE_] *--by* _COLUMN_[:desc],...++
+*griddle argsort* [_IN_...] [_OPTION_...]++
+*griddle searchsorted* [_SORTED_] _VALUES_ [*--side* left|right]++
+*griddle gather* [_IN_] _INDICES_ [*--axis* _N_] [*--mode* raise|wrap|clip]++
+*griddle interval* gather|expand|scatter|move [_IN_] *--segments* _FILE_ [_OPTION_...]++
+*griddle fft*|*ifft*|*rfft*|*irfft* [_IN_] [_OPTION_...]++
+*griddle spectrum* [_IN_] *--size* _N_ [_OPTION_...]++
+*griddle put* _NAME_ [_IN_] [*--public*]++
+*griddle get* _NAME_ [*-o* _OUT_]++
+*griddle ls* [*--all*]++
+*griddle rm* _NAME_ [*--user* _USER_]++
 *griddle status* [*--json*]++
 *griddle stop*++
 *griddle* [_COMMAND_] *--help*++
@@ -21,61 +29,235 @@ griddle - run scan, sort, gather and FFT jobs on a warm GPU
 writes the result. The daemon keeps a CUDA context ready, so a command does not
 pay for starting one. Results have NumPy's values, dtypes and shapes.
 
-An operand *-*, or a missing _IN_, is standard input. Options may come before or
-after operands, are spelled in full, and end at *--*. Names that begin with *@*
-are reserved; write *./@name* for such a file.
+Any input or output may be a file, *-* for standard input or output, or *@*_NAME_
+for an array that stays on the device. A missing _IN_ is standard input. Options
+may come before or after operands, are spelled in full, and end at *--*.
 
-# COMMANDS
+Axes count from 0, or from the end if negative. _Segments_ are CSR offsets: one
+more than there are segments, from 0 to the item count, never decreasing.
 
-*scan*
-	Running totals of the flattened input, as numpy.cumsum. Booleans and
-	small integers widen to 64 bits, unless *--out-dtype* names the input's
-	own dtype. With *--exclusive*, each total leaves out its own item, so
-	the first is 0. The only *--op* is sum.
+# JOBS
 
-*sort*
-	Sorts along the last axis, stably. NaN comes last, with *--descending*
-	too, and -0.0 ties with 0.0. Complex numbers are refused.
+## scan
 
-*argsort*
-	The int64 positions, from 0, of the items in that order.
+Running totals, as numpy.cumsum and its relatives give them.
 
-*gather*
-	The items of the flattened input at _INDICES_, in the shape of
-	_INDICES_, as numpy.take. With *--mode raise*, the default, a negative
-	index counts from the end and one out of range fails the job, naming its
-	position. *wrap* takes indices modulo the length, and *clip* moves them
-	to the nearest end.
+*--op* sum|prod|min|max|and|or|xor
+	The operator, by default sum. NaN propagates.
 
-*fft*, *ifft*, *rfft*, *irfft*
-	The transforms of numpy.fft, along the last axis, at any length.
-	*--size* crops or pads to a transform of length _N_; *irfft* needs it to
-	give an odd length. *--norm* says which direction is divided by the
-	length: *backward*, the default; *forward*; or with *ortho* both, by its
-	square root.
+*--exclusive*
+	Each total leaves out its own item.
 
-*status*
-	The daemon's backend, load, memory and limits, an entry a line. *--json*
-	prints them as one flat object.
+*--reverse*
+	Run from the end.
+
+*--initial* _X_
+	Start from _X_, which must fit the result's dtype.
+
+*--include-initial*
+	Give the starting value too, so that _n_ lengths become _n_+1 offsets.
+	Not with *--exclusive*, *--segments* or *--by*.
+
+*--out-dtype* _T_
+	Compute in _T_. Otherwise booleans and small integers widen to 64 bits
+	for sum and prod.
+
+*--axis* _N_
+	Run along this axis. Otherwise the input is flattened.
+
+*--segments* _FILE_
+	Start anew with each segment.
+
+*--by* _COLUMN_
+	_IN_ is a text table: scan its *--column*, and start anew wherever
+	_COLUMN_, which may hold text, differs from the row before. To total
+	groups whose rows lie apart, *sort --by* first.
+
+## sort, argsort
+
+*sort* gives the items in order, and *argsort* their int64 positions, from 0. Both
+are stable. NaN comes last in either direction, and -0.0 ties with 0.0. Complex
+keys are refused. *argsort* takes up to eight keys of one shape; each orders the
+items that those before it leave tied.
+
+*--descending*
+	Largest first, for every key.
+
+*--axis* _N_
+	Sort along this axis, by default the last.
+
+*--segments* _FILE_
+	Sort within each segment. Positions still count from the array's start.
+
+*--values* _FILE_, *--values-out* _FILE_
+	For *sort*: items of any dtype, in the shape of _IN_, that follow their
+	keys, and where they go. That output's name alone decides its format.
+
+*--by* _COLUMN_[:desc|:asc],...
+	For *sort*: order the rows of a text table by up to eight columns, each a
+	name or a number from 1. Text is ordered by its bytes, and empty cells
+	come last. The header and each row are written as they were.
+
+## searchsorted
+
+The int64 position at which each of _VALUES_ would keep the one-dimensional
+_SORTED_ in order. Text _VALUES_ are read in the dtype of _SORTED_.
+
+*--side* left|right
+	Before equal items, the default, or after them.
+
+## gather
+
+The items at _INDICES_, as numpy.take.
+
+*--axis* _N_
+	Pick along this axis. Otherwise the input is flattened.
+
+*--mode* raise|wrap|clip
+	With *raise*, the default, a negative index counts from the end and one
+	out of range fails the job, naming its position. *wrap* takes indices
+	modulo the length, and *clip* moves them to the nearest end.
+
+## interval
+
+Copies whole segments. For item _i_ of segment _s_, with r = i - segments[s]:
+
+```
+gather    out[i] = in[from[s] + r]
+expand    out[i] = in[s]
+scatter   out[to[s] + r] = in[i]
+move      out[to[s] + r] = in[from[s] + r]
+```
+
+Where nothing is written a new result is zero, and a range of a resident array
+keeps its values. Where destinations overlap, one of the values wins.
+
+*--segments* _FILE_, *--from* _FILE_, *--to* _FILE_
+	Those that the formula names are required.
+
+*--length* _N_
+	The result's length. By default it is that of the range given to *-o*,
+	or else ends with the last item written. For gather and expand it can
+	only be the last offset.
+
+## fft, ifft, rfft, irfft
+
+The transforms of numpy.fft.fftn and its relatives, at any length.
+
+*--axes* _A_,_B_
+	One to three axes. The default is the last, or as many of the last as
+	*--size* has lengths. *rfft* halves the last one named.
+
+*--size* _N_,_M_
+	Crop or pad to these lengths. *irfft* needs it to give an odd length.
+
+*--norm* backward|ortho|forward
+	Which direction is divided by the length: *backward*, the default;
+	*forward*; or with *ortho* both, by its square root.
+
+*--plot* _FILE_
+	Draw the result to a .png or .svg file, with labelled axes. The numbers
+	are then written only if *-o* or *--out-format* asks for them.
+
+*--rate* _HZ_
+	Samples a second, for the plot's axes. The default is a WAV's own rate.
+
+## spectrum
+
+Cuts samples into frames and gives abs(fft(frame \* window)) squared, a frame a
+row, one-sided for real samples and not scaled further. Samples after the last
+whole frame are dropped. The result is float32 for float32, complex64 and radio
+samples, and otherwise float64. *--plot* and *--rate* are as above.
+
+*--size* _N_
+	Samples in each frame.
+
+*--hop* _N_
+	Samples from one frame to the next, by default the size.
+
+*--window* hann|hamming|blackman|none
+	The periodic window, by default hann.
+
+*--average*[=_N_]
+	Give the mean of all frames, or of every _N_; an incomplete last group
+	is dropped.
+
+*--shift*
+	Put frequency 0 in the middle. For complex and radio samples.
+
+*--db*
+	Give 10 log10 of the power.
+
+*--axis* _N_
+	The axis of time, by default the last. The result has the other axes,
+	then frames, then bins.
+
+A one-dimensional pipe or large file passes through the device in pieces, so it
+may be of any length, and rows come out as their samples arrive. *--axis*,
+*--repeat* or a resident output makes the command read all of it first.
+
+SIGINT, SIGTERM or SIGHUP ends a spectrum of a pipe after the piece in hand, and
+keeps the finished rows, or the mean so far, and their plot. So does bad data in
+a pipe of unstated length, with exit status 1.
+
+# RESIDENT ARRAYS
+
+A named array stays on the device until it is removed or the daemon ends, and
+keeps the daemon from exiting when idle. A name belongs to its user, and has 1
+to 255 letters, digits and *.\_-*. Write *./@name* for a file.
+
+*@*_NAME_
+	The whole array. As an output it is replaced in one step when the job
+	succeeds, by a private array of the result's dtype and shape.
+
+*@*_NAME_[_START_:_STOP_]
+	A range along the first axis, without _STOP_. Either bound may be left out
+	or count from the end, and one outside the array is refused. As an output
+	it must have the result's dtype and shape, and is exactly an input or
+	overlaps none. A gather, and a job with segments other than scatter and
+	move, writes a copy first, so that a bad index or offset changes nothing.
+	Quote the brackets from the shell.
+
+*@*_USER_/_NAME_
+	Another user's public array, to read. _USER_ is a name or a number.
+
+These commands take any of those forms, with or without the *@*:
+
+*put* _NAME_ [_IN_] [*--public*]
+	Uploads _IN_. *--public* lets other users read it. While it runs, an
+	array over 64 KiB takes twice its size on the device. Only the dtype and
+	shape are kept, so a WAV of several channels needs *--axis 0* from then
+	on, and radio samples need their *--dtype* again.
+
+*get* _NAME_
+	Downloads an array.
+
+*ls* [*--all*]
+	Lists name, dtype, shape and size, an array a line. *--all* adds other
+	users' public arrays, and for root every array.
+
+*rm* _NAME_ [*--user* _USER_]
+	Removes a whole array. Only root may remove another user's.
+
+# THE DAEMON
+
+*status* [*--json*]
+	The daemon's backend, load, memory and limits, an entry a line, or as one
+	flat JSON object.
 
 *stop*
 	Asks the daemon to finish the jobs it has accepted and exit, and waits
 	until it has. Only root and the daemon's own user may.
 
-# OPTIONS
+# COMMON OPTIONS
 
-*status* and *stop* take only the last two of these.
+*ls*, *rm*, *status* and *stop* take only the last three of these.
 
 *-o*, *--output* _OUT_
-	Write to _OUT_ rather than standard output. See *OUTPUT*.
+	Write to _OUT_ rather than standard output.
 
 *--out-format* npy|text|raw
-	The output's format, whatever its name.
-
-*--dtype* _T_
-	Read a text _IN_ as _T_: bool, int8, int16, int32, int64, uint8, uint16,
-	uint32, uint64, float32, float64, complex64 or complex128. A .npy file
-	must already have this dtype. Text _INDICES_ are always int64.
+	The format of _OUT_, whatever its name.
 
 *--timing*[=json]
 	Print a line on standard error that says where the time went. See
@@ -95,68 +277,53 @@ are reserved; write *./@name* for such a file.
 *--device* _N_
 	Use the daemon of GPU _N_, by default 0, when no socket is named.
 
+*-h*, *--help*
+	Show a command's options and examples.
+
 # INPUT
 
-The format is known by content, not by name.
+An input is a .npy or WAV file, known by its content, raw binary, or text.
+_docs/formats.md_ has the rules for each. A WAV is frames by channels, and jobs
+run along its time. A text table needs *--column*, *--by* or an axis, except for
+*put*. Text indices and offsets are int64.
 
-## NumPy files
+These options apply to _IN_, to _SORTED_ and to each key of *argsort*. To use them
+on another input, *put* it first.
 
-Versions 1.0 to 3.0 of .npy are read, in either byte order and in C or Fortran
-order, with up to 32 dimensions and any dtype listed under *--dtype*. Object,
-structured, string, date, float16 and extended-precision arrays are refused, as
-are .npz archives. As with numpy.load, bytes after the array are ignored.
+*--format* npy|wav|raw|text
+	The format, whatever the content. raw needs *--dtype*.
 
-The items pass through at most 4 MiB of memory, whatever the file's size. Only a
-file in Fortran order, or a pipe under *--repeat*, is held whole.
+*--dtype* _T_
+	Read text or raw data as bool, int8, int16, int32, int64, uint8, uint16,
+	uint32, uint64, float32, float64, complex64 or complex128. It converts
+	nothing else. For *spectrum* and *put*, cu8, ci8 and ci16 are raw I, Q
+	pairs as radios write them; cu8 is centred on 127.5.
 
-## Text
+*--shape* _A_,_B_
+	The shape of raw data.
 
-Text is one column: a number on each line, in ASCII or UTF-8. It is held in
-memory as numbers.
+*--column* _NAME_|_N_
+	One column of a table or channel of a WAV, counting from 1.
 
-- The column is int64 if every cell is an integer, complex128 if any is complex,
-  and otherwise float64. An integer beyond int64 is refused unless *--dtype*
-  says how to read it.
-- Numbers look like *12*, *-1.5e3*, *nan*, *inf*, *2j*, *1.5-2j* or *(1.5-2j)*,
-  in every locale, and may stand in double quotes. After the first number, the
-  empty cell *""* is NaN.
-- Blank lines, surrounding spaces and a byte-order mark are ignored. Lines end
-  with LF, CRLF or CR.
-- *#* begins a comment at the start of a line or after a space.
-- One line before the numbers may be a header, if it begins with a letter or an
-  underscore. If a number stands in it, as in *about 12*, a message says that
-  the line was taken for a header.
-
-Anything else is refused with its line number: several columns, decimal commas,
-thousands separators, a value that does not fit the dtype, and stand-ins such as
-*NA* or *#DIV/0!*, which are never taken for a header or a comment.
+*--delimiter* _C_, *--decimal* point|comma, *--header*, *--no-header*
+	How a text table is written, where its content leaves that open.
 
 # OUTPUT
 
-Without *--out-format*, the name of _OUT_ decides, and another extension than
-these is a usage error.
-
-[[ *Name*
-:[ *Format*
-|  .npy
-:  As numpy.save writes it
-|  .raw, .bin
-:  The items alone, little-endian, in C order
-|  .txt, no extension, standard output
-:  Text, with spaces between the items of a row
-|  .csv, .tsv
-:  Text, with commas or tabs between them
-
-Text has a row a line, or for one dimension an item a line. A float gets the
-fewest digits that read back as the same value in its dtype, and keeps a *.0* or
-an exponent. Complex numbers look like *1.5-2.0j*, and booleans are 0 and 1.
+Without *--out-format* the name of _OUT_ decides: .npy; .raw or .bin for the items
+alone; and .txt, .csv, .tsv, no extension or standard output for text, a row a
+line, which reads back exactly.
 
 A file is written beside its target and takes its place when complete. So a
 command that fails or is interrupted leaves an existing file as it was, and
-_OUT_ may be an input. The folder must be writable. The file's mode is kept and
-symbolic links are followed, but other hard links keep the old contents. The
-file is not synced to disk. Devices, FIFOs and */dev/stdout* are written
-directly.
+_OUT_ may be an input. Devices, FIFOs and */dev/stdout* are written directly.
+
+Ctrl-C cancels a job that has not started on the device. One that has runs to
+its end there: its result is discarded, unless it goes to a resident array,
+which then gets all of it.
+
+If standard error is a terminal, work that takes over a second shows its
+progress there, until results begin to go to a terminal or a pipe.
 
 # TIMING
 
@@ -189,7 +356,8 @@ as _key_=_value_, with a unit on each time instead of the suffix \_ns.
 
 An operand over 64 KiB moves in pieces while its file is read or written. Then
 *h2d_ns* to *device_ns* are sums over the job and the pieces, and *wall_ns* and
-*total_ns* include that reading and writing.
+*total_ns* include that reading and writing. A spectrum in pieces has one line
+of sums. Resident operands are not copied, and add nothing to *h2d_ns* or *d2h_ns*.
 
 # FINDING THE DAEMON
 
@@ -200,8 +368,8 @@ If no socket was named and there is neither daemon, a job starts one for the
 user and says so on standard error. It runs *griddled* from the folder that
 holds *griddle*, or else from *$PATH*. That daemon exits after 10 idle minutes.
 If it cannot use a GPU it runs on the CPU, and the command says why. Commands
-that start at the same moment share one daemon. *status* and *stop* never start
-one.
+that start at the same moment share one daemon. Only *put* and jobs on files
+start one: the other commands need a daemon that is running.
 
 # FILES
 
@@ -237,11 +405,25 @@ $ seq 3 | griddle scan
 6
 ```
 
-Order one array by another:
+Order a table by a text column, and within that by a number, largest first:
 
 ```
-$ griddle argsort keys.npy -o order.npy
-$ griddle gather values.npy order.npy -o ranked.npy
+$ griddle sort sales.csv --by region,amount:desc -o sorted.csv
+```
+
+Move data up once and down once, whatever runs in between:
+
+```
+$ griddle put big x.npy
+$ griddle argsort @big -o @order
+$ griddle gather @big @order -o y.npy
+```
+
+Record a radio's waterfall until Ctrl-C:
+
+```
+$ rtl_sdr - | griddle spectrum --dtype cu8 --size 1024 --average=100 \\
+      --shift --db -o waterfall.npy
 ```
 
 Pipe binary data, which is faster than text and keeps the dtype and shape:
@@ -252,4 +434,5 @@ $ griddle fft frames.npy --out-format npy | griddle ifft -o back.npy
 
 # SEE ALSO
 
-*griddled*(8), *libgriddle*(3)
+*griddled*(8), *libgriddle*(3), and in the source tree _docs/formats.md_,
+_docs/operations.md_ and _docs/recipes.md_
