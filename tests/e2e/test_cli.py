@@ -14,6 +14,7 @@ from test_cli_support import (
     SLOT_BYTES,
     TIMEOUT_S,
     Cli,
+    assert_close,
     assert_same,
     npy_bytes,
     random_array,
@@ -33,12 +34,6 @@ EDGE_COUNTS = [0, 1] + [
 @pytest.fixture
 def cli(tree, daemon, tmp_path):
     return Cli(tree, daemon.socket, tmp_path)
-
-
-def assert_close(actual, expected):
-    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-    tolerance = 200 * np.finfo(expected.dtype).eps * np.abs(expected).max()
-    np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance)
 
 
 def npy_header(dtype, count):

@@ -2,8 +2,10 @@
 
 import io
 import os
+import signal
 import subprocess
 import time
+import wave
 
 import numpy as np
 
@@ -72,6 +74,28 @@ class Cli:
         path.write_bytes(data.encode() if isinstance(data, str) else data)
         return path
 
+    def shell(self, script):
+        """The standard output of a script that calls `griddle`."""
+        env = {**self.env, "PATH": f"{self.program.parent}{os.pathsep}{self.env['PATH']}"}
+        words = ["bash", "-e", "-o", "pipefail", "-c", script]
+        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
+        done = subprocess.run(
+            words, cwd=self.folder, env=env, timeout=TIMEOUT_S, check=False, **options
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def names(self):
+        return [line.split()[0] for line in self.text("ls").splitlines()]
+
+    def remove_names(self):
+        """Other tests expect a shared daemon to hold nothing."""
+        for name in self.names():
+            self.output("rm", name)
+
+    def load(self, name):
+        return np.load(self.folder / name)
+
     def files(self):
         return sorted(os.listdir(self.folder))
 
@@ -107,3 +131,32 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.005)
+
+
+def assert_close(actual, expected):
+    """The same dtype and shape, and values within rounding of the largest."""
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    tolerance = 200 * np.finfo(expected.dtype).eps * np.abs(expected).max(initial=0)
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance)
+
+
+def wav_bytes(samples, rate=8000):
+    """16-bit samples, as frames or as frames by channels."""
+    file = io.BytesIO()
+    with wave.open(file, "wb") as writer:
+        writer.setparams((samples[0].size, 2, rate, 0, "NONE", ""))
+        writer.writeframes(samples.astype("<i2").tobytes())
+    return file.getvalue()
+
+
+def power_spectrum(samples, size, hop=None, window="hann"):
+    """Frame by frame along the last axis, in double precision."""
+    windows = {"hann": np.hanning, "hamming": np.hamming, "blackman": np.blackman, "none": np.ones}
+    frames = np.lib.stride_tricks.sliding_window_view(samples, size, -1)[..., :: hop or size, :]
+    transform = np.fft.fft if np.iscomplexobj(samples) else np.fft.rfft
+    return np.abs(transform(frames * windows[window](size + 1)[:-1])) ** 2
+
+
+def allow_interrupt():
+    """For preexec_fn: a test run in the background would pass on an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
