@@ -9,7 +9,7 @@ cuda_home=/usr/local/cuda
 
 # Debian packages. "a|b" is one package that releases name differently, the newer name first.
 build_packages=(build-essential meson ninja-build pkg-config scdoc
-	libuv1-dev 'libmsgpack-c-dev|libmsgpack-dev' libsystemd-dev libfftw3-dev)
+	libuv1-dev 'libmsgpack-c-dev|libmsgpack-dev' libsystemd-dev libfftw3-dev libsndfile1-dev)
 # Plots need cairo and a font.
 build_packages+=(libcairo2-dev fonts-dejavu-core)
 # systemd brings systemd-socket-activate, which the tests of socket activation use.

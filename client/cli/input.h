@@ -1,6 +1,7 @@
 /* An input array, whatever its format: a layout, then items in C order and native byte order. */
 #pragma once
 
+#include "binary.h"
 #include "input_options.h"
 #include "source.h"
 #include "spool.h"
@@ -17,18 +18,18 @@ struct input {
 	bool ended; /* input_read_some has given the last item */
 
 	/* The rest is private. */
-	bool big_endian;
-	bool fortran_order;
-	uint64_t data_offset; /* of the first item in the source */
-	uint64_t done_bytes;  /* given out by input_read */
-	/* Items pass straight from the source to the reader, unless they had to be parsed, are
-	 * out of order, or cannot be fetched again. Then all of them are held here. */
-	bool holds_items;
+	uint64_t done_bytes; /* given out so far */
+	struct binary binary;
+	struct text *text; /* while text is streamed */
+	bool holds_items;  /* all are in `items`, having been parsed */
 	struct spool items;
 };
 
 /* Reads as much as it takes to know the layout. Call input_done whether or not this succeeds. */
 int input_open(struct input *input, const char *path, const struct input_options *options);
+
+/* Refuses a source that does not begin as text does. */
+int input_expect_text(struct source *source, const struct input_options *options);
 
 /* Accepts a zeroed input. */
 void input_done(struct input *input);
@@ -38,7 +39,8 @@ int input_read(struct input *input, void *items, size_t bytes);
 
 /* Fetches what has arrived of any input, up to `capacity_bytes`, waiting only if that is nothing.
  * It gives whole items, whole pairs of IQ and whole frames of a WAV, and needs room for one.
- * *ret_bytes is 0 only if input->ended is set or a signal handler ran during the wait. */
+ * *ret_bytes is 0 only if input->ended is set, a signal handler ran, or nothing came for a fifth
+ * of a second. */
 int input_read_some(struct input *input, void *items, size_t capacity_bytes, size_t *ret_bytes);
 
 /* Goes back to the first item. */

@@ -7,6 +7,11 @@ cli_sources += files('catalog.c', 'conflicts.c', 'describe.c', 'feeds.c', 'inter
                      'interval.c', 'live.c', 'name.c', 'option_values.c', 'place.c', 'progress.c',
                      'result.c')
 
+cli_sources += files('binary.c', 'cell.c', 'dialect.c', 'encoding.c', 'fortran.c', 'header.c',
+                     'power.c', 'rank.c', 'record.c', 'rows.c', 'sample.c', 'table.c', 'wav.c')
+# libsndfile is loaded when a WAV file is met.
+cc.has_header('sndfile.h', required: true)
+
 cli_sources += files('plot.c', 'plot_axis.c', 'plot_figure.c', 'plot_grid.c', 'plot_libs.c',
                      'plot_png.c', 'plot_svg.c')
 # Only its headers: the library is loaded when a plot is asked for.

@@ -65,6 +65,18 @@ int output_begin(struct output *output, const struct griddle_layout *layout)
 	return sink_write(&output->sink, header, npy_format_header(layout, header));
 }
 
+int output_begin_rows(struct output *output, const struct griddle_layout *layout)
+{
+	if (output->format == OUTPUT_NPY && !sink_mark_start(&output->sink))
+		return FAIL_USAGE("a .npy file begins with its length, which is not known yet, so "
+				  "it cannot go to %s; give -o FILE, or --out-format raw or text",
+				  output->sink.name);
+	output->growing = true;
+	output->layout = *layout;
+	output->layout.shape[0] = output->layout.count = output->layout.bytes = 0;
+	return output_begin(output, &output->layout);
+}
+
 static int write_text(struct output *output, const char *items, size_t bytes)
 {
 	size_t item_bytes = griddle_dtype_bytes(output->dtype);
@@ -90,14 +102,30 @@ static int write_text(struct output *output, const char *items, size_t bytes)
 
 int output_write(struct output *output, const void *items, size_t bytes)
 {
+	output->layout.bytes += bytes;
 	if (output->format == OUTPUT_TEXT)
 		return write_text(output, items, bytes);
 	return sink_write(&output->sink, items, bytes);
 }
 
+/* The header has room for any first length, so it keeps its size. */
+static int correct_npy_header(struct output *output)
+{
+	struct griddle_layout *layout = &output->layout;
+	uint64_t row_bytes = griddle_dtype_bytes(layout->dtype);
+	for (uint32_t axis = 1; axis < layout->ndim; axis++)
+		row_bytes *= layout->shape[axis];
+	layout->shape[0] = layout->bytes / max_u64(row_bytes, 1);
+
+	char header[NPY_WRITTEN_HEADER_BYTES];
+	return sink_rewrite_start(&output->sink, header, npy_format_header(layout, header));
+}
+
 int output_commit(struct output *output)
 {
-	return sink_commit(&output->sink);
+	int status =
+		output->growing && output->format == OUTPUT_NPY ? correct_npy_header(output) : 0;
+	return status ? status : sink_commit(&output->sink);
 }
 
 void output_done(struct output *output)

@@ -15,6 +15,9 @@ struct output {
 	struct sink sink;
 	enum output_format format;
 	uint32_t dtype;
+	/* After output_begin_rows: */
+	bool growing;
+	struct griddle_layout layout; /* `bytes` counts what has been written */
 	/* For text: */
 	char separator;
 	uint64_t row_count; /* items on each line */

@@ -7,69 +7,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-typedef unsigned __int128 uint128;
-
-#define MIN_POWER (-292)
-#define MAX_POWER 324
-
-/* 5^MAX_POWER has 753 bits, and 2^1023 / 5^-MIN_POWER keeps more than 128. */
-#define LIMB_COUNT 32
-#define LIMB_BITS 32
-
-static void multiply_by_five(uint32_t limbs[LIMB_COUNT])
-{
-	uint64_t carry = 0;
-	for (int i = 0; i < LIMB_COUNT; i++) {
-		carry += (uint64_t)limbs[i] * 5;
-		limbs[i] = (uint32_t)carry;
-		carry >>= LIMB_BITS;
-	}
-}
-
-static void divide_by_five(uint32_t limbs[LIMB_COUNT])
-{
-	uint64_t rest = 0;
-	for (int i = LIMB_COUNT - 1; i >= 0; i--) {
-		rest = rest << LIMB_BITS | limbs[i];
-		limbs[i] = (uint32_t)(rest / 5);
-		rest %= 5;
-	}
-}
-
-/* The leading 128 bits of 10^power, rounded up. They are also those of 5^power. */
-static uint128 compute_power_of_ten(int power)
-{
-	uint32_t limbs[LIMB_COUNT] = {0};
-	if (power >= 0)
-		limbs[0] = 1;
-	else
-		limbs[LIMB_COUNT - 1] = 1U << (LIMB_BITS - 1);
-	for (int i = 0; i < power; i++)
-		multiply_by_five(limbs);
-	for (int i = 0; i > power; i--)
-		divide_by_five(limbs);
-
-	uint128 leading = 0;
-	bool inexact = power < 0;
-	for (int i = LIMB_COUNT * LIMB_BITS - 1; i >= 0 || !(leading >> 127); i--) {
-		bool bit = i >= 0 && (limbs[i / LIMB_BITS] >> (i % LIMB_BITS) & 1);
-		if (leading >> 127)
-			inexact |= bit;
-		else
-			leading = leading << 1 | bit;
-	}
-	return leading + inexact;
-}
-
-/* An array's numbers need only a few powers, so each is computed when first used. */
-static uint128 power_of_ten(int power)
-{
-	static uint128 known[MAX_POWER - MIN_POWER + 1];
-	uint128 *entry = &known[power - MIN_POWER];
-	if (!*entry)
-		*entry = compute_power_of_ten(power);
-	return *entry;
-}
+#include "power.h"
 
 /* value * factor / 2^128, made odd if inexact so that comparing it with even numbers is exact. */
 static uint64_t scale(uint64_t value, uint128 factor)

@@ -281,6 +281,18 @@ int sink_write(struct sink *sink, const void *data, size_t bytes)
 	return 0;
 }
 
+bool sink_mark_start(struct sink *sink)
+{
+	sink->start = sink->fd < 0 ? -1 : lseek(sink->fd, 0, SEEK_CUR);
+	return sink->start >= 0 && !(fcntl(sink->fd, F_GETFL) & O_APPEND);
+}
+
+int sink_rewrite_start(struct sink *sink, const void *data, size_t bytes)
+{
+	return pwrite(sink->fd, data, bytes, sink->start) == (ssize_t)bytes ? 0
+									    : fail_to_write(sink);
+}
+
 static int rename_into_place(struct sink *sink)
 {
 	/* A network file system may report a full disk only on closing. */

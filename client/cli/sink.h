@@ -18,6 +18,7 @@ struct sink {
 	int fd;
 	char target[PATH_MAX];    /* the path with its last symbolic links followed */
 	char temporary[PATH_MAX]; /* if SINK_TEMPORARY */
+	off_t start;              /* after sink_mark_start */
 	struct sink *next_temporary;
 };
 
@@ -26,6 +27,11 @@ struct sink {
 int sink_open(struct sink *sink, const char *path);
 
 int sink_write(struct sink *sink, const void *data, size_t bytes);
+
+/* Notes where the next byte will go. Returns false if that place cannot be written again. */
+bool sink_mark_start(struct sink *sink);
+
+int sink_rewrite_start(struct sink *sink, const void *data, size_t bytes);
 
 /* Puts the file in its place. It is not synced: like cp, we leave that to the caller. */
 int sink_commit(struct sink *sink);

@@ -1,18 +1,25 @@
-/* Reads an input file or pipe as blocks of bytes or as lines. */
+/* Reads an input file or pipe through a buffer, or straight into its reader's memory. */
 #include "source.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
+#include <limits.h>
 #include <poll.h>
+#include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "report.h"
 
-/* Also the longest line. */
 #define BUFFER_BYTES (256 * KIB)
 
 /* A peek fetches little, because binary data should go straight to where it is needed. */
 #define PEEK_BYTES (4 * KIB)
+
+/* A pipe that is longer goes to disk, if it has to be kept. */
+#define SPILL_IN_MEMORY_BYTES (32 * MIB)
+
+/* A signal that comes just before a wait does not end it, so no wait is long. */
+#define WAIT_MS 200
 
 static void drop_buffered(struct source *source)
 {
@@ -45,6 +52,7 @@ int source_open(struct source *source, const char *path)
 	source->buffer = malloc(BUFFER_BYTES + 1);
 	if (!source->buffer)
 		return FAIL("out of memory");
+	source->capacity = BUFFER_BYTES;
 	drop_buffered(source);
 
 	source->fd = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -79,41 +87,64 @@ static int fetch(struct source *source, char *data, size_t bytes, size_t *ret_by
 	return 0;
 }
 
-static size_t buffered_bytes(const struct source *source)
+static int make_room(struct source *source)
 {
-	return (size_t)(source->end - source->next);
+	size_t kept = source_buffered(source);
+	if (source->next > source->buffer)
+		memmove(source->buffer, source->next, kept + 1);
+	char *buffer = source->buffer;
+	if (kept == source->capacity) {
+		buffer = realloc(buffer, 2 * kept + 1);
+		if (!buffer)
+			return FAIL("%s: out of memory after %zu bytes", source->name, kept);
+		source->capacity = 2 * kept;
+	}
+	source->next = source->buffer = buffer;
+	source->end = buffer + kept;
+	return 0;
 }
 
 static int refill(struct source *source, size_t most_bytes)
 {
-	size_t kept = buffered_bytes(source);
-	memmove(source->buffer, source->next, kept);
-	source->next = source->buffer;
-	source->end = source->buffer + kept;
+	int status = make_room(source);
+	if (status)
+		return status;
 
 	size_t got = 0;
-	int status = fetch(source, source->end, min_u64(most_bytes, BUFFER_BYTES - kept), &got);
+	size_t room = source->capacity - source_buffered(source);
+	status = fetch(source, source->end, min_u64(most_bytes, room), &got);
 	source->end += got;
 	*source->end = '\0';
 	return status;
 }
 
+int source_fill(struct source *source)
+{
+	return refill(source, SIZE_MAX);
+}
+
 int source_peek(struct source *source, size_t bytes)
 {
 	int status = 0;
-	while (!status && buffered_bytes(source) < bytes && !source->ended)
-		status = refill(source, PEEK_BYTES);
+	while (!status && source_buffered(source) < bytes && !source->ended)
+		status = refill(source, max_u64(bytes - source_buffered(source), PEEK_BYTES));
 	return status;
+}
+
+bool source_ready(const struct source *source, bool patient)
+{
+	struct pollfd event = {.fd = source->fd, .events = POLLIN};
+	return source->ended || poll(&event, 1, patient ? WAIT_MS : 0) > 0;
 }
 
 bool source_starts_with(const struct source *source, const char *prefix, size_t bytes)
 {
-	return buffered_bytes(source) >= bytes && memcmp(source->next, prefix, bytes) == 0;
+	return source_buffered(source) >= bytes && memcmp(source->next, prefix, bytes) == 0;
 }
 
 int source_read(struct source *source, void *data, size_t bytes, size_t *ret_bytes)
 {
-	size_t done = min_u64(bytes, buffered_bytes(source));
+	size_t done = min_u64(bytes, source_buffered(source));
 	memcpy(data, source->next, done);
 	source->next += done;
 
@@ -128,46 +159,74 @@ int source_read(struct source *source, void *data, size_t bytes, size_t *ret_byt
 	return 0;
 }
 
-/* Returns false if the buffer does not hold the whole of a line. */
-static bool take_line(struct source *source, struct span *ret_line)
+static const char *spill_folder(void)
 {
-	if (source->after_return && source->next < source->end) {
-		source->next += *source->next == '\n';
-		source->after_return = false;
-	}
-
-	char *stop = source->next;
-	while (stop < source->end && *stop != '\n' && *stop != '\r')
-		stop++;
-	bool terminated = stop < source->end;
-	if (!terminated && !(source->ended && stop > source->next))
-		return false;
-
-	*ret_line = (struct span){source->next, stop};
-	source->after_return = *stop == '\r';
-	source->next = stop + terminated;
-	source->line_number++;
-	return true;
+	/* /tmp is often memory. */
+	const char *folder = getenv("TMPDIR");
+	return folder && *folder ? folder : "/var/tmp";
 }
 
-int source_read_line(struct source *source, struct span *ret_line)
+static int open_spill_file(void)
 {
-	*ret_line = (struct span){0};
-	while (!take_line(source, ret_line) && !source->ended) {
-		if (buffered_bytes(source) == BUFFER_BYTES)
-			return FAIL("%s: line %" PRIu64 " is longer than %" PRIu64
-				    " KiB; text input is one number a line",
-				    source->name, source->line_number + 1, BUFFER_BYTES / KIB);
-		int status = refill(source, BUFFER_BYTES);
+	char path[PATH_MAX];
+	snprintf(path, sizeof path, "%s/griddle-XXXXXX", spill_folder());
+	int fd = mkostemp(path, O_CLOEXEC);
+	if (fd >= 0)
+		unlink(path);
+	return fd;
+}
+
+static int fail_to_spill(const struct source *source)
+{
+	return FAIL_ERRNO("cannot keep a copy of %s in %s (TMPDIR chooses the folder)",
+			  source->name, spill_folder());
+}
+
+static int copy_rest(struct source *source, int fd, uint64_t most_bytes, uint64_t *ret_bytes)
+{
+	uint64_t done = 0;
+	while (done < most_bytes) {
+		int status = source_buffered(source) || source->ended ? 0 : source_fill(source);
 		if (status)
 			return status;
+		if (!source_buffered(source))
+			break;
+		ssize_t written = write(fd, source->next,
+					min_u64(source_buffered(source), most_bytes - done));
+		if (written < 0 && errno == EINTR)
+			continue;
+		if (written < 0)
+			return fail_to_spill(source);
+		source->next += written;
+		done += (uint64_t)written;
 	}
+	*ret_bytes = done;
 	return 0;
+}
+
+int source_spill(struct source *source, uint64_t most_bytes)
+{
+	int status = source_peek(source, min_u64(most_bytes, SPILL_IN_MEMORY_BYTES));
+	if (status)
+		return status;
+	bool small = source->ended || most_bytes <= SPILL_IN_MEMORY_BYTES;
+	AUTO_CLOSE int fd = small ? memfd_create("griddle-input", MFD_CLOEXEC) : open_spill_file();
+	if (fd < 0)
+		return fail_to_spill(source);
+	status = copy_rest(source, fd, most_bytes, &source->file_bytes);
+	if (status)
+		return status;
+
+	if (source->fd > STDIN_FILENO)
+		fd_close(&source->fd);
+	source->fd = fd_release(&fd);
+	source->seekable = true;
+	return source_seek(source, 0);
 }
 
 uint64_t source_offset(const struct source *source)
 {
-	return source->fetched - buffered_bytes(source);
+	return source->fetched - source_buffered(source);
 }
 
 int source_seek(struct source *source, uint64_t offset)

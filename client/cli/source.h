@@ -11,15 +11,24 @@ struct source {
 	uint64_t file_bytes; /* if seekable */
 	uint64_t fetched;    /* the offset of the byte after `end` */
 	char *buffer;
-	char *next, *end;     /* fetched and not yet consumed; *end is NUL */
-	uint64_t line_number; /* of the last line returned, from 1 */
-	bool after_return;    /* that line ended with CR, so an LF may follow */
+	size_t capacity;
+	char *next, *end; /* fetched and not yet consumed; *end is NUL */
 };
 
 /* A piece of the source's buffer, valid until the next call. */
 struct span {
 	const char *start, *end;
 };
+
+static inline size_t span_bytes(struct span span)
+{
+	return (size_t)(span.end - span.start);
+}
+
+static inline size_t source_buffered(const struct source *source)
+{
+	return (size_t)(source->end - source->next);
+}
 
 /* "-" is standard input. Call source_done whether or not this succeeds. */
 int source_open(struct source *source, const char *path);
@@ -35,8 +44,15 @@ bool source_starts_with(const struct source *source, const char *prefix, size_t 
 /* Reads fewer than `bytes` only where the input ends. Bypasses the buffer once that is empty. */
 int source_read(struct source *source, void *data, size_t bytes, size_t *ret_bytes);
 
-/* The next line without its LF, CRLF or CR. ret_line->start is NULL after the last. */
-int source_read_line(struct source *source, struct span *ret_line);
+/* Adds one read's worth to the buffer, which may move and grow. */
+int source_fill(struct source *source);
+
+/* Whether a read would not block. If `patient`, waits a fraction of a second or until a signal. */
+bool source_ready(const struct source *source, bool patient);
+
+/* Makes a pipe seekable by copying the rest of it, or `most_bytes`, to a file without a name.
+ * Offsets then count from the first byte that was not yet consumed. */
+int source_spill(struct source *source, uint64_t most_bytes);
 
 /* The offset of the next byte to be consumed. */
 uint64_t source_offset(const struct source *source);

@@ -24,6 +24,17 @@ static inline int spool_reserve(struct spool *spool, size_t bytes, const char *n
 	return 0;
 }
 
+static inline int spool_append(struct spool *spool, const void *data, size_t bytes,
+			       const char *name)
+{
+	int status = spool_reserve(spool, bytes, name);
+	if (status)
+		return status;
+	memcpy(spool->data + spool->used, data, bytes);
+	spool->used += bytes;
+	return 0;
+}
+
 static inline void spool_done(struct spool *spool)
 {
 	free(spool->data);

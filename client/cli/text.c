@@ -1,235 +1,252 @@
-/* Finds the cells of a text file among its comments, blank lines and header. Whatever is skipped
- * must be something that no one would have meant as data; all else is a number or an error. */
+/* Reads the numbers of a text. Plain rows take a quick path, which gives up at anything else and
+ * leaves that row to the general one. */
 #include "text.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <strings.h>
 
-#include "column.h"
+#include "number_kind.h"
+#include "number_quick.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-struct reader {
-	struct source *source;
-	struct column column;
-	uint64_t header_line; /* 0 if there is none */
-	struct excerpt header;
+/* What the quick path needs, in one place that stores to the items cannot alias. */
+struct quick {
+	const char *end;
+	size_t width, first, count;
+	uint32_t dtype;
+	size_t item_bytes;
+	uint64_t most, most_negative; /* magnitudes, for integers */
+	char delimiter, decimal;
 };
 
-static size_t span_bytes(struct span span)
+static struct quick quick_of(const struct text *text)
 {
-	return (size_t)(span.end - span.start);
-}
-
-static bool is_blank(char character)
-{
-	return character == ' ' || character == '\t';
-}
-
-static struct span trim(struct span span)
-{
-	while (span.start < span.end && is_blank(*span.start))
-		span.start++;
-	while (span.start < span.end && is_blank(span.end[-1]))
-		span.end--;
-	return span;
-}
-
-static bool contains(struct span span, char character)
-{
-	return memchr(span.start, character, span_bytes(span)) != NULL;
-}
-
-/* What programs and spreadsheets write in place of a number. These look like a header or a
- * comment, and skipping one would shift every later row. */
-static bool is_placeholder(struct span cell)
-{
-	static const char *const words[] = {
-		"na",     "n/a",     "n.a.",    "<na>",      "nat",   "null",  "none",
-		"nil",    "missing", "unknown", "undefined", "error", "true",  "false",
-		"#n/a",   "#na",     "#div/0!", "#value!",   "#ref!", "#num!", "#name?",
-		"#null!", "#spill!", "#calc!",  "#error!",
+	uint32_t dtype = text->column.dtype;
+	size_t item_bytes = griddle_dtype_bytes(dtype);
+	bool is_signed = number_kind_of(dtype) == KIND_SIGNED;
+	uint64_t most = UINT64_MAX >> (64 - 8 * min_u64(item_bytes, 8) + is_signed);
+	return (struct quick){
+		.end = text->rows.source->end,
+		.width = text->rows.dialect.width,
+		.first = text->first,
+		.count = text->count,
+		.dtype = dtype,
+		.item_bytes = item_bytes,
+		.most = dtype == GRIDDLE_BOOL ? 1 : most,
+		.most_negative = is_signed ? most : 0,
+		.delimiter = text->rows.dialect.delimiter,
+		.decimal = text->column.decimal,
 	};
-	for (size_t i = 0; i < COUNT_OF(words); i++)
-		if (strlen(words[i]) == span_bytes(cell) &&
-		    strncasecmp(cell.start, words[i], span_bytes(cell)) == 0)
-			return true;
-	return false;
 }
 
-/* A comment begins a line or follows a blank, so that 1.#INF is not taken for 1. */
-static struct span without_comment(struct span line)
+static inline bool quick_bits(const struct quick *quick, const struct quick_number *number,
+			      uint64_t *ret_bits)
 {
-	for (const char *at = line.start; at < line.end; at++) {
-		if (*at != '#' || (at > line.start && !is_blank(at[-1])))
-			continue;
-		if (!is_placeholder((struct span){at, line.end}))
-			return trim((struct span){line.start, at});
+	if (quick->dtype == GRIDDLE_FLOAT64)
+		return !(number->integer && number->digits > INT64_MAX) &&
+		       quick_float(number, 52, 11, ret_bits);
+	if (quick->dtype == GRIDDLE_FLOAT32)
+		return quick_float(number, 23, 8, ret_bits);
+
+	/* The general path remembers -0. */
+	uint64_t sign = -(uint64_t)number->negative;
+	*ret_bits = (number->digits ^ sign) - sign;
+	return number->integer &&
+	       number->digits + sign < (sign ? quick->most_negative : quick->most);
+}
+
+static inline const char *quick_skip(const struct quick *quick, const char *at)
+{
+	if (*at == '"') {
+		for (at++; *at != '"'; at++)
+			if ((unsigned char)*at < ' ')
+				return NULL;
+		return at + 1;
 	}
-	return line;
+	if (*at == '#' || (quick->delimiter == ' ' && (unsigned char)*at < ' '))
+		return NULL;
+	while ((unsigned char)*at >= ' ' && *at != quick->delimiter)
+		at++;
+	return at;
 }
 
-static struct span without_quotes(struct span cell)
+/* Stores eight bytes, whatever the item's size. */
+static inline const char *quick_cell(const struct quick *quick, const char *at, char *ret_item)
 {
-	if (span_bytes(cell) < 2 || *cell.start != '"' || cell.end[-1] != '"')
-		return cell;
-	struct span inside = {cell.start + 1, cell.end - 1};
-	return contains(inside, '"') ? cell : trim(inside);
+	bool quoted = *at == '"';
+	struct quick_number number;
+	uint64_t bits;
+	at = quick_scan(at + quoted, quick->end, quick->decimal, &number);
+	if (!at || (quoted && *at++ != '"') || !quick_bits(quick, &number, &bits))
+		return NULL;
+	memcpy(ret_item, &bits, sizeof bits);
+	return at;
 }
 
-static bool is_binary(struct span cell)
+/* Returns the start of the next row, or NULL. */
+static inline const char *quick_row(const struct quick *quick, const char *at, char *items)
 {
-	for (const char *at = cell.start; at < cell.end; at++)
-		if ((unsigned char)*at < ' ' && !isspace((unsigned char)*at))
-			return true;
-	return false;
+	for (size_t index = 0;;) {
+		while (*at == ' ')
+			at++;
+		size_t place = index - quick->first;
+		at = place < quick->count ? quick_cell(quick, at, items + place * quick->item_bytes)
+					  : quick_skip(quick, at);
+		if (!at)
+			return NULL;
+		if (++index == quick->width)
+			break;
+		if (*at++ != quick->delimiter)
+			return NULL;
+	}
+	at += *at == '\r';
+	return *at == '\n' ? at + 1 : NULL;
 }
 
-/* In UTF-8, the blocks of signs, currencies, spaces and full-width digits begin with a byte below
- * 0xc3, with 0xe2 or with 0xef; a line that starts there is more likely a number than a name. */
-static bool starts_with_letter(struct span cell)
+static int read_quick_rows(struct text *text)
 {
-	unsigned char first = (unsigned char)*cell.start;
-	return isalpha(first) || first == '_' || (first >= 0xc3 && first != 0xe2 && first != 0xef);
-}
-
-static bool is_separator(char character)
-{
-	return is_blank(character) || character == ',' || character == ';' || character == '|';
-}
-
-static bool has_several_fields(struct span cell)
-{
-	for (const char *at = cell.start; at < cell.end; at++)
-		if (is_separator(*at))
-			return true;
-	return false;
-}
-
-static bool may_be_header(const struct reader *reader, struct span cell)
-{
-	return reader->column.count == 0 && !reader->header_line && starts_with_letter(cell) &&
-	       !is_placeholder(cell) && !is_binary(cell);
-}
-
-static const char *diagnose(const struct reader *reader, struct span cell)
-{
-	if (is_binary(cell))
-		return "is not text; the input must be a .npy file or a column of numbers";
-	if (is_placeholder(cell))
-		return "is not a number; write nan for a missing value, and 1 or 0 for true or "
-		       "false";
-	if (contains(cell, ','))
-		return "has a comma; the input must be one column of numbers, with decimal points "
-		       "and no thousands separators";
-	if (reader->header_line && reader->column.count == 0 && starts_with_letter(cell))
-		return "is not a number, and only one line may be a header; start the others with "
-		       "#";
-	if (has_several_fields(cell))
-		return "is not one number; the input must be one column, with a number a line";
-	if (reader->source->line_number == 1)
-		return "is not a number; if it is a header, start the line with #";
-	return "is not a number";
-}
-
-static int refuse_cell(const struct reader *reader, struct span cell, const char *cause)
-{
-	return FAIL("%s: line %" PRIu64 ": '%s' %s", reader->source->name,
-		    reader->source->line_number, excerpt_of(cell.start, cell.end).text, cause);
-}
-
-/* As in "Channel 1", but also in "about 12". The digit of "x1" is part of a name. */
-static bool mentions_number(struct span cell)
-{
-	for (const char *at = cell.start + 1; at < cell.end; at++)
-		if (isdigit((unsigned char)*at) && !isalnum((unsigned char)at[-1]) && at[-1] != '_')
-			return true;
-	return false;
-}
-
-static void take_header(struct reader *reader, struct span cell)
-{
-	reader->header_line = reader->source->line_number;
-	reader->header = excerpt_of(cell.start, cell.end);
-	if (mentions_number(cell))
-		report("%s: line %" PRIu64 ": taking '%s' for a header, not a number",
-		       reader->source->name, reader->header_line, reader->header.text);
-}
-
-/* A CSV of one column has "" for an empty cell, to tell it from a blank line. */
-static int read_empty_cell(struct reader *reader, struct span quotes)
-{
-	static const char missing[] = "nan";
-
-	if (reader->column.count == 0)
-		return refuse_cell(reader, quotes,
-				   "may be a missing value or a gap above the numbers; write nan "
-				   "or remove the line");
-	struct number number;
-	number_scan((struct span){missing, missing + strlen(missing)}, &number);
-	return column_append(&reader->column, &number, quotes);
-}
-
-static int read_line(struct reader *reader, struct span line)
-{
-	struct number number;
-	if (number_scan(line, &number))
-		return column_append(&reader->column, &number, line);
-
-	line = without_comment(line);
-	if (span_bytes(line) == 0)
+	struct rows *rows = &text->rows;
+	struct spool *items = &text->column.items;
+	if (!rows->started || (rows->empty_line && !rows->empty_reported) ||
+	    number_kind_of(text->column.dtype) == KIND_COMPLEX)
 		return 0;
-	struct span cell = without_quotes(line);
-	if (span_bytes(cell) == 0)
-		return read_empty_cell(reader, line);
-	if (number_scan(cell, &number))
-		return column_append(&reader->column, &number, cell);
 
-	if (!may_be_header(reader, cell))
-		return refuse_cell(reader, cell, diagnose(reader, cell));
-	take_header(reader, cell);
+	struct quick quick = quick_of(text);
+	if (quick.decimal == quick.delimiter)
+		quick.decimal = 0;
+	/* A cell takes two bytes at least. */
+	size_t most_items = source_buffered(rows->source) / 2 + quick.count;
+	int status =
+		spool_reserve(items, most_items * quick.item_bytes + sizeof(uint64_t), rows->name);
+	if (status)
+		return status;
+
+	const char *at = rows->source->next;
+	size_t row_bytes = quick.count * quick.item_bytes;
+	char *first_item = items->data + items->used;
+	uint64_t count = 0;
+	for (const char *next; (next = quick_row(&quick, at, first_item + count * row_bytes));
+	     at = next)
+		count++;
+
+	rows->source->next += at - rows->source->next;
+	rows->next_line += count;
+	items->used += count * row_bytes;
+	text->column.count += count * quick.count;
 	return 0;
 }
 
-static int read_lines(struct reader *reader)
+/* Parses the whole rows that the source has buffered. */
+static int read_buffered(struct text *text)
 {
-	struct source *source = reader->source;
-	if (source_starts_with(source, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		source->next += strlen(BYTE_ORDER_MARK);
-
-	struct span line;
-	int status;
-	while (!(status = source_read_line(source, &line)) && line.start) {
-		status = read_line(reader, trim(line));
+	const struct record *record = &text->rows.record;
+	for (;;) {
+		int status = read_quick_rows(text);
+		if (!status)
+			status = rows_next(&text->rows);
+		if (status || record->kind != RECORD_CELLS)
+			return status;
+		for (size_t i = 0; !status && i < text->count; i++)
+			status = column_append(&text->column, record_cell(record, text->first + i));
 		if (status)
 			return status;
 	}
-	if (!status && reader->header_line && reader->column.count == 0)
-		return FAIL("%s: line %" PRIu64 ": '%s' is not a number, and no numbers follow it",
-			    source->name, reader->header_line, reader->header.text);
-	return status;
 }
 
-int text_read(struct source *source, uint32_t dtype, struct griddle_layout *ret_layout,
-	      struct spool *ret_items)
+int text_read_all(struct text *text)
 {
-	struct reader reader = {.source = source};
-	struct column *column = &reader.column;
-	column_init(column, source, dtype);
-
-	int status = read_lines(&reader);
-	if (!status) {
-		*ret_layout = (struct griddle_layout){
-			.dtype = column->dtype,
-			.ndim = 1,
-			.count = column->count,
-			.bytes = column->items.used,
-			.shape = {column->count},
-		};
-		*ret_items = column->items;
-		column->items = (struct spool){0};
+	struct rows *rows = &text->rows;
+	int status;
+	while (!(status = read_buffered(text)) && rows->record.kind != RECORD_END) {
+		/* Doubling keeps a long row from being split again after every read. */
+		size_t partial_bytes = source_buffered(rows->source);
+		status = source_fill(rows->source);
+		if (!status)
+			status = source_peek(rows->source, 2 * partial_bytes);
+		if (status)
+			return status;
 	}
-	column_done(column);
-	return status;
+	return status ? status : column_check(&text->column);
+}
+
+int text_read_some(struct text *text, void *items, size_t capacity_bytes, size_t *ret_bytes,
+		   bool *ret_ended)
+{
+	struct spool *parsed = &text->column.items;
+	struct source *source = text->rows.source;
+	int status = 0;
+	if (text->given_bytes == parsed->used) {
+		text->given_bytes = parsed->used = 0;
+		status = read_buffered(text);
+	}
+	while (!status && !parsed->used && !source->ended && source_ready(source, true)) {
+		status = source_fill(source);
+		if (!status)
+			status = read_buffered(text);
+	}
+	if (!status)
+		status = column_check(&text->column);
+	if (status)
+		return status;
+
+	size_t row_bytes = text->count * griddle_dtype_bytes(text->column.dtype);
+	*ret_bytes =
+		min_u64(parsed->used - text->given_bytes, capacity_bytes / row_bytes * row_bytes);
+	if (*ret_bytes)
+		memcpy(items, parsed->data + text->given_bytes, *ret_bytes);
+	text->given_bytes += *ret_bytes;
+	*ret_ended = text->given_bytes == parsed->used && text->rows.record.kind == RECORD_END;
+	return 0;
+}
+
+struct griddle_layout text_layout(const struct text *text)
+{
+	const struct column *column = &text->column;
+	return (struct griddle_layout){
+		.dtype = column->dtype,
+		.ndim = text->count > 1 ? 2 : 1,
+		.count = column->count,
+		.bytes = column->items.used,
+		.shape = {column->count / text->count, text->count > 1 ? text->count : 0},
+	};
+}
+
+static int choose_columns(struct text *text, const struct input_options *options)
+{
+	const struct dialect *dialect = &text->rows.dialect;
+	text->count = 1;
+	if (!options->column && dialect->width == 1 && dialect->confidence == HEADER_DOUBTFUL) {
+		const char *name = dialect->names.data;
+		return FAIL("%s: line %" PRIu64 ": '%s' is not a number, and no numbers follow it",
+			    text->rows.name, dialect->header_line,
+			    excerpt_of(name, name + strlen(name)).text);
+	}
+	if (options->column || !options->table_allowed)
+		return rows_find_column(&text->rows, options->column, &text->first);
+	text->count = dialect->width;
+	return rows_check_header(&text->rows);
+}
+
+int text_open(struct source *source, const struct input_options *options, struct text **ret_text)
+{
+	struct text *text = *ret_text = calloc(1, sizeof *text);
+	if (!text)
+		return FAIL("out of memory");
+	int status = rows_open(&text->rows, source, options);
+	if (status)
+		return status;
+
+	/* A stream cannot go back to widen what it has given. */
+	uint32_t dtype = options->dtype ? options->dtype : options->text_dtype;
+	if (!dtype && options->streaming && !source->seekable)
+		dtype = GRIDDLE_FLOAT64;
+	column_init(&text->column, &text->rows, dtype);
+	return choose_columns(text, options);
+}
+
+void text_free(struct text *text)
+{
+	if (!text)
+		return;
+	column_done(&text->column);
+	rows_done(&text->rows);
+	free(text);
 }

@@ -48,6 +48,8 @@ def awkward_floats(dtype):
         b"value\n1\n-2\n3\n",
         b"\xef\xbb\xbf# note\r\n\r\nPrice, net (EUR)\r\n1\r\n-2\r\n3\r\n",
         "Δt\n1\n-2\n3\n".encode(),
+        b"Report 2024\n\nvalue\n1\n-2\n3\n",
+        "value\r\n1\r\n-2\r\n3\r\n".encode("utf-16"),
         b"inflow\n1\n-2\n3\n",
         b'"value"\n"1"\n"-2"\n"3"\n',
     ],
@@ -104,13 +106,12 @@ def test_decimals_of_every_length_are_rounded_correctly(cli):
     ("text", "line", "cause"),
     [
         ("1,5\n2,5\n", 1, "comma"),
-        ("1\n1,234\n", 2, "comma"),
+        ("1\n2\n1,234\n", 3, "comma"),
         ("a,b\n1,2\n", 2, "comma"),
-        ("1 2\n3 4\n", 1, "one column"),
-        ("a\tb\n1\t2\n", 2, "one column"),
-        ("1;2\n", 1, "one column"),
+        ("1 2\n3 4\n", 1, "--column"),
+        ("a\tb\n1\t2\n", 2, "--column"),
+        ("1;2\n", 1, "--column"),
         ("1\r\n\r\n2\r\nthree\r\n", 4, "'three' is not a number"),
-        ("title\nname\n1\n", 2, "only one line may be a header"),
         ('title\n""\n1\n', 2, "write nan or remove the line"),
         ("word\n", 1, "no numbers follow"),
         ("NA\n1\n", 1, "write nan"),
@@ -157,6 +158,7 @@ def test_a_near_number_is_neither_read_nor_taken_for_a_header(cli, cell):
 )
 def test_a_cell_must_fit_the_given_dtype(cli, cell, dtype, cause):
     assert cause in cli.refusal("scan", "--dtype", dtype, feed=cell)
+    assert cause in cli.refusal("scan", "--dtype", dtype, feed=f"0\n1\n{cell}\n1\n")
 
 
 def test_a_header_that_might_be_data_is_mentioned(cli):
@@ -166,9 +168,18 @@ def test_a_header_that_might_be_data_is_mentioned(cli):
     assert cli.text("scan", feed="co2_1\n1\n") == "1\n"
 
 
-def test_utf16_and_endless_lines_are_refused(cli):
-    assert "UTF-16" in cli.refusal("scan", feed="1\n2\n".encode("utf-16"))
-    assert "line 2 is longer" in cli.refusal("scan", cli.write("in", "1\n" + "1 " * 200_000))
+def test_broken_utf16_is_refused(cli):
+    assert "UTF-16" in cli.refusal("scan", feed="1\n2\n".encode("utf-16")[:-1])
+    assert "byte order mark" in cli.refusal("scan", feed="1\n2\n".encode("utf-16-le"))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_ties_between_floats_round_to_even(cli, dtype):
+    start = 2 ** (np.finfo(dtype).nmant + 1)
+    cells = [f"{start + i}.{tail}" for i in range(8) for tail in ("0", "00", "01")]
+    expected = [start + 2 * round((i + tail) / 2) for i in range(8) for tail in (0, 0, 0.01)]
+    text = "\n".join(cells)
+    assert_same(parsed(cli, text, len(cells), "--dtype", dtype), np.array(expected, dtype))
 
 
 def test_no_cells_are_an_empty_column(cli):

@@ -1,0 +1,33 @@
+/* The items of a .npy, WAV or raw input, fetched a piece at a time. */
+#pragma once
+
+#include "fortran.h"
+#include "input_options.h"
+#include "wav.h"
+
+struct input;
+
+struct binary {
+	uint64_t data_offset; /* of the first item in the source */
+	uint64_t data_bytes;  /* as stored, with every column; unless the length is unknown */
+	size_t stored_bytes;  /* of one item */
+	size_t unit_count;    /* stored items that are fetched together: a frame, a row or a pair */
+	bool big_endian;
+	bool fortran_order;
+	bool needs_seeking;
+	bool picking; /* only item `column` of each unit is wanted */
+	size_t column;
+	struct wav_decoder *decoder;
+	struct spool stored, picked; /* for items that cannot go straight to the reader */
+	struct fortran fortran;
+};
+
+/* Sets the input's layout and the other public fields. */
+int binary_open(struct input *input, enum input_format format, const struct input_options *options);
+
+/* Accepts a zeroed one. */
+void binary_done(struct binary *binary);
+
+/* As input_read and input_read_some. */
+int binary_read(struct input *input, void *items, size_t bytes);
+int binary_read_some(struct input *input, void *items, size_t capacity_bytes, size_t *ret_bytes);
