@@ -219,8 +219,7 @@ static void run_done(struct run *run)
 		place_done(&run->feeds[i].place);
 		input_done(&run->feeds[i].input);
 	}
-	if (run->table)
-		table_free(run->table);
+	table_free(run->table);
 }
 
 int run_job(const struct arguments *arguments)

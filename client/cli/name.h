@@ -34,9 +34,3 @@ int name_open(const struct name *name, struct griddle_conn *conn, struct place *
 #pragma weak griddle_name_remove
 #pragma weak griddle_stream_new
 #pragma weak griddle_stream_free
-#pragma weak table_load
-#pragma weak table_free
-#pragma weak table_column
-#pragma weak table_write
-#pragma weak input_read_some
-#pragma weak output_begin_rows
