@@ -204,6 +204,8 @@ uint64_t scratch_bytes(const step *step)
 	size_t bytes = 0;
 	if (step->kind == STEP_SCAN)
 		scan_launch(query, &bytes, nullptr);
+	else if (step->kind == STEP_FOLD)
+		fold_launch(query, &bytes, nullptr);
 	else if (step->kind == STEP_SORT)
 		sort_launch(query, &bytes, nullptr);
 	return bytes;
@@ -223,8 +225,8 @@ cudaError_t step_launch(lane *lane, const step &step)
 				       lane->stream);
 	case STEP_ZERO:
 		return cudaMemsetAsync(step.out, 0, step.bytes, lane->stream);
-	case STEP_CONVERT:
-		return convert_launch(step, lane->stream);
+	case STEP_FOLD:
+		return fold_launch(step, &scratch_bytes, lane->stream);
 	case STEP_SCAN:
 		return scan_launch(step, &scratch_bytes, lane->stream);
 	case STEP_SORT:
@@ -232,7 +234,7 @@ cudaError_t step_launch(lane *lane, const step &step)
 	case STEP_GATHER:
 		return gather_launch(step, lane->first_bad, lane->stream);
 	default:
-		return cudaErrorNotSupported;
+		return items_launch(step, lane->first_bad, lane->stream);
 	}
 }
 

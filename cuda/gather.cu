@@ -12,16 +12,14 @@ template <typename Item>
 __global__ void gather_items(gather_step gather, bool is_signed, const Item *__restrict__ in,
 			     Item *__restrict__ out, unsigned long long *first_bad)
 {
-	for (uint64_t first = (uint64_t)blockIdx.x * TILE_ITEMS + threadIdx.x; first < gather.count;
-	     first += (uint64_t)gridDim.x * TILE_ITEMS) {
+	for (uint64_t first = (uint64_t)blockIdx.x * TILE_ITEMS + threadIdx.x;
+	     first < gather.indices.count; first += (uint64_t)gridDim.x * TILE_ITEMS) {
 		uint64_t sources[ITEMS_PER_THREAD];
 		Item items[ITEMS_PER_THREAD];
 #pragma unroll
 		for (unsigned k = 0; k < ITEMS_PER_THREAD; k++) {
 			uint64_t i = first + k * BLOCK_THREADS;
-			sources[k] = i < gather.count
-					     ? integer_load(gather.indices, gather.index_dtype, i)
-					     : 0;
+			sources[k] = i < gather.indices.count ? column_load(&gather.indices, i) : 0;
 		}
 #pragma unroll
 		for (unsigned k = 0; k < ITEMS_PER_THREAD; k++) {
@@ -32,23 +30,11 @@ __global__ void gather_items(gather_step gather, bool is_signed, const Item *__r
 #pragma unroll
 		for (unsigned k = 0; k < ITEMS_PER_THREAD; k++) {
 			uint64_t i = first + k * BLOCK_THREADS;
-			if (i < gather.count)
+			if (i < gather.indices.count)
 				out[i] = items[k];
-			/* Looking first keeps a flood of bad indices from queueing on one word. */
-			if (sources[k] >= gather.in_count &&
-			    i < *static_cast<volatile unsigned long long *>(first_bad))
-				atomicMin(first_bad, i);
+			if (sources[k] >= gather.in_count)
+				note_bad_item(first_bad, i);
 		}
-	}
-}
-
-__global__ void report_fault(gather_step gather, unsigned long long *first_bad, index_fault *fault)
-{
-	uint64_t position = *first_bad;
-	fault->position = position;
-	if (position != NO_FAULT) {
-		fault->index = integer_load(gather.indices, gather.index_dtype, position);
-		*first_bad = NO_FAULT;
 	}
 }
 
@@ -57,22 +43,13 @@ __global__ void report_fault(gather_step gather, unsigned long long *first_bad, 
 cudaError_t gather_launch(const step &step, unsigned long long *first_bad, cudaStream_t stream)
 {
 	const gather_step &gather = step.gather;
-	void *fault = nullptr;
-	cudaError_t status =
-		gather.fault ? cudaHostGetDevicePointer(&fault, gather.fault, 0) : cudaSuccess;
-	if (status != cudaSuccess)
-		return status;
-
 	auto launch = [&](auto item) {
 		using Item = decltype(item);
-		gather_items<<<blocks_for(gather.count, TILE_ITEMS), BLOCK_THREADS, 0, stream>>>(
-			gather, dtype_is_signed(gather.index_dtype),
-			static_cast<const Item *>(step.in), static_cast<Item *>(step.out),
-			first_bad);
-		if (fault)
-			report_fault<<<1, 1, 0, stream>>>(gather, first_bad,
-							  static_cast<index_fault *>(fault));
-		return cudaGetLastError();
+		gather_items<<<blocks_for(gather.indices.count, TILE_ITEMS), BLOCK_THREADS, 0,
+			       stream>>>(gather, dtype_is_signed(gather.indices.dtype),
+					 static_cast<const Item *>(step.in),
+					 static_cast<Item *>(step.out), first_bad);
+		return fault_launch(step, gather.indices, first_bad, stream);
 	};
 	return gather.item_bytes == sizeof(uint4) ? launch(uint4{})
 						  : with_unsigned(gather.item_bytes, launch);

@@ -2,19 +2,24 @@
 #pragma once
 
 #include <cuda_runtime.h>
+#include <math.h>
 
 extern "C" {
-#include "daemon/item_rules.h"
+#include "daemon/items/values.h"
 }
 
 /* Launchers that need scratch follow CUB: with null scratch they only set *scratch_bytes. */
 cudaError_t scan_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
 cudaError_t sort_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
 cudaError_t transfer_launch(const step &step, cudaStream_t stream);
-cudaError_t convert_launch(const step &step, cudaStream_t stream);
+cudaError_t fold_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
 
 /* `first_bad` is a word of device memory that holds NO_FAULT before and after. */
 cudaError_t gather_launch(const step &step, unsigned long long *first_bad, cudaStream_t stream);
+cudaError_t items_launch(const step &step, unsigned long long *first_bad, cudaStream_t stream);
+/* Follows the kernel that checked, and reports to the step's fault if it has one. */
+cudaError_t fault_launch(const step &step, const column &checked, unsigned long long *first_bad,
+			 cudaStream_t stream);
 
 int fft_plan_new(const plan_key *key, backend_plan *ret_plan, error *err);
 void fft_plan_free(const plan_key *key, void *handle);
@@ -40,6 +45,13 @@ __device__ inline uint64_t grid_first()
 __device__ inline uint64_t grid_stride()
 {
 	return (uint64_t)gridDim.x * blockDim.x;
+}
+
+/* Looking first keeps a flood of bad items from queueing on one word. */
+__device__ inline void note_bad_item(unsigned long long *first_bad, uint64_t position)
+{
+	if (position < *static_cast<volatile unsigned long long *>(first_bad))
+		atomicMin(first_bad, position);
 }
 
 /* Hands out aligned parts of a step's scratch, or with none only adds up their sizes. */

@@ -1,10 +1,10 @@
 /* The seam between the daemon and a backend module: memory, lanes, steps and FFT plans.
  *
  * Policy stays above it. A step sees only device memory, never memory that a client can change,
- * and writes every byte of its output. */
+ * and a job's steps write every byte of its output. */
 #pragma once
 
-#include "proto/job.h"
+#include "proto/geometry.h"
 
 /* A queue of steps that run in order: a CUDA stream, or a thread. */
 struct lane;
@@ -51,11 +51,30 @@ enum step_kind {
 	STEP_DOWNLOAD, /* to it */
 	STEP_COPY,
 	STEP_ZERO,
-	STEP_CONVERT,
 	STEP_SCAN,
+	STEP_FOLD,
 	STEP_SORT,
 	STEP_GATHER,
 	STEP_FFT,
+	/* The rest treat each item alone. daemon/items/ defines them once for every backend. */
+	STEP_CONVERT,
+	STEP_TRANSPOSE,
+	STEP_TAKE,
+	STEP_SEARCH,
+	STEP_CHECK,
+	STEP_HEADS,
+	STEP_INTERVAL,
+	STEP_WINDOW,
+	STEP_FRAMES,
+	STEP_POWER,
+	STEP_MEANS,
+};
+
+/* An input beside a step's `in`. */
+struct column {
+	const void *items; /* NULL if there is none */
+	enum dtype dtype;
+	uint64_t count;
 };
 
 /* Converts rows to a float or complex type, cropping or padding them with zeros, and scales them.
@@ -72,11 +91,22 @@ struct convert_step {
 	double scale;
 };
 
-/* A running sum. May run in place if the dtypes have one size. */
+/* The commonest scan: a running sum, in the input's dtype or in 64-bit integers. May run in place
+ * if the dtypes have one size. */
 struct scan_step {
 	enum dtype in_dtype, out_dtype;
 	uint64_t count;
 	bool exclusive;
+};
+
+/* Any scan. `lines` is the input's; the output's lines are one longer with include_initial. */
+struct fold_step {
+	enum dtype in_dtype, out_dtype;
+	enum scan_op op;
+	struct lines lines;
+	bool reverse, exclusive, include_initial;
+	struct column initial;
+	const uint8_t *heads; /* NULL, or for one line: not 0 where a segment begins */
 };
 
 /* Sorts each row stably, NaN last. */
@@ -89,19 +119,111 @@ struct sort_step {
 
 #define NO_FAULT UINT64_MAX
 
-/* The first index that was out of range. */
+/* The first item that failed a check. */
 struct index_fault {
 	uint64_t position; /* or NO_FAULT */
 	uint64_t index;    /* sign-extended */
 };
 
 struct gather_step {
-	enum dtype index_dtype;
+	struct column indices;
 	enum gather_mode mode;
 	unsigned item_bytes;
-	uint64_t in_count, count;
-	const void *indices;
-	struct index_fault *fault; /* in pinned host memory; for GATHER_RAISE only */
+	uint64_t in_count;
+};
+
+/* Gathers along the input's lines, by indices that are known to be in range for the mode. */
+struct take_step {
+	struct lines lines;
+	struct column indices; /* `count` for each line */
+	bool indices_per_line; /* or else every line has the same */
+	enum gather_mode mode;
+	unsigned item_bytes;
+};
+
+/* Turns the input's lines into rows. */
+struct transpose_step {
+	struct lines lines;
+	unsigned item_bytes;
+};
+
+struct search_step {
+	struct column sorted, values;
+	bool right;
+	unsigned out_bytes;
+};
+
+enum check_kind {
+	CHECK_INDICES,       /* each points among `bound` items */
+	CHECK_SEGMENTS,      /* they rise from 0 to `bound` */
+	CHECK_OPEN_SEGMENTS, /* they rise from 0, to `bound` at most */
+	CHECK_STARTS,        /* each segment fits in `bound` items from its start */
+};
+
+/* Writes only the step's fault. */
+struct check_step {
+	enum check_kind kind;
+	struct column checked, segments;
+	uint64_t bound;
+};
+
+/* Marks where segments begin: at each offset in a zeroed output, or wherever the key changes. */
+struct heads_step {
+	struct column source;
+	bool from_keys;
+};
+
+/* Its segments and starts have been checked. */
+struct interval_step {
+	struct column segments, from, to;
+	bool expand;
+	unsigned item_bytes;
+	uint64_t likely_count; /* the last offset is the true one */
+};
+
+/* Writes a window's weights as doubles. */
+struct window_step {
+	enum window_kind kind;
+	uint64_t size;
+};
+
+/* Some of a spectrum's frames, counted through all its lines. */
+struct frame_range {
+	uint64_t first, count, per_line;
+};
+
+/* Cuts frames from lines of samples and weights them. Rows past the range are zero. */
+struct frames_step {
+	struct frame_range range;
+	struct lines lines;
+	enum dtype in_dtype, out_dtype;
+	bool iq;
+	uint64_t first_sample, hop, size;
+	uint64_t out_rows, out_pitch;
+	const double *window;
+};
+
+/* How powers are written to a spectrum's result. */
+struct bins {
+	enum dtype dtype;
+	uint64_t count;
+	bool shift, db;
+};
+
+/* Writes the power of transformed frames; or, if `average` is not 0, adds it to sums of doubles. */
+struct power_step {
+	struct frame_range range;
+	struct bins bins;
+	uint64_t average;
+	uint64_t frames_summed; /* into each line's first sum already */
+	uint64_t sums_per_line;
+};
+
+/* Writes the first `rows` sums of each line, divided. */
+struct means_step {
+	struct bins bins;
+	uint64_t lines, rows, sums_per_line;
+	double divisor;
 };
 
 /* FFT_TO_REAL overwrites its input. */
@@ -111,13 +233,15 @@ struct fft_step {
 	bool inverse;
 };
 
-/* Counts are never 0. Pointers are aligned to their item size, and scratch to DEVICE_ALIGNMENT. */
+/* No step is empty. Pointers are aligned to their item size, and scratch to DEVICE_ALIGNMENT. */
 struct step {
 	enum step_kind kind;
 	const void *in;
 	void *out;
 	void *scratch;
 	uint64_t scratch_bytes;
+	struct index_fault
+		*fault; /* in pinned host memory; for a check, and a gather that raises */
 	union {
 		unsigned mark;
 		uint64_t bytes; /* STEP_UPLOAD to STEP_ZERO */
@@ -126,6 +250,17 @@ struct step {
 		struct sort_step sort;
 		struct gather_step gather;
 		struct fft_step fft;
+		struct fold_step fold;
+		struct take_step take;
+		struct transpose_step transpose;
+		struct search_step search;
+		struct check_step check;
+		struct heads_step heads;
+		struct interval_step interval;
+		struct window_step window;
+		struct frames_step frames;
+		struct power_step power;
+		struct means_step means;
 	};
 };
 

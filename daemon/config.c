@@ -40,6 +40,7 @@ static const struct setting {
 	{SETTING(jobs_in_flight), 1, 4096},
 	{SETTING(bytes_in_flight), 2 * MAX_INLINE_BYTES, MAX_OPERAND_BYTES},
 	{SETTING(handles), 8, 1 << 20},
+	{SETTING(names), 0, 4096},
 };
 
 static struct config config_defaults(void)
@@ -57,6 +58,7 @@ static struct config config_defaults(void)
 		.jobs_in_flight = 256,
 		.bytes_in_flight = 32 * MIB,
 		.handles = 4096,
+		.names = 4096,
 		.warm_fft_count = 5,
 		.warm_fft = {256, 512, 1024, 2048, 4096},
 	};

@@ -32,6 +32,7 @@ struct config {
 	uint64_t jobs_in_flight;
 	uint64_t bytes_in_flight;
 	uint64_t handles;
+	uint64_t names;
 	size_t warm_fft_count;
 	uint64_t warm_fft[MAX_WARM_LENGTHS];
 };

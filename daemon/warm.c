@@ -3,6 +3,7 @@
 
 #include <poll.h>
 
+#include "daemon/log.h"
 #include "daemon/lower/program.h"
 
 /* CUB has one set of kernels for an input that fits a block, and another for more. */
@@ -63,19 +64,22 @@ static void job_run(struct warmer *warmer, struct job_spec spec)
 	struct error ignored;
 	struct operand *out = &spec.operands[ROLE_OUT];
 	out->place = PLACE_BUFFER;
-	if (warmer->status < 0 || job_fit_output(&spec, &ignored) < 0 ||
+	if (warmer->status < 0 || job_fit_outputs(&spec, &ignored) < 0 ||
 	    max_u64(out->layout.bytes, spec.operands[ROLE_IN].layout.bytes) > SLOT_BYTES)
 		return;
 
-	struct work works[COPIES] = {0};
+	struct work works[COPIES];
 	for (unsigned i = 0; i < COPIES; i++) {
 		out->offset = (1 + i) * SLOT_BYTES;
-		works[i].spec = spec;
+		struct job *job = must_have(calloc(1, sizeof *job));
+		job->spec = spec;
 		for (enum role role = 0; role < ROLE_COUNT; role++)
-			works[i].regions[role] =
-				op_has_role(spec.op, role) ? &warmer->buffer : NULL;
+			job->regions[role] = job_has(&spec, role) ? &warmer->buffer : NULL;
+		works[i] = (struct work){.jobs = job, .job_count = 1};
 	}
 	work_run(warmer, works, COPIES);
+	for (unsigned i = 0; i < COPIES; i++)
+		work_done(&works[i]);
 }
 
 static void operations_warm(struct warmer *warmer, enum dtype dtype, uint64_t rows,
@@ -86,6 +90,7 @@ static void operations_warm(struct warmer *warmer, enum dtype dtype, uint64_t ro
 	job_run(warmer, (struct job_spec){.op = OP_SCAN,
 					  .options.exclusive = true,
 					  .operands = {in, [ROLE_OUT].layout.dtype = dtype}});
+	job_run(warmer, (struct job_spec){.op = OP_SCAN, .options.op = SCAN_MAX, .operands = {in}});
 	job_run(warmer, (struct job_spec){.op = OP_SORT, .operands = {in}});
 	job_run(warmer,
 		(struct job_spec){.op = OP_SORT, .options.descending = true, .operands = {in}});
@@ -101,8 +106,33 @@ static void transforms_warm(struct warmer *warmer, uint64_t length)
 		for (enum op op = OP_FFT; op <= OP_IRFFT; op++)
 			job_run(warmer,
 				(struct job_spec){.op = op,
-						  .options.size = {1, {length}},
+						  .options.size = {1, {(int64_t)length}},
 						  .operands = {zeros(dtypes[i], 1, length)}});
+}
+
+/* The kernels that these need serve every dtype. Zeros make valid segments only for no items. */
+static void item_steps_warm(struct warmer *warmer)
+{
+	struct operand few = zeros(DTYPE_FLOAT32, 2, FEW_ITEMS), indices = zeros(DTYPE_INT32, 1, 2);
+	struct operand offsets = indices, start = zeros(DTYPE_INT32, 1, 1);
+	offsets.layout.ndim = 1;
+	offsets.layout.shape[0] = offsets.layout.count;
+	const struct axis_list first_axis = {1, {0}};
+	job_run(warmer, (struct job_spec){.op = OP_SCAN, .operands = {few, [ROLE_BY] = few}});
+	job_run(warmer,
+		(struct job_spec){.op = OP_SORT, .options.axis = first_axis, .operands = {few}});
+	job_run(warmer, (struct job_spec){.op = OP_GATHER,
+					  .options.axis = first_axis,
+					  .operands = {few, indices}});
+	job_run(warmer, (struct job_spec){.op = OP_SEARCHSORTED,
+					  .operands = {offsets, [ROLE_VALUES] = few}});
+	job_run(warmer,
+		(struct job_spec){.op = OP_INTERVAL_MOVE,
+				  .operands = {few, [ROLE_SEGMENTS] = offsets, [ROLE_FROM] = start,
+					       [ROLE_TO] = start, [ROLE_OUT] = few}});
+	job_run(warmer, (struct job_spec){.op = OP_SPECTRUM,
+					  .options = {.size = {1, {1}}, .average = 2},
+					  .operands = {few}});
 }
 
 static void plans_warm(struct warmer *warmer, uint64_t length)
@@ -126,15 +156,17 @@ static void jobs_warm(struct warmer *warmer, const struct config *config)
 		operations_warm(warmer, dtype, 1, MANY_ITEMS);
 	}
 	operations_warm(warmer, DTYPE_UINT32, 1, BULK_ITEMS);
+	item_steps_warm(warmer);
 	for (size_t i = 0; i < config->warm_fft_count; i++)
 		transforms_warm(warmer, config->warm_fft[i]);
 }
 
 int warm_up(struct engine *engine, const struct config *config, struct error *err)
 {
-	struct warmer warmer = {.engine = engine,
-				.buffer = {.is_buffer = true, .bytes = (1 + COPIES) * SLOT_BYTES},
-				.err = err};
+	struct warmer warmer = {
+		.engine = engine,
+		.buffer = {.kind = REGION_BUFFER, .bytes = (1 + COPIES) * SLOT_BYTES},
+		.err = err};
 	for (size_t i = 0; i < config->warm_fft_count; i++)
 		plans_warm(&warmer, config->warm_fft[i]);
 	if (warmer.status < 0)
@@ -143,11 +175,9 @@ int warm_up(struct engine *engine, const struct config *config, struct error *er
 	if (!buffer_map(&warmer.buffer, -1))
 		return error_set_errno(err, ERROR_SYSTEM, "cannot map memory for warm-up");
 
-	work_run(&warmer, &(struct work){.kind = WORK_ATTACH, .regions[ROLE_OUT] = &warmer.buffer},
-		 1);
+	work_run(&warmer, &(struct work){.kind = WORK_ATTACH, .subject = &warmer.buffer}, 1);
 	jobs_warm(&warmer, config);
 	engine_expect_release(engine, &warmer.buffer);
-	work_run(&warmer, &(struct work){.kind = WORK_RELEASE, .regions[ROLE_OUT] = &warmer.buffer},
-		 1);
+	work_run(&warmer, &(struct work){.kind = WORK_RELEASE, .subject = &warmer.buffer}, 1);
 	return warmer.status;
 }

@@ -3,6 +3,8 @@
 
 #include <sys/mman.h>
 
+#include "daemon/log.h"
+
 bool buffer_map(struct region *buffer, int fd)
 {
 	/* Reserves more than enough, to cut from it a place that starts on a piece. */
@@ -32,4 +34,48 @@ void work_set_aborted(struct work *work, enum error_code code)
 		error_set(&work->error, code, "the job did not start before its timeout");
 	else
 		error_set(&work->error, code, "the job was cancelled before it started");
+}
+
+void work_done(struct work *work)
+{
+	free(work->jobs);
+	free(work->made.items);
+	free(work->used.items);
+	free(work->temporaries.items);
+	free(work->plans);
+	free(work->inline_result);
+}
+
+bool region_list_has(const struct region_list *list, const struct region *region)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i] == region)
+			return true;
+	return false;
+}
+
+bool region_list_add(struct region_list *list, struct region *region)
+{
+	if (region_list_has(list, region))
+		return false;
+	list->items = must_have(array_make_room(list->items, list->count, &list->capacity,
+						sizeof(struct region *)));
+	list->items[list->count++] = region;
+	return true;
+}
+
+uint64_t region_list_charge(const struct region_list *list)
+{
+	uint64_t bytes = 0;
+	for (size_t i = 0; i < list->count; i++)
+		bytes = add_saturating(bytes, region_charge(list->items[i]));
+	return min_u64(bytes, MAX_DEMAND_BYTES);
+}
+
+void work_blame_step(struct work *work, unsigned step)
+{
+	if (!work->is_chain)
+		return;
+	work->failed_step = (int)step;
+	error_name_step(&work->error, step);
 }

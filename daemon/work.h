@@ -7,51 +7,93 @@
 #include "proto/list.h"
 #include "proto/timing.h"
 
-/* A shared buffer or a resident array. It needs no count of users: its release is ordered after
+/* Over any quota. Sums of sizes stop here, so that adding a few more cannot overflow. */
+#define MAX_DEMAND_BYTES ((uint64_t)1 << 60)
+
+enum region_kind {
+	REGION_BUFFER,
+	REGION_ARRAY,
+	REGION_STREAM,
+	REGION_TEMPORARY /* lies in its chain's workspace */
+};
+
+struct region_name;
+struct region_stream;
+
+/* Memory that jobs use. One that has an id needs no count of users: its release is ordered after
  * all the work that uses it, and frees it. */
 struct region {
 	/* Fixed when the loop makes the region. */
-	uint64_t id;
-	bool is_buffer;
+	uint64_t id; /* also its access space */
+	enum region_kind kind;
 	uint64_t bytes;
 	struct layout layout; /* of an array */
 	uint64_t inode;       /* of a buffer */
 
-	/* The loop's: the request that should have made it did not. */
-	bool failed;
+	/* The loop's. */
+	bool failed;                  /* the request that should have made it did not */
+	struct region_name *name;     /* of a named array, or NULL */
+	struct region_stream *stream; /* of a stream */
 
 	/* The engine's, except that the loop maps a buffer before its attach. */
 	char *memory;
-	bool charged; /* a buffer counts against the quota; an array does while it has memory */
+	bool charged; /* a buffer counts against the quota; others do while they have memory */
 	uint64_t pinned_bytes;
 };
+
+struct region_list {
+	struct region **items;
+	size_t count, capacity;
+};
+
+bool region_list_has(const struct region_list *list, const struct region *region);
+
+/* Returns false if the region is in the list already. */
+bool region_list_add(struct region_list *list, struct region *region);
+
+/* What the regions take from their quota. */
+uint64_t region_list_charge(const struct region_list *list);
 
 /* What a region takes from its quota. */
 static inline uint64_t region_charge(const struct region *region)
 {
 	return round_up(region->bytes,
-			region->is_buffer ? sysconf(_SC_PAGESIZE) : DEVICE_ALIGNMENT);
+			region->kind == REGION_BUFFER ? sysconf(_SC_PAGESIZE) : DEVICE_ALIGNMENT);
 }
 
 /* Maps a buffer's `bytes` from a memfd, or with -1 from fresh memory. Fails with errno set. */
 bool buffer_map(struct region *buffer, int fd);
 
 enum work_kind {
-	WORK_JOB,
-	WORK_ATTACH, /* pins regions[ROLE_OUT] */
-	WORK_RELEASE /* frees that region's memory; cannot fail */
+	WORK_JOBS,
+	WORK_ATTACH,  /* pins the subject */
+	WORK_RELEASE, /* frees the subject's memory; cannot fail */
+	WORK_REMOVE   /* of a name; never reaches the engine */
 };
 
-/* A transform runs as a body and a tail, each with its own plan. */
-#define MAX_JOB_PLANS 2
+struct phase_times {
+	uint64_t h2d_ns, kernel_ns, d2h_ns;
+};
+
+/* Names are resolved by now, so an operand in one is PLACE_ARRAY or PLACE_NEW_ARRAY. */
+struct job {
+	struct job_spec spec;
+	struct region *regions[ROLE_COUNT];
+	struct region *stream;
+	struct phase_times times; /* only with step_timing */
+};
 
 struct plan;
 
 /* The engine owns this from engine_submit until engine_take_finished, and the loop otherwise. */
 struct work {
 	enum work_kind kind;
-	struct job_spec spec;
-	struct region *regions[ROLE_COUNT];
+	struct region *subject;
+	struct job *jobs; /* one, or a chain's steps */
+	unsigned job_count;
+	bool is_chain, step_timing, profile;
+	struct region_list made, used; /* the arrays and streams that it makes, and the others */
+	struct region_list temporaries;
 	uint64_t deadline_ns; /* 0: none */
 
 	/* The loop may set this at any time: an error code to end with, if not yet started. */
@@ -62,18 +104,25 @@ struct work {
 	struct error error;
 	bool started; /* a job has reached the device */
 	bool output_undefined;
-	void *inline_result; /* from malloc */
+	int failed_step;     /* of a chain, or -1 */
+	void *inline_result; /* from malloc: the inline outputs, in the order of jobs and roles */
 	struct timing timing;
 
 	/* Private to the engine. */
 	struct list link;
 	bool sized, bulk;
 	uint64_t workspace_bytes;
-	unsigned plan_count;
-	struct plan *plans[MAX_JOB_PLANS];
+	struct plan **plans;
+	size_t plan_count, plan_capacity;
 	struct plan_key wanted_plan;
 	uint64_t plan_wanted_at_ns;
 };
 
 /* Sets the error of work that is ended before it starts. */
 void work_set_aborted(struct work *work, enum error_code code);
+
+/* Frees what the work points to, but for its regions. */
+void work_done(struct work *work);
+
+/* Names the step of a chain that the work's error is about. */
+void work_blame_step(struct work *work, unsigned step);

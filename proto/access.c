@@ -6,17 +6,49 @@ static bool spans_overlap(const struct span *a, const struct span *b)
 	return a->space == b->space && max_u64(a->begin, b->begin) < min_u64(a->end, b->end);
 }
 
-void access_add(struct access_set *set, enum role role, uint64_t space, uint64_t begin,
-		uint64_t bytes)
+static bool spans_equal(const struct span *a, const struct span *b)
 {
-	set->items[set->count++] =
-		(struct access){.span = {space, begin, add_saturating(begin, bytes)}, .role = role};
+	return a->space == b->space && a->begin == b->begin && a->end == b->end;
+}
+
+static void access_append(struct access_set *set, struct access access)
+{
+	/* A chain's steps mostly repeat a few operands. */
+	for (const struct access *old = set->items; old && old < set->items + set->count; old++)
+		if (spans_equal(&old->span, &access.span) && old->writes == access.writes &&
+		    old->lifetime == access.lifetime)
+			return;
+	struct access *items =
+		array_make_room(set->items, set->count, &set->capacity, sizeof *items);
+	if (!items) {
+		set->failed = true;
+		return;
+	}
+	set->items = items;
+	set->items[set->count++] = access;
+}
+
+void access_add(struct access_set *set, struct span span, bool writes)
+{
+	access_append(set, (struct access){.span = span, .writes = writes});
 }
 
 void access_add_lifetime(struct access_set *set, uint64_t space)
 {
-	set->items[set->count++] =
-		(struct access){.span = {space, 0, UINT64_MAX}, .role = ROLE_OUT, .lifetime = true};
+	access_append(set,
+		      (struct access){{space, 0, UINT64_MAX}, .writes = true, .lifetime = true});
+}
+
+void access_add_stream(struct access_set *set, uint64_t space)
+{
+	access_add(set, span_of(space, 0, 1), false);
+	access_add(set, span_of(space, 0, 1), true);
+}
+
+void access_done(struct access_set *set)
+{
+	free(set->items);
+	*set = (struct access_set){0};
 }
 
 static bool accesses_conflict(const struct access *a, const struct access *b)
@@ -25,29 +57,28 @@ static bool accesses_conflict(const struct access *a, const struct access *b)
 		return false;
 	if (a->lifetime || b->lifetime)
 		return true;
-	return (role_is_output(a->role) || role_is_output(b->role)) &&
-	       spans_overlap(&a->span, &b->span);
+	return (a->writes || b->writes) && spans_overlap(&a->span, &b->span);
 }
 
 bool access_conflicts(const struct access_set *a, const struct access_set *b)
 {
-	for (unsigned i = 0; i < a->count; i++)
-		for (unsigned k = 0; k < b->count; k++)
+	for (size_t i = 0; i < a->count; i++)
+		for (size_t k = 0; k < b->count; k++)
 			if (accesses_conflict(&a->items[i], &b->items[k]))
 				return true;
 	return false;
 }
 
-int access_check_overlap(const struct access_set *set, struct error *err)
+int spans_check_overlap(const struct span spans[ROLE_COUNT], struct error *err)
 {
-	for (const struct access *a = set->items; a < set->items + set->count; a++)
-		for (const struct access *b = set->items; b < a; b++)
-			if (accesses_conflict(a, b) &&
-			    (a->span.begin != b->span.begin || a->span.end != b->span.end))
+	for (enum role out = ROLE_OUT; out < ROLE_COUNT; out++)
+		for (enum role other = 0; other < out; other++)
+			if (spans_overlap(&spans[out], &spans[other]) &&
+			    (role_is_output(other) || !spans_equal(&spans[out], &spans[other])))
 				return error_set(err, ERROR_INVALID,
-						 "%s overlaps %s; it must be exactly the same "
+						 "%s overlaps %s; it must be exactly an input's "
 						 "bytes, or apart",
-						 role_name(a->role), role_name(b->role));
+						 role_name(out), role_name(other));
 	return 0;
 }
 
@@ -55,23 +86,20 @@ static void taint_add(struct taint_set *set, struct taint taint)
 {
 	if (taint.span.begin >= taint.span.end)
 		return;
-	if (set->count == set->capacity) {
-		size_t capacity = set->capacity ? 2 * set->capacity : 4;
-		struct taint *items = reallocarray(set->items, capacity, sizeof *items);
-		if (!items) {
-			set->failed = true;
-			return;
-		}
-		set->items = items;
-		set->capacity = capacity;
+	struct taint *items =
+		array_make_room(set->items, set->count, &set->capacity, sizeof *items);
+	if (!items) {
+		set->failed = true;
+		return;
 	}
+	set->items = items;
 	set->items[set->count++] = taint;
 }
 
 void taint_add_writes(struct taint_set *set, const struct access_set *job, uint64_t cause)
 {
-	for (unsigned i = 0; i < job->count; i++)
-		if (role_is_output(job->items[i].role))
+	for (size_t i = 0; i < job->count; i++)
+		if (job->items[i].writes)
 			taint_add(set, (struct taint){job->items[i].span, cause});
 }
 
@@ -101,18 +129,16 @@ static const struct taint *taint_find(const struct taint_set *set, const struct 
 bool taint_pass(struct taint_set *set, const struct access_set *job, uint64_t *ret_cause)
 {
 	bool reads_invalid = false;
-	for (unsigned i = 0; i < job->count && !reads_invalid; i++) {
+	for (size_t i = 0; i < job->count && set->count; i++) {
 		const struct access *access = &job->items[i];
-		const struct taint *taint =
-			role_is_output(access->role) ? NULL : taint_find(set, &access->span);
-		if (taint) {
+		const struct taint *taint = taint_find(set, &access->span);
+		if (access->writes) {
+			taint_subtract(set, &access->span);
+		} else if (taint && !reads_invalid) {
 			*ret_cause = taint->cause;
 			reads_invalid = true;
 		}
 	}
-	for (unsigned i = 0; i < job->count; i++)
-		if (role_is_output(job->items[i].role))
-			taint_subtract(set, &job->items[i].span);
 	return reads_invalid;
 }
 

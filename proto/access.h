@@ -12,24 +12,33 @@ struct span {
 
 struct access {
 	struct span span;
-	enum role role;
+	bool writes;
 	bool lifetime; /* makes or frees the space, so it conflicts even with an empty span */
 };
 
 struct access_set {
-	unsigned count;
-	struct access items[ROLE_COUNT];
+	struct access *items; /* in the order that they happen */
+	size_t count, capacity;
+	bool failed; /* memory ran out, so the set is incomplete */
 };
 
-void access_add(struct access_set *set, enum role role, uint64_t space, uint64_t begin,
-		uint64_t bytes);
+void access_add(struct access_set *set, struct span span, bool writes);
 void access_add_lifetime(struct access_set *set, uint64_t space);
+/* Adds both reading and writing a stream's state. */
+void access_add_stream(struct access_set *set, uint64_t space);
+void access_done(struct access_set *set);
 
 /* Whether one writes what the other uses. */
 bool access_conflicts(const struct access_set *a, const struct access_set *b);
 
-/* Refuses an output that overlaps another operand without being exactly the same bytes. */
-int access_check_overlap(const struct access_set *set, struct error *err);
+/* Refuses an output that overlaps another output, or an input without being the same bytes. Each
+ * role has a span, which is empty if the role is unused. */
+int spans_check_overlap(const struct span spans[ROLE_COUNT], struct error *err);
+
+static inline struct span span_of(uint64_t space, uint64_t begin, uint64_t bytes)
+{
+	return (struct span){space, begin, add_saturating(begin, bytes)};
+}
 
 /* Bytes that a failed job should have written. */
 struct taint {

@@ -18,6 +18,13 @@
 #define NS_PER_MS ((uint64_t)1000000)
 #define NS_PER_S ((uint64_t)1000000000)
 
+/* Marks what CUDA kernels may call too. */
+#ifdef __CUDACC__
+#define ALSO_ON_DEVICE __host__ __device__
+#else
+#define ALSO_ON_DEVICE
+#endif
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define PRINTF_LIKE(format_index, first_argument)                                                  \
@@ -49,12 +56,12 @@ static inline void pointer_free(void *address_of_pointer)
 #define AUTO_CLOSE __attribute__((cleanup(fd_close)))
 #define AUTO_FREE __attribute__((cleanup(pointer_free)))
 
-static inline uint64_t min_u64(uint64_t a, uint64_t b)
+ALSO_ON_DEVICE static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;
 }
 
-static inline uint64_t max_u64(uint64_t a, uint64_t b)
+ALSO_ON_DEVICE static inline uint64_t max_u64(uint64_t a, uint64_t b)
 {
 	return a > b ? a : b;
 }
@@ -67,6 +74,18 @@ static inline uint64_t add_saturating(uint64_t a, uint64_t b)
 static inline uint64_t round_up(uint64_t value, uint64_t multiple)
 {
 	return (value + multiple - 1) / multiple * multiple;
+}
+
+/* Returns the array, perhaps moved, with room for an item after its `count`; or NULL. */
+static inline void *array_make_room(void *items, size_t count, size_t *capacity, size_t item_bytes)
+{
+	if (count < *capacity)
+		return items;
+	size_t more = *capacity ? 2 * *capacity : 4;
+	items = reallocarray(items, more, item_bytes);
+	if (items)
+		*capacity = more;
+	return items;
 }
 
 static inline uint64_t now_ns(void)

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 const char *const dtype_names[] = {"bool",    "int8",      "int16",      "int32",  "int64",
 				   "uint8",   "uint16",    "uint32",     "uint64", "float32",
@@ -40,4 +41,9 @@ struct layout_text layout_describe(const struct layout *layout)
 	const char *end = axis < layout->ndim ? ", ...)" : axis == 1 ? ",)" : ")";
 	snprintf(out.text + used, sizeof out.text - used, "%s", end);
 	return out;
+}
+
+bool layout_same_shape(const struct layout *a, const struct layout *b)
+{
+	return a->ndim == b->ndim && memcmp(a->shape, b->shape, a->ndim * sizeof a->shape[0]) == 0;
 }

@@ -30,33 +30,50 @@ static inline const char *dtype_name(enum dtype dtype)
 	return dtype_names[dtype - DTYPE_BOOL];
 }
 
-static inline unsigned dtype_bytes(enum dtype dtype)
+ALSO_ON_DEVICE static inline unsigned dtype_bytes(enum dtype dtype)
 {
-	static const uint8_t bytes[DTYPE_COUNT] = {0, 1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 8, 16};
-	return bytes[dtype];
+	switch (dtype) {
+	case DTYPE_NONE:
+		return 0;
+	case DTYPE_BOOL:
+	case DTYPE_INT8:
+	case DTYPE_UINT8:
+		return 1;
+	case DTYPE_INT16:
+	case DTYPE_UINT16:
+		return 2;
+	case DTYPE_INT32:
+	case DTYPE_UINT32:
+	case DTYPE_FLOAT32:
+		return 4;
+	case DTYPE_COMPLEX128:
+		return 16;
+	default:
+		return 8;
+	}
 }
 
-static inline bool dtype_is_signed(enum dtype dtype)
+ALSO_ON_DEVICE static inline bool dtype_is_signed(enum dtype dtype)
 {
 	return dtype >= DTYPE_INT8 && dtype <= DTYPE_INT64;
 }
 
-static inline bool dtype_is_integer(enum dtype dtype)
+ALSO_ON_DEVICE static inline bool dtype_is_integer(enum dtype dtype)
 {
 	return dtype >= DTYPE_INT8 && dtype <= DTYPE_UINT64;
 }
 
-static inline bool dtype_is_float(enum dtype dtype)
+ALSO_ON_DEVICE static inline bool dtype_is_float(enum dtype dtype)
 {
 	return dtype == DTYPE_FLOAT32 || dtype == DTYPE_FLOAT64;
 }
 
-static inline bool dtype_is_complex(enum dtype dtype)
+ALSO_ON_DEVICE static inline bool dtype_is_complex(enum dtype dtype)
 {
 	return dtype == DTYPE_COMPLEX64 || dtype == DTYPE_COMPLEX128;
 }
 
-static inline bool dtype_is_single(enum dtype dtype)
+ALSO_ON_DEVICE static inline bool dtype_is_single(enum dtype dtype)
 {
 	return dtype == DTYPE_FLOAT32 || dtype == DTYPE_COMPLEX64;
 }
@@ -77,3 +94,5 @@ struct layout_text {
 	char text[96];
 };
 struct layout_text layout_describe(const struct layout *layout);
+
+bool layout_same_shape(const struct layout *a, const struct layout *b);

@@ -15,6 +15,8 @@ static const struct {
 	[ERROR_UNKNOWN_METHOD] = {"unknown_method", ENOSYS, false},
 	[ERROR_INVALID] = {"invalid", EINVAL, false},
 	[ERROR_UNKNOWN_ID] = {"unknown_id", EBADF, false},
+	[ERROR_UNKNOWN_NAME] = {"unknown_name", ENOENT, false},
+	[ERROR_BAD_SEGMENTS] = {"bad_segments", EDOM, false},
 	[ERROR_BAD_BUFFER] = {"bad_buffer", EBADF, false},
 	[ERROR_INDEX_OUT_OF_RANGE] = {"index_out_of_range", ERANGE, false},
 	[ERROR_TOO_LARGE] = {"too_large", E2BIG, false},
@@ -55,6 +57,12 @@ int error_set_errno(struct error *err, enum error_code code, const char *format,
 	vsnprintf(action, sizeof action, format, arguments);
 	va_end(arguments);
 	return error_set(err, code, "%s: %s", action, cause);
+}
+
+int error_name_step(struct error *err, unsigned step)
+{
+	struct error cause = *err;
+	return error_set(err, cause.code, "step %u: %s", step, cause.message);
 }
 
 const char *error_code_name(enum error_code code)

@@ -9,6 +9,9 @@ enum error_code {
 	ERROR_UNKNOWN_METHOD,
 	ERROR_INVALID,
 	ERROR_UNKNOWN_ID,
+	ERROR_UNKNOWN_NAME,
+	ERROR_STALE_HANDLE,
+	ERROR_BAD_SEGMENTS,
 	ERROR_BAD_BUFFER,
 	ERROR_INDEX_OUT_OF_RANGE,
 	ERROR_TOO_LARGE,
@@ -25,7 +28,6 @@ enum error_code {
 	/* The library raises the rest itself. */
 	ERROR_NO_DAEMON,
 	ERROR_DAEMON_LOST,
-	ERROR_STALE_HANDLE,
 	ERROR_FORKED,
 	ERROR_WOULD_BLOCK,
 	ERROR_CODE_COUNT
@@ -42,6 +44,9 @@ int error_set(struct error *err, enum error_code code, const char *format, ...) 
 /* Appends the text of errno to the message. */
 int error_set_errno(struct error *err, enum error_code code, const char *format, ...)
 	PRINTF_LIKE(3, 4);
+
+/* Puts "step N: " before the message. Returns the code's negative errno. */
+int error_name_step(struct error *err, unsigned step);
 
 const char *error_code_name(enum error_code code);
 int error_code_status(enum error_code code);

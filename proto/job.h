@@ -14,6 +14,12 @@ enum op {
 	OP_IFFT,
 	OP_RFFT,
 	OP_IRFFT,
+	OP_SEARCHSORTED,
+	OP_INTERVAL_GATHER,
+	OP_INTERVAL_EXPAND,
+	OP_INTERVAL_SCATTER,
+	OP_INTERVAL_MOVE,
+	OP_SPECTRUM,
 	OP_COUNT
 };
 
@@ -21,7 +27,16 @@ enum op {
 enum role {
 	ROLE_IN,
 	ROLE_INDICES,
-	ROLE_OUT,
+	ROLE_SEGMENTS,
+	ROLE_BY,
+	ROLE_INITIAL,
+	ROLE_VALUES,
+	ROLE_FROM,
+	ROLE_TO,
+	ROLE_BASE,    /* what an interval job's output holds where nothing is written */
+	ROLE_THEN_BY, /* the first of the further sort keys */
+	ROLE_OUT = ROLE_THEN_BY + MAX_MORE_KEYS,
+	ROLE_VALUES_OUT,
 	ROLE_COUNT
 };
 
@@ -36,14 +51,20 @@ enum place {
 	PLACE_BUFFER,    /* in a shared buffer */
 	PLACE_ARRAY,     /* in a resident array */
 	PLACE_NEW_ARRAY, /* a resident array that this job makes */
+	PLACE_NAME,      /* in a named array */
+	PLACE_NEW_NAME,  /* an array that this job makes, and that then takes the name */
+	PLACE_TEMPORARY, /* in an array that lasts as long as its chain */
 };
 
 struct operand {
 	enum place place;
 	bool has_shape; /* an output may leave its shape, and its dtype too, to the job */
-	uint64_t id;    /* of the buffer or array */
+	uint64_t id;    /* of the buffer, array or temporary; the version of a name, or 0 for any */
 	uint64_t offset;
 	const void *data; /* an inline input's bytes; not owned */
+	const char *name; /* not owned, and not terminated */
+	uint32_t name_bytes;
+	bool is_public;
 	struct layout layout;
 };
 
@@ -59,48 +80,85 @@ enum fft_norm {
 	NORM_FORWARD
 };
 
+enum scan_op {
+	SCAN_SUM,
+	SCAN_PROD,
+	SCAN_MIN,
+	SCAN_MAX,
+	SCAN_AND,
+	SCAN_OR,
+	SCAN_XOR
+};
+
+enum window_kind {
+	WINDOW_HANN,
+	WINDOW_HAMMING,
+	WINDOW_BLACKMAN,
+	WINDOW_NONE
+};
+
+/* In `size`, the length that the axis would have had with no size given. */
+#define DEFAULT_SIZE (-1)
+
+#define AVERAGE_ALL UINT64_MAX
+
 struct axis_list {
-	uint32_t count;
-	uint64_t items[MAX_FFT_AXES];
+	uint64_t count;
+	int64_t items[MAX_FFT_AXES];
 };
 
 /* Zero is each option's default. */
 struct job_options {
 	uint64_t timeout_ns;
 	bool profile;
-	bool exclusive;
-	bool descending;
-	uint32_t mode; /* enum gather_mode */
-	uint32_t norm; /* enum fft_norm */
-	struct axis_list size;
+	bool exclusive, reverse, include_initial;
+	bool iq, shift, db;
+	uint32_t descending; /* a bit for each key, `in` first */
+	uint32_t op;         /* enum scan_op */
+	uint32_t side;       /* 1 for right */
+	uint32_t mode;       /* enum gather_mode */
+	uint32_t norm;       /* enum fft_norm */
+	uint32_t window;     /* enum window_kind */
+	uint64_t hop, average;
+	struct axis_list axis, axes, size;
+};
+
+struct job_stream {
+	bool present, is_new;
+	uint64_t id;
+	uint64_t position; /* the items that its earlier jobs took; each end keeps count */
 };
 
 struct job_spec {
 	enum op op;
 	struct job_options options;
+	struct job_stream stream;
 	struct operand operands[ROLE_COUNT];
 };
+
+static inline bool job_has(const struct job_spec *spec, enum role role)
+{
+	return spec->operands[role].place != PLACE_NONE;
+}
 
 /* Sets of operations. */
 #define OPS_OF(op) (1U << (op))
 #define OPS_ALL (OPS_OF(OP_COUNT) - 1)
 #define OPS_SORTS (OPS_OF(OP_SORT) | OPS_OF(OP_ARGSORT))
 #define OPS_FFTS (OPS_OF(OP_FFT) | OPS_OF(OP_IFFT) | OPS_OF(OP_RFFT) | OPS_OF(OP_IRFFT))
+#define OPS_PLACING (OPS_OF(OP_INTERVAL_SCATTER) | OPS_OF(OP_INTERVAL_MOVE))
+#define OPS_INTERVALS (OPS_OF(OP_INTERVAL_GATHER) | OPS_OF(OP_INTERVAL_EXPAND) | OPS_PLACING)
+#define OPS_STREAMING (OPS_OF(OP_SCAN) | OPS_OF(OP_SPECTRUM))
 
 /* The name of an operation is its method, and the name of a role its key. */
 const char *op_name(enum op op);
 const char *role_name(enum role role);
 bool op_has_role(enum op op, enum role role);
+bool op_needs_role(enum op op, enum role role);
 
-/* Checks the options and the measured inputs, and derives the layout of the result. */
-int job_derive_result(const struct job_spec *spec, struct layout *ret_result, struct error *err);
-
-/* Checks that the output, as far as it is described, can hold the result, and gives it the
- * result's layout. */
-int job_fit_output(struct job_spec *spec, struct error *err);
-
-/* The length of the transform of an FFT job that passed those checks. */
-uint64_t job_fft_length(const struct job_spec *spec);
+/* Checks the options and the measured inputs, and that the outputs, as far as they are described,
+ * can hold the results. Gives an output with no shape its result's layout. */
+int job_fit_outputs(struct job_spec *spec, struct error *err);
 
 /* Completes an operand that lies in an array with this layout, and checks that it fits there. */
 int operand_place_in_array(struct operand *operand, enum role role, const struct layout *array,

@@ -1,107 +1,14 @@
-/* Encoding and decoding of job descriptions. One table lists the options for both. */
+/* Encoding and decoding of jobs and their operands. */
 #include "proto/job_wire.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
-enum option_kind {
-	OPTION_FLAG,   /* bool */
-	OPTION_NUMBER, /* uint64_t */
-	OPTION_CHOICE, /* uint32_t, a position in `choices` */
-	OPTION_LIST,   /* struct axis_list */
-};
-
-struct option {
-	const char *key;
-	size_t offset;
-	enum option_kind kind;
-	unsigned ops;
-	const char *const *choices;
-};
-
-static const char *const modes[] = {"raise", "wrap", "clip", NULL};
-static const char *const norms[] = {"backward", "ortho", "forward", NULL};
-
-#define FIELD(name) #name, offsetof(struct job_options, name)
-
-static const struct option options[] = {
-	{FIELD(timeout_ns), OPTION_NUMBER, OPS_ALL, NULL},
-	{FIELD(profile), OPTION_FLAG, OPS_ALL, NULL},
-	{FIELD(exclusive), OPTION_FLAG, OPS_OF(OP_SCAN), NULL},
-	{FIELD(descending), OPTION_FLAG, OPS_SORTS, NULL},
-	{FIELD(mode), OPTION_CHOICE, OPS_OF(OP_GATHER), modes},
-	{FIELD(norm), OPTION_CHOICE, OPS_FFTS, norms},
-	{FIELD(size), OPTION_LIST, OPS_FFTS, NULL},
-};
-
-/* The value of a flag, number or choice, or the length of a list: zero for the default. */
-static uint64_t option_value(const struct option *option, const struct job_options *values)
+enum op op_from_method(const msgpack_object *method)
 {
-	const void *field = (const char *)values + option->offset;
-	switch (option->kind) {
-	case OPTION_FLAG:
-		return *(const bool *)field;
-	case OPTION_NUMBER:
-		return *(const uint64_t *)field;
-	case OPTION_CHOICE:
-		return *(const uint32_t *)field;
-	default:
-		return ((const struct axis_list *)field)->count;
-	}
-}
-
-static void option_put(struct wire_map *map, const struct option *option,
-		       const struct job_options *values)
-{
-	uint64_t value = option_value(option, values);
-	if (!value)
-		return;
-	if (option->kind == OPTION_FLAG) {
-		wire_put_bool(map, option->key, true);
-	} else if (option->kind == OPTION_NUMBER) {
-		wire_put_u64(map, option->key, value);
-	} else if (option->kind == OPTION_CHOICE) {
-		wire_put_text(map, option->key, option->choices[value]);
-	} else {
-		const struct axis_list *list =
-			(const void *)((const char *)values + option->offset);
-		wire_put_u64s(map, option->key, list->items, list->count);
-	}
-}
-
-static int option_read(const struct option *option, const msgpack_object *value,
-		       struct job_options *values, struct error *err)
-{
-	void *field = (char *)values + option->offset;
-	switch (option->kind) {
-	case OPTION_FLAG:
-		return wire_read_bool(value, option->key, field, err);
-	case OPTION_NUMBER:
-		return wire_read_u64(value, option->key, field, err);
-	case OPTION_CHOICE:
-		return wire_read_choice(value, option->key, option->choices, field, err);
-	default: {
-		struct axis_list *list = field;
-		return wire_read_u64s(value, option->key, list->items, COUNT_OF(list->items),
-				      &list->count, err);
-	}
-	}
-}
-
-int job_check_options(const struct job_spec *spec, struct error *err)
-{
-	for (const struct option *option = options; option < options + COUNT_OF(options);
-	     option++) {
-		uint64_t value = option_value(option, &spec->options);
-		if (value && !(option->ops & OPS_OF(spec->op)))
-			return error_set(err, ERROR_INVALID, "%s does not apply to %s", option->key,
-					 op_name(spec->op));
-		for (uint64_t i = 0; option->choices && i <= value; i++)
-			if (!option->choices[i])
-				return error_set(err, ERROR_INVALID, "there is no %s %" PRIu64,
-						 option->key, value);
-	}
-	return 0;
+	enum op op = 0;
+	while (op < OP_COUNT && !(method && wire_is_text(method, op_name(op))))
+		op++;
+	return op;
 }
 
 void layout_put(struct wire_map *map, const struct layout *layout)
@@ -110,100 +17,165 @@ void layout_put(struct wire_map *map, const struct layout *layout)
 	wire_put_u64s(map, "shape", layout->shape, layout->ndim);
 }
 
-static void operand_put(struct wire_map *params, enum role role, const struct operand *operand)
+static void operand_put(struct wire_map map, enum role role, const struct operand *operand)
 {
-	struct wire_map map = wire_put_map(params, role_name(role));
+	enum place place = operand->place;
 	layout_put(&map, &operand->layout);
-	if (operand->place == PLACE_INLINE) {
+	if (place == PLACE_INLINE) {
 		if (!role_is_output(role))
 			wire_put_bin(&map, "data", operand->data, operand->layout.bytes);
-		return;
+	} else if (place == PLACE_NAME || place == PLACE_NEW_NAME) {
+		wire_put_str(&map, "name", operand->name, operand->name_bytes);
+		if (operand->id)
+			wire_put_u64(&map, "version", operand->id);
+	} else {
+		wire_put_u64(&map,
+			     place == PLACE_BUFFER      ? "buffer"
+			     : place == PLACE_TEMPORARY ? "temporary"
+							: "array",
+			     operand->id);
 	}
-	wire_put_u64(&map, operand->place == PLACE_BUFFER ? "buffer" : "array", operand->id);
-	if (operand->place == PLACE_NEW_ARRAY)
+	if (place == PLACE_NEW_ARRAY)
 		wire_put_bool(&map, "new", true);
-	if (operand->offset)
+	if (place == PLACE_NEW_NAME && operand->is_public)
+		wire_put_bool(&map, "public", true);
+	if (operand->offset || place == PLACE_NAME)
 		wire_put_u64(&map, "offset", operand->offset);
+}
+
+static bool role_is_further_key(enum role role)
+{
+	return role >= ROLE_THEN_BY && role < ROLE_OUT;
 }
 
 void job_put(struct wire_map *params, const struct job_spec *spec)
 {
-	for (enum role role = 0; role < ROLE_COUNT; role++)
-		if (op_has_role(spec->op, role))
-			operand_put(params, role, &spec->operands[role]);
-	for (size_t i = 0; i < COUNT_OF(options); i++)
-		option_put(params, &options[i], &spec->options);
+	size_t keys = 0;
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		if (job_has(spec, role) && role_is_further_key(role))
+			keys++;
+		else if (job_has(spec, role))
+			operand_put(wire_put_map(params, role_name(role)), role,
+				    &spec->operands[role]);
+	}
+	if (keys)
+		wire_put_list(params, role_name(ROLE_THEN_BY), keys);
+	for (size_t i = 0; i < keys; i++)
+		operand_put(wire_map_begin(params->out), ROLE_THEN_BY,
+			    &spec->operands[ROLE_THEN_BY + i]);
+	if (spec->stream.present)
+		wire_put_u64(params, spec->stream.is_new ? "new_stream" : "stream",
+			     spec->stream.id);
+	options_put(params, &spec->options);
 }
 
+/* The keys that say where an operand is come first. */
 enum operand_key {
-	KEY_DTYPE,
-	KEY_SHAPE,
 	KEY_DATA,
 	KEY_BUFFER,
 	KEY_ARRAY,
+	KEY_TEMPORARY,
+	KEY_NAME,
+	KEY_DTYPE,
+	KEY_SHAPE,
 	KEY_OFFSET,
 	KEY_NEW,
+	KEY_VERSION,
+	KEY_PUBLIC,
 	KEY_COUNT
 };
 
-static const char *const operand_keys[] = {"dtype", "shape",  "data", "buffer",
-					   "array", "offset", "new",  NULL};
+static const char *const operand_keys[] = {"data", "buffer",  "array",  "temporary",
+					   "name", "dtype",   "shape",  "offset",
+					   "new",  "version", "public", NULL};
 
 /* These leave the operand's name out of their messages; operand_read adds it. */
 
-static int place_read(struct operand *operand, bool is_output, const msgpack_object **fields,
-		      struct error *err)
+static int place_choose(struct operand *operand, bool is_output, const msgpack_object **fields,
+			struct error *err)
 {
-	const msgpack_object *id = fields[KEY_BUFFER] ? fields[KEY_BUFFER] : fields[KEY_ARRAY];
-	int places = !!fields[KEY_DATA] + !!fields[KEY_BUFFER] + !!fields[KEY_ARRAY];
-	if (places > 1 || (places == 0 && !is_output))
-		return error_set(err, ERROR_INVALID, "give exactly one of data, buffer and array");
+	static const enum place places[] = {PLACE_INLINE, PLACE_BUFFER, PLACE_ARRAY,
+					    PLACE_TEMPORARY, PLACE_NAME};
+	unsigned given = 0;
+	operand->place = PLACE_INLINE;
+	for (enum operand_key key = 0; key <= KEY_NAME; key++) {
+		given += fields[key] != NULL;
+		operand->place = fields[key] ? places[key] : operand->place;
+	}
+	if (given > 1 || (given == 0 && !is_output))
+		return error_set(err, ERROR_INVALID,
+				 "give exactly one of data, buffer, array, temporary and name");
 	if (is_output && fields[KEY_DATA])
 		return error_set(err, ERROR_INVALID, "an output takes no data");
 
 	bool is_new = false;
-	int status = 0;
-	if (id)
-		status = wire_read_u64(id, "the id", &operand->id, err);
-	if (status == 0 && fields[KEY_OFFSET])
-		status = wire_read_u64(fields[KEY_OFFSET], "offset", &operand->offset, err);
-	if (status == 0 && fields[KEY_NEW])
-		status = wire_read_bool(fields[KEY_NEW], "new", &is_new, err);
-	if (status < 0)
-		return status;
+	if (fields[KEY_NEW] && wire_read_bool(fields[KEY_NEW], "new", &is_new, err) < 0)
+		return -EINVAL;
 	if (is_new && !(is_output && fields[KEY_ARRAY]))
 		return error_set(err, ERROR_INVALID, "only an output array can be new");
-	if (operand->offset && (!id || is_new))
-		return error_set(err, ERROR_INVALID,
-				 "an offset needs a buffer or an existing array");
-
 	if (is_new)
 		operand->place = PLACE_NEW_ARRAY;
-	else if (id)
-		operand->place = fields[KEY_BUFFER] ? PLACE_BUFFER : PLACE_ARRAY;
-	else
-		operand->place = PLACE_INLINE;
+	else if (is_output && fields[KEY_NAME] && !fields[KEY_OFFSET])
+		operand->place = PLACE_NEW_NAME;
 	return 0;
 }
 
-static int layout_read(struct operand *operand, bool required, const msgpack_object **fields,
-		       struct error *err)
+static int place_read(struct operand *operand, const msgpack_object **fields, struct error *err)
 {
-	struct layout *layout = &operand->layout;
-	operand->has_shape = required || fields[KEY_SHAPE];
-	if (operand->has_shape || fields[KEY_DTYPE]) {
-		uint32_t position;
-		int status =
-			wire_read_choice(fields[KEY_DTYPE], "dtype", dtype_names, &position, err);
-		if (status < 0)
-			return status;
-		layout->dtype = DTYPE_BOOL + position;
+	enum place place = operand->place;
+	if (fields[KEY_VERSION] && place != PLACE_NAME)
+		return error_set(err, ERROR_INVALID,
+				 "a version needs a name that is not being replaced");
+	if (fields[KEY_PUBLIC] && place != PLACE_NEW_NAME)
+		return error_set(err, ERROR_INVALID,
+				 "only a name that is being replaced can be made public");
+	if (fields[KEY_NAME] && fields[KEY_NAME]->type != MSGPACK_OBJECT_STR)
+		return error_set(err, ERROR_INVALID, "a name must be text, not %s",
+				 wire_quote(fields[KEY_NAME]).text);
+	if (fields[KEY_NAME]) {
+		operand->name = fields[KEY_NAME]->via.str.ptr;
+		operand->name_bytes = fields[KEY_NAME]->via.str.size;
 	}
-	if (!operand->has_shape)
-		return 0;
-	int status = wire_read_u64s(fields[KEY_SHAPE], "shape", layout->shape, MAX_DIMS,
-				    &layout->ndim, err);
+
+	static const enum operand_key id_keys[] = {KEY_BUFFER, KEY_ARRAY, KEY_TEMPORARY,
+						   KEY_VERSION};
+	int status = 0;
+	for (size_t i = 0; i < COUNT_OF(id_keys) && status == 0; i++)
+		if (fields[id_keys[i]])
+			status = wire_read_u64(fields[id_keys[i]], operand_keys[id_keys[i]],
+					       &operand->id, err);
+	if (status == 0 && fields[KEY_PUBLIC])
+		status = wire_read_bool(fields[KEY_PUBLIC], "public", &operand->is_public, err);
+	if (status == 0 && fields[KEY_OFFSET])
+		status = wire_read_u64(fields[KEY_OFFSET], "offset", &operand->offset, err);
+	if (status == 0 && operand->offset && (place == PLACE_INLINE || place == PLACE_NEW_ARRAY))
+		return error_set(err, ERROR_INVALID,
+				 "an offset needs a buffer or an existing array");
+	return status;
+}
+
+static int dtype_read(const msgpack_object *value, struct layout *layout, struct error *err)
+{
+	uint32_t position = 0;
+	int status = wire_read_choice(value, "dtype", dtype_names, &position, err);
+	layout->dtype = DTYPE_BOOL + position;
+	return status;
+}
+
+static int shape_read(const msgpack_object *value, struct layout *layout, struct error *err)
+{
+	msgpack_object_array list = {0};
+	int status = wire_read_list(value, "shape", MAX_DIMS, &list, err);
+	for (layout->ndim = 0; layout->ndim < list.size && status == 0; layout->ndim++)
+		status = wire_read_u64(&list.ptr[layout->ndim], "a length in shape",
+				       &layout->shape[layout->ndim], err);
 	return status < 0 ? status : layout_measure(layout, "shape", err);
+}
+
+int layout_find(const msgpack_object *map, struct layout *ret_layout, struct error *err)
+{
+	int status = dtype_read(wire_find(map, "dtype"), ret_layout, err);
+	return status < 0 ? status : shape_read(wire_find(map, "shape"), ret_layout, err);
 }
 
 static int data_read(struct operand *operand, const msgpack_object *data, struct error *err)
@@ -232,39 +204,79 @@ static int operand_read(struct job_spec *spec, enum role role, const msgpack_obj
 		return status;
 
 	struct error cause;
-	bool needs_layout = spec->op == OP_ZEROS || (!is_output && !fields[KEY_ARRAY]);
-	status = place_read(operand, is_output, fields, &cause);
+	operand->has_shape = fields[KEY_SHAPE] || spec->op == OP_ZEROS ||
+			     (!is_output && (fields[KEY_DATA] || fields[KEY_BUFFER]));
+	status = place_choose(operand, is_output, fields, &cause);
 	if (status == 0)
-		status = layout_read(operand, needs_layout, fields, &cause);
+		status = place_read(operand, fields, &cause);
+	if (status == 0 && (operand->has_shape || fields[KEY_DTYPE]))
+		status = dtype_read(fields[KEY_DTYPE], &operand->layout, &cause);
+	if (status == 0 && operand->has_shape)
+		status = shape_read(fields[KEY_SHAPE], &operand->layout, &cause);
 	if (status == 0 && fields[KEY_DATA])
 		status = data_read(operand, fields[KEY_DATA], &cause);
 	return status < 0 ? error_set(err, cause.code, "%s: %s", role_name(role), cause.message)
 			  : 0;
 }
 
-int job_read(struct job_spec *spec, const msgpack_object *params, struct error *err)
+static int role_read(struct job_spec *spec, enum role role, const msgpack_object *value,
+		     struct error *err)
 {
-	const char *keys[ROLE_COUNT + COUNT_OF(options) + 1];
+	bool needed = op_needs_role(spec->op, role) ||
+		      (role == ROLE_VALUES_OUT && job_has(spec, ROLE_VALUES));
+	if (!value && !needed)
+		return 0;
+	if (role != ROLE_THEN_BY)
+		return operand_read(spec, role, value, err);
+	msgpack_object_array keys = {0};
+	int status = wire_read_list(value, role_name(role), MAX_MORE_KEYS, &keys, err);
+	for (uint32_t i = 0; i < keys.size && status == 0; i++)
+		status = operand_read(spec, role + i, &keys.ptr[i], err);
+	return status;
+}
+
+static int stream_read(struct job_stream *stream, const msgpack_object *old,
+		       const msgpack_object *new, struct error *err)
+{
+	if (old && new)
+		return error_set(err, ERROR_INVALID, "give stream or new_stream, not both");
+	stream->present = old || new;
+	stream->is_new = new;
+	return stream->present ? wire_read_u64(old ? old : new, "a stream's id", &stream->id, err)
+			       : 0;
+}
+
+static bool role_has_key(enum op op, enum role role)
+{
+	return op_has_role(op, role) && (role == ROLE_THEN_BY || !role_is_further_key(role));
+}
+
+int job_read(struct job_spec *spec, const msgpack_object *params, bool is_step, struct error *err)
+{
+	const char *keys[ROLE_COUNT + MAX_JOB_OPTIONS + 4] = {0};
 	size_t count = 0;
 	for (enum role role = 0; role < ROLE_COUNT; role++)
-		if (op_has_role(spec->op, role))
+		if (role_has_key(spec->op, role))
 			keys[count++] = role_name(role);
-	for (size_t i = 0; i < COUNT_OF(options); i++)
-		if (options[i].ops & OPS_OF(spec->op))
-			keys[count++] = options[i].key;
-	keys[count] = NULL;
+	size_t first_option = count;
+	count += options_list_keys(spec->op, keys + count);
+	size_t first_stream_key = count;
+	bool may_stream = OPS_OF(spec->op) & OPS_STREAMING;
+	if (may_stream) {
+		keys[count++] = "stream";
+		keys[count++] = "new_stream";
+	}
+	keys[count] = is_step ? "method" : NULL;
 
 	const msgpack_object *values[COUNT_OF(keys)] = {0}, **value = values;
 	int status = wire_read_fields(params, op_name(spec->op), keys, values, err);
 	for (enum role role = 0; role < ROLE_COUNT && status == 0; role++)
-		if (op_has_role(spec->op, role))
-			status = operand_read(spec, role, *value++, err);
-	for (size_t i = 0; i < COUNT_OF(options) && status == 0; i++) {
-		if (!(options[i].ops & OPS_OF(spec->op)))
-			continue;
-		if (*value)
-			status = option_read(&options[i], *value, &spec->options, err);
-		value++;
-	}
+		if (role_has_key(spec->op, role))
+			status = role_read(spec, role, *value++, err);
+	if (status == 0)
+		status = options_read(spec->op, values + first_option, &spec->options, err);
+	if (status == 0 && may_stream)
+		status = stream_read(&spec->stream, values[first_stream_key],
+				     values[first_stream_key + 1], err);
 	return status;
 }

@@ -1,17 +1,18 @@
 /* Job descriptions on the wire. */
 #pragma once
 
-#include "proto/job.h"
-#include "proto/wire.h"
+#include "proto/job_options.h"
 
-/* Writes the operands and options into a request's map. */
+/* Writes the operands and options into the map of a request or of a chain's step. */
 void job_put(struct wire_map *params, const struct job_spec *spec);
 
-/* Puts "dtype" and "shape". */
+/* Reads such a map into a zeroed spec whose op is set; a step's has "method" too. Inline data and
+ * names point into the message. */
+int job_read(struct job_spec *spec, const msgpack_object *params, bool is_step, struct error *err);
+
+/* Both work on "dtype" and "shape". */
 void layout_put(struct wire_map *map, const struct layout *layout);
+int layout_find(const msgpack_object *map, struct layout *ret_layout, struct error *err);
 
-/* Reads a request's map into a zeroed spec whose op is set. Inline data points into the message. */
-int job_read(struct job_spec *spec, const msgpack_object *params, struct error *err);
-
-/* Refuses an option that is out of range or foreign to the operation, as job_read does. */
-int job_check_options(const struct job_spec *spec, struct error *err);
+/* Returns OP_COUNT if the value names no operation. */
+enum op op_from_method(const msgpack_object *method);

@@ -31,9 +31,16 @@ struct wire_map wire_failure(struct bytes *out, uint32_t id);
 void wire_failure_end(struct bytes *out);
 
 struct wire_map wire_put_map(struct wire_map *map, const char *key);
+/* Begins a list. Each of its `count` items must follow, as from wire_map_begin. */
+void wire_put_list(struct wire_map *map, const char *key, size_t count);
+struct wire_map wire_map_begin(struct bytes *out);
 void wire_put_bool(struct wire_map *map, const char *key, bool value);
 void wire_put_u64(struct wire_map *map, const char *key, uint64_t value);
 void wire_put_u64s(struct wire_map *map, const char *key, const uint64_t *values, size_t count);
+void wire_put_i64s(struct wire_map *map, const char *key, const int64_t *values, size_t count);
+/* A list of booleans, from the lowest bit to the highest that is set. */
+void wire_put_bits(struct wire_map *map, const char *key, uint32_t bits);
+void wire_put_str(struct wire_map *map, const char *key, const char *text, size_t size);
 void wire_put_text(struct wire_map *map, const char *key, const char *text);
 void wire_put_bin(struct wire_map *map, const char *key, const void *data, size_t size);
 
@@ -69,9 +76,10 @@ struct wire_quoted wire_quote(const msgpack_object *value);
 int wire_read_bool(const msgpack_object *value, const char *what, bool *ret, struct error *err);
 int wire_read_u64(const msgpack_object *value, const char *what, uint64_t *ret, struct error *err);
 
-/* Reads a list of at most `capacity` numbers. One number counts as a list of one. */
-int wire_read_u64s(const msgpack_object *value, const char *what, uint64_t *ret, uint32_t capacity,
-		   uint32_t *ret_count, struct error *err);
+/* The items of a list of at most `capacity`. Any other value counts as a list of one. */
+int wire_read_list(const msgpack_object *value, const char *what, uint32_t capacity,
+		   msgpack_object_array *ret, struct error *err);
+int wire_read_i64(const msgpack_object *value, const char *what, int64_t *ret, struct error *err);
 
 /* `names` ends in NULL; the result is a position in it. */
 int wire_read_choice(const msgpack_object *value, const char *what, const char *const *names,

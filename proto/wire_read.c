@@ -137,22 +137,27 @@ int wire_read_u64(const msgpack_object *value, const char *what, uint64_t *ret, 
 	return 0;
 }
 
-int wire_read_u64s(const msgpack_object *value, const char *what, uint64_t *ret, uint32_t capacity,
-		   uint32_t *ret_count, struct error *err)
+int wire_read_i64(const msgpack_object *value, const char *what, int64_t *ret, struct error *err)
 {
-	bool is_list = value && value->type == MSGPACK_OBJECT_ARRAY;
-	const msgpack_object *items = is_list ? value->via.array.ptr : value;
-	uint32_t count = is_list ? value->via.array.size : 1;
-	if (count > capacity)
+	if (!value ||
+	    !(value->type == MSGPACK_OBJECT_NEGATIVE_INTEGER ||
+	      (value->type == MSGPACK_OBJECT_POSITIVE_INTEGER && value->via.u64 <= INT64_MAX)))
+		return wrong_value(value, what, "a 64-bit integer", err);
+	*ret = value->via.i64;
+	return 0;
+}
+
+int wire_read_list(const msgpack_object *value, const char *what, uint32_t capacity,
+		   msgpack_object_array *ret, struct error *err)
+{
+	if (!value)
+		return wrong_value(value, what, "a list", err);
+	*ret = value->type == MSGPACK_OBJECT_ARRAY
+		       ? value->via.array
+		       : (msgpack_object_array){1, (msgpack_object *)value};
+	if (ret->size > capacity)
 		return error_set(err, ERROR_INVALID, "%s has %u entries and the limit is %u", what,
-				 count, capacity);
-	for (uint32_t i = 0; i < count; i++) {
-		if (!items || items[i].type != MSGPACK_OBJECT_POSITIVE_INTEGER)
-			return wrong_value(items ? &items[i] : NULL, what, "integers, 0 or more",
-					   err);
-		ret[i] = items[i].via.u64;
-	}
-	*ret_count = count;
+				 ret->size, capacity);
 	return 0;
 }
 

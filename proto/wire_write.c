@@ -19,7 +19,15 @@ static void pack_text(msgpack_packer *packer, const char *text)
 	msgpack_pack_str_with_body(packer, text, strlen(text));
 }
 
-static struct wire_map map_begin(struct bytes *out)
+static void pack_bool(msgpack_packer *packer, bool value)
+{
+	if (value)
+		msgpack_pack_true(packer);
+	else
+		msgpack_pack_false(packer);
+}
+
+struct wire_map wire_map_begin(struct bytes *out)
 {
 	static const uint8_t empty_map16[] = {0xde, 0, 0};
 	struct wire_map map = {.out = out, .count_position = bytes_size(out) + 1};
@@ -57,7 +65,7 @@ static struct wire_map call_begin(struct bytes *out, enum message_type type, uin
 	msgpack_packer packer = message_begin(out, type, id);
 	pack_text(&packer, method);
 	msgpack_pack_array(&packer, 1);
-	return map_begin(out);
+	return wire_map_begin(out);
 }
 
 struct wire_map wire_request(struct bytes *out, uint32_t id, const char *method)
@@ -74,13 +82,13 @@ struct wire_map wire_result(struct bytes *out, uint32_t id)
 {
 	msgpack_packer packer = message_begin(out, MESSAGE_RESPONSE, id);
 	msgpack_pack_nil(&packer);
-	return map_begin(out);
+	return wire_map_begin(out);
 }
 
 struct wire_map wire_failure(struct bytes *out, uint32_t id)
 {
 	message_begin(out, MESSAGE_RESPONSE, id);
-	return map_begin(out);
+	return wire_map_begin(out);
 }
 
 void wire_failure_end(struct bytes *out)
@@ -92,16 +100,13 @@ void wire_failure_end(struct bytes *out)
 struct wire_map wire_put_map(struct wire_map *map, const char *key)
 {
 	map_add(map, key);
-	return map_begin(map->out);
+	return wire_map_begin(map->out);
 }
 
 void wire_put_bool(struct wire_map *map, const char *key, bool value)
 {
 	msgpack_packer packer = map_add(map, key);
-	if (value)
-		msgpack_pack_true(&packer);
-	else
-		msgpack_pack_false(&packer);
+	pack_bool(&packer, value);
 }
 
 void wire_put_u64(struct wire_map *map, const char *key, uint64_t value)
@@ -118,10 +123,37 @@ void wire_put_u64s(struct wire_map *map, const char *key, const uint64_t *values
 		msgpack_pack_uint64(&packer, values[i]);
 }
 
-void wire_put_text(struct wire_map *map, const char *key, const char *text)
+void wire_put_list(struct wire_map *map, const char *key, size_t count)
 {
 	msgpack_packer packer = map_add(map, key);
-	pack_text(&packer, text);
+	msgpack_pack_array(&packer, count);
+}
+
+void wire_put_i64s(struct wire_map *map, const char *key, const int64_t *values, size_t count)
+{
+	wire_put_list(map, key, count);
+	msgpack_packer packer = packer_for(map->out);
+	for (size_t i = 0; i < count; i++)
+		msgpack_pack_int64(&packer, values[i]);
+}
+
+void wire_put_bits(struct wire_map *map, const char *key, uint32_t bits)
+{
+	wire_put_list(map, key, bits ? 32 - __builtin_clz(bits) : 0);
+	msgpack_packer packer = packer_for(map->out);
+	for (; bits; bits >>= 1)
+		pack_bool(&packer, bits & 1);
+}
+
+void wire_put_str(struct wire_map *map, const char *key, const char *text, size_t size)
+{
+	msgpack_packer packer = map_add(map, key);
+	msgpack_pack_str_with_body(&packer, text, size);
+}
+
+void wire_put_text(struct wire_map *map, const char *key, const char *text)
+{
+	wire_put_str(map, key, text, strlen(text));
 }
 
 void wire_put_bin(struct wire_map *map, const char *key, const void *data, size_t size)

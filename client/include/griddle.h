@@ -217,16 +217,17 @@ enum griddle_op {
 	GRIDDLE_SPECTRUM = 15          /* the power in each bin of each frame */
 };
 
-#define GRIDDLE_PROFILE 0x1u          /* any job: run alone on the device, for clean timings */
-#define GRIDDLE_EXCLUSIVE 0x2u        /* scan: out[i] leaves out in[i] */
-#define GRIDDLE_DESCENDING 0x4u       /* sort, argsort: the key `in`; or a struct griddle_key */
-#define GRIDDLE_REVERSE 0x8u          /* scan: from the end */
-#define GRIDDLE_INCLUDE_INITIAL 0x10u /* scan: one more result, the first being the initial value  \
-				       */
-#define GRIDDLE_RIGHT 0x20u           /* searchsorted: after equal items */
-#define GRIDDLE_IQ 0x40u              /* spectrum: uint8, int8 or int16 items are I, Q pairs */
-#define GRIDDLE_SHIFT 0x80u           /* spectrum of complex samples: frequency 0 in the middle */
-#define GRIDDLE_DECIBELS 0x100u       /* spectrum: 10 log10 of the power */
+#define GRIDDLE_PROFILE 0x1u    /* any job: run alone on the device, for clean timings */
+#define GRIDDLE_EXCLUSIVE 0x2u  /* scan: out[i] leaves out in[i] */
+#define GRIDDLE_DESCENDING 0x4u /* sort, argsort: the key `in`; or a struct griddle_key */
+#define GRIDDLE_REVERSE 0x8u    /* scan: from the end */
+#define GRIDDLE_INCLUDE_INITIAL                                                                    \
+	0x10u                   /* scan: one more result, the first being the initial value        \
+				 */
+#define GRIDDLE_RIGHT 0x20u     /* searchsorted: after equal items */
+#define GRIDDLE_IQ 0x40u        /* spectrum: uint8, int8 or int16 items are I, Q pairs */
+#define GRIDDLE_SHIFT 0x80u     /* spectrum of complex samples: frequency 0 in the middle */
+#define GRIDDLE_DECIBELS 0x100u /* spectrum: 10 log10 of the power */
 
 enum griddle_scan_op {
 	GRIDDLE_SUM = 0,

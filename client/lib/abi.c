@@ -5,7 +5,10 @@
 #include "client/lib/internal.h"
 
 _Static_assert((int)GRIDDLE_BOOL == DTYPE_BOOL && (int)GRIDDLE_COMPLEX128 == DTYPE_COMPLEX128 &&
-		       (int)GRIDDLE_COPY == OP_COPY && (int)GRIDDLE_IRFFT == OP_IRFFT &&
+		       (int)GRIDDLE_COPY == OP_COPY && (int)GRIDDLE_SPECTRUM == OP_SPECTRUM &&
+		       (int)GRIDDLE_XOR == SCAN_XOR && (int)GRIDDLE_WINDOW_NONE == WINDOW_NONE &&
+		       GRIDDLE_MAX_MORE_KEYS == MAX_MORE_KEYS &&
+		       GRIDDLE_MAX_STEPS == MAX_CHAIN_STEPS &&
 		       (int)GRIDDLE_MODE_CLIP == GATHER_CLIP &&
 		       (int)GRIDDLE_NORM_FORWARD == NORM_FORWARD && GRIDDLE_MAX_DIMS == MAX_DIMS,
 	       "public numbers are used as our own");

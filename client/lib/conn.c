@@ -8,9 +8,6 @@
 #define DEFAULT_GREETING_TIMEOUT_MS 60000
 #define FIRST_OPTIONS_BYTES (offsetof(struct griddle_options, socket) + sizeof(const char *))
 
-/* Room for an inline job beside others; every daemon allows this much. */
-#define LEAST_INLINE_BYTES (ROLE_COUNT * INLINE_OPERAND_BYTES)
-
 static void regions_disown(struct list *regions, const struct error *failure)
 {
 	LIST_FOR_EACH(struct region, region, regions, link) {
@@ -53,8 +50,8 @@ void conn_disconnect(struct griddle_conn *conn, const struct griddle_error *caus
 	window_drop(conn);
 	struct error stale;
 	error_set(&stale, ERROR_STALE_HANDLE,
-		  "the array was made by an earlier daemon, and went with it");
-	regions_disown(&conn->arrays, &stale);
+		  "this handle is from an earlier daemon, and its memory went with that");
+	regions_disown(&conn->handles, &stale);
 	regions_disown(&conn->buffers, NULL);
 }
 
@@ -70,7 +67,7 @@ void conn_enter(struct griddle_conn *conn)
 	error_set(&forked, ERROR_FORKED,
 		  "this job, array or buffer belongs to the process that forked us");
 	error_export(&cause, &forked);
-	regions_disown(&conn->arrays, &forked);
+	regions_disown(&conn->handles, &forked);
 	regions_disown(&conn->buffers, &forked);
 	conn_disconnect(conn, &cause);
 	LIST_FOR_EACH(struct task, task, &conn->ended, link) {
@@ -78,17 +75,14 @@ void conn_enter(struct griddle_conn *conn)
 	}
 }
 
-int conn_call(struct griddle_conn *conn, const char *method,
-	      int (*take_result)(struct task *, const msgpack_object *, struct error *),
-	      void *context, uint64_t deadline_ns, struct griddle_error *error)
+int conn_call(struct griddle_conn *conn, struct call call, uint64_t deadline_ns,
+	      struct griddle_error *error)
 {
 	struct error err;
-	struct task *task = task_new(TASK_CALL, OWNER_BLOCKING_CALL, &err);
+	struct task *task = task_new(TASK_CALL, OWNER_BLOCKING_CALL, 0, &err);
 	if (!task)
 		return error_export(error, &err);
-	task->method = method;
-	task->take_result = take_result;
-	task->context = context;
+	task->call = call;
 	task_queue(conn, task);
 
 	int status;
@@ -109,17 +103,16 @@ int conn_call(struct griddle_conn *conn, const char *method,
 	return status;
 }
 
-static int hello_take(struct task *task, const msgpack_object *result, struct error *err)
+static int hello_take(const msgpack_object *result, void *context, struct error *err)
 {
-	struct griddle_conn *conn = task->context;
+	struct griddle_conn *conn = context;
 	const msgpack_object *limits = wire_find(result, "limits");
 	uint64_t jobs = wire_find_u64(limits, "jobs_in_flight");
 	if (jobs == 0 || wire_find_u64(result, "protocol") == 0)
 		return error_set(err, ERROR_BAD_MESSAGE, "the program on %s is not griddled",
 				 conn->path);
 	conn->max_exchanges = min_u64(jobs, MAX_EXCHANGES);
-	conn->max_inline_bytes =
-		max_u64(wire_find_u64(limits, "bytes_in_flight"), LEAST_INLINE_BYTES);
+	conn->max_inline_bytes = wire_find_u64(limits, "bytes_in_flight");
 	wire_find_text(result, "backend", conn->backend, sizeof conn->backend);
 	return 0;
 }
@@ -137,10 +130,10 @@ static int conn_greet(struct griddle_conn *conn, int fd, struct griddle_error *e
 	conn->fd = fd;
 	conn->farewell.status = 0;
 	conn->max_exchanges = 1;
-	conn->max_inline_bytes = LEAST_INLINE_BYTES;
+
 	credentials_ask_for(conn, true);
 	struct griddle_error cause;
-	int status = conn_call(conn, "hello", hello_take, conn,
+	int status = conn_call(conn, (struct call){"hello", NULL, hello_take, conn},
 			       now_ns() + conn->greeting_timeout_ns, &cause);
 	credentials_ask_for(conn, false);
 
@@ -201,7 +194,7 @@ static struct griddle_conn *conn_new(const struct griddle_options *options)
 	list_init(&conn->tasks);
 	list_init(&conn->ended);
 	list_init(&conn->buffers);
-	list_init(&conn->arrays);
+	list_init(&conn->handles);
 	return conn;
 }
 
@@ -246,7 +239,7 @@ void griddle_close(struct griddle_conn *conn)
 	LIST_FOR_EACH(struct task, task, &conn->ended, link) {
 		task_free(conn, task);
 	}
-	list_splice(&conn->buffers, &conn->arrays);
+	list_splice(&conn->buffers, &conn->handles);
 	LIST_FOR_EACH(struct region, region, &conn->buffers, link) {
 		region_free(region);
 	}

@@ -24,20 +24,39 @@
 /* The access space of the caller's own memory, where offsets are addresses. */
 #define ORDINARY_SPACE 0
 
-/* A shared buffer or a resident array. */
+enum region_kind {
+	REGION_BUFFER,
+	REGION_ARRAY,
+	REGION_TEMPORARY,
+	REGION_NAME,           /* one version of a name */
+	REGION_REPLACING_NAME, /* whatever has the name; as an output, a new version */
+	REGION_STREAM
+};
+
+/* What a handle, or memory from griddle_alloc, stands for. */
 struct region {
 	struct list link;
 	struct griddle_conn *conn;
-	uint64_t space;       /* never reused */
-	uint64_t id;          /* 0 until the present daemon is told of it */
+	enum region_kind kind;
+	uint64_t space;       /* never reused, except that handles on one name share one */
+	uint64_t id;          /* 0 until the present daemon is told of it, or if it never is */
 	struct error failure; /* if it has a code, why the region cannot be used */
 	struct layout layout; /* of an array */
 	char *data;           /* of a buffer, until it is freed */
-	uint64_t bytes;
-	int fd; /* a buffer's memfd, kept to attach it again; else -1 */
+	uint64_t bytes;       /* of a buffer */
+	int fd;               /* a buffer's memfd, kept to attach it again; else -1 */
+	char *name;
+	uint64_t version;
+	bool is_public;
+	uint64_t position; /* of a stream */
 };
 
+/* Every region is allocated as one of these, which are all alike. */
 struct griddle_array {
+	struct region region;
+};
+
+struct griddle_stream {
 	struct region region;
 };
 
@@ -65,6 +84,23 @@ enum stage {
 	STAGE_SENT
 };
 
+/* A job, or a step of a chain. */
+struct task_job {
+	/* An operand in ordinary memory is PLACE_INLINE here, whatever its size. */
+	struct job_spec spec;
+	struct region *regions[ROLE_COUNT]; /* valid until the task is sent */
+	struct region *stream;
+	uint64_t staging_ids[ROLE_COUNT]; /* arrays that stand in for staged operands */
+};
+
+/* A request that is not a job. Either function may be NULL. */
+struct call {
+	const char *method;
+	void (*put_params)(struct wire_map *params, void *context);
+	int (*take_result)(const msgpack_object *result, void *context, struct error *err);
+	void *context;
+};
+
 struct task {
 	struct list link;
 	enum task_kind kind;
@@ -72,25 +108,26 @@ struct task {
 	uint64_t serial, tag;
 	uint64_t submitted_ns, ended_ns; /* ended_ns is 0 while it is open */
 
-	/* An operand in ordinary memory is PLACE_INLINE here, whatever its size. */
-	struct job_spec spec;
-	struct region *regions[ROLE_COUNT]; /* valid until the task is sent */
-	struct region *subject;             /* the region that it makes, attaches or releases */
+	struct region *subject; /* the region that it makes, attaches or releases */
 	struct access_set access;
+	struct call call;
 
-	const char *method; /* of a TASK_CALL, whose result goes to `take_result` */
-	int (*take_result)(struct task *task, const msgpack_object *result, struct error *err);
-	void *context;
+	bool is_chain, profile;
+	uint64_t timeout_ns;
+	struct griddle_step_timing *step_timings;
+	uint64_t inline_bytes;
 
 	enum stage stage;
-	enum role upload_role;
-	uint64_t staged_bytes;              /* of the operand being moved */
-	uint64_t temporary_ids[ROLE_COUNT]; /* arrays that stand in for staged operands */
+	size_t cursor;         /* the operand being moved or released: job * ROLE_COUNT + role */
+	uint64_t staged_bytes; /* of that operand */
 	unsigned unanswered;
 
 	struct griddle_error error;
 	bool output_touched;
 	struct timing timing;
+
+	unsigned job_count;
+	struct task_job jobs[];
 };
 
 enum exchange_kind {
@@ -105,7 +142,7 @@ struct exchange {
 	enum exchange_kind kind;
 	bool writes_output; /* the daemon writes the caller's output itself */
 	int slot;           /* of a piece */
-	char *destination;  /* where the slot's or the reply's bytes go, or NULL */
+	char *destination;  /* where a piece goes from its slot, or NULL */
 	uint64_t bytes;
 	uint64_t inline_bytes;
 };
@@ -136,7 +173,7 @@ struct griddle_conn {
 	uint64_t uncollected, last_serial;
 	struct taint_set taints; /* their causes are the serials of uncollected tasks */
 
-	struct list buffers, arrays;
+	struct list buffers, handles;
 	uint64_t last_region_id;
 	struct region *window;
 	bool slot_busy[WINDOW_SLOTS];
@@ -164,10 +201,9 @@ void conn_enter(struct griddle_conn *conn);
 int conn_enter_connected(struct griddle_conn *conn, struct griddle_error *error);
 /* Fails every open task and forgets the daemon. */
 void conn_disconnect(struct griddle_conn *conn, const struct griddle_error *cause);
-/* Asks the daemon and blocks for its answer, which goes to `take_result` if that is not NULL. */
-int conn_call(struct griddle_conn *conn, const char *method,
-	      int (*take_result)(struct task *, const msgpack_object *, struct error *),
-	      void *context, uint64_t deadline_ns, struct griddle_error *error);
+/* Asks the daemon and blocks for its answer. */
+int conn_call(struct griddle_conn *conn, struct call call, uint64_t deadline_ns,
+	      struct griddle_error *error);
 
 /* discover.c */
 /* Connects to the named or the default socket, and stores its path. Returns the descriptor. */
@@ -195,7 +231,8 @@ void pollable_forget_socket(struct griddle_conn *conn);
 void pollable_after_fork(struct griddle_conn *conn);
 
 /* tasks.c */
-struct task *task_new(enum task_kind kind, enum task_owner owner, struct error *err);
+struct task *task_new(enum task_kind kind, enum task_owner owner, unsigned job_count,
+		      struct error *err);
 void task_queue(struct griddle_conn *conn, struct task *task);
 /* The first failure counts. Fails the later tasks that depend on this one too. */
 void task_fail(struct griddle_conn *conn, struct task *task, const struct griddle_error *cause);
@@ -206,8 +243,11 @@ void task_settle(struct griddle_conn *conn, struct task *task);
 /* Blocks until an OWNER_BLOCKING_CALL task ends. */
 void task_await(struct griddle_conn *conn, struct task *task);
 void task_free(struct griddle_conn *conn, struct task *task);
+/* Frees a task that was never queued. Accepts NULL. */
+void task_discard(struct task *task);
 
 /* send.c */
+bool operand_is_staged(const struct operand *operand);
 bool task_is_staged(const struct task *task);
 /* Writes requests to `out`. Returns true if it stopped only because that must drain first. */
 bool tasks_send(struct griddle_conn *conn);
@@ -223,11 +263,17 @@ struct region *buffer_find(struct griddle_conn *conn, const void *address);
 int window_ensure(struct griddle_conn *conn, struct error *err);
 void window_drop(struct griddle_conn *conn);
 int buffers_attach_again(struct griddle_conn *conn, struct error *err);
+struct region *region_new(struct griddle_conn *conn, enum region_kind kind, struct error *err);
 void region_free(struct region *region);
 
 /* job.c */
-/* Checks a caller's job and describes it in a task. */
-int job_import(struct griddle_conn *conn, const struct griddle_job *job, struct task *task,
-	       struct error *err);
+/* Each checks what a caller gave, and makes a task of it that the caller must queue or discard. */
+struct task *job_import(struct griddle_conn *conn, const struct griddle_job *job,
+			enum task_owner owner, struct error *err);
+struct task *chain_import(struct griddle_conn *conn, const struct griddle_chain *chain,
+			  enum task_owner owner, struct error *err);
+/* Notes in its handles what a task that is being queued will do to them. */
+void task_update_handles(const struct task *task);
+void layout_export(struct griddle_layout *theirs, const struct layout *layout);
 int layout_import(struct layout *layout, uint32_t dtype, uint32_t ndim, const uint64_t *shape,
 		  const char *what, struct error *err);

@@ -5,7 +5,7 @@
 
 #include "client/lib/internal.h"
 
-static struct region *region_new(struct griddle_conn *conn, struct list *list, struct error *err)
+struct region *region_new(struct griddle_conn *conn, enum region_kind kind, struct error *err)
 {
 	struct griddle_array *handle = calloc(1, sizeof *handle);
 	if (!handle) {
@@ -15,7 +15,8 @@ static struct region *region_new(struct griddle_conn *conn, struct list *list, s
 	handle->region.conn = conn;
 	handle->region.space = ++conn->last_serial;
 	handle->region.fd = -1;
-	list_append(list, &handle->region.link);
+	handle->region.kind = kind;
+	list_append(kind == REGION_BUFFER ? &conn->buffers : &conn->handles, &handle->region.link);
 	return &handle->region;
 }
 
@@ -31,13 +32,14 @@ void region_free(struct region *region)
 	region_unmap(region);
 	fd_close(&region->fd);
 	list_remove(&region->link);
+	free(region->name);
 	free(CONTAINER_OF(region, struct griddle_array, region));
 }
 
 static struct task *region_task_queue(struct region *region, enum task_kind kind,
 				      enum task_owner owner, struct error *err)
 {
-	struct task *task = task_new(kind, owner, err);
+	struct task *task = task_new(kind, owner, 0, err);
 	if (task) {
 		task->subject = region;
 		task_queue(region->conn, task);
@@ -82,7 +84,7 @@ static struct region *buffer_new(struct griddle_conn *conn, uint64_t bytes, stru
 				"cannot make a shared buffer of %" PRIu64 " bytes", bytes);
 		return NULL;
 	}
-	struct region *buffer = region_new(conn, &conn->buffers, err);
+	struct region *buffer = region_new(conn, REGION_BUFFER, err);
 	if (!buffer) {
 		munmap(data, bytes);
 		return NULL;
@@ -175,9 +177,9 @@ void griddle_free(struct griddle_conn *conn, void *data)
 		region_release_for_caller(buffer);
 }
 
-int griddle_array_new(struct griddle_conn *conn, uint32_t dtype, uint32_t ndim,
-		      const uint64_t *shape, struct griddle_array **ret_array,
-		      struct griddle_error *error)
+static int array_handle_new(struct griddle_conn *conn, enum region_kind kind, uint32_t dtype,
+			    uint32_t ndim, const uint64_t *shape, struct griddle_array **ret_array,
+			    struct griddle_error *error)
 {
 	struct error err;
 	struct layout layout;
@@ -186,30 +188,79 @@ int griddle_array_new(struct griddle_conn *conn, uint32_t dtype, uint32_t ndim,
 	int status = conn_enter_connected(conn, error);
 	if (status < 0)
 		return status;
-
-	struct task *task = task_new(TASK_JOB, OWNER_LIBRARY, &err);
-	struct region *array = task ? region_new(conn, &conn->arrays, &err) : NULL;
-	if (!array) {
-		free(task);
+	struct region *array = region_new(conn, kind, &err);
+	if (!array)
 		return error_export(error, &err);
-	}
 	array->layout = layout;
-	array->bytes = layout.bytes;
-	task->subject = array;
-	task->spec.op = OP_ZEROS;
-	task->spec.operands[ROLE_OUT] =
-		(struct operand){.place = PLACE_NEW_ARRAY, .layout = layout};
-	task_queue(conn, task);
-	conn_push(conn);
-	pollable_update(conn);
 	*ret_array = CONTAINER_OF(array, struct griddle_array, region);
 	return 0;
 }
 
+int griddle_array_new(struct griddle_conn *conn, uint32_t dtype, uint32_t ndim,
+		      const uint64_t *shape, struct griddle_array **ret_array,
+		      struct griddle_error *error)
+{
+	struct error err;
+	struct griddle_array *array = NULL;
+	struct task *task = task_new(TASK_JOB, OWNER_LIBRARY, 1, &err);
+	if (!task)
+		return error_export(error, &err);
+	int status = array_handle_new(conn, REGION_ARRAY, dtype, ndim, shape, &array, error);
+	if (!array) {
+		task_discard(task);
+		return status;
+	}
+	task->subject = &array->region;
+	task->jobs[0].spec.op = OP_ZEROS;
+	task->jobs[0].spec.operands[ROLE_OUT] =
+		(struct operand){.place = PLACE_NEW_ARRAY, .layout = array->region.layout};
+	task_queue(conn, task);
+	conn_push(conn);
+	pollable_update(conn);
+	*ret_array = array;
+	return 0;
+}
+
+int griddle_array_temporary(struct griddle_conn *conn, uint32_t dtype, uint32_t ndim,
+			    const uint64_t *shape, struct griddle_array **ret_array,
+			    struct griddle_error *error)
+{
+	return array_handle_new(conn, REGION_TEMPORARY, dtype, ndim, shape, ret_array, error);
+}
+
+void griddle_array_layout(const struct griddle_array *array, struct griddle_layout *ret_layout)
+{
+	layout_export(ret_layout, &array->region.layout);
+}
+
+static void handle_free(struct region *region)
+{
+	conn_enter(region->conn);
+	region_release_for_caller(region);
+}
+
 void griddle_array_free(struct griddle_array *array)
 {
-	if (!array)
-		return;
-	conn_enter(array->region.conn);
-	region_release_for_caller(&array->region);
+	if (array)
+		handle_free(&array->region);
+}
+
+int griddle_stream_new(struct griddle_conn *conn, struct griddle_stream **ret_stream,
+		       struct griddle_error *error)
+{
+	int status = conn_enter_connected(conn, error);
+	if (status < 0)
+		return status;
+	struct error err;
+	struct region *stream = region_new(conn, REGION_STREAM, &err);
+	if (!stream)
+		return error_export(error, &err);
+	*ret_stream = CONTAINER_OF(stream, struct griddle_stream, region);
+	return 0;
+}
+
+void griddle_stream_free(struct griddle_stream *stream)
+{
+	if (stream)
+		handle_free(&stream->region);
 }

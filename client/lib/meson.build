@@ -1,5 +1,5 @@
 lib_objects = static_library('griddle-internal',
-  'abi.c', 'conn.c', 'discover.c', 'job.c', 'memory.c', 'pollable.c', 'receive.c', 'run.c',
+  'abi.c', 'conn.c', 'discover.c', 'job.c', 'memory.c', 'names.c', 'pollable.c', 'receive.c', 'run.c',
   'send.c', 'status.c', 'tasks.c', 'transport.c',
   include_directories: public_include,
   dependencies: proto_dep,

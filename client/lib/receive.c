@@ -36,23 +36,41 @@ static void timing_add(struct timing *sum, const struct timing *part, enum excha
 	}
 }
 
-static int output_deliver(struct griddle_conn *conn, const struct exchange *exchange,
-			  const msgpack_object *result, struct error *err)
+static int job_deliver(struct task *task, const struct job_spec *spec, const msgpack_object *result,
+		       struct error *err)
 {
-	const void *source;
-	if (exchange->kind == EXCHANGE_PIECE) {
-		source = conn->window->data + exchange->slot * SLOT_BYTES;
-	} else {
-		const msgpack_object *data = wire_find(wire_find(result, "out"), "data");
+	for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++) {
+		const struct operand *out = &spec->operands[role];
+		if (out->place != PLACE_INLINE || operand_is_staged(out) || !out->layout.bytes)
+			continue;
+		const msgpack_object *data = wire_find(wire_find(result, role_name(role)), "data");
 		if (!data || data->type != MSGPACK_OBJECT_BIN ||
-		    data->via.bin.size != exchange->bytes)
+		    data->via.bin.size != out->layout.bytes)
 			return error_set(err, ERROR_BAD_MESSAGE,
 					 "the daemon's result has the wrong size");
-		source = data->via.bin.ptr;
+		memcpy((void *)out->data, data->via.bin.ptr, out->layout.bytes);
+		task->output_touched = true;
 	}
-	memcpy(exchange->destination, source, exchange->bytes);
-	exchange->task->output_touched = true;
 	return 0;
+}
+
+static int chain_deliver(struct task *task, const msgpack_object *result, struct error *err)
+{
+	const msgpack_object *steps = wire_find(result, "steps");
+	if (!steps || steps->type != MSGPACK_OBJECT_ARRAY ||
+	    steps->via.array.size != task->job_count)
+		return error_set(err, ERROR_BAD_MESSAGE,
+				 "the daemon's result has the wrong number of steps");
+	int status = 0;
+	for (unsigned i = 0; i < task->job_count && status == 0; i++) {
+		const msgpack_object *step = &steps->via.array.ptr[i];
+		struct timing times = timing_find(step);
+		if (task->step_timings)
+			task->step_timings[i] = (struct griddle_step_timing){
+				times.h2d_ns, times.kernel_ns, times.d2h_ns};
+		status = job_deliver(task, &task->jobs[i].spec, step, err);
+	}
+	return status;
 }
 
 static void result_handle(struct griddle_conn *conn, const struct exchange *exchange,
@@ -64,10 +82,16 @@ static void result_handle(struct griddle_conn *conn, const struct exchange *exch
 		return;
 	struct error err;
 	int status = 0;
-	if (task->take_result)
-		status = task->take_result(task, result, &err);
-	else if (exchange->destination && exchange->bytes)
-		status = output_deliver(conn, exchange, result, &err);
+	if (task->call.take_result) {
+		status = task->call.take_result(result, task->call.context, &err);
+	} else if (exchange->destination) {
+		memcpy(exchange->destination, conn->window->data + exchange->slot * SLOT_BYTES,
+		       exchange->bytes);
+		task->output_touched = true;
+	} else if (exchange->kind == EXCHANGE_MAIN && task->kind == TASK_JOB) {
+		status = task->is_chain ? chain_deliver(task, result, &err)
+					: job_deliver(task, &task->jobs[0].spec, result, &err);
+	}
 	if (status < 0)
 		task_fail_with(conn, task, err.code, err.message);
 }

@@ -3,17 +3,17 @@
 
 #include "client/lib/internal.h"
 
-/* Checks a job and queues it. */
-static struct task *job_accept(struct griddle_conn *conn, const struct griddle_job *job,
-			       enum task_owner owner, struct griddle_error *error)
+/* Checks a job, or else a chain, and queues it. */
+static struct task *task_accept(struct griddle_conn *conn, const struct griddle_job *job,
+				const struct griddle_chain *chain, enum task_owner owner,
+				struct griddle_error *error)
 {
-	struct error err;
-	struct task *task = task_new(TASK_JOB, owner, &err);
-	if (task && conn_enter_connected(conn, error) < 0) {
-		free(task);
+	if (conn_enter_connected(conn, error) < 0)
 		return NULL;
-	}
-	int status = task ? job_import(conn, job, task, &err) : -ENOMEM;
+	struct error err;
+	struct task *task =
+		chain ? chain_import(conn, chain, owner, &err) : job_import(conn, job, owner, &err);
+	int status = task ? 0 : -EINVAL;
 	if (status == 0 && owner == OWNER_WAIT && conn->uncollected >= conn->max_exchanges)
 		status = error_set(&err, ERROR_WOULD_BLOCK,
 				   "%" PRIu64 " jobs are in flight; collect one with griddle_wait",
@@ -21,10 +21,11 @@ static struct task *job_accept(struct griddle_conn *conn, const struct griddle_j
 	if (status == 0 && task_is_staged(task))
 		status = window_ensure(conn, &err);
 	if (status < 0) {
-		free(task);
+		task_discard(task);
 		error_export(error, &err);
 		return NULL;
 	}
+	task_update_handles(task);
 	task_queue(conn, task);
 	return task;
 }
@@ -55,34 +56,60 @@ static int task_collect(struct griddle_conn *conn, struct task *task, struct gri
 	return status;
 }
 
-int griddle_run(struct griddle_conn *conn, const struct griddle_job *job,
-		struct griddle_result *result)
+static int run(struct griddle_conn *conn, const struct griddle_job *job,
+	       const struct griddle_chain *chain, struct griddle_result *result)
 {
 	if (result && !result_is_usable(result))
 		return -EINVAL;
 	struct griddle_error error;
 	int status;
-	struct task *task = job_accept(conn, job, OWNER_BLOCKING_CALL, &error);
+	struct task *task = task_accept(conn, job, chain, OWNER_BLOCKING_CALL, &error);
 	if (task) {
 		task_await(conn, task);
 		status = task_collect(conn, task, result);
 	} else {
-		result_export(result,
-			      (struct griddle_result){.tag = job ? job->tag : 0, .error = error});
+		result_export(result, (struct griddle_result){.tag = job     ? job->tag
+								     : chain ? chain->tag
+									     : 0,
+							      .error = error});
 		status = error.status;
 	}
 	pollable_update(conn);
 	return status;
 }
 
-int griddle_submit(struct griddle_conn *conn, const struct griddle_job *job,
-		   struct griddle_error *error)
+static int submit(struct griddle_conn *conn, const struct griddle_job *job,
+		  const struct griddle_chain *chain, struct griddle_error *error)
 {
 	struct griddle_error refusal = {0};
-	if (job_accept(conn, job, OWNER_WAIT, &refusal))
+	if (task_accept(conn, job, chain, OWNER_WAIT, &refusal))
 		conn_push(conn);
 	pollable_update(conn);
 	return error_copy(error, &refusal);
+}
+
+int griddle_run(struct griddle_conn *conn, const struct griddle_job *job,
+		struct griddle_result *result)
+{
+	return run(conn, job, NULL, result);
+}
+
+int griddle_run_chain(struct griddle_conn *conn, const struct griddle_chain *chain,
+		      struct griddle_result *result)
+{
+	return run(conn, NULL, chain, result);
+}
+
+int griddle_submit(struct griddle_conn *conn, const struct griddle_job *job,
+		   struct griddle_error *error)
+{
+	return submit(conn, job, NULL, error);
+}
+
+int griddle_submit_chain(struct griddle_conn *conn, const struct griddle_chain *chain,
+			 struct griddle_error *error)
+{
+	return submit(conn, NULL, chain, error);
 }
 
 int griddle_wait(struct griddle_conn *conn, int timeout_ms, struct griddle_result *result)

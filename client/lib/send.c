@@ -9,15 +9,26 @@
 /* Requests are not written while this much is still to go out. */
 #define MAX_UNSENT_BYTES (256 * KIB)
 
-static bool operand_is_staged(const struct operand *operand)
+bool operand_is_staged(const struct operand *operand)
 {
 	return operand->place == PLACE_INLINE && operand->layout.bytes > INLINE_OPERAND_BYTES;
 }
 
+/* A task's operands are numbered through its jobs. */
+static size_t operand_count(const struct task *task)
+{
+	return (size_t)task->job_count * ROLE_COUNT;
+}
+
+static const struct operand *operand_at(const struct task *task, size_t number)
+{
+	return &task->jobs[number / ROLE_COUNT].spec.operands[number % ROLE_COUNT];
+}
+
 bool task_is_staged(const struct task *task)
 {
-	for (enum role role = 0; role < ROLE_COUNT; role++)
-		if (operand_is_staged(&task->spec.operands[role]))
+	for (size_t i = 0; i < operand_count(task); i++)
+		if (operand_is_staged(operand_at(task, i)))
 			return true;
 	return false;
 }
@@ -25,8 +36,9 @@ bool task_is_staged(const struct task *task)
 /* An upload or download needs no stand-in: its pieces go to or from its other operand. */
 static bool task_is_its_pieces(const struct task *task)
 {
-	const struct operand *operands = task->spec.operands;
-	return task->spec.op == OP_COPY &&
+	const struct operand *operands = task->jobs[0].spec.operands;
+	return !task->is_chain && task->jobs[0].spec.op == OP_COPY &&
+	       operands[ROLE_OUT].place != PLACE_NEW_NAME &&
 	       operand_is_staged(&operands[ROLE_IN]) != operand_is_staged(&operands[ROLE_OUT]);
 }
 
@@ -66,18 +78,19 @@ static void release_send(struct griddle_conn *conn, struct task *task, uint64_t 
 }
 
 /* An operand as the daemon knows it. Ids are given as they are sent, because they must rise. */
-static struct operand operand_on_wire(struct griddle_conn *conn, struct task *task, enum role role)
+static struct operand operand_on_wire(struct griddle_conn *conn, struct task *task,
+				      struct task_job *job, enum role role)
 {
-	struct operand operand = task->spec.operands[role];
+	struct operand operand = job->spec.operands[role];
 	if (operand.place == PLACE_NEW_ARRAY) {
 		operand.id = task->subject->id = ++conn->last_region_id;
-	} else if (task->regions[role]) {
-		operand.id = task->regions[role]->id;
+	} else if (operand.place == PLACE_BUFFER || operand.place == PLACE_ARRAY) {
+		operand.id = job->regions[role]->id;
 	} else if (operand_is_staged(&operand)) {
-		operand.place = task->temporary_ids[role] ? PLACE_ARRAY : PLACE_NEW_ARRAY;
-		if (!task->temporary_ids[role])
-			task->temporary_ids[role] = ++conn->last_region_id;
-		operand.id = task->temporary_ids[role];
+		operand.place = job->staging_ids[role] ? PLACE_ARRAY : PLACE_NEW_ARRAY;
+		if (!job->staging_ids[role])
+			job->staging_ids[role] = ++conn->last_region_id;
+		operand.id = job->staging_ids[role];
 	}
 	return operand;
 }
@@ -85,8 +98,7 @@ static struct operand operand_on_wire(struct griddle_conn *conn, struct task *ta
 /* The caller's timeout runs from submission, and the daemon's from arrival. */
 static uint64_t timeout_left_ns(const struct task *task)
 {
-	uint64_t timeout_ns = task->spec.options.timeout_ns,
-		 spent_ns = now_ns() - task->submitted_ns;
+	uint64_t timeout_ns = task->timeout_ns, spent_ns = now_ns() - task->submitted_ns;
 	return !timeout_ns ? 0 : timeout_ns > spent_ns ? timeout_ns - spent_ns : 1;
 }
 
@@ -102,18 +114,19 @@ static int slot_take(struct griddle_conn *conn)
 }
 
 /* Sends the next piece of a staged operand. Returns false if no slot is free. */
-static bool piece_send(struct griddle_conn *conn, struct task *task, enum role role)
+static bool piece_send(struct griddle_conn *conn, struct task *task)
 {
 	int slot = slot_take(conn);
 	if (slot < 0)
 		return false;
-	const struct operand *host = &task->spec.operands[role];
+	const struct operand *host = operand_at(task, task->cursor);
+	enum role role = task->cursor % ROLE_COUNT;
 	bool down = role_is_output(role), direct = task_is_its_pieces(task);
 	uint64_t done = task->staged_bytes, bytes = min_u64(host->layout.bytes - done, SLOT_BYTES);
 	uint64_t count = bytes / dtype_bytes(host->layout.dtype);
 	struct layout layout = {host->layout.dtype, 1, count, bytes, {count}};
 
-	struct operand far = operand_on_wire(conn, task,
+	struct operand far = operand_on_wire(conn, task, &task->jobs[task->cursor / ROLE_COUNT],
 					     !direct ? role
 					     : down  ? ROLE_IN
 						     : ROLE_OUT);
@@ -125,7 +138,7 @@ static bool piece_send(struct griddle_conn *conn, struct task *task, enum role r
 			       .layout = layout};
 	struct job_spec spec = {
 		.op = OP_COPY,
-		.options = {.profile = task->spec.options.profile,
+		.options = {.profile = task->profile,
 			    .timeout_ns = (direct ? !done : !down) ? timeout_left_ns(task) : 0},
 		.operands = {[ROLE_IN] = down ? far : near, [ROLE_OUT] = down ? near : far}};
 
@@ -144,60 +157,96 @@ static bool piece_send(struct griddle_conn *conn, struct task *task, enum role r
 	return true;
 }
 
+static void stage_enter(struct task *task, enum stage stage)
+{
+	task->stage = stage;
+	task->cursor = 0;
+	task->staged_bytes = 0;
+}
+
+/* Moves the cursor to an input, or output, that still has pieces to send; false if there is none.
+ */
+static bool cursor_seek(struct task *task, bool outputs)
+{
+	for (; task->cursor < operand_count(task); task->cursor++, task->staged_bytes = 0) {
+		const struct operand *operand = operand_at(task, task->cursor);
+		if (role_is_output(task->cursor % ROLE_COUNT) == outputs &&
+		    operand_is_staged(operand) && task->staged_bytes < operand->layout.bytes)
+			return true;
+	}
+	return false;
+}
+
 static bool upload_step(struct griddle_conn *conn, struct task *task)
 {
-	enum role role = task->upload_role;
-	const struct operand *operand = &task->spec.operands[role];
-	if (role_is_output(role)) {
-		task->stage = task_is_its_pieces(task) ? STAGE_DOWNLOAD : STAGE_MAIN;
-	} else if (!operand_is_staged(operand) || task->staged_bytes == operand->layout.bytes) {
-		task->upload_role++;
-		task->staged_bytes = 0;
-	} else if (!task->temporary_ids[role] && !task_is_its_pieces(task)) {
-		struct job_spec zeros = {.op = OP_ZEROS,
-					 .options.timeout_ns = timeout_left_ns(task),
-					 .operands[ROLE_OUT] = operand_on_wire(conn, task, role)};
-		job_send(conn, task, &zeros, (struct exchange){.kind = EXCHANGE_HOUSEKEEPING});
-	} else {
-		return piece_send(conn, task, role);
+	if (!cursor_seek(task, false)) {
+		stage_enter(task, task_is_its_pieces(task) ? STAGE_DOWNLOAD : STAGE_MAIN);
+		return true;
 	}
+	struct task_job *job = &task->jobs[task->cursor / ROLE_COUNT];
+	enum role role = task->cursor % ROLE_COUNT;
+	if (job->staging_ids[role] || task_is_its_pieces(task))
+		return piece_send(conn, task);
+	struct job_spec zeros = {.op = OP_ZEROS,
+				 .options.timeout_ns = timeout_left_ns(task),
+				 .operands[ROLE_OUT] = operand_on_wire(conn, task, job, role)};
+	job_send(conn, task, &zeros, (struct exchange){.kind = EXCHANGE_HOUSEKEEPING});
 	return true;
+}
+
+/* The daemon makes a new stream before new outputs, so its id comes first. */
+static void job_put_on_wire(struct griddle_conn *conn, struct task *task, struct task_job *job,
+			    struct wire_map *params)
+{
+	struct job_spec spec = job->spec;
+	if (job->stream) {
+		spec.stream.is_new = !job->stream->id;
+		if (spec.stream.is_new)
+			job->stream->id = ++conn->last_region_id;
+		spec.stream.id = job->stream->id;
+	}
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		if (job_has(&spec, role))
+			spec.operands[role] = operand_on_wire(conn, task, job, role);
+	job_put(params, &spec);
 }
 
 static bool main_step(struct griddle_conn *conn, struct task *task)
 {
-	if (conn->inline_bytes + ROLE_COUNT * INLINE_OPERAND_BYTES > conn->max_inline_bytes)
+	if (conn->inline_bytes && conn->inline_bytes + task->inline_bytes > conn->max_inline_bytes)
 		return false;
-	struct job_spec spec = task->spec;
-	spec.options.timeout_ns = timeout_left_ns(task);
-	struct exchange exchange = {.kind = EXCHANGE_MAIN,
-				    .writes_output = task->regions[ROLE_OUT]};
-	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		spec.operands[role] = operand_on_wire(conn, task, role);
-		if (spec.operands[role].place == PLACE_INLINE)
-			exchange.inline_bytes += spec.operands[role].layout.bytes;
-	}
-	if (spec.operands[ROLE_OUT].place == PLACE_INLINE) {
-		exchange.destination = (char *)spec.operands[ROLE_OUT].data;
-		exchange.bytes = spec.operands[ROLE_OUT].layout.bytes;
-	}
-	job_send(conn, task, &spec, exchange);
-	task->stage = STAGE_DOWNLOAD;
-	return true;
-}
+	struct exchange exchange = {.kind = EXCHANGE_MAIN, .inline_bytes = task->inline_bytes};
+	for (unsigned i = 0; i < task->job_count; i++)
+		exchange.writes_output |=
+			task->jobs[i].regions[ROLE_OUT] || task->jobs[i].regions[ROLE_VALUES_OUT];
 
-static bool download_is_unfinished(const struct task *task)
-{
-	const struct operand *out = &task->spec.operands[ROLE_OUT];
-	return operand_is_staged(out) && task->staged_bytes < out->layout.bytes;
+	struct wire_map params = request_begin(
+		conn, task, task->is_chain ? "chain" : op_name(task->jobs[0].spec.op), exchange);
+	options_put(&params, &(struct job_options){.timeout_ns = timeout_left_ns(task),
+						   .profile = task->profile});
+	if (task->step_timings)
+		wire_put_bool(&params, "step_timing", true);
+	if (task->is_chain)
+		wire_put_list(&params, "steps", task->job_count);
+	for (unsigned i = 0; i < task->job_count; i++) {
+		if (task->is_chain) {
+			params = wire_map_begin(&conn->out);
+			wire_put_text(&params, "method", op_name(task->jobs[i].spec.op));
+		}
+		job_put_on_wire(conn, task, &task->jobs[i], &params);
+	}
+	stage_enter(task, STAGE_DOWNLOAD);
+	return true;
 }
 
 static void cleanup_step(struct griddle_conn *conn, struct task *task)
 {
-	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		if (task->temporary_ids[role]) {
-			release_send(conn, task, task->temporary_ids[role]);
-			task->temporary_ids[role] = 0;
+	for (; task->cursor < operand_count(task); task->cursor++) {
+		uint64_t id = task->jobs[task->cursor / ROLE_COUNT]
+				      .staging_ids[task->cursor % ROLE_COUNT];
+		if (id) {
+			release_send(conn, task, id);
+			task->cursor++;
 			return;
 		}
 	}
@@ -208,18 +257,17 @@ static void cleanup_step(struct griddle_conn *conn, struct task *task)
  * write there waits here. What earlier jobs read has been copied already. */
 static bool task_must_wait(const struct griddle_conn *conn, const struct task *task)
 {
-	struct access_set ordinary = {0};
-	for (unsigned i = 0; i < task->access.count; i++) {
-		const struct span *span = &task->access.items[i].span;
-		if (span->space == ORDINARY_SPACE)
-			access_add(&ordinary, ROLE_IN, span->space, span->begin,
-				   span->end - span->begin);
-	}
-	LIST_FOR_EACH(struct task, earlier, &conn->tasks, link) {
-		if (earlier == task || !ordinary.count)
-			break;
-		if (access_conflicts(&earlier->access, &ordinary))
-			return true;
+	for (size_t i = 0; i < task->access.count; i++) {
+		struct access read = {.span = task->access.items[i].span};
+		if (read.span.space != ORDINARY_SPACE)
+			continue;
+		LIST_FOR_EACH(struct task, earlier, &conn->tasks, link) {
+			if (earlier == task)
+				break;
+			if (access_conflicts(&earlier->access,
+					     &(struct access_set){.items = &read, .count = 1}))
+				return true;
+		}
 	}
 	return false;
 }
@@ -228,7 +276,7 @@ static bool task_must_wait(const struct griddle_conn *conn, const struct task *t
 static bool job_step(struct griddle_conn *conn, struct task *task)
 {
 	if (task->error.status && task->stage < STAGE_CLEANUP)
-		task->stage = STAGE_CLEANUP;
+		stage_enter(task, STAGE_CLEANUP);
 	switch (task->stage) {
 	case STAGE_QUEUED:
 		if (task_must_wait(conn, task))
@@ -240,9 +288,9 @@ static bool job_step(struct griddle_conn *conn, struct task *task)
 	case STAGE_MAIN:
 		return main_step(conn, task);
 	case STAGE_DOWNLOAD:
-		if (download_is_unfinished(task))
-			return piece_send(conn, task, ROLE_OUT);
-		task->stage = STAGE_CLEANUP;
+		if (cursor_seek(task, true))
+			return piece_send(conn, task);
+		stage_enter(task, STAGE_CLEANUP);
 		return true;
 	default:
 		cleanup_step(conn, task);
@@ -264,6 +312,14 @@ static void attach_send(struct griddle_conn *conn, struct task *task)
 	conn->outgoing_fd = buffer->fd;
 }
 
+static void call_send(struct griddle_conn *conn, struct task *task)
+{
+	struct wire_map params = request_begin(conn, task, task->call.method,
+					       (struct exchange){.kind = EXCHANGE_MAIN});
+	if (task->call.put_params)
+		task->call.put_params(&params, task->call.context);
+}
+
 static bool task_step(struct griddle_conn *conn, struct task *task)
 {
 	if (task->kind == TASK_JOB)
@@ -271,7 +327,7 @@ static bool task_step(struct griddle_conn *conn, struct task *task)
 	if (task->kind == TASK_ATTACH)
 		attach_send(conn, task);
 	else if (task->kind == TASK_CALL)
-		request_begin(conn, task, task->method, (struct exchange){.kind = EXCHANGE_MAIN});
+		call_send(conn, task);
 	else if (task->subject->id)
 		release_send(conn, task, task->subject->id);
 	task->stage = STAGE_SENT;
@@ -301,7 +357,7 @@ void task_cancel(struct griddle_conn *conn, struct task *task)
 		if (e->task == task && (is_copy || e->kind != EXCHANGE_PIECE || !e->destination))
 			notification_send(conn, "cancel", e->id);
 	if (task->stage > STAGE_DOWNLOAD ||
-	    (task->stage == STAGE_DOWNLOAD && !(is_copy && download_is_unfinished(task))))
+	    (task->stage == STAGE_DOWNLOAD && !(is_copy && cursor_seek(task, true))))
 		return;
 	task_fail_with(conn, task, ERROR_CANCELLED, "the job was cancelled");
 	if (task->stage == STAGE_QUEUED) {

@@ -53,9 +53,9 @@ static bool entries_add(struct griddle_status *status, const char *prefix,
 	return true;
 }
 
-static int status_take(struct task *task, const msgpack_object *result, struct error *err)
+static int status_take(const msgpack_object *result, void *context, struct error *err)
 {
-	struct griddle_status **status = task->context;
+	struct griddle_status **status = context;
 	*status = calloc(1, sizeof **status);
 	if (!*status || !entries_add(*status, "", result))
 		return error_set(err, ERROR_OUT_OF_MEMORY, "no memory for the status");
@@ -68,7 +68,8 @@ int griddle_status_fetch(struct griddle_conn *conn, struct griddle_status **ret_
 	struct griddle_status *fetched = NULL;
 	int status = conn_enter_connected(conn, error);
 	if (status == 0)
-		status = conn_call(conn, "status", status_take, &fetched, NO_DEADLINE, error);
+		status = conn_call(conn, (struct call){"status", NULL, status_take, &fetched},
+				   NO_DEADLINE, error);
 	if (status < 0) {
 		griddle_status_free(fetched);
 		return status;
@@ -124,7 +125,7 @@ int griddle_stop(struct griddle_conn *conn, struct griddle_error *error)
 	if (status < 0)
 		return status;
 	AUTO_CLOSE int daemon_fd = fcntl(conn->daemon_fd, F_DUPFD_CLOEXEC, 0);
-	status = conn_call(conn, "stop", NULL, NULL, NO_DEADLINE, error);
+	status = conn_call(conn, (struct call){.method = "stop"}, NO_DEADLINE, error);
 	if (status < 0)
 		return status;
 

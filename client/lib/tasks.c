@@ -4,9 +4,10 @@
  * from then until the caller collects it, the duty is ours. */
 #include "client/lib/internal.h"
 
-struct task *task_new(enum task_kind kind, enum task_owner owner, struct error *err)
+struct task *task_new(enum task_kind kind, enum task_owner owner, unsigned job_count,
+		      struct error *err)
 {
-	struct task *task = calloc(1, sizeof *task);
+	struct task *task = calloc(1, sizeof *task + job_count * sizeof task->jobs[0]);
 	if (!task) {
 		error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a request");
 		return NULL;
@@ -14,6 +15,7 @@ struct task *task_new(enum task_kind kind, enum task_owner owner, struct error *
 	list_init(&task->link);
 	task->kind = kind;
 	task->owner = owner;
+	task->job_count = job_count;
 	task->submitted_ns = now_ns();
 	return task;
 }
@@ -46,7 +48,7 @@ void task_queue(struct griddle_conn *conn, struct task *task)
 static bool task_uses(const struct griddle_conn *conn, const struct task *task,
 		      const struct region *region)
 {
-	for (unsigned i = 0; i < task->access.count; i++)
+	for (size_t i = 0; i < task->access.count; i++)
 		if (task->access.items[i].span.space == region->space)
 			return true;
 	return region == conn->window && task_is_staged(task);
@@ -95,6 +97,17 @@ void task_fail_with(struct griddle_conn *conn, struct task *task, enum error_cod
 	task_fail(conn, task, &cause);
 }
 
+/* What follows a gap in a stream would be wrong, so nothing may. */
+static void streams_break(struct griddle_conn *conn, const struct task *failed)
+{
+	LIST_FOR_EACH(struct region, region, &conn->handles, link) {
+		if (region->kind == REGION_STREAM && !region->failure.code &&
+		    task_uses(conn, failed, region) && conn->fd >= 0)
+			error_set(&region->failure, ERROR_DEPENDENCY_FAILED,
+				  "an earlier job of this stream failed");
+	}
+}
+
 void task_settle(struct griddle_conn *conn, struct task *task)
 {
 	if (task->stage != STAGE_SENT)
@@ -105,6 +118,8 @@ void task_settle(struct griddle_conn *conn, struct task *task)
 		return;
 
 	task->ended_ns = now_ns();
+	if (task->error.status)
+		streams_break(conn, task);
 	list_remove(&task->link);
 	if (task->kind == TASK_RELEASE)
 		region_free(task->subject);
@@ -126,5 +141,12 @@ void task_free(struct griddle_conn *conn, struct task *task)
 		taint_forget_cause(&conn->taints, task->serial);
 	conn->uncollected -= task->owner == OWNER_WAIT;
 	list_remove(&task->link);
+	task_discard(task);
+}
+
+void task_discard(struct task *task)
+{
+	if (task)
+		access_done(&task->access);
 	free(task);
 }

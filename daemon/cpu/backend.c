@@ -30,8 +30,8 @@ static void step_run(const struct step *step)
 	case STEP_ZERO:
 		memset(step->out, 0, step->bytes);
 		break;
-	case STEP_CONVERT:
-		cpu_convert(step);
+	case STEP_FOLD:
+		cpu_fold(step);
 		break;
 	case STEP_SCAN:
 		cpu_scan(step);
@@ -45,6 +45,8 @@ static void step_run(const struct step *step)
 	case STEP_FFT:
 		cpu_fft(step);
 		break;
+	default:
+		cpu_items(step);
 	}
 }
 

@@ -1,9 +1,10 @@
 /* The CPU backend's steps. Each runs to its end on the calling thread. */
 #pragma once
 
-#include "daemon/item_rules.h"
+#include "daemon/items/values.h"
 
-void cpu_convert(const struct step *step);
+void cpu_items(const struct step *step);
+void cpu_fold(const struct step *step);
 void cpu_scan(const struct step *step);
 void cpu_gather(const struct step *step);
 

@@ -7,10 +7,10 @@
 static inline __attribute__((always_inline)) void gather_items(const struct step *step, size_t size)
 {
 	const struct gather_step *gather = &step->gather;
-	bool is_signed = dtype_is_signed(gather->index_dtype);
+	bool is_signed = dtype_is_signed(gather->indices.dtype);
 	struct index_fault fault = {.position = NO_FAULT};
-	for (uint64_t i = 0; i < gather->count; i++) {
-		uint64_t index = integer_load(gather->indices, gather->index_dtype, i);
+	for (uint64_t i = 0; i < gather->indices.count; i++) {
+		uint64_t index = column_load(&gather->indices, i);
 		uint64_t source = index_resolve(index, is_signed, gather->in_count, gather->mode);
 		char *out = (char *)step->out + i * size;
 		if (source < gather->in_count) {
@@ -21,8 +21,8 @@ static inline __attribute__((always_inline)) void gather_items(const struct step
 		if (fault.position == NO_FAULT)
 			fault = (struct index_fault){i, index};
 	}
-	if (gather->fault)
-		*gather->fault = fault;
+	if (step->fault)
+		*step->fault = fault;
 }
 
 void cpu_gather(const struct step *step)

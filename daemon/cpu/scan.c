@@ -1,5 +1,6 @@
-/* Running sums. */
+/* Scans. */
 #include "daemon/cpu/cpu.h"
+#include "daemon/items/fold.h"
 
 /* Floats are summed within blocks, and the blocks' totals apart. That keeps the error far under a
  * plain loop's, whose float32 sum of ones stops growing at 2^24. */
@@ -53,4 +54,28 @@ void cpu_scan(const struct step *step)
 		scan_singles(step->in, step->out, &step->scan, parts);
 	else
 		scan_doubles(step->in, step->out, &step->scan, parts);
+}
+
+void cpu_fold(const struct step *step)
+{
+	const struct fold_step *fold = &step->fold;
+	enum value_kind kind = value_kind_of(fold->out_dtype);
+	bool in_blocks = fold->op == SCAN_SUM && kind != VALUE_INTEGER;
+	struct value carry = {0}, local = {0}, result = {0};
+	for (uint64_t j = 0, count = fold_count(fold), since_head = 0; j < count;
+	     j++, since_head++) {
+		bool head;
+		struct value term = fold_term(fold, step->in, kind, j, &head);
+		since_head = head ? 0 : since_head;
+		if (head || (in_blocks && since_head % BLOCK_ITEMS == 0)) {
+			carry = result;
+			local = term;
+		} else {
+			local = value_combine(fold->op, fold->out_dtype, kind, local, term);
+		}
+		result = in_blocks && since_head >= BLOCK_ITEMS
+				 ? value_combine(fold->op, fold->out_dtype, kind, carry, local)
+				 : local;
+		fold_store(fold, step->out, kind, j, result);
+	}
 }

@@ -1,9 +1,8 @@
 /* Slow work: which piece is done next, and how it takes turns with bulk jobs.
  *
  * Work returns to the back of its queue after each piece, so a large buffer delays no small one. */
-#include <assert.h>
-
 #include "daemon/engine/internal.h"
+#include "daemon/log.h"
 
 /* Chores keep the device from bulk jobs for about this long before giving them a turn. */
 #define QUIET_TURN_NS NS_PER_MS
@@ -13,7 +12,8 @@ bool work_hold_plan(struct engine *engine, struct work *work, const struct plan_
 	struct plan *plan = plan_cache_find(&engine->plans, key);
 	if (!plan)
 		return false;
-	assert(work->plan_count < MAX_JOB_PLANS);
+	work->plans = must_have(array_make_room(work->plans, work->plan_count, &work->plan_capacity,
+						sizeof(struct plan *)));
 	work->plans[work->plan_count++] = plan;
 	plan->users++;
 	return true;
@@ -32,7 +32,7 @@ static bool job_resume(struct engine *engine, struct work *work)
 
 static void pin_collect(struct engine *engine, const struct chore *chore)
 {
-	struct region *buffer = chore->work->regions[ROLE_OUT];
+	struct region *buffer = chore->work->subject;
 	buffer->pinned_bytes += chore->bytes;
 	if (buffer->pinned_bytes < buffer->bytes)
 		list_append(&engine->pin_queue, &chore->work->link);
@@ -50,7 +50,7 @@ static void chore_collect(struct engine *engine, const struct chore *chore)
 		engine_finish(engine, work);
 		return;
 	}
-	struct region *buffer = work->regions[ROLE_OUT];
+	struct region *buffer = work->subject;
 	switch (chore->kind) {
 	case CHORE_PIN:
 		pin_collect(engine, chore);
@@ -90,10 +90,10 @@ bool chores_collect(struct engine *engine)
 
 static struct chore chore_for(struct work *work)
 {
-	if (work->kind == WORK_JOB)
+	if (work->kind == WORK_JOBS)
 		return (struct chore){.kind = CHORE_PLAN, .work = work, .key = work->wanted_plan};
 
-	const struct region *buffer = work->regions[ROLE_OUT];
+	const struct region *buffer = work->subject;
 	struct chore chore = {.kind = CHORE_UNMAP,
 			      .work = work,
 			      .memory = buffer->memory,
@@ -128,7 +128,7 @@ static bool queue_dispatch(struct engine *engine, struct list *queue, struct wor
 	if (!work || worker->busy)
 		return false;
 	/* Another job may have had the same plan made meanwhile. */
-	if (work->kind == WORK_JOB && job_resume(engine, work))
+	if (work->kind == WORK_JOBS && job_resume(engine, work))
 		return true;
 	list_remove(&work->link);
 	struct chore chore = chore_for(work);

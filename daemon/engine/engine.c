@@ -51,7 +51,8 @@ void engine_abort(struct engine *engine, struct work *work, enum error_code code
 
 static _Atomic uint64_t *leaving_bytes(struct engine *engine, const struct region *region)
 {
-	return region->is_buffer ? &engine->pinned_quota.leaving : &engine->device_quota.leaving;
+	return region->kind == REGION_BUFFER ? &engine->pinned_quota.leaving
+					     : &engine->device_quota.leaving;
 }
 
 void engine_expect_release(struct engine *engine, const struct region *region)
@@ -118,8 +119,7 @@ void engine_finish(struct engine *engine, struct work *work)
 	while (work->plan_count)
 		work->plans[--work->plan_count]->users--;
 	if (work->kind == WORK_RELEASE)
-		*leaving_bytes(engine, work->regions[ROLE_OUT]) -=
-			region_charge(work->regions[ROLE_OUT]);
+		*leaving_bytes(engine, work->subject) -= region_charge(work->subject);
 	engine->unsettled++;
 	/* First, so that a status asked for after the reply agrees with it. */
 	stats_publish(engine);

@@ -23,8 +23,7 @@ struct station {
 	uint64_t own_bytes;
 	struct work *work; /* or NULL */
 	void *pool_memory; /* the workspace of a job that did not fit, or NULL */
-	size_t enqueued_steps;
-	unsigned last_mark;
+	size_t stage;      /* the one that is running */
 };
 
 struct engine {
@@ -77,9 +76,13 @@ void station_done(struct station *station, const struct backend *backend);
 int station_launch(struct engine *engine, struct station *station, struct work *work,
 		   struct error *err);
 bool station_poll(struct engine *engine, struct station *station);
-/* What a job takes from the quota: its workspace and the array that it makes. */
+/* What a job takes from the quota: its workspace and the arrays that it makes. */
 uint64_t job_peak_bytes(const struct work *work);
 void array_free_memory(struct engine *engine, struct region *array);
+
+/* fault.c: sets the error of work whose check found this fault */
+void fault_explain(struct work *work, const struct stage_check *check,
+		   const struct index_fault *fault);
 
 /* chores.c */
 bool chores_collect(struct engine *engine);

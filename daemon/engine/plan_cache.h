@@ -10,6 +10,9 @@ struct plan {
 	unsigned users;
 };
 
+/* A transform has a body and a tail along each axis, each with its own plan. */
+#define MAX_JOB_PLANS (2 * MAX_FFT_AXES)
+
 #define PLAN_BUCKETS 251
 
 struct plan_cache {

@@ -31,7 +31,7 @@ bool engine_is_running_jobs(const struct engine *engine)
 static bool profile_is_running(const struct engine *engine)
 {
 	for (unsigned i = 0; i < STATIONS; i++)
-		if (engine->stations[i].work && engine->stations[i].work->spec.options.profile)
+		if (engine->stations[i].work && engine->stations[i].work->profile)
 			return true;
 	return false;
 }
@@ -73,30 +73,26 @@ static void wait_or_fail(struct engine *engine, struct pass *pass, struct work *
 	pass->stuck_bytes += work->delayed_release_bytes;
 	/* Later jobs must not keep taking what this one waits for. With none running, though, one
 	 * of them may be all that holds up a release. */
-	if (work->kind == WORK_JOB && engine_is_running_jobs(engine))
+	if (work->kind == WORK_JOBS && engine_is_running_jobs(engine))
 		pass->hold_bulk = true;
 }
 
 static bool job_is_bulk(const struct work *work)
 {
-	uint64_t bytes = 0;
-	for (enum role role = 0; role < ROLE_COUNT; role++)
-		bytes += work->spec.operands[role].layout.bytes;
+	/* Scratch counts for a job such as a long transform of few samples. */
+	uint64_t bytes = work->workspace_bytes / 8;
+	for (unsigned i = 0; i < work->job_count; i++)
+		for (enum role role = 0; role < ROLE_COUNT; role++)
+			bytes = add_saturating(bytes,
+					       work->jobs[i].spec.operands[role].layout.bytes);
 	return bytes > SMALL_JOB_BYTES;
 }
 
 static struct demand job_demand(const struct pass *pass, const struct work *work)
 {
-	struct demand demand = {.bytes = job_peak_bytes(work),
-				.stuck_bytes = pass->stuck_bytes + work->delayed_release_bytes};
-	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		bool counted = false;
-		for (enum role earlier = 0; earlier < role; earlier++)
-			counted |= work->regions[earlier] == work->regions[role];
-		if (!counted && work->spec.operands[role].place == PLACE_ARRAY)
-			demand.own_bytes += region_charge(work->regions[role]);
-	}
-	return demand;
+	return (struct demand){.bytes = job_peak_bytes(work),
+			       .own_bytes = region_list_charge(&work->used),
+			       .stuck_bytes = pass->stuck_bytes + work->delayed_release_bytes};
 }
 
 /* Libraries pad a length with a large prime factor to several times its size, in each table. */
@@ -149,7 +145,7 @@ static void job_try(struct engine *engine, struct pass *pass, struct work *work)
 	}
 	if (pass->hold_all || (work->bulk && pass->hold_bulk))
 		return;
-	if (work->spec.options.profile) {
+	if (work->profile) {
 		pass->hold_all = true;
 		if (engine_is_running_jobs(engine))
 			return;
@@ -170,7 +166,7 @@ static void job_try(struct engine *engine, struct pass *pass, struct work *work)
 
 static void attach_try(struct engine *engine, struct pass *pass, struct work *work)
 {
-	struct region *buffer = work->regions[ROLE_OUT];
+	struct region *buffer = work->subject;
 	uint64_t bytes = region_charge(buffer);
 	struct error err;
 	int verdict = quota_check(&engine->pinned_quota, (struct demand){.bytes = bytes}, &err);
@@ -186,14 +182,14 @@ static void attach_try(struct engine *engine, struct pass *pass, struct work *wo
 
 static void release_start(struct engine *engine, struct pass *pass, struct work *work)
 {
-	struct region *region = work->regions[ROLE_OUT];
+	struct region *region = work->subject;
 	work->timing.queue_ns = now_ns() - work->timing.arrived_ns;
-	if (region->is_buffer && region->memory) {
+	if (region->kind == REGION_BUFFER && region->memory) {
 		pass_move(pass, work,
 			  region->pinned_bytes ? &engine->quiet_queue : &engine->pin_queue);
 		return;
 	}
-	if (!region->is_buffer)
+	if (region->kind != REGION_BUFFER)
 		array_free_memory(engine, region);
 	pass_finish(engine, pass, work);
 }
@@ -205,7 +201,7 @@ bool schedule(struct engine *engine)
 	LIST_FOR_EACH(struct work, work, &engine->waiting, link) {
 		if (engine_must_drop(engine, work))
 			pass_finish(engine, &pass, work);
-		else if (work->kind == WORK_JOB)
+		else if (work->kind == WORK_JOBS)
 			job_try(engine, &pass, work);
 		else if (work->kind == WORK_ATTACH)
 			attach_try(engine, &pass, work);

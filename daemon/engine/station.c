@@ -1,6 +1,5 @@
 /* One job on one lane: taking its memory, launching its steps, and collecting its outcome. */
-#include <inttypes.h>
-#include <stdio.h>
+
 #include <string.h>
 #include <sys/mman.h>
 
@@ -40,51 +39,48 @@ void station_done(struct station *station, const struct backend *backend)
 	program_done(&station->program);
 }
 
-static struct region *new_array_of(const struct work *work)
-{
-	bool is_new = work->spec.operands[ROLE_OUT].place == PLACE_NEW_ARRAY;
-	return is_new ? work->regions[ROLE_OUT] : NULL;
-}
-
-static uint64_t array_charge(const struct region *array)
-{
-	return array ? region_charge(array) : 0;
-}
-
 uint64_t job_peak_bytes(const struct work *work)
 {
-	return work->workspace_bytes + array_charge(new_array_of(work));
+	return work->workspace_bytes + region_list_charge(&work->made);
 }
 
 void array_free_memory(struct engine *engine, struct region *array)
 {
-	if (array && array->memory) {
+	if (array->memory) {
 		engine->backend->memory_free(array->memory);
 		engine->device_quota.held -= region_charge(array);
 		array->memory = NULL;
 	}
 }
 
+static void made_arrays_free(struct engine *engine, const struct work *work)
+{
+	for (size_t i = 0; i < work->made.count; i++)
+		array_free_memory(engine, work->made.items[i]);
+}
+
 static int memory_take(struct engine *engine, struct station *station, const struct work *work,
 		       struct error *err)
 {
-	struct region *array = new_array_of(work);
-	if (array_charge(array)) {
-		void *memory;
-		int status = engine->backend->memory_new(station->lane, array->bytes, &memory, err);
-		if (status < 0)
-			return status;
-		array->memory = memory;
-		engine->device_quota.held += region_charge(array);
+	int status = 0;
+	for (size_t i = 0; i < work->made.count && status == 0; i++) {
+		struct region *array = work->made.items[i];
+		void *memory = NULL;
+		if (array->bytes)
+			status = engine->backend->memory_new(station->lane, array->bytes, &memory,
+							     err);
+		if (status == 0) {
+			array->memory = memory;
+			engine->device_quota.held += region_charge(array);
+		}
 	}
 	station->pool_memory = NULL;
-	if (work->workspace_bytes > station->own_bytes) {
-		int status = engine->backend->memory_new(station->lane, work->workspace_bytes,
-							 &station->pool_memory, err);
-		if (status < 0) {
-			array_free_memory(engine, array);
-			return status;
-		}
+	if (status == 0 && work->workspace_bytes > station->own_bytes)
+		status = engine->backend->memory_new(station->lane, work->workspace_bytes,
+						     &station->pool_memory, err);
+	if (status < 0) {
+		made_arrays_free(engine, work);
+		return status;
 	}
 	engine->device_quota.held += work->workspace_bytes;
 	engine->device_quota.transient += work->workspace_bytes;
@@ -92,23 +88,19 @@ static int memory_take(struct engine *engine, struct station *station, const str
 }
 
 /* After a failure the marks still go in: the last one tells when the lane has drained. */
-static void enqueue_until(struct engine *engine, struct station *station, size_t end)
+static void stage_enqueue(struct engine *engine, struct station *station)
 {
 	struct work *work = station->work;
-	for (; station->enqueued_steps < end; station->enqueued_steps++) {
-		const struct step *step = &station->program.steps[station->enqueued_steps];
-		if (step->kind == STEP_MARK)
-			station->last_mark = step->mark;
-		else if (work->error.code)
-			continue;
-
+	const struct stage *stage = &station->program.stages[station->stage];
+	for (size_t i = station->stage ? stage[-1].end : 0; i < stage->end; i++) {
+		const struct step *step = &station->program.steps[i];
 		struct error err;
-		if (engine->backend->enqueue(station->lane, step, &err) < 0) {
-			engine_note_error(engine, &err);
-			if (!work->error.code)
-				work->error = err;
-			work->output_undefined = true;
-		}
+		if ((work->error.code && step->kind != STEP_MARK) ||
+		    engine->backend->enqueue(station->lane, step, &err) == 0)
+			continue;
+		engine_note_error(engine, &err);
+		if (!work->error.code)
+			work->error = err;
 	}
 }
 
@@ -124,59 +116,51 @@ int station_launch(struct engine *engine, struct station *station, struct work *
 	work->started = true;
 
 	station->work = work;
-	station->enqueued_steps = 0;
+	station->stage = 0;
 	program_build(&station->program, work, engine->backend,
 		      station->pool_memory ? station->pool_memory : station->own_memory,
 		      station->mailbox);
-	enqueue_until(engine, station, station->program.checkpoint);
+	if (station->program.stage_count)
+		stage_enqueue(engine, station);
 	/* Asked while the device works, when it costs the job nothing. */
 	engine->stats.pool_reserved_bytes = engine->backend->pool_reserved_bytes();
 	return 0;
 }
 
-static void fault_check(struct station *station)
+/* The next stage reuses the marks, all but the program's first. */
+static void stage_collect(const struct backend *backend, const struct station *station,
+			  const struct stage *stage)
 {
 	struct work *work = station->work;
-	const struct index_fault *fault = &station->mailbox->fault;
-	if (work->error.code || !station->program.can_fault || fault->position == NO_FAULT)
-		return;
+	uint64_t ns[PHASE_D2H + 1] = {0};
+	for (unsigned mark = stage->first_mark; mark < stage->last_mark; mark++)
+		ns[stage->phase_after[mark]] += backend->elapsed_ns(station->lane, mark, mark + 1);
 
-	bool negative = dtype_is_signed(work->spec.operands[ROLE_INDICES].layout.dtype) &&
-			(int64_t)fault->index < 0;
-	error_set(&work->error, ERROR_INDEX_OUT_OF_RANGE,
-		  "index %s%" PRIu64 " at position %" PRIu64 " is out of range for %" PRIu64
-		  " items",
-		  negative ? "-" : "", negative ? -fault->index : fault->index, fault->position,
-		  work->spec.operands[ROLE_IN].layout.count);
-	work->output_undefined = station->program.fault_spoils_output;
-}
+	struct phase_times *times = &work->jobs[stage->job].times;
+	times->h2d_ns += ns[PHASE_H2D];
+	times->kernel_ns += ns[PHASE_KERNEL];
+	times->d2h_ns += ns[PHASE_D2H];
+	work->timing.h2d_ns += ns[PHASE_H2D];
+	work->timing.kernel_ns += ns[PHASE_KERNEL];
+	work->timing.d2h_ns += ns[PHASE_D2H];
+	work->timing.device_ns = backend->elapsed_ns(station->lane, 0, stage->last_mark);
+	work->timing.batch = 1;
 
-static void timing_collect(const struct backend *backend, const struct station *station)
-{
-	struct timing *timing = &station->work->timing;
-	uint64_t *sums[] = {[PHASE_H2D] = &timing->h2d_ns,
-			    [PHASE_KERNEL] = &timing->kernel_ns,
-			    [PHASE_D2H] = &timing->d2h_ns};
-	for (unsigned mark = 0; mark < station->last_mark; mark++) {
-		enum phase phase = station->program.phase_after[mark];
-		if (phase != PHASE_NONE)
-			*sums[phase] += backend->elapsed_ns(station->lane, mark, mark + 1);
-	}
-	timing->device_ns = backend->elapsed_ns(station->lane, 0, station->last_mark);
-	timing->batch = 1;
+	if (!work->error.code && stage->check.present &&
+	    station->mailbox->fault.position != NO_FAULT)
+		fault_explain(work, &stage->check, &station->mailbox->fault);
+	work->output_undefined = stage->output_touched;
 }
 
 static void station_finish(struct engine *engine, struct station *station)
 {
 	struct work *work = station->work;
-	const struct operand *out = &work->spec.operands[ROLE_OUT];
-	if (station->program.count)
-		timing_collect(engine->backend, station);
-	if (!work->error.code && out->place == PLACE_INLINE && out->layout.bytes)
-		work->inline_result = memcpy(must_have(malloc(out->layout.bytes)),
-					     station->mailbox->out, out->layout.bytes);
+	uint64_t inline_bytes = station->program.inline_result_bytes;
 	if (work->error.code)
-		array_free_memory(engine, new_array_of(work));
+		made_arrays_free(engine, work);
+	else if (inline_bytes)
+		work->inline_result = memcpy(must_have(malloc(inline_bytes)), station->mailbox->out,
+					     inline_bytes);
 
 	engine->device_quota.held -= work->workspace_bytes;
 	engine->device_quota.transient -= work->workspace_bytes;
@@ -201,9 +185,11 @@ bool station_poll(struct engine *engine, struct station *station)
 {
 	if (!station->work)
 		return false;
-	if (station->program.count && !engine->lost) {
+	const struct stage *stage =
+		station->program.stage_count ? &station->program.stages[station->stage] : NULL;
+	if (stage && !engine->lost) {
 		struct error err;
-		int reached = engine->backend->poll(station->lane, station->last_mark, &err);
+		int reached = engine->backend->poll(station->lane, stage->last_mark, &err);
 		if (reached == 0)
 			return false;
 		/* With no way to tell when the job has stopped, its memory could never be reused.
@@ -218,9 +204,10 @@ bool station_poll(struct engine *engine, struct station *station)
 		return true;
 	}
 
-	fault_check(station);
-	if (!station->work->error.code && station->enqueued_steps < station->program.count)
-		enqueue_until(engine, station, station->program.count);
+	if (stage)
+		stage_collect(engine->backend, station, stage);
+	if (!station->work->error.code && ++station->stage < station->program.stage_count)
+		stage_enqueue(engine, station);
 	else
 		station_finish(engine, station);
 	return true;

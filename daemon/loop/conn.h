@@ -59,9 +59,10 @@ struct request {
 	struct access_set access; /* its spaces are region ids */
 	unsigned blockers;        /* earlier open requests that it conflicts with */
 	bool submitted;
-	struct region *makes;  /* the buffer or array that it should make, or NULL */
-	uint64_t inline_bytes; /* in it and in its reply */
-	char *inline_data;
+	struct region_list written_names; /* the named arrays that it writes in place */
+	struct name *removed_name;        /* of a WORK_REMOVE */
+	struct list turn_link; /* in the server's turns, once only other clients hold it up */
+	uint64_t inline_bytes; /* in it and in its reply; a chain's steps count too */
 };
 
 /* conn.c: the socket */
@@ -78,14 +79,31 @@ void dispatch(struct conn *conn, const char *data, size_t size);
 /* Ends the connection over a message that is malformed or too large; `data` is its beginning. */
 void dispatch_unreadable(struct conn *conn, const char *data, size_t size, const struct error *err);
 
-/* admit.c: calls that become requests */
+/* request.c */
+struct request *request_new(const struct call *call, enum work_kind kind);
+/* Takes a new id for a region that the request should make. */
+int request_make_region(struct request *request, uint64_t id, enum region_kind kind,
+			struct region **ret_region, struct error *err);
+void request_free(struct request *request);
+
+/* admit_jobs.c and admit_memory.c: calls that become requests */
 void admit_job(const struct call *call, enum op op);
-void admit_attach(const struct call *call);
-void admit_release(const struct call *call);
+void admit_chain(const struct call *call);
 /* Fails a call that may have named an output, which then counts as invalid. */
 void admit_refusal(const struct call *call, const struct error *err);
+void admit_attach(const struct call *call);
+void admit_release(const struct call *call);
 /* Releases a region with no reply. */
 void admit_cleanup(struct conn *conn, struct region *region);
+
+/* name_calls.c: names as one connection sees them */
+/* Finds or makes the named array of an operand, and turns it into an ordinary array's. */
+int name_operand_resolve(struct request *request, struct operand *operand, enum role role,
+			 struct region **ret_region, struct error *err);
+void admit_remove(const struct call *call);
+void name_remove_now(struct request *request);
+int call_lookup(const struct call *call, struct error *err);
+int call_list(const struct call *call, struct error *err);
 
 /* order.c: when requests may start, and what their failures spoil */
 void order_add(struct request *request);

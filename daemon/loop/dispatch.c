@@ -1,5 +1,6 @@
 /* From a message to its method, and the methods that are answered at once. */
 #include "daemon/loop/conn.h"
+#include "proto/job_wire.h"
 
 static const char *const no_keys[] = {NULL};
 
@@ -82,6 +83,8 @@ static const struct method {
 	{"hello", call_hello, false},
 	{"status", call_status, false},
 	{"stop", call_stop, false},
+	{"lookup", call_lookup, false},
+	{"list", call_list, false},
 	{"cancel", call_cancel, true},
 	{"acknowledge", call_acknowledge, true},
 };
@@ -96,13 +99,14 @@ static const struct method *method_find(const msgpack_object *name)
 
 static void request_dispatch(const struct call *call, const msgpack_object *name)
 {
-	for (enum op op = 0; op < OP_COUNT; op++) {
-		if (wire_is_text(name, op_name(op))) {
-			admit_job(call, op);
-			return;
-		}
-	}
-	if (wire_is_text(name, "attach")) {
+	enum op op = op_from_method(name);
+	if (op < OP_COUNT) {
+		admit_job(call, op);
+	} else if (wire_is_text(name, "chain")) {
+		admit_chain(call);
+	} else if (wire_is_text(name, "remove")) {
+		admit_remove(call);
+	} else if (wire_is_text(name, "attach")) {
 		admit_attach(call);
 	} else if (wire_is_text(name, "release")) {
 		admit_release(call);

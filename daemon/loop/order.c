@@ -2,6 +2,7 @@
  * with have ended, and never if one of them failed to write what it reads. */
 #include <inttypes.h>
 
+#include "daemon/log.h"
 #include "daemon/loop/conn.h"
 
 static void request_doom(struct request *request, uint64_t cause)
@@ -18,32 +19,69 @@ static void request_doom(struct request *request, uint64_t cause)
 			  cause);
 }
 
-static void request_free(struct request *request)
+static bool writes_what_other_uses(const struct request *writer, const struct request *other)
 {
-	struct conn *conn = request->conn;
-	list_remove(&request->link);
-	conn->request_count--;
-	conn->inline_bytes -= request->inline_bytes;
-	if (request->work.kind == WORK_RELEASE)
-		free(request->work.regions[ROLE_OUT]);
-	free(request->work.inline_result);
-	free(request->inline_data);
-	free(request);
+	for (size_t i = 0; i < writer->written_names.count; i++)
+		if (region_list_has(&other->work.used, writer->written_names.items[i]))
+			return true;
+	return false;
+}
+
+/* Between connections, a write into a named array takes a turn of its own. Only requests that
+ * wait for nothing else queue for turns, so no client can hold another up for long. */
+static void turn_try(struct server *server, struct request *request)
+{
+	LIST_FOR_EACH(struct request, earlier, &server->turns, turn_link) {
+		if (earlier == request)
+			break;
+		if (writes_what_other_uses(earlier, request) ||
+		    writes_what_other_uses(request, earlier))
+			return;
+	}
+	request->submitted = true;
+	engine_submit(server->engine, &request->work);
+}
+
+static void turn_leave(struct server *server, struct request *request)
+{
+	if (list_empty(&request->turn_link))
+		return;
+	list_remove(&request->turn_link);
+	LIST_FOR_EACH(struct request, other, &server->turns, turn_link) {
+		if (!other->submitted && !other->work.error.code)
+			turn_try(server, other);
+	}
+}
+
+static void regions_settle(struct server *server, const struct work *work)
+{
+	bool failed = work->error.code;
+	if (failed && work->kind == WORK_ATTACH && work->subject)
+		work->subject->failed = true;
+	for (size_t i = 0; i < work->made.count; i++) {
+		struct region *region = work->made.items[i];
+		region->failed = failed;
+		if (region->name && !failed)
+			name_publish(&server->names, region);
+	}
+	for (size_t i = 0; i < work->used.count && failed; i++)
+		if (work->used.items[i]->stream)
+			work->used.items[i]->stream->broken = true;
 }
 
 void order_retire(struct request *request)
 {
 	struct conn *conn = request->conn;
 	bool failed = request->work.error.code;
-	if (request->work.kind == WORK_JOB)
+	if (request->work.kind == WORK_JOBS)
 		*(failed ? &conn->server->jobs_failed : &conn->server->jobs_done) += 1;
-	if (failed && request->makes)
-		request->makes->failed = true;
+	regions_settle(conn->server, &request->work);
+	turn_leave(conn->server, request);
 
 	/* What it spoiled is followed through the later requests, and the rest is kept for those
 	 * that the client may have sent before it read this reply. */
 	struct taint_set spoiled = {0};
-	if (failed)
+	if (failed && request->work.kind != WORK_REMOVE)
 		taint_add_writes(&spoiled, &request->access, request->id);
 	LIST_FOR_EACH_AFTER(struct request, later, &conn->requests, &request->link, link) {
 		if (!access_conflicts(&request->access, &later->access))
@@ -58,6 +96,9 @@ void order_retire(struct request *request)
 
 	if (request->wants_reply)
 		reply_to_request(request);
+	list_remove(&request->link);
+	conn->request_count--;
+	conn->inline_bytes -= request->inline_bytes;
 	request_free(request);
 }
 
@@ -66,15 +107,32 @@ static void request_move_on(struct request *request)
 	struct work *work = &request->work;
 	if (request->submitted || (request->blockers && !work->error.code))
 		return;
-	for (enum role role = 0; role < ROLE_COUNT && work->kind == WORK_JOB; role++)
-		if (!work->error.code && work->regions[role] && work->regions[role]->failed)
-			region_explain_failure(work->regions[role], &work->error);
-	if (work->error.code) {
+	bool uses_names = false;
+	for (size_t i = 0; i < work->used.count; i++) {
+		uses_names |= work->used.items[i]->name != NULL;
+		if (!work->error.code && work->used.items[i]->failed)
+			region_explain_failure(work->used.items[i], &work->error);
+	}
+	for (unsigned i = 0; i < work->job_count && !work->error.code; i++)
+		for (enum role role = 0; role < ROLE_COUNT; role++)
+			if (work->jobs[i].spec.operands[role].place == PLACE_BUFFER &&
+			    work->jobs[i].regions[role]->failed)
+				region_explain_failure(work->jobs[i].regions[role], &work->error);
+	if (!work->error.code && work->kind == WORK_REMOVE)
+		name_remove_now(request);
+	if (work->error.code || work->kind == WORK_REMOVE) {
 		order_retire(request);
 		return;
 	}
-	request->submitted = true;
-	engine_submit(request->conn->server->engine, work);
+
+	struct server *server = request->conn->server;
+	if (!uses_names) {
+		request->submitted = true;
+		engine_submit(server->engine, work);
+	} else if (list_empty(&request->turn_link)) {
+		list_append(&server->turns, &request->turn_link);
+		turn_try(server, request);
+	}
 }
 
 static void deadline_note(struct conn *conn, uint64_t deadline_ns)
@@ -86,8 +144,9 @@ static void deadline_note(struct conn *conn, uint64_t deadline_ns)
 /* Memory that comes free only after a job is no reason for that job to wait. */
 static void release_note_delay(const struct request *release)
 {
-	const struct region *region = release->work.regions[ROLE_OUT];
-	if (release->work.kind != WORK_RELEASE || !release->blockers || region->is_buffer)
+	const struct region *region = release->work.subject;
+	if (release->work.kind != WORK_RELEASE || !release->blockers ||
+	    region->kind == REGION_BUFFER)
 		return;
 	struct request *last_blocker = NULL;
 	LIST_FOR_EACH(struct request, earlier, &release->conn->requests, link) {
@@ -105,6 +164,7 @@ static void release_note_delay(const struct request *release)
 void order_add(struct request *request)
 {
 	struct conn *conn = request->conn;
+	must_have(request->access.failed ? NULL : request);
 	LIST_FOR_EACH(struct request, earlier, &conn->requests, link) {
 		request->blockers += access_conflicts(&earlier->access, &request->access);
 	}

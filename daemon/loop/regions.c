@@ -5,10 +5,14 @@
 #include <string.h>
 
 #include "daemon/log.h"
+#include "daemon/loop/names.h"
 
-int region_table_add(struct region_table *table, uint64_t id, bool is_buffer, uint64_t max_count,
-		     struct region **ret_region, struct error *err)
+int region_table_add(struct region_table *table, uint64_t id, enum region_kind kind,
+		     uint64_t max_count, struct region **ret_region, struct error *err)
 {
+	if (id > MAX_ID)
+		return error_set(err, ERROR_INVALID,
+				 "the id %" PRIu64 " is over the limit, 2^62 - 1", id);
 	if (id <= table->last_id)
 		return error_set(err, ERROR_INVALID,
 				 "the new id %" PRIu64 " must be greater than %" PRIu64
@@ -21,15 +25,12 @@ int region_table_add(struct region_table *table, uint64_t id, bool is_buffer, ui
 				 " buffers and arrays",
 				 max_count);
 
-	if (table->count == table->capacity) {
-		table->capacity = table->capacity ? 2 * table->capacity : 8;
-		table->items = must_have(
-			reallocarray(table->items, table->capacity, sizeof(struct region *)));
-	}
+	table->items = must_have(array_make_room(table->items, table->count, &table->capacity,
+						 sizeof(struct region *)));
 	struct region *region = must_have(malloc(sizeof *region));
-	*region = (struct region){.id = id, .is_buffer = is_buffer};
+	*region = (struct region){.id = id, .kind = kind};
 	table->items[table->count++] = region;
-	table->buffer_count += is_buffer;
+	table->buffer_count += kind == REGION_BUFFER;
 	*ret_region = region;
 	return 0;
 }
@@ -63,7 +64,7 @@ void region_table_remove(struct region_table *table, const struct region *region
 {
 	size_t position = position_of(table, region->id);
 	table->count--;
-	table->buffer_count -= region->is_buffer;
+	table->buffer_count -= region->kind == REGION_BUFFER;
 	memmove(table->items + position, table->items + position + 1,
 		(table->count - position) * sizeof(struct region *));
 }
@@ -75,7 +76,24 @@ void region_table_done(struct region_table *table)
 
 int region_explain_failure(const struct region *region, struct error *err)
 {
+	if (region->name)
+		return error_set(err, ERROR_DEPENDENCY_FAILED,
+				 "the request that should have written %s failed",
+				 region->name->name.text);
 	return error_set(err, ERROR_DEPENDENCY_FAILED,
 			 "the request that should have made %s %" PRIu64 " failed",
-			 region->is_buffer ? "buffer" : "array", region->id);
+			 region_kind_name(region->kind), region->id);
+}
+
+const char *region_kind_name(enum region_kind kind)
+{
+	static const char *const names[] = {"buffer", "array", "stream", "temporary"};
+	return names[kind];
+}
+
+void region_free(struct region *region)
+{
+	free(region->name);
+	free(region->stream);
+	free(region);
 }

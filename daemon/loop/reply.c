@@ -10,10 +10,12 @@ static void timing_finish(const struct conn *conn, struct wire_map *reply, struc
 }
 
 static void failure_write(struct conn *conn, uint32_t id, const struct error *err, bool undefined,
-			  struct timing timing)
+			  int step, struct timing timing)
 {
 	struct wire_map failure = wire_failure(&conn->out, id);
 	wire_put_error(&failure, err);
+	if (step >= 0)
+		wire_put_u64(&failure, "step", step);
 	wire_put_text(&failure, "outputs", undefined ? "undefined" : "untouched");
 	timing_finish(conn, &failure, timing);
 	wire_failure_end(&conn->out);
@@ -28,8 +30,41 @@ struct wire_map reply_result(const struct call *call)
 
 void reply_error(const struct call *call, const struct error *err)
 {
-	failure_write(call->conn, call->id, err, false,
+	failure_write(call->conn, call->id, err, false, -1,
 		      (struct timing){.arrived_ns = call->arrived_ns});
+}
+
+/* Returns what is left of the inline results. */
+static const char *outputs_put(struct wire_map *result, const struct job *job, const char *data)
+{
+	for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++) {
+		const struct operand *out = &job->spec.operands[role];
+		if (out->place == PLACE_NONE)
+			continue;
+		struct wire_map map = wire_put_map(result, role_name(role));
+		layout_put(&map, &out->layout);
+		if (out->place == PLACE_INLINE)
+			wire_put_bin(&map, "data", data, out->layout.bytes);
+		if (out->place == PLACE_INLINE && out->layout.bytes)
+			data += out->layout.bytes;
+	}
+	return data;
+}
+
+static void steps_put(struct wire_map *result, const struct work *work)
+{
+	const char *data = work->inline_result;
+	wire_put_list(result, "steps", work->job_count);
+	for (const struct job *job = work->jobs; job < work->jobs + work->job_count; job++) {
+		struct wire_map step = wire_map_begin(result->out);
+		data = outputs_put(&step, job, data);
+		if (!work->step_timing)
+			continue;
+		struct wire_map times = wire_put_map(&step, "timing");
+		wire_put_u64(&times, "h2d_ns", job->times.h2d_ns);
+		wire_put_u64(&times, "kernel_ns", job->times.kernel_ns);
+		wire_put_u64(&times, "d2h_ns", job->times.d2h_ns);
+	}
 }
 
 void reply_to_request(struct request *request)
@@ -37,21 +72,18 @@ void reply_to_request(struct request *request)
 	struct conn *conn = request->conn;
 	struct work *work = &request->work;
 	if (work->error.code) {
-		if (work->kind == WORK_JOB && !work->started)
+		if (work->kind == WORK_JOBS && !work->started)
 			work->timing.queue_ns =
 				now_ns() - work->timing.arrived_ns - work->timing.plan_ns;
 		failure_write(conn, request->id, &work->error, work->output_undefined,
-			      work->timing);
+			      work->failed_step, work->timing);
 		return;
 	}
 	struct wire_map result = wire_result(&conn->out, request->id);
-	if (work->kind == WORK_JOB) {
-		const struct operand *out = &work->spec.operands[ROLE_OUT];
-		struct wire_map map = wire_put_map(&result, "out");
-		layout_put(&map, &out->layout);
-		if (out->place == PLACE_INLINE)
-			wire_put_bin(&map, "data", work->inline_result, out->layout.bytes);
-	}
+	if (work->is_chain)
+		steps_put(&result, work);
+	else if (work->kind == WORK_JOBS)
+		outputs_put(&result, work->jobs, work->inline_result);
 	timing_finish(conn, &result, work->timing);
 }
 

@@ -57,6 +57,9 @@ static void server_end_if_drained(struct server *server)
 {
 	if (server->conn_count)
 		return;
+	name_table_clear(&server->names);
+	if (server->names.releasing)
+		return;
 	/* Closing the handlers restores the default action, which would cut the clean-up short. */
 	sigset_t signals = server_stop_signals();
 	pthread_sigmask(SIG_BLOCK, &signals, NULL);
@@ -102,7 +105,7 @@ static void on_idle_timeout(uv_timer_t *timer)
 
 static void idle_timer_start(struct server *server)
 {
-	if (server->config->idle_exit_ms && !server->conn_count)
+	if (server->config->idle_exit_ms && !server->conn_count && !server->names.published.count)
 		uv_timer_start(&server->idle_timer, on_idle_timeout, server->config->idle_exit_ms,
 			       0);
 }
@@ -166,11 +169,13 @@ static void on_work_finished(uv_poll_t *poll, int status, int events)
 
 	uint64_t count = 0;
 	LIST_FOR_EACH(struct work, work, &finished, link) {
+		count++;
+		if (name_release_finish(&server->names, work))
+			continue;
 		struct request *request = CONTAINER_OF(work, struct request, work);
 		if (list_empty(&request->conn->touched_link))
 			list_append(&touched, &request->conn->touched_link);
 		order_retire(request);
-		count++;
 	}
 	if (engine_lost(server->engine))
 		server_stop_with(server, engine_lost(server->engine));
@@ -181,6 +186,8 @@ static void on_work_finished(uv_poll_t *poll, int status, int events)
 	}
 	engine_settle(server->engine, count);
 	server_note_activity(server);
+	if (server->stop_cause.code)
+		server_end_if_drained(server);
 }
 
 static int instance_choose(struct server *server, struct error *err)
@@ -237,6 +244,8 @@ int server_run(const struct config *config, const struct device *device, struct 
 				.listener = listener,
 				.started_ns = now_ns()};
 	list_init(&server.conns);
+	list_init(&server.turns);
+	server.names.engine = engine;
 	int status = instance_choose(&server, err);
 	if (status < 0)
 		return status;

@@ -7,6 +7,7 @@
 #include "daemon/device.h"
 #include "daemon/engine/engine.h"
 #include "daemon/listener.h"
+#include "daemon/loop/names.h"
 
 struct server {
 	const struct config *config;
@@ -23,7 +24,10 @@ struct server {
 
 	struct list conns;
 	uint64_t conn_count;
-	msgpack_zone zone;       /* holds the message being handled */
+	struct name_table names;
+	struct list turns; /* the requests that use named arrays and are ready or running, oldest
+			      first */
+	msgpack_zone zone; /* holds the message being handled */
 	struct error stop_cause; /* has a code once we are stopping */
 
 	char instance[33];

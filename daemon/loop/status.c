@@ -24,6 +24,8 @@ static void limits_put(const struct config *config, struct wire_map *map)
 	wire_put_u64(&limits, "jobs_in_flight", config->jobs_in_flight);
 	wire_put_u64(&limits, "bytes_in_flight", config->bytes_in_flight);
 	wire_put_u64(&limits, "handles", config->handles);
+	wire_put_u64(&limits, "names", config->names);
+	wire_put_u64(&limits, "chain_steps", MAX_CHAIN_STEPS);
 	wire_put_u64(&limits, "connections", config->connections);
 	wire_put_u64(&limits, "device_bytes", config->device_bytes);
 	wire_put_u64(&limits, "pinned_bytes", config->pinned_bytes);
@@ -51,6 +53,7 @@ static void clients_put(const struct server *server, struct wire_map *map)
 	wire_put_u64(map, "jobs_failed", server->jobs_failed);
 	wire_put_u64(map, "buffers", buffers);
 	wire_put_u64(map, "arrays", arrays);
+	wire_put_u64(map, "names", server->names.published.count);
 }
 
 void status_put_usage(const struct server *server, struct wire_map *map)

@@ -22,7 +22,7 @@ struct transform {
 	/* As the plan takes and gives them. With no memory of their own, they are `in` and `out`.
 	 */
 	struct rows plan_in, plan_out;
-	char *scratch;
+	struct ladder ladder;
 };
 
 uint64_t fft_top_rung(uint64_t length)
@@ -33,20 +33,39 @@ uint64_t fft_top_rung(uint64_t length)
 	return rung;
 }
 
-static uint64_t rung_at_most(uint64_t rows, uint64_t top_rung)
+struct ladder ladder_for(struct builder *builder, struct plan_key key, uint64_t rows)
 {
-	uint64_t rung = top_rung;
-	while (rung >= FFT_RUNG_FACTOR && rung > rows)
-		rung /= FFT_RUNG_FACTOR;
-	return rung;
+	struct ladder ladder = {.body = fft_top_rung(key.length)};
+	while (ladder.body >= FFT_RUNG_FACTOR && ladder.body > rows)
+		ladder.body /= FFT_RUNG_FACTOR;
+	if (rows % ladder.body)
+		for (ladder.tail = 1; ladder.tail < rows % ladder.body;)
+			ladder.tail *= FFT_RUNG_FACTOR;
+	if (key.length == 1)
+		return ladder;
+
+	key.batch = ladder.body;
+	ladder.body_plan = ladder.tail_plan = builder_plan(builder, key);
+	key.batch = ladder.tail;
+	if (ladder.tail)
+		ladder.tail_plan = builder_plan(builder, key);
+	ladder.scratch = builder_take(
+		builder, max_u64(ladder.body_plan.scratch_bytes, ladder.tail_plan.scratch_bytes));
+	return ladder;
 }
 
-static uint64_t rung_at_least(uint64_t rows)
+void emit_transform(struct builder *builder, const struct ladder *ladder, struct fft_step fft,
+		    const char *in, char *out)
 {
-	uint64_t rung = 1;
-	while (rung < rows)
-		rung *= FFT_RUNG_FACTOR;
-	return rung;
+	const struct backend_plan *plan =
+		fft.key.batch == ladder->body ? &ladder->body_plan : &ladder->tail_plan;
+	fft.plan = plan->handle;
+	builder_emit(builder, (struct step){.kind = STEP_FFT,
+					    .in = in,
+					    .out = out,
+					    .scratch = ladder->scratch,
+					    .scratch_bytes = plan->scratch_bytes,
+					    .fft = fft});
 }
 
 static uint64_t row_bytes(const struct rows *rows)
@@ -84,12 +103,12 @@ static double fft_scale(enum fft_norm norm, bool inverse, uint64_t length)
 	return inverse == (norm == NORM_BACKWARD) ? 1 / (double)length : 1;
 }
 
-static struct transform transform_of(const struct builder *builder)
+/* `in` and `out` are whole rows, and the output's dtype is the pass's. */
+static struct transform transform_of(const struct fft_pass *pass, enum fft_norm norm,
+				     struct rows in, struct rows out)
 {
-	const struct job_spec *spec = builder->spec;
-	const struct layout *in = builder_layout(builder, ROLE_IN);
-	enum dtype out_dtype = builder_layout(builder, ROLE_OUT)->dtype;
-	uint64_t length = job_fft_length(spec), in_columns = in->shape[in->ndim - 1];
+	uint64_t length = pass->length;
+	enum dtype out_dtype = out.dtype;
 	bool single = dtype_is_single(out_dtype);
 
 	enum dtype complex_dtype = single ? DTYPE_COMPLEX64 : DTYPE_COMPLEX128;
@@ -99,22 +118,21 @@ static struct transform transform_of(const struct builder *builder)
 			    fft_real_pitch(length)};
 
 	struct transform t = {.key = {.kind = FFT_COMPLEX, .single = single, .length = length},
-			      .inverse = spec->op == OP_IFFT || spec->op == OP_IRFFT,
+			      .inverse = pass->op == OP_IFFT || pass->op == OP_IRFFT,
 			      .plan_in = whole,
 			      .plan_out = whole};
-	if (spec->op == OP_RFFT) {
+	if (pass->op == OP_RFFT) {
 		t.key.kind = FFT_FROM_REAL;
 		t.plan_in = real;
 		t.plan_out = half;
-	} else if (spec->op == OP_IRFFT) {
+	} else if (pass->op == OP_IRFFT) {
 		t.key.kind = FFT_TO_REAL;
 		t.plan_in = half;
 		t.plan_out = real;
 	}
-	t.scale = fft_scale(spec->options.norm, t.inverse, length);
-	t.in = (struct rows){builder->operands[ROLE_IN], in->dtype, in_columns, in_columns};
-	t.out = (struct rows){builder->operands[ROLE_OUT], out_dtype, t.plan_out.columns,
-			      t.plan_out.columns};
+	t.scale = fft_scale(norm, t.inverse, length);
+	t.in = in;
+	t.out = out;
 	return t;
 }
 
@@ -126,7 +144,7 @@ static bool plan_can_use(const struct rows *rows, const struct rows *wanted)
 }
 
 static void emit_chunk(struct builder *builder, const struct transform *t, uint64_t first,
-		       uint64_t count, struct backend_plan plan)
+		       uint64_t count)
 {
 	struct rows in = rows_from(t->in, first), out = rows_from(t->out, first);
 	/* The transform is linear, so a packing pass can do the scaling for free. */
@@ -138,42 +156,21 @@ static void emit_chunk(struct builder *builder, const struct transform *t, uint6
 		scale = 1;
 	}
 	struct rows result = t->plan_out.memory ? t->plan_out : out;
-	struct fft_step fft = {.key = t->key, .plan = plan.handle, .inverse = t->inverse};
+	struct fft_step fft = {.key = t->key, .inverse = t->inverse};
 	fft.key.batch = count;
-	builder_emit(builder, (struct step){.kind = STEP_FFT,
-					    .in = in.memory,
-					    .out = result.memory,
-					    .scratch = t->scratch,
-					    .scratch_bytes = plan.scratch_bytes,
-					    .fft = fft});
+	emit_transform(builder, &t->ladder, fft, in.memory, result.memory);
 	if (t->plan_out.memory || scale != 1)
 		emit_convert(builder, result, out, count, scale, 0);
 }
 
-static struct backend_plan plan_for(struct builder *builder, struct plan_key key, uint64_t batch)
+static void rows_transform(struct builder *builder, struct transform t, uint64_t rows)
 {
-	key.batch = batch;
-	return builder_plan(builder, key);
-}
-
-void lower_fft(struct builder *builder)
-{
-	struct transform t = transform_of(builder);
-	uint64_t rows = builder_layout(builder, ROLE_OUT)->count / t.out.columns;
 	if (t.key.length == 1) {
 		emit_convert(builder, t.in, t.out, rows, 1, 0);
 		return;
 	}
-
-	/* The tail is a whole rung too: it ends at the last row and may redo some before its own.
-	 */
-	uint64_t body = rung_at_most(rows, fft_top_rung(t.key.length));
-	uint64_t tail = rows % body ? rung_at_least(rows % body) : 0;
-	struct backend_plan body_plan = plan_for(builder, t.key, body);
-	struct backend_plan tail_plan = tail ? plan_for(builder, t.key, tail) : body_plan;
-
-	t.scratch =
-		builder_take(builder, max_u64(body_plan.scratch_bytes, tail_plan.scratch_bytes));
+	t.ladder = ladder_for(builder, t.key, rows);
+	uint64_t body = t.ladder.body, tail = t.ladder.tail;
 	if (t.key.kind == FFT_TO_REAL || !plan_can_use(&t.in, &t.plan_in))
 		t.plan_in.memory = builder_take(builder, body * row_bytes(&t.plan_in));
 	if (!plan_can_use(&t.out, &t.plan_out))
@@ -183,7 +180,51 @@ void lower_fft(struct builder *builder)
 		return;
 
 	for (uint64_t first = 0; first + body <= rows; first += body)
-		emit_chunk(builder, &t, first, body, body_plan);
+		emit_chunk(builder, &t, first, body);
+	/* The tail is a whole rung too: it ends at the last row and may redo some before its own.
+	 */
 	if (tail)
-		emit_chunk(builder, &t, rows - tail, tail, tail_plan);
+		emit_chunk(builder, &t, rows - tail, tail);
+}
+
+/* Along any axis but the last, the lines are turned into rows and back. */
+static void pass_lower(struct builder *builder, const struct fft_pass *pass,
+		       const struct layout *before, char *in, const struct layout *after, char *out)
+{
+	struct lines in_lines = lines_along(before, pass->axis),
+		     out_lines = lines_along(after, pass->axis);
+	uint64_t mark = builder_mark(builder);
+	struct rows in_rows = {lines_as_rows(builder, in, in_lines, before->dtype), before->dtype,
+			       in_lines.length, in_lines.length};
+	struct rows out_rows = {rows_for_lines(builder, out, out_lines, after->dtype), after->dtype,
+				out_lines.length, out_lines.length};
+	rows_transform(builder, transform_of(pass, builder->spec->options.norm, in_rows, out_rows),
+		       in_lines.outer * in_lines.inner);
+	rows_to_lines(builder, out_rows.memory, out, out_lines, after->dtype);
+	builder_give_back(builder, mark);
+}
+
+void lower_fft(struct builder *builder)
+{
+	struct layout before = *builder_layout(builder, ROLE_IN);
+	/* An empty input can still be padded, but only with zeros. */
+	if (before.count == 0) {
+		emit_zero(builder, builder->operands[ROLE_OUT],
+			  builder_layout(builder, ROLE_OUT)->bytes);
+		return;
+	}
+	struct fft_pass passes[MAX_FFT_AXES];
+	unsigned count = job_fft_passes(builder->spec, passes);
+	char *in = builder->operands[ROLE_IN];
+	for (unsigned i = 0; i < count; i++) {
+		struct layout after = before;
+		struct error cannot_happen;
+		fft_pass_apply(&passes[i], &after);
+		layout_measure(&after, "a pass", &cannot_happen);
+		char *out = i == count - 1 ? builder->operands[ROLE_OUT]
+					   : builder_take(builder, after.bytes);
+		pass_lower(builder, &passes[i], &before, in, &after, out);
+		before = after;
+		in = out;
+	}
 }

@@ -1,4 +1,5 @@
-/* Lowering: a job becomes a list of backend steps over one block of device memory. */
+/* Lowering: a job, or a chain of them, becomes a list of backend steps over one block of device
+ * memory. */
 #pragma once
 
 #include "daemon/work.h"
@@ -18,15 +19,32 @@ enum phase {
 	PHASE_D2H
 };
 
+/* What a fault at the end of a stage would mean. */
+struct stage_check {
+	bool present;
+	unsigned job;
+	enum role role;
+	enum check_kind kind;
+	uint64_t bound;
+};
+
+/* Steps that are launched together. The next stage starts once the host has seen them end, and
+ * only if they found no fault, so no step needs to distrust what a check before it has passed. */
+struct stage {
+	size_t end; /* in the program's steps */
+	unsigned first_mark, last_mark;
+	enum phase phase_after[MAX_MARKS];
+	unsigned job; /* of its last step */
+	struct stage_check check;
+	bool output_touched; /* by this stage or an earlier one */
+};
+
 struct program {
 	struct step *steps;
 	size_t count, capacity;
-	/* The steps from here on run only if those before found no fault. */
-	size_t checkpoint;
-	bool can_fault;
-	bool fault_spoils_output;
-	unsigned mark_count;
-	enum phase phase_after[MAX_MARKS];
+	struct stage *stages;
+	size_t stage_count, stage_capacity;
+	uint64_t inline_result_bytes;
 };
 
 struct program_needs {
@@ -48,3 +66,6 @@ void program_done(struct program *program);
 
 /* The largest of those for this length. */
 uint64_t fft_top_rung(uint64_t length);
+
+/* The memory that the stream of such a job keeps. */
+uint64_t stream_bytes(const struct job_spec *spec);

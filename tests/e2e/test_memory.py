@@ -97,10 +97,10 @@ def test_device_memory_levels_off_over_many_lengths(start_daemon, cuda_daemon):
 
 
 def test_the_plan_cache_is_bounded_in_bytes(start_daemon):
-    daemon = start_daemon(plan_bytes=MIB)
+    daemon = start_daemon(plan_bytes=2 * MIB)
     sweep_lengths(daemon, range(16_000, 16_010))
-    status = wait_until(lambda: (s := daemon.status())["plan_bytes"] <= MIB and s, "eviction")
-    assert status["plans"] == 4
+    status = wait_until(lambda: (s := daemon.status())["plan_bytes"] <= 2 * MIB and s, "eviction")
+    assert status["plans"] == 8
 
 
 def test_a_job_that_cannot_fit_fails_at_once_naming_the_limit(start_daemon, backend):

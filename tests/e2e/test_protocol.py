@@ -104,7 +104,7 @@ def test_a_refusal_has_timing_without_device_phases(client):
         ("rfft", {"in": inline([1j])}, "invalid", "real input"),
         ("fft", {"in": FIVE, "size": 0}, "invalid", "length 0"),
         ("fft", {"in": FIVE, "size": 2**20}, "too_large", "inline result"),
-        ("fft", {"in": FIVE, "size": 2**63}, "too_large", "9223372036854775808"),
+        ("fft", {"in": FIVE, "size": 2**62}, "too_large", "4611686018427387904"),
         (
             "fft",
             {"in": FIVE, "size": 2**45, "out": {"array": 1, "new": True}},
@@ -140,7 +140,7 @@ def test_operands_must_fit_their_place(client):
         ({"in": eight | array | {"offset": 4}}, "pass the end of its array"),
         ({"in": array | {"dtype": "int32", "shape": [1], "offset": 2}}, "not a multiple of 4"),
         ({"in": array | {"dtype": "uint32"}}, "its array holds int32"),
-        ({"in": eight | {"buffer": array["array"]}}, "an array, not a buffer"),
+        ({"in": eight | {"buffer": array["array"]}}, "an array, not of a buffer"),
         ({"in": eight | buffer.at(0), "out": buffer.at(4)}, "out overlaps in"),
         ({"in": FIVE, "out": array | {"new": True}}, "never reused"),
     ]:

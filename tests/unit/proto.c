@@ -55,8 +55,8 @@ static void taints_agree_with_a_byte_by_byte_model(void)
 		uint64_t in = next_random() % 40, out = next_random() % 40,
 			 size = next_random() % 8;
 		struct access_set access = {0};
-		access_add(&access, ROLE_IN, 1, in, size);
-		access_add(&access, ROLE_OUT, 1, out, size);
+		access_add(&access, span_of(1, in, size), false);
+		access_add(&access, span_of(1, out, size), true);
 
 		uint64_t cause = 0;
 		bool expected = false, reported = taint_pass(&set, &access, &cause),
@@ -73,6 +73,7 @@ static void taints_agree_with_a_byte_by_byte_model(void)
 			cause_of[i] = fails ? job : 0;
 		if (fails)
 			taint_add_writes(&set, &access, job);
+		access_done(&access);
 
 		uint64_t forgotten = job - next_random() % 8;
 		taint_forget_cause(&set, forgotten);

@@ -1,13 +1,11 @@
 /* What both backends do with a single item: reading, converting, ordering, indexing. */
 #pragma once
 
+#include <math.h>
+
 #include "daemon/backend.h"
 
-#ifdef __CUDACC__
-#define ITEM_RULE __host__ __device__ static inline
-#else
-#define ITEM_RULE static inline
-#endif
+#define ITEM_RULE ALSO_ON_DEVICE static inline
 
 /* An integer or bool item, sign-extended. */
 ITEM_RULE uint64_t integer_load(const void *items, enum dtype dtype, uint64_t i)
@@ -62,6 +60,29 @@ ITEM_RULE void bits_store(void *items, unsigned item_bytes, uint64_t i, uint64_t
 	default:
 		((uint64_t *)items)[i] = bits;
 	}
+}
+
+ITEM_RULE uint64_t column_load(const struct column *column, uint64_t i)
+{
+	return integer_load(column->items, column->dtype, i);
+}
+
+ITEM_RULE void item_copy(void *out, uint64_t to, const void *in, uint64_t from, unsigned item_bytes)
+{
+	if (item_bytes <= 8) {
+		bits_store(out, item_bytes, to, bits_load(in, item_bytes, from));
+		return;
+	}
+	bits_store(out, 8, 2 * to, bits_load(in, 8, 2 * from));
+	bits_store(out, 8, 2 * to + 1, bits_load(in, 8, 2 * from + 1));
+}
+
+/* Where item `k` of a line is. */
+ITEM_RULE uint64_t line_position(const struct lines *lines, uint64_t line, uint64_t k)
+{
+	if (lines->inner == 1)
+		return line * lines->length + k;
+	return (line / lines->inner * lines->length + k) * lines->inner + line % lines->inner;
 }
 
 struct number {
@@ -139,7 +160,7 @@ struct key_rule {
 	bool is_signed, descending;
 };
 
-static inline struct key_rule key_rule_for(enum dtype dtype, bool descending)
+ITEM_RULE struct key_rule key_rule_for(enum dtype dtype, bool descending)
 {
 	struct key_rule rule;
 	rule.sign_bit = (uint64_t)1 << (8 * dtype_bytes(dtype) - 1);

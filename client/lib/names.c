@@ -1,0 +1,128 @@
+/* Opening, listing and removing named arrays. */
+#include <string.h>
+
+#include "client/lib/internal.h"
+#include "proto/job_wire.h"
+#include "proto/name.h"
+
+static void name_put(struct wire_map *params, void *name)
+{
+	wire_put_text(params, "name", name);
+}
+
+static void lookup_put(struct wire_map *params, void *region)
+{
+	name_put(params, ((struct region *)region)->name);
+}
+
+static int lookup_take(const msgpack_object *result, void *context, struct error *err)
+{
+	struct region *region = context;
+	region->version = wire_find_u64(result, "version");
+	return layout_find(result, &region->layout, err);
+}
+
+/* Checks the name, and connects. */
+static int name_enter(struct griddle_conn *conn, const char *text, struct name *ret_name,
+		      struct griddle_error *error)
+{
+	struct error err;
+	if (name_parse(text, text ? strlen(text) : 0, geteuid(), ret_name, &err) < 0)
+		return error_export(error, &err);
+	return conn_enter_connected(conn, error);
+}
+
+int griddle_array_open(struct griddle_conn *conn, const char *name, uint32_t flags,
+		       struct griddle_array **ret_array, struct griddle_error *error)
+{
+	struct error err;
+	if (flags && (flags & ~GRIDDLE_NAME_PUBLIC) != GRIDDLE_NAME_REPLACE) {
+		error_set(&err, ERROR_INVALID, "a name cannot be opened with the flags %#x", flags);
+		return error_export(error, &err);
+	}
+	struct name parsed = {0};
+	int status = name_enter(conn, name, &parsed, error);
+	if (status < 0)
+		return status;
+	struct region *region = region_new(conn, flags ? REGION_REPLACING_NAME : REGION_NAME, &err);
+	if (!region)
+		return error_export(error, &err);
+	region->space = name_space(&parsed);
+	region->is_public = flags & GRIDDLE_NAME_PUBLIC;
+	region->name = strdup(name);
+
+	if (!region->name) {
+		error_set(&err, ERROR_OUT_OF_MEMORY, "no memory for a handle");
+		status = error_export(error, &err);
+	} else if (!flags) {
+		status = conn_call(conn, (struct call){"lookup", lookup_put, lookup_take, region},
+				   NO_DEADLINE, error);
+	}
+	if (status < 0)
+		region_free(region);
+	else
+		*ret_array = CONTAINER_OF(region, struct griddle_array, region);
+	return status;
+}
+
+int griddle_name_remove(struct griddle_conn *conn, const char *name, struct griddle_error *error)
+{
+	struct name parsed;
+	int status = name_enter(conn, name, &parsed, error);
+	if (status < 0)
+		return status;
+	return conn_call(conn, (struct call){"remove", name_put, NULL, (void *)name}, NO_DEADLINE,
+			 error);
+}
+
+struct listing {
+	bool all;
+	void (*visit)(const struct griddle_name_info *info, void *context);
+	void *context;
+};
+
+static void list_put(struct wire_map *params, void *listing)
+{
+	wire_put_bool(params, "all", ((struct listing *)listing)->all);
+}
+
+static int list_take(const msgpack_object *result, void *context, struct error *err)
+{
+	const struct listing *listing = context;
+	const msgpack_object *arrays = wire_find(result, "arrays");
+	for (uint32_t i = 0;
+	     arrays && arrays->type == MSGPACK_OBJECT_ARRAY && i < arrays->via.array.size; i++) {
+		const msgpack_object *entry = &arrays->via.array.ptr[i];
+		char name[MAX_NAME_BYTES + 1];
+		struct layout layout = {0};
+		struct griddle_layout exported;
+		int status = layout_find(entry, &layout, err);
+		if (status < 0)
+			return status;
+		wire_find_text(entry, "name", name, sizeof name);
+		layout_export(&exported, &layout);
+		listing->visit(
+			&(struct griddle_name_info){
+				name, &exported, (uint32_t)wire_find_u64(entry, "user"),
+				wire_find_bool(entry, "public") ? GRIDDLE_NAME_PUBLIC : 0},
+			listing->context);
+	}
+	return 0;
+}
+
+int griddle_name_list(struct griddle_conn *conn, uint32_t flags,
+		      void (*visit)(const struct griddle_name_info *info, void *context),
+		      void *context, struct griddle_error *error)
+{
+	if (flags & ~GRIDDLE_NAME_ALL) {
+		struct error err;
+		error_set(&err, ERROR_INVALID, "names cannot be listed with the flags %#x", flags);
+		return error_export(error, &err);
+	}
+	int status = conn_enter_connected(conn, error);
+	if (status < 0)
+		return status;
+	struct listing listing = {flags, visit, context};
+	return conn_call(conn, (struct call){"list", list_put, list_take, &listing}, NO_DEADLINE,
+			 error);
+}

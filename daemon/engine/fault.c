@@ -1,0 +1,45 @@
+/* The words for a fault that a check found on the device. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "daemon/engine/internal.h"
+
+static void segments_explain(struct error *err, const struct stage_check *check, uint64_t count,
+			     const struct index_fault *fault, const char *value)
+{
+	char rule[96];
+	if (fault->position == 0 && fault->index != 0)
+		snprintf(rule, sizeof rule, "the first must be 0");
+	else if (check->kind == CHECK_SEGMENTS && fault->position == count - 1)
+		snprintf(rule, sizeof rule, "the last must be the item count, %" PRIu64,
+			 check->bound);
+	else
+		snprintf(rule, sizeof rule, "offsets never decrease, and never pass %" PRIu64,
+			 check->bound);
+	error_set(err, ERROR_BAD_SEGMENTS,
+		  "segments has the offset %s at position %" PRIu64 ", but %s", value,
+		  fault->position, rule);
+}
+
+void fault_explain(struct work *work, const struct stage_check *check,
+		   const struct index_fault *fault)
+{
+	const struct layout *checked = &work->jobs[check->job].spec.operands[check->role].layout;
+	bool negative = dtype_is_signed(checked->dtype) && (int64_t)fault->index < 0;
+	char value[24];
+	snprintf(value, sizeof value, "%s%" PRIu64, negative ? "-" : "",
+		 negative ? -fault->index : fault->index);
+
+	if (check->kind == CHECK_INDICES)
+		error_set(&work->error, ERROR_INDEX_OUT_OF_RANGE,
+			  "index %s at position %" PRIu64 " is out of range for %" PRIu64 " items",
+			  value, fault->position, check->bound);
+	else if (check->kind == CHECK_STARTS)
+		error_set(&work->error, ERROR_INDEX_OUT_OF_RANGE,
+			  "%s has %s at position %" PRIu64
+			  ", where that segment does not fit in %" PRIu64 " items",
+			  role_name(check->role), value, fault->position, check->bound);
+	else
+		segments_explain(&work->error, check, checked->count, fault, value);
+	work_blame_step(work, check->job);
+}

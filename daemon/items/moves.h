@@ -1,0 +1,96 @@
+/* One item of each step that moves, finds or checks items by their positions. */
+#pragma once
+
+#include "daemon/items/values.h"
+
+ITEM_RULE void transpose_item(const struct transpose_step *t, const void *in, void *out, uint64_t i)
+{
+	item_copy(out, i, in, line_position(&t->lines, i / t->lines.length, i % t->lines.length),
+		  t->item_bytes);
+}
+
+ITEM_RULE void take_item(const struct take_step *take, const void *in, void *out, uint64_t i)
+{
+	const struct lines *lines = &take->lines;
+	uint64_t row = i / lines->inner, outer = row / take->indices.count;
+	uint64_t index = column_load(&take->indices,
+				     take->indices_per_line ? row : row % take->indices.count);
+	uint64_t k = index_resolve(index, dtype_is_signed(take->indices.dtype), lines->length,
+				   take->mode);
+	item_copy(out, i, in, (outer * lines->length + k) * lines->inner + i % lines->inner,
+		  take->item_bytes);
+}
+
+/* Integers compare exactly, and all else as doubles with NaN last. */
+ITEM_RULE bool item_is_less(const struct column *a, uint64_t i, const struct column *b, uint64_t k)
+{
+	if (dtype_is_float(a->dtype) || dtype_is_float(b->dtype)) {
+		double x = number_load(a->items, a->dtype, i).real,
+		       y = number_load(b->items, b->dtype, k).real;
+		return x < y || (isnan(y) && !isnan(x));
+	}
+	uint64_t x = column_load(a, i), y = column_load(b, k);
+	bool x_negative = dtype_is_signed(a->dtype) && (int64_t)x < 0;
+	bool y_negative = dtype_is_signed(b->dtype) && (int64_t)y < 0;
+	return x_negative == y_negative ? x < y : x_negative;
+}
+
+ITEM_RULE void search_item(const struct search_step *search, void *out, uint64_t i)
+{
+	uint64_t low = 0, high = search->sorted.count;
+	while (low < high) {
+		uint64_t middle = low + (high - low) / 2;
+		if (search->right ? !item_is_less(&search->values, i, &search->sorted, middle)
+				  : item_is_less(&search->sorted, middle, &search->values, i))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	bits_store(out, search->out_bytes, i, low);
+}
+
+/* A negative offset or start, read as unsigned, is past every bound. */
+ITEM_RULE bool item_is_bad(const struct check_step *check, uint64_t i)
+{
+	uint64_t item = column_load(&check->checked, i);
+	if (check->kind == CHECK_INDICES)
+		return index_resolve(item, dtype_is_signed(check->checked.dtype), check->bound,
+				     GATHER_RAISE) >= check->bound;
+	if (check->kind == CHECK_STARTS) {
+		uint64_t length =
+			column_load(&check->segments, i + 1) - column_load(&check->segments, i);
+		return length && (item > check->bound || length > check->bound - item);
+	}
+	if (check->kind == CHECK_SEGMENTS && i == check->checked.count - 1 && item != check->bound)
+		return true;
+	return item > check->bound || (i ? item < column_load(&check->checked, i - 1) : item != 0);
+}
+
+/* Keys are equal if they tie in a sort, so a run of NaNs is one segment. */
+ITEM_RULE void heads_item(const struct heads_step *heads, void *out, uint64_t i)
+{
+	const struct column *source = &heads->source;
+	if (heads->from_keys)
+		((uint8_t *)out)[i] = i == 0 || item_is_less(source, i - 1, source, i) ||
+				      item_is_less(source, i, source, i - 1);
+	else
+		((uint8_t *)out)[column_load(source, i)] = 1;
+}
+
+/* Each item finds its own segment, so its cost does not depend on how long the segments are. */
+ITEM_RULE void interval_item(const struct interval_step *interval, const void *in, void *out,
+			     uint64_t i)
+{
+	uint64_t segment = 0, past = interval->segments.count - 1;
+	while (past - segment > 1) {
+		uint64_t middle = segment + (past - segment) / 2;
+		if (column_load(&interval->segments, middle) <= i)
+			segment = middle;
+		else
+			past = middle;
+	}
+	uint64_t rank = i - column_load(&interval->segments, segment);
+	uint64_t from = interval->from.items ? column_load(&interval->from, segment) + rank : i;
+	uint64_t to = interval->to.items ? column_load(&interval->to, segment) + rank : i;
+	item_copy(out, to, in, interval->expand ? segment : from, interval->item_bytes);
+}

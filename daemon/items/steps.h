@@ -1,0 +1,90 @@
+/* The steps that treat each item alone. A backend runs step_item for every item, in any order.
+ * With a constant `kind`, each of these compiles down to its one case. */
+#pragma once
+
+#include "daemon/items/moves.h"
+#include "daemon/items/spectrum.h"
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define FOR_EACH_ITEM_STEP(use)                                                                    \
+	use(STEP_CONVERT) use(STEP_TRANSPOSE) use(STEP_TAKE) use(STEP_SEARCH) use(STEP_CHECK)      \
+		use(STEP_HEADS) use(STEP_INTERVAL) use(STEP_WINDOW) use(STEP_FRAMES)               \
+			use(STEP_POWER) use(STEP_MEANS)
+
+/* Reads no device memory, so for an interval step it is only a guess. */
+ITEM_RULE uint64_t step_likely_count(enum step_kind kind, const struct step *step)
+{
+	switch (kind) {
+	case STEP_CONVERT:
+		return step->convert.rows * step->convert.out_columns;
+	case STEP_TRANSPOSE:
+		return step->transpose.lines.outer * step->transpose.lines.length *
+		       step->transpose.lines.inner;
+	case STEP_TAKE:
+		return step->take.lines.outer * step->take.indices.count * step->take.lines.inner;
+	case STEP_SEARCH:
+		return step->search.values.count;
+	case STEP_CHECK:
+		return step->check.checked.count;
+	case STEP_HEADS:
+		return step->heads.source.count;
+	case STEP_INTERVAL:
+		return step->interval.likely_count;
+	case STEP_WINDOW:
+		return step->window.size;
+	case STEP_FRAMES:
+		return step->frames.out_rows * step->frames.out_pitch;
+	case STEP_POWER:
+		return power_count(&step->power);
+	default:
+		return step->means.lines * step->means.rows * step->means.bins.count;
+	}
+}
+
+ITEM_RULE uint64_t step_count(enum step_kind kind, const struct step *step)
+{
+	if (kind == STEP_INTERVAL)
+		return column_load(&step->interval.segments, step->interval.segments.count - 1);
+	return step_likely_count(kind, step);
+}
+
+/* Returns false if the item fails a check. */
+ITEM_RULE __attribute__((always_inline)) bool step_item(enum step_kind kind,
+							const struct step *step, uint64_t i)
+{
+	switch (kind) {
+	case STEP_CONVERT:
+		convert_item(&step->convert, step->in, step->out, i / step->convert.out_columns,
+			     i % step->convert.out_columns);
+		break;
+	case STEP_TRANSPOSE:
+		transpose_item(&step->transpose, step->in, step->out, i);
+		break;
+	case STEP_TAKE:
+		take_item(&step->take, step->in, step->out, i);
+		break;
+	case STEP_SEARCH:
+		search_item(&step->search, step->out, i);
+		break;
+	case STEP_CHECK:
+		return !item_is_bad(&step->check, i);
+	case STEP_HEADS:
+		heads_item(&step->heads, step->out, i);
+		break;
+	case STEP_INTERVAL:
+		interval_item(&step->interval, step->in, step->out, i);
+		break;
+	case STEP_WINDOW:
+		window_item(&step->window, step->out, i);
+		break;
+	case STEP_FRAMES:
+		frames_item(&step->frames, step->in, step->out, i);
+		break;
+	case STEP_POWER:
+		power_item(&step->power, step->in, step->out, i);
+		break;
+	default:
+		means_item(&step->means, step->in, step->out, i);
+	}
+	return true;
+}

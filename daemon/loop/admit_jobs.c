@@ -1,0 +1,384 @@
+/* Admission of jobs and chains: checks them, and finds or makes the memory that they name.
+ *
+ * A refused call becomes a request too, already failed, so that the ordering rules cover it. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "daemon/log.h"
+#include "daemon/loop/conn.h"
+#include "daemon/lower/program.h"
+#include "proto/job_wire.h"
+
+/* Ordering compares each pair of ranges in each pair of open requests. */
+#define MAX_REQUEST_RANGES 2048
+
+struct admission {
+	struct request *request;
+	uint64_t inline_in_bytes, inline_out_bytes;
+};
+
+/* Notes a region that exists apart from this request. */
+static int region_use(struct request *request, struct region *region, struct error *err)
+{
+	struct work *work = &request->work;
+	if (region->failed)
+		return region_explain_failure(region, err);
+	if (region->kind != REGION_BUFFER && !region_list_has(&work->made, region) &&
+	    region_list_add(&work->used, region) && region->name)
+		region->name->holders++;
+	return 0;
+}
+
+static int region_look_up(struct request *request, uint64_t id, enum region_kind kind,
+			  struct region **ret_region, struct error *err)
+{
+	struct region *region = region_table_find(&request->conn->regions, id, err);
+	if (!region)
+		return error_code_status(err->code);
+	if (region->kind != kind)
+		return error_set(err, ERROR_INVALID, "%" PRIu64 " is the id of %s %s, not of %s %s",
+				 id, region->kind == REGION_ARRAY ? "an" : "a",
+				 region_kind_name(region->kind), kind == REGION_ARRAY ? "an" : "a",
+				 region_kind_name(kind));
+	*ret_region = region;
+	return region_use(request, region, err);
+}
+
+/* The first step to write a temporary gives it its layout, so until then this leaves it NULL. */
+static int temporary_look_up(const struct work *work, const struct operand *operand, enum role role,
+			     struct region **ret_region, struct error *err)
+{
+	if (!work->is_chain || operand->id > MAX_ID)
+		return error_set(err, ERROR_INVALID,
+				 "%s: a temporary needs a chain, and a number under 2^62",
+				 role_name(role));
+	for (size_t i = 0; i < work->temporaries.count; i++)
+		if (work->temporaries.items[i]->id == MAX_ID + 1 + operand->id)
+			*ret_region = work->temporaries.items[i];
+	if (!*ret_region && (!role_is_output(role) || operand->offset))
+		return error_set(err, ERROR_INVALID,
+				 "%s: no earlier step has written all of this temporary",
+				 role_name(role));
+	return 0;
+}
+
+static int operand_resolve(struct request *request, struct job *job, enum role role,
+			   struct error *err)
+{
+	struct operand *operand = &job->spec.operands[role];
+	struct region **region = &job->regions[role];
+	int status = 0;
+	if (operand->name) {
+		status = name_operand_resolve(request, operand, role, region, err);
+		if (status == 0)
+			status = region_use(request, *region, err);
+	} else if (operand->place == PLACE_BUFFER || operand->place == PLACE_ARRAY) {
+		status = region_look_up(
+			request, operand->id,
+			operand->place == PLACE_BUFFER ? REGION_BUFFER : REGION_ARRAY, region, err);
+	} else if (operand->place == PLACE_TEMPORARY) {
+		status = temporary_look_up(&request->work, operand, role, region, err);
+	}
+	if (status < 0 || !*region || operand->place == PLACE_BUFFER ||
+	    operand->place == PLACE_NEW_ARRAY)
+		return status;
+	return operand_place_in_array(operand, role, &(*region)->layout, err);
+}
+
+/* An output that exists keeps its values where an interval job writes nothing. */
+static void base_default(struct job *job)
+{
+	struct job_spec *spec = &job->spec;
+	if ((OPS_OF(spec->op) & OPS_PLACING) && !job_has(spec, ROLE_BASE) &&
+	    job->regions[ROLE_OUT] && spec->operands[ROLE_OUT].place != PLACE_NEW_ARRAY) {
+		spec->operands[ROLE_BASE] = spec->operands[ROLE_OUT];
+		job->regions[ROLE_BASE] = job->regions[ROLE_OUT];
+	}
+}
+
+static int stream_resolve(struct request *request, struct job *job, struct error *err)
+{
+	struct job_stream *stream = &job->spec.stream;
+	if (!stream->present || stream->is_new)
+		return 0;
+	int status = region_look_up(request, stream->id, REGION_STREAM, &job->stream, err);
+	if (status < 0)
+		return status;
+	const struct region_stream *state = job->stream->stream;
+	if (state->broken)
+		return error_set(err, ERROR_DEPENDENCY_FAILED,
+				 "an earlier job of this stream failed");
+	const char *differs = state->op != job->spec.op ? "method"
+			      : state->in_dtype != job->spec.operands[ROLE_IN].layout.dtype
+				      ? "dtype"
+				      : options_difference(&state->options, &job->spec.options);
+	if (differs)
+		return error_set(err, ERROR_INVALID,
+				 "%s differs from that of the stream's first job", differs);
+	stream->position = state->position;
+	return 0;
+}
+
+static int stream_advance(struct request *request, struct job *job, struct error *err)
+{
+	const struct job_spec *spec = &job->spec;
+	const struct layout *in = &spec->operands[ROLE_IN].layout,
+			    *out = &spec->operands[ROLE_OUT].layout;
+	if (spec->stream.is_new) {
+		int status = request_make_region(request, spec->stream.id, REGION_STREAM,
+						 &job->stream, err);
+		if (status < 0)
+			return status;
+		job->stream->bytes = stream_bytes(spec);
+		job->stream->stream = must_have(malloc(sizeof(struct region_stream)));
+		*job->stream->stream = (struct region_stream){spec->op,      in->dtype, out->dtype,
+							      spec->options, 0,         false};
+	}
+	if (job->stream->stream->out_dtype != out->dtype)
+		return error_set(err, ERROR_INVALID,
+				 "out's dtype differs from that of the stream's first job");
+	job->stream->stream->position += in->count;
+	access_add_stream(&request->access, job->stream->id);
+	return 0;
+}
+
+/* Makes the region of an output whose layout is now known, if it has none yet. */
+static int output_make(struct request *request, struct job *job, enum role role, struct error *err)
+{
+	const struct operand *out = &job->spec.operands[role];
+	struct region **region = &job->regions[role];
+	if (out->place == PLACE_TEMPORARY && !*region) {
+		if (role == ROLE_VALUES_OUT &&
+		    job->spec.operands[ROLE_OUT].place == PLACE_TEMPORARY &&
+		    job->spec.operands[ROLE_OUT].id == out->id)
+			return error_set(err, ERROR_INVALID,
+					 "out and values_out are one temporary");
+		*region = must_have(malloc(sizeof **region));
+		**region = (struct region){.id = MAX_ID + 1 + out->id, .kind = REGION_TEMPORARY};
+		region_list_add(&request->work.temporaries, *region);
+	} else if (out->place != PLACE_NEW_ARRAY) {
+		return 0;
+	} else if (!*region &&
+		   request_make_region(request, out->id, REGION_ARRAY, region, err) < 0) {
+		return error_code_status(err->code);
+	}
+	(*region)->layout = out->layout;
+	(*region)->bytes = out->layout.bytes;
+	return 0;
+}
+
+static int operands_claim(struct request *request, const struct job *job, struct error *err)
+{
+	struct span spans[ROLE_COUNT] = {0};
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const struct operand *operand = &job->spec.operands[role];
+		const struct region *region = job->regions[role];
+		if (!region)
+			continue;
+		int status = operand_check_bounds(operand, role, region->bytes, err);
+		if (status < 0)
+			return status;
+		struct span span = span_of(region->id, operand->offset, operand->layout.bytes);
+		/* A name's new version shares its space with the old one, but no memory. */
+		if (operand->place == PLACE_NEW_ARRAY) {
+			access_add_lifetime(&request->access, region->id);
+			continue;
+		}
+		spans[role] = span;
+		if (region->kind != REGION_TEMPORARY)
+			access_add(&request->access, span, role_is_output(role));
+	}
+	if (request->access.count > MAX_REQUEST_RANGES)
+		return error_set(err, ERROR_TOO_LARGE, "the chain uses over %d different ranges",
+				 MAX_REQUEST_RANGES);
+	return spans_check_overlap(spans, err);
+}
+
+/* The message's bytes do not outlive this call, so the job takes copies, or forgets them. */
+static void inline_inputs_keep(struct job_spec *spec, bool keep)
+{
+	for (enum role role = 0; role < ROLE_OUT; role++) {
+		struct operand *operand = &spec->operands[role];
+		uint64_t bytes = operand->layout.bytes;
+		operand->data = keep && operand->data && bytes
+					? memcpy(must_have(malloc(bytes)), operand->data, bytes)
+					: NULL;
+	}
+}
+
+static int inline_bytes_count(struct admission *admission, const struct job_spec *spec,
+			      struct error *err)
+{
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		uint64_t *sum = role_is_output(role) ? &admission->inline_out_bytes
+						     : &admission->inline_in_bytes;
+		if (spec->operands[role].place == PLACE_INLINE)
+			*sum += spec->operands[role].layout.bytes;
+		if (*sum > MAX_INLINE_BYTES)
+			return error_set(err, ERROR_TOO_LARGE,
+					 "the inline %s would have %" PRIu64
+					 " bytes and the limit is %" PRIu64
+					 "; use a shared buffer or an array",
+					 role_is_output(role) ? "result" : "input", *sum,
+					 MAX_INLINE_BYTES);
+	}
+	return 0;
+}
+
+static int job_check(struct admission *admission, struct job *job, const msgpack_object *params,
+		     struct error *err)
+{
+	struct request *request = admission->request;
+	struct job_spec *spec = &job->spec;
+	int status = job_read(spec, params, request->work.is_chain, err);
+	if (status == 0 && request->work.is_chain &&
+	    (spec->options.profile || spec->options.timeout_ns))
+		status = error_set(err, ERROR_INVALID,
+				   "profile and timeout_ns belong to the whole chain");
+	for (enum role role = 0; role < ROLE_COUNT && status == 0; role++)
+		status = operand_resolve(request, job, role, err);
+	if (status == 0)
+		status = stream_resolve(request, job, err);
+	if (status == 0) {
+		base_default(job);
+		status = job_fit_outputs(spec, err);
+	}
+	if (status == 0)
+		status = inline_bytes_count(admission, spec, err);
+	if (status == 0 && spec->stream.present)
+		status = stream_advance(request, job, err);
+	for (enum role role = ROLE_OUT; role < ROLE_COUNT && status == 0; role++)
+		status = output_make(request, job, role, err);
+	if (status == 0)
+		status = operands_claim(request, job, err);
+	inline_inputs_keep(spec, status == 0);
+	return status;
+}
+
+static void refused_output_claim(struct request *request, const msgpack_object *out, uint64_t bytes)
+{
+	const msgpack_object *text = wire_find(out, "name");
+	uint64_t id = wire_find_u64(out, wire_find(out, "buffer") ? "buffer" : "array");
+	struct error ignored;
+	struct region *made;
+	struct name name;
+	if (text && text->type == MSGPACK_OBJECT_STR &&
+	    name_parse(text->via.str.ptr, text->via.str.size, request->conn->uid, &name,
+		       &ignored) == 0) {
+		id = name_space(&name);
+		bytes = wire_find(out, "offset") ? bytes : 0;
+	} else if (!region_table_find(&request->conn->regions, id, &ignored)) {
+		if (wire_find_bool(out, "new"))
+			request_make_region(request, id, REGION_ARRAY, &made, &ignored);
+		return;
+	}
+	access_add(&request->access,
+		   span_of(id, wire_find_u64(out, "offset"), bytes ? bytes : UINT64_MAX), true);
+}
+
+/* A refused job should have written its outputs as much as a failed one. This finds them in what
+ * may be a broken request; one whose size is unknown runs to the end of its region. */
+static void refused_outputs_claim(struct request *request, const msgpack_object *params,
+				  const struct job *job)
+{
+	struct error ignored;
+	struct region *stream = region_table_find(&request->conn->regions,
+						  wire_find_u64(params, "stream"), &ignored);
+	if (stream && stream->stream)
+		stream->stream->broken = true;
+	request_make_region(request, wire_find_u64(params, "new_stream"), REGION_STREAM, &stream,
+			    &ignored);
+	for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++)
+		refused_output_claim(request, wire_find(params, role_name(role)),
+				     job ? job->spec.operands[role].layout.bytes : 0);
+}
+
+void admit_refusal(const struct call *call, const struct error *err)
+{
+	struct request *request = request_new(call, WORK_JOBS);
+	request->work.error = *err;
+	refused_outputs_claim(request, call->params, NULL);
+	order_add(request);
+}
+
+static void admission_finish(const struct admission *admission, uint64_t timeout_ns)
+{
+	struct request *request = admission->request;
+	request->inline_bytes = admission->inline_in_bytes + admission->inline_out_bytes;
+	if (request->work.is_chain)
+		request->inline_bytes += request->work.job_count * sizeof(struct job);
+	if (timeout_ns)
+		request->work.deadline_ns =
+			add_saturating(request->work.timing.arrived_ns, timeout_ns);
+	order_add(request);
+}
+
+void admit_job(const struct call *call, enum op op)
+{
+	struct admission admission = {.request = request_new(call, WORK_JOBS)};
+	struct work *work = &admission.request->work;
+	struct job *job = work->jobs = must_have(calloc(1, sizeof *job));
+	work->job_count = 1;
+	job->spec.op = op;
+	if (job_check(&admission, job, call->params, &work->error) < 0)
+		refused_outputs_claim(admission.request, call->params, job);
+	work->profile = job->spec.options.profile;
+	admission_finish(&admission, job->spec.options.timeout_ns);
+}
+
+static int chain_read(struct work *work, const msgpack_object *params,
+		      msgpack_object_array *ret_steps, uint64_t *ret_timeout_ns)
+{
+	static const char *const keys[] = {"steps", "step_timing", "profile", "timeout_ns", NULL};
+	const msgpack_object *fields[COUNT_OF(keys)];
+	struct error *err = &work->error;
+	int status = wire_read_fields(params, "chain", keys, fields, err);
+	if (status == 0 && fields[1])
+		status = wire_read_bool(fields[1], keys[1], &work->step_timing, err);
+	if (status == 0 && fields[2])
+		status = wire_read_bool(fields[2], keys[2], &work->profile, err);
+	if (status == 0 && fields[3])
+		status = wire_read_u64(fields[3], keys[3], ret_timeout_ns, err);
+	return status < 0 ? status
+			  : wire_read_list(fields[0], keys[0], MAX_CHAIN_STEPS, ret_steps, err);
+}
+
+static void steps_check(struct admission *admission, msgpack_object_array steps)
+{
+	struct work *work = &admission->request->work;
+	work->jobs = must_have(calloc(max_u64(steps.size, 1), sizeof *work->jobs));
+	for (; work->job_count < steps.size && !work->error.code; work->job_count++) {
+		struct job *job = &work->jobs[work->job_count];
+		const msgpack_object *step = &steps.ptr[work->job_count],
+				     *method = wire_find(step, "method");
+		job->spec.op = op_from_method(method);
+		if (job->spec.op == OP_COUNT)
+			error_set(&work->error, ERROR_UNKNOWN_METHOD,
+				  "a step's method cannot be %s", wire_quote(method).text);
+		else
+			job_check(admission, job, step, &work->error);
+		if (work->error.code)
+			work_blame_step(work, work->job_count);
+	}
+}
+
+void admit_chain(const struct call *call)
+{
+	struct admission admission = {.request = request_new(call, WORK_JOBS)};
+	struct work *work = &admission.request->work;
+	work->is_chain = true;
+	msgpack_object_array steps = {0};
+	uint64_t timeout_ns = 0;
+	if (chain_read(work, call->params, &steps, &timeout_ns) == 0)
+		steps_check(&admission, steps);
+
+	struct error ignored;
+	if (work->error.code && wire_read_list(wire_find(call->params, "steps"), "steps",
+					       MAX_MESSAGE_VALUES, &steps, &ignored) == 0)
+		for (uint32_t i = 0;
+		     i < steps.size && admission.request->access.count <= 2 * MAX_REQUEST_RANGES;
+		     i++)
+			refused_outputs_claim(admission.request, &steps.ptr[i],
+					      i < work->job_count ? &work->jobs[i] : NULL);
+	admission_finish(&admission, timeout_ns);
+}

@@ -1,0 +1,142 @@
+/* Admission of attaches and releases. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "daemon/loop/conn.h"
+
+static bool region_maps(const struct region *region, uint64_t inode)
+{
+	return region->kind == REGION_BUFFER && !region->failed && region->bytes &&
+	       region->inode == inode;
+}
+
+/* The buffer that is this memfd, even if its release is under way; or NULL. */
+static const struct region *buffer_of_inode(const struct conn *conn, uint64_t inode)
+{
+	for (size_t i = 0; i < conn->regions.count; i++)
+		if (region_maps(conn->regions.items[i], inode))
+			return conn->regions.items[i];
+	LIST_FOR_EACH(struct request, request, &conn->requests, link) {
+		if (request->work.kind == WORK_RELEASE && region_maps(request->work.subject, inode))
+			return request->work.subject;
+	}
+	return NULL;
+}
+
+static int memfd_check(const struct conn *conn, int fd, uint64_t bytes, uint64_t inode,
+		       struct error *err)
+{
+	/* Seals come first: a size read before the seal could already be stale. Huge-page files
+	 * are refused because a hole punched in one can raise SIGBUS here. */
+	int seals = fcntl(fd, F_GET_SEALS);
+	struct statfs fs;
+	if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstatfs(fd, &fs) < 0 ||
+	    fs.f_type != TMPFS_MAGIC)
+		return error_set(err, ERROR_BAD_BUFFER,
+				 "a buffer must be an ordinary memfd sealed with F_SEAL_SHRINK");
+	struct stat st;
+	if (fstat(fd, &st) < 0)
+		return error_set_errno(err, ERROR_BAD_BUFFER, "cannot read the buffer's size");
+	if (bytes == 0 || bytes > (uint64_t)st.st_size)
+		return error_set(err, ERROR_BAD_BUFFER,
+				 "bytes is %" PRIu64
+				 ", but must be from 1 to the memfd's size, %jd",
+				 bytes, (intmax_t)st.st_size);
+	uint64_t limit = conn->server->config->pinned_bytes;
+	if (bytes > limit)
+		return error_set(
+			err, ERROR_TOO_LARGE,
+			"this needs %" PRIu64
+			" bytes of pinned memory, and the limit (pinned_bytes) is %" PRIu64,
+			bytes, limit);
+
+	/* Ordering goes by id, and would miss that two buffers are the same memory. */
+	const struct region *other = buffer_of_inode(conn, inode);
+	if (other)
+		return error_set(err, ERROR_BAD_BUFFER,
+				 "this memfd is attached already, as buffer %" PRIu64, other->id);
+	return 0;
+}
+
+/* After such an error, later descriptors could pair with the wrong attach. */
+static int descriptor_match(struct conn *conn, int fd, uint64_t inode, struct error *err)
+{
+	struct stat st;
+	if (fd >= 0 && fstat(fd, &st) == 0 && st.st_ino == inode)
+		return 0;
+	int status =
+		error_set(err, ERROR_BAD_MESSAGE, "attach names inode %" PRIu64 ", but %s", inode,
+			  fd < 0 ? "no descriptor came with it" : "its descriptor has another");
+	conn_end(conn, err);
+	return status;
+}
+
+static int attach_check(struct request *request, const msgpack_object *params, struct error *err)
+{
+	static const char *const keys[] = {"id", "bytes", "inode", NULL};
+	AUTO_CLOSE int fd = conn_take_fd(request->conn);
+	const msgpack_object *fields[COUNT_OF(keys)];
+	uint64_t values[COUNT_OF(keys)] = {0};
+	int status = wire_read_fields(params, "attach", keys, fields, err);
+	for (size_t i = 0; keys[i] && status == 0; i++)
+		status = wire_read_u64(fields[i], keys[i], &values[i], err);
+
+	uint64_t id = values[0], bytes = values[1], inode = values[2];
+	if (status == 0)
+		status = descriptor_match(request->conn, fd, inode, err);
+	if (status == 0)
+		status = request_make_region(request, id, REGION_BUFFER, &request->work.subject,
+					     err);
+	if (status == 0)
+		status = memfd_check(request->conn, fd, bytes, inode, err);
+	if (status < 0)
+		return status;
+
+	request->work.subject->bytes = bytes;
+	request->work.subject->inode = inode;
+	if (!buffer_map(request->work.subject, fd))
+		return error_set_errno(err, ERROR_BAD_BUFFER, "cannot map the buffer for writing");
+	return 0;
+}
+
+void admit_attach(const struct call *call)
+{
+	struct request *request = request_new(call, WORK_ATTACH);
+	attach_check(request, call->params, &request->work.error);
+	order_add(request);
+}
+
+static void release_add(const struct call *call, struct region *region)
+{
+	struct request *request = request_new(call, WORK_RELEASE);
+	region_table_remove(&call->conn->regions, region);
+	request->work.subject = region;
+	access_add_lifetime(&request->access, region->id);
+	engine_expect_release(call->conn->server->engine, region);
+	order_add(request);
+}
+
+void admit_release(const struct call *call)
+{
+	static const char *const keys[] = {"id", NULL};
+	const msgpack_object *field;
+	uint64_t id;
+	struct error err;
+	struct region *region = NULL;
+	if (wire_read_fields(call->params, "release", keys, &field, &err) == 0 &&
+	    wire_read_u64(field, "id", &id, &err) == 0)
+		region = region_table_find(&call->conn->regions, id, &err);
+	if (region)
+		release_add(call, region);
+	else
+		reply_error(call, &err);
+}
+
+void admit_cleanup(struct conn *conn, struct region *region)
+{
+	release_add(&(struct call){.conn = conn, .arrived_ns = now_ns()}, region);
+}

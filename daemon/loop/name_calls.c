@@ -1,0 +1,188 @@
+/* Names as one connection sees them: its own open requests count as done, and others' arrays are
+ * hidden unless they are public. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "daemon/log.h"
+#include "daemon/loop/conn.h"
+#include "proto/job_wire.h"
+
+/* Returns true if the request replaces the name, or removes it and so gives NULL. */
+static bool request_changes(const struct request *request, const struct name *name,
+			    struct region **ret_region)
+{
+	*ret_region = NULL;
+	for (size_t i = request->work.made.count; i-- > 0;) {
+		struct region *region = request->work.made.items[i];
+		if (region->name && name_compare(&region->name->name, name) == 0) {
+			*ret_region = region;
+			return true;
+		}
+	}
+	return request->removed_name && name_compare(request->removed_name, name) == 0;
+}
+
+/* `request` is the one being admitted, or NULL. */
+static struct region *name_latest(const struct conn *conn, const struct request *request,
+				  const struct name *name)
+{
+	struct region *region;
+	if (request && request_changes(request, name, &region))
+		return region;
+	for (const struct list *link = conn->requests.prev; link != &conn->requests;
+	     link = link->prev) {
+		const struct request *open = CONTAINER_OF(link, struct request, link);
+		if (request_changes(open, name, &region))
+			return region;
+	}
+	region = name_find(&conn->server->names, name);
+	return region && (name->user == conn->uid || region->name->is_public) ? region : NULL;
+}
+
+static int name_unknown(const struct conn *conn, const struct name *name, struct error *err)
+{
+	if (name->user == conn->uid)
+		return error_set(err, ERROR_UNKNOWN_NAME, "there is no array named %s", name->text);
+	return error_set(err, ERROR_UNKNOWN_NAME, "user %u has no public array named %s",
+			 name->user, name->text);
+}
+
+static int name_replace(struct request *request, const struct name *name, bool is_public,
+			struct region **ret_region, struct error *err)
+{
+	struct server *server = request->conn->server;
+	uint64_t count = server->names.published.count + request->work.made.count;
+	if (count >= server->config->names && !name_latest(request->conn, request, name))
+		return error_set(err, ERROR_LIMIT,
+				 "the daemon has its limit (names) of %" PRIu64 " named arrays",
+				 server->config->names);
+	*ret_region = name_version_new(&server->names, name, is_public);
+	region_list_add(&request->work.made, *ret_region);
+	return 0;
+}
+
+int name_operand_resolve(struct request *request, struct operand *operand, enum role role,
+			 struct region **ret_region, struct error *err)
+{
+	const struct conn *conn = request->conn;
+	struct name name;
+	int status = name_parse(operand->name, operand->name_bytes, conn->uid, &name, err);
+	if (status < 0)
+		return status;
+	if (role_is_output(role) && name.user != conn->uid)
+		return error_set(err, ERROR_DENIED, "only user %u may write %u/%s", name.user,
+				 name.user, name.text);
+	if (operand->place == PLACE_NEW_NAME) {
+		operand->place = PLACE_NEW_ARRAY;
+		return name_replace(request, &name, operand->is_public, ret_region, err);
+	}
+
+	struct region *region = name_latest(conn, request, &name);
+	if (operand->id && (!region || region->name->version != operand->id))
+		return error_set(err, ERROR_STALE_HANDLE,
+				 "%s has been replaced or removed since it was looked up",
+				 name.text);
+	if (!region)
+		return name_unknown(conn, &name, err);
+	if (role_is_output(role))
+		region_list_add(&request->written_names, region);
+	operand->place = PLACE_ARRAY;
+	*ret_region = region;
+	return 0;
+}
+
+static int name_read(const struct call *call, const char *method, struct name *ret_name,
+		     struct error *err)
+{
+	static const char *const keys[] = {"name", NULL};
+	const msgpack_object *text;
+	int status = wire_read_fields(call->params, method, keys, &text, err);
+	if (status < 0)
+		return status;
+	if (!text || text->type != MSGPACK_OBJECT_STR)
+		return error_set(err, ERROR_INVALID, "name must be text, not %s",
+				 wire_quote(text).text);
+	return name_parse(text->via.str.ptr, text->via.str.size, call->conn->uid, ret_name, err);
+}
+
+void admit_remove(const struct call *call)
+{
+	struct name name = {0};
+	struct error err;
+	int status = name_read(call, "remove", &name, &err);
+	if (status == 0 && name.user != call->conn->uid && call->conn->uid != 0)
+		status = error_set(&err, ERROR_DENIED, "only root may remove another user's array");
+	if (status < 0) {
+		reply_error(call, &err);
+		return;
+	}
+	struct request *request = request_new(call, WORK_REMOVE);
+	request->removed_name = memcpy(must_have(malloc(sizeof name)), &name, sizeof name);
+	access_add_lifetime(&request->access, name_space(&name));
+	order_add(request);
+}
+
+void name_remove_now(struct request *request)
+{
+	struct name_table *table = &request->conn->server->names;
+	struct region *region = name_find(table, request->removed_name);
+	if (region)
+		name_unpublish(table, region);
+	else
+		error_set(&request->work.error, ERROR_UNKNOWN_NAME, "there is no array named %s",
+			  request->removed_name->text);
+}
+
+static void name_put(struct wire_map *map, const struct region *region)
+{
+	wire_put_text(map, "name", region->name->name.text);
+	wire_put_u64(map, "user", region->name->name.user);
+	wire_put_u64(map, "version", region->name->version);
+	wire_put_bool(map, "public", region->name->is_public);
+	layout_put(map, &region->layout);
+}
+
+int call_lookup(const struct call *call, struct error *err)
+{
+	struct name name = {0};
+	int status = name_read(call, "lookup", &name, err);
+	if (status < 0)
+		return status;
+	const struct region *region = name_latest(call->conn, NULL, &name);
+	if (!region)
+		return name_unknown(call->conn, &name, err);
+	struct wire_map result = reply_result(call);
+	name_put(&result, region);
+	return 0;
+}
+
+static bool is_listed(const struct region_name *name, uid_t user, bool all)
+{
+	return name->name.user == user || (all && (name->is_public || user == 0));
+}
+
+int call_list(const struct call *call, struct error *err)
+{
+	static const char *const keys[] = {"all", NULL};
+	const msgpack_object *field;
+	bool all = false;
+	int status = wire_read_fields(call->params, "list", keys, &field, err);
+	if (status == 0 && field)
+		status = wire_read_bool(field, "all", &all, err);
+	if (status < 0)
+		return status;
+
+	const struct region_list *published = &call->conn->server->names.published;
+	size_t count = 0;
+	for (size_t i = 0; i < published->count; i++)
+		count += is_listed(published->items[i]->name, call->conn->uid, all);
+	struct wire_map result = reply_result(call);
+	wire_put_list(&result, "arrays", count);
+	for (size_t i = 0; i < published->count; i++) {
+		if (is_listed(published->items[i]->name, call->conn->uid, all)) {
+			struct wire_map entry = wire_map_begin(result.out);
+			name_put(&entry, published->items[i]);
+		}
+	}
+	return 0;
+}

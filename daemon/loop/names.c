@@ -1,0 +1,91 @@
+/* The table of names. */
+#include "daemon/loop/names.h"
+
+#include <string.h>
+
+#include "daemon/log.h"
+#include "daemon/loop/regions.h"
+
+struct region *name_version_new(struct name_table *table, const struct name *name, bool is_public)
+{
+	struct region *region = must_have(malloc(sizeof *region));
+	*region = (struct region){.id = name_space(name),
+				  .kind = REGION_ARRAY,
+				  .name = must_have(malloc(sizeof *region->name))};
+	*region->name = (struct region_name){*name, ++table->last_version, is_public, 1};
+	return region;
+}
+
+void name_let_go(struct name_table *table, struct region *region)
+{
+	if (--region->name->holders)
+		return;
+	struct work *release = must_have(malloc(sizeof *release));
+	*release = (struct work){.kind = WORK_RELEASE, .subject = region};
+	table->releasing++;
+	engine_expect_release(table->engine, region);
+	engine_submit(table->engine, release);
+}
+
+bool name_release_finish(struct name_table *table, struct work *work)
+{
+	if (work->kind != WORK_RELEASE || !work->subject->name)
+		return false;
+	table->releasing--;
+	region_free(work->subject);
+	free(work);
+	return true;
+}
+
+static size_t position_of(const struct name_table *table, const struct name *name)
+{
+	size_t low = 0, high = table->published.count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (name_compare(&table->published.items[middle]->name->name, name) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct region *name_find(const struct name_table *table, const struct name *name)
+{
+	size_t position = position_of(table, name);
+	struct region *region =
+		position < table->published.count ? table->published.items[position] : NULL;
+	return region && name_compare(&region->name->name, name) == 0 ? region : NULL;
+}
+
+void name_unpublish(struct name_table *table, struct region *region)
+{
+	struct region_list *list = &table->published;
+	size_t position = position_of(table, &region->name->name);
+	memmove(list->items + position, list->items + position + 1,
+		(--list->count - position) * sizeof(struct region *));
+	name_let_go(table, region);
+}
+
+void name_publish(struct name_table *table, struct region *region)
+{
+	struct region *old = name_find(table, &region->name->name);
+	if (old)
+		name_unpublish(table, old);
+	struct region_list *list = &table->published;
+	size_t position = position_of(table, &region->name->name);
+	list->items = must_have(array_make_room(list->items, list->count, &list->capacity,
+						sizeof(struct region *)));
+	memmove(list->items + position + 1, list->items + position,
+		(list->count++ - position) * sizeof(struct region *));
+	list->items[position] = region;
+	region->name->holders++;
+}
+
+void name_table_clear(struct name_table *table)
+{
+	while (table->published.count)
+		name_let_go(table, table->published.items[--table->published.count]);
+	free(table->published.items);
+	table->published = (struct region_list){0};
+}

@@ -1,0 +1,38 @@
+/* Named arrays, which outlive connections.
+ *
+ * Replacing a name makes a new region. The table and each open request hold the regions that they
+ * use, so an accepted job keeps its version, and the last to let go releases it. */
+#pragma once
+
+#include "daemon/engine/engine.h"
+#include "proto/name.h"
+
+struct region_name {
+	struct name name;
+	uint64_t version;
+	bool is_public;
+	uint64_t holders;
+};
+
+struct name_table {
+	struct engine *engine;
+	struct region_list published; /* in order of name */
+	uint64_t last_version;
+	uint64_t releasing; /* releases that are with the engine */
+};
+
+/* A version with no layout yet, which is not published and which the caller holds. */
+struct region *name_version_new(struct name_table *table, const struct name *name, bool is_public);
+
+void name_let_go(struct name_table *table, struct region *region);
+
+/* The published version, or NULL. */
+struct region *name_find(const struct name_table *table, const struct name *name);
+
+/* Puts this version in the place of any other. */
+void name_publish(struct name_table *table, struct region *region);
+void name_unpublish(struct name_table *table, struct region *region);
+void name_table_clear(struct name_table *table);
+
+/* Frees finished work and returns true, if it is the release of a named array. */
+bool name_release_finish(struct name_table *table, struct work *work);

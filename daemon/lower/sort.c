@@ -1,0 +1,160 @@
+/* The steps of the sorts and of searchsorted.
+ *
+ * The backend sorts rows by one key. An order by several is built from the least significant key
+ * up, and segments are one more key: the most significant. */
+#include "daemon/lower/builder.h"
+
+struct sorter {
+	struct builder *builder;
+	struct lines lines;
+	uint64_t rows, count;
+	char *order; /* int64 columns for each row, or NULL before the first key */
+	char *spare_order;
+};
+
+static void emit_sort(const struct sorter *sorter, const char *keys, enum dtype dtype,
+		      bool descending, bool indices, char *out)
+{
+	struct sort_step sort = {dtype, sorter->rows, sorter->lines.length, descending, indices};
+	builder_emit_with_scratch(
+		sorter->builder,
+		(struct step){.kind = STEP_SORT, .in = keys, .out = out, .sort = sort});
+}
+
+static void emit_reorder(const struct sorter *sorter, const char *in, enum dtype dtype,
+			 const char *order, char *out)
+{
+	struct take_step take = {.lines = {sorter->rows, sorter->lines.length, 1},
+				 .indices = {order, DTYPE_INT64, sorter->lines.length},
+				 .indices_per_line = true,
+				 .item_bytes = dtype_bytes(dtype)};
+	builder_emit(sorter->builder,
+		     (struct step){.kind = STEP_TAKE, .in = in, .out = out, .take = take});
+}
+
+/* `keys` are in the order found so far, which breaks their ties. */
+static void order_refine(struct sorter *sorter, const char *keys, enum dtype dtype, bool descending)
+{
+	char *next = sorter->spare_order;
+	char *moves = builder_take(sorter->builder, sorter->count * sizeof(int64_t));
+	emit_sort(sorter, keys, dtype, descending, true, moves);
+	emit_reorder(sorter, sorter->order, DTYPE_INT64, moves, next);
+	sorter->spare_order = sorter->order;
+	sorter->order = next;
+}
+
+static char *operand_rows(const struct sorter *sorter, enum role role)
+{
+	return lines_as_rows(sorter->builder, sorter->builder->operands[role], sorter->lines,
+			     builder_layout(sorter->builder, role)->dtype);
+}
+
+static enum role key_role(unsigned key)
+{
+	return key ? ROLE_THEN_BY + key - 1 : ROLE_IN;
+}
+
+static void order_by_key(struct sorter *sorter, unsigned key, bool is_first)
+{
+	struct builder *builder = sorter->builder;
+	enum dtype dtype = builder_layout(builder, key_role(key))->dtype;
+	bool descending = builder->spec->options.descending >> key & 1;
+	uint64_t mark = builder_mark(builder);
+	char *keys = operand_rows(sorter, key_role(key));
+	if (is_first) {
+		emit_sort(sorter, keys, dtype, descending, true, sorter->order);
+	} else {
+		char *ordered = builder_take(builder, sorter->count * dtype_bytes(dtype));
+		emit_reorder(sorter, keys, dtype, sorter->order, ordered);
+		order_refine(sorter, ordered, dtype, descending);
+	}
+	builder_give_back(builder, mark);
+}
+
+static void order_by_segment(struct sorter *sorter)
+{
+	struct builder *builder = sorter->builder;
+	struct column segments = builder_column(builder, ROLE_SEGMENTS);
+	/* Narrower keys take fewer passes. */
+	enum dtype dtype = segments.count <= UINT16_MAX   ? DTYPE_UINT16
+			   : segments.count <= UINT32_MAX ? DTYPE_UINT32
+							  : DTYPE_UINT64;
+	uint64_t mark = builder_mark(builder);
+	char *numbers = builder_take(builder, sorter->count * dtype_bytes(dtype));
+	struct search_step search = {
+		segments, {sorter->order, DTYPE_INT64, sorter->count}, true, dtype_bytes(dtype)};
+	builder_emit(builder, (struct step){.kind = STEP_SEARCH, .out = numbers, .search = search});
+	order_refine(sorter, numbers, dtype, false);
+	builder_give_back(builder, mark);
+}
+
+/* Writes an output: the keys sorted directly if there is no order yet, else an input in order. */
+static void output_write(const struct sorter *sorter, enum role in, enum role out)
+{
+	struct builder *builder = sorter->builder;
+	enum dtype dtype = builder_layout(builder, out)->dtype;
+	uint64_t mark = builder_mark(builder);
+	char *items = operand_rows(sorter, in);
+	char *rows = rows_for_lines(builder, builder->operands[out], sorter->lines, dtype);
+	if (sorter->order)
+		emit_reorder(sorter, items, dtype, sorter->order, rows);
+	else
+		emit_sort(sorter, items, builder_layout(builder, in)->dtype,
+			  builder->spec->options.descending & 1, builder->spec->op == OP_ARGSORT,
+			  rows);
+	rows_to_lines(builder, rows, builder->operands[out], sorter->lines, dtype);
+	builder_give_back(builder, mark);
+}
+
+static void order_find(struct sorter *sorter)
+{
+	struct builder *builder = sorter->builder;
+	unsigned keys = 1;
+	while (keys <= MAX_MORE_KEYS && job_has(builder->spec, key_role(keys)))
+		keys++;
+	bool segmented = job_has(builder->spec, ROLE_SEGMENTS);
+	if (keys == 1 && !segmented && !job_has(builder->spec, ROLE_VALUES))
+		return;
+
+	sorter->order = builder_take(builder, sorter->count * sizeof(int64_t));
+	if (keys > 1 || segmented)
+		sorter->spare_order = builder_take(builder, sorter->count * sizeof(int64_t));
+	for (unsigned key = keys; key-- > 0;)
+		order_by_key(sorter, key, key == keys - 1);
+	if (segmented)
+		order_by_segment(sorter);
+}
+
+void lower_sort(struct builder *builder)
+{
+	struct sorter sorter = {.builder = builder,
+				.lines = job_lines(builder->spec),
+				.count = builder_layout(builder, ROLE_IN)->count};
+	sorter.rows = sorter.lines.outer * sorter.lines.inner;
+	emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS, sorter.count);
+	if (sorter.count == 0)
+		return;
+
+	order_find(&sorter);
+	if (sorter.order && builder->spec->op == OP_ARGSORT) {
+		char *out = builder->operands[ROLE_OUT];
+		if (sorter.lines.inner == 1 || sorter.lines.length == 1)
+			emit_copy(builder, sorter.order, out, sorter.count * sizeof(int64_t));
+		rows_to_lines(builder, sorter.order, out, sorter.lines, DTYPE_INT64);
+		return;
+	}
+	output_write(&sorter, ROLE_IN, ROLE_OUT);
+	if (job_has(builder->spec, ROLE_VALUES))
+		output_write(&sorter, ROLE_VALUES, ROLE_VALUES_OUT);
+}
+
+void lower_searchsorted(struct builder *builder)
+{
+	struct search_step search = {builder_column(builder, ROLE_IN),
+				     builder_column(builder, ROLE_VALUES),
+				     builder->spec->options.side, sizeof(int64_t)};
+	if (search.values.count)
+		builder_emit(builder, (struct step){.kind = STEP_SEARCH,
+						    .out = builder->operands[ROLE_OUT],
+						    .search = search});
+}
