@@ -26,11 +26,3 @@ int name_set_user(struct name *name, const char *user);
 
 /* Looks up the array or its range, to be read or written in place. */
 int name_open(const struct name *name, struct griddle_conn *conn, struct place *ret_place);
-
-/* Declared and not yet defined: these keep the program linking meanwhile. */
-#pragma weak griddle_array_open
-#pragma weak griddle_array_layout
-#pragma weak griddle_name_list
-#pragma weak griddle_name_remove
-#pragma weak griddle_stream_new
-#pragma weak griddle_stream_free
