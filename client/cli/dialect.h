@@ -8,6 +8,7 @@ struct dialect {
 	char delimiter;      /* as record_split takes it */
 	char decimal;        /* 0 if the cells that are read must settle it */
 	bool point_in_doubt; /* 1.234 may be a thousand and more */
+	bool empty;          /* it has nothing but comments and blank lines */
 	size_t width;
 	uint64_t first_line; /* no row stands above it */
 	uint64_t header_line;

@@ -279,7 +279,8 @@ int dialect_find_header(struct dialect *dialect, const struct sample *sample,
 {
 	dialect->width = sample->width;
 	dialect->first_line = 1;
-	if (sample->count == 0)
+	dialect->empty = sample->count == 0;
+	if (dialect->empty)
 		return 0;
 
 	struct finder finder = {.dialect = dialect,

@@ -25,18 +25,29 @@ static inline const char *quick_digits(const char *at, uint64_t *value)
 	return at;
 }
 
-/* Takes eight digits a step while they last: each multiplication joins neighbouring groups. */
+/* Each byte holds a digit's value, and each multiplication joins neighbouring groups. */
+static inline uint32_t quick_join(uint64_t word)
+{
+	word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+	word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+	return (uint32_t)(word * 10000 + (word >> 32));
+}
+
+/* Takes up to eight digits a step, so that no branch depends on the length of a short number. */
 static inline const char *quick_long_digits(const char *at, const char *end, uint64_t *value)
 {
+	static const uint32_t tens[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
 	const uint64_t ones = 0x0101010101010101;
 	for (uint64_t word; end - at >= 8; at += 8) {
 		memcpy(&word, at, sizeof word);
 		word ^= '0' * ones;
-		if ((word | (word + 6 * ones)) & 0xf0 * ones)
-			break;
-		word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
-		word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-		*value = *value * 100000000 + (uint32_t)(word * 10000 + (word >> 32));
+		uint64_t others = (word | (word + 6 * ones)) & 0xf0 * ones;
+		if (others) {
+			int count = __builtin_ctzll(others) / 8;
+			*value = *value * tens[count] + quick_join(word << 8 << (56 - 8 * count));
+			return at + count;
+		}
+		*value = *value * 100000000 + quick_join(word);
 	}
 	return quick_digits(at, value);
 }

@@ -39,7 +39,8 @@ static int compare_integers(struct span a, struct span b)
 		return sign - other_sign;
 	if (span_bytes(a) != span_bytes(b))
 		return span_bytes(a) < span_bytes(b) ? -sign : sign;
-	return sign * memcmp(a.start, b.start, span_bytes(a));
+	return sign < 0 ? memcmp(b.start, a.start, span_bytes(a))
+			: memcmp(a.start, b.start, span_bytes(a));
 }
 
 static int compare_rows(const void *first, const void *second, void *context)

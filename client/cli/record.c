@@ -60,8 +60,9 @@ static bool at_comment(const struct splitter *splitter)
 static const char *find_closing_quote(struct splitter *splitter)
 {
 	for (const char *at = splitter->at + 1; at < splitter->end; at++) {
-		if (*at == '"' && *++at != '"')
-			return at - 1;
+		if (*at == '"' && at[1] != '"')
+			return at;
+		at += *at == '"';
 		splitter->record->line_count += *at == '\n' || (*at == '\r' && at[1] != '\n');
 	}
 	splitter->open_quote = true;

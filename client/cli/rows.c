@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "cell.h"
 #include "encoding.h"
@@ -21,7 +22,7 @@ static int refuse_binary(const struct source *source)
 	for (const char *at = source->next; at < zero; at++)
 		line += *at == '\n';
 	return FAIL("%s: line %" PRIu64 ": this is not text, .npy or WAV; for binary numbers, give "
-					"--format raw and --dtype; UTF-16 needs a byte order mark",
+		    "--format raw and --dtype; UTF-16 needs a byte order mark",
 		    source->name, line);
 }
 
@@ -84,11 +85,30 @@ static int check_width(const struct rows *rows)
 	char cause[256];
 	snprintf(cause, sizeof cause, "has %zu cell%s where other rows have %zu; %s", width,
 		 width == 1 ? "" : "s", rows->dialect.width,
-		 rows->dialect.may_be_one_column || (rows->dialect.delimiter == ',' &&
-						     width + rows->dialect.width == 3)
+		 rows->dialect.may_be_one_column
 			 ? "if the comma is a decimal mark, give --decimal comma"
 			 : "start the line with # if it is no row, or give --delimiter");
 	return refuse_row(rows, cause);
+}
+
+void rows_note_latest(struct rows *rows, const char *start, uint64_t line)
+{
+	static const char *const labels[] = {"total", "totals", "grand total", "sum"};
+	rows->total_line = 0;
+	start += *start == '"';
+	for (size_t i = 0; *start > '9' && i < COUNT_OF(labels); i++)
+		if (strncasecmp(start, labels[i], strlen(labels[i])) == 0 &&
+		    !isalnum((unsigned char)start[strlen(labels[i])]))
+			rows->total_line = line;
+}
+
+static void mention_total(struct rows *rows)
+{
+	if (rows->total_line)
+		report("%s: line %" PRIu64 ": the last row looks like a total, and is read like "
+		       "the others; start it with '# ' to leave it out",
+		       rows->name, rows->total_line);
+	rows->total_line = 0;
 }
 
 static int accept_row(struct rows *rows)
@@ -103,6 +123,7 @@ static int accept_row(struct rows *rows)
 		rows->empty_reported = true;
 	}
 	rows->started = true;
+	rows_note_latest(rows, rows->record.text.start, rows->line);
 	return check_width(rows);
 }
 
@@ -112,6 +133,8 @@ int rows_next(struct rows *rows)
 	struct record *record = &rows->record;
 	for (;;) {
 		int status = record_split(record, source, source->next, rows->dialect.delimiter);
+		if (record->kind == RECORD_END)
+			mention_total(rows);
 		if (status || record->kind == RECORD_PARTIAL || record->kind == RECORD_END)
 			return status;
 		rows->line = rows->next_line;
@@ -196,14 +219,26 @@ static bool same_name(const char *stored, const char *wanted)
 	return !*next;
 }
 
-static size_t count_names(const struct dialect *dialect, const char *column, size_t *ret_index)
+static bool same_but_for_case(const char *stored, const char *wanted)
+{
+	return strcasecmp(stored, wanted) == 0;
+}
+
+static size_t count_matches(const struct dialect *dialect, const char *column,
+			    bool (*same)(const char *, const char *), size_t *ret_index)
 {
 	size_t matches = 0;
 	const char *name = dialect->names.data;
 	for (size_t i = 0; i < dialect->name_count; i++, name += strlen(name) + 1)
-		if (same_name(name, column) && matches++ == 0)
+		if (same(name, column) && matches++ == 0)
 			*ret_index = i;
 	return matches;
+}
+
+static size_t count_names(const struct dialect *dialect, const char *column, size_t *ret_index)
+{
+	size_t matches = count_matches(dialect, column, same_name, ret_index);
+	return matches ? matches : count_matches(dialect, column, same_but_for_case, ret_index);
 }
 
 static int find_by_name(const struct rows *rows, const char *column, size_t *ret_index)
@@ -215,7 +250,7 @@ static int find_by_name(const struct rows *rows, const char *column, size_t *ret
 			    rows->name, column, dialect->width);
 	if (dialect->name_count != dialect->width)
 		return FAIL("%s: line %" PRIu64 ": the header does not fit: it has %zu name%s over "
-						"%zu fields; choose the column by its number%s",
+			    "%zu fields; choose the column by its number%s",
 			    rows->name, dialect->header_line, dialect->name_count,
 			    dialect->name_count == 1 ? "" : "s", dialect->width,
 			    dialect->may_be_one_column ? ", or give --decimal comma" : "");
@@ -247,6 +282,8 @@ int rows_find_column(const struct rows *rows, const char *column, size_t *ret_in
 {
 	const struct dialect *dialect = &rows->dialect;
 	uint64_t position = 1;
+	if (column && dialect->empty && !(column_position(column, &position) && position == 1))
+		return FAIL("%s: is empty, so it has no column '%s'", rows->name, column);
 	if (!column && dialect->width > 1)
 		return refuse_table(rows);
 	if (column && !column_position(column, &position))

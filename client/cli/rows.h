@@ -12,6 +12,7 @@ struct rows {
 	uint64_t line;        /* where that begins */
 	uint64_t next_line;
 	uint64_t empty_line; /* of the first row of empty cells that was skipped */
+	uint64_t total_line; /* of the latest row, if it is labelled as a total */
 	bool empty_reported;
 	bool started; /* a row has been given */
 };
@@ -25,6 +26,9 @@ void rows_done(struct rows *rows);
 /* Takes a row from what the source has buffered. Then record.kind is RECORD_CELLS, RECORD_END, or
  * RECORD_PARTIAL if the source must be filled first. */
 int rows_next(struct rows *rows);
+
+/* For whoever takes rows from the source without rows_next. */
+void rows_note_latest(struct rows *rows, const char *start, uint64_t line);
 
 /* Finds a column by name or by number from 1. NULL stands for the only one. */
 int rows_find_column(const struct rows *rows, const char *column, size_t *ret_index);

@@ -94,7 +94,7 @@ static int make_room(struct source *source)
 		memmove(source->buffer, source->next, kept + 1);
 	char *buffer = source->buffer;
 	if (kept == source->capacity) {
-		buffer = realloc(buffer, 2 * kept + 1);
+		buffer = realloc(source->buffer, 2 * kept + 1);
 		if (!buffer)
 			return FAIL("%s: out of memory after %zu bytes", source->name, kept);
 		source->capacity = 2 * kept;

@@ -7,13 +7,15 @@
 #include "number_kind.h"
 #include "number_quick.h"
 
+#define ALWAYS_INLINE __attribute__((always_inline))
+
 /* What the quick path needs, in one place that stores to the items cannot alias. */
 struct quick {
 	const char *end;
 	size_t width, first, count;
-	uint32_t dtype;
-	size_t item_bytes;
-	uint64_t most, most_negative; /* magnitudes, for integers */
+	enum number_kind kind;
+	size_t item_bytes, part_bytes;
+	uint64_t most; /* for integers */
 	char delimiter, decimal;
 };
 
@@ -28,10 +30,10 @@ static struct quick quick_of(const struct text *text)
 		.width = text->rows.dialect.width,
 		.first = text->first,
 		.count = text->count,
-		.dtype = dtype,
+		.kind = number_kind_of(dtype),
+		.part_bytes = number_part_bytes(dtype),
 		.item_bytes = item_bytes,
 		.most = dtype == GRIDDLE_BOOL ? 1 : most,
-		.most_negative = is_signed ? most : 0,
 		.delimiter = text->rows.dialect.delimiter,
 		.decimal = text->column.decimal,
 	};
@@ -40,17 +42,19 @@ static struct quick quick_of(const struct text *text)
 static inline bool quick_bits(const struct quick *quick, const struct quick_number *number,
 			      uint64_t *ret_bits)
 {
-	if (quick->dtype == GRIDDLE_FLOAT64)
-		return !(number->integer && number->digits > INT64_MAX) &&
+	if (quick->kind == KIND_FLOAT || quick->kind == KIND_COMPLEX) {
+		if (quick->part_bytes == sizeof(float))
+			return quick_float(number, 23, 8, ret_bits);
+		/* Unless a dtype was given, such an integer is refused. */
+		return !(number->digits > INT64_MAX && number->integer) &&
 		       quick_float(number, 52, 11, ret_bits);
-	if (quick->dtype == GRIDDLE_FLOAT32)
-		return quick_float(number, 23, 8, ret_bits);
+	}
 
-	/* The general path remembers -0. */
+	/* -0 wraps around and is declined, as the general path must remember it. */
 	uint64_t sign = -(uint64_t)number->negative;
 	*ret_bits = (number->digits ^ sign) - sign;
-	return number->integer &&
-	       number->digits + sign < (sign ? quick->most_negative : quick->most);
+	return number->integer && number->digits + sign <= quick->most &&
+	       (quick->kind == KIND_SIGNED || !sign);
 }
 
 static inline const char *quick_skip(const struct quick *quick, const char *at)
@@ -68,17 +72,34 @@ static inline const char *quick_skip(const struct quick *quick, const char *at)
 	return at;
 }
 
-/* Stores eight bytes, whatever the item's size. */
+/* Stores eight bytes, whatever the part's size. */
+ALWAYS_INLINE static inline const char *quick_part(const struct quick *quick, const char *at,
+						   char *ret_part)
+{
+	struct quick_number number;
+	uint64_t bits;
+	at = quick_scan(at, quick->end, quick->decimal, &number);
+	if (!at || !quick_bits(quick, &number, &bits))
+		return NULL;
+	memcpy(ret_part, &bits, sizeof bits);
+	return at;
+}
+
+static const char *quick_imaginary(const struct quick *quick, const char *at, char *ret_part)
+{
+	if (*at != '-' && (*at != '+' || at[1] == '-'))
+		return NULL;
+	at = quick_part(quick, at + (*at == '+'), ret_part);
+	return at && *at == 'j' ? at + 1 : NULL;
+}
+
 static inline const char *quick_cell(const struct quick *quick, const char *at, char *ret_item)
 {
 	bool quoted = *at == '"';
-	struct quick_number number;
-	uint64_t bits;
-	at = quick_scan(at + quoted, quick->end, quick->decimal, &number);
-	if (!at || (quoted && *at++ != '"') || !quick_bits(quick, &number, &bits))
-		return NULL;
-	memcpy(ret_item, &bits, sizeof bits);
-	return at;
+	at = quick_part(quick, at + quoted, ret_item);
+	if (at && quick->kind == KIND_COMPLEX)
+		at = quick_imaginary(quick, at, ret_item + quick->part_bytes);
+	return !at || (quoted && *at != '"') ? NULL : at + quoted;
 }
 
 /* Returns the start of the next row, or NULL. */
@@ -97,6 +118,9 @@ static inline const char *quick_row(const struct quick *quick, const char *at, c
 		if (*at++ != quick->delimiter)
 			return NULL;
 	}
+	if (*at == '\n')
+		return at + 1;
+	at += *at && *at == quick->delimiter;
 	at += *at == '\r';
 	return *at == '\n' ? at + 1 : NULL;
 }
@@ -105,8 +129,7 @@ static int read_quick_rows(struct text *text)
 {
 	struct rows *rows = &text->rows;
 	struct spool *items = &text->column.items;
-	if (!rows->started || (rows->empty_line && !rows->empty_reported) ||
-	    number_kind_of(text->column.dtype) == KIND_COMPLEX)
+	if (!rows->started || (rows->empty_line && !rows->empty_reported))
 		return 0;
 
 	struct quick quick = quick_of(text);
@@ -122,10 +145,15 @@ static int read_quick_rows(struct text *text)
 	const char *at = rows->source->next;
 	size_t row_bytes = quick.count * quick.item_bytes;
 	char *first_item = items->data + items->used;
+	const char *last = at;
 	uint64_t count = 0;
 	for (const char *next; (next = quick_row(&quick, at, first_item + count * row_bytes));
-	     at = next)
-		count++;
+	     count++) {
+		last = at;
+		at = next;
+	}
+	if (count)
+		rows_note_latest(rows, last, rows->next_line + count - 1);
 
 	rows->source->next += at - rows->source->next;
 	rows->next_line += count;
