@@ -51,6 +51,15 @@ copy_needed_libraries() {
 	done
 }
 
+# The CLI loads libsndfile only when it meets a WAV file, so no program lists it as needed.
+copy_loaded_library() {
+	local bundle=$1 name=$2 library
+	library=$(cc -print-file-name="$name")
+	[[ -f $library ]] || die "cannot find $name, which the CLI loads"
+	cp --dereference "$library" "$bundle/lib/$name"
+	copy_licence "$bundle" "$library"
+}
+
 # A run path serves only the file that has it, so each file gets its own.
 set_run_path() {
 	local bundle=$1 file=$2 run_path
@@ -94,6 +103,7 @@ bundle_make() {
 	mkdir -p "$bundle"
 	touch "$bundle/$bundle_marker"
 	cp -a "$tree/." "$bundle"
+	copy_loaded_library "$bundle" libsndfile.so.1
 	make_relocatable "$bundle"
 	copy_tests "$bundle"
 
