@@ -70,6 +70,18 @@ class Daemon:
     def connect(self):
         return Client(self.socket)
 
+    def connect_as(self, uid):
+        """Needs root. Opens the socket to all, and reaches it past its private parent folder."""
+        os.chmod(self.folder, 0o711)
+        self.socket.chmod(0o666)
+        folder = os.open(self.folder, os.O_PATH)
+        os.seteuid(uid)
+        try:
+            return Client(f"/proc/self/fd/{folder}/s")
+        finally:
+            os.seteuid(0)
+            os.close(folder)
+
     def status(self):
         with self.connect() as client:
             return client.call("status")

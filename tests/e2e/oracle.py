@@ -94,3 +94,19 @@ def assert_transform(actual, name, values, size=None, norm=None):
     share = 8 * np.finfo(actual.dtype).eps * (1 + np.log2(length))
     error = np.linalg.norm(actual - exact, axis=-1)
     assert np.all(error <= share * np.linalg.norm(exact, axis=-1))
+
+
+def random_segments(seed, count):
+    """Offsets with empty, tiny and long segments."""
+    rng = np.random.default_rng(seed)
+    cuts = rng.integers(0, count + 1, rng.choice([0, 3, count // 2 + 2]))
+    return np.sort(np.concatenate([[0, count], cuts, cuts[:2]])).astype(
+        rng.choice(["int32", "uint64"])
+    )
+
+
+def assert_close(actual, expected, share):
+    """The same dtype and shape, and a Euclidean error within `share` epsilons of the result."""
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    bound = share * np.finfo(actual.dtype).eps * np.linalg.norm(expected.ravel())
+    assert np.linalg.norm((actual - expected).ravel()) <= bound

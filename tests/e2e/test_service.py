@@ -165,17 +165,7 @@ def test_stopping_waits_for_a_slow_reader(start_daemon):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as another user")
 def test_another_user_may_not_stop_it(start_daemon):
-    daemon = start_daemon()
-    os.chmod(daemon.folder, 0o711)
-    daemon.socket.chmod(0o666)
-    folder = os.open(daemon.folder, os.O_PATH)
-    os.seteuid(65534)
-    try:
-        client = Client(f"/proc/self/fd/{folder}/s")
-    finally:
-        os.seteuid(0)
-        os.close(folder)
-    with client:
+    with start_daemon().connect_as(65534) as client:
         assert client.refusal("stop")["code"] == "denied"
 
 

@@ -12,6 +12,11 @@ import numpy as np
 # Operands above this go through a shared buffer in Client.run.
 INLINE_BYTES = 1 << 20
 
+# Room in a buffer for a small result that is larger than its inputs.
+SPARE_BYTES = 1 << 20
+
+INPUT_ROLES = ["indices", "segments", "by", "initial", "values", "from", "to", "base"]
+
 
 class Refused(Exception):
     def __init__(self, error):
@@ -29,8 +34,8 @@ def inline(array):
     return {**layout(array), "data": array.tobytes()}
 
 
-def decode(result):
-    out = result["out"]
+def decode(result, role="out"):
+    out = result[role]
     return np.frombuffer(out["data"], out["dtype"]).reshape(out["shape"])
 
 
@@ -183,12 +188,13 @@ class Client:
         self.release(buffer.id)
         return buffer.view(out["dtype"], out["shape"])
 
-    def run(self, method, array, *, place="inline", indices=None, out_dtype=None, **options):
+    def run(self, method, array, *, place="inline", out_dtype=None, out_count=None, **options):
         """Runs a job with all its operands in one kind of place, and returns the result."""
         inputs = {"in": np.asarray(array)}
-        if indices is not None:
-            inputs["indices"] = np.asarray(indices)
+        inputs |= {role: np.asarray(options.pop(role)) for role in INPUT_ROLES if role in options}
         out = {"dtype": out_dtype} if out_dtype else {}
+        if out_count is not None:
+            out = {"dtype": inputs["in"].dtype.name, "shape": [out_count]}
         if place == "inline":
             operands = {role: inline(each) for role, each in inputs.items()}
             return decode(self.call(method, {**operands, "out": out, **options}))
@@ -199,7 +205,8 @@ class Client:
         """Also checks that no byte but the result's is changed."""
         longest = max(1, *(each.size for each in inputs.values()))
         rows = int(np.prod(inputs["in"].shape[:-1]))
-        room = 16 * max(longest, rows * options.get("size", 0)) + self.GUARD_BYTES
+        size = options.get("size", 0)
+        room = 16 * max(longest, rows * size if isinstance(size, int) else 0) + SPARE_BYTES
         buffer = self.attach(sum(each.nbytes + self.GUARD_BYTES for each in inputs.values()) + room)
         buffer.bytes[:] = 0xA5
         operands, offset = {}, 0

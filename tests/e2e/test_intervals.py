@@ -1,0 +1,146 @@
+"""The interval family, and gathers along an axis."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from oracle import DTYPES, assert_same, places, random_array, random_segments, seeds
+from wire import Refused, inline
+
+TEN = np.arange(10, 20)
+CUTS = {"segments": [0, 2, 2, 5, 6]}
+FROM, TO = {"from": [7, 0, 1, 2]}, {"to": [4, 0, 0, 3]}
+
+
+@given(
+    seeds,
+    st.sampled_from(DTYPES),
+    st.lists(st.integers(1, 7), min_size=1, max_size=3),
+    st.lists(st.integers(0, 5), max_size=2),
+    st.sampled_from(["raise", "wrap", "clip"]),
+    places,
+)
+def test_gather_along_an_axis_is_take(client, seed, dtype, shape, index_shape, mode, place):
+    source, axis = random_array(seed, dtype, shape), seed % (2 * len(shape)) - len(shape)
+    reach = shape[axis] * (1 if mode == "raise" else 3)
+    indices = np.asarray(np.random.default_rng(seed).integers(-reach, reach, index_shape, "int8"))
+    result = client.run("gather", source, indices=indices, axis=axis, mode=mode, place=place)
+    assert_same(result, np.asarray(np.take(source, indices, axis, mode=mode)))
+
+
+@pytest.mark.memcheck
+def test_a_bad_index_along_an_axis_is_named(client):
+    with pytest.raises(Refused, match="index 2 at position 1 is out of range for 2 items"):
+        client.run("gather", np.ones((2, 5)), indices=[1, 2], axis=0)
+
+
+@pytest.mark.memcheck
+@settings(max_examples=200)
+@given(seeds, st.sampled_from(DTYPES), st.integers(0, 4000), places)
+def test_the_four_against_index_arithmetic(client, seed, dtype, count, place):
+    rng, segments = np.random.default_rng(seed), random_segments(seed, count)
+    offsets = segments.astype("int64")
+    lengths = np.diff(offsets)
+    owner = np.repeat(np.arange(lengths.size), lengths)
+    rank = np.arange(count) - offsets[owner]
+    source = random_array(seed, dtype, count + 9)
+    starts = rng.integers(0, source.size - lengths + 1).astype("int16")
+    order = rng.permutation(lengths.size)
+    targets = np.empty_like(lengths)
+    targets[order] = np.cumsum(lengths[order] + 1) - lengths[order]
+    length = count + lengths.size + 1
+
+    def run(name, items, out_count, **operands):
+        options = {"segments": segments, "out_count": out_count, "place": place, **operands}
+        return client.run(f"interval_{name}", items, **options)
+
+    gathered, each = source[starts[owner] + rank], random_array(seed, dtype, lengths.size)
+    assert_same(run("gather", source, count, **{"from": starts}), gathered)
+    assert_same(run("expand", each, count), each[owner])
+
+    placed = np.zeros(length, dtype)
+    if place == "buffer":
+        placed.view("uint8")[:] = 0xA5
+    placed[targets[owner] + rank] = gathered
+    assert_same(run("scatter", gathered, length, to=targets), placed)
+    assert_same(run("move", source, length, to=targets, **{"from": starts}), placed)
+
+
+def test_known_values(client):
+    gathered = client.run("interval_gather", TEN, out_count=6, **CUTS, **FROM)
+    assert gathered.tolist() == [17, 18, 11, 12, 13, 12]
+    moved = client.run("interval_move", TEN, out_count=6, **CUTS, **FROM, **TO)
+    assert moved.tolist() == [11, 12, 13, 12, 17, 18]
+    overlapping = client.run("interval_scatter", [1, 2], out_count=1, segments=[0, 1, 2], to=[0, 0])
+    assert overlapping.tolist() in ([1], [2])
+
+
+def test_a_move_within_one_array_reads_it_as_it_was(client):
+    values = np.arange(500_000)
+    array = client.upload(values)
+    cuts = {"segments": inline([0, 400_000]), "from": inline([0]), "to": inline([1])}
+    client.call("interval_move", {"in": array, "out": array, **cuts})
+    values[1:400_001] = values[:400_000].copy()
+    assert_same(client.download(array, values.nbytes), values)
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize(
+    ("change", "code", "cause"),
+    [
+        ({"from": [7, 99, 8, 2]}, "index_out_of_range", "from has 8 at position 2"),
+        ({"from": [-1, 0, 1, 2]}, "index_out_of_range", "from has -1 at position 0"),
+        ({"to": [5, 0, 0, 3]}, "index_out_of_range", "to has 5 at position 0, where that segment"),
+        ({"to": [4, 0, 2**63 - 1, 3]}, "index_out_of_range", "at position 2"),
+        ({"segments": [0, 2, 1, 5, 6]}, "bad_segments", "offset 1 at position 2"),
+        ({"segments": [0, 2, 2, 5, 2**62]}, "bad_segments", "at position 4"),
+        ({"to": [0]}, "invalid", "to has 1 items and must have 4"),
+    ],
+)
+def test_a_bad_interval_is_named_and_nothing_is_written(client, change, code, cause):
+    out = client.upload([1] * 6)
+    operands = {
+        role: inline(each) for role, each in {"in": TEN, **CUTS, **FROM, **TO, **change}.items()
+    }
+    request = client.send("interval_move", {**operands, "out": out})
+    error = client.error(request)
+    assert (error["code"], error["outputs"], cause in error["message"]) == (code, "untouched", True)
+    client.notify("acknowledge", {"request": request})
+    assert client.download(out).tolist() == [1] * 6
+
+
+def test_the_outputs_length_must_be_given_and_fit(client):
+    with pytest.raises(Refused, match="needs the dtype and shape of out"):
+        client.run("interval_gather", TEN, **CUTS, **FROM)
+    with pytest.raises(Refused, match="the last must be the item count, 7"):
+        client.run("interval_gather", TEN, out_count=7, **CUTS, **FROM)
+
+
+def test_a_few_huge_intervals_among_millions_of_empty_ones(client):
+    lengths = np.zeros(2_000_000, "int64")
+    lengths[::1000], lengths[[5, 1_999_999]] = 1, 700_000
+    each, segments = (
+        np.arange(lengths.size, dtype="int32"),
+        np.concatenate([[0], np.cumsum(lengths)]),
+    )
+    options = {"segments": segments, "out_count": int(segments[-1]), "place": "array"}
+    assert_same(client.run("interval_expand", each, **options), np.repeat(each, lengths))
+
+
+@pytest.mark.huge
+def test_counts_past_32_bits(client):
+    count, array = 2**32 + 3, client.new()
+    out = array | {"dtype": "uint8", "shape": [count]}
+    each = inline(np.array([7, 9], "uint8"))
+    client.call(
+        "interval_expand", {"in": each, "segments": inline([0, 2**32 + 1, count]), "out": out}
+    )
+    source, indices = {"array": array["array"]}, inline([0, 2**32, 2**32 + 1, -1])
+    assert list(client.call("gather", {"in": source, "indices": indices})["out"]["data"]) == [
+        7,
+        7,
+        9,
+        9,
+    ]
+    found = client.call("searchsorted", {"in": source, "values": inline(9)})
+    assert np.frombuffer(found["out"]["data"], "int64") == 2**32 + 1
