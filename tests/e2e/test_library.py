@@ -37,6 +37,13 @@ def test_jobs(daemon, name):
     daemon.wait_until_unused()
 
 
+@pytest.mark.parametrize("name", cases_of("test-resident"))
+def test_resident(start_daemon, backend, name):
+    daemon = start_daemon(backend)
+    assert run_against(daemon, PROGRAMS / "test-resident", name) == ""
+    daemon.wait_until_unused()
+
+
 @pytest.mark.parametrize("name", cases_of("test-interruptions"))
 def test_interruptions(start_daemon, name):
     daemon = start_daemon(gated=True)
@@ -67,7 +74,7 @@ def test_interruptions(start_daemon, name):
     ("example", "output"),
     [
         ("first_job", r"1 3 6 10 15 in \d+ ns\n"),
-        ("sort_table", "103\n101\n105\n102\n100\n104\n"),
+        ("sort_table", "103 flour\n101 oil\n105 eggs\n102 griddle\n100 pan\n104 rice\n"),
         ("find_tones", "64\n32\n16\n8\n"),
     ],
 )
