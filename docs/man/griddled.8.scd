@@ -40,7 +40,7 @@ A client that reads none of its replies for 30 seconds is then dropped.
 	*$CACHE_DIRECTORY*, else the driver's own place.
 
 *--idle-exit* _seconds_
-	Exit after this long without a client. By default, or with 0, never.
+	Exit after this long without a client or a named array. By default, or with 0, never.
 
 # CONFIGURATION
 
@@ -59,7 +59,7 @@ M, G or T, for powers of 1024.
 	The size of all shared buffers together; at least 8M.
 
 *plans* (1024), *plan_bytes* (512M)
-	Bounds on the FFT plan cache. Plans in use, and the two most recent, may
+	Bounds on the FFT plan cache. Plans in use, and the six most recent, may
 	exceed *plan_bytes*.
 
 *warm_fft* (256, 512, 1024, 2048, 4096)
@@ -70,7 +70,10 @@ M, G or T, for powers of 1024.
 	Clients at once.
 
 *handles* (4096)
-	Buffers and arrays on one connection.
+	Buffers, arrays and streams on one connection.
+
+*names* (4096, which is also the most)
+	Named arrays, of all users together.
 
 *jobs_in_flight* (256), *bytes_in_flight* (32M)
 	The open requests, and their inline bytes, past which a connection is not

@@ -54,7 +54,8 @@ griddle_close(conn);
 
 If the daemon goes away, open jobs fail with *daemon_lost* once its process is
 gone, and are not retried. The next call connects to the same socket and
-attaches the buffers again. Arrays are lost. The library cannot watch the
+attaches the buffers again. Arrays, names and streams are lost, and their handles
+are refused as *stale_handle*. The library cannot watch the
 process of a daemon outside its own pid namespace.
 
 # MEMORY
@@ -71,7 +72,24 @@ copied on the CPU as well as over the bus, and only while a library call runs.
 	the jobs that use the array report that. *GRIDDLE_COPY* uploads and
 	downloads all of it or a range.
 
-Either kind may be freed while submitted jobs still use it.
+*griddle_array_open*(_conn_, _name_, _flags_, _ret_array_, _error_)
+	A handle on a named array, which outlives the connection. With no flags it
+	is the present version, read and written in place. With
+	*GRIDDLE_NAME_REPLACE*, each job that writes it replaces the name.
+
+*griddle_name_list*(_conn_, _flags_, _visit_, _context_, _error_), *griddle_name_remove*(_conn_, _name_, _error_)
+	List and remove names. Both block.
+
+*griddle_array_temporary*(_conn_, _dtype_, _ndim_, _shape_, _ret_array_, _error_)
+	An array that exists only inside each chain that uses it.
+
+*griddle_array_layout*(_array_, _ret_layout_)
+	An array's dtype and shape.
+
+*griddle_stream_new*(_conn_, _ret_stream_, _error_), *griddle_stream_free*(_stream_)
+	Keeps a scan's carry, or a spectrum's overlap and mean, from job to job.
+
+Any of these may be freed while submitted jobs still use it.
 
 *griddle_dtype_name*(_dtype_), *griddle_dtype_from_name*(_name_), *griddle_dtype_bytes*(_dtype_)
 	NumPy's names for the dtypes, and their sizes.
@@ -88,6 +106,12 @@ Either kind may be freed while submitted jobs still use it.
 	Queues a job. Its operands are borrowed until it is collected. Jobs take
 	effect in the order submitted wherever one writes memory that another uses.
 	Until a failed job is collected, jobs that read its output fail too.
+
+*griddle_run_chain*(_conn_, _chain_, _result_), *griddle_submit_chain*(_conn_, _chain_, _error_)
+	The same for up to 1024 jobs that run in order as one. An error names its
+	step, and later steps do not run. Operands of up to 64 KiB in ordinary
+	memory may total 2 MiB; a larger one is copied once for each step that
+	names it.
 
 *griddle_wait*(_conn_, _timeout_ms_, _result_)
 	Collects a job that has ended, and returns 0 whether or not the job
@@ -126,7 +150,13 @@ may have been written to.
 :  a wrong field, dtype or shape
 |  index_out_of_range
 :  ERANGE
-:  a gather's index
+:  an index or an interval
+|  bad_segments
+:  EDOM
+:  segments' offsets
+|  unknown_name
+:  ENOENT
+:  no such named array
 |  dependency_failed
 :  ENODATA
 :  an earlier job failed
@@ -153,7 +183,7 @@ may have been written to.
 :  not the daemon's user
 |  stale_handle
 :  ESTALE
-:  an earlier daemon's array
+:  an earlier daemon's, or replaced
 |  forked
 :  ESTALE
 :  inherited from the parent
