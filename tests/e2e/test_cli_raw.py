@@ -1,0 +1,142 @@
+"""How the griddle command reads raw binary, single columns of binary arrays, and live streams."""
+
+import os
+import signal
+
+import numpy as np
+import pytest
+from test_cli_support import DTYPES, Cli, assert_same, npy_bytes, random_array
+
+RAW = ("--format", "raw", "--dtype")
+POWERS = ("--size", 4, "--window", "none")
+
+
+@pytest.fixture
+def cli(tree, cpu_daemon, tmp_path):
+    return Cli(tree, cpu_daemon.socket, tmp_path)
+
+
+def assert_reads(cli, data, expected, *options):
+    """From a file and from a pipe, with no item missing or left over."""
+    count = expected.size
+    at = cli.save("at.npy", np.arange(-count, 0).reshape(expected.shape))
+    assert_same(cli.array("gather", cli.write("in", data), at, *options), expected)
+    at = cli.save("at.npy", np.arange(count).reshape(expected.shape))
+    assert_same(cli.array("gather", "-", at, *options, feed=data), expected)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("count", [1, 150_001])
+def test_every_dtype(cli, dtype, count):
+    values = random_array(dtype, count)
+    assert_reads(cli, values.tobytes(), values, *RAW, dtype)
+
+
+def test_raw_bytes_are_never_taken_for_another_format(cli):
+    data = npy_bytes(np.arange(3))
+    assert_reads(cli, data, np.frombuffer(data, np.uint8), *RAW, "uint8")
+    assert cli.text("sort", *RAW, "uint8", feed=b"") == ""
+
+
+def test_a_shape_makes_rows(cli):
+    data = np.int16([3, 1, 2, 9, 8, 7]).tobytes()
+    assert cli.text("sort", *RAW, "int16", "--shape", "2,3", feed=data) == "1 2 3\n7 8 9\n"
+    assert cli.text("sort", *RAW, "int16", "--shape", "2,3", "--column", 2, feed=data) == "1\n8\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "cause"),
+    [
+        ((*RAW, "int32"), 1, "ends 2 bytes into an item of 4"),
+        ((*RAW, "int16", "--shape", "2,2"), 1, "has 10 bytes, but --shape and --dtype need 8"),
+        ((*RAW, "int16", "--shape", "2,3"), 1, "has 10 bytes, but --shape and --dtype need 12"),
+        ((*RAW, "int16", "--shape", f"{2**62},4"), 2, "too large"),
+        (("--format", "raw"), 2, "needs --dtype"),
+        (("--shape", "5"), 2, "give --format raw"),
+        (("--format", "npy"), 1, "does not begin as .npy"),
+        (("--format", "wav"), 1, "does not begin as WAV"),
+        (("--dtype", "int16"), 1, "give --format raw"),
+    ],
+)
+def test_refusals(cli, options, status, cause):
+    assert cause in cli.refusal("sort", *options, feed=bytes(10), status=status)
+    assert cause in cli.refusal("sort", cli.write("in", bytes(10)), *options, status=status)
+
+
+def test_a_long_pipe_waits_on_disk_and_leaves_nothing_there(cli):
+    values = random_array("uint8", (33 << 20) + 1)
+    at = cli.save("at.npy", [0, 32 << 20, -1])
+    cli.env["TMPDIR"] = str(cli.folder)
+    picked = cli.array("gather", "-", at, *RAW, "uint8", feed=values.tobytes())
+    assert_same(picked, values[[0, 32 << 20, -1]])
+    assert cli.files() == ["at.npy"]
+    cli.env["TMPDIR"] = str(cli.folder / "missing")
+    assert "TMPDIR" in cli.refusal("gather", "-", at, *RAW, "uint8", feed=values.tobytes())
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", ["<i2", ">f8", "<c8"])
+@pytest.mark.parametrize("rows", [2, 140_001])
+def test_a_column_of_a_npy_file(cli, order, dtype, rows):
+    values = np.asarray(random_array(dtype[1:], (rows, 3)), dtype, order=order)
+    for column in (0, 2):
+        assert_reads(cli, npy_bytes(values), values[:, column], "--column", column + 1)
+
+
+def test_a_column_must_exist(cli):
+    path = cli.save("in.npy", np.ones((2, 3)))
+    for column in (0, 4, "x"):
+        assert "count from 1 to 3" in cli.refusal("sort", path, "--column", column)
+    assert "3 dimensions" in cli.refusal("sort", "--column", 1, feed=npy_bytes(np.ones((2, 2, 2))))
+
+
+@pytest.mark.parametrize("shape", [(3001, 3001), (3, 3_000_001), (2, 2901, 2903)])
+def test_fortran_order_larger_than_the_band_that_is_held(cli, shape):
+    values = np.arange(np.prod(shape)).reshape(shape)
+    at = np.append(np.arange(0, values.size, 1009), values.size - 1)
+    path = cli.save("in.npy", np.asfortranarray(values))
+    assert_same(cli.array("gather", path, cli.save("at.npy", at)), at)
+    path.unlink()
+
+
+def test_radio_samples(cli, shared_data):
+    path = shared_data / "dump1090/modes1.bin"
+    assert cli.array("scan", path, *RAW, "uint8")[-1] == 90921644
+    pairs = np.fromfile(path, np.uint8).astype(float) - 127.5
+    expected = np.abs(np.fft.fft(pairs.view(complex).reshape(-1, 4))) ** 2
+    powers = cli.array("spectrum", path, "--dtype", "cu8", *POWERS)
+    np.testing.assert_allclose(powers, expected, rtol=1e-4, atol=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("options", "pieces"),
+    [
+        ((*RAW, "int16"), [b"\1\0\1\0\1\0\1\0\2", b"\0\2\0\2\0\2\0"]),
+        (("--column", "v"), [b"t,v\n0,1\n1,1\n2,1\n3,1\n4,", b"2\n5,2\n6,2\n7,2\n"]),
+        ((), [npy_bytes(np.int16([1] * 4 + [2] * 4))[:-7], b"\0\2\0\2\0\2\0"]),
+    ],
+)
+def test_a_stream_is_read_as_it_arrives(cli, options, pieces):
+    with cli.start("spectrum", *POWERS, *options) as process:
+        for piece, power in zip(pieces, (16, 64), strict=True):
+            os.write(process.stdin.fileno(), piece)
+            assert process.stdout.readline() == f"{power}.0 0.0 0.0\n".encode()
+        assert process.communicate() == (b"", b"")
+    assert process.returncode == 0
+
+
+def test_a_stream_that_ends_inside_a_pair_is_refused(cli):
+    done = cli.run("spectrum", *POWERS, "--dtype", "ci16", feed=bytes(18))
+    assert done.returncode == 1 and "ends 2 bytes into an item of 4" in done.stderr
+
+
+def test_an_interrupted_stream_leaves_a_valid_npy_file(cli):
+    with cli.start("spectrum", *POWERS, *RAW, "int16", "-o", "out.npy") as process:
+        # More than the pipe and every buffer hold, so some frames have been written.
+        process.stdin.write(np.ones(24 << 20, np.int16).tobytes())
+        process.stdin.flush()
+        process.send_signal(signal.SIGINT)
+        process.wait()
+    frames = np.load(cli.folder / "out.npy")
+    assert len(frames) > 0 and (frames == [16, 0, 0]).all()
+    assert (cli.folder / "out.npy").stat().st_size == 128 + frames.nbytes
