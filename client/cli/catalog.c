@@ -46,7 +46,7 @@ int run_list(const struct arguments *arguments)
 
 static int name_to_remove(const struct arguments *arguments, struct name *ret_name)
 {
-	int status = name_parse(arguments->name, ret_name);
+	int status = name_from_spelling(arguments->name, ret_name);
 	if (status)
 		return status;
 	if (ret_name->has_range)

@@ -92,7 +92,7 @@ static int check_job(const struct arguments *arguments)
 static int check_name(const char *path)
 {
 	struct name name;
-	return is_name(path) ? name_parse(path, &name) : 0;
+	return is_name(path) ? name_from_spelling(path, &name) : 0;
 }
 
 /* Those that were not given are NULL. */

@@ -22,7 +22,7 @@ static int open_resident(struct run *run, struct feed *feed, const struct input_
 {
 	feed->resident = true;
 	struct name name;
-	int status = name_parse(feed->name, &name);
+	int status = name_from_spelling(feed->name, &name);
 	if (!status)
 		status = run_connect(run, false);
 	if (!status)

@@ -65,7 +65,7 @@ static int parse_range(const char *next, struct name *name)
 	return FAIL_USAGE("%s: a range looks like [1000:2000], [:10] or [-10:]", name->spelling);
 }
 
-int name_parse(const char *spelling, struct name *ret_name)
+int name_from_spelling(const char *spelling, struct name *ret_name)
 {
 	*ret_name = (struct name){.spelling = spelling};
 	const char *slash = strchr(spelling, '/');

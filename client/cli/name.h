@@ -19,7 +19,7 @@ static inline bool is_name(const char *path)
 }
 
 /* Borrows `spelling`, which begins with its @. */
-int name_parse(const char *spelling, struct name *ret_name);
+int name_from_spelling(const char *spelling, struct name *ret_name);
 
 /* Makes a name that has no user yet that of `user`, a name or a number. */
 int name_set_user(struct name *name, const char *user);

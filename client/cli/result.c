@@ -9,7 +9,7 @@ int result_open(struct result *result, const char *path, enum output_format form
 	if (!path)
 		return 0;
 	result->kind = is_name(path) ? RESULT_RESIDENT : RESULT_FILE;
-	return is_name(path) ? name_parse(path, &result->name)
+	return is_name(path) ? name_from_spelling(path, &result->name)
 			     : output_open(&result->output, path, format);
 }
 
