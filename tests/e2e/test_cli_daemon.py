@@ -89,9 +89,12 @@ def test_no_daemon_is_started_for_a_named_socket(newcomer, short_tmp):
     assert os.listdir(short_tmp) == []
 
 
-@pytest.mark.parametrize(("command", "status"), [("status", 3), ("stop", 3), ("scan", 1)])
-def test_no_daemon_is_started_without_a_good_job(newcomer, short_tmp, command, status):
-    newcomer.refusal(command, feed="1\nx\n", status=status)
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [("status", 3), ("stop", 3), ("ls", 3), ("rm a", 3), ("get a", 3), ("scan", 1), ("put a", 1)],
+)
+def test_no_daemon_is_started_without_a_good_job(newcomer, short_tmp, line, status):
+    newcomer.refusal(*line.split(), feed="1\nx\n", status=status)
     assert os.listdir(short_tmp) == []
 
 

@@ -1,14 +1,16 @@
 """The griddle command's syntax and help."""
 
-import os
 import re
-import subprocess
 
 import numpy as np
 import pytest
-from test_cli_support import TIMEOUT_S, Cli
+from daemons import CHECKOUT
+from test_cli_support import Cli, wav_bytes
 
-JOBS = ["scan", "sort", "argsort", "gather", "fft", "ifft", "rfft", "irfft"]
+COMMANDS = [
+    *("scan", "sort", "argsort", "searchsorted", "gather", "interval"),
+    *("fft", "ifft", "rfft", "irfft", "spectrum", "put", "get", "ls", "rm", "status", "stop"),
+]
 
 
 @pytest.fixture
@@ -20,7 +22,7 @@ def test_version(cli):
     assert re.fullmatch(r"griddle \d+\.\d+\.\d+\n", cli.text("--version"))
 
 
-@pytest.mark.parametrize("command", [*JOBS, "status", "stop"])
+@pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(cli, command):
     assert f"\n  {command} " in cli.text("--help")
     text = cli.text(command, "--help")
@@ -30,17 +32,26 @@ def test_every_command_has_help(cli, command):
     assert cli.text("help", command) == cli.text(command, "-h") == text
 
 
+def test_the_manual_has_every_option_in_the_help(cli):
+    manual = (CHECKOUT / "docs/man/griddle.1.scd").read_text()
+    for command in COMMANDS:
+        for option in re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", cli.text(command, "--help")):
+            assert f"*{option}*" in manual
+
+
 def test_the_examples_in_the_help_work(cli):
-    cli.env["PATH"] = f"{cli.program.parent}{os.pathsep}{cli.env['PATH']}"
     for name in ("lengths", "keys", "values"):
-        cli.save(f"{name}.npy", np.int32([3, 1, 2]))
-    for words in [[], *([job] for job in JOBS), ["status"]]:
+        cli.save(f"{name}.npy", np.int64([3, 1, 2]))
+    cli.write("sales.csv", "region,amount\nwest,1\neast,2\n")
+    cli.write("speech.wav", wav_bytes(np.arange(1000)))
+    cli.write("radio.cu8", bytes(8192))
+    for words in [[], *([command] for command in COMMANDS if command != "stop")]:
         cli.save("frames.npy", np.ones((2, 8)))
-        examples = cli.text(*words, "--help").split("Examples:\n")[1].split("\n\n")[0]
-        shell = ["bash", "-e", "-o", "pipefail", "-c", examples]
-        subprocess.run(shell, cwd=cli.folder, env=cli.env, check=True, timeout=TIMEOUT_S)
-    assert np.load(cli.folder / "offsets.npy").tolist() == [0, 3, 4]
-    assert np.load(cli.folder / "ranked.npy").tolist() == [3, 2, 1]
+        cli.shell(cli.text(*words, "--help").split("Examples:\n")[1].split("\n\n")[0])
+    assert cli.text("get", "keys") == "3\n1\n2\n"
+    cli.remove_names()
+    assert cli.load("offsets.npy").tolist() == [0, 3, 4, 6]
+    assert cli.load("ranked.npy").tolist() == [3, 2, 1]
 
 
 @pytest.mark.parametrize(
@@ -89,8 +100,45 @@ def test_options_stand_anywhere(cli, line):
         ("gather", "needs INDICES"),
         ("gather a", "needs INDICES"),
         ("gather - -", "only one operand"),
-        ("sort @keys", "resident arrays"),
-        ("sort a -o @keys", "resident arrays"),
+        ("scan --segments -", "only one operand"),
+        ("scan --axis 0,1", "one axis"),
+        ("scan --initial ten", "not 'ten'"),
+        ("scan --include-initial --exclusive", "--include-initial and --exclusive"),
+        ("scan a --by 1 --segments b", "--by and --segments"),
+        ("scan a --by 1,2", "one column"),
+        ("sort a --by 1,2,3,4,5,6,7,8,9", "at most 8 columns"),
+        ("sort a --by 1 --column 2", "--by and --column"),
+        ("sort a --by 1 -o out.npy", "text file"),
+        ("sort @a --by 1", "text table"),
+        ("sort a --values b", "--values needs --values-out"),
+        ("sort a --values b --values-out -", "both go to standard output"),
+        ("argsort a b c d e f g h i", "at most 8 keys"),
+        ("searchsorted a", "needs VALUES"),
+        ("searchsorted a b --side top", "left|right"),
+        ("interval", "needs gather|expand|scatter|move"),
+        ("interval a", "not 'a'"),
+        ("interval expand a", "needs --segments"),
+        ("interval move a --segments b --from c", "needs --to"),
+        ("interval expand a --segments b --from c", "no use for --from"),
+        ("fft --axes 0,1,2,3", "one to three axes"),
+        ("fft --axes 0,1 --size 8", "one length for each"),
+        ("fft --dtype cu8", "for spectrum and put"),
+        ("fft --rate 100", "--rate needs --plot"),
+        ("fft --plot a.png --rate 0", "above 0"),
+        ("spectrum", "needs --size"),
+        ("spectrum --size 8,8", "one length"),
+        ("spectrum --size 8 --average=0", "1 or more"),
+        ("put", "needs NAME"),
+        ("put a[0:1] b --public", "whole array"),
+        ("get a b", "unexpected operand 'b'"),
+        ("get a+b", "letters, digits"),
+        (f"get {'a' * 256}", "255"),
+        ("rm a[0:1]", "whole arrays"),
+        ("sort @", "letters, digits"),
+        ("sort @a[3]", "a range looks like"),
+        ("sort @a[0:4:2]", "a range looks like"),
+        ("sort @a --column 1", "how to read a file"),
+        ("sort -o @a --out-format npy", "no --out-format"),
     ],
 )
 def test_usage_errors(cli, line, cause):

@@ -1,0 +1,164 @@
+"""griddle spectrum, of files and of pipes that are still open."""
+
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from test_cli_support import (
+    TIMEOUT_S,
+    Cli,
+    allow_interrupt,
+    assert_close,
+    npy_bytes,
+    power_spectrum,
+    random_array,
+    wait_until,
+    wav_bytes,
+)
+
+RAW = ["--format", "raw", "--dtype", "float64"]
+
+
+@pytest.fixture
+def cli(tree, daemon, tmp_path):
+    return Cli(tree, daemon.socket, tmp_path)
+
+
+@pytest.fixture(params=["file", "pipe"])
+def spectrum(request, cli):
+    """The result for some bytes, by one job or through a stream."""
+
+    def run(data, *options):
+        if request.param == "file":
+            cli.output("spectrum", cli.write("in", data), *options, "-o", "out.npy")
+        else:
+            cli.output("spectrum", *options, "-o", "out.npy", feed=data)
+        return cli.load("out.npy")
+
+    return run
+
+
+def send(process, data):
+    process.stdin.write(data)
+    process.stdin.flush()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "window", "hop"),
+    [
+        ("float32", "hann", None),
+        ("int16", "hamming", 3),
+        ("complex64", "blackman", 100),
+        ("complex128", "none", 16),
+    ],
+)
+def test_windows_hops_and_types(spectrum, dtype, window, hop):
+    samples = random_array(dtype, 50_001)
+    options = ["--window", window, "--hop", hop] if hop else []
+    result = spectrum(npy_bytes(samples), "--size", 16, *options)
+    single = dtype in ("float32", "complex64")
+    assert_close(result, power_spectrum(samples, 16, hop, window).astype("f4" if single else "f8"))
+
+
+def test_means_and_decibels(spectrum):
+    samples = random_array("float64", 16 * 3002 + 5)
+    power, words = power_spectrum(samples, 16), (samples.tobytes(), *RAW, "--size", 16)
+    assert_close(spectrum(*words, "--average"), power.mean(0))
+    groups = power[:3000].reshape(-1, 3, 9).mean(1)
+    assert_close(spectrum(*words, "--average=3", "--db"), 10 * np.log10(groups))
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "centre"), [("cu8", "uint8", 127.5), ("ci8", "int8", 0), ("ci16", "int16", 0)]
+)
+def test_radio_samples(spectrum, name, dtype, centre):
+    raw = random_array(dtype, 200_002)
+    samples = (raw.astype(float) - centre).view(complex)
+    result = spectrum(raw.tobytes(), "--dtype", name, "--size", 256, "--shift")
+    assert_close(result, np.fft.fftshift(power_spectrum(samples, 256), -1).astype("float32"))
+
+
+def test_text_samples(spectrum):
+    result = spectrum("".join(f"{number}\n" for number in range(40)), "--size", 16)
+    assert_close(result, power_spectrum(np.arange(40), 16))
+
+
+@pytest.mark.parametrize("count", [0, 15])
+def test_too_few_samples_give_no_frames_and_no_mean(cli, spectrum, count):
+    data = np.ones(count).tobytes()
+    assert spectrum(data, *RAW, "--size", 16).shape == (0, 9)
+    assert "frame" in cli.refusal("spectrum", *RAW, "--size", 16, "--average", feed=data)
+
+
+def test_real_samples_cannot_be_shifted(cli):
+    assert "shift" in cli.refusal("spectrum", "--size", 16, "--shift", feed="1\n")
+
+
+def test_each_channel_or_row_has_its_own_frames(cli, spectrum):
+    values = random_array("float64", (40, 3))
+    result = spectrum(npy_bytes(values), "--size", 16, "--axis", 0)
+    assert_close(result, power_spectrum(values.T, 16))
+
+    path = cli.write("in.wav", wav_bytes(random_array("int16", (40, 2))))
+    channels = [cli.array("spectrum", path, "--size", 16, "--column", n) for n in (1, 2)]
+    assert_close(spectrum(path.read_bytes(), "--size", 16), np.stack(channels))
+
+
+def test_a_pipe_of_known_length_may_give_npy_to_a_pipe(cli):
+    samples = random_array("float64", 30_000)
+    result = cli.array("spectrum", "--size", 16, feed=npy_bytes(samples))
+    assert_close(result, power_spectrum(samples, 16))
+
+
+def test_a_file_larger_than_the_device_passes_through_a_stream(tree, start_daemon, tmp_path):
+    cli = Cli(tree, start_daemon(device_bytes=40 << 20).socket, tmp_path)
+    samples = random_array("float64", 6 << 20)
+    result = cli.array("spectrum", cli.save("in.npy", samples), "--size", 256, "--hop", 1000)
+    assert_close(result, power_spectrum(samples, 256, 1000))
+
+
+def test_frames_come_out_while_the_pipe_is_open(cli):
+    samples = random_array("float64", 16 + 4 * 8)
+    data, expected = samples.tobytes(), power_spectrum(samples, 16, 8)
+    with cli.start("spectrum", *RAW, "--size", 16, "--hop", 8) as process:
+        # Each piece ends inside a sample.
+        send(process, data[:67])
+        for number, row in enumerate(expected):
+            send(process, data[67 + 64 * number :][:64])
+            assert_close(np.array(process.stdout.readline().split(), float), row)
+        process.stdin.close()
+        assert (process.wait(TIMEOUT_S), process.stdout.read()) == (0, b"")
+
+
+@pytest.mark.parametrize("mean", [False, True])
+def test_an_interrupt_keeps_the_finished_frames(cli, daemon, mean):
+    samples = random_array("float64", 5 * 16 + 3)
+    words = "spectrum", *RAW, "--size", 16, "-o", "out.npy", "--plot", "out.svg"
+    done = daemon.status()["jobs_done"]
+    with cli.start(*words, *["--average"] * mean, preexec_fn=allow_interrupt) as process:
+        send(process, samples.tobytes())
+        wait_until(lambda: daemon.status()["jobs_done"] > done)
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(TIMEOUT_S), process.stderr.read()) == (-signal.SIGINT, b"")
+    power = power_spectrum(samples, 16)
+    assert_close(cli.load("out.npy"), power.mean(0) if mean else power)
+    assert cli.files() == ["out.npy", "out.svg"]
+
+
+def test_an_interrupt_before_the_first_frame_leaves_the_old_output(cli, daemon):
+    old, done = cli.write("out.txt", "old\n"), daemon.status()["jobs_done"]
+    words = "spectrum", *RAW, "--size", 16, "-o", old
+    with cli.start(*words, preexec_fn=allow_interrupt, stdout=subprocess.DEVNULL) as process:
+        send(process, np.ones(15).tobytes())
+        wait_until(lambda: daemon.status()["jobs_done"] > done)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(TIMEOUT_S) == -signal.SIGINT
+    assert old.read_text() == "old\n"
+
+
+def test_a_stream_that_goes_bad_keeps_the_frames_before(cli):
+    samples = random_array("float64", 40)
+    words = "spectrum", *RAW, "--size", 16, "-o", "out.npy"
+    assert "frames before" in cli.refusal(*words, feed=samples.tobytes()[:-1])
+    assert_close(cli.load("out.npy"), power_spectrum(samples, 16))
