@@ -1,0 +1,61 @@
+"""Runs the recipes of docs/recipes.md as they are written there."""
+
+import re
+
+import numpy as np
+import pytest
+from daemons import CHECKOUT
+from test_cli_support import Cli, wav_bytes
+
+PAGE = CHECKOUT / "docs/recipes.md"
+
+
+@pytest.fixture
+def cli(tree, daemon, tmp_path):
+    return Cli(tree, daemon.socket, tmp_path)
+
+
+def blocks_of(heading):
+    """The fenced blocks of a section, by language."""
+    section = PAGE.read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    return dict(re.findall(r"(?s)```(\w+)\n(.*?)```", section))
+
+
+def test_a_spectrogram_of_a_recording(cli):
+    rate = 8192
+    tones = np.repeat([512, 2048], rate)
+    samples = 9000 * np.sin(2 * np.pi * tones * np.arange(tones.size) / rate)
+    cli.write("recording.wav", wav_bytes(samples, rate))
+    cli.shell(blocks_of("A spectrogram of a recording")["sh"])
+
+    power = cli.load("spectrogram.npy")
+    assert power.shape == ((tones.size - 256) // 64 + 1, 129)
+    peaks_hz = power.argmax(1) * rate / 256
+    assert set(peaks_hz[:120]) == {512} and set(peaks_hz[-120:]) == {2048}
+    assert (cli.folder / "spectrogram.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_running_totals_for_each_group(cli):
+    blocks = blocks_of("Running totals for each group of a CSV")
+    cli.write("sales.csv", blocks["csv"])
+    assert cli.shell(blocks["sh"]) == blocks["text"]
+
+
+def test_the_small_graph_gives_what_the_page_shows(cli):
+    blocks = blocks_of("An edge list to CSR, and a neighbour gather")
+    cli.write("edges.csv", blocks["csv"])
+    assert cli.shell(blocks["sh"]) == blocks["text"]
+    assert cli.names() == []
+
+
+def test_the_graph_recipe_on_many_edges(cli):
+    edges = np.random.default_rng(1).integers(0, 5, (20_000, 2))
+    np.savetxt(cli.folder / "edges.csv", edges, "%d", ",", header="source,target", comments="")
+    printed = cli.shell(blocks_of("An edge list to CSR, and a neighbour gather")["sh"])
+    expected = np.concatenate([edges[edges[:, 0] == vertex, 1] for vertex in (3, 0)])
+    assert list(map(int, printed.split())) == expected.tolist()
+
+
+def test_the_links_lead_somewhere():
+    for target in re.findall(r"\]\(([^)#]+)", PAGE.read_text()):
+        assert (PAGE.parent / target).exists(), target
