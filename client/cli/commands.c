@@ -82,7 +82,7 @@ const struct command commands[] = {
 		.description =
 			"Gives the int64 position at which each of VALUES would keep SORTED in "
 			"order,\n"
-			"as numpy.searchsorted does. Text VALUES are read in the type of SORTED.\n",
+			"as numpy.searchsorted does.\n",
 		.examples = "  seq 0 2 | griddle searchsorted - values.npy --side right\n",
 		.input_count = 2,
 		.second_input = "VALUES",

@@ -27,6 +27,7 @@ static const struct rule dependencies[] = {
 	{OPTION_VALUES, OPTION_VALUES_OUT, 0},
 	{OPTION_VALUES_OUT, OPTION_VALUES, 0},
 	{OPTION_RATE, OPTION_PLOT, 0},
+	{OPTION_BY, OPTION_COLUMN, GRIDDLE_SCAN},
 };
 
 static bool rule_applies(const struct rule *rule, const struct arguments *arguments)

@@ -1,4 +1,5 @@
 /* Works out what a job will give, from its options and the layouts of its inputs. */
+#include "display.h"
 #include "number_parse.h"
 #include "run.h"
 
@@ -25,6 +26,22 @@ static int follow_time(struct run *run)
 		return FAIL("%s: has several channels; choose one with --column", in->name);
 	job->axis_count = 1;
 	job->axes[0] = 0;
+	return 0;
+}
+
+/* The library would refuse this too, but cannot say which file is at fault. */
+static int check_keys(const struct run *run)
+{
+	const struct feed *first = &run->feeds[0];
+	const struct griddle_layout *a = &first->place.layout;
+	for (const struct feed *key = first + 1; key <= first + run->job.more_key_count; key++) {
+		const struct griddle_layout *b = &key->place.layout;
+		if (a->ndim != b->ndim ||
+		    memcmp(a->shape, b->shape, a->ndim * sizeof *a->shape) != 0)
+			return FAIL("%s: has shape %s, but the first key, %s, has shape %s",
+				    key->name, shape_text_of(b).text, first->name,
+				    shape_text_of(a).text);
+	}
 	return 0;
 }
 
@@ -71,7 +88,9 @@ int describe_results(struct run *run)
 		state_values_layout(run);
 
 	struct griddle_layout *layout = &run->results[0].place.layout;
-	int status = follow_time(run);
+	int status = check_keys(run);
+	if (!status)
+		status = follow_time(run);
 	if (!status)
 		status = describe_job(run, &run->job, layout);
 	if (!status && arguments->initial)

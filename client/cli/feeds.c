@@ -185,13 +185,24 @@ static int open_ins(struct run *run)
 	return status;
 }
 
+/* The text 0.1 should find a float32 0.1, and int64 meets uint64 only in float64, which rounds.
+ * Among other integers the cells decide, so that 1.5 falls between 1 and 2. */
+static uint32_t dtype_of_sought_text(uint32_t sorted)
+{
+	bool own =
+		sorted == GRIDDLE_FLOAT32 || sorted == GRIDDLE_FLOAT64 || sorted == GRIDDLE_UINT64;
+	return own ? sorted : 0;
+}
+
 static int open_second_operand(struct run *run)
 {
 	struct griddle_job *job = &run->job;
 	const char *path = run->arguments->operands[1];
 	if (job->op == GRIDDLE_SEARCHSORTED)
-		return open_path(run, path, (struct input_options){.text_dtype = job->in.dtype},
-				 &job->values);
+		return open_path(
+			run, path,
+			(struct input_options){.text_dtype = dtype_of_sought_text(job->in.dtype)},
+			&job->values);
 	return job->op == GRIDDLE_GATHER ? open_indices(run, path, &job->indices) : 0;
 }
 

@@ -56,6 +56,8 @@ static int open_results(struct run *run)
 	if (!status)
 		status = result_open(&run->results[1], arguments->values_out_path,
 				     OUTPUT_BY_EXTENSION);
+	if (!status && run->result_count > 1 && results_collide(result, &run->results[1]))
+		return FAIL_USAGE("two outputs cannot both go to %s", arguments->output_path);
 	return status;
 }
 

@@ -1,6 +1,9 @@
 /* Takes a job's result from the device to its destinations. */
 #include "result.h"
 
+#include <stdio.h>
+#include <sys/stat.h>
+
 #include "display.h"
 #include "progress.h"
 
@@ -19,6 +22,27 @@ void result_done(struct result *result)
 	plot_done(result->plot);
 	spool_done(&result->order);
 	place_done(&result->place);
+}
+
+/* The name that a new file will have in its folder, or NULL if the result is no such file. */
+static const char *locate(const struct result *result, struct stat *ret_folder)
+{
+	const struct sink *sink = &result->output.sink;
+	if (sink->kind != SINK_UNNAMED && sink->kind != SINK_TEMPORARY)
+		return NULL;
+	const char *slash = strrchr(sink->target, '/');
+	const char *name = slash ? slash + 1 : sink->target;
+	char folder[PATH_MAX];
+	snprintf(folder, sizeof folder, "%.*s.", (int)(name - sink->target), sink->target);
+	return stat(folder, ret_folder) == 0 ? name : NULL;
+}
+
+bool results_collide(const struct result *a, const struct result *b)
+{
+	struct stat a_folder, b_folder;
+	const char *a_name = locate(a, &a_folder), *b_name = locate(b, &b_folder);
+	return a_name && b_name && strcmp(a_name, b_name) == 0 &&
+	       a_folder.st_dev == b_folder.st_dev && a_folder.st_ino == b_folder.st_ino;
 }
 
 int result_attach(struct result *result, struct griddle_conn *conn, uint32_t flags)

@@ -33,6 +33,9 @@ int result_open(struct result *result, const char *path, enum output_format form
 /* Accepts a zeroed result. Discards files that were not committed. */
 void result_done(struct result *result);
 
+/* Whether committing one would replace the other's file, however their paths are spelled. */
+bool results_collide(const struct result *a, const struct result *b);
+
 /* Gets hold of a resident result's array. `flags` may be GRIDDLE_NAME_PUBLIC. */
 int result_attach(struct result *result, struct griddle_conn *conn, uint32_t flags);
 

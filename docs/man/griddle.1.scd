@@ -101,7 +101,8 @@ items that those before it leave tied.
 ## searchsorted
 
 The int64 position at which each of _VALUES_ would keep the one-dimensional
-_SORTED_ in order. Text _VALUES_ are read in the dtype of _SORTED_.
+_SORTED_ in order. If that holds floats or uint64, text _VALUES_ are read in its
+dtype.
 
 *--side* left|right
 	Before equal items, the default, or after them.

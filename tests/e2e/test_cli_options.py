@@ -148,6 +148,11 @@ def test_a_table_is_sorted_onto_itself(cli, count):
     assert path.read_text() == column("a,b,c", *(f"{a},{b},{c}" for a, b, c in rows))
 
 
+def test_a_key_of_another_shape_is_named(cli):
+    cli.write("short", "1\n")
+    assert "short: has shape 1" in cli.refusal("argsort", "-", "short", feed="1\n2\n")
+
+
 def test_an_unknown_column_is_named(cli):
     assert "town" in cli.refusal("sort", "--by", "year,town", feed=TABLE)
 
@@ -165,7 +170,8 @@ def test_searchsorted(cli, side):
     assert_same(cli.array("searchsorted", *words), np.searchsorted(keys, values, side))
 
 
-def test_text_values_are_searched_for_in_the_type_of_the_keys(cli):
+def test_text_values_are_read_to_suit_the_sorted_type(cli):
+    assert cli.text("searchsorted", cli.write("ints", "1\n2\n"), "-", feed="1.5\n") == "1\n"
     path = cli.save("keys.npy", np.float32([0.1, 0.5, 2]))
     assert cli.text("searchsorted", path, "-", "--side=right", feed="0.1\n2\n") == column(1, 3)
 
