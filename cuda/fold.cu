@@ -40,13 +40,12 @@ struct Term {
 	}
 };
 
-/* Kept out of line: CUB unrolls each call many times, and these are long. */
 template <value_kind KIND>
 struct Load {
 	fold_step fold;
 	const void *in;
 
-	__device__ __noinline__ Term<KIND> operator()(uint64_t j) const
+	__device__ Term<KIND> operator()(uint64_t j) const
 	{
 		bool head;
 		value term = fold_term(&fold, in, KIND, j, &head);
@@ -59,7 +58,7 @@ struct Store {
 	fold_step fold;
 	void *out;
 
-	__device__ __noinline__ void operator()(uint64_t j, Term<KIND> term) const
+	__device__ void operator()(uint64_t j, Term<KIND> term) const
 	{
 		fold_store(&fold, out, KIND, j, term.whole());
 	}

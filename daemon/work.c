@@ -43,6 +43,7 @@ void work_done(struct work *work)
 	free(work->used.items);
 	free(work->temporaries.items);
 	free(work->plans);
+	free(work->missing_plans.items);
 	free(work->inline_result);
 }
 

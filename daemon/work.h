@@ -85,6 +85,11 @@ struct job {
 
 struct plan;
 
+struct plan_keys {
+	struct plan_key *items;
+	size_t count, capacity;
+};
+
 /* The engine owns this from engine_submit until engine_take_finished, and the loop otherwise. */
 struct work {
 	enum work_kind kind;
@@ -114,7 +119,8 @@ struct work {
 	uint64_t workspace_bytes;
 	struct plan **plans;
 	size_t plan_count, plan_capacity;
-	struct plan_key wanted_plan;
+	struct plan_keys missing_plans;
+	struct plan_key wanted_plan; /* taken from those, and being made */
 	uint64_t plan_wanted_at_ns;
 };
 

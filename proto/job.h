@@ -65,6 +65,7 @@ struct operand {
 	const char *name; /* not owned, and not terminated */
 	uint32_t name_bytes;
 	bool is_public;
+	bool is_whole; /* all of a name, which must have the layout given */
 	struct layout layout;
 };
 

@@ -289,14 +289,6 @@ static int derive_spectrum(const struct job_spec *spec, struct layout *result, s
 		return INVALID("there is no frame to average: %" PRIu64
 			       " samples, and the size is %" PRIu64,
 			       framing.samples, framing.size);
-	if ((double)framing.frames * (double)framing.size *
-		    (double)(job_lines(spec).outer * job_lines(spec).inner) >
-	    (double)MAX_FRAMED_SAMPLES)
-		return error_set(err, ERROR_TOO_LARGE,
-				 "the frames would hold over %" PRIu64
-				 " samples in all; use a larger hop, or a stream",
-				 MAX_FRAMED_SAMPLES);
-
 	result->dtype =
 		options->iq || dtype_is_single(result->dtype) ? DTYPE_FLOAT32 : DTYPE_FLOAT64;
 	uint32_t axis =

@@ -39,7 +39,8 @@ static void operand_put(struct wire_map map, enum role role, const struct operan
 		wire_put_bool(&map, "new", true);
 	if (place == PLACE_NEW_NAME && operand->is_public)
 		wire_put_bool(&map, "public", true);
-	if (operand->offset || place == PLACE_NAME)
+	if (operand->offset ||
+	    (place == PLACE_NAME && (role_is_output(role) || !operand->is_whole)))
 		wire_put_u64(&map, "offset", operand->offset);
 }
 
@@ -135,6 +136,7 @@ static int place_read(struct operand *operand, const msgpack_object **fields, st
 	if (fields[KEY_NAME]) {
 		operand->name = fields[KEY_NAME]->via.str.ptr;
 		operand->name_bytes = fields[KEY_NAME]->via.str.size;
+		operand->is_whole = !fields[KEY_OFFSET];
 	}
 
 	static const enum operand_key id_keys[] = {KEY_BUFFER, KEY_ARRAY, KEY_TEMPORARY,

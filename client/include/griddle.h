@@ -157,7 +157,8 @@ int griddle_array_temporary(struct griddle_conn *conn, uint32_t dtype, uint32_t 
  *
  * With GRIDDLE_NAME_REPLACE, does not block. Each job with the handle as its output replaces the
  * name with its result, atomically and only on success; such an output needs no dtype or shape. As
- * an input, the handle is the name with the layout last written through it. */
+ * an input, the handle is whatever has the name; if that lacks the layout last submitted through
+ * the handle, the job fails with "stale_handle". */
 int griddle_array_open(struct griddle_conn *conn, const char *name, uint32_t flags,
 		       struct griddle_array **ret_array, struct griddle_error *error);
 
@@ -188,7 +189,8 @@ int griddle_name_list(struct griddle_conn *conn, uint32_t flags,
 
 /* Makes a stream, without blocking. The scans or spectra that name it act as if their inputs were
  * one long array: it keeps a scan's carry, or a spectrum's overlap and mean. They must all have
- * the same dtypes and options, and after one fails the stream is of no further use. */
+ * the same dtypes and options, only the first may have an initial value, and after one fails the
+ * stream is of no further use. */
 int griddle_stream_new(struct griddle_conn *conn, struct griddle_stream **ret_stream,
 		       struct griddle_error *error);
 
@@ -355,6 +357,7 @@ int griddle_submit(struct griddle_conn *conn, const struct griddle_job *job,
 
 struct griddle_step_timing {
 	uint64_t h2d_ns, kernel_ns, d2h_ns;
+	uint64_t reserved[5]; /* set to 0 */
 };
 
 #define GRIDDLE_MAX_STEPS 1024

@@ -131,6 +131,7 @@ static int operand_import(const struct import *import, enum role role,
 	operand->name_bytes = region->name ? strlen(region->name) : 0;
 	operand->id = operand->place == PLACE_TEMPORARY ? region->space : region->version;
 	operand->is_public = region->is_public;
+	operand->is_whole = !operand->has_shape;
 	if (operand->place == PLACE_NEW_NAME)
 		return 0;
 	const struct layout *whole = handle_layout(import, region);

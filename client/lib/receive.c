@@ -67,7 +67,7 @@ static int chain_deliver(struct task *task, const msgpack_object *result, struct
 		struct timing times = timing_find(step);
 		if (task->step_timings)
 			task->step_timings[i] = (struct griddle_step_timing){
-				times.h2d_ns, times.kernel_ns, times.d2h_ns};
+				times.h2d_ns, times.kernel_ns, times.d2h_ns, {0}};
 		status = job_deliver(task, &task->jobs[i].spec, step, err);
 	}
 	return status;

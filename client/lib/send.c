@@ -33,12 +33,13 @@ bool task_is_staged(const struct task *task)
 	return false;
 }
 
-/* An upload or download needs no stand-in: its pieces go to or from its other operand. */
+/* An upload or download needs no stand-in: its pieces go to or from its other operand.
+ * Not so for a name, which another connection could change between two pieces. */
 static bool task_is_its_pieces(const struct task *task)
 {
 	const struct operand *operands = task->jobs[0].spec.operands;
-	return !task->is_chain && task->jobs[0].spec.op == OP_COPY &&
-	       operands[ROLE_OUT].place != PLACE_NEW_NAME &&
+	return !task->is_chain && task->jobs[0].spec.op == OP_COPY && !operands[ROLE_IN].name &&
+	       !operands[ROLE_OUT].name &&
 	       operand_is_staged(&operands[ROLE_IN]) != operand_is_staged(&operands[ROLE_OUT]);
 }
 

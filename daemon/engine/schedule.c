@@ -109,23 +109,27 @@ static uint64_t plan_bytes_at_most(const struct plan_key *key)
 static bool job_prepare(struct engine *engine, struct pass *pass, struct work *work)
 {
 	while (!work->sized) {
-		struct program_needs needs = program_measure(work, engine->backend);
-		work->workspace_bytes = needs.workspace_bytes;
-		work->bulk = job_is_bulk(work);
-		work->sized = !needs.plan_missing;
-		if (work->sized || work_hold_plan(engine, work, &needs.plan))
+		struct plan_keys *missing = &work->missing_plans;
+		if (!missing->count) {
+			work->workspace_bytes = program_measure(work, engine->backend, missing);
+			work->bulk = job_is_bulk(work);
+			work->sized = !missing->count;
+			continue;
+		}
+		work->wanted_plan = missing->items[--missing->count];
+		if (work_hold_plan(engine, work, &work->wanted_plan))
 			continue;
 
 		/* Planning is slow, so it is not done for a job that cannot fit anyway. */
 		struct error err;
 		struct demand demand = job_demand(pass, work);
-		demand.bytes += plan_bytes_at_most(&needs.plan);
+		demand.bytes += plan_bytes_at_most(&work->wanted_plan);
 		int verdict = quota_check(&engine->device_quota, demand, &err);
 		if (verdict < 0) {
 			wait_or_fail(engine, pass, work, verdict, &err);
 			return false;
 		}
-		work->wanted_plan = needs.plan;
+
 		work->plan_wanted_at_ns = now_ns();
 		pass_move(pass, work, &engine->quiet_queue);
 		return false;

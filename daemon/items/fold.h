@@ -23,12 +23,14 @@ ITEM_RULE enum value_kind value_kind_of(enum dtype dtype)
 }
 
 /* Drops the fraction. C leaves the rest undefined; here NaN gives 0 and the ends saturate. */
-ITEM_RULE uint64_t integer_of_real(double real)
+ITEM_RULE uint64_t integer_of_real(double real, bool is_signed)
 {
 	if (isnan(real))
 		return 0;
 	if (real < 0)
 		return real <= -0x1p63 ? (uint64_t)1 << 63 : (uint64_t)(int64_t)real;
+	if (is_signed && real >= 0x1p63)
+		return INT64_MAX;
 	return real >= 0x1p64 ? UINT64_MAX : (uint64_t)real;
 }
 
@@ -55,8 +57,9 @@ ITEM_RULE struct value value_load(const void *items, enum dtype dtype, uint64_t 
 		}
 	} else if (dtype_is_float(dtype)) {
 		double real = number_load(items, dtype, i).real;
-		value.integer =
-			integer_cast(to == DTYPE_BOOL ? real != 0 : integer_of_real(real), to);
+		value.integer = integer_cast(
+			to == DTYPE_BOOL ? real != 0 : integer_of_real(real, dtype_is_signed(to)),
+			to);
 	} else {
 		value.integer = integer_cast(integer_load(items, dtype, i), to);
 	}

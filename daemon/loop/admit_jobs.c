@@ -15,6 +15,7 @@
 struct admission {
 	struct request *request;
 	uint64_t inline_in_bytes, inline_out_bytes;
+	double framed_samples;
 };
 
 /* Notes a region that exists apart from this request. */
@@ -115,6 +116,9 @@ static int stream_resolve(struct request *request, struct job *job, struct error
 	if (differs)
 		return error_set(err, ERROR_INVALID,
 				 "%s differs from that of the stream's first job", differs);
+	if (job_has(&job->spec, ROLE_INITIAL))
+		return error_set(err, ERROR_INVALID,
+				 "only a stream's first job takes an initial value");
 	stream->position = state->position;
 	return 0;
 }
@@ -225,6 +229,21 @@ static int inline_bytes_count(struct admission *admission, const struct job_spec
 	return 0;
 }
 
+static int framed_samples_count(struct admission *admission, const struct job_spec *spec,
+				struct error *err)
+{
+	struct framing framing = job_framing(spec);
+	struct lines lines = job_lines(spec);
+	admission->framed_samples +=
+		(double)framing.frames * (double)framing.size * (double)(lines.outer * lines.inner);
+	if (admission->framed_samples > (double)MAX_FRAMED_SAMPLES)
+		return error_set(err, ERROR_TOO_LARGE,
+				 "the frames would hold over %" PRIu64
+				 " samples in all; use a larger hop, or a stream",
+				 MAX_FRAMED_SAMPLES);
+	return 0;
+}
+
 static int job_check(struct admission *admission, struct job *job, const msgpack_object *params,
 		     struct error *err)
 {
@@ -245,6 +264,8 @@ static int job_check(struct admission *admission, struct job *job, const msgpack
 	}
 	if (status == 0)
 		status = inline_bytes_count(admission, spec, err);
+	if (status == 0 && spec->op == OP_SPECTRUM)
+		status = framed_samples_count(admission, spec, err);
 	if (status == 0 && spec->stream.present)
 		status = stream_advance(request, job, err);
 	for (enum role role = ROLE_OUT; role < ROLE_COUNT && status == 0; role++)

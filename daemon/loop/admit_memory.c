@@ -115,6 +115,7 @@ static void release_add(const struct call *call, struct region *region)
 	struct request *request = request_new(call, WORK_RELEASE);
 	region_table_remove(&call->conn->regions, region);
 	request->work.subject = region;
+	request->leaving_bytes = region->kind == REGION_BUFFER ? 0 : region_charge(region);
 	access_add_lifetime(&request->access, region->id);
 	engine_expect_release(call->conn->server->engine, region);
 	order_add(request);

@@ -59,6 +59,7 @@ struct request {
 	struct access_set access; /* its spaces are region ids */
 	unsigned blockers;        /* earlier open requests that it conflicts with */
 	bool submitted;
+	uint64_t leaving_bytes; /* of device memory, that a release or a removal gives back */
 	struct region_list written_names; /* the named arrays that it writes in place */
 	struct name *removed_name;        /* of a WORK_REMOVE */
 	struct list turn_link; /* in the server's turns, once only other clients hold it up */

@@ -51,7 +51,7 @@ static int name_replace(struct request *request, const struct name *name, bool i
 			struct region **ret_region, struct error *err)
 {
 	struct server *server = request->conn->server;
-	uint64_t count = server->names.published.count + request->work.made.count;
+	uint64_t count = server->names.published.count + server->names.pending;
 	if (count >= server->config->names && !name_latest(request->conn, request, name))
 		return error_set(err, ERROR_LIMIT,
 				 "the daemon has its limit (names) of %" PRIu64 " named arrays",
@@ -72,18 +72,28 @@ int name_operand_resolve(struct request *request, struct operand *operand, enum 
 	if (role_is_output(role) && name.user != conn->uid)
 		return error_set(err, ERROR_DENIED, "only user %u may write %u/%s", name.user,
 				 name.user, name.text);
+	struct region *region = name_latest(conn, request, &name);
+	/* A new version gets its layout once both of its job's outputs are resolved. */
+	if (region && !region->layout.dtype)
+		return error_set(err, ERROR_INVALID,
+				 "out replaces %s, so values_out cannot write it", name.text);
 	if (operand->place == PLACE_NEW_NAME) {
 		operand->place = PLACE_NEW_ARRAY;
 		return name_replace(request, &name, operand->is_public, ret_region, err);
 	}
 
-	struct region *region = name_latest(conn, request, &name);
 	if (operand->id && (!region || region->name->version != operand->id))
 		return error_set(err, ERROR_STALE_HANDLE,
 				 "%s has been replaced or removed since it was looked up",
 				 name.text);
 	if (!region)
 		return name_unknown(conn, &name, err);
+	if (operand->is_whole && operand->has_shape &&
+	    (operand->layout.dtype != region->layout.dtype ||
+	     operand->layout.count != region->layout.count))
+		return error_set(err, ERROR_STALE_HANDLE, "%s is %s, not %s", name.text,
+				 layout_describe(&region->layout).text,
+				 layout_describe(&operand->layout).text);
 	if (role_is_output(role))
 		region_list_add(&request->written_names, region);
 	operand->place = PLACE_ARRAY;
@@ -119,6 +129,10 @@ void admit_remove(const struct call *call)
 	struct request *request = request_new(call, WORK_REMOVE);
 	request->removed_name = memcpy(must_have(malloc(sizeof name)), &name, sizeof name);
 	access_add_lifetime(&request->access, name_space(&name));
+	/* Work may wait for this memory, as for a release's. */
+	struct region *region = name_find(&call->conn->server->names, &name);
+	if (region && name_expect_release(&call->conn->server->names, region))
+		request->leaving_bytes = region_charge(region);
 	order_add(request);
 }
 

@@ -12,8 +12,18 @@ struct region *name_version_new(struct name_table *table, const struct name *nam
 	*region = (struct region){.id = name_space(name),
 				  .kind = REGION_ARRAY,
 				  .name = must_have(malloc(sizeof *region->name))};
-	*region->name = (struct region_name){*name, ++table->last_version, is_public, 1};
+	*region->name = (struct region_name){*name, ++table->last_version, is_public, 1, false};
+	table->pending++;
 	return region;
+}
+
+bool name_expect_release(struct name_table *table, struct region *region)
+{
+	if (region->name->release_expected)
+		return false;
+	region->name->release_expected = true;
+	engine_expect_release(table->engine, region);
+	return true;
 }
 
 void name_let_go(struct name_table *table, struct region *region)
@@ -23,7 +33,7 @@ void name_let_go(struct name_table *table, struct region *region)
 	struct work *release = must_have(malloc(sizeof *release));
 	*release = (struct work){.kind = WORK_RELEASE, .subject = region};
 	table->releasing++;
-	engine_expect_release(table->engine, region);
+	name_expect_release(table, region);
 	engine_submit(table->engine, release);
 }
 

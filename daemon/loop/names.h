@@ -12,17 +12,22 @@ struct region_name {
 	uint64_t version;
 	bool is_public;
 	uint64_t holders;
+	bool release_expected;
 };
 
 struct name_table {
 	struct engine *engine;
 	struct region_list published; /* in order of name */
 	uint64_t last_version;
+	uint64_t pending;   /* versions whose requests are still open */
 	uint64_t releasing; /* releases that are with the engine */
 };
 
 /* A version with no layout yet, which is not published and which the caller holds. */
 struct region *name_version_new(struct name_table *table, const struct name *name, bool is_public);
+
+/* Tells the engine that its memory will come free. Returns false if it has been told already. */
+bool name_expect_release(struct name_table *table, struct region *region);
 
 void name_let_go(struct name_table *table, struct region *region);
 

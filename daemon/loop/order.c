@@ -61,6 +61,7 @@ static void regions_settle(struct server *server, const struct work *work)
 	for (size_t i = 0; i < work->made.count; i++) {
 		struct region *region = work->made.items[i];
 		region->failed = failed;
+		server->names.pending -= region->name != NULL;
 		if (region->name && !failed)
 			name_publish(&server->names, region);
 	}
@@ -144,9 +145,7 @@ static void deadline_note(struct conn *conn, uint64_t deadline_ns)
 /* Memory that comes free only after a job is no reason for that job to wait. */
 static void release_note_delay(const struct request *release)
 {
-	const struct region *region = release->work.subject;
-	if (release->work.kind != WORK_RELEASE || !release->blockers ||
-	    region->kind == REGION_BUFFER)
+	if (!release->leaving_bytes || !release->blockers)
 		return;
 	struct request *last_blocker = NULL;
 	LIST_FOR_EACH(struct request, earlier, &release->conn->requests, link) {
@@ -154,7 +153,7 @@ static void release_note_delay(const struct request *release)
 			last_blocker = earlier;
 	}
 	LIST_FOR_EACH(struct request, earlier, &release->conn->requests, link) {
-		earlier->work.delayed_release_bytes += region_charge(region);
+		earlier->work.delayed_release_bytes += release->leaving_bytes;
 		if (earlier == last_blocker)
 			break;
 	}
@@ -193,7 +192,7 @@ void order_sweep(struct conn *conn)
 
 void order_abort(struct request *request, enum error_code code)
 {
-	if (request->work.kind == WORK_RELEASE)
+	if (request->work.kind == WORK_RELEASE || request->work.kind == WORK_REMOVE)
 		return;
 	if (request->submitted) {
 		engine_abort(request->conn->server->engine, &request->work, code);

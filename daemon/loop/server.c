@@ -197,6 +197,8 @@ static int instance_choose(struct server *server, struct error *err)
 		return error_set_errno(err, ERROR_SYSTEM, "cannot choose an instance id");
 	snprintf(server->instance, sizeof server->instance, "%016" PRIx64 "%016" PRIx64, bits[0],
 		 bits[1]);
+	/* So that an earlier daemon's versions are refused. */
+	server->names.last_version = bits[0] >> 2;
 	return 0;
 }
 

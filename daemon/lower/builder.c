@@ -6,6 +6,9 @@
 #include "daemon/engine/plan_cache.h"
 #include "daemon/log.h"
 
+/* Launching blocks once the driver's queue is full, and the engine has other jobs to serve. */
+#define MAX_STAGE_STEPS 256
+
 char *region_memory(const struct region *region)
 {
 	// NOLINTNEXTLINE(performance-no-int-to-ptr)
@@ -23,8 +26,7 @@ char *builder_take(struct builder *builder, uint64_t bytes)
 	char *memory = builder->workspace + builder->taken_bytes;
 	builder->taken_bytes =
 		min_u64(builder->taken_bytes + round_up(bytes, DEVICE_ALIGNMENT), MAX_DEMAND_BYTES);
-	builder->needs.workspace_bytes =
-		max_u64(builder->needs.workspace_bytes, builder->taken_bytes);
+	builder->peak_bytes = max_u64(builder->peak_bytes, builder->taken_bytes);
 	return memory;
 }
 
@@ -99,7 +101,11 @@ void builder_emit(struct builder *builder, struct step step)
 	 */
 	bool must_wait = stage->check.present &&
 			 !lies_within(step.out, builder->mailbox->out, MAX_INLINE_BYTES);
-	if (must_wait || (new_phase && stage->last_mark + 2 >= MAX_MARKS))
+	const struct program *program = builder->program;
+	size_t first_step =
+		program->stage_count ? program->stages[program->stage_count - 1].end : 0;
+	if (must_wait || program->count - first_step >= MAX_STAGE_STEPS ||
+	    (new_phase && stage->last_mark + 2 >= MAX_MARKS))
 		builder_end_stage(builder);
 
 	if (!builder->stage_is_open)
@@ -137,8 +143,13 @@ struct backend_plan builder_plan(struct builder *builder, struct plan_key key)
 		if (plan_key_equal(&builder->work->plans[i]->key, &key))
 			return builder->work->plans[i]->made;
 	assert(!builder->program);
-	builder->needs.plan_missing = true;
-	builder->needs.plan = key;
+	struct plan_keys *missing = builder->missing_plans;
+	for (size_t i = 0; i < missing->count; i++)
+		if (plan_key_equal(&missing->items[i], &key))
+			return (struct backend_plan){0};
+	missing->items = must_have(
+		array_make_room(missing->items, missing->count, &missing->capacity, sizeof key));
+	missing->items[missing->count++] = key;
 	return (struct backend_plan){0};
 }
 

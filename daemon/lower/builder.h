@@ -9,8 +9,8 @@ struct builder {
 	struct program *program; /* NULL while measuring */
 	struct mailbox *mailbox;
 	char *workspace;
-	uint64_t taken_bytes;
-	struct program_needs needs;
+	uint64_t taken_bytes, peak_bytes;
+	struct plan_keys *missing_plans; /* while measuring */
 	uint64_t inline_in_bytes;
 
 	struct stage stage; /* the one being filled */

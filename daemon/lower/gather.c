@@ -36,7 +36,8 @@ void lower_interval(struct builder *builder)
 			    *out = builder_layout(builder, ROLE_OUT);
 	uint64_t count = op == OP_INTERVAL_SCATTER ? in->count : out->count;
 	if (op == OP_INTERVAL_MOVE)
-		emit_check(builder, ROLE_SEGMENTS, CHECK_OPEN_SEGMENTS, MAX_MOVED_ITEMS);
+		emit_check(builder, ROLE_SEGMENTS, CHECK_OPEN_SEGMENTS,
+			   MAX_MOVED_ITEMS / builder->work->job_count);
 	else
 		emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS, count);
 	emit_check(builder, ROLE_FROM, CHECK_STARTS, in->count);

@@ -146,12 +146,15 @@ static void work_lower(struct builder *builder)
 	builder_end_stage(builder);
 }
 
-struct program_needs program_measure(const struct work *work, const struct backend *backend)
+uint64_t program_measure(const struct work *work, const struct backend *backend,
+			 struct plan_keys *missing_plans)
 {
-	struct builder builder = {
-		.work = work, .backend = backend, .workspace = region_memory(NULL)};
+	struct builder builder = {.work = work,
+				  .backend = backend,
+				  .workspace = region_memory(NULL),
+				  .missing_plans = missing_plans};
 	work_lower(&builder);
-	return builder.needs;
+	return builder.peak_bytes;
 }
 
 void program_build(struct program *program, const struct work *work, const struct backend *backend,
@@ -164,7 +167,7 @@ void program_build(struct program *program, const struct work *work, const struc
 				  .mailbox = mailbox,
 				  .workspace = workspace ? workspace : region_memory(NULL)};
 	work_lower(&builder);
-	assert(builder.needs.workspace_bytes == work->workspace_bytes);
+	assert(builder.peak_bytes == work->workspace_bytes);
 }
 
 void program_done(struct program *program)

@@ -47,13 +47,10 @@ struct program {
 	uint64_t inline_result_bytes;
 };
 
-struct program_needs {
-	uint64_t workspace_bytes; /* a lower bound while a plan is missing */
-	bool plan_missing;
-	struct plan_key plan; /* one that the work does not hold yet */
-};
-
-struct program_needs program_measure(const struct work *work, const struct backend *backend);
+/* Returns the size of the workspace, and lists the plans that the work does not hold yet. While
+ * there are any, the size is only a lower bound. */
+uint64_t program_measure(const struct work *work, const struct backend *backend,
+			 struct plan_keys *missing_plans);
 
 /* Refills `program`, and copies inline inputs to the mailbox. The work must hold all its plans. */
 void program_build(struct program *program, const struct work *work, const struct backend *backend,

@@ -50,9 +50,9 @@ static void stream_lower(struct builder *builder, struct fold_step fold)
 	char *carry = region_memory(builder->job->stream), *out = builder->operands[ROLE_OUT];
 	uint64_t item_bytes = dtype_bytes(fold.out_dtype),
 		 out_bytes = fold.lines.length * item_bytes;
-	if (builder->spec->stream.position)
+	if (!builder->spec->stream.is_new)
 		fold.initial = (struct column){carry, fold.out_dtype, 1};
-	if (!fold.exclusive) {
+	if (!fold.exclusive && out_bytes) {
 		emit_fold(builder, fold, out);
 		emit_copy(builder, out + out_bytes - item_bytes, carry, item_bytes);
 		return;
@@ -71,7 +71,7 @@ void lower_scan(struct builder *builder)
 	const struct layout *in = builder_layout(builder, ROLE_IN),
 			    *out = builder_layout(builder, ROLE_OUT);
 	emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS, in->count);
-	if (out->count == 0)
+	if (out->count == 0 && !builder->spec->stream.is_new)
 		return;
 	if (is_plain_sum(builder->spec)) {
 		builder_emit_with_scratch(builder,

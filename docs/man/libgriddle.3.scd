@@ -75,7 +75,8 @@ copied on the CPU as well as over the bus, and only while a library call runs.
 *griddle_array_open*(_conn_, _name_, _flags_, _ret_array_, _error_)
 	A handle on a named array, which outlives the connection. With no flags it
 	is the present version, read and written in place. With
-	*GRIDDLE_NAME_REPLACE*, each job that writes it replaces the name.
+	*GRIDDLE_NAME_REPLACE*, each job that writes it replaces the name. A large
+	copy between a name and ordinary memory takes as much device memory again.
 
 *griddle_name_list*(_conn_, _flags_, _visit_, _context_, _error_), *griddle_name_remove*(_conn_, _name_, _error_)
 	List and remove names. Both block.

@@ -115,3 +115,10 @@ def test_a_temporary_needs_a_chain(client):
         "needs a chain"
         in client.refusal("copy", {"in": inline([1]), "out": temporary(0)})["message"]
     )
+
+
+def test_a_chain_shares_one_limit_on_framed_samples(client):
+    step = {"method": "spectrum", "in": client.zeros("uint8", [1 << 19]), "size": 1 << 17}
+    step |= {"hop": 1, "average": True, "out": temporary(0)}
+    error = client.refusal("chain", {"steps": [step] * 2})
+    assert (error["code"], error["step"]) == ("too_large", 1)

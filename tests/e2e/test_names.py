@@ -152,3 +152,50 @@ def test_names_have_a_limit_and_prevent_idle_exit(start_daemon):
     with daemon.connect() as client:
         client.call("remove", {"name": "x"})
     assert daemon.process.wait(100) == 0
+
+
+@pytest.mark.parametrize("place", [{}, {"offset": 0}])
+def test_both_outputs_cannot_be_one_new_name(named, place):
+    job = {"in": inline([2, 1]), "values": inline([3, 4]), "out": {"name": "x"}}
+    with named.connect() as client:
+        error = client.refusal("sort", job | {"values_out": {"name": "x", **place}})
+        assert "values_out cannot write it" in error["message"]
+
+
+def test_a_stated_layout_must_be_the_whole_arrays(named):
+    with named.connect() as client:
+        error = client.refusal("copy", {"in": {"name": "x", "dtype": "int64", "shape": [2]}})
+        assert (error["code"], error["message"]) == (
+            "stale_handle",
+            "x is int64 (3,), not int64 (2,)",
+        )
+
+
+def test_an_earlier_daemons_version_is_refused(named):
+    with named.connect() as client:
+        old = {"name": "x", "version": client.call("lookup", {"name": "x"})["version"]}
+    named.kill()
+    named.start()
+    with named.connect() as client:
+        client.result(put(client, "x", [1]))
+        assert client.refusal("copy", {"in": old})["code"] == "stale_handle"
+
+
+def test_open_requests_count_toward_the_limit(start_daemon):
+    daemon = start_daemon(gated=True, names=2)
+    with daemon.connect() as client, daemon.held():
+        requests = [put(client, name, [1]) for name in "abc"]
+        assert client.error(requests[2])["code"] == "limit"
+
+
+def test_a_job_waits_for_the_memory_of_a_removed_name(start_daemon):
+    daemon = start_daemon(gated=True, device_bytes="8M")
+    six_mib = {"dtype": "uint8", "shape": [6 << 20]}
+    with daemon.connect() as client:
+        client.call("zeros", {"out": {"name": "x", **six_mib}})
+        with daemon.held():
+            client.send("gather", {"in": {"name": "x"}, "indices": inline([0])})
+            client.send("remove", {"name": "x"})
+            waiting = client.send("zeros", {"out": client.new() | six_mib})
+            client.call("hello")
+        assert client.result(waiting)["out"]["shape"] == [6 << 20]

@@ -235,16 +235,27 @@ def test_options_that_do_not_fit(client, options, cause):
 def test_a_stream_is_one_long_scan(client, seed, op, dtype, counts, exclusive):
     out_dtype, values = result_dtype(op, dtype), exact_values(seed, op, dtype, sum(counts))
     initial, stream = exact_values(seed + 1, op, dtype, ()), next(client.ids)
-    options = {"op": op, "exclusive": exclusive, "initial": inline(initial)}
+    options = {"op": op, "exclusive": exclusive}
+    first = {"new_stream": stream, "initial": inline(initial)}
     requests = [
-        client.send(
-            "scan", {"in": inline(part), "stream" if i else "new_stream": stream, **options}
-        )
+        client.send("scan", {"in": inline(part), **({"stream": stream} if i else first), **options})
         for i, part in enumerate(np.split(values, np.cumsum(counts)[:-1]))
     ]
     results = np.concatenate([decode(client.result(request)) for request in requests])
     client.release(stream)
     assert_equal(results, scan(values, op, out_dtype, initial=initial, exclusive=exclusive))
+
+
+def test_an_empty_first_job_still_sets_a_streams_initial_value(client):
+    client.call("scan", {"in": inline(np.arange(0)), "new_stream": 1, "initial": inline(100)})
+    job = {"in": inline([0, 1]), "stream": 1}
+    assert decode(client.call("scan", job)).tolist() == [100, 101]
+    assert "first job" in client.refusal("scan", job | {"initial": inline(5)})["message"]
+
+
+def test_floats_beyond_the_integers_saturate(client):
+    results = client.run("scan", [-np.inf, np.nan, 1e30], op="max", out_dtype="int64")
+    assert results.tolist() == [-(2**63), 0, 2**63 - 1]
 
 
 def test_a_stream_refuses_other_options_and_all_that_follows_a_failure(client):

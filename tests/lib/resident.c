@@ -50,11 +50,37 @@ static void a_name_is_replaced_whole_and_written_in_part(void)
 
 	run(job_of(GRIDDLE_COPY, items(data, 3), name));
 	check_run_fails(job_of(GRIDDLE_COPY, second, items(data, 1)), "stale_handle", "replaced");
+	/* A write that fails leaves the old array, which must not be read in the new one's shape.
+	 */
+	struct griddle_job gather = job_of(GRIDDLE_GATHER, items(data, 1), name);
+	gather.indices = items(expected + 1, 1);
+	check_run_fails(gather, "index_out_of_range", "12345");
+	check_run_fails(job_of(GRIDDLE_COPY, name, items(data, 1)), "stale_handle", "(3,)");
+
 	uint64_t total = 0;
 	CHECK_EQUAL(griddle_name_list(conn, 0, count_items, &total, NULL), 0);
 	CHECK_EQUAL(total, 3);
 	CHECK_EQUAL(griddle_name_remove(conn, "lib-test", NULL), 0);
 	CHECK_EQUAL(griddle_array_open(conn, "lib-test", 0, &found.array, NULL), -ENOENT);
+}
+
+static void a_large_download_is_of_one_version(void)
+{
+	AUTO_FREE int64_t *data = random_items(MANY), *copy = random_items(MANY);
+	struct griddle_operand name = opened("lib-test", GRIDDLE_NAME_REPLACE);
+	run(job_of(GRIDDLE_COPY, items(data, MANY), name));
+	copy[0] = 5000;
+	submit(job_of(GRIDDLE_COPY, name, items(copy, MANY)), 0);
+	struct griddle_result result = {.size = sizeof result};
+	while (copy[0] == 5000)
+		CHECK_EQUAL(griddle_wait(conn, 0, &result), -EAGAIN);
+
+	struct griddle_conn *other;
+	CHECK_EQUAL(griddle_connect(NULL, &other, NULL), 0);
+	CHECK_EQUAL(griddle_name_remove(other, "lib-test", NULL), 0);
+	griddle_close(other);
+	CHECK_EQUAL(collect().error.status, 0);
+	CHECK(memcmp(copy, data, MANY * sizeof *data) == 0);
 }
 
 static void a_stream_carries_a_scan_until_a_job_fails(void)
@@ -198,6 +224,7 @@ int main(int argc, char **argv)
 {
 	static const struct test tests[] = {
 		TEST(a_name_is_replaced_whole_and_written_in_part),
+		TEST(a_large_download_is_of_one_version),
 		TEST(a_stream_carries_a_scan_until_a_job_fails),
 		TEST(describe_follows_a_streamed_spectrum),
 		TEST(a_chain_stages_its_large_operands_and_times_its_steps),
