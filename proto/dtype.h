@@ -30,11 +30,11 @@ static inline const char *dtype_name(enum dtype dtype)
 	return dtype_names[dtype - DTYPE_BOOL];
 }
 
+/* Not for DTYPE_NONE. */
 ALSO_ON_DEVICE static inline unsigned dtype_bytes(enum dtype dtype)
 {
 	switch (dtype) {
-	case DTYPE_NONE:
-		return 0;
+
 	case DTYPE_BOOL:
 	case DTYPE_INT8:
 	case DTYPE_UINT8:

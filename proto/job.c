@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+_Static_assert(ROLE_OUT - ROLE_THEN_BY == MAX_MORE_KEYS, "each further key has a role");
+
 const char *op_name(enum op op)
 {
 	static const char *const names[OP_COUNT] = {"zeros",

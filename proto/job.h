@@ -34,8 +34,14 @@ enum role {
 	ROLE_FROM,
 	ROLE_TO,
 	ROLE_BASE,    /* what an interval job's output holds where nothing is written */
-	ROLE_THEN_BY, /* the first of the further sort keys */
-	ROLE_OUT = ROLE_THEN_BY + MAX_MORE_KEYS,
+	ROLE_THEN_BY, /* the further sort keys */
+	ROLE_THEN_BY_2,
+	ROLE_THEN_BY_3,
+	ROLE_THEN_BY_4,
+	ROLE_THEN_BY_5,
+	ROLE_THEN_BY_6,
+	ROLE_THEN_BY_7,
+	ROLE_OUT,
 	ROLE_VALUES_OUT,
 	ROLE_COUNT
 };

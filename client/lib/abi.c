@@ -38,7 +38,7 @@ uint32_t griddle_dtype_from_name(const char *name)
 
 size_t griddle_dtype_bytes(uint32_t dtype)
 {
-	return dtype < DTYPE_COUNT ? dtype_bytes(dtype) : 0;
+	return griddle_dtype_name(dtype) ? dtype_bytes(dtype) : 0;
 }
 
 int error_export(struct griddle_error *error, const struct error *err)

@@ -206,7 +206,7 @@ bool station_poll(struct engine *engine, struct station *station)
 
 	if (stage)
 		stage_collect(engine->backend, station, stage);
-	if (!station->work->error.code && ++station->stage < station->program.stage_count)
+	if (stage && !station->work->error.code && ++station->stage < station->program.stage_count)
 		stage_enqueue(engine, station);
 	else
 		station_finish(engine, station);

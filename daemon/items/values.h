@@ -163,7 +163,7 @@ struct key_rule {
 ITEM_RULE struct key_rule key_rule_for(enum dtype dtype, bool descending)
 {
 	struct key_rule rule;
-	rule.sign_bit = (uint64_t)1 << (8 * dtype_bytes(dtype) - 1);
+	rule.sign_bit = (uint64_t)1 << (8 * min_u64(dtype_bytes(dtype), 8) - 1);
 	rule.all_bits = rule.sign_bit | (rule.sign_bit - 1);
 	rule.infinity = dtype == DTYPE_FLOAT32   ? 0x7f800000
 			: dtype == DTYPE_FLOAT64 ? 0x7ff0000000000000
