@@ -9,7 +9,7 @@
 #include "tests/bench/private_daemon.h"
 
 /* Each takes a new daemon. */
-#define FIRST_JOB_SAMPLES 3
+#define FIRST_JOB_SAMPLES 7
 
 /* Its buffers go with the connection. */
 struct shared_job {

@@ -1,6 +1,7 @@
 """Fixtures: the installed tree under test, and daemons on each backend."""
 
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -25,6 +26,14 @@ MEMCHECK = ["compute-sanitizer", "--error-exitcode=99", "--report-api-errors=no"
 def pytest_addoption(parser):
     parser.addoption("--memcheck", action="store_true", help="run CUDA under compute-sanitizer")
     parser.addoption("--huge", action="store_true", help="also run the tests marked huge")
+
+
+def pytest_configure():
+    """A suite started in the background or under nohup ignores these, and so would its children.
+    A handler, unlike ignoring, is reset to the default in each program that a test starts."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_runtest_setup(item):
