@@ -1,7 +1,6 @@
 """--plot: pictures are read back as a person would, by their ticks, labels and colour bar."""
 
 import base64
-import ctypes
 import signal
 import struct
 import sys
@@ -11,7 +10,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from test_cli_support import TIMEOUT_S, Cli
+from test_cli_support import TIMEOUT_S, Cli, skip_unless_it_can_plot
 
 SVG = "{http://www.w3.org/2000/svg}"
 CAIRO = "libcairo.so.2"
@@ -28,10 +27,7 @@ def any_cli(tree, cpu_daemon, tmp_path):
 
 @pytest.fixture
 def cli(any_cli):
-    try:
-        ctypes.CDLL(CAIRO)
-    except OSError as error:
-        pytest.skip(f"plots need cairo: {error}")
+    skip_unless_it_can_plot()
     return any_cli
 
 

@@ -14,6 +14,7 @@ from test_cli_support import (
     npy_bytes,
     power_spectrum,
     random_array,
+    skip_unless_it_can_plot,
 )
 
 
@@ -168,6 +169,7 @@ def test_radio_samples_stay_pairs_of_bytes_until_a_spectrum(cli):
 
 
 def test_a_resident_result_can_be_drawn(cli):
+    skip_unless_it_can_plot()
     put(cli, "a", random_array("float64", 16))
     cli.output("rfft", "@a", "-o", "@b", "--plot", "kept.svg")
     assert cli.output("rfft", "@a", "--plot", "unkept.svg") == b""
@@ -184,6 +186,10 @@ def test_another_user_sees_only_public_arrays(tree, start_daemon, short_tmp, ses
     daemon.socket.chmod(0o666)
     root, guest = Cli(tree, daemon.socket, short_tmp), Cli(tree, daemon.socket, short_tmp)
     guest.program = shutil.copy(root.program, short_tmp)
+    # A bundle's libraries may lie where the guest cannot reach them either.
+    for library in tree.glob("lib/libmsgpack*"):
+        shutil.copy(library, short_tmp)
+    guest.env["LD_LIBRARY_PATH"] = str(short_tmp)
     nobody = {"user": pwd.getpwnam("nobody").pw_uid}
 
     put(root, "open", np.arange(3), "--public")

@@ -6,6 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 from test_cli_support import (
+    CAN_PLOT,
     TIMEOUT_S,
     Cli,
     allow_interrupt,
@@ -134,7 +135,7 @@ def test_frames_come_out_while_the_pipe_is_open(cli):
 @pytest.mark.parametrize("mean", [False, True])
 def test_an_interrupt_keeps_the_finished_frames(cli, daemon, mean):
     samples = random_array("float64", 5 * 16 + 3)
-    words = "spectrum", *RAW, "--size", 16, "-o", "out.npy", "--plot", "out.svg"
+    words = "spectrum", *RAW, "--size", 16, "-o", "out.npy", *["--plot", "out.svg"] * CAN_PLOT
     done = daemon.status()["jobs_done"]
     with cli.start(*words, *["--average"] * mean, preexec_fn=allow_interrupt) as process:
         send(process, samples.tobytes())
@@ -143,7 +144,7 @@ def test_an_interrupt_keeps_the_finished_frames(cli, daemon, mean):
         assert (process.wait(TIMEOUT_S), process.stderr.read()) == (-signal.SIGINT, b"")
     power = power_spectrum(samples, 16)
     assert_close(cli.load("out.npy"), power.mean(0) if mean else power)
-    assert cli.files() == ["out.npy", "out.svg"]
+    assert cli.files() == ["out.npy", *["out.svg"] * CAN_PLOT]
 
 
 def test_an_interrupt_before_the_first_frame_leaves_the_old_output(cli, daemon):

@@ -1,5 +1,6 @@
 """What the tests of the griddle command share: running it, and making and reading its files."""
 
+import ctypes
 import io
 import os
 import signal
@@ -8,6 +9,7 @@ import time
 import wave
 
 import numpy as np
+import pytest
 
 INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
 REALS = ["bool", *INTEGERS, "float32", "float64"]
@@ -18,6 +20,22 @@ INLINE_BYTES = 64 << 10
 SLOT_BYTES = 512 << 10
 
 TIMEOUT_S = 120
+
+
+def can_load(library):
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
+
+
+CAN_PLOT = can_load("libcairo.so.2")
+
+
+def skip_unless_it_can_plot():
+    if not CAN_PLOT:
+        pytest.skip("plots need libcairo.so.2")
 
 
 class Cli:

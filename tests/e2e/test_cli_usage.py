@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 from daemons import CHECKOUT
-from test_cli_support import Cli, wav_bytes
+from test_cli_support import Cli, skip_unless_it_can_plot, wav_bytes
 
 COMMANDS = [
     *("scan", "sort", "argsort", "searchsorted", "gather", "interval"),
@@ -40,6 +40,7 @@ def test_the_manual_has_every_option_in_the_help(cli):
 
 
 def test_the_examples_in_the_help_work(cli):
+    skip_unless_it_can_plot()
     for name in ("lengths", "keys", "values"):
         cli.save(f"{name}.npy", np.int64([3, 1, 2]))
     cli.write("sales.csv", "region,amount\nwest,1\neast,2\n")

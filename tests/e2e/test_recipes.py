@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 from daemons import CHECKOUT
-from test_cli_support import Cli, wav_bytes
+from test_cli_support import Cli, skip_unless_it_can_plot, wav_bytes
 
 PAGE = CHECKOUT / "docs/recipes.md"
 
@@ -22,6 +22,7 @@ def blocks_of(heading):
 
 
 def test_a_spectrogram_of_a_recording(cli):
+    skip_unless_it_can_plot()
     rate = 8192
     tones = np.repeat([512, 2048], rate)
     samples = 9000 * np.sin(2 * np.pi * tones * np.arange(tones.size) / rate)
