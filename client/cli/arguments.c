@@ -89,12 +89,23 @@ static int take_command(struct arguments *arguments, const char *word)
 	return FAIL_USAGE("there is no command '%s'; see 'griddle --help'", word);
 }
 
-static int take_interval_kind(struct arguments *arguments, const char *word)
+/* The words that choose a command's operation, or NULL if it is not followed by one. */
+static const char *kinds_of(const struct command *command)
 {
+	if (command->lead == LEAD_TRANSFORM)
+		return "fft|ifft|rfft|irfft";
+	return command->lead == LEAD_INTERVAL_KIND ? INTERVAL_KINDS : NULL;
+}
+
+static int take_kind(struct arguments *arguments, const char *word)
+{
+	const struct command *command = arguments->command;
 	uint32_t kind;
-	if (!parse_choice(INTERVAL_KINDS, word, &kind))
-		return FAIL_USAGE("interval is followed by " INTERVAL_KINDS ", not '%s'", word);
-	arguments->job.op = GRIDDLE_INTERVAL_GATHER + kind;
+	if (!parse_choice(kinds_of(command), word, &kind))
+		return FAIL_USAGE("%s is followed by %s, not '%s'", command->name,
+				  kinds_of(command), word);
+	arguments->job.op =
+		(command->lead == LEAD_TRANSFORM ? GRIDDLE_FFT : GRIDDLE_INTERVAL_GATHER) + kind;
 	return 0;
 }
 
@@ -118,8 +129,7 @@ static int take_operand(struct line *line, const char *word)
 		return take_command(arguments, word);
 	if (command->lead && !line->has_lead) {
 		line->has_lead = true;
-		return command->lead == LEAD_INTERVAL_KIND ? take_interval_kind(arguments, word)
-							   : take_name(arguments, word);
+		return kinds_of(command) ? take_kind(arguments, word) : take_name(arguments, word);
 	}
 
 	if (arguments->operand_count == MAX_OPERANDS)
@@ -176,8 +186,7 @@ static int supply_missing_input(struct line *line)
 	const struct command *command = arguments->command;
 	size_t needed = command->input_count;
 	if (command->lead && !line->has_lead)
-		return refuse_missing(command, command->lead == LEAD_INTERVAL_KIND ? INTERVAL_KINDS
-										   : "NAME");
+		return refuse_missing(command, kinds_of(command) ? kinds_of(command) : "NAME");
 	if (arguments->operand_count >= needed)
 		return 0;
 

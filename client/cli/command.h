@@ -41,6 +41,7 @@ enum option_id {
 	OPTION_ALL,
 	OPTION_USER,
 	OPTION_JSON,
+	OPTION_PROMETHEUS,
 	OPTION_OUTPUT,
 	OPTION_OUT_FORMAT,
 	OPTION_FORMAT,
@@ -114,6 +115,7 @@ struct option_spec {
 enum lead {
 	LEAD_NONE,
 	LEAD_INTERVAL_KIND,
+	LEAD_TRANSFORM,
 	LEAD_SOURCE_NAME, /* a resident array, which becomes the only operand */
 	LEAD_TARGET_NAME  /* a resident array, which becomes the output */
 };
@@ -159,5 +161,6 @@ int print_help(const struct command *command);
 int run_job(const struct arguments *arguments);
 int run_list(const struct arguments *arguments);
 int run_remove(const struct arguments *arguments);
+int run_warm(const struct arguments *arguments);
 int run_status(const struct arguments *arguments);
 int run_stop(const struct arguments *arguments);

@@ -255,6 +255,20 @@ const struct command commands[] = {
 		.run = run_remove,
 	},
 	{
+		.name = "warm",
+		.synopsis = "fft|ifft|rfft|irfft",
+		.summary = "plan a transform before its first job",
+		.description = "Makes the plans for an input of this --shape and --dtype, so that "
+			       "a later job\n"
+			       "does not wait for them. They last until they are evicted or the "
+			       "daemon ends.\n",
+		.examples = "  griddle warm rfft --shape 64,1000 --dtype float32\n",
+		.lead = LEAD_TRANSFORM,
+		.options = DAEMON_OPTIONS | OPTION_BIT(OPTION_SHAPE) | OPTION_BIT(OPTION_DTYPE) |
+			   OPTION_BIT(OPTION_AXES) | OPTION_BIT(OPTION_SIZE),
+		.run = run_warm,
+	},
+	{
 		.name = "status",
 		.summary = "the daemon's backend, load and limits",
 		.description = "Shows the daemon's backend, load, memory and limits. It starts no "
@@ -262,7 +276,7 @@ const struct command commands[] = {
 			       "none is running, the exit status is 3.\n",
 		.examples = "  griddle status\n"
 			    "  griddle status --json\n",
-		.options = DAEMON_OPTIONS | OPTION_BIT(OPTION_JSON),
+		.options = DAEMON_OPTIONS | OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_PROMETHEUS),
 		.run = run_status,
 	},
 	{

@@ -62,6 +62,58 @@ static void print_as_table(const struct griddle_status *status)
 	}
 }
 
+static void print_metric_name(const char *key, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		putchar(key[i] == '.' ? '_' : key[i]);
+}
+
+static void print_label(const char *key, const char *text)
+{
+	print_metric_name(key, strlen(key));
+	fputs("=\"", stdout);
+	for (; *text; text++) {
+		if (strchr("\\\"\n", *text))
+			putchar('\\');
+		putchar(*text == '\n' ? 'n' : *text);
+	}
+	fputs("\",", stdout);
+}
+
+/* Prometheus wants seconds, and counters that end in _total. */
+static void print_metric(const char *key, uint64_t number)
+{
+	bool is_time = ends_with(key, "_ns");
+	bool is_counter =
+		ends_with(key, "_done") || ends_with(key, "_failed") || ends_with(key, "_made");
+	for (int line = 0; line < 2; line++) {
+		fputs(line ? "griddle_" : "# TYPE griddle_", stdout);
+		print_metric_name(key, strlen(key) - (is_time ? strlen("_ns") : 0));
+		fputs(is_time ? "_seconds " : is_counter ? "_total " : " ", stdout);
+		if (!line)
+			puts(is_counter ? "counter" : "gauge");
+	}
+	if (is_time)
+		printf("%" PRIu64 ".%09" PRIu64 "\n", number / NS_PER_S, number % NS_PER_S);
+	else
+		printf("%" PRIu64 "\n", number);
+}
+
+static void print_as_metrics(const struct griddle_status *status)
+{
+	const char *key;
+	fputs("# TYPE griddle_info gauge\ngriddle_info{", stdout);
+	/* Prometheus gives every metric an `instance` label of its own. */
+	for (size_t i = 0; (key = griddle_status_key(status, i)); i++)
+		if (griddle_status_text(status, key))
+			print_label(strcmp(key, "instance") == 0 ? "instance_id" : key,
+				    griddle_status_text(status, key));
+	puts("} 1");
+	for (size_t i = 0; (key = griddle_status_key(status, i)); i++)
+		if (!griddle_status_text(status, key))
+			print_metric(key, number_of(status, key));
+}
+
 int run_status(const struct arguments *arguments)
 {
 	struct griddle_conn *conn;
@@ -78,6 +130,8 @@ int run_status(const struct arguments *arguments)
 
 	if (arguments_have(arguments, OPTION_JSON))
 		print_as_json(status);
+	else if (arguments_have(arguments, OPTION_PROMETHEUS))
+		print_as_metrics(status);
 	else
 		print_as_table(status);
 	griddle_status_free(status);

@@ -5,7 +5,7 @@ cli_sources = files(
 
 cli_sources += files('catalog.c', 'conflicts.c', 'describe.c', 'feeds.c', 'interrupt.c',
                      'interval.c', 'live.c', 'name.c', 'option_values.c', 'place.c', 'progress.c',
-                     'result.c')
+                     'result.c', 'warm.c')
 
 cli_sources += files('binary.c', 'cell.c', 'dialect.c', 'encoding.c', 'fortran.c', 'header.c',
                      'power.c', 'rank.c', 'record.c', 'rows.c', 'sample.c', 'table.c', 'wav.c')

@@ -234,6 +234,11 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 			.name = "json",
 			.help = "print one JSON object",
 		},
+	[OPTION_PROMETHEUS] =
+		{
+			.name = "prometheus",
+			.help = "print metrics in Prometheus's text format",
+		},
 	[OPTION_OUTPUT] =
 		{
 			.name = "output",
@@ -269,7 +274,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 		{
 			.name = "shape",
 			.value = "A,B",
-			.help = "the shape of a raw IN",
+			.help = "the shape of a raw IN, or of the input to warm for",
 			.parse = parse_shape,
 			.expected = "lengths with commas between, such as 100,3",
 		},

@@ -18,7 +18,8 @@ griddle - run scan, sort, gather and FFT jobs on a warm GPU
 *griddle get* _NAME_ [*-o* _OUT_]++
 *griddle ls* [*--all*]++
 *griddle rm* _NAME_ [*--user* _USER_]++
-*griddle status* [*--json*]++
+*griddle warm* fft|ifft|rfft|irfft *--shape* _A_,_B_ *--dtype* _T_++
+*griddle status* [*--json*|*--prometheus*]++
 *griddle stop*++
 *griddle* [_COMMAND_] *--help*++
 *griddle --version*
@@ -242,9 +243,18 @@ These commands take any of those forms, with or without the *@*:
 
 # THE DAEMON
 
-*status* [*--json*]
-	The daemon's backend, load, memory and limits, an entry a line, or as one
-	flat JSON object.
+*warm* fft|ifft|rfft|irfft *--shape* _A_,_B_ *--dtype* _T_ [*--axes* _A_,_B_] [*--size* _N_,_M_]
+	Makes the plans for an input of this shape and dtype, by transforming zeros
+	on the device. They last until they are evicted or the daemon ends.
+
+*status* [*--json*|*--prometheus*]
+	The daemon's backend, load, memory and limits: an entry a line, one flat
+	JSON object, or Prometheus metrics that begin with *griddle\_*.
+
+	_jobs_done_, _jobs_failed_ and _plans_made_ count since the daemon started.
+	_connections_, _jobs_open_, _buffers_, _arrays_, _names_, _plans_ and the
+	byte counts are as of now. _pool_reserved_bytes_ is what the driver says
+	the pool holds, and 0 on the CPU backend.
 
 *stop*
 	Asks the daemon to finish the jobs it has accepted and exit, and waits
@@ -252,7 +262,7 @@ These commands take any of those forms, with or without the *@*:
 
 # COMMON OPTIONS
 
-*ls*, *rm*, *status* and *stop* take only the last three of these.
+*ls*, *rm*, *warm*, *status* and *stop* take only the last three of these.
 
 *-o*, *--output* _OUT_
 	Write to _OUT_ rather than standard output.

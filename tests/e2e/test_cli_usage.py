@@ -10,6 +10,7 @@ from test_cli_support import Cli, skip_unless_it_can_plot, wav_bytes
 COMMANDS = [
     *("scan", "sort", "argsort", "searchsorted", "gather", "interval"),
     *("fft", "ifft", "rfft", "irfft", "spectrum", "put", "get", "ls", "rm", "status", "stop"),
+    "warm",
 ]
 
 

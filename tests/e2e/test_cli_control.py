@@ -1,0 +1,52 @@
+"""warm, and status for Prometheus."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from test_cli_support import Cli
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("fft", "complex64"), ("rfft", "float64"), ("irfft", "int8")]
+)
+def test_a_warmed_transform_waits_for_no_plan(tree, start_daemon, backend, tmp_path, name, dtype):
+    daemon = start_daemon(backend)
+    cli = Cli(tree, daemon.socket, tmp_path)
+    assert cli.output("warm", name, "--shape", "5,30", "--dtype", dtype) == b""
+    assert daemon.status()["plans_made"] == 2
+
+    cli.save("in.npy", np.ones((5, 30), dtype))
+    timing = json.loads(cli.run(name, "in.npy", "--timing=json").stderr)
+    assert (timing["plan_ns"], daemon.status()["plans_made"]) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "cause"),
+    [
+        ("warm", 2, "needs fft|ifft|rfft|irfft"),
+        ("warm sort --shape 4 --dtype int8", 2, "not 'sort'"),
+        ("warm fft --shape 4", 2, "--dtype"),
+        ("warm rfft --shape 4 --dtype complex64", 1, "real input"),
+        ("warm fft --shape 1000000,1000000 --dtype float64", 1, "device_bytes"),
+        ("status --json --prometheus", 2, "contradict"),
+    ],
+)
+def test_refusals(tree, cpu_daemon, tmp_path, line, status, cause):
+    assert cause in Cli(tree, cpu_daemon.socket, tmp_path).refusal(*line.split(), status=status)
+
+
+def test_metrics_are_the_status(tree, start_daemon, tmp_path):
+    daemon = start_daemon()
+    cli = Cli(tree, daemon.socket, tmp_path)
+    cli.output("put", "a", feed="1\n")
+    lines = cli.text("status", "--prometheus").splitlines()
+    kinds = dict(line.removeprefix("# TYPE ").split() for line in lines[::2])
+    values = dict(re.fullmatch(r"(\w+)(?:{.*})? ([\d.]+)", line).groups() for line in lines[1::2])
+    assert kinds.keys() == values.keys()
+    assert (kinds["griddle_jobs_done_total"], values["griddle_jobs_done_total"]) == ("counter", "1")
+    assert (kinds["griddle_names"], values["griddle_names"]) == ("gauge", "1")
+    assert values["griddle_limits_jobs_in_flight"] == "256"
+    assert 0 < float(values["griddle_uptime_seconds"]) < daemon.status()["uptime_ns"] / 1e9
+    assert 'backend="cpu",' in lines[1]
