@@ -80,12 +80,10 @@ static void a_late_cancel_leaves_a_whole_result(void)
 {
 	const uint64_t count = 4 * MANY;
 	AUTO_FREE int64_t *data = random_items(count), *expected = random_items(count);
-	data[0] = 5000;
+	pieces_mark(data);
 	reference(GRIDDLE_SORT, data, expected, count);
 	submit(job_of(GRIDDLE_SORT, items(data, count), items(data, count)), 1);
-	struct griddle_result result = {.size = sizeof result};
-	while (data[0] == 5000)
-		CHECK_EQUAL(griddle_wait(conn, 0, &result), -EAGAIN);
+	pieces_await_any(data);
 	CHECK_EQUAL(griddle_cancel(conn, 1), 0);
 	CHECK_EQUAL(collect().error.status, 0);
 	CHECK(memcmp(data, expected, count * sizeof *data) == 0);

@@ -69,11 +69,9 @@ static void a_large_download_is_of_one_version(void)
 	AUTO_FREE int64_t *data = random_items(MANY), *copy = random_items(MANY);
 	struct griddle_operand name = opened("lib-test", GRIDDLE_NAME_REPLACE);
 	run(job_of(GRIDDLE_COPY, items(data, MANY), name));
-	copy[0] = 5000;
+	pieces_mark(copy);
 	submit(job_of(GRIDDLE_COPY, name, items(copy, MANY)), 0);
-	struct griddle_result result = {.size = sizeof result};
-	while (copy[0] == 5000)
-		CHECK_EQUAL(griddle_wait(conn, 0, &result), -EAGAIN);
+	pieces_await_any(copy);
 
 	struct griddle_conn *other;
 	CHECK_EQUAL(griddle_connect(NULL, &other, NULL), 0);

@@ -118,6 +118,28 @@ uint64_t status_number(const char *key)
 	return number;
 }
 
+/* The staging window's slots, whose replies come in any order. */
+#define FIRST_PIECES 4
+#define PIECE_ITEMS (MIB / sizeof(int64_t))
+#define PIECE_MARK 5000
+
+void pieces_mark(int64_t *out)
+{
+	for (size_t piece = 0; piece < FIRST_PIECES; piece++)
+		out[piece * PIECE_ITEMS] = PIECE_MARK;
+}
+
+void pieces_await_any(const int64_t *out)
+{
+	struct griddle_result result = {.size = sizeof result};
+	for (;;) {
+		CHECK_EQUAL(griddle_wait(conn, 0, &result), -EAGAIN);
+		for (size_t piece = 0; piece < FIRST_PIECES; piece++)
+			if (out[piece * PIECE_ITEMS] != PIECE_MARK)
+				return;
+	}
+}
+
 void check_error(const struct griddle_error *error, const char *code, const char *cause)
 {
 	bool fits = error->status < 0 && strcmp(error->code, code) == 0 &&

@@ -35,6 +35,12 @@ void *shared_memory(uint64_t bytes);
 struct griddle_result collect(void);
 uint64_t status_number(const char *key);
 
+/* Marks each of the first pieces of a large output, with a value that random_items never gives. */
+void pieces_mark(int64_t *out);
+
+/* Returns once one of those has landed, which is before the library can ask for all the rest. */
+void pieces_await_any(const int64_t *out);
+
 /* Requires that the error has this code, and that its message holds `cause`. */
 void check_error(const struct griddle_error *error, const char *code, const char *cause);
 void check_run_fails(struct griddle_job job, const char *code, const char *cause);
