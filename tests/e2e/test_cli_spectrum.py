@@ -5,6 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from daemons import wait_until
 from test_cli_support import (
     CAN_PLOT,
     TIMEOUT_S,
@@ -14,7 +15,6 @@ from test_cli_support import (
     npy_bytes,
     power_spectrum,
     random_array,
-    wait_until,
     wav_bytes,
 )
 
@@ -139,7 +139,7 @@ def test_an_interrupt_keeps_the_finished_frames(cli, daemon, mean):
     done = daemon.status()["jobs_done"]
     with cli.start(*words, *["--average"] * mean, preexec_fn=allow_interrupt) as process:
         send(process, samples.tobytes())
-        wait_until(lambda: daemon.status()["jobs_done"] > done)
+        wait_until(lambda: daemon.status()["jobs_done"] > done, "the first piece")
         process.send_signal(signal.SIGINT)
         assert (process.wait(TIMEOUT_S), process.stderr.read()) == (-signal.SIGINT, b"")
     power = power_spectrum(samples, 16)
@@ -152,7 +152,7 @@ def test_an_interrupt_before_the_first_frame_leaves_the_old_output(cli, daemon):
     words = "spectrum", *RAW, "--size", 16, "-o", old
     with cli.start(*words, preexec_fn=allow_interrupt, stdout=subprocess.DEVNULL) as process:
         send(process, np.ones(15).tobytes())
-        wait_until(lambda: daemon.status()["jobs_done"] > done)
+        wait_until(lambda: daemon.status()["jobs_done"] > done, "the first piece")
         process.send_signal(signal.SIGINT)
         assert process.wait(TIMEOUT_S) == -signal.SIGINT
     assert old.read_text() == "old\n"

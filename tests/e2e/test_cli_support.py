@@ -5,7 +5,6 @@ import io
 import os
 import signal
 import subprocess
-import time
 import wave
 
 import numpy as np
@@ -142,13 +141,6 @@ def assert_same(actual, expected):
     expected = expected.astype(expected.dtype.newbyteorder("="))
     np.testing.assert_array_equal(actual, expected, strict=True)
     assert actual.tobytes() == expected.tobytes()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + TIMEOUT_S
-    while not condition():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.005)
 
 
 def assert_close(actual, expected):
