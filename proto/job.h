@@ -116,8 +116,11 @@ struct axis_list {
 
 /* Zero is each option's default. */
 struct job_options {
+	/* How a job runs. These come first. */
 	uint64_t timeout_ns;
-	bool profile;
+	bool profile, wait_for_plan;
+
+	/* What it computes. */
 	bool exclusive, reverse, include_initial;
 	bool iq, shift, db;
 	uint32_t descending; /* a bit for each key, `in` first */

@@ -30,7 +30,6 @@ static const char *const windows[] = {"hann", "hamming", "blackman", "none", NUL
 #define FIELD(name)                                                                                \
 #name, offsetof(struct job_options, name), sizeof(((struct job_options *)0)->name)
 
-/* Those that every operation takes say how a job runs, and not what it computes. */
 static const struct option table[] = {
 	{FIELD(timeout_ns), OPTION_NUMBER, OPS_ALL, NULL},
 	{FIELD(profile), OPTION_FLAG, OPS_ALL, NULL},
@@ -51,6 +50,7 @@ static const struct option table[] = {
 	{FIELD(iq), OPTION_FLAG, OPS_OF(OP_SPECTRUM), NULL},
 	{FIELD(shift), OPTION_FLAG, OPS_OF(OP_SPECTRUM), NULL},
 	{FIELD(db), OPTION_FLAG, OPS_OF(OP_SPECTRUM), NULL},
+	{FIELD(wait_for_plan), OPTION_FLAG, OPS_FFTS | OPS_OF(OP_SPECTRUM), NULL},
 };
 
 _Static_assert(COUNT_OF(table) <= MAX_JOB_OPTIONS, "callers size their lists by it");
@@ -180,7 +180,7 @@ int options_check(enum op op, const struct job_options *options, struct error *e
 const char *options_difference(const struct job_options *a, const struct job_options *b)
 {
 	for (const struct option *option = table; option < table + COUNT_OF(table); option++)
-		if (option->ops != OPS_ALL &&
+		if (option->offset >= offsetof(struct job_options, exclusive) &&
 		    memcmp(field_of(option, a), field_of(option, b), option->bytes) != 0)
 			return option->key;
 	return NULL;

@@ -19,6 +19,9 @@ void timing_put(struct wire_map *reply, const struct timing *timing)
 		wire_put_u64(&map, fields[i].key,
 			     *(const uint64_t *)((const char *)timing + fields[i].offset));
 	wire_put_text(&map, "clock", timing->cuda_events ? "cuda_event" : "host");
+	if (timing->fft_path)
+		wire_put_text(&map, "fft_path",
+			      timing->fft_path == FFT_PATH_PLAN ? "plan" : "general");
 }
 
 struct timing timing_find(const msgpack_object *reply)
@@ -26,6 +29,9 @@ struct timing timing_find(const msgpack_object *reply)
 	const msgpack_object *map = wire_find(reply, "timing");
 	const msgpack_object *clock = wire_find(map, "clock");
 	struct timing timing = {.cuda_events = clock && wire_is_text(clock, "cuda_event")};
+	const msgpack_object *path = wire_find(map, "fft_path");
+	if (path)
+		timing.fft_path = wire_is_text(path, "plan") ? FFT_PATH_PLAN : FFT_PATH_GENERAL;
 	for (size_t i = 0; i < COUNT_OF(fields); i++)
 		*(uint64_t *)((char *)&timing + fields[i].offset) =
 			wire_find_u64(map, fields[i].key);

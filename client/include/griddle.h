@@ -230,6 +230,9 @@ enum griddle_op {
 #define GRIDDLE_IQ 0x40u        /* spectrum: uint8, int8 or int16 items are I, Q pairs */
 #define GRIDDLE_SHIFT 0x80u     /* spectrum of complex samples: frequency 0 in the middle */
 #define GRIDDLE_DECIBELS 0x100u /* spectrum: 10 log10 of the power */
+/* Transforms and spectrum: if the length has no plan yet, wait for one; see enum griddle_fft_path.
+ */
+#define GRIDDLE_WAIT_FOR_PLAN 0x200u
 
 enum griddle_scan_op {
 	GRIDDLE_SUM = 0,
@@ -316,6 +319,15 @@ enum griddle_clock {
 	GRIDDLE_CLOCK_CUDA_EVENT = 1
 };
 
+/* What ran a job's transforms. */
+enum griddle_fft_path {
+	GRIDDLE_FFT_PATH_NONE = 0, /* there were none, or the daemon is too old to tell */
+	GRIDDLE_FFT_PATH_PLAN = 1, /* a plan for that length */
+	/* For some or all, kernels that need no plan: the job is tiny, or its plan is being made.
+	 */
+	GRIDDLE_FFT_PATH_GENERAL = 2
+};
+
 /* How a job ended and where its time went. A phase that did not happen is 0. When large operands
  * in ordinary memory are copied in pieces, the device figures are sums over the pieces. */
 struct griddle_result {
@@ -333,6 +345,7 @@ struct griddle_result {
 	uint64_t d2h_ns;    /* copying from the device */
 	uint64_t device_ns; /* from the first event to the last */
 	uint64_t batch;     /* how many jobs shared those events */
+	uint64_t fft_path;  /* enum griddle_fft_path */
 };
 
 /* Checks a job and reports the layout of its result, without asking a daemon. Reads only the

@@ -7,7 +7,7 @@
 
 #define FIRST_JOB_BYTES (offsetof(struct griddle_job, more_key_count) + sizeof(uint64_t))
 #define FIRST_CHAIN_BYTES (offsetof(struct griddle_chain, step_timings) + sizeof(void *))
-#define KNOWN_FLAGS (2 * GRIDDLE_DECIBELS - 1)
+#define KNOWN_FLAGS (2 * GRIDDLE_WAIT_FOR_PLAN - 1)
 
 /* Leaves room in a message for the keys and shapes of the longest chain. */
 #define MAX_CHAIN_INLINE_BYTES (MAX_INLINE_BYTES / 2)
@@ -170,7 +170,8 @@ static int options_import(struct job_spec *spec, const struct griddle_job *job, 
 				 MAX_MORE_KEYS);
 	spec->op = job->op;
 	spec->options =
-		(struct job_options){.exclusive = job->flags & GRIDDLE_EXCLUSIVE,
+		(struct job_options){.wait_for_plan = job->flags & GRIDDLE_WAIT_FOR_PLAN,
+				     .exclusive = job->flags & GRIDDLE_EXCLUSIVE,
 				     .reverse = job->flags & GRIDDLE_REVERSE,
 				     .include_initial = job->flags & GRIDDLE_INCLUDE_INITIAL,
 				     .iq = job->flags & GRIDDLE_IQ,

@@ -30,6 +30,7 @@ static void timing_add(struct timing *sum, const struct timing *part, enum excha
 	sum->d2h_ns += part->d2h_ns;
 	sum->device_ns += part->device_ns;
 	sum->plan_ns += part->plan_ns;
+	sum->fft_path = max_u64(sum->fft_path, part->fft_path);
 	if (kind == EXCHANGE_MAIN || !sum->batch) {
 		sum->queue_ns = part->queue_ns;
 		sum->batch = part->batch;

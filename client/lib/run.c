@@ -51,6 +51,7 @@ static int task_collect(struct griddle_conn *conn, struct task *task, struct gri
 				      .d2h_ns = timing->d2h_ns,
 				      .device_ns = timing->device_ns,
 				      .batch = timing->batch,
+				      .fft_path = timing->fft_path,
 			      });
 	task_free(conn, task);
 	return status;
