@@ -103,6 +103,10 @@ struct griddle_options {
 	uint32_t device;     /* which GPU's daemon to look for when no socket is named */
 	uint32_t timeout_ms; /* how long a daemon may take to greet us; 0 means 60 seconds */
 	const char *socket;  /* NULL: $GRIDDLE_SOCKET, else the user's daemon, else the system's */
+	/* How many threads of its own the library may use to copy large operands in ordinary
+	 * memory. With 0 it starts none, and the calling thread copies. */
+	uint32_t copy_threads;
+	uint32_t reserved; /* 0 */
 };
 
 /* Connects, blocking until the daemon is warm. `options` may be NULL. Fails with -ENOENT if no

@@ -175,6 +175,8 @@ static int options_import(struct griddle_options *ours, const struct griddle_opt
 	if (status == 0 && (ours->flags & ~GRIDDLE_CONNECT_NO_SPIN))
 		return error_set(err, ERROR_INVALID, "unknown connection flags %#x",
 				 ours->flags & ~GRIDDLE_CONNECT_NO_SPIN);
+	if (status == 0 && ours->reserved)
+		return error_set(err, ERROR_INVALID, "griddle_options.reserved must be 0");
 	return status;
 }
 
