@@ -17,7 +17,7 @@
 	 OPTION_BIT(OPTION_SEGMENTS))
 #define FFT_OPTIONS                                                                                \
 	(JOB_OPTIONS | PLOT_OPTIONS | OPTION_BIT(OPTION_AXES) | OPTION_BIT(OPTION_SIZE) |          \
-	 OPTION_BIT(OPTION_NORM))
+	 OPTION_BIT(OPTION_NORM) | OPTION_BIT(OPTION_WAIT_FOR_PLAN))
 
 const struct command commands[] = {
 	{
@@ -198,7 +198,8 @@ const struct command commands[] = {
 		.options = JOB_OPTIONS | PLOT_OPTIONS | OPTION_BIT(OPTION_AXIS) |
 			   OPTION_BIT(OPTION_SIZE) | OPTION_BIT(OPTION_HOP) |
 			   OPTION_BIT(OPTION_WINDOW) | OPTION_BIT(OPTION_AVERAGE) |
-			   OPTION_BIT(OPTION_SHIFT) | OPTION_BIT(OPTION_DB),
+			   OPTION_BIT(OPTION_SHIFT) | OPTION_BIT(OPTION_DB) |
+			   OPTION_BIT(OPTION_WAIT_FOR_PLAN),
 		.op = GRIDDLE_SPECTRUM,
 		.run = run_job,
 	},
@@ -259,9 +260,8 @@ const struct command commands[] = {
 		.synopsis = "fft|ifft|rfft|irfft",
 		.summary = "plan a transform before its first job",
 		.description = "Makes the plans for an input of this --shape and --dtype, so that "
-			       "a later job\n"
-			       "does not wait for them. They last until they are evicted or the "
-			       "daemon ends.\n",
+			       "later jobs\n"
+			       "run at full speed. The daemon remembers them when it restarts.\n",
 		.examples = "  griddle warm rfft --shape 64,1000 --dtype float32\n",
 		.lead = LEAD_TRANSFORM,
 		.options = DAEMON_OPTIONS | OPTION_BIT(OPTION_SHAPE) | OPTION_BIT(OPTION_DTYPE) |

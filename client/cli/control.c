@@ -84,8 +84,8 @@ static void print_label(const char *key, const char *text)
 static void print_metric(const char *key, uint64_t number)
 {
 	bool is_time = ends_with(key, "_ns");
-	bool is_counter =
-		ends_with(key, "_done") || ends_with(key, "_failed") || ends_with(key, "_made");
+	bool is_counter = ends_with(key, "_done") || ends_with(key, "_failed") ||
+			  ends_with(key, "_made") || ends_with(key, "_shared");
 	for (int line = 0; line < 2; line++) {
 		fputs(line ? "griddle_" : "# TYPE griddle_", stdout);
 		print_metric_name(key, strlen(key) - (is_time ? strlen("_ns") : 0));

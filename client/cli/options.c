@@ -195,6 +195,12 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 			.help = "give decibels: 10 log10 of the power",
 			.job_flag = GRIDDLE_DECIBELS,
 		},
+	[OPTION_WAIT_FOR_PLAN] =
+		{
+			.name = "wait-for-plan",
+			.help = "if the length has no FFT plan yet, wait for one",
+			.job_flag = GRIDDLE_WAIT_FOR_PLAN,
+		},
 	[OPTION_PLOT] =
 		{
 			.name = "plot",

@@ -29,6 +29,9 @@ void stopwatch_add_job(struct stopwatch *stopwatch, const struct griddle_result 
 	stopwatch->sum.queue_ns += result->queue_ns;
 	stopwatch->sum.plan_ns += result->plan_ns;
 	stopwatch->sum.batch = result->batch;
+	/* One piece on the general path makes that the path of the whole. */
+	if (result->fft_path && stopwatch->sum.fft_path != GRIDDLE_FFT_PATH_GENERAL)
+		stopwatch->sum.fft_path = result->fft_path;
 }
 
 void stopwatch_stop(struct stopwatch *stopwatch)
@@ -37,31 +40,55 @@ void stopwatch_stop(struct stopwatch *stopwatch)
 	stopwatch->sum.total_ns = stopwatch->last_ns ? stopwatch->last_ns - stopwatch->first_ns : 0;
 }
 
+/* NULL if there were no transforms, or the daemon does not tell. */
+static const char *fft_path_name(const struct griddle_result *sum)
+{
+	if (sum->fft_path == GRIDDLE_FFT_PATH_PLAN)
+		return "plan";
+	return sum->fft_path == GRIDDLE_FFT_PATH_GENERAL ? "general" : NULL;
+}
+
+static const char *clock_name(const struct griddle_result *sum)
+{
+	return sum->clock == GRIDDLE_CLOCK_CUDA_EVENT ? "cuda_event" : "host";
+}
+
+static void print_json(const struct griddle_result *sum, const char *backend)
+{
+	char fft_path[32] = "";
+	if (fft_path_name(sum))
+		snprintf(fft_path, sizeof fft_path, ", \"fft_path\": \"%s\"", fft_path_name(sum));
+	fprintf(stderr,
+		"{\"backend\": \"%s\", \"clock\": \"%s\", \"wall_ns\": %" PRIu64
+		", \"total_ns\": %" PRIu64 ", \"queue_ns\": %" PRIu64 ", \"plan_ns\": %" PRIu64
+		", \"h2d_ns\": %" PRIu64 ", \"kernel_ns\": %" PRIu64 ", \"d2h_ns\": %" PRIu64
+		", \"device_ns\": %" PRIu64 ", \"batch\": %" PRIu64 "%s}\n",
+		backend, clock_name(sum), sum->wall_ns, sum->total_ns, sum->queue_ns, sum->plan_ns,
+		sum->h2d_ns, sum->kernel_ns, sum->d2h_ns, sum->device_ns, sum->batch, fft_path);
+}
+
+static void print_text(const struct griddle_result *sum, const char *backend)
+{
+	const char *fft_path = fft_path_name(sum);
+	fprintf(stderr,
+		"backend=%s clock=%s wall=%s total=%s queue=%s plan=%s h2d=%s kernel=%s d2h=%s "
+		"device=%s batch=%" PRIu64 "%s%s\n",
+		backend, clock_name(sum), quantity_of_ns(sum->wall_ns).text,
+		quantity_of_ns(sum->total_ns).text, quantity_of_ns(sum->queue_ns).text,
+		quantity_of_ns(sum->plan_ns).text, quantity_of_ns(sum->h2d_ns).text,
+		quantity_of_ns(sum->kernel_ns).text, quantity_of_ns(sum->d2h_ns).text,
+		quantity_of_ns(sum->device_ns).text, sum->batch, fft_path ? " fft_path=" : "",
+		fft_path ? fft_path : "");
+}
+
 void stopwatch_print(const struct stopwatch *stopwatch, const char *backend,
 		     enum timing_style style)
 {
-	const struct griddle_result *sum = &stopwatch->sum;
-	const char *clock = sum->clock == GRIDDLE_CLOCK_CUDA_EVENT ? "cuda_event" : "host";
-
-	if (style != TIMING_NONE)
-		progress_erase();
+	if (style == TIMING_NONE)
+		return;
+	progress_erase();
 	if (style == TIMING_JSON)
-		fprintf(stderr,
-			"{\"backend\": \"%s\", \"clock\": \"%s\", \"wall_ns\": %" PRIu64
-			", \"total_ns\": %" PRIu64 ", \"queue_ns\": %" PRIu64
-			", \"plan_ns\": %" PRIu64 ", \"h2d_ns\": %" PRIu64
-			", \"kernel_ns\": %" PRIu64 ", \"d2h_ns\": %" PRIu64
-			", \"device_ns\": %" PRIu64 ", \"batch\": %" PRIu64 "}\n",
-			backend, clock, sum->wall_ns, sum->total_ns, sum->queue_ns, sum->plan_ns,
-			sum->h2d_ns, sum->kernel_ns, sum->d2h_ns, sum->device_ns, sum->batch);
-	else if (style == TIMING_TEXT)
-		fprintf(stderr,
-			"backend=%s clock=%s wall=%s total=%s queue=%s plan=%s h2d=%s kernel=%s "
-			"d2h=%s "
-			"device=%s batch=%" PRIu64 "\n",
-			backend, clock, quantity_of_ns(sum->wall_ns).text,
-			quantity_of_ns(sum->total_ns).text, quantity_of_ns(sum->queue_ns).text,
-			quantity_of_ns(sum->plan_ns).text, quantity_of_ns(sum->h2d_ns).text,
-			quantity_of_ns(sum->kernel_ns).text, quantity_of_ns(sum->d2h_ns).text,
-			quantity_of_ns(sum->device_ns).text, sum->batch);
+		print_json(&stopwatch->sum, backend);
+	else
+		print_text(&stopwatch->sum, backend);
 }

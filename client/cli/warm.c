@@ -21,6 +21,7 @@ int run_warm(const struct arguments *arguments)
 	if (!arguments_have(arguments, OPTION_SHAPE) || !arguments_have(arguments, OPTION_DTYPE))
 		return FAIL_USAGE("warm needs the --shape and --dtype of the transform's input");
 	struct griddle_job job = arguments->job;
+	job.flags |= GRIDDLE_WAIT_FOR_PLAN;
 	job.in = (struct griddle_operand){.dtype = arguments->input.dtype,
 					  .ndim = arguments->input.ndim,
 					  .shape = arguments->input.shape};

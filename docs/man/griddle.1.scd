@@ -157,6 +157,12 @@ The transforms of numpy.fft.fftn and its relatives, at any length.
 	Which direction is divided by the length: *backward*, the default;
 	*forward*; or with *ortho* both, by its square root.
 
+*--wait-for-plan*
+	Wait for the length's FFT plan if there is none yet, which may take a
+	second. Otherwise a general path serves the job at once, to the same
+	accuracy, while the daemon makes the plan. Tiny transforms whose length is
+	a power of two use a plan only with this option.
+
 *--plot* _FILE_
 	Draw the result to a .png or .svg file, with labelled axes. The numbers
 	are then written only if *-o* or *--out-format* asks for them.
@@ -169,7 +175,8 @@ The transforms of numpy.fft.fftn and its relatives, at any length.
 Cuts samples into frames and gives abs(fft(frame \* window)) squared, a frame a
 row, one-sided for real samples and not scaled further. Samples after the last
 whole frame are dropped. The result is float32 for float32, complex64 and radio
-samples, and otherwise float64. *--plot* and *--rate* are as above.
+samples, and otherwise float64. *--wait-for-plan*, *--plot* and *--rate* are as
+above.
 
 *--size* _N_
 	Samples in each frame.
@@ -245,16 +252,18 @@ These commands take any of those forms, with or without the *@*:
 
 *warm* fft|ifft|rfft|irfft *--shape* _A_,_B_ *--dtype* _T_ [*--axes* _A_,_B_] [*--size* _N_,_M_]
 	Makes the plans for an input of this shape and dtype, by transforming zeros
-	on the device. They last until they are evicted or the daemon ends.
+	on the device, and waits for them. They last until they are evicted, and
+	the daemon remembers them across restarts in its cache folder.
 
 *status* [*--json*|*--prometheus*]
 	The daemon's backend, load, memory and limits: an entry a line, one flat
 	JSON object, or Prometheus metrics that begin with *griddle\_*.
 
-	_jobs_done_, _jobs_failed_ and _plans_made_ count since the daemon started.
-	_connections_, _jobs_open_, _buffers_, _arrays_, _names_, _plans_ and the
-	byte counts are as of now. _pool_reserved_bytes_ is what the driver says
-	the pool holds, and 0 on the CPU backend.
+	_jobs_done_, _jobs_failed_, _plans_made_ and _launches_shared_ (launches that
+	served more than one job) count since the daemon started. _connections_,
+	_jobs_open_, _buffers_, _arrays_, _names_, _plans_, _plans_pending_ (ordered
+	and not made yet) and the byte counts are as of now. _pool_reserved_bytes_
+	is what the driver says the pool holds, and 0 on the CPU backend.
 
 *stop*
 	Asks the daemon to finish the jobs it has accepted and exit, and waits
@@ -357,13 +366,19 @@ as _key_=_value_, with a unit on each time instead of the suffix \_ns.
 	The job's wait for its turn, and for an FFT plan.
 
 *h2d_ns*, *kernel_ns*, *d2h_ns*
-	Copying to the device, computing, and copying back.
+	Copying to the device, computing, and copying back. A tiny job's kernel
+	reads and writes host memory itself, so unless it has *--profile* its
+	transfers are part of *kernel_ns* and the other two are 0.
 
 *device_ns*
 	On the device, from a request's first event to its last.
 
 *batch*
 	How many jobs shared those events.
+
+*fft_path*
+	Only for transforms and spectra: plan, or general if any part of the job
+	ran without a plan. See *--wait-for-plan*.
 
 An operand over 64 KiB moves in pieces while its file is read or written. Then
 *h2d_ns* to *device_ns* are sums over the job and the pieces, and *wall_ns* and

@@ -1,4 +1,4 @@
-"""warm, and status for Prometheus."""
+"""warm, --wait-for-plan, and status for Prometheus."""
 
 import json
 import re
@@ -20,6 +20,15 @@ def test_a_warmed_transform_waits_for_no_plan(tree, start_daemon, backend, tmp_p
     cli.save("in.npy", np.ones((5, 30), dtype))
     timing = json.loads(cli.run(name, "in.npy", "--timing=json").stderr)
     assert (timing["plan_ns"], daemon.status()["plans_made"]) == (0, 2)
+
+
+@pytest.mark.parametrize("words", [["fft"], ["spectrum", "--size", 30]])
+def test_a_job_can_wait_for_its_plan(tree, start_daemon, backend, tmp_path, words):
+    daemon = start_daemon(backend)
+    cli = Cli(tree, daemon.socket, tmp_path)
+    done = cli.run(*words, cli.save("in.npy", np.ones(30)), "--wait-for-plan", "--timing=json")
+    assert json.loads(done.stderr)["plan_ns"] > 0
+    assert daemon.status()["plans_made"] > 0
 
 
 @pytest.mark.parametrize(
