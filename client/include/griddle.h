@@ -2,7 +2,7 @@
  *
  * Calls that can fail return 0 or a negative errno, write their ret_ arguments only on success,
  * and explain a failure in a struct griddle_error, which may be NULL. The library never prints,
- * exits, handles signals, starts a thread or starts a daemon.
+ * exits, handles signals or starts a daemon, and starts threads only if copy_threads allows it.
  *
  * One thread at a time may use a connection and what was made from it. In a forked child a
  * connection connects anew; the jobs, arrays and buffers it inherited are refused as "forked".
@@ -103,8 +103,9 @@ struct griddle_options {
 	uint32_t device;     /* which GPU's daemon to look for when no socket is named */
 	uint32_t timeout_ms; /* how long a daemon may take to greet us; 0 means 60 seconds */
 	const char *socket;  /* NULL: $GRIDDLE_SOCKET, else the user's daemon, else the system's */
-	/* How many threads of its own the library may use to copy large operands in ordinary
-	 * memory. With 0 it starts none, and the calling thread copies. */
+	/* How many threads the library may start to help the calling thread copy large operands in
+	 * ordinary memory. They work only during a call, block every signal, and sleep when idle.
+	 */
 	uint32_t copy_threads;
 	uint32_t reserved; /* 0 */
 };
@@ -118,8 +119,9 @@ struct griddle_options {
 int griddle_connect(const struct griddle_options *options, struct griddle_conn **ret_conn,
 		    struct griddle_error *error);
 
-/* Abandons open jobs and frees the connection with all its arrays and buffers, without blocking.
- * No operand in the caller's own memory is touched afterwards. Accepts NULL. */
+/* Abandons open jobs and frees the connection with all its arrays and buffers, without waiting
+ * for the daemon. Its copy threads are joined. No operand in the caller's own memory is touched
+ * afterwards. Accepts NULL. */
 void griddle_close(struct griddle_conn *conn);
 
 /* "cuda" or "cpu". The string lasts as long as the connection. */

@@ -44,10 +44,10 @@ void conn_disconnect(struct griddle_conn *conn, const struct griddle_error *caus
 	conn->frame = (struct frame){0};
 	conn->exchange_count = conn->inline_bytes = conn->last_region_id = 0;
 	memset(conn->exchanges, 0, sizeof conn->exchanges);
-	memset(conn->slot_busy, 0, sizeof conn->slot_busy);
 
 	tasks_abandon(conn, cause);
-	window_drop(conn);
+	window_drop(&conn->window);
+	conn->window_was_refused = false;
 	struct error stale;
 	error_set(&stale, ERROR_STALE_HANDLE,
 		  "this handle is from an earlier daemon, and its memory went with that");
@@ -61,6 +61,8 @@ void conn_enter(struct griddle_conn *conn)
 		return;
 	conn->pid = getpid();
 	pollable_after_fork(conn);
+	copier_forget(conn->copier);
+	conn->copier = NULL;
 
 	struct error forked;
 	struct griddle_error cause;
@@ -113,6 +115,7 @@ static int hello_take(const msgpack_object *result, void *context, struct error 
 				 conn->path);
 	conn->max_exchanges = min_u64(jobs, MAX_EXCHANGES);
 	conn->max_inline_bytes = wire_find_u64(limits, "bytes_in_flight");
+	conn->pinned_bytes = wire_find_u64(limits, "pinned_bytes");
 	wire_find_text(result, "backend", conn->backend, sizeof conn->backend);
 	return 0;
 }
@@ -191,6 +194,7 @@ static struct griddle_conn *conn_new(const struct griddle_options *options)
 		(options->timeout_ms ? options->timeout_ms : DEFAULT_GREETING_TIMEOUT_MS) *
 		NS_PER_MS;
 	conn->spin_ns = options->flags & GRIDDLE_CONNECT_NO_SPIN ? 0 : default_spin_ns();
+	conn->copy_threads = options->copy_threads;
 	conn->pid = getpid();
 	conn->fd = conn->daemon_fd = conn->outgoing_fd = conn->epoll_fd = conn->ended_fd = -1;
 	list_init(&conn->tasks);
@@ -245,6 +249,7 @@ void griddle_close(struct griddle_conn *conn)
 	LIST_FOR_EACH(struct region, region, &conn->buffers, link) {
 		region_free(region);
 	}
+	copier_free(conn->copier);
 	fd_close(&conn->epoll_fd);
 	fd_close(&conn->ended_fd);
 	taint_done(&conn->taints);

@@ -8,6 +8,7 @@
 #include <griddle.h>
 #pragma GCC visibility pop
 
+#include "client/lib/copier.h"
 #include "proto/access.h"
 #include "proto/frame.h"
 #include "proto/list.h"
@@ -17,7 +18,7 @@
 /* Larger operands in ordinary memory pass through the staging window, a slot at a time. */
 #define INLINE_OPERAND_BYTES (64 * KIB)
 #define WINDOW_SLOTS 4
-#define SLOT_BYTES MIB
+#define MIN_SLOT_BYTES MIB
 
 #define MAX_EXCHANGES 256
 
@@ -58,6 +59,28 @@ struct griddle_array {
 
 struct griddle_stream {
 	struct region region;
+};
+
+/* Bytes of a slot that belong in ordinary memory once its request succeeds. */
+struct delivery {
+	void *to;
+	const void *from;
+	uint64_t bytes;
+};
+
+/* The part of a window that one request has. */
+struct slot {
+	uint64_t offset;
+	bool busy;
+	unsigned delivery_count;
+	struct delivery deliveries[ROLE_COUNT - ROLE_OUT];
+};
+
+struct window {
+	struct region *buffer;
+	unsigned holders; /* open tasks, and the connection while new tasks are to use it */
+	uint64_t slot_bytes;
+	struct slot slots[WINDOW_SLOTS];
 };
 
 enum task_kind {
@@ -115,11 +138,12 @@ struct task {
 	bool is_chain, profile;
 	uint64_t timeout_ns;
 	struct griddle_step_timing *step_timings;
-	uint64_t inline_bytes;
+	uint64_t inline_bytes, staged_bytes; /* its small and large operands in ordinary memory */
+	struct window *window;               /* while it is open, if it has staged bytes */
 
 	enum stage stage;
-	size_t cursor;         /* the operand being moved or released: job * ROLE_COUNT + role */
-	uint64_t staged_bytes; /* of that operand */
+	size_t cursor;        /* the operand being moved or released: job * ROLE_COUNT + role */
+	uint64_t moved_bytes; /* of that operand */
 	unsigned unanswered;
 
 	struct griddle_error error;
@@ -141,9 +165,7 @@ struct exchange {
 	uint32_t id;
 	enum exchange_kind kind;
 	bool writes_output; /* the daemon writes the caller's output itself */
-	int slot;           /* of a piece */
-	char *destination;  /* where a piece goes from its slot, or NULL */
-	uint64_t bytes;
+	struct slot *slot;  /* of a piece */
 	uint64_t inline_bytes;
 };
 
@@ -175,8 +197,12 @@ struct griddle_conn {
 
 	struct list buffers, handles;
 	uint64_t last_region_id;
-	struct region *window;
-	bool slot_busy[WINDOW_SLOTS];
+
+	struct window *window;
+	uint64_t pinned_bytes;   /* the daemon's limit */
+	bool window_was_refused; /* so that the next one is of the least size */
+	unsigned copy_threads;
+	struct copier *copier; /* NULL until a copy needs it */
 
 	/* For griddle_fd; -1 until it is called. */
 	int epoll_fd, ended_fd;
@@ -248,7 +274,6 @@ void task_discard(struct task *task);
 
 /* send.c */
 bool operand_is_staged(const struct operand *operand);
-bool task_is_staged(const struct task *task);
 /* Writes requests to `out`. Returns true if it stopped only because that must drain first. */
 bool tasks_send(struct griddle_conn *conn);
 void task_cancel(struct griddle_conn *conn, struct task *task);
@@ -260,11 +285,31 @@ int message_handle(struct griddle_conn *conn, const msgpack_object *message, str
 /* memory.c */
 /* The buffer that holds this address, or NULL. */
 struct region *buffer_find(struct griddle_conn *conn, const void *address);
-int window_ensure(struct griddle_conn *conn, struct error *err);
-void window_drop(struct griddle_conn *conn);
+/* Makes a buffer, and queues its attach. */
+struct region *buffer_new_attached(struct griddle_conn *conn, uint64_t bytes, struct error *err);
 int buffers_attach_again(struct griddle_conn *conn, struct error *err);
 struct region *region_new(struct griddle_conn *conn, enum region_kind kind, struct error *err);
+/* Frees the region after the tasks queued so far. */
+void region_release(struct region *region);
 void region_free(struct region *region);
+
+/* window.c */
+uint64_t window_best_slot_bytes(const struct griddle_conn *conn, const struct task *task);
+uint64_t window_most_slot_bytes(const struct griddle_conn *conn);
+/* Gives a task that is about to be queued a window with slots at least this large. */
+int window_provide(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes,
+		   struct error *err);
+/* Lets go of *holder, which may be NULL. */
+void window_drop(struct window **holder);
+/* Notes that the daemon would not attach this window. */
+void window_note_refusal(struct griddle_conn *conn, struct window *window);
+/* NULL if all are busy. */
+struct slot *slot_take(struct window *window);
+/* Moves an operand from ordinary memory to this offset in the slot. An input is copied now, and an
+ * output by slot_deliver, unless it has no data. */
+void slot_place(struct griddle_conn *conn, const struct task *task, struct slot *slot,
+		uint64_t offset, struct operand *operand, enum role role);
+void slot_deliver(struct griddle_conn *conn, struct task *task, const struct slot *slot);
 
 /* job.c */
 /* Each checks what a caller gave, and makes a task of it that the caller must queue or discard. */

@@ -327,7 +327,9 @@ static void accesses_note(struct task *task, const struct task_job *job, const s
 			access_add_lifetime(&task->access, spans[role].space);
 		else if (operand->place != PLACE_NONE && operand->place != PLACE_TEMPORARY)
 			access_add(&task->access, spans[role], role_is_output(role));
-		if (operand->place == PLACE_INLINE && !operand_is_staged(operand))
+		if (operand_is_staged(operand))
+			task->staged_bytes += operand->layout.bytes;
+		else if (operand->place == PLACE_INLINE)
 			task->inline_bytes += operand->layout.bytes;
 	}
 	if (job->stream)

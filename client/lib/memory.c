@@ -1,4 +1,4 @@
-/* Shared buffers, the staging window, and resident arrays. */
+/* Shared buffers, resident arrays and streams. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -50,7 +50,7 @@ static struct task *region_task_queue(struct region *region, enum task_kind kind
 /* Queued jobs may still name the region, so it goes when its turn comes. Our own mapping can go
  * now: only the daemon touches a shared operand. With no memory even for this, it stays until the
  * connection closes. */
-static void region_release(struct region *region)
+void region_release(struct region *region)
 {
 	struct error ignored;
 	region_unmap(region);
@@ -116,25 +116,13 @@ int buffers_attach_again(struct griddle_conn *conn, struct error *err)
 	return 0;
 }
 
-int window_ensure(struct griddle_conn *conn, struct error *err)
+struct region *buffer_new_attached(struct griddle_conn *conn, uint64_t bytes, struct error *err)
 {
-	if (conn->window)
-		return 0;
-	struct region *window = buffer_new(conn, WINDOW_SLOTS * SLOT_BYTES, err);
-	if (window && region_task_queue(window, TASK_ATTACH, OWNER_LIBRARY, err)) {
-		conn->window = window;
-		return 0;
-	}
-	if (window)
-		region_free(window);
-	return error_code_status(err->code);
-}
-
-void window_drop(struct griddle_conn *conn)
-{
-	if (conn->window)
-		region_release(conn->window);
-	conn->window = NULL;
+	struct region *buffer = buffer_new(conn, bytes, err);
+	if (!buffer || region_task_queue(buffer, TASK_ATTACH, OWNER_LIBRARY, err))
+		return buffer;
+	region_free(buffer);
+	return NULL;
 }
 
 int griddle_alloc(struct griddle_conn *conn, uint64_t bytes, void **ret_data,

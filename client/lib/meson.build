@@ -1,20 +1,20 @@
 lib_objects = static_library('griddle-internal',
-  'abi.c', 'conn.c', 'discover.c', 'job.c', 'memory.c', 'names.c', 'pollable.c', 'receive.c', 'run.c',
-  'send.c', 'status.c', 'tasks.c', 'transport.c',
+  'abi.c', 'conn.c', 'copier.c', 'discover.c', 'job.c', 'memory.c', 'names.c', 'pollable.c', 'receive.c',
+  'run.c', 'send.c', 'status.c', 'tasks.c', 'transport.c', 'window.c',
   include_directories: public_include,
-  dependencies: proto_dep,
+  dependencies: [proto_dep, threads],
   gnu_symbol_visibility: 'hidden',
   pic: true)
 
 # The CLI links this: a shared library more would slow every start.
 griddle_internal_dep = declare_dependency(link_with: lib_objects,
                                           include_directories: public_include,
-                                          dependencies: proto_dep)
+                                          dependencies: [proto_dep, threads])
 
 version_script = meson.current_source_dir() / 'libgriddle.map'
 libgriddle = shared_library('griddle',
   link_whole: lib_objects,
-  dependencies: proto_dep,
+  dependencies: [proto_dep, threads],
   link_args: '-Wl,--version-script=' + version_script,
   link_depends: version_script,
   version: meson.project_version(),
@@ -35,4 +35,4 @@ import('pkgconfig').generate(
   description: 'Run scan, sort, gather and FFT jobs on a warm GPU',
   version: meson.project_version(),
   libraries: ['-L${libdir}', '-lgriddle'],
-  libraries_private: '-l' + (msgpack.name() == 'msgpack' ? 'msgpackc' : 'msgpack-c'))
+  libraries_private: ['-l' + (msgpack.name() == 'msgpack' ? 'msgpackc' : 'msgpack-c'), '-pthread'])

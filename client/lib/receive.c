@@ -85,10 +85,8 @@ static void result_handle(struct griddle_conn *conn, const struct exchange *exch
 	int status = 0;
 	if (task->call.take_result) {
 		status = task->call.take_result(result, task->call.context, &err);
-	} else if (exchange->destination) {
-		memcpy(exchange->destination, conn->window->data + exchange->slot * SLOT_BYTES,
-		       exchange->bytes);
-		task->output_touched = true;
+	} else if (exchange->slot) {
+		slot_deliver(conn, task, exchange->slot);
 	} else if (exchange->kind == EXCHANGE_MAIN && task->kind == TASK_JOB) {
 		status = task->is_chain ? chain_deliver(task, result, &err)
 					: job_deliver(task, &task->jobs[0].spec, result, &err);
@@ -121,8 +119,8 @@ static int response_handle(struct griddle_conn *conn, const msgpack_object *part
 	entry->task = NULL;
 	conn->exchange_count--;
 	conn->inline_bytes -= exchange.inline_bytes;
-	if (exchange.kind == EXCHANGE_PIECE)
-		conn->slot_busy[exchange.slot] = false;
+	if (exchange.slot)
+		exchange.slot->busy = false;
 
 	bool failed = parts[2].type != MSGPACK_OBJECT_NIL;
 	struct timing timing = timing_find(&parts[failed ? 2 : 3]);

@@ -18,8 +18,8 @@ static struct task *task_accept(struct griddle_conn *conn, const struct griddle_
 		status = error_set(&err, ERROR_WOULD_BLOCK,
 				   "%" PRIu64 " jobs are in flight; collect one with griddle_wait",
 				   conn->uncollected);
-	if (status == 0 && task_is_staged(task))
-		status = window_ensure(conn, &err);
+	if (status == 0 && task->staged_bytes)
+		status = window_provide(conn, task, window_best_slot_bytes(conn, task), &err);
 	if (status < 0) {
 		task_discard(task);
 		error_export(error, &err);

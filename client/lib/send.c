@@ -25,14 +25,6 @@ static const struct operand *operand_at(const struct task *task, size_t number)
 	return &task->jobs[number / ROLE_COUNT].spec.operands[number % ROLE_COUNT];
 }
 
-bool task_is_staged(const struct task *task)
-{
-	for (size_t i = 0; i < operand_count(task); i++)
-		if (operand_is_staged(operand_at(task, i)))
-			return true;
-	return false;
-}
-
 /* An upload or download needs no stand-in: its pieces go to or from its other operand.
  * Not so for a name, which another connection could change between two pieces. */
 static bool task_is_its_pieces(const struct task *task)
@@ -103,27 +95,17 @@ static uint64_t timeout_left_ns(const struct task *task)
 	return !timeout_ns ? 0 : timeout_ns > spent_ns ? timeout_ns - spent_ns : 1;
 }
 
-static int slot_take(struct griddle_conn *conn)
-{
-	for (int slot = 0; slot < WINDOW_SLOTS; slot++) {
-		if (!conn->slot_busy[slot]) {
-			conn->slot_busy[slot] = true;
-			return slot;
-		}
-	}
-	return -1;
-}
-
 /* Sends the next piece of a staged operand. Returns false if no slot is free. */
 static bool piece_send(struct griddle_conn *conn, struct task *task)
 {
-	int slot = slot_take(conn);
-	if (slot < 0)
+	struct slot *slot = slot_take(task->window);
+	if (!slot)
 		return false;
 	const struct operand *host = operand_at(task, task->cursor);
 	enum role role = task->cursor % ROLE_COUNT;
 	bool down = role_is_output(role), direct = task_is_its_pieces(task);
-	uint64_t done = task->staged_bytes, bytes = min_u64(host->layout.bytes - done, SLOT_BYTES);
+	uint64_t done = task->moved_bytes,
+		 bytes = min_u64(host->layout.bytes - done, task->window->slot_bytes);
 	uint64_t count = bytes / dtype_bytes(host->layout.dtype);
 	struct layout layout = {host->layout.dtype, 1, count, bytes, {count}};
 
@@ -133,28 +115,18 @@ static bool piece_send(struct griddle_conn *conn, struct task *task)
 						     : ROLE_OUT);
 	far.offset += done;
 	far.layout = layout;
-	struct operand near = {.place = PLACE_BUFFER,
-			       .id = conn->window->id,
-			       .offset = slot * SLOT_BYTES,
-			       .layout = layout};
+	struct operand near = {.data = (const char *)host->data + done, .layout = layout};
+	slot_place(conn, task, slot, 0, &near, role);
 	struct job_spec spec = {
 		.op = OP_COPY,
 		.options = {.profile = task->profile,
 			    .timeout_ns = (direct ? !done : !down) ? timeout_left_ns(task) : 0},
 		.operands = {[ROLE_IN] = down ? far : near, [ROLE_OUT] = down ? near : far}};
 
-	char *memory = (char *)host->data + done;
-	if (!down)
-		memcpy(conn->window->data + near.offset, memory, bytes);
 	job_send(conn, task, &spec,
-		 (struct exchange){.kind = EXCHANGE_PIECE,
-				   .writes_output = direct && !down,
-				   .slot = slot,
-				   .destination = down ? memory : NULL,
-				   .bytes = bytes});
-	task->staged_bytes += bytes;
-	/* At once, so that the device moves this piece while we copy the next. */
-	conn_flush(conn);
+		 (struct exchange){
+			 .kind = EXCHANGE_PIECE, .writes_output = direct && !down, .slot = slot});
+	task->moved_bytes += bytes;
 	return true;
 }
 
@@ -162,17 +134,17 @@ static void stage_enter(struct task *task, enum stage stage)
 {
 	task->stage = stage;
 	task->cursor = 0;
-	task->staged_bytes = 0;
+	task->moved_bytes = 0;
 }
 
 /* Moves the cursor to an input, or output, that still has pieces to send; false if there is none.
  */
 static bool cursor_seek(struct task *task, bool outputs)
 {
-	for (; task->cursor < operand_count(task); task->cursor++, task->staged_bytes = 0) {
+	for (; task->cursor < operand_count(task); task->cursor++, task->moved_bytes = 0) {
 		const struct operand *operand = operand_at(task, task->cursor);
 		if (role_is_output(task->cursor % ROLE_COUNT) == outputs &&
-		    operand_is_staged(operand) && task->staged_bytes < operand->layout.bytes)
+		    operand_is_staged(operand) && task->moved_bytes < operand->layout.bytes)
 			return true;
 	}
 	return false;
@@ -355,7 +327,7 @@ void task_cancel(struct griddle_conn *conn, struct task *task)
 	 * since it may be replacing the input. */
 	bool is_copy = task_is_its_pieces(task);
 	for (const struct exchange *e = conn->exchanges; e < conn->exchanges + MAX_EXCHANGES; e++)
-		if (e->task == task && (is_copy || e->kind != EXCHANGE_PIECE || !e->destination))
+		if (e->task == task && (is_copy || !e->slot || !e->slot->delivery_count))
 			notification_send(conn, "cancel", e->id);
 	if (task->stage > STAGE_DOWNLOAD ||
 	    (task->stage == STAGE_DOWNLOAD && !(is_copy && cursor_seek(task, true))))

@@ -45,13 +45,12 @@ void task_queue(struct griddle_conn *conn, struct task *task)
 	}
 }
 
-static bool task_uses(const struct griddle_conn *conn, const struct task *task,
-		      const struct region *region)
+static bool task_uses(const struct task *task, const struct region *region)
 {
 	for (size_t i = 0; i < task->access.count; i++)
 		if (task->access.items[i].span.space == region->space)
 			return true;
-	return region == conn->window && task_is_staged(task);
+	return false;
 }
 
 static void region_spoil(struct region *region, const struct griddle_error *cause)
@@ -75,16 +74,19 @@ void task_fail(struct griddle_conn *conn, struct task *task, const struct griddl
 		bool failed_before = later->error.status;
 		uint64_t ignored;
 		/* Why its memory does not exist tells more than that a dependency failed. */
-		if (unmade && !failed_before && task_uses(conn, later, unmade))
+		bool lacks_window = later->window && later->window->buffer == unmade;
+		if (unmade && !failed_before && (lacks_window || task_uses(later, unmade)))
 			later->error = *cause;
+		if (lacks_window)
+			window_note_refusal(conn, later->window);
 		if (taint_pass(&spoiled, &later->access, &ignored))
 			task_doom(later);
 		if (later->error.status && !failed_before)
 			taint_add_writes(&spoiled, &later->access, later->serial);
 	}
 	taint_merge(&conn->taints, &spoiled);
-	if (unmade && unmade == conn->window)
-		window_drop(conn);
+	if (conn->window && conn->window->buffer == unmade)
+		window_note_refusal(conn, conn->window);
 }
 
 void task_fail_with(struct griddle_conn *conn, struct task *task, enum error_code code,
@@ -102,7 +104,7 @@ static void streams_break(struct griddle_conn *conn, const struct task *failed)
 {
 	LIST_FOR_EACH(struct region, region, &conn->handles, link) {
 		if (region->kind == REGION_STREAM && !region->failure.code &&
-		    task_uses(conn, failed, region) && conn->fd >= 0)
+		    task_uses(failed, region) && conn->fd >= 0)
 			error_set(&region->failure, ERROR_DEPENDENCY_FAILED,
 				  "an earlier job of this stream failed");
 	}
@@ -121,6 +123,7 @@ void task_settle(struct griddle_conn *conn, struct task *task)
 	if (task->error.status)
 		streams_break(conn, task);
 	list_remove(&task->link);
+	window_drop(&task->window);
 	if (task->kind == TASK_RELEASE)
 		region_free(task->subject);
 	if (task->owner == OWNER_WAIT)

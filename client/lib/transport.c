@@ -131,6 +131,8 @@ static int messages_handle(struct griddle_conn *conn, struct error *err)
 		if (status < 0)
 			return status;
 		bytes_consume(&conn->in, size);
+		/* A slot that this freed goes back to work before the next reply's is copied. */
+		tasks_send(conn);
 	}
 }
 

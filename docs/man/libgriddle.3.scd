@@ -15,8 +15,8 @@ cc program.c $(pkg-config --cflags --libs griddle)
 # DESCRIPTION
 
 libgriddle sends jobs to *griddled*(8). It loads no CUDA, and never prints,
-exits, handles signals, or starts a thread or a daemon. _griddle.h_ documents
-each field.
+exits, handles signals or starts a daemon. It starts threads only if
+_copy_threads_ allows it. _griddle.h_ documents each field.
 
 A call that can fail returns 0 or a negative errno, and explains a failure in a
 *struct griddle_error* if it is given one. Zero each struct that begins with
@@ -47,7 +47,8 @@ griddle_close(conn);
 	daemon, else the system's, and blocks until it is warm.
 
 *griddle_close*(_conn_)
-	Abandons open jobs, and frees the connection with its arrays and buffers.
+	Abandons open jobs, joins the copy threads, and frees the connection with
+	its arrays and buffers. It does not wait for the daemon.
 
 *griddle_backend*(_conn_), *griddle_version*()
 	"cuda" or "cpu"; and the library's version.
@@ -62,6 +63,22 @@ process of a daemon outside its own pid namespace.
 
 An operand is any host pointer, or an array on the device. Ordinary memory is
 copied on the CPU as well as over the bus, and only while a library call runs.
+An operand of over 64 KiB passes through a shared window of 4 MiB, one part
+being copied while the GPU moves another.
+
+One thread copies more slowly than the bus. With _options->copy_threads_, up to
+that many more help the calling thread, or 64 at most:
+
+- They start with the first job that has 4 MiB in ordinary memory. A forked
+  child starts its own.
+- They copy only while a call on their connection runs.
+- They block every signal, so an operand must not depend on a handler of
+  SIGSEGV or SIGBUS.
+- They spin for 0.2 ms after a copy and then sleep, and are few enough to leave
+  three CPUs free. With *GRIDDLE_CONNECT_NO_SPIN*, or fewer than four CPUs,
+  they sleep at once and are not limited by the CPUs.
+- The window grows to 8 MiB for a job that moves 256 MiB, and to 16 MiB for one
+  that moves 512 MiB.
 
 *griddle_alloc*(_conn_, _bytes_, _ret_data_, _error_), *griddle_free*(_conn_, _data_)
 	Host memory that the GPU uses with no copy on the CPU. Allocating blocks

@@ -44,6 +44,13 @@ def test_resident(start_daemon, backend, name):
     daemon.wait_until_unused()
 
 
+@pytest.mark.parametrize("name", cases_of("test-threads"))
+def test_threads(start_daemon, backend, name):
+    daemon = start_daemon(backend)
+    assert run_against(daemon, PROGRAMS / "test-threads", name) == ""
+    daemon.wait_until_unused()
+
+
 @pytest.mark.parametrize("name", cases_of("test-interruptions"))
 def test_interruptions(start_daemon, name):
     daemon = start_daemon(gated=True)
@@ -106,6 +113,8 @@ def test_an_outside_program_builds_through_pkg_config(tree, cpu_daemon, tmp_path
         flags.append(f"-Wl,-rpath,{tree / 'lib'}")
     if "__asan_init" in symbols("-Du", tree / "lib/libgriddle.so"):
         flags.append("-fsanitize=address,undefined")
+    if "__tsan_init" in symbols("-Du", tree / "lib/libgriddle.so"):
+        flags.append("-fsanitize=thread")
 
     source, program = CHECKOUT / "client/examples/first_job.c", tmp_path / "first_job"
     strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
@@ -133,7 +142,5 @@ def test_the_libraries_export_the_header_and_nothing_else(tree):
 def test_the_library_is_a_quiet_guest(tree):
     used = {symbol.split("@")[0] for symbol in symbols("-Du", tree / "lib/libgriddle.so")}
     assert "sendmsg" in used
-    unwelcome = (
-        r"pthread_create|fork|exec.*|posix_spawn.*|sigaction|signal|_?exit|abort|stderr|stdout"
-    )
+    unwelcome = r"fork|exec.*|posix_spawn.*|sigaction|signal|_?exit|abort|stderr|stdout"
     assert not [name for name in used if re.fullmatch(f"{unwelcome}|printf|puts|uv_.*|cu.*", name)]

@@ -40,7 +40,7 @@ static void check_holds(struct griddle_operand operand, const int64_t *expected,
 	CHECK(memcmp(actual, expected, count * sizeof *actual) == 0);
 }
 
-static void every_pair_of_memories_at_every_size(void)
+static void check_every_pair_of_memories(uint64_t flags)
 {
 	static const uint64_t counts[] = {0, 1, 8192, 8193, 131072, 131073, MANY};
 	const int64_t guard = 0x5a5a5a5a;
@@ -55,17 +55,32 @@ static void every_pair_of_memories_at_every_size(void)
 		run(job_of(GRIDDLE_COPY, items(&guard, 1), range(&out, to, 0, 1)));
 		run(job_of(GRIDDLE_COPY, items(&guard, 1), range(&out, to, count + 1, 1)));
 
-		struct griddle_result result = run(job_of(GRIDDLE_SCAN, range(&in, from, 0, count),
-							  range(&out, to, 1, count)));
-		CHECK_EQUAL(result.h2d_ns > 0, count && from != RESIDENT);
+		struct griddle_job job =
+			job_of(GRIDDLE_SCAN, range(&in, from, 0, count), range(&out, to, 1, count));
+		job.flags = flags;
+		struct griddle_result result = run(job);
 		CHECK_EQUAL(result.kernel_ns > 0, count > 0);
-		CHECK_EQUAL(result.d2h_ns > 0, count && to != RESIDENT);
+		/* Otherwise a kernel may do the transfers itself. */
+		if (flags & GRIDDLE_PROFILE) {
+			CHECK_EQUAL(result.h2d_ns > 0, count && from != RESIDENT);
+			CHECK_EQUAL(result.d2h_ns > 0, count && to != RESIDENT);
+		}
 		CHECK(result.kernel_ns <= result.total_ns && result.total_ns < result.wall_ns);
 		reference(GRIDDLE_SCAN, expected + 1, expected + 1, count);
 		check_holds(range(&out, to, 0, count + 2), expected, count + 2);
 	}
 	free(in.host[ORDINARY]);
 	free(out.host[ORDINARY]);
+}
+
+static void every_pair_of_memories_at_every_size(void)
+{
+	check_every_pair_of_memories(0);
+}
+
+static void a_profiled_job_times_each_transfer_that_it_has(void)
+{
+	check_every_pair_of_memories(GRIDDLE_PROFILE);
 }
 
 static void submitted_jobs_act_as_if_one_at_a_time(void)
@@ -275,6 +290,7 @@ int main(int argc, char **argv)
 {
 	static const struct test tests[] = {
 		TEST(every_pair_of_memories_at_every_size),
+		TEST(a_profiled_job_times_each_transfer_that_it_has),
 		TEST(submitted_jobs_act_as_if_one_at_a_time),
 		TEST(a_failure_spreads_until_it_is_collected),
 		TEST(memory_may_be_freed_under_its_jobs),

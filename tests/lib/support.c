@@ -24,6 +24,14 @@ int library_tests_main(const struct test *tests, int argc, char **argv)
 	return status;
 }
 
+void reconnect_with_threads(uint32_t copy_threads, uint32_t flags)
+{
+	struct griddle_options options = {
+		.size = sizeof options, .flags = flags, .copy_threads = copy_threads};
+	griddle_close(conn);
+	CHECK_EQUAL(griddle_connect(&options, &conn, NULL), 0);
+}
+
 uint64_t random_below(uint64_t bound)
 {
 	static unsigned short state[3] = {1, 2, 3};

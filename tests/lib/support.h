@@ -15,6 +15,9 @@ extern struct griddle_conn *conn;
 
 int library_tests_main(const struct test *tests, int argc, char **argv);
 
+/* Closes `conn` and opens it again with these options. */
+void reconnect_with_threads(uint32_t copy_threads, uint32_t flags);
+
 uint64_t random_below(uint64_t bound);
 
 /* From malloc. */
