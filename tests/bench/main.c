@@ -4,9 +4,9 @@
 #include <getopt.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "proto/base.h"
+#include "tests/bench/alloc.h"
 #include "tests/bench/cases.h"
 #include "tests/bench/private_daemon.h"
 #include "tests/bench/report.h"
@@ -14,15 +14,20 @@
 
 #define EXIT_USAGE 2
 
+/* Several times what the longest case takes. A case that hangs fails like any other. */
+#define CASE_TIMEOUT_S 90
+
 static volatile sig_atomic_t interrupted;
 
 static void usage(FILE *stream)
 {
-	fputs("Usage: griddle-bench [--json] [--cpu] [--seed N] [FILTER...]\n"
+	fputs("Usage: griddle-bench [--json] [--cpu] [--seed N] [--set NAME=VALUE]... [FILTER...]\n"
 	      "Times Griddle against CUDA programs, in the cases whose names contain a FILTER.\n\n"
-	      "  --json    print a JSON line for each case, and the table on standard error\n"
-	      "  --cpu     run Griddle's side alone, on the CPU backend\n"
-	      "  --seed N  use the random inputs of an earlier run\n\n"
+	      "  --json            print a JSON line for each case, and the table on standard "
+	      "error\n"
+	      "  --cpu             try Griddle's side alone, briefly, on the CPU backend\n"
+	      "  --seed N          use the random inputs of an earlier run\n"
+	      "  --set NAME=VALUE  give the daemons this setting of griddled(8)\n\n"
 	      "Exits with 1 if a case fails or gives a wrong result, whatever the times.\n\n"
 	      "Cases:\n",
 	      stream);
@@ -39,15 +44,23 @@ static uint64_t seed_parse(const char *text)
 	return seed;
 }
 
+/* The daemon judges the name and the value. */
+static void setting_add(struct bench *bench, const char *setting)
+{
+	if (!strchr(setting, '='))
+		errx(EXIT_USAGE, "--set takes NAME=VALUE, not %s", setting);
+	if (bench->setting_count == MAX_SETTINGS)
+		errx(EXIT_USAGE, "--set may be given %d times at most", MAX_SETTINGS);
+	bench->settings[bench->setting_count++] = setting;
+}
+
 /* Returns the filters, a list that ends at NULL. */
 static char **options_parse(int argc, char **argv, struct bench *bench)
 {
 	static const struct option options[] = {
-		{"json", no_argument, NULL, 'j'},
-		{"cpu", no_argument, NULL, 'c'},
-		{"seed", required_argument, NULL, 's'},
-		{"help", no_argument, NULL, 'h'},
-		{0},
+		{"json", no_argument, NULL, 'j'},       {"cpu", no_argument, NULL, 'c'},
+		{"seed", required_argument, NULL, 's'}, {"set", required_argument, NULL, 'S'},
+		{"help", no_argument, NULL, 'h'},       {0},
 	};
 
 	for (;;) {
@@ -63,6 +76,9 @@ static char **options_parse(int argc, char **argv, struct bench *bench)
 			break;
 		case 's':
 			bench->seed = seed_parse(optarg);
+			break;
+		case 'S':
+			setting_add(bench, optarg);
 			break;
 		case 'h':
 			usage(stdout);
@@ -110,14 +126,18 @@ static pid_t child_start(void)
 	pid_t pid = fork();
 	if (pid < 0)
 		err(EXIT_FAILURE, "cannot fork");
-	if (pid == 0)
+	if (pid == 0) {
 		interrupts_handle(SIG_DFL);
+		alarm(CASE_TIMEOUT_S);
+	}
 	return pid;
 }
 
 static bool child_succeeds(const struct bench *bench, pid_t pid)
 {
 	int status = process_wait(pid);
+	if (status == 128 + SIGALRM)
+		warnx("gave up after %d seconds", CASE_TIMEOUT_S);
 	if (status != 0 && !interrupted)
 		private_daemon_show_log(bench);
 	return status == 0;
@@ -157,7 +177,8 @@ static bool case_run(const struct bench *bench, const struct bench_case *bench_c
 	size_t count = 0;
 	for (; count < COUNT_OF(parts) && bench_case->parts[count]; count++) {
 		struct work work;
-		work_init(&work, *bench_case->parts[count], bench->seed);
+		struct work_spec spec = *bench_case->parts[count];
+		work_init(&work, bench->cpu ? work_spec_shrunk(spec) : spec, bench->seed);
 		parts[count] = bench_case->measure(bench, &work);
 		work_done(&work);
 	}
@@ -183,10 +204,8 @@ static bool cases_run(const struct bench *bench, char **filters)
 /* In shared memory, where the child that learns the device's name can leave it. */
 static struct bench *bench_new(void)
 {
-	struct bench *bench = mmap(NULL, sizeof *bench, PROT_READ | PROT_WRITE,
-				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (bench == MAP_FAILED)
-		err(EXIT_FAILURE, "cannot map memory");
+	struct bench *bench = alloc_for_children(sizeof *bench);
+	bench->probe = alloc_for_children(sizeof *bench->probe);
 	bench->table = stdout;
 	bench->seed = now_ns();
 	return bench;

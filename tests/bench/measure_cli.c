@@ -70,7 +70,7 @@ static uint64_t timing_field(const char *json, const char *quoted_key)
 	return strtoull(found + strlen(quoted_key), NULL, 10);
 }
 
-static struct sample cli_sample(const struct files *files, const char *socket)
+static struct sample cli_sample(const struct files *files, const char *socket, size_t runs)
 {
 	enum work_kind kind = files->work->spec.kind;
 	struct path program = path_of_command("griddle");
@@ -85,7 +85,7 @@ static struct sample cli_sample(const struct files *files, const char *socket)
 		argv[argc++] = "--out-dtype";
 		argv[argc++] = "int32";
 	}
-	uint64_t wall_ns = command_median_ns(files, argv, CLI_RUNS);
+	uint64_t wall_ns = command_median_ns(files, argv, runs);
 
 	/* The event times come from one more run, so the timed command is the plain one. */
 	char json[1024];
@@ -97,6 +97,9 @@ static struct sample cli_sample(const struct files *files, const char *socket)
 		.h2d_ns = timing_field(json, "\"h2d_ns\":"),
 		.kernel_ns = timing_field(json, "\"kernel_ns\":"),
 		.d2h_ns = timing_field(json, "\"d2h_ns\":"),
+		.total_ns = timing_field(json, "\"total_ns\":"),
+		.queue_ns = timing_field(json, "\"queue_ns\":"),
+		.batch = timing_field(json, "\"batch\":"),
 	};
 }
 
@@ -122,7 +125,8 @@ struct comparison measure_cli(const struct bench *bench, const struct work *work
 
 	struct private_daemon daemon;
 	private_daemon_start(&daemon, bench);
-	struct comparison comparison = {.griddle = cli_sample(&files, daemon.socket.text)};
+	size_t runs = bench->cpu ? 1 : CLI_RUNS;
+	struct comparison comparison = {.griddle = cli_sample(&files, daemon.socket.text, runs)};
 
 	/* The daemon stays, asleep. Its context keeps the GPU initialized, as persistence mode
 	 * does; without either, each one-shot run would also pay for bringing the GPU up. */

@@ -1,133 +1,100 @@
-/* Times jobs on shared buffers through libgriddle, and the same jobs in a CUDA process of their
- * own. The two never run at once, so each has the GPU and the CPUs to itself. */
-#include <err.h>
-#include <inttypes.h>
-#include <string.h>
-
-#include "proto/base.h"
-#include "tests/bench/bench.h"
+/* Times single jobs from host memory to host memory, through libgriddle and in a CUDA process. */
+#include "tests/bench/alloc.h"
+#include "tests/bench/baseline.h"
+#include "tests/bench/client.h"
 #include "tests/bench/private_daemon.h"
 
 /* Each takes a new daemon. */
 #define FIRST_JOB_SAMPLES 7
+#define COPY_THREADS 8
 
-/* Its buffers go with the connection. */
-struct shared_job {
+struct host_job {
 	struct griddle_conn *conn;
-	uint64_t shape[2];
 	struct griddle_job job;
 };
 
-static const struct {
-	enum griddle_op op;
-	enum griddle_dtype dtype;
-} job_of_kind[] = {
-	[WORK_SCAN] = {GRIDDLE_SCAN, GRIDDLE_INT32},
-	[WORK_SORT] = {GRIDDLE_SORT, GRIDDLE_FLOAT32},
-	[WORK_GATHER] = {GRIDDLE_GATHER, GRIDDLE_UINT32},
-	[WORK_FFT] = {GRIDDLE_FFT, GRIDDLE_COMPLEX64},
-};
-
-static void *shared_alloc(struct griddle_conn *conn, uint64_t bytes)
+static struct griddle_job shared_job(struct griddle_conn *conn, const struct work *work,
+				     uint64_t out_bytes)
 {
-	void *data;
-	struct griddle_error error;
-	if (griddle_alloc(conn, bytes, &data, &error) < 0)
-		errx(EXIT_FAILURE, "cannot attach a buffer: %s", error.message);
-	return data;
-}
-
-static void *shared_copy(struct griddle_conn *conn, const void *data, uint64_t bytes)
-{
-	return memcpy(shared_alloc(conn, bytes), data, bytes);
-}
-
-static void shared_job_init(struct shared_job *shared, struct griddle_conn *conn,
-			    const struct work *work)
-{
-	struct griddle_operand operand = {
-		.dtype = job_of_kind[work->spec.kind].dtype,
-		.ndim = work->spec.rows > 1 ? 2 : 1,
-		.shape = work->spec.rows > 1 ? shared->shape : shared->shape + 1,
-	};
-	*shared = (struct shared_job){
-		.conn = conn,
-		.shape = {work->spec.rows, work->spec.length},
-		.job = {.size = sizeof shared->job, .in = operand, .out = operand},
-	};
-	shared->job.op = job_of_kind[work->spec.kind].op;
-	shared->job.in.data = shared_copy(conn, work->in, work->bytes);
+	void *in = shared_copy(conn, work->in, work->bytes);
+	struct griddle_job job = job_of_work(work, in, shared_alloc(conn, out_bytes));
 	if (work->indices)
-		shared->job.indices = (struct griddle_operand){
+		job.indices = (struct griddle_operand){
 			.data = shared_copy(conn, work->indices, work->index_bytes),
 			.dtype = GRIDDLE_INT32,
 			.count = work->count,
 		};
+	return job;
 }
 
-static struct sample shared_job_run(void *context, void *out)
+static struct sample host_job_run(void *context, void *out)
 {
-	struct shared_job *shared = context;
-	struct griddle_result result = {.size = sizeof result};
-	shared->job.out.data = out;
-
-	uint64_t start_ns = now_ns();
-	int status = griddle_run(shared->conn, &shared->job, &result);
-	uint64_t wall_ns = now_ns() - start_ns;
-
-	if (status < 0)
-		errx(EXIT_FAILURE, "the job failed: %s", result.error.message);
-	return (struct sample){wall_ns, result.h2d_ns, result.kernel_ns, result.d2h_ns};
+	struct host_job *host = context;
+	host->job.out.data = out;
+	return job_run(host->conn, &host->job);
 }
 
-static uint64_t in_process_ns(const struct work *work)
+/* The job's output has room for sample_results_bytes. */
+static struct sample job_median(const struct bench *bench, struct griddle_conn *conn,
+				struct griddle_job job, const struct work *work)
 {
-	char rows[24], length[24], seed[24];
-	snprintf(rows, sizeof rows, "%" PRIu64, work->spec.rows);
-	snprintf(length, sizeof length, "%" PRIu64, work->spec.length);
-	snprintf(seed, sizeof seed, "%" PRIu64, work->seed);
+	if (job.op == GRIDDLE_FFT) {
+		struct griddle_job planning = job;
+		planning.flags |= GRIDDLE_WAIT_FOR_PLAN;
+		job_run_checked(conn, &planning, work);
+	}
 
-	struct path program = path_of_baseline("bench-in-process");
-	const char *kind = work_kind_name(work->spec.kind);
-	const char *argv[] = {program.text, kind, rows, length, seed, NULL};
-	char answer[64];
-	process_capture(argv, STDOUT_FILENO, answer, sizeof answer);
+	struct runner runner = {
+		.name = "Griddle",
+		.run = host_job_run,
+		.context = &(struct host_job){conn, job},
+		.results = (void *)job.out.data,
+		.brief = bench->cpu,
+	};
+	return sample_steady_state(work, &runner);
+}
 
-	uint64_t median_ns = strtoull(answer, NULL, 10);
-	if (median_ns == 0)
-		errx(EXIT_FAILURE, "%s printed no time: %s", program.text, answer);
-	return median_ns;
+static struct comparison shared_compare(const struct bench *bench, const struct work *work,
+					const char *baseline_method)
+{
+	struct private_daemon daemon;
+	private_daemon_start(&daemon, bench);
+	struct griddle_job job = shared_job(daemon.conn, work, sample_results_bytes(work));
+	struct sample median = job_median(bench, daemon.conn, job, work);
+	private_daemon_stop(&daemon);
+	return (struct comparison){median,
+				   .baseline_ns = baseline_ns(bench, baseline_method, work)};
 }
 
 struct comparison measure_host(const struct bench *bench, const struct work *work)
 {
-	struct private_daemon daemon;
-	struct shared_job shared;
-	private_daemon_start(&daemon, bench);
-	shared_job_init(&shared, daemon.conn, work);
+	return shared_compare(bench, work, "copies");
+}
 
-	struct runner runner = {
-		.name = "Griddle",
-		.run = shared_job_run,
-		.context = &shared,
-		.results = shared_alloc(daemon.conn, BURST_JOBS * work->bytes),
-	};
-	struct sample median = sample_steady_state(work, &runner);
+struct comparison measure_small(const struct bench *bench, const struct work *work)
+{
+	return shared_compare(bench, work, "events");
+}
+
+struct comparison measure_malloc(const struct bench *bench, const struct work *work)
+{
+	struct private_daemon daemon;
+	private_daemon_start(&daemon, bench);
+	struct griddle_conn *conn = private_daemon_connect(&daemon, COPY_THREADS);
+	void *results = alloc_or_exit(sample_results_bytes(work));
+	struct sample median = job_median(bench, conn, job_of_work(work, work->in, results), work);
+	free(results);
+	griddle_close(conn);
 	private_daemon_stop(&daemon);
-	return (struct comparison){median, bench->cpu ? 0 : in_process_ns(work)};
+	return (struct comparison){median, .baseline_ns = baseline_ns(bench, "pageable", work)};
 }
 
 static struct sample first_job_sample(const struct bench *bench, const struct work *work)
 {
 	struct private_daemon daemon;
-	struct shared_job shared;
 	private_daemon_start(&daemon, bench);
-	shared_job_init(&shared, daemon.conn, work);
-
-	void *out = shared_alloc(daemon.conn, work->bytes);
-	work_spoil(work, out);
-	struct sample sample = shared_job_run(&shared, out);
-	work_check(work, out, "Griddle");
+	struct griddle_job job = shared_job(daemon.conn, work, work->bytes);
+	struct sample sample = job_run_checked(daemon.conn, &job, work);
 	private_daemon_stop(&daemon);
 	return sample;
 }
@@ -135,9 +102,10 @@ static struct sample first_job_sample(const struct bench *bench, const struct wo
 struct comparison measure_first_job(const struct bench *bench, const struct work *work)
 {
 	struct sample samples[FIRST_JOB_SAMPLES];
-	for (size_t i = 0; i < COUNT_OF(samples); i++)
+	size_t count = bench->cpu ? 1 : COUNT_OF(samples);
+	for (size_t i = 0; i < count; i++)
 		samples[i] = first_job_sample(bench, work);
 
-	struct sample median = sample_median(samples, COUNT_OF(samples));
-	return (struct comparison){median, bench->cpu ? 0 : in_process_ns(work)};
+	struct sample median = sample_median(samples, count);
+	return (struct comparison){median, .baseline_ns = baseline_ns(bench, "copies", work)};
 }

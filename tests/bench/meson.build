@@ -1,13 +1,16 @@
 # griddle-bench, which finds the daemon, the CLI and its baselines from its own place in the tree.
 bench_common_dep = declare_dependency(
-  link_with: static_library('bench-common', 'npy.c', 'reference.c', 'sample.c', 'work.c',
+  link_with: static_library('bench-common', 'crowd.c', 'npy.c', 'parallel.c', 'reference.c',
+                            'sample.c', 'team.c', 'unseen.c', 'work.c',
                             include_directories: root_include),
   include_directories: root_include,
-  dependencies: libm)
+  dependencies: [libm, threads])
 
 executable('griddle-bench',
-           'cases.c', 'main.c', 'measure_cli.c', 'measure_host.c', 'private_daemon.c', 'process.c',
-           'report.c', 'scratch.c',
+           'baseline.c', 'cases.c', 'client.c', 'main.c', 'measure_chain.c', 'measure_cli.c',
+           'measure_crowd.c', 'measure_host.c', 'measure_interval.c', 'measure_neighbour.c',
+           'measure_unseen.c', 'neighbours.c', 'private_daemon.c', 'process.c', 'report.c',
+           'scratch.c',
            c_args: '-DBIN_DIR_FROM_BENCH="@0@"'.format(up_from[tests_dir] / get_option('bindir')),
            dependencies: [bench_common_dep, libgriddle_dep],
            install: true, install_dir: tests_dir, install_rpath: tests_rpath)

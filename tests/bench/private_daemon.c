@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "proto/base.h"
+#include "tests/bench/scratch.h"
 
 #define LISTEN_TIMEOUT_NS (30 * NS_PER_S)
 #define LISTEN_POLL_US 2000
@@ -17,10 +18,24 @@ static struct path log_path(const struct bench *bench)
 	return path_join(bench->scratch.text, "griddled.log");
 }
 
-static pid_t daemon_spawn(const struct bench *bench, const char *socket)
+static struct path config_write(const struct bench *bench)
+{
+	struct path path = path_join(bench->scratch.text, "griddled.conf");
+	FILE *file = fopen(path.text, "we");
+	if (!file)
+		err(EXIT_FAILURE, "cannot create %s", path.text);
+
+	for (size_t i = 0; i < bench->setting_count; i++)
+		fprintf(file, "%s\n", bench->settings[i]);
+	if (fclose(file) != 0)
+		err(EXIT_FAILURE, "cannot write %s", path.text);
+	return path;
+}
+
+static pid_t daemon_spawn(const struct bench *bench, const char *socket, const char *cache)
 {
 	struct path program = path_of_command("griddled");
-	struct path cache = path_join(bench->scratch.text, "daemon-cache");
+	struct path config = config_write(bench);
 	struct path log = log_path(bench);
 	const char *backend = bench->cpu ? "cpu" : "cuda";
 
@@ -37,15 +52,16 @@ static pid_t daemon_spawn(const struct bench *bench, const char *socket)
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && dup2(log_fd, STDOUT_FILENO) >= 0 &&
 	    dup2(log_fd, STDERR_FILENO) >= 0)
 		execl(program.text, program.text, "--socket", socket, "--backend", backend,
-		      "--cache-dir", cache.text, (char *)NULL);
+		      "--cache-dir", cache, "--config", config.text, (char *)NULL);
 	warn("cannot start %s", program.text);
 	_exit(EXIT_FAILURE);
 }
 
-void private_daemon_start(struct private_daemon *daemon, const struct bench *bench)
+static void daemon_start(struct private_daemon *daemon, const struct bench *bench,
+			 struct path cache)
 {
 	daemon->socket = path_join(bench->scratch.text, "griddled.sock");
-	daemon->pid = daemon_spawn(bench, daemon->socket.text);
+	daemon->pid = daemon_spawn(bench, daemon->socket.text, cache.text);
 
 	struct griddle_options options = {.size = sizeof options, .socket = daemon->socket.text};
 	struct griddle_error error;
@@ -57,6 +73,31 @@ void private_daemon_start(struct private_daemon *daemon, const struct bench *ben
 			errx(EXIT_FAILURE, "cannot reach griddled: %s", error.message);
 		usleep(LISTEN_POLL_US);
 	}
+}
+
+void private_daemon_start(struct private_daemon *daemon, const struct bench *bench)
+{
+	daemon_start(daemon, bench, path_join(bench->scratch.text, "daemon-cache"));
+}
+
+void private_daemon_start_uncached(struct private_daemon *daemon, const struct bench *bench)
+{
+	daemon_start(daemon, bench, scratch_new_folder(&bench->scratch));
+}
+
+struct griddle_conn *private_daemon_connect(const struct private_daemon *daemon,
+					    uint32_t copy_threads)
+{
+	struct griddle_options options = {
+		.size = sizeof options,
+		.socket = daemon->socket.text,
+		.copy_threads = copy_threads,
+	};
+	struct griddle_conn *conn;
+	struct griddle_error error;
+	if (griddle_connect(&options, &conn, &error) < 0)
+		errx(EXIT_FAILURE, "cannot reach griddled: %s", error.message);
+	return conn;
 }
 
 void private_daemon_stop(struct private_daemon *daemon)

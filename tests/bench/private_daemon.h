@@ -14,6 +14,13 @@ struct private_daemon {
 /* Starts a daemon and blocks until it is warm. It ends with this process at the latest. */
 void private_daemon_start(struct private_daemon *daemon, const struct bench *bench);
 
+/* The same with an empty disk cache, as on a machine that has never run Griddle. */
+void private_daemon_start_uncached(struct private_daemon *daemon, const struct bench *bench);
+
+/* One more connection, which the caller closes. */
+struct griddle_conn *private_daemon_connect(const struct private_daemon *daemon,
+					    uint32_t copy_threads);
+
 /* Frees the connection's buffers, and blocks until the daemon has exited cleanly. */
 void private_daemon_stop(struct private_daemon *daemon);
 

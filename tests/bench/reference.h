@@ -4,15 +4,12 @@
 #include <complex.h>
 #include <stdint.h>
 
-/* Inclusive sums that wrap, so the bits are right for int32 too. */
-void reference_scan(const uint32_t *in, uint64_t count, uint32_t *ret_sums);
-
-/* For keys without NaN or -0.0, which have only one ascending order. */
-void reference_sort(const float *in, uint64_t count, float *ret_sorted);
+/* Inclusive sums of each row, in place. They wrap, so the bits are right for int32 too. */
+void reference_scan(uint32_t *items, uint64_t rows, uint64_t length);
 
 void reference_gather(const uint32_t *in, const int32_t *indices, uint64_t count,
 		      uint32_t *ret_items);
 
-/* Transforms each row in double precision. `length` is a power of two. */
+/* Transforms each row in double precision. */
 void reference_fft(const float complex *in, uint64_t rows, uint64_t length,
 		   float complex *ret_bins);

@@ -7,11 +7,6 @@
 
 #define NAME_WIDTH 18
 
-static double to_us(uint64_t ns)
-{
-	return (double)ns / (double)NS_PER_US;
-}
-
 static double ratio_of(const struct comparison *comparison)
 {
 	return (double)comparison->baseline_ns / (double)comparison->griddle.wall_ns;
@@ -29,8 +24,13 @@ static const struct comparison *worst_of(const struct comparison *parts, size_t 
 	return worst;
 }
 
-static const char *target_met(const struct bench_case *bench_case, double ratio)
+static const char *target_met(const struct bench_case *bench_case,
+			      const struct comparison *comparison)
 {
+	double ratio = ratio_of(comparison);
+
+	if (comparison->starved)
+		return "STARVED";
 	if (ratio >= bench_case->goal)
 		return "goal";
 	return ratio >= bench_case->must ? "must" : "MISSED";
@@ -40,9 +40,12 @@ void report_heading(const struct bench *bench)
 {
 	fprintf(bench->table, "Device: %s\n", bench->device_name);
 	fprintf(bench->table, "Seed: %" PRIu64 "\n", bench->seed);
-	fprintf(bench->table, "Median times in microseconds; ratio is baseline over griddle.\n\n");
-	fprintf(bench->table, "%-*s %10s %8s %8s %8s", NAME_WIDTH, "case", "griddle", "h2d",
-		"kernel", "d2h");
+	for (size_t i = 0; i < bench->setting_count; i++)
+		fprintf(bench->table, "Setting: %s\n", bench->settings[i]);
+	fprintf(bench->table,
+		"Microseconds a job, medians unless noted; ratio is baseline over griddle.\n\n");
+	fprintf(bench->table, "%-*s %10s %8s %8s %8s %9s %8s %5s", NAME_WIDTH, "case", "griddle",
+		"h2d", "kernel", "d2h", "total", "queue", "batch");
 	if (!bench->cpu)
 		fprintf(bench->table, " %10s %8s %6s %6s  %s", "baseline", "ratio", "must", "goal",
 			"meets");
@@ -55,12 +58,14 @@ static void table_row(FILE *table, const char *name, const struct bench_case *be
 	const struct sample *griddle = &comparison->griddle;
 	double ratio = ratio_of(comparison);
 
-	fprintf(table, "%-*s %10.1f %8.1f %8.1f %8.1f", NAME_WIDTH, name, to_us(griddle->wall_ns),
-		to_us(griddle->h2d_ns), to_us(griddle->kernel_ns), to_us(griddle->d2h_ns));
+	fprintf(table, "%-*s %10.2f %8.1f %8.1f %8.1f %9.1f %8.1f %5" PRIu64, NAME_WIDTH, name,
+		to_us(griddle->wall_ns), to_us(griddle->h2d_ns), to_us(griddle->kernel_ns),
+		to_us(griddle->d2h_ns), to_us(griddle->total_ns), to_us(griddle->queue_ns),
+		griddle->batch);
 	if (comparison->baseline_ns)
-		fprintf(table, " %10.1f %8.2f %6g %6g  %s", to_us(comparison->baseline_ns), ratio,
-			bench_case->must, bench_case->goal, target_met(bench_case, ratio));
-	fputc('\n', table);
+		fprintf(table, " %10.2f %8.2f %6g %6g  %s", to_us(comparison->baseline_ns), ratio,
+			bench_case->must, bench_case->goal, target_met(bench_case, comparison));
+	fprintf(table, "\n%s", comparison->note);
 }
 
 static void json_string(const char *text)
@@ -77,10 +82,10 @@ static void json_string(const char *text)
 
 static void json_line(const char *name, const struct comparison *comparison, const char *gpu)
 {
-	printf("{\"case\": \"%s\", \"griddle_us\": %.1f, \"baseline_us\": ", name,
+	printf("{\"case\": \"%s\", \"griddle_us\": %.3f, \"baseline_us\": ", name,
 	       to_us(comparison->griddle.wall_ns));
 	if (comparison->baseline_ns)
-		printf("%.1f", to_us(comparison->baseline_ns));
+		printf("%.3f", to_us(comparison->baseline_ns));
 	else
 		printf("null");
 	printf(", \"gpu\": ");

@@ -31,6 +31,14 @@ struct path scratch_create(void)
 	errx(EXIT_FAILURE, "neither /dev/shm nor /tmp is a writable tmpfs; name one in $TMPDIR");
 }
 
+struct path scratch_new_folder(const struct path *scratch)
+{
+	struct path folder = path_join(scratch->text, "XXXXXX");
+	if (!mkdtemp(folder.text))
+		err(EXIT_FAILURE, "cannot make a folder in %s", scratch->text);
+	return folder;
+}
+
 static int entry_remove(const char *path, const struct stat *status, int type, struct FTW *place)
 {
 	(void)status, (void)type, (void)place;

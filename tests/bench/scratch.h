@@ -6,4 +6,7 @@
 /* Exits on an error. */
 struct path scratch_create(void);
 
+/* An empty folder inside it. Exits on an error. */
+struct path scratch_new_folder(const struct path *scratch);
+
 void scratch_remove(const struct path *scratch);

@@ -1,6 +1,7 @@
 """The benchmark's harness, on the CPU backend: what it prints and checks, never how fast it is."""
 
 import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -23,7 +24,31 @@ def test_a_chosen_case_gives_a_json_line_and_a_table_row(tree):
     assert line["case"] == "cli-small"
     assert line["baseline_us"] is None
     assert f"Device: {line['gpu']}\n" in done.stderr
-    assert done.stderr.splitlines()[-1].split()[:2] == ["cli-small", f"{line['griddle_us']:.1f}"]
+    name, time_us = done.stderr.splitlines()[-1].split()[:2]
+    assert name == "cli-small"
+    assert float(time_us) == pytest.approx(line["griddle_us"], abs=0.01)
+
+
+def test_every_case_runs_and_its_results_pass_the_checks(tree):
+    listed = run_bench(tree, "--help").stdout.partition("Cases:")[2].split()
+
+    done = run_bench(tree, "--json")
+
+    assert done.returncode == 0, done.stderr
+    lines = [json.loads(line) for line in done.stdout.splitlines()]
+    times_us = {line["case"]: line["griddle_us"] for line in lines}
+    assert list(times_us) == listed
+    assert 0 < times_us["neighbour-p99"] <= times_us["neighbour-worst"]
+    assert done.stderr.count("neighbours completed") == 1
+
+
+def test_settings_reach_the_daemons_and_a_failed_case_leaves_the_rest(tree):
+    done = run_bench(tree, "--json", "--set", "spin_us=0", "--set", "connections=4", "crowd", "fft")
+
+    assert done.returncode == 1
+    assert re.findall(r"^(\S+) +FAILED$", done.stderr, re.M) == ["crowd", "crowd-pipelined"]
+    passed = [json.loads(line)["case"] for line in done.stdout.splitlines()]
+    assert passed == ["cli-fft", "host-fft", "unseen-fft"]
 
 
 def test_a_filter_that_matches_nothing_is_refused(tree):
@@ -33,23 +58,33 @@ def test_a_filter_that_matches_nothing_is_refused(tree):
     assert "cli-smell" in done.stderr
 
 
-@pytest.fixture
-def tree_with_wrong_scan(tree, tmp_path):
-    """The benchmark in a tree whose CLI scans exclusively, whatever it is asked."""
-    (tmp_path / BENCH).parent.mkdir(parents=True)
-    shutil.copy(tree / BENCH, tmp_path / BENCH)
-    (tmp_path / "lib").symlink_to(tree / "lib")
-    (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/griddled").symlink_to(tree / "bin/griddled")
-    cli = tmp_path / "bin/griddle"
-    cli.write_text(f'#!/bin/sh\nexec {shlex.quote(str(tree / "bin/griddle"))} "$@" --exclusive\n')
+def tree_with_wrong_cli(tree, folder, extra_arguments):
+    """The benchmark in a tree whose CLI adds arguments to whatever it is asked."""
+    (folder / BENCH).parent.mkdir(parents=True)
+    shutil.copy(tree / BENCH, folder / BENCH)
+    (folder / "lib").symlink_to(tree / "lib")
+    (folder / "bin").mkdir()
+    (folder / "bin/griddled").symlink_to(tree / "bin/griddled")
+    cli = folder / "bin/griddle"
+    real_cli = shlex.quote(str(tree / "bin/griddle"))
+    cli.write_text(f'#!/bin/sh\nexec {real_cli} "$@" {extra_arguments}\n')
     cli.chmod(0o755)
-    return tmp_path
+    return folder
 
 
-def test_a_wrong_result_gets_no_figure(tree_with_wrong_scan):
-    done = run_bench(tree_with_wrong_scan, "--json", "--seed", "1", "cli-small")
+@pytest.mark.parametrize(
+    ("case", "extra_arguments", "complaint"),
+    [
+        ("cli-small", "--exclusive", "wrong scan"),
+        ("cli-sort", "--descending", "wrong sort"),
+        ("cli-fft", "--norm ortho", "wrong fft"),
+    ],
+)
+def test_a_wrong_result_gets_no_figure(tree, tmp_path, case, extra_arguments, complaint):
+    wrong_tree = tree_with_wrong_cli(tree, tmp_path, extra_arguments)
+
+    done = run_bench(wrong_tree, "--json", "--seed", "1", case)
 
     assert done.returncode == 1
-    assert "wrong scan" in done.stderr
+    assert complaint in done.stderr
     assert done.stdout == ""

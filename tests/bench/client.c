@@ -1,0 +1,142 @@
+/* Builds, runs and times jobs through libgriddle. */
+#include "tests/bench/client.h"
+
+#include <err.h>
+
+#include "tests/bench/parallel.h"
+
+static const struct {
+	enum griddle_op op;
+	enum griddle_dtype dtype;
+} job_of_kind[] = {
+	[WORK_SCAN] = {GRIDDLE_SCAN, GRIDDLE_INT32},
+	[WORK_SORT] = {GRIDDLE_SORT, GRIDDLE_FLOAT32},
+	[WORK_SORT_U32] = {GRIDDLE_SORT, GRIDDLE_UINT32},
+	[WORK_GATHER] = {GRIDDLE_GATHER, GRIDDLE_UINT32},
+	[WORK_FFT] = {GRIDDLE_FFT, GRIDDLE_COMPLEX64},
+	[WORK_CHAIN] = {GRIDDLE_SCAN, GRIDDLE_INT32},
+};
+
+void *shared_alloc(struct griddle_conn *conn, uint64_t bytes)
+{
+	void *data;
+	struct griddle_error error;
+	if (griddle_alloc(conn, bytes, &data, &error) < 0)
+		errx(EXIT_FAILURE, "cannot attach a buffer: %s", error.message);
+	return data;
+}
+
+void *shared_copy(struct griddle_conn *conn, const void *data, uint64_t bytes)
+{
+	return parallel_copy(shared_alloc(conn, bytes), data, bytes);
+}
+
+struct griddle_operand resident_new(struct griddle_conn *conn, uint32_t dtype, uint64_t count)
+{
+	struct griddle_operand whole = {.dtype = dtype, .count = count};
+	struct griddle_error error;
+	if (griddle_array_new(conn, dtype, 1, &count, &whole.array, &error) < 0)
+		errx(EXIT_FAILURE, "cannot make an array: %s", error.message);
+	return whole;
+}
+
+struct griddle_operand resident_copy(struct griddle_conn *conn, uint32_t dtype, uint64_t count,
+				     const void *data)
+{
+	struct griddle_operand whole = resident_new(conn, dtype, count);
+	resident_write(conn, whole, data);
+	return whole;
+}
+
+struct griddle_operand resident_range(struct griddle_operand whole, uint64_t first, uint64_t count)
+{
+	whole.offset = first * griddle_dtype_bytes(whole.dtype);
+	whole.count = count;
+	return whole;
+}
+
+void resident_write(struct griddle_conn *conn, struct griddle_operand range, const void *data)
+{
+	struct griddle_operand host = {.data = data, .dtype = range.dtype, .count = range.count};
+	struct griddle_job job = {.size = sizeof job, .op = GRIDDLE_COPY, .in = host, .out = range};
+	job_run(conn, &job);
+}
+
+void resident_read(struct griddle_conn *conn, struct griddle_operand range, void *ret_data)
+{
+	struct griddle_operand host = {
+		.data = ret_data, .dtype = range.dtype, .count = range.count};
+	struct griddle_job job = {.size = sizeof job, .op = GRIDDLE_COPY, .in = range, .out = host};
+	job_run(conn, &job);
+}
+
+struct griddle_job job_of_work(const struct work *work, const void *in, void *out)
+{
+	struct griddle_job job = {
+		.size = sizeof job,
+		.op = job_of_kind[work->spec.kind].op,
+		.in.dtype = job_of_kind[work->spec.kind].dtype,
+	};
+	if (work->spec.rows > 1) {
+		job.in.ndim = COUNT_OF(work->shape);
+		job.in.shape = work->shape;
+	} else {
+		job.in.count = work->count;
+	}
+	job.out = job.in;
+	job.in.data = in;
+	job.out.data = out;
+	return job;
+}
+
+struct sample sample_of_result(const struct griddle_result *result, uint64_t wall_ns)
+{
+	if (result->error.status < 0)
+		errx(EXIT_FAILURE, "the job failed: %s", result->error.message);
+	return (struct sample){
+		.wall_ns = wall_ns,
+		.h2d_ns = result->h2d_ns,
+		.kernel_ns = result->kernel_ns,
+		.d2h_ns = result->d2h_ns,
+		.total_ns = result->total_ns,
+		.queue_ns = result->queue_ns,
+		.batch = result->batch,
+		.general_fft = result->fft_path == GRIDDLE_FFT_PATH_GENERAL,
+	};
+}
+
+struct sample job_run(struct griddle_conn *conn, const struct griddle_job *job)
+{
+	struct griddle_result result = {.size = sizeof result};
+	uint64_t start_ns = now_ns();
+	griddle_run(conn, job, &result);
+	return sample_of_result(&result, now_ns() - start_ns);
+}
+
+struct sample job_run_checked(struct griddle_conn *conn, const struct griddle_job *job,
+			      const struct work *work)
+{
+	work_spoil(work, (void *)job->out.data);
+	struct sample sample = job_run(conn, job);
+	work_check(work, job->out.data, "Griddle");
+	return sample;
+}
+
+bool job_submit(struct griddle_conn *conn, const struct griddle_job *job)
+{
+	struct griddle_error error;
+	int status = griddle_submit(conn, job, &error);
+	if (status < 0 && status != -EAGAIN)
+		errx(EXIT_FAILURE, "cannot submit a job: %s", error.message);
+	return status == 0;
+}
+
+uint64_t job_collect(struct griddle_conn *conn, struct sample *ret_sample)
+{
+	struct griddle_result result = {.size = sizeof result};
+	errno = -griddle_wait(conn, -1, &result);
+	if (errno != 0)
+		err(EXIT_FAILURE, "cannot collect a job");
+	*ret_sample = sample_of_result(&result, result.wall_ns);
+	return result.tag;
+}
