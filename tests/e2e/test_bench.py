@@ -1,14 +1,19 @@
 """The benchmark's harness, on the CPU backend: what it prints and checks, never how fast it is."""
 
+import csv
 import json
+import os
 import re
 import shlex
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 BENCH = "libexec/griddle/griddle-bench"
+SWEEP = Path(__file__).parent.parent / "bench/sweep"
 
 
 def run_bench(tree, *arguments):
@@ -88,3 +93,39 @@ def test_a_wrong_result_gets_no_figure(tree, tmp_path, case, extra_arguments, co
     assert done.returncode == 1
     assert complaint in done.stderr
     assert done.stdout == ""
+
+
+def run_sweep_script(name, *arguments, **options):
+    command = [sys.executable, "-B", SWEEP / name, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def test_the_sweep_gives_a_row_for_each_operation_and_size(tree):
+    if b"libasan" in (tree / "lib/libgriddle.so.0").read_bytes():
+        pytest.skip("Python cannot load a library built with AddressSanitizer")
+    environment = {**os.environ, "GRIDDLE_TREE": str(tree)}
+
+    done = run_sweep_script("measure.py", "--cpu", "--largest", "11", env=environment)
+
+    assert done.returncode == 0, done.stderr
+    rows = list(csv.DictReader(done.stdout.splitlines()))
+    assert [(row["operation"], int(row["items"])) for row in rows] == [
+        (operation, items)
+        for operation in ["scan", "sort", "gather", "fft"]
+        for items in [256, 512, 1024, 2048]
+    ]
+
+
+def test_numpy_wins_until_griddle_stays_ahead(tmp_path):
+    table = tmp_path / "sizes.csv"
+    table.write_text(
+        "operation,items,numpy_us,griddle_shared_us,griddle_ordinary_us\n"
+        "sort,256,10,9,30\n"
+        "sort,512,20,21,40\n"
+        "sort,1024,40,22,50\n"
+    )
+
+    assert run_sweep_script("draw.py", table).stdout.splitlines() == [
+        "sort, shared buffers: NumPy wins below 2^10 items",
+        "sort, ordinary memory: NumPy still wins at 2^10 items",
+    ]
