@@ -60,7 +60,9 @@ static pid_t daemon_spawn(const struct bench *bench, const char *socket, const c
 static void daemon_start(struct private_daemon *daemon, const struct bench *bench,
 			 struct path cache)
 {
-	daemon->socket = path_join(bench->scratch.text, "griddled.sock");
+	/* The daemon of a case that has just failed may still hold its socket. */
+	struct path folder = scratch_new_folder(&bench->scratch);
+	daemon->socket = path_join(folder.text, "griddled.sock");
 	daemon->pid = daemon_spawn(bench, daemon->socket.text, cache.text);
 
 	struct griddle_options options = {.size = sizeof options, .socket = daemon->socket.text};
