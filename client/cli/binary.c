@@ -21,7 +21,7 @@ static size_t given_unit_bytes(const struct input *input)
 	       (binary->picking ? 1 : binary->unit_count);
 }
 
-static int refuse_truncated(const struct input *input, uint64_t present_bytes)
+int binary_refuse_truncated(const struct input *input, uint64_t present_bytes)
 {
 	return FAIL("%s: truncated: its header promises %" PRIu64
 		    " bytes of data, but only %" PRIu64 " follow",
@@ -56,7 +56,7 @@ static uint64_t present_bytes(const struct input *input)
 static int check_length(const struct input *input)
 {
 	if (input->source.seekable && present_bytes(input) < input->binary.data_bytes)
-		return refuse_truncated(input, present_bytes(input));
+		return binary_refuse_truncated(input, present_bytes(input));
 	return 0;
 }
 
@@ -229,8 +229,8 @@ static int fetch(struct input *input, void *data, size_t bytes)
 	size_t got = 0;
 	int status = source_read(&input->source, data, bytes, &got);
 	if (!status && got < bytes)
-		return refuse_truncated(input,
-					source_offset(&input->source) - input->binary.data_offset);
+		return binary_refuse_truncated(input, source_offset(&input->source) -
+							      input->binary.data_offset);
 	return status;
 }
 
@@ -291,7 +291,7 @@ static int read_fortran(struct input *input, void *items, size_t bytes)
 int binary_read(struct input *input, void *items, size_t bytes)
 {
 	struct binary *binary = &input->binary;
-	/* A pipe is copied only now, once its array is known to fit on the device. */
+	/* A pipe is copied only now, once the daemon has room for its job. */
 	int status = binary->needs_seeking ? spill(input, binary->data_bytes) : 0;
 	if (!status)
 		status = check_length(input);
@@ -327,7 +327,7 @@ static int await_units(struct input *input, uint64_t most, uint64_t *ret_count)
 	uint64_t present = source->fetched - input->binary.data_offset;
 	input->ended = true;
 	return input->length_unknown ? check_rest(input, present)
-				     : refuse_truncated(input, present);
+				     : binary_refuse_truncated(input, present);
 }
 
 int binary_read_some(struct input *input, void *items, size_t capacity_bytes, size_t *ret_bytes)

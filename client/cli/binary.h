@@ -28,6 +28,9 @@ int binary_open(struct input *input, enum input_format format, const struct inpu
 /* Accepts a zeroed one. */
 void binary_done(struct binary *binary);
 
+/* Reports that only this much of the data is there. */
+int binary_refuse_truncated(const struct input *input, uint64_t present_bytes);
+
 /* As input_read and input_read_some. */
 int binary_read(struct input *input, void *items, size_t bytes);
 int binary_read_some(struct input *input, void *items, size_t capacity_bytes, size_t *ret_bytes);

@@ -153,6 +153,28 @@ int input_read_some(struct input *input, void *items, size_t capacity_bytes, siz
 	return status;
 }
 
+bool input_is_plain(const struct input *input)
+{
+	const struct binary *binary = &input->binary;
+	return input->source.seekable && !input->holds_items && !binary->fortran_order &&
+	       !binary->big_endian && !binary->picking && !binary->decoder;
+}
+
+int input_claim(struct input *input, uint64_t bytes, uint64_t *ret_offset)
+{
+	*ret_offset = input->binary.data_offset + input->done_bytes;
+	input->done_bytes += bytes;
+	/* Whoever reads our standard input next expects it to stand after the array. */
+	return source_seek(&input->source, *ret_offset + bytes);
+}
+
+int input_fail_at(const struct input *input, uint64_t offset, int read_status)
+{
+	if (read_status < 0)
+		return FAIL("cannot read %s: %s", input->source.name, strerror(-read_status));
+	return binary_refuse_truncated(input, offset - input->binary.data_offset);
+}
+
 int input_rewind(struct input *input)
 {
 	bool untouched = input->done_bytes == 0;

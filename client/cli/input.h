@@ -43,5 +43,14 @@ int input_read(struct input *input, void *items, size_t bytes);
  * of a second. */
 int input_read_some(struct input *input, void *items, size_t capacity_bytes, size_t *ret_bytes);
 
+/* Whether the items lie in a file just as jobs take them, so that source_read_at can fetch them. */
+bool input_is_plain(const struct input *input);
+
+/* Passes over the next `bytes` bytes of a plain input, and tells where they lie in its source. */
+int input_claim(struct input *input, uint64_t bytes, uint64_t *ret_offset);
+
+/* Reports that claimed bytes stopped at this offset, with what source_read_at returned. */
+int input_fail_at(const struct input *input, uint64_t offset, int read_status);
+
 /* Goes back to the first item. */
 int input_rewind(struct input *input);

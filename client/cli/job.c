@@ -7,17 +7,23 @@
 #include "progress.h"
 #include "run.h"
 
+/* The pages of a result up to this size are made while we connect. A larger one waits until the
+ * daemon has found room for its job. */
+#define EARLY_MAP_BYTES (32 * MIB)
+
 int run_connect(struct run *run, bool may_launch)
 {
 	if (run->conn)
 		return 0;
-	const struct griddle_options *options = &run->arguments->connection;
+	struct griddle_options options = run->arguments->connection;
+	options.copy_threads = crew_thread_limit();
 	progress_phase("waiting for the daemon", 0);
-	int status = may_launch ? connect_or_launch(options, &run->conn)
-				: connect_to_running(options, &run->conn);
+	int status = may_launch ? connect_or_launch(&options, &run->conn)
+				: connect_to_running(&options, &run->conn);
 	progress_phase("reading", 0);
 	run->window = (struct window){
 		.conn = run->conn,
+		.crew = &run->crew,
 		.stopwatch = &run->stopwatch,
 		.flags = run->job.flags & GRIDDLE_PROFILE,
 	};
@@ -77,110 +83,32 @@ static int attach_results(struct run *run, bool ranges)
 	return status;
 }
 
-static int reserve_window(struct run *run)
+static void start_crew(struct run *run)
 {
 	uint64_t bytes = 0;
 	for (const struct feed *feed = run->feeds; feed < run->feeds + run->feed_count; feed++)
-		if (!feed->resident && feed->place.array)
+		if (input_is_plain(&feed->input))
 			bytes = max_u64(bytes, feed->place.layout.bytes);
 	for (size_t i = 0; i < run->result_count; i++)
-		bytes = max_u64(bytes, result_download_bytes(&run->results[i]));
-	return window_reserve(&run->window, bytes);
+		if (result_is_plain(&run->results[i]))
+			bytes = max_u64(bytes, run->results[i].place.layout.bytes);
+	crew_start(&run->crew, bytes);
 }
 
-static int place_feeds(struct run *run)
+void run_map_results(struct run *run, uint64_t most_bytes)
 {
-	int status = 0;
-	for (struct feed *feed = run->feeds; !status && feed < run->feeds + run->feed_count;
-	     feed++) {
-		if (!feed->resident)
-			status = place_allocate(&feed->place, run->conn);
-		*feed->operand = place_operand(&feed->place);
+	/* A pipe's header may promise more than ever comes, and pages would be made for it all. */
+	for (const struct feed *feed = run->feeds; feed < run->feeds + run->feed_count; feed++)
+		if (!feed->resident && !feed->input.source.seekable)
+			return;
+	for (struct result *result = run->results; result < run->results + run->result_count;
+	     result++) {
+		const struct griddle_layout *layout = &result->place.layout;
+		if (run->crew.thread_count && result_is_plain(result) &&
+		    !output_is_mapped(&result->output) && layout->bytes > SMALL_OPERAND_BYTES &&
+		    layout->bytes <= most_bytes && !interval_length_is_open(run))
+			output_map(&result->output, layout, &run->crew);
 	}
-	return status;
-}
-
-/* `get` of a large array: the window reads it where it is, and there is no job to run. */
-static bool only_downloads(const struct run *run)
-{
-	const struct result *result = &run->results[0];
-	return run->job.op == GRIDDLE_COPY && result->kind == RESULT_FILE &&
-	       result_download_bytes(result);
-}
-
-/* A bad index or offset comes to light only as the job runs, and must not spoil a range. Scatter
- * and move cannot work on a copy, which would undo what others write between their intervals. */
-static bool needs_staging(const struct run *run)
-{
-	const struct arguments *arguments = run->arguments;
-	return run->job.op == GRIDDLE_GATHER || (arguments->segments_path && !arguments->to_path);
-}
-
-static int place_results(struct run *run)
-{
-	if (only_downloads(run)) {
-		run->results[0].place = run->feeds[0].place;
-		return 0;
-	}
-	int status = 0;
-	for (size_t i = 0; !status && i < run->result_count; i++) {
-		struct result *result = &run->results[i];
-		result->staged = result->name.has_range && needs_staging(run);
-		status = result_allocate(result, run->conn, run->arguments->repeat_count > 1);
-	}
-	return status;
-}
-
-static int load_feed(struct run *run, struct feed *feed, bool again)
-{
-	if (feed->resident)
-		return 0;
-	int status = again ? input_rewind(&feed->input) : 0;
-	if (status)
-		return status;
-	if (feed->place.array)
-		return window_upload(&run->window, &feed->input, &feed->place);
-	return input_read(&feed->input, feed->place.memory, feed->place.layout.bytes);
-}
-
-static int place_interval_result(struct run *run)
-{
-	int status = interval_find_length(run);
-	if (!status)
-		status = place_results(run);
-	return status ? status : reserve_window(run);
-}
-
-static int compute(struct run *run, bool last_round)
-{
-	run->job.out = place_operand(result_place(&run->results[0], last_round));
-	if (run->result_count > 1)
-		run->job.values_out = place_operand(result_place(&run->results[1], last_round));
-	progress_phase("computing", 0);
-	int status = only_downloads(run) ? 0 : run_compute(run, &run->job);
-	stopwatch_stop(&run->stopwatch);
-	return status;
-}
-
-/* Every round moves all the data, so that their timings compare. The last keeps its result. */
-static int run_round(struct run *run, uint64_t round)
-{
-	bool last = round + 1 == run->arguments->repeat_count;
-	int status = 0;
-
-	stopwatch_start(&run->stopwatch);
-	for (size_t i = 0; !status && i < run->feed_count; i++)
-		status = load_feed(run, &run->feeds[i], round > 0);
-	if (!status && round == 0 && interval_length_is_open(run))
-		status = place_interval_result(run);
-	if (!status)
-		status = compute(run, last);
-	for (size_t i = 0; !status && i < run->result_count; i++)
-		status = result_deliver(&run->results[i], &run->window, last);
-	if (!status)
-		stopwatch_print(&run->stopwatch, griddle_backend(run->conn),
-				run->arguments->timing);
-	return status;
 }
 
 /* Finds all that can be wrong without a daemon first, so that a bad command never starts one. */
@@ -189,22 +117,23 @@ static int prepare(struct run *run)
 	int status = attach_results(run, true);
 	if (!status)
 		status = describe_results(run);
-	if (!status)
-		status = run_connect(run, true);
+	if (status)
+		return status;
+
+	start_crew(run);
+	run_map_results(run, EARLY_MAP_BYTES);
+	status = run_connect(run, true);
 	if (!status)
 		status = attach_results(run, false);
-	if (!status)
-		status = place_feeds(run);
-	if (!status && !interval_length_is_open(run))
-		status = place_results(run);
-	return status ? status : reserve_window(run);
+	return status ? status : pieces_choose(run);
 }
 
-static int run_whole(struct run *run)
+static int run_to_the_end(struct run *run)
 {
 	int status = prepare(run);
-	for (uint64_t round = 0; !status && round < run->arguments->repeat_count; round++)
-		status = run_round(run, round);
+	if (!status)
+		status = run->cut.kind == CUT_NONE ? whole_run(run) : pieces_run(run);
+	crew_dismiss(&run->crew);
 	for (size_t i = 0; !status && i < run->result_count; i++)
 		status = result_commit(&run->results[i]);
 	return status;
@@ -222,6 +151,7 @@ static void run_done(struct run *run)
 		input_done(&run->feeds[i].input);
 	}
 	table_free(run->table);
+	crew_done(&run->crew);
 }
 
 int run_job(const struct arguments *arguments)
@@ -241,7 +171,7 @@ int run_job(const struct arguments *arguments)
 	if (!status)
 		status = feeds_open(&run);
 	if (!status)
-		status = live_is_chosen(&run) ? live_run(&run) : run_whole(&run);
+		status = live_is_chosen(&run) ? live_run(&run) : run_to_the_end(&run);
 	run_done(&run);
 	interrupt_deliver();
 	return status;

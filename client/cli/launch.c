@@ -258,3 +258,15 @@ int connect_or_launch(const struct griddle_options *options, struct griddle_conn
 		return launch_and_connect(options, ret_conn);
 	return fail_to_connect(&error);
 }
+
+int fetch_device_limit(struct griddle_conn *conn, uint64_t *ret_bytes)
+{
+	struct griddle_status *status;
+	struct griddle_error error;
+	if (griddle_status_fetch(conn, &status, &error) < 0)
+		return fail_library(&error);
+	*ret_bytes = UINT64_MAX;
+	griddle_status_number(status, "limits.device_bytes", ret_bytes);
+	griddle_status_free(status);
+	return 0;
+}

@@ -1,4 +1,4 @@
-/* Reaching a daemon. Both calls fail with EXIT_NO_DAEMON. */
+/* Reaching a daemon. The calls that connect fail with EXIT_NO_DAEMON. */
 #pragma once
 
 #include "griddle.h"
@@ -7,3 +7,6 @@ int connect_to_running(const struct griddle_options *options, struct griddle_con
 
 /* Starts a user daemon if no socket was named and none is there. */
 int connect_or_launch(const struct griddle_options *options, struct griddle_conn **ret_conn);
+
+/* The device memory that the daemon lets all its clients use together. */
+int fetch_device_limit(struct griddle_conn *conn, uint64_t *ret_bytes);

@@ -1,5 +1,5 @@
-/* Runs a spectrum through a stream, a piece at a time, so that its input may be of any length and
- * its frames come out as their samples arrive. */
+/* Runs the spectrum of a pipe through a stream, a piece at a time, so that its input may be of any
+ * length and its frames come out as their samples arrive. */
 #include <inttypes.h>
 
 #include "interrupt.h"
@@ -9,9 +9,6 @@
 /* The most that a piece, or its frames, take up, unless a single frame is larger. */
 #define PIECE_BYTES (4 * MIB)
 
-/* A file whose samples and frames are together smaller than this goes as one job. */
-#define WHOLE_JOB_BYTES (32 * MIB)
-
 struct live {
 	struct run *run;
 	struct input *input;
@@ -19,7 +16,6 @@ struct live {
 	struct griddle_layout row; /* of a result with one row */
 	size_t piece_bytes;
 	void *samples, *rows;
-	bool shared;     /* those two belong to the connection */
 	bool mean_only;  /* the result is the last row, the mean of all frames */
 	bool has_output; /* a row is finished */
 };
@@ -39,15 +35,8 @@ static uint64_t hop_of(const struct griddle_job *job)
 bool live_is_chosen(const struct run *run)
 {
 	const struct input *input = &run->feeds[0].input;
-	if (!live_is_possible(run->arguments))
-		return false;
-	if (input->length_unknown || input->layout.ndim != 1)
-		return input->length_unknown;
-
-	double overlap = (double)run->job.fft_size[0] / (double)hop_of(&run->job);
-	double frames_bytes = (double)input->layout.count * overlap * sizeof(double);
-	return !input->source.seekable ||
-	       (double)input->layout.bytes + frames_bytes > WHOLE_JOB_BYTES;
+	return live_is_possible(run->arguments) && !input->source.seekable &&
+	       (input->length_unknown || input->layout.ndim == 1);
 }
 
 static uint64_t items_per_sample(const struct griddle_job *job)
@@ -90,21 +79,8 @@ static int describe_whole(struct live *live)
 		status = describe_job(run, &run->job, whole);
 
 	/* A pipe may be interrupted short of the length that it states. */
-	const struct griddle_layout drawn =
-		input->source.seekable ? *whole : layout_without_end(live);
+	const struct griddle_layout drawn = layout_without_end(live);
 	return status ? status : describe_plot(run, &drawn);
-}
-
-/* A pipe gives little at a time, which travels in the job's message and needs no pinning. */
-static int allocate_buffer(struct live *live, uint64_t bytes, void **ret_buffer)
-{
-	struct griddle_error error;
-	if (live->shared)
-		return griddle_alloc(live->run->conn, bytes, ret_buffer, &error) < 0
-			       ? fail_library(&error)
-			       : 0;
-	*ret_buffer = malloc(bytes);
-	return *ret_buffer ? 0 : FAIL("out of memory");
 }
 
 /* A piece of n hops finishes at most n frames, whatever came before it. */
@@ -119,8 +95,11 @@ static int allocate(struct live *live)
 	struct griddle_error error;
 	if (griddle_stream_new(live->run->conn, &job->stream, &error) < 0)
 		return fail_library(&error);
-	int status = allocate_buffer(live, live->piece_bytes, &live->samples);
-	return status ? status : allocate_buffer(live, frame_count * live->row.bytes, &live->rows);
+	/* A pipe gives little at a time, which travels in the job's message and needs no pinning.
+	 */
+	live->samples = malloc(live->piece_bytes);
+	live->rows = malloc(frame_count * live->row.bytes);
+	return live->samples && live->rows ? 0 : FAIL("out of memory");
 }
 
 static int begin_output(struct live *live)
@@ -135,7 +114,7 @@ static int begin_output(struct live *live)
 	 * can. */
 	bool final_header = output->format == OUTPUT_NPY && (output->sink.kind == SINK_INHERITED ||
 							     output->sink.kind == SINK_SPECIAL);
-	if (live->shared || (final_header && !live->input->length_unknown))
+	if (final_header && !live->input->length_unknown)
 		return output_begin(output, whole);
 	return output_begin_rows(output, whole);
 }
@@ -196,12 +175,11 @@ static int finish(struct live *live)
 }
 
 /* What came down a pipe cannot be read again, so its rows are kept if it is interrupted or goes
- * bad. A file is all or nothing, like any other job. */
+ * bad. */
 static int stream_and_finish(struct live *live)
 {
-	bool piped = !live->input->source.seekable, input_failed = false;
-	if (piped)
-		interrupt_defer();
+	bool input_failed = false;
+	interrupt_defer();
 	stopwatch_start(&live->run->stopwatch);
 	int status = run_pieces(live, &input_failed);
 	if (!status)
@@ -218,7 +196,6 @@ int live_run(struct run *run)
 		.run = run,
 		.input = &run->feeds[0].input,
 		.result = &run->results[0],
-		.shared = run->feeds[0].input.source.seekable,
 		.mean_only = run->job.average == GRIDDLE_AVERAGE_ALL,
 	};
 	int status = describe_whole(&live);
@@ -232,9 +209,7 @@ int live_run(struct run *run)
 		status = stream_and_finish(&live);
 
 	griddle_stream_free(run->job.stream);
-	if (!live.shared) {
-		free(live.samples);
-		free(live.rows);
-	}
+	free(live.samples);
+	free(live.rows);
 	return status;
 }

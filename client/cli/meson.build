@@ -7,6 +7,9 @@ cli_sources += files('catalog.c', 'conflicts.c', 'describe.c', 'feeds.c', 'inter
                      'interval.c', 'live.c', 'name.c', 'option_values.c', 'place.c', 'progress.c',
                      'result.c', 'warm.c')
 
+cli_sources += files('conveyor.c', 'crew.c', 'cut.c', 'file_map.c', 'pieces.c', 'transfer.c',
+                     'whole.c')
+
 cli_sources += files('binary.c', 'cell.c', 'dialect.c', 'encoding.c', 'fortran.c', 'header.c',
                      'power.c', 'rank.c', 'record.c', 'rows.c', 'sample.c', 'table.c', 'wav.c')
 # libsndfile is loaded when a WAV file is met.
@@ -19,5 +22,6 @@ cairo_headers = dependency('cairo').partial_dependency(compile_args: true, inclu
 
 # libgriddle is linked in, because each shared library adds to a start that takes about 1 ms in all.
 griddle_cli = executable('griddle', cli_sources,
-                         dependencies: [griddle_internal_dep, cairo_headers, cc.find_library('dl')],
+                         dependencies: [griddle_internal_dep, cairo_headers, threads,
+                                        cc.find_library('dl')],
                          install: true)

@@ -1,6 +1,7 @@
 /* Chooses an output's format and encodes its items. */
 #include "output.h"
 
+#include <fcntl.h>
 #include <strings.h>
 
 #include "npy.h"
@@ -108,6 +109,30 @@ int output_write(struct output *output, const void *items, size_t bytes)
 	return sink_write(&output->sink, items, bytes);
 }
 
+bool output_is_plain(const struct output *output)
+{
+	return output->format != OUTPUT_TEXT && output->sink.kind == SINK_UNNAMED;
+}
+
+void output_map(struct output *output, const struct griddle_layout *layout, struct crew *crew)
+{
+	char header[NPY_WRITTEN_HEADER_BYTES];
+	output->claimed_bytes =
+		output->format == OUTPUT_NPY ? npy_format_header(layout, header) : 0;
+	file_map_init(&output->map, output->sink.fd, output->claimed_bytes + layout->bytes, crew);
+}
+
+uint64_t output_claim(struct output *output, size_t bytes)
+{
+	output->claimed_bytes += bytes;
+	return output->claimed_bytes - bytes;
+}
+
+int output_fail(const struct output *output, int write_status)
+{
+	return FAIL("cannot write to %s: %s", output->sink.name, strerror(-write_status));
+}
+
 /* The header has room for any first length, so it keeps its size. */
 static int correct_npy_header(struct output *output)
 {
@@ -121,8 +146,19 @@ static int correct_npy_header(struct output *output)
 	return sink_rewrite_start(&output->sink, header, npy_format_header(layout, header));
 }
 
+/* ext4 starts writing out a file that is renamed over another, so that a crash is unlikely to lose
+ * both. It leaves out one whose blocks were allocated ahead, as a mapped file's are. */
+static void finish_map(struct output *output)
+{
+	file_map_done(&output->map);
+	if (access(output->sink.target, F_OK) == 0)
+		sync_file_range(output->sink.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 int output_commit(struct output *output)
 {
+	if (output_is_mapped(output))
+		finish_map(output);
 	int status =
 		output->growing && output->format == OUTPUT_NPY ? correct_npy_header(output) : 0;
 	return status ? status : sink_commit(&output->sink);
@@ -130,5 +166,6 @@ int output_commit(struct output *output)
 
 void output_done(struct output *output)
 {
+	file_map_done(&output->map);
 	sink_done(&output->sink);
 }

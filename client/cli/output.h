@@ -1,6 +1,7 @@
 /* An output array, whatever its format: a layout, then items in C order. */
 #pragma once
 
+#include "file_map.h"
 #include "griddle.h"
 #include "sink.h"
 
@@ -18,6 +19,9 @@ struct output {
 	/* After output_begin_rows: */
 	bool growing;
 	struct griddle_layout layout; /* `bytes` counts what has been written */
+	/* After output_map: */
+	struct file_map map;
+	uint64_t claimed_bytes; /* with the header */
 	/* For text: */
 	char separator;
 	uint64_t row_count; /* items on each line */
@@ -37,6 +41,24 @@ int output_begin_rows(struct output *output, const struct griddle_layout *layout
 
 /* Takes the next whole items, from aligned memory. */
 int output_write(struct output *output, const void *items, size_t bytes);
+
+/* Whether the items go as they are to a file that nobody else can reach, which output_map needs. */
+bool output_is_plain(const struct output *output);
+
+/* Lets the crew make the file ready for items of this layout, and fill it through output->map. If
+ * it is then mapped, output_claim takes the place of output_write. */
+void output_map(struct output *output, const struct griddle_layout *layout, struct crew *crew);
+
+static inline bool output_is_mapped(const struct output *output)
+{
+	return output->map.memory;
+}
+
+/* The offset in the map at which the caller must put the next `bytes` bytes. */
+uint64_t output_claim(struct output *output, size_t bytes);
+
+/* Reports what file_map_write returned. */
+int output_fail(const struct output *output, int write_status);
 
 int output_commit(struct output *output);
 

@@ -3,6 +3,8 @@
 
 #include "report.h"
 
+#define LEAST_PROBED_BYTES (16 * MIB)
+
 int place_allocate_array(struct place *place, struct griddle_conn *conn)
 {
 	const struct griddle_layout *layout = &place->layout;
@@ -12,9 +14,9 @@ int place_allocate_array(struct place *place, struct griddle_conn *conn)
 		return fail_library(&error);
 
 	/* An array that did not fit says so only when used. Fetch an item now, before reading a
-	 * file. */
+	 * file, unless the file is so short that the round trip would show in its time. */
 	double item[2];
-	return layout->count ? place_fetch(place, conn, 0, 1, item) : 0;
+	return layout->bytes >= LEAST_PROBED_BYTES ? place_fetch(place, conn, 0, 1, item) : 0;
 }
 
 int place_allocate(struct place *place, struct griddle_conn *conn)

@@ -28,7 +28,7 @@ void result_done(struct result *result)
 static const char *locate(const struct result *result, struct stat *ret_folder)
 {
 	const struct sink *sink = &result->output.sink;
-	if (sink->kind != SINK_UNNAMED && sink->kind != SINK_TEMPORARY)
+	if (!sink_is_new_file(sink))
 		return NULL;
 	const char *slash = strrchr(sink->target, '/');
 	const char *name = slash ? slash + 1 : sink->target;
@@ -116,9 +116,23 @@ static int keep_order(struct result *result, const void *items, size_t bytes)
 	return 0;
 }
 
-int result_take(void *context, const void *items, size_t bytes)
+bool result_is_plain(const struct result *result)
 {
-	struct result *result = context;
+	return result->kind == RESULT_FILE && !result->plot && output_is_plain(&result->output);
+}
+
+int result_begin(struct result *result)
+{
+	if (result->begun || (result->kind != RESULT_FILE && result->kind != RESULT_TABLE))
+		return 0;
+	result->begun = true;
+	progress_yield_to(result->output.sink.fd);
+	return result->kind == RESULT_FILE ? output_begin(&result->output, &result->place.layout)
+					   : 0;
+}
+
+int result_take(struct result *result, const void *items, size_t bytes)
+{
 	if (result->plot)
 		plot_add(result->plot, items, bytes);
 	if (result->kind == RESULT_TABLE)
@@ -126,10 +140,19 @@ int result_take(void *context, const void *items, size_t bytes)
 	return result->kind == RESULT_FILE ? output_write(&result->output, items, bytes) : 0;
 }
 
-static int discard(void *context, const void *items, size_t bytes)
+static int begin_and_take(void *result, const void *items, size_t bytes)
 {
-	(void)context, (void)items, (void)bytes;
-	return 0;
+	int status = result_begin(result);
+	return status ? status : result_take(result, items, bytes);
+}
+
+struct receiver result_receiver(struct result *result)
+{
+	return (struct receiver){
+		.take = begin_and_take,
+		.context = result,
+		.output = output_is_mapped(&result->output) ? &result->output : NULL,
+	};
 }
 
 static int copy_to_range(const struct result *result, const struct window *window)
@@ -149,30 +172,22 @@ static int copy_to_range(const struct result *result, const struct window *windo
 	return 0;
 }
 
-static int begin_writing(struct result *result, const struct window *window)
-{
-	if (result->staged)
-		return copy_to_range(result, window);
-	if (result->kind != RESULT_FILE && result->kind != RESULT_TABLE)
-		return 0;
-	progress_yield_to(result->output.sink.fd);
-	return result->kind == RESULT_FILE ? output_begin(&result->output, &result->place.layout)
-					   : 0;
-}
-
 int result_deliver(struct result *result, struct window *window, bool last_round)
 {
 	const struct place *place = result_place(result, last_round);
-	window_receiver *receive = last_round ? result_take : discard;
-	int status = last_round ? begin_writing(result, window) : 0;
+	int status = 0;
+	if (last_round)
+		status = result->staged ? copy_to_range(result, window) : result_begin(result);
 	if (status)
 		return status;
 	if (place->memory)
-		return receive(result, place->memory, place->layout.bytes);
+		return last_round ? result_take(result, place->memory, place->layout.bytes) : 0;
 	if (!result_download_bytes(result))
 		return 0;
 
-	status = window_download(window, place, receive, result);
+	progress_phase("downloading", place->layout.bytes);
+	status = transfer_down(window, place,
+			       last_round ? result_receiver(result) : (struct receiver){0});
 	stopwatch_stop(window->stopwatch);
 	return status;
 }

@@ -4,7 +4,7 @@
 #include "name.h"
 #include "plot.h"
 #include "table.h"
-#include "window.h"
+#include "transfer.h"
 
 enum result_kind {
 	RESULT_UNKEPT, /* only drawn */
@@ -16,6 +16,7 @@ enum result_kind {
 struct result {
 	enum result_kind kind;
 	struct output output;
+	bool begun; /* result_begin has been called */
 	struct plot *plot;
 	const struct table *table;
 	struct spool order; /* of the table's rows */
@@ -51,7 +52,17 @@ uint64_t result_download_bytes(const struct result *result);
 /* Fetches a round's result, and writes it out if the round is the last. */
 int result_deliver(struct result *result, struct window *window, bool last_round);
 
-/* Writes and draws the next whole items. A window_receiver, whose context is the result. */
-int result_take(void *context, const void *items, size_t bytes);
+/* Whether the crew could write the result, and nothing else needs to see its items. */
+bool result_is_plain(const struct result *result);
+
+/* Begins a file with the result's layout, unless that has been done. */
+int result_begin(struct result *result);
+
+/* Writes and draws the next whole items. */
+int result_take(struct result *result, const void *items, size_t bytes);
+
+/* Begins the result when its first items come, so that a job that fails at once prints nothing,
+ * and takes them. */
+struct receiver result_receiver(struct result *result);
 
 int result_commit(struct result *result);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "command.h"
+#include "cut.h"
 #include "result.h"
 
 /* The keys, and their segments. No other job has as many inputs. */
@@ -27,6 +28,8 @@ struct run {
 	size_t result_count;
 	struct result results[2]; /* OUT, and the values of a sort */
 	struct griddle_conn *conn;
+	struct crew crew;
+	struct cut cut;
 	struct window window;
 	struct stopwatch stopwatch;
 };
@@ -39,6 +42,22 @@ int run_connect(struct run *run, bool may_launch);
 
 /* Runs a job and adds it to the stopwatch. */
 int run_compute(struct run *run, const struct griddle_job *job);
+
+/* Has the crew, if there is one, begin on the files of results up to this size. */
+void run_map_results(struct run *run, uint64_t most_bytes);
+
+/* ---- whole.c ---- */
+
+/* Runs a described job on a connected run, and leaves its results to be committed. */
+int whole_run(struct run *run);
+
+/* ---- pieces.c ---- */
+
+/* Sets the cut of a described job on a connected run, if it should have one. */
+int pieces_choose(struct run *run);
+
+/* As whole_run, for a job with a cut. */
+int pieces_run(struct run *run);
 
 /* ---- feeds.c ---- */
 

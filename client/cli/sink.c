@@ -148,7 +148,7 @@ static bool open_unnamed(struct sink *sink, mode_t mode)
 	char folder[PATH_MAX];
 	if (!path_beside(sink->target, ".", folder))
 		return false;
-	AUTO_CLOSE int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+	AUTO_CLOSE int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
 	if (fd < 0)
 		return false;
 

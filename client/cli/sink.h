@@ -22,6 +22,11 @@ struct sink {
 	struct sink *next_temporary;
 };
 
+static inline bool sink_is_new_file(const struct sink *sink)
+{
+	return sink->kind == SINK_UNNAMED || sink->kind == SINK_TEMPORARY;
+}
+
 /* Fails now if the path cannot be written. "-" is standard output. The sink must not move, and
  * needs sink_done whether or not this succeeds. */
 int sink_open(struct sink *sink, const char *path);

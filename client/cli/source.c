@@ -159,6 +159,22 @@ int source_read(struct source *source, void *data, size_t bytes, size_t *ret_byt
 	return 0;
 }
 
+int source_read_at(const struct source *source, void *data, size_t bytes, uint64_t offset,
+		   size_t *ret_bytes)
+{
+	for (*ret_bytes = 0; *ret_bytes < bytes;) {
+		ssize_t got = pread(source->fd, (char *)data + *ret_bytes, bytes - *ret_bytes,
+				    (off_t)(offset + *ret_bytes));
+		if (got == 0)
+			break;
+		if (got > 0)
+			*ret_bytes += (size_t)got;
+		else if (errno != EINTR)
+			return -errno;
+	}
+	return 0;
+}
+
 static const char *spill_folder(void)
 {
 	/* /tmp is often memory. */

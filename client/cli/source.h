@@ -44,6 +44,11 @@ bool source_starts_with(const struct source *source, const char *prefix, size_t 
 /* Reads fewer than `bytes` only where the input ends. Bypasses the buffer once that is empty. */
 int source_read(struct source *source, void *data, size_t bytes, size_t *ret_bytes);
 
+/* For any thread, on a seekable source, whose place it leaves alone. Reads fewer than `bytes` only
+ * where the file ends or a read fails. Prints nothing, and returns 0 or a negative errno. */
+int source_read_at(const struct source *source, void *data, size_t bytes, uint64_t offset,
+		   size_t *ret_bytes);
+
 /* Adds one read's worth to the buffer, which may move and grow. */
 int source_fill(struct source *source);
 

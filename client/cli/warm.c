@@ -1,19 +1,54 @@
-/* griddle warm: has the daemon plan a transform now, by running it once on zeros on the device. */
+/* griddle warm: has the daemon plan a transform now, by running it on zeros on the device. */
 #include "command.h"
+#include "cut.h"
 #include "launch.h"
+#include "place.h"
 #include "report.h"
 
-static int transform_zeros(struct griddle_conn *conn, struct griddle_job job,
-			   const struct griddle_layout *result_layout)
+static int transform_zeros(struct griddle_conn *conn, struct griddle_job job)
 {
+	struct griddle_layout out;
 	struct griddle_result result = {.size = sizeof result};
-	if (griddle_array_new(conn, job.in.dtype, job.in.ndim, job.in.shape, &job.in.array,
+	if (griddle_describe(&job, &out, &result.error) < 0 ||
+	    griddle_array_new(conn, job.in.dtype, job.in.ndim, job.in.shape, &job.in.array,
 			      &result.error) < 0 ||
-	    griddle_array_new(conn, result_layout->dtype, result_layout->ndim, result_layout->shape,
-			      &job.out.array, &result.error) < 0 ||
+	    griddle_array_new(conn, out.dtype, out.ndim, out.shape, &job.out.array, &result.error) <
+		    0 ||
 	    griddle_run(conn, &job, &result) < 0)
 		return fail_library(&result.error);
+	griddle_array_free(job.in.array);
+	griddle_array_free(job.out.array);
 	return 0;
+}
+
+static int transform_piece(struct griddle_conn *conn, const struct cut *cut, uint64_t index)
+{
+	struct place in = {.layout = cut_piece_layout(cut, index)};
+	struct griddle_job job = cut->job;
+	job.in = place_operand(&in);
+	return transform_zeros(conn, job);
+}
+
+/* A plan serves only some batch sizes. A file of this shape would run in pieces, and a resident
+ * array whole, if there can be one so large. */
+static int transform_each_way(struct griddle_conn *conn, const struct griddle_job *job,
+			      const struct griddle_layout *result)
+{
+	uint64_t device_bytes;
+	int status = fetch_device_limit(conn, &device_bytes);
+	if (status)
+		return status;
+	const struct cut cut = cut_choose(job, result, device_bytes);
+	if (cut.kind == CUT_NONE)
+		return transform_zeros(conn, *job);
+
+	status = transform_piece(conn, &cut, 0);
+	if (!status)
+		status = transform_piece(conn, &cut, cut.piece_count - 1);
+	if (!status &&
+	    add_saturating(cut.unit_count * cut.unit.bytes, result->bytes) <= device_bytes)
+		status = transform_zeros(conn, *job);
+	return status;
 }
 
 int run_warm(const struct arguments *arguments)
@@ -34,7 +69,7 @@ int run_warm(const struct arguments *arguments)
 	int status = connect_or_launch(&arguments->connection, &conn);
 	if (status)
 		return status;
-	status = transform_zeros(conn, job, &layout);
+	status = transform_each_way(conn, &job, &layout);
 	griddle_close(conn);
 	return status;
 }

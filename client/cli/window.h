@@ -1,29 +1,29 @@
-/* A little shared memory through which files of any size pass to and from device arrays. */
+/* A little shared memory, in slots, through which files of any size pass to and from the device. */
 #pragma once
 
-#include "input.h"
-#include "place.h"
+#include "crew.h"
 #include "stopwatch.h"
 
-#define WINDOW_MAX_SLOTS 8
+#define WINDOW_MAX_SLOTS 16
+
+struct window_shape {
+	uint64_t slot_bytes;
+	uint64_t slot_count;
+};
 
 struct window {
 	struct griddle_conn *conn;
-	struct stopwatch *stopwatch; /* is told of every copy */
+	struct crew *crew;
+	struct stopwatch *stopwatch; /* is told of every job that uses a slot */
 	uint64_t flags;              /* of every copy */
 	char *memory;                /* freed with the connection */
-	uint64_t slot_bytes;
-	uint64_t slot_count;
-	bool busy[WINDOW_MAX_SLOTS]; /* a copy that uses this slot has not been collected */
+	struct window_shape shape;
 };
 
-/* Takes the next whole items of a download. */
-typedef int window_receiver(void *context, const void *items, size_t bytes);
+/* The shape that suits moving this many bytes one way, or both ways with a job between. */
+struct window_shape window_shape_for_copies(uint64_t bytes);
+struct window_shape window_shape_for_pieces(uint64_t bytes);
 
-/* Makes a window, whose first three fields are set, fit to move an array of this size. */
-int window_reserve(struct window *window, uint64_t array_bytes);
-
-/* Both leave no job to collect when they succeed. */
-int window_upload(struct window *window, struct input *input, const struct place *place);
-int window_download(struct window *window, const struct place *place, window_receiver *receive,
-		    void *context);
+/* Gives a window, whose first four fields are set, slots of at least this size. They are fewer than
+ * asked for if the daemon cannot pin them all. */
+int window_reserve(struct window *window, struct window_shape shape);

@@ -201,9 +201,9 @@ above.
 	The axis of time, by default the last. The result has the other axes,
 	then frames, then bins.
 
-A one-dimensional pipe or large file passes through the device in pieces, so it
-may be of any length, and rows come out as their samples arrive. *--axis*,
-*--repeat* or a resident output makes the command read all of it first.
+A one-dimensional pipe may be of any length, and rows come out as their samples
+arrive, unless there is *--axis*, *--repeat* or a resident output. For files,
+see *LARGE FILES*.
 
 SIGINT, SIGTERM or SIGHUP ends a spectrum of a pipe after the piece in hand, and
 keeps the finished rows, or the mean so far, and their plot. So does bad data in
@@ -253,7 +253,8 @@ These commands take any of those forms, with or without the *@*:
 *warm* fft|ifft|rfft|irfft *--shape* _A_,_B_ *--dtype* _T_ [*--axes* _A_,_B_] [*--size* _N_,_M_]
 	Makes the plans for an input of this shape and dtype, by transforming zeros
 	on the device, and waits for them. They last until they are evicted, and
-	the daemon remembers them across restarts in its cache folder.
+	the daemon remembers them across restarts in its cache folder. They serve
+	both the pieces of a file and a resident array, if one of this shape fits.
 
 *status* [*--json*|*--prometheus*]
 	The daemon's backend, load, memory and limits: an entry a line, one flat
@@ -345,6 +346,33 @@ which then gets all of it.
 If standard error is a terminal, work that takes over a second shows its
 progress there, until results begin to go to a terminal or a pipe.
 
+# LARGE FILES
+
+These jobs run in pieces, with reading, computing and writing overlapped, so
+their input and result may be larger than the device:
+
+- a scan of the flattened input or of a single line, without *--reverse* or
+  *--include-initial*;
+- a spectrum of a single line;
+- a scan, transform or spectrum of many rows. The axes before the first that
+  the job runs along count the rows, and one row must fit on the device with its
+  result and scratch.
+
+Everything else must fit whole, within the daemon's *device_bytes*: sorts,
+searchsorted, gathers, intervals, *put*, scans with *--segments* or *--by*, other
+jobs along the first axis, and any job on a resident input or output. The time
+of a WAV is its first axis, so choose a channel with *--column*.
+
+From a pipe to standard output, a FIFO or a device, a job runs in pieces only if
+its input and result together exceed half of *device_bytes*. Its caller must
+then read while it writes, and a failure may leave part of the result there.
+
+Binary data passes through at most 16 MiB of shared memory, or one spectrum row
+and hop if that is more. Text input is held whole. With several CPUs, up to
+eight threads read a .npy, WAV or raw file of 4 MiB or more that needs no
+converting. They also write a new .npy or raw file on tmpfs, where it gets huge
+pages if the kernel has any, and one of 64 MiB or more on ext4.
+
 # TIMING
 
 *--timing=json* prints one object with these keys. Plain *--timing* prints them
@@ -382,8 +410,10 @@ as _key_=_value_, with a unit on each time instead of the suffix \_ns.
 
 An operand over 64 KiB moves in pieces while its file is read or written. Then
 *h2d_ns* to *device_ns* are sums over the job and the pieces, and *wall_ns* and
-*total_ns* include that reading and writing. A spectrum in pieces has one line
-of sums. Resident operands are not copied, and add nothing to *h2d_ns* or *d2h_ns*.
+*total_ns* include that reading and writing. A job in pieces has one line of
+such sums; where its pieces overlap, *queue_ns* and *plan_ns* are the longest
+wait of any. Resident operands are not copied, and add nothing to *h2d_ns* or
+*d2h_ns*.
 
 # FINDING THE DAEMON
 

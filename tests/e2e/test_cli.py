@@ -199,7 +199,7 @@ def test_a_job_too_large_for_the_device_fails_before_its_data_is_read(
     tree, start_daemon, tmp_path, count
 ):
     cli = Cli(tree, start_daemon(device_bytes=16 << 20).socket, tmp_path)
-    with cli.start("scan", "-o", "out.npy", stdout=subprocess.DEVNULL) as process:
+    with cli.start("argsort", "-o", "out.npy", stdout=subprocess.DEVNULL) as process:
         process.stdin.write(npy_header("uint8", count))
         process.stdin.flush()
         assert process.wait(TIMEOUT_S) == 1

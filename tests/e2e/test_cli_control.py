@@ -38,7 +38,7 @@ def test_a_job_can_wait_for_its_plan(tree, start_daemon, backend, tmp_path, word
         ("warm sort --shape 4 --dtype int8", 2, "not 'sort'"),
         ("warm fft --shape 4", 2, "--dtype"),
         ("warm rfft --shape 4 --dtype complex64", 1, "real input"),
-        ("warm fft --shape 1000000,1000000 --dtype float64", 1, "device_bytes"),
+        ("warm fft --shape 1000000000000 --dtype float64", 1, "device_bytes"),
         ("status --json --prometheus", 2, "contradict"),
     ],
 )

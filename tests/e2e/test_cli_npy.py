@@ -153,7 +153,8 @@ def test_a_truncated_pipe_is_refused_with_both_sizes(cli, rows, order):
 def test_a_huge_shape_over_no_data_is_refused(cli):
     data = with_fields(order="True", shape=str((2**20, 2**25)))
     assert "truncated" in cli.refusal("scan", cli.write("huge.npy", data))
-    assert "device" in cli.refusal("scan", feed=data)
+    assert "device" in cli.refusal("sort", feed=data)
+    assert "truncated" in cli.refusal("scan", feed=data)
 
 
 def test_dtype_must_agree_with_the_file(cli):

@@ -77,7 +77,7 @@ def test_progress_shows_on_a_terminal_only_and_makes_way_for_the_result(cli, gat
 
 def test_progress_counts_an_upload_and_makes_way_for_an_error(cli, terminal):
     data = npy_bytes(np.ones(1 << 20))
-    with started(cli, "scan", "-o", "out.npy", stderr=terminal.device) as process:
+    with started(cli, "sort", "-o", "out.npy", stderr=terminal.device) as process:
         process.stdin.write(data[: -(4 << 20)])
         process.stdin.flush()
         terminal.wait_for("uploading 50% of 8 MiB")

@@ -1,0 +1,124 @@
+/* Runs a job in one piece: uploads its inputs, computes, and downloads its results. */
+#include "progress.h"
+#include "run.h"
+
+static int reserve_window(struct run *run)
+{
+	uint64_t bytes = 0;
+	for (const struct feed *feed = run->feeds; feed < run->feeds + run->feed_count; feed++)
+		if (!feed->resident && feed->place.array)
+			bytes = max_u64(bytes, feed->place.layout.bytes);
+	for (size_t i = 0; i < run->result_count; i++)
+		bytes = max_u64(bytes, result_download_bytes(&run->results[i]));
+	return window_reserve(&run->window, window_shape_for_copies(bytes));
+}
+
+static int place_feeds(struct run *run)
+{
+	int status = 0;
+	for (struct feed *feed = run->feeds; !status && feed < run->feeds + run->feed_count;
+	     feed++) {
+		if (!feed->resident)
+			status = place_allocate(&feed->place, run->conn);
+		*feed->operand = place_operand(&feed->place);
+	}
+	return status;
+}
+
+/* `get` of a large array: the window reads it where it is, and there is no job to run. */
+static bool only_downloads(const struct run *run)
+{
+	const struct result *result = &run->results[0];
+	return run->job.op == GRIDDLE_COPY && result->kind == RESULT_FILE &&
+	       result_download_bytes(result);
+}
+
+/* A bad index or offset comes to light only as the job runs, and must not spoil a range. Scatter
+ * and move cannot work on a copy, which would undo what others write between their intervals. */
+static bool needs_staging(const struct run *run)
+{
+	const struct arguments *arguments = run->arguments;
+	return run->job.op == GRIDDLE_GATHER || (arguments->segments_path && !arguments->to_path);
+}
+
+static int place_results(struct run *run)
+{
+	if (only_downloads(run)) {
+		run->results[0].place = run->feeds[0].place;
+		return 0;
+	}
+	int status = 0;
+	for (size_t i = 0; !status && i < run->result_count; i++) {
+		struct result *result = &run->results[i];
+		result->staged = result->name.has_range && needs_staging(run);
+		status = result_allocate(result, run->conn, run->arguments->repeat_count > 1);
+	}
+	return status;
+}
+
+static int load_feed(struct run *run, struct feed *feed, bool again)
+{
+	if (feed->resident)
+		return 0;
+	int status = again ? input_rewind(&feed->input) : 0;
+	if (status)
+		return status;
+	if (!feed->place.array)
+		return input_read(&feed->input, feed->place.memory, feed->place.layout.bytes);
+	progress_phase("uploading", feed->place.layout.bytes);
+	return transfer_up(&run->window, &feed->input, &feed->place);
+}
+
+static int place_interval_result(struct run *run)
+{
+	int status = interval_find_length(run);
+	if (!status)
+		status = place_results(run);
+	return status ? status : reserve_window(run);
+}
+
+static int compute(struct run *run, bool last_round)
+{
+	run->job.out = place_operand(result_place(&run->results[0], last_round));
+	if (run->result_count > 1)
+		run->job.values_out = place_operand(result_place(&run->results[1], last_round));
+	progress_phase("computing", 0);
+	int status = only_downloads(run) ? 0 : run_compute(run, &run->job);
+	stopwatch_stop(&run->stopwatch);
+	return status;
+}
+
+/* Every round moves all the data, so that their timings compare. The last keeps its result. */
+static int run_round(struct run *run, uint64_t round)
+{
+	bool last = round + 1 == run->arguments->repeat_count;
+	int status = 0;
+
+	stopwatch_start(&run->stopwatch);
+	for (size_t i = 0; !status && i < run->feed_count; i++)
+		status = load_feed(run, &run->feeds[i], round > 0);
+	if (!status && round == 0 && interval_length_is_open(run))
+		status = place_interval_result(run);
+	if (!status)
+		status = compute(run, last);
+	for (size_t i = 0; !status && i < run->result_count; i++)
+		status = result_deliver(&run->results[i], &run->window, last);
+	if (!status)
+		stopwatch_print(&run->stopwatch, griddle_backend(run->conn),
+				run->arguments->timing);
+	return status;
+}
+
+int whole_run(struct run *run)
+{
+	int status = place_feeds(run);
+	if (!status && !interval_length_is_open(run))
+		status = place_results(run);
+	if (!status)
+		status = reserve_window(run);
+	if (!status)
+		run_map_results(run, UINT64_MAX);
+	for (uint64_t round = 0; !status && round < run->arguments->repeat_count; round++)
+		status = run_round(run, round);
+	return status;
+}
