@@ -1,23 +1,13 @@
 /* Overlap tests, and the set of invalid byte ranges. */
 #include "proto/access.h"
 
-static bool spans_overlap(const struct span *a, const struct span *b)
-{
-	return a->space == b->space && max_u64(a->begin, b->begin) < min_u64(a->end, b->end);
-}
-
 static bool spans_equal(const struct span *a, const struct span *b)
 {
 	return a->space == b->space && a->begin == b->begin && a->end == b->end;
 }
 
-static void access_append(struct access_set *set, struct access access)
+void access_push(struct access_set *set, struct access access)
 {
-	/* A chain's steps mostly repeat a few operands. */
-	for (const struct access *old = set->items; old && old < set->items + set->count; old++)
-		if (spans_equal(&old->span, &access.span) && old->writes == access.writes &&
-		    old->lifetime == access.lifetime)
-			return;
 	struct access *items =
 		array_make_room(set->items, set->count, &set->capacity, sizeof *items);
 	if (!items) {
@@ -26,6 +16,18 @@ static void access_append(struct access_set *set, struct access access)
 	}
 	set->items = items;
 	set->items[set->count++] = access;
+}
+
+/* A chain's steps mostly repeat a few operands, and recent ones. */
+static void access_append(struct access_set *set, struct access access)
+{
+	for (size_t i = set->count; i-- > 0;) {
+		const struct access *old = &set->items[i];
+		if (spans_equal(&old->span, &access.span) && old->writes == access.writes &&
+		    old->lifetime == access.lifetime)
+			return;
+	}
+	access_push(set, access);
 }
 
 void access_add(struct access_set *set, struct span span, bool writes)
@@ -72,7 +74,7 @@ bool access_conflicts(const struct access_set *a, const struct access_set *b)
 int spans_check_overlap(const struct span spans[ROLE_COUNT], struct error *err)
 {
 	for (enum role out = ROLE_OUT; out < ROLE_COUNT; out++)
-		for (enum role other = 0; other < out; other++)
+		for (enum role other = 0; spans[out].end && other < out; other++)
 			if (spans_overlap(&spans[out], &spans[other]) &&
 			    (role_is_output(other) || !spans_equal(&spans[out], &spans[other])))
 				return error_set(err, ERROR_INVALID,

@@ -22,6 +22,8 @@ struct access_set {
 	bool failed; /* memory ran out, so the set is incomplete */
 };
 
+/* Adds an access without searching the set for it, as the three below do. */
+void access_push(struct access_set *set, struct access access);
 void access_add(struct access_set *set, struct span span, bool writes);
 void access_add_lifetime(struct access_set *set, uint64_t space);
 /* Adds both reading and writing a stream's state. */
@@ -38,6 +40,11 @@ int spans_check_overlap(const struct span spans[ROLE_COUNT], struct error *err);
 static inline struct span span_of(uint64_t space, uint64_t begin, uint64_t bytes)
 {
 	return (struct span){space, begin, add_saturating(begin, bytes)};
+}
+
+static inline bool spans_overlap(const struct span *a, const struct span *b)
+{
+	return a->space == b->space && max_u64(a->begin, b->begin) < min_u64(a->end, b->end);
 }
 
 /* Bytes that a failed job should have written. */

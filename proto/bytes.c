@@ -6,7 +6,7 @@
 /* An emptied queue gives back anything larger, so that idle connections stay small. */
 #define KEPT_BYTES (512 * KIB)
 
-char *bytes_reserve(struct bytes *bytes, size_t size)
+char *bytes_make_room(struct bytes *bytes, size_t size)
 {
 	if (bytes->storage && size <= bytes->capacity - bytes->end)
 		return bytes->storage + bytes->end;

@@ -5,27 +5,24 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *const dtype_names[] = {"bool",    "int8",      "int16",      "int32",  "int64",
-				   "uint8",   "uint16",    "uint32",     "uint64", "float32",
-				   "float64", "complex64", "complex128", NULL};
+const char *const dtype_names[] = {DTYPE_NAMES};
 
 int layout_measure(struct layout *layout, const char *what, struct error *err)
 {
 	/* Empty axes are left out of the bound, so that any subset of the lengths multiplies
 	 * safely. */
-	uint64_t bytes = dtype_bytes(layout->dtype);
-	bool empty = false;
+	uint64_t bytes = dtype_bytes(layout->dtype), count = 1;
 	for (uint32_t axis = 0; axis < layout->ndim; axis++) {
-		if (layout->shape[axis] == 0)
-			empty = true;
-		else if (__builtin_mul_overflow(bytes, layout->shape[axis], &bytes) ||
-			 bytes > MAX_OPERAND_BYTES)
+		count *= layout->shape[axis];
+		if (layout->shape[axis] &&
+		    (__builtin_mul_overflow(bytes, layout->shape[axis], &bytes) ||
+		     bytes > MAX_OPERAND_BYTES))
 			return error_set(err, ERROR_TOO_LARGE,
 					 "%s: %s is over the limit of %" PRIu64 " bytes", what,
 					 layout_describe(layout).text, MAX_OPERAND_BYTES);
 	}
-	layout->bytes = empty ? 0 : bytes;
-	layout->count = layout->bytes / dtype_bytes(layout->dtype);
+	layout->bytes = count ? bytes : 0;
+	layout->count = count;
 	return 0;
 }
 

@@ -23,6 +23,9 @@ enum dtype {
 };
 
 /* NumPy's names, from DTYPE_BOOL on, ending in NULL. */
+#define DTYPE_NAMES                                                                                \
+	"bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",          \
+		"float32", "float64", "complex64", "complex128", NULL
 extern const char *const dtype_names[];
 
 static inline const char *dtype_name(enum dtype dtype)
@@ -85,6 +88,18 @@ struct layout {
 	uint64_t bytes;
 	uint64_t shape[MAX_DIMS];
 };
+
+/* Leaves out the unused lengths, which are most of the struct. */
+static inline void layout_copy(struct layout *to, const struct layout *from)
+{
+	to->dtype = from->dtype;
+	to->ndim = from->ndim;
+	to->count = from->count;
+	to->bytes = from->bytes;
+	to->shape[0] = from->shape[0];
+	for (uint32_t axis = 1; axis < from->ndim; axis++)
+		to->shape[axis] = from->shape[axis];
+}
 
 /* Fills in count and bytes, refusing a shape beyond MAX_OPERAND_BYTES. `what` names the operand. */
 int layout_measure(struct layout *layout, const char *what, struct error *err);

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "proto/format.h"
+
 /* What follows a value's first byte. */
 struct format {
 	uint8_t length_bytes;    /* a big-endian length */
@@ -10,8 +12,6 @@ struct format {
 	uint8_t values_per_unit; /* the length counts items (1), pairs (2) or bytes (0) */
 	uint8_t short_length;    /* the length, if the first byte holds it */
 };
-
-#define NEVER_USED 0xc1
 
 static struct format format_of(uint8_t first)
 {
@@ -27,15 +27,16 @@ static struct format format_of(uint8_t first)
 		[0x1c] = {2, 0, 1, 0},  {4, 0, 1, 0},                             /* array */
 		[0x1e] = {2, 0, 2, 0},  {4, 0, 2, 0},                             /* map */
 	};
-	if (first < 0x80 || first >= 0xe0)
+	if (first <= MAX_FIXINT || first >= FORMAT_NEGATIVE_FIXINT)
 		return (struct format){0};
-	if (first < 0x90)
-		return (struct format){.values_per_unit = 2, .short_length = first & 0x0f};
-	if (first < 0xa0)
-		return (struct format){.values_per_unit = 1, .short_length = first & 0x0f};
-	if (first < 0xc0)
-		return (struct format){.short_length = first & 0x1f};
-	return from_c0[first - 0xc0];
+	if (first < FORMAT_FIXARRAY)
+		return (struct format){.values_per_unit = 2, .short_length = first - FORMAT_FIXMAP};
+	if (first < FORMAT_FIXSTR)
+		return (struct format){.values_per_unit = 1,
+				       .short_length = first - FORMAT_FIXARRAY};
+	if (first < FORMAT_NIL)
+		return (struct format){.short_length = first - FORMAT_FIXSTR};
+	return from_c0[first - FORMAT_NIL];
 }
 
 static int frame_open(struct frame *frame, uint64_t values, struct error *err)
@@ -58,7 +59,7 @@ static int frame_step(struct frame *frame, const uint8_t *data, size_t size, str
 	if (frame->walked_bytes >= size)
 		return 0;
 	const uint8_t *header = data + frame->walked_bytes;
-	if (header[0] == NEVER_USED)
+	if (header[0] == FORMAT_NEVER_USED)
 		return error_set(err, ERROR_BAD_MESSAGE,
 				 "byte %" PRIu64 " of the message, 0xc1, is not MessagePack",
 				 frame->walked_bytes);
@@ -86,14 +87,39 @@ static int frame_step(struct frame *frame, const uint8_t *data, size_t size, str
 		if (status < 0)
 			return status;
 	}
-	while (frame->depth && !frame->left[frame->depth - 1])
-		frame->depth--;
 	return 1;
+}
+
+/* Passes the short texts and numbers that most of a message is, faster than a step each. */
+static void frame_skim(struct frame *frame, const uint8_t *data, size_t size)
+{
+	/* Only a step notices that a message has passed its limit. */
+	size_t end = min_u64(size, MAX_MESSAGE_BYTES - MAX_FIXSTR_BYTES), at = frame->walked_bytes;
+	uint32_t left = frame->left[frame->depth - 1];
+	for (; left && at < end; left--) {
+		uint8_t first = data[at];
+		if (first >= FORMAT_FIXSTR && first < FORMAT_NIL)
+			at += 1 + first - FORMAT_FIXSTR;
+		else if (first <= MAX_FIXINT)
+			at += 1;
+		else if (first == FORMAT_UINT16)
+			at += 3;
+		else
+			break;
+	}
+	frame->walked_bytes = at;
+	frame->left[frame->depth - 1] = left;
 }
 
 int64_t frame_find_end(struct frame *frame, const char *data, size_t size, struct error *err)
 {
 	while (frame->walked_bytes == 0 || frame->depth) {
+		if (frame->depth)
+			frame_skim(frame, (const uint8_t *)data, size);
+		if (frame->depth && !frame->left[frame->depth - 1]) {
+			frame->depth--;
+			continue;
+		}
 		int status = frame_step(frame, (const uint8_t *)data, size, err);
 		if (status <= 0)
 			return status;
@@ -101,6 +127,6 @@ int64_t frame_find_end(struct frame *frame, const char *data, size_t size, struc
 	if (frame->walked_bytes > size)
 		return 0;
 	int64_t message_bytes = (int64_t)frame->walked_bytes;
-	*frame = (struct frame){0};
+	frame->walked_bytes = frame->values = 0;
 	return message_bytes;
 }

@@ -3,66 +3,82 @@
 
 #include <inttypes.h>
 
+#include "proto/job_wire.h"
+
 _Static_assert(ROLE_OUT - ROLE_THEN_BY == MAX_MORE_KEYS, "each further key has a role");
+
+static const char *const op_names[OP_COUNT] = {"zeros",
+					       "copy",
+					       "scan",
+					       "sort",
+					       "argsort",
+					       "gather",
+					       "fft",
+					       "ifft",
+					       "rfft",
+					       "irfft",
+					       "searchsorted",
+					       "interval_gather",
+					       "interval_expand",
+					       "interval_scatter",
+					       "interval_move",
+					       "spectrum"};
 
 const char *op_name(enum op op)
 {
-	static const char *const names[OP_COUNT] = {"zeros",
-						    "copy",
-						    "scan",
-						    "sort",
-						    "argsort",
-						    "gather",
-						    "fft",
-						    "ifft",
-						    "rfft",
-						    "irfft",
-						    "searchsorted",
-						    "interval_gather",
-						    "interval_expand",
-						    "interval_scatter",
-						    "interval_move",
-						    "spectrum"};
-	return names[op];
+	return op_names[op];
 }
 
-struct role_rule {
-	const char *name;
-	unsigned needed_by, optional_for;
-};
-
-static const struct role_rule *rule_of(enum role role)
+enum op op_from_method(const msgpack_object *method)
 {
-	static const struct role_rule rules[ROLE_COUNT] = {
-		[ROLE_IN] = {"in", OPS_ALL & ~OPS_OF(OP_ZEROS), 0},
-		[ROLE_INDICES] = {"indices", OPS_OF(OP_GATHER), 0},
-		[ROLE_SEGMENTS] = {"segments", OPS_INTERVALS, OPS_OF(OP_SCAN) | OPS_SORTS},
-		[ROLE_BY] = {"by", 0, OPS_OF(OP_SCAN)},
-		[ROLE_INITIAL] = {"initial", 0, OPS_OF(OP_SCAN)},
-		[ROLE_VALUES] = {"values", OPS_OF(OP_SEARCHSORTED), OPS_OF(OP_SORT)},
-		[ROLE_FROM] = {"from", OPS_OF(OP_INTERVAL_GATHER) | OPS_OF(OP_INTERVAL_MOVE), 0},
-		[ROLE_TO] = {"to", OPS_PLACING, 0},
-		[ROLE_BASE] = {"base", 0, OPS_PLACING},
-		[ROLE_THEN_BY] = {"then_by", 0, OPS_SORTS},
-		[ROLE_OUT] = {"out", OPS_ALL, 0},
-		[ROLE_VALUES_OUT] = {"values_out", 0, OPS_OF(OP_SORT)},
-	};
-	return &rules[role > ROLE_THEN_BY && role < ROLE_OUT ? ROLE_THEN_BY : role];
+	return method ? wire_position(method, op_names, OP_COUNT) : OP_COUNT;
 }
+
+static const char *const role_names[ROLE_COUNT] = {
+	"in",      "indices", "segments", "by",      "initial", "values",
+	"from",    "to",      "base",     "then_by", "then_by", "then_by",
+	"then_by", "then_by", "then_by",  "then_by", "out",     "values_out"};
 
 const char *role_name(enum role role)
 {
-	return rule_of(role)->name;
+	return role_names[role];
 }
 
-bool op_needs_role(enum op op, enum role role)
+enum role role_from_key(const msgpack_object *key)
 {
-	return rule_of(role)->needed_by & OPS_OF(op);
+	return wire_position(key, role_names, ROLE_COUNT);
 }
 
-bool op_has_role(enum op op, enum role role)
+#define HAS(role) ROLES_OF(ROLE_##role)
+#define IN_OUT (HAS(IN) | HAS(OUT))
+#define INTERVAL (IN_OUT | HAS(SEGMENTS))
+
+const struct op_roles op_roles[OP_COUNT] = {
+	[OP_ZEROS] = {HAS(OUT), 0},
+	[OP_COPY] = {IN_OUT, 0},
+	[OP_SCAN] = {IN_OUT, HAS(SEGMENTS) | HAS(BY) | HAS(INITIAL)},
+	[OP_SORT] = {IN_OUT, HAS(SEGMENTS) | ROLES_THEN_BY | HAS(VALUES) | HAS(VALUES_OUT)},
+	[OP_ARGSORT] = {IN_OUT, HAS(SEGMENTS) | ROLES_THEN_BY},
+	[OP_GATHER] = {IN_OUT | HAS(INDICES), 0},
+	[OP_FFT] = {IN_OUT, 0},
+	[OP_IFFT] = {IN_OUT, 0},
+	[OP_RFFT] = {IN_OUT, 0},
+	[OP_IRFFT] = {IN_OUT, 0},
+	[OP_SEARCHSORTED] = {IN_OUT | HAS(VALUES), 0},
+	[OP_INTERVAL_GATHER] = {INTERVAL | HAS(FROM), 0},
+	[OP_INTERVAL_EXPAND] = {INTERVAL, 0},
+	[OP_INTERVAL_SCATTER] = {INTERVAL | HAS(TO), HAS(BASE)},
+	[OP_INTERVAL_MOVE] = {INTERVAL | HAS(FROM) | HAS(TO), HAS(BASE)},
+	[OP_SPECTRUM] = {IN_OUT, 0},
+};
+
+void job_reset(struct job_spec *spec, enum op op)
 {
-	return op_needs_role(op, role) || (rule_of(role)->optional_for & OPS_OF(op));
+	static const struct job_spec empty;
+	for (enum role role = 0; roles_seek(roles_of_op(spec->op), &role); role++)
+		operand_copy(&spec->operands[role], &empty.operands[0]);
+	memcpy(spec, &empty, offsetof(struct job_spec, operands));
+	spec->op = op;
 }
 
 int operand_place_in_array(struct operand *operand, enum role role, const struct layout *array,
@@ -72,7 +88,7 @@ int operand_place_in_array(struct operand *operand, enum role role, const struct
 		return error_set(err, ERROR_INVALID, "%s is given as %s, but its array holds %s",
 				 role_name(role), dtype_name(operand->layout.dtype),
 				 dtype_name(array->dtype));
-	if (operand->offset % dtype_bytes(array->dtype))
+	if (operand->offset & (dtype_bytes(array->dtype) - 1))
 		return error_set(err, ERROR_INVALID,
 				 "%s: offset %" PRIu64 " is not a multiple of %u, the size of a %s",
 				 role_name(role), operand->offset, dtype_bytes(array->dtype),
@@ -82,7 +98,7 @@ int operand_place_in_array(struct operand *operand, enum role role, const struct
 			return error_set(err, ERROR_INVALID,
 					 "%s: an offset into an array needs a dtype and a shape",
 					 role_name(role));
-		operand->layout = *array;
+		layout_copy(&operand->layout, array);
 		operand->has_shape = true;
 	}
 	return operand_check_bounds(operand, role, array->bytes, err);

@@ -1,6 +1,8 @@
 /* The description of a job, and the checks that both ends apply to it. */
 #pragma once
 
+#include <string.h>
+
 #include "proto/dtype.h"
 
 enum op {
@@ -51,6 +53,21 @@ static inline bool role_is_output(enum role role)
 	return role >= ROLE_OUT;
 }
 
+/* Sets of roles. */
+#define ROLES_OF(role) (1U << (role))
+#define ROLES_INPUTS (ROLES_OF(ROLE_OUT) - 1)
+#define ROLES_OUTPUTS (ROLES_OF(ROLE_OUT) | ROLES_OF(ROLE_VALUES_OUT))
+#define ROLES_THEN_BY (ROLES_OF(ROLE_OUT) - ROLES_OF(ROLE_THEN_BY))
+
+/* Moves *role on to the next in the set, unless it is in it; false if there is none. */
+static inline bool roles_seek(unsigned roles, enum role *role)
+{
+	if (!(roles >> *role))
+		return false;
+	*role = (enum role)(*role + __builtin_ctz(roles >> *role));
+	return true;
+}
+
 enum place {
 	PLACE_NONE,      /* the job has no operand in this role */
 	PLACE_INLINE,    /* in the request, or in the reply */
@@ -71,9 +88,16 @@ struct operand {
 	const char *name; /* not owned, and not terminated */
 	uint32_t name_bytes;
 	bool is_public;
-	bool is_whole; /* all of a name, which must have the layout given */
-	struct layout layout;
+	bool is_whole;        /* all of an array; or of a name, which must have the layout given */
+	struct layout layout; /* stays last */
 };
+
+/* As layout_copy, this leaves out the unused lengths. */
+static inline void operand_copy(struct operand *to, const struct operand *from)
+{
+	memcpy(to, from, offsetof(struct operand, layout));
+	layout_copy(&to->layout, &from->layout);
+}
 
 enum gather_mode {
 	GATHER_RAISE,
@@ -163,8 +187,30 @@ static inline bool job_has(const struct job_spec *spec, enum role role)
 /* The name of an operation is its method, and the name of a role its key. */
 const char *op_name(enum op op);
 const char *role_name(enum role role);
-bool op_has_role(enum op op, enum role role);
-bool op_needs_role(enum op op, enum role role);
+
+struct op_roles {
+	unsigned needed, optional;
+};
+extern const struct op_roles op_roles[OP_COUNT];
+
+static inline unsigned roles_of_op(enum op op)
+{
+	return op_roles[op].needed | op_roles[op].optional;
+}
+
+static inline bool op_has_role(enum op op, enum role role)
+{
+	return roles_of_op(op) & ROLES_OF(role);
+}
+
+static inline bool op_needs_role(enum op op, enum role role)
+{
+	return op_roles[op].needed & ROLES_OF(role);
+}
+
+/* Makes a spec that was zeroed, and has since held only operands that its op takes, as good as
+ * zeroed, at a fraction of the cost. Then sets its op. */
+void job_reset(struct job_spec *spec, enum op op);
 
 /* Checks the options and the measured inputs, and that the outputs, as far as they are described,
  * can hold the results. Gives an output with no shape its result's layout. */

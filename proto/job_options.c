@@ -55,13 +55,13 @@ static const struct option table[] = {
 
 _Static_assert(COUNT_OF(table) <= MAX_JOB_OPTIONS, "callers size their lists by it");
 
-static const void *field_of(const struct option *option, const struct job_options *options)
+HOT_INLINE const void *field_of(const struct option *option, const struct job_options *options)
 {
 	return (const char *)options + option->offset;
 }
 
 /* The value, or the length of a list: zero for the default. */
-static uint64_t option_value(const struct option *option, const struct job_options *options)
+HOT_INLINE uint64_t option_value(const struct option *option, const struct job_options *options)
 {
 	const void *field = field_of(option, options);
 	if (option->kind == OPTION_FLAG)
@@ -72,13 +72,22 @@ static uint64_t option_value(const struct option *option, const struct job_optio
 						 : *(const uint64_t *)field;
 }
 
+/* Bit i is set if table[i] is not at its default. Most jobs have none. */
+static uint32_t options_given(const struct job_options *options)
+{
+	uint32_t given = 0;
+	UNROLLED
+	for (size_t i = 0; i < COUNT_OF(table); i++)
+		given |= (uint32_t)(option_value(&table[i], options) != 0) << i;
+	return given;
+}
+
 void options_put(struct wire_map *params, const struct job_options *options)
 {
-	for (const struct option *option = table; option < table + COUNT_OF(table); option++) {
+	for (uint32_t given = options_given(options); given; given &= given - 1) {
+		const struct option *option = &table[__builtin_ctz(given)];
 		uint64_t value = option_value(option, options);
 		const struct axis_list *list = field_of(option, options);
-		if (!value)
-			continue;
 		if (option->kind == OPTION_FLAG)
 			wire_put_bool(params, option->key, true);
 		else if (option->kind == OPTION_CHOICE)
@@ -119,8 +128,8 @@ static int list_read(const msgpack_object *value, const char *key, struct axis_l
 	return status;
 }
 
-static int option_read(const struct option *option, const msgpack_object *value, void *field,
-		       struct error *err)
+static int field_read(const struct option *option, const msgpack_object *value, void *field,
+		      struct error *err)
 {
 	if (option->kind == OPTION_AVERAGE && value->type == MSGPACK_OBJECT_BOOLEAN) {
 		*(uint64_t *)field = value->via.boolean ? AVERAGE_ALL : 0;
@@ -149,24 +158,27 @@ size_t options_list_keys(enum op op, const char **ret_keys)
 	return count;
 }
 
-int options_read(enum op op, const msgpack_object **values, struct job_options *options,
-		 struct error *err)
+int option_from_key(enum op op, const msgpack_object *key)
 {
-	int status = 0;
-	for (size_t i = 0; i < COUNT_OF(table) && status == 0; i++) {
-		const msgpack_object *value = table[i].ops & OPS_OF(op) ? *values++ : NULL;
-		if (value)
-			status = option_read(&table[i], value, (char *)options + table[i].offset,
-					     err);
-	}
-	return status;
+	UNROLLED
+	for (size_t i = 0; i < COUNT_OF(table); i++)
+		if (wire_is_text(key, table[i].key))
+			return table[i].ops & OPS_OF(op) ? (int)i : -1;
+	return -1;
+}
+
+int option_read(int number, const msgpack_object *value, struct job_options *options,
+		struct error *err)
+{
+	return field_read(&table[number], value, (char *)options + table[number].offset, err);
 }
 
 int options_check(enum op op, const struct job_options *options, struct error *err)
 {
-	for (const struct option *option = table; option < table + COUNT_OF(table); option++) {
+	for (uint32_t given = options_given(options); given; given &= given - 1) {
+		const struct option *option = &table[__builtin_ctz(given)];
 		uint64_t value = option_value(option, options);
-		if (value && !(option->ops & OPS_OF(op)))
+		if (!(option->ops & OPS_OF(op)))
 			return error_set(err, ERROR_INVALID, "%s does not apply to %s", option->key,
 					 op_name(op));
 		for (uint64_t i = 0; option->choices && i <= value; i++)

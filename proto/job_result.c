@@ -31,6 +31,7 @@ static int axes_check(const struct job_spec *spec, const struct axis_list *axes,
 static int common_check(const struct job_spec *spec, struct error *err)
 {
 	static const enum role integer_roles[] = {ROLE_INDICES, ROLE_SEGMENTS, ROLE_FROM, ROLE_TO};
+	UNROLLED
 	for (size_t i = 0; i < COUNT_OF(integer_roles); i++) {
 		enum role role = integer_roles[i];
 		if (job_has(spec, role) && !dtype_is_integer(layout_in(spec, role)->dtype))
@@ -134,7 +135,7 @@ static int derive_scan(const struct job_spec *spec, struct layout *result, struc
 
 static int derive_sort(const struct job_spec *spec, struct layout *result, struct error *err)
 {
-	for (enum role role = 0; role < ROLE_OUT; role++) {
+	for (enum role role = 0; roles_seek(roles_of_op(spec->op) & ROLES_INPUTS, &role); role++) {
 		const struct layout *layout = layout_in(spec, role);
 		if (!job_has(spec, role) || role == ROLE_SEGMENTS)
 			continue;
@@ -166,7 +167,7 @@ static int derive_searchsorted(const struct job_spec *spec, struct layout *resul
 {
 	if (result->ndim != 1)
 		return needs_one_line(spec, "searchsorted", err);
-	*result = *layout_in(spec, ROLE_VALUES);
+	layout_copy(result, layout_in(spec, ROLE_VALUES));
 	result->dtype = DTYPE_INT64;
 	int status = order_check(spec, ROLE_IN, err);
 	return status < 0 ? status : order_check(spec, ROLE_VALUES, err);
@@ -307,7 +308,7 @@ static int derive(const struct job_spec *spec, struct layout *result, struct err
 {
 	switch (spec->op) {
 	case OP_ZEROS:
-		*result = *layout_in(spec, ROLE_OUT);
+		layout_copy(result, layout_in(spec, ROLE_OUT));
 		return 0;
 	case OP_COPY:
 		return 0;
@@ -341,14 +342,15 @@ static int output_fit(struct job_spec *spec, enum role role, const struct layout
 			       role_name(role), out->layout.count, op_name(spec->op), result->count,
 			       layout_describe(result).text);
 	if (!out->has_shape)
-		out->layout = *result;
+		layout_copy(&out->layout, result);
 	out->has_shape = true;
 	return 0;
 }
 
 int job_fit_outputs(struct job_spec *spec, struct error *err)
 {
-	struct layout result = *layout_in(spec, ROLE_IN);
+	struct layout result;
+	layout_copy(&result, layout_in(spec, ROLE_IN));
 	int status = common_check(spec, err);
 	if (status == 0)
 		status = derive(spec, &result, err);

@@ -3,14 +3,6 @@
 
 #include <inttypes.h>
 
-enum op op_from_method(const msgpack_object *method)
-{
-	enum op op = 0;
-	while (op < OP_COUNT && !(method && wire_is_text(method, op_name(op))))
-		op++;
-	return op;
-}
-
 void layout_put(struct wire_map *map, const struct layout *layout)
 {
 	wire_put_text(map, "dtype", dtype_name(layout->dtype));
@@ -20,20 +12,31 @@ void layout_put(struct wire_map *map, const struct layout *layout)
 static void operand_put(struct wire_map map, enum role role, const struct operand *operand)
 {
 	enum place place = operand->place;
-	layout_put(&map, &operand->layout);
+	const struct layout *layout = &operand->layout;
+	/* Each value left out is one that the daemon need not decode and check. */
+	if (place == PLACE_ARRAY && operand->is_whole) {
+		wire_put_u64(&map, "array", operand->id);
+		return;
+	}
+	wire_put_text(&map, "dtype", dtype_name(layout->dtype));
+	if (layout->ndim == 1)
+		wire_put_u64(&map, "shape", layout->shape[0]);
+	else
+		wire_put_u64s(&map, "shape", layout->shape, layout->ndim);
+
 	if (place == PLACE_INLINE) {
 		if (!role_is_output(role))
-			wire_put_bin(&map, "data", operand->data, operand->layout.bytes);
+			wire_put_bin(&map, "data", operand->data, layout->bytes);
 	} else if (place == PLACE_NAME || place == PLACE_NEW_NAME) {
 		wire_put_str(&map, "name", operand->name, operand->name_bytes);
 		if (operand->id)
 			wire_put_u64(&map, "version", operand->id);
+	} else if (place == PLACE_BUFFER) {
+		wire_put_u64(&map, "buffer", operand->id);
+	} else if (place == PLACE_TEMPORARY) {
+		wire_put_u64(&map, "temporary", operand->id);
 	} else {
-		wire_put_u64(&map,
-			     place == PLACE_BUFFER      ? "buffer"
-			     : place == PLACE_TEMPORARY ? "temporary"
-							: "array",
-			     operand->id);
+		wire_put_u64(&map, "array", operand->id);
 	}
 	if (place == PLACE_NEW_ARRAY)
 		wire_put_bool(&map, "new", true);
@@ -44,16 +47,11 @@ static void operand_put(struct wire_map map, enum role role, const struct operan
 		wire_put_u64(&map, "offset", operand->offset);
 }
 
-static bool role_is_further_key(enum role role)
-{
-	return role >= ROLE_THEN_BY && role < ROLE_OUT;
-}
-
 void job_put(struct wire_map *params, const struct job_spec *spec)
 {
 	size_t keys = 0;
-	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		if (job_has(spec, role) && role_is_further_key(role))
+	for (enum role role = 0; roles_seek(roles_of_op(spec->op), &role); role++) {
+		if (job_has(spec, role) && (ROLES_OF(role) & ROLES_THEN_BY))
 			keys++;
 		else if (job_has(spec, role))
 			operand_put(wire_put_map(params, role_name(role)), role,
@@ -99,6 +97,7 @@ static int place_choose(struct operand *operand, bool is_output, const msgpack_o
 					    PLACE_TEMPORARY, PLACE_NAME};
 	unsigned given = 0;
 	operand->place = PLACE_INLINE;
+	UNROLLED
 	for (enum operand_key key = 0; key <= KEY_NAME; key++) {
 		given += fields[key] != NULL;
 		operand->place = fields[key] ? places[key] : operand->place;
@@ -142,8 +141,9 @@ static int place_read(struct operand *operand, const msgpack_object **fields, st
 	static const enum operand_key id_keys[] = {KEY_BUFFER, KEY_ARRAY, KEY_TEMPORARY,
 						   KEY_VERSION};
 	int status = 0;
-	for (size_t i = 0; i < COUNT_OF(id_keys) && status == 0; i++)
-		if (fields[id_keys[i]])
+	UNROLLED
+	for (size_t i = 0; i < COUNT_OF(id_keys); i++)
+		if (fields[id_keys[i]] && status == 0)
 			status = wire_read_u64(fields[id_keys[i]], operand_keys[id_keys[i]],
 					       &operand->id, err);
 	if (status == 0 && fields[KEY_PUBLIC])
@@ -158,10 +158,13 @@ static int place_read(struct operand *operand, const msgpack_object **fields, st
 
 static int dtype_read(const msgpack_object *value, struct layout *layout, struct error *err)
 {
-	uint32_t position = 0;
-	int status = wire_read_choice(value, "dtype", dtype_names, &position, err);
+	static const char *const names[] = {DTYPE_NAMES};
+	const uint32_t count = COUNT_OF(names) - 1;
+	uint32_t position = value ? wire_position(value, names, count) : count;
+	if (position == count)
+		return wire_read_choice(value, "dtype", names, &position, err);
 	layout->dtype = DTYPE_BOOL + position;
-	return status;
+	return 0;
 }
 
 static int shape_read(const msgpack_object *value, struct layout *layout, struct error *err)
@@ -193,14 +196,32 @@ static int data_read(struct operand *operand, const msgpack_object *data, struct
 	return 0;
 }
 
+/* As wire_read_fields, which is slower and left to explain what this cannot take. */
+static bool operand_fields_sort(const msgpack_object *map, const msgpack_object **fields)
+{
+	if (!map || map->type != MSGPACK_OBJECT_MAP)
+		return false;
+	for (uint32_t i = 0; i < map->via.map.size; i++) {
+		const msgpack_object_kv *entry = &map->via.map.ptr[i];
+		size_t key = wire_position(&entry->key, operand_keys, KEY_COUNT);
+		if (key == KEY_COUNT || fields[key] || entry->val.type == MSGPACK_OBJECT_NIL)
+			return false;
+		fields[key] = &entry->val;
+	}
+	return true;
+}
+
 static int operand_read(struct job_spec *spec, enum role role, const msgpack_object *map,
 			struct error *err)
 {
 	struct operand *operand = &spec->operands[role];
 	bool is_output = role_is_output(role);
-	const msgpack_object *fields[KEY_COUNT] = {0};
+	const msgpack_object *fields[KEY_COUNT];
+	UNROLLED
+	for (size_t key = 0; key < KEY_COUNT; key++)
+		fields[key] = NULL;
 	int status = 0;
-	if (map || !is_output)
+	if ((map || !is_output) && !operand_fields_sort(map, fields))
 		status = wire_read_fields(map, role_name(role), operand_keys, fields, err);
 	if (status < 0)
 		return status;
@@ -224,10 +245,6 @@ static int operand_read(struct job_spec *spec, enum role role, const msgpack_obj
 static int role_read(struct job_spec *spec, enum role role, const msgpack_object *value,
 		     struct error *err)
 {
-	bool needed = op_needs_role(spec->op, role) ||
-		      (role == ROLE_VALUES_OUT && job_has(spec, ROLE_VALUES));
-	if (!value && !needed)
-		return 0;
 	if (role != ROLE_THEN_BY)
 		return operand_read(spec, role, value, err);
 	msgpack_object_array keys = {0};
@@ -248,37 +265,103 @@ static int stream_read(struct job_stream *stream, const msgpack_object *old,
 			       : 0;
 }
 
-static bool role_has_key(enum op op, enum role role)
+/* Numbers for the keys of a job, after those of the roles. */
+enum job_key {
+	KEY_FIRST_OPTION = ROLE_COUNT,
+	KEY_STREAM = KEY_FIRST_OPTION + MAX_JOB_OPTIONS,
+	KEY_NEW_STREAM,
+	KEY_METHOD,
+	JOB_KEY_COUNT
+};
+
+struct job_fields {
+	uint64_t given; /* a bit for each key with a value */
+	const msgpack_object *values[JOB_KEY_COUNT];
+};
+
+static const msgpack_object *job_field(const struct job_fields *fields, unsigned key)
 {
-	return op_has_role(op, role) && (role == ROLE_THEN_BY || !role_is_further_key(role));
+	return fields->given >> key & 1 ? fields->values[key] : NULL;
 }
 
-int job_read(struct job_spec *spec, const msgpack_object *params, bool is_step, struct error *err)
+/* Returns -1 for a key that this job does not take. */
+static int job_key_number(enum op op, const msgpack_object *key, bool is_step)
 {
-	const char *keys[ROLE_COUNT + MAX_JOB_OPTIONS + 4] = {0};
+	enum role role = role_from_key(key);
+	if (role < ROLE_COUNT)
+		return op_has_role(op, role) ? (int)role : -1;
+	if (is_step && wire_is_text(key, "method"))
+		return KEY_METHOD;
+	int option = option_from_key(op, key);
+	if (option >= 0)
+		return KEY_FIRST_OPTION + option;
+	if (!(OPS_OF(op) & OPS_STREAMING))
+		return -1;
+	return wire_is_text(key, "stream")       ? KEY_STREAM
+	       : wire_is_text(key, "new_stream") ? KEY_NEW_STREAM
+						 : -1;
+}
+
+/* Returns false unless this is a map whose keys are all known and different. */
+static bool job_fields_sort(enum op op, const msgpack_object *params, bool is_step,
+			    struct job_fields *fields)
+{
+	if (!params || params->type != MSGPACK_OBJECT_MAP)
+		return false;
+	uint64_t seen = 0;
+	fields->given = 0;
+	for (uint32_t i = 0; i < params->via.map.size; i++) {
+		const msgpack_object_kv *entry = &params->via.map.ptr[i];
+		int key = job_key_number(op, &entry->key, is_step);
+		if (key < 0 || seen >> key & 1)
+			return false;
+		seen |= (uint64_t)1 << key;
+		fields->given |= (uint64_t)(entry->val.type != MSGPACK_OBJECT_NIL) << key;
+		fields->values[key] = &entry->val;
+	}
+	return true;
+}
+
+static int job_fields_refuse(enum op op, const msgpack_object *params, bool is_step,
+			     struct error *err)
+{
+	const char *keys[JOB_KEY_COUNT + 1] = {0};
 	size_t count = 0;
-	for (enum role role = 0; role < ROLE_COUNT; role++)
-		if (role_has_key(spec->op, role))
-			keys[count++] = role_name(role);
-	size_t first_option = count;
-	count += options_list_keys(spec->op, keys + count);
-	size_t first_stream_key = count;
-	bool may_stream = OPS_OF(spec->op) & OPS_STREAMING;
-	if (may_stream) {
+	unsigned roles = roles_of_op(op) & (~ROLES_THEN_BY | ROLES_OF(ROLE_THEN_BY));
+	for (enum role role = 0; roles_seek(roles, &role); role++)
+		keys[count++] = role_name(role);
+	count += options_list_keys(op, keys + count);
+	if (OPS_OF(op) & OPS_STREAMING) {
 		keys[count++] = "stream";
 		keys[count++] = "new_stream";
 	}
 	keys[count] = is_step ? "method" : NULL;
+	const msgpack_object *values[COUNT_OF(keys)];
+	return wire_read_fields(params, op_name(op), keys, values, err);
+}
 
-	const msgpack_object *values[COUNT_OF(keys)] = {0}, **value = values;
-	int status = wire_read_fields(params, op_name(spec->op), keys, values, err);
-	for (enum role role = 0; role < ROLE_COUNT && status == 0; role++)
-		if (role_has_key(spec->op, role))
-			status = role_read(spec, role, *value++, err);
-	if (status == 0)
-		status = options_read(spec->op, values + first_option, &spec->options, err);
-	if (status == 0 && may_stream)
-		status = stream_read(&spec->stream, values[first_stream_key],
-				     values[first_stream_key + 1], err);
-	return status;
+int job_read(struct job_spec *spec, const msgpack_object *params, bool is_step, struct error *err)
+{
+	struct job_fields fields;
+	if (!job_fields_sort(spec->op, params, is_step, &fields))
+		return job_fields_refuse(spec->op, params, is_step, err);
+
+	unsigned roles = op_roles[spec->op].needed | (fields.given & (ROLES_OF(ROLE_COUNT) - 1));
+	if (roles & ROLES_OF(ROLE_VALUES))
+		roles |= roles_of_op(spec->op) & ROLES_OF(ROLE_VALUES_OUT);
+	for (enum role role = 0; roles_seek(roles, &role); role++) {
+		int status = role_read(spec, role, job_field(&fields, role), err);
+		if (status < 0)
+			return status;
+	}
+	for (uint32_t given = fields.given >> KEY_FIRST_OPTION & ((1U << MAX_JOB_OPTIONS) - 1);
+	     given; given &= given - 1) {
+		int option = __builtin_ctz(given);
+		int status = option_read(option, fields.values[KEY_FIRST_OPTION + option],
+					 &spec->options, err);
+		if (status < 0)
+			return status;
+	}
+	return stream_read(&spec->stream, job_field(&fields, KEY_STREAM),
+			   job_field(&fields, KEY_NEW_STREAM), err);
 }

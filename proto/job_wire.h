@@ -16,3 +16,6 @@ int layout_find(const msgpack_object *map, struct layout *ret_layout, struct err
 
 /* Returns OP_COUNT if the value names no operation. */
 enum op op_from_method(const msgpack_object *method);
+
+/* Returns ROLE_COUNT if the key names no role. */
+enum role role_from_key(const msgpack_object *key);

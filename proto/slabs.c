@@ -42,6 +42,7 @@ static void operand_narrow(struct operand *operand, uint64_t first, uint64_t cou
 		operand->data = (const char *)operand->data + first * item_bytes;
 	else
 		operand->offset += first * item_bytes;
+	operand->is_whole = false;
 	operand->layout.count = count;
 	operand->layout.bytes = count * item_bytes;
 }

@@ -5,16 +5,6 @@
 
 #include "proto/wire.h"
 
-int wire_decode(msgpack_zone *zone, const char *data, size_t size, msgpack_object *ret_message,
-		struct error *err)
-{
-	msgpack_zone_clear(zone);
-	size_t offset = 0;
-	if (msgpack_unpack(data, size, &offset, zone, ret_message) != MSGPACK_UNPACK_SUCCESS)
-		return error_set(err, ERROR_BAD_MESSAGE, "the message cannot be decoded");
-	return 0;
-}
-
 bool wire_is_message(const msgpack_object *message, enum message_type type)
 {
 	bool has_id = type != MESSAGE_NOTIFICATION;
@@ -26,10 +16,16 @@ bool wire_is_message(const msgpack_object *message, enum message_type type)
 			    parts[1].via.u64 <= UINT32_MAX));
 }
 
-bool wire_is_text(const msgpack_object *value, const char *text)
+/* For a text that is not known when compiling. Most differ in their first byte. */
+static bool is_text(const msgpack_object *value, const char *text)
 {
-	return value->type == MSGPACK_OBJECT_STR && value->via.str.size == strlen(text) &&
-	       memcmp(value->via.str.ptr, text, value->via.str.size) == 0;
+	if (value->type != MSGPACK_OBJECT_STR)
+		return false;
+	const msgpack_object_str *str = &value->via.str;
+	for (uint32_t i = 0; i < str->size; i++)
+		if (text[i] != str->ptr[i] || !text[i])
+			return false;
+	return !text[str->size];
 }
 
 const msgpack_object *wire_find(const msgpack_object *map, const char *key)
@@ -38,7 +34,7 @@ const msgpack_object *wire_find(const msgpack_object *map, const char *key)
 		return NULL;
 	for (uint32_t i = 0; i < map->via.map.size; i++) {
 		const msgpack_object_kv *entry = &map->via.map.ptr[i];
-		if (wire_is_text(&entry->key, key))
+		if (is_text(&entry->key, key))
 			return entry->val.type == MSGPACK_OBJECT_NIL ? NULL : &entry->val;
 	}
 	return NULL;
@@ -164,7 +160,7 @@ int wire_read_list(const msgpack_object *value, const char *what, uint32_t capac
 static int position_of(const msgpack_object *value, const char *const *names)
 {
 	for (int i = 0; value && names[i]; i++)
-		if (wire_is_text(value, names[i]))
+		if (is_text(value, names[i]))
 			return i;
 	return -1;
 }

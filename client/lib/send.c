@@ -115,6 +115,7 @@ static bool piece_send(struct griddle_conn *conn, struct task *task)
 						     : ROLE_OUT);
 	far.offset += done;
 	far.layout = layout;
+	far.is_whole = false;
 	struct operand near = {.data = (const char *)host->data + done, .layout = layout};
 	slot_place(conn, task, slot, 0, &near, role);
 	struct job_spec spec = {

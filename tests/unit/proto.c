@@ -1,7 +1,7 @@
 /* The parts of proto whose edge cases are hard to reach through a socket. */
 #include "proto/access.h"
 #include "proto/frame.h"
-#include "proto/wire.h"
+#include "proto/job_wire.h"
 #include "tests/check.h"
 
 static uint32_t next_random(void)
@@ -11,8 +11,22 @@ static uint32_t next_random(void)
 	return state >> 33;
 }
 
+/* By their packed forms, in which a NaN equals itself. */
+static bool objects_equal(msgpack_object a, msgpack_object b)
+{
+	msgpack_sbuffer packed[2] = {{0}, {0}};
+	for (int i = 0; i < 2; i++)
+		msgpack_pack_object(&(msgpack_packer){&packed[i], msgpack_sbuffer_write},
+				    i ? a : b);
+	bool equal = packed[0].size == packed[1].size &&
+		     memcmp(packed[0].data, packed[1].data, packed[0].size) == 0;
+	free(packed[0].data);
+	free(packed[1].data);
+	return equal;
+}
+
 /* Small bytes keep lengths short, so that many random strings are whole messages. */
-static void frame_ends_where_msgpack_does(void)
+static void framing_and_decoding_agree_with_msgpack(void)
 {
 	msgpack_zone zone;
 	CHECK(msgpack_zone_init(&zone, MSGPACK_ZONE_CHUNK_SIZE));
@@ -32,15 +46,100 @@ static void frame_ends_where_msgpack_does(void)
 		if (end <= 0)
 			continue;
 		CHECK_EQUAL(end, fed);
+		CHECK_EQUAL(frame_find_end(&frame, data, sizeof data, &err), end);
 		size_t offset = 0;
-		msgpack_object message;
+		msgpack_object ours, message;
+		CHECK_EQUAL(wire_decode(&zone, data, end, &ours, &err), 0);
 		CHECK(msgpack_unpack(data, sizeof data, &offset, &zone, &message) > 0);
 		CHECK_EQUAL(offset, end);
-		msgpack_zone_clear(&zone);
+		CHECK(objects_equal(ours, message));
 		first_bytes_passed[(uint8_t)data[0]] = true;
 	}
 	for (unsigned first = 0; first < 256; first++)
 		CHECK_EQUAL(first_bytes_passed[first], first != 0xc1);
+	msgpack_zone_destroy(&zone);
+}
+
+static void what_is_written_is_what_msgpack_reads(void)
+{
+	static const char text[] = "a text that is longer than the shortest format holds";
+	uint64_t numbers[3 * 64];
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		numbers[i] = ((uint64_t)2 << i / 3) - i % 3;
+	msgpack_zone zone;
+	CHECK(msgpack_zone_init(&zone, MSGPACK_ZONE_CHUNK_SIZE));
+	struct bytes out = {0};
+	/* Messages pile up, so that the queue grows in the middle of some. */
+	for (size_t i = 0, offset = 0; i < COUNT_OF(numbers); i++) {
+		struct wire_map map = wire_result(&out, (uint32_t)numbers[i]);
+		wire_put_u64(&map, "number", numbers[i]);
+		struct wire_map inner = wire_put_map(&map, "inner");
+		wire_put_text(&inner, "text", text + i % sizeof text);
+		wire_put_u64s(&map, "list", numbers, i);
+		wire_put_bool(&map, "odd", i % 2);
+
+		msgpack_object message;
+		CHECK_EQUAL(msgpack_unpack(bytes_data(&out), bytes_size(&out), &offset, &zone,
+					   &message),
+			    MSGPACK_UNPACK_SUCCESS);
+		CHECK(wire_is_message(&message, MESSAGE_RESPONSE));
+		const msgpack_object *parts = message.via.array.ptr, *result = &parts[3];
+		CHECK_EQUAL(parts[1].via.u64, (uint32_t)numbers[i]);
+		CHECK(wire_find_u64(result, "number") == numbers[i]);
+		CHECK(wire_is_text(wire_find(wire_find(result, "inner"), "text"),
+				   text + i % sizeof text));
+		msgpack_object_array list = wire_find(result, "list")->via.array;
+		CHECK_EQUAL(list.size, i);
+		for (size_t k = 0; k < i; k++)
+			CHECK(list.ptr[k].via.u64 == numbers[k]);
+		CHECK_EQUAL(wire_find_bool(result, "odd"), i % 2);
+	}
+	bytes_done(&out);
+	msgpack_zone_destroy(&zone);
+}
+
+static void job_encode(struct bytes *out, const struct job_spec *spec)
+{
+	bytes_consume(out, bytes_size(out));
+	struct wire_map map = wire_map_begin(out);
+	job_put(&map, spec);
+}
+
+static void a_reset_spec_reads_like_a_new_one(void)
+{
+	static struct job_spec sent, reused;
+	msgpack_zone zone;
+	CHECK(msgpack_zone_init(&zone, MSGPACK_ZONE_CHUNK_SIZE));
+	struct bytes first = {0}, second = {0};
+	for (int round = 0; round < 2000; round++) {
+		sent = (struct job_spec){.op = next_random() % OP_COUNT,
+					 .options.timeout_ns = next_random() % 2};
+		unsigned roles = op_roles[sent.op].needed | (round % 2 ? roles_of_op(sent.op) : 0);
+		for (enum role role = 0; roles_seek(roles, &role); role++)
+			sent.operands[role] = (struct operand){
+				.place = PLACE_BUFFER,
+				.id = next_random(),
+				.offset = next_random() % 2,
+				.layout = {DTYPE_INT8, next_random() % 3, .shape = {2, 3}}};
+		job_encode(&first, &sent);
+
+		struct error err;
+		msgpack_object params;
+		CHECK_EQUAL(
+			wire_decode(&zone, bytes_data(&first), bytes_size(&first), &params, &err),
+			0);
+		job_reset(&reused, sent.op);
+		CHECK_EQUAL(job_read(&reused, &params, false, &err), 0);
+		job_encode(&second, &reused);
+		CHECK_EQUAL(bytes_size(&second), bytes_size(&first));
+		CHECK(memcmp(bytes_data(&first), bytes_data(&second), bytes_size(&first)) == 0);
+		job_fit_outputs(&reused, &err);
+		for (enum role role = 0; role < ROLE_COUNT; role++)
+			CHECK((roles & ROLES_OF(role)) ||
+			      (!job_has(&reused, role) && !reused.operands[role].layout.dtype));
+	}
+	bytes_done(&first);
+	bytes_done(&second);
 	msgpack_zone_destroy(&zone);
 }
 
@@ -113,7 +212,9 @@ static void a_long_shape_is_cut_short_in_messages(void)
 int main(int argc, char **argv)
 {
 	static const struct test tests[] = {
-		TEST(frame_ends_where_msgpack_does),
+		TEST(framing_and_decoding_agree_with_msgpack),
+		TEST(what_is_written_is_what_msgpack_reads),
+		TEST(a_reset_spec_reads_like_a_new_one),
 		TEST(taints_agree_with_a_byte_by_byte_model),
 		TEST(bytes_come_out_as_they_went_in),
 		TEST(a_long_shape_is_cut_short_in_messages),
