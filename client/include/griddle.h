@@ -239,6 +239,9 @@ enum griddle_op {
 /* Transforms and spectrum: if the length has no plan yet, wait for one; see enum griddle_fft_path.
  */
 #define GRIDDLE_WAIT_FOR_PLAN 0x200u
+/* Any job or chain: more submissions follow at once, so this one may be held back to share their
+ * write. It goes with the next one that lacks this flag, or with any call that runs or waits. */
+#define GRIDDLE_MORE 0x400u
 
 enum griddle_scan_op {
 	GRIDDLE_SUM = 0,
@@ -387,7 +390,7 @@ struct griddle_step_timing {
 struct griddle_chain {
 	uint32_t size;
 	uint32_t step_count;
-	uint64_t flags; /* GRIDDLE_PROFILE */
+	uint64_t flags; /* GRIDDLE_PROFILE, GRIDDLE_MORE */
 	uint64_t tag;
 	uint64_t timeout_ns;
 	const struct griddle_job *steps; /* their tags and timeouts are 0 */

@@ -16,7 +16,8 @@ _Static_assert((int)GRIDDLE_BOOL == DTYPE_BOOL && (int)GRIDDLE_COMPLEX128 == DTY
 /* Beyond any struct that we will have, so that an unset size cannot send us far into memory. */
 #define MAX_STRUCT_BYTES 4096
 
-#define FIRST_RESULT_BYTES (offsetof(struct griddle_result, batch) + sizeof(uint64_t))
+#define RESULT_BYTES_TO(field) (offsetof(struct griddle_result, field) + sizeof(uint64_t))
+#define FIRST_RESULT_BYTES RESULT_BYTES_TO(batch)
 
 const char *griddle_version(void)
 {
@@ -74,8 +75,9 @@ int struct_import(void *ours, size_t our_size, size_t first_size, const void *th
 			return error_set(
 				err, ERROR_INVALID,
 				"%s uses a field that libgriddle " GRIDDLE_VERSION " lacks", name);
-	memset(ours, 0, our_size);
 	memcpy(ours, theirs, min_u64(size, our_size));
+	if (size < our_size)
+		memset((char *)ours + size, 0, our_size - size);
 	return 0;
 }
 
@@ -84,11 +86,31 @@ bool result_is_usable(const struct griddle_result *result)
 	return result && result->size >= FIRST_RESULT_BYTES && result->size <= MAX_STRUCT_BYTES;
 }
 
-void result_export(struct griddle_result *result, struct griddle_result ours)
+void result_export(struct griddle_result *result, uint64_t tag, const struct griddle_error *error,
+		   const struct task *task)
 {
 	if (!result)
 		return;
-	ours.size = result->size;
-	memset(result, 0, ours.size);
-	memcpy(result, &ours, min_u64(ours.size, sizeof ours));
+	uint32_t size = result->size;
+	memset(result, 0, size);
+	result->size = size;
+	result->tag = tag;
+	if (error)
+		result->error = *error;
+	if (!task)
+		return;
+	const struct timing *timing = &task->timing;
+	result->clock = timing->cuda_events ? GRIDDLE_CLOCK_CUDA_EVENT : GRIDDLE_CLOCK_HOST;
+	result->wall_ns = task->ended_ns - task->submitted_ns;
+	result->arrived_ns = timing->arrived_ns;
+	result->total_ns = timing->total_ns;
+	result->queue_ns = timing->queue_ns;
+	result->plan_ns = timing->plan_ns;
+	result->h2d_ns = timing->h2d_ns;
+	result->kernel_ns = timing->kernel_ns;
+	result->d2h_ns = timing->d2h_ns;
+	result->device_ns = timing->device_ns;
+	result->batch = timing->batch;
+	if (size >= RESULT_BYTES_TO(fft_path))
+		result->fft_path = timing->fft_path;
 }

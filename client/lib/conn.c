@@ -8,6 +8,12 @@
 #define DEFAULT_GREETING_TIMEOUT_MS 60000
 #define FIRST_OPTIONS_BYTES (offsetof(struct griddle_options, socket) + sizeof(const char *))
 
+/* Holds the reply to a long chain. The pages that no reply needs are never touched. */
+#define ZONE_BYTES (96 * KIB)
+
+/* A daemon heard from this recently is taken to be there, which saves a system call a job. */
+#define RECENT_NS (50 * NS_PER_US)
+
 static void regions_disown(struct list *regions, const struct error *failure)
 {
 	LIST_FOR_EACH(struct region, region, regions, link) {
@@ -57,9 +63,8 @@ void conn_disconnect(struct griddle_conn *conn, const struct griddle_error *caus
 
 void conn_enter(struct griddle_conn *conn)
 {
-	if (conn->pid == getpid())
+	if (!owner_mark_take_over(&conn->owner))
 		return;
-	conn->pid = getpid();
 	pollable_after_fork(conn);
 	copier_forget(conn->copier);
 	conn->copier = NULL;
@@ -81,7 +86,7 @@ int conn_call(struct griddle_conn *conn, struct call call, uint64_t deadline_ns,
 	      struct griddle_error *error)
 {
 	struct error err;
-	struct task *task = task_new(TASK_CALL, OWNER_BLOCKING_CALL, 0, &err);
+	struct task *task = task_new(conn, TASK_CALL, OWNER_BLOCKING_CALL, &err);
 	if (!task)
 		return error_export(error, &err);
 	task->call = call;
@@ -110,7 +115,8 @@ static int hello_take(const msgpack_object *result, void *context, struct error 
 	struct griddle_conn *conn = context;
 	const msgpack_object *limits = wire_find(result, "limits");
 	uint64_t jobs = wire_find_u64(limits, "jobs_in_flight");
-	if (jobs == 0 || wire_find_u64(result, "protocol") == 0)
+	conn->protocol = wire_find_u64(result, "protocol");
+	if (jobs == 0 || conn->protocol == 0)
 		return error_set(err, ERROR_BAD_MESSAGE, "the program on %s is not griddled",
 				 conn->path);
 	conn->max_exchanges = min_u64(jobs, MAX_EXCHANGES);
@@ -160,8 +166,9 @@ int conn_enter_connected(struct griddle_conn *conn, struct griddle_error *error)
 {
 	conn_enter(conn);
 	/* A daemon that left while we were idle should not cost the next job. */
-	while (conn->fd >= 0 && list_empty(&conn->tasks) && conn_receive(conn))
-		continue;
+	if (list_empty(&conn->tasks) && now_ns() - conn->heard_ns > RECENT_NS)
+		while (conn_receive(conn))
+			continue;
 	if (conn->fd >= 0)
 		return 0;
 	int fd = socket_connect(conn->path, conn->greeting_timeout_ns, error);
@@ -186,7 +193,7 @@ static int options_import(struct griddle_options *ours, const struct griddle_opt
 static struct griddle_conn *conn_new(const struct griddle_options *options)
 {
 	struct griddle_conn *conn = calloc(1, sizeof *conn);
-	if (!conn || !msgpack_zone_init(&conn->zone, MSGPACK_ZONE_CHUNK_SIZE)) {
+	if (!conn || !msgpack_zone_init(&conn->zone, ZONE_BYTES)) {
 		free(conn);
 		return NULL;
 	}
@@ -195,10 +202,11 @@ static struct griddle_conn *conn_new(const struct griddle_options *options)
 		NS_PER_MS;
 	conn->spin_ns = options->flags & GRIDDLE_CONNECT_NO_SPIN ? 0 : default_spin_ns();
 	conn->copy_threads = options->copy_threads;
-	conn->pid = getpid();
+	owner_mark_init(&conn->owner);
 	conn->fd = conn->daemon_fd = conn->outgoing_fd = conn->epoll_fd = conn->ended_fd = -1;
 	list_init(&conn->tasks);
 	list_init(&conn->ended);
+	list_init(&conn->spare_tasks);
 	list_init(&conn->buffers);
 	list_init(&conn->handles);
 	return conn;
@@ -249,6 +257,8 @@ void griddle_close(struct griddle_conn *conn)
 	LIST_FOR_EACH(struct region, region, &conn->buffers, link) {
 		region_free(region);
 	}
+	spare_tasks_free(conn);
+	owner_mark_done(&conn->owner);
 	copier_free(conn->copier);
 	fd_close(&conn->epoll_fd);
 	fd_close(&conn->ended_fd);

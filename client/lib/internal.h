@@ -9,6 +9,7 @@
 #pragma GCC visibility pop
 
 #include "client/lib/copier.h"
+#include "client/lib/owner_mark.h"
 #include "proto/access.h"
 #include "proto/frame.h"
 #include "proto/list.h"
@@ -107,13 +108,26 @@ enum stage {
 	STAGE_SENT
 };
 
-/* A job, or a step of a chain. */
+/* One in ordinary memory is PLACE_INLINE here, whatever its size, and no other has `data`. */
+struct task_operand {
+	enum role role;
+	struct region *region; /* valid until the task is sent; NULL for ordinary memory */
+	uint64_t staging_id;   /* of the array that stands in for it, if it is staged */
+	struct operand operand;
+};
+
+static inline bool operand_is_staged(const struct operand *operand)
+{
+	return operand->place == PLACE_INLINE && operand->layout.bytes > INLINE_OPERAND_BYTES;
+}
+
+/* A job, or a step of a chain. It is a job_spec without the room for operands that it lacks. */
 struct task_job {
-	/* An operand in ordinary memory is PLACE_INLINE here, whatever its size. */
-	struct job_spec spec;
-	struct region *regions[ROLE_COUNT]; /* valid until the task is sent */
+	enum op op;
+	struct job_options options;
 	struct region *stream;
-	uint64_t staging_ids[ROLE_COUNT]; /* arrays that stand in for staged operands */
+	uint64_t stream_position;
+	size_t first_operand, end_operand; /* among the task's; `in` is first, if there is one */
 };
 
 /* A request that is not a job. Either function may be NULL. */
@@ -126,6 +140,7 @@ struct call {
 
 struct task {
 	struct list link;
+	struct span ordinary_writes; /* covers all that it writes in ordinary memory */
 	enum task_kind kind;
 	enum task_owner owner;
 	uint64_t serial, tag;
@@ -135,24 +150,34 @@ struct task {
 	struct access_set access;
 	struct call call;
 
+	struct task_job *jobs;
+	struct task_operand *operands;
+	size_t job_count, job_capacity, operand_count, operand_capacity;
 	bool is_chain, profile;
+	bool more_follows;  /* GRIDDLE_MORE */
+	bool writes_region; /* it has an output that the daemon writes itself */
 	uint64_t timeout_ns;
 	struct griddle_step_timing *step_timings;
 	uint64_t inline_bytes, staged_bytes; /* its small and large operands in ordinary memory */
 	struct window *window;               /* while it is open, if it has staged bytes */
 
 	enum stage stage;
-	size_t cursor;        /* the operand being moved or released: job * ROLE_COUNT + role */
+	size_t cursor;        /* the operand being moved or released */
 	uint64_t moved_bytes; /* of that operand */
 	unsigned unanswered;
 
-	struct griddle_error error;
 	bool output_touched;
 	struct timing timing;
-
-	unsigned job_count;
-	struct task_job jobs[];
+	struct griddle_error error;
 };
+
+static inline bool task_writes_ordinary(const struct task *task, const struct span *span)
+{
+	return spans_overlap(&task->ordinary_writes, span) &&
+	       access_conflicts(
+		       &task->access,
+		       &(struct access_set){.items = &(struct access){.span = *span}, .count = 1});
+}
 
 enum exchange_kind {
 	EXCHANGE_MAIN,
@@ -172,18 +197,20 @@ struct exchange {
 struct griddle_conn {
 	char path[SOCKET_PATH_BYTES];
 	uint64_t greeting_timeout_ns, spin_ns;
-	pid_t pid; /* of the process that this state belongs to */
+	struct owner_mark owner; /* of the process that this state belongs to */
 	char backend[16];
 
 	int fd;        /* -1 while disconnected */
 	int daemon_fd; /* a pidfd, or -1 */
 	bool greeting;
+	uint64_t heard_ns; /* when bytes last came from the daemon */
 	struct bytes in, out;
 	int outgoing_fd; /* borrowed: goes with the next bytes written; or -1 */
 	struct frame frame;
 	msgpack_zone zone;
 	struct griddle_error farewell; /* why the daemon said it was closing */
 
+	uint64_t protocol;
 	uint64_t max_exchanges, max_inline_bytes;
 	uint64_t exchange_count, inline_bytes;
 	uint32_t last_request_id;
@@ -194,6 +221,9 @@ struct griddle_conn {
 	struct list ended;   /* for griddle_wait */
 	uint64_t uncollected, last_serial;
 	struct taint_set taints; /* their causes are the serials of uncollected tasks */
+	struct list spare_tasks;
+	uint64_t spare_bytes;
+	struct job_spec spec; /* the job being checked or written; see job_reset */
 
 	struct list buffers, handles;
 	uint64_t last_region_id;
@@ -218,7 +248,9 @@ int error_copy(struct griddle_error *error, const struct griddle_error *from);
 int struct_import(void *ours, size_t our_size, size_t first_size, const void *theirs,
 		  const char *name, struct error *err);
 bool result_is_usable(const struct griddle_result *result);
-void result_export(struct griddle_result *result, struct griddle_result ours);
+/* `error` is NULL for success, and `task` for a job that was refused. */
+void result_export(struct griddle_result *result, uint64_t tag, const struct griddle_error *error,
+		   const struct task *task);
 
 /* conn.c */
 /* Each public call starts with this, which notices a fork. */
@@ -241,6 +273,8 @@ int socket_connect(const char *path, uint64_t timeout_ns, struct griddle_error *
 #define NO_DEADLINE UINT64_MAX
 /* Sends all that can be sent now. */
 void conn_push(struct griddle_conn *conn);
+/* As conn_push, but may leave a few requests for the next write. */
+void conn_push_later(struct griddle_conn *conn);
 void conn_flush(struct griddle_conn *conn);
 /* Handles what has arrived; returns whether anything had. */
 bool conn_receive(struct griddle_conn *conn);
@@ -256,9 +290,21 @@ void pollable_update(struct griddle_conn *conn);
 void pollable_forget_socket(struct griddle_conn *conn);
 void pollable_after_fork(struct griddle_conn *conn);
 
-/* tasks.c */
-struct task *task_new(enum task_kind kind, enum task_owner owner, unsigned job_count,
+/* task_memory.c */
+struct task *task_new(struct griddle_conn *conn, enum task_kind kind, enum task_owner owner,
 		      struct error *err);
+/* Appends the operands in `roles`, and their job. */
+int task_add_job(struct task *task, const struct job_spec *spec, unsigned roles,
+		 struct region *const regions[ROLE_COUNT], struct region *stream,
+		 struct error *err);
+/* Fills conn->spec with one of the task's jobs. */
+struct job_spec *task_job_unpack(struct griddle_conn *conn, const struct task *task,
+				 const struct task_job *job);
+/* Keeps or frees a task that is in no list. Accepts NULL. */
+void task_discard(struct griddle_conn *conn, struct task *task);
+void spare_tasks_free(struct griddle_conn *conn);
+
+/* tasks.c */
 void task_queue(struct griddle_conn *conn, struct task *task);
 /* The first failure counts. Fails the later tasks that depend on this one too. */
 void task_fail(struct griddle_conn *conn, struct task *task, const struct griddle_error *cause);
@@ -269,15 +315,34 @@ void task_settle(struct griddle_conn *conn, struct task *task);
 /* Blocks until an OWNER_BLOCKING_CALL task ends. */
 void task_await(struct griddle_conn *conn, struct task *task);
 void task_free(struct griddle_conn *conn, struct task *task);
-/* Frees a task that was never queued. Accepts NULL. */
-void task_discard(struct task *task);
 
 /* send.c */
-bool operand_is_staged(const struct operand *operand);
 /* Writes requests to `out`. Returns true if it stopped only because that must drain first. */
 bool tasks_send(struct griddle_conn *conn);
+/* Begins a request, which there must be room for in `exchanges`. */
+struct wire_map request_begin(struct griddle_conn *conn, struct task *task, const char *method,
+			      struct exchange exchange);
+void job_send(struct griddle_conn *conn, struct task *task, const struct job_spec *spec,
+	      struct exchange exchange);
+void release_send(struct griddle_conn *conn, struct task *task, uint64_t id);
+/* These give an operand, or a job's stream, the id that the daemon knows it by. */
+void operand_identify(struct griddle_conn *conn, struct task *task, struct task_operand *held,
+		      struct operand *operand);
+void stream_identify(struct griddle_conn *conn, uint64_t *id, struct job_stream *stream);
+uint64_t task_timeout_left_ns(const struct task *task);
+void stage_enter(struct task *task, enum stage stage);
 void task_cancel(struct griddle_conn *conn, struct task *task);
 void notification_send(struct griddle_conn *conn, const char *method, uint32_t request_id);
+
+/* staging.c. The steps return false if the task must wait for a reply. */
+bool upload_step(struct griddle_conn *conn, struct task *task);
+bool download_step(struct griddle_conn *conn, struct task *task);
+void cleanup_step(struct griddle_conn *conn, struct task *task);
+/* Whether it is an upload or download whose pieces need no array to stand in. */
+bool task_is_its_pieces(const struct task *task);
+/* Moves the cursor to an input, or output, that still has pieces to send; false if there is none.
+ */
+bool cursor_seek(struct task *task, bool outputs);
 
 /* receive.c */
 int message_handle(struct griddle_conn *conn, const msgpack_object *message, struct error *err);

@@ -7,7 +7,8 @@
 
 #define FIRST_JOB_BYTES (offsetof(struct griddle_job, more_key_count) + sizeof(uint64_t))
 #define FIRST_CHAIN_BYTES (offsetof(struct griddle_chain, step_timings) + sizeof(void *))
-#define KNOWN_FLAGS (2 * GRIDDLE_WAIT_FOR_PLAN - 1)
+#define KNOWN_FLAGS (2 * GRIDDLE_MORE - 1)
+#define TASK_FLAGS (GRIDDLE_PROFILE | GRIDDLE_MORE)
 
 /* Leaves room in a message for the keys and shapes of the longest chain. */
 #define MAX_CHAIN_INLINE_BYTES (MAX_INLINE_BYTES / 2)
@@ -22,7 +23,7 @@ void layout_export(struct griddle_layout *theirs, const struct layout *layout)
 int layout_import(struct layout *layout, uint32_t dtype, uint32_t ndim, const uint64_t *shape,
 		  const char *what, struct error *err)
 {
-	if (!griddle_dtype_name(dtype))
+	if (!dtype || dtype >= DTYPE_COUNT)
 		return error_set(err, ERROR_INVALID, "%s needs a dtype, and %u is not one", what,
 				 dtype);
 	if (ndim > MAX_DIMS)
@@ -31,47 +32,54 @@ int layout_import(struct layout *layout, uint32_t dtype, uint32_t ndim, const ui
 	if (ndim && !shape)
 		return error_set(err, ERROR_INVALID, "%s has %u dimensions but no shape", what,
 				 ndim);
-	*layout = (struct layout){.dtype = dtype, .ndim = ndim};
-	if (ndim)
-		memcpy(layout->shape, shape, ndim * sizeof *shape);
+	layout->dtype = dtype;
+	layout->ndim = ndim;
+	layout->shape[0] = ndim ? shape[0] : 0;
+	for (uint32_t axis = 1; axis < ndim; axis++)
+		layout->shape[axis] = shape[axis];
 	return layout_measure(layout, what, err);
 }
 
 /* One job being read. The task's earlier jobs have been, but have not yet changed any handle. */
 struct import {
 	struct griddle_job theirs;
-	struct task_job *job;
-	const struct task_job *first_job;
+	const struct task *task;
+	struct job_spec *spec;
+	unsigned roles;                     /* that have an operand */
+	struct region *regions[ROLE_COUNT]; /* set only for those */
+	struct region *stream;
 };
 
-static const struct layout *handle_layout(const struct import *import, const struct region *region)
+static const struct layout *handle_layout(const struct task *task, const struct region *region)
 {
-	const struct layout *layout = &region->layout;
-	for (const struct task_job *job = import->first_job;
-	     job < import->job && region->kind == REGION_REPLACING_NAME; job++)
-		for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++)
-			if (job->regions[role] == region)
-				layout = &job->spec.operands[role].layout;
-	return layout;
+	for (size_t i = task->operand_count; region->kind == REGION_REPLACING_NAME && i-- > 0;)
+		if (task->operands[i].region == region && role_is_output(task->operands[i].role))
+			return &task->operands[i].operand.layout;
+	return &region->layout;
 }
 
-static uint64_t stream_position(const struct import *import, const struct region *stream)
+static uint64_t stream_position_after(const struct task *task, const struct task_job *job)
 {
-	uint64_t position = stream->position;
-	for (const struct task_job *job = import->first_job; job < import->job; job++)
-		position += job->stream == stream ? job->spec.operands[ROLE_IN].layout.count : 0;
-	return position;
+	return job->stream_position + task->operands[job->first_operand].operand.layout.count;
+}
+
+static uint64_t stream_position(const struct task *task, const struct region *stream)
+{
+	for (size_t i = task->job_count; i-- > 0;)
+		if (task->jobs[i].stream == stream)
+			return stream_position_after(task, &task->jobs[i]);
+	return stream->position;
 }
 
 void task_update_handles(const struct task *task)
 {
-	for (const struct task_job *job = task->jobs; job < task->jobs + task->job_count; job++) {
+	for (const struct task_job *job = task->jobs; job < task->jobs + task->job_count; job++)
 		if (job->stream)
-			job->stream->position += job->spec.operands[ROLE_IN].layout.count;
-		for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++)
-			if (job->spec.operands[role].place == PLACE_NEW_NAME)
-				job->regions[role]->layout = job->spec.operands[role].layout;
-	}
+			job->stream->position = stream_position_after(task, job);
+	for (size_t i = 0; i < task->operand_count; i++)
+		if (task->operands[i].operand.place == PLACE_NEW_NAME)
+			layout_copy(&task->operands[i].region->layout,
+				    &task->operands[i].operand.layout);
 }
 
 static int operand_fields_check(const struct griddle_operand *theirs, const char *name,
@@ -100,7 +108,7 @@ static enum place place_of(const struct region *region, enum role role)
 }
 
 /* With `shape_is_open`, an output that states no shape and no count takes the result's. */
-static int operand_import(const struct import *import, enum role role,
+static int operand_import(struct import *import, enum role role,
 			  const struct griddle_operand *theirs, bool shape_is_open,
 			  struct error *err)
 {
@@ -108,11 +116,12 @@ static int operand_import(const struct import *import, enum role role,
 	int status = operand_fields_check(theirs, name, err);
 	if (status < 0)
 		return status;
-	struct region *region = import->job->regions[role] =
+	struct region *region = import->regions[role] =
 		theirs->array ? &theirs->array->region : NULL;
-	struct operand *operand = &import->job->spec.operands[role];
-	*operand = (struct operand){
-		.place = place_of(region, role), .offset = theirs->offset, .data = theirs->data};
+	struct operand *operand = &import->spec->operands[role];
+	operand->place = place_of(region, role);
+	operand->offset = theirs->offset;
+	operand->data = theirs->data;
 	if (operand->place == PLACE_NEW_NAME && operand->offset)
 		return error_set(err, ERROR_INVALID,
 				 "%s replaces a whole name, so it takes no offset", name);
@@ -134,7 +143,7 @@ static int operand_import(const struct import *import, enum role role,
 	operand->is_whole = !operand->has_shape;
 	if (operand->place == PLACE_NEW_NAME)
 		return 0;
-	const struct layout *whole = handle_layout(import, region);
+	const struct layout *whole = handle_layout(import->task, region);
 	if (!whole->dtype)
 		return error_set(err, ERROR_INVALID,
 				 "%s: nothing has been written through this handle", name);
@@ -168,91 +177,115 @@ static int options_import(struct job_spec *spec, const struct griddle_job *job, 
 		return error_set(err, ERROR_INVALID,
 				 "more_keys must point to more_key_count keys, %d at most",
 				 MAX_MORE_KEYS);
-	spec->op = job->op;
-	spec->options =
-		(struct job_options){.wait_for_plan = job->flags & GRIDDLE_WAIT_FOR_PLAN,
-				     .exclusive = job->flags & GRIDDLE_EXCLUSIVE,
-				     .reverse = job->flags & GRIDDLE_REVERSE,
-				     .include_initial = job->flags & GRIDDLE_INCLUDE_INITIAL,
-				     .iq = job->flags & GRIDDLE_IQ,
-				     .shift = job->flags & GRIDDLE_SHIFT,
-				     .db = job->flags & GRIDDLE_DECIBELS,
-				     .descending = !!(job->flags & GRIDDLE_DESCENDING),
-				     .op = job->scan_op,
-				     .side = !!(job->flags & GRIDDLE_RIGHT),
-				     .mode = job->mode,
-				     .norm = job->norm,
-				     .window = job->window,
-				     .hop = job->hop,
-				     .average = job->average};
-	axes_import(&spec->options, job, OPS_OF(spec->op) & OPS_FFTS);
+	job_reset(spec, job->op);
+	struct job_options *options = &spec->options;
+	options->wait_for_plan = job->flags & GRIDDLE_WAIT_FOR_PLAN;
+	options->exclusive = job->flags & GRIDDLE_EXCLUSIVE;
+	options->reverse = job->flags & GRIDDLE_REVERSE;
+	options->include_initial = job->flags & GRIDDLE_INCLUDE_INITIAL;
+	options->iq = job->flags & GRIDDLE_IQ;
+	options->shift = job->flags & GRIDDLE_SHIFT;
+	options->db = job->flags & GRIDDLE_DECIBELS;
+	options->descending = !!(job->flags & GRIDDLE_DESCENDING);
+	options->op = job->scan_op;
+	options->side = !!(job->flags & GRIDDLE_RIGHT);
+	options->mode = job->mode;
+	options->norm = job->norm;
+	options->window = job->window;
+	options->hop = job->hop;
+	options->average = job->average;
+	axes_import(options, job, OPS_OF(spec->op) & OPS_FFTS);
 	for (uint64_t i = 0; i < job->more_key_count; i++) {
 		if (job->more_keys[i].flags & ~(uint64_t)GRIDDLE_DESCENDING)
 			return error_set(err, ERROR_INVALID,
 					 "a key takes no flag but GRIDDLE_DESCENDING");
-		spec->options.descending |= job->more_keys[i].flags ? 2U << i : 0;
+		options->descending |= job->more_keys[i].flags ? 2U << i : 0;
 	}
 	if (job->stream && !(OPS_OF(spec->op) & OPS_STREAMING))
 		return error_set(err, ERROR_INVALID, "stream does not apply to %s",
 				 op_name(spec->op));
-	return options_check(spec->op, &spec->options, err);
+	return options_check(spec->op, options, err);
 }
 
-/* NULL if the job leaves the role empty. */
-static const struct griddle_operand *operand_in_role(const struct griddle_job *job, enum role role)
+/* 0 for the roles that have no field of their own. */
+static const size_t operand_offsets[ROLE_COUNT] = {
+	[ROLE_IN] = offsetof(struct griddle_job, in),
+	[ROLE_INDICES] = offsetof(struct griddle_job, indices),
+	[ROLE_SEGMENTS] = offsetof(struct griddle_job, segments),
+	[ROLE_BY] = offsetof(struct griddle_job, by),
+	[ROLE_INITIAL] = offsetof(struct griddle_job, initial),
+	[ROLE_VALUES] = offsetof(struct griddle_job, values),
+	[ROLE_FROM] = offsetof(struct griddle_job, from),
+	[ROLE_TO] = offsetof(struct griddle_job, to),
+	[ROLE_OUT] = offsetof(struct griddle_job, out),
+	[ROLE_VALUES_OUT] = offsetof(struct griddle_job, values_out)};
+
+HOT_INLINE const struct griddle_operand *operand_in_role(const struct griddle_job *job,
+							 enum role role)
 {
-	static const struct griddle_operand absent;
-	if (role >= ROLE_THEN_BY && role < ROLE_OUT)
-		return role - ROLE_THEN_BY < job->more_key_count
-			       ? &job->more_keys[role - ROLE_THEN_BY].operand
-			       : NULL;
-	const struct griddle_operand *operands[ROLE_COUNT] = {[ROLE_IN] = &job->in,
-							      [ROLE_INDICES] = &job->indices,
-							      [ROLE_SEGMENTS] = &job->segments,
-							      [ROLE_BY] = &job->by,
-							      [ROLE_INITIAL] = &job->initial,
-							      [ROLE_VALUES] = &job->values,
-							      [ROLE_FROM] = &job->from,
-							      [ROLE_TO] = &job->to,
-							      [ROLE_BASE] = &absent,
-							      [ROLE_OUT] = &job->out,
-							      [ROLE_VALUES_OUT] = &job->values_out};
-	return op_needs_role(job->op, role) || memcmp(operands[role], &absent, sizeof absent) != 0
-		       ? operands[role]
-		       : NULL;
+	if (ROLES_OF(role) & ROLES_THEN_BY)
+		return &job->more_keys[role - ROLE_THEN_BY].operand;
+	return (const void *)((const char *)job + operand_offsets[role]);
+}
+
+HOT_INLINE bool operand_is_given(const struct griddle_operand *operand)
+{
+	return (uintptr_t)operand->data | (uintptr_t)operand->array | (uintptr_t)operand->shape |
+	       (uintptr_t)operand->reserved | operand->offset | operand->count | operand->dtype |
+	       operand->ndim;
+}
+
+/* Those that the job fills, or should. */
+static unsigned roles_of_job(const struct griddle_job *job)
+{
+	unsigned roles = op_roles[job->op].needed | ((1U << job->more_key_count) - 1)
+							    << ROLE_THEN_BY;
+	UNROLLED
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		if (operand_offsets[role] && operand_is_given(operand_in_role(job, role)))
+			roles |= ROLES_OF(role);
+	return roles;
+}
+
+static int operands_import(struct import *import, unsigned roles, struct error *err)
+{
+	int status = 0;
+	for (enum role role = 0; status == 0 && roles_seek(import->roles & roles, &role); role++)
+		status = operand_import(import, role, operand_in_role(&import->theirs, role), false,
+					err);
+	return status;
 }
 
 /* Reads the options and the inputs. */
 static int inputs_import(struct import *import, const struct griddle_job *theirs, struct error *err)
 {
-	struct job_spec *spec = &import->job->spec;
+	struct job_spec *spec = import->spec;
 	int status = struct_import(&import->theirs, sizeof import->theirs, FIRST_JOB_BYTES, theirs,
 				   "griddle_job", err);
 	if (status == 0)
 		status = options_import(spec, &import->theirs, err);
-	for (enum role role = 0; role < ROLE_COUNT && status == 0; role++) {
-		const struct griddle_operand *operand = operand_in_role(&import->theirs, role);
-		if (operand && !op_has_role(spec->op, role))
-			return error_set(err, ERROR_INVALID, "%s does not apply to %s",
-					 role_name(role), op_name(spec->op));
-		if (operand && !role_is_output(role))
-			status = operand_import(import, role, operand, false, err);
-	}
-	if (status == 0 && import->theirs.stream) {
-		import->job->stream = &import->theirs.stream->region;
+	if (status < 0)
+		return status;
+	import->roles = roles_of_job(&import->theirs);
+	enum role foreign = 0;
+	if (roles_seek(import->roles & ~roles_of_op(spec->op), &foreign))
+		return error_set(err, ERROR_INVALID, "%s does not apply to %s", role_name(foreign),
+				 op_name(spec->op));
+
+	import->stream = import->theirs.stream ? &import->theirs.stream->region : NULL;
+	if (import->stream)
 		spec->stream = (struct job_stream){
-			.present = true, .position = stream_position(import, import->job->stream)};
-	}
-	return status;
+			.present = true, .position = stream_position(import->task, import->stream)};
+	return operands_import(import, ROLES_INPUTS, err);
 }
 
 int griddle_describe(const struct griddle_job *job, struct griddle_layout *ret_layout,
 		     struct griddle_error *error)
 {
+	static const struct task no_earlier_jobs;
 	struct error err;
-	struct task_job described = {0};
-	struct import import = {.job = &described, .first_job = &described};
-	struct job_spec *spec = &described.spec;
+	struct job_spec *spec = &(struct job_spec){0};
+	struct import import = {.task = &no_earlier_jobs, .spec = spec};
 	int status = inputs_import(&import, job, &err);
 	if (status == 0 && (OPS_OF(spec->op) & OPS_INTERVALS))
 		status = operand_import(&import, ROLE_OUT, &import.theirs.out, false, &err);
@@ -279,14 +312,14 @@ static int region_check(const struct griddle_conn *conn, const struct region *re
 }
 
 /* Tells shared from ordinary memory, and finds which bytes the operand is. */
-static int operand_locate(struct griddle_conn *conn, struct task_job *job, enum role role,
+static int operand_locate(struct griddle_conn *conn, struct import *import, enum role role,
 			  struct span *ret_span, struct error *err)
 {
-	struct operand *operand = &job->spec.operands[role];
+	struct operand *operand = &import->spec->operands[role];
 	uint64_t bytes = operand->layout.bytes;
-	if (!job->regions[role])
-		job->regions[role] = buffer_find(conn, operand->data);
-	const struct region *region = job->regions[role];
+	if (!import->regions[role])
+		import->regions[role] = buffer_find(conn, operand->data);
+	const struct region *region = import->regions[role];
 	if (!region) {
 		*ret_span = span_of(ORDINARY_SPACE, (uintptr_t)operand->data, bytes);
 		return operand->data || !bytes
@@ -298,6 +331,7 @@ static int operand_locate(struct griddle_conn *conn, struct task_job *job, enum 
 	if (status == 0 && region->kind == REGION_BUFFER) {
 		operand->place = PLACE_BUFFER;
 		operand->offset = (const char *)operand->data - region->data;
+		operand->data = NULL;
 		status = operand_check_bounds(operand, role, region->bytes, err);
 	}
 	*ret_span = span_of(region->space, operand->offset,
@@ -309,9 +343,7 @@ static int operand_locate(struct griddle_conn *conn, struct task_job *job, enum 
 static int ordinary_order_check(const struct task *task, struct span span, enum role role,
 				struct error *err)
 {
-	struct access read = {.span = span};
-	if (span.space == ORDINARY_SPACE &&
-	    access_conflicts(&task->access, &(struct access_set){.items = &read, .count = 1}))
+	if (task_writes_ordinary(task, &span))
 		return error_set(
 			err, ERROR_INVALID,
 			"%s is ordinary memory that an earlier step writes; pass it on in an array",
@@ -319,98 +351,119 @@ static int ordinary_order_check(const struct task *task, struct span span, enum 
 	return 0;
 }
 
-static void accesses_note(struct task *task, const struct task_job *job, const struct span *spans)
+static void ordinary_operand_note(struct task *task, const struct operand *operand, enum role role,
+				  struct span span)
 {
-	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		const struct operand *operand = &job->spec.operands[role];
-		if (operand->place == PLACE_NEW_NAME)
-			access_add_lifetime(&task->access, spans[role].space);
-		else if (operand->place != PLACE_NONE && operand->place != PLACE_TEMPORARY)
-			access_add(&task->access, spans[role], role_is_output(role));
-		if (operand_is_staged(operand))
-			task->staged_bytes += operand->layout.bytes;
-		else if (operand->place == PLACE_INLINE)
-			task->inline_bytes += operand->layout.bytes;
-	}
-	if (job->stream)
-		access_add_stream(&task->access, job->stream->space);
+	*(operand_is_staged(operand) ? &task->staged_bytes : &task->inline_bytes) +=
+		operand->layout.bytes;
+	struct span *writes = &task->ordinary_writes;
+	if (!role_is_output(role) || !operand->layout.bytes)
+		return;
+	writes->begin = writes->end ? min_u64(writes->begin, span.begin) : span.begin;
+	writes->end = max_u64(writes->end, span.end);
 }
 
-static int operands_locate(struct griddle_conn *conn, struct task *task, struct task_job *job,
+static void accesses_note(struct task *task, const struct import *import, const struct span *spans)
+{
+	for (enum role role = 0; roles_seek(import->roles, &role); role++) {
+		const struct operand *operand = &import->spec->operands[role];
+		if (operand->place == PLACE_NEW_NAME)
+			access_add_lifetime(&task->access, spans[role].space);
+		else if (operand->place != PLACE_TEMPORARY)
+			access_push(&task->access,
+				    (struct access){spans[role], .writes = role_is_output(role)});
+		if (operand->place == PLACE_INLINE)
+			ordinary_operand_note(task, operand, role, spans[role]);
+		else
+			task->writes_region |= role_is_output(role);
+	}
+	if (import->stream)
+		access_add_stream(&task->access, import->stream->space);
+}
+
+static int operands_locate(struct griddle_conn *conn, struct task *task, struct import *import,
 			   struct error *err)
 {
-	struct operand *operands = job->spec.operands;
+	struct operand *operands = import->spec->operands;
 	/* The daemon never sees ordinary memory, so it must be sent the values to keep. */
-	if ((OPS_OF(job->spec.op) & OPS_PLACING) && operands[ROLE_OUT].place != PLACE_NEW_NAME &&
+	if ((OPS_OF(import->spec->op) & OPS_PLACING) &&
+	    operands[ROLE_OUT].place != PLACE_NEW_NAME &&
 	    operands[ROLE_OUT].place != PLACE_TEMPORARY) {
-		operands[ROLE_BASE] = operands[ROLE_OUT];
-		job->regions[ROLE_BASE] = job->regions[ROLE_OUT];
+		operand_copy(&operands[ROLE_BASE], &operands[ROLE_OUT]);
+		import->regions[ROLE_BASE] = import->regions[ROLE_OUT];
+		import->roles |= ROLES_OF(ROLE_BASE);
 	}
 	struct span spans[ROLE_COUNT] = {0};
-	int status = job->stream ? region_check(conn, job->stream, "stream", err) : 0;
-	for (enum role role = 0; role < ROLE_COUNT && status == 0; role++) {
+	int status = import->stream ? region_check(conn, import->stream, "stream", err) : 0;
+	for (enum role role = 0; status == 0 && roles_seek(import->roles, &role); role++) {
 		if (operands[role].place == PLACE_TEMPORARY && !task->is_chain)
 			return error_set(err, ERROR_INVALID,
 					 "%s is a temporary, which needs a chain", role_name(role));
-		if (job_has(&job->spec, role))
-			status = operand_locate(conn, job, role, &spans[role], err);
+		status = operand_locate(conn, import, role, &spans[role], err);
 		if (status == 0)
 			status = ordinary_order_check(task, spans[role], role, err);
 	}
 	if (status == 0)
 		status = spans_check_overlap(spans, err);
 	if (status == 0)
-		accesses_note(task, job, spans);
+		accesses_note(task, import, spans);
 	return task->access.failed ? error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a request")
 				   : status;
 }
 
-static int step_import(struct griddle_conn *conn, struct task *task, unsigned index,
+static void task_describe(struct task *task, uint64_t tag, uint64_t timeout_ns, uint64_t flags)
+{
+	task->tag = tag;
+	task->timeout_ns = timeout_ns;
+	task->profile = flags & GRIDDLE_PROFILE;
+	task->more_follows = flags & GRIDDLE_MORE;
+}
+
+static int step_import(struct griddle_conn *conn, struct task *task,
 		       const struct griddle_job *theirs, struct error *err)
 {
-	struct import import = {.job = &task->jobs[index], .first_job = task->jobs};
+	/* Not zeroed first: it is large, and each field is written before it is read. */
+	struct import import;
+	import.task = task;
+	import.spec = &conn->spec;
 	int status = inputs_import(&import, theirs, err);
-	for (enum role role = ROLE_OUT; role < ROLE_COUNT && status == 0; role++)
-		if (operand_in_role(&import.theirs, role))
-			status = operand_import(&import, role,
-						operand_in_role(&import.theirs, role), false, err);
 	if (status == 0)
-		status = job_fit_outputs(&import.job->spec, err);
+		status = operands_import(&import, ROLES_OUTPUTS, err);
 	if (status == 0)
-		status = operands_locate(conn, task, import.job, err);
+		status = job_fit_outputs(import.spec, err);
+	if (status == 0)
+		status = operands_locate(conn, task, &import, err);
 	if (status < 0)
 		return status;
 
-	bool profile = import.theirs.flags & GRIDDLE_PROFILE;
-	if (task->is_chain && (import.theirs.tag || import.theirs.timeout_ns || profile))
+	const struct griddle_job *job = &import.theirs;
+	if (!task->is_chain)
+		task_describe(task, job->tag, job->timeout_ns, job->flags);
+	else if (job->tag || job->timeout_ns || (job->flags & TASK_FLAGS))
 		return error_set(err, ERROR_INVALID,
-				 "tag, timeout_ns and GRIDDLE_PROFILE belong to the whole chain");
-	if (!task->is_chain) {
-		task->tag = import.theirs.tag;
-		task->timeout_ns = import.theirs.timeout_ns;
-		task->profile = profile;
-	}
-	return 0;
+				 "tag, timeout_ns, GRIDDLE_PROFILE and GRIDDLE_MORE belong to the "
+				 "whole chain");
+	return task_add_job(task, import.spec, import.roles, import.regions, import.stream, err);
 }
 
 struct task *job_import(struct griddle_conn *conn, const struct griddle_job *job,
 			enum task_owner owner, struct error *err)
 {
-	struct task *task = task_new(TASK_JOB, owner, 1, err);
-	if (task && step_import(conn, task, 0, job, err) == 0)
+	struct task *task = task_new(conn, TASK_JOB, owner, err);
+	if (task && step_import(conn, task, job, err) == 0)
 		return task;
-	task_discard(task);
+	task_discard(conn, task);
 	return NULL;
 }
 
 static int steps_import(struct griddle_conn *conn, struct task *task,
-			const struct griddle_job *steps, struct error *err)
+			const struct griddle_chain *chain, struct error *err)
 {
-	for (unsigned i = 0; i < task->job_count; i++) {
+	for (unsigned i = 0; i < chain->step_count; i++) {
 		/* The caller's jobs may be of another release's size. */
 		const struct griddle_job *step =
-			(const void *)((const char *)steps + (size_t)i * steps->size);
-		if (step_import(conn, task, i, step, err) < 0)
+			(const void *)((const char *)chain->steps + (size_t)i * chain->steps->size);
+		if (step_import(conn, task, step, err) < 0)
 			return error_name_step(err, i);
 	}
 	if (task->inline_bytes > MAX_CHAIN_INLINE_BYTES)
@@ -428,22 +481,21 @@ struct task *chain_import(struct griddle_conn *conn, const struct griddle_chain 
 	if (struct_import(&ours, sizeof ours, FIRST_CHAIN_BYTES, chain, "griddle_chain", err) < 0)
 		return NULL;
 	if (!ours.steps || ours.step_count == 0 || ours.step_count > MAX_CHAIN_STEPS ||
-	    (ours.flags & ~(uint64_t)GRIDDLE_PROFILE)) {
+	    (ours.flags & ~(uint64_t)TASK_FLAGS)) {
 		error_set(err, ERROR_INVALID,
-			  "a chain has 1 to %d steps, and no flag but GRIDDLE_PROFILE",
+			  "a chain has 1 to %d steps, and no flags but GRIDDLE_PROFILE and "
+			  "GRIDDLE_MORE",
 			  MAX_CHAIN_STEPS);
 		return NULL;
 	}
-	struct task *task = task_new(TASK_JOB, owner, ours.step_count, err);
+	struct task *task = task_new(conn, TASK_JOB, owner, err);
 	if (!task)
 		return NULL;
 	task->is_chain = true;
-	task->tag = ours.tag;
-	task->timeout_ns = ours.timeout_ns;
-	task->profile = ours.flags & GRIDDLE_PROFILE;
+	task_describe(task, ours.tag, ours.timeout_ns, ours.flags);
 	task->step_timings = ours.step_timings;
-	if (steps_import(conn, task, ours.steps, err) == 0)
+	if (steps_import(conn, task, &ours, err) == 0)
 		return task;
-	task_discard(task);
+	task_discard(conn, task);
 	return NULL;
 }

@@ -39,7 +39,7 @@ void region_free(struct region *region)
 static struct task *region_task_queue(struct region *region, enum task_kind kind,
 				      enum task_owner owner, struct error *err)
 {
-	struct task *task = task_new(kind, owner, 0, err);
+	struct task *task = task_new(region->conn, kind, owner, err);
 	if (task) {
 		task->subject = region;
 		task_queue(region->conn, task);
@@ -184,25 +184,36 @@ static int array_handle_new(struct griddle_conn *conn, enum region_kind kind, ui
 	return 0;
 }
 
+static int zeros_queue(struct griddle_conn *conn, struct region *array, struct error *err)
+{
+	struct job_spec *spec = &conn->spec;
+	job_reset(spec, OP_ZEROS);
+	spec->operands[ROLE_OUT].place = PLACE_NEW_ARRAY;
+	spec->operands[ROLE_OUT].layout = array->layout;
+	struct task *task = task_new(conn, TASK_JOB, OWNER_LIBRARY, err);
+	if (!task || task_add_job(task, spec, ROLES_OF(ROLE_OUT), (struct region *[ROLE_COUNT]){0},
+				  NULL, err) < 0) {
+		task_discard(conn, task);
+		return -ENOMEM;
+	}
+	task->subject = array;
+	task_queue(conn, task);
+	return 0;
+}
+
 int griddle_array_new(struct griddle_conn *conn, uint32_t dtype, uint32_t ndim,
 		      const uint64_t *shape, struct griddle_array **ret_array,
 		      struct griddle_error *error)
 {
-	struct error err;
 	struct griddle_array *array = NULL;
-	struct task *task = task_new(TASK_JOB, OWNER_LIBRARY, 1, &err);
-	if (!task)
-		return error_export(error, &err);
 	int status = array_handle_new(conn, REGION_ARRAY, dtype, ndim, shape, &array, error);
-	if (!array) {
-		task_discard(task);
+	if (!array)
 		return status;
+	struct error err;
+	if (zeros_queue(conn, &array->region, &err) < 0) {
+		region_free(&array->region);
+		return error_export(error, &err);
 	}
-	task->subject = &array->region;
-	task->jobs[0].spec.op = OP_ZEROS;
-	task->jobs[0].spec.operands[ROLE_OUT] =
-		(struct operand){.place = PLACE_NEW_ARRAY, .layout = array->region.layout};
-	task_queue(conn, task);
 	conn_push(conn);
 	pollable_update(conn);
 	*ret_array = array;

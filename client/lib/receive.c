@@ -37,12 +37,14 @@ static void timing_add(struct timing *sum, const struct timing *part, enum excha
 	}
 }
 
-static int job_deliver(struct task *task, const struct job_spec *spec, const msgpack_object *result,
+static int job_deliver(struct task *task, const struct task_job *job, const msgpack_object *result,
 		       struct error *err)
 {
-	for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++) {
-		const struct operand *out = &spec->operands[role];
-		if (out->place != PLACE_INLINE || operand_is_staged(out) || !out->layout.bytes)
+	for (size_t i = job->first_operand; i < job->end_operand; i++) {
+		const struct operand *out = &task->operands[i].operand;
+		enum role role = task->operands[i].role;
+		if (!role_is_output(role) || out->place != PLACE_INLINE || operand_is_staged(out) ||
+		    !out->layout.bytes)
 			continue;
 		const msgpack_object *data = wire_find(wire_find(result, role_name(role)), "data");
 		if (!data || data->type != MSGPACK_OBJECT_BIN ||
@@ -65,11 +67,12 @@ static int chain_deliver(struct task *task, const msgpack_object *result, struct
 	int status = 0;
 	for (unsigned i = 0; i < task->job_count && status == 0; i++) {
 		const msgpack_object *step = &steps->via.array.ptr[i];
-		struct timing times = timing_find(step);
-		if (task->step_timings)
+		if (task->step_timings) {
+			struct timing times = timing_find(step);
 			task->step_timings[i] = (struct griddle_step_timing){
 				times.h2d_ns, times.kernel_ns, times.d2h_ns, {0}};
-		status = job_deliver(task, &task->jobs[i].spec, step, err);
+		}
+		status = job_deliver(task, &task->jobs[i], step, err);
 	}
 	return status;
 }
@@ -89,7 +92,7 @@ static void result_handle(struct griddle_conn *conn, const struct exchange *exch
 		slot_deliver(conn, task, exchange->slot);
 	} else if (exchange->kind == EXCHANGE_MAIN && task->kind == TASK_JOB) {
 		status = task->is_chain ? chain_deliver(task, result, &err)
-					: job_deliver(task, &task->jobs[0].spec, result, &err);
+					: job_deliver(task, task->jobs, result, &err);
 	}
 	if (status < 0)
 		task_fail_with(conn, task, err.code, err.message);

@@ -21,7 +21,7 @@ static struct task *task_accept(struct griddle_conn *conn, const struct griddle_
 	if (status == 0 && task->staged_bytes)
 		status = window_provide(conn, task, window_best_slot_bytes(conn, task), &err);
 	if (status < 0) {
-		task_discard(task);
+		task_discard(conn, task);
 		error_export(error, &err);
 		return NULL;
 	}
@@ -32,27 +32,10 @@ static struct task *task_accept(struct griddle_conn *conn, const struct griddle_
 
 static int task_collect(struct griddle_conn *conn, struct task *task, struct griddle_result *result)
 {
-	const struct timing *timing = &task->timing;
 	int status = task->error.status;
 	if (status && task->output_touched)
 		task->error.flags |= GRIDDLE_ERROR_UNDEFINED;
-	result_export(result, (struct griddle_result){
-				      .clock = timing->cuda_events ? GRIDDLE_CLOCK_CUDA_EVENT
-								   : GRIDDLE_CLOCK_HOST,
-				      .tag = task->tag,
-				      .error = task->error,
-				      .wall_ns = task->ended_ns - task->submitted_ns,
-				      .arrived_ns = timing->arrived_ns,
-				      .total_ns = timing->total_ns,
-				      .queue_ns = timing->queue_ns,
-				      .plan_ns = timing->plan_ns,
-				      .h2d_ns = timing->h2d_ns,
-				      .kernel_ns = timing->kernel_ns,
-				      .d2h_ns = timing->d2h_ns,
-				      .device_ns = timing->device_ns,
-				      .batch = timing->batch,
-				      .fft_path = timing->fft_path,
-			      });
+	result_export(result, task->tag, status ? &task->error : NULL, task);
 	task_free(conn, task);
 	return status;
 }
@@ -69,10 +52,7 @@ static int run(struct griddle_conn *conn, const struct griddle_job *job,
 		task_await(conn, task);
 		status = task_collect(conn, task, result);
 	} else {
-		result_export(result, (struct griddle_result){.tag = job     ? job->tag
-								     : chain ? chain->tag
-									     : 0,
-							      .error = error});
+		result_export(result, job ? job->tag : chain ? chain->tag : 0, &error, NULL);
 		status = error.status;
 	}
 	pollable_update(conn);
@@ -82,11 +62,14 @@ static int run(struct griddle_conn *conn, const struct griddle_job *job,
 static int submit(struct griddle_conn *conn, const struct griddle_job *job,
 		  const struct griddle_chain *chain, struct griddle_error *error)
 {
-	struct griddle_error refusal = {0};
-	if (task_accept(conn, job, chain, OWNER_WAIT, &refusal))
+	struct griddle_error refusal;
+	const struct task *task = task_accept(conn, job, chain, OWNER_WAIT, &refusal);
+	if (task && task->more_follows)
+		conn_push_later(conn);
+	else
 		conn_push(conn);
 	pollable_update(conn);
-	return error_copy(error, &refusal);
+	return task ? 0 : error_copy(error, &refusal);
 }
 
 int griddle_run(struct griddle_conn *conn, const struct griddle_job *job,

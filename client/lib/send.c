@@ -1,6 +1,4 @@
-/* Turning tasks into requests. A staged job is: make arrays for its large ordinary operands, fill
- * them through the window, run, read the result back through the window, release the arrays. */
-#include <string.h>
+/* Turning tasks into requests, in order. */
 #include <sys/stat.h>
 
 #include "client/lib/internal.h"
@@ -9,35 +7,9 @@
 /* Requests are not written while this much is still to go out. */
 #define MAX_UNSENT_BYTES (256 * KIB)
 
-bool operand_is_staged(const struct operand *operand)
-{
-	return operand->place == PLACE_INLINE && operand->layout.bytes > INLINE_OPERAND_BYTES;
-}
-
-/* A task's operands are numbered through its jobs. */
-static size_t operand_count(const struct task *task)
-{
-	return (size_t)task->job_count * ROLE_COUNT;
-}
-
-static const struct operand *operand_at(const struct task *task, size_t number)
-{
-	return &task->jobs[number / ROLE_COUNT].spec.operands[number % ROLE_COUNT];
-}
-
-/* An upload or download needs no stand-in: its pieces go to or from its other operand.
- * Not so for a name, which another connection could change between two pieces. */
-static bool task_is_its_pieces(const struct task *task)
-{
-	const struct operand *operands = task->jobs[0].spec.operands;
-	return !task->is_chain && task->jobs[0].spec.op == OP_COPY && !operands[ROLE_IN].name &&
-	       !operands[ROLE_OUT].name &&
-	       operand_is_staged(&operands[ROLE_IN]) != operand_is_staged(&operands[ROLE_OUT]);
-}
-
-/* An id also says where its exchange is, and there is a free one whenever this is called. */
-static struct wire_map request_begin(struct griddle_conn *conn, struct task *task,
-				     const char *method, struct exchange exchange)
+/* An id also says where its exchange is. */
+struct wire_map request_begin(struct griddle_conn *conn, struct task *task, const char *method,
+			      struct exchange exchange)
 {
 	do
 		exchange.id = ++conn->last_request_id;
@@ -50,8 +22,8 @@ static struct wire_map request_begin(struct griddle_conn *conn, struct task *tas
 	return wire_request(&conn->out, exchange.id, method);
 }
 
-static void job_send(struct griddle_conn *conn, struct task *task, const struct job_spec *spec,
-		     struct exchange exchange)
+void job_send(struct griddle_conn *conn, struct task *task, const struct job_spec *spec,
+	      struct exchange exchange)
 {
 	struct wire_map params = request_begin(conn, task, op_name(spec->op), exchange);
 	job_put(&params, spec);
@@ -63,168 +35,99 @@ void notification_send(struct griddle_conn *conn, const char *method, uint32_t r
 	wire_put_u64(&params, "request", request_id);
 }
 
-static void release_send(struct griddle_conn *conn, struct task *task, uint64_t id)
+void release_send(struct griddle_conn *conn, struct task *task, uint64_t id)
 {
 	struct wire_map params = request_begin(conn, task, "release",
 					       (struct exchange){.kind = EXCHANGE_HOUSEKEEPING});
 	wire_put_u64(&params, "id", id);
 }
 
-/* An operand as the daemon knows it. Ids are given as they are sent, because they must rise. */
-static struct operand operand_on_wire(struct griddle_conn *conn, struct task *task,
-				      struct task_job *job, enum role role)
+/* Ids are given as they are sent, because they must rise. */
+void operand_identify(struct griddle_conn *conn, struct task *task, struct task_operand *held,
+		      struct operand *operand)
 {
-	struct operand operand = job->spec.operands[role];
-	if (operand.place == PLACE_NEW_ARRAY) {
-		operand.id = task->subject->id = ++conn->last_region_id;
-	} else if (operand.place == PLACE_BUFFER || operand.place == PLACE_ARRAY) {
-		operand.id = job->regions[role]->id;
-	} else if (operand_is_staged(&operand)) {
-		operand.place = job->staging_ids[role] ? PLACE_ARRAY : PLACE_NEW_ARRAY;
-		if (!job->staging_ids[role])
-			job->staging_ids[role] = ++conn->last_region_id;
-		operand.id = job->staging_ids[role];
+	if (operand->place == PLACE_NEW_ARRAY) {
+		operand->id = task->subject->id = ++conn->last_region_id;
+	} else if (operand->place == PLACE_BUFFER || operand->place == PLACE_ARRAY) {
+		operand->id = held->region->id;
+	} else if (operand_is_staged(operand)) {
+		operand->place = held->staging_id ? PLACE_ARRAY : PLACE_NEW_ARRAY;
+		if (!held->staging_id)
+			held->staging_id = ++conn->last_region_id;
+		operand->id = held->staging_id;
+		operand->data = NULL;
 	}
-	return operand;
+}
+
+void stream_identify(struct griddle_conn *conn, uint64_t *id, struct job_stream *stream)
+{
+	stream->is_new = !*id;
+	if (stream->is_new)
+		*id = ++conn->last_region_id;
+	stream->id = *id;
 }
 
 /* The caller's timeout runs from submission, and the daemon's from arrival. */
-static uint64_t timeout_left_ns(const struct task *task)
+uint64_t task_timeout_left_ns(const struct task *task)
 {
-	uint64_t timeout_ns = task->timeout_ns, spent_ns = now_ns() - task->submitted_ns;
-	return !timeout_ns ? 0 : timeout_ns > spent_ns ? timeout_ns - spent_ns : 1;
+	if (!task->timeout_ns)
+		return 0;
+	uint64_t spent_ns = now_ns() - task->submitted_ns;
+	return task->timeout_ns > spent_ns ? task->timeout_ns - spent_ns : 1;
 }
 
-/* Sends the next piece of a staged operand. Returns false if no slot is free. */
-static bool piece_send(struct griddle_conn *conn, struct task *task)
-{
-	struct slot *slot = slot_take(task->window);
-	if (!slot)
-		return false;
-	const struct operand *host = operand_at(task, task->cursor);
-	enum role role = task->cursor % ROLE_COUNT;
-	bool down = role_is_output(role), direct = task_is_its_pieces(task);
-	uint64_t done = task->moved_bytes,
-		 bytes = min_u64(host->layout.bytes - done, task->window->slot_bytes);
-	uint64_t count = bytes / dtype_bytes(host->layout.dtype);
-	struct layout layout = {host->layout.dtype, 1, count, bytes, {count}};
-
-	struct operand far = operand_on_wire(conn, task, &task->jobs[task->cursor / ROLE_COUNT],
-					     !direct ? role
-					     : down  ? ROLE_IN
-						     : ROLE_OUT);
-	far.offset += done;
-	far.layout = layout;
-	far.is_whole = false;
-	struct operand near = {.data = (const char *)host->data + done, .layout = layout};
-	slot_place(conn, task, slot, 0, &near, role);
-	struct job_spec spec = {
-		.op = OP_COPY,
-		.options = {.profile = task->profile,
-			    .timeout_ns = (direct ? !done : !down) ? timeout_left_ns(task) : 0},
-		.operands = {[ROLE_IN] = down ? far : near, [ROLE_OUT] = down ? near : far}};
-
-	job_send(conn, task, &spec,
-		 (struct exchange){
-			 .kind = EXCHANGE_PIECE, .writes_output = direct && !down, .slot = slot});
-	task->moved_bytes += bytes;
-	return true;
-}
-
-static void stage_enter(struct task *task, enum stage stage)
+void stage_enter(struct task *task, enum stage stage)
 {
 	task->stage = stage;
 	task->cursor = 0;
 	task->moved_bytes = 0;
 }
 
-/* Moves the cursor to an input, or output, that still has pieces to send; false if there is none.
- */
-static bool cursor_seek(struct task *task, bool outputs)
-{
-	for (; task->cursor < operand_count(task); task->cursor++, task->moved_bytes = 0) {
-		const struct operand *operand = operand_at(task, task->cursor);
-		if (role_is_output(task->cursor % ROLE_COUNT) == outputs &&
-		    operand_is_staged(operand) && task->moved_bytes < operand->layout.bytes)
-			return true;
-	}
-	return false;
-}
-
-static bool upload_step(struct griddle_conn *conn, struct task *task)
-{
-	if (!cursor_seek(task, false)) {
-		stage_enter(task, task_is_its_pieces(task) ? STAGE_DOWNLOAD : STAGE_MAIN);
-		return true;
-	}
-	struct task_job *job = &task->jobs[task->cursor / ROLE_COUNT];
-	enum role role = task->cursor % ROLE_COUNT;
-	if (job->staging_ids[role] || task_is_its_pieces(task))
-		return piece_send(conn, task);
-	struct job_spec zeros = {.op = OP_ZEROS,
-				 .options.timeout_ns = timeout_left_ns(task),
-				 .operands[ROLE_OUT] = operand_on_wire(conn, task, job, role)};
-	job_send(conn, task, &zeros, (struct exchange){.kind = EXCHANGE_HOUSEKEEPING});
-	return true;
-}
-
 /* The daemon makes a new stream before new outputs, so its id comes first. */
-static void job_put_on_wire(struct griddle_conn *conn, struct task *task, struct task_job *job,
-			    struct wire_map *params)
+static struct job_spec *job_on_wire(struct griddle_conn *conn, struct task *task,
+				    const struct task_job *job)
 {
-	struct job_spec spec = job->spec;
-	if (job->stream) {
-		spec.stream.is_new = !job->stream->id;
-		if (spec.stream.is_new)
-			job->stream->id = ++conn->last_region_id;
-		spec.stream.id = job->stream->id;
+	struct job_spec *spec = task_job_unpack(conn, task, job);
+	if (job->stream)
+		stream_identify(conn, &job->stream->id, &spec->stream);
+	for (size_t i = job->first_operand; i < job->end_operand; i++)
+		operand_identify(conn, task, &task->operands[i],
+				 &spec->operands[task->operands[i].role]);
+	return spec;
+}
+
+static void chain_send(struct griddle_conn *conn, struct task *task, struct exchange exchange)
+{
+	struct wire_map params = request_begin(conn, task, "chain", exchange);
+	options_put(&params, &(struct job_options){.timeout_ns = task_timeout_left_ns(task),
+						   .profile = task->profile});
+	if (task->step_timings)
+		wire_put_bool(&params, "step_timing", true);
+	wire_put_list(&params, "steps", task->job_count);
+	for (const struct task_job *job = task->jobs; job < task->jobs + task->job_count; job++) {
+		struct wire_map step = wire_map_begin(&conn->out);
+		wire_put_text(&step, "method", op_name(job->op));
+		job_put(&step, job_on_wire(conn, task, job));
 	}
-	for (enum role role = 0; role < ROLE_COUNT; role++)
-		if (job_has(&spec, role))
-			spec.operands[role] = operand_on_wire(conn, task, job, role);
-	job_put(params, &spec);
 }
 
 static bool main_step(struct griddle_conn *conn, struct task *task)
 {
 	if (conn->inline_bytes && conn->inline_bytes + task->inline_bytes > conn->max_inline_bytes)
 		return false;
-	struct exchange exchange = {.kind = EXCHANGE_MAIN, .inline_bytes = task->inline_bytes};
-	for (unsigned i = 0; i < task->job_count; i++)
-		exchange.writes_output |=
-			task->jobs[i].regions[ROLE_OUT] || task->jobs[i].regions[ROLE_VALUES_OUT];
-
-	struct wire_map params = request_begin(
-		conn, task, task->is_chain ? "chain" : op_name(task->jobs[0].spec.op), exchange);
-	options_put(&params, &(struct job_options){.timeout_ns = timeout_left_ns(task),
-						   .profile = task->profile});
-	if (task->step_timings)
-		wire_put_bool(&params, "step_timing", true);
-	if (task->is_chain)
-		wire_put_list(&params, "steps", task->job_count);
-	for (unsigned i = 0; i < task->job_count; i++) {
-		if (task->is_chain) {
-			params = wire_map_begin(&conn->out);
-			wire_put_text(&params, "method", op_name(task->jobs[i].spec.op));
-		}
-		job_put_on_wire(conn, task, &task->jobs[i], &params);
+	struct exchange exchange = {.kind = EXCHANGE_MAIN,
+				    .writes_output = task->writes_region,
+				    .inline_bytes = task->inline_bytes};
+	if (task->is_chain) {
+		chain_send(conn, task, exchange);
+	} else {
+		struct job_spec *spec = job_on_wire(conn, task, task->jobs);
+		spec->options.timeout_ns = task_timeout_left_ns(task);
+		spec->options.profile = task->profile;
+		job_send(conn, task, spec, exchange);
 	}
-	stage_enter(task, STAGE_DOWNLOAD);
+	stage_enter(task, task->staged_bytes ? STAGE_DOWNLOAD : STAGE_SENT);
 	return true;
-}
-
-static void cleanup_step(struct griddle_conn *conn, struct task *task)
-{
-	for (; task->cursor < operand_count(task); task->cursor++) {
-		uint64_t id = task->jobs[task->cursor / ROLE_COUNT]
-				      .staging_ids[task->cursor % ROLE_COUNT];
-		if (id) {
-			release_send(conn, task, id);
-			task->cursor++;
-			return;
-		}
-	}
-	task->stage = STAGE_SENT;
 }
 
 /* The daemon cannot order jobs by our ordinary memory, so one that uses what an earlier job is to
@@ -232,14 +135,13 @@ static void cleanup_step(struct griddle_conn *conn, struct task *task)
 static bool task_must_wait(const struct griddle_conn *conn, const struct task *task)
 {
 	for (size_t i = 0; i < task->access.count; i++) {
-		struct access read = {.span = task->access.items[i].span};
-		if (read.span.space != ORDINARY_SPACE)
+		const struct span *span = &task->access.items[i].span;
+		if (span->space != ORDINARY_SPACE)
 			continue;
 		LIST_FOR_EACH(struct task, earlier, &conn->tasks, link) {
 			if (earlier == task)
 				break;
-			if (access_conflicts(&earlier->access,
-					     &(struct access_set){.items = &read, .count = 1}))
+			if (task_writes_ordinary(earlier, span))
 				return true;
 		}
 	}
@@ -255,17 +157,14 @@ static bool job_step(struct griddle_conn *conn, struct task *task)
 	case STAGE_QUEUED:
 		if (task_must_wait(conn, task))
 			return false;
-		task->stage = STAGE_UPLOAD;
+		task->stage = task->staged_bytes ? STAGE_UPLOAD : STAGE_MAIN;
 		return true;
 	case STAGE_UPLOAD:
 		return upload_step(conn, task);
 	case STAGE_MAIN:
 		return main_step(conn, task);
 	case STAGE_DOWNLOAD:
-		if (cursor_seek(task, true))
-			return piece_send(conn, task);
-		stage_enter(task, STAGE_CLEANUP);
-		return true;
+		return download_step(conn, task);
 	default:
 		cleanup_step(conn, task);
 		return true;

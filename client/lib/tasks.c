@@ -4,22 +4,6 @@
  * from then until the caller collects it, the duty is ours. */
 #include "client/lib/internal.h"
 
-struct task *task_new(enum task_kind kind, enum task_owner owner, unsigned job_count,
-		      struct error *err)
-{
-	struct task *task = calloc(1, sizeof *task + job_count * sizeof task->jobs[0]);
-	if (!task) {
-		error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a request");
-		return NULL;
-	}
-	list_init(&task->link);
-	task->kind = kind;
-	task->owner = owner;
-	task->job_count = job_count;
-	task->submitted_ns = now_ns();
-	return task;
-}
-
 static void task_doom(struct task *task)
 {
 	if (task->error.status)
@@ -144,12 +128,5 @@ void task_free(struct griddle_conn *conn, struct task *task)
 		taint_forget_cause(&conn->taints, task->serial);
 	conn->uncollected -= task->owner == OWNER_WAIT;
 	list_remove(&task->link);
-	task_discard(task);
-}
-
-void task_discard(struct task *task)
-{
-	if (task)
-		access_done(&task->access);
-	free(task);
+	task_discard(conn, task);
 }

@@ -7,6 +7,11 @@
 #include "client/lib/internal.h"
 
 #define READ_BYTES (128 * KIB)
+#define SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL)
+
+/* Enough requests to make a write's cost small, and few enough that the daemon works on them while
+ * the caller submits more. */
+#define MAX_HELD_BYTES (8 * KIB)
 
 /* A daemon that has closed its sockets is in its last moments, unless the driver is stuck. */
 #define DAEMON_EXIT_TIMEOUT_NS (60 * NS_PER_S)
@@ -55,29 +60,36 @@ static void conn_give_up(struct griddle_conn *conn, const struct error *err)
 	conn_disconnect(conn, &cause);
 }
 
-void conn_flush(struct griddle_conn *conn)
+static ssize_t send_with_descriptor(int fd, void *data, size_t size, int passed_fd)
 {
 	union {
 		struct cmsghdr header;
 		char bytes[CMSG_SPACE(sizeof(int))];
 	} control = {.bytes = {0}};
+	control.header.cmsg_len = CMSG_LEN(sizeof(int));
+	control.header.cmsg_level = SOL_SOCKET;
+	control.header.cmsg_type = SCM_RIGHTS;
+	memcpy(CMSG_DATA(&control.header), &passed_fd, sizeof(int));
+	struct msghdr message = {.msg_iov = &(struct iovec){data, size},
+				 .msg_iovlen = 1,
+				 .msg_control = &control,
+				 .msg_controllen = sizeof control};
+	return sendmsg(fd, &message, SEND_FLAGS);
+}
+
+void conn_flush(struct griddle_conn *conn)
+{
 	while (bytes_size(&conn->out) && !conn->out.failed) {
-		struct iovec vector = {bytes_data(&conn->out), bytes_size(&conn->out)};
-		struct msghdr message = {.msg_iov = &vector, .msg_iovlen = 1};
-		if (conn->outgoing_fd >= 0) {
-			control.header.cmsg_len = CMSG_LEN(sizeof(int));
-			control.header.cmsg_level = SOL_SOCKET;
-			control.header.cmsg_type = SCM_RIGHTS;
-			memcpy(CMSG_DATA(&control.header), &conn->outgoing_fd, sizeof(int));
-			message.msg_control = &control;
-			message.msg_controllen = sizeof control;
-		}
-		ssize_t size = sendmsg(conn->fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+		char *data = bytes_data(&conn->out);
+		size_t unsent = bytes_size(&conn->out);
+		ssize_t size = conn->outgoing_fd < 0 ? send(conn->fd, data, unsent, SEND_FLAGS)
+						     : send_with_descriptor(conn->fd, data, unsent,
+									    conn->outgoing_fd);
 		if (size < 0 && errno == EAGAIN)
 			return;
 		/* If the daemon has closed, reading will find out, after its last replies. */
 		if (size < 0 && (errno == EPIPE || errno == ECONNRESET))
-			size = (ssize_t)vector.iov_len;
+			size = (ssize_t)unsent;
 		if (size < 0) {
 			conn->out.failed = true;
 			return;
@@ -106,15 +118,35 @@ void conn_push(struct griddle_conn *conn)
 	}
 }
 
-static void daemon_identify(struct griddle_conn *conn, struct msghdr *message)
+void conn_push_later(struct griddle_conn *conn)
 {
-	struct cmsghdr *header = CMSG_FIRSTHDR(message);
-	if (conn->daemon_fd >= 0 || !header || header->cmsg_type != SCM_CREDENTIALS)
+	if (conn->fd < 0)
 		return;
+	if (tasks_send(conn) || bytes_size(&conn->out) >= MAX_HELD_BYTES || conn->out.failed ||
+	    conn->taints.failed)
+		conn_push(conn);
+}
+
+/* Reads as recv does, and learns which process wrote. */
+static ssize_t greeting_receive(struct griddle_conn *conn, void *room, size_t size)
+{
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(struct ucred))];
+	} control;
+	struct msghdr message = {.msg_iov = &(struct iovec){room, size},
+				 .msg_iovlen = 1,
+				 .msg_control = &control,
+				 .msg_controllen = sizeof control};
+	ssize_t received = recvmsg(conn->fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	struct cmsghdr *header = received > 0 ? CMSG_FIRSTHDR(&message) : NULL;
+	if (conn->daemon_fd >= 0 || !header || header->cmsg_type != SCM_CREDENTIALS)
+		return received;
 	struct ucred sender;
 	memcpy(&sender, CMSG_DATA(header), sizeof sender);
 	/* Fails for a daemon outside our pid namespace, whose end we then cannot watch. */
 	conn->daemon_fd = (int)syscall(SYS_pidfd_open, sender.pid, 0);
+	return received;
 }
 
 static int messages_handle(struct griddle_conn *conn, struct error *err)
@@ -141,28 +173,21 @@ bool conn_receive(struct griddle_conn *conn)
 	if (conn->fd < 0)
 		return false;
 	struct error err;
-	struct iovec vector = {bytes_reserve(&conn->in, READ_BYTES), READ_BYTES};
-	if (!vector.iov_base) {
+	char *room = bytes_reserve(&conn->in, READ_BYTES);
+	if (!room) {
 		error_set(&err, ERROR_OUT_OF_MEMORY, "no memory to read a reply");
 		conn_give_up(conn, &err);
 		return true;
 	}
-	union {
-		struct cmsghdr header;
-		char bytes[CMSG_SPACE(sizeof(struct ucred))];
-	} control;
-	struct msghdr message = {.msg_iov = &vector,
-				 .msg_iovlen = 1,
-				 .msg_control = conn->greeting ? &control : NULL,
-				 .msg_controllen = conn->greeting ? sizeof control : 0};
-	ssize_t size = recvmsg(conn->fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	ssize_t size = conn->greeting ? greeting_receive(conn, room, READ_BYTES)
+				      : recv(conn->fd, room, READ_BYTES, MSG_DONTWAIT);
 	if (size < 0 && errno == EAGAIN)
 		return false;
 	if (size <= 0) {
 		daemon_left(conn);
 		return true;
 	}
-	daemon_identify(conn, &message);
+	conn->heard_ns = now_ns();
 	conn->in.end += size;
 	if (messages_handle(conn, &err) < 0)
 		conn_give_up(conn, &err);
@@ -176,8 +201,8 @@ static bool wait_is_over(const struct griddle_conn *conn, const struct task *tas
 
 int conn_await(struct griddle_conn *conn, const struct task *task, uint64_t deadline_ns)
 {
-	uint64_t active_ns = now_ns();
 	conn_push(conn);
+	uint64_t active_ns = 0;
 	while (!wait_is_over(conn, task)) {
 		bool received = conn_receive(conn);
 		conn_push(conn);
@@ -186,7 +211,7 @@ int conn_await(struct griddle_conn *conn, const struct task *task, uint64_t dead
 		uint64_t now = now_ns();
 		if (now >= deadline_ns)
 			return -EAGAIN;
-		if (received)
+		if (received || !active_ns)
 			active_ns = now;
 		short events = bytes_size(&conn->out) ? POLLIN | POLLOUT : POLLIN;
 		if (now - active_ns >= conn->spin_ns &&

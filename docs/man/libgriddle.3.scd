@@ -119,11 +119,20 @@ Any of these may be freed while submitted jobs still use it.
 
 *griddle_run*(_conn_, _job_, _result_)
 	Runs a job to its end and returns its status. The result has its timings.
+	A tiny job may share a kernel with others, which _batch_ counts, and that
+	kernel does the transfers, so _h2d_ns_ and _d2h_ns_ are 0. With the flag
+	*GRIDDLE_PROFILE* a job runs alone and its transfers are timed apart.
 
 *griddle_submit*(_conn_, _job_, _error_)
 	Queues a job. Its operands are borrowed until it is collected. Jobs take
 	effect in the order submitted wherever one writes memory that another uses.
 	Until a failed job is collected, jobs that read its output fail too.
+
+	The job goes to the daemon before the call returns, unless it must wait for
+	an earlier one or for room. With the flag *GRIDDLE_MORE*, it may instead be
+	held back, so that a run of small jobs costs one system call for each 8 KiB
+	of requests. Held jobs go with the next submission that lacks the flag, or
+	with any call that runs or waits; *griddle_fd* is readable until then.
 
 *griddle_run_chain*(_conn_, _chain_, _result_), *griddle_submit_chain*(_conn_, _chain_, _error_)
 	The same for up to 1024 jobs that run in order as one. An error names its
@@ -142,6 +151,25 @@ Any of these may be freed while submitted jobs still use it.
 *griddle_fd*(_conn_)
 	A descriptor that is readable when *griddle_wait* has work to do. It stays
 	the same across reconnecting.
+
+# FFT PLANS
+
+A transform or spectrum at a length that the daemon has no plan for is served
+at once by a general path, while the plan is compiled. Both paths are within
+the documented accuracy, but their last bits may differ. With the flag
+*GRIDDLE_WAIT_FOR_PLAN* the job waits for the plan instead, and reports the wait
+as _plan_ns_. A daemon of protocol 1 always waits. _result->fft_path_ tells what
+ran:
+
+*GRIDDLE_FFT_PATH_PLAN*
+	A plan for that length.
+
+*GRIDDLE_FFT_PATH_GENERAL*
+	For some or all of the transforms, kernels that need no plan: the job is
+	tiny, or its plan is being made.
+
+*GRIDDLE_FFT_PATH_NONE*
+	There were no transforms, or the daemon is too old to tell.
 
 # THE DAEMON
 

@@ -223,6 +223,56 @@ static void the_descriptor_drives_staged_jobs(void)
 	CHECK_EQUAL(collect().tag, 10);
 }
 
+static uint64_t jobs_done_as_seen_by(struct griddle_conn *other)
+{
+	struct griddle_conn *own = conn;
+	conn = other;
+	uint64_t done = status_number("jobs_done");
+	conn = own;
+	return done;
+}
+
+static void jobs_with_more_to_follow_share_a_write(void)
+{
+	struct griddle_conn *other;
+	CHECK_EQUAL(griddle_connect(NULL, &other, NULL), 0);
+	int64_t *data = shared_memory(2 * sizeof *data);
+	data[0] = 1;
+	struct griddle_job held = job_of(GRIDDLE_SCAN, items(data, 2), items(data, 2)), last = held;
+	struct griddle_chain chain = {
+		.size = sizeof chain, .step_count = 1, .steps = &last, .flags = GRIDDLE_MORE};
+	held.flags = GRIDDLE_MORE;
+
+	uint64_t before = jobs_done_as_seen_by(other);
+	submit(held, 1);
+	CHECK_EQUAL(griddle_submit_chain(conn, &chain, NULL), 0);
+	CHECK(jobs_done_as_seen_by(other) == before && data[1] == 0);
+	submit(last, 3);
+	for (int tries = 0; jobs_done_as_seen_by(other) < before + 3; tries++) {
+		CHECK(tries < 60000);
+		usleep(1000);
+	}
+	for (int i = 0; i < 3; i++)
+		CHECK_EQUAL(collect().error.status, 0);
+	CHECK_EQUAL(data[1], 3);
+	griddle_close(other);
+
+	/* No way of waiting is left to hang on a job that was held back. */
+	submit(held, 4);
+	CHECK_EQUAL(collect().tag, 4);
+	run(held);
+	struct pollfd watch = {griddle_fd(conn), POLLIN, 0};
+	submit(held, 5);
+	CHECK_EQUAL(poll(&watch, 1, 0), 1);
+	CHECK_EQUAL(collect().tag, 5);
+	CHECK_EQUAL(data[1], 6);
+
+	chain.steps = &held;
+	struct griddle_error error;
+	CHECK_EQUAL(griddle_submit_chain(conn, &chain, &error), -EINVAL);
+	check_error(&error, "invalid", "belong to the whole chain");
+}
+
 static void a_bad_job_is_refused_with_its_cause(void)
 {
 	int64_t data[4] = {0}, *shared = shared_memory(16);
@@ -269,6 +319,49 @@ static void structs_from_a_later_release_work(void)
 	check_error(&outcome.result.error, "invalid", "lacks");
 }
 
+/* The first release's sizes on a 64-bit machine. Each struct is followed by bytes that are neither
+ * to be read as fields nor written. */
+static void structs_from_the_first_release_work(void)
+{
+	enum {
+		OPTIONS_BYTES = 24,
+		JOB_BYTES = 688,
+		CHAIN_BYTES = 48,
+		RESULT_BYTES = 608
+	};
+	_Alignas(uint64_t) uint8_t options[1024], steps[2048], chain[1024], result[1024];
+#define FILL(bytes, ...) (memset(bytes, 0xff, sizeof(bytes)), memcpy(bytes, __VA_ARGS__))
+	FILL(options, &(struct griddle_options){.size = OPTIONS_BYTES}, OPTIONS_BYTES);
+	griddle_close(conn);
+	CHECK_EQUAL(griddle_connect((void *)options, &conn, NULL), 0);
+
+	double data[4] = {1, 0, 1, 0};
+	struct griddle_operand pair = {.data = data, .dtype = GRIDDLE_COMPLEX128, .count = 2};
+	struct griddle_job job = job_of(GRIDDLE_FFT, pair, pair);
+	job.size = JOB_BYTES;
+	FILL(steps, &job, JOB_BYTES);
+	FILL(result, &(struct griddle_result){.size = RESULT_BYTES}, RESULT_BYTES);
+	CHECK_EQUAL(griddle_run(conn, (void *)steps, (void *)result), 0);
+	CHECK(data[0] == 2 && data[2] == 0);
+
+	int64_t *sums = shared_memory(2 * sizeof *sums);
+	sums[0] = 1;
+	job = job_of(GRIDDLE_SCAN, items(sums, 2), items(sums, 2));
+	job.size = JOB_BYTES;
+	memcpy(steps, &job, JOB_BYTES);
+	memcpy(steps + JOB_BYTES, &job, JOB_BYTES);
+	FILL(chain, &(struct griddle_chain){CHAIN_BYTES, 2, .tag = 7, .steps = (void *)steps},
+	     CHAIN_BYTES);
+#undef FILL
+	CHECK_EQUAL(griddle_submit_chain(conn, (void *)chain, NULL), 0);
+	CHECK_EQUAL(griddle_wait(conn, -1, (void *)result), 0);
+	struct griddle_result read;
+	memcpy(&read, result, sizeof read);
+	CHECK(sums[1] == 2 && read.tag == 7 && read.size == RESULT_BYTES && read.batch > 0);
+	for (size_t i = RESULT_BYTES; i < sizeof result; i++)
+		CHECK_EQUAL(result[i], 0xff);
+}
+
 static void describe_gives_the_results_layout(void)
 {
 	const uint64_t shape[] = {3, 10};
@@ -297,8 +390,10 @@ int main(int argc, char **argv)
 		TEST(memory_that_cannot_be_had_is_reported),
 		TEST(a_full_window_says_that_it_would_block),
 		TEST(the_descriptor_drives_staged_jobs),
+		TEST(jobs_with_more_to_follow_share_a_write),
 		TEST(a_bad_job_is_refused_with_its_cause),
 		TEST(structs_from_a_later_release_work),
+		TEST(structs_from_the_first_release_work),
 		TEST(describe_gives_the_results_layout),
 		{0},
 	};
