@@ -8,7 +8,7 @@ executable('test-proto', 'unit/proto.c', dependencies: proto_dep, install: true,
            install_dir: tests_dir)
 
 library_users = {}
-foreach name : ['jobs', 'interruptions', 'resident', 'threads']
+foreach name : ['jobs', 'interruptions', 'pieces', 'resident', 'threads']
   library_users += {'test-' + name: ['lib' / name + '.c', 'lib/support.c']}
 endforeach
 foreach name : ['first_job', 'sort_table', 'find_tones']

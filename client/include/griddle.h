@@ -338,7 +338,7 @@ enum griddle_fft_path {
 };
 
 /* How a job ended and where its time went. A phase that did not happen is 0. When large operands
- * in ordinary memory are copied in pieces, the device figures are sums over the pieces. */
+ * in ordinary memory go in pieces, the device figures are sums over the pieces. */
 struct griddle_result {
 	uint32_t size;
 	uint32_t clock; /* enum griddle_clock: what measured h2d_ns to device_ns */
@@ -411,8 +411,9 @@ int griddle_submit_chain(struct griddle_conn *conn, const struct griddle_chain *
 int griddle_wait(struct griddle_conn *conn, int timeout_ms, struct griddle_result *result);
 
 /* Asks that the submitted jobs with this tag end early, without blocking. Each must still be
- * collected. One that is already running ends as usual, except that a large copy to or from
- * ordinary memory may stop part way. Returns -ENOENT if there is none. */
+ * collected. One that is already running ends as usual, except that a large job on ordinary memory
+ * may stop part way, with GRIDDLE_ERROR_UNDEFINED, if its output is not one of its inputs.
+ * Returns -ENOENT if there is none. */
 int griddle_cancel(struct griddle_conn *conn, uint64_t tag);
 
 /* Returns a descriptor that polls readable when griddle_wait has work to do, or a negative errno.

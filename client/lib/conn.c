@@ -122,6 +122,7 @@ static int hello_take(const msgpack_object *result, void *context, struct error 
 	conn->max_exchanges = min_u64(jobs, MAX_EXCHANGES);
 	conn->max_inline_bytes = wire_find_u64(limits, "bytes_in_flight");
 	conn->pinned_bytes = wire_find_u64(limits, "pinned_bytes");
+	conn->device_bytes = wire_find_u64(limits, "device_bytes");
 	wire_find_text(result, "backend", conn->backend, sizeof conn->backend);
 	return 0;
 }

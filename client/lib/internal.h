@@ -20,6 +20,7 @@
 #define INLINE_OPERAND_BYTES (64 * KIB)
 #define WINDOW_SLOTS 4
 #define MIN_SLOT_BYTES MIB
+#define SLOT_ALIGNMENT 256 /* of the operands in a slot, as of device memory */
 
 #define MAX_EXCHANGES 256
 
@@ -101,6 +102,7 @@ enum task_owner {
 /* What a task sends next. */
 enum stage {
 	STAGE_QUEUED,
+	STAGE_PIECES, /* instead of the next three */
 	STAGE_UPLOAD,
 	STAGE_MAIN,
 	STAGE_DOWNLOAD,
@@ -128,6 +130,24 @@ struct task_job {
 	struct region *stream;
 	uint64_t stream_position;
 	size_t first_operand, end_operand; /* among the task's; `in` is first, if there is one */
+};
+
+enum cut_kind {
+	CUT_NONE,
+	CUT_SLABS,    /* see proto/slabs.h */
+	CUT_FORWARD,  /* a scan of one line, through a stream */
+	CUT_BACKWARD, /* the same in reverse, through initial values */
+	CUT_FRAMES    /* a spectrum of one line, through a stream */
+};
+
+/* How a job goes as pieces. A unit is a slab, an item or a sample. */
+struct cut {
+	enum cut_kind kind;
+	bool in_place;        /* in the caller's memory */
+	bool out_replaces_in; /* in a slot */
+	uint64_t units, piece_units, sent_units;
+	uint64_t sent_results; /* of a spectrum */
+	uint64_t stream_id;    /* of the stream made for it, until that is released */
 };
 
 /* A request that is not a job. Either function may be NULL. */
@@ -160,6 +180,7 @@ struct task {
 	struct griddle_step_timing *step_timings;
 	uint64_t inline_bytes, staged_bytes; /* its small and large operands in ordinary memory */
 	struct window *window;               /* while it is open, if it has staged bytes */
+	struct cut cut;
 
 	enum stage stage;
 	size_t cursor;        /* the operand being moved or released */
@@ -229,8 +250,8 @@ struct griddle_conn {
 	uint64_t last_region_id;
 
 	struct window *window;
-	uint64_t pinned_bytes;   /* the daemon's limit */
-	bool window_was_refused; /* so that the next one is of the least size */
+	uint64_t pinned_bytes, device_bytes; /* the daemon's limits */
+	bool window_was_refused;             /* so that copy threads ask for no large one again */
 	unsigned copy_threads;
 	struct copier *copier; /* NULL until a copy needs it */
 
@@ -343,6 +364,15 @@ bool task_is_its_pieces(const struct task *task);
 /* Moves the cursor to an input, or output, that still has pieces to send; false if there is none.
  */
 bool cursor_seek(struct task *task, bool outputs);
+
+/* cut.c */
+/* Sets task->cut, if the task is to go as pieces. Returns `slot_bytes`, or more if they need it. */
+uint64_t cut_plan(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes);
+
+/* pieces.c */
+bool piece_step(struct griddle_conn *conn, struct task *task);
+/* For a task that has sent a piece. */
+void pieces_cancel(struct griddle_conn *conn, struct task *task);
 
 /* receive.c */
 int message_handle(struct griddle_conn *conn, const msgpack_object *message, struct error *err);

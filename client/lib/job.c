@@ -42,7 +42,8 @@ int layout_import(struct layout *layout, uint32_t dtype, uint32_t ndim, const ui
 
 /* One job being read. The task's earlier jobs have been, but have not yet changed any handle. */
 struct import {
-	struct griddle_job theirs;
+	const struct griddle_job *theirs; /* or `resized`, if it is of another release */
+	struct griddle_job resized;
 	const struct task *task;
 	struct job_spec *spec;
 	unsigned roles;                     /* that have an operand */
@@ -251,7 +252,7 @@ static int operands_import(struct import *import, unsigned roles, struct error *
 {
 	int status = 0;
 	for (enum role role = 0; status == 0 && roles_seek(import->roles & roles, &role); role++)
-		status = operand_import(import, role, operand_in_role(&import->theirs, role), false,
+		status = operand_import(import, role, operand_in_role(import->theirs, role), false,
 					err);
 	return status;
 }
@@ -260,19 +261,22 @@ static int operands_import(struct import *import, unsigned roles, struct error *
 static int inputs_import(struct import *import, const struct griddle_job *theirs, struct error *err)
 {
 	struct job_spec *spec = import->spec;
-	int status = struct_import(&import->theirs, sizeof import->theirs, FIRST_JOB_BYTES, theirs,
-				   "griddle_job", err);
+	bool is_our_size = theirs && theirs->size == sizeof *theirs;
+	import->theirs = is_our_size ? theirs : &import->resized;
+	int status = is_our_size ? 0
+				 : struct_import(&import->resized, sizeof import->resized,
+						 FIRST_JOB_BYTES, theirs, "griddle_job", err);
 	if (status == 0)
-		status = options_import(spec, &import->theirs, err);
+		status = options_import(spec, import->theirs, err);
 	if (status < 0)
 		return status;
-	import->roles = roles_of_job(&import->theirs);
+	import->roles = roles_of_job(import->theirs);
 	enum role foreign = 0;
 	if (roles_seek(import->roles & ~roles_of_op(spec->op), &foreign))
 		return error_set(err, ERROR_INVALID, "%s does not apply to %s", role_name(foreign),
 				 op_name(spec->op));
 
-	import->stream = import->theirs.stream ? &import->theirs.stream->region : NULL;
+	import->stream = import->theirs->stream ? &import->theirs->stream->region : NULL;
 	if (import->stream)
 		spec->stream = (struct job_stream){
 			.present = true, .position = stream_position(import->task, import->stream)};
@@ -288,11 +292,11 @@ int griddle_describe(const struct griddle_job *job, struct griddle_layout *ret_l
 	struct import import = {.task = &no_earlier_jobs, .spec = spec};
 	int status = inputs_import(&import, job, &err);
 	if (status == 0 && (OPS_OF(spec->op) & OPS_INTERVALS))
-		status = operand_import(&import, ROLE_OUT, &import.theirs.out, false, &err);
+		status = operand_import(&import, ROLE_OUT, &import.theirs->out, false, &err);
 	else if (status == 0)
-		status = operand_import(&import, ROLE_OUT,
-					&(struct griddle_operand){.dtype = import.theirs.out.dtype},
-					true, &err);
+		status = operand_import(
+			&import, ROLE_OUT,
+			&(struct griddle_operand){.dtype = import.theirs->out.dtype}, true, &err);
 	if (spec->op == OP_SORT && job_has(spec, ROLE_VALUES))
 		spec->operands[ROLE_VALUES_OUT].place = PLACE_INLINE;
 	if (status < 0 || job_fit_outputs(spec, &err) < 0)
@@ -436,7 +440,7 @@ static int step_import(struct griddle_conn *conn, struct task *task,
 	if (status < 0)
 		return status;
 
-	const struct griddle_job *job = &import.theirs;
+	const struct griddle_job *job = import.theirs;
 	if (!task->is_chain)
 		task_describe(task, job->tag, job->timeout_ns, job->flags);
 	else if (job->tag || job->timeout_ns || (job->flags & TASK_FLAGS))

@@ -19,7 +19,8 @@ static struct task *task_accept(struct griddle_conn *conn, const struct griddle_
 				   "%" PRIu64 " jobs are in flight; collect one with griddle_wait",
 				   conn->uncollected);
 	if (status == 0 && task->staged_bytes)
-		status = window_provide(conn, task, window_best_slot_bytes(conn, task), &err);
+		status = window_provide(
+			conn, task, cut_plan(conn, task, window_best_slot_bytes(conn, task)), &err);
 	if (status < 0) {
 		task_discard(conn, task);
 		error_export(error, &err);

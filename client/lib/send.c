@@ -157,8 +157,12 @@ static bool job_step(struct griddle_conn *conn, struct task *task)
 	case STAGE_QUEUED:
 		if (task_must_wait(conn, task))
 			return false;
-		task->stage = task->staged_bytes ? STAGE_UPLOAD : STAGE_MAIN;
+		task->stage = task->cut.kind       ? STAGE_PIECES
+			      : task->staged_bytes ? STAGE_UPLOAD
+						   : STAGE_MAIN;
 		return true;
+	case STAGE_PIECES:
+		return piece_step(conn, task);
 	case STAGE_UPLOAD:
 		return upload_step(conn, task);
 	case STAGE_MAIN:
@@ -223,6 +227,10 @@ bool tasks_send(struct griddle_conn *conn)
 
 void task_cancel(struct griddle_conn *conn, struct task *task)
 {
+	if (task->cut.sent_units) {
+		pieces_cancel(conn, task);
+		return;
+	}
 	/* Once the job itself is sent, its reply decides. A result that exists is delivered whole,
 	 * since it may be replacing the input. */
 	bool is_copy = task_is_its_pieces(task);

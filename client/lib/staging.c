@@ -23,8 +23,8 @@ bool cursor_seek(struct task *task, bool outputs)
 	return false;
 }
 
-/* Sends the next piece of the operand at the cursor. Returns false if no slot is free. */
-static bool piece_send(struct griddle_conn *conn, struct task *task)
+/* Sends the next part of the operand at the cursor. Returns false if no slot is free. */
+static bool part_send(struct griddle_conn *conn, struct task *task)
 {
 	struct slot *slot = slot_take(task->window);
 	if (!slot)
@@ -70,7 +70,7 @@ bool upload_step(struct griddle_conn *conn, struct task *task)
 	if (!cursor_seek(task, false))
 		stage_enter(task, task_is_its_pieces(task) ? STAGE_DOWNLOAD : STAGE_MAIN);
 	else if (task->operands[task->cursor].staging_id || task_is_its_pieces(task))
-		return piece_send(conn, task);
+		return part_send(conn, task);
 	else
 		stand_in_make(conn, task, &task->operands[task->cursor]);
 	return true;
@@ -79,13 +79,18 @@ bool upload_step(struct griddle_conn *conn, struct task *task)
 bool download_step(struct griddle_conn *conn, struct task *task)
 {
 	if (cursor_seek(task, true))
-		return piece_send(conn, task);
+		return part_send(conn, task);
 	stage_enter(task, STAGE_CLEANUP);
 	return true;
 }
 
 void cleanup_step(struct griddle_conn *conn, struct task *task)
 {
+	if (task->cut.stream_id) {
+		release_send(conn, task, task->cut.stream_id);
+		task->cut.stream_id = 0;
+		return;
+	}
 	while (task->cursor < task->operand_count) {
 		uint64_t id = task->operands[task->cursor++].staging_id;
 		if (id) {

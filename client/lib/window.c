@@ -17,9 +17,7 @@
 
 uint64_t window_most_slot_bytes(const struct griddle_conn *conn)
 {
-	return conn->window_was_refused
-		       ? MIN_SLOT_BYTES
-		       : max_u64(conn->pinned_bytes / PINNED_BYTES_PER_SLOT_BYTE, MIN_SLOT_BYTES);
+	return max_u64(conn->pinned_bytes / PINNED_BYTES_PER_SLOT_BYTE, MIN_SLOT_BYTES);
 }
 
 uint64_t window_best_slot_bytes(const struct griddle_conn *conn, const struct task *task)
@@ -27,7 +25,7 @@ uint64_t window_best_slot_bytes(const struct griddle_conn *conn, const struct ta
 	uint64_t most = min_u64(task->staged_bytes / STAGED_BYTES_PER_SLOT_BYTE,
 				min_u64(MAX_THREADED_SLOT_BYTES, window_most_slot_bytes(conn)));
 	uint64_t bytes = MIN_SLOT_BYTES;
-	while (conn->copy_threads && 2 * bytes <= most)
+	while (conn->copy_threads && !conn->window_was_refused && 2 * bytes <= most)
 		bytes *= 2;
 	return conn->window ? max_u64(bytes, conn->window->slot_bytes) : bytes;
 }
@@ -73,13 +71,17 @@ int window_provide(struct griddle_conn *conn, struct task *task, uint64_t slot_b
 		task->window = window_hold(conn->window);
 		return 0;
 	}
-	/* The old one goes first, so that the daemon can count on its pinned memory. */
-	window_drop(&conn->window);
+	/* Slots for huge rows are not worth keeping. Otherwise the old window goes first, so that
+	 * the daemon can count on its pinned memory. */
+	bool is_kept = slot_bytes <= MAX_THREADED_SLOT_BYTES;
+	if (is_kept)
+		window_drop(&conn->window);
 	struct window *window = window_new(conn, slot_bytes, err);
 	if (!window)
 		return error_code_status(err->code);
 	task->window = window_hold(window);
-	conn->window = window_hold(window);
+	if (is_kept)
+		conn->window = window_hold(window);
 	return 0;
 }
 

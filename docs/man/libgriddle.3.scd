@@ -147,10 +147,44 @@ Any of these may be freed while submitted jobs still use it.
 
 *griddle_cancel*(_conn_, _tag_)
 	Hastens the end of the jobs with this tag, which must still be collected.
+	A large job on ordinary memory may stop part way, and its error then has
+	*GRIDDLE_ERROR_UNDEFINED*. One that has begun to replace its own input runs
+	to its end.
 
 *griddle_fd*(_conn_)
 	A descriptor that is readable when *griddle_wait* has work to do. It stays
 	the same across reconnecting.
+
+# JOBS LARGER THAN THE DEVICE
+
+A job with large operands in ordinary memory is sent as pieces where it can be.
+The device then holds a few pieces at a time, so the job may be larger than the
+daemon's _device_bytes_, and uploads overlap with downloads.
+
+[[ *job*
+:[ *is cut*
+|  a transform, or a scan, spectrum, sort or argsort along an axis
+:  into rows, across the axes before those that it works along
+|  a flat or one-dimensional scan
+:  anywhere, unless it has _segments_ or _by_, or is both reverse and exclusive
+|  a one-dimensional spectrum
+:  anywhere, unless its output is its input
+
+That happens when the job has over 4 MiB in ordinary memory. Sorts, reverse
+scans of one line, profiled jobs and rows of over 1 MiB are no faster in pieces,
+and wait until the job has over a sixteenth of _device_bytes_. A row or frame,
+with its result, may have 256 MiB, and a thirty-second of the daemon's
+_pinned_bytes_.
+
+Every other job, any chain, and any job that uses a named array runs whole. It
+needs device memory for all its large operands in ordinary memory as well as for
+its scratch, and fails with *too_large* or *out_of_memory* if that is lacking.
+A copy between ordinary memory and an unnamed array needs none.
+
+The first piece goes alone, so a job that is refused or times out has written
+nothing. If a later piece fails, as when another client takes the device's
+memory, the error has *GRIDDLE_ERROR_UNDEFINED*, and an input that is also the
+output is partly replaced. The result's device times are sums over the pieces.
 
 # FFT PLANS
 

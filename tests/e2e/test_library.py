@@ -16,8 +16,8 @@ def cases_of(program):
     return subprocess.check_output([PROGRAMS / program], text=True).split()
 
 
-def run_against(daemon, *command):
-    env = {**os.environ, "GRIDDLE_SOCKET": str(daemon.socket)}
+def run_against(daemon, *command, **variables):
+    env = {**os.environ, "GRIDDLE_SOCKET": str(daemon.socket), **variables}
     return subprocess.check_output(command, env=env, text=True)
 
 
@@ -49,6 +49,14 @@ def test_threads(start_daemon, backend, name):
     daemon = start_daemon(backend)
     assert run_against(daemon, PROGRAMS / "test-threads", name) == ""
     daemon.wait_until_unused()
+
+
+@pytest.mark.parametrize("name", cases_of("test-pieces"))
+def test_pieces(start_daemon, daemon, name):
+    small = start_daemon(daemon.backend, device_bytes="4M", pool_floor_bytes=0)
+    program = PROGRAMS / "test-pieces"
+    assert run_against(small, program, name, ROOMY_SOCKET=str(daemon.socket)) == ""
+    small.wait_until_unused()
 
 
 @pytest.mark.parametrize("name", cases_of("test-interruptions"))

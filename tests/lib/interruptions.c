@@ -56,6 +56,21 @@ static void cancel_ends_a_job_at_each_stage(void)
 	CHECK_EQUAL(status_number("arrays"), 1);
 }
 
+static void a_cut_job_is_cancelled_whole_before_its_first_piece_runs(void)
+{
+	AUTO_FREE int64_t *data = random_items(MANY);
+	check_scan_works(data, MANY);
+	struct griddle_job job = job_of(GRIDDLE_SCAN, items(data, MANY), items(data, MANY));
+	job.initial = held_array(1);
+	submit(job, 2);
+	CHECK_EQUAL(griddle_cancel(conn, 2), 0);
+	struct griddle_result result = collect();
+	check_error(&result.error, "cancelled", "");
+	CHECK(result.error.flags == 0 && data[1] == 2);
+	ask_harness("resume");
+	CHECK_EQUAL(collect().error.status, 0);
+}
+
 static void a_job_times_out_while_it_waits(void)
 {
 	int64_t data[1] = {7};
@@ -206,6 +221,7 @@ int main(int argc, char **argv)
 {
 	static const struct test tests[] = {
 		TEST(cancel_ends_a_job_at_each_stage),
+		TEST(a_cut_job_is_cancelled_whole_before_its_first_piece_runs),
 		TEST(a_job_times_out_while_it_waits),
 		TEST(a_staged_job_times_out_before_its_upload),
 		TEST(a_late_cancel_leaves_a_whole_result),

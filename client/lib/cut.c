@@ -1,0 +1,140 @@
+/* Whether a job with large operands in ordinary memory goes as pieces, and how large they are.
+ *
+ * A piece is a job of its own, from a slot of the window to that slot. So the device holds only a
+ * few pieces at a time, and one's upload overlaps another's download. */
+#include "client/lib/internal.h"
+#include "proto/geometry.h"
+#include "proto/slabs.h"
+
+/* Operands within this fraction of the device's memory leave room for their scratch. */
+#define DEVICE_SHARE 16
+
+/* A window takes about a second to make for each GiB. */
+#define MAX_SLOT_BYTES (256 * MIB)
+
+static bool operands_are_the_same(const struct task_operand *a, const struct task_operand *b)
+{
+	return a->region == b->region && a->operand.data == b->operand.data &&
+	       a->operand.offset == b->operand.offset;
+}
+
+static bool task_is_in_place(const struct task *task)
+{
+	const struct task_operand *end = task->operands + task->operand_count;
+	for (const struct task_operand *out = task->operands; out < end; out++)
+		for (const struct task_operand *in = task->operands; in < out; in++)
+			if (role_is_output(out->role) && operands_are_the_same(in, out))
+				return true;
+	return false;
+}
+
+/* Another connection could change a name between two pieces. */
+static bool task_has_a_name(const struct task *task)
+{
+	for (size_t i = 0; i < task->operand_count; i++)
+		if (task->operands[i].operand.name)
+			return true;
+	return false;
+}
+
+/* Fills in the kind and the units. */
+static void kind_choose(const struct job_spec *spec, struct cut *cut)
+{
+	cut->units = job_slab_count(spec);
+	if (cut->units > 1) {
+		cut->kind = CUT_SLABS;
+		return;
+	}
+	if (!(OPS_OF(spec->op) & OPS_STREAMING) || job_has(spec, ROLE_SEGMENTS) ||
+	    job_has(spec, ROLE_BY))
+		return;
+	struct lines lines = job_lines(spec);
+	if (lines.outer != 1 || lines.inner != 1)
+		return;
+	cut->units = lines.length / (spec->options.iq ? 2 : 1);
+	/* Frames may outrun the samples that they replace, and an exclusive scan's results do not
+	 * hold its carry. */
+	if (spec->op == OP_SPECTRUM)
+		cut->kind = cut->in_place ? CUT_NONE : CUT_FRAMES;
+	else if (spec->options.reverse)
+		cut->kind = spec->options.exclusive ? CUT_NONE : CUT_BACKWARD;
+	else
+		cut->kind = CUT_FORWARD;
+}
+
+/* The most that a piece of this many units, 1 or more, has of an operand. */
+static uint64_t operand_piece_bytes(const struct job_spec *spec, const struct cut *cut,
+				    enum role role, uint64_t units)
+{
+	const struct layout *layout = &spec->operands[role].layout;
+	if (cut->kind != CUT_FRAMES || role != ROLE_OUT)
+		return layout->count / cut->units * units * dtype_bytes(layout->dtype);
+	struct framing framing = job_framing(spec);
+	uint64_t rows = (units - 1) / framing.hop / max_u64(spec->options.average, 1) + 1;
+	return rows * framing.bins * dtype_bytes(layout->dtype);
+}
+
+struct piece_size {
+	uint64_t slot_bytes, device_bytes;
+};
+
+static struct piece_size piece_measure(const struct job_spec *spec, const struct cut *cut,
+				       uint64_t units)
+{
+	struct piece_size size = {0};
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		if (!job_slabs_share_out(spec, role))
+			continue;
+		uint64_t bytes =
+			round_up(operand_piece_bytes(spec, cut, role, units), SLOT_ALIGNMENT);
+		size.device_bytes += bytes;
+		/* A running mean goes to the slot wherever the last one goes. */
+		if (role == ROLE_OUT && cut->kind == CUT_FRAMES)
+			size.slot_bytes += bytes;
+		else if (spec->operands[role].place == PLACE_INLINE)
+			size.slot_bytes += role == ROLE_OUT && cut->out_replaces_in ? 0 : bytes;
+	}
+	return size;
+}
+
+/* Sorts of few rows leave most of a GPU idle, pieces that run one at a time overlap nothing, and a
+ * profile is to show the job as it is. */
+static bool pieces_are_faster(const struct task *task, const struct cut *cut)
+{
+	return task->staged_bytes > WINDOW_SLOTS * MIN_SLOT_BYTES && !task->profile &&
+	       !(OPS_OF(task->jobs[0].op) & OPS_SORTS) && cut->kind != CUT_BACKWARD;
+}
+
+uint64_t cut_plan(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes)
+{
+	if (task->is_chain || task_has_a_name(task))
+		return slot_bytes;
+	const struct job_spec *spec = task_job_unpack(conn, task, task->jobs);
+	struct cut cut = {.in_place = task_is_in_place(task)};
+	kind_choose(spec, &cut);
+	uint64_t device_bytes = max_u64(conn->device_bytes / DEVICE_SHARE, INLINE_OPERAND_BYTES);
+	bool may_not_fit = task->staged_bytes > device_bytes;
+	/* A stream copies up to a frame for each piece. */
+	cut.piece_units = cut.kind == CUT_FRAMES ? job_framing(spec).size : 1;
+	if (!cut.kind || cut.units <= cut.piece_units ||
+	    !(may_not_fit || pieces_are_faster(task, &cut)))
+		return slot_bytes;
+
+	cut.out_replaces_in = cut.kind != CUT_FRAMES &&
+			      spec->operands[ROLE_IN].place == PLACE_INLINE &&
+			      operand_piece_bytes(spec, &cut, ROLE_IN, 1) ==
+				      operand_piece_bytes(spec, &cut, ROLE_OUT, 1);
+	uint64_t least_bytes = piece_measure(spec, &cut, cut.piece_units).slot_bytes;
+	if (least_bytes > slot_bytes &&
+	    (!may_not_fit || least_bytes > min_u64(window_most_slot_bytes(conn), MAX_SLOT_BYTES)))
+		return slot_bytes;
+	slot_bytes = max_u64(slot_bytes, least_bytes);
+
+	for (; cut.piece_units < cut.units; cut.piece_units *= 2) {
+		struct piece_size twice = piece_measure(spec, &cut, 2 * cut.piece_units);
+		if (twice.slot_bytes > slot_bytes || twice.device_bytes > device_bytes)
+			break;
+	}
+	task->cut = cut;
+	return slot_bytes;
+}
