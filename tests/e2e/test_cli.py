@@ -7,18 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from test_cli_support import (
-    DTYPES,
-    INLINE_BYTES,
-    REALS,
-    SLOT_BYTES,
-    TIMEOUT_S,
-    Cli,
-    assert_close,
-    assert_same,
-    npy_bytes,
-    random_array,
-)
+from oracle import DTYPES, ORDERED, assert_close, assert_same, random_array
+from test_cli_support import INLINE_BYTES, ROUNDING, SLOT_BYTES, TIMEOUT_S, Cli, npy_bytes
 
 TIMING_KEYS = [
     *("backend", "clock", "wall_ns", "total_ns", "queue_ns", "plan_ns"),
@@ -57,20 +47,20 @@ def test_scan_widens_unless_told_not_to(cli):
 
 @pytest.mark.parametrize("count", EDGE_COUNTS)
 def test_scan_from_file_to_file_at_each_change_of_path(cli, count):
-    values = random_array("int32", count)
+    values = random_array(1, "int32", count)
     cli.output("scan", cli.save("in.npy", values), "--out-dtype=int32", "-o", "out.npy")
     assert (cli.folder / "out.npy").read_bytes() == npy_bytes(np.cumsum(values, dtype="int32"))
 
 
 @pytest.mark.parametrize("count", EDGE_COUNTS)
 def test_scan_from_pipe_to_pipe_at_each_change_of_path(cli, count):
-    values = random_array("int32", count)
+    values = random_array(1, "int32", count)
     assert_same(cli.array("scan", feed=npy_bytes(values)), np.cumsum(values))
 
 
-@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("dtype", ORDERED)
 def test_sort_and_argsort_run_along_the_last_axis(cli, dtype):
-    values = random_array(dtype, (3, 30_011))
+    values = random_array(1, dtype, (3, 30_011))
     path = cli.save("in.npy", values)
     assert_same(cli.array("sort", path), np.sort(values))
     assert_same(cli.array("argsort", path), np.argsort(values, kind="stable"))
@@ -84,7 +74,7 @@ def test_descending_is_stable_with_nan_last(cli):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_gather_takes_the_shape_of_its_indices(cli, dtype):
-    values, indices = random_array(dtype, (4, 5)), np.int16([[0, -1, 7], [19, 3, -20]])
+    values, indices = random_array(1, dtype, (4, 5)), np.int16([[0, -1, 7], [19, 3, -20]])
     result = cli.array("gather", cli.save("in.npy", values), cli.save("at.npy", indices))
     assert_same(result, np.take(values, indices))
 
@@ -93,7 +83,7 @@ def test_gather_takes_the_shape_of_its_indices(cli, dtype):
 @pytest.mark.parametrize("index_count", [3, 200_003])
 @pytest.mark.parametrize("mode", ["wrap", "clip"])
 def test_gather_mixes_small_and_large_operands(cli, count, index_count, mode):
-    values = random_array("float32", count)
+    values = random_array(1, "float32", count)
     indices = np.random.default_rng(2).integers(-3 * count, 3 * count, index_count)
     paths = cli.save("in.npy", values), cli.save("at.npy", indices)
     assert_same(cli.array("gather", *paths, "--mode", mode), np.take(values, indices, mode=mode))
@@ -127,17 +117,17 @@ def test_a_bad_index_is_named_and_nothing_is_printed(cli, count):
 )
 def test_transforms(cli, name, double, shape, size, norm):
     dtypes = ("float32", "float64") if name == "rfft" else ("complex64", "complex128")
-    values = random_array(dtypes[double], shape)
+    values = random_array(1, dtypes[double], shape)
     options = ["--size", size, "--norm", norm] if size else []
     result = cli.array(name, cli.save("in.npy", values), *options)
-    assert_close(result, getattr(np.fft, name)(values, size, norm=norm))
+    assert_close(result, getattr(np.fft, name)(values, size, norm=norm), ROUNDING)
 
 
 def test_a_transform_piped_as_text_comes_back(cli):
     spectrum = cli.text("fft", feed="1\n2\n3\n4\n5\n")
-    assert_close(cli.array("ifft", feed=spectrum), np.arange(1, 6, dtype="complex128"))
+    assert_close(cli.array("ifft", feed=spectrum), np.arange(1, 6, dtype="complex128"), ROUNDING)
     half = cli.text("rfft", feed="1\n2\n3\n4\n5\n")
-    assert_close(cli.array("irfft", "--size", 5, feed=half), np.arange(1.0, 6))
+    assert_close(cli.array("irfft", "--size", 5, feed=half), np.arange(1.0, 6), ROUNDING)
 
 
 def test_an_empty_batch_works_and_an_empty_transform_does_not(cli):
@@ -148,7 +138,7 @@ def test_an_empty_batch_works_and_an_empty_transform_does_not(cli):
 @pytest.mark.parametrize("count", [100, 400_000])
 @pytest.mark.parametrize("piped", [False, True])
 def test_each_repeat_has_a_timing_line_and_the_result_comes_once(cli, daemon, count, piped):
-    values = random_array("float32", count)
+    values = random_array(1, "float32", count)
     source, feed = ("-", npy_bytes(values)) if piped else (cli.save("in.npy", values), None)
     options = "--timing=json", "--repeat", 3, "--profile", "--out-format=npy"
     done = cli.run("sort", source, *options, feed=feed)

@@ -9,7 +9,8 @@ import subprocess
 
 import numpy as np
 import pytest
-from test_cli_support import DTYPES, TIMEOUT_S, Cli
+from oracle import DTYPES
+from test_cli_support import TIMEOUT_S, Cli
 
 # Each takes the tree's share folder from $SHARE. The quotes keep its echo from being the prompt.
 SHELLS = {

@@ -10,18 +10,16 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import oracle
 import pytest
 from daemons import wait_until
+from oracle import assert_close, assert_same, assert_scan, random_array
 from test_cli_support import (
+    ROUNDING,
     TIMEOUT_S,
     Cli,
     allow_interrupt,
-    assert_close,
-    assert_same,
     npy_bytes,
     power_spectrum,
-    random_array,
     wav_bytes,
 )
 
@@ -83,7 +81,7 @@ def limit_file_size():
 @pytest.mark.parametrize("count", [1 << 20, (3 << 20) - 32, (17 << 20) + 3])
 def test_threads_move_a_whole_job(tree, daemon, any_folder, count):
     cli = Cli(tree, daemon.socket, any_folder)
-    values = random_array("int32", count)
+    values = random_array(1, "int32", count)
     cli.output("scan", cli.save("in.npy", values), "--reverse", "--op=xor", "-o", "in.npy")
     expected = np.bitwise_xor.accumulate(values[::-1])[::-1]
     assert (cli.folder / "in.npy").read_bytes() == npy_bytes(expected)
@@ -91,7 +89,7 @@ def test_threads_move_a_whole_job(tree, daemon, any_folder, count):
 
 
 def test_threads_fill_two_outputs(cli):
-    keys, values = random_array("uint8", 1 << 20), random_array("float64", 1 << 20)
+    keys, values = random_array(1, "uint8", 1 << 20), random_array(1, "float64", 1 << 20)
     words = "sort", cli.save("k.npy", keys), "--values", cli.save("v.npy", values)
     cli.output(*words, "--values-out", "v.raw", "-o", "k.npy")
     assert_same(cli.load("k.npy"), np.sort(keys))
@@ -99,7 +97,7 @@ def test_threads_fill_two_outputs(cli):
 
 
 def test_threads_put_and_get(cli):
-    values = random_array("complex64", (1001, 700))
+    values = random_array(1, "complex64", (1001, 700))
     cli.output("put", "a", cli.save("in.npy", values))
     cli.output("get", "a[1:]", "-o", "out.npy")
     cli.output("rm", "a")
@@ -107,7 +105,7 @@ def test_threads_put_and_get(cli):
 
 
 def test_a_file_on_standard_input_is_left_after_its_array(cli):
-    values = random_array("int64", 1 << 20)
+    values = random_array(1, "int64", 1 << 20)
     with open(cli.write("in", b"before" + npy_bytes(values) + b"after"), "rb", 0) as file:
         file.seek(len(b"before"))
         cli.output("scan", "-o", "out.npy", stdin=file)
@@ -119,7 +117,7 @@ def test_one_cpu_gives_the_same_result(cli):
     def use_one_cpu():
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 
-    values = random_array("int32", 2 << 20)
+    values = random_array(1, "int32", 2 << 20)
     cli.output("scan", cli.save("in.npy", values), "-o", "out.npy", preexec_fn=use_one_cpu)
     assert_same(cli.load("out.npy"), np.cumsum(values))
 
@@ -128,7 +126,7 @@ def test_one_cpu_gives_the_same_result(cli):
 def test_a_daemon_with_tight_limits(tree, start_daemon, any_folder, setting):
     daemon = start_daemon(**setting)
     cli = Cli(tree, daemon.socket, any_folder)
-    values = random_array("int64", (12, 250_000))
+    values = random_array(1, "int64", (12, 250_000))
     assert_same(file_to_file(cli, "scan", values, "--axis=1"), np.cumsum(values, 1))
 
 
@@ -209,7 +207,7 @@ def test_a_mapped_output_takes_little_memory(cli):
 
 def test_a_flat_scan_is_larger_than_the_device(tree, small_daemons, backend, any_folder):
     cli = Cli(tree, small_daemons(backend).socket, any_folder)
-    values = random_array("int32", (COUNT // 7, 7))
+    values = random_array(1, "int32", (COUNT // 7, 7))
     assert_same(file_to_file(cli, "scan", values), np.cumsum(values))
 
 
@@ -223,25 +221,25 @@ def test_a_flat_scan_is_larger_than_the_device(tree, small_daemons, backend, any
     ],
 )
 def test_a_scan_carries_its_options_from_piece_to_piece(small, options, expect):
-    values = random_array("int32", COUNT)
+    values = random_array(1, "int32", COUNT)
     assert_same(file_to_file(small, "scan", values, *options.split()), expect(values))
 
 
 def test_a_float_sum_in_pieces_keeps_its_accuracy(small):
-    values = random_array("float32", COUNT)
-    oracle.assert_scan(file_to_file(small, "scan", values), values)
+    values = random_array(1, "float32", COUNT)
+    assert_scan(file_to_file(small, "scan", values), values)
 
 
 @pytest.mark.parametrize(
     ("shape", "axis"), [((3001, 2003), -1), ((7, 43, 1000, 21), 2), ((1, COUNT, 1), 1)]
 )
 def test_a_scan_of_many_rows_is_larger_than_the_device(small, shape, axis):
-    values = random_array("int32", shape)
+    values = random_array(1, "int32", shape)
     assert_same(file_to_file(small, "scan", values, "--axis", axis), np.cumsum(values, axis))
 
 
 def test_each_row_has_its_own_initial_value_and_end(small):
-    values = random_array("int32", (3001, 2003))
+    values = random_array(1, "int32", (3001, 2003))
     options = "--axis=1", "--reverse", "--include-initial", "--initial=9"
     expected = np.cumsum(np.c_[np.full(3001, 9), values[:, ::-1]], 1)[:, ::-1]
     assert_same(file_to_file(small, "scan", values, *options), expected)
@@ -259,34 +257,34 @@ def test_each_row_has_its_own_initial_value_and_end(small):
     ],
 )
 def test_transforms_are_larger_than_the_device(small, name, dtype, shape, options, arguments):
-    values = random_array(dtype, shape)
+    values = random_array(1, dtype, shape)
     expected = getattr(np.fft, f"{name}n")(values, **arguments)
-    assert_close(file_to_file(small, name, values, *options.split()), expected)
+    assert_close(file_to_file(small, name, values, *options.split()), expected, ROUNDING)
 
 
 def test_long_rows_pass_through_device_arrays(tree, start_daemon, backend, any_folder):
     cli = Cli(tree, start_daemon(backend, device_bytes="24M").socket, any_folder)
-    values = random_array("int64", (11, 400_001))
+    values = random_array(1, "int64", (11, 400_001))
     assert_same(file_to_file(cli, "scan", values, "--axis=1"), np.cumsum(values, 1))
 
 
 def test_the_last_piece_of_long_rows_is_shorter(tree, start_daemon, backend, tmp_path):
     cli = Cli(tree, start_daemon(backend, device_bytes="128M").socket, tmp_path)
-    values = random_array("complex64", (5, 3 << 17))
-    assert_close(file_to_file(cli, "fft", values), np.fft.fft(values))
+    values = random_array(1, "complex64", (5, 3 << 17))
+    assert_close(file_to_file(cli, "fft", values), np.fft.fft(values), ROUNDING)
 
 
 @pytest.mark.parametrize(("size", "hop"), [(256, 256), (1000, 333), (64, 100_001)])
 @pytest.mark.parametrize("average", ["", "--average=7", "--average"])
 def test_a_spectrum_is_larger_than_the_device(small, size, hop, average):
-    samples = random_array("float64", COUNT // 2)
+    samples = random_array(1, "float64", COUNT // 2)
     expected = power_spectrum(samples, size, hop)
     if average == "--average":
         expected = expected.mean(0)
     elif average:
         expected = expected[: len(expected) // 7 * 7].reshape(-1, 7, size // 2 + 1).mean(1)
     options = "--size", size, "--hop", hop, *average.split()
-    assert_close(file_to_file(small, "spectrum", samples, *options), expected)
+    assert_close(file_to_file(small, "spectrum", samples, *options), expected, ROUNDING)
 
 
 def test_a_spectrum_with_no_whole_group_of_frames_is_empty(small):
@@ -295,21 +293,21 @@ def test_a_spectrum_with_no_whole_group_of_frames_is_empty(small):
 
 
 def test_radio_samples_are_cut_between_pairs(small):
-    items = random_array("int8", 2 * COUNT)
+    items = random_array(1, "int8", 2 * COUNT)
     words = "spectrum", small.write("in.ci8", items.tobytes()), "--dtype=ci8", "--size=250"
     expected = power_spectrum(items.astype(float).view(complex), 250)
-    assert_close(small.array(*words), expected.astype("float32"))
+    assert_close(small.array(*words), expected.astype("float32"), ROUNDING)
 
 
 def test_spectra_of_many_rows_are_larger_than_the_device(small):
-    values = random_array("float64", (301, 5000, 2))
+    values = random_array(1, "float64", (301, 5000, 2))
     result = file_to_file(small, "spectrum", values, "--size=128", "--hop=100", "--axis=1")
-    assert_close(result, power_spectrum(values.transpose(0, 2, 1), 128, 100))
+    assert_close(result, power_spectrum(values.transpose(0, 2, 1), 128, 100), ROUNDING)
 
 
 @pytest.mark.parametrize("form", ["big-endian", "fortran", "wav", "text"])
 def test_inputs_that_need_converting_go_in_pieces_too(small, form):
-    values = random_array("int16", (600_000, 3))
+    values = random_array(1, "int16", (600_000, 3))
     data, options, expected = {
         "big-endian": lambda: (npy_bytes(values.astype(">i2")), [], values),
         "fortran": lambda: (npy_bytes(np.asfortranarray(values)), [], values),
@@ -320,14 +318,14 @@ def test_inputs_that_need_converting_go_in_pieces_too(small, form):
 
 
 def test_pipes_are_larger_than_the_device(small):
-    values = random_array("int32", COUNT)
+    values = random_array(1, "int32", COUNT)
     assert_same(small.array("scan", feed=npy_bytes(values)), np.cumsum(values))
     small.output("scan", "-o", "out.npy", feed=npy_bytes(values))
     assert_same(small.load("out.npy"), np.cumsum(values))
 
 
 def test_a_caller_may_write_all_before_it_reads(tree, cpu_daemon, tmp_path):
-    values = random_array("int32", COUNT)
+    values = random_array(1, "int32", COUNT)
     with Cli(tree, cpu_daemon.socket, tmp_path).start("scan", "--out-format=npy") as process:
         process.stdin.write(npy_bytes(values))
         process.stdin.close()
@@ -336,7 +334,7 @@ def test_a_caller_may_write_all_before_it_reads(tree, cpu_daemon, tmp_path):
 
 def test_standard_output_may_overwrite_the_input(tree, cpu_daemon, tmp_path):
     cli = Cli(tree, cpu_daemon.socket, tmp_path)
-    values = random_array("int8", 2 << 20)
+    values = random_array(1, "int8", 2 << 20)
     cli.save("data.npy", values)
     cli.shell("griddle scan data.npy --out-format npy 1<>data.npy")
     assert_same(cli.load("data.npy"), np.cumsum(values))
@@ -349,7 +347,7 @@ def test_a_pipe_that_ends_early_leaves_the_old_output(small):
 
 
 def test_each_repeat_in_pieces_starts_anew(small):
-    values = random_array("int32", COUNT)
+    values = random_array(1, "int32", COUNT)
     words = "scan", small.save("in.npy", values), "--repeat=2", "--profile", "--timing=json"
     timings = [json.loads(line) for line in small.run(*words, "-o", "out.npy").stderr.splitlines()]
     assert len(timings) == 2

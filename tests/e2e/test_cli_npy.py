@@ -5,7 +5,8 @@ import io
 
 import numpy as np
 import pytest
-from test_cli_support import DTYPES, Cli, assert_same, npy_bytes, random_array
+from oracle import DTYPES, assert_same, random_array
+from test_cli_support import Cli, in_native_order, npy_bytes
 
 
 @pytest.fixture
@@ -24,7 +25,7 @@ def with_fields(descr="'<i2'", order="False", shape="(2,)"):
 
 def assert_reads_as_numpy_does(cli, data):
     """Gathers every item into its own place, from a file and from a pipe."""
-    expected = np.load(io.BytesIO(data))
+    expected = in_native_order(np.load(io.BytesIO(data)))
     positions = cli.save("at.npy", np.arange(expected.size).reshape(expected.shape))
     assert_same(cli.array("gather", cli.write("unnamed", data), positions), expected)
     assert_same(cli.array("gather", "-", positions, feed=data), expected)
@@ -35,14 +36,14 @@ def assert_reads_as_numpy_does(cli, data):
 @pytest.mark.parametrize("order", "CF")
 def test_every_dtype_in_every_order(cli, dtype, byte_order, order):
     stored = np.dtype(dtype).newbyteorder(byte_order)
-    values = random_array(dtype, (2, 3, 1, 5)).astype(stored, order)
+    values = random_array(1, dtype, (2, 3, 1, 5)).astype(stored, order)
     assert_reads_as_numpy_does(cli, npy_bytes(values))
 
 
 @pytest.mark.parametrize("shape", [(701, 997), (2, 350_001), (350_001, 2), (41, 43, 401)])
 @pytest.mark.parametrize("order", "CF")
 def test_large_big_endian_arrays(cli, shape, order):
-    values = random_array("float64", shape).astype(">f8", order)
+    values = random_array(1, "float64", shape).astype(">f8", order)
     assert_reads_as_numpy_does(cli, npy_bytes(values))
 
 
@@ -88,7 +89,7 @@ def test_public_files(cli, shared_data, folder):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("shape", [(), (12,), (2, 3), (1,) * 14, (0, 10**10)])
 def test_output_has_the_bytes_that_numpy_writes(cli, dtype, shape):
-    values = random_array(dtype, 1)
+    values = random_array(1, dtype, 1)
     positions = cli.save("at.npy", np.zeros(shape, "int8"))
     written = cli.output("gather", "-", positions, "--out-format=npy", feed=npy_bytes(values))
     assert written == npy_bytes(np.full(shape, values[0]))

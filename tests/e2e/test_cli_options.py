@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 import oracle
 import pytest
-from test_cli_support import Cli, assert_close, assert_same, random_array, wav_bytes
+from oracle import assert_close, assert_same, random_array
+from test_cli_support import ROUNDING, Cli, wav_bytes
 
 # One that travels in the job's message, and one that passes through the window.
 COUNTS = [50, 150_001]
@@ -47,7 +48,7 @@ def column(*items):
     ],
 )
 def test_scan_operators_in_both_directions(cli, op, ufunc):
-    values = random_array("int32", 100) | 1
+    values = random_array(1, "int32", 100) | 1
     path = cli.save("in.npy", values)
     assert_same(cli.array("scan", path, "--op", op), ufunc.accumulate(values))
     backward = cli.array("scan", path, "--op", op, "--reverse")
@@ -75,7 +76,7 @@ def test_an_initial_value_is_not_rounded_to_an_integer(cli):
 
 @pytest.mark.parametrize("axis", [0, -2])
 def test_jobs_along_an_axis(cli, axis):
-    values, indices = random_array("int16", (5, 4, 3)), np.array([3, -1, 0])
+    values, indices = random_array(1, "int16", (5, 4, 3)), np.array([3, -1, 0])
     words = cli.save("in.npy", values), "--axis", axis
     assert_same(cli.array("scan", *words), np.cumsum(values, axis))
     assert_same(cli.array("sort", *words), np.sort(values, axis))
@@ -91,7 +92,7 @@ def test_an_axis_makes_a_text_table_an_array(cli):
 
 @pytest.mark.parametrize("count", COUNTS)
 def test_jobs_within_segments(cli, count):
-    values, segments = random_array("int8", count), random_segments(count)
+    values, segments = random_array(1, "int8", count), random_segments(count)
     words = cli.save("in.npy", values), "--segments", cli.save("segments.npy", segments)
     for command, function in {
         "scan": lambda part, start: np.cumsum(part),
@@ -109,7 +110,7 @@ def test_bad_segments_are_refused_and_nothing_is_written(cli):
 
 @pytest.mark.parametrize("count", COUNTS)
 def test_values_follow_their_keys(cli, count):
-    keys, values = random_array("uint8", count), random_array("complex64", count)
+    keys, values = random_array(1, "uint8", count), random_array(1, "complex64", count)
     words = cli.save("keys.npy", keys), "--values", cli.save("values.npy", values)
     order = oracle.argsort(keys, descending=True)
     assert_same(cli.array("sort", *words, "--values-out", "out.npy", "--descending"), keys[order])
@@ -118,7 +119,7 @@ def test_values_follow_their_keys(cli, count):
 
 @pytest.mark.parametrize("count", COUNTS)
 def test_the_first_of_several_keys_is_primary(cli, count):
-    keys = [random_array(dtype, count, seed) for seed, dtype in enumerate(["bool", "int8"] * 4)]
+    keys = [random_array(seed, dtype, count) for seed, dtype in enumerate(["bool", "int8"] * 4)]
     paths = [cli.save(f"{number}.npy", key) for number, key in enumerate(keys)]
     assert_same(cli.array("argsort", *paths), np.lexsort(keys[::-1]))
     assert_same(cli.array("argsort", *paths[:2], "--descending"), np.lexsort([~keys[1], ~keys[0]]))
@@ -165,7 +166,7 @@ def test_a_scan_starts_anew_with_each_run_of_keys(cli):
 
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_searchsorted(cli, side):
-    keys, values = np.sort(random_array("int16", 70_001)), random_array("int16", (300, 100), 2)
+    keys, values = np.sort(random_array(1, "int16", 70_001)), random_array(2, "int16", (300, 100))
     words = cli.save("keys.npy", keys), cli.save("values.npy", values), "--side", side
     assert_same(cli.array("searchsorted", *words), np.searchsorted(keys, values, side))
 
@@ -201,7 +202,7 @@ def test_large_intervals_find_their_own_length(cli, dtype):
     segments = np.concatenate([[0], np.cumsum(lengths)])
     to = segments[:-1] + np.arange(lengths.size)
     to[0] = 10**7
-    values = random_array("float32", segments[-1])
+    values = random_array(1, "float32", segments[-1])
     options = "--segments", cli.save("segments.npy", segments.astype(dtype))
 
     expanded = cli.array("interval", "expand", cli.save("in.npy", values[: to.size]), *options)
@@ -250,18 +251,18 @@ def test_bad_intervals_are_refused(cli, segments, line):
     ],
 )
 def test_transforms_along_chosen_axes(cli, name, options, sizes, axes):
-    values = random_array("float64" if name == "rfft" else "complex128", (8, 3, 5))
+    values = random_array(1, "float64" if name == "rfft" else "complex128", (8, 3, 5))
     result = cli.array(name, cli.save("in.npy", values), *options.split())
-    assert_close(result, getattr(np.fft, f"{name}n")(values, sizes, axes))
+    assert_close(result, getattr(np.fft, f"{name}n")(values, sizes, axes), ROUNDING)
 
 
 def test_jobs_on_a_recording_run_along_time(cli):
-    path = cli.write("in.wav", wav_bytes(random_array("int16", (8, 2))))
+    path = cli.write("in.wav", wav_bytes(random_array(1, "int16", (8, 2))))
     samples = cli.array("gather", path, cli.write("all", column(*range(8))))
     assert samples.shape == (8, 2)
     assert_same(cli.array("sort", path), np.sort(samples, 0))
     assert_same(cli.array("sort", path, "--axis", 1), np.sort(samples, 1))
     assert_same(cli.array("scan", path, "--op", "max"), np.maximum.accumulate(samples, 0))
-    assert_close(cli.array("rfft", path), np.fft.rfft(samples, axis=0))
-    assert_close(cli.array("rfft", path, "--column", 2), np.fft.rfft(samples[:, 1]))
+    assert_close(cli.array("rfft", path), np.fft.rfft(samples, axis=0), ROUNDING)
+    assert_close(cli.array("rfft", path, "--column", 2), np.fft.rfft(samples[:, 1]), ROUNDING)
     assert "--column" in cli.refusal("sort", path, "--segments", cli.write("s", column(0, 16)))

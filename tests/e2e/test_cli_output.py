@@ -9,7 +9,8 @@ import subprocess
 
 import numpy as np
 import pytest
-from test_cli_support import TIMEOUT_S, Cli, npy_bytes, random_array
+from oracle import random_array
+from test_cli_support import TIMEOUT_S, Cli, npy_bytes
 
 ROWS = npy_bytes(np.int16([[2, 1], [4, 3]]))
 LARGE = npy_bytes(np.arange(500_000))
@@ -56,7 +57,7 @@ def test_an_unknown_extension_is_not_guessed(cli):
 
 
 def test_the_output_may_be_the_input(cli):
-    values = random_array("float32", 700_001)
+    values = random_array(1, "float32", 700_001)
     path = cli.save("data.npy", values)
     cli.output("sort", path, "-o", path)
     assert path.read_bytes() == npy_bytes(np.sort(values))

@@ -5,7 +5,8 @@ import signal
 
 import numpy as np
 import pytest
-from test_cli_support import DTYPES, Cli, assert_same, npy_bytes, random_array
+from oracle import DTYPES, assert_same, random_array
+from test_cli_support import Cli, in_native_order, npy_bytes
 
 RAW = ("--format", "raw", "--dtype")
 POWERS = ("--size", 4, "--window", "none")
@@ -20,6 +21,7 @@ def assert_reads(cli, data, expected, *options):
     """From a file and from a pipe, with no item missing or left over."""
     count = expected.size
     at = cli.save("at.npy", np.arange(-count, 0).reshape(expected.shape))
+    expected = in_native_order(expected)
     assert_same(cli.array("gather", cli.write("in", data), at, *options), expected)
     at = cli.save("at.npy", np.arange(count).reshape(expected.shape))
     assert_same(cli.array("gather", "-", at, *options, feed=data), expected)
@@ -28,7 +30,7 @@ def assert_reads(cli, data, expected, *options):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("count", [1, 150_001])
 def test_every_dtype(cli, dtype, count):
-    values = random_array(dtype, count)
+    values = random_array(1, dtype, count)
     assert_reads(cli, values.tobytes(), values, *RAW, dtype)
 
 
@@ -64,7 +66,7 @@ def test_refusals(cli, options, status, cause):
 
 
 def test_a_long_pipe_waits_on_disk_and_leaves_nothing_there(cli):
-    values = random_array("uint8", (33 << 20) + 1)
+    values = random_array(1, "uint8", (33 << 20) + 1)
     at = cli.save("at.npy", [0, 32 << 20, -1])
     cli.env["TMPDIR"] = str(cli.folder)
     picked = cli.array("gather", "-", at, *RAW, "uint8", feed=values.tobytes())
@@ -78,7 +80,7 @@ def test_a_long_pipe_waits_on_disk_and_leaves_nothing_there(cli):
 @pytest.mark.parametrize("dtype", ["<i2", ">f8", "<c8"])
 @pytest.mark.parametrize("rows", [2, 140_001])
 def test_a_column_of_a_npy_file(cli, order, dtype, rows):
-    values = np.asarray(random_array(dtype[1:], (rows, 3)), dtype, order=order)
+    values = np.asarray(random_array(1, dtype[1:], (rows, 3)), dtype, order=order)
     for column in (0, 2):
         assert_reads(cli, npy_bytes(values), values[:, column], "--column", column + 1)
 

@@ -7,15 +7,8 @@ import shutil
 
 import numpy as np
 import pytest
-from test_cli_support import (
-    Cli,
-    assert_close,
-    assert_same,
-    npy_bytes,
-    power_spectrum,
-    random_array,
-    skip_unless_it_can_plot,
-)
+from oracle import assert_close, assert_same, random_array
+from test_cli_support import ROUNDING, Cli, npy_bytes, power_spectrum, skip_unless_it_can_plot
 
 
 @pytest.fixture
@@ -42,7 +35,7 @@ def transfers(cli, *words):
     [("int8", ()), ("bool", (0, 3)), ("complex128", (4, 5)), ("float32", (700, 1001))],
 )
 def test_get_gives_what_was_put(cli, dtype, shape):
-    values = random_array(dtype, shape)
+    values = random_array(1, dtype, shape)
     put(cli, "a", values)
     assert_same(cli.array("get", "a"), values)
     cli.output("put", "@b", "@a")
@@ -51,7 +44,7 @@ def test_get_gives_what_was_put(cli, dtype, shape):
 
 
 def test_the_round_trip_moves_data_up_once_and_down_once(cli):
-    values = random_array("float32", 1_000_003)
+    values = random_array(1, "float32", 1_000_003)
     assert transfers(cli, "put", "big", cli.save("x.npy", values)) == (True, False)
     assert transfers(cli, "argsort", "@big", "-o", "@order") == (False, False)
     assert transfers(cli, "gather", "@big", "@order", "-o", "y.npy") == (False, True)
@@ -97,7 +90,7 @@ def test_repeats_write_a_resident_array_once(cli, name):
     ],
 )
 def test_a_range_is_taken_along_the_first_axis(cli, text, rows):
-    values = random_array("int32", (70_000, 3))
+    values = random_array(1, "int32", (70_000, 3))
     put(cli, "a", values)
     assert_same(cli.array("get", f"a{text}"), values[rows])
     assert_same(cli.array("sort", f"@a{text}"), np.sort(values[rows]))
@@ -105,7 +98,7 @@ def test_a_range_is_taken_along_the_first_axis(cli, text, rows):
 
 @pytest.mark.parametrize("count", [10, 200_000])
 def test_writing_a_range_keeps_the_rest(cli, count):
-    values = random_array("int32", 3 * count)
+    values = random_array(1, "int32", 3 * count)
     put(cli, "a", values)
     middle = f"@a[{count}:{2 * count}]"
     cli.output("sort", middle, "-o", middle)
@@ -161,20 +154,20 @@ def test_every_operand_may_be_resident(cli):
 
 
 def test_radio_samples_stay_pairs_of_bytes_until_a_spectrum(cli):
-    raw = random_array("int8", 256)
+    raw = random_array(1, "int8", 256)
     cli.output("put", "radio", "--dtype", "ci8", feed=raw.tobytes())
     cli.output("spectrum", "@radio", "--dtype", "ci8", "--size", 16, "-o", "@power")
     expected = power_spectrum(raw[::2] + 1j * raw[1::2], 16)
-    assert_close(cli.array("get", "power"), expected.astype("float32"))
+    assert_close(cli.array("get", "power"), expected.astype("float32"), ROUNDING)
 
 
 def test_a_resident_result_can_be_drawn(cli):
     skip_unless_it_can_plot()
-    put(cli, "a", random_array("float64", 16))
+    put(cli, "a", random_array(1, "float64", 16))
     cli.output("rfft", "@a", "-o", "@b", "--plot", "kept.svg")
     assert cli.output("rfft", "@a", "--plot", "unkept.svg") == b""
     assert (cli.folder / "kept.svg").read_text() == (cli.folder / "unkept.svg").read_text()
-    assert_close(cli.array("get", "b"), np.fft.rfft(cli.array("get", "a")))
+    assert_close(cli.array("get", "b"), np.fft.rfft(cli.array("get", "a")), ROUNDING)
 
 
 def test_another_user_sees_only_public_arrays(tree, start_daemon, short_tmp, session_tmp):

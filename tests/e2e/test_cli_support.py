@@ -10,9 +10,8 @@ import wave
 import numpy as np
 import pytest
 
-INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
-REALS = ["bool", *INTEGERS, "float32", "float64"]
-DTYPES = [*REALS, "complex64", "complex128"]
+# For assert_close: the documented error of a transform of a few thousand items, in epsilons.
+ROUNDING = 100
 
 # The command changes path above these: from a message to its window, and to a second slot.
 INLINE_BYTES = 64 << 10
@@ -123,31 +122,9 @@ def npy_bytes(array, version=None):
     return file.getvalue()
 
 
-def random_array(dtype, shape, seed=1):
-    rng = np.random.default_rng(seed)
-    dtype = np.dtype(dtype)
-    if dtype.kind == "b":
-        return rng.integers(0, 2, shape).astype(dtype)
-    if dtype.kind in "iu":
-        return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
-    if dtype.kind == "c":
-        return (rng.normal(size=shape) + 1j * rng.normal(size=shape)).astype(dtype)
-    return rng.normal(size=shape).astype(dtype)
-
-
-def assert_same(actual, expected):
-    """Equal in dtype, shape and every bit, so that the sign of a zero counts."""
-    expected = np.asarray(expected)
-    expected = expected.astype(expected.dtype.newbyteorder("="))
-    np.testing.assert_array_equal(actual, expected, strict=True)
-    assert actual.tobytes() == expected.tobytes()
-
-
-def assert_close(actual, expected):
-    """The same dtype and shape, and values within rounding of the largest."""
-    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-    tolerance = 200 * np.finfo(expected.dtype).eps * np.abs(expected).max(initial=0)
-    np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance)
+def in_native_order(array):
+    """Results have this machine's byte order, whatever their input had."""
+    return array.astype(array.dtype.newbyteorder("="))
 
 
 def wav_bytes(samples, rate=8000):

@@ -4,7 +4,8 @@ import io
 
 import numpy as np
 import pytest
-from test_cli_support import Cli, assert_same, npy_bytes, random_array
+from oracle import assert_same, random_array
+from test_cli_support import Cli, npy_bytes
 
 NAN = float("nan")
 
@@ -56,8 +57,8 @@ SAVED = {
 
 @pytest.mark.parametrize("form", SAVED)
 def test_a_table_as_people_save_it(cli, form):
-    assert_same(column(cli, SAVED[form], "v"), [1.5, -2.25, 3])
-    assert_same(column(cli, SAVED[form], 3), [1, 2, 3])
+    assert_same(column(cli, SAVED[form], "v"), np.float64([1.5, -2.25, 3]))
+    assert_same(column(cli, SAVED[form], 3), np.int64([1, 2, 3]))
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ def test_a_table_as_people_save_it(cli, form):
     ],
 )
 def test_cells_and_options_settle_the_reading(cli, text, options, expected):
-    assert_same(column(cli, text, *options), expected)
+    assert_same(column(cli, text, *options), np.array(expected))
 
 
 @pytest.mark.parametrize(
@@ -140,7 +141,7 @@ def test_what_might_have_been_a_row_is_mentioned(cli, text, notice):
 
 
 def test_rows_and_line_numbers_survive_the_ends_of_buffers(cli):
-    values = random_array("float64", 60_000)
+    values = random_array(1, "float64", 60_000)
     names = ["x", '"a,b"', '"two\r\nlines"']
     text = "".join(f"{names[i % 3]},{value}\r\n" for i, value in enumerate(values))
     assert_same(column(cli, text, 2), values)
@@ -151,7 +152,7 @@ def test_rows_and_line_numbers_survive_the_ends_of_buffers(cli):
 @pytest.mark.parametrize("dtype", ["int64", "uint8", "float64", "complex128"])
 @pytest.mark.parametrize("shape", [(1, 2), (300, 2), (3, 30_000)])
 def test_our_own_rows_read_back(cli, name, dtype, shape):
-    values = random_array(dtype, shape)
+    values = random_array(1, dtype, shape)
     rows = cli.save("rows.npy", np.arange(len(values)))
     cli.output("gather", "-", rows, "--axis", 0, "-o", name, feed=npy_bytes(values))
     assert_same(
@@ -161,7 +162,7 @@ def test_our_own_rows_read_back(cli, name, dtype, shape):
 
 
 def test_numpy_savetxt_reads_back(cli):
-    values = random_array("float64", (500, 3))
+    values = random_array(1, "float64", (500, 3))
     text = io.StringIO()
     np.savetxt(text, values, header="x y z")
     assert_same(column(cli, text.getvalue(), "y"), values[:, 1])

@@ -80,6 +80,9 @@ def test_progress_counts_an_upload_and_makes_way_for_an_error(cli, terminal):
     with started(cli, "sort", "-o", "out.npy", stderr=terminal.device) as process:
         process.stdin.write(data[: -(4 << 20)])
         process.stdin.flush()
+        # ThreadSanitizer holds the timer's signal back until a read returns, so bytes keep coming.
+        while not select.select([terminal.controller], [], [], 0.1)[0]:
+            os.write(process.stdin.fileno(), b"\0")
         terminal.wait_for("uploading 50% of 8 MiB")
         process.stdin.close()
     (line,) = terminal.final_lines()

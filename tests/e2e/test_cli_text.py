@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from test_cli_support import DTYPES, Cli, assert_same, npy_bytes, random_array
+from oracle import DTYPES, assert_same, random_array
+from test_cli_support import Cli, npy_bytes
 
 NAN, INF = float("nan"), float("inf")
 
@@ -26,7 +27,7 @@ def printed(cli, values):
 def awkward_floats(dtype):
     """Random bit patterns, and each power of two and of ten with its neighbours."""
     info = np.finfo(dtype)
-    random = random_array(f"uint{info.bits}", 50_000).view(dtype)
+    random = random_array(1, f"uint{info.bits}", 50_000).view(dtype)
     twos = np.ldexp(np.ones(1, dtype), np.arange(info.minexp - info.nmant, info.maxexp))
     tens = np.array([float(f"1e{power}") for power in range(-37, 38)], dtype)
     edges = np.concatenate([twos, tens])
@@ -99,7 +100,9 @@ def test_decimals_of_every_length_are_rounded_correctly(cli):
         f"{rng.normal() * 10.0 ** rng.integers(-25, 25):.{rng.integers(1, 24)}{'ef'[i % 2]}}"
         for i in range(30_000)
     ]
-    assert_same(parsed(cli, "\r\n".join(cells), len(cells)), [float(cell) for cell in cells])
+    assert_same(
+        parsed(cli, "\r\n".join(cells), len(cells)), np.array([float(cell) for cell in cells])
+    )
 
 
 @pytest.mark.parametrize(
@@ -203,7 +206,7 @@ def test_float32_prints_its_own_shortest_digits_and_reads_back(cli):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_dtype_reads_back(cli, dtype):
-    values = random_array(dtype, 1000)
+    values = random_array(1, dtype, 1000)
     if values.dtype.kind in "iu":
         values[:2] = np.iinfo(dtype).min, np.iinfo(dtype).max
     assert_same(parsed(cli, printed(cli, values), len(values), "--dtype", dtype), values)

@@ -5,7 +5,8 @@ import struct
 
 import numpy as np
 import pytest
-from test_cli_support import Cli, assert_same, random_array
+from oracle import assert_same, random_array
+from test_cli_support import Cli, in_native_order
 
 PCM, ADPCM, FLOAT, ALAW = 1, 2, 3, 6
 
@@ -33,7 +34,7 @@ def wav_bytes(data, width, channels=1, tag=PCM, length=None, before=b"", after=b
 
 def assert_reads(cli, data, expected):
     """Each channel, from a file and from a pipe."""
-    path = cli.write("sound", data)
+    path, expected = cli.write("sound", data), in_native_order(expected)
     channels = expected.reshape(len(expected), -1).T
     at = cli.save("at.npy", np.arange(len(expected)))
     for number, channel in enumerate(channels, 1):
@@ -96,7 +97,7 @@ def test_a_law_expands_to_int16(cli):
 @pytest.mark.parametrize("width", [2, 3])
 @pytest.mark.parametrize("length", [None, 0, 0x7FFFF000, 0xFFFFFFFF])
 def test_long_recordings_with_and_without_their_length(cli, width, length):
-    values = random_array("int16" if width == 2 else "int32", (100_001, 3)) & -256
+    values = random_array(1, "int16" if width == 2 else "int32", (100_001, 3)) & -256
     data = values.reshape(-1, 1).view(np.uint8)[:, -width:].tobytes()
     assert_reads(cli, wav_bytes(data, width, 3, length=length), values)
 
