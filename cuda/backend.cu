@@ -1,4 +1,4 @@
-/* The CUDA backend: the context, its memory pool, pinning, and a stream for each lane. */
+/* The CUDA backend: the context, its memory pool, pinning, and the streams of each lane. */
 #include <inttypes.h>
 #include <new>
 #include <stdio.h>
@@ -6,9 +6,10 @@
 #include "cuda/steps.cuh"
 
 struct lane {
-	cudaStream_t stream;
+	cudaStream_t tracks[TRACK_COUNT];
 	cudaEvent_t marks[MAX_MARKS];
-	unsigned long long *first_bad; /* for gather_launch */
+	Watch *watch;
+	index_fault *fault;
 };
 
 namespace
@@ -59,25 +60,42 @@ __global__ void probe()
 {
 }
 
+cudaError_t pool_reserve(uint64_t bytes)
+{
+	void *block = nullptr;
+	cudaError_t status = cudaMallocFromPoolAsync(&block, bytes, pool, freeing_stream);
+	if (status == cudaSuccess)
+		status = cudaFreeAsync(block, freeing_stream);
+	return status == cudaSuccess ? cudaStreamSynchronize(freeing_stream) : status;
+}
+
+/* An error here comes again when the job takes its memory, and is reported then. */
+void pool_grow(uint64_t bytes)
+{
+	if (pool_reserve(bytes) != cudaSuccess)
+		cudaGetLastError();
+}
+
 cudaError_t pool_open(uint64_t floor_bytes)
 {
 	cudaMemPoolProps properties = {};
 	properties.allocType = cudaMemAllocationTypePinned;
 	properties.location = {cudaMemLocationTypeDevice, device};
 	uint64_t keep_all = UINT64_MAX;
-	void *floor = nullptr;
 
 	cudaError_t status = cudaMemPoolCreate(&pool, &properties);
 	if (status == cudaSuccess)
 		status = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all);
 	if (status == cudaSuccess)
 		status = cudaStreamCreateWithFlags(&freeing_stream, cudaStreamNonBlocking);
-	if (status != cudaSuccess || floor_bytes == 0)
-		return status;
-	status = cudaMallocFromPoolAsync(&floor, floor_bytes, pool, freeing_stream);
-	if (status == cudaSuccess)
-		status = cudaFreeAsync(floor, freeing_stream);
-	return status == cudaSuccess ? cudaStreamSynchronize(freeing_stream) : status;
+	return status == cudaSuccess && floor_bytes ? pool_reserve(floor_bytes) : status;
+}
+
+bool can_use_host_pointers()
+{
+	int can = 0;
+	cudaDeviceGetAttribute(&can, cudaDevAttrCanUseHostPointerForRegisteredMem, device);
+	return can;
 }
 
 int cuda_open(const backend_options *options, backend_info *ret_info, error *err)
@@ -101,6 +119,7 @@ int cuda_open(const backend_options *options, backend_info *ret_info, error *err
 		return status;
 	snprintf(ret_info->device_name, sizeof ret_info->device_name, "%s", properties.name);
 	ret_info->default_device_bytes = free_bytes / 100 * DEFAULT_SHARE_PERCENT;
+	ret_info->runs_batches = can_use_host_pointers();
 	return cuda_check(pool_open(min_u64(options->pool_floor_bytes, free_bytes / 2)),
 			  "reserving the memory pool", err);
 }
@@ -134,27 +153,40 @@ void lane_free(lane *lane)
 	for (cudaEvent_t mark : lane->marks)
 		if (mark)
 			cudaEventDestroy(mark);
-	if (lane->stream)
-		cudaStreamDestroy(lane->stream);
-	cudaFree(lane->first_bad);
+	for (cudaStream_t track : lane->tracks)
+		if (track)
+			cudaStreamDestroy(track);
+	cudaFree(lane->watch);
+	cudaFreeHost(lane->fault);
 	delete lane;
+}
+
+cudaError_t watch_open(lane *lane)
+{
+	Watch watch = {NO_FAULT};
+	cudaError_t status = cudaHostAlloc(&lane->fault, sizeof *lane->fault, cudaHostAllocMapped);
+	if (status != cudaSuccess)
+		return status;
+	lane->fault->position = NO_FAULT;
+	status = cudaHostGetDevicePointer(&watch.fault, lane->fault, 0);
+	if (status == cudaSuccess)
+		status = cudaMalloc(&lane->watch, sizeof watch);
+	if (status == cudaSuccess)
+		status = cudaMemcpyAsync(lane->watch, &watch, sizeof watch, cudaMemcpyHostToDevice,
+					 lane->tracks[TRACK_MAIN]);
+	return status == cudaSuccess ? cudaStreamSynchronize(lane->tracks[TRACK_MAIN]) : status;
 }
 
 cudaError_t lane_open(lane *lane, bool urgent)
 {
 	int least = 0, greatest = 0;
 	cudaError_t status = cudaDeviceGetStreamPriorityRange(&least, &greatest);
-	if (status == cudaSuccess)
-		status = cudaStreamCreateWithPriority(&lane->stream, cudaStreamNonBlocking,
+	for (unsigned i = 0; i < (urgent ? 1 : TRACK_COUNT) && status == cudaSuccess; i++)
+		status = cudaStreamCreateWithPriority(&lane->tracks[i], cudaStreamNonBlocking,
 						      urgent ? greatest : least);
 	for (unsigned i = 0; i < MAX_MARKS && status == cudaSuccess; i++)
 		status = cudaEventCreate(&lane->marks[i]);
-	if (status == cudaSuccess)
-		status = cudaMalloc(&lane->first_bad, sizeof *lane->first_bad);
-	if (status == cudaSuccess)
-		status = cudaMemsetAsync(lane->first_bad, 0xff, sizeof *lane->first_bad,
-					 lane->stream);
-	return status;
+	return status == cudaSuccess ? watch_open(lane) : status;
 }
 
 int lane_new(bool urgent, lane **ret_lane, error *err)
@@ -172,8 +204,9 @@ int lane_new(bool urgent, lane **ret_lane, error *err)
 
 int memory_new(lane *lane, uint64_t bytes, void **ret_memory, error *err)
 {
-	int status = cuda_check(cudaMallocFromPoolAsync(ret_memory, bytes, pool, lane->stream),
-				"taking device memory", err);
+	int status = cuda_check(
+		cudaMallocFromPoolAsync(ret_memory, bytes, pool, lane->tracks[TRACK_MAIN]),
+		"taking device memory", err);
 	if (status < 0 && err->code == ERROR_OUT_OF_MEMORY)
 		return error_set(err, ERROR_OUT_OF_MEMORY,
 				 "this needs %" PRIu64
@@ -197,8 +230,10 @@ uint64_t pool_reserved_bytes()
 }
 
 /* An error here comes again from the launch, which can report it. */
-uint64_t scratch_bytes(const step *step)
+uint64_t scratch_bytes(const step *step, bool in_batch)
 {
+	if (in_batch)
+		return 0;
 	struct step query = *step;
 	query.scratch = nullptr;
 	size_t bytes = 0;
@@ -211,38 +246,70 @@ uint64_t scratch_bytes(const step *step)
 	return bytes;
 }
 
-cudaError_t step_launch(lane *lane, const step &step)
+cudaError_t step_launch(const step &step, Watch *watch, cudaStream_t stream)
 {
 	size_t scratch_bytes = step.scratch_bytes;
 	switch (step.kind) {
-	case STEP_MARK:
-		return cudaEventRecord(lane->marks[step.mark], lane->stream);
 	case STEP_UPLOAD:
 	case STEP_DOWNLOAD:
-		return transfer_launch(step, lane->stream);
+		return transfer_launch(step, stream);
 	case STEP_COPY:
-		return cudaMemcpyAsync(step.out, step.in, step.bytes, cudaMemcpyDeviceToDevice,
-				       lane->stream);
+		return copy_launch(step, stream);
 	case STEP_ZERO:
-		return cudaMemsetAsync(step.out, 0, step.bytes, lane->stream);
+		return cudaMemsetAsync(step.out, 0, step.bytes, stream);
 	case STEP_FOLD:
-		return fold_launch(step, &scratch_bytes, lane->stream);
+		return fold_launch(step, &scratch_bytes, stream);
 	case STEP_SCAN:
-		return scan_launch(step, &scratch_bytes, lane->stream);
+		return scan_launch(step, &scratch_bytes, stream);
 	case STEP_SORT:
-		return sort_launch(step, &scratch_bytes, lane->stream);
+		return sort_launch(step, &scratch_bytes, stream);
 	case STEP_GATHER:
-		return gather_launch(step, lane->first_bad, lane->stream);
+		return gather_launch(step, watch, stream);
 	default:
-		return items_launch(step, lane->first_bad, lane->stream);
+		return items_launch(step, watch, stream);
 	}
 }
 
-int enqueue(lane *lane, const step *step, error *err)
+int launch_check(cudaError_t status, error *err)
+{
+	return cuda_check(status, "launching work on the GPU", err);
+}
+
+int enqueue(lane *lane, track track, const step *step, error *err)
 {
 	if (step->kind == STEP_FFT)
-		return fft_launch(*step, lane->stream, err);
-	return cuda_check(step_launch(lane, *step), "launching work on the GPU", err);
+		return fft_launch(*step, lane->tracks[track], err);
+	return launch_check(step_launch(*step, lane->watch, lane->tracks[track]), err);
+}
+
+int enqueue_batch(lane *lane, batch *batch, error *err)
+{
+	return launch_check(batch_kernel_launch(batch, lane->tracks[TRACK_MAIN]), err);
+}
+
+int lane_mark(lane *lane, track track, unsigned mark, error *err)
+{
+	return launch_check(cudaEventRecord(lane->marks[mark], lane->tracks[track]), err);
+}
+
+int lane_await(lane *lane, track track, unsigned mark, error *err)
+{
+	return launch_check(cudaStreamWaitEvent(lane->tracks[track], lane->marks[mark]), err);
+}
+
+__global__ void resume(Watch *watch)
+{
+	watch->halted = false;
+}
+
+/* If this launch fails the device is lost, which the next poll finds. */
+index_fault take_fault(lane *lane)
+{
+	index_fault fault = *lane->fault;
+	lane->fault->position = NO_FAULT;
+	if (fault.position != NO_FAULT)
+		resume<<<1, 1, 0, lane->tracks[TRACK_MAIN]>>>(lane->watch);
+	return fault;
 }
 
 int lane_poll(lane *lane, unsigned mark, error *err)
@@ -280,6 +347,7 @@ const backend griddle_backend_module = {
 	.version = GRIDDLE_VERSION,
 	.name = "cuda",
 	.cuda_events = true,
+	.compiles_plans = true,
 	.open = cuda_open,
 	.close = cuda_close,
 	.bind_thread = bind_thread,
@@ -292,8 +360,13 @@ const backend griddle_backend_module = {
 	.memory_new = memory_new,
 	.memory_free = memory_free,
 	.pool_reserved_bytes = pool_reserved_bytes,
+	.pool_grow = pool_grow,
 	.scratch_bytes = scratch_bytes,
 	.enqueue = enqueue,
+	.enqueue_batch = enqueue_batch,
+	.mark = lane_mark,
+	.await = lane_await,
 	.poll = lane_poll,
+	.take_fault = take_fault,
 	.elapsed_ns = elapsed_ns,
 };

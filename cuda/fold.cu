@@ -1,44 +1,14 @@
-/* Any scan, as one CUB scan of terms that know whether they begin a segment. The operator and the
+/* Any scan, as one CUB scan of its terms. The operator and the
  * dtypes are chosen at run time, so three scans are compiled and not hundreds. */
 #include <cub/device/device_scan.cuh>
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/tabulate_output_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
 
-#include "cuda/steps.cuh"
-
-extern "C" {
-#include "daemon/items/fold.h"
-}
+#include "cuda/fold.cuh"
 
 namespace
 {
-
-/* Only the part of a value that its kind uses. */
-template <value_kind KIND>
-struct Term {
-	uint64_t words[KIND == VALUE_COMPLEX ? 2 : 1];
-	bool head;
-
-	__device__ static Term of(const value &whole, bool head)
-	{
-		Term term;
-		term.words[0] = KIND == VALUE_INTEGER ? whole.integer
-						      : __double_as_longlong(whole.number.real);
-		if constexpr (KIND == VALUE_COMPLEX)
-			term.words[1] = __double_as_longlong(whole.number.imaginary);
-		term.head = head;
-		return term;
-	}
-
-	__device__ value whole() const
-	{
-		value result = {words[0], {__longlong_as_double(words[0]), 0}};
-		if constexpr (KIND == VALUE_COMPLEX)
-			result.number.imaginary = __longlong_as_double(words[1]);
-		return result;
-	}
-};
 
 template <value_kind KIND>
 struct Load {
@@ -47,9 +17,7 @@ struct Load {
 
 	__device__ Term<KIND> operator()(uint64_t j) const
 	{
-		bool head;
-		value term = fold_term(&fold, in, KIND, j, &head);
-		return Term<KIND>::of(term, head);
+		return term_load<KIND>(fold, in, j);
 	}
 };
 
@@ -61,20 +29,6 @@ struct Store {
 	__device__ void operator()(uint64_t j, Term<KIND> term) const
 	{
 		fold_store(&fold, out, KIND, j, term.whole());
-	}
-};
-
-template <value_kind KIND>
-struct Combine {
-	scan_op op;
-	dtype out_dtype;
-
-	__device__ Term<KIND> operator()(const Term<KIND> &a, const Term<KIND> &b) const
-	{
-		return b.head ? b
-			      : Term<KIND>::of(
-					value_combine(op, out_dtype, KIND, a.whole(), b.whole()),
-					a.head);
 	}
 };
 

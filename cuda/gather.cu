@@ -10,8 +10,10 @@ constexpr unsigned TILE_ITEMS = ITEMS_PER_THREAD * BLOCK_THREADS;
 
 template <typename Item>
 __global__ void gather_items(gather_step gather, bool is_signed, const Item *__restrict__ in,
-			     Item *__restrict__ out, unsigned long long *first_bad)
+			     Item *__restrict__ out, Watch *watch)
 {
+	if (watch->halted)
+		return;
 	for (uint64_t first = (uint64_t)blockIdx.x * TILE_ITEMS + threadIdx.x;
 	     first < gather.indices.count; first += (uint64_t)gridDim.x * TILE_ITEMS) {
 		uint64_t sources[ITEMS_PER_THREAD];
@@ -33,14 +35,14 @@ __global__ void gather_items(gather_step gather, bool is_signed, const Item *__r
 			if (i < gather.indices.count)
 				out[i] = items[k];
 			if (sources[k] >= gather.in_count)
-				note_bad_item(first_bad, i);
+				note_bad_item(watch, i);
 		}
 	}
 }
 
 } // namespace
 
-cudaError_t gather_launch(const step &step, unsigned long long *first_bad, cudaStream_t stream)
+cudaError_t gather_launch(const step &step, Watch *watch, cudaStream_t stream)
 {
 	const gather_step &gather = step.gather;
 	auto launch = [&](auto item) {
@@ -48,8 +50,10 @@ cudaError_t gather_launch(const step &step, unsigned long long *first_bad, cudaS
 		gather_items<<<blocks_for(gather.indices.count, TILE_ITEMS), BLOCK_THREADS, 0,
 			       stream>>>(gather, dtype_is_signed(gather.indices.dtype),
 					 static_cast<const Item *>(step.in),
-					 static_cast<Item *>(step.out), first_bad);
-		return fault_launch(step, gather.indices, first_bad, stream);
+					 static_cast<Item *>(step.out), watch);
+		return gather.mode == GATHER_RAISE
+			       ? fault_launch(step, gather.indices, watch, stream)
+			       : cudaGetLastError();
 	};
 	return gather.item_bytes == sizeof(uint4) ? launch(uint4{})
 						  : with_unsigned(gather.item_bytes, launch);

@@ -14,11 +14,20 @@ cudaError_t sort_launch(const step &step, size_t *scratch_bytes, cudaStream_t st
 cudaError_t transfer_launch(const step &step, cudaStream_t stream);
 cudaError_t fold_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
 
-/* `first_bad` is a word of device memory that holds NO_FAULT before and after. */
-cudaError_t gather_launch(const step &step, unsigned long long *first_bad, cudaStream_t stream);
-cudaError_t items_launch(const step &step, unsigned long long *first_bad, cudaStream_t stream);
-/* Follows the kernel that checked, and reports to the step's fault if it has one. */
-cudaError_t fault_launch(const step &step, const column &checked, unsigned long long *first_bad,
+cudaError_t copy_launch(const step &step, cudaStream_t stream);
+cudaError_t batch_kernel_launch(batch *batch, cudaStream_t stream);
+
+/* A lane's faults, in device memory. */
+struct Watch {
+	unsigned long long first_bad; /* of the running step; NO_FAULT between steps */
+	bool halted;                  /* from a fault until it is taken */
+	index_fault *fault;           /* in pinned memory */
+};
+
+cudaError_t gather_launch(const step &step, Watch *watch, cudaStream_t stream);
+cudaError_t items_launch(const step &step, Watch *watch, cudaStream_t stream);
+/* Follows the kernel that checked, and reports what it found. */
+cudaError_t fault_launch(const step &step, const column &checked, Watch *watch,
 			 cudaStream_t stream);
 
 int fft_plan_new(const plan_key *key, backend_plan *ret_plan, error *err);
@@ -48,10 +57,10 @@ __device__ inline uint64_t grid_stride()
 }
 
 /* Looking first keeps a flood of bad items from queueing on one word. */
-__device__ inline void note_bad_item(unsigned long long *first_bad, uint64_t position)
+__device__ inline void note_bad_item(Watch *watch, uint64_t position)
 {
-	if (position < *static_cast<volatile unsigned long long *>(first_bad))
-		atomicMin(first_bad, position);
+	if (position < *static_cast<volatile unsigned long long *>(&watch->first_bad))
+		atomicMin(&watch->first_bad, position);
 }
 
 /* Hands out aligned parts of a step's scratch, or with none only adds up their sizes. */

@@ -1,13 +1,22 @@
 /* The seam between the daemon and a backend module: memory, lanes, steps and FFT plans.
  *
- * Policy stays above it. A step sees only device memory, never memory that a client can change,
- * and a job's steps write every byte of its output. */
+ * Policy stays above it. A job's steps write every byte of its output. They see only device memory,
+ * except that a batch's sums and sorts may be given memory that a client can change meanwhile. */
 #pragma once
 
 #include "proto/geometry.h"
 
-/* A queue of steps that run in order: a CUDA stream, or a thread. */
+/* Where one job, or one batch of small ones, runs: CUDA streams, or a thread. */
 struct lane;
+
+/* A lane's queues. Each runs in order, and waits for another only where it is told to. Urgent lanes
+ * have only the main one. */
+enum track {
+	TRACK_MAIN,
+	TRACK_UP,
+	TRACK_DOWN,
+	TRACK_COUNT
+};
 
 #define DEVICE_ALIGNMENT 256
 
@@ -15,8 +24,8 @@ struct lane;
  * begin at addresses that are multiples of it. */
 #define PIN_PIECE_BYTES (2 * MIB)
 
-/* Points in a lane's queue whose times it records. */
-#define MAX_MARKS 8
+/* Points in a lane's queues whose times it records. */
+#define MAX_MARKS 32
 
 enum fft_kind {
 	FFT_COMPLEX,
@@ -34,9 +43,9 @@ struct plan_key {
 };
 
 /* cuFFT wants real rows aligned like complex numbers. */
-static inline uint64_t fft_real_pitch(uint64_t length)
+ALSO_ON_DEVICE static inline uint64_t fft_real_pitch(uint64_t length)
 {
-	return round_up(length, 2);
+	return length + length % 2;
 }
 
 struct backend_plan {
@@ -46,7 +55,6 @@ struct backend_plan {
 };
 
 enum step_kind {
-	STEP_MARK,
 	STEP_UPLOAD,   /* from pinned memory */
 	STEP_DOWNLOAD, /* to it */
 	STEP_COPY,
@@ -68,7 +76,15 @@ enum step_kind {
 	STEP_FRAMES,
 	STEP_POWER,
 	STEP_MEANS,
+	STEP_CHIRP,
+	STEP_BUTTERFLY,
 };
+
+/* A lane skips these from a fault until it is taken, so they can trust what was checked before. */
+static inline bool step_heeds_faults(enum step_kind kind)
+{
+	return kind == STEP_GATHER || kind >= STEP_CONVERT;
+}
 
 /* An input beside a step's `in`. */
 struct column {
@@ -107,6 +123,7 @@ struct fold_step {
 	bool reverse, exclusive, include_initial;
 	struct column initial;
 	const uint8_t *heads; /* NULL, or for one line: not 0 where a segment begins */
+	const void *carry;    /* NULL, or each line's first result, which an earlier step found */
 };
 
 /* Sorts each row stably, NaN last. */
@@ -121,6 +138,7 @@ struct sort_step {
 
 /* The first item that failed a check. */
 struct index_fault {
+	uint64_t step;     /* its number */
 	uint64_t position; /* or NO_FAULT */
 	uint64_t index;    /* sign-extended */
 };
@@ -160,17 +178,24 @@ enum check_kind {
 	CHECK_STARTS,        /* each segment fits in `bound` items from its start */
 };
 
-/* Writes only the step's fault. */
+/* Writes nothing, but may raise a fault. */
 struct check_step {
 	enum check_kind kind;
 	struct column checked, segments;
 	uint64_t bound;
 };
 
-/* Marks where segments begin: at each offset in a zeroed output, or wherever the key changes. */
+enum heads_kind {
+	HEADS_AT_OFFSETS,    /* each offset marks its item in a zeroed output */
+	HEADS_AMONG_OFFSETS, /* each item, counted from `first`, looks for itself */
+	HEADS_AT_NEW_KEYS
+};
+
+/* Marks where segments begin. */
 struct heads_step {
+	enum heads_kind kind;
 	struct column source;
-	bool from_keys;
+	uint64_t first, count;
 };
 
 /* Its segments and starts have been checked. */
@@ -233,17 +258,37 @@ struct fft_step {
 	bool inverse;
 };
 
+enum chirp_kind {
+	CHIRP_PACK,   /* from rows as a plan takes them, with the chirp's own row after them */
+	CHIRP_FILTER, /* multiplies the transformed rows by that last one */
+	CHIRP_UNPACK  /* to rows as a plan gives them */
+};
+
+/* Turns transforms of any length into convolutions of a padded one, a power of two, and back:
+ * Bluestein's method. If the two lengths are the same, there is no chirp, and it only repacks. */
+struct chirp_step {
+	enum chirp_kind kind;
+	struct plan_key key;
+	bool inverse;
+	unsigned padded_log2;
+};
+
+/* One pass of Stockham's transform of complex rows: merges 2 or 4 transforms of `span` items. */
+struct butterfly_step {
+	uint64_t rows;
+	unsigned length_log2, span_log2, radix_log2;
+	bool single, inverse;
+};
+
 /* No step is empty. Pointers are aligned to their item size, and scratch to DEVICE_ALIGNMENT. */
 struct step {
 	enum step_kind kind;
+	uint32_t number; /* in its program */
 	const void *in;
 	void *out;
 	void *scratch;
 	uint64_t scratch_bytes;
-	struct index_fault
-		*fault; /* in pinned host memory; for a check, and a gather that raises */
 	union {
-		unsigned mark;
 		uint64_t bytes; /* STEP_UPLOAD to STEP_ZERO */
 		struct convert_step convert;
 		struct scan_step scan;
@@ -261,7 +306,24 @@ struct step {
 		struct frames_step frames;
 		struct power_step power;
 		struct means_step means;
+		struct chirp_step chirp;
+		struct butterfly_step butterfly;
 	};
+};
+
+/* A batch's sums have at most this many items, and so has each row of its sorts. */
+#define BATCH_ITEMS 4096
+
+#define MAX_BATCH_PROGRAMS 256
+#define MAX_BATCH_STEPS 4096
+
+/* Small programs that share one launch, in pinned memory. Each runs in order and stops at its first
+ * fault. None has a gather, a transform by a plan, or a spectrum's steps. */
+struct batch {
+	unsigned count;
+	uint16_t ends[MAX_BATCH_PROGRAMS];             /* of each program, in `steps` */
+	struct index_fault faults[MAX_BATCH_PROGRAMS]; /* written only where there is one */
+	struct step steps[MAX_BATCH_STEPS];
 };
 
 struct backend_options {
@@ -272,6 +334,7 @@ struct backend_options {
 struct backend_info {
 	char device_name[256];
 	uint64_t default_device_bytes; /* how much memory jobs may use, unless configured */
+	bool runs_batches;
 };
 
 /* A call that fails with ERROR_DEVICE_LOST ends the process; any other error ends only the job. */
@@ -279,6 +342,8 @@ struct backend {
 	const char *version; /* a module must come from the daemon's own release */
 	const char *name;
 	bool cuda_events;
+	/* Making a plan may compile it, and any process can do that into a cache that all share. */
+	bool compiles_plans;
 
 	int (*open)(const struct backend_options *options, struct backend_info *ret_info,
 		    struct error *err);
@@ -297,20 +362,29 @@ struct backend {
 	int (*lane_new)(bool urgent, struct lane **ret_lane, struct error *err);
 	void (*lane_free)(struct lane *lane);
 
-	/* The memory is aligned to DEVICE_ALIGNMENT and not cleared. Steps on `lane` may use it at
-	 * once, and others after one of its later marks is reached. No step may use it when it is
-	 * freed. */
+	/* The memory is aligned to DEVICE_ALIGNMENT and not cleared. The main track of `lane` may
+	 * use it at once, and others after one of its later marks is reached. No step may use it
+	 * when it is freed. */
 	int (*memory_new)(struct lane *lane, uint64_t bytes, void **ret_memory, struct error *err);
 	void (*memory_free)(void *memory);
 	/* What the pool holds, used or not; 0 if the backend keeps no pool. */
 	uint64_t (*pool_reserved_bytes)(void);
+	/* Slow: has the pool take from the driver what a block of this size needs. May be NULL. */
+	void (*pool_grow)(uint64_t bytes);
 
 	/* For every kind but STEP_FFT, whose plan tells. Reads no pointer in the step. */
-	uint64_t (*scratch_bytes)(const struct step *step);
-	/* *step stays valid and unchanged until a later mark is reached. */
-	int (*enqueue)(struct lane *lane, const struct step *step, struct error *err);
-	/* Returns 1 if the lane has reached `mark`, its last step, and 0 if not yet. */
+	uint64_t (*scratch_bytes)(const struct step *step, bool in_batch);
+	int (*enqueue)(struct lane *lane, enum track track, const struct step *step,
+		       struct error *err);
+	/* On the main track. The batch is the lane's until a later mark is reached. */
+	int (*enqueue_batch)(struct lane *lane, struct batch *batch, struct error *err);
+	int (*mark)(struct lane *lane, enum track track, unsigned mark, struct error *err);
+	/* The track's later steps wait for the place where `mark` was last put. */
+	int (*await)(struct lane *lane, enum track track, unsigned mark, struct error *err);
+	/* Returns 1 if the lane has reached `mark`, and 0 if not yet. */
 	int (*poll)(struct lane *lane, unsigned mark, struct error *err);
+	/* The first fault of the steps that have run. Call when the main track is empty. */
+	struct index_fault (*take_fault)(struct lane *lane);
 	uint64_t (*elapsed_ns)(struct lane *lane, unsigned from_mark, unsigned to_mark);
 };
 

@@ -17,7 +17,7 @@ static const char help[] =
 	"  --backend NAME       auto (CUDA if it works, else the CPU), cuda or cpu\n"
 	"  --device N           the GPU to use (default: 0)\n"
 	"  --config FILE        read limits and tuning from this file\n"
-	"  --cache-dir DIR      keep compiled FFT kernels here\n"
+	"  --cache-dir DIR      keep compiled FFT kernels and the list of plans here\n"
 	"  --idle-exit SECONDS  exit after this long without a client\n"
 	"  --help, --version\n"
 	"\n"
@@ -41,6 +41,10 @@ static const struct setting {
 	{SETTING(bytes_in_flight), 2 * MAX_INLINE_BYTES, MAX_OPERAND_BYTES},
 	{SETTING(handles), 8, 1 << 20},
 	{SETTING(names), 0, 4096},
+	{SETTING(small_jobs), 0, 1},
+	{SETTING(piece_bytes), 0, GIB},
+	{SETTING(general_fft), GENERAL_FFT_NEVER, GENERAL_FFT_ALWAYS},
+	{SETTING(remembered_plans), 0, 1 << 20},
 };
 
 static struct config config_defaults(void)
@@ -59,6 +63,10 @@ static struct config config_defaults(void)
 		.bytes_in_flight = 32 * MIB,
 		.handles = 4096,
 		.names = 4096,
+		.small_jobs = true,
+		.piece_bytes = 8 * MIB,
+		.general_fft = SETTING_UNSET,
+		.remembered_plans = 256,
 		.warm_fft_count = 5,
 		.warm_fft = {256, 512, 1024, 2048, 4096},
 	};

@@ -14,6 +14,12 @@ enum backend_choice {
 	BACKEND_CPU
 };
 
+enum general_fft {
+	GENERAL_FFT_NEVER,
+	GENERAL_FFT_UNTIL_PLANNED,
+	GENERAL_FFT_ALWAYS
+};
+
 struct config {
 	const char *socket_path; /* or NULL */
 	const char *cache_dir;   /* or NULL */
@@ -33,6 +39,10 @@ struct config {
 	uint64_t bytes_in_flight;
 	uint64_t handles;
 	uint64_t names;
+	uint64_t small_jobs;
+	uint64_t piece_bytes;
+	uint64_t general_fft;
+	uint64_t remembered_plans;
 	size_t warm_fft_count;
 	uint64_t warm_fft[MAX_WARM_LENGTHS];
 };

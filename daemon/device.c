@@ -50,6 +50,8 @@ static int module_load(const char *name, const struct backend **ret_backend, str
 static void driver_environment_set(const struct config *config)
 {
 	setenv("CUDA_MODULE_LOADING", "EAGER", true);
+	/* Streams beyond this number, by default 8, share queues and so wait for each other. */
+	setenv("CUDA_DEVICE_MAX_CONNECTIONS", "12", false);
 	if (!config->cache_dir)
 		return;
 	if ((mkdir(config->cache_dir, 0700) < 0 && errno != EEXIST) ||
@@ -72,7 +74,13 @@ int device_open(struct device *device, const char *name, struct config *config, 
 		.pool_floor_bytes = config_pool_floor(config),
 	};
 	status = device->backend->open(&options, &device->info, err);
-	if (status == 0 && config->device_bytes == SETTING_UNSET)
+	if (status < 0)
+		return status;
+	if (config->device_bytes == SETTING_UNSET)
 		config->device_bytes = device->info.default_device_bytes;
-	return status;
+	if (config->general_fft == SETTING_UNSET)
+		config->general_fft = device->backend->compiles_plans ? GENERAL_FFT_UNTIL_PLANNED
+								      : GENERAL_FFT_NEVER;
+	config->small_jobs &= device->info.runs_batches;
+	return 0;
 }

@@ -8,6 +8,7 @@
 #include "daemon/engine/engine.h"
 #include "daemon/log.h"
 #include "daemon/loop/server.h"
+#include "daemon/plan_helper.h"
 #include "daemon/warm.h"
 
 #define EXIT_USAGE 2
@@ -91,12 +92,19 @@ int main(int argc, char **argv)
 {
 	struct config config;
 	struct error err;
-	int status = config_load(&config, argc, argv, &err);
+	bool is_helper = argc > 1 && strcmp(argv[1], PLAN_HELPER_OPTION) == 0;
+	int status = config_load(&config, argc - is_helper, argv + is_helper, &err);
 	if (status > 0)
 		return EXIT_SUCCESS;
 	if (status < 0) {
 		log_line(LOG_ERR, "%s", err.message);
 		return EXIT_USAGE;
+	}
+	if (is_helper) {
+		if (plan_helper_serve(&config, &err) == 0)
+			return EXIT_SUCCESS;
+		log_line(LOG_ERR, "plan helper: %s", err.message);
+		return EXIT_FAILURE;
 	}
 	descriptors_prepare();
 	signals_prepare();

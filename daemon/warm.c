@@ -2,15 +2,16 @@
 #include "daemon/warm.h"
 
 #include <poll.h>
+#include <sys/eventfd.h>
 
 #include "daemon/log.h"
 #include "daemon/lower/program.h"
 
-/* CUB has one set of kernels for an input that fits a block, and another for more. */
+/* A batch runs the first. Outside one, CUB has one set of kernels for it, and another for more. */
 #define FEW_ITEMS 64
 #define MANY_ITEMS 16384
 
-/* Enough to go to the lanes for bulk jobs. */
+/* Enough to go to the lanes for bulk jobs, and for a sum to be cut into pieces. */
 #define BULK_ITEMS (256 * KIB)
 
 /* Submitted together, so that each of the lanes of one priority gets one. */
@@ -23,6 +24,7 @@ struct warmer {
 	struct region buffer; /* a slot of zeros to read, then a slot for each copy to write */
 	struct error *err;
 	int status;
+	bool runs_whole, uses_no_plan;
 };
 
 static void work_run(struct warmer *warmer, struct work *works, unsigned count)
@@ -31,8 +33,11 @@ static void work_run(struct warmer *warmer, struct work *works, unsigned count)
 		works[i].timing.arrived_ns = now_ns();
 		engine_submit(warmer->engine, &works[i]);
 	}
+	engine_flush(warmer->engine);
 	for (unsigned left = count; left;) {
-		poll(&(struct pollfd){engine_finished_fd(warmer->engine), POLLIN, 0}, 1, -1);
+		int finished_fd = engine_finished_fd(warmer->engine);
+		poll(&(struct pollfd){finished_fd, POLLIN, 0}, 1, -1);
+		eventfd_read(finished_fd, &(eventfd_t){0});
 		struct list finished;
 		engine_take_finished(warmer->engine, &finished);
 		LIST_FOR_EACH(struct work, work, &finished, link) {
@@ -69,17 +74,26 @@ static void job_run(struct warmer *warmer, struct job_spec spec)
 		return;
 
 	struct work works[COPIES];
+	struct job *jobs[COPIES];
 	for (unsigned i = 0; i < COPIES; i++) {
 		out->offset = (1 + i) * SLOT_BYTES;
-		struct job *job = must_have(calloc(1, sizeof *job));
+		struct job *job = jobs[i] = must_have(calloc(1, sizeof *job));
 		job->spec = spec;
-		for (enum role role = 0; role < ROLE_COUNT; role++)
-			job->regions[role] = job_has(&spec, role) ? &warmer->buffer : NULL;
-		works[i] = (struct work){.jobs = job, .job_count = 1};
+		job_note_roles(job);
+		FOR_EACH_ROLE(role, job) {
+			job->regions[role] = &warmer->buffer;
+		}
+		works[i] = (struct work){.jobs = must_have(malloc(sizeof(struct job *))),
+					 .job_count = 1,
+					 .runs_whole = warmer->runs_whole,
+					 .uses_no_plan = warmer->uses_no_plan};
+		works[i].jobs[0] = job;
 	}
 	work_run(warmer, works, COPIES);
-	for (unsigned i = 0; i < COPIES; i++)
+	for (unsigned i = 0; i < COPIES; i++) {
 		work_done(&works[i]);
+		free(jobs[i]);
+	}
 }
 
 static void operations_warm(struct warmer *warmer, enum dtype dtype, uint64_t rows,
@@ -104,10 +118,11 @@ static void transforms_warm(struct warmer *warmer, uint64_t length)
 	static const enum dtype dtypes[] = {DTYPE_FLOAT32, DTYPE_FLOAT64};
 	for (size_t i = 0; i < COUNT_OF(dtypes); i++)
 		for (enum op op = OP_FFT; op <= OP_IRFFT; op++)
-			job_run(warmer,
-				(struct job_spec){.op = op,
-						  .options.size = {1, {(int64_t)length}},
-						  .operands = {zeros(dtypes[i], 1, length)}});
+			job_run(warmer, (struct job_spec){
+						.op = op,
+						.options = {.size = {1, {(int64_t)length}},
+							    .wait_for_plan = !warmer->uses_no_plan},
+						.operands = {zeros(dtypes[i], 1, length)}});
 }
 
 /* The kernels that these need serve every dtype. Zeros make valid segments only for no items. */
@@ -150,15 +165,21 @@ static void plans_warm(struct warmer *warmer, uint64_t length)
 
 static void jobs_warm(struct warmer *warmer, const struct config *config)
 {
+	warmer->runs_whole = true;
 	for (enum dtype dtype = DTYPE_BOOL; dtype < DTYPE_COUNT; dtype++) {
 		operations_warm(warmer, dtype, 1, FEW_ITEMS);
 		operations_warm(warmer, dtype, 2, FEW_ITEMS);
 		operations_warm(warmer, dtype, 1, MANY_ITEMS);
 	}
-	operations_warm(warmer, DTYPE_UINT32, 1, BULK_ITEMS);
 	item_steps_warm(warmer);
 	for (size_t i = 0; i < config->warm_fft_count; i++)
 		transforms_warm(warmer, config->warm_fft[i]);
+	warmer->uses_no_plan = true;
+	transforms_warm(warmer, FEW_ITEMS + 1);
+
+	warmer->runs_whole = false;
+	operations_warm(warmer, DTYPE_UINT32, 1, BULK_ITEMS);
+	operations_warm(warmer, DTYPE_UINT32, 1, FEW_ITEMS);
 }
 
 int warm_up(struct engine *engine, const struct config *config, struct error *err)
@@ -171,6 +192,7 @@ int warm_up(struct engine *engine, const struct config *config, struct error *er
 		plans_warm(&warmer, config->warm_fft[i]);
 	if (warmer.status < 0)
 		return warmer.status;
+	engine_preload_remembered_plans(engine);
 
 	if (!buffer_map(&warmer.buffer, -1))
 		return error_set_errno(err, ERROR_SYSTEM, "cannot map memory for warm-up");

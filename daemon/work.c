@@ -28,6 +28,13 @@ bool buffer_map(struct region *buffer, int fd)
 	return true;
 }
 
+void job_note_roles(struct job *job)
+{
+	job->roles = 0;
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		job->roles |= (uint32_t)job_has(&job->spec, role) << role;
+}
+
 void work_set_aborted(struct work *work, enum error_code code)
 {
 	if (code == ERROR_TIMED_OUT)
@@ -43,7 +50,7 @@ void work_done(struct work *work)
 	free(work->used.items);
 	free(work->temporaries.items);
 	free(work->plans);
-	free(work->missing_plans.items);
+	free(work->sizing.missing_plans);
 	free(work->inline_result);
 }
 

@@ -80,23 +80,71 @@ struct job {
 	struct job_spec spec;
 	struct region *regions[ROLE_COUNT];
 	struct region *stream;
+	uint32_t roles;           /* a bit for each operand that it has */
 	struct phase_times times; /* only with step_timing */
 };
 
+/* Call once the job has all its operands. */
+void job_note_roles(struct job *job);
+
+/* Visits a job's roles in order, without touching the memory of the operands that it lacks. */
+#define FOR_EACH_ROLE(name, job)                                                                   \
+	for (enum role name = next_role(job, 0); (name) < ROLE_COUNT;                              \
+	     (name) = next_role(job, (name) + 1))
+
+static inline enum role next_role(const struct job *job, unsigned first)
+{
+	return (enum role)(first + __builtin_ctz((job->roles | 1U << ROLE_COUNT) >> first));
+}
+
 struct plan;
 
-struct plan_keys {
-	struct plan_key *items;
-	size_t count, capacity;
+struct missing_plan {
+	struct plan_key key;
+	bool needed; /* or else the general path stands in for it */
+};
+
+enum route {
+	ROUTE_WHOLE, /* copied to the device, run there step by step, and copied back */
+	ROUTE_BATCH, /* all its steps in one launch, which other small work may share */
+	ROUTE_PIECES /* cut, so that copies overlap and only a few pieces are on the device */
+};
+
+/* How a job is cut. Each group of slabs is cut along the job's axis into `parts`, often one. */
+struct cut {
+	uint64_t slabs, slabs_per_piece;
+	uint64_t parts, items_per_part;
+	uint64_t pieces;
+	unsigned slots; /* how many pieces have memory at once */
+	uint64_t shared_bytes, slot_bytes;
+};
+
+/* What measuring finds out about work. */
+struct sizing {
+	enum route route;
+	uint64_t workspace_bytes;
+	size_t steps; /* at most, on ROUTE_BATCH */
+	struct cut cut;
+	struct missing_plan *missing_plans;
+	size_t missing_count, missing_capacity;
+	bool lacks_plan; /* one of those is needed */
+};
+
+/* Where work's memory is while it runs. */
+struct placement {
+	char *workspace;
+	char *inline_in, *inline_out;
 };
 
 /* The engine owns this from engine_submit until engine_take_finished, and the loop otherwise. */
 struct work {
 	enum work_kind kind;
 	struct region *subject;
-	struct job *jobs; /* one, or a chain's steps */
+	struct job **jobs; /* one, or a chain's steps */
 	unsigned job_count;
 	bool is_chain, step_timing, profile;
+	bool runs_whole, uses_no_plan; /* for warm-up, which must reach every path */
+	uint64_t inline_in_bytes, inline_out_bytes;
 	struct region_list made, used; /* the arrays and streams that it makes, and the others */
 	struct region_list temporaries;
 	uint64_t deadline_ns; /* 0: none */
@@ -116,18 +164,19 @@ struct work {
 	/* Private to the engine. */
 	struct list link;
 	bool sized, bulk;
-	uint64_t workspace_bytes;
+	bool needs_plans; /* the general path would not fit */
+	bool pool_is_grown;
+	struct sizing sizing;
+	struct placement placement;
 	struct plan **plans;
 	size_t plan_count, plan_capacity;
-	struct plan_keys missing_plans;
-	struct plan_key wanted_plan; /* taken from those, and being made */
 	uint64_t plan_wanted_at_ns;
 };
 
 /* Sets the error of work that is ended before it starts. */
 void work_set_aborted(struct work *work, enum error_code code);
 
-/* Frees what the work points to, but for its regions. */
+/* Frees what the work points to, but for its jobs and regions. */
 void work_done(struct work *work);
 
 /* Names the step of a chain that the work's error is about. */

@@ -7,21 +7,34 @@
 #include "daemon/cpu/cpu.h"
 #include "proto/bytes.h"
 
+/* The tracks are one queue, whose order is one that every wait allows. */
 struct lane {
 	pthread_t thread;
-	pthread_mutex_t lock; /* guards all below */
+	struct index_fault fault; /* the thread's, while its queue is not empty */
+	pthread_mutex_t lock;     /* guards all below */
 	pthread_cond_t wake;
-	struct bytes queue;        /* pointers to steps */
-	uint64_t unfinished_steps; /* queued or running */
+	struct bytes queue; /* of entries */
+	unsigned marks_queued[MAX_MARKS];
 	uint64_t mark_ns[MAX_MARKS];
 	bool quitting;
 };
 
-static void step_run(const struct step *step)
+struct entry {
+	enum {
+		ENTRY_STEP,
+		ENTRY_BATCH,
+		ENTRY_MARK
+	} kind;
+	union {
+		struct step step;
+		struct batch *batch;
+		unsigned mark;
+	};
+};
+
+static void step_run(const struct step *step, struct index_fault *fault)
 {
 	switch (step->kind) {
-	case STEP_MARK:
-		break;
 	case STEP_UPLOAD:
 	case STEP_DOWNLOAD:
 	case STEP_COPY:
@@ -40,14 +53,32 @@ static void step_run(const struct step *step)
 		cpu_sort(step);
 		break;
 	case STEP_GATHER:
-		cpu_gather(step);
+		cpu_gather(step, fault);
 		break;
 	case STEP_FFT:
 		cpu_fft(step);
 		break;
 	default:
-		cpu_items(step);
+		cpu_items(step, fault);
 	}
+}
+
+static void batch_run(struct batch *batch)
+{
+	for (unsigned program = 0; program < batch->count; program++) {
+		struct index_fault *fault = &batch->faults[program];
+		for (unsigned i = program ? batch->ends[program - 1] : 0;
+		     i < batch->ends[program] && fault->position == NO_FAULT; i++)
+			step_run(&batch->steps[i], fault);
+	}
+}
+
+static void entry_run(struct lane *lane, const struct entry *entry)
+{
+	if (entry->kind == ENTRY_BATCH)
+		batch_run(entry->batch);
+	else if (lane->fault.position == NO_FAULT || !step_heeds_faults(entry->step.kind))
+		step_run(&entry->step, &lane->fault);
 }
 
 static void *lane_main(void *argument)
@@ -59,16 +90,17 @@ static void *lane_main(void *argument)
 			pthread_cond_wait(&lane->wake, &lane->lock);
 		if (lane->quitting)
 			break;
-		const struct step *step;
-		memcpy(&step, bytes_data(&lane->queue), sizeof(const struct step *));
-		bytes_consume(&lane->queue, sizeof(const struct step *));
-
+		struct entry entry;
+		memcpy(&entry, bytes_data(&lane->queue), sizeof entry);
+		bytes_consume(&lane->queue, sizeof entry);
+		if (entry.kind == ENTRY_MARK) {
+			lane->mark_ns[entry.mark] = now_ns();
+			lane->marks_queued[entry.mark]--;
+			continue;
+		}
 		pthread_mutex_unlock(&lane->lock);
-		step_run(step);
+		entry_run(lane, &entry);
 		pthread_mutex_lock(&lane->lock);
-		if (step->kind == STEP_MARK)
-			lane->mark_ns[step->mark] = now_ns();
-		lane->unfinished_steps--;
 	}
 	pthread_mutex_unlock(&lane->lock);
 	return NULL;
@@ -79,7 +111,9 @@ static int lane_new(bool urgent, struct lane **ret_lane, struct error *err)
 	struct lane *lane = malloc(sizeof *lane);
 	if (!lane)
 		return error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a lane");
-	*lane = (struct lane){.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+	*lane = (struct lane){.fault.position = NO_FAULT,
+			      .lock = PTHREAD_MUTEX_INITIALIZER,
+			      .wake = PTHREAD_COND_INITIALIZER};
 	int errnum = pthread_create(&lane->thread, NULL, lane_main, lane);
 	if (errnum) {
 		free(lane);
@@ -101,26 +135,59 @@ static void lane_free(struct lane *lane)
 	free(lane);
 }
 
-static int enqueue(struct lane *lane, const struct step *step, struct error *err)
+static int entry_add(struct lane *lane, const struct entry *entry, struct error *err)
 {
 	pthread_mutex_lock(&lane->lock);
-	bytes_append(&lane->queue, &step, sizeof(const struct step *));
+	bytes_append(&lane->queue, entry, sizeof *entry);
 	bool failed = lane->queue.failed;
 	lane->queue.failed = false;
-	lane->unfinished_steps += !failed;
+	if (!failed && entry->kind == ENTRY_MARK)
+		lane->marks_queued[entry->mark]++;
 	pthread_mutex_unlock(&lane->lock);
 	pthread_cond_signal(&lane->wake);
 	return failed ? error_set(err, ERROR_OUT_OF_MEMORY, "no memory to queue a step") : 0;
 }
 
-static int lane_poll(struct lane *lane, unsigned mark, struct error *err)
+static int enqueue(struct lane *lane, enum track track, const struct step *step, struct error *err)
 {
+	(void)track;
+	return entry_add(lane, &(struct entry){ENTRY_STEP, .step = *step}, err);
+}
+
+static int enqueue_batch(struct lane *lane, struct batch *batch, struct error *err)
+{
+	return entry_add(lane, &(struct entry){ENTRY_BATCH, .batch = batch}, err);
+}
+
+static int lane_mark(struct lane *lane, enum track track, unsigned mark, struct error *err)
+{
+	(void)track;
+	return entry_add(lane, &(struct entry){ENTRY_MARK, .mark = mark}, err);
+}
+
+static int lane_await(struct lane *lane, enum track track, unsigned mark, struct error *err)
+{
+	(void)lane;
+	(void)track;
 	(void)mark;
 	(void)err;
+	return 0;
+}
+
+static int lane_poll(struct lane *lane, unsigned mark, struct error *err)
+{
+	(void)err;
 	pthread_mutex_lock(&lane->lock);
-	bool drained = lane->unfinished_steps == 0;
+	bool reached = lane->marks_queued[mark] == 0;
 	pthread_mutex_unlock(&lane->lock);
-	return drained;
+	return reached;
+}
+
+static struct index_fault take_fault(struct lane *lane)
+{
+	struct index_fault fault = lane->fault;
+	lane->fault.position = NO_FAULT;
+	return fault;
 }
 
 static uint64_t elapsed_ns(struct lane *lane, unsigned from_mark, unsigned to_mark)
@@ -128,8 +195,9 @@ static uint64_t elapsed_ns(struct lane *lane, unsigned from_mark, unsigned to_ma
 	return lane->mark_ns[to_mark] - lane->mark_ns[from_mark];
 }
 
-static uint64_t scratch_bytes(const struct step *step)
+static uint64_t scratch_bytes(const struct step *step, bool in_batch)
 {
+	(void)in_batch;
 	return step->kind == STEP_SORT ? cpu_sort_scratch_bytes(&step->sort) : 0;
 }
 
@@ -171,6 +239,7 @@ static int cpu_open(const struct backend_options *options, struct backend_info *
 	(void)options;
 	(void)err;
 	snprintf(ret_info->device_name, sizeof ret_info->device_name, "host CPU");
+	ret_info->runs_batches = true;
 	ret_info->default_device_bytes =
 		(uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2;
 	return 0;
@@ -193,6 +262,10 @@ const struct backend griddle_backend_module = {
 	.pool_reserved_bytes = no_pool,
 	.scratch_bytes = scratch_bytes,
 	.enqueue = enqueue,
+	.enqueue_batch = enqueue_batch,
+	.mark = lane_mark,
+	.await = lane_await,
 	.poll = lane_poll,
+	.take_fault = take_fault,
 	.elapsed_ns = elapsed_ns,
 };

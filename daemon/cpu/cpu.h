@@ -3,10 +3,12 @@
 
 #include "daemon/items/values.h"
 
-void cpu_items(const struct step *step);
+/* These two write *fault only if they find one. */
+void cpu_items(const struct step *step, struct index_fault *fault);
+void cpu_gather(const struct step *step, struct index_fault *fault);
+
 void cpu_fold(const struct step *step);
 void cpu_scan(const struct step *step);
-void cpu_gather(const struct step *step);
 
 uint64_t cpu_sort_scratch_bytes(const struct sort_step *sort);
 void cpu_sort(const struct step *step);

@@ -4,11 +4,11 @@
 #include "daemon/cpu/cpu.h"
 
 /* With a constant size, the copy compiles to a move. */
-static inline __attribute__((always_inline)) void gather_items(const struct step *step, size_t size)
+static inline __attribute__((always_inline)) void gather_items(const struct step *step, size_t size,
+							       struct index_fault *fault)
 {
 	const struct gather_step *gather = &step->gather;
 	bool is_signed = dtype_is_signed(gather->indices.dtype);
-	struct index_fault fault = {.position = NO_FAULT};
 	for (uint64_t i = 0; i < gather->indices.count; i++) {
 		uint64_t index = column_load(&gather->indices, i);
 		uint64_t source = index_resolve(index, is_signed, gather->in_count, gather->mode);
@@ -18,19 +18,17 @@ static inline __attribute__((always_inline)) void gather_items(const struct step
 			continue;
 		}
 		memset(out, 0, size);
-		if (fault.position == NO_FAULT)
-			fault = (struct index_fault){i, index};
+		if (fault->position == NO_FAULT)
+			*fault = (struct index_fault){step->number, i, index};
 	}
-	if (step->fault)
-		*step->fault = fault;
 }
 
-void cpu_gather(const struct step *step)
+void cpu_gather(const struct step *step, struct index_fault *fault)
 {
 	if (step->gather.item_bytes == 4)
-		gather_items(step, 4);
+		gather_items(step, 4, fault);
 	else if (step->gather.item_bytes == 8)
-		gather_items(step, 8);
+		gather_items(step, 8, fault);
 	else
-		gather_items(step, step->gather.item_bytes);
+		gather_items(step, step->gather.item_bytes, fault);
 }

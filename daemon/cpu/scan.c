@@ -3,7 +3,8 @@
 #include "daemon/items/fold.h"
 
 /* Floats are summed within blocks, and the blocks' totals apart. That keeps the error far under a
- * plain loop's, whose float32 sum of ones stops growing at 2^24. */
+ * plain loop's, whose float32 sum of ones stops growing at 2^24. The first item, which may be a
+ * large carry, is a block alone. */
 #define BLOCK_ITEMS 256
 
 static void scan_integers(const struct step *step)
@@ -29,7 +30,7 @@ static void scan_integers(const struct step *step)
 		for (unsigned part = 0; part < parts; part++) {                                    \
 			real carry = -(real)0, local = -(real)0, before = 0;                       \
 			for (uint64_t i = 0; i < scan->count; i++) {                               \
-				if (i % BLOCK_ITEMS == 0) {                                        \
+				if (i % BLOCK_ITEMS == 1) {                                        \
 					carry += local;                                            \
 					local = -(real)0;                                          \
 				}                                                                  \
@@ -67,13 +68,13 @@ void cpu_fold(const struct step *step)
 		bool head;
 		struct value term = fold_term(fold, step->in, kind, j, &head);
 		since_head = head ? 0 : since_head;
-		if (head || (in_blocks && since_head % BLOCK_ITEMS == 0)) {
+		if (head || (in_blocks && since_head % BLOCK_ITEMS == 1)) {
 			carry = result;
 			local = term;
 		} else {
 			local = value_combine(fold->op, fold->out_dtype, kind, local, term);
 		}
-		result = in_blocks && since_head >= BLOCK_ITEMS
+		result = in_blocks && !head
 				 ? value_combine(fold->op, fold->out_dtype, kind, carry, local)
 				 : local;
 		fold_store(fold, step->out, kind, j, result);

@@ -26,10 +26,25 @@ static uint64_t items_bytes(const struct sort_step *sort)
 	return round_up(sort->columns * dtype_bytes(sort->dtype), sizeof(uint64_t));
 }
 
+static uint64_t result_bytes(const struct sort_step *sort)
+{
+	return sort->columns * (sort->indices ? sizeof(uint64_t) : dtype_bytes(sort->dtype));
+}
+
+/* In a batch the output may be a client's memory, which is no place to work in. */
+static bool sorts_aside(const struct sort_step *sort)
+{
+	return sort->columns <= BATCH_ITEMS;
+}
+
+static uint64_t spare_bytes(const struct sort_step *sort)
+{
+	return sort->indices ? 2 * items_bytes(sort) + result_bytes(sort) : items_bytes(sort);
+}
+
 uint64_t cpu_sort_scratch_bytes(const struct sort_step *sort)
 {
-	return sort->indices ? 2 * items_bytes(sort) + sort->columns * sizeof(uint64_t)
-			     : items_bytes(sort);
+	return spare_bytes(sort) + (sorts_aside(sort) ? result_bytes(sort) : 0);
 }
 
 static void insertion_sort(const struct sorter *sorter, struct row row)
@@ -118,15 +133,17 @@ void cpu_sort(const struct step *step)
 	char *scratch = step->scratch;
 
 	for (uint64_t r = 0; r < sort->rows; r++) {
-		struct row row = {0}, spare = {.items = scratch};
+		char *out = (char *)step->out + r * result_bytes(sort);
+		void *result = sorts_aside(sort) ? scratch + spare_bytes(sort) : out;
+		struct row row = {.items = result}, spare = {.items = scratch};
 		if (sort->indices) {
 			row.items = scratch + items_bytes(sort);
-			row.columns = (uint64_t *)step->out + r * sort->columns;
+			row.columns = result;
 			spare.columns = (uint64_t *)(scratch + 2 * items_bytes(sort));
-		} else {
-			row.items = (char *)step->out + r * row_bytes;
 		}
 		memcpy(row.items, (const char *)step->in + r * row_bytes, row_bytes);
 		row_sort(&sorter, row, spare);
+		if (result != out)
+			memcpy(out, result, result_bytes(sort));
 	}
 }

@@ -7,29 +7,6 @@
 /* Chores keep the device from bulk jobs for about this long before giving them a turn. */
 #define QUIET_TURN_NS NS_PER_MS
 
-bool work_hold_plan(struct engine *engine, struct work *work, const struct plan_key *key)
-{
-	struct plan *plan = plan_cache_find(&engine->plans, key);
-	if (!plan)
-		return false;
-	work->plans = must_have(array_make_room(work->plans, work->plan_count, &work->plan_capacity,
-						sizeof(struct plan *)));
-	work->plans[work->plan_count++] = plan;
-	plan->users++;
-	return true;
-}
-
-/* Returns a job that waited for a plan to the scheduler, if the plan now exists. */
-static bool job_resume(struct engine *engine, struct work *work)
-{
-	if (!work_hold_plan(engine, work, &work->wanted_plan))
-		return false;
-	work->timing.plan_ns += now_ns() - work->plan_wanted_at_ns;
-	list_remove(&work->link);
-	list_append(&engine->waiting, &work->link);
-	return true;
-}
-
 static void pin_collect(struct engine *engine, const struct chore *chore)
 {
 	struct region *buffer = chore->work->subject;
@@ -40,58 +17,63 @@ static void pin_collect(struct engine *engine, const struct chore *chore)
 		engine_finish(engine, chore->work);
 }
 
-static void chore_collect(struct engine *engine, const struct chore *chore)
+static void work_chore_collect(struct engine *engine, const struct chore *chore)
 {
 	struct work *work = chore->work;
-	if (!work)
-		return;
+	struct region *buffer = work->subject;
 	if (chore->error.code) {
 		work->error = chore->error;
 		engine_finish(engine, work);
-		return;
-	}
-	struct region *buffer = work->subject;
-	switch (chore->kind) {
-	case CHORE_PIN:
+	} else if (chore->kind == CHORE_PIN) {
 		pin_collect(engine, chore);
-		break;
-	case CHORE_UNPIN:
+	} else if (chore->kind == CHORE_UNPIN) {
 		buffer->pinned_bytes -= chore->bytes;
-		list_append(buffer->pinned_bytes ? &engine->quiet_queue : &engine->pin_queue,
+		list_append(buffer->pinned_bytes ? &engine->unpin_queue : &engine->pin_queue,
 			    &work->link);
-		break;
-	case CHORE_UNMAP:
+	} else if (chore->kind == CHORE_UNMAP) {
 		if (buffer->charged)
 			engine->pinned_quota.held -= region_charge(buffer);
 		engine_finish(engine, work);
-		break;
-	case CHORE_PLAN:
-		plan_cache_add(&engine->plans, &chore->key, &chore->plan);
-		engine->stats.plans_made++;
-		job_resume(engine, work);
-		break;
-	case CHORE_UNPLAN:
-		break;
+	} else {
+		engine->stats.pool_reserved_bytes = engine->backend->pool_reserved_bytes();
+		list_append(&engine->waiting, &work->link);
 	}
+}
+
+static bool worker_collect(struct engine *engine, struct worker *worker)
+{
+	const struct chore *chore = worker_take(worker);
+	if (!chore)
+		return false;
+	if (worker == &engine->quiet_worker)
+		engine->quiet_turn_ns += chore->spent_ns;
+	if (chore->work)
+		work_chore_collect(engine, chore);
+	else if (chore->kind == CHORE_COMPILE)
+		planning_note_compiled(engine, &chore->key);
+	else if (chore->kind == CHORE_PLAN)
+		planning_note_made(engine, chore);
+	return true;
 }
 
 bool chores_collect(struct engine *engine)
 {
-	const struct chore *pin = worker_take(&engine->pin_worker);
-	if (pin)
-		chore_collect(engine, pin);
-	const struct chore *quiet = worker_take(&engine->quiet_worker);
-	if (quiet) {
-		engine->quiet_turn_ns += quiet->spent_ns;
-		chore_collect(engine, quiet);
-	}
-	return pin || quiet;
+	bool changed = worker_collect(engine, &engine->pin_worker);
+	changed |= worker_collect(engine, &engine->quiet_worker);
+	changed |= worker_collect(engine, &engine->pool_worker);
+	return worker_collect(engine, &engine->planning.worker) || changed;
+}
+
+void chores_done(struct engine *engine)
+{
+	worker_collect(engine, &engine->quiet_worker);
 }
 
 static struct chore chore_for(struct work *work)
 {
 	if (work->kind == WORK_JOBS)
-		return (struct chore){.kind = CHORE_PLAN, .work = work, .key = work->wanted_plan};
+		return (struct chore){
+			.kind = CHORE_GROW_POOL, .work = work, .bytes = job_peak_bytes(work)};
 
 	const struct region *buffer = work->subject;
 	struct chore chore = {.kind = CHORE_UNMAP,
@@ -115,6 +97,8 @@ static bool queue_sweep(struct engine *engine, struct list *queue)
 	bool changed = false;
 	LIST_FOR_EACH(struct work, work, queue, link) {
 		if (engine_must_drop(engine, work)) {
+			if (queue == &engine->planning.waiting)
+				work->timing.plan_ns += now_ns() - work->plan_wanted_at_ns;
 			engine_finish(engine, work);
 			changed = true;
 		}
@@ -122,14 +106,11 @@ static bool queue_sweep(struct engine *engine, struct list *queue)
 	return changed;
 }
 
-static bool queue_dispatch(struct engine *engine, struct list *queue, struct worker *worker)
+static bool queue_dispatch(struct list *queue, struct worker *worker)
 {
 	struct work *work = LIST_FIRST(struct work, queue, link);
 	if (!work || worker->busy)
 		return false;
-	/* Another job may have had the same plan made meanwhile. */
-	if (work->kind == WORK_JOBS && job_resume(engine, work))
-		return true;
 	list_remove(&work->link);
 	struct chore chore = chore_for(work);
 	worker_give(worker, &chore);
@@ -147,20 +128,36 @@ static bool evict_plan(struct engine *engine)
 	return true;
 }
 
+static bool quiet_dispatch(struct engine *engine)
+{
+	if (evict_plan(engine))
+		return true;
+	const struct plan_key *key = planning_next_to_make(engine);
+	engine->plan_goes_next = !engine->plan_goes_next;
+	if (!key || (!engine->plan_goes_next && !list_empty(&engine->unpin_queue)))
+		return queue_dispatch(&engine->unpin_queue, &engine->quiet_worker);
+	worker_give(&engine->quiet_worker, &(struct chore){.kind = CHORE_PLAN, .key = *key});
+	return true;
+}
+
 bool chores_dispatch(struct engine *engine, bool bulk_is_running)
 {
 	bool changed = queue_sweep(engine, &engine->pin_queue);
-	changed |= queue_sweep(engine, &engine->quiet_queue);
-	changed |= queue_dispatch(engine, &engine->pin_queue, &engine->pin_worker);
+	changed |= queue_sweep(engine, &engine->unpin_queue);
+	changed |= queue_sweep(engine, &engine->pool_queue);
+	changed |= queue_sweep(engine, &engine->planning.waiting);
+	changed |= queue_dispatch(&engine->pin_queue, &engine->pin_worker);
+	changed |= queue_dispatch(&engine->pool_queue, &engine->pool_worker);
+	planning_dispatch(engine);
 	if (!bulk_is_running && !engine->quiet_worker.busy && !engine->lost)
-		changed |= evict_plan(engine) ||
-			   queue_dispatch(engine, &engine->quiet_queue, &engine->quiet_worker);
+		changed |= quiet_dispatch(engine);
 	return changed;
 }
 
 static bool quiet_work_waits(const struct engine *engine)
 {
-	return !list_empty(&engine->quiet_queue) || plan_cache_victim(&engine->plans);
+	return !list_empty(&engine->unpin_queue) || planning_next_to_make(engine) ||
+	       plan_cache_victim(&engine->plans);
 }
 
 bool chores_allow_bulk(struct engine *engine)
@@ -174,6 +171,7 @@ bool chores_allow_bulk(struct engine *engine)
 
 bool chores_are_pending(const struct engine *engine)
 {
-	return engine->pin_worker.busy || engine->quiet_worker.busy ||
-	       !list_empty(&engine->pin_queue) || quiet_work_waits(engine);
+	return engine->pin_worker.busy || engine->quiet_worker.busy || engine->pool_worker.busy ||
+	       !list_empty(&engine->pin_queue) || !list_empty(&engine->planning.waiting) ||
+	       quiet_work_waits(engine);
 }

@@ -16,9 +16,13 @@
 #define SMALL_STATION_BYTES (8 * MIB)
 #define BULK_STATION_BYTES (64 * MIB)
 
+/* How long remembered plans may delay the start. They take far longer if the driver's cache is
+ * gone. */
+#define REMEMBERED_PLANS_NS NS_PER_S
+
 static void kick_and_unlock(struct engine *engine)
 {
-	atomic_store(&engine->kicked, true);
+	atomic_store_explicit(&engine->kicked, true, memory_order_release);
 	pthread_mutex_unlock(&engine->lock);
 	pthread_cond_signal(&engine->wake);
 }
@@ -31,16 +35,21 @@ void engine_kick(struct engine *engine)
 
 void engine_submit(struct engine *engine, struct work *work)
 {
-	pthread_mutex_lock(&engine->lock);
-	list_append(&engine->inbox, &work->link);
-	kick_and_unlock(engine);
+	list_append(&engine->outbox, &work->link);
 }
 
 void engine_settle(struct engine *engine, uint64_t count)
 {
 	pthread_mutex_lock(&engine->lock);
+	list_splice(&engine->inbox, &engine->outbox);
 	engine->settled += count;
 	kick_and_unlock(engine);
+}
+
+void engine_flush(struct engine *engine)
+{
+	if (!list_empty(&engine->outbox))
+		engine_settle(engine, 0);
 }
 
 void engine_abort(struct engine *engine, struct work *work, enum error_code code)
@@ -65,12 +74,21 @@ int engine_finished_fd(const struct engine *engine)
 	return engine->finished_fd;
 }
 
+void engine_note_polling(struct engine *engine, bool is_polling)
+{
+	engine->loop_is_polling = is_polling;
+}
+
+bool engine_has_finished(const struct engine *engine)
+{
+	return engine->has_finished;
+}
+
 void engine_take_finished(struct engine *engine, struct list *ret_list)
 {
-	eventfd_t ignored;
-	eventfd_read(engine->finished_fd, &ignored);
 	list_init(ret_list);
 	pthread_mutex_lock(&engine->lock);
+	engine->has_finished = false;
 	list_splice(ret_list, &engine->finished);
 	pthread_mutex_unlock(&engine->lock);
 }
@@ -90,6 +108,8 @@ void engine_note_error(struct engine *engine, const struct error *err)
 	if (err->code == ERROR_DEVICE_LOST && !engine->lost) {
 		engine->lost_error = *err;
 		engine->lost = true;
+		/* No work may be open to bring the news. */
+		eventfd_write(engine->finished_fd, 1);
 	}
 }
 
@@ -105,12 +125,15 @@ bool engine_must_drop(struct engine *engine, struct work *work)
 	return work->error.code;
 }
 
-static void stats_publish(struct engine *engine)
+void stats_publish(struct engine *engine)
 {
-	engine->stats.device_bytes = engine->device_quota.held;
-	engine->stats.pinned_bytes = engine->pinned_quota.held;
-	engine->stats.plans = engine->plans.count;
-	engine->stats.plan_bytes = engine->plans.bytes;
+	struct engine_stats *stats = &engine->stats;
+	atomic_store_explicit(&stats->device_bytes, engine->device_quota.held,
+			      memory_order_release);
+	atomic_store_explicit(&stats->pinned_bytes, engine->pinned_quota.held,
+			      memory_order_release);
+	atomic_store_explicit(&stats->plans, engine->plans.count, memory_order_release);
+	atomic_store_explicit(&stats->plan_bytes, engine->plans.bytes, memory_order_release);
 }
 
 void engine_finish(struct engine *engine, struct work *work)
@@ -121,15 +144,21 @@ void engine_finish(struct engine *engine, struct work *work)
 	if (work->kind == WORK_RELEASE)
 		*leaving_bytes(engine, work->subject) -= region_charge(work->subject);
 	engine->unsettled++;
+	list_remove(&work->link);
+	list_append(&engine->ended, &work->link);
+}
+
+void engine_hand_back(struct engine *engine)
+{
 	/* First, so that a status asked for after the reply agrees with it. */
 	stats_publish(engine);
-
-	list_remove(&work->link);
+	if (list_empty(&engine->ended))
+		return;
 	pthread_mutex_lock(&engine->lock);
-	bool first = list_empty(&engine->finished);
-	list_append(&engine->finished, &work->link);
+	list_splice(&engine->finished, &engine->ended);
+	bool is_news = !atomic_exchange(&engine->has_finished, true);
 	pthread_mutex_unlock(&engine->lock);
-	if (first)
+	if (is_news && !engine->loop_is_polling)
 		eventfd_write(engine->finished_fd, 1);
 }
 
@@ -174,17 +203,19 @@ static void *engine_main(void *argument)
 
 	uint64_t active_ns = 0;
 	for (;;) {
-		bool changed = atomic_load(&engine->kicked);
-		if (changed && !inbox_take(engine))
-			return NULL;
-		changed |= chores_collect(engine);
+		bool changed = chores_collect(engine);
 		for (unsigned i = 0; i < STATIONS; i++)
 			changed |= station_poll(engine, &engine->stations[i]);
+		/* Last, so that a lane which has come free gets all that has arrived. */
+		bool kicked = atomic_load(&engine->kicked);
+		if (kicked && !inbox_take(engine))
+			return NULL;
+		changed |= kicked;
 
 		if (changed) {
 			while (schedule(engine))
 				continue;
-			stats_publish(engine);
+			engine_hand_back(engine);
 			active_ns = now_ns();
 		} else if (now_ns() - active_ns >= engine->spin_ns) {
 			engine_sleep(engine, now_ns() - active_ns);
@@ -192,7 +223,8 @@ static void *engine_main(void *argument)
 	}
 }
 
-int engine_preload_plan(struct engine *engine, const struct plan_key *key, struct error *err)
+static int plan_preload(struct engine *engine, const struct plan_key *key, bool remembered,
+			struct error *err)
 {
 	if (engine->plans.count >= engine->plans.max_count || plan_cache_find(&engine->plans, key))
 		return 0;
@@ -200,9 +232,32 @@ int engine_preload_plan(struct engine *engine, const struct plan_key *key, struc
 	int status = engine->backend->plan_new(key, &made, err);
 	if (status < 0)
 		return status;
-	plan_cache_add(&engine->plans, key, &made);
+	plan_cache_add(&engine->plans, key, &made)->remembered = remembered;
 	engine->stats.plans_made++;
 	return 0;
+}
+
+int engine_preload_plan(struct engine *engine, const struct plan_key *key, struct error *err)
+{
+	return plan_preload(engine, key, false, err);
+}
+
+void engine_preload_remembered_plans(struct engine *engine)
+{
+	const struct planning *planning = &engine->planning;
+	if (!planning->list_path)
+		return;
+	struct plan_list list = plan_list_read(planning->list_path, planning->remembered_plans);
+	uint64_t until_ns = now_ns() + REMEMBERED_PLANS_NS;
+	for (const struct plan_key *key = list.keys; list.count && key < list.keys + list.count;
+	     key++) {
+		struct error err;
+		if (now_ns() >= until_ns && !plan_cache_find(&engine->plans, key))
+			plan_order(engine, key, false);
+		else if (plan_preload(engine, key, true, &err) < 0)
+			log_line(LOG_WARNING, "%s", err.message);
+	}
+	free(list.keys);
 }
 
 static int engine_start(struct engine *engine, uint64_t pool_floor_bytes, struct error *err)
@@ -221,8 +276,14 @@ static int engine_start(struct engine *engine, uint64_t pool_floor_bytes, struct
 		status = worker_start(&engine->pin_worker, engine, "griddled-pin", err);
 	if (status == 0)
 		status = worker_start(&engine->quiet_worker, engine, "griddled-quiet", err);
+	if (status == 0)
+		status = worker_start(&engine->pool_worker, engine, "griddled-pool", err);
+	if (status == 0)
+		status = worker_start(&engine->planning.worker, engine, "griddled-orders", err);
 	if (status < 0)
 		return status;
+
+	engine->stats.pool_reserved_bytes = engine->backend->pool_reserved_bytes();
 
 	errno = pthread_create(&engine->thread, NULL, engine_main, engine);
 	if (errno)
@@ -235,11 +296,15 @@ static int engine_start(struct engine *engine, uint64_t pool_floor_bytes, struct
 int engine_new(const struct config *config, const struct backend *backend,
 	       struct engine **ret_engine, struct error *err)
 {
-	struct engine *engine = must_have(malloc(sizeof *engine));
+	struct engine *engine = must_have(aligned_alloc(CACHE_LINE_BYTES, sizeof *engine));
 	*engine = (struct engine){
 		.backend = backend,
+		.lowering = {backend, &engine->plans, config->small_jobs, config->general_fft,
+			     config->piece_bytes, config->device_bytes},
 		.spin_ns = config->spin_us * NS_PER_US,
-		.lock = PTHREAD_MUTEX_INITIALIZER,
+		/* It is held for moments, and a sleep on it would cost a small job twice its time.
+		 */
+		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.wake = PTHREAD_COND_INITIALIZER,
 		.device_quota = {.setting = "device_bytes",
 				 .memory = "device memory",
@@ -248,11 +313,13 @@ int engine_new(const struct config *config, const struct backend *backend,
 				 .memory = "pinned memory",
 				 .limit = config->pinned_bytes},
 	};
-	struct list *lists[] = {&engine->inbox, &engine->finished, &engine->waiting,
-				&engine->pin_queue, &engine->quiet_queue};
+	struct list *lists[] = {&engine->outbox,      &engine->inbox,     &engine->finished,
+				&engine->waiting,     &engine->ended,     &engine->pin_queue,
+				&engine->unpin_queue, &engine->pool_queue};
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		list_init(lists[i]);
 	plan_cache_init(&engine->plans, config->plans, config->plan_bytes);
+	planning_init(&engine->planning, config, backend);
 
 	int status = engine_start(engine, config_pool_floor(config), err);
 	if (status < 0) {
@@ -273,6 +340,9 @@ void engine_free(struct engine *engine)
 	}
 	worker_stop(&engine->pin_worker);
 	worker_stop(&engine->quiet_worker);
+	worker_stop(&engine->pool_worker);
+	chores_done(engine);
+	planning_done(engine);
 	plan_cache_done(&engine->plans, engine->backend);
 	for (unsigned i = 0; i < STATIONS; i++)
 		station_done(&engine->stations[i], engine->backend);

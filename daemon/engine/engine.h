@@ -9,7 +9,8 @@ struct engine;
 /* Written by the engine, read by anyone. */
 struct engine_stats {
 	_Atomic uint64_t device_bytes, pinned_bytes, pool_reserved_bytes;
-	_Atomic uint64_t plans, plan_bytes, plans_made;
+	_Atomic uint64_t plans, plan_bytes, plans_made, plans_pending;
+	_Atomic uint64_t launches_shared;
 };
 
 int engine_new(const struct config *config, const struct backend *backend,
@@ -21,10 +22,15 @@ void engine_free(struct engine *engine);
 /* Makes a plan ahead of its first job. Only before the first engine_submit. */
 int engine_preload_plan(struct engine *engine, const struct plan_key *key, struct error *err);
 
+/* Likewise for the plans that an earlier daemon's jobs used. What takes long is left for later. */
+void engine_preload_remembered_plans(struct engine *engine);
+
 /* Wakes the engine, which then spins for a while. */
 void engine_kick(struct engine *engine);
 
+/* The engine sees submitted work at the next engine_flush or engine_settle, all of it at once. */
 void engine_submit(struct engine *engine, struct work *work);
+void engine_flush(struct engine *engine);
 
 /* Ends submitted work with this error, unless it has started. */
 void engine_abort(struct engine *engine, struct work *work, enum error_code code);
@@ -33,8 +39,13 @@ void engine_abort(struct engine *engine, struct work *work, enum error_code code
  * WORK_RELEASE needs this first. */
 void engine_expect_release(struct engine *engine, const struct region *region);
 
-/* An eventfd that is readable once work has finished. */
+/* An eventfd that is written when work has finished, unless the loop has said that it is polling.
+ */
 int engine_finished_fd(const struct engine *engine);
+
+/* After it stops polling, the loop must look once more. */
+void engine_note_polling(struct engine *engine, bool is_polling);
+bool engine_has_finished(const struct engine *engine);
 
 /* Moves finished work to `ret_list`, linked by its `link`. */
 void engine_take_finished(struct engine *engine, struct list *ret_list);

@@ -4,7 +4,7 @@
 
 #include "daemon/engine/internal.h"
 
-static void segments_explain(struct error *err, const struct stage_check *check, uint64_t count,
+static void segments_explain(struct error *err, const struct check_note *check, uint64_t count,
 			     const struct index_fault *fault, const char *value)
 {
 	char rule[96];
@@ -21,10 +21,17 @@ static void segments_explain(struct error *err, const struct stage_check *check,
 		  fault->position, rule);
 }
 
-void fault_explain(struct work *work, const struct stage_check *check,
+void fault_explain(struct work *work, const struct program *program,
 		   const struct index_fault *fault)
 {
-	const struct layout *checked = &work->jobs[check->job].spec.operands[check->role].layout;
+	const struct instruction *faulted = &program->items[fault->step];
+	/* What was launched after it has left the outputs alone. */
+	work->output_undefined = false;
+	for (const struct instruction *ran = program->items; ran <= faulted; ran++)
+		work->output_undefined |= ran->touches_output;
+
+	const struct check_note *check = &faulted->check;
+	const struct layout *checked = &work->jobs[faulted->job]->spec.operands[check->role].layout;
 	bool negative = dtype_is_signed(checked->dtype) && (int64_t)fault->index < 0;
 	char value[24];
 	snprintf(value, sizeof value, "%s%" PRIu64, negative ? "-" : "",
@@ -41,5 +48,5 @@ void fault_explain(struct work *work, const struct stage_check *check,
 			  role_name(check->role), value, fault->position, check->bound);
 	else
 		segments_explain(&work->error, check, checked->count, fault, value);
-	work_blame_step(work, check->job);
+	work_blame_step(work, faulted->job);
 }

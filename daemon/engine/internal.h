@@ -6,60 +6,81 @@
 #include "daemon/engine/engine.h"
 #include "daemon/engine/plan_cache.h"
 #include "daemon/engine/quota.h"
+#include "daemon/engine/station.h"
 #include "daemon/engine/worker.h"
-#include "daemon/lower/program.h"
+#include "daemon/plan_helper.h"
+
+#define CACHE_LINE_BYTES 64
 
 /* Two of each kind, so that one job's copies overlap with another's kernels. */
 #define SMALL_STATIONS 2
 #define STATIONS 4
 
-/* A lane, and the one job that is on it. */
-struct station {
-	struct lane *lane;
-	struct mailbox *mailbox;
-	struct program program;
-	/* Serves the jobs that fit, which then call no allocator at all. */
-	void *own_memory;
-	uint64_t own_bytes;
-	struct work *work; /* or NULL */
-	void *pool_memory; /* the workspace of a job that did not fit, or NULL */
-	size_t stage;      /* the one that is running */
+struct plan_order {
+	struct list link;
+	struct plan_key key;
+	bool awaited, compiled;
+};
+
+struct planning {
+	struct list orders;  /* oldest first, until each is made */
+	struct list waiting; /* work that cannot run without some of them */
+	bool uses_helper;
+	struct worker worker;
+	struct plan_helper helper; /* the worker's */
+	char *list_path;           /* or NULL */
+	uint64_t remembered_plans;
+	bool list_is_stale;
 };
 
 struct engine {
 	const struct backend *backend;
+	struct lowering lowering;
 	uint64_t spin_ns;
 	pthread_t thread;
 	bool thread_started;
 
+	/* The loop's. Each part that the two threads write has cache lines of its own. */
+	_Alignas(CACHE_LINE_BYTES) struct list outbox;
+
 	/* Shared, under `lock`. */
-	pthread_mutex_t lock;
+	_Alignas(CACHE_LINE_BYTES) pthread_mutex_t lock;
 	pthread_cond_t wake;
 	struct list inbox, finished;
 	uint64_t settled;
 	bool quitting;
-	atomic_bool kicked; /* may be read without the lock */
 	int finished_fd;
 
-	struct engine_stats stats;
-	atomic_bool lost;
+	/* These are polled without the lock. */
+	_Alignas(CACHE_LINE_BYTES) atomic_bool kicked;
+	_Alignas(CACHE_LINE_BYTES) atomic_bool has_finished;
+	atomic_bool loop_is_polling;
+
+	_Alignas(CACHE_LINE_BYTES) struct engine_stats stats;
+	_Alignas(CACHE_LINE_BYTES) atomic_bool lost;
 	struct error lost_error; /* written once, before `lost` */
 
 	struct list waiting; /* for a station or for memory, oldest first */
+	struct list ended;   /* not yet handed to the loop */
 	uint64_t unsettled;  /* finished work whose followers the loop may still submit */
 	struct station stations[STATIONS];
 	struct quota device_quota, pinned_quota;
 	struct plan_cache plans;
+	struct planning planning;
 
 	/* Slow work. The quiet worker's chores stall the device, so they wait until no bulk job
 	 * runs. */
-	struct worker pin_worker, quiet_worker;
-	struct list pin_queue, quiet_queue;
+	struct worker pin_worker, quiet_worker, pool_worker;
+	struct list pin_queue, unpin_queue, pool_queue;
+	bool plan_goes_next;    /* plans and unpinning take turns */
 	uint64_t quiet_turn_ns; /* spent on quiet chores since bulk jobs last had a turn */
 };
 
 /* engine.c */
 void engine_finish(struct engine *engine, struct work *work);
+/* Gives the loop all that has finished. */
+void engine_hand_back(struct engine *engine);
+void stats_publish(struct engine *engine);
 /* If the work was aborted or is overdue, or the device is lost, sets its error and returns true. */
 bool engine_must_drop(struct engine *engine, struct work *work);
 void engine_note_error(struct engine *engine, const struct error *err);
@@ -69,25 +90,26 @@ bool schedule(struct engine *engine);
 bool engine_is_running_jobs(const struct engine *engine);
 
 /* station.c */
-int station_init(struct station *station, const struct backend *backend, bool urgent,
-		 uint64_t own_bytes, struct error *err);
-void station_done(struct station *station, const struct backend *backend);
-/* Takes the job's memory and launches it. Fails, with nothing changed, if the device has none. */
-int station_launch(struct engine *engine, struct station *station, struct work *work,
-		   struct error *err);
-bool station_poll(struct engine *engine, struct station *station);
 /* What a job takes from the quota: its workspace and the arrays that it makes. */
 uint64_t job_peak_bytes(const struct work *work);
 void array_free_memory(struct engine *engine, struct region *array);
-
-/* fault.c: sets the error of work whose check found this fault */
-void fault_explain(struct work *work, const struct stage_check *check,
-		   const struct index_fault *fault);
 
 /* chores.c */
 bool chores_collect(struct engine *engine);
 bool chores_dispatch(struct engine *engine, bool bulk_is_running);
 bool chores_allow_bulk(struct engine *engine);
 bool chores_are_pending(const struct engine *engine);
-/* Gives the work the plan, if it is cached. */
-bool work_hold_plan(struct engine *engine, struct work *work, const struct plan_key *key);
+/* Call once the workers have stopped. */
+void chores_done(struct engine *engine);
+
+/* planning.c */
+void planning_init(struct planning *planning, const struct config *config,
+		   const struct backend *backend);
+void planning_done(struct engine *engine);
+void plan_order(struct engine *engine, const struct plan_key *key, bool awaited);
+/* Gives its worker the next thing to do. */
+void planning_dispatch(struct engine *engine);
+void planning_note_compiled(struct engine *engine, const struct plan_key *key);
+/* The next order for the quiet worker, or NULL. */
+const struct plan_key *planning_next_to_make(const struct engine *engine);
+void planning_note_made(struct engine *engine, const struct chore *chore);

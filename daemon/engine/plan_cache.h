@@ -8,6 +8,7 @@ struct plan {
 	struct plan_key key;
 	struct backend_plan made;
 	unsigned users;
+	bool remembered; /* a job asked for it, and not only the configuration */
 };
 
 /* A transform has a body and a tail along each axis, each with its own plan. */

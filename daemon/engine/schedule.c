@@ -5,12 +5,18 @@
  * stall the device wait for it. At PCIe 5 speed this is about 20 us of copying. */
 #define SMALL_JOB_BYTES MIB
 
+/* A batch ends with its slowest member, and a step takes about 1 us. Work with more steps than the
+ * first of these has a launch to itself, and with more than the second it is bulk. */
+#define MAX_SHARING_STEPS 24
+#define MAX_SMALL_STEPS 100
+
 /* What one pass over the waiting work has found so far. */
 struct pass {
 	bool changed;
-	bool hold_all;        /* a profiled job is running, or waiting for the device to empty */
-	bool hold_bulk;       /* it is the chores' turn, or an earlier job waits for memory */
-	struct work *starved; /* the first work that waits for memory */
+	struct station *batch; /* being filled, or NULL */
+	bool hold_all;         /* a profiled job is running, or waiting for the device to empty */
+	bool hold_bulk;        /* it is the chores' turn, or an earlier job waits for memory */
+	struct work *starved;  /* the first work that waits for memory */
 	struct error starved_error;
 	uint64_t stuck_bytes; /* of releases that wait for the starved work so far */
 };
@@ -18,7 +24,7 @@ struct pass {
 static bool stations_are_busy(const struct engine *engine, unsigned first)
 {
 	for (unsigned i = first; i < STATIONS; i++)
-		if (engine->stations[i].work)
+		if (station_work(&engine->stations[i]))
 			return true;
 	return false;
 }
@@ -31,7 +37,8 @@ bool engine_is_running_jobs(const struct engine *engine)
 static bool profile_is_running(const struct engine *engine)
 {
 	for (unsigned i = 0; i < STATIONS; i++)
-		if (engine->stations[i].work && engine->stations[i].work->profile)
+		if (station_work(&engine->stations[i]) &&
+		    station_work(&engine->stations[i])->profile)
 			return true;
 	return false;
 }
@@ -39,7 +46,7 @@ static bool profile_is_running(const struct engine *engine)
 static struct station *free_station(struct engine *engine, bool bulk)
 {
 	for (unsigned i = bulk ? SMALL_STATIONS : 0; i < (bulk ? STATIONS : SMALL_STATIONS); i++)
-		if (!engine->stations[i].work)
+		if (!station_work(&engine->stations[i]))
 			return &engine->stations[i];
 	return NULL;
 }
@@ -79,13 +86,17 @@ static void wait_or_fail(struct engine *engine, struct pass *pass, struct work *
 
 static bool job_is_bulk(const struct work *work)
 {
+	if (work->sizing.route == ROUTE_BATCH)
+		return work->sizing.steps > MAX_SMALL_STEPS;
 	/* Scratch counts for a job such as a long transform of few samples. */
-	uint64_t bytes = work->workspace_bytes / 8;
-	for (unsigned i = 0; i < work->job_count; i++)
-		for (enum role role = 0; role < ROLE_COUNT; role++)
+	uint64_t bytes = work->sizing.workspace_bytes / 8;
+	for (unsigned i = 0; i < work->job_count; i++) {
+		FOR_EACH_ROLE(role, work->jobs[i]) {
 			bytes = add_saturating(bytes,
-					       work->jobs[i].spec.operands[role].layout.bytes);
-	return bytes > SMALL_JOB_BYTES;
+					       work->jobs[i]->spec.operands[role].layout.bytes);
+		}
+	}
+	return work->sizing.route == ROUTE_PIECES || bytes > SMALL_JOB_BYTES;
 }
 
 static struct demand job_demand(const struct pass *pass, const struct work *work)
@@ -105,41 +116,98 @@ static uint64_t plan_bytes_at_most(const struct plan_key *key)
 	return (key->length + 16 * rest) * (key->single ? 8 : 16);
 }
 
-/* Gathers the job's plans and sizes its memory. Returns false if it has left the waiting list. */
+/* Planning is slow, so it is not done for a job that cannot fit anyway. Returns as quota_check
+ * does. */
+static int plans_order(struct engine *engine, const struct pass *pass, const struct work *work,
+		       struct error *err)
+{
+	const struct sizing *sizing = &work->sizing;
+	for (size_t i = 0; i < sizing->missing_count; i++) {
+		struct demand demand = job_demand(pass, work);
+		demand.bytes += plan_bytes_at_most(&sizing->missing_plans[i].key);
+		int verdict = quota_check(&engine->device_quota, demand, err);
+		if (verdict < 0)
+			return verdict;
+		plan_order(engine, &sizing->missing_plans[i].key, sizing->missing_plans[i].needed);
+	}
+	return 0;
+}
+
+/* Sizes the job's memory, and orders its plans. Returns false if it has left the waiting list. */
 static bool job_prepare(struct engine *engine, struct pass *pass, struct work *work)
 {
-	while (!work->sized) {
-		struct plan_keys *missing = &work->missing_plans;
-		if (!missing->count) {
-			work->workspace_bytes = program_measure(work, engine->backend, missing);
-			work->bulk = job_is_bulk(work);
-			work->sized = !missing->count;
-			continue;
-		}
-		work->wanted_plan = missing->items[--missing->count];
-		if (work_hold_plan(engine, work, &work->wanted_plan))
-			continue;
-
-		/* Planning is slow, so it is not done for a job that cannot fit anyway. */
-		struct error err;
-		struct demand demand = job_demand(pass, work);
-		demand.bytes += plan_bytes_at_most(&work->wanted_plan);
-		int verdict = quota_check(&engine->device_quota, demand, &err);
-		if (verdict < 0) {
-			wait_or_fail(engine, pass, work, verdict, &err);
-			return false;
-		}
-
-		work->plan_wanted_at_ns = now_ns();
-		pass_move(pass, work, &engine->quiet_queue);
+	struct error err;
+	program_measure(work, &engine->lowering);
+	int verdict = plans_order(engine, pass, work, &err);
+	if (verdict < 0 && !work->sizing.lacks_plan) {
+		work->needs_plans = true;
+		program_measure(work, &engine->lowering);
+		verdict = plans_order(engine, pass, work, &err);
+	}
+	if (verdict < 0) {
+		wait_or_fail(engine, pass, work, verdict, &err);
 		return false;
 	}
+	if (work->sizing.lacks_plan) {
+		work->plan_wanted_at_ns = now_ns();
+		pass_move(pass, work, &engine->planning.waiting);
+		return false;
+	}
+	work->bulk = job_is_bulk(work);
+	work->sized = true;
 	return true;
+}
+
+static void batch_close(struct engine *engine, struct pass *pass)
+{
+	if (pass->batch)
+		station_launch(engine, pass->batch);
+	pass->batch = NULL;
+}
+
+/* Taking memory from the driver can take 10 ms, for which the engine must not stop. */
+static bool pool_must_grow(const struct engine *engine, const struct work *work)
+{
+	const struct station *like = &engine->stations[work->bulk ? SMALL_STATIONS : 0];
+	if (!engine->backend->pool_grow || work->pool_is_grown ||
+	    (!work->made.count && work->sizing.workspace_bytes <= like->own_bytes))
+		return false;
+	uint64_t bytes = engine->device_quota.held + job_peak_bytes(work);
+	for (unsigned i = 0; i < STATIONS; i++)
+		bytes += engine->stations[i].own_bytes;
+	return bytes > engine->stats.pool_reserved_bytes;
+}
+
+static void job_start(struct engine *engine, struct pass *pass, struct work *work)
+{
+	bool shares = work->sizing.route == ROUTE_BATCH && work->sizing.steps <= MAX_SHARING_STEPS;
+	struct station *station = shares && pass->batch && batch_has_room(pass->batch, work)
+					  ? pass->batch
+					  : free_station(engine, work->bulk);
+	if (!station)
+		return;
+	/* A batch never waits, be it for more members or for another launch. */
+	if (station != pass->batch)
+		batch_close(engine, pass);
+
+	/* Other programs can fill the device while we are within our limit. */
+	struct error err;
+	if (station_add(engine, station, work, &err) < 0) {
+		bool may_wait = err.code == ERROR_OUT_OF_MEMORY &&
+				(engine->device_quota.transient || engine->device_quota.leaving);
+		wait_or_fail(engine, pass, work, may_wait ? 1 : -1, &err);
+		return;
+	}
+	if (shares && !station->pool_memory)
+		pass->batch = station;
+	else
+		station_launch(engine, station);
+	pass->changed = true;
 }
 
 static void job_try(struct engine *engine, struct pass *pass, struct work *work)
 {
-	if (!job_prepare(engine, pass, work))
+	if (!work->sized && !job_prepare(engine, pass, work))
 		return;
 	struct error err;
 	int verdict = quota_check(&engine->device_quota, job_demand(pass, work), &err);
@@ -154,18 +222,12 @@ static void job_try(struct engine *engine, struct pass *pass, struct work *work)
 		if (engine_is_running_jobs(engine))
 			return;
 	}
-	struct station *station = free_station(engine, work->bulk);
-	if (!station)
-		return;
-
-	/* Other programs can fill the device while we are within our limit. */
-	if (station_launch(engine, station, work, &err) < 0) {
-		bool may_wait = err.code == ERROR_OUT_OF_MEMORY &&
-				(engine->device_quota.transient || engine->device_quota.leaving);
-		wait_or_fail(engine, pass, work, may_wait ? 1 : -1, &err);
+	if (pool_must_grow(engine, work)) {
+		work->pool_is_grown = true;
+		pass_move(pass, work, &engine->pool_queue);
 		return;
 	}
-	pass->changed = true;
+	job_start(engine, pass, work);
 }
 
 static void attach_try(struct engine *engine, struct pass *pass, struct work *work)
@@ -190,7 +252,7 @@ static void release_start(struct engine *engine, struct pass *pass, struct work 
 	work->timing.queue_ns = now_ns() - work->timing.arrived_ns;
 	if (region->kind == REGION_BUFFER && region->memory) {
 		pass_move(pass, work,
-			  region->pinned_bytes ? &engine->quiet_queue : &engine->pin_queue);
+			  region->pinned_bytes ? &engine->unpin_queue : &engine->pin_queue);
 		return;
 	}
 	if (region->kind != REGION_BUFFER)
@@ -212,6 +274,7 @@ bool schedule(struct engine *engine)
 		else
 			release_start(engine, &pass, work);
 	}
+	batch_close(engine, &pass);
 	pass.changed |= chores_dispatch(engine, stations_are_busy(engine, SMALL_STATIONS));
 
 	/* With nothing under way, the release that it hoped for is waiting for the work itself. */

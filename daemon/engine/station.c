@@ -1,5 +1,4 @@
-/* One job on one lane: taking its memory, launching its steps, and collecting its outcome. */
-
+/* Work on a lane: taking its memory, starting it, polling it, and giving it back. */
 #include <string.h>
 #include <sys/mman.h>
 
@@ -9,6 +8,7 @@
 int station_init(struct station *station, const struct backend *backend, bool urgent,
 		 uint64_t own_bytes, struct error *err)
 {
+	list_init(&station->works);
 	void *mailbox = mmap(NULL, sizeof *station->mailbox, PROT_READ | PROT_WRITE,
 			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (mailbox == MAP_FAILED)
@@ -36,12 +36,12 @@ void station_done(struct station *station, const struct backend *backend)
 		backend->unpin(station->mailbox);
 		munmap(station->mailbox, sizeof *station->mailbox);
 	}
-	program_done(&station->program);
+	free(station->program.items);
 }
 
 uint64_t job_peak_bytes(const struct work *work)
 {
-	return work->workspace_bytes + region_list_charge(&work->made);
+	return work->sizing.workspace_bytes + region_list_charge(&work->made);
 }
 
 void array_free_memory(struct engine *engine, struct region *array)
@@ -74,141 +74,157 @@ static int memory_take(struct engine *engine, struct station *station, const str
 			engine->device_quota.held += region_charge(array);
 		}
 	}
-	station->pool_memory = NULL;
-	if (status == 0 && work->workspace_bytes > station->own_bytes)
-		status = engine->backend->memory_new(station->lane, work->workspace_bytes,
+	if (status == 0 && work->sizing.workspace_bytes > station->own_bytes)
+		status = engine->backend->memory_new(station->lane, work->sizing.workspace_bytes,
 						     &station->pool_memory, err);
 	if (status < 0) {
+		station->pool_memory = NULL;
 		made_arrays_free(engine, work);
 		return status;
 	}
-	engine->device_quota.held += work->workspace_bytes;
-	engine->device_quota.transient += work->workspace_bytes;
+	engine->device_quota.held += work->sizing.workspace_bytes;
+	engine->device_quota.transient += work->sizing.workspace_bytes;
 	return 0;
 }
 
-/* After a failure the marks still go in: the last one tells when the lane has drained. */
-static void stage_enqueue(struct engine *engine, struct station *station)
+int station_add(struct engine *engine, struct station *station, struct work *work,
+		struct error *err)
 {
-	struct work *work = station->work;
-	const struct stage *stage = &station->program.stages[station->stage];
-	for (size_t i = station->stage ? stage[-1].end : 0; i < stage->end; i++) {
-		const struct step *step = &station->program.steps[i];
-		struct error err;
-		if ((work->error.code && step->kind != STEP_MARK) ||
-		    engine->backend->enqueue(station->lane, step, &err) == 0)
-			continue;
-		engine_note_error(engine, &err);
-		if (!work->error.code)
-			work->error = err;
-	}
-}
-
-int station_launch(struct engine *engine, struct station *station, struct work *work,
-		   struct error *err)
-{
-	uint64_t launch_ns = now_ns();
 	int status = memory_take(engine, station, work, err);
 	if (status < 0)
 		return status;
 	list_remove(&work->link);
-	work->timing.queue_ns = launch_ns - work->timing.arrived_ns - work->timing.plan_ns;
+	list_append(&station->works, &work->link);
 	work->started = true;
-
-	station->work = work;
-	station->stage = 0;
-	program_build(&station->program, work, engine->backend,
-		      station->pool_memory ? station->pool_memory : station->own_memory,
-		      station->mailbox);
-	if (station->program.stage_count)
-		stage_enqueue(engine, station);
-	/* Asked while the device works, when it costs the job nothing. */
-	engine->stats.pool_reserved_bytes = engine->backend->pool_reserved_bytes();
+	work->placement = (struct placement){station->pool_memory ? station->pool_memory
+								  : station->own_memory,
+					     station->mailbox->in, station->mailbox->out};
+	if (work->sizing.route == ROUTE_BATCH)
+		batch_add(engine, station, work);
 	return 0;
 }
 
-/* The next stage reuses the marks, all but the program's first. */
-static void stage_collect(const struct backend *backend, const struct station *station,
-			  const struct stage *stage)
+static const struct way {
+	void (*launch)(struct engine *engine, struct station *station);
+	bool (*advance)(struct engine *engine, struct station *station);
+} ways[] = {
+	[ROUTE_WHOLE] = {whole_launch, whole_advance},
+	[ROUTE_BATCH] = {batch_launch, batch_advance},
+	[ROUTE_PIECES] = {pipeline_launch, pipeline_advance},
+};
+
+void station_launch(struct engine *engine, struct station *station)
 {
-	struct work *work = station->work;
-	uint64_t ns[PHASE_D2H + 1] = {0};
-	for (unsigned mark = stage->first_mark; mark < stage->last_mark; mark++)
-		ns[stage->phase_after[mark]] += backend->elapsed_ns(station->lane, mark, mark + 1);
+	uint64_t launch_ns = now_ns();
+	station->awaited_mark = NO_MARK;
+	ways[station_work(station)->sizing.route].launch(engine, station);
 
-	struct phase_times *times = &work->jobs[stage->job].times;
-	times->h2d_ns += ns[PHASE_H2D];
-	times->kernel_ns += ns[PHASE_KERNEL];
-	times->d2h_ns += ns[PHASE_D2H];
-	work->timing.h2d_ns += ns[PHASE_H2D];
-	work->timing.kernel_ns += ns[PHASE_KERNEL];
-	work->timing.d2h_ns += ns[PHASE_D2H];
-	work->timing.device_ns = backend->elapsed_ns(station->lane, 0, stage->last_mark);
-	work->timing.batch = 1;
+	/* The rest costs the work nothing, since the device is busy with it. */
+	bool took_memory = station->pool_memory;
+	LIST_FOR_EACH(struct work, work, &station->works, link) {
+		work->timing.queue_ns = launch_ns - work->timing.arrived_ns - work->timing.plan_ns;
+		took_memory |= work->made.count > 0;
+	}
+	if (took_memory)
+		engine->stats.pool_reserved_bytes = engine->backend->pool_reserved_bytes();
+}
 
-	if (!work->error.code && stage->check.present &&
-	    station->mailbox->fault.position != NO_FAULT)
-		fault_explain(work, &stage->check, &station->mailbox->fault);
-	work->output_undefined = stage->output_touched;
+void station_enqueue(struct engine *engine, struct station *station, enum track track,
+		     const struct instruction *instruction)
+{
+	struct work *work = station_work(station);
+	if (work->error.code)
+		return;
+	work->output_undefined |= instruction->touches_output;
+	if (engine->backend->enqueue(station->lane, track, &instruction->step, &work->error) < 0)
+		engine_note_error(engine, &work->error);
+}
+
+/* With no way to tell when work has stopped, its memory could never be reused. */
+static void lose_device(struct engine *engine, struct error *err)
+{
+	err->code = ERROR_DEVICE_LOST;
+	engine_note_error(engine, err);
+}
+
+void station_mark(struct engine *engine, struct station *station, enum track track, unsigned mark)
+{
+	struct error err;
+	if (engine->backend->mark(station->lane, track, mark, &err) < 0)
+		lose_device(engine, &err);
+}
+
+void station_await(struct engine *engine, struct station *station, enum track track, unsigned mark)
+{
+	struct error err;
+	if (engine->backend->await(station->lane, track, mark, &err) == 0)
+		return;
+	lose_device(engine, &err);
+	station_work(station)->error = err;
+}
+
+void work_add_time(struct work *work, unsigned job, enum track phase, uint64_t ns)
+{
+	struct phase_times *times = &work->jobs[job]->times;
+	if (phase == TRACK_UP) {
+		times->h2d_ns += ns;
+		work->timing.h2d_ns += ns;
+	} else if (phase == TRACK_MAIN) {
+		times->kernel_ns += ns;
+		work->timing.kernel_ns += ns;
+	} else {
+		times->d2h_ns += ns;
+		work->timing.d2h_ns += ns;
+	}
 }
 
 static void station_finish(struct engine *engine, struct station *station)
 {
-	struct work *work = station->work;
-	uint64_t inline_bytes = station->program.inline_result_bytes;
-	if (work->error.code)
-		made_arrays_free(engine, work);
-	else if (inline_bytes)
-		work->inline_result = memcpy(must_have(malloc(inline_bytes)), station->mailbox->out,
-					     inline_bytes);
-
-	engine->device_quota.held -= work->workspace_bytes;
-	engine->device_quota.transient -= work->workspace_bytes;
-	station->work = NULL;
-	engine_finish(engine, work);
+	LIST_FOR_EACH(struct work, work, &station->works, link) {
+		if (work->error.code)
+			made_arrays_free(engine, work);
+		else if (work->inline_out_bytes)
+			work->inline_result =
+				memcpy(must_have(malloc(work->inline_out_bytes)),
+				       work->placement.inline_out, work->inline_out_bytes);
+		engine->device_quota.held -= work->sizing.workspace_bytes;
+		engine->device_quota.transient -= work->sizing.workspace_bytes;
+		engine_finish(engine, work);
+	}
+	engine_hand_back(engine);
 	/* After the hand-over, so that the reply does not wait for it. */
 	if (station->pool_memory)
 		engine->backend->memory_free(station->pool_memory);
+	station->pool_memory = NULL;
 }
 
 /* The device runs nothing more, and its memory goes with the process. */
 static void station_abandon(struct engine *engine, struct station *station)
 {
-	struct work *work = station->work;
-	work->error = engine->lost_error;
-	work->output_undefined = true;
-	station->work = NULL;
-	engine_finish(engine, work);
+	LIST_FOR_EACH(struct work, work, &station->works, link) {
+		work->error = engine->lost_error;
+		work->output_undefined = true;
+		engine_finish(engine, work);
+	}
 }
 
 bool station_poll(struct engine *engine, struct station *station)
 {
-	if (!station->work)
+	const struct work *work = station_work(station);
+	if (!work)
 		return false;
-	const struct stage *stage =
-		station->program.stage_count ? &station->program.stages[station->stage] : NULL;
-	if (stage && !engine->lost) {
+	bool has_steps = station->awaited_mark != NO_MARK;
+	if (has_steps && !engine->lost) {
 		struct error err;
-		int reached = engine->backend->poll(station->lane, stage->last_mark, &err);
+		int reached = engine->backend->poll(station->lane, station->awaited_mark, &err);
 		if (reached == 0)
 			return false;
-		/* With no way to tell when the job has stopped, its memory could never be reused.
-		 */
-		if (reached < 0) {
-			err.code = ERROR_DEVICE_LOST;
-			engine_note_error(engine, &err);
-		}
+		if (reached < 0)
+			lose_device(engine, &err);
 	}
-	if (engine->lost) {
+	if (engine->lost)
 		station_abandon(engine, station);
-		return true;
-	}
-
-	if (stage)
-		stage_collect(engine->backend, station, stage);
-	if (stage && !station->work->error.code && ++station->stage < station->program.stage_count)
-		stage_enqueue(engine, station);
-	else
+	else if (!has_steps || ways[work->sizing.route].advance(engine, station))
 		station_finish(engine, station);
 	return true;
 }

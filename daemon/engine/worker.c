@@ -3,6 +3,8 @@
 
 #include "daemon/engine/internal.h"
 
+#define HELPER_LINGER_S 5
+
 static void chore_pin(struct chore *chore, const struct backend *backend)
 {
 	/* Page faults taken here do not hold the driver's lock. Kernels before 5.14 lack this. */
@@ -13,8 +15,16 @@ static void chore_pin(struct chore *chore, const struct backend *backend)
 		backend->pin(chore->memory, chore->bytes, &chore->error);
 }
 
-static void chore_run(struct chore *chore, const struct backend *backend)
+/* Unmapping holds a lock that any thread's allocations may need. */
+static void chore_unmap(const struct chore *chore)
 {
+	for (uint64_t done = 0; done < chore->bytes; done += PIN_PIECE_BYTES)
+		munmap(chore->memory + done, min_u64(chore->bytes - done, PIN_PIECE_BYTES));
+}
+
+static void chore_run(struct chore *chore, struct engine *engine)
+{
+	const struct backend *backend = engine->backend;
 	uint64_t start_ns = now_ns();
 	switch (chore->kind) {
 	case CHORE_PIN:
@@ -24,7 +34,17 @@ static void chore_run(struct chore *chore, const struct backend *backend)
 		backend->unpin(chore->memory);
 		break;
 	case CHORE_UNMAP:
-		munmap(chore->memory, chore->bytes);
+		chore_unmap(chore);
+		break;
+	case CHORE_GROW_POOL:
+		backend->pool_grow(chore->bytes);
+		break;
+	case CHORE_COMPILE:
+		plan_helper_compile(&engine->planning.helper, &chore->key);
+		break;
+	case CHORE_REMEMBER:
+		plan_list_write(engine->planning.list_path, &chore->list);
+		free(chore->list.keys);
 		break;
 	case CHORE_PLAN:
 		backend->plan_new(&chore->key, &chore->plan, &chore->error);
@@ -36,8 +56,28 @@ static void chore_run(struct chore *chore, const struct backend *backend)
 	chore->spent_ns = now_ns() - start_ns;
 }
 
+/* Keeps the plan helper for a while, in case another length follows. */
+static void helper_linger(struct worker *worker)
+{
+	struct timespec until;
+	clock_gettime(CLOCK_MONOTONIC, &until);
+	until.tv_sec += HELPER_LINGER_S;
+	pthread_mutex_lock(&worker->lock);
+	int errnum = 0;
+	while (!worker->given && !worker->quitting && !errnum)
+		errnum = pthread_cond_clockwait(&worker->wake, &worker->lock, CLOCK_MONOTONIC,
+						&until);
+	bool is_idle = !worker->given;
+	pthread_mutex_unlock(&worker->lock);
+	if (is_idle)
+		plan_helper_stop(&worker->engine->planning.helper);
+}
+
 static bool worker_await_chore(struct worker *worker)
 {
+	const struct planning *planning = &worker->engine->planning;
+	if (worker == &planning->worker && planning->helper.pid)
+		helper_linger(worker);
 	pthread_mutex_lock(&worker->lock);
 	while (!worker->given && !worker->quitting)
 		pthread_cond_wait(&worker->wake, &worker->lock);
@@ -52,7 +92,7 @@ static void *worker_main(void *argument)
 	struct worker *worker = argument;
 	worker->engine->backend->bind_thread();
 	while (worker_await_chore(worker)) {
-		chore_run(&worker->chore, worker->engine->backend);
+		chore_run(&worker->chore, worker->engine);
 		atomic_store(&worker->done, true);
 		engine_kick(worker->engine);
 	}

@@ -1,25 +1,30 @@
-/* A thread that does one slow backend call at a time for the engine. */
+/* A thread that does one slow thing at a time for the engine. */
 #pragma once
 
 #include <pthread.h>
 
+#include "daemon/plan_list.h"
 #include "daemon/work.h"
 
 enum chore_kind {
 	CHORE_PIN,
 	CHORE_UNPIN,
 	CHORE_UNMAP,
+	CHORE_GROW_POOL,
+	CHORE_COMPILE,
 	CHORE_PLAN,
-	CHORE_UNPLAN
+	CHORE_UNPLAN,
+	CHORE_REMEMBER
 };
 
 struct chore {
 	enum chore_kind kind;
-	struct work *work; /* whose chore it is; NULL for CHORE_UNPLAN */
+	struct work *work; /* whose chore it is; NULL for those about plans */
 	char *memory;
 	uint64_t bytes;
 	struct plan_key key;
 	struct backend_plan plan;
+	struct plan_list list; /* the worker frees it */
 	struct error error;
 	uint64_t spent_ns;
 };

@@ -157,6 +157,8 @@ ITEM_RULE struct value fold_term(const struct fold_step *fold, const void *in, e
 	bool shifted = fold->exclusive || fold->include_initial;
 	*ret_head = k == 0 || (fold->heads && fold->heads[fold->reverse ? length - k : k]);
 
+	if (k == 0 && fold->carry)
+		return value_load(fold->carry, fold->out_dtype, line, fold->out_dtype, kind);
 	struct value initial = {0, {0, 0}};
 	if (*ret_head && fold->initial.items)
 		initial = value_load(fold->initial.items, fold->initial.dtype, 0, fold->out_dtype,

@@ -66,13 +66,29 @@ ITEM_RULE bool item_is_bad(const struct check_step *check, uint64_t i)
 	return item > check->bound || (i ? item < column_load(&check->checked, i - 1) : item != 0);
 }
 
+ITEM_RULE uint64_t segment_of(const struct column *segments, uint64_t item)
+{
+	uint64_t segment = 0, past = segments->count - 1;
+	while (past - segment > 1) {
+		uint64_t middle = segment + (past - segment) / 2;
+		if (column_load(segments, middle) <= item)
+			segment = middle;
+		else
+			past = middle;
+	}
+	return segment;
+}
+
 /* Keys are equal if they tie in a sort, so a run of NaNs is one segment. */
 ITEM_RULE void heads_item(const struct heads_step *heads, void *out, uint64_t i)
 {
 	const struct column *source = &heads->source;
-	if (heads->from_keys)
+	if (heads->kind == HEADS_AT_NEW_KEYS)
 		((uint8_t *)out)[i] = i == 0 || item_is_less(source, i - 1, source, i) ||
 				      item_is_less(source, i, source, i - 1);
+	else if (heads->kind == HEADS_AMONG_OFFSETS)
+		((uint8_t *)out)[i] = column_load(source, segment_of(source, heads->first + i)) ==
+				      heads->first + i;
 	else
 		((uint8_t *)out)[column_load(source, i)] = 1;
 }
@@ -81,14 +97,7 @@ ITEM_RULE void heads_item(const struct heads_step *heads, void *out, uint64_t i)
 ITEM_RULE void interval_item(const struct interval_step *interval, const void *in, void *out,
 			     uint64_t i)
 {
-	uint64_t segment = 0, past = interval->segments.count - 1;
-	while (past - segment > 1) {
-		uint64_t middle = segment + (past - segment) / 2;
-		if (column_load(&interval->segments, middle) <= i)
-			segment = middle;
-		else
-			past = middle;
-	}
+	uint64_t segment = segment_of(&interval->segments, i);
 	uint64_t rank = i - column_load(&interval->segments, segment);
 	uint64_t from = interval->from.items ? column_load(&interval->from, segment) + rank : i;
 	uint64_t to = interval->to.items ? column_load(&interval->to, segment) + rank : i;

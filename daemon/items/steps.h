@@ -2,14 +2,18 @@
  * With a constant `kind`, each of these compiles down to its one case. */
 #pragma once
 
+#include "daemon/items/fourier.h"
 #include "daemon/items/moves.h"
 #include "daemon/items/spectrum.h"
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define FOR_EACH_ITEM_STEP(use)                                                                    \
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define FOR_EACH_BATCHED_ITEM_STEP(use)                                                            \
 	use(STEP_CONVERT) use(STEP_TRANSPOSE) use(STEP_TAKE) use(STEP_SEARCH) use(STEP_CHECK)      \
-		use(STEP_HEADS) use(STEP_INTERVAL) use(STEP_WINDOW) use(STEP_FRAMES)               \
-			use(STEP_POWER) use(STEP_MEANS)
+		use(STEP_HEADS) use(STEP_INTERVAL) use(STEP_CHIRP) use(STEP_BUTTERFLY)
+#define FOR_EACH_ITEM_STEP(use)                                                                    \
+	FOR_EACH_BATCHED_ITEM_STEP(use)                                                            \
+	use(STEP_WINDOW) use(STEP_FRAMES) use(STEP_POWER) use(STEP_MEANS)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Reads no device memory, so for an interval step it is only a guess. */
 ITEM_RULE uint64_t step_likely_count(enum step_kind kind, const struct step *step)
@@ -27,7 +31,7 @@ ITEM_RULE uint64_t step_likely_count(enum step_kind kind, const struct step *ste
 	case STEP_CHECK:
 		return step->check.checked.count;
 	case STEP_HEADS:
-		return step->heads.source.count;
+		return step->heads.count;
 	case STEP_INTERVAL:
 		return step->interval.likely_count;
 	case STEP_WINDOW:
@@ -36,6 +40,11 @@ ITEM_RULE uint64_t step_likely_count(enum step_kind kind, const struct step *ste
 		return step->frames.out_rows * step->frames.out_pitch;
 	case STEP_POWER:
 		return power_count(&step->power);
+	case STEP_CHIRP:
+		return chirp_count(&step->chirp);
+	case STEP_BUTTERFLY:
+		return step->butterfly.rows
+		       << (step->butterfly.length_log2 - step->butterfly.radix_log2);
 	default:
 		return step->means.lines * step->means.rows * step->means.bins.count;
 	}
@@ -82,6 +91,12 @@ ITEM_RULE __attribute__((always_inline)) bool step_item(enum step_kind kind,
 		break;
 	case STEP_POWER:
 		power_item(&step->power, step->in, step->out, i);
+		break;
+	case STEP_CHIRP:
+		chirp_item(&step->chirp, step->in, step->out, i);
+		break;
+	case STEP_BUTTERFLY:
+		butterfly_item(&step->butterfly, step->in, step->out, i);
 		break;
 	default:
 		means_item(&step->means, step->in, step->out, i);

@@ -14,7 +14,6 @@
 
 struct admission {
 	struct request *request;
-	uint64_t inline_in_bytes, inline_out_bytes;
 	double framed_samples;
 };
 
@@ -94,6 +93,7 @@ static void base_default(struct job *job)
 	    job->regions[ROLE_OUT] && spec->operands[ROLE_OUT].place != PLACE_NEW_ARRAY) {
 		spec->operands[ROLE_BASE] = spec->operands[ROLE_OUT];
 		job->regions[ROLE_BASE] = job->regions[ROLE_OUT];
+		job->roles |= 1U << ROLE_BASE;
 	}
 }
 
@@ -174,7 +174,7 @@ static int output_make(struct request *request, struct job *job, enum role role,
 static int operands_claim(struct request *request, const struct job *job, struct error *err)
 {
 	struct span spans[ROLE_COUNT] = {0};
-	for (enum role role = 0; role < ROLE_COUNT; role++) {
+	FOR_EACH_ROLE(role, job) {
 		const struct operand *operand = &job->spec.operands[role];
 		const struct region *region = job->regions[role];
 		if (!region)
@@ -198,26 +198,25 @@ static int operands_claim(struct request *request, const struct job *job, struct
 	return spans_check_overlap(spans, err);
 }
 
-/* The message's bytes do not outlive this call, so the job takes copies, or forgets them. */
-static void inline_inputs_keep(struct job_spec *spec, bool keep)
+/* The message's bytes do not outlive this call, so the job takes copies. */
+static void inline_inputs_keep(struct job *job)
 {
-	for (enum role role = 0; role < ROLE_OUT; role++) {
-		struct operand *operand = &spec->operands[role];
+	FOR_EACH_ROLE(role, job) {
+		struct operand *operand = &job->spec.operands[role];
 		uint64_t bytes = operand->layout.bytes;
-		operand->data = keep && operand->data && bytes
+		operand->data = operand->data && bytes
 					? memcpy(must_have(malloc(bytes)), operand->data, bytes)
 					: NULL;
 	}
 }
 
-static int inline_bytes_count(struct admission *admission, const struct job_spec *spec,
-			      struct error *err)
+static int inline_bytes_count(struct work *work, const struct job *job, struct error *err)
 {
-	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		uint64_t *sum = role_is_output(role) ? &admission->inline_out_bytes
-						     : &admission->inline_in_bytes;
-		if (spec->operands[role].place == PLACE_INLINE)
-			*sum += spec->operands[role].layout.bytes;
+	FOR_EACH_ROLE(role, job) {
+		uint64_t *sum =
+			role_is_output(role) ? &work->inline_out_bytes : &work->inline_in_bytes;
+		if (job->spec.operands[role].place == PLACE_INLINE)
+			*sum += job->spec.operands[role].layout.bytes;
 		if (*sum > MAX_INLINE_BYTES)
 			return error_set(err, ERROR_TOO_LARGE,
 					 "the inline %s would have %" PRIu64
@@ -254,8 +253,11 @@ static int job_check(struct admission *admission, struct job *job, const msgpack
 	    (spec->options.profile || spec->options.timeout_ns))
 		status = error_set(err, ERROR_INVALID,
 				   "profile and timeout_ns belong to the whole chain");
-	for (enum role role = 0; role < ROLE_COUNT && status == 0; role++)
-		status = operand_resolve(request, job, role, err);
+	job_note_roles(job);
+	FOR_EACH_ROLE(role, job) {
+		if (status == 0)
+			status = operand_resolve(request, job, role, err);
+	}
 	if (status == 0)
 		status = stream_resolve(request, job, err);
 	if (status == 0) {
@@ -263,7 +265,7 @@ static int job_check(struct admission *admission, struct job *job, const msgpack
 		status = job_fit_outputs(spec, err);
 	}
 	if (status == 0)
-		status = inline_bytes_count(admission, spec, err);
+		status = inline_bytes_count(&request->work, job, err);
 	if (status == 0 && spec->op == OP_SPECTRUM)
 		status = framed_samples_count(admission, spec, err);
 	if (status == 0 && spec->stream.present)
@@ -272,7 +274,10 @@ static int job_check(struct admission *admission, struct job *job, const msgpack
 		status = output_make(request, job, role, err);
 	if (status == 0)
 		status = operands_claim(request, job, err);
-	inline_inputs_keep(spec, status == 0);
+	if (status == 0)
+		inline_inputs_keep(job);
+	else
+		job->roles = 0;
 	return status;
 }
 
@@ -325,7 +330,7 @@ void admit_refusal(const struct call *call, const struct error *err)
 static void admission_finish(const struct admission *admission, uint64_t timeout_ns)
 {
 	struct request *request = admission->request;
-	request->inline_bytes = admission->inline_in_bytes + admission->inline_out_bytes;
+	request->inline_bytes = request->work.inline_in_bytes + request->work.inline_out_bytes;
 	if (request->work.is_chain)
 		request->inline_bytes += request->work.job_count * sizeof(struct job);
 	if (timeout_ns)
@@ -338,8 +343,8 @@ void admit_job(const struct call *call, enum op op)
 {
 	struct admission admission = {.request = request_new(call, WORK_JOBS)};
 	struct work *work = &admission.request->work;
-	struct job *job = work->jobs = must_have(calloc(1, sizeof *job));
-	work->job_count = 1;
+	work->jobs = must_have(malloc(sizeof(struct job *)));
+	struct job *job = request_add_job(admission.request);
 	job->spec.op = op;
 	if (job_check(&admission, job, call->params, &work->error) < 0)
 		refused_outputs_claim(admission.request, call->params, job);
@@ -367,11 +372,10 @@ static int chain_read(struct work *work, const msgpack_object *params,
 static void steps_check(struct admission *admission, msgpack_object_array steps)
 {
 	struct work *work = &admission->request->work;
-	work->jobs = must_have(calloc(max_u64(steps.size, 1), sizeof *work->jobs));
-	for (; work->job_count < steps.size && !work->error.code; work->job_count++) {
-		struct job *job = &work->jobs[work->job_count];
-		const msgpack_object *step = &steps.ptr[work->job_count],
-				     *method = wire_find(step, "method");
+	work->jobs = must_have(calloc(max_u64(steps.size, 1), sizeof(struct job *)));
+	for (unsigned i = 0; i < steps.size && !work->error.code; i++) {
+		struct job *job = request_add_job(admission->request);
+		const msgpack_object *step = &steps.ptr[i], *method = wire_find(step, "method");
 		job->spec.op = op_from_method(method);
 		if (job->spec.op == OP_COUNT)
 			error_set(&work->error, ERROR_UNKNOWN_METHOD,
@@ -379,7 +383,7 @@ static void steps_check(struct admission *admission, msgpack_object_array steps)
 		else
 			job_check(admission, job, step, &work->error);
 		if (work->error.code)
-			work_blame_step(work, work->job_count);
+			work_blame_step(work, i);
 	}
 }
 
@@ -400,6 +404,6 @@ void admit_chain(const struct call *call)
 		     i < steps.size && admission.request->access.count <= 2 * MAX_REQUEST_RANGES;
 		     i++)
 			refused_outputs_claim(admission.request, &steps.ptr[i],
-					      i < work->job_count ? &work->jobs[i] : NULL);
+					      i < work->job_count ? work->jobs[i] : NULL);
 	admission_finish(&admission, timeout_ns);
 }

@@ -30,6 +30,7 @@ static void on_handle_closed(uv_handle_t *handle)
 	bytes_done(&conn->in);
 	bytes_done(&conn->out);
 	taint_done(&conn->taints);
+	claims_done(&conn->claims);
 	region_table_done(&conn->regions);
 	free(conn);
 }
@@ -260,6 +261,7 @@ void conn_advance(struct conn *conn)
 		while (!conn->ending && conn_has_room(conn) && conn_handle_message(conn))
 			order_sweep(conn);
 		bool had_room = conn_has_room(conn);
+		engine_flush(conn->server->engine);
 		conn_send(conn);
 		again = conn->order_changed || (!had_room && conn_has_room(conn));
 	}

@@ -1,6 +1,7 @@
 /* One client, and its requests. Only the loop thread touches these. */
 #pragma once
 
+#include "daemon/loop/claims.h"
 #include "daemon/loop/regions.h"
 #include "daemon/loop/server.h"
 #include "proto/access.h"
@@ -34,6 +35,7 @@ struct conn {
 
 	struct region_table regions;
 	struct list requests; /* open ones, in the order sent */
+	struct claims claims; /* theirs */
 	uint64_t request_count, inline_bytes;
 	uint64_t next_deadline_ns; /* 0: none */
 	bool order_changed;
@@ -58,7 +60,7 @@ struct request {
 	bool wants_reply;
 	struct access_set access; /* its spaces are region ids */
 	unsigned blockers;        /* earlier open requests that it conflicts with */
-	bool submitted;
+	bool blocks_others, submitted;
 	uint64_t leaving_bytes; /* of device memory, that a release or a removal gives back */
 	struct region_list written_names; /* the named arrays that it writes in place */
 	struct name *removed_name;        /* of a WORK_REMOVE */
@@ -86,6 +88,9 @@ struct request *request_new(const struct call *call, enum work_kind kind);
 int request_make_region(struct request *request, uint64_t id, enum region_kind kind,
 			struct region **ret_region, struct error *err);
 void request_free(struct request *request);
+/* Appends a zeroed job. The work must have room for it. */
+struct job *request_add_job(struct request *request);
+void spare_jobs_free(struct server *server);
 
 /* admit_jobs.c and admit_memory.c: calls that become requests */
 void admit_job(const struct call *call, enum op op);

@@ -4,24 +4,25 @@
 
 static const char *const no_keys[] = {NULL};
 
-static int call_hello(const struct call *call, struct error *err)
+static int report(const struct call *call, const char *method,
+		  void (*put)(const struct server *server, struct wire_map *map), struct error *err)
 {
-	int status = wire_read_fields(call->params, "hello", no_keys, NULL, err);
+	int status = wire_read_fields(call->params, method, no_keys, NULL, err);
 	if (status < 0)
 		return status;
 	struct wire_map result = reply_result(call);
-	status_put_hello(call->conn->server, &result);
+	put(call->conn->server, &result);
 	return 0;
+}
+
+static int call_hello(const struct call *call, struct error *err)
+{
+	return report(call, "hello", status_put_hello, err);
 }
 
 static int call_status(const struct call *call, struct error *err)
 {
-	int status = wire_read_fields(call->params, "status", no_keys, NULL, err);
-	if (status < 0)
-		return status;
-	struct wire_map result = reply_result(call);
-	status_put_usage(call->conn->server, &result);
-	return 0;
+	return report(call, "status", status_put_usage, err);
 }
 
 static int call_stop(const struct call *call, struct error *err)

@@ -70,19 +70,13 @@ static void regions_settle(struct server *server, const struct work *work)
 			work->used.items[i]->stream->broken = true;
 }
 
-void order_retire(struct request *request)
+/* What a request spoiled is followed through the later ones, and the rest is kept for those that
+ * the client may have sent before it read the reply. */
+static void followers_release(struct request *request)
 {
 	struct conn *conn = request->conn;
-	bool failed = request->work.error.code;
-	if (request->work.kind == WORK_JOBS)
-		*(failed ? &conn->server->jobs_failed : &conn->server->jobs_done) += 1;
-	regions_settle(conn->server, &request->work);
-	turn_leave(conn->server, request);
-
-	/* What it spoiled is followed through the later requests, and the rest is kept for those
-	 * that the client may have sent before it read this reply. */
 	struct taint_set spoiled = {0};
-	if (failed && request->work.kind != WORK_REMOVE)
+	if (request->work.error.code && request->work.kind != WORK_REMOVE)
 		taint_add_writes(&spoiled, &request->access, request->id);
 	LIST_FOR_EACH_AFTER(struct request, later, &conn->requests, &request->link, link) {
 		if (!access_conflicts(&request->access, &later->access))
@@ -94,6 +88,20 @@ void order_retire(struct request *request)
 			request_doom(later, cause);
 	}
 	taint_merge(&conn->taints, &spoiled);
+}
+
+void order_retire(struct request *request)
+{
+	struct conn *conn = request->conn;
+	bool failed = request->work.error.code;
+	if (request->work.kind == WORK_JOBS)
+		*(failed ? &conn->server->jobs_failed : &conn->server->jobs_done) += 1;
+	regions_settle(conn->server, &request->work);
+	turn_leave(conn->server, request);
+
+	claims_withdraw(&conn->claims, &request->access);
+	if (failed || request->blocks_others)
+		followers_release(request);
 
 	if (request->wants_reply)
 		reply_to_request(request);
@@ -114,11 +122,14 @@ static void request_move_on(struct request *request)
 		if (!work->error.code && work->used.items[i]->failed)
 			region_explain_failure(work->used.items[i], &work->error);
 	}
-	for (unsigned i = 0; i < work->job_count && !work->error.code; i++)
-		for (enum role role = 0; role < ROLE_COUNT; role++)
-			if (work->jobs[i].spec.operands[role].place == PLACE_BUFFER &&
-			    work->jobs[i].regions[role]->failed)
-				region_explain_failure(work->jobs[i].regions[role], &work->error);
+	for (unsigned i = 0; i < work->job_count && !work->error.code; i++) {
+		const struct job *job = work->jobs[i];
+		FOR_EACH_ROLE(role, job) {
+			if (job->spec.operands[role].place == PLACE_BUFFER &&
+			    job->regions[role]->failed)
+				region_explain_failure(job->regions[role], &work->error);
+		}
+	}
 	if (!work->error.code && work->kind == WORK_REMOVE)
 		name_remove_now(request);
 	if (work->error.code || work->kind == WORK_REMOVE) {
@@ -160,13 +171,23 @@ static void release_note_delay(const struct request *release)
 	engine_kick(release->conn->server->engine);
 }
 
+static void blockers_count(struct request *request)
+{
+	LIST_FOR_EACH(struct request, earlier, &request->conn->requests, link) {
+		if (access_conflicts(&earlier->access, &request->access)) {
+			earlier->blocks_others = true;
+			request->blockers++;
+		}
+	}
+}
+
 void order_add(struct request *request)
 {
 	struct conn *conn = request->conn;
 	must_have(request->access.failed ? NULL : request);
-	LIST_FOR_EACH(struct request, earlier, &conn->requests, link) {
-		request->blockers += access_conflicts(&earlier->access, &request->access);
-	}
+	if (claims_may_conflict(&conn->claims, &request->access))
+		blockers_count(request);
+	claims_add(&conn->claims, &request->access);
 	release_note_delay(request);
 	uint64_t cause;
 	if (taint_pass(&conn->taints, &request->access, &cause))

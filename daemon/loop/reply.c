@@ -55,7 +55,8 @@ static void steps_put(struct wire_map *result, const struct work *work)
 {
 	const char *data = work->inline_result;
 	wire_put_list(result, "steps", work->job_count);
-	for (const struct job *job = work->jobs; job < work->jobs + work->job_count; job++) {
+	for (unsigned i = 0; i < work->job_count; i++) {
+		const struct job *job = work->jobs[i];
 		struct wire_map step = wire_map_begin(result->out);
 		data = outputs_put(&step, job, data);
 		if (!work->step_timing)
@@ -83,7 +84,7 @@ void reply_to_request(struct request *request)
 	if (work->is_chain)
 		steps_put(&result, work);
 	else if (work->kind == WORK_JOBS)
-		outputs_put(&result, work->jobs, work->inline_result);
+		outputs_put(&result, work->jobs[0], work->inline_result);
 	timing_finish(conn, &result, work->timing);
 }
 

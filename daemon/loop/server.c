@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <systemd/sd-daemon.h>
@@ -27,22 +28,35 @@ static struct server *server_of(const void *handle)
 	return ((const uv_handle_t *)handle)->loop->data;
 }
 
-/* While an idle handle is active, libuv polls without sleeping. */
+static void finished_work_retire(struct server *server);
+
+/* While an idle handle is active, libuv polls without sleeping, and the engine need not wake us. */
 static void on_spin(uv_idle_t *spinner)
 {
 	struct server *server = server_of(spinner);
-	if (now_ns() - server->active_ns >= server->config->spin_us * NS_PER_US)
+	if (now_ns() - server->active_ns >= server->config->spin_us * NS_PER_US) {
 		uv_idle_stop(spinner);
+		engine_note_polling(server->engine, false);
+	}
+	if (engine_has_finished(server->engine))
+		finished_work_retire(server);
+}
+
+static void on_prepare(uv_prepare_t *flusher)
+{
+	engine_flush(server_of(flusher)->engine);
 }
 
 void server_note_activity(struct server *server)
 {
 	if (!server->config->spin_us || server->stop_cause.code)
 		return;
-	/* The engine sleeps when we do, and takes longer to wake than we take to read a request. */
-	if (!uv_is_active((uv_handle_t *)&server->spinner))
-		engine_kick(server->engine);
 	server->active_ns = now_ns();
+	if (uv_is_active((uv_handle_t *)&server->spinner))
+		return;
+	/* The engine sleeps when we do, and takes longer to wake than we take to read a request. */
+	engine_kick(server->engine);
+	engine_note_polling(server->engine, true);
 	uv_idle_start(&server->spinner, on_spin);
 }
 
@@ -158,11 +172,8 @@ static void on_listener(uv_poll_t *poll, int status, int events)
 	}
 }
 
-static void on_work_finished(uv_poll_t *poll, int status, int events)
+static void finished_work_retire(struct server *server)
 {
-	(void)status;
-	(void)events;
-	struct server *server = server_of(poll);
 	struct list finished, touched;
 	engine_take_finished(server->engine, &finished);
 	list_init(&touched);
@@ -190,6 +201,15 @@ static void on_work_finished(uv_poll_t *poll, int status, int events)
 		server_end_if_drained(server);
 }
 
+static void on_work_finished(uv_poll_t *poll, int status, int events)
+{
+	(void)status;
+	(void)events;
+	struct server *server = server_of(poll);
+	eventfd_read(engine_finished_fd(server->engine), &(eventfd_t){0});
+	finished_work_retire(server);
+}
+
 static int instance_choose(struct server *server, struct error *err)
 {
 	uint64_t bits[2];
@@ -208,6 +228,8 @@ static int handles_start(struct server *server)
 	uv_timer_init(loop, &server->accept_timer);
 	uv_timer_init(loop, &server->idle_timer);
 	uv_idle_init(loop, &server->spinner);
+	uv_prepare_init(loop, &server->flusher);
+	uv_prepare_start(&server->flusher, on_prepare);
 	idle_timer_start(server);
 
 	int status = uv_poll_init(loop, &server->listener_poll, server->listener->fd);
@@ -266,6 +288,7 @@ int server_run(const struct config *config, const struct device *device, struct 
 	uv_run(&server.loop, UV_RUN_DEFAULT);
 	uv_loop_close(&server.loop);
 	msgpack_zone_destroy(&server.zone);
+	spare_jobs_free(&server);
 
 	if (status < 0)
 		return error_set(err, ERROR_SYSTEM, "cannot watch the socket: %s",

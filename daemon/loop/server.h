@@ -19,6 +19,7 @@ struct server {
 	uv_poll_t listener_poll, finished_poll;
 	uv_signal_t signals[2];
 	uv_timer_t accept_timer, idle_timer;
+	uv_prepare_t flusher;
 	uv_idle_t spinner;
 	uint64_t active_ns;
 
@@ -29,6 +30,10 @@ struct server {
 			      first */
 	msgpack_zone zone; /* holds the message being handled */
 	struct error stop_cause; /* has a code once we are stopping */
+
+	/* Jobs are large and mostly empty, so clearing a used one is far quicker than a new one. */
+	struct job *spare_jobs[MAX_CHAIN_STEPS];
+	size_t spare_job_count;
 
 	char instance[33];
 	uint64_t started_ns;

@@ -68,5 +68,7 @@ void status_put_usage(const struct server *server, struct wire_map *map)
 	wire_put_u64(map, "plans", stats->plans);
 	wire_put_u64(map, "plan_bytes", stats->plan_bytes);
 	wire_put_u64(map, "plans_made", stats->plans_made);
+	wire_put_u64(map, "plans_pending", stats->plans_pending);
+	wire_put_u64(map, "launches_shared", stats->launches_shared);
 	limits_put(server->config, map);
 }

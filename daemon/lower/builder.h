@@ -3,25 +3,42 @@
 
 #include "daemon/lower/program.h"
 
-struct builder {
-	const struct work *work;
-	const struct backend *backend;
-	struct program *program; /* NULL while measuring */
-	struct mailbox *mailbox;
-	char *workspace;
-	uint64_t taken_bytes, peak_bytes;
-	struct plan_keys *missing_plans; /* while measuring */
-	uint64_t inline_in_bytes;
+/* What a piece has besides a job of its own. */
+struct piece {
+	uint64_t first_item;  /* of the whole line that its segments divide */
+	const char *carry_in; /* a scan's first results, or NULL */
+	char *carry_out;      /* where its last results go, or NULL */
+	/* The bytes of its result that go to the host. The next piece delivers the others. */
+	uint64_t delivered_from, delivered_bytes;
+};
 
-	struct stage stage; /* the one being filled */
-	bool stage_is_open;
+struct builder {
+	struct work *work;
+	const struct lowering *lowering;
+	struct program *program; /* NULL while measuring */
+	struct placement placement;
+	uint64_t taken_bytes, peak_bytes;
+	uint64_t inline_in_bytes, inline_out_bytes;
+	size_t steps;
 
 	/* The job being lowered. */
 	unsigned job_index;
 	const struct job *job;
 	const struct job_spec *spec;
+	const struct piece *piece;  /* NULL unless the job is one */
 	char *operands[ROLE_COUNT]; /* where each is on the device */
 };
+
+static inline bool builder_is_batched(const struct builder *builder)
+{
+	return builder->work->sizing.route == ROUTE_BATCH;
+}
+
+/* Whether steps may be left out. A job that is only being measured may be absurdly large. */
+static inline bool builder_needs_only_sizes(const struct builder *builder)
+{
+	return !builder->program && !builder_is_batched(builder);
+}
 
 static inline const struct layout *builder_layout(const struct builder *builder, enum role role)
 {
@@ -46,13 +63,11 @@ void builder_emit(struct builder *builder, struct step step);
 /* Gives the step scratch first. */
 void builder_emit_with_scratch(struct builder *builder, struct step step);
 
-/* Appends a step that reports a fault in the operand in this role, and ends the stage after it. */
+/* Appends a step that reports a fault in the operand in this role. */
 void builder_emit_checking(struct builder *builder, struct step step, enum role role,
 			   enum check_kind kind, uint64_t bound);
 
-void builder_end_stage(struct builder *builder);
-
-/* The plan for `key`; or, while measuring, an empty one if the work does not hold it yet. */
+/* The plan for `key`, or one with no handle where the general path must serve. */
 struct backend_plan builder_plan(struct builder *builder, struct plan_key key);
 
 /* Each of these does nothing if there is nothing to do. */
@@ -66,7 +81,7 @@ char *rows_for_lines(struct builder *builder, char *out, struct lines lines, enu
 void rows_to_lines(struct builder *builder, const char *rows, char *out, struct lines lines,
 		   enum dtype dtype);
 
-/* The batch sizes, plans and scratch that transform some rows. Length 1 needs no plan. */
+/* The batch sizes, plans and scratch that transform some rows. Length 1 needs none of them. */
 struct ladder {
 	uint64_t body, tail; /* the tail is 0 if the body divides the rows */
 	struct backend_plan body_plan, tail_plan;
@@ -76,7 +91,34 @@ struct ladder ladder_for(struct builder *builder, struct plan_key key, uint64_t 
 void emit_transform(struct builder *builder, const struct ladder *ladder, struct fft_step fft,
 		    const char *in, char *out);
 
-bool scan_runs_in_place(const struct job_spec *spec);
+/* general_fft.c: the transforms of a key, with no plan */
+uint64_t general_scratch_bytes(const struct plan_key *key);
+void emit_general_transform(struct builder *builder, struct fft_step fft, const char *in, char *out,
+			    char *scratch);
+
+/* frame.c */
+/* Brings the job's operands to the device, runs it, and delivers its results. */
+void lower_job(struct builder *builder, const struct job *job);
+/* Only the first of those, and for these roles alone. */
+void inputs_place(struct builder *builder, const struct job *job, uint32_t roles);
+
+/* batchable.c */
+bool work_fits_batch(const struct work *work, const struct lowering *lowering);
+
+/* cut.c */
+/* The size of piece that suits the work, or 0 if it is better left whole. */
+uint64_t cut_piece_bytes(const struct work *work, const struct lowering *lowering);
+/* Cuts work into pieces of about this size, or returns false if it cannot be. */
+bool cut_choose(const struct work *work, uint64_t piece_bytes, struct cut *ret_cut);
+
+/* piece.c */
+/* Returns the memory that the pieces share, beyond which the builder has taken the piece's own. */
+uint64_t lower_piece(struct builder *builder, uint64_t number);
+/* What a piece may need beyond the most that the first two and the last of its slab do. */
+uint64_t piece_slack_bytes(const struct job_spec *spec);
+
+bool scan_is_plain_sum(const struct builder *builder);
+bool scan_runs_in_place(const struct builder *builder);
 
 void lower_scan(struct builder *builder);
 void lower_sort(struct builder *builder);

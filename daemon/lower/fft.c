@@ -49,8 +49,20 @@ struct ladder ladder_for(struct builder *builder, struct plan_key key, uint64_t 
 	key.batch = ladder.tail;
 	if (ladder.tail)
 		ladder.tail_plan = builder_plan(builder, key);
-	ladder.scratch = builder_take(
-		builder, max_u64(ladder.body_plan.scratch_bytes, ladder.tail_plan.scratch_bytes));
+	/* The general path takes any batch, so only a plan is worth keeping to the rungs for. */
+	if (!ladder.body_plan.handle && !ladder.tail_plan.handle) {
+		ladder.body = min_u64(rows, fft_top_rung(key.length));
+		ladder.tail = rows % ladder.body;
+	}
+
+	uint64_t scratch_bytes =
+		max_u64(ladder.body_plan.scratch_bytes, ladder.tail_plan.scratch_bytes);
+	key.batch = ladder.body_plan.handle ? ladder.tail : ladder.body;
+	/* Work that lacks a plan is measured again when it has it. */
+	if ((!ladder.body_plan.handle || !ladder.tail_plan.handle) &&
+	    !builder->work->sizing.lacks_plan)
+		scratch_bytes = max_u64(scratch_bytes, general_scratch_bytes(&key));
+	ladder.scratch = builder_take(builder, scratch_bytes);
 	return ladder;
 }
 
@@ -59,6 +71,13 @@ void emit_transform(struct builder *builder, const struct ladder *ladder, struct
 {
 	const struct backend_plan *plan =
 		fft.key.batch == ladder->body ? &ladder->body_plan : &ladder->tail_plan;
+	enum fft_path *path = &builder->work->timing.fft_path;
+	if (builder->program)
+		*path = max_u64(*path, plan->handle ? FFT_PATH_PLAN : FFT_PATH_GENERAL);
+	if (!plan->handle) {
+		emit_general_transform(builder, fft, in, out, ladder->scratch);
+		return;
+	}
 	fft.plan = plan->handle;
 	builder_emit(builder, (struct step){.kind = STEP_FFT,
 					    .in = in,
@@ -175,8 +194,7 @@ static void rows_transform(struct builder *builder, struct transform t, uint64_t
 		t.plan_in.memory = builder_take(builder, body * row_bytes(&t.plan_in));
 	if (!plan_can_use(&t.out, &t.plan_out))
 		t.plan_out.memory = builder_take(builder, body * row_bytes(&t.plan_out));
-	/* A job that is only being measured may be absurdly large. */
-	if (!builder->program)
+	if (builder_needs_only_sizes(builder))
 		return;
 
 	for (uint64_t first = 0; first + body <= rows; first += body)

@@ -11,7 +11,7 @@ void lower_gather(struct builder *builder)
 	unsigned item_bytes = dtype_bytes(builder_layout(builder, ROLE_IN)->dtype);
 	struct step step = {.in = builder->operands[ROLE_IN], .out = builder->operands[ROLE_OUT]};
 
-	if (lines.outer * lines.inner > 1) {
+	if (lines.outer * lines.inner > 1 || builder_is_batched(builder)) {
 		if (mode == GATHER_RAISE)
 			emit_check(builder, ROLE_INDICES, CHECK_INDICES, lines.length);
 		step.kind = STEP_TAKE;

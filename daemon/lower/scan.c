@@ -1,37 +1,47 @@
 /* The steps of a scan. */
 #include "daemon/lower/builder.h"
 
-static bool is_plain_sum(const struct job_spec *spec)
+bool scan_is_plain_sum(const struct builder *builder)
 {
+	const struct job_spec *spec = builder->spec;
 	const struct job_options *options = &spec->options;
 	enum dtype in = spec->operands[ROLE_IN].layout.dtype,
 		   out = spec->operands[ROLE_OUT].layout.dtype;
 	bool widens = (in == DTYPE_BOOL || dtype_is_integer(in)) &&
 		      (out == DTYPE_INT64 || out == DTYPE_UINT64);
+	/* A plain sum takes a carry only in place of its first item, in our own copy of that. */
+	if (builder->piece && builder->piece->carry_in &&
+	    (in != out || options->exclusive || spec->operands[ROLE_IN].place != PLACE_BUFFER))
+		return false;
+	if (builder_is_batched(builder) && dtype_is_complex(in))
+		return false;
 	struct lines lines = job_lines(spec);
 	return options->op == SCAN_SUM && !options->reverse && !options->include_initial &&
-	       !spec->stream.present && !job_has(spec, ROLE_SEGMENTS) && !job_has(spec, ROLE_BY) &&
-	       !job_has(spec, ROLE_INITIAL) && lines.outer * lines.inner == 1 &&
-	       (in == out || widens);
+	       !spec->stream.present && builder->job->roles == (1U << ROLE_IN | 1U << ROLE_OUT) &&
+	       lines.outer * lines.inner == 1 && (in == out || widens);
 }
 
-bool scan_runs_in_place(const struct job_spec *spec)
+bool scan_runs_in_place(const struct builder *builder)
 {
-	return is_plain_sum(spec) &&
-	       spec->operands[ROLE_IN].layout.bytes == spec->operands[ROLE_OUT].layout.bytes;
+	return scan_is_plain_sum(builder) &&
+	       builder_layout(builder, ROLE_IN)->bytes == builder_layout(builder, ROLE_OUT)->bytes;
 }
 
 /* A byte for each item, and one for an offset at the very end. */
 static const uint8_t *heads_find(struct builder *builder, uint64_t count)
 {
-	bool from_keys = job_has(builder->spec, ROLE_BY);
-	if (!from_keys && !job_has(builder->spec, ROLE_SEGMENTS))
+	if (!job_has(builder->spec, ROLE_BY) && !job_has(builder->spec, ROLE_SEGMENTS))
 		return NULL;
 	char *heads = builder_take(builder, count + 1);
-	if (!from_keys)
+	struct heads_step step = {HEADS_AT_NEW_KEYS, builder_column(builder, ROLE_BY), 0, count};
+	struct column segments = builder_column(builder, ROLE_SEGMENTS);
+	if (segments.count && builder->piece) {
+		step = (struct heads_step){HEADS_AMONG_OFFSETS, segments,
+					   builder->piece->first_item, count};
+	} else if (segments.count) {
+		step = (struct heads_step){HEADS_AT_OFFSETS, segments, 0, segments.count};
 		emit_zero(builder, heads, count + 1);
-	struct heads_step step = {builder_column(builder, from_keys ? ROLE_BY : ROLE_SEGMENTS),
-				  from_keys};
+	}
 	builder_emit(builder, (struct step){.kind = STEP_HEADS, .out = heads, .heads = step});
 	return (const uint8_t *)heads;
 }
@@ -65,34 +75,55 @@ static void stream_lower(struct builder *builder, struct fold_step fold)
 	emit_copy(builder, with_total + out_bytes, carry, item_bytes);
 }
 
-void lower_scan(struct builder *builder)
+static void sum_lower(struct builder *builder, const char *carry)
+{
+	const struct layout *in = builder_layout(builder, ROLE_IN);
+	if (carry)
+		emit_copy(builder, carry, builder->operands[ROLE_IN], dtype_bytes(in->dtype));
+	struct scan_step scan = {in->dtype, builder_layout(builder, ROLE_OUT)->dtype, in->count,
+				 builder->spec->options.exclusive};
+	builder_emit_with_scratch(builder, (struct step){.kind = STEP_SCAN,
+							 .in = builder->operands[ROLE_IN],
+							 .out = builder->operands[ROLE_OUT],
+							 .scan = scan});
+}
+
+static void fold_lower(struct builder *builder, const char *carry)
 {
 	const struct job_options *options = &builder->spec->options;
-	const struct layout *in = builder_layout(builder, ROLE_IN),
-			    *out = builder_layout(builder, ROLE_OUT);
-	emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS, in->count);
-	if (out->count == 0 && !builder->spec->stream.is_new)
-		return;
-	if (is_plain_sum(builder->spec)) {
-		builder_emit_with_scratch(builder,
-					  (struct step){.kind = STEP_SCAN,
-							.in = builder->operands[ROLE_IN],
-							.out = builder->operands[ROLE_OUT],
-							.scan = {in->dtype, out->dtype, in->count,
-								 options->exclusive}});
-		return;
-	}
+	const struct layout *in = builder_layout(builder, ROLE_IN);
 	struct fold_step fold = {.in_dtype = in->dtype,
-				 .out_dtype = out->dtype,
+				 .out_dtype = builder_layout(builder, ROLE_OUT)->dtype,
 				 .op = options->op,
 				 .lines = job_lines(builder->spec),
 				 .reverse = options->reverse,
 				 .exclusive = options->exclusive,
 				 .include_initial = options->include_initial,
 				 .initial = builder_column(builder, ROLE_INITIAL),
-				 .heads = heads_find(builder, in->count)};
+				 .heads = heads_find(builder, in->count),
+				 .carry = carry};
 	if (builder->spec->stream.present)
 		stream_lower(builder, fold);
 	else
 		emit_fold(builder, fold, builder->operands[ROLE_OUT]);
+}
+
+void lower_scan(struct builder *builder)
+{
+	const struct piece *piece = builder->piece;
+	const struct layout *out = builder_layout(builder, ROLE_OUT);
+	if (!piece)
+		emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS,
+			   builder_layout(builder, ROLE_IN)->count);
+	if (out->count == 0 && !builder->spec->stream.is_new)
+		return;
+	if (scan_is_plain_sum(builder))
+		sum_lower(builder, piece ? piece->carry_in : NULL);
+	else
+		fold_lower(builder, piece ? piece->carry_in : NULL);
+	if (piece && piece->carry_out)
+		emit_copy(builder,
+			  builder->operands[ROLE_OUT] +
+				  (piece->delivered_from ? 0 : piece->delivered_bytes),
+			  piece->carry_out, out->bytes - piece->delivered_bytes);
 }

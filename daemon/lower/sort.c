@@ -137,10 +137,8 @@ void lower_sort(struct builder *builder)
 
 	order_find(&sorter);
 	if (sorter.order && builder->spec->op == OP_ARGSORT) {
-		char *out = builder->operands[ROLE_OUT];
-		if (sorter.lines.inner == 1 || sorter.lines.length == 1)
-			emit_copy(builder, sorter.order, out, sorter.count * sizeof(int64_t));
-		rows_to_lines(builder, sorter.order, out, sorter.lines, DTYPE_INT64);
+		rows_to_lines(builder, sorter.order, builder->operands[ROLE_OUT], sorter.lines,
+			      DTYPE_INT64);
 		return;
 	}
 	output_write(&sorter, ROLE_IN, ROLE_OUT);

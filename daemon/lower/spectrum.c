@@ -104,7 +104,7 @@ static void frames_lower(struct spectrum *s)
 		f->size == 1
 			? cut
 			: builder_take(builder, ladder.body * f->bins * dtype_bytes(complex_dtype));
-	if (!builder->program)
+	if (builder_needs_only_sizes(builder))
 		return;
 
 	s->frames.window = (const double *)window;

@@ -1,5 +1,7 @@
 """Fixtures: the installed tree under test, and daemons on each backend."""
 
+import contextlib
+import functools
 import os
 import signal
 import tempfile
@@ -20,12 +22,29 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 # cuFFT looks for kernels in ways that the sanitizer would report as API errors.
-MEMCHECK = ["compute-sanitizer", "--error-exitcode=99", "--report-api-errors=no"]
+SANITIZER = ["compute-sanitizer", "--error-exitcode=99", "--report-api-errors=no"]
+
+# The other kernels that use shared memory are CUB's and cuFFT's.
+RACECHECK = [*SANITIZER, "--tool=racecheck", "--kernel-name", "kns=run_batch"]
+
+# Settings for every daemon whose test does not choose them itself.
+FAST_PATHS = {
+    "default": {},
+    "on": {"small_jobs": 1, "piece_bytes": "64K", "general_fft": 2},
+    "off": {"small_jobs": 0, "piece_bytes": 0, "general_fft": 0},
+}
 
 
 def pytest_addoption(parser):
     parser.addoption("--memcheck", action="store_true", help="run CUDA under compute-sanitizer")
+    parser.addoption("--racecheck", action="store_true", help="the same, looking for races")
     parser.addoption("--huge", action="store_true", help="also run the tests marked huge")
+    parser.addoption(
+        "--fast-paths",
+        choices=FAST_PATHS,
+        default="default",
+        help="force batches, pieces and the general FFT on or off",
+    )
 
 
 def pytest_configure():
@@ -70,9 +89,15 @@ def short_tmp(session_tmp):
 @pytest.fixture(scope="session")
 def new_daemon(tree, session_tmp, pytestconfig):
     def new(backend, args=(), **options):
+        # All share one cache folder, and none should start with another's plans.
+        options = (
+            {"remembered_plans": 0} | FAST_PATHS[pytestconfig.getoption("fast_paths")] | options
+        )
         if backend == "cuda" and pytestconfig.getoption("--memcheck"):
             # With no floor each job has an allocation of its own, whose ends the sanitizer knows.
-            options |= {"wrapper": MEMCHECK, "pool_floor_bytes": 0}
+            options |= {"wrapper": SANITIZER, "pool_floor_bytes": 0}
+        if backend == "cuda" and pytestconfig.getoption("--racecheck"):
+            options |= {"wrapper": RACECHECK}
         folder = Path(tempfile.mkdtemp(dir=session_tmp))
         args = ["--cache-dir", session_tmp / "cache", *args]
         return Daemon(tree, folder, backend, args=args, **options)
@@ -132,19 +157,31 @@ def start_daemon(new_daemon):
 
 
 @pytest.fixture(scope="session")
-def gated_daemons(new_daemon):
-    by_backend = {}
-    yield (
-        lambda name: (
-            by_backend.get(name)
-            or by_backend.setdefault(name, new_daemon(name, gated=True, warm_fft=""))
-        )
-    )
-    for daemon in by_backend.values():
-        daemon.stop()
+def daemon_for_each(new_daemon):
+    """For a fixture whose tests share a daemon with these settings on each backend."""
+
+    @contextlib.contextmanager
+    def daemons(**options):
+        with contextlib.ExitStack() as stack:
+
+            @functools.cache
+            def daemon_on(backend):
+                daemon = new_daemon(backend, warm_fft="", **options)
+                stack.callback(daemon.stop)
+                return daemon
+
+            yield daemon_on
+
+    return daemons
+
+
+@pytest.fixture(scope="session")
+def gated_daemons(daemon_for_each):
+    with daemon_for_each(gated=True, small_jobs=0) as daemon_on:
+        yield daemon_on
 
 
 @pytest.fixture
 def gated(gated_daemons, backend):
-    """A shared daemon whose jobs a test can hold."""
+    """A shared daemon whose jobs a test can hold. Each has a lane and memory of its own."""
     return gated_daemons(backend)

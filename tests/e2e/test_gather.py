@@ -104,5 +104,5 @@ def test_a_bad_index_leaves_a_buffer_untouched_and_says_if_an_array_is_not(clien
     job = {"in": inline([1, 2]), "indices": inline([0, 2])}
     assert client.refusal("gather", {**job, "out": buffer.at(0)})["outputs"] == "untouched"
     assert np.all(buffer.bytes == 7)
-    array = client.zeros("int64", [2])
+    array, job = client.zeros("int64", [5000]), {**job, "indices": inline([0, 2] * 2500)}
     assert client.refusal("gather", {**job, "out": array})["outputs"] == "undefined"

@@ -1,0 +1,150 @@
+/* Ordering the plans that work lacks. A helper process compiles each one into the disk cache, and
+ * only then does the daemon make it, which takes a moment where compiling would stall every job. */
+#include "daemon/engine/internal.h"
+#include "daemon/log.h"
+
+/* Work whose order finds no room orders again: at its next run, or if it waits, when there is room.
+ */
+#define MAX_PLAN_ORDERS 256
+
+static struct plan_order *order_find(const struct planning *planning, const struct plan_key *key)
+{
+	LIST_FOR_EACH(struct plan_order, order, &planning->orders, link) {
+		if (plan_key_equal(&order->key, key))
+			return order;
+	}
+	return NULL;
+}
+
+void plan_order(struct engine *engine, const struct plan_key *key, bool awaited)
+{
+	struct planning *planning = &engine->planning;
+	struct plan_order *order = order_find(planning, key);
+	if (!order && engine->stats.plans_pending < MAX_PLAN_ORDERS) {
+		order = must_have(malloc(sizeof *order));
+		*order = (struct plan_order){.key = *key, .compiled = !planning->uses_helper};
+		list_append(&planning->orders, &order->link);
+		engine->stats.plans_pending++;
+	}
+	if (order)
+		order->awaited |= awaited;
+}
+
+/* The oldest that a job waits for, or else the oldest. */
+static const struct plan_order *order_next(const struct planning *planning, bool compiled)
+{
+	const struct plan_order *next = NULL;
+	LIST_FOR_EACH(struct plan_order, order, &planning->orders, link) {
+		if (order->compiled == compiled && (!next || (order->awaited && !next->awaited)))
+			next = order;
+	}
+	return next;
+}
+
+const struct plan_key *planning_next_to_make(const struct engine *engine)
+{
+	const struct plan_order *order = order_next(&engine->planning, true);
+	return order ? &order->key : NULL;
+}
+
+static struct plan_list plans_to_remember(const struct engine *engine)
+{
+	struct plan_list list = {
+		.keys = must_have(calloc(engine->plans.count + 1, sizeof *list.keys))};
+	for (struct list *link = engine->plans.plans.prev;
+	     link != &engine->plans.plans && list.count < engine->planning.remembered_plans;
+	     link = link->prev) {
+		const struct plan *plan = CONTAINER_OF(link, struct plan, link);
+		if (plan->remembered)
+			list.keys[list.count++] = plan->key;
+	}
+	return list;
+}
+
+void planning_dispatch(struct engine *engine)
+{
+	struct planning *planning = &engine->planning;
+	if (planning->worker.busy || engine->lost)
+		return;
+	const struct plan_order *order = order_next(planning, false);
+	if (order) {
+		worker_give(&planning->worker,
+			    &(struct chore){.kind = CHORE_COMPILE, .key = order->key});
+	} else if (planning->list_is_stale) {
+		worker_give(&planning->worker, &(struct chore){.kind = CHORE_REMEMBER,
+							       .list = plans_to_remember(engine)});
+		planning->list_is_stale = false;
+	}
+}
+
+void planning_note_compiled(struct engine *engine, const struct plan_key *key)
+{
+	order_find(&engine->planning, key)->compiled = true;
+}
+
+static bool work_needs_plan(const struct work *work, const struct plan_key *key)
+{
+	for (size_t i = 0; i < work->sizing.missing_count; i++)
+		if (work->sizing.missing_plans[i].needed &&
+		    plan_key_equal(&work->sizing.missing_plans[i].key, key))
+			return true;
+	return false;
+}
+
+void planning_note_made(struct engine *engine, const struct chore *chore)
+{
+	struct planning *planning = &engine->planning;
+	struct plan_order *order = order_find(planning, &chore->key);
+	bool was_full = engine->stats.plans_pending == MAX_PLAN_ORDERS;
+	list_remove(&order->link);
+	free(order);
+	if (!chore->error.code) {
+		plan_cache_add(&engine->plans, &chore->key, &chore->plan)->remembered = true;
+		planning->list_is_stale = planning->list_path != NULL;
+		engine->stats.plans_made++;
+	} else {
+		log_line(LOG_WARNING, "%s", chore->error.message);
+		engine_note_error(engine, &chore->error);
+	}
+	stats_publish(engine);
+	engine->stats.plans_pending--;
+
+	LIST_FOR_EACH(struct work, work, &planning->waiting, link) {
+		bool needs_it = work_needs_plan(work, &chore->key);
+		if (needs_it && chore->error.code)
+			work->error = chore->error;
+		if (needs_it || was_full) {
+			work->timing.plan_ns += now_ns() - work->plan_wanted_at_ns;
+			list_remove(&work->link);
+			list_append(&engine->waiting, &work->link);
+		}
+	}
+}
+
+void planning_init(struct planning *planning, const struct config *config,
+		   const struct backend *backend)
+{
+	list_init(&planning->orders);
+	list_init(&planning->waiting);
+	planning->uses_helper = backend->compiles_plans || config->general_fft;
+	planning->remembered_plans = config->remembered_plans;
+	planning->list_path = config->remembered_plans ? plan_list_path(config, backend) : NULL;
+	plan_helper_init(&planning->helper, config, backend);
+}
+
+void planning_done(struct engine *engine)
+{
+	struct planning *planning = &engine->planning;
+	plan_helper_interrupt(&planning->helper);
+	worker_stop(&planning->worker);
+	plan_helper_done(&planning->helper);
+	/* Jobs have changed which plans are the most recent. */
+	struct plan_list list = plans_to_remember(engine);
+	if (planning->list_path && list.count)
+		plan_list_write(planning->list_path, &list);
+	free(list.keys);
+	free(planning->list_path);
+	LIST_FOR_EACH(struct plan_order, order, &planning->orders, link) {
+		free(order);
+	}
+}

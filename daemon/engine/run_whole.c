@@ -1,0 +1,72 @@
+/* Running work whole: its steps go to one track, with a mark wherever the phase changes.
+ *
+ * The host waits between two stages only where it must. */
+#include "daemon/engine/internal.h"
+
+/* Launching blocks once the driver's queue is full, and the engine has other jobs to serve. */
+#define MAX_STAGE_STEPS 256
+
+/* Libraries' kernels cannot be told of a fault. They are safe on any input, so they may run on past
+ * one, as long as the client cannot see what they write. */
+static bool must_await_checks(const struct instruction *instruction)
+{
+	return instruction->touches_output && !step_heeds_faults(instruction->step.kind);
+}
+
+static void stage_launch(struct engine *engine, struct station *station)
+{
+	const struct program *program = &station->program;
+	struct stage *stage = &station->stage;
+	const struct instruction *first = &program->items[stage->end];
+	/* Mark 0 stays where the work began. */
+	unsigned mark = stage->first_mark = stage->end ? 1 : 0;
+	stage->phase_after[mark] = step_track(&first->step);
+	station_mark(engine, station, TRACK_MAIN, mark);
+
+	bool has_checks = false;
+	for (const struct instruction *next = first; stage->end < program->count;
+	     next++, stage->end++) {
+		bool is_new_phase = step_track(&next->step) != stage->phase_after[mark];
+		if (next - first == MAX_STAGE_STEPS || (has_checks && must_await_checks(next)) ||
+		    (is_new_phase && mark + 2 == MAX_MARKS) ||
+		    (station_work(station)->step_timing && next->job != first->job))
+			break;
+		if (is_new_phase) {
+			stage->phase_after[++mark] = step_track(&next->step);
+			station_mark(engine, station, TRACK_MAIN, mark);
+		}
+		station_enqueue(engine, station, TRACK_MAIN, next);
+		has_checks |= next->check.present;
+	}
+	station->awaited_mark = mark + 1;
+	station_mark(engine, station, TRACK_MAIN, station->awaited_mark);
+}
+
+void whole_launch(struct engine *engine, struct station *station)
+{
+	program_build(&station->program, station_work(station), &engine->lowering, 0);
+	station->stage.end = 0;
+	if (station->program.count)
+		stage_launch(engine, station);
+}
+
+bool whole_advance(struct engine *engine, struct station *station)
+{
+	const struct backend *backend = engine->backend;
+	const struct stage *stage = &station->stage;
+	struct work *work = station_work(station);
+	for (unsigned mark = stage->first_mark; mark < station->awaited_mark; mark++)
+		work_add_time(work, station->program.items[stage->end - 1].job,
+			      stage->phase_after[mark],
+			      backend->elapsed_ns(station->lane, mark, mark + 1));
+	work->timing.device_ns = backend->elapsed_ns(station->lane, 0, station->awaited_mark);
+	work->timing.batch = 1;
+
+	struct index_fault fault = backend->take_fault(station->lane);
+	if (fault.position != NO_FAULT && !work->error.code)
+		fault_explain(work, &station->program, &fault);
+	if (work->error.code || stage->end == station->program.count)
+		return true;
+	stage_launch(engine, station);
+	return false;
+}

@@ -1,0 +1,108 @@
+/* A lane with the work that is on it, and the three ways in which work runs there. */
+#pragma once
+
+#include "daemon/lower/program.h"
+
+#define NO_MARK MAX_MARKS
+
+/* Pinned memory through which a lane's batches and inline operands pass. */
+struct mailbox {
+	struct batch batch;
+	_Alignas(DEVICE_ALIGNMENT) char in[MAX_INLINE_BYTES];
+	char out[MAX_INLINE_BYTES];
+};
+
+/* The steps of ROUTE_WHOLE that were launched together, and that end at the awaited mark. */
+struct stage {
+	size_t end; /* in the program */
+	unsigned first_mark;
+	enum track phase_after[MAX_MARKS];
+};
+
+/* What the work in a batch has taken of its station. */
+struct batch_load {
+	size_t steps;
+	uint64_t workspace_bytes, inline_in_bytes, inline_out_bytes;
+};
+
+/* The pieces that are under way. Times are from the job's first mark. */
+struct pipeline {
+	uint64_t launched, ended;
+	bool awaits_check;
+	uint64_t reached_ns[TRACK_COUNT];
+	struct {
+		bool uses[TRACK_COUNT];
+		uint64_t not_before_ns;
+	} pieces[MAX_SLOTS];
+};
+
+struct station {
+	struct lane *lane;
+	struct mailbox *mailbox;
+	/* Serves the work that fits, which then calls no allocator at all. */
+	void *own_memory;
+	uint64_t own_bytes;
+
+	struct list works; /* more than one only in a batch */
+	void *pool_memory; /* the workspace of work that did not fit, or NULL */
+	struct program program;
+	unsigned awaited_mark;
+	union {
+		struct stage stage;
+		struct batch_load load;
+		struct pipeline pipeline;
+	};
+};
+
+struct engine;
+
+/* The first, or NULL. */
+static inline struct work *station_work(const struct station *station)
+{
+	return LIST_FIRST(struct work, &station->works, link);
+}
+
+/* station.c */
+int station_init(struct station *station, const struct backend *backend, bool urgent,
+		 uint64_t own_bytes, struct error *err);
+void station_done(struct station *station, const struct backend *backend);
+/* Takes the work's memory and places it. Fails, with nothing changed, if the device has none. */
+int station_add(struct engine *engine, struct station *station, struct work *work,
+		struct error *err);
+void station_launch(struct engine *engine, struct station *station);
+bool station_poll(struct engine *engine, struct station *station);
+
+/* For the three below. After a failure no step goes in, but the marks still do: they tell when the
+ * lane has drained. */
+void station_enqueue(struct engine *engine, struct station *station, enum track track,
+		     const struct instruction *instruction);
+void station_mark(struct engine *engine, struct station *station, enum track track, unsigned mark);
+void station_await(struct engine *engine, struct station *station, enum track track, unsigned mark);
+
+/* The track for a step of a piece, which is also the phase that any step's time counts toward. */
+static inline enum track step_track(const struct step *step)
+{
+	return step->kind == STEP_UPLOAD     ? TRACK_UP
+	       : step->kind == STEP_DOWNLOAD ? TRACK_DOWN
+					     : TRACK_MAIN;
+}
+
+void work_add_time(struct work *work, unsigned job, enum track phase, uint64_t ns);
+
+/* Each way launches its first steps and sets the awaited mark. When that is reached, it launches
+ * more and returns false, or returns true if all has ended. */
+void whole_launch(struct engine *engine, struct station *station);
+bool whole_advance(struct engine *engine, struct station *station);
+void batch_launch(struct engine *engine, struct station *station);
+bool batch_advance(struct engine *engine, struct station *station);
+void pipeline_launch(struct engine *engine, struct station *station);
+bool pipeline_advance(struct engine *engine, struct station *station);
+
+/* Whether a batch that is being filled could take this work too. */
+bool batch_has_room(const struct station *station, const struct work *work);
+/* Gives the work the next part of the station's memory, and adds its steps to the batch. */
+void batch_add(struct engine *engine, struct station *station, struct work *work);
+
+/* fault.c: sets the error of work whose program met this fault */
+void fault_explain(struct work *work, const struct program *program,
+		   const struct index_fault *fault);

@@ -1,0 +1,127 @@
+/* Reading and writing the list of plans. Each line is one, such as "rfft single 1000 16": its kind,
+ * precision, length and batch size. */
+#include "daemon/plan_list.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "daemon/log.h"
+#include "daemon/lower/program.h"
+
+#define SEPARATORS " \t\r\n"
+
+static const char *const kinds[] = {"fft", "rfft", "irfft"};
+static const char *const precisions[] = {"double", "single"};
+
+char *plan_list_path(const struct config *config, const struct backend *backend)
+{
+	const char *folder = config->cache_dir, *below = "";
+	if (!folder) {
+		folder = getenv("XDG_CACHE_HOME");
+		below = "/griddle";
+	}
+	if (!config->cache_dir && (!folder || folder[0] != '/')) {
+		folder = getenv("HOME");
+		below = "/.cache/griddle";
+	}
+	char *path;
+	if (!folder || !*folder ||
+	    asprintf(&path, "%s%s/plans-%s%" PRIu32, folder, below, backend->name, config->device) <
+		    0)
+		return NULL;
+	return path;
+}
+
+/* Returns `count` for a word that is not among them. */
+static size_t word_read(char **rest, const char *const *words, size_t count)
+{
+	const char *word = strtok_r(NULL, SEPARATORS, rest);
+	size_t i = 0;
+	while (i < count && (!word || strcmp(word, words[i]) != 0))
+		i++;
+	return i;
+}
+
+/* Returns 0 for what is not a number. */
+static uint64_t number_read(char **rest)
+{
+	const char *word = strtok_r(NULL, SEPARATORS, rest);
+	return word && !word[strspn(word, "0123456789")] ? strtoull(word, NULL, 10) : 0;
+}
+
+static bool key_parse(char *line, struct plan_key *ret_key)
+{
+	size_t kind = word_read(&line, kinds, COUNT_OF(kinds));
+	size_t precision = word_read(&line, precisions, COUNT_OF(precisions));
+	uint64_t length = number_read(&line), batch = number_read(&line);
+	*ret_key = (struct plan_key){kind, precision, length, batch};
+	return kind < COUNT_OF(kinds) && precision < COUNT_OF(precisions) && length >= 2 &&
+	       length <= MAX_OPERAND_BYTES && batch >= 1 && batch <= fft_top_rung(length) &&
+	       !strtok_r(NULL, SEPARATORS, &line);
+}
+
+struct plan_list plan_list_read(const char *path, size_t max_count)
+{
+	struct plan_list list = {0};
+	FILE *file = fopen(path, "re");
+	if (!file) {
+		if (errno != ENOENT)
+			log_line(LOG_WARNING, "cannot read %s: %s", path, strerror(errno));
+		return list;
+	}
+	char line[128];
+	size_t capacity = 0;
+	for (unsigned number = 1; list.count < max_count && fgets(line, sizeof line, file);
+	     number++) {
+		list.keys = must_have(
+			array_make_room(list.keys, list.count, &capacity, sizeof *list.keys));
+		if (!key_parse(line, &list.keys[list.count])) {
+			log_line(LOG_WARNING, "%s:%u does not name a plan; the rest is skipped",
+				 path, number);
+			break;
+		}
+		list.count++;
+	}
+	fclose(file);
+	return list;
+}
+
+/* Makes the folder, and the one above it, as ~/.cache may be missing too. */
+static void folders_make(const char *path)
+{
+	AUTO_FREE char *copy = must_have(strdup(path));
+	const char *folder = dirname(copy);
+	AUTO_FREE char *parent = must_have(strdup(folder));
+	mkdir(dirname(parent), 0700);
+	mkdir(folder, 0700);
+}
+
+static bool lines_write(int fd, const struct plan_list *list)
+{
+	for (const struct plan_key *key = list->keys; key < list->keys + list->count; key++)
+		if (dprintf(fd, "%s %s %" PRIu64 " %" PRIu64 "\n", kinds[key->kind],
+			    precisions[key->single], key->length, key->batch) < 0)
+			return false;
+	return true;
+}
+
+void plan_list_write(const char *path, const struct plan_list *list)
+{
+	static bool has_warned;
+	AUTO_FREE char *draft = NULL;
+	must_have(asprintf(&draft, "%s.XXXXXX", path) < 0 ? NULL : draft);
+	folders_make(path);
+	AUTO_CLOSE int fd = mkostemp(draft, O_CLOEXEC);
+	if (fd >= 0 && lines_write(fd, list) && rename(draft, path) == 0)
+		return;
+	if (!has_warned)
+		log_line(LOG_WARNING, "cannot write %s, so plans are not remembered: %s", path,
+			 strerror(errno));
+	has_warned = true;
+	if (fd >= 0)
+		unlink(draft);
+}
