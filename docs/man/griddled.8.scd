@@ -19,6 +19,12 @@ It stays in the foreground and logs to standard error.
 SIGTERM, SIGINT and *griddle stop* make it finish the accepted jobs and exit.
 A client that reads none of its replies for 30 seconds is then dropped.
 
+A child process, *griddled-plans*, compiles new FFT plans. It has a CUDA context
+of its own, about 500 MiB of device memory outside *device_bytes*, and leaves
+after 5 seconds without work. At most 256 plans wait for it. If it cannot run, or
+takes over a minute, the daemon logs that and compiles the plan itself, which
+stalls other jobs. So it does if the driver's cache is off or cannot be written.
+
 # OPTIONS
 
 *--socket* _path_
@@ -36,8 +42,9 @@ A client that reads none of its replies for 30 seconds is then dropped.
 	Read the settings below from _file_.
 
 *--cache-dir* _dir_
-	Where the driver keeps the kernels that cuFFT compiles. The default is
-	*$CACHE_DIRECTORY*, else the driver's own place.
+	Where the driver keeps the kernels that cuFFT compiles, and the daemon its
+	list of plans. The default is *$CACHE_DIRECTORY*; without that, the driver
+	uses its own place and the list is in the user's cache folder.
 
 *--idle-exit* _seconds_
 	Exit after this long without a client or a named array. By default, or with 0, never.
@@ -65,6 +72,23 @@ M, G or T, for powers of 1024.
 *warm_fft* (256, 512, 1024, 2048, 4096)
 	Lengths to plan at start, for every transform, precision and batch size.
 	Each takes about 50 of the *plans*. May be empty.
+
+*remembered_plans* (256)
+	How many of the plans that jobs used last, *griddle warm* included, are
+	made again at the next start. They delay it by about a second at most; the
+	rest are made while it serves.
+
+*general_fft* (1, or 0 on the CPU backend)
+	What a transform does if it has no plan. With 0 it waits for one. With 1
+	it takes the general path, and the plan is made for later jobs. With 2 it
+	takes that path even if there is a plan, unless it asks to wait for one.
+
+*small_jobs* (1)
+	Whether small jobs run as one launch, shared with others that are waiting.
+
+*piece_bytes* (8M)
+	The largest piece into which a scan, transform or spectrum on shared
+	buffers is cut. With 0 none is, and each must fit on the device.
 
 *connections* (1024)
 	Clients at once.
@@ -95,6 +119,10 @@ _/run/griddle/gpu0.sock_
 
 _$XDG_RUNTIME_DIR/griddle/gpuN.sock_, else _/tmp/griddle-UID/gpuN.sock_
 	A user's socket for GPU N.
+
+_plans-cudaN_ and _plans-cpuN_, in the cache folder, else in _$XDG_CACHE_HOME/griddle_ or _~/.cache/griddle_
+	The plans to remember. Each line has *fft*, *rfft* or *irfft*; *single* or
+	*double*; a length; and a batch size. It may be deleted at any time.
 
 # EXIT STATUS
 

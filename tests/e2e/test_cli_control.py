@@ -12,23 +12,25 @@ from test_cli_support import Cli
     ("name", "dtype"), [("fft", "complex64"), ("rfft", "float64"), ("irfft", "int8")]
 )
 def test_a_warmed_transform_waits_for_no_plan(tree, start_daemon, backend, tmp_path, name, dtype):
-    daemon = start_daemon(backend)
+    daemon = start_daemon(backend, general_fft=1)
     cli = Cli(tree, daemon.socket, tmp_path)
     assert cli.output("warm", name, "--shape", "5,30", "--dtype", dtype) == b""
     assert daemon.status()["plans_made"] == 2
 
     cli.save("in.npy", np.ones((5, 30), dtype))
     timing = json.loads(cli.run(name, "in.npy", "--timing=json").stderr)
-    assert (timing["plan_ns"], daemon.status()["plans_made"]) == (0, 2)
+    assert (timing["fft_path"], timing["plan_ns"], daemon.status()["plans_made"]) == ("plan", 0, 2)
 
 
 @pytest.mark.parametrize("words", [["fft"], ["spectrum", "--size", 30]])
 def test_a_job_can_wait_for_its_plan(tree, start_daemon, backend, tmp_path, words):
-    daemon = start_daemon(backend)
+    daemon = start_daemon(backend, general_fft=1)
     cli = Cli(tree, daemon.socket, tmp_path)
     done = cli.run(*words, cli.save("in.npy", np.ones(30)), "--wait-for-plan", "--timing=json")
     assert json.loads(done.stderr)["plan_ns"] > 0
+    assert json.loads(done.stderr)["fft_path"] == "plan"
     assert daemon.status()["plans_made"] > 0
+    assert cli.run("fft", "--timing", feed="1\n2\n").stderr.endswith(" fft_path=general\n")
 
 
 @pytest.mark.parametrize(
@@ -56,6 +58,8 @@ def test_metrics_are_the_status(tree, start_daemon, tmp_path):
     assert kinds.keys() == values.keys()
     assert (kinds["griddle_jobs_done_total"], values["griddle_jobs_done_total"]) == ("counter", "1")
     assert (kinds["griddle_names"], values["griddle_names"]) == ("gauge", "1")
+    assert kinds["griddle_launches_shared_total"] == "counter"
+    assert kinds["griddle_plans_pending"] == "gauge"
     assert values["griddle_limits_jobs_in_flight"] == "256"
     assert 0 < float(values["griddle_uptime_seconds"]) < daemon.status()["uptime_ns"] / 1e9
     assert 'backend="cpu",' in lines[1]

@@ -5,6 +5,8 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 from daemons import StartError, wait_until
@@ -167,6 +169,24 @@ def test_stopping_waits_for_a_slow_reader(start_daemon):
 def test_another_user_may_not_stop_it(start_daemon):
     with start_daemon().connect_as(65534) as client:
         assert client.refusal("stop")["code"] == "denied"
+
+
+def test_an_idle_daemon_sleeps(start_daemon, backend):
+    daemon = start_daemon(backend, spin_us=1000)
+
+    tasks = Path(f"/proc/{daemon.process.pid}/task")
+    # The driver's threads have other names, or else the process's own.
+    ours = [task for task in tasks.iterdir() if (task / "comm").read_text().startswith("griddled-")]
+    ours.append(tasks / str(daemon.process.pid))
+
+    def own_threads_run():
+        before = [(task / "schedstat").read_text() for task in ours]
+        time.sleep(0.3)
+        return before != [(task / "schedstat").read_text() for task in ours]
+
+    with daemon.connect() as client:
+        assert client.run("scan", [1, 2]).tolist() == [1, 3]
+        wait_until(lambda: not own_threads_run(), "every thread to sleep")
 
 
 def test_idle_exit_waits_for_the_last_client(start_daemon):
