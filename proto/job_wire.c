@@ -266,8 +266,8 @@ static int stream_read(struct job_stream *stream, const msgpack_object *old,
 }
 
 /* Numbers for the keys of a job, after those of the roles. */
+#define KEY_FIRST_OPTION ROLE_COUNT
 enum job_key {
-	KEY_FIRST_OPTION = ROLE_COUNT,
 	KEY_STREAM = KEY_FIRST_OPTION + MAX_JOB_OPTIONS,
 	KEY_NEW_STREAM,
 	KEY_METHOD,

@@ -167,12 +167,9 @@ struct task {
 	uint64_t submitted_ns, ended_ns; /* ended_ns is 0 while it is open */
 
 	struct region *subject; /* the region that it makes, attaches or releases */
-	struct access_set access;
 	struct call call;
 
-	struct task_job *jobs;
-	struct task_operand *operands;
-	size_t job_count, job_capacity, operand_count, operand_capacity;
+	size_t job_count, operand_count;
 	bool is_chain, profile;
 	bool more_follows;  /* GRIDDLE_MORE */
 	bool writes_region; /* it has an output that the daemon writes itself */
@@ -189,7 +186,13 @@ struct task {
 
 	bool output_touched;
 	struct timing timing;
-	struct griddle_error error;
+
+	/* A task that is used again keeps the memory of these, and is zeroed only up to here. */
+	struct access_set access;
+	struct task_job *jobs;
+	struct task_operand *operands;
+	size_t job_capacity, operand_capacity;
+	struct griddle_error error; /* only its status counts while that is 0 */
 };
 
 static inline bool task_writes_ordinary(const struct task *task, const struct span *span)

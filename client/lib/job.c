@@ -426,10 +426,11 @@ static void task_describe(struct task *task, uint64_t tag, uint64_t timeout_ns, 
 static int step_import(struct griddle_conn *conn, struct task *task,
 		       const struct griddle_job *theirs, struct error *err)
 {
-	/* Not zeroed first: it is large, and each field is written before it is read. */
+	/* Not zeroed first: it is large, and the rest is written before it is read. */
 	struct import import;
 	import.task = task;
 	import.spec = &conn->spec;
+	import.stream = NULL;
 	int status = inputs_import(&import, theirs, err);
 	if (status == 0)
 		status = operands_import(&import, ROLES_OUTPUTS, err);

@@ -40,6 +40,8 @@ static void timing_add(struct timing *sum, const struct timing *part, enum excha
 static int job_deliver(struct task *task, const struct task_job *job, const msgpack_object *result,
 		       struct error *err)
 {
+	if (!task->inline_bytes)
+		return 0;
 	for (size_t i = job->first_operand; i < job->end_operand; i++) {
 		const struct operand *out = &task->operands[i].operand;
 		enum role role = task->operands[i].role;

@@ -25,12 +25,10 @@ static struct task *spare_take(struct griddle_conn *conn)
 	struct task *task = CONTAINER_OF(conn->spare_tasks.prev, struct task, link);
 	list_remove(&task->link);
 	conn->spare_bytes -= task_bytes(task);
-	*task = (struct task){
-		.access = {.items = task->access.items, .capacity = task->access.capacity},
-		.jobs = task->jobs,
-		.job_capacity = task->job_capacity,
-		.operands = task->operands,
-		.operand_capacity = task->operand_capacity};
+	memset(task, 0, offsetof(struct task, access));
+	task->access.count = 0;
+	task->access.failed = false;
+	task->error.status = 0;
 	return task;
 }
 
