@@ -171,7 +171,8 @@ static void memory_that_cannot_be_had_is_reported(void)
 {
 	void *memory = NULL;
 	struct griddle_error error;
-	CHECK_EQUAL(griddle_alloc(conn, (uint64_t)1 << 44, &memory, &error), -E2BIG);
+	uint64_t limit = status_number("limits.pinned_bytes");
+	CHECK_EQUAL(griddle_alloc(conn, limit + 1, &memory, &error), -E2BIG);
 	check_error(&error, "too_large", "pinned_bytes");
 	CHECK(!memory);
 

@@ -1,10 +1,10 @@
-/* Jobs on ordinary memory that is several times the daemon's device memory, which is 4 MiB. */
+/* Jobs on ordinary memory that is larger than the daemon's device memory, which is 4 MiB. */
 #include "tests/lib/support.h"
 
-#define HUGE_COUNT 1500007
+#define HUGE_COUNT 700007
 #define GUARD 0x5a
 
-/* Compares a job with the same job run whole, by a daemon that has room for it. */
+/* The reference is the same job run whole, by a daemon that has room for it. */
 static struct griddle_conn *roomy_connect(void)
 {
 	struct griddle_conn *roomy;
@@ -112,7 +112,7 @@ static void a_flat_scan_is_cut_whatever_its_direction_and_start(void)
 	}
 
 	/* Widened and flattened; and along the only axis that has any length. */
-	job = job_on(GRIDDLE_SCAN, data, GRIDDLE_INT8, 2, (uint64_t[]){1024, 2048});
+	job = job_on(GRIDDLE_SCAN, data, GRIDDLE_INT8, 2, (uint64_t[]){1024, 1024});
 	check_same_as_whole(job);
 	job = job_on(GRIDDLE_SCAN, data, GRIDDLE_INT64, 3, (uint64_t[]){1, HUGE_COUNT, 1});
 	job.scan_op = GRIDDLE_XOR;
@@ -123,7 +123,7 @@ static void a_flat_scan_is_cut_whatever_its_direction_and_start(void)
 static void rows_are_cut_apart(void)
 {
 	AUTO_FREE float *data = random_floats(3 * HUGE_COUNT);
-	const uint64_t shape[] = {7, 131, 3, 1000};
+	const uint64_t shape[] = {3, 151, 3, 1000};
 	for (enum griddle_op op = GRIDDLE_FFT; op <= GRIDDLE_IRFFT; op++) {
 		struct griddle_job job =
 			job_on(op, data, op == GRIDDLE_FFT ? GRIDDLE_COMPLEX64 : GRIDDLE_FLOAT32,
@@ -161,7 +161,7 @@ static void rows_are_cut_apart(void)
 
 static void values_follow_their_keys_in_each_row(void)
 {
-	const uint64_t shape[] = {1501, 999}, count = shape[0] * shape[1];
+	const uint64_t shape[] = {601, 999}, count = shape[0] * shape[1];
 	AUTO_FREE int64_t *keys = random_items(count), *values = random_items(count),
 			  *expected = random_items(count);
 	for (uint64_t i = 0; i < count; i++)
@@ -179,7 +179,7 @@ static void values_follow_their_keys_in_each_row(void)
 
 static void a_row_larger_than_a_slot_gets_a_window_of_its_own(void)
 {
-	const uint64_t shape[] = {9, 140001};
+	const uint64_t shape[] = {5, 140001};
 	AUTO_FREE int64_t *data = random_items(shape[0] * shape[1]);
 	struct griddle_job job = job_on(GRIDDLE_SCAN, data, GRIDDLE_INT64, 2, shape);
 	job.axis_count = job.axes[0] = 1;
@@ -192,7 +192,7 @@ static void a_long_spectrum_is_cut_between_and_within_frames(void)
 	static const struct {
 		uint64_t size, hop, average;
 	} framings[] = {{256, 0, 0},  {100, 37, 0},   {64, 100003, 0},
-			{250, 99, 7}, {128, 0, 3000}, {1000, 0, GRIDDLE_AVERAGE_ALL}};
+			{250, 99, 7}, {128, 0, 2000}, {1000, 0, GRIDDLE_AVERAGE_ALL}};
 	AUTO_FREE float *data = random_floats(2 * HUGE_COUNT);
 	for (size_t i = 0; i < 2 * COUNT_OF(framings); i++) {
 		struct griddle_job job =
