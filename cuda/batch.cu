@@ -34,8 +34,21 @@ union Space {
 	FoldScan<VALUE_COMPLEX>::TempStorage widest_fold;
 };
 
+__shared__ Space space;
+
+/* Each kind of step is a function apart, so that one's registers do not spill another's. */
+__device__ __noinline__ void block_sum_apart(const step &step)
+{
+	block_sum(step, space.sums);
+}
+
+__device__ __noinline__ void block_sort_apart(const step &step)
+{
+	block_sort(step, space.sort);
+}
+
 template <value_kind KIND>
-__device__ __noinline__ void block_fold_as(const step &step, Space &space)
+__device__ __noinline__ void block_fold_as(const step &step)
 {
 	auto &storage = reinterpret_cast<typename FoldScan<KIND>::TempStorage &>(space.widest_fold);
 	Combine<KIND> combine{step.fold.op, step.fold.out_dtype};
@@ -56,15 +69,15 @@ __device__ __noinline__ void block_fold_as(const step &step, Space &space)
 	}
 }
 
-__device__ void block_fold(const step &step, Space &space)
+__device__ void block_fold(const step &step)
 {
 	switch (value_kind_of(step.fold.out_dtype)) {
 	case VALUE_INTEGER:
-		return block_fold_as<VALUE_INTEGER>(step, space);
+		return block_fold_as<VALUE_INTEGER>(step);
 	case VALUE_REAL:
-		return block_fold_as<VALUE_REAL>(step, space);
+		return block_fold_as<VALUE_REAL>(step);
 	default:
-		return block_fold_as<VALUE_COMPLEX>(step, space);
+		return block_fold_as<VALUE_COMPLEX>(step);
 	}
 }
 
@@ -79,7 +92,7 @@ __device__ __noinline__ unsigned block_items(const step &step)
 	return NO_BAD_ITEM;
 }
 
-__device__ unsigned block_step(const step &step, Space &space)
+__device__ unsigned block_step(const step &step)
 {
 	switch (step.kind) {
 	case STEP_UPLOAD:
@@ -92,13 +105,13 @@ __device__ unsigned block_step(const step &step, Space &space)
 			static_cast<char *>(step.out)[i] = 0;
 		break;
 	case STEP_SCAN:
-		block_sum(step, space.sums);
+		block_sum_apart(step);
 		break;
 	case STEP_FOLD:
-		block_fold(step, space);
+		block_fold(step);
 		break;
 	case STEP_SORT:
-		block_sort(step, space.sort);
+		block_sort_apart(step);
 		break;
 #define RUN_ITEMS(kind)                                                                            \
 	case kind:                                                                                 \
@@ -137,19 +150,29 @@ __device__ void steps_fetch(const Launch &launch, unsigned first, unsigned count
 __global__ __launch_bounds__(BATCH_THREADS, 2) void run_batch(const __grid_constant__ Launch launch)
 {
 	__shared__ step steps[STEPS_AT_ONCE];
-	__shared__ Space space;
 	unsigned end = launch.ends[blockIdx.x];
 	for (unsigned first = blockIdx.x ? launch.ends[blockIdx.x - 1] : 0; first < end;
 	     first += STEPS_AT_ONCE) {
 		unsigned count = min(end - first, STEPS_AT_ONCE);
 		steps_fetch(launch, first, count, steps);
 		for (const step *step = steps; step < steps + count; step++) {
-			unsigned bad_item = block_step(*step, space);
+			unsigned bad_item = block_step(*step);
 			if (__syncthreads_or(bad_item != NO_BAD_ITEM))
 				return block_report(*step, bad_item,
 						    &launch.whole->faults[blockIdx.x]);
 		}
 	}
+}
+
+__global__ __launch_bounds__(BATCH_THREADS, 2) void run_batch_of_one_sum(const step step)
+{
+	__shared__ uint64_t sums[BATCH_WARPS];
+	block_sum(step, sums);
+}
+
+__global__ __launch_bounds__(BATCH_THREADS, 2) void run_batch_of_one_sort(const step step)
+{
+	block_sort(step, space.sort);
 }
 
 __global__ void copy_few(const void *in, void *out, uint32_t bytes)
@@ -161,10 +184,18 @@ __global__ void copy_few(const void *in, void *out, uint32_t bytes)
 
 cudaError_t batch_kernel_launch(batch *batch, cudaStream_t stream)
 {
-	Launch launch = {batch};
-	memcpy(launch.first_steps, batch->steps, sizeof launch.first_steps);
-	memcpy(launch.ends, batch->ends, batch->count * sizeof batch->ends[0]);
-	run_batch<<<batch->count, BATCH_THREADS, 0, stream>>>(launch);
+	const step &first = batch->steps[0];
+	bool is_one_step = batch->count == 1 && batch->ends[0] == 1;
+	if (is_one_step && first.kind == STEP_SCAN) {
+		run_batch_of_one_sum<<<1, BATCH_THREADS, 0, stream>>>(first);
+	} else if (is_one_step && first.kind == STEP_SORT) {
+		run_batch_of_one_sort<<<1, BATCH_THREADS, 0, stream>>>(first);
+	} else {
+		Launch launch = {batch};
+		memcpy(launch.first_steps, batch->steps, sizeof launch.first_steps);
+		memcpy(launch.ends, batch->ends, batch->count * sizeof batch->ends[0]);
+		run_batch<<<batch->count, BATCH_THREADS, 0, stream>>>(launch);
+	}
 	return cudaGetLastError();
 }
 

@@ -27,7 +27,7 @@ __device__ void sum_store(void *out, dtype out_dtype, unsigned i, Sum sum)
 }
 
 template <typename Item, typename Sum>
-__device__ __noinline__ void block_sum_as(const step &step, void *shared)
+__device__ __forceinline__ void block_sum_as(const step &step, void *shared)
 {
 	const scan_step scan = step.scan;
 	auto in = static_cast<const Item *>(step.in);
@@ -73,7 +73,7 @@ __device__ __noinline__ void block_sum_as(const step &step, void *shared)
 }
 
 /* `shared` has room for a sum for each warp. */
-__device__ inline void block_sum(const step &step, void *shared)
+__device__ __forceinline__ void block_sum(const step &step, void *shared)
 {
 	bool widens = step.scan.in_dtype != step.scan.out_dtype;
 	switch (step.scan.in_dtype) {

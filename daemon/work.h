@@ -10,6 +10,8 @@
 /* Over any quota. Sums of sizes stop here, so that adding a few more cannot overflow. */
 #define MAX_DEMAND_BYTES ((uint64_t)1 << 60)
 
+#define CACHE_LINE_BYTES 64
+
 enum region_kind {
 	REGION_BUFFER,
 	REGION_ARRAY,
@@ -97,6 +99,18 @@ static inline enum role next_role(const struct job *job, unsigned first)
 	return (enum role)(first + __builtin_ctz((job->roles | 1U << ROLE_COUNT) >> first));
 }
 
+/* As work_prefetch, for the parts that most jobs use. */
+static inline void job_prefetch(const struct job *job)
+{
+	__builtin_prefetch(job);
+	__builtin_prefetch((const char *)job + CACHE_LINE_BYTES);
+	FOR_EACH_ROLE(role, job) {
+		__builtin_prefetch(&job->spec.operands[role]);
+		__builtin_prefetch(&job->spec.operands[role].layout.shape);
+		__builtin_prefetch(&job->regions[role]);
+	}
+}
+
 struct plan;
 
 struct missing_plan {
@@ -172,6 +186,14 @@ struct work {
 	size_t plan_count, plan_capacity;
 	uint64_t plan_wanted_at_ns;
 };
+
+/* Work that the other thread has just had is in that one's cache, and each line of it that is read
+ * in turn costs about 100 ns. This starts fetching them all at once. Accepts NULL. */
+static inline void work_prefetch(const struct work *work)
+{
+	for (size_t offset = 0; work && offset < sizeof *work; offset += CACHE_LINE_BYTES)
+		__builtin_prefetch((const char *)work + offset, 1);
+}
 
 /* Sets the error of work that is ended before it starts. */
 void work_set_aborted(struct work *work, enum error_code code);

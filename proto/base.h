@@ -100,6 +100,14 @@ static inline uint64_t now_ns(void)
 	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
+/* Leaves the core to its other hardware thread for a moment. */
+static inline void spin_pause(void)
+{
+#ifdef __x86_64__
+	__asm__ volatile("pause");
+#endif
+}
+
 /* How long a thread spins before it sleeps. A client, the loop and the engine spin at once, so
  * with fewer than four CPUs they would only take time from each other. */
 static inline uint64_t default_spin_ns(void)

@@ -205,7 +205,8 @@ int arguments_parse(char **words, struct arguments *ret_arguments)
 {
 	*ret_arguments = (struct arguments){
 		.job.size = sizeof(struct griddle_job),
-		.connection.size = sizeof(struct griddle_options),
+		.connection = {.size = sizeof(struct griddle_options),
+			       .flags = GRIDDLE_CONNECT_NO_RINGS},
 		.output_path = "-",
 		.repeat_count = 1,
 	};

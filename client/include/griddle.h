@@ -96,6 +96,9 @@ struct griddle_operand {
 /* ---- Connections ---- */
 
 #define GRIDDLE_CONNECT_NO_SPIN 0x1u /* sleep at once when waiting: slower, but uses no CPU */
+/* Send messages over the socket and not through shared memory: connecting is a little quicker, and
+ * each job a little slower. */
+#define GRIDDLE_CONNECT_NO_RINGS 0x2u
 
 struct griddle_options {
 	uint32_t size;

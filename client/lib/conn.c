@@ -2,10 +2,12 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "client/lib/internal.h"
 
 #define DEFAULT_GREETING_TIMEOUT_MS 60000
+#define KNOWN_FLAGS (GRIDDLE_CONNECT_NO_SPIN | GRIDDLE_CONNECT_NO_RINGS)
 #define FIRST_OPTIONS_BYTES (offsetof(struct griddle_options, socket) + sizeof(const char *))
 
 /* Holds the reply to a long chain. The pages that no reply needs are never touched. */
@@ -42,6 +44,7 @@ static void tasks_abandon(struct griddle_conn *conn, const struct griddle_error 
 void conn_disconnect(struct griddle_conn *conn, const struct griddle_error *cause)
 {
 	pollable_forget_socket(conn);
+	rings_close(&conn->rings);
 	fd_close(&conn->fd);
 	fd_close(&conn->daemon_fd);
 	bytes_done(&conn->in);
@@ -135,6 +138,45 @@ static void credentials_ask_for(struct griddle_conn *conn, bool wanted)
 		setsockopt(conn->fd, SOL_SOCKET, SO_PASSCRED, &value, sizeof value);
 }
 
+struct rings_offer {
+	struct griddle_conn *conn;
+	int memfd;
+	struct rings rings;
+};
+
+static void rings_offer_put(struct wire_map *params, void *context)
+{
+	struct rings_offer *offer = context;
+	struct stat st = {0};
+	fstat(offer->memfd, &st);
+	wire_put_u64(params, "inode", st.st_ino);
+	offer->conn->outgoing_fd = offer->memfd;
+}
+
+static int rings_offer_take(const msgpack_object *result, void *context, struct error *err)
+{
+	(void)result;
+	(void)err;
+	struct rings_offer *offer = context;
+	offer->conn->rings = offer->rings;
+	offer->rings = (struct rings){0};
+	return 0;
+}
+
+/* The socket serves as well, so this fails only if the connection ends. */
+static int rings_ask_for(struct griddle_conn *conn, struct griddle_error *error)
+{
+	AUTO_CLOSE int memfd = memfd_new("griddle-rings", RINGS_BYTES);
+	struct rings_offer offer = {conn, memfd, {0}};
+	if (memfd < 0 || !rings_open(&offer.rings, memfd, conn->fd, false))
+		return 0;
+	int status =
+		conn_call(conn, (struct call){"rings", rings_offer_put, rings_offer_take, &offer},
+			  now_ns() + conn->greeting_timeout_ns, error);
+	rings_close(&offer.rings);
+	return conn->fd < 0 ? status : 0;
+}
+
 static int conn_greet(struct griddle_conn *conn, int fd, struct griddle_error *error)
 {
 	conn->fd = fd;
@@ -146,6 +188,8 @@ static int conn_greet(struct griddle_conn *conn, int fd, struct griddle_error *e
 	int status = conn_call(conn, (struct call){"hello", NULL, hello_take, conn},
 			       now_ns() + conn->greeting_timeout_ns, &cause);
 	credentials_ask_for(conn, false);
+	if (status == 0 && conn->wants_rings && conn->protocol >= 2)
+		status = rings_ask_for(conn, &cause);
 
 	struct error err;
 	if (status == 0 && buffers_attach_again(conn, &err) < 0)
@@ -183,9 +227,9 @@ static int options_import(struct griddle_options *ours, const struct griddle_opt
 	int status = theirs ? struct_import(ours, sizeof *ours, FIRST_OPTIONS_BYTES, theirs,
 					    "griddle_options", err)
 			    : 0;
-	if (status == 0 && (ours->flags & ~GRIDDLE_CONNECT_NO_SPIN))
+	if (status == 0 && (ours->flags & ~KNOWN_FLAGS))
 		return error_set(err, ERROR_INVALID, "unknown connection flags %#x",
-				 ours->flags & ~GRIDDLE_CONNECT_NO_SPIN);
+				 ours->flags & ~KNOWN_FLAGS);
 	if (status == 0 && ours->reserved)
 		return error_set(err, ERROR_INVALID, "griddle_options.reserved must be 0");
 	return status;
@@ -202,6 +246,7 @@ static struct griddle_conn *conn_new(const struct griddle_options *options)
 		(options->timeout_ms ? options->timeout_ms : DEFAULT_GREETING_TIMEOUT_MS) *
 		NS_PER_MS;
 	conn->spin_ns = options->flags & GRIDDLE_CONNECT_NO_SPIN ? 0 : default_spin_ns();
+	conn->wants_rings = !(options->flags & GRIDDLE_CONNECT_NO_RINGS);
 	conn->copy_threads = options->copy_threads;
 	owner_mark_init(&conn->owner);
 	conn->fd = conn->daemon_fd = conn->outgoing_fd = conn->epoll_fd = conn->ended_fd = -1;

@@ -14,6 +14,7 @@
 #include "proto/frame.h"
 #include "proto/list.h"
 #include "proto/paths.h"
+#include "proto/rings.h"
 #include "proto/timing.h"
 
 /* Larger operands in ordinary memory pass through the staging window, a slot at a time. */
@@ -228,6 +229,8 @@ struct griddle_conn {
 	int daemon_fd; /* a pidfd, or -1 */
 	bool greeting;
 	uint64_t heard_ns; /* when bytes last came from the daemon */
+	bool wants_rings;
+	struct rings rings;
 	struct bytes in, out;
 	int outgoing_fd; /* borrowed: goes with the next bytes written; or -1 */
 	struct frame frame;
@@ -302,6 +305,8 @@ void conn_push_later(struct griddle_conn *conn);
 void conn_flush(struct griddle_conn *conn);
 /* Handles what has arrived; returns whether anything had. */
 bool conn_receive(struct griddle_conn *conn);
+/* Gets ready to sleep on the socket, and returns the events to poll for; or 0 if there is work. */
+short conn_prepare_sleep(struct griddle_conn *conn);
 /* Works until `task` ends, or with NULL until there is one to collect. Returns 0, -EAGAIN at the
  * deadline, or -EINTR. */
 int conn_await(struct griddle_conn *conn, const struct task *task, uint64_t deadline_ns);
@@ -385,6 +390,8 @@ int message_handle(struct griddle_conn *conn, const msgpack_object *message, str
 struct region *buffer_find(struct griddle_conn *conn, const void *address);
 /* Makes a buffer, and queues its attach. */
 struct region *buffer_new_attached(struct griddle_conn *conn, uint64_t bytes, struct error *err);
+/* A sealed memfd of this size; or -1, with errno set. */
+int memfd_new(const char *name, uint64_t bytes);
 int buffers_attach_again(struct griddle_conn *conn, struct error *err);
 struct region *region_new(struct griddle_conn *conn, enum region_kind kind, struct error *err);
 /* Frees the region after the tasks queued so far. */

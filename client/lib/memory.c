@@ -5,6 +5,15 @@
 
 #include "client/lib/internal.h"
 
+int memfd_new(const char *name, uint64_t bytes)
+{
+	AUTO_CLOSE int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (fd < 0 || ftruncate(fd, (off_t)bytes) < 0 ||
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
+		return -1;
+	return fd_release(&fd);
+}
+
 struct region *region_new(struct griddle_conn *conn, enum region_kind kind, struct error *err)
 {
 	struct griddle_array *handle = calloc(1, sizeof *handle);
@@ -74,10 +83,9 @@ static struct region *buffer_new(struct griddle_conn *conn, uint64_t bytes, stru
 		error_set(err, ERROR_TOO_LARGE, "a buffer cannot have %" PRIu64 " bytes", bytes);
 		return NULL;
 	}
-	AUTO_CLOSE int fd = memfd_create("griddle-buffer", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	AUTO_CLOSE int fd = memfd_new("griddle-buffer", bytes);
 	void *data = MAP_FAILED;
-	if (fd >= 0 && ftruncate(fd, (off_t)bytes) == 0 &&
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+	if (fd >= 0)
 		data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (data == MAP_FAILED) {
 		error_set_errno(err, errno == ENOMEM ? ERROR_OUT_OF_MEMORY : ERROR_SYSTEM,

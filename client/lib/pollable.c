@@ -1,5 +1,6 @@
-/* griddle_fd: an epoll descriptor over the socket of the moment, and a flag for ended jobs. */
+/* griddle_fd: an epoll descriptor over the socket of the moment, and a flag for other work. */
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
@@ -9,19 +10,20 @@ void pollable_update(struct griddle_conn *conn)
 {
 	if (conn->epoll_fd < 0)
 		return;
-	uint32_t events = bytes_size(&conn->out) ? EPOLLIN | EPOLLOUT : EPOLLIN;
+	short awaited = conn_prepare_sleep(conn);
+	uint32_t events = awaited & POLLOUT ? EPOLLIN | EPOLLOUT : EPOLLIN;
 	if (conn->fd >= 0 && events != conn->socket_events &&
 	    epoll_ctl(conn->epoll_fd, conn->socket_events ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, conn->fd,
 		      &(struct epoll_event){.events = events}) == 0)
 		conn->socket_events = events;
 
-	bool has_ended = !list_empty(&conn->ended);
+	bool has_work = !awaited || !list_empty(&conn->ended);
 	eventfd_t ignored;
-	if (has_ended && !conn->ended_signalled)
+	if (has_work && !conn->ended_signalled)
 		eventfd_write(conn->ended_fd, 1);
-	else if (!has_ended && conn->ended_signalled)
+	else if (!has_work && conn->ended_signalled)
 		eventfd_read(conn->ended_fd, &ignored);
-	conn->ended_signalled = has_ended;
+	conn->ended_signalled = has_work;
 }
 
 void pollable_forget_socket(struct griddle_conn *conn)

@@ -1,4 +1,4 @@
-/* Moving bytes over the socket, and waiting on it. */
+/* Moving bytes over the socket or through the rings, and waiting for them. */
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -52,9 +52,11 @@ static void conn_give_up(struct griddle_conn *conn, const struct error *err)
 {
 	char ignored[4096];
 	shutdown(conn->fd, SHUT_WR);
-	while (!conn->greeting &&
-	       TEMP_FAILURE_RETRY(recv(conn->fd, ignored, sizeof ignored, 0)) > 0)
-		continue;
+	do {
+		if (rings_are_open(&conn->rings))
+			rings_discard_input(&conn->rings);
+	} while (!conn->greeting &&
+		 TEMP_FAILURE_RETRY(recv(conn->fd, ignored, sizeof ignored, 0)) > 0);
 	struct griddle_error cause;
 	error_export(&cause, err);
 	conn_disconnect(conn, &cause);
@@ -77,26 +79,33 @@ static ssize_t send_with_descriptor(int fd, void *data, size_t size, int passed_
 	return sendmsg(fd, &message, SEND_FLAGS);
 }
 
+/* Returns how many bytes are gone, with any descriptor that was waiting. */
+static size_t socket_write(struct griddle_conn *conn, void *data, size_t unsent)
+{
+	ssize_t size = conn->outgoing_fd < 0
+			       ? send(conn->fd, data, unsent, SEND_FLAGS)
+			       : send_with_descriptor(conn->fd, data, unsent, conn->outgoing_fd);
+	/* If the daemon has closed, reading will find out, after its last replies. */
+	if (size < 0 && (errno == EPIPE || errno == ECONNRESET))
+		size = (ssize_t)unsent;
+	if (size < 0) {
+		conn->out.failed = errno != EAGAIN;
+		return 0;
+	}
+	conn->outgoing_fd = -1;
+	return size;
+}
+
 void conn_flush(struct griddle_conn *conn)
 {
-	while (bytes_size(&conn->out) && !conn->out.failed) {
-		char *data = bytes_data(&conn->out);
-		size_t unsent = bytes_size(&conn->out);
-		ssize_t size = conn->outgoing_fd < 0 ? send(conn->fd, data, unsent, SEND_FLAGS)
-						     : send_with_descriptor(conn->fd, data, unsent,
-									    conn->outgoing_fd);
-		if (size < 0 && errno == EAGAIN)
-			return;
-		/* If the daemon has closed, reading will find out, after its last replies. */
-		if (size < 0 && (errno == EPIPE || errno == ECONNRESET))
-			size = (ssize_t)unsent;
-		if (size < 0) {
-			conn->out.failed = true;
-			return;
-		}
-		conn->outgoing_fd = -1;
+	bool has_rings = rings_are_open(&conn->rings);
+	for (size_t size = 1; size && !has_rings && bytes_size(&conn->out) && !conn->out.failed;) {
+		size = socket_write(conn, bytes_data(&conn->out), bytes_size(&conn->out));
 		bytes_consume(&conn->out, size);
 	}
+	if (has_rings && bytes_size(&conn->out) && !conn->out.failed &&
+	    (conn->outgoing_fd < 0 || socket_write(conn, &(char){0}, 1)))
+		conn->out.failed = !rings_send(&conn->rings, &conn->out);
 }
 
 void conn_push(struct griddle_conn *conn)
@@ -168,30 +177,66 @@ static int messages_handle(struct griddle_conn *conn, struct error *err)
 	}
 }
 
-bool conn_receive(struct griddle_conn *conn)
+static void input_handle(struct griddle_conn *conn)
 {
-	if (conn->fd < 0)
-		return false;
 	struct error err;
+	conn->heard_ns = now_ns();
+	if (messages_handle(conn, &err) < 0)
+		conn_give_up(conn, &err);
+}
+
+static void input_fail(struct griddle_conn *conn)
+{
+	struct error err;
+	error_set(&err, ERROR_OUT_OF_MEMORY, "no memory to read a reply");
+	conn_give_up(conn, &err);
+}
+
+static bool ring_receive(struct griddle_conn *conn)
+{
+	if (!rings_are_open(&conn->rings) || !rings_have_input(&conn->rings))
+		return false;
+	if (rings_receive(&conn->rings, &conn->in))
+		input_handle(conn);
+	else
+		input_fail(conn);
+	return true;
+}
+
+static bool socket_receive(struct griddle_conn *conn)
+{
 	char *room = bytes_reserve(&conn->in, READ_BYTES);
 	if (!room) {
-		error_set(&err, ERROR_OUT_OF_MEMORY, "no memory to read a reply");
-		conn_give_up(conn, &err);
+		input_fail(conn);
 		return true;
 	}
 	ssize_t size = conn->greeting ? greeting_receive(conn, room, READ_BYTES)
 				      : recv(conn->fd, room, READ_BYTES, MSG_DONTWAIT);
 	if (size < 0 && errno == EAGAIN)
 		return false;
+	/* The daemon's last words may be in the ring. */
+	if (ring_receive(conn))
+		return true;
 	if (size <= 0) {
 		daemon_left(conn);
-		return true;
+	} else if (!rings_are_open(&conn->rings)) {
+		conn->in.end += size;
+		input_handle(conn);
 	}
-	conn->heard_ns = now_ns();
-	conn->in.end += size;
-	if (messages_handle(conn, &err) < 0)
-		conn_give_up(conn, &err);
 	return true;
+}
+
+bool conn_receive(struct griddle_conn *conn)
+{
+	return conn->fd >= 0 && (socket_receive(conn) || ring_receive(conn));
+}
+
+short conn_prepare_sleep(struct griddle_conn *conn)
+{
+	bool has_output = bytes_size(&conn->out);
+	if (!rings_are_open(&conn->rings) || conn->outgoing_fd >= 0)
+		return has_output ? POLLIN | POLLOUT : POLLIN;
+	return rings_sleep(&conn->rings, true, has_output) ? POLLIN : 0;
 }
 
 static bool wait_is_over(const struct griddle_conn *conn, const struct task *task)
@@ -203,19 +248,28 @@ int conn_await(struct griddle_conn *conn, const struct task *task, uint64_t dead
 {
 	conn_push(conn);
 	uint64_t active_ns = 0;
-	while (!wait_is_over(conn, task)) {
-		bool received = conn_receive(conn);
+	/* With rings, the socket is read only before we give up or sleep, and after. */
+	for (bool spins = conn->spin_ns && rings_are_open(&conn->rings) && !conn->rings.sleeps;
+	     !wait_is_over(conn, task);) {
+		rings_wake(&conn->rings);
+		bool received = spins ? ring_receive(conn) : conn_receive(conn);
 		conn_push(conn);
 		if (wait_is_over(conn, task))
 			break;
 		uint64_t now = now_ns();
-		if (now >= deadline_ns)
-			return -EAGAIN;
 		if (received || !active_ns)
 			active_ns = now;
-		short events = bytes_size(&conn->out) ? POLLIN | POLLOUT : POLLIN;
-		if (now - active_ns >= conn->spin_ns &&
-		    fd_await(conn->fd, events, deadline_ns) == -EINTR)
+		bool is_tired = now - active_ns >= conn->spin_ns;
+		if (spins) {
+			spins = !is_tired && now < deadline_ns;
+			spin_pause();
+			continue;
+		}
+		if (now >= deadline_ns)
+			return -EAGAIN;
+		spins = !is_tired && rings_are_open(&conn->rings);
+		short events = is_tired ? conn_prepare_sleep(conn) : 0;
+		if (events && fd_await(conn->fd, events, deadline_ns) == -EINTR)
 			return -EINTR;
 	}
 	return 0;

@@ -4,8 +4,10 @@
 #include "daemon/engine/internal.h"
 #include "daemon/log.h"
 
-/* Chores keep the device from bulk jobs for about this long before giving them a turn. */
+/* Chores keep the device from bulk jobs for this long before giving them a turn, or for this share
+ * of the time that the last one took, so that long jobs do not starve them. */
 #define QUIET_TURN_NS NS_PER_MS
+#define QUIET_SHARE_DIVISOR 2
 
 static void pin_collect(struct engine *engine, const struct chore *chore)
 {
@@ -163,9 +165,10 @@ static bool quiet_work_waits(const struct engine *engine)
 bool chores_allow_bulk(struct engine *engine)
 {
 	if (engine->quiet_worker.busy ||
-	    (quiet_work_waits(engine) && engine->quiet_turn_ns < QUIET_TURN_NS))
+	    (quiet_work_waits(engine) &&
+	     engine->quiet_turn_ns <
+		     max_u64(QUIET_TURN_NS, engine->bulk_turn_ns / QUIET_SHARE_DIVISOR)))
 		return false;
-	engine->quiet_turn_ns = 0;
 	return true;
 }
 

@@ -219,6 +219,8 @@ static void *engine_main(void *argument)
 			active_ns = now_ns();
 		} else if (now_ns() - active_ns >= engine->spin_ns) {
 			engine_sleep(engine, now_ns() - active_ns);
+		} else {
+			spin_pause();
 		}
 	}
 }

@@ -10,8 +10,6 @@
 #include "daemon/engine/worker.h"
 #include "daemon/plan_helper.h"
 
-#define CACHE_LINE_BYTES 64
-
 /* Two of each kind, so that one job's copies overlap with another's kernels. */
 #define SMALL_STATIONS 2
 #define STATIONS 4
@@ -74,6 +72,7 @@ struct engine {
 	struct list pin_queue, unpin_queue, pool_queue;
 	bool plan_goes_next;    /* plans and unpinning take turns */
 	uint64_t quiet_turn_ns; /* spent on quiet chores since bulk jobs last had a turn */
+	uint64_t bulk_turn_ns;  /* what the last of those took */
 };
 
 /* engine.c */

@@ -137,6 +137,8 @@ static int plans_order(struct engine *engine, const struct pass *pass, const str
 static bool job_prepare(struct engine *engine, struct pass *pass, struct work *work)
 {
 	struct error err;
+	if (work->job_count)
+		job_prefetch(work->jobs[0]);
 	program_measure(work, &engine->lowering);
 	int verdict = plans_order(engine, pass, work, &err);
 	if (verdict < 0 && !work->sizing.lacks_plan) {
@@ -198,6 +200,8 @@ static void job_start(struct engine *engine, struct pass *pass, struct work *wor
 		wait_or_fail(engine, pass, work, may_wait ? 1 : -1, &err);
 		return;
 	}
+	if (work->bulk)
+		engine->quiet_turn_ns = 0;
 	if (shares && !station->pool_memory)
 		pass->batch = station;
 	else
@@ -264,7 +268,10 @@ bool schedule(struct engine *engine)
 {
 	struct pass pass = {.hold_all = profile_is_running(engine),
 			    .hold_bulk = !chores_allow_bulk(engine)};
+	work_prefetch(LIST_FIRST(struct work, &engine->waiting, link));
 	LIST_FOR_EACH(struct work, work, &engine->waiting, link) {
+		if (!work->sized)
+			work_prefetch(LIST_NEXT(struct work, &engine->waiting, &work->link, link));
 		if (engine_must_drop(engine, work))
 			pass_finish(engine, &pass, work);
 		else if (work->kind == WORK_JOBS)

@@ -189,6 +189,8 @@ static void station_finish(struct engine *engine, struct station *station)
 				       work->placement.inline_out, work->inline_out_bytes);
 		engine->device_quota.held -= work->sizing.workspace_bytes;
 		engine->device_quota.transient -= work->sizing.workspace_bytes;
+		if (work->bulk)
+			engine->bulk_turn_ns = work->timing.device_ns;
 		engine_finish(engine, work);
 	}
 	engine_hand_back(engine);

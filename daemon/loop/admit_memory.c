@@ -1,4 +1,4 @@
-/* Admission of attaches and releases. */
+/* Admission of attaches and releases, and of rings. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
@@ -27,8 +27,7 @@ static const struct region *buffer_of_inode(const struct conn *conn, uint64_t in
 	return NULL;
 }
 
-static int memfd_check(const struct conn *conn, int fd, uint64_t bytes, uint64_t inode,
-		       struct error *err)
+static int memfd_check(int fd, uint64_t bytes, struct error *err)
 {
 	/* Seals come first: a size read before the seal could already be stale. Huge-page files
 	 * are refused because a hole punched in one can raise SIGBUS here. */
@@ -46,6 +45,11 @@ static int memfd_check(const struct conn *conn, int fd, uint64_t bytes, uint64_t
 				 "bytes is %" PRIu64
 				 ", but must be from 1 to the memfd's size, %jd",
 				 bytes, (intmax_t)st.st_size);
+	return 0;
+}
+
+static int buffer_check(const struct conn *conn, uint64_t bytes, uint64_t inode, struct error *err)
+{
 	uint64_t limit = conn->server->config->pinned_bytes;
 	if (bytes > limit)
 		return error_set(
@@ -68,9 +72,9 @@ static int descriptor_match(struct conn *conn, int fd, uint64_t inode, struct er
 	struct stat st;
 	if (fd >= 0 && fstat(fd, &st) == 0 && st.st_ino == inode)
 		return 0;
-	int status =
-		error_set(err, ERROR_BAD_MESSAGE, "attach names inode %" PRIu64 ", but %s", inode,
-			  fd < 0 ? "no descriptor came with it" : "its descriptor has another");
+	int status = error_set(
+		err, ERROR_BAD_MESSAGE, "the request names inode %" PRIu64 ", but %s", inode,
+		fd < 0 ? "no descriptor came with it" : "its descriptor has another");
 	conn_end(conn, err);
 	return status;
 }
@@ -92,7 +96,9 @@ static int attach_check(struct request *request, const msgpack_object *params, s
 		status = request_make_region(request, id, REGION_BUFFER, &request->work.subject,
 					     err);
 	if (status == 0)
-		status = memfd_check(request->conn, fd, bytes, inode, err);
+		status = memfd_check(fd, bytes, err);
+	if (status == 0)
+		status = buffer_check(request->conn, bytes, inode, err);
 	if (status < 0)
 		return status;
 
@@ -108,6 +114,36 @@ void admit_attach(const struct call *call)
 	struct request *request = request_new(call, WORK_ATTACH);
 	attach_check(request, call->params, &request->work.error);
 	order_add(request);
+}
+
+int call_rings(const struct call *call, struct error *err)
+{
+	static const char *const keys[] = {"inode", NULL};
+	struct conn *conn = call->conn;
+	AUTO_CLOSE int fd = conn_take_fd(conn);
+	const msgpack_object *field;
+	uint64_t inode = 0;
+	int status = wire_read_fields(call->params, "rings", keys, &field, err);
+	if (status == 0)
+		status = wire_read_u64(field, keys[0], &inode, err);
+	if (status == 0)
+		status = descriptor_match(conn, fd, inode, err);
+	if (status == 0)
+		status = memfd_check(fd, RINGS_BYTES, err);
+	if (status < 0)
+		return status;
+	if (rings_are_open(&conn->rings) || conn->request_count || bytes_size(&conn->out) ||
+	    bytes_size(&conn->in) > call->bytes)
+		return error_set(
+			err, ERROR_INVALID,
+			"rings can be asked for only once, and with no other request open");
+
+	struct rings rings;
+	if (!rings_open(&rings, fd, conn->fd, true))
+		return error_set_errno(err, ERROR_BAD_BUFFER, "cannot map the rings for writing");
+	reply_result(call);
+	conn_switch_to_rings(conn, rings);
+	return 0;
 }
 
 static void release_add(const struct call *call, struct region *region)

@@ -1,4 +1,4 @@
-/* A client's socket: reading with back-pressure, writing, and the ways a connection ends.
+/* A client's socket and rings: reading with back-pressure, writing, and the ways a connection ends.
  *
  * libuv's own streams lose descriptors and buffer without bound, so this uses only its polling. */
 #include "daemon/loop/conn.h"
@@ -17,6 +17,9 @@
 /* Each takes a little memory and time until it is acknowledged or overwritten. */
 #define MAX_TAINTS 4096
 
+/* A client wakes us once for each sleep, so only a few bytes can come before a descriptor. */
+#define MAX_READS_FOR_FD 8
+
 /* How long a client that we are ending may go without reading. */
 #define FAREWELL_MS 30000
 
@@ -26,7 +29,7 @@ static void on_handle_closed(uv_handle_t *handle)
 	if (--conn->open_handles)
 		return;
 	while (conn->fd_count)
-		close(conn_take_fd(conn));
+		close(conn->fds[--conn->fd_count]);
 	bytes_done(&conn->in);
 	bytes_done(&conn->out);
 	taint_done(&conn->taints);
@@ -40,6 +43,8 @@ static void conn_close(struct conn *conn)
 	uv_close((uv_handle_t *)&conn->poll, on_handle_closed);
 	uv_close((uv_handle_t *)&conn->timer, on_handle_closed);
 	fd_close(&conn->fd);
+	rings_close(&conn->rings);
+	list_remove(&conn->polled_link);
 	list_remove(&conn->link);
 	server_conn_gone(conn->server);
 }
@@ -72,15 +77,6 @@ static void conn_reject(struct conn *conn, enum error_code code, const char *mes
 	conn_set_ending(conn, &cause);
 }
 
-int conn_take_fd(struct conn *conn)
-{
-	if (!conn->fd_count)
-		return -1;
-	int fd = conn->fds[0];
-	memmove(conn->fds, conn->fds + 1, --conn->fd_count * sizeof conn->fds[0]);
-	return fd;
-}
-
 static void fds_receive(struct conn *conn, struct msghdr *message)
 {
 	for (struct cmsghdr *c = CMSG_FIRSTHDR(message); c; c = CMSG_NXTHDR(message, c)) {
@@ -104,17 +100,14 @@ static void fds_receive(struct conn *conn, struct msghdr *message)
 			    "left");
 }
 
-static void conn_receive(struct conn *conn)
+/* Returns how many bytes it read. */
+static size_t socket_read(struct conn *conn, void *room, size_t room_bytes)
 {
-	/* The frame knows how long a large value in progress is going to be. */
-	size_t held = bytes_size(&conn->in);
-	size_t wanted =
-		READ_BYTES + (conn->ending ? 0 : max_u64(conn->frame.walked_bytes, held) - held);
 	union {
 		struct cmsghdr alignment;
 		char bytes[CMSG_SPACE(MAX_WAITING_FDS * sizeof(int))];
 	} control;
-	struct iovec vector = {must_have(bytes_reserve(&conn->in, wanted)), wanted};
+	struct iovec vector = {room, room_bytes};
 	struct msghdr message = {.msg_iov = &vector,
 				 .msg_iovlen = 1,
 				 .msg_control = &control,
@@ -124,19 +117,57 @@ static void conn_receive(struct conn *conn)
 	if (size < 0) {
 		if (errno != EAGAIN && errno != EINTR)
 			conn_lose_peer(conn);
-		return;
+		return 0;
 	}
 	fds_receive(conn, &message);
 	conn->at_eof = size == 0;
+	return size;
+}
+
+/* With rings, the socket's bytes mean nothing. */
+static void socket_read_wakes(struct conn *conn)
+{
+	char wakes[256];
+	socket_read(conn, wakes, sizeof wakes);
+}
+
+static void socket_receive(struct conn *conn)
+{
+	/* The frame knows how long a large value in progress is going to be. */
+	size_t held = bytes_size(&conn->in);
+	size_t wanted =
+		READ_BYTES + (conn->ending ? 0 : max_u64(conn->frame.walked_bytes, held) - held);
+	size_t size = socket_read(conn, must_have(bytes_reserve(&conn->in, wanted)), wanted);
 	/* After the end we still read, but only so that a client stuck in a write gets to read. */
 	if (!conn->ending)
 		conn->in.end += size;
+	conn->server->socket_active_ns = now_ns();
 }
 
-static void conn_send(struct conn *conn)
+int conn_take_fd(struct conn *conn)
 {
-	if (conn->out.failed || conn->taints.failed)
+	/* A message in a ring can overtake the descriptor that was sent before it. */
+	for (unsigned i = 0;
+	     i < MAX_READS_FOR_FD && rings_are_open(&conn->rings) && !conn->fd_count; i++)
+		socket_read_wakes(conn);
+	if (!conn->fd_count)
+		return -1;
+	int fd = conn->fds[0];
+	memmove(conn->fds, conn->fds + 1, --conn->fd_count * sizeof conn->fds[0]);
+	return fd;
+}
+
+static void ring_send(struct conn *conn)
+{
+	size_t unsent = bytes_size(&conn->out);
+	if (!rings_send(&conn->rings, &conn->out))
 		conn_lose_peer(conn);
+	if (bytes_size(&conn->out) < unsent && conn->farewell_sent)
+		uv_timer_again(&conn->timer);
+}
+
+static void socket_send(struct conn *conn)
+{
 	while (bytes_size(&conn->out) && !conn->peer_gone) {
 		ssize_t size = send(conn->fd, bytes_data(&conn->out), bytes_size(&conn->out),
 				    MSG_NOSIGNAL);
@@ -149,8 +180,26 @@ static void conn_send(struct conn *conn)
 		else if (errno != EINTR)
 			conn_lose_peer(conn);
 	}
+}
+
+static void conn_send(struct conn *conn)
+{
+	if (conn->out.failed || conn->taints.failed)
+		conn_lose_peer(conn);
+	if (!rings_are_open(&conn->rings))
+		socket_send(conn);
+	else if (!conn->peer_gone)
+		ring_send(conn);
 	if (conn->peer_gone)
 		bytes_done(&conn->out);
+}
+
+void conn_switch_to_rings(struct conn *conn, struct rings rings)
+{
+	conn_send(conn);
+	if (bytes_size(&conn->out))
+		conn_lose_peer(conn);
+	conn->rings = rings;
 }
 
 /* A client that keeps within its window is never held back, so its cancels get through. */
@@ -160,6 +209,27 @@ static bool conn_has_room(const struct conn *conn)
 	return conn->request_count <= config->jobs_in_flight &&
 	       conn->inline_bytes <= config->bytes_in_flight &&
 	       bytes_size(&conn->out) <= MAX_UNSENT_BYTES;
+}
+
+static bool conn_takes_input(const struct conn *conn)
+{
+	return !conn->ending && conn_has_room(conn);
+}
+
+bool conn_rings_are_ready(const struct conn *conn)
+{
+	return (rings_have_input(&conn->rings) && conn_takes_input(conn)) ||
+	       (bytes_size(&conn->out) && rings_have_room(&conn->rings));
+}
+
+bool conn_rings_sleep(struct conn *conn)
+{
+	return rings_sleep(&conn->rings, conn_takes_input(conn), bytes_size(&conn->out));
+}
+
+static bool input_has_ended(const struct conn *conn)
+{
+	return conn->at_eof && !(rings_are_open(&conn->rings) && rings_have_input(&conn->rings));
 }
 
 /* Returns false if there is no whole message. */
@@ -176,13 +246,19 @@ static bool conn_handle_message(struct conn *conn)
 				    "too many failed requests are not acknowledged");
 	} else if (size < 0) {
 		dispatch_unreadable(conn, data, bytes_size(&conn->in), &err);
-	} else if (conn->at_eof && bytes_size(&conn->in)) {
+	} else if (input_has_ended(conn) && bytes_size(&conn->in)) {
 		conn_reject(conn, ERROR_BAD_MESSAGE,
 			    "the connection ended in the middle of a message");
-	} else if (conn->at_eof) {
+	} else if (input_has_ended(conn)) {
 		conn->ending = true;
 	}
 	return size > 0;
+}
+
+static void conn_handle_messages(struct conn *conn)
+{
+	while (conn_takes_input(conn) && conn_handle_message(conn))
+		order_sweep(conn);
 }
 
 /* A window's worth at a time, since ordering costs time for each pair of open requests. */
@@ -223,11 +299,13 @@ static bool conn_take_leave(struct conn *conn)
 static void on_socket(uv_poll_t *poll, int status, int events)
 {
 	struct conn *conn = poll->data;
-	server_note_activity(conn->server);
+	spin_note_activity(conn->server);
 	if (status < 0 || (events & UV_PRIORITIZED))
 		conn_lose_peer(conn);
+	else if ((events & UV_READABLE) && rings_are_open(&conn->rings))
+		socket_read_wakes(conn);
 	else if (events & UV_READABLE)
-		conn_receive(conn);
+		socket_receive(conn);
 	conn_advance(conn);
 }
 
@@ -236,9 +314,12 @@ static void conn_watch(struct conn *conn)
 	/* libuv reports a hang-up as every event asked for. Nothing else raises UV_PRIORITIZED, so
 	 * it tells a close from a half-close, and does so even while we are not reading. */
 	int events = conn->peer_gone ? 0 : UV_PRIORITIZED;
-	if (events && !conn->at_eof && (conn->ending || conn_has_room(conn)))
+	bool has_rings = rings_are_open(&conn->rings);
+	if (events && !conn->at_eof && (has_rings || conn->ending || conn_has_room(conn)))
 		events |= UV_READABLE;
-	if (bytes_size(&conn->out))
+	if (has_rings)
+		spin_poll_rings(conn);
+	else if (bytes_size(&conn->out))
 		events |= UV_WRITABLE;
 	if (events != conn->poll_events)
 		uv_poll_start(&conn->poll, events, on_socket);
@@ -256,10 +337,18 @@ void conn_advance(struct conn *conn)
 	if (conn->advancing || conn->fd < 0)
 		return;
 	conn->advancing = true;
+	/* One ringful for each turn, so that a client that never pauses holds up no other. */
+	bool may_receive = rings_are_open(&conn->rings);
 	for (bool again = true; again;) {
 		order_sweep(conn);
-		while (!conn->ending && conn_has_room(conn) && conn_handle_message(conn))
-			order_sweep(conn);
+		conn_handle_messages(conn);
+		if (may_receive && conn_takes_input(conn)) {
+			may_receive = false;
+			if (!rings_receive(&conn->rings, &conn->in))
+				conn_reject(conn, ERROR_BAD_MESSAGE,
+					    "the ring of requests holds more than its size");
+			conn_handle_messages(conn);
+		}
 		bool had_room = conn_has_room(conn);
 		engine_flush(conn->server->engine);
 		conn_send(conn);
@@ -295,8 +384,9 @@ void conn_start(struct server *server, int fd)
 	conn->uid = peer.uid;
 	list_init(&conn->requests);
 	list_init(&conn->touched_link);
+	list_init(&conn->polled_link);
 	list_append(&server->conns, &conn->link);
 	server->conn_count++;
-	server_note_activity(server);
+	spin_note_activity(server);
 	conn_watch(conn);
 }

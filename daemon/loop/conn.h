@@ -6,13 +6,14 @@
 #include "daemon/loop/server.h"
 #include "proto/access.h"
 #include "proto/frame.h"
+#include "proto/rings.h"
 
 /* Descriptors can arrive with bytes that come before their attach, so a few may have to wait. */
 #define MAX_WAITING_FDS 16
 
 struct conn {
 	struct server *server;
-	struct list link, touched_link;
+	struct list link, touched_link, polled_link;
 	int fd;
 	uid_t uid;
 	uv_poll_t poll;
@@ -21,6 +22,8 @@ struct conn {
 		timer; /* for the next deadline, and at the end for the client to read and leave */
 	unsigned open_handles;
 
+	struct rings rings;
+	uint64_t active_ns;
 	struct bytes in, out;
 	struct frame frame;
 	int fds[MAX_WAITING_FDS];
@@ -48,6 +51,7 @@ struct call {
 	uint32_t id;
 	bool wants_reply;
 	const msgpack_object *params;
+	size_t bytes; /* of the message */
 	uint64_t arrived_ns;
 };
 
@@ -76,6 +80,18 @@ void conn_advance(struct conn *conn);
 void conn_end(struct conn *conn, const struct error *cause);
 /* The oldest descriptor received, or -1. */
 int conn_take_fd(struct conn *conn);
+/* Sends what has been written, which must be little, and from then on uses these rings. */
+void conn_switch_to_rings(struct conn *conn, struct rings rings);
+/* Whether conn_advance could move any bytes through them. */
+bool conn_rings_are_ready(const struct conn *conn);
+/* Has the client wake us for that. Returns false if there is no need. */
+bool conn_rings_sleep(struct conn *conn);
+
+/* spin.c */
+/* Keeps the loop spinning for a while, as more is likely to follow. */
+void spin_note_activity(struct server *server);
+/* Polls the connection's rings until it has been idle for a while. */
+void spin_poll_rings(struct conn *conn);
 
 /* dispatch.c */
 void dispatch(struct conn *conn, const char *data, size_t size);
@@ -98,6 +114,7 @@ void admit_chain(const struct call *call);
 /* Fails a call that may have named an output, which then counts as invalid. */
 void admit_refusal(const struct call *call, const struct error *err);
 void admit_attach(const struct call *call);
+int call_rings(const struct call *call, struct error *err);
 void admit_release(const struct call *call);
 /* Releases a region with no reply. */
 void admit_cleanup(struct conn *conn, struct region *region);

@@ -81,13 +81,10 @@ static const struct method {
 	int (*handle)(const struct call *call, struct error *err);
 	bool may_be_notification;
 } methods[] = {
-	{"hello", call_hello, false},
-	{"status", call_status, false},
-	{"stop", call_stop, false},
-	{"lookup", call_lookup, false},
-	{"list", call_list, false},
-	{"cancel", call_cancel, true},
-	{"acknowledge", call_acknowledge, true},
+	{"hello", call_hello, false},   {"status", call_status, false},
+	{"rings", call_rings, false},   {"stop", call_stop, false},
+	{"lookup", call_lookup, false}, {"list", call_list, false},
+	{"cancel", call_cancel, true},  {"acknowledge", call_acknowledge, true},
 };
 
 static const struct method *method_find(const msgpack_object *name)
@@ -142,7 +139,7 @@ static int call_run(struct call *call, const msgpack_object *name, const msgpack
 
 void dispatch(struct conn *conn, const char *data, size_t size)
 {
-	struct call call = {.conn = conn, .arrived_ns = now_ns()};
+	struct call call = {.conn = conn, .bytes = size, .arrived_ns = now_ns()};
 	struct error err;
 	msgpack_object message;
 	int status = wire_decode(&conn->server->zone, data, size, &message, &err);

@@ -12,6 +12,9 @@
 
 #define ACCEPT_RETRY_MS 100
 
+/* Holds a long chain without a call to the allocator. */
+#define ZONE_BYTES (512 * KIB)
+
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
 sigset_t server_stop_signals(void)
@@ -28,36 +31,9 @@ static struct server *server_of(const void *handle)
 	return ((const uv_handle_t *)handle)->loop->data;
 }
 
-static void finished_work_retire(struct server *server);
-
-/* While an idle handle is active, libuv polls without sleeping, and the engine need not wake us. */
-static void on_spin(uv_idle_t *spinner)
-{
-	struct server *server = server_of(spinner);
-	if (now_ns() - server->active_ns >= server->config->spin_us * NS_PER_US) {
-		uv_idle_stop(spinner);
-		engine_note_polling(server->engine, false);
-	}
-	if (engine_has_finished(server->engine))
-		finished_work_retire(server);
-}
-
 static void on_prepare(uv_prepare_t *flusher)
 {
 	engine_flush(server_of(flusher)->engine);
-}
-
-void server_note_activity(struct server *server)
-{
-	if (!server->config->spin_us || server->stop_cause.code)
-		return;
-	server->active_ns = now_ns();
-	if (uv_is_active((uv_handle_t *)&server->spinner))
-		return;
-	/* The engine sleeps when we do, and takes longer to wake than we take to read a request. */
-	engine_kick(server->engine);
-	engine_note_polling(server->engine, true);
-	uv_idle_start(&server->spinner, on_spin);
 }
 
 static void close_handle(uv_handle_t *handle, void *unused)
@@ -172,14 +148,16 @@ static void on_listener(uv_poll_t *poll, int status, int events)
 	}
 }
 
-static void finished_work_retire(struct server *server)
+void server_retire_finished(struct server *server)
 {
 	struct list finished, touched;
 	engine_take_finished(server->engine, &finished);
 	list_init(&touched);
 
 	uint64_t count = 0;
+	work_prefetch(LIST_FIRST(struct work, &finished, link));
 	LIST_FOR_EACH(struct work, work, &finished, link) {
+		work_prefetch(LIST_NEXT(struct work, &finished, &work->link, link));
 		count++;
 		if (name_release_finish(&server->names, work))
 			continue;
@@ -196,7 +174,7 @@ static void finished_work_retire(struct server *server)
 		conn_advance(conn);
 	}
 	engine_settle(server->engine, count);
-	server_note_activity(server);
+	spin_note_activity(server);
 	if (server->stop_cause.code)
 		server_end_if_drained(server);
 }
@@ -207,7 +185,7 @@ static void on_work_finished(uv_poll_t *poll, int status, int events)
 	(void)events;
 	struct server *server = server_of(poll);
 	eventfd_read(engine_finished_fd(server->engine), &(eventfd_t){0});
-	finished_work_retire(server);
+	server_retire_finished(server);
 }
 
 static int instance_choose(struct server *server, struct error *err)
@@ -268,6 +246,7 @@ int server_run(const struct config *config, const struct device *device, struct 
 				.listener = listener,
 				.started_ns = now_ns()};
 	list_init(&server.conns);
+	list_init(&server.polled_conns);
 	list_init(&server.turns);
 	server.names.engine = engine;
 	int status = instance_choose(&server, err);
@@ -278,7 +257,7 @@ int server_run(const struct config *config, const struct device *device, struct 
 		return error_set(err, ERROR_SYSTEM, "cannot make an event loop: %s",
 				 uv_strerror(status));
 	server.loop.data = &server;
-	must_have(msgpack_zone_init(&server.zone, MSGPACK_ZONE_CHUNK_SIZE) ? &server.zone : NULL);
+	must_have(msgpack_zone_init(&server.zone, ZONE_BYTES) ? &server.zone : NULL);
 
 	status = handles_start(&server);
 	if (status == 0)

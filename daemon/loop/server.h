@@ -21,7 +21,8 @@ struct server {
 	uv_timer_t accept_timer, idle_timer;
 	uv_prepare_t flusher;
 	uv_idle_t spinner;
-	uint64_t active_ns;
+	uint64_t active_ns, socket_active_ns;
+	struct list polled_conns; /* those whose rings are polled, and that will not wake us */
 
 	struct list conns;
 	uint64_t conn_count;
@@ -50,8 +51,8 @@ int server_run(const struct config *config, const struct device *device, struct 
 /* Accepts nothing more. server_run returns once the accepted work is finished and answered. */
 void server_stop(struct server *server, const char *why);
 
-/* Keeps the loop spinning for a while, as more is likely to follow. */
-void server_note_activity(struct server *server);
+/* Answers the work that the engine has finished. */
+void server_retire_finished(struct server *server);
 
 /* Call after a connection has left `conns`. */
 void server_conn_gone(struct server *server);

@@ -24,8 +24,11 @@ static void jobs_lower(struct builder *builder)
 	for (size_t i = 0; i < work->temporaries.count; i++)
 		work->temporaries.items[i]->memory =
 			builder_take(builder, work->temporaries.items[i]->bytes);
-	for (builder->job_index = 0; builder->job_index < work->job_count; builder->job_index++)
+	for (builder->job_index = 0; builder->job_index < work->job_count; builder->job_index++) {
+		if (builder->job_index + 1 < work->job_count)
+			job_prefetch(work->jobs[builder->job_index + 1]);
 		lower_job(builder, work->jobs[builder->job_index]);
+	}
 }
 
 static void sizing_begin(struct sizing *sizing, enum route route)
