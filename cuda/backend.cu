@@ -10,6 +10,9 @@ struct lane {
 	cudaEvent_t marks[MAX_MARKS];
 	Watch *watch;
 	index_fault *fault;
+	/* A copy engine would keep a small job behind a large one's whole upload: 17 ms for 1 GiB.
+	 */
+	bool transfers_by_kernel;
 };
 
 namespace
@@ -17,6 +20,9 @@ namespace
 
 /* Plans and other programs need some of the device too. */
 constexpr uint64_t DEFAULT_SHARE_PERCENT = 90;
+
+/* A small job's copies within the device, and a scan's carry, must not wait for a copy engine. */
+constexpr uint64_t MAX_KERNEL_COPY_BYTES = MIB;
 
 int device;
 cudaMemPool_t pool;
@@ -179,6 +185,7 @@ cudaError_t watch_open(lane *lane)
 
 cudaError_t lane_open(lane *lane, bool urgent)
 {
+	lane->transfers_by_kernel = urgent && can_use_host_pointers();
 	int least = 0, greatest = 0;
 	cudaError_t status = cudaDeviceGetStreamPriorityRange(&least, &greatest);
 	for (unsigned i = 0; i < (urgent ? 1 : TRACK_COUNT) && status == cudaSuccess; i++)
@@ -246,15 +253,19 @@ uint64_t scratch_bytes(const step *step, bool in_batch)
 	return bytes;
 }
 
-cudaError_t step_launch(const step &step, Watch *watch, cudaStream_t stream)
+cudaError_t step_launch(const lane &lane, const step &step, cudaStream_t stream)
 {
 	size_t scratch_bytes = step.scratch_bytes;
 	switch (step.kind) {
 	case STEP_UPLOAD:
 	case STEP_DOWNLOAD:
-		return transfer_launch(step, stream);
+		return lane.transfers_by_kernel ? kernel_copy_launch(step, stream)
+						: transfer_launch(step, stream);
 	case STEP_COPY:
-		return copy_launch(step, stream);
+		return step.bytes <= MAX_KERNEL_COPY_BYTES
+			       ? kernel_copy_launch(step, stream)
+			       : cudaMemcpyAsync(step.out, step.in, step.bytes,
+						 cudaMemcpyDeviceToDevice, stream);
 	case STEP_ZERO:
 		return cudaMemsetAsync(step.out, 0, step.bytes, stream);
 	case STEP_FOLD:
@@ -264,9 +275,9 @@ cudaError_t step_launch(const step &step, Watch *watch, cudaStream_t stream)
 	case STEP_SORT:
 		return sort_launch(step, &scratch_bytes, stream);
 	case STEP_GATHER:
-		return gather_launch(step, watch, stream);
+		return gather_launch(step, lane.watch, stream);
 	default:
-		return items_launch(step, watch, stream);
+		return items_launch(step, lane.watch, stream);
 	}
 }
 
@@ -279,7 +290,7 @@ int enqueue(lane *lane, track track, const step *step, error *err)
 {
 	if (step->kind == STEP_FFT)
 		return fft_launch(*step, lane->tracks[track], err);
-	return launch_check(step_launch(*step, lane->watch, lane->tracks[track]), err);
+	return launch_check(step_launch(*lane, *step, lane->tracks[track]), err);
 }
 
 int enqueue_batch(lane *lane, batch *batch, error *err)

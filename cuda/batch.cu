@@ -36,12 +36,7 @@ union Space {
 
 __shared__ Space space;
 
-/* Each kind of step is a function apart, so that one's registers do not spill another's. */
-__device__ __noinline__ void block_sum_apart(const step &step)
-{
-	block_sum(step, space.sums);
-}
-
+/* The larger kinds of step are functions apart, so that one's registers do not spill another's. */
 __device__ __noinline__ void block_sort_apart(const step &step)
 {
 	block_sort(step, space.sort);
@@ -105,7 +100,7 @@ __device__ unsigned block_step(const step &step)
 			static_cast<char *>(step.out)[i] = 0;
 		break;
 	case STEP_SCAN:
-		block_sum_apart(step);
+		block_sum(step, space.sums);
 		break;
 	case STEP_FOLD:
 		block_fold(step);
@@ -164,6 +159,7 @@ __global__ __launch_bounds__(BATCH_THREADS, 2) void run_batch(const __grid_const
 	}
 }
 
+/* For the commonest lone jobs, these save 1 to 3 us of the kernel above (H200, small-sort). */
 __global__ __launch_bounds__(BATCH_THREADS, 2) void run_batch_of_one_sum(const step step)
 {
 	__shared__ uint64_t sums[BATCH_WARPS];
@@ -173,11 +169,6 @@ __global__ __launch_bounds__(BATCH_THREADS, 2) void run_batch_of_one_sum(const s
 __global__ __launch_bounds__(BATCH_THREADS, 2) void run_batch_of_one_sort(const step step)
 {
 	block_sort(step, space.sort);
-}
-
-__global__ void copy_few(const void *in, void *out, uint32_t bytes)
-{
-	block_copy(in, out, bytes);
 }
 
 } // namespace
@@ -196,16 +187,5 @@ cudaError_t batch_kernel_launch(batch *batch, cudaStream_t stream)
 		memcpy(launch.ends, batch->ends, batch->count * sizeof batch->ends[0]);
 		run_batch<<<batch->count, BATCH_THREADS, 0, stream>>>(launch);
 	}
-	return cudaGetLastError();
-}
-
-cudaError_t copy_launch(const step &step, cudaStream_t stream)
-{
-	/* A scan's carry must not queue for a copy engine behind the pieces that wait for it. */
-	constexpr uint64_t FEW_BYTES = 16 * KIB;
-	if (step.bytes > FEW_BYTES)
-		return cudaMemcpyAsync(step.out, step.in, step.bytes, cudaMemcpyDeviceToDevice,
-				       stream);
-	copy_few<<<1, BATCH_THREADS, 0, stream>>>(step.in, step.out, step.bytes);
 	return cudaGetLastError();
 }

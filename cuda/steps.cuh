@@ -14,7 +14,7 @@ cudaError_t sort_launch(const step &step, size_t *scratch_bytes, cudaStream_t st
 cudaError_t transfer_launch(const step &step, cudaStream_t stream);
 cudaError_t fold_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
 
-cudaError_t copy_launch(const step &step, cudaStream_t stream);
+cudaError_t kernel_copy_launch(const step &step, cudaStream_t stream);
 cudaError_t batch_kernel_launch(batch *batch, cudaStream_t stream);
 
 /* A lane's faults, in device memory. */

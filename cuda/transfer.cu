@@ -1,5 +1,6 @@
-/* Copies between pinned host memory and the device. One copy may not span two pinned pieces. */
-#include "cuda/steps.cuh"
+/* Copies. A copy engine takes them in turn, whatever their streams' priorities, and no one copy may
+ * span two pinned pieces. A kernel has neither limit, but keeps other kernels' reads waiting. */
+#include "cuda/block.cuh"
 
 namespace
 {
@@ -31,7 +32,22 @@ cudaError_t batch_launch(const Batch &batch, cudaMemcpyKind kind, cudaStream_t s
 	return status;
 }
 
+constexpr uint64_t BLOCK_BYTES = 16 * KIB;
+
+__global__ void copy_in_blocks(const char *in, char *out, uint64_t bytes)
+{
+	uint64_t first = blockIdx.x * BLOCK_BYTES;
+	block_copy(in + first, out + first, min_u64(bytes - first, BLOCK_BYTES));
+}
+
 } // namespace
+
+cudaError_t kernel_copy_launch(const step &step, cudaStream_t stream)
+{
+	copy_in_blocks<<<blocks_for(step.bytes, BLOCK_BYTES), BATCH_THREADS, 0, stream>>>(
+		static_cast<const char *>(step.in), static_cast<char *>(step.out), step.bytes);
+	return cudaGetLastError();
+}
 
 cudaError_t transfer_launch(const step &step, cudaStream_t stream)
 {

@@ -358,7 +358,7 @@ struct backend {
 			struct error *err);
 	void (*plan_free)(const struct plan_key *key, void *handle);
 
-	/* Urgent lanes get the device first. */
+	/* Urgent lanes get the device first, and are for steps of a few MiB at most. */
 	int (*lane_new)(bool urgent, struct lane **ret_lane, struct error *err);
 	void (*lane_free)(struct lane *lane);
 

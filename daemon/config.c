@@ -45,6 +45,7 @@ static const struct setting {
 	{SETTING(piece_bytes), 0, GIB},
 	{SETTING(general_fft), GENERAL_FFT_NEVER, GENERAL_FFT_ALWAYS},
 	{SETTING(remembered_plans), 0, 1 << 20},
+	{SETTING(helper_idle_seconds), 0, INT32_MAX},
 };
 
 static struct config config_defaults(void)
@@ -64,9 +65,10 @@ static struct config config_defaults(void)
 		.handles = 4096,
 		.names = 4096,
 		.small_jobs = true,
-		.piece_bytes = 8 * MIB,
+		.piece_bytes = 16 * MIB,
 		.general_fft = SETTING_UNSET,
 		.remembered_plans = 256,
+		.helper_idle_seconds = 600,
 		.warm_fft_count = 5,
 		.warm_fft = {256, 512, 1024, 2048, 4096},
 	};

@@ -1,4 +1,5 @@
-/* Both ends of the plan helper. It reads a key from its standard input, and answers with a byte. */
+/* Both ends of the plan helper. It sends a byte when it is ready, and another for each key that it
+ * has read from its standard input and planned. */
 #include "daemon/plan_helper.h"
 
 #include <inttypes.h>
@@ -19,13 +20,14 @@
 /* A compiler's memory grows with what it has seen. */
 #define MAX_PLANS_PER_PROCESS 256
 
-#define PLAN_TIMEOUT_MS 60000
+#define ANSWER_TIMEOUT_MS 60000
 #define HELPER_NICENESS 10
 
 void plan_helper_init(struct plan_helper *helper, const struct config *config,
-		      const struct backend *backend)
+		      const struct backend *backend, pthread_mutex_t *opening_lock)
 {
-	*helper = (struct plan_helper){.backend_name = backend->name,
+	*helper = (struct plan_helper){.opening_lock = opening_lock,
+				       .backend_name = backend->name,
 				       .device = config->device,
 				       .interrupt_fd = eventfd(0, EFD_CLOEXEC),
 				       .socket = -1};
@@ -46,9 +48,12 @@ void plan_helper_stop(struct plan_helper *helper)
 {
 	if (!helper->pid)
 		return;
+	helper->is_ready = false;
 	fd_close(&helper->socket);
+	pthread_mutex_lock(helper->opening_lock);
 	kill(helper->pid, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(helper->pid, NULL, 0));
+	pthread_mutex_unlock(helper->opening_lock);
 	helper->pid = 0;
 }
 
@@ -75,7 +80,7 @@ static int helper_spawn(struct plan_helper *helper, int its_socket)
 	return errnum;
 }
 
-static int helper_start(struct plan_helper *helper, struct error *err)
+static int helper_connect(struct plan_helper *helper, struct error *err)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
@@ -91,31 +96,50 @@ static int helper_start(struct plan_helper *helper, struct error *err)
 	return 0;
 }
 
-static int helper_ask(struct plan_helper *helper, const struct plan_key *key, struct error *err)
+static int answer_await(const struct plan_helper *helper, struct error *err)
 {
 	struct pollfd waits[] = {{helper->socket, POLLIN, 0}, {helper->interrupt_fd, POLLIN, 0}};
-	if (send(helper->socket, key, sizeof *key, MSG_NOSIGNAL) < 0)
-		return error_set(err, ERROR_SYSTEM, "has ended");
-	if (TEMP_FAILURE_RETRY(poll(waits, COUNT_OF(waits), PLAN_TIMEOUT_MS)) <= 0)
-		return error_set(err, ERROR_SYSTEM, "took over %d s", PLAN_TIMEOUT_MS / 1000);
+	if (TEMP_FAILURE_RETRY(poll(waits, COUNT_OF(waits), ANSWER_TIMEOUT_MS)) <= 0)
+		return error_set(err, ERROR_SYSTEM, "took over %d s", ANSWER_TIMEOUT_MS / 1000);
 	char answer;
 	if (!waits[1].revents && recv(helper->socket, &answer, 1, 0) != 1)
 		return error_set(err, ERROR_SYSTEM, "has ended");
 	return 0;
 }
 
+static void helper_give_up(struct plan_helper *helper, const struct error *err)
+{
+	log_line(LOG_WARNING, "the plan helper %s, so jobs may stall while a plan is compiled",
+		 err->message);
+	plan_helper_stop(helper);
+}
+
+void plan_helper_start(struct plan_helper *helper)
+{
+	if (helper->pid)
+		return;
+	struct error err;
+	pthread_mutex_lock(helper->opening_lock);
+	int status = helper_connect(helper, &err);
+	if (status == 0)
+		status = answer_await(helper, &err);
+	pthread_mutex_unlock(helper->opening_lock);
+	helper->is_ready = status == 0;
+	if (status < 0)
+		helper_give_up(helper, &err);
+}
+
 void plan_helper_compile(struct plan_helper *helper, const struct plan_key *key)
 {
+	plan_helper_start(helper);
+	if (!helper->pid)
+		return;
+	/* If this fails the process is gone, which waiting finds. */
+	send(helper->socket, key, sizeof *key, MSG_NOSIGNAL);
 	struct error err;
-	int status = helper->pid ? 0 : helper_start(helper, &err);
-	if (status == 0)
-		status = helper_ask(helper, key, &err);
-	if (status < 0)
-		log_line(LOG_WARNING,
-			 "the plan helper %s, so jobs may stall while length %" PRIu64
-			 " is planned",
-			 err.message, key->length);
-	if (status < 0 || ++helper->plans == MAX_PLANS_PER_PROCESS)
+	if (answer_await(helper, &err) < 0)
+		helper_give_up(helper, &err);
+	else if (++helper->plans == MAX_PLANS_PER_PROCESS)
 		plan_helper_stop(helper);
 }
 
@@ -123,7 +147,6 @@ int plan_helper_serve(struct config *config, struct error *err)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_NAME, "griddled-plans");
-	setpriority(PRIO_PROCESS, 0, HELPER_NICENESS);
 	config->pool_floor_bytes = 0;
 	struct device device = {0};
 	int status =
@@ -131,13 +154,14 @@ int plan_helper_serve(struct config *config, struct error *err)
 	if (status < 0)
 		return status;
 
+	setpriority(PRIO_PROCESS, 0, HELPER_NICENESS);
 	struct plan_key key;
-	while (recv(STDIN_FILENO, &key, sizeof key, 0) == sizeof key) {
+	while (send(STDIN_FILENO, "", 1, MSG_NOSIGNAL) == 1 &&
+	       recv(STDIN_FILENO, &key, sizeof key, 0) == sizeof key) {
 		/* If this fails, so will the daemon's own attempt, which has a job to tell. */
 		struct backend_plan plan;
 		if (device.backend->plan_new(&key, &plan, err) == 0)
 			device.backend->plan_free(&key, plan.handle);
-		send(STDIN_FILENO, "", 1, MSG_NOSIGNAL);
 	}
 	device.backend->close();
 	return 0;

@@ -1,6 +1,8 @@
 /* The process that compiles plans into the driver's disk cache: griddled itself, run anew. */
 #pragma once
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/types.h>
 
 #include "daemon/backend.h"
@@ -13,17 +15,20 @@
 struct plan_helper {
 	const char *backend_name;
 	uint32_t device;
+	pthread_mutex_t *opening_lock; /* held while the process opens or closes the device */
 	int interrupt_fd;
 	pid_t pid; /* 0 while none runs */
 	int socket;
 	unsigned plans;
+	atomic_bool is_ready; /* any thread may read this */
 };
 
 void plan_helper_init(struct plan_helper *helper, const struct config *config,
-		      const struct backend *backend);
+		      const struct backend *backend, pthread_mutex_t *opening_lock);
 void plan_helper_done(struct plan_helper *helper);
 
-/* Starts the process if need be, and blocks. A failure is logged: the plan can still be made. */
+/* Both start the process if need be, and block. A failure is logged: plans can still be made. */
+void plan_helper_start(struct plan_helper *helper);
 void plan_helper_compile(struct plan_helper *helper, const struct plan_key *key);
 
 /* Ends the process, which holds a context's worth of device memory, until the next plan. */

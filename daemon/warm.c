@@ -11,7 +11,7 @@
 #define FEW_ITEMS 64
 #define MANY_ITEMS 16384
 
-/* Enough to go to the lanes for bulk jobs, and for a sum to be cut into pieces. */
+/* Enough to go to the lanes for bulk jobs. */
 #define BULK_ITEMS (256 * KIB)
 
 /* Submitted together, so that each of the lanes of one priority gets one. */
@@ -19,12 +19,15 @@
 
 #define SLOT_BYTES (2 * MIB)
 
+/* Bulk copies then span two pinned pieces, which the driver does in another way. */
+#define FIRST_SLOT_OFFSET (3 * MIB / 2)
+
 struct warmer {
 	struct engine *engine;
 	struct region buffer; /* a slot of zeros to read, then a slot for each copy to write */
 	struct error *err;
 	int status;
-	bool runs_whole, uses_no_plan;
+	struct work_hints hints;
 };
 
 static void work_run(struct warmer *warmer, struct work *works, unsigned count)
@@ -57,6 +60,7 @@ static struct operand zeros(enum dtype dtype, uint64_t rows, uint64_t columns)
 {
 	struct operand operand = {.place = PLACE_BUFFER,
 				  .has_shape = true,
+				  .offset = FIRST_SLOT_OFFSET,
 				  .layout = {.dtype = dtype, .ndim = 2, .shape = {rows, columns}}};
 	struct error ignored;
 	layout_measure(&operand.layout, "warm-up", &ignored);
@@ -76,7 +80,7 @@ static void job_run(struct warmer *warmer, struct job_spec spec)
 	struct work works[COPIES];
 	struct job *jobs[COPIES];
 	for (unsigned i = 0; i < COPIES; i++) {
-		out->offset = (1 + i) * SLOT_BYTES;
+		out->offset = FIRST_SLOT_OFFSET + (1 + i) * SLOT_BYTES;
 		struct job *job = jobs[i] = must_have(calloc(1, sizeof *job));
 		job->spec = spec;
 		job_note_roles(job);
@@ -85,8 +89,7 @@ static void job_run(struct warmer *warmer, struct job_spec spec)
 		}
 		works[i] = (struct work){.jobs = must_have(malloc(sizeof(struct job *))),
 					 .job_count = 1,
-					 .runs_whole = warmer->runs_whole,
-					 .uses_no_plan = warmer->uses_no_plan};
+					 .hints = warmer->hints};
 		works[i].jobs[0] = job;
 	}
 	work_run(warmer, works, COPIES);
@@ -118,11 +121,12 @@ static void transforms_warm(struct warmer *warmer, uint64_t length)
 	static const enum dtype dtypes[] = {DTYPE_FLOAT32, DTYPE_FLOAT64};
 	for (size_t i = 0; i < COUNT_OF(dtypes); i++)
 		for (enum op op = OP_FFT; op <= OP_IRFFT; op++)
-			job_run(warmer, (struct job_spec){
-						.op = op,
-						.options = {.size = {1, {(int64_t)length}},
-							    .wait_for_plan = !warmer->uses_no_plan},
-						.operands = {zeros(dtypes[i], 1, length)}});
+			job_run(warmer,
+				(struct job_spec){
+					.op = op,
+					.options = {.size = {1, {(int64_t)length}},
+						    .wait_for_plan = !warmer->hints.uses_no_plan},
+					.operands = {zeros(dtypes[i], 1, length)}});
 }
 
 /* The kernels that these need serve every dtype. Zeros make valid segments only for no items. */
@@ -165,7 +169,7 @@ static void plans_warm(struct warmer *warmer, uint64_t length)
 
 static void jobs_warm(struct warmer *warmer, const struct config *config)
 {
-	warmer->runs_whole = true;
+	warmer->hints.runs_whole = true;
 	for (enum dtype dtype = DTYPE_BOOL; dtype < DTYPE_COUNT; dtype++) {
 		operations_warm(warmer, dtype, 1, FEW_ITEMS);
 		operations_warm(warmer, dtype, 2, FEW_ITEMS);
@@ -174,20 +178,22 @@ static void jobs_warm(struct warmer *warmer, const struct config *config)
 	item_steps_warm(warmer);
 	for (size_t i = 0; i < config->warm_fft_count; i++)
 		transforms_warm(warmer, config->warm_fft[i]);
-	warmer->uses_no_plan = true;
+	warmer->hints.uses_no_plan = true;
 	transforms_warm(warmer, FEW_ITEMS + 1);
 
-	warmer->runs_whole = false;
+	warmer->hints = (struct work_hints){.piece_bytes = SLOT_BYTES / 2};
 	operations_warm(warmer, DTYPE_UINT32, 1, BULK_ITEMS);
 	operations_warm(warmer, DTYPE_UINT32, 1, FEW_ITEMS);
 }
 
 int warm_up(struct engine *engine, const struct config *config, struct error *err)
 {
-	struct warmer warmer = {
-		.engine = engine,
-		.buffer = {.kind = REGION_BUFFER, .bytes = (1 + COPIES) * SLOT_BYTES},
-		.err = err};
+	struct warmer warmer = {.engine = engine,
+				.buffer = {.kind = REGION_BUFFER,
+					   .bytes = FIRST_SLOT_OFFSET + (1 + COPIES) * SLOT_BYTES},
+				.err = err};
+	if (config->warm_fft_count)
+		engine_start_plan_helper(engine);
 	for (size_t i = 0; i < config->warm_fft_count; i++)
 		plans_warm(&warmer, config->warm_fft[i]);
 	if (warmer.status < 0)

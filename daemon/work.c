@@ -31,8 +31,8 @@ bool buffer_map(struct region *buffer, int fd)
 void job_note_roles(struct job *job)
 {
 	job->roles = 0;
-	for (enum role role = 0; role < ROLE_COUNT; role++)
-		job->roles |= (uint32_t)job_has(&job->spec, role) << role;
+	for (enum role role = 0; roles_seek(roles_of_op(job->spec.op), &role); role++)
+		job->roles |= job_has(&job->spec, role) ? ROLES_OF(role) : 0;
 }
 
 void work_set_aborted(struct work *work, enum error_code code)

@@ -10,8 +10,6 @@
 /* Over any quota. Sums of sizes stop here, so that adding a few more cannot overflow. */
 #define MAX_DEMAND_BYTES ((uint64_t)1 << 60)
 
-#define CACHE_LINE_BYTES 64
-
 enum region_kind {
 	REGION_BUFFER,
 	REGION_ARRAY,
@@ -91,25 +89,7 @@ void job_note_roles(struct job *job);
 
 /* Visits a job's roles in order, without touching the memory of the operands that it lacks. */
 #define FOR_EACH_ROLE(name, job)                                                                   \
-	for (enum role name = next_role(job, 0); (name) < ROLE_COUNT;                              \
-	     (name) = next_role(job, (name) + 1))
-
-static inline enum role next_role(const struct job *job, unsigned first)
-{
-	return (enum role)(first + __builtin_ctz((job->roles | 1U << ROLE_COUNT) >> first));
-}
-
-/* As work_prefetch, for the parts that most jobs use. */
-static inline void job_prefetch(const struct job *job)
-{
-	__builtin_prefetch(job);
-	__builtin_prefetch((const char *)job + CACHE_LINE_BYTES);
-	FOR_EACH_ROLE(role, job) {
-		__builtin_prefetch(&job->spec.operands[role]);
-		__builtin_prefetch(&job->spec.operands[role].layout.shape);
-		__builtin_prefetch(&job->regions[role]);
-	}
-}
+	for (enum role name = 0; roles_seek((job)->roles, &(name)); (name)++)
 
 struct plan;
 
@@ -150,6 +130,12 @@ struct placement {
 	char *inline_in, *inline_out;
 };
 
+/* For warm-up, which must reach every path with little memory. */
+struct work_hints {
+	bool runs_whole, uses_no_plan;
+	uint64_t piece_bytes; /* 0: as the settings say */
+};
+
 /* The engine owns this from engine_submit until engine_take_finished, and the loop otherwise. */
 struct work {
 	enum work_kind kind;
@@ -157,7 +143,7 @@ struct work {
 	struct job **jobs; /* one, or a chain's steps */
 	unsigned job_count;
 	bool is_chain, step_timing, profile;
-	bool runs_whole, uses_no_plan; /* for warm-up, which must reach every path */
+	struct work_hints hints;
 	uint64_t inline_in_bytes, inline_out_bytes;
 	struct region_list made, used; /* the arrays and streams that it makes, and the others */
 	struct region_list temporaries;
@@ -168,7 +154,6 @@ struct work {
 	/* Likewise: bytes of arrays whose release may be waiting for this work. */
 	_Atomic uint64_t delayed_release_bytes;
 
-	struct error error;
 	bool started; /* a job has reached the device */
 	bool output_undefined;
 	int failed_step;     /* of a chain, or -1 */
@@ -185,15 +170,9 @@ struct work {
 	struct plan **plans;
 	size_t plan_count, plan_capacity;
 	uint64_t plan_wanted_at_ns;
-};
 
-/* Work that the other thread has just had is in that one's cache, and each line of it that is read
- * in turn costs about 100 ns. This starts fetching them all at once. Accepts NULL. */
-static inline void work_prefetch(const struct work *work)
-{
-	for (size_t offset = 0; work && offset < sizeof *work; offset += CACHE_LINE_BYTES)
-		__builtin_prefetch((const char *)work + offset, 1);
-}
+	struct error error; /* last, since its message is large and seldom touched */
+};
 
 /* Sets the error of work that is ended before it starts. */
 void work_set_aborted(struct work *work, enum error_code code);

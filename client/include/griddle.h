@@ -243,7 +243,7 @@ enum griddle_op {
  */
 #define GRIDDLE_WAIT_FOR_PLAN 0x200u
 /* Any job or chain: more submissions follow at once, so this one may be held back to share their
- * write. It goes with the next one that lacks this flag, or with any call that runs or waits. */
+ * write. It goes with the next one that lacks this flag, or with any call that has to wait. */
 #define GRIDDLE_MORE 0x400u
 
 enum griddle_scan_op {

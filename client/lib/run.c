@@ -1,5 +1,4 @@
 /* Running, submitting, collecting and cancelling jobs. */
-#include <inttypes.h>
 
 #include "client/lib/internal.h"
 
@@ -11,13 +10,16 @@ static struct task *task_accept(struct griddle_conn *conn, const struct griddle_
 	if (conn_enter_connected(conn, error) < 0)
 		return NULL;
 	struct error err;
+	if (owner == OWNER_WAIT && conn->uncollected >= conn->max_exchanges) {
+		error_set(&err, ERROR_WOULD_BLOCK,
+			  "the connection has its limit of jobs in flight; collect one with "
+			  "griddle_wait");
+		error_export(error, &err);
+		return NULL;
+	}
 	struct task *task =
 		chain ? chain_import(conn, chain, owner, &err) : job_import(conn, job, owner, &err);
 	int status = task ? 0 : -EINVAL;
-	if (status == 0 && owner == OWNER_WAIT && conn->uncollected >= conn->max_exchanges)
-		status = error_set(&err, ERROR_WOULD_BLOCK,
-				   "%" PRIu64 " jobs are in flight; collect one with griddle_wait",
-				   conn->uncollected);
 	if (status == 0 && task->staged_bytes)
 		status = window_provide(
 			conn, task, cut_plan(conn, task, window_best_slot_bytes(conn, task)), &err);
@@ -106,8 +108,13 @@ int griddle_wait(struct griddle_conn *conn, int timeout_ms, struct griddle_resul
 	 * which would keep griddle_fd readable. */
 	if (!conn->uncollected)
 		timeout_ms = 0;
-	int status = conn_await(conn, NULL,
-				timeout_ms < 0 ? NO_DEADLINE : now_ns() + timeout_ms * NS_PER_MS);
+	/* A caller that submits with GRIDDLE_MORE for each job that it collects still shares
+	 * writes. */
+	int status = 0;
+	if (list_empty(&conn->ended))
+		status = conn_await(conn, NULL,
+				    timeout_ms < 0 ? NO_DEADLINE
+						   : now_ns() + timeout_ms * NS_PER_MS);
 
 	struct task *task = LIST_FIRST(struct task, &conn->ended, link);
 	if (task)

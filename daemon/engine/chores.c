@@ -9,6 +9,25 @@
 #define QUIET_TURN_NS NS_PER_MS
 #define QUIET_SHARE_DIVISOR 2
 
+void pool_give_back(struct engine *engine, void *memory)
+{
+	if (!engine->pool_worker.busy) {
+		engine->backend->memory_free(memory);
+		return;
+	}
+	engine->unfreed = must_have(array_make_room(engine->unfreed, engine->unfreed_count,
+						    &engine->unfreed_capacity, sizeof memory));
+	engine->unfreed[engine->unfreed_count++] = memory;
+}
+
+static void growth_collect(struct engine *engine, struct work *work)
+{
+	while (engine->unfreed_count)
+		engine->backend->memory_free(engine->unfreed[--engine->unfreed_count]);
+	engine->stats.pool_reserved_bytes = engine->backend->pool_reserved_bytes();
+	list_append(&engine->waiting, &work->link);
+}
+
 static void pin_collect(struct engine *engine, const struct chore *chore)
 {
 	struct region *buffer = chore->work->subject;
@@ -37,8 +56,7 @@ static void work_chore_collect(struct engine *engine, const struct chore *chore)
 			engine->pinned_quota.held -= region_charge(buffer);
 		engine_finish(engine, work);
 	} else {
-		engine->stats.pool_reserved_bytes = engine->backend->pool_reserved_bytes();
-		list_append(&engine->waiting, &work->link);
+		growth_collect(engine, work);
 	}
 }
 
@@ -69,6 +87,7 @@ bool chores_collect(struct engine *engine)
 void chores_done(struct engine *engine)
 {
 	worker_collect(engine, &engine->quiet_worker);
+	free(engine->unfreed);
 }
 
 static struct chore chore_for(struct work *work)
@@ -151,7 +170,8 @@ bool chores_dispatch(struct engine *engine, bool bulk_is_running)
 	changed |= queue_dispatch(&engine->pin_queue, &engine->pin_worker);
 	changed |= queue_dispatch(&engine->pool_queue, &engine->pool_worker);
 	planning_dispatch(engine);
-	if (!bulk_is_running && !engine->quiet_worker.busy && !engine->lost)
+	if (!bulk_is_running && !engine->quiet_worker.busy && !engine->lost &&
+	    !planning_holds_chore_lock(engine))
 		changed |= quiet_dispatch(engine);
 	return changed;
 }
@@ -162,14 +182,12 @@ static bool quiet_work_waits(const struct engine *engine)
 	       plan_cache_victim(&engine->plans);
 }
 
-bool chores_allow_bulk(struct engine *engine)
+bool chores_allow_bulk(const struct engine *engine)
 {
-	if (engine->quiet_worker.busy ||
-	    (quiet_work_waits(engine) &&
-	     engine->quiet_turn_ns <
-		     max_u64(QUIET_TURN_NS, engine->bulk_turn_ns / QUIET_SHARE_DIVISOR)))
-		return false;
-	return true;
+	uint64_t turn_ns = max_u64(QUIET_TURN_NS, engine->bulk_turn_ns / QUIET_SHARE_DIVISOR);
+	return !engine->quiet_worker.busy &&
+	       (engine->quiet_turn_ns >= turn_ns || !quiet_work_waits(engine) ||
+		planning_holds_chore_lock(engine));
 }
 
 bool chores_are_pending(const struct engine *engine)

@@ -244,6 +244,12 @@ int engine_preload_plan(struct engine *engine, const struct plan_key *key, struc
 	return plan_preload(engine, key, false, err);
 }
 
+void engine_start_plan_helper(struct engine *engine)
+{
+	if (engine->planning.uses_helper)
+		worker_give(&engine->planning.worker, &(struct chore){.kind = CHORE_START_HELPER});
+}
+
 void engine_preload_remembered_plans(struct engine *engine)
 {
 	const struct planning *planning = &engine->planning;
@@ -308,6 +314,7 @@ int engine_new(const struct config *config, const struct backend *backend,
 		 */
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.wake = PTHREAD_COND_INITIALIZER,
+		.chore_lock = PTHREAD_MUTEX_INITIALIZER,
 		.device_quota = {.setting = "device_bytes",
 				 .memory = "device memory",
 				 .limit = config->device_bytes},
@@ -321,7 +328,7 @@ int engine_new(const struct config *config, const struct backend *backend,
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		list_init(lists[i]);
 	plan_cache_init(&engine->plans, config->plans, config->plan_bytes);
-	planning_init(&engine->planning, config, backend);
+	planning_init(&engine->planning, config, backend, &engine->chore_lock);
 
 	int status = engine_start(engine, config_pool_floor(config), err);
 	if (status < 0) {

@@ -25,6 +25,9 @@ int engine_preload_plan(struct engine *engine, const struct plan_key *key, struc
 /* Likewise for the plans that an earlier daemon's jobs used. What takes long is left for later. */
 void engine_preload_remembered_plans(struct engine *engine);
 
+/* Likewise starts the plan helper, without waiting for it. */
+void engine_start_plan_helper(struct engine *engine);
+
 /* Wakes the engine, which then spins for a while. */
 void engine_kick(struct engine *engine);
 

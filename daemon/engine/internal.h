@@ -9,6 +9,7 @@
 #include "daemon/engine/station.h"
 #include "daemon/engine/worker.h"
 #include "daemon/plan_helper.h"
+#include "daemon/prefetch.h"
 
 /* Two of each kind, so that one job's copies overlap with another's kernels. */
 #define SMALL_STATIONS 2
@@ -24,6 +25,7 @@ struct planning {
 	struct list orders;  /* oldest first, until each is made */
 	struct list waiting; /* work that cannot run without some of them */
 	bool uses_helper;
+	uint64_t helper_idle_seconds;
 	struct worker worker;
 	struct plan_helper helper; /* the worker's */
 	char *list_path;           /* or NULL */
@@ -70,6 +72,12 @@ struct engine {
 	 * runs. */
 	struct worker pin_worker, quiet_worker, pool_worker;
 	struct list pin_queue, unpin_queue, pool_queue;
+	/* While another process opens or closes the GPU, a slow call waits for it and blocks every
+	 * launch meanwhile, for up to 40 ms (H200). So none is made while the plan helper does. */
+	pthread_mutex_t chore_lock;
+	/* A pool that is growing keeps every other caller waiting, so these wait here instead. */
+	void **unfreed;
+	size_t unfreed_count, unfreed_capacity;
 	bool plan_goes_next;    /* plans and unpinning take turns */
 	uint64_t quiet_turn_ns; /* spent on quiet chores since bulk jobs last had a turn */
 	uint64_t bulk_turn_ns;  /* what the last of those took */
@@ -96,18 +104,22 @@ void array_free_memory(struct engine *engine, struct region *array);
 /* chores.c */
 bool chores_collect(struct engine *engine);
 bool chores_dispatch(struct engine *engine, bool bulk_is_running);
-bool chores_allow_bulk(struct engine *engine);
+bool chores_allow_bulk(const struct engine *engine);
 bool chores_are_pending(const struct engine *engine);
+/* Gives device memory back to the pool, now or once that has grown. */
+void pool_give_back(struct engine *engine, void *memory);
 /* Call once the workers have stopped. */
 void chores_done(struct engine *engine);
 
 /* planning.c */
 void planning_init(struct planning *planning, const struct config *config,
-		   const struct backend *backend);
+		   const struct backend *backend, pthread_mutex_t *chore_lock);
 void planning_done(struct engine *engine);
 void plan_order(struct engine *engine, const struct plan_key *key, bool awaited);
 /* Gives its worker the next thing to do. */
 void planning_dispatch(struct engine *engine);
+/* If so, a quiet chore would only wait, and keep bulk jobs waiting with it. */
+bool planning_holds_chore_lock(const struct engine *engine);
 void planning_note_compiled(struct engine *engine, const struct plan_key *key);
 /* The next order for the quiet worker, or NULL. */
 const struct plan_key *planning_next_to_make(const struct engine *engine);

@@ -77,6 +77,13 @@ void planning_dispatch(struct engine *engine)
 	}
 }
 
+bool planning_holds_chore_lock(const struct engine *engine)
+{
+	const struct planning *planning = &engine->planning;
+	return planning->worker.busy && planning->worker.chore.kind != CHORE_REMEMBER &&
+	       !planning->helper.is_ready;
+}
+
 void planning_note_compiled(struct engine *engine, const struct plan_key *key)
 {
 	order_find(&engine->planning, key)->compiled = true;
@@ -122,14 +129,15 @@ void planning_note_made(struct engine *engine, const struct chore *chore)
 }
 
 void planning_init(struct planning *planning, const struct config *config,
-		   const struct backend *backend)
+		   const struct backend *backend, pthread_mutex_t *chore_lock)
 {
 	list_init(&planning->orders);
 	list_init(&planning->waiting);
 	planning->uses_helper = backend->compiles_plans || config->general_fft;
 	planning->remembered_plans = config->remembered_plans;
+	planning->helper_idle_seconds = config->helper_idle_seconds;
 	planning->list_path = config->remembered_plans ? plan_list_path(config, backend) : NULL;
-	plan_helper_init(&planning->helper, config, backend);
+	plan_helper_init(&planning->helper, config, backend, chore_lock);
 }
 
 void planning_done(struct engine *engine)

@@ -138,7 +138,7 @@ static bool job_prepare(struct engine *engine, struct pass *pass, struct work *w
 {
 	struct error err;
 	if (work->job_count)
-		job_prefetch(work->jobs[0]);
+		job_prefetch(work->jobs[0], false);
 	program_measure(work, &engine->lowering);
 	int verdict = plans_order(engine, pass, work, &err);
 	if (verdict < 0 && !work->sizing.lacks_plan) {
@@ -167,12 +167,17 @@ static void batch_close(struct engine *engine, struct pass *pass)
 	pass->batch = NULL;
 }
 
+static bool job_uses_pool(const struct engine *engine, const struct work *work)
+{
+	return work->made.count ||
+	       work->sizing.workspace_bytes >
+		       engine->stations[work->bulk ? SMALL_STATIONS : 0].own_bytes;
+}
+
 /* Taking memory from the driver can take 10 ms, for which the engine must not stop. */
 static bool pool_must_grow(const struct engine *engine, const struct work *work)
 {
-	const struct station *like = &engine->stations[work->bulk ? SMALL_STATIONS : 0];
-	if (!engine->backend->pool_grow || work->pool_is_grown ||
-	    (!work->made.count && work->sizing.workspace_bytes <= like->own_bytes))
+	if (!engine->backend->pool_grow || work->pool_is_grown || !job_uses_pool(engine, work))
 		return false;
 	uint64_t bytes = engine->device_quota.held + job_peak_bytes(work);
 	for (unsigned i = 0; i < STATIONS; i++)
@@ -219,7 +224,8 @@ static void job_try(struct engine *engine, struct pass *pass, struct work *work)
 		wait_or_fail(engine, pass, work, verdict, &err);
 		return;
 	}
-	if (pass->hold_all || (work->bulk && pass->hold_bulk))
+	if (pass->hold_all || (work->bulk && pass->hold_bulk) ||
+	    (engine->pool_worker.busy && job_uses_pool(engine, work)))
 		return;
 	if (work->profile) {
 		pass->hold_all = true;

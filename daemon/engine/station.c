@@ -47,7 +47,7 @@ uint64_t job_peak_bytes(const struct work *work)
 void array_free_memory(struct engine *engine, struct region *array)
 {
 	if (array->memory) {
-		engine->backend->memory_free(array->memory);
+		pool_give_back(engine, array->memory);
 		engine->device_quota.held -= region_charge(array);
 		array->memory = NULL;
 	}
@@ -196,7 +196,7 @@ static void station_finish(struct engine *engine, struct station *station)
 	engine_hand_back(engine);
 	/* After the hand-over, so that the reply does not wait for it. */
 	if (station->pool_memory)
-		engine->backend->memory_free(station->pool_memory);
+		pool_give_back(engine, station->pool_memory);
 	station->pool_memory = NULL;
 }
 

@@ -3,41 +3,52 @@
 
 #include "daemon/engine/internal.h"
 
-#define HELPER_LINGER_S 5
+#define POPULATE_BYTES (256 * KIB)
 
-static void chore_pin(struct chore *chore, const struct backend *backend)
+/* Page faults taken here do not hold the driver's lock, but each call holds one that planning
+ * needs. Kernels before 5.14 lack this. */
+static void chore_populate(struct chore *chore)
 {
-	/* Page faults taken here do not hold the driver's lock. Kernels before 5.14 lack this. */
-	if (madvise(chore->memory, chore->bytes, MADV_POPULATE_WRITE) < 0 && errno != EINVAL)
-		error_set_errno(&chore->error, ERROR_OUT_OF_MEMORY,
-				"cannot back the buffer with memory");
-	else
-		backend->pin(chore->memory, chore->bytes, &chore->error);
+	for (uint64_t done = 0; done < chore->bytes && !chore->error.code; done += POPULATE_BYTES)
+		if (madvise(chore->memory + done, min_u64(chore->bytes - done, POPULATE_BYTES),
+			    MADV_POPULATE_WRITE) < 0 &&
+		    errno != EINVAL)
+			error_set_errno(&chore->error, ERROR_OUT_OF_MEMORY,
+					"cannot back the buffer with memory");
 }
 
-/* Unmapping holds a lock that any thread's allocations may need. */
-static void chore_unmap(const struct chore *chore)
+/* Unmapping a large buffer at once would hold a lock that the driver's calls need, so each piece is
+ * let go of as it is unpinned. The pages stay the client's. */
+static void chore_unpin(const struct chore *chore, const struct backend *backend)
 {
-	for (uint64_t done = 0; done < chore->bytes; done += PIN_PIECE_BYTES)
-		munmap(chore->memory + done, min_u64(chore->bytes - done, PIN_PIECE_BYTES));
+	backend->unpin(chore->memory);
+	madvise(chore->memory, chore->bytes, MADV_DONTNEED);
 }
 
-static void chore_run(struct chore *chore, struct engine *engine)
+static bool chore_takes_lock(enum chore_kind kind)
+{
+	return kind == CHORE_PIN || kind == CHORE_UNPIN || kind == CHORE_GROW_POOL ||
+	       kind == CHORE_PLAN || kind == CHORE_UNPLAN;
+}
+
+static void chore_call(struct chore *chore, struct engine *engine)
 {
 	const struct backend *backend = engine->backend;
-	uint64_t start_ns = now_ns();
 	switch (chore->kind) {
 	case CHORE_PIN:
-		chore_pin(chore, backend);
+		backend->pin(chore->memory, chore->bytes, &chore->error);
 		break;
 	case CHORE_UNPIN:
-		backend->unpin(chore->memory);
+		chore_unpin(chore, backend);
 		break;
 	case CHORE_UNMAP:
-		chore_unmap(chore);
+		munmap(chore->memory, chore->bytes);
 		break;
 	case CHORE_GROW_POOL:
 		backend->pool_grow(chore->bytes);
+		break;
+	case CHORE_START_HELPER:
+		plan_helper_start(&engine->planning.helper);
 		break;
 	case CHORE_COMPILE:
 		plan_helper_compile(&engine->planning.helper, &chore->key);
@@ -53,6 +64,20 @@ static void chore_run(struct chore *chore, struct engine *engine)
 		backend->plan_free(&chore->key, chore->plan.handle);
 		break;
 	}
+}
+
+static void chore_run(struct chore *chore, struct engine *engine)
+{
+	uint64_t start_ns = now_ns();
+	bool takes_lock = chore_takes_lock(chore->kind);
+	if (chore->kind == CHORE_PIN)
+		chore_populate(chore);
+	if (takes_lock)
+		pthread_mutex_lock(&engine->chore_lock);
+	if (!chore->error.code)
+		chore_call(chore, engine);
+	if (takes_lock)
+		pthread_mutex_unlock(&engine->chore_lock);
 	chore->spent_ns = now_ns() - start_ns;
 }
 
@@ -61,7 +86,7 @@ static void helper_linger(struct worker *worker)
 {
 	struct timespec until;
 	clock_gettime(CLOCK_MONOTONIC, &until);
-	until.tv_sec += HELPER_LINGER_S;
+	until.tv_sec += (time_t)worker->engine->planning.helper_idle_seconds;
 	pthread_mutex_lock(&worker->lock);
 	int errnum = 0;
 	while (!worker->given && !worker->quitting && !errnum)

@@ -52,7 +52,8 @@ static int temporary_look_up(const struct work *work, const struct operand *oper
 		return error_set(err, ERROR_INVALID,
 				 "%s: a temporary needs a chain, and a number under 2^62",
 				 role_name(role));
-	for (size_t i = 0; i < work->temporaries.count; i++)
+	/* A step mostly uses what the one before it made. */
+	for (size_t i = work->temporaries.count; i-- > 0 && !*ret_region;)
 		if (work->temporaries.items[i]->id == MAX_ID + 1 + operand->id)
 			*ret_region = work->temporaries.items[i];
 	if (!*ret_region && (!role_is_output(role) || operand->offset))
@@ -93,7 +94,7 @@ static void base_default(struct job *job)
 	    job->regions[ROLE_OUT] && spec->operands[ROLE_OUT].place != PLACE_NEW_ARRAY) {
 		spec->operands[ROLE_BASE] = spec->operands[ROLE_OUT];
 		job->regions[ROLE_BASE] = job->regions[ROLE_OUT];
-		job->roles |= 1U << ROLE_BASE;
+		job->roles |= ROLES_OF(ROLE_BASE);
 	}
 }
 
@@ -343,7 +344,7 @@ void admit_job(const struct call *call, enum op op)
 {
 	struct admission admission = {.request = request_new(call, WORK_JOBS)};
 	struct work *work = &admission.request->work;
-	work->jobs = must_have(malloc(sizeof(struct job *)));
+	request_expect_jobs(admission.request, 1);
 	struct job *job = request_add_job(admission.request);
 	job->spec.op = op;
 	if (job_check(&admission, job, call->params, &work->error) < 0)
@@ -372,7 +373,7 @@ static int chain_read(struct work *work, const msgpack_object *params,
 static void steps_check(struct admission *admission, msgpack_object_array steps)
 {
 	struct work *work = &admission->request->work;
-	work->jobs = must_have(calloc(max_u64(steps.size, 1), sizeof(struct job *)));
+	request_expect_jobs(admission->request, steps.size);
 	for (unsigned i = 0; i < steps.size && !work->error.code; i++) {
 		struct job *job = request_add_job(admission->request);
 		const msgpack_object *step = &steps.ptr[i], *method = wire_find(step, "method");

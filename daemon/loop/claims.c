@@ -13,6 +13,8 @@ static struct span span_claimed(struct span span)
 
 static bool list_overlaps(const struct claim_list *list, struct span span)
 {
+	if (span.begin >= list->greatest_end)
+		return false;
 	for (size_t i = list->first; i < list->count; i++) {
 		const struct span *other = &list->items[i].span;
 		if (max_u64(other->begin, span.begin) < min_u64(other->end, span.end) &&
@@ -43,9 +45,12 @@ static struct claim_list *list_for(struct claims *claims, const struct access *a
 static void list_compact(struct claim_list *list)
 {
 	size_t kept = 0;
-	for (size_t i = list->first; i < list->count; i++)
+	list->greatest_end = 0;
+	for (size_t i = list->first; i < list->count; i++) {
+		list->greatest_end = max_u64(list->greatest_end, list->items[i].span.end);
 		if (list->items[i].owner)
 			list->items[kept++] = list->items[i];
+	}
 	list->first = 0;
 	list->count = kept;
 }
@@ -58,7 +63,9 @@ void claims_add(struct claims *claims, const struct access_set *set)
 			list_compact(list);
 		list->items = must_have(array_make_room(list->items, list->count, &list->capacity,
 							sizeof *list->items));
-		list->items[list->count++] = (struct claim){span_claimed(set->items[i].span), set};
+		struct span span = span_claimed(set->items[i].span);
+		list->items[list->count++] = (struct claim){span, set};
+		list->greatest_end = max_u64(list->greatest_end, span.end);
 		list->live++;
 	}
 }

@@ -16,6 +16,8 @@ struct claim {
 struct claim_list {
 	struct claim *items;
 	size_t first, count, capacity, live;
+	uint64_t greatest_end; /* or more; spares the search for a client that works through an
+				  array */
 };
 
 struct claims {

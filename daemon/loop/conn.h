@@ -57,7 +57,6 @@ struct call {
 
 /* A call that takes its place in the connection's order. */
 struct request {
-	struct work work;
 	struct conn *conn;
 	struct list link;
 	uint32_t id;
@@ -70,6 +69,7 @@ struct request {
 	struct name *removed_name;        /* of a WORK_REMOVE */
 	struct list turn_link; /* in the server's turns, once only other clients hold it up */
 	uint64_t inline_bytes; /* in it and in its reply; a chain's steps count too */
+	struct work work;      /* last, for the sake of its own last field */
 };
 
 /* conn.c: the socket */
@@ -104,9 +104,11 @@ struct request *request_new(const struct call *call, enum work_kind kind);
 int request_make_region(struct request *request, uint64_t id, enum region_kind kind,
 			struct region **ret_region, struct error *err);
 void request_free(struct request *request);
-/* Appends a zeroed job. The work must have room for it. */
+/* Makes room for this many jobs in a request that has none. */
+void request_expect_jobs(struct request *request, unsigned count);
+/* Appends a zeroed job. */
 struct job *request_add_job(struct request *request);
-void spare_jobs_free(struct server *server);
+void spares_free(struct server *server);
 
 /* admit_jobs.c and admit_memory.c: calls that become requests */
 void admit_job(const struct call *call, enum op op);

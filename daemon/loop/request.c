@@ -4,9 +4,21 @@
 #include "daemon/log.h"
 #include "daemon/loop/conn.h"
 
+#define MAX_SPARE_REQUESTS 1024
+
+static struct request *request_blank(struct server *server)
+{
+	struct request *request = LIST_FIRST(struct request, &server->spare_requests, link);
+	if (!request)
+		return must_have(calloc(1, sizeof *request));
+	list_remove(&request->link);
+	server->spare_request_count--;
+	return request;
+}
+
 struct request *request_new(const struct call *call, enum work_kind kind)
 {
-	struct request *request = must_have(calloc(1, sizeof *request));
+	struct request *request = request_blank(call->conn->server);
 	request->conn = call->conn;
 	request->id = call->id;
 	request->wants_reply = call->wants_reply;
@@ -31,6 +43,13 @@ int request_make_region(struct request *request, uint64_t id, enum region_kind k
 	return 0;
 }
 
+void request_expect_jobs(struct request *request, unsigned count)
+{
+	if (count > 1 || !request->work.jobs)
+		request->work.jobs = must_have(
+			reallocarray(request->work.jobs, max_u64(count, 1), sizeof(struct job *)));
+}
+
 struct job *request_add_job(struct request *request)
 {
 	struct server *server = request->conn->server;
@@ -43,13 +62,14 @@ struct job *request_add_job(struct request *request)
 /* A job that was refused has no roles, and may have been left in any state. */
 static void job_free(struct server *server, struct job *job)
 {
+	static const struct operand absent;
 	if (!job->roles) {
 		free(job);
 		return;
 	}
 	FOR_EACH_ROLE(role, job) {
 		free((void *)job->spec.operands[role].data);
-		memset(&job->spec.operands[role], 0, sizeof job->spec.operands[role]);
+		operand_copy(&job->spec.operands[role], &absent);
 		job->regions[role] = NULL;
 	}
 	memset(&job->spec, 0, offsetof(struct job_spec, operands));
@@ -62,10 +82,42 @@ static void job_free(struct server *server, struct job *job)
 		free(job);
 }
 
-void spare_jobs_free(struct server *server)
+static void request_destroy(struct request *request)
+{
+	work_done(&request->work);
+	access_done(&request->access);
+	free(request->written_names.items);
+	free(request->removed_name);
+	free(request);
+}
+
+static void request_keep_spare(struct server *server, struct request *request)
+{
+	struct work *work = &request->work;
+	struct access_set access = {request->access.items, 0, request->access.capacity, false};
+	struct region_list used = {work->used.items, 0, work->used.capacity};
+	struct job **jobs = work->jobs;
+	work->used.items = NULL;
+	work->jobs = NULL;
+	work_done(work);
+	free(request->written_names.items);
+
+	memset(request, 0, offsetof(struct request, work.error.message));
+	request->access = access;
+	work->used = used;
+	work->jobs = jobs;
+	/* In front, where it is the next to be used while still in the cache. */
+	list_append(server->spare_requests.next, &request->link);
+	server->spare_request_count++;
+}
+
+void spares_free(struct server *server)
 {
 	while (server->spare_job_count)
 		free(server->spare_jobs[--server->spare_job_count]);
+	LIST_FOR_EACH(struct request, request, &server->spare_requests, link) {
+		request_destroy(request);
+	}
 }
 
 static void names_let_go(struct server *server, const struct region_list *regions)
@@ -77,18 +129,19 @@ static void names_let_go(struct server *server, const struct region_list *region
 
 void request_free(struct request *request)
 {
+	struct server *server = request->conn->server;
 	struct work *work = &request->work;
-	names_let_go(request->conn->server, &work->made);
-	names_let_go(request->conn->server, &work->used);
+	names_let_go(server, &work->made);
+	names_let_go(server, &work->used);
 	for (size_t i = 0; i < work->temporaries.count; i++)
 		region_free(work->temporaries.items[i]);
 	for (unsigned i = 0; i < work->job_count; i++)
-		job_free(request->conn->server, work->jobs[i]);
+		job_free(server, work->jobs[i]);
 	if (work->kind == WORK_RELEASE)
 		region_free(work->subject);
-	work_done(work);
-	access_done(&request->access);
-	free(request->written_names.items);
-	free(request->removed_name);
-	free(request);
+	if (work->kind == WORK_JOBS && !work->is_chain &&
+	    server->spare_request_count < MAX_SPARE_REQUESTS)
+		request_keep_spare(server, request);
+	else
+		request_destroy(request);
 }

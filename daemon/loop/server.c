@@ -9,6 +9,7 @@
 
 #include "daemon/log.h"
 #include "daemon/loop/conn.h"
+#include "daemon/prefetch.h"
 
 #define ACCEPT_RETRY_MS 100
 
@@ -161,6 +162,8 @@ void server_retire_finished(struct server *server)
 		count++;
 		if (name_release_finish(&server->names, work))
 			continue;
+		if (work->job_count)
+			job_prefetch(work->jobs[0], true);
 		struct request *request = CONTAINER_OF(work, struct request, work);
 		if (list_empty(&request->conn->touched_link))
 			list_append(&touched, &request->conn->touched_link);
@@ -248,6 +251,7 @@ int server_run(const struct config *config, const struct device *device, struct 
 	list_init(&server.conns);
 	list_init(&server.polled_conns);
 	list_init(&server.turns);
+	list_init(&server.spare_requests);
 	server.names.engine = engine;
 	int status = instance_choose(&server, err);
 	if (status < 0)
@@ -267,7 +271,7 @@ int server_run(const struct config *config, const struct device *device, struct 
 	uv_run(&server.loop, UV_RUN_DEFAULT);
 	uv_loop_close(&server.loop);
 	msgpack_zone_destroy(&server.zone);
-	spare_jobs_free(&server);
+	spares_free(&server);
 
 	if (status < 0)
 		return error_set(err, ERROR_SYSTEM, "cannot watch the socket: %s",

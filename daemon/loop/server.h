@@ -35,6 +35,9 @@ struct server {
 	/* Jobs are large and mostly empty, so clearing a used one is far quicker than a new one. */
 	struct job *spare_jobs[MAX_CHAIN_STEPS];
 	size_t spare_job_count;
+	/* Of single jobs. They keep their small arrays, so that the next needs no allocation. */
+	struct list spare_requests;
+	size_t spare_request_count;
 
 	char instance[33];
 	uint64_t started_ns;

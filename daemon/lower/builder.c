@@ -14,6 +14,8 @@ char *region_memory(const struct region *region)
 
 struct column builder_column(const struct builder *builder, enum role role)
 {
+	if (!(builder->job->roles & ROLES_OF(role)))
+		return (struct column){0};
 	const struct layout *layout = builder_layout(builder, role);
 	return (struct column){builder->operands[role], layout->dtype, layout->count};
 }
@@ -109,7 +111,7 @@ struct backend_plan builder_plan(struct builder *builder, struct plan_key key)
 	enum general_fft general = builder->lowering->general_fft;
 	bool needed = general == GENERAL_FFT_NEVER || work->needs_plans ||
 		      builder->spec->options.wait_for_plan || key.length > MAX_GENERAL_LENGTH;
-	if (builder_is_batched(builder) || work->uses_no_plan ||
+	if (builder_is_batched(builder) || work->hints.uses_no_plan ||
 	    (general == GENERAL_FFT_ALWAYS && !needed))
 		return (struct backend_plan){0};
 	for (size_t i = 0; i < work->plan_count; i++)
@@ -148,6 +150,8 @@ void emit_zero(struct builder *builder, char *out, uint64_t bytes)
 
 void emit_check(struct builder *builder, enum role role, enum check_kind kind, uint64_t bound)
 {
+	if (!(builder->job->roles & ROLES_OF(role)))
+		return;
 	struct check_step check = {kind, builder_column(builder, role),
 				   builder_column(builder, ROLE_SEGMENTS), bound};
 	if (check.checked.count)

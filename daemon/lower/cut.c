@@ -7,6 +7,9 @@
 #define PIECE_BALANCE_BYTES (512 * KIB)
 #define LEAST_PIECE_DIVISOR 8
 
+/* With fewer, a job gains 15% at best, and loses 70% if the driver's code is cold (H200, 4 MiB). */
+#define LEAST_PIECES 4
+
 static uint64_t power_of_two_within(uint64_t value)
 {
 	return value ? (uint64_t)1 << (63 - __builtin_clzll(value)) : 1;
@@ -25,8 +28,8 @@ static uint64_t host_bytes(const struct job_spec *spec, enum role role)
 
 uint64_t cut_piece_bytes(const struct work *work, const struct lowering *lowering)
 {
-	if (work->is_chain)
-		return 0;
+	if (work->is_chain || work->hints.piece_bytes)
+		return work->hints.piece_bytes;
 	const struct job_spec *spec = &work->jobs[0]->spec;
 	uint64_t up = host_bytes(spec, ROLE_IN) + host_bytes(spec, ROLE_BY),
 		 down = host_bytes(spec, ROLE_OUT);
@@ -38,7 +41,7 @@ uint64_t cut_piece_bytes(const struct work *work, const struct lowering *lowerin
 	       (double)bytes * (double)bytes > (double)min_u64(up, down) * PIECE_BALANCE_BYTES &&
 	       min_u64(up, down) >= max_u64(up, down) / 4)
 		bytes /= 2;
-	return max_u64(up, down) >= 2 * bytes ? bytes : 0;
+	return max_u64(up, down) >= LEAST_PIECES * bytes ? bytes : 0;
 }
 
 /* Parts overlap by one item. */

@@ -19,7 +19,7 @@ static bool job_can_skip_copies(const struct builder *builder)
 	if (builder->spec->op == OP_SCAN)
 		return scan_is_plain_sum(builder);
 	return (OPS_OF(builder->spec->op) & OPS_SORTS) &&
-	       builder->job->roles == (1U << ROLE_IN | 1U << ROLE_OUT) &&
+	       builder->job->roles == (ROLES_OF(ROLE_IN) | ROLES_OF(ROLE_OUT)) &&
 	       job_lines(builder->spec).inner == 1;
 }
 
@@ -48,7 +48,7 @@ static void homes_find(struct builder *builder, uint32_t roles, struct homes *re
 	ret_homes->reached = 0;
 	FOR_EACH_ROLE(role, builder->job) {
 		const struct operand *operand = &builder->spec->operands[role];
-		if (!(roles >> role & 1))
+		if (!(roles & ROLES_OF(role)))
 			continue;
 		char *home = operand->place == PLACE_INLINE
 				     ? inline_slot(builder, role)
@@ -56,13 +56,13 @@ static void homes_find(struct builder *builder, uint32_t roles, struct homes *re
 		ret_homes->memory[role] = home;
 		if (is_resident(operand) ||
 		    (skips_copies && (uintptr_t)home % dtype_bytes(operand->layout.dtype) == 0))
-			ret_homes->reached |= 1U << role;
+			ret_homes->reached |= ROLES_OF(role);
 	}
 }
 
 static bool is_reached(const struct homes *homes, enum role role)
 {
-	return homes->reached >> role & 1;
+	return homes->reached & ROLES_OF(role);
 }
 
 static void emit_transfer(struct builder *builder, enum step_kind kind, const char *in, char *out,
@@ -123,7 +123,7 @@ void inputs_place(struct builder *builder, const struct job *job, uint32_t roles
 	job_enter(builder, job);
 	homes_find(builder, roles, &homes);
 	FOR_EACH_ROLE(role, job) {
-		if (roles >> role & 1)
+		if (roles & ROLES_OF(role))
 			input_place(builder, &homes, role, NULL);
 	}
 }

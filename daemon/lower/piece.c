@@ -5,7 +5,7 @@
 #include "daemon/lower/builder.h"
 #include "proto/slabs.h"
 
-#define SHARED_ROLES (1U << ROLE_SEGMENTS | 1U << ROLE_INITIAL)
+#define SHARED_ROLES (ROLES_OF(ROLE_SEGMENTS) | ROLES_OF(ROLE_INITIAL))
 
 struct cutter {
 	struct job job;
@@ -94,7 +94,7 @@ static void shared_inputs_adopt(struct cutter *cutter, const struct builder *bui
 {
 	struct region *region = cutter->shared;
 	FOR_EACH_ROLE(role, &cutter->job) {
-		if (!(SHARED_ROLES >> role & 1))
+		if (!(SHARED_ROLES & ROLES_OF(role)))
 			continue;
 		region->memory = builder->operands[role];
 		cutter->job.regions[role] = region++;

@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "daemon/lower/builder.h"
+#include "daemon/prefetch.h"
 
 static struct builder builder_for(struct work *work, const struct lowering *lowering,
 				  struct program *program)
@@ -26,7 +27,7 @@ static void jobs_lower(struct builder *builder)
 			builder_take(builder, work->temporaries.items[i]->bytes);
 	for (builder->job_index = 0; builder->job_index < work->job_count; builder->job_index++) {
 		if (builder->job_index + 1 < work->job_count)
-			job_prefetch(work->jobs[builder->job_index + 1]);
+			job_prefetch(work->jobs[builder->job_index + 1], false);
 		lower_job(builder, work->jobs[builder->job_index]);
 	}
 }
@@ -83,7 +84,7 @@ static bool pieces_try(struct work *work, const struct lowering *lowering)
 
 void program_measure(struct work *work, const struct lowering *lowering)
 {
-	bool runs_whole = work->runs_whole || work->profile || work->step_timing;
+	bool runs_whole = work->hints.runs_whole || work->profile || work->step_timing;
 	if (!runs_whole && work_fits_batch(work, lowering)) {
 		jobs_measure(work, lowering, ROUTE_BATCH);
 		if (work->sizing.steps && work->sizing.steps <= MAX_BATCH_STEPS)

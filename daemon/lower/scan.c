@@ -17,7 +17,8 @@ bool scan_is_plain_sum(const struct builder *builder)
 		return false;
 	struct lines lines = job_lines(spec);
 	return options->op == SCAN_SUM && !options->reverse && !options->include_initial &&
-	       !spec->stream.present && builder->job->roles == (1U << ROLE_IN | 1U << ROLE_OUT) &&
+	       !spec->stream.present &&
+	       builder->job->roles == (ROLES_OF(ROLE_IN) | ROLES_OF(ROLE_OUT)) &&
 	       lines.outer * lines.inner == 1 && (in == out || widens);
 }
 

@@ -20,10 +20,12 @@ SIGTERM, SIGINT and *griddle stop* make it finish the accepted jobs and exit.
 A client that reads none of its replies for 30 seconds is then dropped.
 
 A child process, *griddled-plans*, compiles new FFT plans. It has a CUDA context
-of its own, about 500 MiB of device memory outside *device_bytes*, and leaves
-after 5 seconds without work. At most 256 plans wait for it. If it cannot run, or
-takes over a minute, the daemon logs that and compiles the plan itself, which
-stalls other jobs. So it does if the driver's cache is off or cannot be written.
+of its own, about 500 MiB of device memory outside *device_bytes*. It starts with
+the daemon unless *warm_fft* is empty, and leaves when idle or after 256 plans.
+While it starts again, for about half a second, new buffers and plans wait; jobs
+wait only if they need those or more device memory. At most 256 plans queue for it.
+If it cannot run, takes over a minute, or cannot write to the driver's cache, the
+daemon compiles the plan itself, which stalls other jobs.
 
 # OPTIONS
 
@@ -78,6 +80,9 @@ M, G or T, for powers of 1024.
 	made again at the next start. They delay it by about a second at most; the
 	rest are made while it serves.
 
+*helper_idle_seconds* (600)
+	How long the process that compiles plans stays without work.
+
 *general_fft* (1, or 0 on the CPU backend)
 	What a transform does if it has no plan. With 0 it waits for one. With 1
 	it takes the general path, and the plan is made for later jobs. With 2 it
@@ -86,7 +91,7 @@ M, G or T, for powers of 1024.
 *small_jobs* (1)
 	Whether small jobs run as one launch, shared with others that are waiting.
 
-*piece_bytes* (8M)
+*piece_bytes* (16M)
 	The largest piece into which a scan, transform or spectrum on shared
 	buffers is cut. With 0 none is, and each must fit on the device.
 

@@ -130,9 +130,9 @@ Any of these may be freed while submitted jobs still use it.
 
 	The job goes to the daemon before the call returns, unless it must wait for
 	an earlier one or for room. With the flag *GRIDDLE_MORE*, it may instead be
-	held back, so that a run of small jobs costs one system call for each 8 KiB
-	of requests. Held jobs go with the next submission that lacks the flag, or
-	with any call that runs or waits; *griddle_fd* is readable until then.
+	held back, so that a run of small jobs is handed over 8 KiB of requests at a
+	time. Held jobs go with the next submission that lacks the flag, or
+	with any call that has to wait; *griddle_fd* is readable until then.
 
 *griddle_run_chain*(_conn_, _chain_, _result_), *griddle_submit_chain*(_conn_, _chain_, _error_)
 	The same for up to 1024 jobs that run in order as one. An error names its

@@ -45,6 +45,7 @@ static void row_submit(const struct client *client, uint64_t index)
 	struct griddle_job job = job_of_work(&row, client->in + offset, client->out + offset);
 
 	job.tag = index;
+	job.flags |= GRIDDLE_MORE;
 	work_spoil(&row, client->out + offset);
 	if (!job_submit(client->conn, &job))
 		errx(EXIT_FAILURE, "the daemon does not take %d jobs at once", PIPELINE_DEPTH);

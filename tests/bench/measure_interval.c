@@ -5,6 +5,7 @@
 #include "tests/bench/private_daemon.h"
 
 #define TIMED_ROUNDS 5
+#define IN_FLIGHT 256
 
 struct gathers {
 	struct griddle_conn *conn;
@@ -12,8 +13,8 @@ struct gathers {
 	struct griddle_operand in, segments, from, out;
 };
 
-/* Keeps as many jobs in flight as the connection takes. Returns the median job, with the round's
- * time per job as its wall time. */
+/* Keeps as many jobs in flight as a connection takes by default. Returns the median job, with the
+ * round's time per job as its wall time. */
 static struct sample gathers_run(const struct gathers *gathers)
 {
 	uint64_t count = gathers->work->count;
@@ -21,13 +22,14 @@ static struct sample gathers_run(const struct gathers *gathers)
 	struct griddle_job job = {
 		.size = sizeof job,
 		.op = GRIDDLE_INTERVAL_GATHER,
+		.flags = GRIDDLE_MORE,
 		.in = gathers->in,
 		.segments = gathers->segments,
 	};
 
 	uint64_t start_ns = now_ns();
 	for (uint64_t submitted = 0, collected = 0; collected < count; collected++) {
-		for (; submitted < count; submitted++) {
+		for (; submitted < min_u64(count, collected + IN_FLIGHT); submitted++) {
 			job.from = resident_range(gathers->from, submitted, 1);
 			job.out = resident_range(gathers->out, submitted, 1);
 			if (!job_submit(gathers->conn, &job))

@@ -144,7 +144,7 @@ def test_spectra(client, data, seed, out_place, in_place):
 
 
 def test_jobs_may_be_larger_than_the_device(start_daemon, backend):
-    daemon = start_daemon(backend, device_bytes="4M", piece_bytes="8M")
+    daemon = start_daemon(backend, device_bytes="4M", piece_bytes="16M")
     count = 4 * MIB
     values = random_array(3, "float32", count)
     with daemon.connect() as client:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+from functools import partial
 from pathlib import Path
 
 import oracle
@@ -121,12 +122,13 @@ def test_plans_are_made_even_if_the_helper_dies(start_daemon):
         assert len(helpers(daemon)) == 1
 
 
-def test_the_helper_leaves_when_it_is_idle(start_daemon):
-    daemon = start_daemon(general_fft=1)
+def test_the_helper_starts_with_the_daemon_and_leaves_when_it_is_idle(start_daemon):
+    assert len(wait_until(partial(helpers, start_daemon(general_fft=1, warm_fft=8)), "one")) == 1
+    daemon = start_daemon(general_fft=1, warm_fft=8, helper_idle_seconds=0)
     with daemon.connect() as client:
-        transform(client, 7, wait_for_plan=True)
-    assert helpers(daemon)
+        assert transform(client, 7, wait_for_plan=True)["fft_path"] == "plan"
     wait_until(lambda: not helpers(daemon), "the helper to leave")
+    assert "helper" not in daemon.log()
 
 
 def test_a_stuck_helper_does_not_outlive_the_daemon(start_daemon):
