@@ -77,6 +77,8 @@ struct plan_list plan_list_read(const char *path, size_t max_count)
 	size_t capacity = 0;
 	for (unsigned number = 1; list.count < max_count && fgets(line, sizeof line, file);
 	     number++) {
+		if (line[0] && !line[strspn(line, SEPARATORS)])
+			continue;
 		list.keys = must_have(
 			array_make_room(list.keys, list.count, &capacity, sizeof *list.keys));
 		if (!key_parse(line, &list.keys[list.count])) {

@@ -169,10 +169,10 @@ def test_plans_are_remembered(start_daemon, backend, short_tmp, ending):
     + ["fft single 8 99999999999", "fft single 8 1 1", "\0", "fft " * 100],
 )
 def test_a_damaged_list_costs_only_its_plans(start_daemon, short_tmp, line):
-    (short_tmp / "plans-cpu0").write_text(f"fft double 10 1\r\n{line}\nfft double 12 1\n")
+    (short_tmp / "plans-cpu0").write_text(f"fft double 10 1\r\n \n{line}\nfft double 12 1\n")
     daemon = start_daemon(args=["--cache-dir", short_tmp], remembered_plans=8)
     assert daemon.status()["plans"] == 1
-    assert "plans-cpu0:2 does not name a plan" in daemon.log()
+    assert "plans-cpu0:3 does not name a plan" in daemon.log()
 
 
 def test_without_a_cache_folder_the_list_is_in_the_users(tree, short_tmp):
