@@ -102,7 +102,8 @@ static int answer_await(const struct plan_helper *helper, struct error *err)
 	if (TEMP_FAILURE_RETRY(poll(waits, COUNT_OF(waits), ANSWER_TIMEOUT_MS)) <= 0)
 		return error_set(err, ERROR_SYSTEM, "took over %d s", ANSWER_TIMEOUT_MS / 1000);
 	char answer;
-	if (!waits[1].revents && recv(helper->socket, &answer, 1, 0) != 1)
+	// NOLINTNEXTLINE(*BlockInCriticalSection): it does not block
+	if (!waits[1].revents && recv(helper->socket, &answer, 1, MSG_DONTWAIT) != 1)
 		return error_set(err, ERROR_SYSTEM, "has ended");
 	return 0;
 }

@@ -58,10 +58,11 @@ static bool key_parse(char *line, struct plan_key *ret_key)
 	size_t kind = word_read(&line, kinds, COUNT_OF(kinds));
 	size_t precision = word_read(&line, precisions, COUNT_OF(precisions));
 	uint64_t length = number_read(&line), batch = number_read(&line);
+	if (kind == COUNT_OF(kinds) || precision == COUNT_OF(precisions))
+		return false;
 	*ret_key = (struct plan_key){kind, precision, length, batch};
-	return kind < COUNT_OF(kinds) && precision < COUNT_OF(precisions) && length >= 2 &&
-	       length <= MAX_OPERAND_BYTES && batch >= 1 && batch <= fft_top_rung(length) &&
-	       !strtok_r(NULL, SEPARATORS, &line);
+	return length >= 2 && length <= MAX_OPERAND_BYTES && batch >= 1 &&
+	       batch <= fft_top_rung(length) && !strtok_r(NULL, SEPARATORS, &line);
 }
 
 struct plan_list plan_list_read(const char *path, size_t max_count)

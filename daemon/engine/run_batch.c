@@ -26,7 +26,7 @@ void batch_add(struct engine *engine, struct station *station, struct work *work
 {
 	struct batch *batch = &station->mailbox->batch;
 	struct batch_load *load = &station->load;
-	if (work == station_work(station)) {
+	if (station->works.next == &work->link) {
 		*load = (struct batch_load){0};
 		batch->count = 0;
 	}

@@ -89,6 +89,7 @@ ITEM_RULE bool chirp_is_used(const struct chirp_step *chirp)
 ITEM_RULE struct number chirp_at(const struct chirp_step *chirp, uint64_t k)
 {
 	uint64_t period = 2 * chirp->key.length;
+	// NOLINTNEXTLINE(*DivideZero): no step is empty
 	return root_of_unity((double)(k * k % period) / (double)period, chirp->inverse);
 }
 

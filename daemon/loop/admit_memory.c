@@ -33,7 +33,7 @@ static int memfd_check(int fd, uint64_t bytes, struct error *err)
 	 * are refused because a hole punched in one can raise SIGBUS here. */
 	int seals = fcntl(fd, F_GET_SEALS);
 	struct statfs fs;
-	if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstatfs(fd, &fs) < 0 ||
+	if (fd < 0 || seals < 0 || !(seals & F_SEAL_SHRINK) || fstatfs(fd, &fs) < 0 ||
 	    fs.f_type != TMPFS_MAGIC)
 		return error_set(err, ERROR_BAD_BUFFER,
 				 "a buffer must be an ordinary memfd sealed with F_SEAL_SHRINK");

@@ -50,7 +50,7 @@ struct ladder ladder_for(struct builder *builder, struct plan_key key, uint64_t 
 	if (ladder.tail)
 		ladder.tail_plan = builder_plan(builder, key);
 	/* The general path takes any batch, so only a plan is worth keeping to the rungs for. */
-	if (!ladder.body_plan.handle && !ladder.tail_plan.handle) {
+	if (rows && !ladder.body_plan.handle && !ladder.tail_plan.handle) {
 		ladder.body = min_u64(rows, fft_top_rung(key.length));
 		ladder.tail = rows % ladder.body;
 	}

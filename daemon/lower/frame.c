@@ -45,7 +45,7 @@ static char *inline_slot(struct builder *builder, enum role role)
 static void homes_find(struct builder *builder, uint32_t roles, struct homes *ret_homes)
 {
 	bool skips_copies = job_can_skip_copies(builder);
-	ret_homes->reached = 0;
+	*ret_homes = (struct homes){0};
 	FOR_EACH_ROLE(role, builder->job) {
 		const struct operand *operand = &builder->spec->operands[role];
 		if (!(roles & ROLES_OF(role)))

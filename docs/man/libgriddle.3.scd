@@ -44,7 +44,10 @@ griddle_close(conn);
 
 *griddle_connect*(_options_, _ret_conn_, _error_)
 	Connects to _options->socket_, else *$GRIDDLE_SOCKET*, else the user's
-	daemon, else the system's, and blocks until it is warm.
+	daemon, else the system's, and blocks until it is warm. Messages then pass
+	through 257 KiB of shared memory, and not the socket, unless the flags have
+	*GRIDDLE_CONNECT_NO_RINGS*: that connects a little sooner, and adds about
+	10 microseconds to a job.
 
 *griddle_close*(_conn_)
 	Abandons open jobs, joins the copy threads, and frees the connection with
