@@ -199,6 +199,9 @@ int warm_up(struct engine *engine, const struct config *config, struct error *er
 	if (warmer.status < 0)
 		return warmer.status;
 	engine_preload_remembered_plans(engine);
+	warmer.status = engine_start(engine, err);
+	if (warmer.status < 0)
+		return warmer.status;
 
 	if (!buffer_map(&warmer.buffer, -1))
 		return error_set_errno(err, ERROR_SYSTEM, "cannot map memory for warm-up");

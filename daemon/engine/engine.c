@@ -268,7 +268,7 @@ void engine_preload_remembered_plans(struct engine *engine)
 	free(list.keys);
 }
 
-static int engine_start(struct engine *engine, uint64_t pool_floor_bytes, struct error *err)
+static int engine_open(struct engine *engine, uint64_t pool_floor_bytes, struct error *err)
 {
 	engine->finished_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (engine->finished_fd < 0)
@@ -288,9 +288,11 @@ static int engine_start(struct engine *engine, uint64_t pool_floor_bytes, struct
 		status = worker_start(&engine->pool_worker, engine, "griddled-pool", err);
 	if (status == 0)
 		status = worker_start(&engine->planning.worker, engine, "griddled-orders", err);
-	if (status < 0)
-		return status;
+	return status;
+}
 
+int engine_start(struct engine *engine, struct error *err)
+{
 	engine->stats.pool_reserved_bytes = engine->backend->pool_reserved_bytes();
 
 	errno = pthread_create(&engine->thread, NULL, engine_main, engine);
@@ -330,7 +332,7 @@ int engine_new(const struct config *config, const struct backend *backend,
 	plan_cache_init(&engine->plans, config->plans, config->plan_bytes);
 	planning_init(&engine->planning, config, backend, &engine->chore_lock);
 
-	int status = engine_start(engine, config_pool_floor(config), err);
+	int status = engine_open(engine, config_pool_floor(config), err);
 	if (status < 0) {
 		engine_free(engine);
 		return status;

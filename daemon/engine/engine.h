@@ -19,7 +19,7 @@ int engine_new(const struct config *config, const struct backend *backend,
 /* All work must have been taken back. */
 void engine_free(struct engine *engine);
 
-/* Makes a plan ahead of its first job. Only before the first engine_submit. */
+/* Makes a plan ahead of its first job. Only before engine_start. */
 int engine_preload_plan(struct engine *engine, const struct plan_key *key, struct error *err);
 
 /* Likewise for the plans that an earlier daemon's jobs used. What takes long is left for later. */
@@ -27,6 +27,8 @@ void engine_preload_remembered_plans(struct engine *engine);
 
 /* Likewise starts the plan helper, without waiting for it. */
 void engine_start_plan_helper(struct engine *engine);
+
+int engine_start(struct engine *engine, struct error *err);
 
 /* Wakes the engine, which then spins for a while. */
 void engine_kick(struct engine *engine);
