@@ -64,24 +64,53 @@ static struct window *window_hold(struct window *window)
 	return window;
 }
 
+/* NULL if no open task has one that the daemon may yet take. */
+static struct window *widest_open_window(struct griddle_conn *conn)
+{
+	struct window *widest = NULL;
+	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
+		struct window *window = task->window;
+		if (window && !window->buffer->failure.code &&
+		    (!widest || window->slot_bytes > widest->slot_bytes))
+			widest = window;
+	}
+	return widest;
+}
+
+/* Slots for huge rows are not worth keeping. But a window is released only after every task queued
+ * by then, so open tasks share one, and one that must grow doubles. */
+static struct window *window_for_huge_rows(struct griddle_conn *conn, uint64_t slot_bytes,
+					   struct error *err)
+{
+	struct window *open = widest_open_window(conn);
+	if (open && open->slot_bytes >= slot_bytes)
+		return open;
+	uint64_t doubled = open ? min_u64(2 * open->slot_bytes, window_most_slot_bytes(conn)) : 0;
+	return window_new(conn, round_up(max_u64(slot_bytes, doubled), SLOT_ALIGNMENT), err);
+}
+
+static struct window *window_to_keep(struct griddle_conn *conn, uint64_t slot_bytes,
+				     struct error *err)
+{
+	if (conn->window && conn->window->slot_bytes >= slot_bytes)
+		return conn->window;
+	/* The old one goes first, so that the daemon can count on its pinned memory. */
+	window_drop(&conn->window);
+	struct window *window = window_new(conn, slot_bytes, err);
+	if (window)
+		conn->window = window_hold(window);
+	return window;
+}
+
 int window_provide(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes,
 		   struct error *err)
 {
-	if (conn->window && conn->window->slot_bytes >= slot_bytes) {
-		task->window = window_hold(conn->window);
-		return 0;
-	}
-	/* Slots for huge rows are not worth keeping. Otherwise the old window goes first, so that
-	 * the daemon can count on its pinned memory. */
-	bool is_kept = slot_bytes <= MAX_THREADED_SLOT_BYTES;
-	if (is_kept)
-		window_drop(&conn->window);
-	struct window *window = window_new(conn, slot_bytes, err);
+	struct window *window = slot_bytes <= MAX_THREADED_SLOT_BYTES
+					? window_to_keep(conn, slot_bytes, err)
+					: window_for_huge_rows(conn, slot_bytes, err);
 	if (!window)
 		return error_code_status(err->code);
 	task->window = window_hold(window);
-	if (is_kept)
-		conn->window = window_hold(window);
 	return 0;
 }
 

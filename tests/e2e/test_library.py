@@ -53,7 +53,10 @@ def test_threads(start_daemon, backend, name):
 
 @pytest.mark.parametrize("name", cases_of("test-pieces"))
 def test_pieces(start_daemon, daemon, name):
-    small = start_daemon(daemon.backend, device_bytes="4M", pool_floor_bytes=0)
+    limits = {"device_bytes": "4M"}
+    if name.endswith("huge_rows"):
+        limits = {"device_bytes": "32M", "pinned_bytes": "160M"}
+    small = start_daemon(daemon.backend, pool_floor_bytes=0, **limits)
     program = PROGRAMS / "test-pieces"
     assert run_against(small, program, name, ROOMY_SOCKET=str(daemon.socket)) == ""
     small.wait_until_unused()

@@ -187,6 +187,30 @@ static void a_row_larger_than_a_slot_gets_a_window_of_its_own(void)
 	check_same_as_whole(job);
 }
 
+/* This one's daemon has 32 MiB on the device, and could pin the windows of only half these jobs. */
+static void open_jobs_share_a_window_for_huge_rows(void)
+{
+	enum {
+		JOBS = 20,
+		FIRST_LENGTH = 4 * MIB / sizeof(int64_t) + 1,
+		GROWTH = 100
+	};
+	uint64_t shape[] = {2, FIRST_LENGTH}, most = 2 * (FIRST_LENGTH + (uint64_t)JOBS * GROWTH);
+	AUTO_FREE int64_t *data = random_items(most), *out = random_items(most);
+	struct griddle_job job = job_on(GRIDDLE_SCAN, data, GRIDDLE_INT64, 2, shape);
+	job.axis_count = job.axes[0] = 1;
+	for (int i = 0; i < JOBS; i++) {
+		shape[1] += i % 2 ? GROWTH : 0;
+		job.out = items(out, 2 * shape[1]);
+		submit(job, i);
+	}
+	for (int i = 0; i < JOBS; i++)
+		CHECK_EQUAL(collect().error.status, 0);
+	for (int64_t *row = data; row < data + 2 * shape[1]; row += shape[1])
+		reference(GRIDDLE_SCAN, row, row, shape[1]);
+	CHECK(memcmp(out, data, 2 * shape[1] * sizeof *out) == 0);
+}
+
 static void a_long_spectrum_is_cut_between_and_within_frames(void)
 {
 	static const struct {
@@ -330,6 +354,7 @@ int main(int argc, char **argv)
 		TEST(rows_are_cut_apart),
 		TEST(values_follow_their_keys_in_each_row),
 		TEST(a_row_larger_than_a_slot_gets_a_window_of_its_own),
+		TEST(open_jobs_share_a_window_for_huge_rows),
 		TEST(a_long_spectrum_is_cut_between_and_within_frames),
 		TEST(pieces_continue_the_callers_stream),
 		TEST(cut_jobs_keep_their_order_in_place_and_with_threads),
