@@ -5,7 +5,7 @@
 #include "place.h"
 #include "report.h"
 
-static int transform_zeros(struct griddle_conn *conn, struct griddle_job job)
+static int transform_zeros(struct griddle_conn *conn, struct griddle_job job, bool must_fit)
 {
 	struct griddle_layout out;
 	struct griddle_result result = {.size = sizeof result};
@@ -14,8 +14,10 @@ static int transform_zeros(struct griddle_conn *conn, struct griddle_job job)
 			      &result.error) < 0 ||
 	    griddle_array_new(conn, out.dtype, out.ndim, out.shape, &job.out.array, &result.error) <
 		    0 ||
-	    griddle_run(conn, &job, &result) < 0)
-		return fail_library(&result.error);
+	    griddle_run(conn, &job, &result) < 0) {
+		bool lacks_room = result.error.status == -E2BIG || result.error.status == -ENOMEM;
+		return lacks_room && !must_fit ? 0 : fail_library(&result.error);
+	}
 	griddle_array_free(job.in.array);
 	griddle_array_free(job.out.array);
 	return 0;
@@ -26,11 +28,11 @@ static int transform_piece(struct griddle_conn *conn, const struct cut *cut, uin
 	struct place in = {.layout = cut_piece_layout(cut, index)};
 	struct griddle_job job = cut->job;
 	job.in = place_operand(&in);
-	return transform_zeros(conn, job);
+	return transform_zeros(conn, job, true);
 }
 
 /* A plan serves only some batch sizes. A file of this shape would run in pieces, and a resident
- * array whole, if there can be one so large. */
+ * array whole, if there is room for it with its result and scratch. */
 static int transform_each_way(struct griddle_conn *conn, const struct griddle_job *job,
 			      const struct griddle_layout *result)
 {
@@ -40,14 +42,14 @@ static int transform_each_way(struct griddle_conn *conn, const struct griddle_jo
 		return status;
 	const struct cut cut = cut_choose(job, result, device_bytes);
 	if (cut.kind == CUT_NONE)
-		return transform_zeros(conn, *job);
+		return transform_zeros(conn, *job, true);
 
 	status = transform_piece(conn, &cut, 0);
 	if (!status)
 		status = transform_piece(conn, &cut, cut.piece_count - 1);
 	if (!status &&
 	    add_saturating(cut.unit_count * cut.unit.bytes, result->bytes) <= device_bytes)
-		status = transform_zeros(conn, *job);
+		status = transform_zeros(conn, *job, false);
 	return status;
 }
 

@@ -373,3 +373,10 @@ def test_warm_makes_the_plans_that_pieces_use(tree, start_daemon, backend, tmp_p
     made = daemon.status()["plans_made"]
     file_to_file(cli, "fft", np.ones((3001, 1000), "complex64"), "--wait-for-plan")
     assert daemon.status()["plans_made"] == made > 0
+
+
+def test_warm_succeeds_where_only_pieces_have_room_for_scratch(small):
+    small.output("warm", "fft", "--shape=50,100,100", "--axes=1,2", "--dtype=complex64")
+    assert "device_bytes" in small.refusal(
+        "warm", "fft", "--shape=50,100,100", "--axes=0,1,2", "--dtype=complex64"
+    )
