@@ -37,8 +37,8 @@ static bool may_write_while_reading(const struct run *run, uint64_t device_bytes
 	if (input->source.seekable)
 		return !is_same_file(input->source.fd, result->output.sink.fd);
 	/* A caller at both ends may write all of the input before it reads anything, and both of us
-	 * would then block. That risk is worth taking only for a job that might not fit whole. */
-	return add_saturating(input->layout.bytes, result->place.layout.bytes) > device_bytes / 2;
+	 * would then block. That risk is worth taking only for a job that cannot fit whole. */
+	return add_saturating(input->layout.bytes, result->place.layout.bytes) > device_bytes;
 }
 
 int pieces_choose(struct run *run)

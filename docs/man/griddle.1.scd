@@ -364,8 +364,10 @@ jobs along the first axis, and any job on a resident input or output. The time
 of a WAV is its first axis, so choose a channel with *--column*.
 
 From a pipe to standard output, a FIFO or a device, a job runs in pieces only if
-its input and result together exceed half of *device_bytes*. Its caller must
-then read while it writes, and a failure may leave part of the result there.
+its input and result together exceed *device_bytes*. Its caller must then read
+while it writes. A smaller one must fit whole with its scratch, or else be given
+a file at either end. A job in pieces that fails may leave part of its result on
+standard output, a FIFO or a device.
 
 Binary data passes through at most 16 MiB of shared memory, or one spectrum row
 and hop if that is more. Text input is held whole. With several CPUs, up to

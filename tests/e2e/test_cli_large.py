@@ -324,9 +324,9 @@ def test_pipes_are_larger_than_the_device(small):
     assert_same(small.load("out.npy"), np.cumsum(values))
 
 
-def test_a_caller_may_write_all_before_it_reads(tree, cpu_daemon, tmp_path):
-    values = random_array(1, "int32", COUNT)
-    with Cli(tree, cpu_daemon.socket, tmp_path).start("scan", "--out-format=npy") as process:
+def test_a_caller_may_write_all_before_it_reads_if_the_job_fits(small):
+    values = random_array(1, "int64", DEVICE_BYTES * 3 // 4 // 16)
+    with small.start("scan", "--out-format=npy") as process:
         process.stdin.write(npy_bytes(values))
         process.stdin.close()
         assert_same(np.load(io.BytesIO(process.stdout.read())), np.cumsum(values))
