@@ -132,7 +132,6 @@ void plan_helper_start(struct plan_helper *helper)
 
 void plan_helper_compile(struct plan_helper *helper, const struct plan_key *key)
 {
-	plan_helper_start(helper);
 	if (!helper->pid)
 		return;
 	/* If this fails the process is gone, which waiting finds. */

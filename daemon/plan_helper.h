@@ -27,7 +27,8 @@ void plan_helper_init(struct plan_helper *helper, const struct config *config,
 		      const struct backend *backend, pthread_mutex_t *opening_lock);
 void plan_helper_done(struct plan_helper *helper);
 
-/* Both start the process if need be, and block. A failure is logged: plans can still be made. */
+/* These block. A failure is logged: plans can still be made. The first does nothing if the process
+ * runs, and the second if it does not. */
 void plan_helper_start(struct plan_helper *helper);
 void plan_helper_compile(struct plan_helper *helper, const struct plan_key *key);
 

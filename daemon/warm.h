@@ -3,6 +3,5 @@
 
 #include "daemon/engine/engine.h"
 
-/* Makes the configured plans, and runs each operation on each dtype through the engine. */
-/* Starts the engine, once the plans that are wanted from the start have been made. */
+/* Makes the first plans, starts the engine, and runs each operation on each dtype through it. */
 int warm_up(struct engine *engine, const struct config *config, struct error *err);

@@ -163,7 +163,7 @@ struct work {
 	/* Private to the engine. */
 	struct list link;
 	bool sized, bulk;
-	bool needs_plans; /* the general path would not fit */
+	bool is_short_of_memory; /* so it takes the way that needs the least, and not the fastest */
 	bool pool_is_grown;
 	struct sizing sizing;
 	struct placement placement;

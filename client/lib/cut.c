@@ -98,11 +98,12 @@ static struct piece_size piece_measure(const struct job_spec *spec, const struct
 }
 
 /* Sorts of few rows leave most of a GPU idle, pieces that run one at a time overlap nothing, and a
- * profile is to show the job as it is. */
+ * profile is to show the job as it is. In place, a piece that failed would leave half an input. */
 static bool pieces_are_faster(const struct task *task, const struct cut *cut)
 {
 	return task->staged_bytes > WINDOW_SLOTS * MIN_SLOT_BYTES && !task->profile &&
-	       !(OPS_OF(task->jobs[0].op) & OPS_SORTS) && cut->kind != CUT_BACKWARD;
+	       !cut->in_place && !(OPS_OF(task->jobs[0].op) & OPS_SORTS) &&
+	       cut->kind != CUT_BACKWARD;
 }
 
 uint64_t cut_plan(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes)

@@ -169,7 +169,7 @@ bool chores_dispatch(struct engine *engine, bool bulk_is_running)
 	changed |= queue_sweep(engine, &engine->planning.waiting);
 	changed |= queue_dispatch(&engine->pin_queue, &engine->pin_worker);
 	changed |= queue_dispatch(&engine->pool_queue, &engine->pool_worker);
-	planning_dispatch(engine);
+	changed |= planning_dispatch(engine);
 	if (!bulk_is_running && !engine->quiet_worker.busy && !engine->lost &&
 	    !planning_holds_chore_lock(engine))
 		changed |= quiet_dispatch(engine);

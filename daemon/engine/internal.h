@@ -116,8 +116,8 @@ void planning_init(struct planning *planning, const struct config *config,
 		   const struct backend *backend, pthread_mutex_t *chore_lock);
 void planning_done(struct engine *engine);
 void plan_order(struct engine *engine, const struct plan_key *key, bool awaited);
-/* Gives its worker the next thing to do. */
-void planning_dispatch(struct engine *engine);
+/* Gives its worker the next thing to do, and returns whether there was one. */
+bool planning_dispatch(struct engine *engine);
 /* If so, a quiet chore would only wait, and keep bulk jobs waiting with it. */
 bool planning_holds_chore_lock(const struct engine *engine);
 void planning_note_compiled(struct engine *engine, const struct plan_key *key);

@@ -61,11 +61,11 @@ static struct plan_list plans_to_remember(const struct engine *engine)
 	return list;
 }
 
-void planning_dispatch(struct engine *engine)
+bool planning_dispatch(struct engine *engine)
 {
 	struct planning *planning = &engine->planning;
 	if (planning->worker.busy || engine->lost)
-		return;
+		return false;
 	const struct plan_order *order = order_next(planning, false);
 	if (order) {
 		worker_give(&planning->worker,
@@ -75,6 +75,7 @@ void planning_dispatch(struct engine *engine)
 							       .list = plans_to_remember(engine)});
 		planning->list_is_stale = false;
 	}
+	return planning->worker.busy;
 }
 
 bool planning_holds_chore_lock(const struct engine *engine)

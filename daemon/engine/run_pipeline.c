@@ -1,4 +1,6 @@
 /* Running a job in pieces: one goes up while another is computed and a third comes down. */
+#include <assert.h>
+
 #include "daemon/engine/internal.h"
 
 #define ORIGIN_MARK 0
@@ -10,6 +12,15 @@ _Static_assert(1 + MAX_SLOTS * TRACK_COUNT <= MAX_MARKS, "each piece marks its e
 static unsigned end_mark(uint64_t piece, enum track track)
 {
 	return 1 + piece % MAX_SLOTS * TRACK_COUNT + track;
+}
+
+/* Nothing orders the copies of one piece against the kernels of another. */
+static bool transfer_keeps_to_workspace(const struct work *work, const struct step *step)
+{
+	const void *device = step->kind == STEP_UPLOAD ? step->out : step->in;
+	return step_track(step) == TRACK_MAIN ||
+	       (uintptr_t)device - (uintptr_t)work->placement.workspace <
+		       work->sizing.workspace_bytes;
 }
 
 static void piece_launch(struct engine *engine, struct station *station)
@@ -26,6 +37,7 @@ static void piece_launch(struct engine *engine, struct station *station)
 	uses[TRACK_UP] = uses[TRACK_DOWN] = false;
 	uses[TRACK_MAIN] = true;
 	for (size_t i = 0; i < program->count; i++) {
+		assert(transfer_keeps_to_workspace(station_work(station), &program->items[i].step));
 		uses[step_track(&program->items[i].step)] = true;
 		pipeline->awaits_check |= program->items[i].check.present;
 	}

@@ -116,48 +116,39 @@ static uint64_t plan_bytes_at_most(const struct plan_key *key)
 	return (key->length + 16 * rest) * (key->single ? 8 : 16);
 }
 
-/* Planning is slow, so it is not done for a job that cannot fit anyway. Returns as quota_check
- * does. */
+/* Planning is slow, so it is not done for a job that cannot fit anyway. Fails if such a plan is
+ * needed. */
 static int plans_order(struct engine *engine, const struct pass *pass, const struct work *work,
 		       struct error *err)
 {
-	const struct sizing *sizing = &work->sizing;
-	for (size_t i = 0; i < sizing->missing_count; i++) {
+	for (size_t i = 0; i < work->sizing.missing_count; i++) {
+		const struct missing_plan *plan = &work->sizing.missing_plans[i];
 		struct demand demand = job_demand(pass, work);
-		demand.bytes += plan_bytes_at_most(&sizing->missing_plans[i].key);
+		demand.bytes += plan_bytes_at_most(&plan->key);
 		int verdict = quota_check(&engine->device_quota, demand, err);
-		if (verdict < 0)
+		if (verdict >= 0)
+			plan_order(engine, &plan->key, plan->needed);
+		else if (plan->needed)
 			return verdict;
-		plan_order(engine, &sizing->missing_plans[i].key, sizing->missing_plans[i].needed);
 	}
 	return 0;
 }
 
-/* Sizes the job's memory, and orders its plans. Returns false if it has left the waiting list. */
-static bool job_prepare(struct engine *engine, struct pass *pass, struct work *work)
+/* Sizes the job and orders its plans, unless that is done. Returns as quota_check does. */
+static int job_prepare(struct engine *engine, const struct pass *pass, struct work *work,
+		       struct error *err)
 {
-	struct error err;
-	if (work->job_count)
-		job_prefetch(work->jobs[0], false);
-	program_measure(work, &engine->lowering);
-	int verdict = plans_order(engine, pass, work, &err);
-	if (verdict < 0 && !work->sizing.lacks_plan) {
-		work->needs_plans = true;
+	if (!work->sized) {
+		if (work->job_count)
+			job_prefetch(work->jobs[0], false);
 		program_measure(work, &engine->lowering);
-		verdict = plans_order(engine, pass, work, &err);
+		int status = plans_order(engine, pass, work, err);
+		if (status < 0 || work->sizing.lacks_plan)
+			return status;
+		work->bulk = job_is_bulk(work);
+		work->sized = true;
 	}
-	if (verdict < 0) {
-		wait_or_fail(engine, pass, work, verdict, &err);
-		return false;
-	}
-	if (work->sizing.lacks_plan) {
-		work->plan_wanted_at_ns = now_ns();
-		pass_move(pass, work, &engine->planning.waiting);
-		return false;
-	}
-	work->bulk = job_is_bulk(work);
-	work->sized = true;
-	return true;
+	return quota_check(&engine->device_quota, job_demand(pass, work), err);
 }
 
 static void batch_close(struct engine *engine, struct pass *pass)
@@ -216,12 +207,20 @@ static void job_start(struct engine *engine, struct pass *pass, struct work *wor
 
 static void job_try(struct engine *engine, struct pass *pass, struct work *work)
 {
-	if (!work->sized && !job_prepare(engine, pass, work))
-		return;
 	struct error err;
-	int verdict = quota_check(&engine->device_quota, job_demand(pass, work), &err);
+	int verdict = job_prepare(engine, pass, work, &err);
+	if (verdict < 0 && !work->is_short_of_memory) {
+		work->is_short_of_memory = true;
+		work->sized = false;
+		verdict = job_prepare(engine, pass, work, &err);
+	}
 	if (verdict != 0) {
 		wait_or_fail(engine, pass, work, verdict, &err);
+		return;
+	}
+	if (!work->sized) {
+		work->plan_wanted_at_ns = now_ns();
+		pass_move(pass, work, &engine->planning.waiting);
 		return;
 	}
 	if (pass->hold_all || (work->bulk && pass->hold_bulk) ||

@@ -51,6 +51,9 @@ static void chore_call(struct chore *chore, struct engine *engine)
 		plan_helper_start(&engine->planning.helper);
 		break;
 	case CHORE_COMPILE:
+		plan_helper_start(&engine->planning.helper);
+		/* Other chores may have waited for that. */
+		engine_kick(engine);
 		plan_helper_compile(&engine->planning.helper, &chore->key);
 		break;
 	case CHORE_REMEMBER:

@@ -109,7 +109,7 @@ struct backend_plan builder_plan(struct builder *builder, struct plan_key key)
 {
 	struct work *work = builder->work;
 	enum general_fft general = builder->lowering->general_fft;
-	bool needed = general == GENERAL_FFT_NEVER || work->needs_plans ||
+	bool needed = general == GENERAL_FFT_NEVER || work->is_short_of_memory ||
 		      builder->spec->options.wait_for_plan || key.length > MAX_GENERAL_LENGTH;
 	if (builder_is_batched(builder) || work->hints.uses_no_plan ||
 	    (general == GENERAL_FFT_ALWAYS && !needed))

@@ -97,6 +97,8 @@ void emit_general_transform(struct builder *builder, struct fft_step fft, const 
 			    char *scratch);
 
 /* frame.c */
+/* A base is meant to be the output, and does not count. */
+bool output_is_an_input(const struct job *job, enum role out);
 /* Brings the job's operands to the device, runs it, and delivers its results. */
 void lower_job(struct builder *builder, const struct job *job);
 /* Only the first of those, and for these roles alone. */

@@ -77,9 +77,10 @@ static bool job_can_be_cut(const struct job *job)
 {
 	const struct job_spec *spec = &job->spec;
 	const struct operand *in = &spec->operands[ROLE_IN], *out = &spec->operands[ROLE_OUT];
-	/* A spectrum in place could overwrite samples that have not been read yet. */
-	if (spec->op == OP_SPECTRUM && job->regions[ROLE_IN] == job->regions[ROLE_OUT] &&
-	    in->offset == out->offset)
+	/* In place, a spectrum could overwrite samples that have not been read yet, and so could a
+	 * scan that writes to an array, where it holds nothing back. */
+	if ((spec->op == OP_SPECTRUM || out->place == PLACE_ARRAY) &&
+	    output_is_an_input(job, ROLE_OUT))
 		return false;
 	return (OPS_OF(spec->op) & (OPS_STREAMING | OPS_FFTS)) && !spec->stream.present &&
 	       in->layout.count && out->layout.count && in->place != PLACE_INLINE &&

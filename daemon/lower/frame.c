@@ -73,15 +73,13 @@ static void emit_transfer(struct builder *builder, enum step_kind kind, const ch
 			     (struct step){.kind = kind, .in = in, .out = out, .bytes = bytes});
 }
 
-/* A base is meant to be the output. */
-static bool output_is_an_input(const struct builder *builder, enum role out)
+bool output_is_an_input(const struct job *job, enum role out)
 {
-	const struct operand *operands = builder->spec->operands;
-	const struct region *region = builder->job->regions[out];
-	FOR_EACH_ROLE(role, builder->job) {
+	const struct operand *operands = job->spec.operands;
+	const struct region *region = job->regions[out];
+	FOR_EACH_ROLE(role, job) {
 		if (region && !role_is_output(role) && role != ROLE_BASE &&
-		    builder->job->regions[role] == region &&
-		    operands[role].offset == operands[out].offset)
+		    job->regions[role] == region && operands[role].offset == operands[out].offset)
 			return true;
 	}
 	return false;
@@ -90,7 +88,7 @@ static bool output_is_an_input(const struct builder *builder, enum role out)
 static char *output_place(struct builder *builder, const struct homes *homes, enum role role,
 			  bool in_place)
 {
-	if (is_reached(homes, role) && (in_place || !output_is_an_input(builder, role)))
+	if (is_reached(homes, role) && (in_place || !output_is_an_input(builder->job, role)))
 		return homes->memory[role];
 	if (builder->spec->op == OP_COPY && is_reached(homes, ROLE_IN))
 		return homes->memory[ROLE_IN];

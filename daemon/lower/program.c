@@ -90,7 +90,13 @@ void program_measure(struct work *work, const struct lowering *lowering)
 		if (work->sizing.steps && work->sizing.steps <= MAX_BATCH_STEPS)
 			return;
 	}
-	if (runs_whole || !pieces_try(work, lowering))
+	uint64_t whole_bytes = UINT64_MAX;
+	if (work->is_short_of_memory) {
+		jobs_measure(work, lowering, ROUTE_WHOLE);
+		whole_bytes = work->sizing.workspace_bytes;
+	}
+	if (runs_whole || !pieces_try(work, lowering) ||
+	    work->sizing.workspace_bytes >= whole_bytes)
 		jobs_measure(work, lowering, ROUTE_WHOLE);
 }
 

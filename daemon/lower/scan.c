@@ -24,6 +24,10 @@ bool scan_is_plain_sum(const struct builder *builder)
 
 bool scan_runs_in_place(const struct builder *builder)
 {
+	/* Pieces overlap, and one is uploaded while the one before it is still being summed. */
+	enum place out = builder->spec->operands[ROLE_OUT].place;
+	if (builder->piece && (out == PLACE_ARRAY || out == PLACE_NEW_ARRAY))
+		return false;
 	return scan_is_plain_sum(builder) &&
 	       builder_layout(builder, ROLE_IN)->bytes == builder_layout(builder, ROLE_OUT)->bytes;
 }

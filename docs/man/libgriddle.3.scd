@@ -175,9 +175,9 @@ daemon's _device_bytes_, and uploads overlap with downloads.
 
 That happens when the job has over 4 MiB in ordinary memory. Sorts, reverse
 scans of one line, profiled jobs and rows of over 1 MiB are no faster in pieces,
-and wait until the job has over a sixteenth of _device_bytes_. A row or frame,
-with its result, may have 256 MiB, and a thirty-second of the daemon's
-_pinned_bytes_. If it has over 1 MiB, the window grows to hold four; beyond
+and jobs in place are safer whole, so these wait until the job has over a
+sixteenth of _device_bytes_. A row or frame, with its result, may have 256 MiB,
+and a thirty-second of the daemon's _pinned_bytes_. If it has over 1 MiB, the window grows to hold four; beyond
 4 MiB, that window lasts only while jobs that share it are open.
 
 Every other job, any chain, and any job that uses a named array runs whole. It

@@ -98,6 +98,30 @@ def test_a_scan_from_an_array_leaves_it_alone(client):
     assert_same(client.download(array), values)
 
 
+@pytest.mark.parametrize("role", ["in", "by", "segments"])
+def test_a_scan_may_overwrite_an_array_that_it_reads(client, role):
+    inputs = {"in": random_array(4, "int64", 999)}
+    if role == "segments":
+        inputs[role] = np.concatenate([[0], np.sort(inputs["in"][2:] % 999), [999]])
+    else:
+        inputs["by"] = np.arange(999) // 50
+    job = {key: inline(each) for key, each in inputs.items()} | {"exclusive": True}
+    expected = decode(client.call("scan", job | {"profile": True}))
+    buffer = client.attach(16_000)
+    job |= {key: buffer.put(each, 8000 * i) for i, (key, each) in enumerate(inputs.items())}
+    job[role] = job["out"] = client.upload(inputs[role])
+    client.call("scan", job)
+    assert_same(client.download(job["out"]), expected)
+
+
+def test_a_job_runs_whole_if_only_that_fits(start_daemon, backend):
+    daemon = start_daemon(backend, device_bytes="64M", piece_bytes="16M")
+    values = random_array(5, "int64", (3, 3 << 17))
+    with daemon.connect() as client:
+        client.zeros("uint8", [42 * MIB])
+        assert_same(client.run("scan", values, place="buffer", axis=0), np.cumsum(values, axis=0))
+
+
 def test_bad_segments_fail_before_any_piece_is_written(client):
     buffer = client.attach(8000)
     operand = buffer.put(np.ones(1000, "int64"))
