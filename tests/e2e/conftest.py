@@ -99,7 +99,8 @@ def new_daemon(tree, session_tmp, pytestconfig):
         if backend == "cuda" and pytestconfig.getoption("--racecheck"):
             options |= {"wrapper": RACECHECK}
         folder = Path(tempfile.mkdtemp(dir=session_tmp))
-        args = ["--cache-dir", session_tmp / "cache", *args]
+        cache = os.environ.get("GRIDDLE_TEST_CACHE", session_tmp / "cache")
+        args = ["--cache-dir", cache, *args]
         return Daemon(tree, folder, backend, args=args, **options)
 
     return new

@@ -146,7 +146,7 @@ def test_a_job_with_no_room_for_the_general_path_waits_for_its_plan(start_daemon
 
 
 @pytest.mark.parametrize("ending", ["stop", "kill"])
-def test_plans_are_remembered(start_daemon, backend, short_tmp, ending):
+def test_plans_are_remembered(short_tmp, start_daemon, backend, ending):
     folder = short_tmp / "cache"
     daemon = start_daemon(backend, args=["--cache-dir", folder], remembered_plans=2, general_fft=1)
     with daemon.connect() as client:
@@ -168,7 +168,7 @@ def test_plans_are_remembered(start_daemon, backend, short_tmp, ending):
     ["fft", "dct single 8 1", "fft half 8 1", "fft single 1 1", "fft single 8 0", "fft single -8 1"]
     + ["fft single 8 99999999999", "fft single 8 1 1", "\0", "fft " * 100],
 )
-def test_a_damaged_list_costs_only_its_plans(start_daemon, short_tmp, line):
+def test_a_damaged_list_costs_only_its_plans(short_tmp, start_daemon, line):
     (short_tmp / "plans-cpu0").write_text(f"fft double 10 1\r\n \n{line}\nfft double 12 1\n")
     daemon = start_daemon(args=["--cache-dir", short_tmp], remembered_plans=8)
     assert daemon.status()["plans"] == 1
