@@ -14,8 +14,6 @@ BATCH_ITEMS = 4096
 # Around a warp, a round of the block, and the most that a batch takes.
 COUNTS = [1, 2, 31, 33, 64, 65, 511, 513, 1024, 2049, BATCH_ITEMS - 1, BATCH_ITEMS, BATCH_ITEMS + 1]
 
-pytestmark = pytest.mark.memcheck
-
 
 @pytest.fixture(scope="module")
 def batching_daemons(daemon_for_each):
@@ -56,6 +54,7 @@ def test_a_small_job_has_one_phase_unless_it_is_profiled(client):
 
 
 @pytest.mark.parametrize("dtype", oracle.DTYPES)
+@pytest.mark.memcheck
 def test_sums_at_each_size(client, dtype):
     buffer = client.attach(1 << 18)
     for count in COUNTS:
@@ -70,6 +69,7 @@ def test_sums_at_each_size(client, dtype):
 
 
 @pytest.mark.parametrize("dtype", oracle.ORDERED)
+@pytest.mark.memcheck
 def test_sorts_at_each_size(client, dtype):
     for seed, shape in enumerate([*COUNTS, (1, 1), (4096, 1), (63, 65), (31, 129), (3, 1025)]):
         keys, descending = awkward_keys(seed, dtype, shape), seed % 2 == 1
@@ -78,6 +78,7 @@ def test_sorts_at_each_size(client, dtype):
         assert_same(order, oracle.argsort(keys, not descending))
 
 
+@pytest.mark.memcheck
 def test_running_maxima_at_each_size(client):
     for count in COUNTS:
         values = random_array(count, "float32", count)
@@ -85,6 +86,7 @@ def test_running_maxima_at_each_size(client):
 
 
 @pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
+@pytest.mark.memcheck
 def test_short_transforms_need_no_plan(batching, client, name):
     plans_made = batching.status()["plans_made"]
     for length in (2, 4, 8, 128, 1024):
@@ -135,6 +137,7 @@ def test_waiting_jobs_share_a_launch_and_a_bad_one_fails_alone(batching):
 
 
 @pytest.mark.parametrize(("jobs", "count"), [(100, 8), (60, BATCH_ITEMS)])
+@pytest.mark.memcheck
 def test_more_waits_than_a_batch_can_take(batching, jobs, count):
     """Too many jobs, or too many inline bytes."""
     values = random_array(1, "int64", (3, jobs, count))
@@ -151,6 +154,7 @@ def test_more_waits_than_a_batch_can_take(batching, jobs, count):
             assert all(1 < reply["timing"]["batch"] < 3 * jobs for reply in replies)
 
 
+@pytest.mark.memcheck
 def test_a_long_chain_is_one_launch_that_delays_no_other_job(batching, client):
     steps = [{"method": "copy", "in": inline(np.ones(700, "uint64")), "out": {"temporary": 0}}]
     for i in range(400):
@@ -168,6 +172,7 @@ def test_a_long_chain_is_one_launch_that_delays_no_other_job(batching, client):
     assert client.result(single)["timing"]["batch"] == 1
 
 
+@pytest.mark.memcheck
 def test_a_few_items_of_a_large_array_are_a_small_job(client):
     values = np.arange(100_000)
     array = client.upload(values)
@@ -179,6 +184,7 @@ def test_a_few_items_of_a_large_array_are_a_small_job(client):
     assert_same(client.download(array), values)
 
 
+@pytest.mark.memcheck
 def test_keys_that_change_during_their_sort_spoil_nothing_else(client):
     buffer = client.attach(1 << 17)
     operand, done = buffer.put(awkward_keys(0, "float64", BATCH_ITEMS)), threading.Event()
