@@ -22,7 +22,8 @@ static bool is_touched_sparsely(const struct job *job, enum role role)
 	       job->regions[ROLE_IN] != job->regions[ROLE_OUT];
 }
 
-/* For other lengths the general path is slower than a plan, even with that plan's two copies. */
+/* For powers of two a batch is as quick as a plan and its two copies. Others take thrice the steps.
+ */
 static bool transform_fits(const struct job_spec *spec)
 {
 	struct fft_pass passes[MAX_FFT_AXES];

@@ -9,9 +9,11 @@ bool scan_is_plain_sum(const struct builder *builder)
 		   out = spec->operands[ROLE_OUT].layout.dtype;
 	bool widens = (in == DTYPE_BOOL || dtype_is_integer(in)) &&
 		      (out == DTYPE_INT64 || out == DTYPE_UINT64);
-	/* A plain sum takes a carry only in place of its first item, in our own copy of that. */
+	/* A plain sum takes a carry only in place of its first item, in our own copy of that. A
+	 * float would then swallow the small items beside it. */
 	if (builder->piece && builder->piece->carry_in &&
-	    (in != out || options->exclusive || spec->operands[ROLE_IN].place != PLACE_BUFFER))
+	    (in != out || !dtype_is_integer(in) || options->exclusive ||
+	     spec->operands[ROLE_IN].place != PLACE_BUFFER))
 		return false;
 	if (builder_is_batched(builder) && dtype_is_complex(in))
 		return false;

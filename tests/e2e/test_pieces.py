@@ -90,6 +90,12 @@ def test_sums_keep_their_accuracy(client, dtype, exclusive):
         oracle.assert_scan(sums, values, exclusive, out_dtype)
 
 
+def test_a_large_carry_swallows_no_ones(client):
+    values = np.ones(2049, "float32")
+    values[0] = 2**24
+    assert client.run("scan", values, place="buffer")[-1] >= 2**24 + 2048 - 64
+
+
 def test_a_scan_from_an_array_leaves_it_alone(client):
     values, buffer = random_array(2, "int64", 1000), client.attach(8000)
     array = client.upload(values)
