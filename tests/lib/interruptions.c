@@ -58,9 +58,9 @@ static void cancel_ends_a_job_at_each_stage(void)
 
 static void a_cut_job_is_cancelled_whole_before_its_first_piece_runs(void)
 {
-	AUTO_FREE int64_t *data = random_items(MANY);
+	AUTO_FREE int64_t *data = random_items(MANY), *in = random_items(MANY);
 	check_scan_works(data, MANY);
-	struct griddle_job job = job_of(GRIDDLE_SCAN, items(data, MANY), items(data, MANY));
+	struct griddle_job job = job_of(GRIDDLE_SCAN, items(in, MANY), items(data, MANY));
 	job.initial = held_array(1);
 	submit(job, 2);
 	CHECK_EQUAL(griddle_cancel(conn, 2), 0);
