@@ -13,7 +13,7 @@ build_packages=(build-essential meson ninja-build pkg-config scdoc
 # Plots need cairo and a font.
 build_packages+=(libcairo2-dev fonts-dejavu-core)
 # systemd brings systemd-socket-activate, which the tests of socket activation use.
-test_packages=(python3-venv zsh systemd)
+test_packages=(python3-venv zsh systemd strace)
 
 say() {
 	printf '==> %s\n' "$*" >&2

@@ -66,7 +66,8 @@ static void server_stop_with(struct server *server, const struct error *cause)
 		return;
 	sd_notify(false, "STOPPING=1");
 	uv_timer_stop(&server->accept_timer);
-	uv_poll_stop(&server->listener_poll);
+	/* Closing a handle uses its descriptor, so that is closed second. */
+	close_handle((uv_handle_t *)&server->listener_poll, NULL);
 	listener_close(server->listener);
 	LIST_FOR_EACH(struct conn, conn, &server->conns, link) {
 		conn_end(conn, cause);

@@ -165,6 +165,24 @@ def test_stopping_waits_for_a_slow_reader(start_daemon):
     assert daemon.process.wait(100) == 0
 
 
+def can_trace():
+    return shutil.which("strace") and not subprocess.call(["strace", "-o", os.devnull, "true"])
+
+
+@pytest.mark.skipif(not can_trace(), reason="needs strace, and leave to trace")
+def test_no_descriptor_is_used_after_it_is_closed(start_daemon, short_tmp):
+    """Another thread could have opened a file under the same number by then."""
+    failures = short_tmp / "failures"
+    # The leak check traces the process too.
+    env = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
+    daemon = start_daemon(wrapper=["strace", "-f", "--failed-only", "-o", failures], env=env)
+    with daemon.connect() as client:
+        assert client.run("scan", [1, 2]).tolist() == [1, 3]
+        daemon.stop()
+    lines = failures.read_text().splitlines()
+    assert lines and [line for line in lines if "EBADF" in line] == []
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as another user")
 def test_another_user_may_not_stop_it(start_daemon):
     with start_daemon().connect_as(65534) as client:
