@@ -19,7 +19,9 @@ enum format_byte {
 	FORMAT_UINT32 = 0xce,
 	FORMAT_UINT64 = 0xcf,
 	FORMAT_ARRAY16 = 0xdc,
-	FORMAT_MAP16 = 0xde
+	FORMAT_ARRAY32 = 0xdd,
+	FORMAT_MAP16 = 0xde,
+	FORMAT_MAP32 = 0xdf
 };
 
 #define MAX_FIXINT 127

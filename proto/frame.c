@@ -90,32 +90,10 @@ static int frame_step(struct frame *frame, const uint8_t *data, size_t size, str
 	return 1;
 }
 
-/* Passes the short texts and numbers that most of a message is, faster than a step each. */
-static void frame_skim(struct frame *frame, const uint8_t *data, size_t size)
-{
-	/* Only a step notices that a message has passed its limit. */
-	size_t end = min_u64(size, MAX_MESSAGE_BYTES - MAX_FIXSTR_BYTES), at = frame->walked_bytes;
-	uint32_t left = frame->left[frame->depth - 1];
-	for (; left && at < end; left--) {
-		uint8_t first = data[at];
-		if (first >= FORMAT_FIXSTR && first < FORMAT_NIL)
-			at += 1 + first - FORMAT_FIXSTR;
-		else if (first <= MAX_FIXINT)
-			at += 1;
-		else if (first == FORMAT_UINT16)
-			at += 3;
-		else
-			break;
-	}
-	frame->walked_bytes = at;
-	frame->left[frame->depth - 1] = left;
-}
-
 int64_t frame_find_end(struct frame *frame, const char *data, size_t size, struct error *err)
 {
 	while (frame->walked_bytes == 0 || frame->depth) {
-		if (frame->depth)
-			frame_skim(frame, (const uint8_t *)data, size);
+
 		if (frame->depth && !frame->left[frame->depth - 1]) {
 			frame->depth--;
 			continue;

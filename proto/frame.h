@@ -1,7 +1,5 @@
-/* Finds where a MessagePack message ends, without allocating.
- *
- * msgpack-c allocates whatever an array's header claims, so it gets only messages that passed here.
- */
+/* Finds where a MessagePack message ends as it arrives, or what is wrong with it, without
+ * allocating. */
 #pragma once
 
 #include "proto/caps.h"

@@ -3,6 +3,7 @@
 
 #include <msgpack.h>
 
+#include "proto/frame.h"
 #include "proto/wire_write.h"
 
 enum message_type {
@@ -13,9 +14,10 @@ enum message_type {
 
 /* Objects point into the message's bytes and into the zone. */
 
-/* Decodes one message that frame_find_end has passed, dropping what the zone held before. */
-int wire_decode(msgpack_zone *zone, const char *data, size_t size, msgpack_object *ret_message,
-		struct error *err);
+/* Decodes the message that `data` begins with, dropping what the zone held before. Takes its other
+ * arguments and returns as frame_find_end does. */
+int64_t wire_decode(struct frame *frame, msgpack_zone *zone, const char *data, size_t size,
+		    msgpack_object *ret_message, struct error *err);
 
 /* Whether this is a list that has the length, first item and id of that type of message. */
 bool wire_is_message(const msgpack_object *message, enum message_type type);

@@ -161,14 +161,12 @@ static ssize_t greeting_receive(struct griddle_conn *conn, void *room, size_t si
 static int messages_handle(struct griddle_conn *conn, struct error *err)
 {
 	for (;;) {
-		const char *data = bytes_data(&conn->in);
-		int64_t size = frame_find_end(&conn->frame, data, bytes_size(&conn->in), err);
+		msgpack_object message;
+		int64_t size = wire_decode(&conn->frame, &conn->zone, bytes_data(&conn->in),
+					   bytes_size(&conn->in), &message, err);
 		if (size <= 0)
 			return (int)size;
-		msgpack_object message;
-		int status = wire_decode(&conn->zone, data, size, &message, err);
-		if (status == 0)
-			status = message_handle(conn, &message, err);
+		int status = message_handle(conn, &message, err);
 		if (status < 0)
 			return status;
 		bytes_consume(&conn->in, size);

@@ -237,9 +237,13 @@ static bool conn_handle_message(struct conn *conn)
 {
 	struct error err;
 	const char *data = bytes_data(&conn->in);
-	int64_t size = frame_find_end(&conn->frame, data, bytes_size(&conn->in), &err);
+	struct call call = {.conn = conn, .arrived_ns = bytes_size(&conn->in) ? now_ns() : 0};
+	msgpack_object message;
+	int64_t size = wire_decode(&conn->frame, &conn->server->zone, data, bytes_size(&conn->in),
+				   &message, &err);
 	if (size > 0) {
-		dispatch(conn, data, size);
+		call.bytes = size;
+		dispatch(&call, &message);
 		bytes_consume(&conn->in, size);
 		if (conn->taints.count > MAX_TAINTS)
 			conn_reject(conn, ERROR_LIMIT,

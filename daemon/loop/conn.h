@@ -94,7 +94,8 @@ void spin_note_activity(struct server *server);
 void spin_poll_rings(struct conn *conn);
 
 /* dispatch.c */
-void dispatch(struct conn *conn, const char *data, size_t size);
+/* The call has its connection, size and time, and gets the rest from the message. */
+void dispatch(struct call *call, const msgpack_object *message);
 /* Ends the connection over a message that is malformed or too large; `data` is its beginning. */
 void dispatch_unreadable(struct conn *conn, const char *data, size_t size, const struct error *err);
 

@@ -137,36 +137,29 @@ static int call_run(struct call *call, const msgpack_object *name, const msgpack
 	return 0;
 }
 
-void dispatch(struct conn *conn, const char *data, size_t size)
+void dispatch(struct call *call, const msgpack_object *message)
 {
-	struct call call = {.conn = conn, .bytes = size, .arrived_ns = now_ns()};
 	struct error err;
-	msgpack_object message;
-	int status = wire_decode(&conn->server->zone, data, size, &message, &err);
-	if (status < 0) {
-		dispatch_unreadable(conn, data, size, &err);
-		return;
-	}
-
-	const msgpack_object *parts = message.via.array.ptr;
-	if (wire_is_message(&message, MESSAGE_REQUEST)) {
-		call.id = parts[1].via.u64;
-		call.wants_reply = true;
-		status = call_run(&call, &parts[2], &parts[3], &err);
-	} else if (wire_is_message(&message, MESSAGE_NOTIFICATION)) {
-		status = call_run(&call, &parts[1], &parts[2], &err);
+	int status;
+	const msgpack_object *parts = message->via.array.ptr;
+	if (wire_is_message(message, MESSAGE_REQUEST)) {
+		call->id = parts[1].via.u64;
+		call->wants_reply = true;
+		status = call_run(call, &parts[2], &parts[3], &err);
+	} else if (wire_is_message(message, MESSAGE_NOTIFICATION)) {
+		status = call_run(call, &parts[1], &parts[2], &err);
 	} else {
 		status = error_set(
 			&err, ERROR_BAD_MESSAGE,
 			"a request is [0, id, method, [map]] with a 32-bit id; this is %s",
-			wire_quote(&message).text);
+			wire_quote(message).text);
 	}
 
 	/* An error that no reply can carry ends the connection. */
-	if (status < 0 && call.wants_reply)
-		reply_error(&call, &err);
+	if (status < 0 && call->wants_reply)
+		reply_error(call, &err);
 	else if (status < 0)
-		conn_end(conn, &err);
+		conn_end(call->conn, &err);
 }
 
 /* Reads the id from the start of a request whose rest cannot be decoded. */

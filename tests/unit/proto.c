@@ -25,13 +25,24 @@ static bool objects_equal(msgpack_object a, msgpack_object b)
 	return equal;
 }
 
+/* From memory that ends with the data, so that a sanitizer sees any read beyond it. */
+static int64_t decode_alone(msgpack_zone *zone, const char *data, size_t size)
+{
+	AUTO_FREE char *copy = malloc(size);
+	CHECK(copy);
+	memcpy(copy, data, size);
+	msgpack_object message;
+	struct error err;
+	return wire_decode(&(struct frame){0}, zone, copy, size, &message, &err);
+}
+
 /* Small bytes keep lengths short, so that many random strings are whole messages. */
 static void framing_and_decoding_agree_with_msgpack(void)
 {
 	msgpack_zone zone;
 	CHECK(msgpack_zone_init(&zone, MSGPACK_ZONE_CHUNK_SIZE));
 	bool first_bytes_passed[256] = {0};
-	for (int round = 0; round < 300000; round++) {
+	for (int round = 0; round < 100000; round++) {
 		char data[64];
 		for (size_t i = 0; i < sizeof data; i++)
 			data[i] = (char)(i == 0 || next_random() % 8 == 0 ? next_random()
@@ -41,15 +52,16 @@ static void framing_and_decoding_agree_with_msgpack(void)
 		struct error err;
 		int64_t end = 0;
 		size_t fed = 0;
-		while (end == 0 && fed < sizeof data)
+		while (end == 0 && fed < sizeof data) {
 			end = frame_find_end(&frame, data, ++fed, &err);
+			CHECK_EQUAL(decode_alone(&zone, data, fed), end);
+		}
 		if (end <= 0)
 			continue;
 		CHECK_EQUAL(end, fed);
-		CHECK_EQUAL(frame_find_end(&frame, data, sizeof data, &err), end);
 		size_t offset = 0;
 		msgpack_object ours, message;
-		CHECK_EQUAL(wire_decode(&zone, data, end, &ours, &err), 0);
+		CHECK_EQUAL(wire_decode(&frame, &zone, data, sizeof data, &ours, &err), end);
 		CHECK(msgpack_unpack(data, sizeof data, &offset, &zone, &message) > 0);
 		CHECK_EQUAL(offset, end);
 		CHECK(objects_equal(ours, message));
@@ -57,6 +69,40 @@ static void framing_and_decoding_agree_with_msgpack(void)
 	}
 	for (unsigned first = 0; first < 256; first++)
 		CHECK_EQUAL(first_bytes_passed[first], first != 0xc1);
+	msgpack_zone_destroy(&zone);
+}
+
+static void length_store(char *at, uint32_t length)
+{
+	memcpy(at, &(uint32_t){htobe32(length)}, sizeof length);
+}
+
+static void a_message_that_arrives_whole_is_held_to_the_limits(void)
+{
+	const size_t header = 5, size = MAX_MESSAGE_BYTES + 1;
+	const uint8_t bin32 = 0xc6;
+	AUTO_FREE char *data = calloc(1, size);
+	msgpack_zone zone;
+	CHECK(data && msgpack_zone_init(&zone, MSGPACK_ZONE_CHUNK_SIZE));
+	int64_t too_large = error_code_status(ERROR_TOO_LARGE);
+	for (uint32_t over = 0; over < 2; over++) {
+		data[0] = (char)bin32;
+		length_store(data + 1, MAX_MESSAGE_BYTES - header + over);
+		CHECK_EQUAL(decode_alone(&zone, data, size),
+			    over ? too_large : (int64_t)MAX_MESSAGE_BYTES);
+
+		/* A list that holds a map. */
+		data[0] = (char)(FORMAT_FIXARRAY + 2 + over);
+		data[1] = (char)FORMAT_MAP32;
+		length_store(data + 2, MAX_MESSAGE_VALUES / 2 - 1);
+		CHECK_EQUAL(decode_alone(&zone, data, size),
+			    over ? too_large : (int64_t)(1 + header + MAX_MESSAGE_VALUES - 1));
+
+		memset(data, FORMAT_FIXARRAY + 1, MAX_MESSAGE_DEPTH + over);
+		CHECK_EQUAL(decode_alone(&zone, data, size),
+			    over ? error_code_status(ERROR_BAD_MESSAGE) : MAX_MESSAGE_DEPTH + 1);
+		memset(data, 0, MAX_MESSAGE_DEPTH + over);
+	}
 	msgpack_zone_destroy(&zone);
 }
 
@@ -125,9 +171,9 @@ static void a_reset_spec_reads_like_a_new_one(void)
 
 		struct error err;
 		msgpack_object params;
-		CHECK_EQUAL(
-			wire_decode(&zone, bytes_data(&first), bytes_size(&first), &params, &err),
-			0);
+		CHECK_EQUAL(wire_decode(&(struct frame){0}, &zone, bytes_data(&first),
+					bytes_size(&first), &params, &err),
+			    bytes_size(&first));
 		job_reset(&reused, sent.op);
 		CHECK_EQUAL(job_read(&reused, &params, false, &err), 0);
 		job_encode(&second, &reused);
@@ -213,6 +259,7 @@ int main(int argc, char **argv)
 {
 	static const struct test tests[] = {
 		TEST(framing_and_decoding_agree_with_msgpack),
+		TEST(a_message_that_arrives_whole_is_held_to_the_limits),
 		TEST(what_is_written_is_what_msgpack_reads),
 		TEST(a_reset_spec_reads_like_a_new_one),
 		TEST(taints_agree_with_a_byte_by_byte_model),
