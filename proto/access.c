@@ -71,10 +71,10 @@ bool access_conflicts(const struct access_set *a, const struct access_set *b)
 	return false;
 }
 
-int spans_check_overlap(const struct span spans[ROLE_COUNT], struct error *err)
+int spans_check_overlap(const struct span spans[ROLE_COUNT], unsigned roles, struct error *err)
 {
-	for (enum role out = ROLE_OUT; out < ROLE_COUNT; out++)
-		for (enum role other = 0; spans[out].end && other < out; other++)
+	for (enum role out = ROLE_OUT; roles_seek(roles, &out); out++)
+		for (enum role other = 0; roles_seek(roles & (ROLES_OF(out) - 1), &other); other++)
 			if (spans_overlap(&spans[out], &spans[other]) &&
 			    (role_is_output(other) || !spans_equal(&spans[out], &spans[other])))
 				return error_set(err, ERROR_INVALID,

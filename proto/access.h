@@ -33,9 +33,9 @@ void access_done(struct access_set *set);
 /* Whether one writes what the other uses. */
 bool access_conflicts(const struct access_set *a, const struct access_set *b);
 
-/* Refuses an output that overlaps another output, or an input without being the same bytes. Each
- * role has a span, which is empty if the role is unused. */
-int spans_check_overlap(const struct span spans[ROLE_COUNT], struct error *err);
+/* Refuses an output that overlaps another output, or an input without being the same bytes. Only
+ * the spans of these roles are read. */
+int spans_check_overlap(const struct span spans[ROLE_COUNT], unsigned roles, struct error *err);
 
 static inline struct span span_of(uint64_t space, uint64_t begin, uint64_t bytes)
 {

@@ -4,8 +4,8 @@ shared_module('gate', 'gate_backend.c',
               install: true,
               install_dir: tests_dir)
 
-executable('test-proto', 'unit/proto.c', dependencies: proto_dep, install: true,
-           install_dir: tests_dir)
+executable('test-proto', 'unit/proto.c', '../daemon/loop/claims.c', '../daemon/log.c',
+           dependencies: proto_dep, install: true, install_dir: tests_dir)
 
 library_users = {}
 foreach name : ['jobs', 'interruptions', 'pieces', 'resident', 'threads']

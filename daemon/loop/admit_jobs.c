@@ -174,7 +174,8 @@ static int output_make(struct request *request, struct job *job, enum role role,
 
 static int operands_claim(struct request *request, const struct job *job, struct error *err)
 {
-	struct span spans[ROLE_COUNT] = {0};
+	struct span spans[ROLE_COUNT];
+	unsigned spanned = 0;
 	FOR_EACH_ROLE(role, job) {
 		const struct operand *operand = &job->spec.operands[role];
 		const struct region *region = job->regions[role];
@@ -190,13 +191,14 @@ static int operands_claim(struct request *request, const struct job *job, struct
 			continue;
 		}
 		spans[role] = span;
+		spanned |= ROLES_OF(role);
 		if (region->kind != REGION_TEMPORARY)
 			access_add(&request->access, span, role_is_output(role));
 	}
 	if (request->access.count > MAX_REQUEST_RANGES)
 		return error_set(err, ERROR_TOO_LARGE, "the chain uses over %d different ranges",
 				 MAX_REQUEST_RANGES);
-	return spans_check_overlap(spans, err);
+	return spans_check_overlap(spans, spanned, err);
 }
 
 /* The message's bytes do not outlive this call, so the job takes copies. */

@@ -11,20 +11,29 @@ static struct span span_claimed(struct span span)
 	return span;
 }
 
-static bool list_overlaps(const struct claim_list *list, struct span span)
+/* The free range that begins where the span does. It ends before that if there is none. */
+static struct span gap_find(const struct claim_list *list, struct span span)
+{
+	struct span gap = {span.space, span.begin, UINT64_MAX};
+	for (size_t i = list->first; i < list->count; i++) {
+		const struct span *other = &list->items[i].span;
+		if (other->end > gap.begin && other->space == gap.space)
+			gap.end = min_u64(gap.end, other->begin);
+	}
+	return gap;
+}
+
+static bool list_overlaps(struct claim_list *list, struct span span)
 {
 	if (span.begin >= list->greatest_end)
 		return false;
-	for (size_t i = list->first; i < list->count; i++) {
-		const struct span *other = &list->items[i].span;
-		if (max_u64(other->begin, span.begin) < min_u64(other->end, span.end) &&
-		    other->space == span.space)
-			return true;
-	}
-	return false;
+	if (span.space != list->gap.space || span.begin < list->gap.begin ||
+	    span.end > list->gap.end)
+		list->gap = gap_find(list, span);
+	return span.end > list->gap.end;
 }
 
-bool claims_may_conflict(const struct claims *claims, const struct access_set *set)
+bool claims_may_conflict(struct claims *claims, const struct access_set *set)
 {
 	for (size_t i = 0; i < set->count; i++) {
 		struct span span = span_claimed(set->items[i].span);
@@ -66,6 +75,8 @@ void claims_add(struct claims *claims, const struct access_set *set)
 		struct span span = span_claimed(set->items[i].span);
 		list->items[list->count++] = (struct claim){span, set};
 		list->greatest_end = max_u64(list->greatest_end, span.end);
+		if (span.space == list->gap.space && span.begin < list->gap.end)
+			list->gap.begin = max_u64(list->gap.begin, span.end);
 		list->live++;
 	}
 }

@@ -16,8 +16,10 @@ struct claim {
 struct claim_list {
 	struct claim *items;
 	size_t first, count, capacity, live;
-	uint64_t greatest_end; /* or more; spares the search for a client that works through an
-				  array */
+	/* These spare the search for a client that works through an array, once or round and round.
+	 */
+	uint64_t greatest_end; /* or more */
+	struct span gap;       /* no claim touches it */
 };
 
 struct claims {
@@ -25,7 +27,7 @@ struct claims {
 };
 
 /* False only if the set conflicts with none that has been added. */
-bool claims_may_conflict(const struct claims *claims, const struct access_set *set);
+bool claims_may_conflict(struct claims *claims, const struct access_set *set);
 
 /* The set must stay where and as it is until it is withdrawn. */
 void claims_add(struct claims *claims, const struct access_set *set);

@@ -89,6 +89,7 @@ static const struct method {
 
 static const struct method *method_find(const msgpack_object *name)
 {
+	UNROLLED
 	for (size_t i = 0; i < COUNT_OF(methods); i++)
 		if (wire_is_text(name, methods[i].name))
 			return &methods[i];

@@ -1,4 +1,6 @@
-/* The parts of proto whose edge cases are hard to reach through a socket. */
+/* The parts of the protocol and of its ordering whose edge cases are hard to reach through a
+ * socket. */
+#include "daemon/loop/claims.h"
 #include "proto/access.h"
 #include "proto/frame.h"
 #include "proto/job_wire.h"
@@ -228,6 +230,34 @@ static void taints_agree_with_a_byte_by_byte_model(void)
 	taint_done(&set);
 }
 
+static void claims_agree_with_comparing_every_pair(void)
+{
+	struct access_set open[12] = {0};
+	struct claims claims = {0};
+	unsigned conflicts = 0, rounds = 200000;
+	for (unsigned round = 0; round < rounds; round++) {
+		/* Mostly round and round, as a client that reuses a few slots. */
+		struct access_set *set =
+			&open[(next_random() % 4 ? round : next_random()) % COUNT_OF(open)];
+		claims_withdraw(&claims, set);
+		set->count = 0;
+		uint64_t space = 1 + (next_random() % 8 ? 0 : CLAIM_BUCKETS);
+		uint64_t begin = (next_random() % 4 ? 3 * round : next_random()) % 96;
+		access_add(set, span_of(space, begin, 1 + next_random() % 4), next_random() % 2);
+
+		bool expected = false;
+		for (const struct access_set *other = open; other < open + COUNT_OF(open); other++)
+			expected |= other != set && access_conflicts(other, set);
+		CHECK_EQUAL(claims_may_conflict(&claims, set), expected);
+		conflicts += expected;
+		claims_add(&claims, set);
+	}
+	CHECK(conflicts > rounds / 10 && conflicts < rounds - rounds / 10);
+	claims_done(&claims);
+	for (size_t i = 0; i < COUNT_OF(open); i++)
+		access_done(&open[i]);
+}
+
 static void bytes_come_out_as_they_went_in(void)
 {
 	struct bytes queue = {0};
@@ -263,6 +293,7 @@ int main(int argc, char **argv)
 		TEST(what_is_written_is_what_msgpack_reads),
 		TEST(a_reset_spec_reads_like_a_new_one),
 		TEST(taints_agree_with_a_byte_by_byte_model),
+		TEST(claims_agree_with_comparing_every_pair),
 		TEST(bytes_come_out_as_they_went_in),
 		TEST(a_long_shape_is_cut_short_in_messages),
 		{0},
