@@ -81,6 +81,16 @@ ALSO_ON_DEVICE static inline bool dtype_is_single(enum dtype dtype)
 	return dtype == DTYPE_FLOAT32 || dtype == DTYPE_COMPLEX64;
 }
 
+ALSO_ON_DEVICE static inline enum dtype float_dtype_of(bool single)
+{
+	return single ? DTYPE_FLOAT32 : DTYPE_FLOAT64;
+}
+
+ALSO_ON_DEVICE static inline enum dtype complex_dtype_of(bool single)
+{
+	return single ? DTYPE_COMPLEX64 : DTYPE_COMPLEX128;
+}
+
 struct layout {
 	enum dtype dtype;
 	uint32_t ndim;

@@ -290,8 +290,7 @@ static int derive_spectrum(const struct job_spec *spec, struct layout *result, s
 		return INVALID("there is no frame to average: %" PRIu64
 			       " samples, and the size is %" PRIu64,
 			       framing.samples, framing.size);
-	result->dtype =
-		options->iq || dtype_is_single(result->dtype) ? DTYPE_FLOAT32 : DTYPE_FLOAT64;
+	result->dtype = float_dtype_of(options->iq || dtype_is_single(result->dtype));
 	uint32_t axis =
 		axis_position(options->axis.count ? options->axis.items[0] : -1, result->ndim);
 	result->ndim--;

@@ -8,11 +8,6 @@
 /* Lines are cheap, and several cells to a pixel put a peak in the right one. */
 #define LINE_CELLS 8192
 
-static uint64_t divide_up(uint64_t value, uint64_t divisor)
-{
-	return value / divisor + (value % divisor != 0);
-}
-
 static struct grid_side side_of(uint64_t count, uint64_t max_cells)
 {
 	uint64_t step = max_u64(divide_up(count, max_cells), 1);

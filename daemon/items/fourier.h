@@ -42,11 +42,6 @@ ITEM_RULE struct number root_of_unity(double turns, bool inverse)
 	return root;
 }
 
-ITEM_RULE enum dtype complex_dtype_of(bool single)
-{
-	return single ? DTYPE_COMPLEX64 : DTYPE_COMPLEX128;
-}
-
 ITEM_RULE void butterfly_item(const struct butterfly_step *pass, const void *in, void *out,
 			      uint64_t i)
 {
@@ -103,9 +98,7 @@ ITEM_RULE uint64_t plan_pitch(const struct plan_key *key, bool is_real)
 
 ITEM_RULE enum dtype plan_dtype(const struct plan_key *key, bool is_real)
 {
-	return !is_real      ? complex_dtype_of(key->single)
-	       : key->single ? DTYPE_FLOAT32
-			     : DTYPE_FLOAT64;
+	return is_real ? float_dtype_of(key->single) : complex_dtype_of(key->single);
 }
 
 ITEM_RULE uint64_t chirp_count(const struct chirp_step *chirp)

@@ -59,7 +59,7 @@ ITEM_RULE void bin_store(const struct bins *bins, void *out, uint64_t row, uint6
 
 ITEM_RULE double power_load(const struct bins *bins, const void *in, uint64_t row, uint64_t bin)
 {
-	enum dtype dtype = bins->dtype == DTYPE_FLOAT32 ? DTYPE_COMPLEX64 : DTYPE_COMPLEX128;
+	enum dtype dtype = complex_dtype_of(bins->dtype == DTYPE_FLOAT32);
 	struct number number = number_load(in, dtype, row * bins->count + bin);
 	return number.real * number.real + number.imaginary * number.imaginary;
 }

@@ -15,11 +15,6 @@ static uint64_t power_of_two_within(uint64_t value)
 	return value ? (uint64_t)1 << (63 - __builtin_clzll(value)) : 1;
 }
 
-static uint64_t divide_up(uint64_t count, uint64_t each)
-{
-	return (count + each - 1) / each;
-}
-
 static uint64_t host_bytes(const struct job_spec *spec, enum role role)
 {
 	const struct operand *operand = &spec->operands[role];

@@ -1,6 +1,7 @@
 /* The steps of a transform: rows go through a plan in chunks, repacked where the plan needs it. */
 #include <math.h>
 
+#include "daemon/items/fourier.h"
 #include "daemon/lower/builder.h"
 
 /* Bounds a chunk, and with it the scratch and the number of plans for one length. A quarter of
@@ -122,37 +123,29 @@ static double fft_scale(enum fft_norm norm, bool inverse, uint64_t length)
 	return inverse == (norm == NORM_BACKWARD) ? 1 / (double)length : 1;
 }
 
+static struct rows plan_rows(const struct plan_key *key, bool is_real)
+{
+	uint64_t pitch = plan_pitch(key, is_real);
+	return (struct rows){NULL, plan_dtype(key, is_real), is_real ? key->length : pitch, pitch};
+}
+
 /* `in` and `out` are whole rows, and the output's dtype is the pass's. */
 static struct transform transform_of(const struct fft_pass *pass, enum fft_norm norm,
 				     struct rows in, struct rows out)
 {
-	uint64_t length = pass->length;
-	enum dtype out_dtype = out.dtype;
-	bool single = dtype_is_single(out_dtype);
-
-	enum dtype complex_dtype = single ? DTYPE_COMPLEX64 : DTYPE_COMPLEX128;
-	struct rows whole = {NULL, complex_dtype, length, length};
-	struct rows half = {NULL, complex_dtype, length / 2 + 1, length / 2 + 1};
-	struct rows real = {NULL, single ? DTYPE_FLOAT32 : DTYPE_FLOAT64, length,
-			    fft_real_pitch(length)};
-
-	struct transform t = {.key = {.kind = FFT_COMPLEX, .single = single, .length = length},
-			      .inverse = pass->op == OP_IFFT || pass->op == OP_IRFFT,
-			      .plan_in = whole,
-			      .plan_out = whole};
-	if (pass->op == OP_RFFT) {
-		t.key.kind = FFT_FROM_REAL;
-		t.plan_in = real;
-		t.plan_out = half;
-	} else if (pass->op == OP_IRFFT) {
-		t.key.kind = FFT_TO_REAL;
-		t.plan_in = half;
-		t.plan_out = real;
-	}
-	t.scale = fft_scale(norm, t.inverse, length);
-	t.in = in;
-	t.out = out;
-	return t;
+	enum fft_kind kind = pass->op == OP_RFFT    ? FFT_FROM_REAL
+			     : pass->op == OP_IRFFT ? FFT_TO_REAL
+						    : FFT_COMPLEX;
+	struct plan_key key = {
+		.kind = kind, .single = dtype_is_single(out.dtype), .length = pass->length};
+	bool inverse = pass->op == OP_IFFT || pass->op == OP_IRFFT;
+	return (struct transform){.key = key,
+				  .inverse = inverse,
+				  .scale = fft_scale(norm, inverse, key.length),
+				  .in = in,
+				  .out = out,
+				  .plan_in = plan_rows(&key, kind == FFT_FROM_REAL),
+				  .plan_out = plan_rows(&key, kind == FFT_TO_REAL)};
 }
 
 static bool plan_can_use(const struct rows *rows, const struct rows *wanted)

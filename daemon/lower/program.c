@@ -54,7 +54,11 @@ static void pieces_measure(struct work *work, const struct lowering *lowering)
 	struct cut *cut = &work->sizing.cut;
 	const uint64_t samples[] = {1, 2, cut->parts, cut->pieces - 1};
 	sizing_begin(&work->sizing, ROUTE_PIECES);
+	uint64_t measured = 0;
 	for (size_t i = 0; i < COUNT_OF(samples); i++) {
+		if (samples[i] <= measured)
+			continue;
+		measured = samples[i];
 		struct builder builder = builder_for(work, lowering, NULL);
 		cut->shared_bytes = lower_piece(&builder, samples[i]);
 		cut->slot_bytes = max_u64(cut->slot_bytes, builder.peak_bytes - cut->shared_bytes);

@@ -89,7 +89,7 @@ static void frames_lower(struct spectrum *s)
 	bool single = s->power.bins.dtype == DTYPE_FLOAT32;
 	/* One sample is its own transform. */
 	bool is_complex = f->complex_samples || f->size == 1;
-	enum dtype complex_dtype = single ? DTYPE_COMPLEX64 : DTYPE_COMPLEX128;
+	enum dtype complex_dtype = complex_dtype_of(single);
 	struct fft_step fft = {
 		.key = {is_complex ? FFT_COMPLEX : FFT_FROM_REAL, single, f->size, 0}};
 	uint64_t count = s->lines * f->frames;
