@@ -22,8 +22,8 @@ struct plan_order {
 };
 
 struct planning {
-	struct list orders;  /* oldest first, until each is made */
-	struct list waiting; /* work that cannot run without some of them */
+	struct list orders[4]; /* a queue for each state that an order can be in */
+	struct list waiting;   /* work that cannot run without some of them */
 	bool uses_helper;
 	uint64_t helper_idle_seconds;
 	struct worker worker;

@@ -9,11 +9,24 @@
 
 static struct plan_order *order_find(const struct planning *planning, const struct plan_key *key)
 {
-	LIST_FOR_EACH(struct plan_order, order, &planning->orders, link) {
-		if (plan_key_equal(&order->key, key))
-			return order;
+	for (size_t i = 0; i < COUNT_OF(planning->orders); i++) {
+		LIST_FOR_EACH(struct plan_order, order, &planning->orders[i], link) {
+			if (plan_key_equal(&order->key, key))
+				return order;
+		}
 	}
 	return NULL;
+}
+
+static size_t queue_of(bool compiled, bool awaited)
+{
+	return 2 * compiled + awaited;
+}
+
+static void order_file(struct planning *planning, struct plan_order *order)
+{
+	list_remove(&order->link);
+	list_append(&planning->orders[queue_of(order->compiled, order->awaited)], &order->link);
 }
 
 void plan_order(struct engine *engine, const struct plan_key *key, bool awaited)
@@ -22,23 +35,22 @@ void plan_order(struct engine *engine, const struct plan_key *key, bool awaited)
 	struct plan_order *order = order_find(planning, key);
 	if (!order && engine->stats.plans_pending < MAX_PLAN_ORDERS) {
 		order = must_have(malloc(sizeof *order));
-		*order = (struct plan_order){.key = *key, .compiled = !planning->uses_helper};
-		list_append(&planning->orders, &order->link);
+		*order = (struct plan_order){
+			.key = *key, .awaited = awaited, .compiled = !planning->uses_helper};
+		list_init(&order->link);
+		order_file(planning, order);
 		engine->stats.plans_pending++;
+	} else if (order && awaited && !order->awaited) {
+		order->awaited = true;
+		order_file(planning, order);
 	}
-	if (order)
-		order->awaited |= awaited;
 }
 
-/* The oldest that a job waits for, or else the oldest. */
+/* Those that a job waits for go first. Each scheduling pass asks, so this must not search. */
 static const struct plan_order *order_next(const struct planning *planning, bool compiled)
 {
-	const struct plan_order *next = NULL;
-	LIST_FOR_EACH(struct plan_order, order, &planning->orders, link) {
-		if (order->compiled == compiled && (!next || (order->awaited && !next->awaited)))
-			next = order;
-	}
-	return next;
+	bool awaited = !list_empty(&planning->orders[queue_of(compiled, true)]);
+	return LIST_FIRST(struct plan_order, &planning->orders[queue_of(compiled, awaited)], link);
 }
 
 const struct plan_key *planning_next_to_make(const struct engine *engine)
@@ -87,7 +99,9 @@ bool planning_holds_chore_lock(const struct engine *engine)
 
 void planning_note_compiled(struct engine *engine, const struct plan_key *key)
 {
-	order_find(&engine->planning, key)->compiled = true;
+	struct plan_order *order = order_find(&engine->planning, key);
+	order->compiled = true;
+	order_file(&engine->planning, order);
 }
 
 static bool work_needs_plan(const struct work *work, const struct plan_key *key)
@@ -132,7 +146,8 @@ void planning_note_made(struct engine *engine, const struct chore *chore)
 void planning_init(struct planning *planning, const struct config *config,
 		   const struct backend *backend, pthread_mutex_t *chore_lock)
 {
-	list_init(&planning->orders);
+	for (size_t i = 0; i < COUNT_OF(planning->orders); i++)
+		list_init(&planning->orders[i]);
 	list_init(&planning->waiting);
 	planning->uses_helper = backend->compiles_plans || config->general_fft;
 	planning->remembered_plans = config->remembered_plans;
@@ -153,7 +168,9 @@ void planning_done(struct engine *engine)
 		plan_list_write(planning->list_path, &list);
 	free(list.keys);
 	free(planning->list_path);
-	LIST_FOR_EACH(struct plan_order, order, &planning->orders, link) {
-		free(order);
+	for (size_t i = 0; i < COUNT_OF(planning->orders); i++) {
+		LIST_FOR_EACH(struct plan_order, order, &planning->orders[i], link) {
+			free(order);
+		}
 	}
 }
