@@ -148,6 +148,8 @@ int plan_helper_serve(struct config *config, struct error *err)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_NAME, "griddled-plans");
 	config->pool_floor_bytes = 0;
+	/* The environment names the daemon's, which a default of our own would replace. */
+	config->cache_dir = NULL;
 	struct device device = {0};
 	int status =
 		device_open(&device, config->backend == BACKEND_CPU ? "cpu" : "cuda", config, err);

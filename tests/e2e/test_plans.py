@@ -131,6 +131,18 @@ def test_the_helper_starts_with_the_daemon_and_leaves_when_it_is_idle(start_daem
     assert "helper" not in daemon.log()
 
 
+def test_the_helper_uses_the_daemons_cache_and_not_the_default(short_tmp, start_daemon):
+    chosen, default = short_tmp / "chosen", short_tmp / "default"
+    daemon = start_daemon(
+        args=["--cache-dir", chosen], env={"CACHE_DIRECTORY": str(default)}, general_fft=1
+    )
+    with daemon.connect() as client:
+        transform(client, 7, wait_for_plan=True)
+    (helper,) = helpers(daemon)
+    assert f"CUDA_CACHE_PATH={chosen}" in Path(f"/proc/{helper}/environ").read_text().split("\0")
+    assert not default.exists()
+
+
 def test_a_stuck_helper_does_not_outlive_the_daemon(start_daemon):
     daemon = start_daemon(general_fft=1)
     with daemon.connect() as client, helper_stopped(daemon, client) as helper:
