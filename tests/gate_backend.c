@@ -1,9 +1,12 @@
 /* A backend module for tests, which wraps a real one and lets a test stop time or lose the device.
  *
  * $GATE_MODULE is the real module. While the file $GATE_DIR/hold exists no job is seen to end, and
- * once $GATE_DIR/lose exists the device is reported lost. */
+ * while $GATE_DIR/hold-plan-LENGTH does, no plan of that length is finished. Once $GATE_DIR/lose
+ * exists the device is reported lost. */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 /* Ours is filled in when it is loaded, so it cannot have the declared, constant type. */
 #define griddle_backend_module declared_backend_module
@@ -23,6 +26,16 @@ static int gated_poll(struct lane *lane, unsigned mark, struct error *err)
 	return reached > 0 && faccessat(gate_folder, "hold", F_OK, 0) == 0 ? 0 : reached;
 }
 
+static int gated_plan_new(const struct plan_key *key, struct backend_plan *ret_plan,
+			  struct error *err)
+{
+	char name[64];
+	snprintf(name, sizeof name, "hold-plan-%" PRIu64, key->length);
+	while (faccessat(gate_folder, name, F_OK, 0) == 0)
+		usleep(1000);
+	return real->plan_new(key, ret_plan, err);
+}
+
 __attribute__((constructor)) static void gate_open(void)
 {
 	const char *module_path = getenv("GATE_MODULE"), *folder = getenv("GATE_DIR");
@@ -33,4 +46,5 @@ __attribute__((constructor)) static void gate_open(void)
 	gate_folder = open(folder, O_PATH | O_CLOEXEC);
 	griddle_backend_module = *real;
 	griddle_backend_module.poll = gated_poll;
+	griddle_backend_module.plan_new = gated_plan_new;
 }

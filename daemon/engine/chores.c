@@ -65,8 +65,11 @@ static bool worker_collect(struct engine *engine, struct worker *worker)
 	const struct chore *chore = worker_take(worker);
 	if (!chore)
 		return false;
-	if (worker == &engine->quiet_worker)
+	if (worker == &engine->quiet_worker) {
 		engine->quiet_turn_ns += chore->spent_ns;
+		engine->plans_lead_ns +=
+			(chore->kind == CHORE_UNPIN ? -1 : 1) * (int64_t)chore->spent_ns;
+	}
 	if (chore->work)
 		work_chore_collect(engine, chore);
 	else if (chore->kind == CHORE_COMPILE)
@@ -154,8 +157,9 @@ static bool quiet_dispatch(struct engine *engine)
 	if (evict_plan(engine))
 		return true;
 	const struct plan_key *key = planning_next_to_make(engine);
-	engine->plan_goes_next = !engine->plan_goes_next;
-	if (!key || (!engine->plan_goes_next && !list_empty(&engine->unpin_queue)))
+	if (!key || list_empty(&engine->unpin_queue))
+		engine->plans_lead_ns = 0;
+	if (!key || engine->plans_lead_ns > 0)
 		return queue_dispatch(&engine->unpin_queue, &engine->quiet_worker);
 	worker_give(&engine->quiet_worker, &(struct chore){.kind = CHORE_PLAN, .key = *key});
 	return true;

@@ -78,7 +78,10 @@ struct engine {
 	/* A pool that is growing keeps every other caller waiting, so these wait here instead. */
 	void **unfreed;
 	size_t unfreed_count, unfreed_capacity;
-	bool plan_goes_next;    /* plans and unpinning take turns */
+	/* How much more time plans have had than unpinning, while both wait. A plan takes as long
+	 * as ten pieces or more, so turns by count would leave dropped buffers pinned for seconds.
+	 */
+	int64_t plans_lead_ns;
 	uint64_t quiet_turn_ns; /* spent on quiet chores since bulk jobs last had a turn */
 	uint64_t bulk_turn_ns;  /* what the last of those took */
 };

@@ -105,13 +105,14 @@ class Daemon:
                 return len(os.listdir(f"/proc/{pid}/fd")), sum("memfd:" in line for line in maps)
 
     @contextlib.contextmanager
-    def held(self):
-        """No job that starts on a gated daemon ends within this block."""
-        (self.folder / "hold").touch()
+    def held(self, plan_length=None):
+        """Within this block no job on a gated daemon ends, or else no plan of that length."""
+        gate = self.folder / (f"hold-plan-{plan_length}" if plan_length else "hold")
+        gate.touch()
         try:
             yield
         finally:
-            (self.folder / "hold").unlink()
+            gate.unlink()
 
     def kill(self):
         self.process.kill()

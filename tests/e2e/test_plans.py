@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import time
 from functools import partial
 from pathlib import Path
 
@@ -110,6 +111,23 @@ def test_the_orders_are_bounded_and_a_waiting_job_still_gets_its_plan(start_daem
             assert client.call("status")["plans_pending"] == 256
         assert client.result(patient)["timing"]["fft_path"] == "plan"
         daemon.wait_for(plans_pending=0, plans_made=258)
+
+
+def test_after_a_slow_plan_a_whole_buffer_is_unpinned_before_the_next(start_daemon):
+    daemon = start_daemon(gated=True, general_fft=0)
+    with daemon.connect() as client, daemon.held(plan_length=12):
+        buffer = client.attach(6 << 20)
+        with daemon.held(plan_length=10):
+            first = client.send("fft", {"in": inline([1.0] * 10)})
+            daemon.wait_for(plans_pending=1)
+            release = client.send("release", {"id": buffer.id})
+            client.send("fft", {"in": inline([1.0] * 12)})
+            daemon.wait_for(plans_pending=2)
+            time.sleep(2)
+        client.result(first)
+        client.result(release)
+        status = client.call("status")
+        assert (status["pinned_bytes"], status["plans_pending"]) == (0, 1)
 
 
 def test_plans_are_made_even_if_the_helper_dies(start_daemon):
