@@ -67,14 +67,17 @@ ITEM_RULE uint64_t column_load(const struct column *column, uint64_t i)
 	return integer_load(column->items, column->dtype, i);
 }
 
+/* A GPU stores this at once, so two threads that write one place cannot each leave a half. */
+struct __attribute__((aligned(16))) wide_item {
+	uint64_t halves[2];
+};
+
 ITEM_RULE void item_copy(void *out, uint64_t to, const void *in, uint64_t from, unsigned item_bytes)
 {
-	if (item_bytes <= 8) {
+	if (item_bytes <= 8)
 		bits_store(out, item_bytes, to, bits_load(in, item_bytes, from));
-		return;
-	}
-	bits_store(out, 8, 2 * to, bits_load(in, 8, 2 * from));
-	bits_store(out, 8, 2 * to + 1, bits_load(in, 8, 2 * from + 1));
+	else
+		((struct wide_item *)out)[to] = ((const struct wide_item *)in)[from];
 }
 
 /* Where item `k` of a line is. */

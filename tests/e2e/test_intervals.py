@@ -75,6 +75,15 @@ def test_known_values(client):
     assert overlapping.tolist() in ([1], [2])
 
 
+@pytest.mark.parametrize("count", [4000, 100_000])
+def test_where_destinations_overlap_a_whole_item_wins(client, count):
+    values = np.arange(1, count + 1) * (1 + 1j)
+    to = np.random.default_rng(count).permutation(count) % 500
+    out = client.run("interval_scatter", values, out_count=500, segments=range(count + 1), to=to)
+    assert_same(out.real, out.imag)
+    assert_same(to[out.real.astype("int64") - 1], np.arange(500))
+
+
 def test_a_move_within_one_array_reads_it_as_it_was(client):
     values = np.arange(500_000)
     array = client.upload(values)
