@@ -117,7 +117,7 @@ struct cut {
 struct sizing {
 	enum route route;
 	uint64_t workspace_bytes;
-	size_t steps; /* at most, on ROUTE_BATCH */
+	size_t steps; /* at most, on ROUTE_BATCH; roughly, on ROUTE_WHOLE */
 	struct cut cut;
 	struct missing_plan *missing_plans;
 	size_t missing_count, missing_capacity;

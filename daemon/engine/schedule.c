@@ -5,8 +5,8 @@
  * stall the device wait for it. At PCIe 5 speed this is about 20 us of copying. */
 #define SMALL_JOB_BYTES MIB
 
-/* A batch ends with its slowest member, and a step takes about 1 us. Work with more steps than the
- * first of these has a launch to itself, and with more than the second it is bulk. */
+/* A batch ends with its slowest member, and a step takes about 1 us there. Work with more steps than the
+ * first of these has a launch to itself. With more than the second it is bulk, in a batch or not. */
 #define MAX_SHARING_STEPS 24
 #define MAX_SMALL_STEPS 100
 
@@ -86,17 +86,20 @@ static void wait_or_fail(struct engine *engine, struct pass *pass, struct work *
 
 static bool job_is_bulk(const struct work *work)
 {
-	if (work->sizing.route == ROUTE_BATCH)
-		return work->sizing.steps > MAX_SMALL_STEPS;
-	/* Scratch counts for a job such as a long transform of few samples. */
+	if (work->sizing.route == ROUTE_PIECES || work->sizing.steps > MAX_SMALL_STEPS)
+return true;
+if (work->sizing.route == ROUTE_BATCH)
+return false;
+/* Scratch counts for a job such as a long transform of few samples. */
 	uint64_t bytes = work->sizing.workspace_bytes / 8;
 	for (unsigned i = 0; i < work->job_count; i++) {
-		FOR_EACH_ROLE(role, work->jobs[i]) {
-			bytes = add_saturating(bytes,
-					       work->jobs[i]->spec.operands[role].layout.bytes);
-		}
-	}
-	return work->sizing.route == ROUTE_PIECES || bytes > SMALL_JOB_BYTES;
+const struct job_spec *spec = &work->jobs[i]->spec;
+bytes = add_saturating(bytes, job_most_moved_items(spec));
+FOR_EACH_ROLE(role, work->jobs[i]) {
+bytes = add_saturating(bytes, spec->operands[role].layout.bytes);
+}
+}
+return bytes > SMALL_JOB_BYTES;
 }
 
 static struct demand job_demand(const struct pass *pass, const struct work *work)

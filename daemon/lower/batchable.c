@@ -1,7 +1,6 @@
 /* Which work is small enough to run in a batch, where one thread block does all its steps. */
 #include "daemon/lower/builder.h"
 
-/* Intervals that are moved onto each other are more items than any operand has. */
 #define MAX_MOVED_IN_BATCH (4 * BATCH_ITEMS)
 
 #define OPS_PICKING                                                                                \
@@ -47,12 +46,8 @@ static bool job_fits(const struct job *job, const struct lowering *lowering)
 			return false;
 	}
 	if (spec->op == OP_INTERVAL_MOVE)
-		return operands[ROLE_FROM].layout.count *
-			       min_u64(min_u64(operands[ROLE_IN].layout.count,
-					       operands[ROLE_OUT].layout.count),
-				       MAX_MOVED_IN_BATCH + 1) <=
-		       MAX_MOVED_IN_BATCH;
-	if (OPS_OF(spec->op) & OPS_FFTS)
+		return job_most_moved_items(spec) <= MAX_MOVED_IN_BATCH;
+if (OPS_OF(spec->op) & OPS_FFTS)
 		return lowering->general_fft && !spec->options.wait_for_plan &&
 		       transform_fits(spec);
 	return spec->op != OP_SPECTRUM;

@@ -93,6 +93,7 @@ void emit_transform(struct builder *builder, const struct ladder *ladder, struct
 
 /* general_fft.c: the transforms of a key, with no plan */
 uint64_t general_scratch_bytes(const struct plan_key *key);
+size_t general_usual_steps(const struct plan_key *key);
 void emit_general_transform(struct builder *builder, struct fft_step fft, const char *in, char *out,
 			    char *scratch);
 

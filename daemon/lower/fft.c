@@ -64,6 +64,8 @@ struct ladder ladder_for(struct builder *builder, struct plan_key key, uint64_t 
 	    !builder->work->sizing.lacks_plan)
 		scratch_bytes = max_u64(scratch_bytes, general_scratch_bytes(&key));
 	ladder.scratch = builder_take(builder, scratch_bytes);
+if (builder_needs_only_sizes(builder))
+builder->steps += ladder.body_plan.handle ? 1 : general_usual_steps(&key);
 	return ladder;
 }
 

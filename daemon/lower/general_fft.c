@@ -29,6 +29,12 @@ uint64_t general_scratch_bytes(const struct plan_key *key)
 	return 2 * buffer_bytes(key);
 }
 
+size_t general_usual_steps(const struct plan_key *key)
+{
+	/* The passes there and back, each of radix 4, and three chirp steps. */
+	return padded_log2_of(key->length) + 3;
+}
+
 struct general {
 	struct builder *builder;
 	struct chirp_step chirp;

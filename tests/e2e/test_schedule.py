@@ -1,0 +1,55 @@
+"""Which waiting job starts when."""
+
+import time
+
+import numpy as np
+import pytest
+from wire import inline
+
+MIB = 1 << 20
+
+
+def start_ns(reply):
+    return reply["timing"]["arrived_ns"] + reply["timing"]["queue_ns"]
+
+
+def let_the_engine_catch_up(client):
+    """It takes an attach after all that was sent before, and no gate holds one."""
+    client.attach(1)
+
+
+def chain_of(count, method, values):
+    return "chain", {"steps": [{"method": method, "in": inline(values)}] * count}
+
+
+def moves_onto_each_other(count, length):
+    starts = inline(np.zeros(count, "int8"))
+    return "interval_move", {
+        "in": inline(np.ones(length, "int8")),
+        "out": {"dtype": "int8", "shape": [length]},
+        "segments": inline(np.arange(count + 1) * length),
+        "from": starts,
+        "to": starts,
+    }
+
+
+@pytest.mark.parametrize(
+    "long_work",
+    [
+        chain_of(200, "sort", [1]),
+        chain_of(20, "fft", np.ones(33)),
+        moves_onto_each_other(300, 5000),
+    ],
+    ids=["many jobs", "many steps", "many items"],
+)
+@pytest.mark.parametrize("small_jobs", [0, 1])
+def test_long_work_on_few_bytes_leaves_the_small_jobs_lanes(start_daemon, long_work, small_jobs):
+    daemon = start_daemon(gated=True, general_fft=2, small_jobs=small_jobs)
+    with daemon.connect() as client:
+        with daemon.held():
+            for _ in range(2):
+                client.send(*long_work)
+            small = client.send("scan", {"in": inline([1])})
+            let_the_engine_catch_up(client)
+            released_ns = time.monotonic_ns()
+        assert start_ns(client.result(small)) < released_ns
