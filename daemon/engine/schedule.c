@@ -5,8 +5,9 @@
  * stall the device wait for it. At PCIe 5 speed this is about 20 us of copying. */
 #define SMALL_JOB_BYTES MIB
 
-/* A batch ends with its slowest member, and a step takes about 1 us there. Work with more steps than the
- * first of these has a launch to itself. With more than the second it is bulk, in a batch or not. */
+/* A batch ends with its slowest member, and a step takes about 1 us there. Work with more steps
+ * than the first of these has a launch to itself. With more than the second it is bulk, in a batch
+ * or not. */
 #define MAX_SHARING_STEPS 24
 #define MAX_SMALL_STEPS 100
 
@@ -16,6 +17,7 @@ struct pass {
 	struct station *batch; /* being filled, or NULL */
 	bool hold_all;         /* a profiled job is running, or waiting for the device to empty */
 	bool hold_bulk;        /* it is the chores' turn, or an earlier job waits for memory */
+	bool hold_small;       /* that job waits for the memory of small ones alone */
 	struct work *starved;  /* the first work that waits for memory */
 	struct error starved_error;
 	uint64_t stuck_bytes; /* of releases that wait for the starved work so far */
@@ -80,26 +82,29 @@ static void wait_or_fail(struct engine *engine, struct pass *pass, struct work *
 	pass->stuck_bytes += work->delayed_release_bytes;
 	/* Later jobs must not keep taking what this one waits for. With none running, though, one
 	 * of them may be all that holds up a release. */
-	if (work->kind == WORK_JOBS && engine_is_running_jobs(engine))
+	if (work->kind == WORK_JOBS && engine_is_running_jobs(engine)) {
 		pass->hold_bulk = true;
+		/* Held any sooner, small jobs would wait as long as a bulk job takes. */
+		pass->hold_small = !stations_are_busy(engine, SMALL_STATIONS);
+	}
 }
 
 static bool job_is_bulk(const struct work *work)
 {
 	if (work->sizing.route == ROUTE_PIECES || work->sizing.steps > MAX_SMALL_STEPS)
-return true;
-if (work->sizing.route == ROUTE_BATCH)
-return false;
-/* Scratch counts for a job such as a long transform of few samples. */
+		return true;
+	if (work->sizing.route == ROUTE_BATCH)
+		return false;
+	/* Scratch counts for a job such as a long transform of few samples. */
 	uint64_t bytes = work->sizing.workspace_bytes / 8;
 	for (unsigned i = 0; i < work->job_count; i++) {
-const struct job_spec *spec = &work->jobs[i]->spec;
-bytes = add_saturating(bytes, job_most_moved_items(spec));
-FOR_EACH_ROLE(role, work->jobs[i]) {
-bytes = add_saturating(bytes, spec->operands[role].layout.bytes);
-}
-}
-return bytes > SMALL_JOB_BYTES;
+		const struct job_spec *spec = &work->jobs[i]->spec;
+		bytes = add_saturating(bytes, job_most_moved_items(spec));
+		FOR_EACH_ROLE(role, work->jobs[i]) {
+			bytes = add_saturating(bytes, spec->operands[role].layout.bytes);
+		}
+	}
+	return bytes > SMALL_JOB_BYTES;
 }
 
 static struct demand job_demand(const struct pass *pass, const struct work *work)
@@ -227,6 +232,7 @@ static void job_try(struct engine *engine, struct pass *pass, struct work *work)
 		return;
 	}
 	if (pass->hold_all || (work->bulk && pass->hold_bulk) ||
+	    (pass->hold_small && job_peak_bytes(work)) ||
 	    (engine->pool_worker.busy && job_uses_pool(engine, work)))
 		return;
 	if (work->profile) {

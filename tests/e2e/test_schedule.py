@@ -53,3 +53,19 @@ def test_long_work_on_few_bytes_leaves_the_small_jobs_lanes(start_daemon, long_w
             let_the_engine_catch_up(client)
             released_ns = time.monotonic_ns()
         assert start_ns(client.result(small)) < released_ns
+
+
+@pytest.mark.parametrize(("running_items", "may_pass"), [(40_000, False), (400_000, True)])
+def test_small_jobs_pass_one_that_waits_for_memory_only_beside_a_large_one(
+    start_daemon, running_items, may_pass
+):
+    daemon = start_daemon(gated=True, device_bytes="8M", piece_bytes=0)
+    with daemon.connect() as client:
+        buffer = client.attach(8 * MIB - 100_000)
+        whole = {"dtype": "int64", "shape": [buffer.bytes.size // 8], **buffer.at(0)}
+        with daemon.held():
+            client.send("scan", {"in": inline(np.ones(running_items))})
+            starved = client.send("scan", {"in": whole, "out": whole})
+            later = client.send("scan", {"in": inline(np.ones(20_000))})
+            let_the_engine_catch_up(client)
+        assert (start_ns(client.result(later)) < start_ns(client.result(starved))) == may_pass
