@@ -359,6 +359,7 @@ const backend griddle_backend_module = {
 	.name = "cuda",
 	.cuda_events = true,
 	.compiles_plans = true,
+	.queue_steps = 256,
 	.open = cuda_open,
 	.close = cuda_close,
 	.bind_thread = bind_thread,

@@ -344,6 +344,9 @@ struct backend {
 	bool cuda_events;
 	/* Making a plan may compile it, and any process can do that into a cache that all share. */
 	bool compiles_plans;
+	/* The most steps to give a lane at a time. Launching blocks once a driver's queue is full,
+	 * and the engine has other jobs to serve. */
+	unsigned queue_steps;
 
 	int (*open)(const struct backend_options *options, struct backend_info *ret_info,
 		    struct error *err);

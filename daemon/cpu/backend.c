@@ -248,6 +248,7 @@ static int cpu_open(const struct backend_options *options, struct backend_info *
 const struct backend griddle_backend_module = {
 	.version = GRIDDLE_VERSION,
 	.name = "cpu",
+	.queue_steps = 256,
 	.open = cpu_open,
 	.close = cpu_fft_done,
 	.bind_thread = bind_thread,

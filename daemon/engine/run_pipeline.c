@@ -4,14 +4,17 @@
 #include "daemon/engine/internal.h"
 
 #define ORIGIN_MARK 0
+#define PAUSE_MARK 1
+#define FIRST_END_MARK 2
 
 static const enum track track_order[] = {TRACK_UP, TRACK_MAIN, TRACK_DOWN};
 
-_Static_assert(1 + MAX_SLOTS * TRACK_COUNT <= MAX_MARKS, "each piece marks its end on each track");
+_Static_assert(FIRST_END_MARK + MAX_SLOTS * TRACK_COUNT <= MAX_MARKS,
+	       "each piece marks its end on each track");
 
 static unsigned end_mark(uint64_t piece, enum track track)
 {
-	return 1 + piece % MAX_SLOTS * TRACK_COUNT + track;
+	return FIRST_END_MARK + piece % MAX_SLOTS * TRACK_COUNT + track;
 }
 
 /* Nothing orders the copies of one piece against the kernels of another. */
@@ -21,6 +24,50 @@ static bool transfer_keeps_to_workspace(const struct work *work, const struct st
 	return step_track(step) == TRACK_MAIN ||
 	       (uintptr_t)device - (uintptr_t)work->placement.workspace <
 		       work->sizing.workspace_bytes;
+}
+
+static bool pipeline_is_paused(const struct pipeline *pipeline)
+{
+	return pipeline->next_step > 0;
+}
+
+/* Returns false if it had to pause, since the pieces under way share the lane's queue. */
+static bool track_launch(struct engine *engine, struct station *station, enum track track)
+{
+	struct pipeline *pipeline = &station->pipeline;
+	const struct program *program = &station->program;
+	unsigned room = engine->backend->queue_steps / MAX_SLOTS;
+	for (; pipeline->next_step < program->count && !station_work(station)->error.code;
+	     pipeline->next_step++) {
+		const struct instruction *instruction = &program->items[pipeline->next_step];
+		if (step_track(&instruction->step) != track)
+			continue;
+		if (room-- == 0) {
+			station_mark(engine, station, track, PAUSE_MARK);
+			return false;
+		}
+		station_enqueue(engine, station, track, instruction);
+	}
+	pipeline->next_step = 0;
+	return true;
+}
+
+/* Launches the newest piece from where it stands. */
+static void piece_continue(struct engine *engine, struct station *station)
+{
+	struct pipeline *pipeline = &station->pipeline;
+	uint64_t piece = pipeline->launched - 1;
+	for (; pipeline->tracks_launched < TRACK_COUNT; pipeline->tracks_launched++) {
+		enum track track = track_order[pipeline->tracks_launched];
+		if (!pipeline->pieces[piece % MAX_SLOTS].uses[track])
+			continue;
+		if (pipeline->last_mark != NO_MARK && !pipeline_is_paused(pipeline))
+			station_await(engine, station, track, pipeline->last_mark);
+		if (!track_launch(engine, station, track))
+			return;
+		pipeline->last_mark = end_mark(piece, track);
+		station_mark(engine, station, track, pipeline->last_mark);
+	}
 }
 
 static void piece_launch(struct engine *engine, struct station *station)
@@ -43,18 +90,9 @@ static void piece_launch(struct engine *engine, struct station *station)
 	}
 	pipeline->pieces[piece % MAX_SLOTS].not_before_ns = station_work(station)->timing.device_ns;
 
-	unsigned before = NO_MARK;
-	for (const enum track *track = track_order; track < track_order + TRACK_COUNT; track++) {
-		if (!uses[*track])
-			continue;
-		if (before != NO_MARK)
-			station_await(engine, station, *track, before);
-		for (size_t i = 0; i < program->count; i++)
-			if (step_track(&program->items[i].step) == *track)
-				station_enqueue(engine, station, *track, &program->items[i]);
-		before = end_mark(piece, *track);
-		station_mark(engine, station, *track, before);
-	}
+	pipeline->tracks_launched = 0;
+	pipeline->last_mark = NO_MARK;
+	piece_continue(engine, station);
 }
 
 /* Returns false if no piece is under way afterwards. */
@@ -63,11 +101,15 @@ static bool pipeline_fill(struct engine *engine, struct station *station)
 	struct pipeline *pipeline = &station->pipeline;
 	const struct work *work = station_work(station);
 	const struct cut *cut = &work->sizing.cut;
-	while (!work->error.code && !pipeline->awaits_check && pipeline->launched < cut->pieces &&
+	while (!work->error.code && !pipeline->awaits_check && !pipeline_is_paused(pipeline) &&
+	       pipeline->launched < cut->pieces &&
 	       pipeline->launched - pipeline->ended < cut->slots)
 		piece_launch(engine, station);
 	bool downloads = pipeline->pieces[pipeline->ended % MAX_SLOTS].uses[TRACK_DOWN];
-	station->awaited_mark = end_mark(pipeline->ended, downloads ? TRACK_DOWN : TRACK_MAIN);
+	station->awaited_mark =
+		pipeline_is_paused(pipeline)
+			? PAUSE_MARK
+			: end_mark(pipeline->ended, downloads ? TRACK_DOWN : TRACK_MAIN);
 	return pipeline->ended < pipeline->launched;
 }
 
@@ -110,6 +152,10 @@ static void piece_time(const struct backend *backend, struct station *station, u
 bool pipeline_advance(struct engine *engine, struct station *station)
 {
 	struct pipeline *pipeline = &station->pipeline;
+	if (pipeline_is_paused(pipeline)) {
+		piece_continue(engine, station);
+		return !pipeline_fill(engine, station);
+	}
 	piece_time(engine->backend, station, pipeline->ended++);
 	if (pipeline->awaits_check) {
 		pipeline->awaits_check = false;

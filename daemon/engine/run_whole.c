@@ -3,9 +3,6 @@
  * The host waits between two stages only where it must. */
 #include "daemon/engine/internal.h"
 
-/* Launching blocks once the driver's queue is full, and the engine has other jobs to serve. */
-#define MAX_STAGE_STEPS 256
-
 /* Libraries' kernels cannot be told of a fault. They are safe on any input, so they may run on past
  * one, as long as the client cannot see what they write. */
 static bool must_await_checks(const struct instruction *instruction)
@@ -27,7 +24,8 @@ static void stage_launch(struct engine *engine, struct station *station)
 	for (const struct instruction *next = first; stage->end < program->count;
 	     next++, stage->end++) {
 		bool is_new_phase = step_track(&next->step) != stage->phase_after[mark];
-		if (next - first == MAX_STAGE_STEPS || (has_checks && must_await_checks(next)) ||
+		if (next - first == engine->backend->queue_steps ||
+		    (has_checks && must_await_checks(next)) ||
 		    (is_new_phase && mark + 2 == MAX_MARKS) ||
 		    (station_work(station)->step_timing && next->job != first->job))
 			break;

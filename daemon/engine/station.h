@@ -29,6 +29,10 @@ struct batch_load {
 struct pipeline {
 	uint64_t launched, ended;
 	bool awaits_check;
+	/* How far the newest piece has been launched. */
+	unsigned tracks_launched, last_mark;
+	size_t next_step;
+
 	uint64_t reached_ns[TRACK_COUNT];
 	struct {
 		bool uses[TRACK_COUNT];

@@ -173,6 +173,18 @@ def test_spectra(client, data, seed, out_place, in_place):
     assert_close(*run_cut_and_whole(client, "spectrum", values, out_place, in_place, **job), 8)
 
 
+def test_pieces_of_many_steps_never_overfill_the_queue(start_daemon, backend):
+    daemon = start_daemon(
+        backend, gated=True, env={"GATE_QUEUE_STEPS": "12"}, piece_bytes=256, general_fft=2
+    )
+    values = random_array(6, "float32", (9, 6, 700))
+    with daemon.connect() as client:
+        transforms = run_cut_and_whole(client, "fft", values, "buffer", axes=[1, 2])
+        assert_close(*transforms, 4)
+        job = {"size": 100, "hop": 7, "average": 3}
+        assert_close(*run_cut_and_whole(client, "spectrum", values[0], "buffer", **job), 8)
+
+
 def test_jobs_may_be_larger_than_the_device(start_daemon, backend):
     daemon = start_daemon(backend, device_bytes="4M", piece_bytes="16M")
     count = 4 * MIB
