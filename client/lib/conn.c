@@ -56,7 +56,6 @@ void conn_disconnect(struct griddle_conn *conn, const struct griddle_error *caus
 
 	tasks_abandon(conn, cause);
 	window_drop(&conn->window);
-	conn->window_was_refused = false;
 	struct error stale;
 	error_set(&stale, ERROR_STALE_HANDLE,
 		  "this handle is from an earlier daemon, and its memory went with that");

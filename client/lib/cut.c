@@ -106,36 +106,54 @@ static bool pieces_are_faster(const struct task *task, const struct cut *cut)
 	       cut->kind != CUT_BACKWARD;
 }
 
-uint64_t cut_plan(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes)
+static uint64_t device_share_bytes(const struct griddle_conn *conn)
+{
+	return max_u64(conn->device_bytes / DEVICE_SHARE, INLINE_OPERAND_BYTES);
+}
+
+/* The cut with the smallest pieces, if any is of use. Leaves the job in conn->spec if there is. */
+static struct cut finest_cut(struct griddle_conn *conn, const struct task *task)
 {
 	if (task->is_chain || task_has_a_name(task))
-		return slot_bytes;
+		return (struct cut){.kind = CUT_NONE};
 	const struct job_spec *spec = task_job_unpack(conn, task, task->jobs);
 	struct cut cut = {.in_place = task_is_in_place(task)};
 	kind_choose(spec, &cut);
-	uint64_t device_bytes = max_u64(conn->device_bytes / DEVICE_SHARE, INLINE_OPERAND_BYTES);
-	bool may_not_fit = task->staged_bytes > device_bytes;
+	bool may_not_fit = task->staged_bytes > device_share_bytes(conn);
 	/* A stream copies up to a frame for each piece. */
 	cut.piece_units = cut.kind == CUT_FRAMES ? job_framing(spec).size : 1;
 	if (!cut.kind || cut.units <= cut.piece_units ||
 	    !(may_not_fit || pieces_are_faster(task, &cut)))
-		return slot_bytes;
+		return (struct cut){.kind = CUT_NONE};
 
 	cut.out_replaces_in = cut.kind != CUT_FRAMES &&
 			      spec->operands[ROLE_IN].place == PLACE_INLINE &&
 			      operand_piece_bytes(spec, &cut, ROLE_IN, 1) ==
 				      operand_piece_bytes(spec, &cut, ROLE_OUT, 1);
-	uint64_t least_bytes = piece_measure(spec, &cut, cut.piece_units).slot_bytes;
-	if (least_bytes > slot_bytes &&
-	    (!may_not_fit || least_bytes > min_u64(window_most_slot_bytes(conn), MAX_SLOT_BYTES)))
-		return slot_bytes;
-	slot_bytes = max_u64(slot_bytes, least_bytes);
+	return cut;
+}
 
+uint64_t cut_needed_slot_bytes(struct griddle_conn *conn, const struct task *task)
+{
+	if (task->staged_bytes <= device_share_bytes(conn))
+		return MIN_SLOT_BYTES;
+	struct cut cut = finest_cut(conn, task);
+	uint64_t bytes =
+		cut.kind ? piece_measure(&conn->spec, &cut, cut.piece_units).slot_bytes : 0;
+	return bytes <= min_u64(window_most_slot_bytes(conn), MAX_SLOT_BYTES)
+		       ? max_u64(bytes, MIN_SLOT_BYTES)
+		       : MIN_SLOT_BYTES;
+}
+
+void cut_plan(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes)
+{
+	struct cut cut = finest_cut(conn, task);
+	if (!cut.kind || piece_measure(&conn->spec, &cut, cut.piece_units).slot_bytes > slot_bytes)
+		return;
 	for (; cut.piece_units < cut.units; cut.piece_units *= 2) {
-		struct piece_size twice = piece_measure(spec, &cut, 2 * cut.piece_units);
-		if (twice.slot_bytes > slot_bytes || twice.device_bytes > device_bytes)
+		struct piece_size twice = piece_measure(&conn->spec, &cut, 2 * cut.piece_units);
+		if (twice.slot_bytes > slot_bytes || twice.device_bytes > device_share_bytes(conn))
 			break;
 	}
 	task->cut = cut;
-	return slot_bytes;
 }

@@ -49,6 +49,7 @@ struct region {
 	char *data;           /* of a buffer, until it is freed */
 	uint64_t bytes;       /* of a buffer */
 	int fd;               /* a buffer's memfd, kept to attach it again; else -1 */
+	bool is_window;       /* no queued job names it, so its tasks go ahead of those */
 	char *name;
 	uint64_t version;
 	bool is_public;
@@ -91,6 +92,13 @@ enum task_kind {
 	TASK_ATTACH,
 	TASK_RELEASE,
 	TASK_CALL
+};
+
+/* The slots that a task asks for. Each refusal takes it to the next. */
+enum wish {
+	WISH_BEST,
+	WISH_NEEDED, /* for its pieces */
+	WISH_SMALLEST
 };
 
 /* Who frees a task when it has ended. */
@@ -177,7 +185,10 @@ struct task {
 	uint64_t timeout_ns;
 	struct griddle_step_timing *step_timings;
 	uint64_t inline_bytes, staged_bytes; /* its small and large operands in ordinary memory */
-	struct window *window;               /* while it is open, if it has staged bytes */
+	/* These are for a task that has staged bytes. */
+	uint64_t needed_slot_bytes; /* with less it runs whole, and may not fit the device */
+	enum wish wish;
+	struct window *window; /* from its turn to be sent until it ends */
 	struct cut cut;
 
 	enum stage stage;
@@ -257,7 +268,6 @@ struct griddle_conn {
 
 	struct window *window;
 	uint64_t pinned_bytes, device_bytes; /* the daemon's limits */
-	bool window_was_refused;             /* so that copy threads ask for no large one again */
 	unsigned copy_threads;
 	struct copier *copier; /* NULL until a copy needs it */
 
@@ -335,6 +345,8 @@ void spare_tasks_free(struct griddle_conn *conn);
 
 /* tasks.c */
 void task_queue(struct griddle_conn *conn, struct task *task);
+/* Queues a task that uses no job's memory ahead of the jobs that are still to be sent. */
+void task_queue_ahead(struct griddle_conn *conn, struct task *task);
 /* The first failure counts. Fails the later tasks that depend on this one too. */
 void task_fail(struct griddle_conn *conn, struct task *task, const struct griddle_error *cause);
 void task_fail_with(struct griddle_conn *conn, struct task *task, enum error_code code,
@@ -374,8 +386,10 @@ bool task_is_its_pieces(const struct task *task);
 bool cursor_seek(struct task *task, bool outputs);
 
 /* cut.c */
-/* Sets task->cut, if the task is to go as pieces. Returns `slot_bytes`, or more if they need it. */
-uint64_t cut_plan(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes);
+/* MIN_SLOT_BYTES, or more if the task may not fit the device and its pieces need more. */
+uint64_t cut_needed_slot_bytes(struct griddle_conn *conn, const struct task *task);
+/* Sets task->cut, if the task is to go as pieces in slots of this size. */
+void cut_plan(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes);
 
 /* pieces.c */
 bool piece_step(struct griddle_conn *conn, struct task *task);
@@ -388,26 +402,25 @@ int message_handle(struct griddle_conn *conn, const msgpack_object *message, str
 /* memory.c */
 /* The buffer that holds this address, or NULL. */
 struct region *buffer_find(struct griddle_conn *conn, const void *address);
-/* Makes a buffer, and queues its attach. */
-struct region *buffer_new_attached(struct griddle_conn *conn, uint64_t bytes, struct error *err);
+/* Makes a window's buffer, and queues its attach. */
+struct region *window_buffer_new(struct griddle_conn *conn, uint64_t bytes, struct error *err);
 /* A sealed memfd of this size; or -1, with errno set. */
 int memfd_new(const char *name, uint64_t bytes);
 int buffers_attach_again(struct griddle_conn *conn, struct error *err);
 struct region *region_new(struct griddle_conn *conn, enum region_kind kind, struct error *err);
-/* Frees the region after the tasks queued so far. */
+/* Frees the region after the tasks that may use it. */
 void region_release(struct region *region);
 void region_free(struct region *region);
 
 /* window.c */
-uint64_t window_best_slot_bytes(const struct griddle_conn *conn, const struct task *task);
 uint64_t window_most_slot_bytes(const struct griddle_conn *conn);
-/* Gives a task that is about to be queued a window with slots at least this large. */
-int window_provide(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes,
-		   struct error *err);
+/* Takes a queued task a step towards having a window, and on to its next stage once it has. Returns
+ * false if the task must wait for a reply. */
+bool window_step(struct griddle_conn *conn, struct task *task);
+/* For a task that has ended, and left the list of open ones. */
+void window_leave(struct griddle_conn *conn, struct task *task);
 /* Lets go of *holder, which may be NULL. */
 void window_drop(struct window **holder);
-/* Notes that the daemon would not attach this window. */
-void window_note_refusal(struct griddle_conn *conn, struct window *window);
 /* NULL if all are busy. */
 struct slot *slot_take(struct window *window);
 /* Moves an operand from ordinary memory to this offset in the slot. An input is copied now, and an

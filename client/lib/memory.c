@@ -49,10 +49,13 @@ static struct task *region_task_queue(struct region *region, enum task_kind kind
 				      enum task_owner owner, struct error *err)
 {
 	struct task *task = task_new(region->conn, kind, owner, err);
-	if (task) {
-		task->subject = region;
+	if (!task)
+		return NULL;
+	task->subject = region;
+	if (region->is_window)
+		task_queue_ahead(region->conn, task);
+	else
 		task_queue(region->conn, task);
-	}
 	return task;
 }
 
@@ -124,10 +127,13 @@ int buffers_attach_again(struct griddle_conn *conn, struct error *err)
 	return 0;
 }
 
-struct region *buffer_new_attached(struct griddle_conn *conn, uint64_t bytes, struct error *err)
+struct region *window_buffer_new(struct griddle_conn *conn, uint64_t bytes, struct error *err)
 {
 	struct region *buffer = buffer_new(conn, bytes, err);
-	if (!buffer || region_task_queue(buffer, TASK_ATTACH, OWNER_LIBRARY, err))
+	if (!buffer)
+		return NULL;
+	buffer->is_window = true;
+	if (region_task_queue(buffer, TASK_ATTACH, OWNER_LIBRARY, err))
 		return buffer;
 	region_free(buffer);
 	return NULL;

@@ -108,7 +108,16 @@ static void failure_handle(struct griddle_conn *conn, const struct exchange *exc
 		exchange->task->output_touched |= exchange->writes_output;
 	struct griddle_error cause;
 	error_find(failure, &cause);
-	task_fail(conn, exchange->task, &cause);
+	const struct window *window = exchange->task->window;
+	/* It may yet run in pieces, so this is no reason to give up. */
+	if (cause.status == error_code_status(ERROR_TOO_LARGE) && window &&
+	    window->slot_bytes < exchange->task->needed_slot_bytes)
+		task_fail_with(
+			conn, exchange->task, ERROR_OUT_OF_MEMORY,
+			"the job does not fit the device whole, and too little shared memory "
+			"(pinned_bytes) is free to send it in pieces");
+	else
+		task_fail(conn, exchange->task, &cause);
 	notification_send(conn, "acknowledge", exchange->id);
 }
 

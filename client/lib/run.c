@@ -19,15 +19,12 @@ static struct task *task_accept(struct griddle_conn *conn, const struct griddle_
 	}
 	struct task *task =
 		chain ? chain_import(conn, chain, owner, &err) : job_import(conn, job, owner, &err);
-	int status = task ? 0 : -EINVAL;
-	if (status == 0 && task->staged_bytes)
-		status = window_provide(
-			conn, task, cut_plan(conn, task, window_best_slot_bytes(conn, task)), &err);
-	if (status < 0) {
-		task_discard(conn, task);
+	if (!task) {
 		error_export(error, &err);
 		return NULL;
 	}
+	if (task->staged_bytes)
+		task->needed_slot_bytes = cut_needed_slot_bytes(conn, task);
 	task_update_handles(task);
 	task_queue(conn, task);
 	return task;

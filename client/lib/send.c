@@ -157,9 +157,9 @@ static bool job_step(struct griddle_conn *conn, struct task *task)
 	case STAGE_QUEUED:
 		if (task_must_wait(conn, task))
 			return false;
-		task->stage = task->cut.kind       ? STAGE_PIECES
-			      : task->staged_bytes ? STAGE_UPLOAD
-						   : STAGE_MAIN;
+		if (task->staged_bytes)
+			return window_step(conn, task);
+		task->stage = STAGE_MAIN;
 		return true;
 	case STAGE_PIECES:
 		return piece_step(conn, task);

@@ -29,6 +29,17 @@ void task_queue(struct griddle_conn *conn, struct task *task)
 	}
 }
 
+void task_queue_ahead(struct griddle_conn *conn, struct task *task)
+{
+	struct task *job = conn->unsent;
+	while (job && job->kind != TASK_JOB)
+		job = LIST_NEXT(struct task, &conn->tasks, &job->link, link);
+	task->serial = ++conn->last_serial;
+	list_append(job ? &job->link : &conn->tasks, &task->link);
+	if (conn->unsent == job)
+		conn->unsent = task;
+}
+
 static bool task_uses(const struct task *task, const struct region *region)
 {
 	for (size_t i = 0; i < task->access.count; i++)
@@ -57,12 +68,12 @@ void task_fail(struct griddle_conn *conn, struct task *task, const struct griddl
 	LIST_FOR_EACH_AFTER(struct task, later, &conn->tasks, &task->link, link) {
 		bool failed_before = later->error.status;
 		uint64_t ignored;
+		/* A task that has not begun asks for another window. */
+		bool lacks_window = later->window && later->window->buffer == unmade &&
+				    later->stage != STAGE_QUEUED;
 		/* Why its memory does not exist tells more than that a dependency failed. */
-		bool lacks_window = later->window && later->window->buffer == unmade;
 		if (unmade && !failed_before && (lacks_window || task_uses(later, unmade)))
 			later->error = *cause;
-		if (lacks_window)
-			window_note_refusal(conn, later->window);
 		if (taint_pass(&spoiled, &later->access, &ignored))
 			task_doom(later);
 		if (later->error.status && !failed_before)
@@ -70,7 +81,7 @@ void task_fail(struct griddle_conn *conn, struct task *task, const struct griddl
 	}
 	taint_merge(&conn->taints, &spoiled);
 	if (conn->window && conn->window->buffer == unmade)
-		window_note_refusal(conn, conn->window);
+		window_drop(&conn->window);
 }
 
 void task_fail_with(struct griddle_conn *conn, struct task *task, enum error_code code,
@@ -107,7 +118,8 @@ void task_settle(struct griddle_conn *conn, struct task *task)
 	if (task->error.status)
 		streams_break(conn, task);
 	list_remove(&task->link);
-	window_drop(&task->window);
+	if (task->staged_bytes)
+		window_leave(conn, task);
 	if (task->kind == TASK_RELEASE)
 		region_free(task->subject);
 	if (task->owner == OWNER_WAIT)

@@ -1,4 +1,7 @@
-/* The staging window: a shared buffer whose slots carry large operands in ordinary memory. */
+/* The staging window: a shared buffer whose slots carry large operands in ordinary memory.
+ *
+ * A task gets its window when its turn to be sent comes. The daemon may refuse any window, so a
+ * task waits to hear of one that is wider than the smallest, and can then settle for less. */
 #include <string.h>
 
 #include "client/lib/internal.h"
@@ -20,14 +23,33 @@ uint64_t window_most_slot_bytes(const struct griddle_conn *conn)
 	return max_u64(conn->pinned_bytes / PINNED_BYTES_PER_SLOT_BYTE, MIN_SLOT_BYTES);
 }
 
-uint64_t window_best_slot_bytes(const struct griddle_conn *conn, const struct task *task)
+static bool are_huge(uint64_t slot_bytes)
 {
+	return slot_bytes > MAX_THREADED_SLOT_BYTES;
+}
+
+static uint64_t best_slot_bytes(const struct griddle_conn *conn, const struct task *task)
+{
+	/* Doubling saves making a window for each of many jobs whose rows grow. */
+	uint64_t present = conn->window ? conn->window->slot_bytes : 0;
+	if (are_huge(present) && task->needed_slot_bytes > present)
+		return max_u64(task->needed_slot_bytes,
+			       round_up(min_u64(2 * present, window_most_slot_bytes(conn)),
+					SLOT_ALIGNMENT));
+
 	uint64_t most = min_u64(task->staged_bytes / STAGED_BYTES_PER_SLOT_BYTE,
 				min_u64(MAX_THREADED_SLOT_BYTES, window_most_slot_bytes(conn)));
 	uint64_t bytes = MIN_SLOT_BYTES;
-	while (conn->copy_threads && !conn->window_was_refused && 2 * bytes <= most)
+	while (conn->copy_threads && 2 * bytes <= most)
 		bytes *= 2;
-	return conn->window ? max_u64(bytes, conn->window->slot_bytes) : bytes;
+	return max_u64(bytes, task->needed_slot_bytes);
+}
+
+static uint64_t wished_slot_bytes(const struct griddle_conn *conn, const struct task *task)
+{
+	if (task->wish == WISH_BEST)
+		return best_slot_bytes(conn, task);
+	return task->wish == WISH_NEEDED ? task->needed_slot_bytes : MIN_SLOT_BYTES;
 }
 
 static struct window *window_new(struct griddle_conn *conn, uint64_t slot_bytes, struct error *err)
@@ -37,7 +59,7 @@ static struct window *window_new(struct griddle_conn *conn, uint64_t slot_bytes,
 		error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a staging window");
 		return NULL;
 	}
-	window->buffer = buffer_new_attached(conn, WINDOW_SLOTS * slot_bytes, err);
+	window->buffer = window_buffer_new(conn, WINDOW_SLOTS * slot_bytes, err);
 	if (!window->buffer) {
 		free(window);
 		return NULL;
@@ -64,60 +86,98 @@ static struct window *window_hold(struct window *window)
 	return window;
 }
 
-/* NULL if no open task has one that the daemon may yet take. */
-static struct window *widest_open_window(struct griddle_conn *conn)
+/* Gives the window to this task and to those after it. */
+static void task_begin(struct griddle_conn *conn, struct task *task)
 {
-	struct window *widest = NULL;
-	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
-		struct window *window = task->window;
-		if (window && !window->buffer->failure.code &&
-		    (!widest || window->slot_bytes > widest->slot_bytes))
-			widest = window;
+	if (conn->window != task->window) {
+		window_drop(&conn->window);
+		conn->window = window_hold(task->window);
 	}
-	return widest;
+	cut_plan(conn, task,
+		 min_u64(task->window->slot_bytes,
+			 max_u64(task->needed_slot_bytes, MAX_THREADED_SLOT_BYTES)));
+	stage_enter(task, task->cut.kind ? STAGE_PIECES : STAGE_UPLOAD);
 }
 
-/* Slots for huge rows are not worth keeping. But a window is released only after every task queued
- * by then, so open tasks share one, and one that must grow doubles. */
-static struct window *window_for_huge_rows(struct griddle_conn *conn, uint64_t slot_bytes,
-					   struct error *err)
+static bool some_task_has_a_window(const struct griddle_conn *conn)
 {
-	struct window *open = widest_open_window(conn);
-	if (open && open->slot_bytes >= slot_bytes)
-		return open;
-	uint64_t doubled = open ? min_u64(2 * open->slot_bytes, window_most_slot_bytes(conn)) : 0;
-	return window_new(conn, round_up(max_u64(slot_bytes, doubled), SLOT_ALIGNMENT), err);
+	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
+		if (task->window)
+			return true;
+	}
+	return false;
 }
 
-static struct window *window_to_keep(struct griddle_conn *conn, uint64_t slot_bytes,
-				     struct error *err)
+/* At first the old window stays, for the task to fall back on. After a refusal it goes first, so
+ * that the daemon can count on its pinned memory. */
+static bool window_ask_for(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes)
 {
-	if (conn->window && conn->window->slot_bytes >= slot_bytes)
-		return conn->window;
-	/* The old one goes first, so that the daemon can count on its pinned memory. */
-	window_drop(&conn->window);
-	struct window *window = window_new(conn, slot_bytes, err);
+	if (task->wish != WISH_BEST) {
+		if (some_task_has_a_window(conn))
+			return false;
+		window_drop(&conn->window);
+	}
+	struct error err;
+	struct window *window = window_new(conn, slot_bytes, &err);
 	if (window)
-		conn->window = window_hold(window);
-	return window;
+		task->window = window_hold(window);
+	if (window && slot_bytes == MIN_SLOT_BYTES)
+		task_begin(conn, task);
+	else if (!window && slot_bytes == MIN_SLOT_BYTES)
+		task_fail_with(conn, task, err.code, err.message);
+	else if (!window)
+		task->wish++;
+	return true;
 }
 
-int window_provide(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes,
-		   struct error *err)
+static bool attach_is_open(const struct griddle_conn *conn, const struct window *window)
 {
-	struct window *window = slot_bytes <= MAX_THREADED_SLOT_BYTES
-					? window_to_keep(conn, slot_bytes, err)
-					: window_for_huge_rows(conn, slot_bytes, err);
-	if (!window)
-		return error_code_status(err->code);
-	task->window = window_hold(window);
-	return 0;
+	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
+		if (task->subject == window->buffer)
+			return true;
+	}
+	return false;
 }
 
-void window_note_refusal(struct griddle_conn *conn, struct window *window)
+static bool answer_take(struct griddle_conn *conn, struct task *task)
 {
-	conn->window_was_refused |= window->slot_bytes > MIN_SLOT_BYTES;
-	if (conn->window == window)
+	if (attach_is_open(conn, task->window))
+		return false;
+	if (task->window->buffer->failure.code) {
+		window_drop(&task->window);
+		task->wish++;
+	} else {
+		task_begin(conn, task);
+	}
+	return true;
+}
+
+bool window_step(struct griddle_conn *conn, struct task *task)
+{
+	if (task->window)
+		return answer_take(conn, task);
+	uint64_t slot_bytes = wished_slot_bytes(conn, task);
+	if (!conn->window || conn->window->slot_bytes < slot_bytes)
+		return window_ask_for(conn, task, slot_bytes);
+	task->window = window_hold(conn->window);
+	task_begin(conn, task);
+	return true;
+}
+
+static bool some_task_needs_huge_slots(const struct griddle_conn *conn)
+{
+	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
+		if (are_huge(task->needed_slot_bytes))
+			return true;
+	}
+	return false;
+}
+
+void window_leave(struct griddle_conn *conn, struct task *task)
+{
+	window_drop(&task->window);
+	/* Slots for huge rows are not worth keeping. */
+	if (conn->window && are_huge(conn->window->slot_bytes) && !some_task_needs_huge_slots(conn))
 		window_drop(&conn->window);
 }
 

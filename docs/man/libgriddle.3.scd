@@ -81,7 +81,7 @@ that many more help the calling thread, or 64 at most:
   three CPUs free. With *GRIDDLE_CONNECT_NO_SPIN*, or fewer than four CPUs,
   they sleep at once and are not limited by the CPUs.
 - The window grows to 8 MiB for a job that moves 256 MiB, and to 16 MiB for one
-  that moves 512 MiB.
+  that moves 512 MiB. If the daemon cannot pin that, the job uses a smaller one.
 
 *griddle_alloc*(_conn_, _bytes_, _ret_data_, _error_), *griddle_free*(_conn_, _data_)
 	Host memory that the GPU uses with no copy on the CPU. Allocating blocks
@@ -177,8 +177,10 @@ That happens when the job has over 4 MiB in ordinary memory. Sorts, reverse
 scans of one line, profiled jobs and rows of over 1 MiB are no faster in pieces,
 and jobs in place are safer whole, so these wait until the job has over a
 sixteenth of _device_bytes_. A row or frame, with its result, may have 256 MiB,
-and a thirty-second of the daemon's _pinned_bytes_. If it has over 1 MiB, the window grows to hold four; beyond
-4 MiB, that window lasts only while jobs that share it are open.
+and a thirty-second of the daemon's _pinned_bytes_. If it has over 1 MiB, the
+window grows to hold four; beyond 4 MiB, that window lasts only while jobs that
+share it are open. If the daemon cannot pin such a window the job runs whole,
+and fails with *out_of_memory* if it does not fit.
 
 Every other job, any chain, and any job that uses a named array runs whole. It
 needs device memory for all its large operands in ordinary memory as well as for

@@ -46,7 +46,8 @@ def test_resident(start_daemon, backend, name):
 
 @pytest.mark.parametrize("name", cases_of("test-threads"))
 def test_threads(start_daemon, backend, name):
-    daemon = start_daemon(backend)
+    limits = {"pinned_bytes": "64M"} if name.endswith("can_be_pinned") else {}
+    daemon = start_daemon(backend, **limits)
     assert run_against(daemon, PROGRAMS / "test-threads", name) == ""
     daemon.wait_until_unused()
 
@@ -56,6 +57,8 @@ def test_pieces(start_daemon, daemon, name):
     limits = {"device_bytes": "4M"}
     if name.endswith("huge_rows"):
         limits = {"device_bytes": "32M", "pinned_bytes": "160M"}
+    if name.endswith("can_be_pinned"):
+        limits["pinned_bytes"] = "8M"
     small = start_daemon(daemon.backend, pool_floor_bytes=0, **limits)
     program = PROGRAMS / "test-pieces"
     assert run_against(small, program, name, ROOMY_SOCKET=str(daemon.socket)) == ""

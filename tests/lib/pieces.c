@@ -211,6 +211,89 @@ static void open_jobs_share_a_window_for_huge_rows(void)
 	CHECK(memcmp(out, data, 2 * shape[1] * sizeof *out) == 0);
 }
 
+/* Four slots for these take just over 16 MiB. */
+#define HUGE_ROW_LENGTH (4 * MIB / sizeof(int64_t) + 1)
+
+static struct griddle_job row_scan(const int64_t *in, const int64_t *out, const uint64_t shape[2])
+{
+	struct griddle_job job = job_on(GRIDDLE_SCAN, in, GRIDDLE_INT64, 2, shape);
+	job.out = items(out, shape[0] * shape[1]);
+	job.axis_count = job.axes[0] = 1;
+	return job;
+}
+
+static void check_rows_are_scanned(const int64_t *in, const int64_t *out, const uint64_t shape[2])
+{
+	AUTO_FREE int64_t *expected = malloc(shape[1] * sizeof *expected);
+	CHECK(expected);
+	for (uint64_t first = 0; first < shape[0] * shape[1]; first += shape[1]) {
+		reference(GRIDDLE_SCAN, in + first, expected, shape[1]);
+		CHECK(memcmp(out + first, expected, shape[1] * sizeof *out) == 0);
+	}
+}
+
+static void a_job_runs_whole_if_it_has_no_window_for_huge_rows(void)
+{
+	const uint64_t length = 2 * MIB / sizeof(int64_t), few[] = {2, length},
+		       many[] = {10, length};
+	AUTO_FREE int64_t *in = random_items(10 * length), *out = random_items(10 * length);
+	void *hog = pin_all_but(6 * MIB);
+	run(row_scan(in, out, few));
+	check_rows_are_scanned(in, out, few);
+
+	check_run_fails(row_scan(in, out, many), "out_of_memory", "pinned_bytes");
+	griddle_free(conn, hog);
+	run(row_scan(in, out, many));
+	check_rows_are_scanned(in, out, many);
+}
+
+/* There is room for neither two windows nor a doubled one, and neither job fits the device. */
+static void a_window_gives_way_to_one_just_wide_enough_for_huge_rows(void)
+{
+	const uint64_t shapes[][2] = {{5, HUGE_ROW_LENGTH}, {5, HUGE_ROW_LENGTH + 1000}};
+	const uint64_t most = shapes[1][0] * shapes[1][1];
+	AUTO_FREE int64_t *in = random_items(most), *out = random_items(2 * most);
+	pin_all_but(18 * MIB);
+	for (int i = 0; i < 2; i++)
+		submit(row_scan(in, out + i * most, shapes[i]), i);
+	for (int i = 0; i < 2; i++)
+		CHECK_EQUAL(collect().error.status, 0);
+	for (int i = 0; i < 2; i++)
+		check_rows_are_scanned(in, out + i * most, shapes[i]);
+
+	/* The window goes with the last of them. */
+	shared_memory(18 * MIB);
+}
+
+static void a_cancel_frees_the_window_asked_for_huge_rows(void)
+{
+	const uint64_t shape[] = {2, HUGE_ROW_LENGTH};
+	AUTO_FREE int64_t *in = random_items(2 * HUGE_ROW_LENGTH),
+			  *out = random_items(2 * HUGE_ROW_LENGTH);
+	submit(row_scan(in, out, shape), 1);
+	CHECK_EQUAL(griddle_cancel(conn, 1), 0);
+	struct griddle_result result = collect();
+	check_error(&result.error, "cancelled", "");
+	CHECK_EQUAL(status_number("buffers"), 0);
+}
+
+static void jobs_fail_while_not_even_the_smallest_window_can_be_pinned(void)
+{
+	AUTO_FREE int64_t *in = random_items(HUGE_COUNT), *out = random_items(2 * HUGE_COUNT);
+	void *hog = pin_all_but(2 * MIB);
+	for (uint64_t i = 0; i < 2; i++)
+		submit(job_of(GRIDDLE_SCAN, items(in, HUGE_COUNT),
+			      items(out + i * HUGE_COUNT, HUGE_COUNT)),
+		       i);
+	for (int i = 0; i < 2; i++) {
+		struct griddle_result result = collect();
+		check_error(&result.error, "out_of_memory", "pinned_bytes");
+		CHECK_EQUAL(result.error.flags, GRIDDLE_ERROR_RETRYABLE);
+	}
+	griddle_free(conn, hog);
+	run(job_of(GRIDDLE_SCAN, items(in, HUGE_COUNT), items(out, HUGE_COUNT)));
+}
+
 static void a_long_spectrum_is_cut_between_and_within_frames(void)
 {
 	static const struct {
@@ -355,6 +438,10 @@ int main(int argc, char **argv)
 		TEST(values_follow_their_keys_in_each_row),
 		TEST(a_row_larger_than_a_slot_gets_a_window_of_its_own),
 		TEST(open_jobs_share_a_window_for_huge_rows),
+		TEST(a_job_runs_whole_if_it_has_no_window_for_huge_rows),
+		TEST(a_window_gives_way_to_one_just_wide_enough_for_huge_rows),
+		TEST(a_cancel_frees_the_window_asked_for_huge_rows),
+		TEST(jobs_fail_while_not_even_the_smallest_window_can_be_pinned),
 		TEST(a_long_spectrum_is_cut_between_and_within_frames),
 		TEST(pieces_continue_the_callers_stream),
 		TEST(cut_jobs_keep_their_order_in_place_and_with_threads),

@@ -38,6 +38,9 @@ void *shared_memory(uint64_t bytes);
 struct griddle_result collect(void);
 uint64_t status_number(const char *key);
 
+/* Allocates all but this much of the daemon's pinned memory, of which none may be in use. */
+void *pin_all_but(uint64_t bytes);
+
 /* Marks each of the first pieces of a large output, with a value that random_items never gives. */
 void pieces_mark(int64_t *out);
 

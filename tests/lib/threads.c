@@ -7,6 +7,9 @@
 
 #define THREADS 3
 
+/* The least job for which threads want a window of 8 MiB. */
+#define HUGE_COUNT (128 * MIB / sizeof(int64_t))
+
 /* Reads a line of a thread's status in /proc, past its label. False if the thread has gone. */
 static bool thread_status(const char *thread, const char *label, char ret_value[256])
 {
@@ -103,7 +106,6 @@ static void threads_copy_every_byte_and_no_more(void)
 
 static void the_window_grows_for_a_huge_job_behind_an_open_one(void)
 {
-	const uint64_t count = 128 * MIB / sizeof(int64_t);
 	reconnect_with_threads(THREADS, 0);
 	check_job_works(GRIDDLE_COPY, MANY);
 	CHECK_EQUAL(status_number("pinned_bytes"), 4 * MIB);
@@ -111,13 +113,30 @@ static void the_window_grows_for_a_huge_job_behind_an_open_one(void)
 	AUTO_FREE int64_t *first = random_items(MANY), *sorted = random_items(MANY);
 	reference(GRIDDLE_SORT, first, sorted, MANY);
 	submit(job_of(GRIDDLE_SORT, items(first, MANY), items(first, MANY)), 1);
-	check_job_works(GRIDDLE_SCAN, count);
+	check_job_works(GRIDDLE_SCAN, HUGE_COUNT);
 	CHECK_EQUAL(collect().error.status, 0);
 	CHECK(memcmp(first, sorted, MANY * sizeof *first) == 0);
 	for (int tries = 0; status_number("pinned_bytes") != 8 * MIB; tries++) {
 		CHECK(tries < 60000);
 		usleep(1000);
 	}
+}
+
+static void a_huge_job_makes_a_small_window_if_little_can_be_pinned(void)
+{
+	reconnect_with_threads(THREADS, 0);
+	pin_all_but(6 * MIB);
+	check_job_works(GRIDDLE_SCAN, HUGE_COUNT);
+}
+
+static void a_huge_job_shares_the_small_window_if_little_can_be_pinned(void)
+{
+	reconnect_with_threads(THREADS, 0);
+	pin_all_but(6 * MIB);
+	AUTO_FREE int64_t *first = random_items(MANY);
+	submit(job_of(GRIDDLE_SORT, items(first, MANY), items(first, MANY)), 1);
+	check_job_works(GRIDDLE_SCAN, HUGE_COUNT);
+	CHECK_EQUAL(collect().error.status, 0);
 }
 
 static void a_forked_child_starts_threads_of_its_own(void)
@@ -162,6 +181,8 @@ int main(int argc, char **argv)
 		TEST(threads_start_late_sleep_when_idle_and_end_at_close),
 		TEST(threads_copy_every_byte_and_no_more),
 		TEST(the_window_grows_for_a_huge_job_behind_an_open_one),
+		TEST(a_huge_job_makes_a_small_window_if_little_can_be_pinned),
+		TEST(a_huge_job_shares_the_small_window_if_little_can_be_pinned),
 		TEST(a_forked_child_starts_threads_of_its_own),
 		TEST(closing_in_mid_job_leaves_the_operands_alone),
 		{0},
