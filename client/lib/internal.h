@@ -246,7 +246,7 @@ struct griddle_conn {
 	int outgoing_fd; /* borrowed: goes with the next bytes written; or -1 */
 	struct frame frame;
 	msgpack_zone zone;
-	struct griddle_error farewell; /* why the daemon said it was closing */
+	struct griddle_error farewell; /* why the daemon is closing, if it has told us */
 
 	uint64_t protocol;
 	uint64_t max_exchanges, max_inline_bytes;

@@ -100,7 +100,14 @@ static void result_handle(struct griddle_conn *conn, const struct exchange *exch
 		task_fail_with(conn, task, err.code, err.message);
 }
 
-static void failure_handle(struct griddle_conn *conn, const struct exchange *exchange,
+static bool is_device_lost(const struct griddle_error *error)
+{
+	return error->status == error_code_status(ERROR_DEVICE_LOST);
+}
+
+/* Returns false if the request has not ended with this: a daemon that has lost its device may
+ * write to shared memory until it has exited, whatever else befell the task or the daemon. */
+static bool failure_handle(struct griddle_conn *conn, const struct exchange *exchange,
 			   const msgpack_object *failure)
 {
 	const msgpack_object *outputs = wire_find(failure, "outputs");
@@ -119,6 +126,9 @@ static void failure_handle(struct griddle_conn *conn, const struct exchange *exc
 	else
 		task_fail(conn, exchange->task, &cause);
 	notification_send(conn, "acknowledge", exchange->id);
+	if (is_device_lost(&cause))
+		conn->farewell = cause;
+	return !is_device_lost(&cause);
 }
 
 static int response_handle(struct griddle_conn *conn, const msgpack_object *parts,
@@ -139,12 +149,9 @@ static int response_handle(struct griddle_conn *conn, const msgpack_object *part
 	bool failed = parts[2].type != MSGPACK_OBJECT_NIL;
 	struct timing timing = timing_find(&parts[failed ? 2 : 3]);
 	timing_add(&exchange.task->timing, &timing, exchange.kind);
-	if (failed)
-		failure_handle(conn, &exchange, &parts[2]);
-	else
+	if (!failed)
 		result_handle(conn, &exchange, &parts[3]);
-	/* The daemon is about to exit, and until then it may still write to shared memory. */
-	if (exchange.task->error.status == error_code_status(ERROR_DEVICE_LOST))
+	else if (!failure_handle(conn, &exchange, &parts[2]))
 		return 0;
 	exchange.task->unanswered--;
 	task_settle(conn, exchange.task);
@@ -161,7 +168,7 @@ int message_handle(struct griddle_conn *conn, const msgpack_object *message, str
 
 	const msgpack_object *parts = message->via.array.ptr;
 	if (wire_is_text(&parts[1], "closing") && parts[2].type == MSGPACK_OBJECT_ARRAY &&
-	    parts[2].via.array.size)
+	    parts[2].via.array.size && !is_device_lost(&conn->farewell))
 		error_find(parts[2].via.array.ptr, &conn->farewell);
 	return 0;
 }

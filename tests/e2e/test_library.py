@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from daemons import CHECKOUT, installed_tree
+from daemons import CHECKOUT, installed_tree, wait_until
 
 PROGRAMS = installed_tree() / "libexec/griddle"
 
@@ -68,9 +68,17 @@ def test_pieces(start_daemon, daemon, name):
 @pytest.mark.parametrize("name", cases_of("test-interruptions"))
 def test_interruptions(start_daemon, name):
     daemon = start_daemon(gated=True)
+
+    def begin_stop():
+        daemon.process.terminate()
+        wait_until(lambda: "stopping" in daemon.log(), "the daemon to begin stopping")
+
     actions = {
         "hold": (daemon.folder / "hold").touch,
         "resume": (daemon.folder / "hold").unlink,
+        "await_idle": lambda: daemon.wait_for(device_bytes=0),
+        "await_running": lambda: wait_until(lambda: daemon.status()["device_bytes"], "a job"),
+        "begin_stop": begin_stop,
         "kill": daemon.kill,
         "lose": (daemon.folder / "lose").touch,
         "start": daemon.start,

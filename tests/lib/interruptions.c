@@ -104,17 +104,55 @@ static void a_late_cancel_leaves_a_whole_result(void)
 	CHECK(memcmp(data, expected, count * sizeof *data) == 0);
 }
 
-static void a_lost_device_is_reported_once_the_daemon_is_gone(void)
+static int daemon_watch(void)
 {
-	pid_t pid = (pid_t)status_number("pid");
-	AUTO_CLOSE int daemon_fd = (int)syscall(SYS_pidfd_open, pid, 0);
-	held_array(1);
+	return (int)syscall(SYS_pidfd_open, (pid_t)status_number("pid"), 0);
+}
+
+static void check_job_outlasts_the_daemon(int daemon_fd, const char *code)
+{
 	ask_harness("lose");
 	struct griddle_result result = collect();
 	CHECK_EQUAL(poll(&(struct pollfd){daemon_fd, POLLIN, 0}, 1, 0), 1);
-	check_error(&result.error, "device_lost", "");
+	check_error(&result.error, code, "");
 	ask_harness("resume");
 	ask_harness("start");
+}
+
+static void a_lost_device_is_reported_once_the_daemon_is_gone(void)
+{
+	AUTO_CLOSE int daemon_fd = daemon_watch();
+	held_array(1);
+	check_job_outlasts_the_daemon(daemon_fd, "device_lost");
+}
+
+/* Returns once the first piece of a job that writes shared memory is held on the device. */
+static void hold_first_piece(int64_t *in)
+{
+	check_scan_works(in, MANY);
+	int64_t *out = shared_memory(MANY * sizeof *out);
+	ask_harness("await_idle");
+	ask_harness("hold");
+	submit(job_of(GRIDDLE_SCAN, items(in, MANY), items(out, MANY)), 1);
+	ask_harness("await_running");
+}
+
+static void a_cancelled_job_outlasts_a_daemon_that_lost_its_device(void)
+{
+	AUTO_CLOSE int daemon_fd = daemon_watch();
+	AUTO_FREE int64_t *in = random_items(MANY);
+	hold_first_piece(in);
+	CHECK_EQUAL(griddle_cancel(conn, 1), 0);
+	check_job_outlasts_the_daemon(daemon_fd, "cancelled");
+}
+
+static void a_job_outlasts_a_stopping_daemon_that_lost_its_device(void)
+{
+	AUTO_CLOSE int daemon_fd = daemon_watch();
+	AUTO_FREE int64_t *in = random_items(MANY);
+	hold_first_piece(in);
+	ask_harness("begin_stop");
+	check_job_outlasts_the_daemon(daemon_fd, "device_lost");
 }
 
 static void on_alarm(int number)
@@ -226,6 +264,8 @@ int main(int argc, char **argv)
 		TEST(a_staged_job_times_out_before_its_upload),
 		TEST(a_late_cancel_leaves_a_whole_result),
 		TEST(a_lost_device_is_reported_once_the_daemon_is_gone),
+		TEST(a_cancelled_job_outlasts_a_daemon_that_lost_its_device),
+		TEST(a_job_outlasts_a_stopping_daemon_that_lost_its_device),
 		TEST(waiting_ends_at_a_timeout_or_a_signal),
 		TEST(a_forked_child_starts_afresh),
 		TEST(a_lost_daemon_fails_open_jobs_and_the_next_one_serves),
