@@ -28,6 +28,12 @@ static bool is_same_file(int a, int b)
 	       a_info.st_ino == b_info.st_ino;
 }
 
+static bool may_fit_whole(const struct run *run, uint64_t device_bytes)
+{
+	return add_saturating(run->feeds[0].input.layout.bytes,
+			      run->results[0].place.layout.bytes) <= device_bytes;
+}
+
 static bool may_write_while_reading(const struct run *run, uint64_t device_bytes)
 {
 	const struct input *input = &run->feeds[0].input;
@@ -38,7 +44,19 @@ static bool may_write_while_reading(const struct run *run, uint64_t device_bytes
 		return !is_same_file(input->source.fd, result->output.sink.fd);
 	/* A caller at both ends may write all of the input before it reads anything, and both of us
 	 * would then block. That risk is worth taking only for a job that cannot fit whole. */
-	return add_saturating(input->layout.bytes, result->place.layout.bytes) > device_bytes;
+	return !may_fit_whole(run, device_bytes);
+}
+
+/* A slot must hold a row or a frame, whereas a whole job can do with any. */
+static int reserve_slots_or_drop_cut(struct run *run, uint64_t device_bytes)
+{
+	struct griddle_error error;
+	if (window_try_reserve(&run->window, run->cut.window, &error) == 0)
+		return 0;
+	if (!window_lacks_room(&error) || !may_fit_whole(run, device_bytes))
+		return fail_library(&error);
+	run->cut = (struct cut){.kind = CUT_NONE};
+	return 0;
 }
 
 int pieces_choose(struct run *run)
@@ -47,9 +65,11 @@ int pieces_choose(struct run *run)
 		return 0;
 	uint64_t device_bytes;
 	int status = fetch_device_limit(run->conn, &device_bytes);
-	if (!status && may_write_while_reading(run, device_bytes))
-		run->cut = cut_choose(&run->job, &run->results[0].place.layout, device_bytes);
-	return status;
+	if (status || !may_write_while_reading(run, device_bytes))
+		return status;
+	run->cut = cut_choose(&run->job, &run->results[0].place.layout, device_bytes);
+	bool is_in_slots = run->cut.kind == CUT_STREAM || run->cut.kind == CUT_ROWS;
+	return is_in_slots ? reserve_slots_or_drop_cut(run, device_bytes) : 0;
 }
 
 /* Sets the layouts of both places, and gives the piece's job with its input. */
@@ -104,13 +124,15 @@ static int run_in_slots(struct pieces *pieces, struct receiver receiver)
 	return status;
 }
 
-static int allocate_arrays(struct pieces *pieces)
+static int reserve_for_long_rows(struct pieces *pieces)
 {
 	struct griddle_job job;
 	int status = describe_piece(pieces, 0, &job);
 	if (!status)
 		status = place_allocate_array(&pieces->in, pieces->run->conn);
-	return status ? status : place_allocate_array(&pieces->out, pieces->run->conn);
+	if (!status)
+		status = place_allocate_array(&pieces->out, pieces->run->conn);
+	return status ? status : window_reserve(&pieces->run->window, pieces->cut->window);
 }
 
 static int run_long_piece(struct pieces *pieces, uint64_t index, struct receiver receiver)
@@ -161,9 +183,7 @@ static int run_round(struct pieces *pieces, uint64_t round)
 int pieces_run(struct run *run)
 {
 	struct pieces pieces = {.run = run, .cut = &run->cut};
-	int status = run->cut.kind == CUT_LONG_ROWS ? allocate_arrays(&pieces) : 0;
-	if (!status)
-		status = window_reserve(&run->window, run->cut.window);
+	int status = run->cut.kind == CUT_LONG_ROWS ? reserve_for_long_rows(&pieces) : 0;
 	if (!status)
 		run_map_results(run, UINT64_MAX);
 	for (uint64_t round = 0; !status && round < run->arguments->repeat_count; round++)

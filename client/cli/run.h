@@ -53,7 +53,8 @@ int whole_run(struct run *run);
 
 /* ---- pieces.c ---- */
 
-/* Sets the cut of a described job on a connected run, if it should have one. */
+/* Sets the cut of a described job on a connected run, if it should have one. Reserves the
+ * window too if the pieces go from slot to slot. */
 int pieces_choose(struct run *run);
 
 /* As whole_run, for a job with a cut. */

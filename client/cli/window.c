@@ -8,6 +8,9 @@
 
 #include "report.h"
 
+/* Holds whole items of any dtype. */
+#define NARROWEST_SLOT_BYTES (64 * KIB)
+
 /* From sorts and scans of 8 MiB, 32 MiB, 128 MiB and 1 GiB on tmpfs, on an H200's host. A piece
  * keeps its slot while it is read and while it is written, so it gains more from further slots than
  * a copy does. */
@@ -47,22 +50,40 @@ static uint64_t bytes_of(struct window_shape shape)
 	return shape.slot_count * shape.slot_bytes;
 }
 
-int window_reserve(struct window *window, struct window_shape shape)
+bool window_lacks_room(const struct griddle_error *error)
+{
+	return error->status == -ENOMEM || error->status == -EDQUOT || error->status == -E2BIG;
+}
+
+int window_try_reserve(struct window *window, struct window_shape shape,
+		       struct griddle_error *error)
 {
 	if (bytes_of(shape) <= bytes_of(window->shape) &&
 	    shape.slot_bytes <= window->shape.slot_bytes)
 		return 0;
 
 	griddle_free(window->conn, window->memory);
-	struct griddle_error error;
+	window->memory = NULL;
+	window->shape = (struct window_shape){0};
 	void *memory;
-	while (griddle_alloc(window->conn, bytes_of(shape), &memory, &error) < 0) {
-		if (shape.slot_count == 1 ||
-		    (error.status != -ENOMEM && error.status != -EDQUOT && error.status != -E2BIG))
-			return fail_library(&error);
+	while (griddle_alloc(window->conn, bytes_of(shape), &memory, error) < 0) {
+		if (shape.slot_count == 1 || !window_lacks_room(error))
+			return error->status;
 		shape.slot_count /= 2;
 	}
 	window->memory = memory;
 	window->shape = shape;
+	return 0;
+}
+
+int window_reserve(struct window *window, struct window_shape shape)
+{
+	struct griddle_error error;
+	while (window_try_reserve(window, shape, &error) < 0) {
+		if (shape.slot_bytes <= NARROWEST_SLOT_BYTES || !window_lacks_room(&error))
+			return fail_library(&error);
+		shape = (struct window_shape){round_up(shape.slot_bytes / 2, NARROWEST_SLOT_BYTES),
+					      1};
+	}
 	return 0;
 }

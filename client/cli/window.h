@@ -25,5 +25,12 @@ struct window_shape window_shape_for_copies(uint64_t bytes);
 struct window_shape window_shape_for_pieces(uint64_t bytes);
 
 /* Gives a window, whose first four fields are set, slots of at least this size. They are fewer than
- * asked for if the daemon cannot pin them all. */
+ * asked for if the daemon cannot pin them all. Reports nothing, and fails as the library does. */
+int window_try_reserve(struct window *window, struct window_shape shape,
+		       struct griddle_error *error);
+
+/* Whether a smaller window might not meet this error. */
+bool window_lacks_room(const struct griddle_error *error);
+
+/* For copies, whose slots may be narrower too. Reports a failure. */
 int window_reserve(struct window *window, struct window_shape shape);

@@ -370,10 +370,13 @@ a file at either end. A job in pieces that fails may leave part of its result on
 standard output, a FIFO or a device.
 
 Binary data passes through at most 16 MiB of shared memory, or one spectrum row
-and hop if that is more. Text input is held whole. With several CPUs, up to
-eight threads read a .npy, WAV or raw file of 4 MiB or more that needs no
-converting. They also write a new .npy or raw file on tmpfs, where it gets huge
-pages if the kernel has any, and one of 64 MiB or more on ext4.
+and hop if that is more. It takes less if the daemon cannot pin so much, and a
+job runs whole if there is no room for one of its pieces.
+
+Text input is held whole. With several CPUs, up to eight threads read a .npy,
+WAV or raw file of 4 MiB or more that needs no converting. They also write a new
+.npy or raw file on tmpfs, where it gets huge pages if the kernel has any, and
+one of 64 MiB or more on ext4.
 
 # TIMING
 

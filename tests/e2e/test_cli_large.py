@@ -130,6 +130,29 @@ def test_a_daemon_with_tight_limits(tree, start_daemon, any_folder, setting):
     assert_same(file_to_file(cli, "scan", values, "--axis=1"), np.cumsum(values, 1))
 
 
+@pytest.mark.parametrize("free_bytes", [1 << 20, 64 << 10])
+def test_rows_run_whole_if_no_slot_for_one_can_be_pinned(tree, start_daemon, tmp_path, free_bytes):
+    daemon = start_daemon(pinned_bytes="8M", device_bytes="24M")
+    cli = Cli(tree, daemon.socket, tmp_path)
+    values = random_array(1, "int64", (8, 250_000))
+    with daemon.connect() as other:
+        other.attach((8 << 20) - free_bytes)
+        assert_same(file_to_file(cli, "scan", values[:3], "--axis=1"), np.cumsum(values[:3], 1))
+        assert "pinned_bytes" in cli.refusal("scan", cli.save("in.npy", values), "--axis=1")
+
+
+def test_copies_take_narrower_slots_if_little_can_be_pinned(tree, start_daemon, tmp_path):
+    daemon = start_daemon(pinned_bytes="8M")
+    cli = Cli(tree, daemon.socket, tmp_path)
+    values, held_bytes = random_array(1, "float64", 60_001), (8 << 20) - (64 << 10)
+    with daemon.connect() as other:
+        other.attach(held_bytes)
+        assert_same(file_to_file(cli, "sort", values), np.sort(values))
+        daemon.wait_for(pinned_bytes=held_bytes)
+        other.attach(64 << 10)
+        assert "pinned_bytes" in cli.refusal("sort", "in.npy")
+
+
 @needs_threads
 def test_only_large_files_get_threads_and_ctrl_c_ends_them(tree, gated, any_folder):
     cli = Cli(tree, gated.socket, any_folder)
