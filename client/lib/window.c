@@ -108,25 +108,27 @@ static bool some_task_has_a_window(const struct griddle_conn *conn)
 	return false;
 }
 
-/* At first the old window stays, for the task to fall back on. After a refusal it goes first, so
- * that the daemon can count on its pinned memory. */
+/* At first the old window stays, for the task to fall back on. After a refusal, or with nothing
+ * smaller to try, it goes first, so that the daemon can count on its pinned memory. */
 static bool window_ask_for(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes)
 {
-	if (task->wish != WISH_BEST) {
+	bool is_smallest = slot_bytes == MIN_SLOT_BYTES;
+	if (task->wish != WISH_BEST || is_smallest) {
 		if (some_task_has_a_window(conn))
 			return false;
 		window_drop(&conn->window);
 	}
 	struct error err;
 	struct window *window = window_new(conn, slot_bytes, &err);
-	if (window)
+	if (window) {
 		task->window = window_hold(window);
-	if (window && slot_bytes == MIN_SLOT_BYTES)
-		task_begin(conn, task);
-	else if (!window && slot_bytes == MIN_SLOT_BYTES)
+		if (is_smallest)
+			task_begin(conn, task);
+	} else if (is_smallest) {
 		task_fail_with(conn, task, err.code, err.message);
-	else if (!window)
+	} else {
 		task->wish++;
+	}
 	return true;
 }
 

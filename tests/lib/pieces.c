@@ -265,6 +265,21 @@ static void a_window_gives_way_to_one_just_wide_enough_for_huge_rows(void)
 	shared_memory(18 * MIB);
 }
 
+/* The second job shares the first one's window, and still has it when the third needs one. */
+static void the_smallest_window_waits_for_the_end_of_one_for_huge_rows(void)
+{
+	const uint64_t shapes[][2] = {{2, HUGE_ROW_LENGTH}, {1000, 1000}, {1000, 1000}};
+	const uint64_t most = 2 * HUGE_ROW_LENGTH;
+	AUTO_FREE int64_t *in = random_items(most), *out = random_items(3 * most);
+	pin_all_but(18 * MIB);
+	for (int i = 0; i < 3; i++)
+		submit(row_scan(in, out + i * most, shapes[i]), i);
+	for (int i = 0; i < 3; i++)
+		CHECK_EQUAL(collect().error.status, 0);
+	for (int i = 0; i < 3; i++)
+		check_rows_are_scanned(in, out + i * most, shapes[i]);
+}
+
 static void a_cancel_frees_the_window_asked_for_huge_rows(void)
 {
 	const uint64_t shape[] = {2, HUGE_ROW_LENGTH};
@@ -440,6 +455,7 @@ int main(int argc, char **argv)
 		TEST(open_jobs_share_a_window_for_huge_rows),
 		TEST(a_job_runs_whole_if_it_has_no_window_for_huge_rows),
 		TEST(a_window_gives_way_to_one_just_wide_enough_for_huge_rows),
+		TEST(the_smallest_window_waits_for_the_end_of_one_for_huge_rows),
 		TEST(a_cancel_frees_the_window_asked_for_huge_rows),
 		TEST(jobs_fail_while_not_even_the_smallest_window_can_be_pinned),
 		TEST(a_long_spectrum_is_cut_between_and_within_frames),
