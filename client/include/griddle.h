@@ -7,6 +7,9 @@
  * One thread at a time may use a connection and what was made from it. In a forked child a
  * connection connects anew; the jobs, arrays and buffers it inherited are refused as "forked".
  *
+ * An operand goes back to its caller only when the daemon can no longer write to it. So when a
+ * connection breaks, any call may block beyond what it promises; see libgriddle(3).
+ *
  * Structs that begin with `size` grow by appending fields whose zero keeps the old behaviour.
  * Zero the struct and set size to its sizeof. */
 #ifndef GRIDDLE_H

@@ -62,6 +62,12 @@ attaches the buffers again. Arrays, names and streams are lost, and their handle
 are refused as *stale_handle*. The library cannot watch the
 process of a daemon outside its own pid namespace.
 
+Two waits keep the daemon from writing to memory that the caller has got back,
+and neither heeds a timeout or a promise not to block. A call that finds the
+daemon or its device lost waits up to 60 seconds for that process to end. One
+that must give the connection up, for lack of memory or descriptors or over a
+malformed reply, waits until the daemon has finished the jobs that it was sent.
+
 # MEMORY
 
 An operand is any host pointer, or an array on the device. Ordinary memory is
