@@ -83,6 +83,9 @@ uint64_t job_most_moved_items(const struct job_spec *spec)
 	if (spec->op != OP_INTERVAL_MOVE)
 		return 0;
 	const struct operand *operands = spec->operands;
-	uint64_t longest = min_u64(operands[ROLE_IN].layout.count, operands[ROLE_OUT].layout.count), items;
-	return __builtin_mul_overflow(operands[ROLE_FROM].layout.count, longest, &items) ? UINT64_MAX : items;
+	uint64_t longest = min_u64(operands[ROLE_IN].layout.count, operands[ROLE_OUT].layout.count),
+		 items;
+	return __builtin_mul_overflow(operands[ROLE_FROM].layout.count, longest, &items)
+		       ? UINT64_MAX
+		       : items;
 }

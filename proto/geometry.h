@@ -45,5 +45,6 @@ struct framing {
 
 struct framing job_framing(const struct job_spec *spec);
 
-/* Intervals that are moved onto each other can be more items than any operand has. 0 for other jobs. */
+/* Intervals that are moved onto each other can be more items than any operand has. 0 for other
+ * jobs. */
 uint64_t job_most_moved_items(const struct job_spec *spec);

@@ -47,7 +47,7 @@ static bool job_fits(const struct job *job, const struct lowering *lowering)
 	}
 	if (spec->op == OP_INTERVAL_MOVE)
 		return job_most_moved_items(spec) <= MAX_MOVED_IN_BATCH;
-if (OPS_OF(spec->op) & OPS_FFTS)
+	if (OPS_OF(spec->op) & OPS_FFTS)
 		return lowering->general_fft && !spec->options.wait_for_plan &&
 		       transform_fits(spec);
 	return spec->op != OP_SPECTRUM;

@@ -64,8 +64,8 @@ struct ladder ladder_for(struct builder *builder, struct plan_key key, uint64_t 
 	    !builder->work->sizing.lacks_plan)
 		scratch_bytes = max_u64(scratch_bytes, general_scratch_bytes(&key));
 	ladder.scratch = builder_take(builder, scratch_bytes);
-if (builder_needs_only_sizes(builder))
-builder->steps += ladder.body_plan.handle ? 1 : general_usual_steps(&key);
+	if (builder_needs_only_sizes(builder))
+		builder->steps += ladder.body_plan.handle ? 1 : general_usual_steps(&key);
 	return ladder;
 }
 
@@ -75,8 +75,8 @@ void emit_transform(struct builder *builder, const struct ladder *ladder, struct
 	const struct backend_plan *plan =
 		fft.key.batch == ladder->body ? &ladder->body_plan : &ladder->tail_plan;
 	enum fft_path *path = &builder->work->timing.fft_path;
-	if (builder->program)
-		*path = max_u64(*path, plan->handle ? FFT_PATH_PLAN : FFT_PATH_GENERAL);
+	if (builder->program && *path != FFT_PATH_GENERAL)
+		*path = plan->handle ? FFT_PATH_PLAN : FFT_PATH_GENERAL;
 	if (!plan->handle) {
 		emit_general_transform(builder, fft, in, out, ladder->scratch);
 		return;
