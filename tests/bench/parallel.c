@@ -25,11 +25,12 @@ static void *range_visit(void *argument)
 	return NULL;
 }
 
-uint64_t parallel_sum(uint64_t count,
-		      uint64_t (*visit)(const void *context, uint64_t first, uint64_t end),
-		      const void *context)
+uint64_t parallel_sum_in_shares(uint64_t count, uint64_t least_share,
+				uint64_t (*visit)(const void *context, uint64_t first,
+						  uint64_t end),
+				const void *context)
 {
-	uint64_t threads = min_u64(count / LEAST_COUNT_PER_THREAD, MAX_THREADS);
+	uint64_t threads = min_u64(count / least_share, MAX_THREADS);
 	if (threads < 2)
 		return visit(context, 0, count);
 
@@ -48,6 +49,13 @@ uint64_t parallel_sum(uint64_t count,
 		sum += ranges[i].sum;
 	}
 	return sum;
+}
+
+uint64_t parallel_sum(uint64_t count,
+		      uint64_t (*visit)(const void *context, uint64_t first, uint64_t end),
+		      const void *context)
+{
+	return parallel_sum_in_shares(count, LEAST_COUNT_PER_THREAD, visit, context);
 }
 
 struct writing {
