@@ -1,5 +1,5 @@
-/* griddle-bench: runs the chosen cases, each in a process of its own. A failure then ends one case
- * and its daemon, not the run. This program never loads CUDA: the baselines are other programs. */
+/* griddle-bench: runs the chosen cases, each in a child process. A failure then ends one case and
+ * its daemon, not the run. The parent never loads CUDA, which would not survive a fork. */
 #include <err.h>
 #include <getopt.h>
 #include <signal.h>
@@ -8,6 +8,8 @@
 #include "proto/base.h"
 #include "tests/bench/alloc.h"
 #include "tests/bench/cases.h"
+#include "tests/bench/kernel/cases.h"
+#include "tests/bench/kernel/report.h"
 #include "tests/bench/private_daemon.h"
 #include "tests/bench/report.h"
 #include "tests/bench/scratch.h"
@@ -18,6 +20,15 @@
 #define CASE_TIMEOUT_S 90
 
 static volatile sig_atomic_t interrupted;
+
+/* Counts through both lists of cases, and returns NULL after the last. */
+static const char *case_name(size_t i)
+{
+	if (i < bench_case_count)
+		return bench_cases[i].name;
+	i -= bench_case_count;
+	return i < kernel_case_count ? kernel_cases[i].name : NULL;
+}
 
 static void usage(FILE *stream)
 {
@@ -31,8 +42,8 @@ static void usage(FILE *stream)
 	      "Exits with 1 if a case fails or gives a wrong result, whatever the times.\n\n"
 	      "Cases:\n",
 	      stream);
-	for (size_t i = 0; i < bench_case_count; i++)
-		fprintf(stream, "  %s\n", bench_cases[i].name);
+	for (size_t i = 0; case_name(i); i++)
+		fprintf(stream, "  %s\n", case_name(i));
 }
 
 static uint64_t seed_parse(const char *text)
@@ -92,16 +103,16 @@ static char **options_parse(int argc, char **argv, struct bench *bench)
 
 static void filter_check(const char *filter)
 {
-	for (size_t i = 0; i < bench_case_count; i++)
-		if (strstr(bench_cases[i].name, filter))
+	for (size_t i = 0; case_name(i); i++)
+		if (strstr(case_name(i), filter))
 			return;
 	errx(EXIT_USAGE, "no case's name contains %s; --help lists them", filter);
 }
 
-static bool case_is_chosen(const struct bench_case *bench_case, char **filters)
+static bool case_is_chosen(const char *name, char **filters)
 {
 	for (char **filter = filters; *filter; filter++)
-		if (strstr(bench_case->name, *filter))
+		if (strstr(name, *filter))
 			return true;
 	return !filters[0];
 }
@@ -189,16 +200,76 @@ static bool case_run(const struct bench *bench, const struct bench_case *bench_c
 static bool cases_run(const struct bench *bench, char **filters)
 {
 	bool all_passed = true;
+	size_t started = 0;
 
-	report_heading(bench);
 	for (size_t i = 0; i < bench_case_count && !interrupted; i++) {
 		const struct bench_case *bench_case = &bench_cases[i];
-		if (case_is_chosen(bench_case, filters) && !case_run(bench, bench_case)) {
-			report_failure(bench, bench_case);
+		if (!case_is_chosen(bench_case->name, filters))
+			continue;
+		if (started++ == 0)
+			report_columns(bench);
+		if (!case_run(bench, bench_case)) {
+			report_failure(bench, bench_case->name);
 			all_passed = false;
 		}
 	}
-	return all_passed && !interrupted;
+	return all_passed;
+}
+
+/* The first kernel case from `i` on that is chosen, or kernel_case_count. */
+static size_t kernel_case_next(size_t i, char **filters)
+{
+	while (i < kernel_case_count && !case_is_chosen(kernel_cases[i].name, filters))
+		i++;
+	return i;
+}
+
+/* Runs the chosen cases from *current on, and leaves that at the one that fails. They share a
+ * process, as making a rig takes longer than most of them do. */
+static bool kernel_cases_continue(const struct bench *bench, char **filters, size_t *current)
+{
+	pid_t pid = child_start();
+	if (pid > 0)
+		return child_succeeds(bench, pid);
+
+	uint64_t host_bytes = 0;
+	for (size_t i = *current; i < kernel_case_count; i = kernel_case_next(i + 1, filters))
+		host_bytes = max_u64(host_bytes, kernel_case_host_bytes(bench, &kernel_cases[i]));
+
+	struct rig rig;
+	rig_open(&rig, bench, host_bytes);
+	kernel_report_columns(&rig);
+	for (; *current < kernel_case_count; *current = kernel_case_next(*current + 1, filters)) {
+		alarm(CASE_TIMEOUT_S);
+		kernel_case_run(&rig, &kernel_cases[*current]);
+		fflush(NULL);
+	}
+	rig_close(&rig);
+	exit(EXIT_SUCCESS);
+}
+
+static bool kernel_cases_run(const struct bench *bench, char **filters)
+{
+	bool all_passed = true;
+	size_t *current = alloc_for_children(sizeof *current);
+
+	*current = kernel_case_next(0, filters);
+	while (*current < kernel_case_count && !interrupted) {
+		if (!kernel_cases_continue(bench, filters, current))
+			all_passed = false;
+		if (*current < kernel_case_count) {
+			report_failure(bench, kernel_cases[*current].name);
+			*current = kernel_case_next(*current + 1, filters);
+		}
+	}
+	return all_passed;
+}
+
+static bool all_run(const struct bench *bench, char **filters)
+{
+	report_heading(bench);
+	bool cases_passed = cases_run(bench, filters);
+	return kernel_cases_run(bench, filters) && cases_passed && !interrupted;
 }
 
 /* In shared memory, where the child that learns the device's name can leave it. */
@@ -220,7 +291,7 @@ int main(int argc, char **argv)
 
 	interrupts_handle(on_interrupt);
 	bench->scratch = scratch_create();
-	bool passed = device_identify(bench) && cases_run(bench, filters);
+	bool passed = device_identify(bench) && all_run(bench, filters);
 	scratch_remove(&bench->scratch);
 	return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -10,9 +10,10 @@ executable('griddle-bench',
            'baseline.c', 'cases.c', 'client.c', 'main.c', 'measure_chain.c', 'measure_cli.c',
            'measure_crowd.c', 'measure_host.c', 'measure_interval.c', 'measure_neighbour.c',
            'measure_unseen.c', 'neighbours.c', 'private_daemon.c', 'process.c', 'report.c',
-           'scratch.c',
+           'scratch.c', 'kernel/cases.c', 'kernel/check.c', 'kernel/griddle_side.c',
+           'kernel/random_items.c', 'kernel/report.c', 'kernel/rig.c', 'kernel/work.c',
            c_args: '-DBIN_DIR_FROM_BENCH="@0@"'.format(up_from[tests_dir] / get_option('bindir')),
-           dependencies: [bench_common_dep, libgriddle_dep],
+           dependencies: [bench_common_dep, libgriddle_dep, cc.find_library('dl')],
            install: true, install_dir: tests_dir, install_rpath: tests_rpath)
 
 if have_cuda

@@ -11,7 +11,12 @@ static inline uint64_t random_mix(uint64_t bits)
 	return bits ^ bits >> 31;
 }
 
+static inline uint64_t random_bits_at(uint64_t seed, uint64_t index)
+{
+	return random_mix(seed + (index + 1) * 0x9e3779b97f4a7c15u);
+}
+
 static inline uint32_t random_at(uint64_t seed, uint64_t index)
 {
-	return (uint32_t)(random_mix(seed + (index + 1) * 0x9e3779b97f4a7c15u) >> 32);
+	return (uint32_t)(random_bits_at(seed, index) >> 32);
 }

@@ -5,8 +5,6 @@
 
 #include "proto/base.h"
 
-#define NAME_WIDTH 18
-
 static double ratio_of(const struct comparison *comparison)
 {
 	return (double)comparison->baseline_ns / (double)comparison->griddle.wall_ns;
@@ -24,16 +22,11 @@ static const struct comparison *worst_of(const struct comparison *parts, size_t 
 	return worst;
 }
 
-static const char *target_met(const struct bench_case *bench_case,
-			      const struct comparison *comparison)
+const char *report_target_met(double ratio, double must, double goal)
 {
-	double ratio = ratio_of(comparison);
-
-	if (comparison->starved)
-		return "STARVED";
-	if (ratio >= bench_case->goal)
+	if (ratio >= goal)
 		return "goal";
-	return ratio >= bench_case->must ? "must" : "MISSED";
+	return ratio >= must ? "must" : "MISSED";
 }
 
 void report_heading(const struct bench *bench)
@@ -43,8 +36,12 @@ void report_heading(const struct bench *bench)
 	for (size_t i = 0; i < bench->setting_count; i++)
 		fprintf(bench->table, "Setting: %s\n", bench->settings[i]);
 	fprintf(bench->table,
-		"Microseconds a job, medians unless noted; ratio is baseline over griddle.\n\n");
-	fprintf(bench->table, "%-*s %10s %8s %8s %8s %9s %8s %5s", NAME_WIDTH, "case", "griddle",
+		"Microseconds a job, medians unless noted; ratio is baseline over griddle.\n");
+}
+
+void report_columns(const struct bench *bench)
+{
+	fprintf(bench->table, "\n%-*s %10s %8s %8s %8s %9s %8s %5s", NAME_WIDTH, "case", "griddle",
 		"h2d", "kernel", "d2h", "total", "queue", "batch");
 	if (!bench->cpu)
 		fprintf(bench->table, " %10s %8s %6s %6s  %s", "baseline", "ratio", "must", "goal",
@@ -64,7 +61,10 @@ static void table_row(FILE *table, const char *name, const struct bench_case *be
 		griddle->batch);
 	if (comparison->baseline_ns)
 		fprintf(table, " %10.2f %8.2f %6g %6g  %s", to_us(comparison->baseline_ns), ratio,
-			bench_case->must, bench_case->goal, target_met(bench_case, comparison));
+			bench_case->must, bench_case->goal,
+			comparison->starved
+				? "STARVED"
+				: report_target_met(ratio, bench_case->must, bench_case->goal));
 	fprintf(table, "\n%s", comparison->note);
 }
 
@@ -80,16 +80,20 @@ static void json_string(const char *text)
 	putchar('"');
 }
 
-static void json_line(const char *name, const struct comparison *comparison, const char *gpu)
+void report_json(const struct bench *bench, const char *name, uint64_t griddle_ns,
+		 uint64_t baseline_ns)
 {
+	if (!bench->json)
+		return;
+
 	printf("{\"case\": \"%s\", \"griddle_us\": %.3f, \"baseline_us\": ", name,
-	       to_us(comparison->griddle.wall_ns));
-	if (comparison->baseline_ns)
-		printf("%.3f", to_us(comparison->baseline_ns));
+	       to_us(griddle_ns));
+	if (baseline_ns)
+		printf("%.3f", to_us(baseline_ns));
 	else
 		printf("null");
 	printf(", \"gpu\": ");
-	json_string(gpu);
+	json_string(bench->device_name);
 	printf("}\n");
 }
 
@@ -104,11 +108,10 @@ void report_case(const struct bench *bench, const struct bench_case *bench_case,
 		snprintf(name, sizeof name, "  %s", work_kind_name(bench_case->parts[i]->kind));
 		table_row(bench->table, name, bench_case, &parts[i]);
 	}
-	if (bench->json)
-		json_line(bench_case->name, worst, bench->device_name);
+	report_json(bench, bench_case->name, worst->griddle.wall_ns, worst->baseline_ns);
 }
 
-void report_failure(const struct bench *bench, const struct bench_case *bench_case)
+void report_failure(const struct bench *bench, const char *name)
 {
-	fprintf(bench->table, "%-*s %10s\n", NAME_WIDTH, bench_case->name, "FAILED");
+	fprintf(bench->table, "%-*s %10s\n", NAME_WIDTH, name, "FAILED");
 }

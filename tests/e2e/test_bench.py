@@ -54,7 +54,38 @@ def test_settings_reach_the_daemons_and_a_failed_case_leaves_the_rest(tree):
     assert done.returncode == 1
     assert re.findall(r"^(\S+) +FAILED$", done.stderr, re.M) == ["crowd", "crowd-pipelined"]
     passed = [json.loads(line)["case"] for line in done.stdout.splitlines()]
-    assert passed == ["cli-fft", "host-fft", "unseen-fft"]
+    assert passed == ["cli-fft", "host-fft", "unseen-fft", "kernel-fft", "kernel-ifft"]
+
+
+def test_a_kernel_case_prints_its_parts_and_reports_the_worst(tree):
+    done = run_bench(tree, "--json", "kernel-segscan")
+
+    assert done.returncode == 0, done.stderr
+    [line] = [json.loads(line) for line in done.stdout.splitlines()]
+    assert list(line) == ["case", "griddle_us", "baseline_us", "gpu"]
+    parts = dict(re.findall(r"^  (\w+ \w+) +(\S+) +\S+$", done.stderr, re.M))
+    assert list(parts) == ["length 8", "length 1000", "power law"]
+    assert max(map(float, parts.values())) == pytest.approx(line["griddle_us"], abs=0.01)
+
+
+def test_the_kernel_sweep_has_a_time_for_each_size_and_operation(tree):
+    done = run_bench(tree, "--json", "kernel-sweep")
+
+    assert done.returncode == 0, done.stderr
+    heading, *rows = [line.split("|") for line in done.stderr.splitlines() if "|" in line]
+    assert [row[0].strip() for row in rows] == [f"2^{power}" for power in range(10, 16)]
+    assert {len(row) for row in rows} == {len(heading)}
+    worst_us = max(float(cell) for row in rows for cell in row[1:])
+    assert worst_us == pytest.approx(json.loads(done.stdout)["griddle_us"], abs=0.1)
+
+
+def test_a_failed_kernel_case_leaves_the_rest(tree):
+    # The sort's arrays take 768 KiB, and the scan's half of that.
+    done = run_bench(tree, "--json", "--set", "device_bytes=700K", "kernel-sort-u64", "kernel-scan")
+
+    assert done.returncode == 1
+    assert re.findall(r"^(\S+) +FAILED$", done.stderr, re.M) == ["kernel-sort-u64"]
+    assert [json.loads(line)["case"] for line in done.stdout.splitlines()] == ["kernel-scan"]
 
 
 def test_a_filter_that_matches_nothing_is_refused(tree):

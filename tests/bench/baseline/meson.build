@@ -14,3 +14,13 @@ foreach name, sources_and_libraries : baselines
              dependencies: [bench_common_dep, cudart_dep, sources_and_libraries[1]],
              install: true, install_dir: tests_dir)
 endforeach
+
+shared_module('bench-resident',
+              custom_target('baseline-resident', input: 'resident.cu', output: 'resident.o',
+                            depfile: 'resident.d', command: nvcc_command),
+              custom_target('baseline-resident-cub', input: 'resident_cub.cu',
+                            output: 'resident_cub.o', depfile: 'resident_cub.d',
+                            command: nvcc_command),
+              name_prefix: '', dependencies: [cudart_dep, cufft_dep],
+              link_args: ['-Wl,--no-undefined', '-Wl,--exclude-libs,ALL'],
+              install: true, install_dir: tests_dir)

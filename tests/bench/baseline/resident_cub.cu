@@ -1,0 +1,89 @@
+/* The calls of CUB and Thrust, apart because they take long to compile. Counts have 32 bits, which
+ * gives CUB its fastest kernels. */
+#include "tests/bench/baseline/resident_cub.cuh"
+
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_segmented_sort.cuh>
+#include <cuda/std/functional>
+#include <thrust/gather.h>
+#include <thrust/system/cuda/execution_policy.h>
+
+template <typename Key>
+static cudaError_t sort(CubOperands &with, void *result, int count, cudaStream_t stream)
+{
+	return cub::DeviceRadixSort::SortKeys(
+		with.scratch, with.scratch_bytes, static_cast<const Key *>(with.items),
+		static_cast<Key *>(result), count, 0, 8 * sizeof(Key), stream);
+}
+
+static cudaError_t argsort(CubOperands &with, void *result, int count, cudaStream_t stream)
+{
+	return cub::DeviceRadixSort::SortPairs(
+		with.scratch, with.scratch_bytes, static_cast<const float *>(with.items),
+		with.sorted_keys, with.first_indices, static_cast<int64_t *>(result), count, 0,
+		8 * sizeof(float), stream);
+}
+
+template <typename Item>
+static cudaError_t scan(CubOperands &with, void *result, int count, cudaStream_t stream)
+{
+	return cub::DeviceScan::InclusiveSum(with.scratch, with.scratch_bytes,
+					     static_cast<const Item *>(with.items),
+					     static_cast<Item *>(result), count, stream);
+}
+
+static cudaError_t scan_by_key(CubOperands &with, void *result, int count, cudaStream_t stream)
+{
+	return cub::DeviceScan::InclusiveSumByKey(
+		with.scratch, with.scratch_bytes, with.segment_keys,
+		static_cast<const int32_t *>(with.items), static_cast<int32_t *>(result), count,
+		cuda::std::equal_to<>(), stream);
+}
+
+static cudaError_t segmented_sort(CubOperands &with, void *result, int count, int segment_count,
+				  cudaStream_t stream)
+{
+	return cub::DeviceSegmentedSort::StableSortKeys(
+		with.scratch, with.scratch_bytes, static_cast<const float *>(with.items),
+		static_cast<float *>(result), count, segment_count, with.offsets, with.offsets + 1,
+		stream);
+}
+
+static cudaError_t gather(CubOperands &with, void *result, int count, cudaStream_t stream)
+{
+	if (with.scratch)
+		thrust::gather(thrust::cuda::par_nosync.on(stream), with.positions,
+			       with.positions + count, static_cast<const uint32_t *>(with.items),
+			       static_cast<uint32_t *>(result));
+	return cudaGetLastError();
+}
+
+cudaError_t cub_launch(const kernel_work &work, CubOperands &operands, void *result,
+		       cudaStream_t stream)
+{
+	int count = int(work.count);
+
+	switch (work.spec.op) {
+	case KERNEL_SORT_U32:
+		return sort<uint32_t>(operands, result, count, stream);
+	case KERNEL_SORT_F32:
+		return sort<float>(operands, result, count, stream);
+	case KERNEL_SORT_U64:
+		return sort<uint64_t>(operands, result, count, stream);
+	case KERNEL_ARGSORT:
+		return argsort(operands, result, count, stream);
+	case KERNEL_SCAN_I32:
+		return scan<int32_t>(operands, result, count, stream);
+	case KERNEL_SCAN_F32:
+		return scan<float>(operands, result, count, stream);
+	case KERNEL_SEGSCAN:
+		return scan_by_key(operands, result, count, stream);
+	case KERNEL_SEGSORT:
+		return segmented_sort(operands, result, count, int(work.segment_count), stream);
+	case KERNEL_GATHER:
+		return gather(operands, result, count, stream);
+	default:
+		return cudaErrorInvalidValue;
+	}
+}

@@ -1,0 +1,347 @@
+/* Checks results without keeping the inputs or a second copy of the answer. */
+#include "tests/bench/kernel/check.h"
+
+#include <assert.h>
+#include <math.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "proto/base.h"
+#include "tests/bench/alloc.h"
+#include "tests/bench/kernel/random_items.h"
+#include "tests/bench/parallel.h"
+#include "tests/bench/reference.h"
+
+/* As a share of a row's norm, or of a bin's power. Single precision gives about 2e-7, and one wrong
+ * bin among 4,096 about 1e-2. */
+#define TOLERANCE 1e-5
+
+/* Enough to make little of the roots that each call of reference_fft computes. */
+#define FRAMES_AT_ONCE 32
+
+struct pass {
+	const struct answer *answer;
+	const void *data;
+	/* Takes items `first` to `end`, which lie in one segment. */
+	uint64_t (*visit)(const struct pass *pass, uint64_t segment, uint64_t first, uint64_t end);
+	const float complex *item_weights;
+};
+
+static uint64_t segments_visit(const void *context, uint64_t first, uint64_t end)
+{
+	const struct pass *pass = context;
+	const struct kernel_work *work = pass->answer->work;
+
+	uint64_t segment = 0;
+	for (uint64_t limit = work->segment_count; limit - segment > 1;) {
+		uint64_t middle = (segment + limit) / 2;
+		if ((uint64_t)work->offsets[middle] <= first)
+			segment = middle;
+		else
+			limit = middle;
+	}
+
+	uint64_t sum = 0;
+	for (; first < end; segment++) {
+		uint64_t stop = min_u64(end, work->offsets[segment + 1]);
+		sum += pass->visit(pass, segment, first, stop);
+		first = stop;
+	}
+	return sum;
+}
+
+static uint64_t sum_over_items(struct pass pass)
+{
+	return parallel_sum_in_shares(pass.answer->work->count, LEAST_ITEMS_PER_THREAD,
+				      segments_visit, &pass);
+}
+
+static uint64_t sum_over_rows(uint64_t (*visit)(const void *, uint64_t, uint64_t), struct pass pass)
+{
+	const struct kernel_work *work = pass.answer->work;
+	return parallel_sum_in_shares(work->rows, LEAST_ITEMS_PER_THREAD / work->spec.length, visit,
+				      &pass);
+}
+
+/* A key's bits, as a number that has the key's order. No float key is a NaN or a zero. */
+HOT_INLINE uint64_t key_rank(enum kernel_op op, const void *keys, uint64_t i)
+{
+	if (op == KERNEL_SORT_U64)
+		return ((const uint64_t *)keys)[i];
+	uint32_t bits = ((const uint32_t *)keys)[i];
+	return op == KERNEL_SORT_U32 ? bits : bits ^ (-(bits >> 31) | 1u << 31);
+}
+
+static uint64_t keys_hash(const struct pass *pass, uint64_t segment, uint64_t first, uint64_t end)
+{
+	enum kernel_op op = pass->answer->work->spec.op;
+	uint64_t salt = random_bits_at(0, segment), sum = 0;
+	for (uint64_t i = first; i < end; i++)
+		sum += random_mix(key_rank(op, pass->data, i) + salt);
+	return sum;
+}
+
+/* Like keys_hash, but a key that is less than the one before it spoils the sum. */
+static uint64_t sorted_hash(const struct pass *pass, uint64_t segment, uint64_t first, uint64_t end)
+{
+	const struct kernel_work *work = pass->answer->work;
+	enum kernel_op op = work->spec.op;
+	uint64_t salt = random_bits_at(0, segment), sum = 0;
+	uint64_t last =
+		first > (uint64_t)work->offsets[segment] ? key_rank(op, pass->data, first - 1) : 0;
+
+	for (uint64_t i = first; i < end; i++) {
+		uint64_t key = key_rank(op, pass->data, i);
+		sum += random_mix(key + salt) + (key < last);
+		last = key;
+	}
+	return sum;
+}
+
+/* Pairs of key and index that rise strictly are all different, so the indices are a permutation. */
+static uint64_t argsort_faults(const struct pass *pass, uint64_t segment, uint64_t first,
+			       uint64_t end)
+{
+	(void)segment;
+	const struct kernel_work *work = pass->answer->work;
+	const uint64_t *indices = pass->data;
+	float last = first ? normal_float_at(work->seed, indices[first - 1]) : -INFINITY;
+	uint64_t faults = 0;
+
+	for (uint64_t i = first; i < end; i++) {
+		float key = normal_float_at(work->seed, indices[i]);
+		bool passes_last = i == 0 || indices[i] > indices[i - 1];
+		faults +=
+			(indices[i] >= work->count) + (key < last) + ((key == last) & !passes_last);
+		last = key;
+	}
+	return faults;
+}
+
+static uint64_t scan_faults(const struct pass *pass, uint64_t segment, uint64_t first, uint64_t end)
+{
+	const struct kernel_work *work = pass->answer->work;
+	const uint32_t *sums = pass->data;
+	uint32_t last = first > (uint64_t)work->offsets[segment] ? sums[first - 1] : 0;
+	uint64_t faults = 0;
+
+	for (uint64_t i = first; i < end; last = sums[i++])
+		faults += sums[i] != last + random_at(work->seed, i);
+	return faults;
+}
+
+static uint64_t float_scan_faults(const struct pass *pass, uint64_t segment, uint64_t first,
+				  uint64_t end)
+{
+	(void)segment;
+	uint64_t seed = pass->answer->work->seed, faults = 0;
+	const float *sums = pass->data;
+	float last = first ? sums[first - 1] : 0;
+
+	for (uint64_t i = first; i < end; last = sums[i++])
+		faults += sums[i] != last + whole_float_at(seed, i);
+	return faults;
+}
+
+static uint64_t gather_faults(const struct pass *pass, uint64_t segment, uint64_t first,
+			      uint64_t end)
+{
+	(void)segment;
+	const struct kernel_work *work = pass->answer->work;
+	const uint32_t *items = pass->data;
+	uint64_t faults = 0;
+
+	for (uint64_t i = first; i < end; i++)
+		faults += items[i] != random_at(work->seed, kernel_work_position(work, i));
+	return faults;
+}
+
+static uint64_t interval_faults(const struct pass *pass, uint64_t segment, uint64_t first,
+				uint64_t end)
+{
+	const struct kernel_work *work = pass->answer->work;
+	const uint32_t *items = pass->data;
+	uint64_t source = kernel_work_position(work, segment) + first - work->offsets[segment];
+	uint64_t faults = 0;
+
+	for (uint64_t i = first; i < end; i++)
+		faults += items[i] != random_at(work->seed, source++);
+	return faults;
+}
+
+static uint64_t rows_weigh(const void *context, uint64_t first, uint64_t end)
+{
+	const struct pass *pass = context;
+	uint64_t length = pass->answer->work->spec.length;
+
+	for (uint64_t row = first; row < end; row++) {
+		const float complex *items = (const float complex *)pass->data + row * length;
+		double complex sum = 0;
+		for (uint64_t i = 0; i < length; i++)
+			sum += (double complex)items[i] * pass->item_weights[i];
+		pass->answer->row_sums[row] = sum;
+	}
+	return 0;
+}
+
+/* Freivalds' check. The transform's matrix is symmetric, so a row's bins times any weights sum to
+ * its items times the transform of those weights. One reference transform thus covers all rows. */
+static void row_sums_make(struct answer *answer, const void *items)
+{
+	const struct kernel_work *work = answer->work;
+	uint64_t length = work->spec.length;
+	AUTO_FREE float complex *weights = alloc_or_exit(length * sizeof *weights);
+	AUTO_FREE float complex *transformed = alloc_or_exit(length * sizeof *transformed);
+
+	assert(length > 0);
+	answer->bin_weights = alloc_or_exit(length * sizeof *answer->bin_weights);
+	for (uint64_t k = 0; k < length; k++) {
+		/* None is near 0, which would hide its bin. */
+		float drawn = uniform_float_at(~work->seed, k);
+		weights[k] = answer->bin_weights[k] = (drawn + copysignf(1, drawn)) / 2;
+	}
+	reference_fft(weights, 1, length, transformed);
+	for (uint64_t i = 0; i < length && work->spec.op == KERNEL_IFFT; i++)
+		transformed[i] = conjf(transformed[i]) / (float)length;
+
+	answer->row_sums = alloc_or_exit(work->rows * sizeof *answer->row_sums);
+	sum_over_rows(rows_weigh, (struct pass){answer, items, .item_weights = transformed});
+}
+
+static uint64_t row_faults(const void *context, uint64_t first, uint64_t end)
+{
+	const struct pass *pass = context;
+	const struct answer *answer = pass->answer;
+	uint64_t length = answer->work->spec.length, faults = 0;
+	/* Items have a mean square of 2/3. */
+	double norm = sqrt(2.0 / 3) * (answer->work->spec.op == KERNEL_FFT ? (double)length : 1);
+
+	for (uint64_t row = first; row < end; row++) {
+		const float complex *bins = (const float complex *)pass->data + row * length;
+		double complex sum = 0;
+		for (uint64_t k = 0; k < length; k++)
+			sum += (double complex)bins[k] * (double)answer->bin_weights[k];
+		faults += !(cabs(sum - answer->row_sums[row]) <= TOLERANCE * norm);
+	}
+	return faults;
+}
+
+static uint64_t frames_add_power(const void *context, uint64_t first, uint64_t end)
+{
+	static pthread_mutex_t mean_power_lock = PTHREAD_MUTEX_INITIALIZER;
+	const struct pass *pass = context;
+	const struct kernel_work *work = pass->answer->work;
+	uint64_t length = work->spec.length;
+	AUTO_FREE float complex *frames = alloc_or_exit(FRAMES_AT_ONCE * length * sizeof *frames);
+	AUTO_FREE float complex *bins = alloc_or_exit(FRAMES_AT_ONCE * length * sizeof *bins);
+	AUTO_FREE double *sums = alloc_or_exit(length * sizeof *sums);
+	memset(sums, 0, length * sizeof *sums);
+
+	for (; first < end; first += FRAMES_AT_ONCE) {
+		uint64_t count = min_u64(end - first, FRAMES_AT_ONCE);
+		const int16_t *sample = (const int16_t *)pass->data + 2 * first * length;
+		for (float complex *frame = frames; frame < frames + count * length;
+		     frame += length)
+			for (uint64_t i = 0; i < length; i++, sample += 2)
+				frame[i] = ((float)sample[0] + (float)sample[1] * I) *
+					   crealf(pass->item_weights[i]);
+		reference_fft(frames, count, length, bins);
+		for (const float complex *bin = bins; bin < bins + count * length;)
+			for (uint64_t k = 0; k < length; k++, bin++)
+				sums[k] += creal(*bin) * creal(*bin) + cimag(*bin) * cimag(*bin);
+	}
+
+	pthread_mutex_lock(&mean_power_lock);
+	for (uint64_t k = 0; k < length; k++)
+		pass->answer->mean_power[k] += sums[k] / (double)work->rows;
+	pthread_mutex_unlock(&mean_power_lock);
+	return 0;
+}
+
+static void mean_power_make(struct answer *answer, const void *samples)
+{
+	uint64_t length = answer->work->spec.length;
+	AUTO_FREE float complex *hann = alloc_or_exit(length * sizeof *hann);
+
+	answer->mean_power = alloc_or_exit(length * sizeof *answer->mean_power);
+	for (uint64_t i = 0; i < length; i++) {
+		hann[i] = (float)(0.5 - 0.5 * cos(2 * M_PI * (double)i / (double)length));
+		answer->mean_power[i] = 0;
+	}
+	sum_over_rows(frames_add_power, (struct pass){answer, samples, .item_weights = hann});
+}
+
+static bool power_matches(const struct answer *answer, const float *power)
+{
+	for (uint64_t k = 0; k < answer->work->spec.length; k++)
+		if (!(fabs(power[k] / answer->mean_power[k] - 1) <= TOLERANCE))
+			return false;
+	return true;
+}
+
+void answer_init(struct answer *answer, const struct kernel_work *work, const void *items)
+{
+	*answer = (struct answer){.work = work};
+
+	switch (work->spec.op) {
+	case KERNEL_SORT_U32:
+	case KERNEL_SORT_F32:
+	case KERNEL_SORT_U64:
+	case KERNEL_SEGSORT:
+		answer->keys_hash =
+			sum_over_items((struct pass){answer, items, .visit = keys_hash});
+		break;
+	case KERNEL_FFT:
+	case KERNEL_IFFT:
+		row_sums_make(answer, items);
+		break;
+	case KERNEL_SPECTRUM:
+		mean_power_make(answer, items);
+		break;
+	default:
+		break;
+	}
+}
+
+void answer_done(struct answer *answer)
+{
+	free(answer->bin_weights);
+	free(answer->row_sums);
+	free(answer->mean_power);
+}
+
+bool answer_matches(const struct answer *answer, const void *result)
+{
+	struct pass pass = {answer, .data = result};
+
+	switch (answer->work->spec.op) {
+	case KERNEL_SORT_U32:
+	case KERNEL_SORT_F32:
+	case KERNEL_SORT_U64:
+	case KERNEL_SEGSORT:
+		pass.visit = sorted_hash;
+		return sum_over_items(pass) == answer->keys_hash;
+	case KERNEL_FFT:
+	case KERNEL_IFFT:
+		return sum_over_rows(row_faults, pass) == 0;
+	case KERNEL_SPECTRUM:
+		return power_matches(answer, result);
+	case KERNEL_ARGSORT:
+		pass.visit = argsort_faults;
+		break;
+	case KERNEL_SCAN_I32:
+	case KERNEL_SEGSCAN:
+		pass.visit = scan_faults;
+		break;
+	case KERNEL_SCAN_F32:
+		pass.visit = float_scan_faults;
+		break;
+	case KERNEL_GATHER:
+		pass.visit = gather_faults;
+		break;
+	case KERNEL_INTERVAL:
+		pass.visit = interval_faults;
+		break;
+	}
+	return sum_over_items(pass) == 0;
+}

@@ -1,0 +1,22 @@
+/* Checks of the kernel cases' results. Each looks at every item, in one pass. */
+#pragma once
+
+#include <complex.h>
+#include <stdbool.h>
+
+#include "tests/bench/kernel/work.h"
+
+/* What a right result must agree with. */
+struct answer {
+	const struct kernel_work *work;
+	uint64_t keys_hash;       /* a sort's; does not depend on the order within a segment */
+	float *bin_weights;       /* a transform's: random, one for each bin */
+	double complex *row_sums; /* a transform's: each row's bins times those weights */
+	double *mean_power;       /* a spectrum's */
+};
+
+/* `items` holds the work's INPUT_ITEMS, and is not needed afterwards. */
+void answer_init(struct answer *answer, const struct kernel_work *work, const void *items);
+void answer_done(struct answer *answer);
+
+bool answer_matches(const struct answer *answer, const void *result);

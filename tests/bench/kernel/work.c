@@ -1,0 +1,168 @@
+/* Makes the inputs of the kernel cases. */
+#include "tests/bench/kernel/work.h"
+
+#include <assert.h>
+#include <math.h>
+
+#include "proto/base.h"
+#include "tests/bench/alloc.h"
+#include "tests/bench/kernel/random_items.h"
+#include "tests/bench/parallel.h"
+
+/* With this least length, a few million segments have a mean length near 64. */
+#define PARETO_SHAPE 1.2
+#define PARETO_LEAST_LENGTH 11.5
+
+static bool is_transform(enum kernel_op op)
+{
+	return op == KERNEL_FFT || op == KERNEL_IFFT;
+}
+
+static uint64_t item_bytes(enum kernel_op op)
+{
+	return op == KERNEL_SORT_U64 || is_transform(op) ? 8 : 4;
+}
+
+static uint64_t result_item_bytes(enum kernel_op op)
+{
+	return op == KERNEL_ARGSORT ? sizeof(int64_t) : item_bytes(op);
+}
+
+uint64_t kernel_spec_host_bytes(const struct kernel_spec *spec)
+{
+	return result_item_bytes(spec->op) << spec->log2_count;
+}
+
+static void offsets_make(struct kernel_work *work, uint64_t length)
+{
+	uint64_t least = length == POWER_LAW ? (uint64_t)PARETO_LEAST_LENGTH : length;
+	uint64_t seed = random_mix(work->seed);
+
+	work->offsets = alloc_or_exit((work->count / least + 2) * sizeof *work->offsets);
+	work->offsets[0] = 0;
+	for (uint64_t end = 0; end < work->count;) {
+		double drawn = (double)least;
+		if (length == POWER_LAW) {
+			double share = 1 - fraction_of(random_bits_at(seed, work->segment_count));
+			drawn = PARETO_LEAST_LENGTH * pow(share, -1 / PARETO_SHAPE);
+		}
+		end = min_u64(end + (uint64_t)drawn, work->count);
+		work->offsets[++work->segment_count] = (int32_t)end;
+	}
+}
+
+void kernel_work_init(struct kernel_work *work, struct kernel_spec spec, uint64_t seed)
+{
+	bool has_rows = is_transform(spec.op) || spec.op == KERNEL_SPECTRUM;
+	bool has_segments = spec.length && !has_rows;
+
+	*work = (struct kernel_work){spec, seed, .count = (uint64_t)1 << spec.log2_count};
+	if (has_rows) {
+		assert(spec.length > 0);
+		work->rows = work->count / spec.length;
+		work->count = work->rows * spec.length;
+	}
+	offsets_make(work, has_segments ? spec.length : work->count);
+	normal_quantiles_prepare();
+
+	work->input_bytes[INPUT_ITEMS] = work->count * item_bytes(spec.op);
+	if (has_segments)
+		work->input_bytes[INPUT_OFFSETS] = (work->segment_count + 1) * sizeof(int32_t);
+	if (spec.op == KERNEL_GATHER)
+		work->input_bytes[INPUT_POSITIONS] = work->count * sizeof(int32_t);
+	if (spec.op == KERNEL_INTERVAL)
+		work->input_bytes[INPUT_POSITIONS] = work->segment_count * sizeof(int32_t);
+	work->result_bytes = (spec.op == KERNEL_SPECTRUM ? spec.length : work->count) *
+			     result_item_bytes(spec.op);
+}
+
+void kernel_work_done(struct kernel_work *work)
+{
+	free(work->offsets);
+}
+
+struct filling {
+	const struct kernel_work *work;
+	void *data;
+};
+
+/* Fills 32-bit words, of which wider items take two. */
+static uint64_t items_fill(const void *context, uint64_t first, uint64_t end)
+{
+	const struct filling *filling = context;
+	const struct kernel_spec spec = filling->work->spec;
+	const uint64_t seed = filling->work->seed, last = filling->work->count - 1;
+	uint32_t *words = filling->data;
+	float *floats = filling->data;
+
+	for (uint64_t i = first; i < end; i++) {
+		switch (spec.distribution) {
+		case RANDOM_BITS:
+			words[i] = random_at(seed, i);
+			break;
+		case ASCENDING:
+			words[i] = ascending_key_at(seed, i, spec.log2_count);
+			break;
+		case DESCENDING:
+			words[i] = ascending_key_at(seed, last - i, spec.log2_count);
+			break;
+		case CONSTANT:
+			words[i] = random_at(seed, 0);
+			break;
+		case SIXTEEN_VALUES: /* each of 32 random bits */
+			words[i] = random_at(~seed, random_at(seed, i) % 16);
+			break;
+		case ZIPF:
+			words[i] = zipf_key_at(seed, i);
+			break;
+		case NORMAL_FLOATS:
+			floats[i] = normal_float_at(seed, i);
+			break;
+		case WHOLE_FLOATS:
+			floats[i] = whole_float_at(seed, i);
+			break;
+		case UNIFORM_COMPLEX:
+			floats[i] = uniform_float_at(seed, i);
+			break;
+		}
+	}
+	return 0;
+}
+
+/* Uniform among the positions that fit, so intervals are unaligned and may overlap. */
+uint32_t kernel_work_position(const struct kernel_work *work, uint64_t i)
+{
+	uint64_t length =
+		work->spec.op == KERNEL_GATHER ? 1 : work->offsets[i + 1] - work->offsets[i];
+	uint64_t choices = work->count - length + 1;
+	return (uint32_t)(random_at(~work->seed, i) * choices >> 32);
+}
+
+static uint64_t positions_fill(const void *context, uint64_t first, uint64_t end)
+{
+	const struct filling *filling = context;
+	uint32_t *positions = filling->data;
+	for (uint64_t i = first; i < end; i++)
+		positions[i] = kernel_work_position(filling->work, i);
+	return 0;
+}
+
+void kernel_work_fill(const struct kernel_work *work, enum kernel_input input, void *ret_data)
+{
+	uint64_t bytes = work->input_bytes[input];
+
+	if (input == INPUT_OFFSETS)
+		parallel_copy(ret_data, work->offsets, bytes);
+	else
+		parallel_sum_in_shares(bytes / sizeof(uint32_t), LEAST_ITEMS_PER_THREAD,
+				       input == INPUT_ITEMS ? items_fill : positions_fill,
+				       &(struct filling){work, ret_data});
+}
+
+uint64_t kernel_work_least_traffic_bytes(const struct kernel_work *work)
+{
+	uint64_t bytes = work->result_bytes;
+	for (enum kernel_input input = 0; input < INPUT_COUNT; input++)
+		bytes += work->input_bytes[input];
+	return bytes;
+}
