@@ -197,6 +197,20 @@ def test_every_step_of_a_chain_reads_the_input_that_it_was_given(in_python, plac
     assert (np.asarray(x).tolist(), sums.tolist()) == ([1, 2, 3], [3, 4, 6])
 
 
+@pytest.mark.parametrize("count", [10, 100_000])
+@pytest.mark.parametrize("wanted", [0, 1], ids=["keys", "values"])
+def test_a_chain_may_ask_for_one_of_two_results(small_daemon, wanted, count):
+    keys, values = random_array(1, "int32", count), np.arange(count)
+    expected = [np.sort(keys), np.argsort(keys, stable=True)][wanted]
+    result = griddle.sort_by_key(griddle.defer(keys), values)[wanted]
+    assert_same(griddle.chain(result), expected)
+    assert_same(griddle.put(result).get(), expected)
+
+    pair = griddle.put(keys), griddle.put(values)
+    griddle.chain(griddle.sort_by_key(griddle.defer(pair[0]), pair[1])[wanted], out=pair[wanted])
+    assert_same(pair[wanted].get(), expected)
+
+
 def test_a_long_chain_and_a_failing_one(in_python):
     x = expected = np.arange(8)
     deferred = griddle.defer(x)

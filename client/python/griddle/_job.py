@@ -113,7 +113,8 @@ class Job:
                 for method, fields in steps:
                     if method in PLANNED_METHODS:
                         fields["wait_for_plan"] = True
-        if len(steps) == 1:
+        # Only a chain may have temporaries.
+        if len(steps) == 1 and len(made) == len(destinations):
             method, fields = steps[0]
             return method, fields | options
         return "chain", {"steps": [{"method": m, **fields} for m, fields in steps], **options}
