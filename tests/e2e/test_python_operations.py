@@ -91,6 +91,13 @@ def test_a_sum_into_another_dtype(dtype, out_dtype):
     assert_same(out, np.cumsum(x, out=np.empty_like(out)))
 
 
+@pytest.mark.parametrize("out_dtype", ["float16", "longdouble", "clongdouble"])
+@pytest.mark.parametrize("dtype", ["int8", "float64"])
+def test_a_sum_into_a_dtype_that_the_daemon_lacks(dtype, out_dtype):
+    out = np.empty(3, out_dtype)
+    assert griddle.cumsum(np.array([100, 100, 7], dtype), out=out).tolist() == [100, 200, 207]
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
 def test_float_sums_keep_their_bound(dtype):
     x = random_array(1, dtype, 100_000)

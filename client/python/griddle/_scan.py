@@ -9,19 +9,26 @@ from numpy.lib.array_utils import normalize_axis_index
 from griddle._arrays import Operand, OperandLike
 from griddle._calls import Out, as_integers, as_operand, deliver, operation, step
 from griddle._connection import Map
-from griddle._dtypes import INT64, UINT64, DType, native
+from griddle._dtypes import COMPLEX128, FLOAT64, INT64, UINT64, DType, native
 
 Operator = Literal["sum", "prod", "min", "max", "and", "or", "xor"]
 
 WIDENING = ("sum", "prod")
 BITWISE = ("and", "or", "xor")
+#: The daemon has no half or long floats, so an `out` of those is filled from doubles.
+NEAREST_DOUBLES = {"e": FLOAT64, "g": FLOAT64, "G": COMPLEX128}
+
+
+def _common_dtype(items: DType, out: DType) -> DType:
+    common = np.promote_types(items, out)
+    return native(NEAREST_DOUBLES.get(common.char, common))
 
 
 def _result_dtype(op: str, items: DType, asked: npt.DTypeLike | None, out: Out) -> DType:
     if asked is not None:
         dtype = native(np.dtype(asked))
     elif out is not None and hasattr(out, "dtype"):
-        dtype = items if out.dtype == items else native(np.promote_types(items, out.dtype))
+        dtype = items if out.dtype == items else _common_dtype(items, out.dtype)
     elif op in WIDENING and items.kind in "biu":
         dtype = UINT64 if items.kind == "u" else INT64
     else:
