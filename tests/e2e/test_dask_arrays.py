@@ -13,6 +13,7 @@ da = pytest.importorskip("dask.array")
 gd = pytest.importorskip("griddle.dask")
 
 shapes = array_shapes(min_dims=0, max_dims=3, min_side=1, max_side=6)
+shapes_or_empty = array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=6)
 few_examples = settings(max_examples=60)
 
 
@@ -47,11 +48,11 @@ def an_axis(data, shape):
 
 
 @few_examples
-@given(seeds, st.sampled_from(["bool", *oracle.INTEGERS]), shapes, st.data())
+@given(seeds, st.sampled_from(["bool", *oracle.INTEGERS]), shapes_or_empty, st.data())
 def test_cumsum(seed, dtype, shape, data):
     x, axis = random_array(seed, dtype, shape), an_axis(data, shape)
     asked = data.draw(st.sampled_from([None, "bool", "int8", "uint32"]))
-    array = chunked(seed, x, empty_chunks=axis is not None)
+    array = chunked(seed, x, empty_chunks=True)
     assert_same(computed(gd.cumsum(array, axis, asked)), np.cumsum(x, axis, asked))
 
 
@@ -96,10 +97,10 @@ def test_no_task_of_a_sort_gets_much_more_than_a_chunk(keys, monkeypatch):
 
 
 @few_examples
-@given(st.sampled_from(["sort", "argsort"]), seeds, shapes, st.data())
+@given(st.sampled_from(["sort", "argsort"]), seeds, shapes_or_empty, st.data())
 def test_sorting_along_an_axis(name, seed, shape, data):
     keys, axis = awkward_keys(seed, "float32", shape), an_axis(data, shape)
-    result = getattr(gd, name)(chunked(seed, keys), axis)
+    result = getattr(gd, name)(chunked(seed, keys, empty_chunks=True), axis)
     assert_same(computed(result), getattr(np, name)(keys, axis, stable=True))
 
 
@@ -110,8 +111,17 @@ def test_take(seed, shape, index_shape, mode, lazy, data):
     length = (x.size if axis is None else shape[axis]) * (1 if mode == "raise" else 3)
     indices = np.asarray(np.random.default_rng(seed).integers(-length, length, index_shape[:2]))
     given = chunked(seed + 1, indices, empty_chunks=True) if lazy else indices
-    result = gd.take(chunked(seed, x), given, axis, mode)
+    result = gd.take(chunked(seed, x, empty_chunks=True), given, axis, mode)
     assert_same(computed(result), np.asarray(np.take(x, indices, axis, mode=mode)))
+
+
+@pytest.mark.parametrize("chunks", [((3, 1, 1), (0,)), ((2, 0, 1), (0, 3, 1))])
+def test_empty_arrays_and_chunks_can_be_flattened(chunks):
+    x = random_array(1, "int16", tuple(map(sum, chunks)))
+    array, indices = da.from_array(x, chunks), np.arange(x.size)[::-1]
+    assert_same(computed(gd.cumsum(array)), np.cumsum(x))
+    assert_same(computed(gd.sort(array, None)), np.sort(x, None))
+    assert_same(computed(gd.take(array, indices)), np.take(x, indices))
 
 
 def test_take_with_narrow_huge_and_no_indices():

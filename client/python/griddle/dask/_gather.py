@@ -15,7 +15,7 @@ import griddle
 from griddle._calls import as_integers
 from griddle._dtypes import INT64, UINT64, Array, Shape, native
 from griddle.dask._daemons import on_a_daemon
-from griddle.dask._graphs import ArrayLike, Graph, block, starts_of, with_known_chunks
+from griddle.dask._graphs import ArrayLike, Graph, block, flattened, starts_of, with_known_chunks
 
 Mode = Literal["raise", "wrap", "clip"]
 #: The indices in rising order, and where each of the given ones lies among them.
@@ -69,7 +69,7 @@ def take(
     """As `numpy.take`. Along `axis`, the result has the chunks of `indices`."""
     items = with_known_chunks(a)
     if axis is None or not items.ndim:
-        items = items.ravel()
+        items = flattened(items)
     along = normalize_axis_index(axis or 0, items.ndim)
     if mode not in ("raise", "wrap", "clip"):
         raise ValueError(f'invalid mode {mode!r}; it should be "raise", "wrap" or "clip"')

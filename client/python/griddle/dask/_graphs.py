@@ -57,6 +57,16 @@ def with_known_chunks(a: ArrayLike) -> da.Array:
     return array
 
 
+def flattened(array: da.Array) -> da.Array:
+    """Dask's own `ravel` fails on empty arrays and on empty chunks."""
+    if array.ndim > 1 and 0 in array.shape:
+        return as_dask(np.empty(0, array.dtype))
+    if array.ndim > 1 and not math.isnan(array.size):
+        array = array.rechunk(tuple(tuple(filter(None, lengths)) for lengths in array.chunks))
+    flat: da.Array = array.ravel()
+    return flat
+
+
 def with_whole_axis(array: da.Array, axis: int) -> da.Array:
     """Cuts the other axes finer instead, so that the chunks stay as large as they were."""
     if array.numblocks[axis] == 1:

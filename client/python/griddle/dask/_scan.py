@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 import griddle
 from griddle._dtypes import Array, DType
 from griddle.dask._daemons import on_a_daemon
-from griddle.dask._graphs import ArrayLike, Graph, as_dask, block
+from griddle.dask._graphs import ArrayLike, Graph, as_dask, block, flattened
 
 
 def _total(chunk: Array, axis: int, dtype: DType) -> Any:
@@ -30,7 +30,7 @@ def cumsum(a: ArrayLike, axis: int | None = None, dtype: npt.DTypeLike | None = 
     """As `numpy.cumsum`."""
     array = as_dask(a)
     if axis is None or not array.ndim:
-        array = array.ravel()
+        array = flattened(array)
     along = normalize_axis_index(axis or 0, array.ndim)
     kind = griddle.cumsum(griddle.defer(np.empty(0, array.dtype)), dtype=dtype).dtype
 

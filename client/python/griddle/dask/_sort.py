@@ -18,6 +18,7 @@ from griddle.dask._graphs import (
     ArrayLike,
     Graph,
     block,
+    flattened,
     starts_of,
     with_known_chunks,
     with_whole_axis,
@@ -122,7 +123,7 @@ def _ordered(name: str, a: ArrayLike, axis: int | None, descending: bool) -> da.
     keys = with_known_chunks(a)
     dtype = getattr(griddle, name)(griddle.defer(np.empty(0, keys.dtype))).dtype
     if axis is None or (name == "argsort" and not keys.ndim):
-        keys = keys.ravel()
+        keys = flattened(keys)
     along = normalize_axis_index(-1 if axis is None else axis, keys.ndim)
     if keys.ndim == 1 and keys.npartitions > 1:
         return _sample_sort(name, keys, descending, dtype)
