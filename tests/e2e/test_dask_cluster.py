@@ -143,3 +143,13 @@ def test_tasks_use_the_client_that_the_program_chose(start_daemon):
     with dask.config.set({"griddle.sockets": None}), griddle.Client(daemon.socket):
         gd.cumsum(da.ones(4, chunks=2)).compute(scheduler="synchronous")
     assert daemon.status()["jobs_done"] == 2
+
+
+def test_the_threads_of_a_scheduler_use_the_default_client(start_daemon, monkeypatch):
+    daemon = start_daemon()
+    with contextlib.closing(griddle.Client(daemon.socket)) as client:
+        monkeypatch.setattr("griddle._client._default", griddle._client._default)
+        griddle.set_default_client(client)
+        with dask.config.set({"griddle.sockets": None}):
+            gd.cumsum(da.ones(4, chunks=2)).compute(scheduler="threads")
+    assert daemon.status()["jobs_done"] == 2
