@@ -147,6 +147,10 @@ def test_the_sweep_gives_a_row_for_each_operation_and_size(tree):
         for items in [256, 512, 1024, 2048]
     ]
 
+    one_point = ["--operation", "fft", "--smallest", "11", "--largest", "11"]
+    done = run_sweep_script("measure.py", "--cpu", *one_point, env=environment)
+    assert [row[:2] for row in csv.reader(done.stdout.splitlines())][1:] == [["fft", "2048"]]
+
 
 def test_the_python_client_gets_a_row_for_the_script_and_each_size(tree):
     environment = python_environment(GRIDDLE_TREE=str(tree))

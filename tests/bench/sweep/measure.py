@@ -122,8 +122,9 @@ def sweep(tree: Path, socket: Path, options: argparse.Namespace) -> None:
     device = connection.device_name()
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["operation", "items", *(f"{c.name}_us" for c in [numpy, *others]), "device"])
-    for operation in DTYPES:
-        for count in (1 << exponent for exponent in EXPONENTS if exponent <= options.largest):
+    counts = [1 << each for each in EXPONENTS if options.smallest <= each <= options.largest]
+    for operation in options.operation or DTYPES:
+        for count in counts:
             medians = medians_s(numpy, others, Problem.random(operation, count, options.seed))
             table.writerow([operation, count, *(f"{1e6 * s:.1f}" for s in medians), device])
             sys.stdout.flush()
@@ -133,6 +134,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="run sweep", description=__doc__)
     parser.add_argument(
         "--cpu", action="store_true", help="use the CPU backend, and leave out CuPy and PyTorch"
+    )
+    parser.add_argument(
+        "--operation", action="append", choices=DTYPES, help="measure only this; may be repeated"
+    )
+    parser.add_argument(
+        "--smallest",
+        type=int,
+        choices=EXPONENTS,
+        default=EXPONENTS[0],
+        metavar="N",
+        help="start at 2^N items (default: %(default)s)",
     )
     parser.add_argument(
         "--largest",
