@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "daemon/engine/engine.h"
+#include "daemon/exit_deadline.h"
 #include "daemon/log.h"
 #include "daemon/loop/server.h"
 #include "daemon/plan_helper.h"
@@ -86,7 +87,14 @@ static int run(char **argv, struct config *config, struct listener *listener, st
 	}
 	status = serve(config, &device, listener, err);
 	device.backend->close();
+	exit_deadline_cancel();
 	return status;
+}
+
+static void log_start_failed(const struct error *err)
+{
+	log_entry(LOG_ERR, (struct log_fields){.event = "start_failed", .code = err->code}, "%s",
+		  err->message);
 }
 
 int main(int argc, char **argv)
@@ -98,7 +106,7 @@ int main(int argc, char **argv)
 	if (status > 0)
 		return EXIT_SUCCESS;
 	if (status < 0) {
-		log_line(LOG_ERR, "%s", err.message);
+		log_start_failed(&err);
 		return EXIT_USAGE;
 	}
 	if (is_helper) {
@@ -117,7 +125,6 @@ int main(int argc, char **argv)
 	listener_close(&listener);
 	if (status == 0)
 		return EXIT_SUCCESS;
-	log_entry(LOG_ERR, (struct log_fields){.event = "start_failed", .code = err.code}, "%s",
-		  err.message);
+	log_start_failed(&err);
 	return status == -EADDRINUSE ? EXIT_ALREADY_RUNNING : EXIT_FAILURE;
 }

@@ -6,6 +6,7 @@
 #include <sys/random.h>
 #include <systemd/sd-daemon.h>
 
+#include "daemon/exit_deadline.h"
 #include "daemon/log.h"
 #include "daemon/loop/conn.h"
 #include "daemon/prefetch.h"
@@ -203,8 +204,10 @@ int server_run(const struct config *config, const struct device *device, struct 
 	if (status < 0)
 		return error_set(err, ERROR_SYSTEM, "cannot watch the socket: %s",
 				 uv_strerror(status));
-	if (server.stop_cause.code != ERROR_DEVICE_LOST)
+	if (server.stop_cause.code != ERROR_DEVICE_LOST) {
+		exit_deadline_set(server.exit_by_ns);
 		return 0;
+	}
 	*err = server.stop_cause;
 	return error_code_status(err->code);
 }

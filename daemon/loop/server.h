@@ -41,6 +41,7 @@ struct server {
 			      first */
 	msgpack_zone zone; /* holds the message being handled */
 	struct error stop_cause; /* has a code once we are stopping */
+	uint64_t exit_by_ns;     /* likewise */
 
 	/* Jobs are large and mostly empty, so clearing a used one is far quicker than a new one. */
 	struct job *spare_jobs[MAX_CHAIN_STEPS];
@@ -70,7 +71,8 @@ static inline uint64_t server_conn_count(const struct server *server)
 sigset_t server_stop_signals(void);
 
 /* Reports readiness and serves. Returns 0 after a clean stop, or the error that lost the device.
- * A stop that takes too long ends the process. The stop signals must be blocked in every thread. */
+ * A stop that takes too long ends the process, until the caller has cleaned up and called
+ * exit_deadline_cancel. The stop signals must be blocked in every thread. */
 int server_run(const struct config *config, const struct device *device, struct engine *engine,
 	       struct listener *listener, struct error *err);
 

@@ -76,6 +76,8 @@ void server_stop_with(struct server *server, const struct error *cause)
 		       is_lost ? LOST_GRACE_MS : server->config->stop_seconds * 1000, 0);
 	if (before)
 		return;
+	server->exit_by_ns =
+		now_ns() + server->config->stop_seconds * NS_PER_S + GRACE_MS * NS_PER_MS;
 	sd_notify(false, "STOPPING=1");
 	accepting_stop(server);
 	LIST_FOR_EACH(struct conn, conn, &server->conns, link) {

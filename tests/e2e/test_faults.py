@@ -98,6 +98,18 @@ def test_a_client_that_never_reads_cannot_keep_it_from_stopping(start_daemon):
     assert "1 clients still connected" in daemon.log()
 
 
+def test_a_plan_that_nobody_waits_for_cannot_keep_it_from_stopping(start_daemon):
+    daemon = start_daemon(gated=True, general_fft=0, stop_seconds=1)
+    with daemon.fault("hold-plan-2"):
+        with daemon.connect() as client:
+            client.send("fft", {"in": inline([1.0, 2.0])})
+            daemon.wait_for(plans_pending=1)
+        daemon.wait_for(connections=1, jobs_open=0)
+        daemon.process.terminate()
+        assert daemon.process.wait(100) == 0
+    assert "exiting while a plan" in daemon.log()
+
+
 def test_nothing_keeps_a_daemon_whose_device_is_lost(start_daemon):
     daemon = start_daemon(gated=True)
     with daemon.connect() as idler, daemon.connect() as client:
