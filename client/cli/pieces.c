@@ -129,6 +129,10 @@ static int reserve_for_long_rows(struct pieces *pieces)
 	struct griddle_job job;
 	int status = describe_piece(pieces, 0, &job);
 	if (!status)
+		status = check_device_limit(
+			pieces->run->conn,
+			add_saturating(pieces->in.layout.bytes, pieces->out.layout.bytes));
+	if (!status)
 		status = place_allocate_array(&pieces->in, pieces->run->conn);
 	if (!status)
 		status = place_allocate_array(&pieces->out, pieces->run->conn);

@@ -5,12 +5,26 @@
 #include "place.h"
 #include "report.h"
 
+static uint64_t input_bytes(const struct griddle_job *job)
+{
+	uint64_t bytes = griddle_dtype_bytes(job->in.dtype);
+	for (uint32_t axis = 0; axis < job->in.ndim; axis++)
+		bytes *= job->in.shape[axis];
+	return bytes;
+}
+
 static int transform_zeros(struct griddle_conn *conn, struct griddle_job job, bool must_fit)
 {
 	struct griddle_layout out;
 	struct griddle_result result = {.size = sizeof result};
-	if (griddle_describe(&job, &out, &result.error) < 0 ||
-	    griddle_array_new(conn, job.in.dtype, job.in.ndim, job.in.shape, &job.in.array,
+	if (griddle_describe(&job, &out, &result.error) < 0)
+		return fail_library(&result.error);
+	int status =
+		must_fit ? check_device_limit(conn, add_saturating(input_bytes(&job), out.bytes))
+			 : 0;
+	if (status)
+		return status;
+	if (griddle_array_new(conn, job.in.dtype, job.in.ndim, job.in.shape, &job.in.array,
 			      &result.error) < 0 ||
 	    griddle_array_new(conn, out.dtype, out.ndim, out.shape, &job.out.array, &result.error) <
 		    0 ||

@@ -1,4 +1,5 @@
 /* Runs a job in one piece: uploads its inputs, computes, and downloads its results. */
+#include "launch.h"
 #include "progress.h"
 #include "run.h"
 
@@ -31,6 +32,23 @@ static bool only_downloads(const struct run *run)
 	const struct result *result = &run->results[0];
 	return run->job.op == GRIDDLE_COPY && result->kind == RESULT_FILE &&
 	       result_download_bytes(result);
+}
+
+static uint64_t array_bytes(const struct place *place)
+{
+	return place->layout.bytes > SMALL_OPERAND_BYTES ? place->layout.bytes : 0;
+}
+
+static int check_room(const struct run *run, bool results_are_known)
+{
+	uint64_t bytes = 0;
+	for (const struct feed *feed = run->feeds; feed < run->feeds + run->feed_count; feed++)
+		if (!feed->resident)
+			bytes = add_saturating(bytes, array_bytes(&feed->place));
+	for (size_t i = 0; results_are_known && !only_downloads(run) && i < run->result_count; i++)
+		if (run->results[i].kind != RESULT_RESIDENT)
+			bytes = add_saturating(bytes, array_bytes(&run->results[i].place));
+	return bytes ? check_device_limit(run->conn, bytes) : 0;
 }
 
 /* A bad index or offset comes to light only as the job runs, and must not spoil a range. Scatter
@@ -73,6 +91,8 @@ static int place_interval_result(struct run *run)
 {
 	int status = interval_find_length(run);
 	if (!status)
+		status = check_room(run, true);
+	if (!status)
 		status = place_results(run);
 	return status ? status : reserve_window(run);
 }
@@ -111,7 +131,9 @@ static int run_round(struct run *run, uint64_t round)
 
 int whole_run(struct run *run)
 {
-	int status = place_feeds(run);
+	int status = check_room(run, !interval_length_is_open(run));
+	if (!status)
+		status = place_feeds(run);
 	if (!status && !interval_length_is_open(run))
 		status = place_results(run);
 	if (!status)

@@ -96,6 +96,20 @@ def test_a_full_limit_comes_with_advice_and_a_job_too_large_does_not(tree, start
     assert "again" not in cli.refusal("warm", "fft", "--shape", 10**12, "--dtype", "float64")
 
 
+@pytest.mark.parametrize("setting", ["device_bytes", "user_device_bytes"])
+def test_operands_that_fit_only_one_by_one_get_no_advice(tree, start_daemon, tmp_path, setting):
+    cli = Cli(tree, start_daemon(**{setting: "8M"}).socket, tmp_path)
+    path = cli.save("in.npy", np.zeros((5 << 20) // 8, "int64"))
+    for words in [
+        ["sort", path, "-o", "out.npy"],
+        ["gather", path, path, "-o", "out.npy"],
+        ["fft", cli.save("rows.npy", np.zeros((2, (5 << 20) // 8), "complex64")), "-o", "out.npy"],
+        ["warm", "fft", "--shape", (5 << 20) // 8, "--dtype", "complex64"],
+    ]:
+        refusal = cli.refusal(*words)
+        assert "device_bytes) is 8388608" in refusal and "again" not in refusal
+
+
 def test_people_get_a_line_for_each_user_and_client(tree, start_daemon, tmp_path):
     daemon = start_daemon()
     with daemon.connect() as client:

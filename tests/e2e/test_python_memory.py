@@ -80,6 +80,13 @@ def test_shared_memory_is_used_where_it_lies_and_freed_with_its_last_view(small_
     small_daemon.wait_for(pinned_bytes=0)
 
 
+def test_inputs_that_fit_only_one_by_one_are_not_worth_a_retry(small_daemon):
+    x = np.zeros(5 * MIB, "int64")
+    with pytest.raises(MemoryError, match="device_bytes") as caught:
+        griddle.take(x, x.copy())
+    assert not caught.value.retryable
+
+
 def test_shared_memory_past_the_limit_is_a_memory_error(small_daemon):
     with pytest.raises(MemoryError, match="pinned_bytes"):
         griddle.cumsum(griddle.empty(2 * MIB))

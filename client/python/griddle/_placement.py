@@ -13,7 +13,7 @@ from griddle._job import PLANNED_METHODS, Job, Key, NewArray
 from griddle._session import Session, Staging
 from griddle._shared import SharedMemory, address_of, memory_under
 from griddle._window import Window
-from griddle.errors import DaemonLostError, GriddleError, OutOfMemoryError
+from griddle.errors import DaemonLostError, GriddleError, OutOfMemoryError, _error
 
 ALIGNMENT = 256
 # From a shared buffer, these need less device memory than their operands take.
@@ -147,6 +147,7 @@ class Attempt:
             window.download(target, dtype, place)
             return
 
+        self._check_inputs_fit()
         for array, dtype in self._staged_in:
             self._add_zeros(temporaries, dtype, array.size)
             self._sources[id(array)] = {"array": temporaries[-1].id}
@@ -163,6 +164,17 @@ class Attempt:
         for key, target, dtype in self._staged_out:
             self._job.may_have_written = True
             window.download(target, dtype, {"array": self._destinations[key]["array"]})
+
+    def _check_inputs_fit(self) -> None:
+        """The daemon sees them one by one, and would call the last one's failure retryable."""
+        needed = sum(array.nbytes for array, _ in self._staged_in)
+        limit = self._connection.hello["limits"]["device_bytes"]
+        if needed > limit:
+            raise _error(
+                "too_large",
+                f"this needs at least {needed} bytes of device memory, "
+                f"and the limit (device_bytes or user_device_bytes) is {limit}",
+            )
 
     def _lone_input(self) -> Array | DeviceArray:
         [array] = self._job.inputs.values()
