@@ -123,8 +123,8 @@ These have no *user\_* form:
 
 *stall_seconds* (120, or 3600 on the CPU backend)
 	A job or a driver call that makes no progress for this long stops the pings
-	to systemd's watchdog. It is also the longest that work waits for released
-	memory.
+	to systemd's watchdog; one that blocks the launching of jobs stops them at
+	once. It is also the longest that work waits for released memory.
 
 *warm_fft* (256, 512, 1024, 2048, 4096)
 	Lengths to plan at start, for every transform, precision and batch size.
