@@ -28,6 +28,17 @@ static bool are_huge(uint64_t slot_bytes)
 	return slot_bytes > MAX_THREADED_SLOT_BYTES;
 }
 
+/* What suits the task, whatever came before it. */
+static uint64_t own_slot_bytes(const struct griddle_conn *conn, const struct task *task)
+{
+	uint64_t most = min_u64(task->staged_bytes / STAGED_BYTES_PER_SLOT_BYTE,
+				min_u64(MAX_THREADED_SLOT_BYTES, window_most_slot_bytes(conn)));
+	uint64_t bytes = MIN_SLOT_BYTES;
+	while (conn->copy_threads && 2 * bytes <= most)
+		bytes *= 2;
+	return max_u64(bytes, task->needed_slot_bytes);
+}
+
 static uint64_t best_slot_bytes(const struct griddle_conn *conn, const struct task *task)
 {
 	/* Doubling saves making a window for each of many jobs whose rows grow. */
@@ -36,13 +47,7 @@ static uint64_t best_slot_bytes(const struct griddle_conn *conn, const struct ta
 		return max_u64(task->needed_slot_bytes,
 			       round_up(min_u64(2 * present, window_most_slot_bytes(conn)),
 					SLOT_ALIGNMENT));
-
-	uint64_t most = min_u64(task->staged_bytes / STAGED_BYTES_PER_SLOT_BYTE,
-				min_u64(MAX_THREADED_SLOT_BYTES, window_most_slot_bytes(conn)));
-	uint64_t bytes = MIN_SLOT_BYTES;
-	while (conn->copy_threads && 2 * bytes <= most)
-		bytes *= 2;
-	return max_u64(bytes, task->needed_slot_bytes);
+	return own_slot_bytes(conn, task);
 }
 
 static uint64_t wished_slot_bytes(const struct griddle_conn *conn, const struct task *task)
@@ -93,9 +98,12 @@ static void task_begin(struct griddle_conn *conn, struct task *task)
 		window_drop(&conn->window);
 		conn->window = window_hold(task->window);
 	}
-	cut_plan(conn, task,
-		 min_u64(task->window->slot_bytes,
-			 max_u64(task->needed_slot_bytes, MAX_THREADED_SLOT_BYTES)));
+	/* Where a scan is cut decides its float bits, which an earlier job's window must not
+	 * change. */
+	uint64_t most = task->jobs[0].op == OP_SCAN
+				? own_slot_bytes(conn, task)
+				: max_u64(task->needed_slot_bytes, MAX_THREADED_SLOT_BYTES);
+	cut_plan(conn, task, min_u64(task->window->slot_bytes, most));
 	stage_enter(task, task->cut.kind ? STAGE_PIECES : STAGE_UPLOAD);
 }
 

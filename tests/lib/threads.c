@@ -122,6 +122,24 @@ static void the_window_grows_for_a_huge_job_behind_an_open_one(void)
 	}
 }
 
+static void a_float_scan_keeps_its_bits_after_the_window_grew(void)
+{
+	const uint64_t count = 2 * MIB, bytes = count * sizeof(float);
+	AUTO_FREE float *values = malloc(bytes), *before = malloc(bytes), *after = malloc(bytes);
+	for (uint64_t i = 0; i < count; i++)
+		values[i] = (float)random_below(1000) / 7;
+	struct griddle_operand in = {.data = values, .dtype = GRIDDLE_FLOAT32, .count = count};
+	struct griddle_operand out = in;
+
+	reconnect_with_threads(THREADS, 0);
+	out.data = before;
+	run(job_of(GRIDDLE_SCAN, in, out));
+	check_job_works(GRIDDLE_COPY, HUGE_COUNT);
+	out.data = after;
+	run(job_of(GRIDDLE_SCAN, in, out));
+	CHECK(memcmp((const char *)before, (const char *)after, bytes) == 0);
+}
+
 static void a_huge_job_makes_a_small_window_if_little_can_be_pinned(void)
 {
 	reconnect_with_threads(THREADS, 0);
@@ -181,6 +199,7 @@ int main(int argc, char **argv)
 		TEST(threads_start_late_sleep_when_idle_and_end_at_close),
 		TEST(threads_copy_every_byte_and_no_more),
 		TEST(the_window_grows_for_a_huge_job_behind_an_open_one),
+		TEST(a_float_scan_keeps_its_bits_after_the_window_grew),
 		TEST(a_huge_job_makes_a_small_window_if_little_can_be_pinned),
 		TEST(a_huge_job_shares_the_small_window_if_little_can_be_pinned),
 		TEST(a_forked_child_starts_threads_of_its_own),
