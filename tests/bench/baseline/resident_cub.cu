@@ -1,5 +1,5 @@
-/* The calls of CUB and Thrust, apart because they take long to compile. Counts have 32 bits, which
- * gives CUB its fastest kernels. */
+/* The calls of CUB and Thrust, apart because they take long to compile. The width of the count
+ * chooses CUB's tuning, and 32 bits are mostly the faster. */
 #include "tests/bench/baseline/resident_cub.cuh"
 
 #include <cub/device/device_radix_sort.cuh>
@@ -9,8 +9,11 @@
 #include <thrust/gather.h>
 #include <thrust/system/cuda/execution_policy.h>
 
-template <typename Key>
-static cudaError_t sort(CubOperands &with, void *result, int count, cudaStream_t stream)
+/* From here on a 64-bit count sorts uint32 faster: 5.4 ms against 6.3 for 2^28 (H200). */
+constexpr int LEAST_WIDE_COUNT = 1 << 23;
+
+template <typename Key, typename Count>
+static cudaError_t sort(CubOperands &with, void *result, Count count, cudaStream_t stream)
 {
 	return cub::DeviceRadixSort::SortKeys(
 		with.scratch, with.scratch_bytes, static_cast<const Key *>(with.items),
@@ -66,7 +69,9 @@ cudaError_t cub_launch(const kernel_work &work, CubOperands &operands, void *res
 
 	switch (work.spec.op) {
 	case KERNEL_SORT_U32:
-		return sort<uint32_t>(operands, result, count, stream);
+		return count < LEAST_WIDE_COUNT
+			       ? sort<uint32_t>(operands, result, count, stream)
+			       : sort<uint32_t>(operands, result, work.count, stream);
 	case KERNEL_SORT_F32:
 		return sort<float>(operands, result, count, stream);
 	case KERNEL_SORT_U64:
