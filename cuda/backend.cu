@@ -24,9 +24,13 @@ constexpr uint64_t DEFAULT_SHARE_PERCENT = 90;
 /* A small job's copies within the device, and a scan's carry, must not wait for a copy engine. */
 constexpr uint64_t MAX_KERNEL_COPY_BYTES = MIB;
 
+/* Hopper. */
+constexpr int MEASURED_GPU_MAJOR = 9;
+
 int device;
 /* At the address that the host has for pinned memory. */
 int kernels_reach_host;
+own_kernels kernel_choice;
 cudaMemPool_t pool;
 /* Nothing runs on this, so memory freed on it is free at once for every lane. */
 cudaStream_t freeing_stream;
@@ -133,6 +137,11 @@ int cuda_open(const backend_options *options, backend_info *ret_info, error *err
 	cudaDeviceGetAttribute(&kernels_reach_host, cudaDevAttrCanUseHostPointerForRegisteredMem,
 			       device);
 	ret_info->runs_batches = kernels_reach_host;
+	kernel_choice = options->own_kernels;
+	if (kernel_choice == OWN_KERNELS_WHERE_MEASURED && properties.major != MEASURED_GPU_MAJOR)
+		kernel_choice = OWN_KERNELS_NEVER;
+	short_fft_open();
+	short_spectrum_open();
 	return cuda_check(pool_open(min_u64(options->pool_floor_bytes, free_bytes / 2)),
 			  "reserving the memory pool", err);
 }
@@ -245,6 +254,22 @@ uint64_t pool_reserved_bytes()
 	return bytes;
 }
 
+bool takes_shortcut(const step *step)
+{
+	switch (step->kind) {
+	case STEP_SEGMENT_SCAN:
+		return segment_scan_pays(step->scan);
+	case STEP_SEGMENT_SORT:
+		return partition_sort_pays(step->sort);
+	case STEP_SHORT_FFT:
+		return short_fft_pays(step->short_fft);
+	case STEP_SHORT_SPECTRUM:
+		return short_spectrum_pays(step->short_spectrum);
+	default:
+		return false;
+	}
+}
+
 /* An error here comes again from the launch, which can report it. */
 uint64_t scratch_bytes(const step *step, bool in_batch)
 {
@@ -253,12 +278,12 @@ uint64_t scratch_bytes(const step *step, bool in_batch)
 	struct step query = *step;
 	query.scratch = nullptr;
 	size_t bytes = 0;
-	if (step->kind == STEP_SCAN)
-		scan_launch(query, &bytes, nullptr);
+	if (step->kind == STEP_SCAN || step->kind == STEP_SEGMENT_SCAN)
+		scan_launch(query, nullptr, &bytes, nullptr);
 	else if (step->kind == STEP_FOLD)
 		fold_launch(query, &bytes, nullptr);
-	else if (step->kind == STEP_SORT)
-		sort_launch(query, &bytes, nullptr);
+	else if (step->kind == STEP_SORT || step->kind == STEP_SEGMENT_SORT)
+		sort_launch(query, nullptr, &bytes, nullptr);
 	return bytes;
 }
 
@@ -280,9 +305,19 @@ cudaError_t step_launch(const lane &lane, const step &step, cudaStream_t stream)
 	case STEP_FOLD:
 		return fold_launch(step, &scratch_bytes, stream);
 	case STEP_SCAN:
-		return scan_launch(step, &scratch_bytes, stream);
+	case STEP_SEGMENT_SCAN:
+		return scan_launch(step, lane.watch, &scratch_bytes, stream);
 	case STEP_SORT:
-		return sort_launch(step, &scratch_bytes, stream);
+	case STEP_SEGMENT_SORT:
+		return sort_launch(step, lane.watch, &scratch_bytes, stream);
+	case STEP_SHORT_FFT:
+		return short_fft_launch(step, lane.watch, stream);
+	case STEP_SHORT_SPECTRUM:
+		return short_spectrum_launch(step, lane.watch, stream);
+	case STEP_INTERVAL:
+		return interval_launch(step, lane.watch, stream);
+	case STEP_CHECK:
+		return check_launch(step, lane.watch, stream);
 	case STEP_GATHER:
 		return gather_launch(step, lane.watch, stream);
 	default:
@@ -350,6 +385,12 @@ uint64_t elapsed_ns(lane *lane, unsigned from_mark, unsigned to_mark)
 
 } // namespace
 
+bool own_kernel_pays(bool where_measured)
+{
+	return kernel_choice == OWN_KERNELS_ALWAYS ||
+	       (kernel_choice == OWN_KERNELS_WHERE_MEASURED && where_measured);
+}
+
 int cuda_check(cudaError_t status, const char *action, error *err)
 {
 	if (status == cudaSuccess)
@@ -387,6 +428,7 @@ const backend griddle_backend_module = {
 	.pool_reserved_bytes = pool_reserved_bytes,
 	.pool_grow = pool_grow,
 	.pool_trim = pool_trim,
+	.takes_shortcut = takes_shortcut,
 	.scratch_bytes = scratch_bytes,
 	.enqueue = enqueue,
 	.enqueue_batch = enqueue_batch,

@@ -173,19 +173,26 @@ __global__ __launch_bounds__(BATCH_THREADS, 2) void run_batch_of_one_sort(const 
 
 } // namespace
 
+cudaError_t block_step_launch(const step &step, cudaStream_t stream)
+{
+	if (step.kind == STEP_SCAN)
+		run_batch_of_one_sum<<<1, BATCH_THREADS, 0, stream>>>(step);
+	else if (step.kind == STEP_SORT)
+		run_batch_of_one_sort<<<1, BATCH_THREADS, 0, stream>>>(step);
+	else
+		run_batch<<<1, BATCH_THREADS, 0, stream>>>(Launch{nullptr, {step}, {1}});
+	return cudaGetLastError();
+}
+
 cudaError_t batch_kernel_launch(batch *batch, cudaStream_t stream)
 {
 	const step &first = batch->steps[0];
-	bool is_one_step = batch->count == 1 && batch->ends[0] == 1;
-	if (is_one_step && first.kind == STEP_SCAN) {
-		run_batch_of_one_sum<<<1, BATCH_THREADS, 0, stream>>>(first);
-	} else if (is_one_step && first.kind == STEP_SORT) {
-		run_batch_of_one_sort<<<1, BATCH_THREADS, 0, stream>>>(first);
-	} else {
-		Launch launch = {batch};
-		memcpy(launch.first_steps, batch->steps, sizeof launch.first_steps);
-		memcpy(launch.ends, batch->ends, batch->count * sizeof batch->ends[0]);
-		run_batch<<<batch->count, BATCH_THREADS, 0, stream>>>(launch);
-	}
+	if (batch->count == 1 && batch->ends[0] == 1 &&
+	    (first.kind == STEP_SCAN || first.kind == STEP_SORT))
+		return block_step_launch(first, stream);
+	Launch launch = {batch};
+	memcpy(launch.first_steps, batch->steps, sizeof launch.first_steps);
+	memcpy(launch.ends, batch->ends, batch->count * sizeof batch->ends[0]);
+	run_batch<<<batch->count, BATCH_THREADS, 0, stream>>>(launch);
 	return cudaGetLastError();
 }

@@ -5,10 +5,8 @@
 
 /* Small enough that a block soon finds room on a multiprocessor that a bulk job keeps busy. */
 constexpr unsigned BATCH_THREADS = 512;
-constexpr unsigned WARP_THREADS = 32;
 constexpr unsigned BATCH_WARPS = BATCH_THREADS / WARP_THREADS;
 constexpr unsigned ITEMS_PER_BATCH_THREAD = BATCH_ITEMS / BATCH_THREADS;
-constexpr unsigned WHOLE_WARP = 0xffffffff;
 
 /* A load from the host takes over 1 us, so a thread starts several before it waits for one. */
 template <typename Word>

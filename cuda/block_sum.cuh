@@ -5,18 +5,6 @@
 #include "cuda/block.cuh"
 
 template <typename Sum>
-__device__ Sum warp_running_sum(Sum sum)
-{
-#pragma unroll
-	for (unsigned distance = 1; distance < WARP_THREADS; distance *= 2) {
-		Sum before = __shfl_up_sync(WHOLE_WARP, sum, distance);
-		if (threadIdx.x % WARP_THREADS >= distance)
-			sum += before;
-	}
-	return sum;
-}
-
-template <typename Sum>
 __device__ void sum_store(void *out, dtype out_dtype, unsigned i, Sum sum)
 {
 	if constexpr (cuda::std::is_floating_point_v<Sum>)
@@ -34,7 +22,7 @@ __device__ __forceinline__ void block_sum_as(const step &step, void *shared)
 	void *out = step.out;
 	/* For floats, -0.0 adds nothing even to -0.0. */
 	const Sum nothing = -Sum{};
-	unsigned warp = threadIdx.x / WARP_THREADS, lane = threadIdx.x % WARP_THREADS;
+	unsigned warp = own_warp(), lane = own_lane();
 	unsigned count = scan.count, rounds = (count + BATCH_THREADS - 1) / BATCH_THREADS;
 	unsigned first = warp * rounds * WARP_THREADS + lane;
 

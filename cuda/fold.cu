@@ -1,48 +1,61 @@
-/* Any scan, as one CUB scan of its terms. The operator and the
- * dtypes are chosen at run time, so three scans are compiled and not hundreds. */
-#include <cub/device/device_scan.cuh>
-#include <thrust/iterator/counting_iterator.h>
-#include <thrust/iterator/tabulate_output_iterator.h>
-#include <thrust/iterator/transform_iterator.h>
-
+/* Any scan, as one scan of its terms. The operator and the dtypes are chosen at run time, so three
+ * kernels are compiled and not hundreds. */
 #include "cuda/fold.cuh"
+#include "cuda/look_back.cuh"
 
 namespace
 {
 
+/* An odd number keeps threads to different banks. */
 template <value_kind KIND>
-struct Load {
-	fold_step fold;
-	const void *in;
+constexpr unsigned THREAD_TERMS = KIND == VALUE_COMPLEX ? 5 : 7;
 
-	__device__ Term<KIND> operator()(uint64_t j) const
-	{
-		return term_load<KIND>(fold, in, j);
-	}
-};
+/* A batch's largest scan has a term for each item, and one for a stream's total. */
+constexpr uint64_t MAX_BLOCK_TERMS = BATCH_ITEMS + 1;
 
+/* Neighbouring threads load and store neighbouring terms, and each combines a run of them. */
 template <value_kind KIND>
-struct Store {
-	fold_step fold;
-	void *out;
+__global__ __launch_bounds__(BLOCK_THREADS) void fold_tiles(const __grid_constant__ step step,
+							    Ledger<Term<KIND>> ledger)
+{
+	constexpr unsigned TILE_TERMS = THREAD_TERMS<KIND> * BLOCK_THREADS;
+	__shared__ Term<KIND> terms[TILE_TERMS];
+	const fold_step &fold = step.fold;
+	uint64_t first = (uint64_t)blockIdx.x * TILE_TERMS, left = fold_count(&fold) - first;
+	for (unsigned i = threadIdx.x; i < TILE_TERMS; i += BLOCK_THREADS)
+		terms[i] = i < left ? term_load<KIND>(fold, step.in, first + i) : Term<KIND>{};
+	__syncthreads();
 
-	__device__ void operator()(uint64_t j, Term<KIND> term) const
-	{
-		fold_store(&fold, out, KIND, j, term.whole());
-	}
-};
+	Combine<KIND> combine{fold.op, fold.out_dtype};
+	Term<KIND> *own = &terms[threadIdx.x * THREAD_TERMS<KIND>], total = own[0];
+	for (unsigned k = 1; k < THREAD_TERMS<KIND>; k++)
+		own[k] = total = combine(total, own[k]);
+	/* The very first term begins a segment, so nothing is ever combined with that empty one. */
+	Term<KIND> before = threads_before(total, Term<KIND>{}, ledger, combine);
+	for (unsigned k = 0; k < THREAD_TERMS<KIND>; k++)
+		own[k] = combine(before, own[k]);
+	__syncthreads();
+
+	for (unsigned i = threadIdx.x; i < TILE_TERMS && i < left; i += BLOCK_THREADS)
+		fold_store(&fold, step.out, KIND, first + i, terms[i].whole());
+}
 
 template <value_kind KIND>
 cudaError_t fold_as(const step &step, size_t *scratch_bytes, cudaStream_t stream)
 {
-	const fold_step &fold = step.fold;
-	thrust::transform_iterator<Load<KIND>, thrust::counting_iterator<uint64_t>, Term<KIND>,
-				   Term<KIND>>
-		in(thrust::counting_iterator<uint64_t>(0), Load<KIND>{fold, step.in});
-	auto out = thrust::make_tabulate_output_iterator(Store<KIND>{fold, step.out});
-	return cub::DeviceScan::InclusiveScan(step.scratch, *scratch_bytes, in, out,
-					      Combine<KIND>{fold.op, fold.out_dtype},
-					      fold_count(&fold), stream);
+	uint64_t count = fold_count(&step.fold);
+	uint64_t tiles = divide_up(count, THREAD_TERMS<KIND> * BLOCK_THREADS);
+	Carver carver{static_cast<char *>(step.scratch)};
+	auto ledger = Ledger<Term<KIND>>::carve(carver, tiles);
+	*scratch_bytes = carver.used_bytes;
+	if (!step.scratch)
+		return cudaSuccess;
+	if (count <= MAX_BLOCK_TERMS)
+		return block_step_launch(step, stream);
+
+	clear_ledger<<<divide_up(tiles, BLOCK_THREADS), BLOCK_THREADS, 0, stream>>>(ledger, tiles);
+	fold_tiles<KIND><<<tiles, BLOCK_THREADS, 0, stream>>>(step, ledger);
+	return cudaGetLastError();
 }
 
 } // namespace

@@ -1,20 +1,13 @@
-/* Running sums, through CUB. Signed integers are summed as unsigned, which gives the same bits. */
+/* Choosing a kernel for a running sum. Signed integers are summed as unsigned, which gives the same
+ * bits. Floats never go to CUB, whose results differ from run to run. */
 #include <cub/device/device_scan.cuh>
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
 
-#include "cuda/steps.cuh"
+#include "cuda/sum_tiles.cuh"
 
 namespace
 {
-
-struct AddComplex {
-	template <typename Complex>
-	__device__ Complex operator()(Complex a, Complex b) const
-	{
-		return {a.x + b.x, a.y + b.y};
-	}
-};
 
 struct AddBool {
 	__device__ uint8_t operator()(uint8_t a, uint8_t b) const
@@ -34,49 +27,128 @@ struct Widen {
 	}
 };
 
-template <typename Sum, typename Input, typename Add>
-cudaError_t scan_from(Input in, Add add, const step &step, size_t *scratch_bytes,
-		      cudaStream_t stream)
-{
-	auto out = static_cast<Sum *>(step.out);
-	if (step.scan.exclusive)
-		return cub::DeviceScan::ExclusiveScan(step.scratch, *scratch_bytes, in, out, add,
-						      Sum{}, step.scan.count, stream);
-	return cub::DeviceScan::InclusiveScan(step.scratch, *scratch_bytes, in, out, add,
-					      step.scan.count, stream);
-}
+struct Summer {
+	const struct step &step;
+	const Watch *watch;
+	size_t *scratch_bytes;
+	cudaStream_t stream;
 
-/* CUB's tuning is chosen by the operator's type, so plain sums use the one that it knows. */
-template <typename Sum, typename Add = cuda::std::plus<>>
-cudaError_t scan_as(const step &step, size_t *scratch_bytes, cudaStream_t stream)
+	template <typename Sum, typename Input, typename Add>
+	cudaError_t by_cub_from(Input in, Add add) const
+	{
+		auto out = static_cast<Sum *>(step.out);
+		if (step.scan.exclusive)
+			return cub::DeviceScan::ExclusiveScan(step.scratch, *scratch_bytes, in, out,
+							      add, Sum{}, step.scan.count, stream);
+		return cub::DeviceScan::InclusiveScan(step.scratch, *scratch_bytes, in, out, add,
+						      step.scan.count, stream);
+	}
+
+	/* CUB's tuning is chosen by the operator's type, so plain sums use the one that it knows.
+	 */
+	cudaError_t by_cub() const
+	{
+		const scan_step &scan = step.scan;
+		if (scan.in_dtype != scan.out_dtype)
+			return by_cub_from<uint64_t>(thrust::make_transform_iterator(
+							     thrust::counting_iterator<uint64_t>(0),
+							     Widen{step.in, scan.in_dtype}),
+						     cuda::std::plus<>{});
+		if (scan.out_dtype == DTYPE_BOOL)
+			return by_cub_from<uint8_t>(static_cast<const uint8_t *>(step.in),
+						    AddBool{});
+		return with_unsigned(dtype_bytes(scan.out_dtype), [&](auto sum) {
+			using Sum = decltype(sum);
+			return by_cub_from<Sum>(static_cast<const Sum *>(step.in),
+						cuda::std::plus<>{});
+		});
+	}
+
+	template <typename In, typename Out, typename Term>
+	cudaError_t by_tiles_of() const
+	{
+		const scan_step &scan = step.scan;
+		uint64_t tiles = divide_up(scan.count, SUM_TILE_ITEMS<Out>);
+		Carver carver{static_cast<char *>(step.scratch)};
+		auto ledger = Ledger<Term>::carve(carver, tiles);
+		TileSegments segments = {Offsets::of(scan.segments),
+					 carver.take<uint32_t>(Term::HAS_HEADS ? tiles + 1 : 0),
+					 watch};
+		*scratch_bytes = carver.used_bytes;
+		if (!step.scratch)
+			return cudaSuccess;
+
+		unsigned blocks = tiles / BLOCK_THREADS + 1;
+		if constexpr (Term::HAS_HEADS)
+			prepare_segment_tiles<<<blocks, BLOCK_THREADS, 0, stream>>>(
+				ledger, segments, tiles, SUM_TILE_ITEMS<Out>);
+		else if (tiles > 1)
+			clear_ledger<<<blocks, BLOCK_THREADS, 0, stream>>>(ledger, tiles);
+		sum_tiles<<<tiles, BLOCK_THREADS, 0, stream>>>(
+			static_cast<const In *>(step.in), static_cast<Out *>(step.out), scan.count,
+			scan.exclusive, segments, ledger);
+		return cudaGetLastError();
+	}
+
+	template <typename In, typename Out, typename SumOfSegment = Out>
+	cudaError_t by_tiles_as() const
+	{
+		return step.kind == STEP_SCAN ? by_tiles_of<In, Out, LineSum<Out>>()
+					      : by_tiles_of<In, Out, SegmentSum<SumOfSegment>>();
+	}
+
+	cudaError_t by_tiles() const
+	{
+		const scan_step &scan = step.scan;
+		switch (scan.out_dtype) {
+		case DTYPE_FLOAT32:
+			/* As in a fold, which other segments take. */
+			return by_tiles_as<float, float, double>();
+		case DTYPE_FLOAT64:
+			return by_tiles_as<double, double>();
+		case DTYPE_COMPLEX64:
+			return by_tiles_of<Complex<float>, Complex<float>,
+					   LineSum<Complex<float>>>();
+		case DTYPE_COMPLEX128:
+			return by_tiles_of<Complex<double>, Complex<double>,
+					   LineSum<Complex<double>>>();
+		case DTYPE_INT32:
+		case DTYPE_UINT32:
+			return by_tiles_as<uint32_t, uint32_t>();
+		default:
+			return scan.in_dtype == DTYPE_INT32    ? by_tiles_as<int32_t, uint64_t>()
+			       : scan.in_dtype == DTYPE_UINT32 ? by_tiles_as<uint32_t, uint64_t>()
+							       : by_tiles_as<uint64_t, uint64_t>();
+		}
+	}
+};
+
+bool tiles_take_integers(const scan_step &scan)
 {
-	return scan_from<Sum>(static_cast<const Sum *>(step.in), Add{}, step, scratch_bytes,
-			      stream);
+	return dtype_is_integer(scan.in_dtype) && dtype_is_integer(scan.out_dtype) &&
+	       dtype_bytes(scan.in_dtype) >= 4 &&
+	       dtype_bytes(scan.out_dtype) >= dtype_bytes(scan.in_dtype);
 }
 
 } // namespace
 
-cudaError_t scan_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream)
+/* A scan that fits a batch must give a batch's bits, so it is left to the fold. */
+bool segment_scan_pays(const scan_step &scan)
 {
-	if (step.scan.in_dtype != step.scan.out_dtype) {
-		auto in = thrust::make_transform_iterator(thrust::counting_iterator<uint64_t>(0),
-							  Widen{step.in, step.scan.in_dtype});
-		return scan_from<uint64_t>(in, cuda::std::plus<>{}, step, scratch_bytes, stream);
-	}
-	switch (step.scan.out_dtype) {
-	case DTYPE_BOOL:
-		return scan_as<uint8_t, AddBool>(step, scratch_bytes, stream);
-	case DTYPE_FLOAT32:
-		return scan_as<float>(step, scratch_bytes, stream);
-	case DTYPE_FLOAT64:
-		return scan_as<double>(step, scratch_bytes, stream);
-	case DTYPE_COMPLEX64:
-		return scan_as<float2, AddComplex>(step, scratch_bytes, stream);
-	case DTYPE_COMPLEX128:
-		return scan_as<double2, AddComplex>(step, scratch_bytes, stream);
-	default:
-		return with_unsigned(dtype_bytes(step.scan.out_dtype), [&](auto sum) {
-			return scan_as<decltype(sum)>(step, scratch_bytes, stream);
-		});
-	}
+	bool keeps_float = scan.in_dtype == scan.out_dtype && dtype_is_float(scan.in_dtype);
+	return (tiles_take_integers(scan) || keeps_float) && scan.count > BATCH_ITEMS &&
+	       Offsets::can_hold(scan.segments) && own_kernel_pays(true);
+}
+
+cudaError_t scan_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
+			cudaStream_t stream)
+{
+	const scan_step &scan = step.scan;
+	if (step.scratch && scan.count <= BATCH_ITEMS)
+		return block_step_launch(step, stream);
+	Summer summer = {step, watch, scratch_bytes, stream};
+	bool is_inexact = dtype_is_float(scan.out_dtype) || dtype_is_complex(scan.out_dtype);
+	return is_inexact || (tiles_take_integers(scan) && own_kernel_pays(true))
+		       ? summer.by_tiles()
+		       : summer.by_cub();
 }

@@ -90,8 +90,11 @@ static cudaError_t sort_by_order(const step &step, size_t *scratch_bytes, cudaSt
 		      : sort_positions<uint64_t>(step, scratch_bytes, stream);
 }
 
-cudaError_t sort_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream)
+cudaError_t sort_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
+			cudaStream_t stream)
 {
+	if (partition_sort_pays(step.sort))
+		return sort_by_partition(step, watch, scratch_bytes, stream);
 	if (step.sort.indices || step.sort.rows > 1)
 		return sort_by_order(step, scratch_bytes, stream);
 	if (step.sort.columns <= MAX_MERGE_SORT_ITEMS)

@@ -8,15 +8,6 @@ extern "C" {
 #include "daemon/items/values.h"
 }
 
-/* Launchers that need scratch follow CUB: with null scratch they only set *scratch_bytes. */
-cudaError_t scan_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
-cudaError_t sort_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
-cudaError_t transfer_launch(const step &step, bool kernels_reach_host, cudaStream_t stream);
-cudaError_t fold_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
-
-cudaError_t kernel_copy_launch(const step &step, cudaStream_t stream);
-cudaError_t batch_kernel_launch(batch *batch, cudaStream_t stream);
-
 /* A lane's faults, in device memory. */
 struct Watch {
 	unsigned long long first_bad; /* of the running step; NO_FAULT between steps */
@@ -24,11 +15,41 @@ struct Watch {
 	index_fault *fault;           /* in pinned memory */
 };
 
+/* Launchers that need scratch follow CUB: with null scratch they only set *scratch_bytes. */
+cudaError_t scan_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
+			cudaStream_t stream);
+cudaError_t sort_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
+			cudaStream_t stream);
+cudaError_t sort_by_partition(const step &step, const Watch *watch, size_t *scratch_bytes,
+			      cudaStream_t stream);
+cudaError_t transfer_launch(const step &step, bool kernels_reach_host, cudaStream_t stream);
+cudaError_t fold_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
+
+cudaError_t kernel_copy_launch(const step &step, cudaStream_t stream);
+cudaError_t batch_kernel_launch(batch *batch, cudaStream_t stream);
+/* Runs a step that checks nothing as a batch would, and so with the same float bits. */
+cudaError_t block_step_launch(const step &step, cudaStream_t stream);
+
 cudaError_t gather_launch(const step &step, Watch *watch, cudaStream_t stream);
+cudaError_t interval_launch(const step &step, Watch *watch, cudaStream_t stream);
+cudaError_t check_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t items_launch(const step &step, Watch *watch, cudaStream_t stream);
 /* Follows the kernel that checked, and reports what it found. */
 cudaError_t fault_launch(const step &step, const column &checked, Watch *watch,
 			 cudaStream_t stream);
+
+/* Whether to use a kernel of ours that could run, given whether it won such a case on Hopper. */
+bool own_kernel_pays(bool where_measured);
+bool segment_scan_pays(const scan_step &scan);
+bool partition_sort_pays(const sort_step &sort);
+bool short_fft_pays(const short_fft_step &fft);
+bool short_spectrum_pays(const short_spectrum_step &spectrum);
+
+/* These two ask for more shared memory than some GPUs have, where their kernels then never pay. */
+void short_fft_open();
+void short_spectrum_open();
+cudaError_t short_fft_launch(const step &step, const Watch *watch, cudaStream_t stream);
+cudaError_t short_spectrum_launch(const step &step, const Watch *watch, cudaStream_t stream);
 
 int fft_plan_new(const plan_key *key, backend_plan *ret_plan, error *err);
 void fft_plan_free(const plan_key *key, void *handle);
@@ -38,6 +59,9 @@ int fft_launch(const step &step, cudaStream_t stream, error *err);
 int cuda_check(cudaError_t status, const char *action, error *err);
 
 constexpr unsigned BLOCK_THREADS = 256;
+constexpr unsigned WARP_THREADS = 32;
+constexpr unsigned BLOCK_WARPS = BLOCK_THREADS / WARP_THREADS;
+constexpr unsigned WHOLE_WARP = 0xffffffff;
 
 /* 55 us for this many float32 and 92 for twice as many, of which CUB takes 75 (H100). */
 constexpr uint64_t MAX_MERGE_SORT_ITEMS = 1 << 16;
@@ -57,6 +81,34 @@ __device__ inline uint64_t grid_first()
 __device__ inline uint64_t grid_stride()
 {
 	return (uint64_t)gridDim.x * blockDim.x;
+}
+
+__device__ inline unsigned own_lane()
+{
+	return threadIdx.x % WARP_THREADS;
+}
+
+__device__ inline unsigned own_warp()
+{
+	return threadIdx.x / WARP_THREADS;
+}
+
+/* How many of the lanes in this mask come before the caller's. */
+__device__ inline unsigned rank_among(unsigned lanes)
+{
+	return __popc(lanes & ((1U << own_lane()) - 1));
+}
+
+template <typename Sum>
+__device__ Sum warp_running_sum(Sum sum)
+{
+#pragma unroll
+	for (unsigned distance = 1; distance < WARP_THREADS; distance *= 2) {
+		Sum before = __shfl_up_sync(WHOLE_WARP, sum, distance);
+		if (own_lane() >= distance)
+			sum += before;
+	}
+	return sum;
 }
 
 /* Looking first keeps a flood of bad items from queueing on one word. */

@@ -64,6 +64,12 @@ enum step_kind {
 	STEP_SORT,
 	STEP_GATHER,
 	STEP_FFT,
+	/* Shortcuts: each does the work of several other steps, where a backend has a kernel for
+	 * it. */
+	STEP_SEGMENT_SCAN,
+	STEP_SEGMENT_SORT,
+	STEP_SHORT_FFT,
+	STEP_SHORT_SPECTRUM,
 	/* The rest treat each item alone. daemon/items/ defines them once for every backend. */
 	STEP_CONVERT,
 	STEP_TRANSPOSE,
@@ -83,7 +89,7 @@ enum step_kind {
 /* A lane skips these from a fault until it is taken, so they can trust what was checked before. */
 static inline bool step_heeds_faults(enum step_kind kind)
 {
-	return kind == STEP_GATHER || kind >= STEP_CONVERT;
+	return kind == STEP_GATHER || kind > STEP_FFT;
 }
 
 /* An input beside a step's `in`. */
@@ -113,6 +119,7 @@ struct scan_step {
 	enum dtype in_dtype, out_dtype;
 	uint64_t count;
 	bool exclusive;
+	struct column segments; /* of a STEP_SEGMENT_SCAN; they have been checked */
 };
 
 /* Any scan. `lines` is the input's; the output's lines are one longer with include_initial. */
@@ -131,7 +138,8 @@ struct sort_step {
 	enum dtype dtype;
 	uint64_t rows, columns;
 	bool descending;
-	bool indices; /* write each item's int64 column instead of the item */
+	bool indices;           /* write each item's int64 column instead of the item */
+	struct column segments; /* of a STEP_SEGMENT_SORT's one row; they have been checked */
 };
 
 #define NO_FAULT UINT64_MAX
@@ -206,9 +214,10 @@ struct interval_step {
 	uint64_t likely_count; /* the last offset is the true one */
 };
 
-/* Writes a window's weights as doubles. */
+/* Writes a window's weights. */
 struct window_step {
 	enum window_kind kind;
+	enum dtype dtype;
 	uint64_t size;
 };
 
@@ -258,6 +267,24 @@ struct fft_step {
 	bool inverse;
 };
 
+/* Transforms and scales rows of complex64, with no plan. */
+struct short_fft_step {
+	uint64_t rows, length;
+	bool inverse;
+	float scale;
+};
+
+/* What STEP_FRAMES, STEP_FFT and STEP_POWER would do to all frames of contiguous lines, in single
+ * precision. */
+struct short_spectrum_step {
+	struct power_step power;
+	enum dtype in_dtype;
+	bool iq;
+	uint16_t size;
+	uint64_t line_items, first_sample, hop;
+	const float *window;
+};
+
 enum chirp_kind {
 	CHIRP_PACK,   /* from rows as a plan takes them, with the chirp's own row after them */
 	CHIRP_FILTER, /* multiplies the transformed rows by that last one */
@@ -295,6 +322,8 @@ struct step {
 		struct sort_step sort;
 		struct gather_step gather;
 		struct fft_step fft;
+		struct short_fft_step short_fft;
+		struct short_spectrum_step short_spectrum;
 		struct fold_step fold;
 		struct take_step take;
 		struct transpose_step transpose;
@@ -326,8 +355,16 @@ struct batch {
 	struct step steps[MAX_BATCH_STEPS];
 };
 
+/* Where a backend uses a kernel of ours though it has a library's, or a more general one. */
+enum own_kernels {
+	OWN_KERNELS_NEVER,
+	OWN_KERNELS_WHERE_MEASURED,
+	OWN_KERNELS_ALWAYS
+};
+
 struct backend_options {
 	uint32_t device;
+	enum own_kernels own_kernels;
 	uint64_t pool_floor_bytes;
 };
 
@@ -384,6 +421,8 @@ struct backend {
 	void (*pool_grow)(uint64_t bytes);
 	void (*pool_trim)(uint64_t kept_bytes);
 
+	/* Whether to use this shortcut, outside a batch. NULL if it has none. Reads no pointer. */
+	bool (*takes_shortcut)(const struct step *step);
 	/* For every kind but STEP_FFT, whose plan tells. Reads no pointer in the step. */
 	uint64_t (*scratch_bytes)(const struct step *step, bool in_batch);
 	int (*enqueue)(struct lane *lane, enum track track, const struct step *step,

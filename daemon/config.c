@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "daemon/backend.h"
 #include "proto/caps.h"
 
 static const char help[] =
@@ -42,6 +43,7 @@ static const struct setting {
 	{SETTING(small_jobs), 0, 1},
 	{SETTING(piece_bytes), 0, GIB},
 	{SETTING(general_fft), GENERAL_FFT_NEVER, GENERAL_FFT_ALWAYS},
+	{SETTING(own_kernels), OWN_KERNELS_NEVER, OWN_KERNELS_ALWAYS},
 	{SETTING(remembered_plans), 0, 1 << 20},
 	{SETTING(helper_idle_seconds), 0, INT32_MAX},
 };
@@ -74,6 +76,7 @@ static struct config config_defaults(void)
 		.small_jobs = true,
 		.piece_bytes = 16 * MIB,
 		.general_fft = SETTING_UNSET,
+		.own_kernels = OWN_KERNELS_WHERE_MEASURED,
 		.remembered_plans = 256,
 		.helper_idle_seconds = 600,
 		.warm_fft_count = 5,

@@ -38,6 +38,7 @@ struct config {
 	uint64_t small_jobs;
 	uint64_t piece_bytes;
 	uint64_t general_fft;
+	uint64_t own_kernels;
 	uint64_t remembered_plans;
 	uint64_t helper_idle_seconds;
 	size_t warm_fft_count;

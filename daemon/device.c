@@ -84,6 +84,7 @@ int device_open(struct device *device, const char *name, struct config *config, 
 
 	struct backend_options options = {
 		.device = config->device,
+		.own_kernels = config->own_kernels,
 		.pool_floor_bytes = config_pool_floor(config),
 	};
 	status = device->backend->open(&options, &device->info, err);

@@ -2,6 +2,7 @@
 #include "daemon/warm.h"
 
 #include <poll.h>
+#include <string.h>
 #include <sys/eventfd.h>
 
 #include "daemon/log.h"
@@ -68,6 +69,12 @@ static struct operand zeros(enum dtype dtype, uint64_t rows, uint64_t columns)
 	struct error ignored;
 	layout_measure(&operand.layout, "warm-up", &ignored);
 	return operand;
+}
+
+static void flatten(struct operand *operand)
+{
+	operand->layout.ndim = 1;
+	operand->layout.shape[0] = operand->layout.count;
 }
 
 /* Skips a job that is not valid, such as a sort of complex numbers. */
@@ -145,8 +152,7 @@ static void item_steps_warm(struct warmer *warmer)
 {
 	struct operand few = zeros(DTYPE_FLOAT32, 2, FEW_ITEMS), indices = zeros(DTYPE_INT32, 1, 2);
 	struct operand offsets = indices, start = zeros(DTYPE_INT32, 1, 1);
-	offsets.layout.ndim = 1;
-	offsets.layout.shape[0] = offsets.layout.count;
+	flatten(&offsets);
 	const struct axis_list first_axis = {1, {0}};
 	job_run(warmer, (struct job_spec){.op = OP_SCAN, .operands = {few, [ROLE_BY] = few}});
 	job_run(warmer,
@@ -163,6 +169,33 @@ static void item_steps_warm(struct warmer *warmer)
 	job_run(warmer, (struct job_spec){.op = OP_SPECTRUM,
 					  .options = {.size = {1, {1}}, .average = 2},
 					  .operands = {few}});
+}
+
+/* One segment of a whole slot. Its offsets lie before the slots. */
+static void shortcuts_warm(struct warmer *warmer)
+{
+	const int32_t ends[] = {0, SLOT_BYTES / sizeof(int32_t)};
+	memcpy(warmer->buffer.memory, ends, sizeof ends);
+	struct operand items = zeros(DTYPE_INT32, 1, ends[1]), offsets = zeros(DTYPE_INT32, 1, 2);
+	offsets.offset = 0;
+	flatten(&offsets);
+	flatten(&items);
+	for (size_t i = 0; i < 2; i++)
+		job_run(warmer,
+			(struct job_spec){
+				.op = i ? OP_SORT : OP_SCAN,
+				.operands = {
+					items, [ROLE_SEGMENTS] = offsets, [ROLE_OUT] = items}});
+	job_run(warmer,
+		(struct job_spec){.op = OP_INTERVAL_EXPAND,
+				  .operands = {zeros(DTYPE_INT32, 1, 1), [ROLE_SEGMENTS] = offsets,
+					       [ROLE_OUT] = items}});
+
+	struct operand rows = zeros(DTYPE_COMPLEX64, FEW_ITEMS, MANY_ITEMS / 4);
+	job_run(warmer, (struct job_spec){.op = OP_IFFT, .operands = {rows}});
+	job_run(warmer, (struct job_spec){.op = OP_SPECTRUM,
+					  .options.size = {1, {FEW_ITEMS}},
+					  .operands = {rows}});
 }
 
 static void plans_warm(struct warmer *warmer, uint64_t length)
@@ -193,6 +226,8 @@ static void jobs_warm(struct warmer *warmer, const struct backend *backend,
 		transforms_warm(warmer, config->warm_fft[i]);
 	warmer->hints.uses_no_plan = true;
 	transforms_warm(warmer, FEW_ITEMS + 1);
+	if (backend->takes_shortcut)
+		shortcuts_warm(warmer);
 
 	warmer->hints = (struct work_hints){.piece_bytes = SLOT_BYTES / 2};
 	operations_warm(warmer, DTYPE_UINT32, 1, BULK_ITEMS);

@@ -49,6 +49,15 @@ ITEM_RULE void search_item(const struct search_step *search, void *out, uint64_t
 	bits_store(out, search->out_bytes, i, low);
 }
 
+ITEM_RULE bool offset_is_bad(const struct check_step *check, uint64_t i, uint64_t offset,
+			     uint64_t before)
+{
+	if (check->kind == CHECK_SEGMENTS && i == check->checked.count - 1 &&
+	    offset != check->bound)
+		return true;
+	return offset > check->bound || (i ? offset < before : offset != 0);
+}
+
 /* A negative offset or start, read as unsigned, is past every bound. */
 ITEM_RULE bool item_is_bad(const struct check_step *check, uint64_t i)
 {
@@ -61,9 +70,7 @@ ITEM_RULE bool item_is_bad(const struct check_step *check, uint64_t i)
 			column_load(&check->segments, i + 1) - column_load(&check->segments, i);
 		return length && (item > check->bound || length > check->bound - item);
 	}
-	if (check->kind == CHECK_SEGMENTS && i == check->checked.count - 1 && item != check->bound)
-		return true;
-	return item > check->bound || (i ? item < column_load(&check->checked, i - 1) : item != 0);
+	return offset_is_bad(check, i, item, column_load(&check->checked, i - (i > 0)));
 }
 
 ITEM_RULE uint64_t segment_of(const struct column *segments, uint64_t item)

@@ -18,7 +18,8 @@ ITEM_RULE void window_item(const struct window_step *window, void *out, uint64_t
 	else if (window->kind == WINDOW_BLACKMAN)
 		weight = 0.42 - 0.5 * cos(angle) + 0.08 * cos(2 * angle);
 	/* As in NumPy and SciPy, every window of one sample is 1. */
-	((double *)out)[i] = window->size == 1 ? 1 : weight;
+	struct number number = {window->size == 1 ? 1 : weight, 0};
+	number_store(out, window->dtype, i, number);
 }
 
 ITEM_RULE struct number sample_load(const struct frames_step *frames, const void *in, uint64_t line,

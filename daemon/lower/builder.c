@@ -81,6 +81,13 @@ void builder_emit_with_scratch(struct builder *builder, struct step step)
 	builder_give_back(builder, mark);
 }
 
+bool builder_takes_shortcut(const struct builder *builder, const struct step *step)
+{
+	const struct backend *backend = builder->lowering->backend;
+	return !builder_is_batched(builder) && backend->takes_shortcut &&
+	       backend->takes_shortcut(step);
+}
+
 void builder_emit_checking(struct builder *builder, struct step step, enum role role,
 			   enum check_kind kind, uint64_t bound)
 {

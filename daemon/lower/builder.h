@@ -63,6 +63,9 @@ void builder_emit(struct builder *builder, struct step step);
 /* Gives the step scratch first. */
 void builder_emit_with_scratch(struct builder *builder, struct step step);
 
+/* Whether the backend would rather run this step than the general ones that it stands for. */
+bool builder_takes_shortcut(const struct builder *builder, const struct step *step);
+
 /* Appends a step that reports a fault in the operand in this role. */
 void builder_emit_checking(struct builder *builder, struct step step, enum role role,
 			   enum check_kind kind, uint64_t bound);
@@ -90,6 +93,8 @@ struct ladder {
 struct ladder ladder_for(struct builder *builder, struct plan_key key, uint64_t rows);
 void emit_transform(struct builder *builder, const struct ladder *ladder, struct fft_step fft,
 		    const char *in, char *out);
+/* Appends a shortcut that transforms. */
+void emit_short_transform(struct builder *builder, struct step step);
 
 /* general_fft.c: the transforms of a key, with no plan */
 uint64_t general_scratch_bytes(const struct plan_key *key);

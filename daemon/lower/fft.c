@@ -69,14 +69,25 @@ struct ladder ladder_for(struct builder *builder, struct plan_key key, uint64_t 
 	return ladder;
 }
 
+static void path_note(struct builder *builder, enum fft_path path)
+{
+	if (builder->program && builder->work->timing.fft_path != FFT_PATH_GENERAL)
+		builder->work->timing.fft_path = path;
+}
+
+/* No better path will come for it, which is what a caller who waits for a plan wants to know. */
+void emit_short_transform(struct builder *builder, struct step step)
+{
+	path_note(builder, FFT_PATH_PLAN);
+	builder_emit(builder, step);
+}
+
 void emit_transform(struct builder *builder, const struct ladder *ladder, struct fft_step fft,
 		    const char *in, char *out)
 {
 	const struct backend_plan *plan =
 		fft.key.batch == ladder->body ? &ladder->body_plan : &ladder->tail_plan;
-	enum fft_path *path = &builder->work->timing.fft_path;
-	if (builder->program && *path != FFT_PATH_GENERAL)
-		*path = plan->handle ? FFT_PATH_PLAN : FFT_PATH_GENERAL;
+	path_note(builder, plan->handle ? FFT_PATH_PLAN : FFT_PATH_GENERAL);
 	if (!plan->handle) {
 		emit_general_transform(builder, fft, in, out, ladder->scratch);
 		return;
@@ -177,12 +188,28 @@ static void emit_chunk(struct builder *builder, const struct transform *t, uint6
 		emit_convert(builder, result, out, count, scale, 0);
 }
 
+/* Returns false if the rows need repacking, or the backend has no such kernel. */
+static bool short_rows_transform(struct builder *builder, const struct transform *t, uint64_t rows)
+{
+	struct step step = {.kind = STEP_SHORT_FFT,
+			    .in = t->in.memory,
+			    .out = t->out.memory,
+			    .short_fft = {rows, t->key.length, t->inverse, (float)t->scale}};
+	if (t->key.kind != FFT_COMPLEX || !t->key.single || !plan_can_use(&t->in, &t->plan_in) ||
+	    !plan_can_use(&t->out, &t->plan_out) || !builder_takes_shortcut(builder, &step))
+		return false;
+	emit_short_transform(builder, step);
+	return true;
+}
+
 static void rows_transform(struct builder *builder, struct transform t, uint64_t rows)
 {
 	if (t.key.length == 1) {
 		emit_convert(builder, t.in, t.out, rows, 1, 0);
 		return;
 	}
+	if (short_rows_transform(builder, &t, rows))
+		return;
 	t.ladder = ladder_for(builder, t.key, rows);
 	uint64_t body = t.ladder.body, tail = t.ladder.tail;
 	if (t.key.kind == FFT_TO_REAL || !plan_can_use(&t.in, &t.plan_in))

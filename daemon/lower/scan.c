@@ -1,6 +1,16 @@
 /* The steps of a scan. */
 #include "daemon/lower/builder.h"
 
+/* Of one line, with these operands and no others. */
+static bool is_forward_sum(const struct builder *builder, uint32_t roles)
+{
+	const struct job_options *options = &builder->spec->options;
+	struct lines lines = job_lines(builder->spec);
+	return options->op == SCAN_SUM && !options->reverse && !options->include_initial &&
+	       !builder->spec->stream.present && builder->job->roles == roles &&
+	       lines.outer * lines.inner == 1;
+}
+
 bool scan_is_plain_sum(const struct builder *builder)
 {
 	const struct job_spec *spec = builder->spec;
@@ -15,13 +25,11 @@ bool scan_is_plain_sum(const struct builder *builder)
 	    (in != out || !dtype_is_integer(in) || options->exclusive ||
 	     spec->operands[ROLE_IN].place != PLACE_BUFFER))
 		return false;
-	if (builder_is_batched(builder) && dtype_is_complex(in))
+	/* A batch has no such sum, and the bits must not depend on whether there is a batch. */
+	if (dtype_is_complex(in) && spec->operands[ROLE_IN].layout.count <= BATCH_ITEMS)
 		return false;
-	struct lines lines = job_lines(spec);
-	return options->op == SCAN_SUM && !options->reverse && !options->include_initial &&
-	       !spec->stream.present &&
-	       builder->job->roles == (ROLES_OF(ROLE_IN) | ROLES_OF(ROLE_OUT)) &&
-	       lines.outer * lines.inner == 1 && (in == out || widens);
+	return is_forward_sum(builder, ROLES_OF(ROLE_IN) | ROLES_OF(ROLE_OUT)) &&
+	       (in == out || widens);
 }
 
 bool scan_runs_in_place(const struct builder *builder)
@@ -82,17 +90,36 @@ static void stream_lower(struct builder *builder, struct fold_step fold)
 	emit_copy(builder, with_total + out_bytes, carry, item_bytes);
 }
 
-static void sum_lower(struct builder *builder, const char *carry)
+static struct step sum_step(const struct builder *builder, enum step_kind kind)
 {
 	const struct layout *in = builder_layout(builder, ROLE_IN);
+	return (struct step){.kind = kind,
+			     .in = builder->operands[ROLE_IN],
+			     .out = builder->operands[ROLE_OUT],
+			     .scan = {in->dtype, builder_layout(builder, ROLE_OUT)->dtype,
+				      in->count, builder->spec->options.exclusive,
+				      builder_column(builder, ROLE_SEGMENTS)}};
+}
+
+static void sum_lower(struct builder *builder, const char *carry)
+{
 	if (carry)
-		emit_copy(builder, carry, builder->operands[ROLE_IN], dtype_bytes(in->dtype));
-	struct scan_step scan = {in->dtype, builder_layout(builder, ROLE_OUT)->dtype, in->count,
-				 builder->spec->options.exclusive};
-	builder_emit_with_scratch(builder, (struct step){.kind = STEP_SCAN,
-							 .in = builder->operands[ROLE_IN],
-							 .out = builder->operands[ROLE_OUT],
-							 .scan = scan});
+		emit_copy(builder, carry, builder->operands[ROLE_IN],
+			  dtype_bytes(builder_layout(builder, ROLE_IN)->dtype));
+	builder_emit_with_scratch(builder, sum_step(builder, STEP_SCAN));
+}
+
+/* Returns false if the scan is not a plain sum of segments, or the backend has no kernel for it. */
+static bool segment_sums_lower(struct builder *builder)
+{
+	if (builder->piece || !is_forward_sum(builder, ROLES_OF(ROLE_IN) | ROLES_OF(ROLE_SEGMENTS) |
+							       ROLES_OF(ROLE_OUT)))
+		return false;
+	struct step step = sum_step(builder, STEP_SEGMENT_SCAN);
+	if (!builder_takes_shortcut(builder, &step))
+		return false;
+	builder_emit_with_scratch(builder, step);
+	return true;
 }
 
 static void fold_lower(struct builder *builder, const char *carry)
@@ -126,7 +153,7 @@ void lower_scan(struct builder *builder)
 		return;
 	if (scan_is_plain_sum(builder))
 		sum_lower(builder, piece ? piece->carry_in : NULL);
-	else
+	else if (!segment_sums_lower(builder))
 		fold_lower(builder, piece ? piece->carry_in : NULL);
 	if (piece && piece->carry_out)
 		emit_copy(builder,

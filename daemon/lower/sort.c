@@ -1,7 +1,7 @@
 /* The steps of the sorts and of searchsorted.
  *
  * The backend sorts rows by one key. An order by several is built from the least significant key
- * up, and segments are one more key: the most significant. */
+ * up, and segments are one more key, the most significant, unless the backend sorts them apart. */
 #include "daemon/lower/builder.h"
 
 struct sorter {
@@ -10,15 +10,24 @@ struct sorter {
 	uint64_t rows, count;
 	char *order; /* int64 columns for each row, or NULL before the first key */
 	char *spare_order;
+	struct column segments; /* those that the backend sorts apart, if any */
 };
+
+static struct step sort_step(const struct sorter *sorter, enum dtype dtype, bool descending,
+			     bool indices)
+{
+	return (struct step){.kind = sorter->segments.count ? STEP_SEGMENT_SORT : STEP_SORT,
+			     .sort = {dtype, sorter->rows, sorter->lines.length, descending,
+				      indices, sorter->segments}};
+}
 
 static void emit_sort(const struct sorter *sorter, const char *keys, enum dtype dtype,
 		      bool descending, bool indices, char *out)
 {
-	struct sort_step sort = {dtype, sorter->rows, sorter->lines.length, descending, indices};
-	builder_emit_with_scratch(
-		sorter->builder,
-		(struct step){.kind = STEP_SORT, .in = keys, .out = out, .sort = sort});
+	struct step step = sort_step(sorter, dtype, descending, indices);
+	step.in = keys;
+	step.out = out;
+	builder_emit_with_scratch(sorter->builder, step);
 }
 
 static void emit_reorder(const struct sorter *sorter, const char *in, enum dtype dtype,
@@ -106,13 +115,29 @@ static void output_write(const struct sorter *sorter, enum role in, enum role ou
 	builder_give_back(builder, mark);
 }
 
+/* Leaves the segments to the backend if it can sort them apart by every key. */
+static void segments_offer(struct sorter *sorter, unsigned keys)
+{
+	struct builder *builder = sorter->builder;
+	bool indices =
+		keys > 1 || builder->spec->op == OP_ARGSORT || job_has(builder->spec, ROLE_VALUES);
+	sorter->segments = builder_column(builder, ROLE_SEGMENTS);
+	for (unsigned key = 0; key < keys && sorter->segments.count; key++) {
+		struct step step = sort_step(sorter, builder_layout(builder, key_role(key))->dtype,
+					     false, indices);
+		if (!builder_takes_shortcut(builder, &step))
+			sorter->segments = (struct column){0};
+	}
+}
+
 static void order_find(struct sorter *sorter)
 {
 	struct builder *builder = sorter->builder;
 	unsigned keys = 1;
 	while (keys <= MAX_MORE_KEYS && job_has(builder->spec, key_role(keys)))
 		keys++;
-	bool segmented = job_has(builder->spec, ROLE_SEGMENTS);
+	segments_offer(sorter, keys);
+	bool segmented = job_has(builder->spec, ROLE_SEGMENTS) && !sorter->segments.count;
 	if (keys == 1 && !segmented && !job_has(builder->spec, ROLE_VALUES))
 		return;
 

@@ -82,6 +82,38 @@ static void sums_end(const struct spectrum *s)
 			  region_memory(builder->job->stream), row_bytes);
 }
 
+static void emit_window(const struct spectrum *s, enum dtype dtype, char *out)
+{
+	struct window_step window = {s->builder->spec->options.window, dtype, s->framing.size};
+	builder_emit(s->builder, (struct step){.kind = STEP_WINDOW, .out = out, .window = window});
+}
+
+/* Returns false if the backend has no kernel that does it all. */
+static bool short_frames_lower(const struct spectrum *s)
+{
+	struct builder *builder = s->builder;
+	const struct frames_step *frames = &s->frames;
+	if (s->power.bins.dtype != DTYPE_FLOAT32 || frames->lines.inner != 1 ||
+	    frames->size > UINT16_MAX)
+		return false;
+	struct step step = {.kind = STEP_SHORT_SPECTRUM,
+			    .in = s->samples,
+			    .out = s->sums ? s->sums : builder->operands[ROLE_OUT],
+			    .short_spectrum = {s->power, frames->in_dtype, frames->iq,
+					       (uint16_t)frames->size, frames->lines.length,
+					       frames->first_sample, frames->hop}};
+	step.short_spectrum.power.range =
+		(struct frame_range){0, s->lines * s->framing.frames, s->framing.frames};
+	if (!builder_takes_shortcut(builder, &step))
+		return false;
+
+	char *window = builder_take(builder, frames->size * sizeof(float));
+	emit_window(s, DTYPE_FLOAT32, window);
+	step.short_spectrum.window = (const float *)window;
+	emit_short_transform(builder, step);
+	return true;
+}
+
 static void frames_lower(struct spectrum *s)
 {
 	struct builder *builder = s->builder;
@@ -108,9 +140,7 @@ static void frames_lower(struct spectrum *s)
 		return;
 
 	s->frames.window = (const double *)window;
-	builder_emit(builder, (struct step){.kind = STEP_WINDOW,
-					    .out = window,
-					    .window = {builder->spec->options.window, f->size}});
+	emit_window(s, DTYPE_FLOAT64, window);
 	for (uint64_t first = 0; first < count; first += ladder.body) {
 		struct frame_range range = {first, min_u64(count - first, ladder.body), f->frames};
 		s->frames.range = s->power.range = range;
@@ -154,7 +184,7 @@ void lower_spectrum(struct builder *builder)
 
 	if (options->average)
 		sums_begin(&s);
-	if (s.framing.frames)
+	if (s.framing.frames && !short_frames_lower(&s))
 		frames_lower(&s);
 	if (options->average)
 		sums_end(&s);

@@ -27,8 +27,8 @@ hypothesis.settings.load_profile("seeded")
 # Settings for every daemon whose test does not choose them itself.
 FAST_PATHS = {
     "default": {},
-    "on": {"small_jobs": 1, "piece_bytes": "64K", "general_fft": 2},
-    "off": {"small_jobs": 0, "piece_bytes": 0, "general_fft": 0},
+    "on": {"small_jobs": 1, "piece_bytes": "64K", "general_fft": 2, "own_kernels": 2},
+    "off": {"small_jobs": 0, "piece_bytes": 0, "general_fft": 0, "own_kernels": 0},
 }
 
 
@@ -41,7 +41,7 @@ def pytest_addoption(parser):
         "--fast-paths",
         choices=FAST_PATHS,
         default="default",
-        help="force batches, pieces and the general FFT on or off",
+        help="force batches, pieces, the general FFT and our own kernels on or off",
     )
 
 
@@ -181,6 +181,19 @@ def daemon_for_each(new_daemon):
             yield daemon_on
 
     return daemons
+
+
+@pytest.fixture(scope="session")
+def own_kernel_daemons(daemon_for_each):
+    with daemon_for_each(own_kernels=2, small_jobs=0, piece_bytes=0, general_fft=2) as daemon_on:
+        yield daemon_on
+
+
+@pytest.fixture
+def own_kernels(own_kernel_daemons, backend):
+    """A client whose jobs run whole, and by our own kernels wherever those can."""
+    with own_kernel_daemons(backend).connect() as connection:
+        yield connection
 
 
 @pytest.fixture(scope="session")

@@ -105,6 +105,16 @@ def random_segments(seed, count):
     )
 
 
+def offsets_of(lengths, dtype="int64"):
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(dtype)
+
+
+def segment_numbers(segments):
+    """The segment of each item."""
+    lengths = np.diff(segments.astype("int64"))
+    return np.repeat(np.arange(lengths.size), lengths)
+
+
 def assert_close(actual, expected, share):
     """The same dtype and shape, and a Euclidean error within `share` epsilons of the result."""
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)

@@ -6,13 +6,23 @@ MEMCHECK = ["compute-sanitizer", "--error-exitcode=99", "--report-api-errors=no"
 # racecheck looks at shared memory alone. These are the kernels of our files that use it, and each
 # needs a test marked racecheck that reaches it. Naming them leaves out CUB's and cuFFT's.
 RACECHECKED_KERNELS = [
+    "clear_ledger",
+    "count_digits",
+    "finish_pieces",
+    "fold_tiles",
     "merge_runs",
+    "move_keys",
+    "prepare_segment_tiles",
     "put_nans_last",
     "run_batch",
     "run_batch_of_one_sort",
     "run_batch_of_one_sum",
     "sort_tiles",
+    "spectrum_of_short_frames",
+    "sum_tiles",
     "survey_nans",
+    "take_segments",
+    "transform_short_rows",
 ]
 
 RACECHECK = [*MEMCHECK, "--tool=racecheck"]

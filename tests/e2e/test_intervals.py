@@ -4,7 +4,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracle import DTYPES, assert_same, places, random_array, random_segments, seeds
+from oracle import (
+    DTYPES,
+    assert_same,
+    offsets_of,
+    places,
+    random_array,
+    random_segments,
+    seeds,
+    segment_numbers,
+)
 from wire import Refused, inline
 
 TEN = np.arange(10, 20)
@@ -153,3 +162,27 @@ def test_counts_past_32_bits(client):
     ]
     found = client.call("searchsorted", {"in": source, "values": inline(9)})
     assert np.frombuffer(found["out"]["data"], "int64") == 2**32 + 1
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("dtype", ["int8", "int16", "float32", "int64", "complex128"])
+def test_lengths_around_the_rows_of_a_warp(own_kernels, dtype):
+    lengths = np.array([0, 896, 895, 0, 0, 897, 32, 31, 33, *[1] * 99, *[0] * 999, *range(150), 0])
+    segments = offsets_of(lengths, "int32")
+    owner = segment_numbers(segments)
+    rank = np.arange(owner.size) - segments[owner]
+    source = random_array(1, dtype, owner.size)
+    starts = np.random.default_rng(1).integers(0, source.size - lengths + 1)
+    targets = (owner.size - segments[1:]).astype("uint32")
+    moved = np.empty_like(source)
+    moved[targets[owner] + rank] = source[starts[owner] + rank]
+
+    def run(name, items, **operands):
+        options = {"segments": segments, "out_count": owner.size, "place": "array", **operands}
+        return own_kernels.run(f"interval_{name}", items, **options)
+
+    assert_same(run("expand", source[: lengths.size]), source[owner])
+    gathered = run("gather", source, **{"from": starts})
+    assert_same(gathered, source[starts[owner] + rank])
+    assert_same(run("scatter", gathered, to=targets), moved)
+    assert_same(run("move", source, to=targets, **{"from": starts}), moved)

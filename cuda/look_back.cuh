@@ -1,0 +1,198 @@
+/* How the blocks of a one-pass scan learn what comes before their tiles.
+ *
+ * CUB's blocks add up whatever their predecessors have published so far, which varies. Here the
+ * order of association is fixed, and with it a float's bits: a tree within a tile, a tree over each
+ * group of 32 tiles, and then the groups one after another. */
+#pragma once
+
+#include "cuda/steps.cuh"
+
+constexpr unsigned GROUP_TILES = WARP_THREADS;
+
+/* A tile waits only for earlier ones, which are running, and this many polls take about a minute.
+ */
+constexpr unsigned MAX_POLLS = 1 << 27;
+
+/* A term as 32-bit words, in which it is shuffled and published. */
+template <typename Term>
+struct Words {
+	static constexpr unsigned COUNT = sizeof(Term) / sizeof(uint32_t);
+	uint32_t words[COUNT];
+
+	__device__ static Words of(const Term &term)
+	{
+		Words result;
+		memcpy(result.words, &term, sizeof term);
+		return result;
+	}
+	__device__ Term term() const
+	{
+		Term result;
+		memcpy(&result, words, sizeof result);
+		return result;
+	}
+};
+
+template <typename Term>
+__device__ Term term_of_lane(const Term &term, unsigned lane)
+{
+	auto split = Words<Term>::of(term);
+#pragma unroll
+	for (uint32_t &word : split.words)
+		word = __shfl_sync(WHOLE_WARP, word, lane);
+	return split.term();
+}
+
+template <typename Term, typename Combine>
+__device__ Term warp_scan(Term term, Combine combine, unsigned lanes = WARP_THREADS)
+{
+#pragma unroll
+	for (unsigned distance = 1; distance < lanes; distance *= 2) {
+		Term before = term_of_lane(term, own_lane() - distance);
+		if (own_lane() >= distance)
+			term = combine(before, term);
+	}
+	return term;
+}
+
+/* A place for one term. Each word has a mark beside it, so readers need no fence. */
+template <typename Term>
+struct Slot {
+	static constexpr uint64_t WRITTEN = (uint64_t)1 << 32;
+	volatile uint64_t marked[Words<Term>::COUNT];
+
+	__device__ void clear()
+	{
+		for (volatile uint64_t &word : marked)
+			word = 0;
+	}
+	__device__ void publish(const Term &term)
+	{
+		auto split = Words<Term>::of(term);
+#pragma unroll
+		for (unsigned i = 0; i < split.COUNT; i++)
+			marked[i] = WRITTEN | split.words[i];
+	}
+	/* Returns whether the term is there yet. */
+	__device__ bool read(Term *ret_term) const
+	{
+		Words<Term> split;
+		uint64_t all = WRITTEN;
+#pragma unroll
+		for (unsigned i = 0; i < split.COUNT; i++) {
+			uint64_t word = marked[i];
+			split.words[i] = (uint32_t)word;
+			all &= word;
+		}
+		*ret_term = split.term();
+		return all;
+	}
+};
+
+/* What the tiles of a scan publish. A scan of one tile does not touch it. */
+template <typename Term>
+struct Ledger {
+	Slot<Term> *tiles, *groups;
+	Slot<Term> *prefixes; /* of everything up to the end of each group */
+
+	static Ledger carve(Carver &carver, uint64_t tiles)
+	{
+		uint64_t groups = tiles / GROUP_TILES + 1;
+		return {carver.take<Slot<Term>>(tiles), carver.take<Slot<Term>>(groups),
+			carver.take<Slot<Term>>(groups)};
+	}
+
+	__device__ void clear(uint64_t tile) const
+	{
+		tiles[tile].clear();
+		if (tile % GROUP_TILES == 0) {
+			groups[tile / GROUP_TILES].clear();
+			prefixes[tile / GROUP_TILES].clear();
+		}
+	}
+};
+
+template <typename Term>
+__global__ void clear_ledger(Ledger<Term> ledger, unsigned tiles)
+{
+	if (grid_first() < tiles)
+		ledger.clear(grid_first());
+}
+
+__device__ inline void poll_again(unsigned &polls)
+{
+	if (++polls == MAX_POLLS)
+		__trap();
+}
+
+/* Starts from the nearest prefix that is known. Any earlier one would lead to the same bits. */
+template <typename Term, typename Combine>
+__device__ Term groups_before(unsigned group, Term nothing, const Ledger<Term> &ledger,
+			      Combine combine)
+{
+	unsigned lane = own_lane();
+	for (unsigned polls = 0;; poll_again(polls)) {
+		Term prefix = nothing, total = nothing;
+		bool has_prefix = lane == group, has_total = false;
+		if (lane < group) {
+			has_prefix = ledger.prefixes[group - 1 - lane].read(&prefix);
+			has_total = ledger.groups[group - 1 - lane].read(&total);
+		}
+		unsigned with_prefix = __ballot_sync(WHOLE_WARP, has_prefix);
+		unsigned nearest = __ffs(with_prefix) - 1;
+		if (!with_prefix || __any_sync(WHOLE_WARP, lane < nearest && !has_total))
+			continue;
+		prefix = term_of_lane(prefix, nearest);
+		while (nearest--)
+			prefix = combine(prefix, term_of_lane(total, nearest));
+		return prefix;
+	}
+}
+
+/* One warp publishes its tile's total, and finds that of all tiles before. */
+template <typename Term, typename Combine>
+__device__ Term tiles_before(Term total, Term nothing, const Ledger<Term> &ledger, Combine combine)
+{
+	unsigned group = blockIdx.x / GROUP_TILES, place = blockIdx.x % GROUP_TILES;
+	unsigned lane = own_lane();
+	if (lane == 0)
+		ledger.tiles[blockIdx.x].publish(total);
+	const Slot<Term> *peer = &ledger.tiles[group * GROUP_TILES + min(lane, place)];
+	for (unsigned polls = 0; !__all_sync(WHOLE_WARP, lane >= place || peer->read(&total));)
+		poll_again(polls);
+
+	Term through = warp_scan(total, combine);
+	bool ends_group = place == GROUP_TILES - 1 && lane == place;
+	if (ends_group)
+		ledger.groups[group].publish(through);
+	Term before = groups_before(group, nothing, ledger, combine);
+	if (ends_group)
+		ledger.prefixes[group].publish(combine(before, through));
+	return place ? combine(before, term_of_lane(through, place - 1)) : before;
+}
+
+/* Takes the total of this thread's terms, and returns that of all earlier threads in the grid.
+ * `nothing` stands before the very first. A whole block of BLOCK_THREADS must call it, once. */
+template <typename Term, typename Combine>
+__device__ Term threads_before(Term own, Term nothing, const Ledger<Term> &ledger, Combine combine)
+{
+	__shared__ Term warp_totals[BLOCK_WARPS], warp_starts[BLOCK_WARPS];
+	unsigned lane = own_lane();
+	Term through = warp_scan(own, combine);
+	if (lane == WARP_THREADS - 1)
+		warp_totals[own_warp()] = through;
+	__syncthreads();
+
+	if (own_warp() == 0) {
+		Term warps = warp_scan(warp_totals[lane % BLOCK_WARPS], combine, BLOCK_WARPS);
+		Term before = gridDim.x == 1 ? nothing
+					     : tiles_before(term_of_lane(warps, BLOCK_WARPS - 1),
+							    nothing, ledger, combine);
+		warps = term_of_lane(warps, lane - 1);
+		if (lane < BLOCK_WARPS)
+			warp_starts[lane] = lane ? combine(before, warps) : before;
+	}
+	__syncthreads();
+	through = term_of_lane(through, lane - 1);
+	return lane ? combine(warp_starts[own_warp()], through) : warp_starts[own_warp()];
+}

@@ -1,0 +1,64 @@
+/* Transforms of short rows that are scaled on their way out, where cuFFT would need a second pass.
+ */
+#include <cuda_pipeline_primitives.h>
+
+#include "cuda/stockham.cuh"
+
+namespace
+{
+
+constexpr uint64_t LEAST_ITEMS = 1 << 16;
+
+bool is_open;
+
+template <bool INVERSE>
+__global__ __launch_bounds__(BLOCK_THREADS, FFT_BLOCKS) void transform_short_rows(
+	const __grid_constant__ Passes passes, const float2 *in, float2 *out, uint64_t all_rows,
+	float scale, const Watch *watch)
+{
+	extern __shared__ __align__(16) char tiles[];
+	uint64_t first_row = (uint64_t)blockIdx.x * passes.tile_rows;
+	unsigned rows = min(all_rows - first_row, (uint64_t)passes.tile_rows);
+	in += first_row * passes.length.value + threadIdx.x;
+	out += first_row * passes.length.value;
+#pragma unroll
+	for (unsigned k = 0; k < FFT_TILE_ITEMS / BLOCK_THREADS; k++)
+		if ((int)(k * BLOCK_THREADS) < (int)(rows * passes.length.value - threadIdx.x))
+			__pipeline_memcpy_async(&tile_of_pass(tiles, 0).in_round(k),
+						&in[k * BLOCK_THREADS], sizeof(float2));
+	__pipeline_commit();
+	bool is_halted = watch->halted;
+	__pipeline_wait_prior(0);
+	if (is_halted)
+		return;
+
+	unsigned last = passes.count - 1;
+	passes_run<INVERSE>(passes, last, rows, tiles);
+	pass_run<INVERSE>(passes.items[last], rows, tile_of_pass(tiles, last),
+			  ScaledRows{reinterpret_cast<char *>(out), scale});
+}
+
+} // namespace
+
+void short_fft_open()
+{
+	is_open = shared_memory_ask(transform_short_rows<false>, FFT_TILES_BYTES) &&
+		  shared_memory_ask(transform_short_rows<true>, FFT_TILES_BYTES);
+}
+
+bool short_fft_pays(const short_fft_step &fft)
+{
+	return is_open && Passes::of(fft.length).count &&
+	       own_kernel_pays(fft.scale != 1 && fft.rows * fft.length >= LEAST_ITEMS);
+}
+
+cudaError_t short_fft_launch(const step &step, const Watch *watch, cudaStream_t stream)
+{
+	const short_fft_step &fft = step.short_fft;
+	Passes passes = Passes::of(fft.length);
+	auto kernel = fft.inverse ? transform_short_rows<true> : transform_short_rows<false>;
+	kernel<<<divide_up(fft.rows, passes.tile_rows), BLOCK_THREADS, FFT_TILES_BYTES, stream>>>(
+		passes, static_cast<const float2 *>(step.in), static_cast<float2 *>(step.out),
+		fft.rows, fft.scale, watch);
+	return cudaGetLastError();
+}

@@ -1,0 +1,131 @@
+/* Sorting by partitions, from the most significant bits down.
+ *
+ * Each level splits every part that is larger than a tile into 256, and what fits a tile is
+ * finished in shared memory. Evenly spread keys take two levels up to 2^28, however wide they are.
+ * The host launches as many levels as any keys could need, and never waits: those that find no work
+ * return at once. */
+#include "cuda/partition/count.cuh"
+#include "cuda/partition/finish.cuh"
+#include "cuda/partition/move.cuh"
+#include "cuda/partition/segments.cuh"
+#include "cuda/sort_ties.cuh"
+
+namespace
+{
+
+/* Positions have 32 bits, with room to add a tile. */
+constexpr uint64_t MAX_ITEMS = INT32_MAX;
+
+constexpr uint64_t LEAST_KEYS = MAX_MERGE_SORT_ITEMS + 1;
+
+/* More would keep a small job waiting for room, and fewer would make the empty levels slow. */
+constexpr unsigned TILES_PER_BLOCK = 4;
+constexpr unsigned LEAST_BLOCKS = 1024;
+
+unsigned blocks_for_tiles(uint64_t likely_tiles, uint64_t most_tiles)
+{
+	return min_u64(most_tiles, max_u64(likely_tiles / TILES_PER_BLOCK, LEAST_BLOCKS));
+}
+
+/* The most work that any keys could make. */
+template <typename Key>
+struct Limits {
+	uint64_t parts = 0, tiles = 0, pieces = 0;
+	unsigned levels = 0;
+
+	Limits(uint64_t count, const Segments &segments, unsigned key_bits)
+	{
+		uint64_t longest = segments.offsets.count ? count : segments.row_length;
+		if (longest > MAX_SHORT_SEGMENT)
+			pieces = min_u64(segments.count, count / MAX_SHORT_SEGMENT);
+		if (longest <= TILE_KEYS<Key>)
+			return;
+		levels = divide_up(key_bits, DIGIT_BITS);
+		parts = count / TILE_KEYS<Key>;
+		tiles = 2 * parts + 1;
+		/* In each level, one begins at most in each half-tile of a part, and at each digit
+		 * of more than that. */
+		pieces += levels * 3 * tiles;
+	}
+};
+
+template <typename Bits, typename Key>
+cudaError_t sort_as(const step &step, const Watch *watch, size_t *scratch_bytes,
+		    cudaStream_t stream)
+{
+	const sort_step &sort = step.sort;
+	uint64_t count = sort.rows * sort.columns;
+	Segments segments = {Offsets::of(sort.segments),
+			     (uint32_t)(sort.segments.count ? sort.segments.count - 1 : sort.rows),
+			     (uint32_t)sort.columns};
+	unsigned position_bits = sort.indices ? 64 - __builtin_clzll((count - 1) | 1) : 0;
+	unsigned key_bits = 8 * sizeof(Bits) + position_bits;
+	Limits<Key> most(count, segments, key_bits);
+	bool has_ties = dtype_is_float(sort.dtype) && !sort.indices;
+
+	Carver carver{static_cast<char *>(step.scratch)};
+	Tally *tally = carver.take<Tally>(1);
+	Key *spare = carver.take<Key>(most.levels || has_ties ? count : 0);
+	TieCounts *ties = carver.take<TieCounts>(has_ties ? tie_chunks(count) : 0);
+	Stretch *piece_list = carver.take<Stretch>(most.pieces);
+	Level<Key> levels[2];
+	for (Level<Key> &level : levels)
+		level = {nullptr, carver.take<Part<Key>>(most.parts),
+			 carver.take<uint32_t>(most.parts * DIGITS),
+			 carver.take<uint32_t>(most.tiles)};
+	*scratch_bytes = carver.used_bytes;
+	if (!step.scratch)
+		return cudaSuccess;
+
+	Keys<Bits, Key> keys = {static_cast<const Bits *>(step.in),
+				static_cast<Key *>(step.out),
+				spare,
+				KeyCode<Bits>::of(sort),
+				position_bits,
+				(uint32_t)sort.columns,
+				&tally->hides_bits};
+	Pieces pieces = {&tally->pieces, piece_list};
+	auto level_at = [&](unsigned depth) {
+		Level<Key> level = levels[depth % 2];
+		level.tally = &tally->levels[depth];
+		return level;
+	};
+	cudaError_t status = cudaMemsetAsync(tally, 0, sizeof *tally, stream);
+	if (status != cudaSuccess)
+		return status;
+	take_segments<<<divide_up(segments.count, BLOCK_THREADS), BLOCK_THREADS, 0, stream>>>(
+		keys, segments, level_at(0), ~Key{} >> (8 * sizeof(Key) - key_bits), pieces, watch);
+	unsigned blocks = blocks_for_tiles(most.parts, most.tiles);
+	for (unsigned depth = 0; depth < most.levels; depth++) {
+		count_digits<<<blocks, SORT_THREADS, 0, stream>>>(keys, level_at(depth),
+								  level_at(depth + 1), pieces);
+		move_keys<<<blocks, SORT_THREADS, 0, stream>>>(keys, level_at(depth));
+	}
+	if (most.pieces)
+		finish_pieces<<<blocks_for_tiles(2 * count / TILE_KEYS<Key>, most.pieces),
+				SORT_THREADS, 0, stream>>>(keys, pieces);
+	return has_ties ? sort_ties_launch(step, spare, ties, keys.hides_bits, stream)
+			: cudaGetLastError();
+}
+
+} // namespace
+
+bool partition_sort_pays(const sort_step &sort)
+{
+	unsigned item_bytes = dtype_bytes(sort.dtype);
+	uint64_t count = sort.rows * sort.columns;
+	bool can_run = (item_bytes == 4 || (item_bytes == 8 && !sort.indices)) &&
+		       count <= MAX_ITEMS && Offsets::can_hold(sort.segments);
+	bool is_one_row = sort.rows == 1 && !sort.segments.count;
+	return can_run && own_kernel_pays(!is_one_row || sort.indices || count >= LEAST_KEYS);
+}
+
+cudaError_t sort_by_partition(const step &step, const Watch *watch, size_t *scratch_bytes,
+			      cudaStream_t stream)
+{
+	if (step.sort.indices)
+		return sort_as<uint32_t, uint64_t>(step, watch, scratch_bytes, stream);
+	return dtype_bytes(step.sort.dtype) == 4
+		       ? sort_as<uint32_t, uint32_t>(step, watch, scratch_bytes, stream)
+		       : sort_as<uint64_t, uint64_t>(step, watch, scratch_bytes, stream);
+}

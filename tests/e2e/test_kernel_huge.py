@@ -1,0 +1,54 @@
+"""Sums and sorts of 32-bit items at the limits of 32-bit positions, made and sampled on the GPU."""
+
+import numpy as np
+import pytest
+from oracle import assert_same
+from wire import decode, inline
+
+pytestmark = pytest.mark.huge
+
+ODD = 0x9E3779B1
+
+
+@pytest.fixture
+def client(cuda_daemon):
+    with cuda_daemon.connect() as connection:
+        yield connection
+
+
+def copies(client, value, count):
+    array = client.new() | {"dtype": "uint32", "shape": [count]}
+    job = {"in": inline(np.array([value], "uint32")), "segments": inline([0, count]), "out": array}
+    client.call("interval_expand", job)
+    return {"array": array["array"]}
+
+
+def sample(client, array, count):
+    """Some positions, with both ends, and the items there."""
+    anywhere = np.random.default_rng(1).integers(0, count, 50_000)
+    positions = np.concatenate([anywhere, np.arange(10), count - 1 - np.arange(10)])
+    return positions, decode(client.call("gather", {"in": array, "indices": inline(positions)}))
+
+
+@pytest.mark.parametrize("cut", [None, 2**32 + 1])
+def test_cuda_sums_past_32_bits(client, cut):
+    count = 2**32 + 5
+    array = copies(client, ODD, count)
+    segments = {"segments": inline([0, cut, count])} if cut else {}
+    client.call("scan", {"in": array, "out": array} | segments)
+    positions, sums = sample(client, array, count)
+    terms = np.where(positions >= (cut or count), positions - (cut or 0), positions) + 1
+    assert_same(sums, terms.astype("uint32") * np.uint32(ODD))
+
+
+@pytest.mark.parametrize(("count", "step"), [(2**31 - 1, 2), (2**31, 2), (2**32 + 1, 1)])
+def test_cuda_sorts_up_to_the_partitions_limit_and_past_32_bits(client, count, step):
+    """The multiples of an odd number take every value before they repeat one."""
+    array = copies(client, ODD * step % 2**32, count)
+    client.call("scan", {"in": array, "out": array, "exclusive": count != 2**31 - 1})
+    out = client.new()
+    client.call("sort", {"in": array, "out": out})
+    positions, keys = sample(client, {"array": out["array"]}, count)
+    # The inclusive scan leaves out 0, and the longest has it twice.
+    ranks = np.maximum(positions + 2**32 // step - count, 0)
+    assert_same(keys, (ranks * step).astype("uint32"))

@@ -1,0 +1,108 @@
+"""The one-pass scans around their tiles, and the promise that floats keep their bits."""
+
+import numpy as np
+import pytest
+from oracle import assert_same, assert_scan, offsets_of, random_array, segment_numbers
+from wire import decode, inline
+
+TILE_BYTES, GROUP_TILES, BATCH_ITEMS = 32768, 32, 4096
+INEXACT = ["float32", "float64", "complex64", "complex128"]
+SUMS = [
+    *((dtype, dtype) for dtype in ["int32", "uint64", *INEXACT]),
+    ("int32", "int64"),
+    ("uint32", "int64"),
+]
+
+
+def whole_numbers(dtype, count):
+    """Floats whose sums are exact in any order."""
+    if np.dtype(dtype).kind != "f":
+        return random_array(count, dtype, count)
+    return random_array(count, "int8", count).astype(dtype)
+
+
+def check_segments(client, dtype, out_dtype, segments):
+    values = whole_numbers(dtype, int(segments[-1]))
+    sums = np.append(np.zeros(1, out_dtype), np.cumsum(values, dtype=out_dtype))
+    before = sums[segments[segment_numbers(segments)]]
+    options = {"segments": segments, "out_dtype": out_dtype, "place": "array"}
+    assert_same(client.run("scan", values, **options), sums[1:] - before)
+    assert_same(client.run("scan", values, exclusive=True, **options), sums[:-1] - before)
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize(("dtype", "out_dtype"), SUMS)
+def test_counts_around_tiles_and_groups(own_kernels, dtype, out_dtype):
+    tile = TILE_BYTES // np.dtype(out_dtype).itemsize
+    for edge in (BATCH_ITEMS, tile, 3 * tile, GROUP_TILES * tile):
+        for count in (edge - 1, edge, edge + 1):
+            values, exclusive = random_array(count, dtype, count), count % 2 == 0
+            options = {"exclusive": exclusive, "out_dtype": out_dtype, "place": "array"}
+            assert_scan(own_kernels.run("scan", values, **options), values, exclusive, out_dtype)
+
+
+def test_more_groups_than_a_warp_looks_back_at(own_kernels):
+    values = random_array(1, "int64", 40 * GROUP_TILES * TILE_BYTES // 8 + 5)
+    assert_scan(own_kernels.run("scan", values, place="buffer"), values)
+    assert_same(
+        own_kernels.run("scan", values, op="xor", place="buffer"), np.bitwise_xor.accumulate(values)
+    )
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize(("skipped_in", "skipped_out"), [(1, 0), (0, 3)])
+def test_arrays_that_begin_between_chunks(own_kernels, skipped_in, skipped_out):
+    values = random_array(2, "int32", 20_000)
+    source, out = own_kernels.upload(values), own_kernels.upload(values)
+    part = {"dtype": "int32", "shape": [values.size - 4]}
+    out |= part | {"offset": 4 * skipped_out}
+    own_kernels.call("scan", {"in": source | part | {"offset": 4 * skipped_in}, "out": out})
+    sums = own_kernels.download(out, values.nbytes)
+    assert_scan(sums, values[skipped_in : skipped_in - 4], dtype="int32")
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize(
+    ("dtype", "out_dtype"), [each for each in SUMS if "complex" not in each[0]]
+)
+def test_segments_that_end_anywhere_in_a_tile(own_kernels, dtype, out_dtype):
+    lengths = [8192, 0, 1, 8191, 31, 33, 32, 40_000, *[1] * 5000, *[0] * 40_000, *range(200), 0]
+    for offset_dtype in ("int32", "uint64"):
+        check_segments(own_kernels, dtype, out_dtype, offsets_of(lengths, offset_dtype))
+
+
+@pytest.mark.racecheck
+def test_a_few_tiles_of_each_kernel(own_kernels):
+    values = random_array(3, "int32", 17_000)
+    assert_scan(own_kernels.run("scan", values, out_dtype="int32"), values, dtype="int32")
+    assert_scan(own_kernels.run("scan", values), values)
+    assert_same(own_kernels.run("scan", values, op="max"), np.maximum.accumulate(values))
+    check_segments(own_kernels, "int32", "int32", offsets_of(range(190)))
+
+
+@pytest.mark.parametrize("dtype", INEXACT)
+@pytest.mark.parametrize("kind", ["plain", "reverse", "segments"])
+def test_floats_have_the_same_bits_on_every_run(client, dtype, kind):
+    values = random_array(4, dtype, 1_500_000)
+    job = {"in": client.upload(values), "reverse": kind == "reverse"}
+    if kind == "segments":
+        job["segments"] = inline([0, 100_000, values.size])
+    outs = [client.new() for _ in range(6)]
+    for request in [client.send("scan", job | {"out": out}) for out in outs]:
+        client.result(request)
+    results = {client.download({"array": out["array"]}, values.nbytes).tobytes() for out in outs}
+    assert len(results) == 1
+
+
+@pytest.mark.parametrize("dtype", INEXACT)
+@pytest.mark.parametrize("count", [33, 1500, BATCH_ITEMS])
+def test_floats_have_the_same_bits_in_a_batch_and_outside(client, own_kernels, dtype, count):
+    values = random_array(count, dtype, count)
+    for options in (
+        {},
+        {"exclusive": True},
+        {"op": "prod", "in": inline(1 + values / 100)},
+        {"segments": inline([0, 20, count])},
+    ):
+        job = {"in": inline(values)} | options
+        assert_same(decode(client.call("scan", job)), decode(own_kernels.call("scan", job)))

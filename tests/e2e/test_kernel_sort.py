@@ -1,0 +1,141 @@
+"""The partition sort, with keys and sizes chosen to reach each of its ways."""
+
+import numpy as np
+import oracle
+import pytest
+from oracle import assert_same, awkward_keys, offsets_of, random_array, segment_numbers
+from wire import decode, inline
+
+WIDE = ["uint32", "int32", "float32", "uint64", "int64", "float64"]
+WARP_KEYS, TILE_OF_8_BYTES, TILE_OF_4_BYTES = 256, 4096, 8192
+EDGES = [8, 32, WARP_KEYS, TILE_OF_8_BYTES // 2, TILE_OF_8_BYTES, TILE_OF_4_BYTES]
+
+
+def every_level(rng, noise):
+    """Most keys stay together, but each level has to part some from them."""
+    shifts = rng.integers(0, noise.itemsize, noise.size) * 8
+    shifts[noise.size // 8 :] = noise.itemsize * 8 - 8
+    return rng.permutation(noise >> shifts.astype(noise.dtype))
+
+
+def clusters(rng, noise):
+    """Far apart and narrow, so that bins are crowded with different keys."""
+    return rng.choice(noise[: noise.size // 200 + 1], noise.size) ^ (noise & 31)
+
+
+# Each makes unsigned keys from random ones.
+PATTERNS = {
+    "uniform": lambda _, noise: noise,
+    "sorted": lambda _, noise: np.sort(noise),
+    "reversed": lambda _, noise: np.sort(noise)[::-1],
+    "constant": lambda _, noise: np.full_like(noise, noise[0]),
+    "greatest": lambda _, noise: ~(noise & 1),
+    "both ends": lambda _, noise: -(noise & 1),
+    "one outlier": lambda _, noise: np.append(noise[1:] & 0xFFF, ~noise.dtype.type(0)),
+    "16 values": lambda rng, noise: rng.choice(noise[:16], noise.size),
+    "many copies": lambda rng, noise: rng.choice(noise[: noise.size // 60 + 1], noise.size),
+    "one byte": lambda _, noise: noise >> 24 & 0xFF,
+    "across a digit": lambda _, noise: (noise & 0x1FF) + ((1 << 24) - 0x100),
+    "powers of two": lambda _, noise: 1 << noise % (8 * noise.itemsize),
+    "Zipf": lambda rng, noise: rng.zipf(1.2, noise.size).astype(noise.dtype),
+    "every level": every_level,
+    "clusters": clusters,
+}
+
+
+def patterned(pattern, dtype, count):
+    noise = random_array(count, f"u{np.dtype(dtype).itemsize}", count)
+    keys = PATTERNS[pattern](np.random.default_rng(count), noise)
+    assert keys.dtype == noise.dtype
+    return np.ascontiguousarray(keys).view(dtype)
+
+
+def check(client, keys, descending=False, segments=None):
+    order, options = oracle.argsort(keys, descending), {"descending": descending, "place": "array"}
+    if segments is not None:
+        order = order[np.argsort(segment_numbers(segments)[order], kind="stable")]
+        options["segments"] = segments
+    assert_same(client.run("sort", keys, **options), np.take_along_axis(keys, order, -1))
+    assert_same(client.run("argsort", keys, **options), order)
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_skewed_and_adversarial_keys(own_kernels, pattern):
+    for number, dtype in enumerate(WIDE):
+        check(own_kernels, patterned(pattern, dtype, 70_000 + number), descending=number % 2 == 1)
+
+
+@pytest.mark.racecheck
+@pytest.mark.parametrize("pattern", ["uniform", "every level", "clusters", "many copies"])
+def test_a_few_tiles(own_kernels, pattern):
+    for dtype in ("int32", "uint64"):
+        check(own_kernels, patterned(pattern, dtype, TILE_OF_4_BYTES + 1500))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "dtype"), [("uniform", "uint32"), ("uniform", "int64"), ("Zipf", "int32")]
+)
+def test_enough_keys_for_a_block_to_take_several_tiles(own_kernels, pattern, dtype):
+    keys = patterned(pattern, dtype, 36_000_001 // np.dtype(dtype).itemsize)
+    assert_same(own_kernels.run("sort", keys, place="buffer"), np.sort(keys))
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("dtype", WIDE)
+def test_rows_around_each_edge(own_kernels, dtype):
+    for edge in EDGES:
+        for length in (edge - 1, edge, edge + 1):
+            shape = (35 if edge <= WARP_KEYS else 2, length)
+            check(own_kernels, awkward_keys(length, dtype, shape), descending=length % 2 == 1)
+
+
+@pytest.mark.memcheck
+@pytest.mark.racecheck
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+def test_segments_of_every_class_side_by_side(own_kernels, dtype):
+    lengths = [edge + beside for edge in EDGES for beside in (0, 1)] + list(range(70)) + [0] * 40
+    segments = offsets_of(np.random.default_rng(1).permutation(lengths), "int32")
+    check(own_kernels, awkward_keys(4, dtype, segments[-1]), segments=segments)
+
+
+@pytest.mark.parametrize("dtype", WIDE)
+def test_power_law_segments(own_kernels, dtype):
+    lengths = np.minimum(np.random.default_rng(2).pareto(0.7, 3000), 40_000).astype("int64")
+    segments = offsets_of(lengths, "uint64")
+    for seed, descending in enumerate([False, True]):
+        check(own_kernels, awkward_keys(seed, dtype, int(segments[-1])), descending, segments)
+
+
+def test_the_usual_nan_and_zero_need_no_restoring(own_kernels):
+    keys = random_array(5, "float32", 30_000)
+    keys[::3], keys[1::7] = np.nan, 0
+    for descending in (False, True):
+        check(own_kernels, keys, descending)
+
+
+def test_segments_with_two_keys_and_values(own_kernels):
+    segments = offsets_of([3, 0, 9000, 300, 20])
+    first = random_array(1, "int32", segments[-1]) % 5
+    second, values = random_array(2, "float32", first.size), random_array(3, "int16", first.size)
+    order = np.lexsort((second, first, segment_numbers(segments)))
+    job = {"in": inline(first), "then_by": [inline(second)], "segments": inline(segments)}
+    reply = own_kernels.call("sort", job | {"values": inline(values)})
+    assert_same(decode(reply), first[order])
+    assert_same(decode(reply, "values_out"), values[order])
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("method", ["sort", "scan"])
+@pytest.mark.parametrize("bad", [-1, 5, 2**31 - 1])
+def test_bad_offsets_leave_the_output_alone(own_kernels, method, bad):
+    keys = random_array(6, "int32", 30_000)
+    segments = np.arange(0, keys.size + 1, 10, "int32")
+    segments[2500] = bad
+    out = own_kernels.upload(keys)
+    failed = own_kernels.send(
+        method, {"in": inline(~keys), "segments": inline(segments), "out": out}
+    )
+    assert "position 2500" in own_kernels.error(failed)["message"]
+    own_kernels.notify("acknowledge", {"request": failed})
+    assert_same(own_kernels.download(out, keys.nbytes), keys)
