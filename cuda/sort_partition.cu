@@ -93,7 +93,7 @@ cudaError_t sort_as(const step &step, const Watch *watch, size_t *scratch_bytes,
 	cudaError_t status = cudaMemsetAsync(tally, 0, sizeof *tally, stream);
 	if (status != cudaSuccess)
 		return status;
-	take_segments<<<divide_up(segments.count, BLOCK_THREADS), BLOCK_THREADS, 0, stream>>>(
+	take_segments<<<segments.blocks(), BLOCK_THREADS, 0, stream>>>(
 		keys, segments, level_at(0), ~Key{} >> (8 * sizeof(Key) - key_bits), pieces, watch);
 	unsigned blocks = blocks_for_tiles(most.parts, most.tiles);
 	for (unsigned depth = 0; depth < most.levels; depth++) {

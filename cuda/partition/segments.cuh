@@ -13,9 +13,23 @@ struct Segments {
 	Offsets offsets;
 	uint32_t count, row_length;
 
-	__device__ Stretch operator[](uint64_t number) const
+	/* A warp takes its segments in turn, so a few are spread over more warps. */
+	__host__ __device__ unsigned per_warp() const
 	{
-		if (number >= count)
+		constexpr unsigned ENOUGH_WARPS = 4096;
+		return min_u64(count / ENOUGH_WARPS + 1, WARP_THREADS);
+	}
+
+	/* One at least, since bad offsets may make no segment. */
+	unsigned blocks() const
+	{
+		return count / (per_warp() * BLOCK_WARPS) + 1;
+	}
+
+	__device__ Stretch of_own_lane() const
+	{
+		uint64_t number = grid_first() / WARP_THREADS * per_warp() + own_lane();
+		if (number >= count || own_lane() >= per_warp())
 			return {0, 0, HOME_IN};
 		if (!offsets.count)
 			return {(uint32_t)number * row_length, row_length, HOME_IN};
@@ -82,7 +96,7 @@ __global__ __launch_bounds__(BLOCK_THREADS) void take_segments(Keys keys, Segmen
 							       Pieces pieces, const Watch *watch)
 {
 	__shared__ ShortRows<Key> spaces[BLOCK_WARPS];
-	Stretch segment = segments[grid_first()];
+	Stretch segment = segments.of_own_lane();
 	if (watch->halted)
 		return;
 	level.add(segment, 0, highest_key);

@@ -117,6 +117,16 @@ ITEM_RULE struct number number_extreme(bool least, bool is_complex, struct numbe
 	return less == least ? a : b;
 }
 
+/* The GPU's compiler would fuse a product with the sum after it, and not alike in each place. */
+ITEM_RULE double rounded_product(double a, double b)
+{
+#ifdef __CUDA_ARCH__
+	return __dmul_rn(a, b);
+#else
+	return a * b;
+#endif
+}
+
 ITEM_RULE struct value value_combine(enum scan_op op, enum dtype dtype, enum value_kind kind,
 				     struct value a, struct value b)
 {
@@ -131,8 +141,10 @@ ITEM_RULE struct value value_combine(enum scan_op op, enum dtype dtype, enum val
 	} else if (kind == VALUE_REAL) {
 		a.number.real = x.real * y.real;
 	} else {
-		a.number.real = x.real * y.real - x.imaginary * y.imaginary;
-		a.number.imaginary = x.real * y.imaginary + x.imaginary * y.real;
+		a.number.real =
+			rounded_product(x.real, y.real) - rounded_product(x.imaginary, y.imaginary);
+		a.number.imaginary =
+			rounded_product(x.real, y.imaginary) + rounded_product(x.imaginary, y.real);
 	}
 	return a;
 }

@@ -81,10 +81,13 @@ def test_a_few_tiles_of_each_kernel(own_kernels):
 
 
 @pytest.mark.parametrize("dtype", INEXACT)
-@pytest.mark.parametrize("kind", ["plain", "reverse", "segments"])
+@pytest.mark.parametrize("kind", ["plain", "reverse", "segments", "prod"])
 def test_floats_have_the_same_bits_on_every_run(client, dtype, kind):
     values = random_array(4, dtype, 1_500_000)
-    job = {"in": client.upload(values), "reverse": kind == "reverse"}
+    job = {"reverse": kind == "reverse"}
+    if kind == "prod":
+        values, job["op"] = np.exp(values / 1000), "prod"
+    job["in"] = client.upload(values)
     if kind == "segments":
         job["segments"] = inline([0, 100_000, values.size])
     outs = [client.new() for _ in range(6)]

@@ -107,6 +107,16 @@ def test_power_law_segments(own_kernels, dtype):
         check(own_kernels, awkward_keys(seed, dtype, int(segments[-1])), descending, segments)
 
 
+@pytest.mark.memcheck
+@pytest.mark.parametrize("segment_count", [4096, 20_000, 140_000])
+def test_enough_short_segments_for_a_warp_to_take_many(own_kernels, segment_count):
+    rng = np.random.default_rng(segment_count)
+    lengths = np.minimum(rng.pareto(1.1, segment_count), 9000).astype("int64")
+    segments = offsets_of(lengths, "int32")
+    for dtype in ("float32", "int64"):
+        check(own_kernels, awkward_keys(7, dtype, int(segments[-1])), segments=segments)
+
+
 def test_the_usual_nan_and_zero_need_no_restoring(own_kernels):
     keys = random_array(5, "float32", 30_000)
     keys[::3], keys[1::7] = np.nan, 0
@@ -139,3 +149,9 @@ def test_bad_offsets_leave_the_output_alone(own_kernels, method, bad):
     assert "position 2500" in own_kernels.error(failed)["message"]
     own_kernels.notify("acknowledge", {"request": failed})
     assert_same(own_kernels.download(out, keys.nbytes), keys)
+
+
+@pytest.mark.parametrize("method", ["sort", "argsort", "scan"])
+def test_one_offset_makes_no_segment(own_kernels, method):
+    job = {"in": inline(np.ones(5000, "int32")), "segments": inline([0])}
+    assert own_kernels.refusal(method, job)["code"] == "bad_segments"

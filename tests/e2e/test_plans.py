@@ -18,7 +18,7 @@ NAMES = ["fft", "ifft", "rfft", "irfft"]
 
 @pytest.fixture(scope="module")
 def general_daemons(daemon_for_each):
-    with daemon_for_each(general_fft=2) as daemon_on:
+    with daemon_for_each(general_fft=2, own_kernels=0) as daemon_on:
         yield daemon_on
 
 
