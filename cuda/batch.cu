@@ -187,8 +187,10 @@ cudaError_t block_step_launch(const step &step, cudaStream_t stream)
 cudaError_t batch_kernel_launch(batch *batch, cudaStream_t stream)
 {
 	const step &first = batch->steps[0];
-	if (batch->count == 1 && batch->ends[0] == 1 &&
-	    (first.kind == STEP_SCAN || first.kind == STEP_SORT))
+	bool is_one_step = batch->count == 1 && batch->ends[0] == 1;
+	if (is_one_step && first.kind == STEP_SORT && rank_sort_pays(first.sort))
+		return sort_by_ranks(first, stream);
+	if (is_one_step && (first.kind == STEP_SCAN || first.kind == STEP_SORT))
 		return block_step_launch(first, stream);
 	Launch launch = {batch};
 	memcpy(launch.first_steps, batch->steps, sizeof launch.first_steps);

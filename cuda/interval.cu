@@ -11,7 +11,8 @@ constexpr unsigned ROWS_AT_ONCE = 4;
 constexpr unsigned WARP_ROWS = 28;
 constexpr unsigned WARP_ITEMS = WARP_ROWS * WARP_THREADS;
 
-constexpr uint64_t LEAST_ITEMS = 1 << 19;
+/* 11.5 us for this many, where the item step takes 13.3; for half as many, 11.1 and 10.1 (H200). */
+constexpr uint64_t LEAST_ITEMS = 1 << 18;
 
 struct Intervals {
 	Offsets segments, from, to;

@@ -149,9 +149,10 @@ __device__ Term groups_before(unsigned group, Term nothing, const Ledger<Term> &
 	}
 }
 
-/* One warp publishes its tile's total, and finds that of all tiles before. */
+/* One warp publishes its tile's total. Each lane up to the tile's place in its group gets the total
+ * of the group's tiles through that place. */
 template <typename Term, typename Combine>
-__device__ Term tiles_before(Term total, Term nothing, const Ledger<Term> &ledger, Combine combine)
+__device__ Term group_scan(Term total, const Ledger<Term> &ledger, Combine combine)
 {
 	unsigned group = blockIdx.x / GROUP_TILES, place = blockIdx.x % GROUP_TILES;
 	unsigned lane = own_lane();
@@ -162,13 +163,9 @@ __device__ Term tiles_before(Term total, Term nothing, const Ledger<Term> &ledge
 		poll_again(polls);
 
 	Term through = warp_scan(total, combine);
-	bool ends_group = place == GROUP_TILES - 1 && lane == place;
-	if (ends_group)
+	if (place == GROUP_TILES - 1 && lane == place)
 		ledger.groups[group].publish(through);
-	Term before = groups_before(group, nothing, ledger, combine);
-	if (ends_group)
-		ledger.prefixes[group].publish(combine(before, through));
-	return place ? combine(before, term_of_lane(through, place - 1)) : before;
+	return through;
 }
 
 /* Takes the total of this thread's terms, and returns that of all earlier threads in the grid.
@@ -176,23 +173,37 @@ __device__ Term tiles_before(Term total, Term nothing, const Ledger<Term> &ledge
 template <typename Term, typename Combine>
 __device__ Term threads_before(Term own, Term nothing, const Ledger<Term> &ledger, Combine combine)
 {
-	__shared__ Term warp_totals[BLOCK_WARPS], warp_starts[BLOCK_WARPS];
-	unsigned lane = own_lane();
-	Term through = warp_scan(own, combine);
+	__shared__ Term warp_totals[BLOCK_WARPS], through_warp[BLOCK_WARPS],
+		through_tile[GROUP_TILES];
+	__shared__ Term before_group;
+	unsigned group = blockIdx.x / GROUP_TILES, place = blockIdx.x % GROUP_TILES;
+	unsigned lane = own_lane(), warp = own_warp();
+	Term through_lane = warp_scan(own, combine);
 	if (lane == WARP_THREADS - 1)
-		warp_totals[own_warp()] = through;
+		warp_totals[warp] = through_lane;
 	__syncthreads();
 
-	if (own_warp() == 0) {
+	/* Two warps look back at once, since each look is a long wait while memory is busy. */
+	if (warp == 0) {
 		Term warps = warp_scan(warp_totals[lane % BLOCK_WARPS], combine, BLOCK_WARPS);
-		Term before = gridDim.x == 1 ? nothing
-					     : tiles_before(term_of_lane(warps, BLOCK_WARPS - 1),
-							    nothing, ledger, combine);
-		warps = term_of_lane(warps, lane - 1);
 		if (lane < BLOCK_WARPS)
-			warp_starts[lane] = lane ? combine(before, warps) : before;
+			through_warp[lane] = warps;
+		if (gridDim.x > 1)
+			through_tile[lane] =
+				group_scan(term_of_lane(warps, BLOCK_WARPS - 1), ledger, combine);
+	} else if (warp == 1) {
+		Term groups = groups_before(group, nothing, ledger, combine);
+		if (lane == 0)
+			before_group = groups;
 	}
 	__syncthreads();
-	through = term_of_lane(through, lane - 1);
-	return lane ? combine(warp_starts[own_warp()], through) : warp_starts[own_warp()];
+
+	Term before = before_group, before_lane = term_of_lane(through_lane, lane - 1);
+	if (place == GROUP_TILES - 1 && threadIdx.x == 0)
+		ledger.prefixes[group].publish(combine(before, through_tile[place]));
+	if (place)
+		before = combine(before, through_tile[place - 1]);
+	if (warp)
+		before = combine(before, through_warp[warp - 1]);
+	return lane ? combine(before, before_lane) : before;
 }

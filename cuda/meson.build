@@ -49,8 +49,8 @@ cufft_dep = cc.find_library('cufft', dirs: toolkit_libdirs)
 cuda_objects = []
 # The slowest to compile come first.
 foreach name : ['sort_floats', 'sort_integers', 'sort_order', 'batch', 'scan', 'sort_partition',
-                'sort_merge', 'fold', 'short_fft', 'short_spectrum', 'sort_ties', 'gather',
-                'interval', 'check', 'items', 'fft', 'transfer', 'backend']
+                'sort_merge', 'fold', 'short_fft', 'short_spectrum', 'sort_ties',
+                'sort_ranks', 'gather', 'interval', 'check', 'items', 'fft', 'transfer', 'backend']
   cuda_objects += custom_target(name + '.o', input: name + '.cu', output: name + '.o',
                                 depfile: name + '.d', command: nvcc_command)
 endforeach

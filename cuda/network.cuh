@@ -10,7 +10,7 @@ template <typename Word>
 __device__ unsigned spread(unsigned slot)
 {
 	constexpr unsigned WORDS_ACROSS_BANKS = 128 / sizeof(Word);
-	return slot ^ (slot / WORDS_ACROSS_BANKS % 16);
+	return slot ^ (slot / WORDS_ACROSS_BANKS % WORDS_ACROSS_BANKS);
 }
 
 /* What the network needs of a key. */

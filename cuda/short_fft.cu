@@ -16,7 +16,7 @@ __global__ __launch_bounds__(BLOCK_THREADS, FFT_BLOCKS) void transform_short_row
 	const __grid_constant__ Passes passes, const float2 *in, float2 *out, uint64_t all_rows,
 	float scale, const Watch *watch)
 {
-	extern __shared__ __align__(16) char tiles[];
+	extern __shared__ float2 tiles[];
 	uint64_t first_row = (uint64_t)blockIdx.x * passes.tile_rows;
 	unsigned rows = min(all_rows - first_row, (uint64_t)passes.tile_rows);
 	in += first_row * passes.length.value + threadIdx.x;
@@ -24,7 +24,7 @@ __global__ __launch_bounds__(BLOCK_THREADS, FFT_BLOCKS) void transform_short_row
 #pragma unroll
 	for (unsigned k = 0; k < FFT_TILE_ITEMS / BLOCK_THREADS; k++)
 		if ((int)(k * BLOCK_THREADS) < (int)(rows * passes.length.value - threadIdx.x))
-			__pipeline_memcpy_async(&tile_of_pass(tiles, 0).in_round(k),
+			__pipeline_memcpy_async(&tiles[threadIdx.x + k * BLOCK_THREADS],
 						&in[k * BLOCK_THREADS], sizeof(float2));
 	__pipeline_commit();
 	bool is_halted = watch->halted;
@@ -35,15 +35,15 @@ __global__ __launch_bounds__(BLOCK_THREADS, FFT_BLOCKS) void transform_short_row
 	unsigned last = passes.count - 1;
 	passes_run<INVERSE>(passes, last, rows, tiles);
 	pass_run<INVERSE>(passes.items[last], rows, tile_of_pass(tiles, last),
-			  ScaledRows{reinterpret_cast<char *>(out), scale});
+			  ScaledRows{out, scale});
 }
 
 } // namespace
 
 void short_fft_open()
 {
-	is_open = shared_memory_ask(transform_short_rows<false>, FFT_TILES_BYTES) &&
-		  shared_memory_ask(transform_short_rows<true>, FFT_TILES_BYTES);
+	is_open = shared_memory_ask(transform_short_rows<false>, MAX_FFT_TILES_BYTES) &&
+		  shared_memory_ask(transform_short_rows<true>, MAX_FFT_TILES_BYTES);
 }
 
 bool short_fft_pays(const short_fft_step &fft)
@@ -57,8 +57,8 @@ cudaError_t short_fft_launch(const step &step, const Watch *watch, cudaStream_t 
 	const short_fft_step &fft = step.short_fft;
 	Passes passes = Passes::of(fft.length);
 	auto kernel = fft.inverse ? transform_short_rows<true> : transform_short_rows<false>;
-	kernel<<<divide_up(fft.rows, passes.tile_rows), BLOCK_THREADS, FFT_TILES_BYTES, stream>>>(
-		passes, static_cast<const float2 *>(step.in), static_cast<float2 *>(step.out),
-		fft.rows, fft.scale, watch);
+	kernel<<<divide_up(fft.rows, passes.tile_rows), BLOCK_THREADS, passes.tiles_bytes,
+		 stream>>>(passes, static_cast<const float2 *>(step.in),
+			   static_cast<float2 *>(step.out), fft.rows, fft.scale, watch);
 	return cudaGetLastError();
 }

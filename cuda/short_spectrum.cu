@@ -28,38 +28,33 @@ struct Frames {
 template <typename Item, unsigned SAMPLE_ITEMS>
 __device__ __forceinline__ void frames_cut_as(const Frames &frames, const void *in,
 					      uint64_t line_start, uint64_t frame, unsigned rows,
-					      FftTile tile)
+					      float2 *tile)
 {
-	constexpr unsigned AT_ONCE = 8;
+	constexpr unsigned ROUNDS = FFT_TILE_ITEMS / BLOCK_THREADS;
 	constexpr float CENTRE = std::is_same_v<Item, uint8_t> ? UNSIGNED_IQ_CENTRE : 0;
 	const short_spectrum_step &spectrum = frames.spectrum;
 	const Item *first = static_cast<const Item *>(in) + line_start +
 			    (spectrum.first_sample + frame * spectrum.hop) * SAMPLE_ITEMS;
 	unsigned count = rows * spectrum.size;
-#pragma unroll 1
-	for (unsigned round = 0; round * BLOCK_THREADS < count; round += AT_ONCE) {
-		Item real[AT_ONCE], imaginary[AT_ONCE];
-		float weights[AT_ONCE];
+	Item real[ROUNDS], imaginary[ROUNDS];
+	float weights[ROUNDS];
 #pragma unroll
-		for (unsigned k = 0; k < AT_ONCE; k++) {
-			unsigned i = min((round + k) * BLOCK_THREADS + threadIdx.x, count - 1);
-			unsigned row = frames.passes.length.into(i),
-				 column = i - row * spectrum.size;
-			const Item *sample =
-				first + (row * (uint32_t)spectrum.hop + column) * SAMPLE_ITEMS;
-			real[k] = sample[0];
-			imaginary[k] = SAMPLE_ITEMS == 2 ? sample[1] : 0;
-			weights[k] = spectrum.window[column];
-		}
-#pragma unroll
-		for (unsigned k = 0; k < AT_ONCE; k++)
-			tile.in_round(round + k) =
-				weights[k] * float2{real[k] - CENTRE, imaginary[k] - CENTRE};
+	for (unsigned k = 0; k < ROUNDS; k++) {
+		unsigned i = min(k * BLOCK_THREADS + threadIdx.x, count - 1);
+		unsigned row = frames.passes.length.into(i), column = i - row * spectrum.size;
+		const Item *sample = first + (row * (uint32_t)spectrum.hop + column) * SAMPLE_ITEMS;
+		real[k] = sample[0];
+		imaginary[k] = SAMPLE_ITEMS == 2 ? sample[1] : 0;
+		weights[k] = spectrum.window[column];
 	}
+#pragma unroll
+	for (unsigned k = 0; k < ROUNDS; k++)
+		tile[k * BLOCK_THREADS + threadIdx.x] =
+			weights[k] * float2{real[k] - CENTRE, imaginary[k] - CENTRE};
 }
 
 __device__ __forceinline__ void frames_cut(const Frames &frames, const void *in, uint64_t line,
-					   uint64_t frame, unsigned rows, FftTile tile)
+					   uint64_t frame, unsigned rows, float2 *tile)
 {
 	uint64_t start = line * frames.spectrum.line_items;
 	switch (frames.spectrum.in_dtype) {
@@ -81,7 +76,7 @@ __device__ double power_of(float2 number)
 	return (double)number.x * number.x + (double)number.y * number.y;
 }
 
-__device__ void powers_store(const Frames &frames, FftTile tile, unsigned rows, uint64_t first_row,
+__device__ void powers_store(const Frames &frames, float2 *tile, unsigned rows, uint64_t first_row,
 			     void *out)
 {
 	for (unsigned i = threadIdx.x; i < rows * frames.bins.value; i += BLOCK_THREADS) {
@@ -96,7 +91,7 @@ struct PartialSum {
 	double *own, *shared;
 	uint64_t frames_left;
 
-	__device__ void add(const Frames &frames, FftTile tile, unsigned rows, bool is_last_tile)
+	__device__ void add(const Frames &frames, float2 *tile, unsigned rows, bool is_last_tile)
 	{
 		for (unsigned row = 0; row < rows;) {
 			unsigned end = row + min(frames_left, (uint64_t)(rows - row));
@@ -105,8 +100,10 @@ struct PartialSum {
 			for (unsigned bin = threadIdx.x; bin < frames.bins.value;
 			     bin += BLOCK_THREADS) {
 				double sum = own[bin];
-				for (unsigned r = row; r < end; r++)
-					sum += power_of(tile[r * frames.spectrum.size + bin]);
+				const float2 *number = &tile[row * frames.spectrum.size + bin];
+#pragma unroll 2
+				for (unsigned r = row; r < end; r++, number += frames.spectrum.size)
+					sum += power_of(*number);
 				if (hands_over)
 					atomicAdd(&shared[bin], sum);
 				own[bin] = hands_over ? 0 : sum;
@@ -123,7 +120,7 @@ struct PartialSum {
 __global__ __launch_bounds__(BLOCK_THREADS, FFT_BLOCKS) void spectrum_of_short_frames(
 	const __grid_constant__ Frames frames, const void *in, void *out, const Watch *watch)
 {
-	extern __shared__ __align__(16) char tiles[];
+	extern __shared__ float2 tiles[];
 	if (watch->halted)
 		return;
 	const power_step &power = frames.spectrum.power;
@@ -135,7 +132,7 @@ __global__ __launch_bounds__(BLOCK_THREADS, FFT_BLOCKS) void spectrum_of_short_f
 	PartialSum sum = {};
 	if (power.average) {
 		uint64_t before = power.frames_summed + frame;
-		sum = {reinterpret_cast<double *>(tiles + FFT_TILES_BYTES),
+		sum = {reinterpret_cast<double *>(tiles + passes.tiles_bytes / sizeof(float2)),
 		       static_cast<double *>(out) +
 			       (line * power.sums_per_line + before / power.average) *
 				       power.bins.count,
@@ -149,7 +146,7 @@ __global__ __launch_bounds__(BLOCK_THREADS, FFT_BLOCKS) void spectrum_of_short_f
 		frames_cut(frames, in, line, frame, rows, tile_of_pass(tiles, 0));
 		passes_run<false>(passes, passes.count, rows, tiles);
 		__syncthreads();
-		FftTile bins = tile_of_pass(tiles, passes.count);
+		float2 *bins = tile_of_pass(tiles, passes.count);
 		if (power.average)
 			sum.add(frames, bins, rows, !left);
 		else
@@ -166,7 +163,7 @@ __global__ __launch_bounds__(BLOCK_THREADS, FFT_BLOCKS) void spectrum_of_short_f
 void short_spectrum_open()
 {
 	is_open = shared_memory_ask(spectrum_of_short_frames,
-				    FFT_TILES_BYTES + FFT_TILE_ITEMS * sizeof(double));
+				    MAX_FFT_TILES_BYTES + FFT_TILE_ITEMS * sizeof(double));
 }
 
 /* A tile's samples are found by 32-bit offsets. It holds the frames of only one line. */
@@ -190,7 +187,7 @@ cudaError_t short_spectrum_launch(const step &step, const Watch *watch, cudaStre
 	frames.blocks_per_line = divide_up(power.range.per_line, frames.per_block);
 	unsigned blocks = power.range.count / power.range.per_line * frames.blocks_per_line;
 	unsigned shared_bytes =
-		FFT_TILES_BYTES + (power.average ? power.bins.count * sizeof(double) : 0);
+		frames.passes.tiles_bytes + (power.average ? power.bins.count * sizeof(double) : 0);
 	spectrum_of_short_frames<<<blocks, BLOCK_THREADS, shared_bytes, stream>>>(frames, step.in,
 										  step.out, watch);
 	return cudaGetLastError();

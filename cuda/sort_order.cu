@@ -4,13 +4,16 @@
 namespace
 {
 
-template <typename Word>
+/* With more, narrow positions save more than the launch that widens them costs. */
+constexpr uint64_t MAX_WIDE_POSITIONS = 1 << 21;
+
+template <typename Word, typename Position>
 __global__ void make_keys(const void *in, unsigned item_bytes, key_rule rule, Word *keys,
-			  Word *positions, uint64_t count)
+			  Position *positions, uint64_t count)
 {
 	for (uint64_t i = grid_first(); i < count; i += grid_stride()) {
 		keys[i] = (Word)key_of(bits_load(in, item_bytes, i), &rule);
-		positions[i] = (Word)i;
+		positions[i] = (Position)i;
 	}
 }
 
@@ -80,12 +83,41 @@ cudaError_t sort_positions(const step &step, size_t *scratch_bytes, cudaStream_t
 	return cudaGetLastError();
 }
 
+/* One row of keys of up to 4 bytes, whose positions are sorted straight into the result. */
+cudaError_t sort_wide_positions(const step &step, size_t *scratch_bytes, cudaStream_t stream)
+{
+	const sort_step &sort = step.sort;
+	int count = (int)sort.columns;
+	unsigned item_bytes = dtype_bytes(sort.dtype);
+	Carver carver{static_cast<char *>(step.scratch)};
+	uint32_t *keys = carver.take<uint32_t>(count), *sorted_keys = carver.take<uint32_t>(count);
+	int64_t *positions = carver.take<int64_t>(count);
+
+	size_t cub_bytes = 0;
+	auto sort_pairs = [&](void *cub_scratch) {
+		return cub::DeviceRadixSort::SortPairs(cub_scratch, cub_bytes, keys, sorted_keys,
+						       positions, static_cast<int64_t *>(step.out),
+						       count, 0, 8 * item_bytes, stream);
+	};
+	cudaError_t status = sort_pairs(nullptr);
+	char *cub_scratch = carver.take<char>(cub_bytes);
+	*scratch_bytes = carver.used_bytes;
+	if (status != cudaSuccess || !step.scratch)
+		return status;
+	make_keys<<<blocks_for(count), BLOCK_THREADS, 0, stream>>>(
+		step.in, item_bytes, key_rule_for(sort.dtype, sort.descending), keys, positions,
+		count);
+	return sort_pairs(cub_scratch);
+}
+
 } // namespace
 
 static cudaError_t sort_by_order(const step &step, size_t *scratch_bytes, cudaStream_t stream)
 {
 	bool narrow = dtype_bytes(step.sort.dtype) <= 4 &&
 		      step.sort.rows * step.sort.columns <= UINT32_MAX;
+	if (narrow && step.sort.rows == 1 && step.sort.columns <= MAX_WIDE_POSITIONS)
+		return sort_wide_positions(step, scratch_bytes, stream);
 	return narrow ? sort_positions<uint32_t>(step, scratch_bytes, stream)
 		      : sort_positions<uint64_t>(step, scratch_bytes, stream);
 }
@@ -93,6 +125,11 @@ static cudaError_t sort_by_order(const step &step, size_t *scratch_bytes, cudaSt
 cudaError_t sort_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
 			cudaStream_t stream)
 {
+	if (rank_sort_pays(step.sort)) {
+		/* A launcher is told from a query by its scratch, so it must have some. */
+		*scratch_bytes = DEVICE_ALIGNMENT;
+		return step.scratch ? sort_by_ranks(step, stream) : cudaSuccess;
+	}
 	if (partition_sort_pays(step.sort))
 		return sort_by_partition(step, watch, scratch_bytes, stream);
 	if (step.sort.indices || step.sort.rows > 1)

@@ -16,7 +16,11 @@ namespace
 /* Positions have 32 bits, with room to add a tile. */
 constexpr uint64_t MAX_ITEMS = INT32_MAX;
 
+/* 44 us for 2^17 uint32, where CUB takes 60. Floats fill few digits at first, and so take a level
+ * more: 100 us against 80 for 2^20 float32, and 109 against 107 for 2^21, or 130 against 155 for
+ * their argsort (H200). */
 constexpr uint64_t LEAST_KEYS = MAX_MERGE_SORT_ITEMS + 1;
+constexpr uint64_t LEAST_FLOATS_OR_INDICES = 1 << 21;
 
 /* More would keep a small job waiting for room, and fewer would make the empty levels slow. */
 constexpr unsigned TILES_PER_BLOCK = 4;
@@ -97,13 +101,13 @@ cudaError_t sort_as(const step &step, const Watch *watch, size_t *scratch_bytes,
 		keys, segments, level_at(0), ~Key{} >> (8 * sizeof(Key) - key_bits), pieces, watch);
 	unsigned blocks = blocks_for_tiles(most.parts, most.tiles);
 	for (unsigned depth = 0; depth < most.levels; depth++) {
-		count_digits<<<blocks, SORT_THREADS, 0, stream>>>(keys, level_at(depth),
-								  level_at(depth + 1), pieces);
-		move_keys<<<blocks, SORT_THREADS, 0, stream>>>(keys, level_at(depth));
+		count_digits<<<blocks, BLOCK_THREADS, 0, stream>>>(keys, level_at(depth),
+								   level_at(depth + 1), pieces);
+		move_keys<<<blocks, BLOCK_THREADS, 0, stream>>>(keys, level_at(depth));
 	}
 	if (most.pieces)
 		finish_pieces<<<blocks_for_tiles(2 * count / TILE_KEYS<Key>, most.pieces),
-				SORT_THREADS, 0, stream>>>(keys, pieces);
+				BLOCK_THREADS, 0, stream>>>(keys, pieces);
 	return has_ties ? sort_ties_launch(step, spare, ties, keys.hides_bits, stream)
 			: cudaGetLastError();
 }
@@ -117,7 +121,9 @@ bool partition_sort_pays(const sort_step &sort)
 	bool can_run = (item_bytes == 4 || (item_bytes == 8 && !sort.indices)) &&
 		       count <= MAX_ITEMS && Offsets::can_hold(sort.segments);
 	bool is_one_row = sort.rows == 1 && !sort.segments.count;
-	return can_run && own_kernel_pays(!is_one_row || sort.indices || count >= LEAST_KEYS);
+	uint64_t least =
+		sort.dtype == DTYPE_FLOAT32 || sort.indices ? LEAST_FLOATS_OR_INDICES : LEAST_KEYS;
+	return can_run && own_kernel_pays(!is_one_row || count >= least);
 }
 
 cudaError_t sort_by_partition(const step &step, const Watch *watch, size_t *scratch_bytes,

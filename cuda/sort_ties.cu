@@ -3,41 +3,55 @@
  */
 #include "cuda/sort_ties.cuh"
 
-#include "cuda/partition/keys.cuh"
+#include "cuda/key_code.cuh"
 
 namespace
 {
 
 constexpr unsigned ROWS_AT_ONCE = 8;
 
-/* Calls `use` on each zero and NaN of the warp's chunk, with its position, its bits and its place
- * in a list that has the zeros from the front and the NaNs from the back. Takes and returns how
- * many of each have been passed. */
-template <typename Bits, typename Use>
-__device__ uint2 for_each_tie(const Bits *items, uint32_t count, uint2 passed, Use use)
+constexpr uint32_t NO_PLACE = UINT32_MAX;
+
+__device__ uint64_t own_chunk()
 {
-	uint64_t chunks = grid_stride() / WARP_THREADS, chunk = grid_first() / WARP_THREADS;
-	uint32_t end = count * (chunk + 1) / chunks;
-	for (uint32_t first = count * chunk / chunks; first < end;
+	return grid_first() / WARP_THREADS;
+}
+
+/* One item from each of some rows of a warp. */
+template <typename Bits>
+struct LaneItems {
+	uint32_t first;
+	Bits bits[ROWS_AT_ONCE];
+	/* In a list that has the zeros from the front and the NaNs from the back. */
+	uint32_t places[ROWS_AT_ONCE];
+};
+
+/* Calls `use` on all items of the warp's chunk. Takes and returns how many zeros and NaNs have been
+ * passed. */
+template <typename Bits, typename Use>
+__device__ uint2 chunk_walk(const Bits *items, uint32_t count, uint2 passed, Use use)
+{
+	uint64_t chunks = grid_stride() / WARP_THREADS;
+	uint32_t end = count * (own_chunk() + 1) / chunks;
+	for (uint32_t first = count * own_chunk() / chunks; first < end;
 	     first += ROWS_AT_ONCE * WARP_THREADS) {
 		constexpr Bits NO_TIE = 1;
-		Bits rows[ROWS_AT_ONCE];
+		LaneItems<Bits> own = {first + own_lane()};
 #pragma unroll
-		for (unsigned k = 0, i = first + own_lane(); k < ROWS_AT_ONCE;
-		     k++, i += WARP_THREADS)
-			rows[k] = i < end ? items[i] : NO_TIE;
+		for (unsigned k = 0, i = own.first; k < ROWS_AT_ONCE; k++, i += WARP_THREADS)
+			own.bits[k] = i < end ? items[i] : NO_TIE;
 #pragma unroll
-		for (unsigned k = 0, i = first + own_lane(); k < ROWS_AT_ONCE;
-		     k++, i += WARP_THREADS) {
-			bool is_zero = !(rows[k] << 1), is_nan = KeyCode<Bits>::is_nan(rows[k]);
+		for (unsigned k = 0; k < ROWS_AT_ONCE; k++) {
+			bool is_zero = !(own.bits[k] << 1),
+			     is_nan = KeyCode<Bits>::is_nan(own.bits[k]);
 			unsigned zeros = __ballot_sync(WHOLE_WARP, is_zero);
 			unsigned nans = __ballot_sync(WHOLE_WARP, is_nan);
-			if (is_zero || is_nan)
-				use(i, rows[k],
-				    is_zero ? passed.x + rank_among(zeros)
-					    : count - 1 - passed.y - rank_among(nans));
+			own.places[k] = is_zero  ? passed.x + rank_among(zeros)
+					: is_nan ? count - 1 - passed.y - rank_among(nans)
+						 : NO_PLACE;
 			passed = {passed.x + __popc(zeros), passed.y + __popc(nans)};
 		}
+		use(own);
 	}
 	return passed;
 }
@@ -45,7 +59,7 @@ __device__ uint2 for_each_tie(const Bits *items, uint32_t count, uint2 passed, U
 __device__ uint2 ties_before(const TieCounts *counts, bool of_output)
 {
 	uint2 sum = {};
-	for (unsigned i = own_lane(); i < grid_first() / WARP_THREADS; i += WARP_THREADS) {
+	for (unsigned i = own_lane(); i < own_chunk(); i += WARP_THREADS) {
 		uint2 ties = of_output ? counts[i].out : counts[i].in;
 		sum = {sum.x + ties.x, sum.y + ties.y};
 	}
@@ -67,28 +81,46 @@ __global__ void count_ties(Ties<Bits> ties)
 {
 	if (!*ties.are_hidden)
 		return;
-	auto pass = [](uint32_t, Bits, uint32_t) {};
-	TieCounts counts = {for_each_tie(ties.in, ties.count, {}, pass),
-			    for_each_tie(ties.out, ties.count, {}, pass)};
+	auto pass = [](LaneItems<Bits> &) {};
+	TieCounts counts = {chunk_walk(ties.in, ties.count, {}, pass),
+			    chunk_walk(ties.out, ties.count, {}, pass)};
 	if (own_lane() == 0)
-		ties.counts[grid_first() / WARP_THREADS] = counts;
+		ties.counts[own_chunk()] = counts;
+}
+
+__device__ bool has_any(uint2 ties)
+{
+	return ties.x || ties.y;
 }
 
 template <typename Bits>
 __global__ void collect_ties(Ties<Bits> ties)
 {
-	if (*ties.are_hidden)
-		for_each_tie(ties.in, ties.count, ties_before(ties.counts, false),
-			     [&](uint32_t, Bits bits, uint32_t place) { ties.list[place] = bits; });
+	if (!*ties.are_hidden || !has_any(ties.counts[own_chunk()].in))
+		return;
+	chunk_walk(ties.in, ties.count, ties_before(ties.counts, false), [&](LaneItems<Bits> &own) {
+#pragma unroll
+		for (unsigned k = 0; k < ROWS_AT_ONCE; k++)
+			if (own.places[k] != NO_PLACE)
+				ties.list[own.places[k]] = own.bits[k];
+	});
 }
 
 template <typename Bits>
 __global__ void hand_out_ties(Ties<Bits> ties)
 {
-	if (*ties.are_hidden)
-		for_each_tie(
-			ties.out, ties.count, ties_before(ties.counts, true),
-			[&](uint32_t i, Bits, uint32_t place) { ties.out[i] = ties.list[place]; });
+	if (!*ties.are_hidden || !has_any(ties.counts[own_chunk()].out))
+		return;
+	chunk_walk(ties.out, ties.count, ties_before(ties.counts, true), [&](LaneItems<Bits> &own) {
+#pragma unroll
+		for (unsigned k = 0; k < ROWS_AT_ONCE; k++)
+			if (own.places[k] != NO_PLACE)
+				own.bits[k] = ties.list[own.places[k]];
+#pragma unroll
+		for (unsigned k = 0; k < ROWS_AT_ONCE; k++)
+			if (own.places[k] != NO_PLACE)
+				ties.out[own.first + k * WARP_THREADS] = own.bits[k];
+	});
 }
 
 template <typename Bits>

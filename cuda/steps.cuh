@@ -22,6 +22,7 @@ cudaError_t sort_launch(const step &step, const Watch *watch, size_t *scratch_by
 			cudaStream_t stream);
 cudaError_t sort_by_partition(const step &step, const Watch *watch, size_t *scratch_bytes,
 			      cudaStream_t stream);
+cudaError_t sort_by_ranks(const step &step, cudaStream_t stream);
 cudaError_t transfer_launch(const step &step, bool kernels_reach_host, cudaStream_t stream);
 cudaError_t fold_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
 
@@ -42,6 +43,7 @@ cudaError_t fault_launch(const step &step, const column &checked, Watch *watch,
 bool own_kernel_pays(bool where_measured);
 bool segment_scan_pays(const scan_step &scan);
 bool partition_sort_pays(const sort_step &sort);
+bool rank_sort_pays(const sort_step &sort);
 bool short_fft_pays(const short_fft_step &fft);
 bool short_spectrum_pays(const short_spectrum_step &spectrum);
 
@@ -109,6 +111,16 @@ __device__ Sum warp_running_sum(Sum sum)
 			sum += before;
 	}
 	return sum;
+}
+
+/* Only a hint, which older GPUs go without. `bytes` is a multiple of 16. */
+__device__ inline void prefetch_to_l2(const void *memory, unsigned bytes)
+{
+#if __CUDA_ARCH__ >= 900
+	asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
+			     __cvta_generic_to_global(memory) & ~(size_t)15),
+		     "r"(bytes));
+#endif
 }
 
 /* Looking first keeps a flood of bad items from queueing on one word. */

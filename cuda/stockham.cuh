@@ -7,12 +7,11 @@
 
 /* A block has two tiles, and each pass reads one and writes the other. */
 constexpr unsigned FFT_TILE_ITEMS = 4096;
-constexpr unsigned FFT_TILES_BYTES = 2 * FFT_TILE_ITEMS * sizeof(float2);
 constexpr unsigned FFT_BLOCKS = 3;
 constexpr unsigned LEAST_FFT_LENGTH = 64;
 constexpr unsigned MAX_PASSES = 4;
 
-/* Divides numbers of up to a tile by multiplying. The divisor is 2 or more. */
+/* Divides numbers of up to a tile by multiplying. A divisor of 1 gives 0. */
 struct Divisor {
 	uint32_t value, inverse;
 
@@ -26,11 +25,16 @@ struct Divisor {
 	}
 };
 
-/* Merges `radix` transforms of `span` items into one. */
+/* Merges `radix` transforms of `span` items into one.
+ *
+ * The first pass writes each butterfly's items side by side. If they are even in number it leaves a
+ * gap after them, or a warp would keep to a few banks. */
 struct Pass {
 	unsigned radix;
 	Divisor span, row_butterflies;
-	float half_turns; /* of the twiddle that follows 1 */
+	float half_turns;         /* of the twiddle that follows 1 */
+	unsigned in_gap, out_gap; /* 0 or 1, after each transform that it reads, and writes */
+	unsigned in_stride;       /* between a butterfly's items, with the gaps */
 };
 
 struct Passes {
@@ -38,64 +42,60 @@ struct Passes {
 	unsigned count; /* 0 if the length does not suit */
 	Divisor length;
 	unsigned tile_rows;
+	unsigned tiles_bytes;
 
 	static Passes of(uint64_t length)
 	{
 		if (length < LEAST_FFT_LENGTH || length > FFT_TILE_ITEMS)
 			return {};
 		Passes passes = {{}, 0, Divisor::of(length), (unsigned)(FFT_TILE_ITEMS / length)};
-		unsigned radixes[MAX_PASSES], left = length;
-		for (unsigned radix : {16, 10, 8, 6, 5, 4, 3, 2})
-			for (; left % radix == 0 && passes.count < MAX_PASSES; left /= radix)
-				radixes[passes.count++] = radix;
-		if (left > 1)
-			return {};
-		/* The least radix has the most butterflies, and goes first, where none has
-		 * twiddles. */
-		for (unsigned i = 0, span = 1; i < passes.count; i++) {
-			unsigned radix = radixes[passes.count - 1 - i];
-			passes.items[i] = {radix, Divisor::of(span), Divisor::of(length / radix),
-					   -2.0F / (float)(span * radix)};
-			span *= radix;
+		unsigned span = 1, gap = 0;
+		for (unsigned radix : {16, 10, 8, 6, 5, 4, 3, 2}) {
+			for (; length % (span * radix) == 0 && passes.count < MAX_PASSES;
+			     span *= radix) {
+				unsigned stride = length / radix, in_gap = gap;
+				gap = span == 1 && radix % 2 == 0;
+				passes.items[passes.count++] = {radix,
+								Divisor::of(span),
+								Divisor::of(stride),
+								-2.0F / (float)(span * radix),
+								in_gap,
+								gap,
+								stride + stride / span * in_gap};
+			}
 		}
+		if (span != length)
+			return {};
+		const Pass &first = passes.items[0];
+		passes.tiles_bytes =
+			(2 * FFT_TILE_ITEMS + first.out_gap * FFT_TILE_ITEMS / first.radix) *
+			sizeof(float2);
 		return passes;
 	}
 };
 
-/* Its items are shuffled within each 16, so that a pass's strides do not keep to one bank. */
-struct FftTile {
-	char *memory;
-
-	__device__ float2 &at_byte(unsigned byte) const
-	{
-		return *reinterpret_cast<float2 *>(memory + (byte ^ (byte >> 4 & 0x78)));
-	}
-	__device__ float2 &operator[](unsigned i) const
-	{
-		return at_byte(i * sizeof(float2));
-	}
-	/* The shuffle repeats every 256 items, so a constant `k` costs no instruction. */
-	__device__ float2 &in_round(unsigned k) const
-	{
-		static_assert(BLOCK_THREADS == 256);
-		return (&(*this)[threadIdx.x])[k * BLOCK_THREADS];
-	}
-};
+/* A first pass with a gap has a radix of 6 or more. */
+constexpr unsigned MAX_FFT_TILES_BYTES = (2 * FFT_TILE_ITEMS + FFT_TILE_ITEMS / 6) * sizeof(float2);
 
 /* The result of the last pass, if that goes straight to device memory. */
 struct ScaledRows {
-	char *memory;
+	float2 *items;
 	float scale;
+
+	__device__ ScaledRows operator+(unsigned skipped) const
+	{
+		return {items + skipped, scale};
+	}
 };
 
-__device__ inline void result_store(const FftTile &tile, unsigned byte, float2 number)
+__device__ inline void result_store(float2 *tile, unsigned i, float2 number)
 {
-	tile.at_byte(byte) = number;
+	tile[i] = number;
 }
 
-__device__ inline void result_store(const ScaledRows &rows, unsigned byte, float2 number)
+__device__ inline void result_store(ScaledRows rows, unsigned i, float2 number)
 {
-	*reinterpret_cast<float2 *>(rows.memory + byte) = rows.scale * number;
+	rows.items[i] = rows.scale * number;
 }
 
 /* An inverse transform is a forward one with the real and imaginary parts swapped. */
@@ -107,10 +107,10 @@ __device__ float2 swapped_if(float2 number)
 
 /* Each power is the product of two of about half its size, which keeps the rounding small. */
 template <unsigned RADIX>
-__device__ __forceinline__ void twiddle(float2 (&x)[RADIX], float half_turns)
+__device__ __forceinline__ void twiddle(float2 (&x)[RADIX], float2 factor)
 {
 	float2 powers[RADIX];
-	sincospif(half_turns, &powers[1].y, &powers[1].x);
+	powers[1] = factor;
 #pragma unroll
 	for (unsigned r = 1; r < RADIX; r++) {
 		if (r > 1)
@@ -120,34 +120,41 @@ __device__ __forceinline__ void twiddle(float2 (&x)[RADIX], float half_turns)
 }
 
 template <unsigned RADIX, bool INVERSE, typename Result>
-__device__ __forceinline__ void pass_run_as(const Pass &pass, unsigned rows, FftTile in, Result out)
+__device__ __forceinline__ void pass_run_as(const Pass &pass, unsigned rows, const float2 *in,
+					    Result out)
 {
-	constexpr unsigned ITEM_BYTES = sizeof(float2);
 	const unsigned stride = pass.row_butterflies.value, span = pass.span.value;
+	/* Where the span divides the block, a thread's butterflies all have one factor. */
+	float2 factor = {1, 0};
+	unsigned factors_k = 0;
 #pragma unroll 1
 	for (unsigned number = threadIdx.x; number < rows * stride; number += BLOCK_THREADS) {
-		unsigned row = pass.row_butterflies.into(number);
-		unsigned from = (number + row * (RADIX - 1) * stride) * ITEM_BYTES;
+		unsigned first = number + pass.row_butterflies.into(number) * (RADIX - 1) * stride;
+		const float2 *from = in + first + pass.in_gap * pass.span.into(first);
 		float2 x[RADIX];
 #pragma unroll
 		for (unsigned r = 0; r < RADIX; r++)
-			x[r] = swapped_if<INVERSE>(in.at_byte(from + r * stride * ITEM_BYTES));
+			x[r] = swapped_if<INVERSE>(from[r * pass.in_stride]);
 		unsigned k = 0;
 		if (span > 1) {
 			k = number - pass.span.into(number) * span;
-			twiddle(x, (float)k * pass.half_turns);
+			if (k != factors_k)
+				sincospif((float)k * pass.half_turns, &factor.y, &factor.x);
+			factors_k = k;
+			twiddle(x, factor);
 		}
 		butterfly(x);
-		unsigned to = ((number - k) * RADIX + k) * ITEM_BYTES;
+		Result to = out + ((number - k) * (RADIX + pass.out_gap) + k);
 #pragma unroll
 		for (unsigned r = 0; r < RADIX; r++)
-			result_store(out, to + r * span * ITEM_BYTES, swapped_if<INVERSE>(x[r]));
+			result_store(to, r * span, swapped_if<INVERSE>(x[r]));
 	}
 }
 
 /* Begins with a barrier, after which `in` must be whole. */
 template <bool INVERSE, typename Result>
-__device__ __forceinline__ void pass_run(const Pass &pass, unsigned rows, FftTile in, Result out)
+__device__ __forceinline__ void pass_run(const Pass &pass, unsigned rows, const float2 *in,
+					 Result out)
 {
 	__syncthreads();
 	switch (pass.radix) {
@@ -171,15 +178,15 @@ __device__ __forceinline__ void pass_run(const Pass &pass, unsigned rows, FftTil
 }
 
 /* The tile that pass `number` reads, and the one before it writes. */
-__device__ inline FftTile tile_of_pass(char *tiles, unsigned number)
+__device__ inline float2 *tile_of_pass(float2 *tiles, unsigned number)
 {
-	return {tiles + number % 2 * FFT_TILE_ITEMS * sizeof(float2)};
+	return tiles + number % 2 * FFT_TILE_ITEMS;
 }
 
 /* Runs the first `count` passes. */
 template <bool INVERSE>
 __device__ __forceinline__ void passes_run(const Passes &passes, unsigned count, unsigned rows,
-					   char *tiles)
+					   float2 *tiles)
 {
 #pragma unroll 1
 	for (unsigned i = 0; i < count; i++)

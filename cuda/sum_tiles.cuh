@@ -195,6 +195,9 @@ constexpr unsigned SUM_BLOCKS = 6;
 constexpr unsigned SUM_BLOCKS = 1;
 #endif
 
+/* A tile holds up all later ones until it is loaded, so an earlier block fetches it into L2. */
+constexpr unsigned PREFETCH_TILES = 256;
+
 /* May run in place if In and Out have one size. */
 template <typename In, typename Out, typename Term>
 __global__ __launch_bounds__(BLOCK_THREADS,
@@ -210,6 +213,9 @@ __global__ __launch_bounds__(BLOCK_THREADS,
 	Tile tile = {chunks + own_warp() * Tile::CHUNKS,
 		     (unsigned)min(count - first, (uint64_t)Tile::ITEMS)};
 	tile.start_loading(in + first);
+	uint64_t ahead = first + PREFETCH_TILES * SUM_TILE_ITEMS<Out>;
+	if (own_lane() == 0 && ahead + Tile::ITEMS <= count)
+		prefetch_to_l2(in + ahead, Tile::ITEMS * sizeof(In));
 
 	uint32_t heads = 0;
 	bool is_halted = false;

@@ -139,6 +139,7 @@ struct sort_step {
 	uint64_t rows, columns;
 	bool descending;
 	bool indices;           /* write each item's int64 column instead of the item */
+	bool may_reach_host;    /* in a batch, `in` or `out` may be the host's memory */
 	struct column segments; /* of a STEP_SEGMENT_SORT's one row; they have been checked */
 };
 

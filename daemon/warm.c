@@ -201,7 +201,9 @@ static void shortcuts_warm(struct warmer *warmer)
 static void plans_warm(struct warmer *warmer, uint64_t length)
 {
 	for (enum fft_kind kind = FFT_COMPLEX; kind <= FFT_TO_REAL; kind++) {
-		for (uint64_t batch = 1; batch <= fft_top_rung(length); batch *= FFT_RUNG_FACTOR) {
+		uint64_t top_rung =
+			fft_top_rung(&(struct plan_key){.kind = kind, .length = length});
+		for (uint64_t batch = 1; batch <= top_rung; batch *= FFT_RUNG_FACTOR) {
 			for (int single = 0; single < 2 && warmer->status == 0; single++) {
 				struct plan_key key = {kind, single, length, batch};
 				warmer->status =

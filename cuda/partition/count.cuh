@@ -4,43 +4,43 @@
 #include "cuda/partition/work.cuh"
 
 /* Neighbouring digits of up to half a tile each are one piece if they begin in the same half-tile
- * of their part, so that few keys do not each take a block. `starts` has one more than the digits.
- */
+ * of their part, so that few keys do not each take a block. Each thread gives its digit's keys. */
 template <typename Key>
-__device__ void digit_piece_add(const uint32_t *starts, unsigned digit, Home home, Pieces pieces)
+__device__ void digit_pieces_add(Stretch part, Stretch own, Pieces pieces)
 {
 	constexpr unsigned HALF_TILE = TILE_KEYS<Key> / 2;
-	auto joins_previous = [&](unsigned next) {
-		return starts[next + 1] - starts[next] <= HALF_TILE &&
-		       (starts[next] - starts[0]) / HALF_TILE ==
-			       (starts[next - 1] - starts[0]) / HALF_TILE;
-	};
-	if (digit > 0 && joins_previous(digit))
+	__shared__ uint32_t starts[DIGITS], beginners[BLOCK_WARPS];
+	unsigned digit = threadIdx.x;
+	starts[digit] = own.begin - part.begin;
+	__syncthreads();
+	bool begins = digit == 0 || own.count > HALF_TILE ||
+		      starts[digit] / HALF_TILE != starts[digit - 1] / HALF_TILE;
+	unsigned later = __ballot_sync(WHOLE_WARP, begins), warp = own_warp();
+	if (own_lane() == 0)
+		beginners[warp] = later;
+	__syncthreads();
+	if (!begins)
 		return;
-	unsigned end = digit + 1;
-	while (end < DIGITS && joins_previous(end))
-		end++;
-	uint32_t count = starts[end] - starts[digit];
-	if (count && count <= TILE_KEYS<Key>)
-		pieces.add({starts[digit], count, home});
+
+	later &= ~1U << own_lane();
+	while (!later && ++warp < BLOCK_WARPS)
+		later = beginners[warp];
+	own.count = (later ? starts[warp * WARP_THREADS + __ffs(later) - 1] : part.count) -
+		    starts[digit];
+	if (own.count && own.count <= TILE_KEYS<Key>)
+		pieces.add(own);
 }
 
 /* Run by the block that counted a part's last tile. Other blocks wrote what it reads. */
 template <typename Key>
-__device__ void part_split(Part<Key> *shared_part, uint32_t *counts, uint32_t *starts,
-			   const Level<Key> &next, Pieces pieces)
+__device__ void part_split(Part<Key> *shared_part, uint32_t *counts, const Level<Key> &next,
+			   Pieces pieces)
 {
 	const Part<Key> part = *shared_part;
 	Key least = __ldcg(&shared_part->least), most = __ldcg(&shared_part->most);
 	unsigned digit = threadIdx.x;
-	uint32_t count = digit < DIGITS ? __ldcg(&counts[digit]) : 0;
+	uint32_t count = __ldcg(&counts[digit]);
 	uint32_t start = part.stretch.begin + block_sum_before(count);
-	if (digit <= DIGITS)
-		starts[digit] = start;
-	__syncthreads();
-	if (digit >= DIGITS)
-		return;
-
 	counts[digit] = start;
 	Verdict verdict = least == most                                 ? VERDICT_REPEAT
 			  : part.shift == 0                             ? VERDICT_FILL
@@ -54,7 +54,7 @@ __device__ void part_split(Part<Key> *shared_part, uint32_t *counts, uint32_t *s
 		Home home = home_after(part.stretch.home);
 		Key low = part.low + ((Key)digit << part.shift), span = ((Key)1 << part.shift) - 1;
 		next.add({start, count, home}, max(low, least), low + min(span, most - low));
-		digit_piece_add<Key>(starts, digit, home, pieces);
+		digit_pieces_add<Key>(part.stretch, {start, count, home}, pieces);
 	}
 }
 
@@ -63,24 +63,26 @@ template <typename Key>
 using AtomicKey = std::conditional_t<sizeof(Key) == 4, unsigned, unsigned long long>;
 
 template <typename Keys, typename Key = typename Keys::Key>
-__global__ __launch_bounds__(SORT_THREADS,
+__global__ __launch_bounds__(BLOCK_THREADS,
 			     SORT_BLOCKS) void count_digits(Keys keys, Level<Key> level,
 							    Level<Key> next, Pieces pieces)
 {
 	__shared__ Counters<DIGITS> counters;
 	uint32_t *counts = counters.items;
-	for (uint2 tiles = level.own_tiles(); tiles.x < tiles.y; __syncthreads()) {
-		uint32_t number = level.part_of_tile[tiles.x];
+	/* A block takes consecutive tiles, and so adds to a part's counts less often. */
+	uint32_t all_tiles = level.tally->tiles, share = (all_tiles + gridDim.x - 1) / gridDim.x;
+	uint32_t next_tile = blockIdx.x * share, end_tile = min(next_tile + share, all_tiles);
+	for (; next_tile < end_tile; __syncthreads()) {
+		uint32_t number = level.part_of_tile[next_tile];
 		Part<Key> *shared_part = &level.parts[number];
 		const Part<Key> part = *shared_part;
-		unsigned run = min(tiles.y, part.first_tile + part.tiles()) - tiles.x;
-		if (threadIdx.x < DIGITS)
-			counts[threadIdx.x] = 0;
+		unsigned run = min(end_tile, part.first_tile + part.tiles()) - next_tile;
+		counts[threadIdx.x] = 0;
 		__syncthreads();
 
 		auto bounds = Bounds<Key>::none();
-		for (uint32_t end = tiles.x + run; tiles.x < end; tiles.x++) {
-			Stretch tile = part.tile(tiles.x);
+		for (uint32_t end = next_tile + run; next_tile < end; next_tile++) {
+			Stretch tile = part.tile(next_tile);
 			Key own[THREAD_KEYS<Key>];
 			keys.load(own, tile.home, tile);
 			tile.for_each_round<THREAD_KEYS<Key>>([&](unsigned k) {
@@ -92,7 +94,7 @@ __global__ __launch_bounds__(SORT_THREADS,
 		bounds = bounds.of_block();
 
 		uint32_t *part_counts = &level.counts[number * DIGITS];
-		if (threadIdx.x < DIGITS && counts[threadIdx.x])
+		if (counts[threadIdx.x])
 			atomicAdd(&part_counts[threadIdx.x], counts[threadIdx.x]);
 		if (threadIdx.x == 0) {
 			atomicMin(reinterpret_cast<AtomicKey<Key> *>(&shared_part->least),
@@ -108,6 +110,6 @@ __global__ __launch_bounds__(SORT_THREADS,
 			__threadfence();
 		}
 		if (__syncthreads_or(is_last))
-			part_split(shared_part, part_counts, counts, next, pieces);
+			part_split(shared_part, part_counts, next, pieces);
 	}
 }

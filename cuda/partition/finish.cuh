@@ -8,8 +8,8 @@
 #include "cuda/partition/work.cuh"
 
 /* An odd number keeps threads to different banks. */
-constexpr unsigned THREAD_BINS = 7;
-constexpr unsigned BINS = THREAD_BINS * SORT_THREADS;
+constexpr unsigned THREAD_BINS = 15;
+constexpr unsigned BINS = THREAD_BINS * BLOCK_THREADS;
 
 /* Counting among more keys than this is slower than the network. */
 constexpr unsigned MAX_BIN_KEYS = 48;
@@ -37,6 +37,11 @@ struct Binning {
 	__device__ uint32_t fraction(Key key) const
 	{
 		return (key - least) << unused_bits >> (KEY_BITS - 32);
+	}
+	/* Whether each bin holds copies of one key, as happens where the keys are dense. */
+	__device__ bool is_exact() const
+	{
+		return bin_of(least + 1) > 0;
 	}
 	__device__ unsigned bin_of(Key key) const
 	{
@@ -68,7 +73,7 @@ __device__ bool crowds_are_mixed(const FinishSpace<Key> &space, const Binning<Ke
 				 unsigned count)
 {
 	bool is_mixed = false;
-	for (unsigned place = threadIdx.x; place < count; place += SORT_THREADS) {
+	for (unsigned place = threadIdx.x; place < count; place += BLOCK_THREADS) {
 		Key key = space.binned[place];
 		const uint32_t *edges = &space.edges.items[binning.bin_of(key)];
 		is_mixed |= edges[1] - edges[0] > MAX_BIN_KEYS && key != space.binned[edges[0]];
@@ -80,7 +85,7 @@ template <typename Keys, typename Key>
 __device__ void finish_by_ranks(const Keys &keys, Stretch piece, const FinishSpace<Key> &space,
 				const Binning<Key> &binning)
 {
-	for (unsigned place = threadIdx.x; place < piece.count; place += SORT_THREADS) {
+	for (unsigned place = threadIdx.x; place < piece.count; place += BLOCK_THREADS) {
 		Key key = space.binned[place];
 		const uint32_t *edges = &space.edges.items[binning.bin_of(key)];
 		unsigned start = edges[0], end = edges[1], rank = place;
@@ -102,20 +107,21 @@ __device__ void finish_by_network(const Keys &keys, Stretch piece, Key *slots)
 	Key own[THREAD_KEYS<Key>];
 #pragma unroll
 	for (unsigned k = 0; k < THREAD_KEYS<Key>; k++)
-		own[k] = piece.has(k) ? slots[k * SORT_THREADS + threadIdx.x] : ~Key{};
+		own[k] = piece.has(k) ? slots[k * BLOCK_THREADS + threadIdx.x] : ~Key{};
 	/* A slot is spread only among those of its warp. */
 	__syncwarp();
 #pragma unroll
 	for (unsigned k = 0; k < THREAD_KEYS<Key>; k++)
-		BareKey<Key>{own[k]}.put(slots, k * SORT_THREADS + threadIdx.x);
+		BareKey<Key>{own[k]}.put(slots, k * BLOCK_THREADS + threadIdx.x);
 	network_sort<BareKey<Key>, THREAD_KEYS<Key>, Team::BLOCK>(slots, 1,
 								  1 << bit_length(piece.count - 1));
-	for (unsigned slot = threadIdx.x; slot < piece.count; slot += SORT_THREADS)
+	for (unsigned slot = threadIdx.x; slot < piece.count; slot += BLOCK_THREADS)
 		keys.finish(piece.begin + slot, BareKey<Key>::get(slots, slot).key);
 }
 
 template <typename Keys, typename Key = typename Keys::Key>
-__global__ __launch_bounds__(SORT_THREADS, SORT_BLOCKS) void finish_pieces(Keys keys, Pieces pieces)
+__global__ __launch_bounds__(BLOCK_THREADS, SORT_BLOCKS) void finish_pieces(Keys keys,
+									    Pieces pieces)
 {
 	__shared__ FinishSpace<Key> space;
 	for (uint32_t number = blockIdx.x, count = *pieces.count; number < count;
@@ -123,7 +129,7 @@ __global__ __launch_bounds__(SORT_THREADS, SORT_BLOCKS) void finish_pieces(Keys 
 		const Stretch piece = pieces.items[number];
 		Key own[THREAD_KEYS<Key>];
 		keys.load(own, piece.home, piece);
-		for (unsigned edge = threadIdx.x; edge <= BINS; edge += SORT_THREADS)
+		for (unsigned edge = threadIdx.x; edge <= BINS; edge += BLOCK_THREADS)
 			space.edges.items[edge] = 0;
 		auto bounds = Bounds<Key>::none();
 		piece.for_each_round<THREAD_KEYS<Key>>([&](unsigned k) {
@@ -144,7 +150,13 @@ __global__ __launch_bounds__(SORT_THREADS, SORT_BLOCKS) void finish_pieces(Keys 
 		});
 		__syncthreads();
 
-		if (is_crowded && crowds_are_mixed(space, binning, piece.count))
+		if (binning.is_exact())
+			piece.for_each_round<THREAD_KEYS<Key>>([&](unsigned k) {
+				if (piece.has(k))
+					keys.finish(piece.position(k),
+						    space.binned[k * BLOCK_THREADS + threadIdx.x]);
+			});
+		else if (is_crowded && crowds_are_mixed(space, binning, piece.count))
 			finish_by_network(keys, piece, space.binned);
 		else
 			finish_by_ranks(keys, piece, space, binning);

@@ -1,56 +1,7 @@
 /* How items become the unsigned keys that are partitioned, and how those become the result. */
 #pragma once
 
-#include "cuda/steps.cuh"
-
-/* key_of, in the width of the items, and its inverse. */
-template <typename Bits>
-struct KeyCode {
-	static constexpr Bits ALL = ~Bits{}, SIGN = ALL ^ (ALL >> 1);
-	static constexpr Bits INFINITE = sizeof(Bits) == 4 ? 0x7f800000 : 0x7ff0000000000000;
-	static constexpr Bits USUAL_NAN = (INFINITE | INFINITE >> 1);
-	Bits flip;
-	bool is_float;
-
-	static KeyCode of(const sort_step &sort)
-	{
-		return {(dtype_is_signed(sort.dtype) ? SIGN : 0) ^ (sort.descending ? ALL : 0),
-			dtype_is_float(sort.dtype)};
-	}
-
-	__device__ static bool is_nan(Bits bits)
-	{
-		return (bits & ~SIGN) > INFINITE;
-	}
-
-	/* Returns whether a key hides its item's bits, as those of -0.0 and unusual NaNs do. */
-	template <unsigned COUNT>
-	__device__ __forceinline__ bool encode(Bits (&items)[COUNT]) const
-	{
-		bool hides_bits = false;
-		if (is_float) {
-#pragma unroll
-			for (Bits &bits : items) {
-				hides_bits |= bits == SIGN || (is_nan(bits) && bits != USUAL_NAN);
-				bits = is_nan(bits) ? ALL
-						    : (bits & SIGN ? -bits : bits | SIGN) ^ flip;
-			}
-		} else {
-#pragma unroll
-			for (Bits &bits : items)
-				bits ^= flip;
-		}
-		return hides_bits;
-	}
-
-	__device__ Bits decode(Bits key) const
-	{
-		Bits bits = key ^ flip;
-		if (!is_float)
-			return bits;
-		return key == ALL ? USUAL_NAN : bits & SIGN ? bits ^ SIGN : -bits;
-	}
-};
+#include "cuda/key_code.cuh"
 
 /* Where some keys lie. In the input they are still items; in the output, until they are finished,
  * they are keys. */
@@ -100,7 +51,7 @@ struct Keys {
 #pragma unroll
 		for (unsigned k = 0; k < COUNT; k++)
 			items[k] = source.has(k) ? in[source.position(k)] : 0;
-		if (code.encode(items) && !ARE_INDEXED)
+		if (code.encode(items) && !ARE_INDEXED && !*hides_bits)
 			*hides_bits = true;
 #pragma unroll
 		for (unsigned k = 0; k < COUNT; k++)

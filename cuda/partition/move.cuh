@@ -30,19 +30,16 @@ __device__ __forceinline__ void tile_move(const Keys &keys, const Part<Key> &par
 {
 	Key own[THREAD_KEYS<Key>];
 	keys.load(own, tile.home, tile);
-	bool has_digit = threadIdx.x < DIGITS;
-	if (has_digit)
-		space.places.items[threadIdx.x] = 0;
+	space.places.items[threadIdx.x] = 0;
 	__syncthreads();
 	tile.for_each_round<THREAD_KEYS<Key>>(
 		[&](unsigned k) { space.places.add(part.digit_of(own[k]), tile.has(k)); });
 	__syncthreads();
 
-	uint32_t count = has_digit ? space.places.items[threadIdx.x] : 0;
+	uint32_t count = space.places.items[threadIdx.x];
 	uint32_t position = count ? atomicAdd(&cursors[threadIdx.x], count) : 0;
 	uint32_t start = block_sum_before(count);
-	if (has_digit)
-		space.places.items[threadIdx.x] = start;
+	space.places.items[threadIdx.x] = start;
 	auto stage = [&](auto place_take) {
 		tile.for_each_round<THREAD_KEYS<Key>>([&](unsigned k) {
 			uint32_t place = place_take(part.digit_of(own[k]), tile.has(k));
@@ -58,13 +55,12 @@ __device__ __forceinline__ void tile_move(const Keys &keys, const Part<Key> &par
 		stage([&](unsigned digit, bool has_key) {
 			return space.places.add(digit, has_key);
 		});
-	if (has_digit)
-		space.offsets[threadIdx.x] = position - start;
+	space.offsets[threadIdx.x] = position - start;
 	__syncthreads();
 
 	Key *to = keys.at(home_after(tile.home));
 	tile.for_each_round<THREAD_KEYS<Key>>([&](unsigned k) {
-		unsigned place = k * SORT_THREADS + threadIdx.x;
+		unsigned place = k * BLOCK_THREADS + threadIdx.x;
 		if (tile.has(k)) {
 			Key key = space.staged[place];
 			to[space.offsets[part.digit_of(key)] + place] = key;
@@ -102,16 +98,18 @@ __device__ void tile_fill(const Keys &keys, const Part<Key> &part, Stretch tile,
 }
 
 template <typename Keys, typename Key = typename Keys::Key>
-__global__ __launch_bounds__(SORT_THREADS, SORT_BLOCKS) void move_keys(Keys keys, Level<Key> level)
+__global__ __launch_bounds__(BLOCK_THREADS, SORT_BLOCKS) void move_keys(Keys keys, Level<Key> level)
 {
 	__shared__ MoveSpace<Key> space;
-	for (uint2 tiles = level.own_tiles(); tiles.x < tiles.y; tiles.x++) {
-		uint32_t number = level.part_of_tile[tiles.x];
+	/* Neighbouring tiles run at one time, so that the ends of their runs meet in L2. */
+	for (uint32_t tile = blockIdx.x, tiles = level.tally->tiles; tile < tiles;
+	     tile += gridDim.x) {
+		uint32_t number = level.part_of_tile[tile];
 		const Part<Key> part = level.parts[number];
 		uint32_t *counts = &level.counts[number * DIGITS];
 		if (part.verdict == VERDICT_MOVE)
-			tile_move(keys, part, part.tile(tiles.x), counts, space);
+			tile_move(keys, part, part.tile(tile), counts, space);
 		else if (part.verdict != VERDICT_STAY)
-			tile_fill(keys, part, part.tile(tiles.x), counts);
+			tile_fill(keys, part, part.tile(tile), counts);
 	}
 }

@@ -3,25 +3,24 @@
 
 #include "cuda/partition/keys.cuh"
 
-constexpr unsigned SORT_THREADS = 512;
-constexpr unsigned SORT_WARPS = SORT_THREADS / WARP_THREADS;
 constexpr unsigned DIGIT_BITS = 8;
 constexpr unsigned DIGITS = 1 << DIGIT_BITS;
+static_assert(DIGITS == BLOCK_THREADS, "each thread looks after a digit");
 constexpr unsigned MAX_LEVELS = 64 / DIGIT_BITS;
 
 /* As many as Hopper has room for; the compiler must leave registers for them. */
 #if __CUDA_ARCH__ == 900
-constexpr unsigned SORT_BLOCKS = 3;
+constexpr unsigned SORT_BLOCKS = 4;
 #else
 constexpr unsigned SORT_BLOCKS = 1;
 #endif
 
 template <typename Key>
-constexpr unsigned THREAD_KEYS = 64 / sizeof(Key);
+constexpr unsigned THREAD_KEYS = 128 / sizeof(Key);
 
 /* What a block holds at once. */
 template <typename Key>
-constexpr unsigned TILE_KEYS = THREAD_KEYS<Key> *SORT_THREADS;
+constexpr unsigned TILE_KEYS = THREAD_KEYS<Key> *BLOCK_THREADS;
 
 /* Keys that belong in just the positions that they have, in some order. */
 struct Stretch {
@@ -32,11 +31,11 @@ struct Stretch {
 	 * `k` costs no instruction. */
 	__device__ bool has(unsigned k) const
 	{
-		return (int)(count - threadIdx.x) > (int)(k * SORT_THREADS);
+		return (int)(count - threadIdx.x) > (int)(k * BLOCK_THREADS);
 	}
 	__device__ uint64_t position(unsigned k) const
 	{
-		return (uint64_t)(begin + threadIdx.x) + k * SORT_THREADS;
+		return (uint64_t)(begin + threadIdx.x) + k * BLOCK_THREADS;
 	}
 
 	/* Calls `use` with each k that any lane of the warp has, and maybe a few more. */
@@ -46,7 +45,8 @@ struct Stretch {
 		constexpr unsigned AT_ONCE = 4;
 #pragma unroll
 		for (unsigned first = 0; first < COUNT; first += AT_ONCE) {
-			if ((int)(count - own_warp() * WARP_THREADS) <= (int)(first * SORT_THREADS))
+			if ((int)(count - own_warp() * WARP_THREADS) <=
+			    (int)(first * BLOCK_THREADS))
 				return;
 #pragma unroll
 			for (unsigned k = first; k < first + AT_ONCE; k++)
@@ -150,13 +150,6 @@ struct Level {
 				part_of_tile[first_tile + tile] = its_number;
 		}
 	}
-
-	/* The tiles are shared evenly among the blocks, however few they turn out to be. */
-	__device__ uint2 own_tiles() const
-	{
-		uint32_t tiles = tally->tiles, share = (tiles + gridDim.x - 1) / gridDim.x;
-		return {blockIdx.x * share, min((blockIdx.x + 1) * share, tiles)};
-	}
 };
 
 /* Stretches that fit a tile, which the last kernel finishes. */
@@ -174,7 +167,7 @@ struct Pieces {
  * next call. */
 __device__ inline uint32_t block_sum_before(uint32_t own)
 {
-	__shared__ uint32_t warp_totals[SORT_WARPS];
+	__shared__ uint32_t warp_totals[BLOCK_WARPS];
 	uint32_t through = warp_running_sum(own);
 	if (own_lane() == WARP_THREADS - 1)
 		warp_totals[own_warp()] = through;
@@ -215,11 +208,11 @@ struct Bounds {
 	/* There is a barrier inside, and must be one before the next call. */
 	__device__ Bounds of_block() const
 	{
-		__shared__ Bounds warps[SORT_WARPS];
+		__shared__ Bounds warps[BLOCK_WARPS];
 		Bounds own = of_warp();
 		if (own_lane() == 0)
 			warps[own_warp()] = own;
 		__syncthreads();
-		return warps[own_lane() % SORT_WARPS].of_warp();
+		return warps[own_lane() % BLOCK_WARPS].of_warp();
 	}
 };

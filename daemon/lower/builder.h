@@ -90,7 +90,7 @@ struct ladder {
 	struct backend_plan body_plan, tail_plan;
 	char *scratch;
 };
-struct ladder ladder_for(struct builder *builder, struct plan_key key, uint64_t rows);
+struct ladder ladder_for(struct builder *builder, struct plan_key key, uint64_t rows, bool repacks);
 void emit_transform(struct builder *builder, const struct ladder *ladder, struct fft_step fft,
 		    const char *in, char *out);
 /* Appends a shortcut that transforms. */
@@ -105,6 +105,8 @@ void emit_general_transform(struct builder *builder, struct fft_step fft, const 
 /* frame.c */
 /* A base is meant to be the output, and does not count. */
 bool output_is_an_input(const struct job *job, enum role out);
+/* Whether its step may be given the host's memory and not a copy. */
+bool job_may_reach_host(const struct builder *builder);
 /* Brings the job's operands to the device, runs it, and delivers its results. */
 void lower_job(struct builder *builder, const struct job *job);
 /* Only the first of those, and for these roles alone. */

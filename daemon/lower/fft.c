@@ -8,6 +8,11 @@
  * this still fills a large GPU many times over. */
 #define MAX_CHUNK_ITEMS ((uint64_t)1 << 24)
 
+/* Each launch costs 4 to 8 us, which is up to 10% of such a chunk of short rows (H200, kernel-fft).
+ * Where a plan takes them as they lie, a larger chunk needs no buffer. */
+#define MAX_UNPACKED_CHUNK_ITEMS (FFT_RUNG_FACTOR * MAX_CHUNK_ITEMS)
+#define MAX_SHORT_LENGTH 4096
+
 /* Rows of one dtype, `pitch` items apart, of which `columns` items count. */
 struct rows {
 	char *memory;
@@ -26,17 +31,24 @@ struct transform {
 	struct ladder ladder;
 };
 
-uint64_t fft_top_rung(uint64_t length)
+static uint64_t rung_within(uint64_t items, uint64_t length)
 {
 	uint64_t rung = 1;
-	while (rung * FFT_RUNG_FACTOR <= MAX_CHUNK_ITEMS / length)
+	while (rung * FFT_RUNG_FACTOR <= items / length)
 		rung *= FFT_RUNG_FACTOR;
 	return rung;
 }
 
-struct ladder ladder_for(struct builder *builder, struct plan_key key, uint64_t rows)
+uint64_t fft_top_rung(const struct plan_key *key)
 {
-	struct ladder ladder = {.body = fft_top_rung(key.length)};
+	bool is_short = key->kind == FFT_COMPLEX && key->length <= MAX_SHORT_LENGTH;
+	return rung_within(is_short ? MAX_UNPACKED_CHUNK_ITEMS : MAX_CHUNK_ITEMS, key->length);
+}
+
+struct ladder ladder_for(struct builder *builder, struct plan_key key, uint64_t rows, bool repacks)
+{
+	uint64_t packed_rung = rung_within(MAX_CHUNK_ITEMS, key.length);
+	struct ladder ladder = {.body = repacks ? packed_rung : fft_top_rung(&key)};
 	while (ladder.body >= FFT_RUNG_FACTOR && ladder.body > rows)
 		ladder.body /= FFT_RUNG_FACTOR;
 	if (rows % ladder.body)
@@ -52,7 +64,7 @@ struct ladder ladder_for(struct builder *builder, struct plan_key key, uint64_t 
 		ladder.tail_plan = builder_plan(builder, key);
 	/* The general path takes any batch, so only a plan is worth keeping to the rungs for. */
 	if (rows && !ladder.body_plan.handle && !ladder.tail_plan.handle) {
-		ladder.body = min_u64(rows, fft_top_rung(key.length));
+		ladder.body = min_u64(rows, packed_rung);
 		ladder.tail = rows % ladder.body;
 	}
 
@@ -210,11 +222,13 @@ static void rows_transform(struct builder *builder, struct transform t, uint64_t
 	}
 	if (short_rows_transform(builder, &t, rows))
 		return;
-	t.ladder = ladder_for(builder, t.key, rows);
+	bool packs = t.key.kind == FFT_TO_REAL || !plan_can_use(&t.in, &t.plan_in);
+	bool unpacks = !plan_can_use(&t.out, &t.plan_out);
+	t.ladder = ladder_for(builder, t.key, rows, packs || unpacks);
 	uint64_t body = t.ladder.body, tail = t.ladder.tail;
-	if (t.key.kind == FFT_TO_REAL || !plan_can_use(&t.in, &t.plan_in))
+	if (packs)
 		t.plan_in.memory = builder_take(builder, body * row_bytes(&t.plan_in));
-	if (!plan_can_use(&t.out, &t.plan_out))
+	if (unpacks)
 		t.plan_out.memory = builder_take(builder, body * row_bytes(&t.plan_out));
 	if (builder_needs_only_sizes(builder))
 		return;

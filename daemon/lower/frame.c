@@ -23,6 +23,13 @@ static bool job_can_skip_copies(const struct builder *builder)
 	       job_lines(builder->spec).inner == 1;
 }
 
+bool job_may_reach_host(const struct builder *builder)
+{
+	const struct operand *operands = builder->spec->operands;
+	return job_can_skip_copies(builder) &&
+	       !(is_resident(&operands[ROLE_IN]) && is_resident(&operands[ROLE_OUT]));
+}
+
 /* Where a job's operands lie before and after it. */
 struct homes {
 	char *memory[ROLE_COUNT];

@@ -49,8 +49,8 @@ void program_build(struct program *program, struct work *work, const struct lowe
 /* A transform's plans have batch sizes 1, 4, 16 and so on, so that few plans serve every batch. */
 #define FFT_RUNG_FACTOR 4
 
-/* The largest of those for this length. */
-uint64_t fft_top_rung(uint64_t length);
+/* The largest of those for this kind and length. */
+uint64_t fft_top_rung(const struct plan_key *key);
 
 /* The memory that the stream of such a job keeps. */
 uint64_t stream_bytes(const struct job_spec *spec);

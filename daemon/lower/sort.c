@@ -18,7 +18,8 @@ static struct step sort_step(const struct sorter *sorter, enum dtype dtype, bool
 {
 	return (struct step){.kind = sorter->segments.count ? STEP_SEGMENT_SORT : STEP_SORT,
 			     .sort = {dtype, sorter->rows, sorter->lines.length, descending,
-				      indices, sorter->segments}};
+				      indices, job_may_reach_host(sorter->builder),
+				      sorter->segments}};
 }
 
 static void emit_sort(const struct sorter *sorter, const char *keys, enum dtype dtype,

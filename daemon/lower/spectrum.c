@@ -125,7 +125,7 @@ static void frames_lower(struct spectrum *s)
 	struct fft_step fft = {
 		.key = {is_complex ? FFT_COMPLEX : FFT_FROM_REAL, single, f->size, 0}};
 	uint64_t count = s->lines * f->frames;
-	struct ladder ladder = ladder_for(builder, fft.key, count);
+	struct ladder ladder = ladder_for(builder, fft.key, count, true);
 
 	s->frames.out_dtype = is_complex ? complex_dtype : s->power.bins.dtype;
 	s->frames.out_pitch = is_complex ? f->size : fft_real_pitch(f->size);

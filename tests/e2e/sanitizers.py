@@ -14,6 +14,7 @@ RACECHECKED_KERNELS = [
     "move_keys",
     "prepare_segment_tiles",
     "put_nans_last",
+    "rank_keys",
     "run_batch",
     "run_batch_of_one_sort",
     "run_batch_of_one_sum",

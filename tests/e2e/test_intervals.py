@@ -186,3 +186,11 @@ def test_lengths_around_the_rows_of_a_warp(own_kernels, dtype):
     assert_same(gathered, source[starts[owner] + rank])
     assert_same(run("scatter", gathered, to=targets), moved)
     assert_same(run("move", source, to=targets, **{"from": starts}), moved)
+
+
+@pytest.mark.parametrize("count", [(1 << 18) - 1, 1 << 18])
+def test_counts_around_where_warps_take_over(client, count):
+    segments = np.append(np.arange(0, count, 50), count)
+    each = random_array(count, "int32", segments.size - 1)
+    result = client.run("interval_expand", each, segments=segments, out_count=count, place="array")
+    assert_same(result, each[segment_numbers(segments)])

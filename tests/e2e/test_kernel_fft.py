@@ -40,6 +40,14 @@ def test_every_length_of_small_factors_and_those_beside_the_limits(own_kernels):
         assert_transform(own_kernels.run("ifft", values), "ifft", values)
 
 
+@pytest.mark.parametrize("frames", [63, 64, 65])
+def test_counts_around_where_the_kernels_take_over(client, frames):
+    check_rows(client, frames, 1024)
+    values, kind = samples("int8", (frames * 1024,))
+    options = {"size": 1024, "average": True} | kind
+    assert_close(client.run("spectrum", values, **options), spectrum(values, **options), 128)
+
+
 def test_a_nan_stays_in_its_row(own_kernels):
     values = random_array(2, "complex64", (9, 256))
     values[4, 7] = np.nan

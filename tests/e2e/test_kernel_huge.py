@@ -1,8 +1,8 @@
-"""Sums and sorts of 32-bit items at the limits of 32-bit positions, made and sampled on the GPU."""
+"""Jobs at the limits of 32-bit positions and of a chunk, made and sampled on the GPU."""
 
 import numpy as np
 import pytest
-from oracle import assert_same
+from oracle import assert_same, assert_transform, random_array
 from wire import decode, inline
 
 pytestmark = pytest.mark.huge
@@ -52,3 +52,14 @@ def test_cuda_sorts_up_to_the_partitions_limit_and_past_32_bits(client, count, s
     # The inclusive scan leaves out 0, and the longest has it twice.
     ranks = np.maximum(positions + 2**32 // step - count, 0)
     assert_same(keys, (ranks * step).astype("uint32"))
+
+
+def test_cuda_transforms_in_the_largest_chunk_and_a_tail(client):
+    kinds, rows = random_array(1, "complex64", (7, 4096)), 16384 + 5
+    batch, out = client.new(), client.new()
+    picks = {"indices": inline(np.arange(rows)), "axis": 0, "mode": "wrap"}
+    client.call("gather", {"in": inline(kinds), "out": batch} | picks)
+    client.call("fft", {"in": {"array": batch["array"]}, "out": out, "wait_for_plan": True})
+    sampled = np.array([0, 4096, 16383, 16384, rows - 1])
+    job = {"in": {"array": out["array"]}, "indices": inline(sampled), "axis": 0}
+    assert_transform(decode(client.call("gather", job)), "fft", kinds[sampled % 7])

@@ -1,4 +1,4 @@
-"""The partition sort, with keys and sizes chosen to reach each of its ways."""
+"""Our own sorts, with keys and sizes chosen to reach each of their ways."""
 
 import numpy as np
 import oracle
@@ -34,6 +34,7 @@ PATTERNS = {
     "one outlier": lambda _, noise: np.append(noise[1:] & 0xFFF, ~noise.dtype.type(0)),
     "16 values": lambda rng, noise: rng.choice(noise[:16], noise.size),
     "many copies": lambda rng, noise: rng.choice(noise[: noise.size // 60 + 1], noise.size),
+    "dense": lambda _, noise: noise & 0x7FFF,
     "one byte": lambda _, noise: noise >> 24 & 0xFF,
     "across a digit": lambda _, noise: (noise & 0x1FF) + ((1 << 24) - 0x100),
     "powers of two": lambda _, noise: 1 << noise % (8 * noise.itemsize),
@@ -67,7 +68,7 @@ def test_skewed_and_adversarial_keys(own_kernels, pattern):
 
 
 @pytest.mark.racecheck
-@pytest.mark.parametrize("pattern", ["uniform", "every level", "clusters", "many copies"])
+@pytest.mark.parametrize("pattern", ["uniform", "every level", "clusters", "many copies", "dense"])
 def test_a_few_tiles(own_kernels, pattern):
     for dtype in ("int32", "uint64"):
         check(own_kernels, patterned(pattern, dtype, TILE_OF_4_BYTES + 1500))
@@ -115,6 +116,28 @@ def test_enough_short_segments_for_a_warp_to_take_many(own_kernels, segment_coun
     segments = offsets_of(lengths, "int32")
     for dtype in ("float32", "int64"):
         check(own_kernels, awkward_keys(7, dtype, int(segments[-1])), segments=segments)
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("dtype", WIDE)
+def test_one_row_around_where_ranking_takes_over(client, dtype):
+    for edge in (1024, TILE_OF_8_BYTES, TILE_OF_4_BYTES):
+        for count in (edge - 1, edge, edge + 1):
+            check(client, awkward_keys(count, dtype, count), descending=count % 2 == 0)
+
+
+@pytest.mark.racecheck
+@pytest.mark.parametrize("count", [1, 33, 700])
+def test_ranking_a_few_keys(own_kernels, count):
+    for dtype in ("float32", "int64"):
+        check(own_kernels, awkward_keys(count, dtype, count))
+
+
+@pytest.mark.parametrize("count", [(1 << 21) - 1, 1 << 21, (1 << 21) + 1])
+def test_floats_around_where_partitioning_takes_over(client, count):
+    keys = random_array(count, "float32", count)
+    keys[::1000] = awkward_keys(count, "float32", keys[::1000].size)
+    check(client, keys, descending=count % 2 == 0)
 
 
 def test_the_usual_nan_and_zero_need_no_restoring(own_kernels):
