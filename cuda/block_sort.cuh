@@ -3,7 +3,6 @@
 #pragma once
 
 #include "cuda/block.cuh"
-#include "cuda/network.cuh"
 
 struct SortSpace {
 	uint64_t words[BATCH_ITEMS];
@@ -15,22 +14,36 @@ constexpr unsigned COLUMN_BITS = 16;
 /* What the network orders, from the cheapest up. A key needs its column only to tell which item it
  * was, and that also makes the order stable. */
 template <typename Word>
-struct PlainKey : BareKey<Word> {
-	PlainKey() = default;
-	__device__ PlainKey(BareKey<Word> bare) : BareKey<Word>(bare)
+struct BareKey {
+	Word key;
+
+	__device__ static BareKey of(uint64_t key, unsigned)
 	{
-	}
-	__device__ static PlainKey of(uint64_t key, unsigned)
-	{
-		return BareKey<Word>{(Word)key};
+		return {(Word)key};
 	}
 	__device__ uint64_t whole_key() const
 	{
-		return this->key;
+		return key;
 	}
 	__device__ unsigned column() const
 	{
 		return 0;
+	}
+	__device__ bool operator<(BareKey other) const
+	{
+		return key < other.key;
+	}
+	__device__ BareKey of_lane(unsigned mask) const
+	{
+		return {__shfl_xor_sync(WHOLE_WARP, key, mask)};
+	}
+	__device__ void put(SortSpace &space, unsigned slot) const
+	{
+		reinterpret_cast<Word *>(space.words)[slot] = key;
+	}
+	__device__ static BareKey get(const SortSpace &space, unsigned slot)
+	{
+		return {reinterpret_cast<const Word *>(space.words)[slot]};
 	}
 };
 
@@ -79,20 +92,19 @@ struct WideKey {
 		return {__shfl_xor_sync(WHOLE_WARP, key, mask),
 			__shfl_xor_sync(WHOLE_WARP, its_column, mask)};
 	}
-	__device__ void put(void *space, unsigned slot) const
+	__device__ void put(SortSpace &space, unsigned slot) const
 	{
-		static_cast<SortSpace *>(space)->words[spread<uint64_t>(slot)] = key;
-		static_cast<SortSpace *>(space)->columns[spread<uint64_t>(slot)] = its_column;
+		space.words[slot] = key;
+		space.columns[slot] = its_column;
 	}
-	__device__ static WideKey get(const void *space, unsigned slot)
+	__device__ static WideKey get(const SortSpace &space, unsigned slot)
 	{
-		return {static_cast<const SortSpace *>(space)->words[spread<uint64_t>(slot)],
-			static_cast<const SortSpace *>(space)->columns[spread<uint64_t>(slot)]};
+		return {space.words[slot], space.columns[slot]};
 	}
 };
 
 /* Rows lie side by side in slots, each padded to `width`, a power of two, with keys that sort last.
- * A thread loads and stores one slot in each round. */
+ * A thread has one slot in each round. */
 struct Tile {
 	const void *in;
 	void *out;
@@ -133,30 +145,60 @@ __device__ inline uint64_t bits_of_key(uint64_t key, const key_rule &rule)
 	return key >= rule.sign_bit ? key - rule.sign_bit : (rule.sign_bit - key) | rule.sign_bit;
 }
 
+template <typename Key>
+__device__ void keep_one(Key &mine, Key other, unsigned slot, unsigned gap)
+{
+	if ((other < mine) == !(slot & gap))
+		mine = other;
+}
+
+template <typename Key, unsigned ROUNDS>
+__device__ __forceinline__ void network_run(Key (&keys)[ROUNDS], unsigned width, SortSpace &space)
+{
+	for (unsigned half = 1; half < width; half *= 2) {
+		unsigned gap = half, mask = 2 * half - 1;
+		for (; gap >= WARP_THREADS; mask = gap /= 2) {
+#pragma unroll
+			for (unsigned k = 0; k < ROUNDS; k++)
+				keys[k].put(space, slot_in_round(k));
+			__syncthreads();
+#pragma unroll
+			for (unsigned k = 0; k < ROUNDS; k++)
+				keep_one<Key>(keys[k], Key::get(space, slot_in_round(k) ^ mask),
+					      slot_in_round(k), gap);
+			__syncthreads();
+		}
+		for (; gap; mask = gap /= 2)
+#pragma unroll
+			for (unsigned k = 0; k < ROUNDS; k++)
+				keep_one<Key>(keys[k], keys[k].of_lane(mask), threadIdx.x, gap);
+	}
+}
+
 template <typename Key, unsigned ROUNDS>
 __device__ __forceinline__ void tile_sort_as(const Tile &tile, const uint64_t (&items)[ROUNDS],
 					     bool hides_bits, SortSpace &space)
 {
+	Key keys[ROUNDS];
 #pragma unroll
 	for (unsigned k = 0; k < ROUNDS; k++) {
 		unsigned slot = slot_in_round(k);
-		Key::of(tile.has_item(slot) ? key_of(items[k], &tile.rule) : tile.rule.all_bits,
-			tile.column_at(slot))
-			.put(&space, slot);
+		keys[k] = Key::of(tile.has_item(slot) ? key_of(items[k], &tile.rule)
+						      : tile.rule.all_bits,
+				  tile.column_at(slot));
 	}
-	network_sort<Key, ROUNDS, Team::BLOCK>(&space, tile.rows, tile.width);
+	network_run(keys, tile.width, space);
 
 #pragma unroll
 	for (unsigned k = 0; k < ROUNDS; k++) {
 		unsigned slot = slot_in_round(k), row_start = tile.row_start(slot);
 		if (!tile.has_item(slot))
 			continue;
-		Key sorted = Key::get(&space, slot);
-		uint64_t key = sorted.whole_key(), bits = bits_of_key(key, tile.rule);
+		uint64_t key = keys[k].whole_key(), bits = bits_of_key(key, tile.rule);
 		if (tile.indices)
-			bits = sorted.column();
+			bits = keys[k].column();
 		else if (hides_bits && (key == tile.rule.all_bits || bits == 0))
-			bits = bits_load(tile.in, tile.item_bytes, row_start + sorted.column());
+			bits = bits_load(tile.in, tile.item_bytes, row_start + keys[k].column());
 		bits_store(tile.out, tile.indices ? sizeof(int64_t) : tile.item_bytes,
 			   row_start + tile.column_at(slot), bits);
 	}
@@ -196,9 +238,9 @@ __device__ __forceinline__ void tile_sort(const Tile &tile, SortSpace &space)
 
 	bool needs_columns = tile.indices || hides_bits, is_wide = tile.item_bytes == 8;
 	if (!needs_columns && !is_wide)
-		tile_sort_as<PlainKey<uint32_t>>(tile, items, false, space);
+		tile_sort_as<BareKey<uint32_t>>(tile, items, false, space);
 	else if (!needs_columns)
-		tile_sort_as<PlainKey<uint64_t>>(tile, items, false, space);
+		tile_sort_as<BareKey<uint64_t>>(tile, items, false, space);
 	else if (!is_wide)
 		tile_sort_as<PackedKey>(tile, items, hides_bits, space);
 	else

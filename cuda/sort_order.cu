@@ -4,7 +4,8 @@
 namespace
 {
 
-/* With more, narrow positions save more than the launch that widens them costs. */
+/* With more, narrow positions save more than the launch that widens them costs. For this many the
+ * two are even (H200). */
 constexpr uint64_t MAX_WIDE_POSITIONS = 1 << 21;
 
 template <typename Word, typename Position>

@@ -17,12 +17,13 @@ namespace
 constexpr uint64_t MAX_ITEMS = INT32_MAX;
 
 /* 44 us for 2^17 uint32, where CUB takes 60. Floats fill few digits at first, and so take a level
- * more: 100 us against 80 for 2^20 float32, and 109 against 107 for 2^21, or 130 against 155 for
- * their argsort (H200). */
+ * more: 80 us for 2^20 float32 or their argsort, against 84 and 104 through CUB; for half as many
+ * it is about even (H200). */
 constexpr uint64_t LEAST_KEYS = MAX_MERGE_SORT_ITEMS + 1;
-constexpr uint64_t LEAST_FLOATS_OR_INDICES = 1 << 21;
+constexpr uint64_t LEAST_FLOATS_OR_INDICES = 1 << 20;
 
-/* More would keep a small job waiting for room, and fewer would make the empty levels slow. */
+/* More would keep a small job waiting for room, and fewer would make the empty levels slow: 8 us a
+ * launch at 2^28 keys, and 30 with one (H200). */
 constexpr unsigned TILES_PER_BLOCK = 4;
 constexpr unsigned LEAST_BLOCKS = 1024;
 

@@ -195,8 +195,9 @@ constexpr unsigned SUM_BLOCKS = 6;
 constexpr unsigned SUM_BLOCKS = 1;
 #endif
 
-/* A tile holds up all later ones until it is loaded, so an earlier block fetches it into L2. */
-constexpr unsigned PREFETCH_TILES = 256;
+/* A tile holds up all later ones until it is loaded, so an earlier block fetches it into L2. For
+ * 2^28 int32: 663 us without, about 610 from 96 to 256 tiles ahead, 755 at 512 (H200). */
+constexpr unsigned PREFETCH_TILES = 128;
 
 /* May run in place if In and Out have one size. */
 template <typename In, typename Out, typename Term>

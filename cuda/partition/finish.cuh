@@ -4,14 +4,14 @@
  * about as many bins as there are keys, and each then counts the lesser keys in its bin. */
 #pragma once
 
-#include "cuda/network.cuh"
+#include "cuda/partition/network.cuh"
 #include "cuda/partition/work.cuh"
 
 /* An odd number keeps threads to different banks. */
 constexpr unsigned THREAD_BINS = 15;
 constexpr unsigned BINS = THREAD_BINS * BLOCK_THREADS;
 
-/* Counting among more keys than this is slower than the network. */
+/* Counting among more keys than this takes more instructions than the network does. */
 constexpr unsigned MAX_BIN_KEYS = 48;
 
 template <typename Key>
@@ -102,21 +102,20 @@ __device__ void finish_by_ranks(const Keys &keys, Stretch piece, const FinishSpa
 }
 
 template <typename Keys, typename Key>
-__device__ void finish_by_network(const Keys &keys, Stretch piece, Key *slots)
+__device__ void finish_by_network(const Keys &keys, Stretch piece, Key *binned)
 {
 	Key own[THREAD_KEYS<Key>];
 #pragma unroll
 	for (unsigned k = 0; k < THREAD_KEYS<Key>; k++)
-		own[k] = piece.has(k) ? slots[k * BLOCK_THREADS + threadIdx.x] : ~Key{};
-	/* A slot is spread only among those of its warp. */
+		own[k] = piece.has(k) ? binned[k * BLOCK_THREADS + threadIdx.x] : ~Key{};
 	__syncwarp();
+	Slots<Key> slots = {binned};
 #pragma unroll
 	for (unsigned k = 0; k < THREAD_KEYS<Key>; k++)
-		BareKey<Key>{own[k]}.put(slots, k * BLOCK_THREADS + threadIdx.x);
-	network_sort<BareKey<Key>, THREAD_KEYS<Key>, Team::BLOCK>(slots, 1,
-								  1 << bit_length(piece.count - 1));
+		slots[k * BLOCK_THREADS + threadIdx.x] = own[k];
+	network_sort<THREAD_KEYS<Key>, Team::BLOCK>(slots, 1, 1 << bit_length(piece.count - 1));
 	for (unsigned slot = threadIdx.x; slot < piece.count; slot += BLOCK_THREADS)
-		keys.finish(piece.begin + slot, BareKey<Key>::get(slots, slot).key);
+		keys.finish(piece.begin + slot, slots[slot]);
 }
 
 template <typename Keys, typename Key = typename Keys::Key>

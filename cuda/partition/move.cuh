@@ -98,7 +98,7 @@ __device__ void tile_fill(const Keys &keys, const Part<Key> &part, Stretch tile,
 }
 
 template <typename Keys, typename Key = typename Keys::Key>
-__global__ __launch_bounds__(BLOCK_THREADS, SORT_BLOCKS) void move_keys(Keys keys, Level<Key> level)
+__global__ __launch_bounds__(BLOCK_THREADS, MOVE_BLOCKS) void move_keys(Keys keys, Level<Key> level)
 {
 	__shared__ MoveSpace<Key> space;
 	/* Neighbouring tiles run at one time, so that the ends of their runs meet in L2. */

@@ -1,8 +1,8 @@
 /* The first kernel of a partition sort: warps sort the short segments, and list the others. */
 #pragma once
 
-#include "cuda/network.cuh"
 #include "cuda/offsets.cuh"
+#include "cuda/partition/network.cuh"
 #include "cuda/partition/work.cuh"
 
 constexpr unsigned LANE_KEYS = 8;
@@ -65,27 +65,25 @@ __device__ void short_rows_sort(const Keys &keys, ShortRows<typename Keys::Key> 
 				unsigned rows, unsigned width_log2)
 {
 	using Key = typename Keys::Key;
-	SlotSources slots;
+	SlotSources sources;
 #pragma unroll
 	for (unsigned k = 0; k < LANE_KEYS; k++) {
 		unsigned slot = k * WARP_THREADS + own_lane();
 		unsigned number = slot >> width_log2, column = slot - (number << width_log2);
 		uint2 row = number < rows ? space.rows[number] : uint2{};
-		slots.positions[k] = column < row.y ? row.x + column : slots.PADDING;
+		sources.positions[k] = column < row.y ? row.x + column : sources.PADDING;
 	}
 	Key own[LANE_KEYS];
-	keys.load(own, HOME_IN, slots);
+	keys.load(own, HOME_IN, sources);
+	Slots<Key> slots = {space.slots};
 #pragma unroll
 	for (unsigned k = 0; k < LANE_KEYS; k++)
-		BareKey<Key>{slots.has(k) ? own[k] : ~Key{}}.put(space.slots,
-								 k * WARP_THREADS + own_lane());
-	network_sort<BareKey<Key>, LANE_KEYS, Team::WARP>(space.slots, rows, 1 << width_log2);
+		slots[k * WARP_THREADS + own_lane()] = sources.has(k) ? own[k] : ~Key{};
+	network_sort<LANE_KEYS, Team::WARP>(slots, rows, 1 << width_log2);
 #pragma unroll
 	for (unsigned k = 0; k < LANE_KEYS; k++)
-		if (slots.has(k))
-			keys.finish(
-				slots.position(k),
-				BareKey<Key>::get(space.slots, k * WARP_THREADS + own_lane()).key);
+		if (sources.has(k))
+			keys.finish(sources.position(k), slots[k * WARP_THREADS + own_lane()]);
 }
 
 /* Each lane has a segment. A warp sorts together as many short ones of one width as fit. In a

@@ -8,11 +8,12 @@ constexpr unsigned DIGITS = 1 << DIGIT_BITS;
 static_assert(DIGITS == BLOCK_THREADS, "each thread looks after a digit");
 constexpr unsigned MAX_LEVELS = 64 / DIGIT_BITS;
 
-/* As many as Hopper has room for; the compiler must leave registers for them. */
+/* The blocks for which the compiler must leave registers. Moving 2^28 keys takes 830 us with three,
+ * and 890 with four (H200). */
 #if __CUDA_ARCH__ == 900
-constexpr unsigned SORT_BLOCKS = 4;
+constexpr unsigned SORT_BLOCKS = 4, MOVE_BLOCKS = 3;
 #else
-constexpr unsigned SORT_BLOCKS = 1;
+constexpr unsigned SORT_BLOCKS = 1, MOVE_BLOCKS = 1;
 #endif
 
 template <typename Key>

@@ -120,8 +120,8 @@ def test_enough_short_segments_for_a_warp_to_take_many(own_kernels, segment_coun
 
 @pytest.mark.memcheck
 @pytest.mark.parametrize("dtype", WIDE)
-def test_one_row_around_where_ranking_takes_over(client, dtype):
-    for edge in (1024, TILE_OF_8_BYTES, TILE_OF_4_BYTES):
+def test_one_row_around_where_ranking_ends(client, dtype):
+    for edge in (2048, TILE_OF_8_BYTES, TILE_OF_4_BYTES):
         for count in (edge - 1, edge, edge + 1):
             check(client, awkward_keys(count, dtype, count), descending=count % 2 == 0)
 
@@ -133,7 +133,7 @@ def test_ranking_a_few_keys(own_kernels, count):
         check(own_kernels, awkward_keys(count, dtype, count))
 
 
-@pytest.mark.parametrize("count", [(1 << 21) - 1, 1 << 21, (1 << 21) + 1])
+@pytest.mark.parametrize("count", [(1 << 20) - 1, 1 << 20, (1 << 21) + 1])
 def test_floats_around_where_partitioning_takes_over(client, count):
     keys = random_array(count, "float32", count)
     keys[::1000] = awkward_keys(count, "float32", keys[::1000].size)

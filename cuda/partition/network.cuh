@@ -1,38 +1,20 @@
-/* A bitonic sorting network. Each thread keeps neighbouring keys in registers, so that most
- * comparisons need no other thread, and most of the rest only its warp. */
+/* A bitonic sorting network for many keys a thread. Each keeps neighbouring ones in registers, so
+ * that most comparisons need no other thread. That is the quicker way while the GPU is full; for
+ * one small job block_sort.cuh's is, by 1.2 us of 11 (H200). */
 #pragma once
 
 #include "cuda/steps.cuh"
 
-/* Where a slot lies in shared memory, so that neither a warp's consecutive slots nor the first of
- * each of its threads share a bank. */
-template <typename Word>
-__device__ unsigned spread(unsigned slot)
-{
-	constexpr unsigned WORDS_ACROSS_BANKS = 128 / sizeof(Word);
-	return slot ^ (slot / WORDS_ACROSS_BANKS % WORDS_ACROSS_BANKS);
-}
+/* Keys in shared memory, placed so that neither a warp's consecutive slots nor the first of each of
+ * its threads share a bank. Each stays among the same 32. */
+template <typename Key>
+struct Slots {
+	Key *keys;
 
-/* What the network needs of a key. */
-template <typename Word>
-struct BareKey {
-	Word key;
-
-	__device__ bool operator<(BareKey other) const
+	__device__ Key &operator[](unsigned slot) const
 	{
-		return key < other.key;
-	}
-	__device__ BareKey of_lane(unsigned mask) const
-	{
-		return {__shfl_xor_sync(WHOLE_WARP, key, mask)};
-	}
-	__device__ void put(void *space, unsigned slot) const
-	{
-		static_cast<Word *>(space)[spread<Word>(slot)] = key;
-	}
-	__device__ static BareKey get(const void *space, unsigned slot)
-	{
-		return {static_cast<const Word *>(space)[spread<Word>(slot)]};
+		constexpr unsigned ACROSS_BANKS = 128 / sizeof(Key);
+		return keys[slot ^ (slot / ACROSS_BANKS % ACROSS_BANKS)];
 	}
 };
 
@@ -44,10 +26,10 @@ enum class Team {
 
 template <typename Key, unsigned KEYS, Team TEAM>
 struct Network {
-	Key keys[KEYS];
-	void *space;
+	Slots<Key> slots;
 	unsigned member; /* this thread's number in its team */
 	bool has_keys;   /* its warp has; the others only keep the barriers */
+	Key keys[KEYS];
 
 	__device__ static void sync()
 	{
@@ -61,15 +43,14 @@ struct Network {
 	{
 #pragma unroll
 		for (unsigned k = 0; k < KEYS; k++)
-			keys[k].put(space, member * KEYS + k);
+			slots[member * KEYS + k] = keys[k];
 	}
 
-	/* For 32 bits, this form is one instruction. */
+	/* For 32 bits, the first form is one instruction. */
 	__device__ static void keep_one(Key &mine, Key other, bool keeps_lesser)
 	{
 		if constexpr (sizeof(Key) == sizeof(uint32_t))
-			mine.key =
-				keeps_lesser ? min(mine.key, other.key) : max(mine.key, other.key);
+			mine = keeps_lesser ? min(mine, other) : max(mine, other);
 		else if ((other < mine) == keeps_lesser)
 			mine = other;
 	}
@@ -116,9 +97,8 @@ struct Network {
 #pragma unroll
 				for (unsigned k = 0; k < KEYS; k++)
 					keep_one(keys[k],
-						 Key::get(space,
-							  (member ^ mask) * KEYS +
-								  (MIRRORS ? KEYS - 1 - k : k)),
+						 slots[(member ^ mask) * KEYS +
+						       (MIRRORS ? KEYS - 1 - k : k)],
 						 keeps_lesser);
 			}
 			sync();
@@ -126,8 +106,10 @@ struct Network {
 #pragma unroll
 			for (unsigned k = 0; k < KEYS / 2; k++) {
 				Key &low = keys[k], &high = keys[KEYS - 1 - k];
-				Key for_low = (MIRRORS ? high : low).of_lane(mask);
-				Key for_high = (MIRRORS ? low : high).of_lane(mask);
+				Key for_low =
+					__shfl_xor_sync(WHOLE_WARP, MIRRORS ? high : low, mask);
+				Key for_high =
+					__shfl_xor_sync(WHOLE_WARP, MIRRORS ? low : high, mask);
 				keep_one(low, for_low, keeps_lesser);
 				keep_one(high, for_high, keeps_lesser);
 			}
@@ -135,19 +117,19 @@ struct Network {
 	}
 };
 
-/* Sorts rows that the team has put side by side in `space`, which has KEYS slots for each thread.
- * `width` is a power of two. All of the team must call it, and need no barrier before or after. */
-template <typename Key, unsigned KEYS, Team TEAM>
-__device__ __forceinline__ void network_sort(void *space, unsigned rows, unsigned width)
+/* Sorts rows that the team has put side by side in the slots, of which there are KEYS for each
+ * thread. `width` is a power of two. All of the team must call it, and need no barrier before or
+ * after. */
+template <unsigned KEYS, Team TEAM, typename Key>
+__device__ __forceinline__ void network_sort(Slots<Key> slots, unsigned rows, unsigned width)
 {
-	Network<Key, KEYS, TEAM> network;
-	network.space = space;
-	network.member = TEAM == Team::BLOCK ? threadIdx.x : own_lane();
-	network.has_keys = TEAM == Team::WARP || own_warp() * WARP_THREADS * KEYS < rows * width;
+	Network<Key, KEYS, TEAM> network = {slots, TEAM == Team::BLOCK ? threadIdx.x : own_lane(),
+					    TEAM == Team::WARP || own_warp() * WARP_THREADS * KEYS <
+									  rows * width};
 	network.sync();
 #pragma unroll
 	for (unsigned k = 0; k < KEYS; k++)
-		network.keys[k] = Key::get(space, network.member * KEYS + k);
+		network.keys[k] = slots[network.member * KEYS + k];
 
 	if (network.has_keys)
 		network.sort_in_thread(width);
