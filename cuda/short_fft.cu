@@ -7,8 +7,6 @@
 namespace
 {
 
-constexpr uint64_t LEAST_ITEMS = 1 << 16;
-
 bool is_open;
 
 template <bool INVERSE>
@@ -46,10 +44,11 @@ void short_fft_open()
 		  shared_memory_ask(transform_short_rows<true>, MAX_FFT_TILES_BYTES);
 }
 
+/* With a scale it wins from one row on: 8 us against 12 for 1,024 items. Without, cuFFT is up to
+ * 20% faster (H200). */
 bool short_fft_pays(const short_fft_step &fft)
 {
-	return is_open && Passes::of(fft.length).count &&
-	       own_kernel_pays(fft.scale != 1 && fft.rows * fft.length >= LEAST_ITEMS);
+	return is_open && Passes::of(fft.length).count && own_kernel_pays(fft.scale != 1);
 }
 
 cudaError_t short_fft_launch(const step &step, const Watch *watch, cudaStream_t stream)

@@ -9,7 +9,9 @@ extern "C" {
 namespace
 {
 
-constexpr uint64_t LEAST_SAMPLES = 1 << 16;
+/* A tile holds the frames of only one line. Lines whose frames have this many samples take 22 us
+ * for 2^20 in all, against 33 by the general steps; with a quarter as many, 44 (H200). */
+constexpr uint64_t LEAST_LINE_SAMPLES = 1024;
 
 /* A block takes several tiles of one line, and so adds to the shared sums less often. */
 constexpr unsigned MAX_BLOCK_TILES = 16;
@@ -166,14 +168,12 @@ void short_spectrum_open()
 				    MAX_FFT_TILES_BYTES + FFT_TILE_ITEMS * sizeof(double));
 }
 
-/* A tile's samples are found by 32-bit offsets. It holds the frames of only one line. */
+/* A tile's samples are found by 32-bit offsets. */
 bool short_spectrum_pays(const short_spectrum_step &spectrum)
 {
-	const frame_range &range = spectrum.power.range;
 	return is_open && Passes::of(spectrum.size).count &&
 	       spectrum.hop <= UINT32_MAX / FFT_TILE_ITEMS &&
-	       own_kernel_pays(range.count * spectrum.size >= LEAST_SAMPLES &&
-			       range.per_line * spectrum.size >= FFT_TILE_ITEMS / 2);
+	       own_kernel_pays(spectrum.power.range.per_line * spectrum.size >= LEAST_LINE_SAMPLES);
 }
 
 cudaError_t short_spectrum_launch(const step &step, const Watch *watch, cudaStream_t stream)

@@ -171,31 +171,31 @@ static void item_steps_warm(struct warmer *warmer)
 					  .operands = {few}});
 }
 
-/* One segment of a whole slot. Its offsets lie before the slots. */
-static void shortcuts_warm(struct warmer *warmer)
+/* One segment of so many zeros. Its offsets lie before the slots. */
+static void segment_warm(struct warmer *warmer, enum op op, int32_t count)
 {
-	const int32_t ends[] = {0, SLOT_BYTES / sizeof(int32_t)};
+	const int32_t ends[] = {0, count};
 	memcpy(warmer->buffer.memory, ends, sizeof ends);
-	struct operand items = zeros(DTYPE_INT32, 1, ends[1]), offsets = zeros(DTYPE_INT32, 1, 2);
+	struct operand items = zeros(DTYPE_INT32, 1, count), offsets = zeros(DTYPE_INT32, 1, 2);
 	offsets.offset = 0;
 	flatten(&offsets);
 	flatten(&items);
-	for (size_t i = 0; i < 2; i++)
-		job_run(warmer,
-			(struct job_spec){
-				.op = i ? OP_SORT : OP_SCAN,
-				.operands = {
-					items, [ROLE_SEGMENTS] = offsets, [ROLE_OUT] = items}});
+	struct operand in = op == OP_INTERVAL_EXPAND ? zeros(DTYPE_INT32, 1, 1) : items;
 	job_run(warmer,
-		(struct job_spec){.op = OP_INTERVAL_EXPAND,
-				  .operands = {zeros(DTYPE_INT32, 1, 1), [ROLE_SEGMENTS] = offsets,
-					       [ROLE_OUT] = items}});
+		(struct job_spec){.op = op,
+				  .operands = {in, [ROLE_SEGMENTS] = offsets, [ROLE_OUT] = items}});
+}
 
-	struct operand rows = zeros(DTYPE_COMPLEX64, FEW_ITEMS, MANY_ITEMS / 4);
-	job_run(warmer, (struct job_spec){.op = OP_IFFT, .operands = {rows}});
+static void shortcuts_warm(struct warmer *warmer)
+{
+	segment_warm(warmer, OP_SCAN, MANY_ITEMS);
+	segment_warm(warmer, OP_SORT, MANY_ITEMS);
+	segment_warm(warmer, OP_INTERVAL_EXPAND, BULK_ITEMS);
+	struct operand row = zeros(DTYPE_COMPLEX64, 1, BATCH_ITEMS);
+	job_run(warmer, (struct job_spec){.op = OP_IFFT, .operands = {row}});
 	job_run(warmer, (struct job_spec){.op = OP_SPECTRUM,
 					  .options.size = {1, {FEW_ITEMS}},
-					  .operands = {rows}});
+					  .operands = {row}});
 }
 
 static void plans_warm(struct warmer *warmer, uint64_t length)

@@ -40,11 +40,11 @@ def test_every_length_of_small_factors_and_those_beside_the_limits(own_kernels):
         assert_transform(own_kernels.run("ifft", values), "ifft", values)
 
 
-@pytest.mark.parametrize("frames", [63, 64, 65])
+@pytest.mark.parametrize("frames", [3, 4, 5])
 def test_counts_around_where_the_kernels_take_over(client, frames):
     check_rows(client, frames, 1024)
-    values, kind = samples("int8", (frames * 1024,))
-    options = {"size": 1024, "average": True} | kind
+    values, kind = samples("int8", (9, frames * 256))
+    options = {"size": 256, "average": True} | kind
     assert_close(client.run("spectrum", values, **options), spectrum(values, **options), 128)
 
 
