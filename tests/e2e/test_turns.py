@@ -176,7 +176,8 @@ def test_a_queued_job_can_be_cancelled_or_time_out_while_a_flood_runs(start_daem
     with daemon.connect() as flooder, daemon.connect() as client, daemon.held():
         for _ in range(20):
             flooder.send(*SMALL)
-        daemon.wait_for(jobs_open=20)
+        # Until the flood has both lanes, the other job would get one in its turn.
+        let_the_engine_catch_up(flooder)
         cancelled = client.send(*SMALL)
         let_the_engine_catch_up(client)
         client.notify("cancel", {"request": cancelled})
