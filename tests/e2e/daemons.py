@@ -142,5 +142,7 @@ class Daemon:
             # A wrapper would not pass the signal on.
             os.kill(self.status()["pid"] if self.wrapped else self.process.pid, signal.SIGTERM)
             assert self.process.wait(PATIENCE_S) == 0, self.log()
+        except ConnectionRefusedError:
+            pytest.fail(f"the daemon had died, and its wrapper's verdict is lost:\n{self.log()}")
         finally:
             self.kill()
