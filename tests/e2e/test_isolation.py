@@ -14,28 +14,46 @@ KIB, MIB = 1 << 10, 1 << 20
 MARKERS = [0xC7, 0x5A]
 GUARD = 0x11
 
-# Item counts for a batch, for a small job's lane, and for a large job's lane or pieces.
+# Item counts for a batch, for a small job's lane, and for a large job's lane or pieces. Few keys
+# outside a batch are ranked, and the last route has the kernels that larger jobs would get.
 ROUTES = {
     "batch": (1020, {}),
+    "few": (1020, {"profile": True}),
     "small": (5100, {"profile": True}),
     "whole": (136_000, {"profile": True}),
     "pieces": (136_000, {}),
+    "own-kernels": (136_000, {"profile": True}),
 }
 
 
-@pytest.fixture(scope="module")
-def daemons(daemon_for_each):
+def isolated_daemons(daemon_for_each, **options):
     # The CPU backend's pool is the heap, which this has glibc hand out full of the first marker.
     env = {"MALLOC_PERTURB_": str(MARKERS[0] ^ 0xFF)}
     settings = {"small_jobs": 1, "piece_bytes": "64K", "pool_floor_bytes": "32M"}
     # With no plans, CUDA compiles none.
-    with daemon_for_each(env=env, general_fft=2, **settings) as daemon_on:
+    return daemon_for_each(env=env, general_fft=2, **settings, **options)
+
+
+@pytest.fixture(scope="module")
+def daemons(daemon_for_each):
+    with isolated_daemons(daemon_for_each) as daemon_on:
+        yield daemon_on
+
+
+@pytest.fixture(scope="module")
+def forced_daemons(daemon_for_each):
+    with isolated_daemons(daemon_for_each, own_kernels=2) as daemon_on:
         yield daemon_on
 
 
 @pytest.fixture
 def isolated(daemons, backend):
     return daemons(backend)
+
+
+@pytest.fixture
+def routed(daemons, forced_daemons, backend, route):
+    return (forced_daemons if route == "own-kernels" else daemons)(backend)
 
 
 def holds_marker(data):
@@ -81,6 +99,8 @@ def sparse_jobs(count):
     items = np.arange(count) * 7919 % 1009
     reals, rows = items.astype("float64"), items.reshape(-1, 17)
     segments, none = uneven_segments(count), np.zeros(0, "int64")
+    singles = np.where(items % 5, items, -0.0).astype("float32")
+    waves = items[: count - count % 64].astype("complex64").reshape(-1, 64)
     starts = np.array([0, 1, 0, 0, 3, 0])
     apart = segments[:-1] + np.arange(6) * 5
     wide, whole = ({"dtype": "int64", "shape": [n]} for n in (count + 40, count))
@@ -95,11 +115,15 @@ def sparse_jobs(count):
         ("scan", {"in": items, "segments": segments, "exclusive": True}),
         ("scan", {"in": items, "by": items // 500}),
         ("sort", {"in": np.where(items % 9, reals, np.nan), "descending": True}),
+        ("sort", {"in": np.where(items % 9, singles, np.float32("-nan"))}),
         ("sort", {"in": items, "segments": segments}),
+        ("sort", {"in": singles, "segments": segments}),
         ("sort", {"in": rows, "axis": 0}),
         ("sort", {"in": items, "values": reals}),
         ("argsort", {"in": items, "segments": segments}),
         ("argsort", {"in": items.reshape(-1, 1)}),
+        ("argsort", {"in": singles}),
+        ("argsort", {"in": singles, "segments": segments}),
         ("searchsorted", {"in": none, "values": items}),
         ("gather", {"in": items, "indices": items * 999 - 5000, "mode": "clip"}),
         ("gather", {"in": rows, "indices": items[:17], "axis": 1, "mode": "wrap"}),
@@ -113,11 +137,15 @@ def sparse_jobs(count):
         ),
         ("fft", {"in": reals.reshape(-1, 17), "size": 32}),
         ("ifft", {"in": reals.reshape(-1, 17), "size": 5}),
+        ("ifft", {"in": waves}),
         ("rfft", {"in": reals[:20].reshape(4, 5), "axes": [0, 1], "size": [count // 68, 16]}),
         ("irfft", {"in": reals.reshape(-1, 34)[:, :3], "size": 16}),
         ("spectrum", {"in": reals, "size": 64, "hop": 100}),
         ("spectrum", {"in": reals, "size": 64, "average": 7}),
+        ("spectrum", {"in": singles, "size": 64, "hop": 100}),
+        ("spectrum", {"in": singles, "size": 64, "average": 7}),
         ("spectrum", {"in": items.astype("uint8"), "size": 32, "iq": True, "average": True}),
+        ("spectrum", {"in": items.astype("int16"), "size": 64, "iq": True, "average": True}),
     ]
 
 
@@ -131,6 +159,7 @@ def failing_jobs(count):
         ("scan", out | {"segments": falling}),
         ("sort", out | {"segments": falling}),
         ("argsort", out | {"segments": falling}),
+        ("argsort", out | {"in": items.astype("int32"), "segments": falling}),
         ("interval_expand", out | {"in": starts, "segments": falling}),
         ("interval_gather", out | {"segments": segments, "from": outside}),
         ("interval_scatter", out | {"segments": segments, "to": outside}),
@@ -172,29 +201,36 @@ class Prober:
 
 
 @pytest.mark.parametrize("route", ROUTES)
-def test_no_result_depends_on_what_others_left_in_memory(isolated, route):
+def test_no_result_depends_on_what_others_left_in_memory(routed, route):
     count, options = ROUTES[route]
-    places = {"batch": ["buffer", "array", "inline"], "small": ["array", "inline"]}
+    places = {
+        "batch": ["buffer", "array", "inline"],
+        "small": ["array", "inline"],
+        "pieces": ["buffer"],
+    }
     jobs = sparse_jobs(count)
     if route == "pieces":
         jobs = [job for job in jobs if job[0] in ("scan", "spectrum") or "fft" in job[0]]
-    with isolated.connect() as other, isolated.connect() as client:
+    with routed.connect() as other, routed.connect() as client:
         litterer, prober = Litterer(other, max(32 * count, 64 * KIB)), Prober(client, count)
         for number, (method, job) in enumerate(jobs):
-            for place in places.get(route, ["array" if route == "whole" else "buffer"]):
+            for place in places.get(route, ["array"]):
                 results = []
                 for marker in MARKERS:
                     litterer.litter(marker)
                     results.append(prober.run(method, job | options, place))
                 assert not holds_marker(results[0]), (number, method, place)
-                # A sum on the GPU may associate differently each time.
-                np.testing.assert_allclose(*results, 1e-4, err_msg=f"{number} {method} {place}")
+                if method == "spectrum":
+                    # Nothing promises the order in which its frames are summed.
+                    np.testing.assert_allclose(*results, 1e-4, err_msg=f"{number} {place}")
+                else:
+                    assert results[0].tobytes() == results[1].tobytes(), (number, method, place)
 
 
-@pytest.mark.parametrize("route", ["batch", "small", "whole"])
-def test_a_failed_job_shows_nothing_that_others_left(isolated, route):
+@pytest.mark.parametrize("route", ["batch", "small", "whole", "own-kernels"])
+def test_a_failed_job_shows_nothing_that_others_left(routed, route):
     count, options = ROUTES[route]
-    with isolated.connect() as other, isolated.connect() as client:
+    with routed.connect() as other, routed.connect() as client:
         litterer, prober = Litterer(other, max(32 * count, 64 * KIB)), Prober(client, count)
         existing = client.zeros("int64", [count])
 
@@ -319,6 +355,11 @@ def test_a_name_is_private_in_every_role_and_a_public_one_is_read_only(isolated)
         assert listed(owner) == []
 
 
+def words_of(operand):
+    size = int(np.prod(operand["shape"])) * np.dtype(operand["dtype"]).itemsize
+    return slice(operand["offset"] // 8, (operand["offset"] + size) // 8)
+
+
 class Vandal(threading.Thread):
     """Keeps spoiling a buffer and mending it, so that a check may pass and a later read differ."""
 
@@ -327,10 +368,7 @@ class Vandal(threading.Thread):
         self.memory, self.punches_holes = memory, punches_holes
         self.words = np.frombuffer(memory, "int64")
         self.sound = self.words.copy()
-        self.ranges = [
-            slice(each["offset"] // 8, each["offset"] // 8 + int(np.prod(each["shape"])))
-            for each in operands
-        ]
+        self.ranges = [words_of(each) for each in operands]
         self.done, self.begun = threading.Event(), threading.Event()
 
     def run(self):
@@ -366,7 +404,9 @@ def addressing_jobs(count):
         ("sort", {"in": items}),
         ("sort", {"in": items.astype("float64"), "descending": True}),
         ("sort", {"in": items, "segments": segments}),
+        ("sort", {"in": np.where(items % 5, items, -0.0).astype("float32")}),
         ("argsort", {"in": items.reshape(-1, 17)}),
+        ("argsort", {"in": items.astype("int32")}),
         ("searchsorted", {"in": np.arange(count), "values": items}),
         ("gather", {"in": items, "indices": items}),
         ("gather", {"in": items.reshape(-1, 17), "indices": starts // 17, "axis": 0}),
@@ -380,12 +420,12 @@ def addressing_jobs(count):
 
 
 @pytest.mark.parametrize("route", ROUTES)
-def test_rewriting_a_buffer_during_its_job_harms_nothing_else(isolated, route):
+def test_rewriting_a_buffer_during_its_job_harms_nothing_else(routed, route):
     count, options = ROUTES[route]
     jobs = [job for job in addressing_jobs(count) if route != "pieces" or job[0] == "scan"]
     secret, keys = np.full(64 * KIB, MARKERS[0], "uint8"), np.arange(3000) * 7919 % 3001
     size = 24 * count
-    with isolated.connect() as client, isolated.connect() as neighbour:
+    with routed.connect() as client, routed.connect() as neighbour:
         outputs, canary = client.attach(size), neighbour.upload(secret)
         out = {"dtype": "int64", "shape": [count], **outputs.at(8 * count)}
 
