@@ -222,7 +222,7 @@ def test_percentiles_are_those_of_the_latest_replies(start_daemon):
         assert status[name] == {"count": 1100, "sum_ns": sum(times), **expected}
 
 
-def test_the_commented_file_has_every_setting_with_its_default(tree, start_daemon):
+def test_the_commented_file_has_every_setting_with_its_default(tree, start_daemon, tmp_path):
     text = (CHECKOUT / "systemd/griddled.conf").read_text()
     shown = dict(re.findall(r"^#(\w+) = ?(.*)$", text, re.MULTILINE))
     manual = (CHECKOUT / "docs/man/griddled.8.scd").read_text()
@@ -233,8 +233,14 @@ def test_the_commented_file_has_every_setting_with_its_default(tree, start_daemo
     assert shown.keys() == {*re.findall(r"\*(\w+)\*", headings), *per_user}
     assert all(f"*{name}* ({value}" in headings for name, value in shown.items() if value)
 
-    configured = start_daemon(**{name: value for name, value in shown.items() if value}).status()
-    assert all(configured[key] == defaults[key] for key in ("limits", "user_limits"))
+    def settings_from(lines):
+        (tmp_path / "conf").write_text(lines)
+        command = [tree / "libexec/griddle/test-settings", "--config", tmp_path / "conf"]
+        return subprocess.check_output(command, text=True).splitlines()
+
+    uncommented = re.sub(r"(?m)^#(?=\w+ =)", "", text)
+    assert settings_from(uncommented) == settings_from("")
+    assert settings_from(uncommented + "stop_seconds = 7\n") != settings_from("")
 
 
 @either_limit
