@@ -142,6 +142,7 @@ These have no *user\_* form:
 	What a transform does if it has no plan. With 0 it waits for one. With 1
 	it takes the general path, and the plan is made for later jobs. With 2 it
 	takes that path even if there is a plan, unless it asks to wait for one.
+	A short transform that *own_kernels* covers needs neither.
 
 *small_jobs* (1)
 	Whether small jobs run as one launch, shared with others that are waiting.
