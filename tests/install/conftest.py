@@ -22,7 +22,9 @@ def debs(tmp_path_factory, pytestconfig):
         environment = {"GRIDDLE_BUILD_DIR": build, "GRIDDLE_CUDA": "disabled"}
         run(CHECKOUT / "packaging/bootstrap", "debs", folder, env=environment)
         shutil.rmtree(build)
-    return {path.name.split("_")[0]: path.resolve() for path in folder.glob("*.deb")}
+    packages = {path.name.split("_")[0]: path.resolve() for path in folder.glob("*.deb")}
+    assert packages, f"there are no packages in {folder}"
+    return packages
 
 
 @pytest.fixture(scope="session")

@@ -74,3 +74,12 @@ def test_only_the_cpu_backend_depends_on_fftw(debs):
         name for name, path in debs.items() if "fftw" in run("dpkg-deb", "-f", path, "Depends")
     ]
     assert users == ["griddle-backend-cpu"]
+
+
+@pytest.mark.parametrize("words", [["--debs", "made"], ["--debs=made"], ["--debs", "{}/made"]])
+def test_packages_are_sought_in_the_folder_that_the_caller_means(words, tmp_path):
+    (tmp_path / "made").mkdir()
+    command = [CHECKOUT / "packaging/bootstrap", "test-install", "-k", "four_jobs and packages"]
+    command += [word.format(tmp_path) for word in words]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert f"there are no packages in {tmp_path / 'made'}" in done.stdout, done.stdout + done.stderr
