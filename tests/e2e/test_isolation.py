@@ -8,7 +8,7 @@ import threading
 import numpy as np
 import pytest
 from daemons import needs_root
-from wire import Buffer, Refused, decode, inline, memfd
+from wire import Buffer, Refused, byte_count, decode, inline, memfd
 
 KIB, MIB = 1 << 10, 1 << 20
 MARKERS = [0xC7, 0x5A]
@@ -356,7 +356,7 @@ def test_a_name_is_private_in_every_role_and_a_public_one_is_read_only(isolated)
 
 
 def words_of(operand):
-    size = int(np.prod(operand["shape"])) * np.dtype(operand["dtype"]).itemsize
+    size = byte_count(operand["dtype"], operand["shape"])
     return slice(operand["offset"] // 8, (operand["offset"] + size) // 8)
 
 

@@ -239,8 +239,9 @@ def test_the_commented_file_has_every_setting_with_its_default(tree, start_daemo
         return subprocess.check_output(command, text=True).splitlines()
 
     uncommented = re.sub(r"(?m)^#(?=\w+ =)", "", text)
-    assert settings_from(uncommented) == settings_from("")
-    assert settings_from(uncommented + "stop_seconds = 7\n") != settings_from("")
+    built_in = settings_from("")
+    assert settings_from(uncommented) == built_in
+    assert settings_from(uncommented + "stop_seconds = 7\n") != built_in
 
 
 @either_limit

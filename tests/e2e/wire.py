@@ -46,13 +46,17 @@ def memfd(size, seals=fcntl.F_SEAL_SHRINK):
     return fd
 
 
+def byte_count(dtype, shape):
+    return np.dtype(dtype).itemsize * int(np.prod(shape))
+
+
 class Buffer:
     def __init__(self, buffer_id, memory):
         self.id = buffer_id
         self.bytes = np.frombuffer(memory, np.uint8)
 
     def view(self, dtype, shape, offset=0):
-        size = np.dtype(dtype).itemsize * int(np.prod(shape))
+        size = byte_count(dtype, shape)
         return self.bytes[offset : offset + size].view(dtype).reshape(shape)
 
     def put(self, array, offset=0):
@@ -231,7 +235,7 @@ class Client:
             made = self.call(method, {**operands, "out": out, **options})["out"]
             for role, each in inputs.items():
                 assert self.download(operands[role], each.nbytes).tobytes() == each.tobytes()
-            nbytes = np.dtype(made["dtype"]).itemsize * int(np.prod(made["shape"]))
+            nbytes = byte_count(made["dtype"], made["shape"])
             return self.download({"array": out["array"]}, nbytes)
         finally:
             self.release(out["array"], *(each["array"] for each in operands.values()))
