@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -257,6 +258,58 @@ def test_closing_frees_all_that_the_client_held(start_daemon):
         griddle.sort(griddle.put(np.arange(100_000)))
     daemon.wait_until_unused()
     wait_until(lambda: len(os.listdir("/proc/self/fd")) <= descriptors, "descriptors to close")
+
+
+def start_closing(client):
+    """Closes on another thread, and returns its future once the client takes no more calls."""
+
+    def refuses_calls():
+        try:
+            griddle.submit(int)
+        except griddle.InvalidError as refusal:
+            return "closed" in str(refusal)
+
+    closed = ThreadPoolExecutor(1).submit(client.close)
+    wait_until(refuses_calls, "the client to begin closing")
+    return closed
+
+
+def test_closing_waits_for_what_submitted_calls_go_on_to_submit(start_daemon):
+    daemon, closing = start_daemon(), threading.Event()
+
+    def nested(depth):
+        assert closing.wait(PATIENCE_S)
+        return griddle.submit(nested, depth - 1) if depth else griddle.cumsum([1, 2])
+
+    with griddle.Client(daemon.socket) as client:
+        future = griddle.submit(nested, 2)
+        try:
+            closed = start_closing(client)
+            assert not closed.done()
+        finally:
+            closing.set()
+        closed.result(PATIENCE_S)
+    assert future.result(0).result(0).result(0).tolist() == [1, 3]
+    daemon.wait_until_unused()
+
+
+@pytest.mark.parametrize("closers", [1, 20])
+def test_submitted_calls_may_close_their_own_client(start_daemon, closers):
+    daemon, queued = start_daemon(), threading.Event()
+
+    def close():
+        assert queued.wait(PATIENCE_S)
+        client.close()
+        return griddle.cumsum([1, 2])
+
+    with griddle.Client(daemon.socket).use() as client:
+        futures = [griddle.submit(close) for _ in range(closers)]
+        futures.append(griddle.submit(griddle.cumsum, [1, 2]))
+        queued.set()
+        assert all(future.result(PATIENCE_S).tolist() == [1, 3] for future in futures)
+        with pytest.raises(griddle.InvalidError, match="closed"):
+            griddle.submit(int)
+        daemon.wait_until_unused()
 
 
 def test_the_socket_serves_where_rings_are_not_safe(daemon, monkeypatch):

@@ -18,15 +18,13 @@ from griddle._session import Session
 from griddle.errors import DaemonLostError, GriddleError, NoDaemonError, _error
 
 if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+    from griddle._submitted import Submitted
 
 Answer = TypeVar("Answer")
 
 # A daemon that is restarted by hand leaves a gap in which nothing listens.
 RESTART_PATIENCE_S = 10.0
 RECONNECT_S = 0.01
-# Enough to fill the daemon's lanes while others copy.
-SUBMITTED_AT_ONCE = 8
 
 
 class Client:
@@ -68,7 +66,7 @@ class Client:
 
     def _begin(self) -> None:
         self._session = None
-        self._executor: ThreadPoolExecutor | None = None
+        self._submitted: Submitted | None = None
         self._lock = threading.Lock()
 
     def __del__(self) -> None:
@@ -99,23 +97,33 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        """Waits for submitted calls, and then frees all but named arrays."""
-        if self._executor:
-            self._executor.shutdown()
+        """Waits for submitted calls, and then frees all but named arrays.
+
+        Within a submitted call it returns at once, and the client closes after the last of them.
+        """
+        with self._lock:
+            submitted = self._submitted
+            self._is_closed |= not submitted
+        if submitted:
+            submitted.refuse_other_threads()
+            if submitted.runs_this_thread():
+                threading.Thread(target=self.close, name="griddle-close").start()
+                return
+            submitted.finish()
         with self._lock:
             self._is_closed = True
             session, self._session = self._session, None
         if session:
             session.connection.close("the client was closed")
 
-    def _pool(self) -> "ThreadPoolExecutor":
+    def _submit(self, call: Callable[[], None]) -> None:
         with importing:
-            from concurrent.futures import ThreadPoolExecutor
+            from griddle._submitted import Submitted
 
         with self._lock:
             self._check_open()
-            self._executor = self._executor or ThreadPoolExecutor(SUBMITTED_AT_ONCE, "griddle")
-            return self._executor
+            submitted = self._submitted = self._submitted or Submitted()
+        submitted.add(call)
 
     def _check_open(self) -> None:
         if self._is_closed:

@@ -39,5 +39,6 @@ def submit(
             future.timing = last_timing()
             future.set_result(answer)
 
-    current_client()._pool().submit(contextvars.copy_context().run, call)
+    context = contextvars.copy_context()
+    current_client()._submit(lambda: context.run(call))
     return future
