@@ -258,29 +258,3 @@ int connect_or_launch(const struct griddle_options *options, struct griddle_conn
 		return launch_and_connect(options, ret_conn);
 	return fail_to_connect(&error);
 }
-
-int fetch_device_limit(struct griddle_conn *conn, uint64_t *ret_bytes)
-{
-	struct griddle_status *status;
-	struct griddle_error error;
-	if (griddle_status_fetch(conn, &status, &error) < 0)
-		return fail_library(&error);
-	*ret_bytes = UINT64_MAX;
-	griddle_status_number(status, "limits.device_bytes", ret_bytes);
-	/* Never more than the total, which it replaces if the daemon has limits for users. */
-	griddle_status_number(status, "user_limits.device_bytes", ret_bytes);
-	griddle_status_free(status);
-	return 0;
-}
-
-int check_device_limit(struct griddle_conn *conn, uint64_t bytes)
-{
-	uint64_t limit;
-	int status = fetch_device_limit(conn, &limit);
-	if (status || bytes <= limit)
-		return status;
-	return FAIL("this needs at least %" PRIu64
-		    " bytes of device memory, and the limit (device_bytes or user_device_bytes) is "
-		    "%" PRIu64,
-		    bytes, limit);
-}

@@ -7,8 +7,8 @@ cli_sources += files('catalog.c', 'conflicts.c', 'describe.c', 'feeds.c', 'inter
                      'interval.c', 'live.c', 'name.c', 'option_values.c', 'place.c', 'progress.c',
                      'result.c', 'warm.c')
 
-cli_sources += files('conveyor.c', 'crew.c', 'cut.c', 'file_map.c', 'pieces.c', 'transfer.c',
-                     'whole.c')
+cli_sources += files('conveyor.c', 'crew.c', 'cut.c', 'device_limit.c', 'file_map.c', 'pieces.c',
+                     'transfer.c', 'whole.c')
 
 cli_sources += files('binary.c', 'cell.c', 'dialect.c', 'encoding.c', 'fortran.c', 'header.c',
                      'power.c', 'rank.c', 'record.c', 'rows.c', 'sample.c', 'table.c', 'wav.c')

@@ -2,7 +2,7 @@
  * holds only a few pieces at a time. */
 #include <sys/stat.h>
 
-#include "launch.h"
+#include "device_limit.h"
 #include "progress.h"
 #include "run.h"
 
@@ -63,13 +63,13 @@ int pieces_choose(struct run *run)
 {
 	if (!pieces_are_possible(run))
 		return 0;
-	uint64_t device_bytes;
-	int status = fetch_device_limit(run->conn, &device_bytes);
-	if (status || !may_write_while_reading(run, device_bytes))
+	struct device_limit limit;
+	int status = device_limit_fetch(run->conn, &limit);
+	if (status || !may_write_while_reading(run, limit.bytes))
 		return status;
-	run->cut = cut_choose(&run->job, &run->results[0].place.layout, device_bytes);
+	run->cut = cut_choose(&run->job, &run->results[0].place.layout, limit.bytes);
 	bool is_in_slots = run->cut.kind == CUT_STREAM || run->cut.kind == CUT_ROWS;
-	return is_in_slots ? reserve_slots_or_drop_cut(run, device_bytes) : 0;
+	return is_in_slots ? reserve_slots_or_drop_cut(run, limit.bytes) : 0;
 }
 
 /* Sets the layouts of both places, and gives the piece's job with its input. */
@@ -129,7 +129,7 @@ static int reserve_for_long_rows(struct pieces *pieces)
 	struct griddle_job job;
 	int status = describe_piece(pieces, 0, &job);
 	if (!status)
-		status = check_device_limit(
+		status = device_limit_check(
 			pieces->run->conn,
 			add_saturating(pieces->in.layout.bytes, pieces->out.layout.bytes));
 	if (!status)

@@ -1,6 +1,7 @@
 /* griddle warm: has the daemon plan a transform now, by running it on zeros on the device. */
 #include "command.h"
 #include "cut.h"
+#include "device_limit.h"
 #include "launch.h"
 #include "place.h"
 #include "report.h"
@@ -20,7 +21,7 @@ static int transform_zeros(struct griddle_conn *conn, struct griddle_job job, bo
 	if (griddle_describe(&job, &out, &result.error) < 0)
 		return fail_library(&result.error);
 	int status =
-		must_fit ? check_device_limit(conn, add_saturating(input_bytes(&job), out.bytes))
+		must_fit ? device_limit_check(conn, add_saturating(input_bytes(&job), out.bytes))
 			 : 0;
 	if (status)
 		return status;
@@ -50,11 +51,11 @@ static int transform_piece(struct griddle_conn *conn, const struct cut *cut, uin
 static int transform_each_way(struct griddle_conn *conn, const struct griddle_job *job,
 			      const struct griddle_layout *result)
 {
-	uint64_t device_bytes;
-	int status = fetch_device_limit(conn, &device_bytes);
+	struct device_limit limit;
+	int status = device_limit_fetch(conn, &limit);
 	if (status)
 		return status;
-	const struct cut cut = cut_choose(job, result, device_bytes);
+	const struct cut cut = cut_choose(job, result, limit.bytes);
 	if (cut.kind == CUT_NONE)
 		return transform_zeros(conn, *job, true);
 
@@ -62,7 +63,7 @@ static int transform_each_way(struct griddle_conn *conn, const struct griddle_jo
 	if (!status)
 		status = transform_piece(conn, &cut, cut.piece_count - 1);
 	if (!status &&
-	    add_saturating(cut.unit_count * cut.unit.bytes, result->bytes) <= device_bytes)
+	    add_saturating(cut.unit_count * cut.unit.bytes, result->bytes) <= limit.bytes)
 		status = transform_zeros(conn, *job, false);
 	return status;
 }

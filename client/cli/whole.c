@@ -1,5 +1,5 @@
 /* Runs a job in one piece: uploads its inputs, computes, and downloads its results. */
-#include "launch.h"
+#include "device_limit.h"
 #include "progress.h"
 #include "run.h"
 
@@ -48,7 +48,7 @@ static int check_room(const struct run *run, bool results_are_known)
 	for (size_t i = 0; results_are_known && !only_downloads(run) && i < run->result_count; i++)
 		if (run->results[i].kind != RESULT_RESIDENT)
 			bytes = add_saturating(bytes, array_bytes(&run->results[i].place));
-	return bytes ? check_device_limit(run->conn, bytes) : 0;
+	return bytes ? device_limit_check(run->conn, bytes) : 0;
 }
 
 /* A bad index or offset comes to light only as the job runs, and must not spoil a range. Scatter

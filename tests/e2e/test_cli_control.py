@@ -107,7 +107,7 @@ def test_operands_that_fit_only_one_by_one_get_no_advice(tree, start_daemon, tmp
         ["warm", "fft", "--shape", (5 << 20) // 8, "--dtype", "complex64"],
     ]:
         refusal = cli.refusal(*words)
-        assert "device_bytes) is 8388608" in refusal and "again" not in refusal
+        assert f"({setting}) is 8388608" in refusal and "again" not in refusal
 
 
 def test_people_get_a_line_for_each_user_and_client(tree, start_daemon, tmp_path):

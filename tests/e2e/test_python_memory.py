@@ -80,9 +80,11 @@ def test_shared_memory_is_used_where_it_lies_and_freed_with_its_last_view(small_
     small_daemon.wait_for(pinned_bytes=0)
 
 
-def test_inputs_that_fit_only_one_by_one_are_not_worth_a_retry(small_daemon):
-    x = np.zeros(5 * MIB, "int64")
-    with pytest.raises(MemoryError, match="device_bytes") as caught:
+@pytest.mark.parametrize("setting", ["device_bytes", "user_device_bytes"])
+def test_inputs_that_fit_only_one_by_one_are_not_worth_a_retry(start_daemon, setting):
+    daemon, x = start_daemon(pinned_bytes="8M", **{setting: "64M"}), np.zeros(5 * MIB, "int64")
+    cause = rf"at least {80 * MIB} bytes .* \({setting}\) is {64 * MIB}"
+    with griddle.Client(daemon.socket), pytest.raises(MemoryError, match=cause) as caught:
         griddle.take(x, x.copy())
     assert not caught.value.retryable
 

@@ -170,10 +170,12 @@ class Attempt:
         needed = sum(array.nbytes for array, _ in self._staged_in)
         limit = self._connection.hello["limits"]["device_bytes"]
         if needed > limit:
+            total = self._connection.call("status", {})["limits"]["device_bytes"]
+            setting = "user_device_bytes" if limit < total else "device_bytes"
             raise _error(
                 "too_large",
                 f"this needs at least {needed} bytes of device memory, "
-                f"and the limit (device_bytes or user_device_bytes) is {limit}",
+                f"and the limit ({setting}) is {limit}",
             )
 
     def _lone_input(self) -> Array | DeviceArray:
