@@ -2,6 +2,7 @@
  * would stop working when a later version adds an option that begins the same way. */
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "option_values.h"
 #include "report.h"
@@ -9,6 +10,9 @@
 struct line {
 	char **next;
 	bool has_lead;
+	/* The last option whose value was left out, and the word after it. */
+	const struct option_spec *bare_option;
+	const char *after_bare_option;
 	struct arguments *arguments;
 };
 
@@ -52,8 +56,11 @@ static int apply_option(struct line *line, enum option_id id, const char *value)
 		return value ? FAIL_USAGE("--%s takes no value", option->name) : 0;
 
 	const char *expected = option->expected ? option->expected : option->value;
-	if (!value)
+	if (!value && option->implied_value) {
 		value = option->implied_value;
+		line->bare_option = option;
+		line->after_bare_option = *line->next;
+	}
 	if (!value && *line->next)
 		value = *line->next++;
 	if (!value)
@@ -121,6 +128,14 @@ static int take_name(struct arguments *arguments, const char *word)
 	return 0;
 }
 
+static bool is_meant_as_value(const struct line *line, const char *word)
+{
+	if (word != line->after_bare_option || access(word, F_OK) == 0)
+		return false;
+	struct arguments trial = *line->arguments;
+	return take_value(line->bare_option, word, &trial);
+}
+
 static int take_operand(struct line *line, const char *word)
 {
 	struct arguments *arguments = line->arguments;
@@ -132,6 +147,9 @@ static int take_operand(struct line *line, const char *word)
 		return kinds_of(command) ? take_kind(arguments, word) : take_name(arguments, word);
 	}
 
+	if (is_meant_as_value(line, word))
+		return FAIL_USAGE("there is no file '%s'; to give --%s a value, write --%s=%s",
+				  word, line->bare_option->name, line->bare_option->name, word);
 	if (arguments->operand_count == MAX_OPERANDS)
 		return FAIL_USAGE("%s takes at most %d keys", command->name, MAX_KEYS);
 	if (arguments->operand_count >= command->input_count && !command->more_inputs)

@@ -132,6 +132,10 @@ def test_options_stand_anywhere(cli, line):
         ("spectrum", "needs --size"),
         ("spectrum --size 8,8", "one length"),
         ("spectrum --size 8 --average=0", "1 or more"),
+        ("spectrum --size 8 --average 2", "write --average=2"),
+        ("spectrum a --size 8 --average 2", "write --average=2"),
+        ("scan --timing json a", "write --timing=json"),
+        ("scan a --timing b", "unexpected operand 'b'"),
         ("put", "needs NAME"),
         ("put a[0:1] b --public", "whole array"),
         ("get a b", "unexpected operand 'b'"),
@@ -148,6 +152,12 @@ def test_options_stand_anywhere(cli, line):
 def test_usage_errors(cli, line, cause):
     assert cause in cli.refusal(*line.split(), status=2)
     assert cli.files() == []
+
+
+def test_a_file_may_be_named_like_the_value_of_the_option_before_it(cli):
+    cli.write("json", "1\n2\n")
+    done = cli.run("scan", "--timing", "json")
+    assert done.stdout == b"1\n3\n" and not done.stderr.startswith("{")
 
 
 def test_an_input_that_cannot_be_read_is_named(cli):
