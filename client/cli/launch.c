@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "proto/paths.h"
@@ -57,6 +58,20 @@ static const char *find_daemon(char path[PATH_MAX])
 		return DAEMON_NAME;
 	memcpy(slash + 1, DAEMON_NAME, sizeof DAEMON_NAME);
 	return access(path, X_OK) == 0 ? path : DAEMON_NAME;
+}
+
+/* The file that the user's systemd unit reads too. Returns false if there is none. */
+static bool find_configuration(char path[PATH_MAX])
+{
+	const char *folder = getenv("XDG_CONFIG_HOME"), *within = "";
+	if (!folder || *folder != '/') {
+		folder = getenv("HOME");
+		within = "/.config";
+	}
+	struct stat info;
+	return folder && *folder == '/' &&
+	       snprintf(path, PATH_MAX, "%s%s/griddle/griddled.conf", folder, within) < PATH_MAX &&
+	       lstat(path, &info) == 0;
 }
 
 /* The daemon outlives this command, so it must hold none of the caller's pipes, folders or
@@ -118,11 +133,17 @@ static void forget_service_manager(void)
 
 static int spawn_daemon(struct launch *launch)
 {
-	char path[PATH_MAX], device[16], idle_seconds[16];
+	char path[PATH_MAX], configuration[PATH_MAX], device[16], idle_seconds[16];
 	snprintf(device, sizeof device, "%" PRIu32, launch->device);
 	snprintf(idle_seconds, sizeof idle_seconds, "%d", IDLE_EXIT_SECONDS);
-	char *argv[] = {
-		(char *)find_daemon(path), "--device", device, "--idle-exit", idle_seconds, NULL};
+	char *argv[] = {(char *)find_daemon(path),
+			"--device",
+			device,
+			"--idle-exit",
+			idle_seconds,
+			find_configuration(configuration) ? "--config" : NULL,
+			configuration,
+			NULL};
 
 	forget_service_manager();
 	/* If our caller left this ignored, we would not learn how the daemon ended. */

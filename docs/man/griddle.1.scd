@@ -440,8 +440,8 @@ If no socket was named and there is neither daemon, a job starts one for the
 user and says so on standard error. It runs *griddled* from the folder that
 holds *griddle*, or else from *$PATH*. That daemon exits after 10 idle minutes.
 If it cannot use a GPU it runs on the CPU, and the command says why. Commands
-that start at the same moment share one daemon. Only *put* and jobs on files
-start one: the other commands need a daemon that is running.
+that start at the same moment share one daemon. Only *put*, *warm* and jobs on
+files start one: the other commands need a daemon that is running.
 
 # FILES
 
@@ -451,6 +451,10 @@ start one: the other commands need a daemon that is running.
 
 */run/griddle/gpu*_N_*.sock*
 	The socket of the system's daemon.
+
+*$XDG_CONFIG_HOME/griddle/griddled.conf*, else *~/.config/griddle/griddled.conf*
+	If it exists, the settings of a daemon that a command starts. See
+	*griddled*(8).
 
 # LOSING THE DAEMON
 

@@ -195,6 +195,12 @@ and *GRIDDLE_CLIENT_PID* the client's ids.
 
 # FILES
 
+_/etc/griddle/griddled.conf_
+	The settings that the system's units pass to *--config*.
+
+_$XDG_CONFIG_HOME/griddle/griddled.conf_, else _~/.config/griddle/griddled.conf_
+	Those that a user's units pass, as does a client that starts a daemon.
+
 _/run/griddle/gpu0.sock_
 	The system's socket, which *griddled.socket* opens to the group *griddle*.
 

@@ -21,7 +21,7 @@ def newcomer(tree, short_tmp, tmp_path):
         pytest.skip("this machine has a system daemon")
     cli = Cli(tree, "", tmp_path)
     del cli.env["GRIDDLE_SOCKET"]
-    cli.env["XDG_RUNTIME_DIR"] = str(short_tmp)
+    cli.env["XDG_RUNTIME_DIR"] = cli.env["XDG_CONFIG_HOME"] = str(short_tmp)
     yield cli
     for path in short_tmp.glob("griddle/*.sock"):
         Cli(tree, path, tmp_path).run("stop")

@@ -197,10 +197,39 @@ def newcomer(tree, short_tmp):
     """The environment of someone who has no daemon and names no socket."""
     if Path("/run/griddle").exists():
         pytest.skip("this machine has a system daemon")
-    folders = {"XDG_RUNTIME_DIR": str(short_tmp), "XDG_CACHE_HOME": str(short_tmp)}
+    folders = dict.fromkeys(
+        ["XDG_RUNTIME_DIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"], str(short_tmp)
+    )
     yield python_environment(PATH=f"{tree}/bin:{os.environ['PATH']}", **folders)
     for path in short_tmp.glob("griddle/*.sock"):
         subprocess.run([tree / "bin/griddle", "stop", "--socket", path], capture_output=True)
+
+
+FIRST_JOBS = {
+    "command": ["griddle", "scan"],
+    "python": [sys.executable, "-Bc", "import griddle; griddle.cumsum([1])"],
+}
+
+
+@pytest.mark.parametrize("starter", FIRST_JOBS)
+@pytest.mark.parametrize(
+    ("named", "folder"), [("{home}/own", "own"), ("", ".config"), ("relative", ".config")]
+)
+def test_a_daemon_that_a_client_starts_has_the_users_settings(
+    newcomer, tmp_path, starter, named, folder
+):
+    environment = newcomer | {"HOME": str(tmp_path), "XDG_CONFIG_HOME": named.format(home=tmp_path)}
+    options = {"env": environment, "input": "1", "capture_output": True, "text": True}
+    path = tmp_path / folder / "griddle/griddled.conf"
+    path.parent.mkdir(parents=True)
+
+    path.write_text("nmes = 7\n")
+    refused = subprocess.run(FIRST_JOBS[starter], **options)
+    assert refused.returncode and str(path) in refused.stderr and "nmes" in refused.stderr
+
+    path.write_text("names = 7\n")
+    subprocess.run(FIRST_JOBS[starter], check=True, **options)
+    assert output_of("print(griddle.status()['limits']['names'])", tmp_path, newcomer) == "7"
 
 
 def test_the_first_call_starts_a_daemon_that_the_command_finds_too(newcomer, tmp_path):

@@ -37,7 +37,8 @@ def test_it_installs_starts_a_daemon_and_runs_a_job(origin, prefix, tmp_path, tm
     shutil.rmtree(source)
 
     runtime = tmp_path_factory.mktemp("run")
-    own = {"XDG_RUNTIME_DIR": runtime, "XDG_CACHE_HOME": runtime, "GRIDDLE_SOCKET": ""}
+    own = {"XDG_RUNTIME_DIR": runtime, "XDG_CACHE_HOME": runtime, "XDG_CONFIG_HOME": runtime}
+    own["GRIDDLE_SOCKET"] = ""
     own["PATH"] = prefix / "bin"
     try:
         printed = run(python, "-I", "-c", MAIN_JOB, env=own)

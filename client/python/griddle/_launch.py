@@ -33,6 +33,8 @@ def launch(address: Address, device: int, timeout: float) -> Connection:
         raise _error("no_daemon", f"no daemon runs on {address.path}, and griddled is not on PATH")
     command = [os.path.abspath(program), "--device", str(device), "--idle-exit", str(IDLE_EXIT_S)]
     command += ["--socket", address.path]
+    if configuration := _find_configuration():
+        command += ["--config", configuration]
     log_path = address.path.removesuffix(".sock") + ".log"
 
     log = _open_log(log_path)
@@ -50,6 +52,15 @@ def launch(address: Address, device: int, timeout: float) -> Connection:
         backend = connection.hello["backend"]
         logger.warning("griddle: the daemon runs on the %s backend: %s", backend, reason)
     return connection
+
+
+def _find_configuration() -> str | None:
+    """The file that the user's systemd unit reads too."""
+    folder = os.environ.get("XDG_CONFIG_HOME", "")
+    if not os.path.isabs(folder):
+        folder = os.path.join(os.environ.get("HOME", ""), ".config")
+    path = os.path.join(folder, "griddle/griddled.conf")
+    return path if os.path.isabs(path) and os.path.lexists(path) else None
 
 
 def _open_log(path: str) -> int:
