@@ -160,8 +160,8 @@ The transforms of numpy.fft.fftn and its relatives, at any length.
 *--wait-for-plan*
 	Wait for the length's FFT plan if there is none yet, which may take a
 	second. Otherwise a general path serves the job at once, to the same
-	accuracy, while the daemon makes the plan. Tiny transforms whose length is
-	a power of two use a plan only with this option.
+	accuracy, while the daemon makes the plan. On a GPU, tiny transforms whose
+	length is a power of two use a plan only with this option.
 
 *--plot* _FILE_
 	Draw the result to a .png or .svg file, with labelled axes. The numbers
@@ -230,7 +230,7 @@ to 255 letters, digits and *.\_-*. Write *./@name* for a file.
 *@*_USER_/_NAME_
 	Another user's public array, to read. _USER_ is a name or a number.
 
-These commands take any of those forms, with or without the *@*:
+In these commands the *@* may be left out:
 
 *put* _NAME_ [_IN_] [*--public*]
 	Uploads _IN_. *--public* lets other users read it. While it runs, an
@@ -297,7 +297,8 @@ These commands take any of those forms, with or without the *@*:
 
 *--profile*
 	Run alone on the device, so that other jobs do not blur the timing.
-	Implies *--timing*.
+	Implies *--timing*. A large file still goes in pieces, whose times are
+	added; to time it as one job, *put* it first.
 
 *--repeat* _N_
 	Run the job _N_ times, transfers included, and write the result once.
