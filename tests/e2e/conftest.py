@@ -97,7 +97,8 @@ def new_daemon(tree, session_tmp, pytestconfig):
             # With no floor each job has an allocation of its own, whose ends the sanitizer knows.
             options |= {"wrapper": MEMCHECK, "pool_floor_bytes": 0}
         if backend == "cuda" and pytestconfig.getoption("--racecheck"):
-            options |= {"wrapper": RACECHECK}
+            # It does not look at cuFFT's kernels, whose plans would only slow the start.
+            options |= {"wrapper": RACECHECK, "warm_fft": ""}
         folder = Path(tempfile.mkdtemp(dir=session_tmp))
         cache = os.environ.get("GRIDDLE_TEST_CACHE", session_tmp / "cache")
         args = ["--cache-dir", cache, *args]

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+from sanitizers import RACECHECK, check_racecheck_verdict
 from wire import Client
 
 PATIENCE_S = 120
@@ -52,7 +53,7 @@ class Daemon:
     ):
         self.folder = folder
         self.backend = backend
-        self.wrapped = bool(wrapper)
+        self.wrapper = wrapper
         self.socket = folder / "s"
         self.log_path = folder / "log"
         (folder / "conf").write_text("".join(f"{key} = {value}\n" for key, value in config.items()))
@@ -140,8 +141,10 @@ class Daemon:
             return
         try:
             # A wrapper would not pass the signal on.
-            os.kill(self.status()["pid"] if self.wrapped else self.process.pid, signal.SIGTERM)
+            os.kill(self.status()["pid"] if self.wrapper else self.process.pid, signal.SIGTERM)
             assert self.process.wait(PATIENCE_S) == 0, self.log()
+            if self.wrapper == RACECHECK:
+                check_racecheck_verdict(self.log())
         except ConnectionRefusedError:
             pytest.fail(f"the daemon had died, and its wrapper's verdict is lost:\n{self.log()}")
         finally:

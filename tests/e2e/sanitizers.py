@@ -29,3 +29,8 @@ RACECHECKED_KERNELS = [
 RACECHECK = [*MEMCHECK, "--tool=racecheck"]
 for kernel in RACECHECKED_KERNELS:
     RACECHECK += ["--kernel-name", f"kns={kernel}"]
+
+
+def check_racecheck_verdict(log):
+    """A race within a warp is only a warning, so the exit status is not enough."""
+    assert "RACECHECK SUMMARY: 0 hazards displayed (0 errors, 0 warnings)" in log, log

@@ -1,10 +1,11 @@
-"""racecheck passes over a kernel that its filter misses, and reports no hazard."""
+"""The ways in which racecheck could pass and have missed a race."""
 
+import os
 import re
 
 import pytest
 from daemons import CHECKOUT
-from sanitizers import RACECHECKED_KERNELS
+from sanitizers import RACECHECK, RACECHECKED_KERNELS
 
 SOURCES = CHECKOUT / "cuda"
 
@@ -25,3 +26,25 @@ def test_racecheck_names_the_kernels_of_every_file_with_shared_memory():
         for kernel in re.findall(r"__global__[^;{]*?\bvoid\s+(\w+)\(", text)
     }
     assert kernels == set(RACECHECKED_KERNELS)
+
+
+@pytest.mark.parametrize(
+    ("summary", "is_clean"),
+    [
+        ("RACECHECK SUMMARY: 0 hazards displayed (0 errors, 0 warnings)", True),
+        ("RACECHECK SUMMARY: 1 hazard displayed (0 errors, 1 warning)", False),
+        ("", False),
+    ],
+    ids=["clean", "warning", "none"],
+)
+def test_only_a_summary_without_warnings_is_a_pass(start_daemon, tmp_path, summary, is_clean):
+    stand_in = tmp_path / RACECHECK[0]
+    stand_in.write_text(f'#!/bin/sh\nshift {len(RACECHECK) - 1}\n"$@" && echo "{summary}"\n')
+    stand_in.chmod(0o755)
+    daemon = start_daemon(wrapper=RACECHECK, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    if is_clean:
+        daemon.stop()
+    else:
+        with pytest.raises(AssertionError, match="ready on"):
+            daemon.stop()
+    assert daemon.process.returncode == 0

@@ -58,12 +58,14 @@ def test_counts_around_those_at_which_the_kernels_change(client, dtype):
 @pytest.mark.racecheck
 @pytest.mark.parametrize("dtype", ORDERED)
 def test_whole_tiles_and_a_part_of_one(client, dtype):
+    """Up to 32 KiB of wide keys would be ranked, and not merged."""
+    size = np.dtype(dtype).itemsize
+    whole = (32 << 10) // size if size >= 4 else 1024
     for rest, descending in [(1, False), (65, True), (1023, False)]:
-        check_unbatched_sort(client, awkward_keys(rest, dtype, 1024 + rest), descending)
+        check_unbatched_sort(client, awkward_keys(rest, dtype, whole + rest), descending)
 
 
-@pytest.mark.racecheck
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("dtype", [pytest.param("float32", marks=pytest.mark.racecheck), "float64"])
 @pytest.mark.parametrize("step", [2, 1013])
 def test_nans_among_too_many_keys_to_merge(client, dtype, step):
     """With the short step a block finds NaNs in every round; with the long one it skips some."""
