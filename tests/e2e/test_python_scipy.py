@@ -62,11 +62,11 @@ def test_a_missing_daemon_is_not_hidden(short_tmp):
 
 
 @pytest.mark.timeout(900)
-def test_scipys_own_tests_pass_on_it(start_daemon, backend, pytestconfig, tmp_path):
+def test_scipys_own_tests_pass_on_it(start_daemon, backend, tmp_path):
     """With -rP it shows the counts, which docs/python.md states."""
     # Some want the same bits from two calls, which a plan that arrives between them would change.
-    plans_arrive = backend == "cuda" and pytestconfig.getoption("fast_paths") == "default"
-    daemon = start_daemon(backend, **({"general_fft": 2} if plans_arrive else {}))
+    # Waiting for the plans instead would have cuFFT compile for 500 lengths.
+    daemon = start_daemon(backend, **({"general_fft": 2} if backend == "cuda" else {}))
     environment = python_environment(daemon)
     environment["PYTHONPATH"] += f":{Path(__file__).parent}"
     environment.pop("PYTEST_ADDOPTS", None)
