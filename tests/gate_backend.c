@@ -10,7 +10,8 @@
  *   assert            the next batch first calls the module that this links to
  *
  * $GATE_QUEUE_STEPS shortens the queue, and then a kernel fails if more than that go to a lane in a
- * row with no poll between them. $GATE_POOL gives the CPU backend's heap the figures of a pool. */
+ * row with no poll between them. $GATE_POOL gives the CPU backend's heap the figures of a pool.
+ * With $GATE_TRACE, each pin, unpin, plan and launch is a line of the file `trace`. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -41,6 +42,45 @@ static void gate_pass(const char *name)
 		usleep(1000);
 }
 
+static struct {
+	int fd;
+	const struct lane *urgent_lanes[16];
+	size_t urgent_count;
+} trace = {.fd = -1};
+
+static void trace_launch(const struct lane *lane, const char *what)
+{
+	if (trace.fd < 0)
+		return;
+	bool is_urgent = false;
+	for (size_t i = 0; i < trace.urgent_count; i++)
+		is_urgent |= trace.urgent_lanes[i] == lane;
+	dprintf(trace.fd, "%s %s\n", is_urgent ? "urgent" : "bulk", what);
+}
+
+static int traced_lane_new(bool urgent, struct lane **ret_lane, struct error *err)
+{
+	int status = real->lane_new(urgent, ret_lane, err);
+	if (status == 0 && urgent && trace.urgent_count < COUNT_OF(trace.urgent_lanes))
+		trace.urgent_lanes[trace.urgent_count++] = *ret_lane;
+	return status;
+}
+
+static int traced_enqueue(struct lane *lane, enum track track, const struct step *step,
+			  struct error *err)
+{
+	static const char *const names[TRACK_COUNT] = {
+		[TRACK_MAIN] = "step", [TRACK_UP] = "upload", [TRACK_DOWN] = "download"};
+	trace_launch(lane, names[track]);
+	return real->enqueue(lane, track, step, err);
+}
+
+static void traced_unpin(void *memory)
+{
+	dprintf(trace.fd, "unpin\n");
+	real->unpin(memory);
+}
+
 static int gated_poll(struct lane *lane, unsigned mark, struct error *err)
 {
 	unpolled_kernels = 0;
@@ -68,17 +108,22 @@ static int gated_plan_new(const struct plan_key *key, struct backend_plan *ret_p
 	char name[64];
 	snprintf(name, sizeof name, "hold-plan-%" PRIu64, key->length);
 	gate_pass(name);
+	if (trace.fd >= 0)
+		dprintf(trace.fd, "plan\n");
 	return real->plan_new(key, ret_plan, err);
 }
 
 static int gated_pin(void *memory, uint64_t bytes, struct error *err)
 {
 	gate_pass("hold-pin");
+	if (trace.fd >= 0)
+		dprintf(trace.fd, "pin %" PRIu64 "\n", bytes);
 	return real->pin(memory, bytes, err);
 }
 
 static int gated_enqueue_batch(struct lane *lane, struct batch *batch, struct error *err)
 {
+	trace_launch(lane, "batch");
 	if (gate_has("assert")) {
 		char path[64];
 		snprintf(path, sizeof path, "/proc/self/fd/%d/assert", gate_folder);
@@ -173,6 +218,13 @@ __attribute__((constructor)) static void gate_open(void)
 	griddle_backend_module.memory_new = gated_memory_new;
 	if (getenv("GATE_POOL") && !real->pool_grow)
 		pool_install(&griddle_backend_module);
+	if (getenv("GATE_TRACE")) {
+		trace.fd = openat(gate_folder, "trace", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC,
+				  0600);
+		griddle_backend_module.lane_new = traced_lane_new;
+		griddle_backend_module.enqueue = traced_enqueue;
+		griddle_backend_module.unpin = traced_unpin;
+	}
 	const char *queue_steps = getenv("GATE_QUEUE_STEPS");
 	if (queue_steps) {
 		griddle_backend_module.queue_steps = strtoul(queue_steps, NULL, 10);

@@ -131,6 +131,10 @@ class Daemon:
         finally:
             gate.unlink()
 
+    def traced_calls(self):
+        """Those that gate_backend.c has written down, if it has $GATE_TRACE."""
+        return (self.folder / "trace").read_text().splitlines()
+
     def kill(self):
         self.process.kill()
         self.process.wait()

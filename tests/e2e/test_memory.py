@@ -54,10 +54,17 @@ def test_steady_state_makes_no_plan_and_leaves_the_pool_alone(start_daemon, back
         assert after[key] == before[key]
 
 
-def test_common_lengths_need_no_plan_at_any_batch(client):
-    for name, length, rows in [("fft", 1024, 1024), ("ifft", 256, 77), ("rfft", 4096, 3)]:
-        array = client.zeros("float32", [rows, length])
-        assert client.call(name, {"in": array, "out": client.new()})["timing"]["plan_ns"] == 0
+def test_common_lengths_need_no_plan_at_any_batch(new_daemon, backend):
+    """The general path would not wait either, and a shared daemon may have evicted these."""
+    daemon = new_daemon(backend, general_fft=1, own_kernels=0)
+    try:
+        with daemon.connect() as client:
+            for name, length, rows in [("fft", 1024, 1024), ("ifft", 256, 77), ("rfft", 4096, 3)]:
+                array = client.zeros("float32", [rows, length])
+                timing = client.call(name, {"in": array, "out": client.new()})["timing"]
+                assert (timing["fft_path"], timing["plan_ns"]) == ("plan", 0)
+    finally:
+        daemon.stop()
 
 
 def sweep_lengths(daemon, lengths):

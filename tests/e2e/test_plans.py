@@ -130,6 +130,18 @@ def test_after_a_slow_plan_a_whole_buffer_is_unpinned_before_the_next(start_daem
         assert (status["pinned_bytes"], status["plans_pending"]) == (0, 1)
 
 
+def test_a_helper_is_replaced_after_256_plans(start_daemon):
+    daemon = start_daemon(general_fft=1, small_jobs=0)
+    with daemon.connect() as client:
+        seen = []
+        for length in range(2, 259):
+            transform(client, length, wait_for_plan=True)
+            seen.append(helpers(daemon))
+    (first,), (last,) = seen[0], seen[-1]
+    assert seen[:255] == [[first]] * 255 and last != first
+    assert "helper" not in daemon.log()
+
+
 def test_plans_are_made_even_if_the_helper_dies(start_daemon):
     daemon = start_daemon(general_fft=1)
     with daemon.connect() as client, helper_stopped(daemon, client) as helper:

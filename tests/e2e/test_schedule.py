@@ -69,3 +69,33 @@ def test_small_jobs_pass_one_that_waits_for_memory_only_beside_a_large_one(
             later = client.send("scan", {"in": inline(np.ones(20_000))})
             let_the_engine_catch_up(client)
         assert (start_ns(client.result(later)) < start_ns(client.result(starved))) == may_pass
+
+
+def launches_before_any_ends(start_daemon, make_job, **settings):
+    daemon = start_daemon(gated=True, env={"GATE_TRACE": "1"}, **settings)
+    with daemon.connect() as client:
+        job = make_job(client)
+        earlier = len(daemon.traced_calls())
+        with daemon.held():
+            request = client.send(*job)
+            let_the_engine_catch_up(client)
+            calls = daemon.traced_calls()[earlier:]
+        client.result(request)
+    return calls
+
+
+def test_several_pieces_of_a_job_are_under_way_at_once(start_daemon):
+    def scan_in_place(client):
+        data = client.attach(16 * MIB).put(np.ones(2 * MIB, "int64"))
+        return "scan", {"in": data, "out": data}
+
+    calls = launches_before_any_ends(start_daemon, scan_in_place, piece_bytes="1M")
+    assert min(calls.count(f"bulk {phase}") for phase in ("upload", "step", "download")) >= 4
+
+
+def test_a_chain_of_large_steps_is_launched_without_waiting(start_daemon):
+    def chain(client):
+        array = client.zeros("int64", [400_000])
+        return "chain", {"steps": [{"method": "scan", "in": array, "out": array}] * 10}
+
+    assert launches_before_any_ends(start_daemon, chain).count("bulk step") >= 10
