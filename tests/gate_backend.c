@@ -210,6 +210,8 @@ __attribute__((constructor)) static void gate_open(void)
 	if (!real)
 		abort();
 	gate_folder = open(folder, O_PATH | O_CLOEXEC);
+	if (gate_folder < 0)
+		abort();
 	griddle_backend_module = *real;
 	griddle_backend_module.poll = gated_poll;
 	griddle_backend_module.plan_new = gated_plan_new;
