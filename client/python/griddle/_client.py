@@ -67,6 +67,7 @@ class Client:
     def _begin(self) -> None:
         self._session = None
         self._submitted: Submitted | None = None
+        self._is_closing = False
         self._lock = threading.Lock()
 
     def __del__(self) -> None:
@@ -102,14 +103,12 @@ class Client:
         Within a submitted call it returns at once, and the client closes after the last of them.
         """
         with self._lock:
-            submitted = self._submitted
-            self._is_closed |= not submitted
-        if submitted:
-            submitted.refuse_other_threads()
-            if submitted.runs_this_thread():
-                threading.Thread(target=self.close, name="griddle-close").start()
-                return
-            submitted.finish()
+            self._is_closing = True
+        if self._is_in_submitted_call():
+            threading.Thread(target=self.close, name="griddle-close").start()
+            return
+        if self._submitted:
+            self._submitted.finish()
         with self._lock:
             self._is_closed = True
             session, self._session = self._session, None
@@ -121,12 +120,15 @@ class Client:
             from griddle._submitted import Submitted
 
         with self._lock:
-            self._check_open()
-            submitted = self._submitted = self._submitted or Submitted()
-        submitted.add(call)
+            self._check_open(may_be_closing=self._is_in_submitted_call())
+            self._submitted = self._submitted or Submitted()
+            self._submitted.add(call)
 
-    def _check_open(self) -> None:
-        if self._is_closed:
+    def _is_in_submitted_call(self) -> bool:
+        return self._submitted is not None and self._submitted.runs_this_thread()
+
+    def _check_open(self, *, may_be_closing: bool) -> None:
+        if self._is_closed or (self._is_closing and not may_be_closing):
             raise _error("invalid", "this Client is closed")
 
     def _connected(self) -> Session:
@@ -134,7 +136,7 @@ class Client:
         if session and session.connection.ending is None:
             return session
         with self._lock:
-            self._check_open()
+            self._check_open(may_be_closing=True)
             if not self._session or self._session.connection.ending:
                 self._session = None
                 self._session = Session(self._connect(), Copier(self._copy_threads))
