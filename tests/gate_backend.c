@@ -17,6 +17,7 @@
 #include <inttypes.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 /* Ours is filled in when it is loaded, so it cannot have the declared, constant type. */
@@ -48,14 +49,22 @@ static struct {
 	size_t urgent_count;
 } trace = {.fd = -1};
 
-static void trace_launch(const struct lane *lane, const char *what)
+static PRINTF_LIKE(1, 2) void trace_call(const char *format, ...)
 {
 	if (trace.fd < 0)
 		return;
+	va_list values;
+	va_start(values, format);
+	vdprintf(trace.fd, format, values);
+	va_end(values);
+}
+
+static void trace_launch(const struct lane *lane, const char *what)
+{
 	bool is_urgent = false;
 	for (size_t i = 0; i < trace.urgent_count; i++)
 		is_urgent |= trace.urgent_lanes[i] == lane;
-	dprintf(trace.fd, "%s %s\n", is_urgent ? "urgent" : "bulk", what);
+	trace_call("%s %s\n", is_urgent ? "urgent" : "bulk", what);
 }
 
 static int traced_lane_new(bool urgent, struct lane **ret_lane, struct error *err)
@@ -77,7 +86,7 @@ static int traced_enqueue(struct lane *lane, enum track track, const struct step
 
 static void traced_unpin(void *memory)
 {
-	dprintf(trace.fd, "unpin\n");
+	trace_call("unpin\n");
 	real->unpin(memory);
 }
 
@@ -108,16 +117,14 @@ static int gated_plan_new(const struct plan_key *key, struct backend_plan *ret_p
 	char name[64];
 	snprintf(name, sizeof name, "hold-plan-%" PRIu64, key->length);
 	gate_pass(name);
-	if (trace.fd >= 0)
-		dprintf(trace.fd, "plan\n");
+	trace_call("plan\n");
 	return real->plan_new(key, ret_plan, err);
 }
 
 static int gated_pin(void *memory, uint64_t bytes, struct error *err)
 {
 	gate_pass("hold-pin");
-	if (trace.fd >= 0)
-		dprintf(trace.fd, "pin %" PRIu64 "\n", bytes);
+	trace_call("pin %" PRIu64 "\n", bytes);
 	return real->pin(memory, bytes, err);
 }
 

@@ -9,7 +9,7 @@ import msgpack
 import numpy as np
 import pytest
 from daemons import CHECKOUT, needs_root, wait_until
-from wire import inline, memfd
+from wire import inline
 
 MIB = 1 << 20
 ALICE, BOB = 61001, 61002
@@ -24,14 +24,6 @@ def assert_names(error, code, setting, retryable=True):
 
 def new_zeros(client, size):
     return "zeros", {"out": {**client.new(), "dtype": "int8", "shape": [size]}}
-
-
-def try_attach(client, size):
-    fd = memfd(size)
-    try:
-        return client.send_attach(fd, size)[1]
-    finally:
-        os.close(fd)
 
 
 @either_limit
@@ -116,9 +108,9 @@ def test_a_job_on_host_data_is_cut_to_fit_its_users_limit(start_daemon):
 def test_pinned_bytes(start_daemon, prefix):
     setting = f"{prefix}pinned_bytes"
     with start_daemon(**{setting: "8M"}).connect() as client:
-        assert_names(client.error(try_attach(client, 9 * MIB)), "too_large", setting, False)
+        assert_names(client.error(client.try_attach(9 * MIB)), "too_large", setting, False)
         held = client.attach(5 * MIB)
-        assert_names(client.error(try_attach(client, 5 * MIB)), "out_of_memory", setting)
+        assert_names(client.error(client.try_attach(5 * MIB)), "out_of_memory", setting)
         client.send("release", {"id": held.id})
         client.attach(5 * MIB)
 
@@ -249,7 +241,7 @@ def test_buffers(start_daemon, prefix):
     daemon = start_daemon(**{f"{prefix}buffers": 2})
     with daemon.connect() as client, daemon.connect() as other:
         first, _ = client.attach(1), other.attach(1)
-        assert_names(client.error(try_attach(client, 1)), "limit", f"{prefix}buffers")
+        assert_names(client.error(client.try_attach(1)), "limit", f"{prefix}buffers")
         client.call("release", {"id": first.id})
         client.attach(1)
     daemon.wait_until_unused()

@@ -4,7 +4,7 @@ import os
 
 import pytest
 from test_schedule import let_the_engine_catch_up
-from wire import inline, memfd
+from wire import inline
 
 MIB = 1 << 20
 BULK_ITEMS = 400_000
@@ -13,14 +13,6 @@ BULK_ITEMS = 400_000
 def bulk_job(client):
     array = client.zeros("int64", [BULK_ITEMS])
     return "scan", {"in": array, "out": array}
-
-
-def send_attach(client, size):
-    fd = memfd(size)
-    try:
-        return client.send_attach(fd, size)[1]
-    finally:
-        os.close(fd)
 
 
 def unpinning(client):
@@ -48,9 +40,9 @@ def test_a_small_buffer_is_pinned_between_the_pieces_of_a_large_one(start_daemon
     earlier = len(daemon.traced_calls())
     with daemon.connect() as large, daemon.connect() as small:
         with daemon.fault("hold-pin"):
-            first = send_attach(large, 8 * MIB)
+            first = large.try_attach(8 * MIB)
             daemon.wait_for(pinned_bytes=8 * MIB)
-            second = send_attach(small, page)
+            second = small.try_attach(page)
             daemon.wait_for(pinned_bytes=8 * MIB + page)
         large.result(first)
         small.result(second)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from daemons import needs_root, wait_until
 from test_schedule import let_the_engine_catch_up, start_ns
-from wire import inline, memfd
+from wire import inline
 
 MIB = 1 << 20
 ALICE, BOB = 61001, 61002
@@ -91,9 +91,7 @@ def test_a_wait_for_a_release_ends_though_the_device_is_never_idle(start_daemon)
         with daemon.held():
             client.send("scan", {"in": buffer.put(np.ones(1))})
             client.send("release", {"id": buffer.id})
-            fd = memfd(6 * MIB)
-            _, request = client.send_attach(fd, 6 * MIB)
-            os.close(fd)
+            request = client.try_attach(6 * MIB)
             wait_until(
                 lambda: client.release(client.attach(1).id) or request in client.replies,
                 "the attach to end",
@@ -105,21 +103,15 @@ def test_a_wait_for_a_release_ends_though_the_device_is_never_idle(start_daemon)
 
 @between
 def test_a_buffer_is_pinned_before_a_flood_of_others(start_daemon, as_users):
-    def attach(client):
-        fd = memfd(1)
-        _, request = client.send_attach(fd, 1)
-        os.close(fd)
-        return request
-
     def ended_ns(reply):
         return reply["timing"]["arrived_ns"] + reply["timing"]["total_ns"]
 
     daemon = start_daemon(gated=True)
     with flood_and_victim(daemon, as_users) as (flooders, victim):
         with daemon.fault("hold-pin"):
-            flood = [(each, attach(each)) for each in flooders for _ in range(10)]
+            flood = [(each, each.try_attach(1)) for each in flooders for _ in range(10)]
             daemon.wait_for(pinned_bytes=len(flood) * os.sysconf("SC_PAGESIZE"))
-            request = attach(victim)
+            request = victim.try_attach(1)
             daemon.wait_for(pinned_bytes=(len(flood) + 1) * os.sysconf("SC_PAGESIZE"))
         pinned_ns = ended_ns(victim.result(request))
         assert sum(ended_ns(each.result(job)) < pinned_ns for each, job in flood) < len(flood) / 2

@@ -153,6 +153,14 @@ class Client:
         params = {"id": buffer_id, "bytes": size, "inode": os.fstat(fd).st_ino}
         return buffer_id, self.send("attach", params, [fd])
 
+    def try_attach(self, size):
+        """Returns the request for a buffer that the test will not use, without waiting."""
+        fd = memfd(size)
+        try:
+            return self.send_attach(fd, size)[1]
+        finally:
+            os.close(fd)
+
     def attach(self, size):
         fd = memfd(size)
         try:
