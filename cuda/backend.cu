@@ -3,6 +3,7 @@
 #include <new>
 #include <stdio.h>
 
+#include "cuda/early_launch.cuh"
 #include "cuda/steps.cuh"
 
 struct lane {
@@ -31,6 +32,8 @@ int device;
 /* At the address that the host has for pinned memory. */
 int kernels_reach_host;
 own_kernels kernel_choice;
+/* As in 90 for compute_90. The driver may have compiled code for an older GPU than this one. */
+int code_architecture;
 cudaMemPool_t pool;
 /* Nothing runs on this, so memory freed on it is free at once for every lane. */
 cudaStream_t freeing_stream;
@@ -124,7 +127,11 @@ int cuda_open(const backend_options *options, backend_info *ret_info, error *err
 				 properties.name, properties.major, properties.minor);
 
 	size_t free_bytes = 0, total_bytes = 0;
+	cudaFuncAttributes code = {};
 	status = cuda_check(cudaGetLastError(), "running a first kernel", err);
+	if (status == 0)
+		status = cuda_check(cudaFuncGetAttributes(&code, probe), "asking about a kernel",
+				    err);
 	if (status == 0)
 		status = cuda_check(cudaMemGetInfo(&free_bytes, &total_bytes),
 				    "asking for free memory", err);
@@ -137,6 +144,7 @@ int cuda_open(const backend_options *options, backend_info *ret_info, error *err
 	cudaDeviceGetAttribute(&kernels_reach_host, cudaDevAttrCanUseHostPointerForRegisteredMem,
 			       device);
 	ret_info->runs_batches = kernels_reach_host;
+	code_architecture = code.ptxVersion;
 	kernel_choice = options->own_kernels;
 	if (kernel_choice == OWN_KERNELS_WHERE_MEASURED && properties.major != MEASURED_GPU_MAJOR)
 		kernel_choice = OWN_KERNELS_NEVER;
@@ -389,6 +397,11 @@ bool own_kernel_pays(bool where_measured)
 {
 	return kernel_choice == OWN_KERNELS_ALWAYS ||
 	       (kernel_choice == OWN_KERNELS_WHERE_MEASURED && where_measured);
+}
+
+bool kernels_await_earlier()
+{
+	return code_architecture >= 90;
 }
 
 int cuda_check(cudaError_t status, const char *action, error *err)

@@ -24,8 +24,7 @@ cudaError_t radix_sort_counted(const step &step, Count count, void *scratch, siz
 					      stream);
 }
 
-/* A 32-bit count has kernels of its own, which are worth compiling only for float32: on Hopper,
- * other wide keys of middling number do not come here. */
+/* A 32-bit count has kernels of its own. They are slow to compile, so only float32 has them. */
 template <typename Key>
 cudaError_t radix_sort_keys(const step &step, void *scratch, size_t *scratch_bytes,
 			    cudaStream_t stream)

@@ -1,6 +1,6 @@
 /* Sorting by partitions, from the most significant bits down.
  *
- * Each level splits every part that is larger than a tile into 256, and what fits a tile is
+ * Each level splits every part that is larger than a tile into up to 256, and what fits a tile is
  * finished in shared memory. Evenly spread keys take two levels up to 2^28, however wide they are.
  * The host launches as many levels as any keys could need, and never waits: those that find no work
  * return at once. */
@@ -16,20 +16,27 @@ namespace
 /* Positions have 32 bits, with room to add a tile. */
 constexpr uint64_t MAX_ITEMS = INT32_MAX;
 
-/* 44 us for 2^17 uint32, where CUB takes 60. Floats fill few digits at first, and so take a level
- * more: 80 us for 2^20 float32 or their argsort, against 84 and 104 through CUB; for half as many
- * it is about even (H200). */
+/* 37 us for 2^17 uint32 and 56 for float32, where CUB takes 64. An argsort of 2^14 takes 49
+ * (H100). */
 constexpr uint64_t LEAST_KEYS = MAX_MERGE_SORT_ITEMS + 1;
-constexpr uint64_t LEAST_FLOATS_OR_INDICES = 1 << 20;
+constexpr uint64_t LEAST_INDICES = 1 << 14;
+
+/* Short digits need a spare level, and for fewer keys only just pay for it (H100). */
+constexpr uint64_t LEAST_KEYS_FOR_SHORT_DIGITS = 1 << 23;
 
 /* More would keep a small job waiting for room, and fewer would make the empty levels slow: 8 us a
- * launch at 2^28 keys, and 30 with one (H200). */
+ * launch at 2^28 keys, and 23 with one (H100). */
 constexpr unsigned TILES_PER_BLOCK = 4;
 constexpr unsigned LEAST_BLOCKS = 1024;
 
-unsigned blocks_for_tiles(uint64_t likely_tiles, uint64_t most_tiles)
+/* The levels that are seldom empty move one tile a block, which keeps the tiles in order: 910 us
+ * for the second level of 2^28 keys, against 1,080 (H100). */
+constexpr unsigned USUAL_LEVELS = 3;
+
+unsigned blocks_for_tiles(uint64_t likely_tiles, uint64_t most_tiles,
+			  unsigned per_block = TILES_PER_BLOCK)
 {
-	return min_u64(most_tiles, max_u64(likely_tiles / TILES_PER_BLOCK, LEAST_BLOCKS));
+	return min_u64(most_tiles, max_u64(likely_tiles / per_block, LEAST_BLOCKS));
 }
 
 /* The most work that any keys could make. */
@@ -38,14 +45,14 @@ struct Limits {
 	uint64_t parts = 0, tiles = 0, pieces = 0;
 	unsigned levels = 0;
 
-	Limits(uint64_t count, const Segments &segments, unsigned key_bits)
+	Limits(uint64_t count, const Segments &segments, unsigned key_bits, bool has_spare_level)
 	{
 		uint64_t longest = segments.offsets.count ? count : segments.row_length;
 		if (longest > MAX_SHORT_SEGMENT)
 			pieces = min_u64(segments.count, count / MAX_SHORT_SEGMENT);
 		if (longest <= TILE_KEYS<Key>)
 			return;
-		levels = divide_up(key_bits, DIGIT_BITS);
+		levels = divide_up(key_bits, DIGIT_BITS) + has_spare_level;
 		parts = count / TILE_KEYS<Key>;
 		tiles = 2 * parts + 1;
 		/* In each level, one begins at most in each half-tile of a part, and at each digit
@@ -65,7 +72,8 @@ cudaError_t sort_as(const step &step, const Watch *watch, size_t *scratch_bytes,
 			     (uint32_t)sort.columns};
 	unsigned position_bits = sort.indices ? 64 - __builtin_clzll((count - 1) | 1) : 0;
 	unsigned key_bits = 8 * sizeof(Bits) + position_bits;
-	Limits<Key> most(count, segments, key_bits);
+	bool has_short_digits = own_kernel_pays(count >= LEAST_KEYS_FOR_SHORT_DIGITS);
+	Limits<Key> most(count, segments, key_bits, has_short_digits);
 	bool has_ties = dtype_is_float(sort.dtype) && !sort.indices;
 
 	Carver carver{static_cast<char *>(step.scratch)};
@@ -93,6 +101,9 @@ cudaError_t sort_as(const step &step, const Watch *watch, size_t *scratch_bytes,
 	auto level_at = [&](unsigned depth) {
 		Level<Key> level = levels[depth % 2];
 		level.tally = &tally->levels[depth];
+		/* The first level knows nothing of how the keys are spread. */
+		if (has_short_digits && depth > 0 && depth < most.levels)
+			level.max_short_shift = (most.levels - 1 - depth) * DIGIT_BITS;
 		return level;
 	};
 	cudaError_t status = cudaMemsetAsync(tally, 0, sizeof *tally, stream);
@@ -100,15 +111,18 @@ cudaError_t sort_as(const step &step, const Watch *watch, size_t *scratch_bytes,
 		return status;
 	take_segments<<<segments.blocks(), BLOCK_THREADS, 0, stream>>>(
 		keys, segments, level_at(0), ~Key{} >> (8 * sizeof(Key) - key_bits), pieces, watch);
-	unsigned blocks = blocks_for_tiles(most.parts, most.tiles);
 	for (unsigned depth = 0; depth < most.levels; depth++) {
-		count_digits<<<blocks, BLOCK_THREADS, 0, stream>>>(keys, level_at(depth),
-								   level_at(depth + 1), pieces);
-		move_keys<<<blocks, BLOCK_THREADS, 0, stream>>>(keys, level_at(depth));
+		launch_early(count_digits<decltype(keys)>, blocks_for_tiles(most.parts, most.tiles),
+			     stream, keys, level_at(depth), level_at(depth + 1), pieces);
+		launch_early(move_keys<decltype(keys)>,
+			     blocks_for_tiles(most.parts, most.tiles,
+					      depth < USUAL_LEVELS ? 1 : TILES_PER_BLOCK),
+			     stream, keys, level_at(depth));
 	}
 	if (most.pieces)
-		finish_pieces<<<blocks_for_tiles(2 * count / TILE_KEYS<Key>, most.pieces),
-				BLOCK_THREADS, 0, stream>>>(keys, pieces);
+		launch_early(finish_pieces<decltype(keys)>,
+			     blocks_for_tiles(2 * count / TILE_KEYS<Key>, most.pieces), stream,
+			     keys, pieces);
 	return has_ties ? sort_ties_launch(step, spare, ties, keys.hides_bits, stream)
 			: cudaGetLastError();
 }
@@ -124,8 +138,7 @@ bool partition_sort_pays(const sort_step &sort)
 	bool can_run = (item_bytes == 4 || (item_bytes == 8 && !sort.indices)) &&
 		       count <= MAX_ITEMS && Offsets::can_hold(sort.segments);
 	bool is_one_row = sort.rows == 1 && !sort.segments.count;
-	uint64_t least =
-		sort.dtype == DTYPE_FLOAT32 || sort.indices ? LEAST_FLOATS_OR_INDICES : LEAST_KEYS;
+	uint64_t least = sort.indices ? LEAST_INDICES : LEAST_KEYS;
 	return can_run && own_kernel_pays(!is_one_row || count >= least);
 }
 

@@ -3,6 +3,7 @@
  */
 #include "cuda/sort_ties.cuh"
 
+#include "cuda/early_launch.cuh"
 #include "cuda/key_code.cuh"
 
 namespace
@@ -79,6 +80,7 @@ struct Ties {
 template <typename Bits>
 __global__ void count_ties(Ties<Bits> ties)
 {
+	earlier_kernel_await();
 	if (!*ties.are_hidden)
 		return;
 	auto pass = [](LaneItems<Bits> &) {};
@@ -96,6 +98,7 @@ __device__ bool has_any(uint2 ties)
 template <typename Bits>
 __global__ void collect_ties(Ties<Bits> ties)
 {
+	earlier_kernel_await();
 	if (!*ties.are_hidden || !has_any(ties.counts[own_chunk()].in))
 		return;
 	chunk_walk(ties.in, ties.count, ties_before(ties.counts, false), [&](LaneItems<Bits> &own) {
@@ -109,6 +112,7 @@ __global__ void collect_ties(Ties<Bits> ties)
 template <typename Bits>
 __global__ void hand_out_ties(Ties<Bits> ties)
 {
+	earlier_kernel_await();
 	if (!*ties.are_hidden || !has_any(ties.counts[own_chunk()].out))
 		return;
 	chunk_walk(ties.out, ties.count, ties_before(ties.counts, true), [&](LaneItems<Bits> &own) {
@@ -134,9 +138,9 @@ cudaError_t launch_as(const step &step, void *spare, TieCounts *counts, const bo
 			   counts,
 			   is_needed};
 	unsigned blocks = tie_chunks(ties.count) / BLOCK_WARPS;
-	count_ties<<<blocks, BLOCK_THREADS, 0, stream>>>(ties);
-	collect_ties<<<blocks, BLOCK_THREADS, 0, stream>>>(ties);
-	hand_out_ties<<<blocks, BLOCK_THREADS, 0, stream>>>(ties);
+	launch_early(count_ties<Bits>, blocks, stream, ties);
+	launch_early(collect_ties<Bits>, blocks, stream, ties);
+	launch_early(hand_out_ties<Bits>, blocks, stream, ties);
 	return cudaGetLastError();
 }
 

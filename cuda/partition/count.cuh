@@ -1,6 +1,7 @@
 /* The first half of a level: counting each part's digits, and deciding what becomes of it. */
 #pragma once
 
+#include "cuda/early_launch.cuh"
 #include "cuda/partition/work.cuh"
 
 /* Neighbouring digits of up to half a tile each are one piece if they begin in the same half-tile
@@ -69,6 +70,7 @@ __global__ __launch_bounds__(BLOCK_THREADS,
 {
 	__shared__ Counters<DIGITS> counters;
 	uint32_t *counts = counters.items;
+	earlier_kernel_await();
 	/* A block takes consecutive tiles, and so adds to a part's counts less often. */
 	uint32_t all_tiles = level.tally->tiles, share = (all_tiles + gridDim.x - 1) / gridDim.x;
 	uint32_t next_tile = blockIdx.x * share, end_tile = min(next_tile + share, all_tiles);

@@ -2,6 +2,7 @@
  * stable order, so atomics hand out their places, in the tile and in the part. */
 #pragma once
 
+#include "cuda/early_launch.cuh"
 #include "cuda/partition/work.cuh"
 
 template <typename Key>
@@ -101,6 +102,7 @@ template <typename Keys, typename Key = typename Keys::Key>
 __global__ __launch_bounds__(BLOCK_THREADS, MOVE_BLOCKS) void move_keys(Keys keys, Level<Key> level)
 {
 	__shared__ MoveSpace<Key> space;
+	earlier_kernel_await();
 	/* Neighbouring tiles run at one time, so that the ends of their runs meet in L2. */
 	for (uint32_t tile = blockIdx.x, tiles = level.tally->tiles; tile < tiles;
 	     tile += gridDim.x) {

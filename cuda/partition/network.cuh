@@ -18,6 +18,14 @@ struct Slots {
 	}
 };
 
+template <typename Key>
+__device__ __forceinline__ void pair_order(Key &low, Key &high)
+{
+	Key lesser = high < low ? high : low;
+	high = high < low ? low : high;
+	low = lesser;
+}
+
 /* The threads that sort together. */
 enum class Team {
 	WARP,
@@ -61,12 +69,8 @@ struct Network {
 	{
 #pragma unroll
 		for (unsigned k = 0; k < KEYS; k++) {
-			if (k & GAP)
-				continue;
-			Key &low = keys[k], &high = keys[k ^ (MIRRORS ? 2 * GAP - 1 : GAP)];
-			Key lesser = high < low ? high : low;
-			high = high < low ? low : high;
-			low = lesser;
+			if (!(k & GAP))
+				pair_order(keys[k], keys[k ^ (MIRRORS ? 2 * GAP - 1 : GAP)]);
 		}
 		if constexpr (GAP > 1)
 			merge_in_thread<GAP / 2, false>();

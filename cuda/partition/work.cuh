@@ -6,7 +6,9 @@
 constexpr unsigned DIGIT_BITS = 8;
 constexpr unsigned DIGITS = 1 << DIGIT_BITS;
 static_assert(DIGITS == BLOCK_THREADS, "each thread looks after a digit");
-constexpr unsigned MAX_LEVELS = 64 / DIGIT_BITS;
+constexpr unsigned LEAST_DIGIT_BITS = 4;
+/* With a spare one, which makes up for short digits. */
+constexpr unsigned MAX_LEVELS = 64 / DIGIT_BITS + 1;
 
 /* The blocks for which the compiler must leave registers. Moving 2^28 keys takes 830 us with three,
  * and 890 with four (H200). */
@@ -126,6 +128,21 @@ struct Level {
 	Part<Key> *parts;
 	uint32_t *counts; /* DIGITS for each part; once counted, where each digit's keys go next */
 	uint32_t *part_of_tile;
+	/* The bits that a digit shorter than DIGIT_BITS may leave to the later levels. */
+	unsigned max_short_shift;
+
+	/* Fewer digits are written in longer runs, so a part gets only as many as give each about
+	 * half a tile. A third level takes 3.1 ms for 2^30 keys that way, and else 5.3 (H100). */
+	__device__ unsigned shift_for(uint32_t count, Key range) const
+	{
+		unsigned range_bits = bit_length(range);
+		if (range_bits <= DIGIT_BITS)
+			return 0;
+		/* A part that is only just over a power of two needs no more digits. */
+		unsigned enough_bits = bit_length((count - count / 8) / (TILE_KEYS<Key> / 2));
+		unsigned bits = min(max(enough_bits, LEAST_DIGIT_BITS), DIGIT_BITS);
+		return max(range_bits - DIGIT_BITS, min(range_bits - bits, max_short_shift));
+	}
 
 	/* A whole warp calls this. Each lane whose stretch is over a tile adds it, with the bounds
 	 * of its keys. */
@@ -135,7 +152,7 @@ struct Level {
 		Part<Key> part = {low, ~Key{}, 0, stretch};
 		uint32_t number = 0;
 		if (adds) {
-			part.shift = max(bit_length(high - low), DIGIT_BITS) - DIGIT_BITS;
+			part.shift = shift_for(stretch.count, high - low);
 			part.first_tile = atomicAdd(&tally->tiles, part.tiles());
 			number = atomicAdd(&tally->parts, 1);
 			parts[number] = part;

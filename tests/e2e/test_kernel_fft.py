@@ -6,7 +6,7 @@ from oracle import assert_close, assert_transform, random_array
 from test_spectrum import spectrum
 from wire import decode, inline
 
-TILE_ITEMS = 4096
+TILE_ITEMS, LEAST_BLOCKS = 4096, 2048
 # Every radix, in a first pass and in a later one.
 LENGTHS = [64, 75, 81, 96, 100, 128, 216, 256, 500, 512, 625, 1000, 1024, 3000, 4096]
 SAMPLES = ["uint8", "int8", "int16", "float32", "complex64"]
@@ -105,4 +105,12 @@ def test_an_even_and_an_odd_number_of_passes(own_kernels, size):
     check_rows(own_kernels, 5, size)
     values, kind = samples("int16", (6000,))
     options = {"size": size, "average": 2} | kind
+    assert_close(own_kernels.run("spectrum", values, **options), spectrum(values, **options), 128)
+
+
+@pytest.mark.racecheck
+@pytest.mark.parametrize("size", [256, 1000])
+def test_a_second_tile_after_an_even_and_an_odd_number_of_passes(own_kernels, size):
+    values, kind = samples("int16", (size + LEAST_BLOCKS * (TILE_ITEMS // size),))
+    options = {"size": size, "hop": 1, "average": True} | kind
     assert_close(own_kernels.run("spectrum", values, **options), spectrum(values, **options), 128)

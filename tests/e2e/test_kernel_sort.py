@@ -8,6 +8,7 @@ from wire import decode, inline
 
 WIDE = ["uint32", "int32", "float32", "uint64", "int64", "float64"]
 WARP_KEYS, TILE_OF_8_BYTES, TILE_OF_4_BYTES = 256, 4096, 8192
+MAX_BIN_KEYS, LEAST_BLOCKS = 48, 1024
 EDGES = [8, 32, WARP_KEYS, TILE_OF_8_BYTES // 2, TILE_OF_8_BYTES, TILE_OF_4_BYTES]
 
 
@@ -62,9 +63,12 @@ def check(client, keys, descending=False, segments=None):
 
 @pytest.mark.memcheck
 @pytest.mark.parametrize("pattern", PATTERNS)
-def test_skewed_and_adversarial_keys(own_kernels, pattern):
+def test_skewed_and_adversarial_keys(own_kernels, client, pattern):
+    """So few keys get short digits only when our kernels are forced."""
     for number, dtype in enumerate(WIDE):
-        check(own_kernels, patterned(pattern, dtype, 70_000 + number), descending=number % 2 == 1)
+        keys = patterned(pattern, dtype, 70_000 + number)
+        for connection in (own_kernels, client):
+            check(connection, keys, descending=number % 2 == 1)
 
 
 @pytest.mark.racecheck
@@ -72,6 +76,23 @@ def test_skewed_and_adversarial_keys(own_kernels, pattern):
 def test_a_few_tiles(own_kernels, pattern):
     for dtype in ("int32", "uint64"):
         check(own_kernels, patterned(pattern, dtype, TILE_OF_4_BYTES + 1500))
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("dtype", ["uint32", "uint64"])
+def test_bins_of_every_size(own_kernels, dtype):
+    """Narrow clusters, far apart, so that each is one bin. A warp needs several turns for them."""
+    tile = TILE_OF_4_BYTES if dtype == "uint32" else TILE_OF_8_BYTES
+    for size in range(2, MAX_BIN_KEYS + 2):
+        numbers = np.arange(tile - 1, dtype=dtype)[::-1]
+        keys = (numbers // size << 16) + numbers % size
+        check(own_kernels, np.stack([keys, np.random.default_rng(size).permutation(keys)]))
+
+
+@pytest.mark.racecheck
+def test_enough_rows_for_a_block_to_take_a_second_tile(own_kernels):
+    keys = random_array(1, "uint64", (LEAST_BLOCKS // 2 + 8, TILE_OF_8_BYTES + 1))
+    assert_same(own_kernels.run("sort", keys, place="array"), np.sort(keys))
 
 
 @pytest.mark.parametrize(
@@ -133,8 +154,10 @@ def test_ranking_a_few_keys(own_kernels, count):
         check(own_kernels, awkward_keys(count, dtype, count))
 
 
-@pytest.mark.parametrize("count", [(1 << 20) - 1, 1 << 20, (1 << 21) + 1])
-def test_floats_around_where_partitioning_takes_over(client, count):
+@pytest.mark.parametrize("edge", [1 << 14, 1 << 16, 1 << 23])
+@pytest.mark.parametrize("beside", [-1, 0, 1])
+def test_floats_around_where_partitions_and_short_digits_begin(client, edge, beside):
+    count = edge + beside
     keys = random_array(count, "float32", count)
     keys[::1000] = awkward_keys(count, "float32", keys[::1000].size)
     check(client, keys, descending=count % 2 == 0)

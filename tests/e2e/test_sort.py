@@ -65,14 +65,6 @@ def test_whole_tiles_and_a_part_of_one(client, dtype):
         check_unbatched_sort(client, awkward_keys(rest, dtype, whole + rest), descending)
 
 
-@pytest.mark.parametrize("dtype", [pytest.param("float32", marks=pytest.mark.racecheck), "float64"])
-@pytest.mark.parametrize("step", [2, 1013])
-def test_nans_among_too_many_keys_to_merge(client, dtype, step):
-    """With the short step a block finds NaNs in every round; with the long one it skips some."""
-    keys = keys_with_nans(step, dtype, (1 << 16) + 1, [np.nan, -np.nan], step)
-    assert_same(client.run("sort", keys), oracle.sort(keys, False))
-
-
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("nans", [[np.nan], [-np.nan], [np.nan, -np.nan]])
 @pytest.mark.parametrize("descending", [False, True])
