@@ -1,7 +1,7 @@
 /* Sorting by partitions, from the most significant bits down.
  *
  * Each level splits every part that is larger than a tile into up to 256, and what fits a tile is
- * finished in shared memory. Evenly spread keys take two levels up to 2^28, however wide they are.
+ * finished in shared memory. Evenly spread keys take two levels up to 1 GiB, however wide they are.
  * The host launches as many levels as any keys could need, and never waits: those that find no work
  * return at once. */
 #include "cuda/partition/count.cuh"
@@ -16,9 +16,10 @@ namespace
 /* Positions have 32 bits, with room to add a tile. */
 constexpr uint64_t MAX_ITEMS = INT32_MAX;
 
-/* 37 us for 2^17 uint32 and 56 for float32, where CUB takes 64. An argsort of 2^14 takes 49
- * (H100). */
-constexpr uint64_t LEAST_KEYS = MAX_MERGE_SORT_ITEMS + 1;
+/* 30 us for up to 2^19 uint32, where merging 2^15 takes 43. Floats take a level more and three
+ * launches for their ties. 44 us for an argsort of 2^14, where CUB takes 53 (H100). */
+constexpr uint64_t LEAST_INTEGERS = 1 << 15;
+constexpr uint64_t LEAST_FLOATS = MAX_MERGE_SORT_ITEMS + 1;
 constexpr uint64_t LEAST_INDICES = 1 << 14;
 
 /* Short digits need a spare level, and for fewer keys only just pay for it (H100). */
@@ -29,14 +30,26 @@ constexpr uint64_t LEAST_KEYS_FOR_SHORT_DIGITS = 1 << 23;
 constexpr unsigned TILES_PER_BLOCK = 4;
 constexpr unsigned LEAST_BLOCKS = 1024;
 
-/* The levels that are seldom empty move one tile a block, which keeps the tiles in order: 910 us
- * for the second level of 2^28 keys, against 1,080 (H100). */
+/* Floats and large counts fill three levels. Those move one tile a block, which keeps the tiles in
+ * order: 910 us for the second level of 2^28 keys, against 1,080 (H100). */
 constexpr unsigned USUAL_LEVELS = 3;
 
 unsigned blocks_for_tiles(uint64_t likely_tiles, uint64_t most_tiles,
 			  unsigned per_block = TILES_PER_BLOCK)
 {
 	return min_u64(most_tiles, max_u64(likely_tiles / per_block, LEAST_BLOCKS));
+}
+
+/* Until the pieces fill the GPU, a sort waits for its slowest. That is one that joins many digits
+ * of uneven counts, as floats have around zero, so few keys are joined in smaller windows. */
+template <typename Key>
+uint32_t window_for(uint64_t count)
+{
+	constexpr unsigned LEAST_WINDOW = 512, ENOUGH_PIECES = 512;
+	uint32_t window = TILE_KEYS<Key> / 2;
+	while (window > LEAST_WINDOW && count / window < ENOUGH_PIECES)
+		window /= 2;
+	return window;
 }
 
 /* The most work that any keys could make. */
@@ -55,9 +68,9 @@ struct Limits {
 		levels = divide_up(key_bits, DIGIT_BITS) + has_spare_level;
 		parts = count / TILE_KEYS<Key>;
 		tiles = 2 * parts + 1;
-		/* In each level, one begins at most in each half-tile of a part, and at each digit
-		 * of more than that. */
-		pieces += levels * 3 * tiles;
+		/* In each level, one begins at most in each window of a part, and at each digit of
+		 * more than that. */
+		pieces += levels * (parts + 2 * (count / window_for<Key>(count)));
 	}
 };
 
@@ -97,7 +110,7 @@ cudaError_t sort_as(const step &step, const Watch *watch, size_t *scratch_bytes,
 				position_bits,
 				(uint32_t)sort.columns,
 				&tally->hides_bits};
-	Pieces pieces = {&tally->pieces, piece_list};
+	Pieces pieces = {&tally->pieces, piece_list, window_for<Key>(count)};
 	auto level_at = [&](unsigned depth) {
 		Level<Key> level = levels[depth % 2];
 		level.tally = &tally->levels[depth];
@@ -121,8 +134,8 @@ cudaError_t sort_as(const step &step, const Watch *watch, size_t *scratch_bytes,
 	}
 	if (most.pieces)
 		launch_early(finish_pieces<decltype(keys)>,
-			     blocks_for_tiles(2 * count / TILE_KEYS<Key>, most.pieces), stream,
-			     keys, pieces);
+			     blocks_for_tiles(count / pieces.window, most.pieces), stream, keys,
+			     pieces);
 	return has_ties ? sort_ties_launch(step, spare, ties, keys.hides_bits, stream)
 			: cudaGetLastError();
 }
@@ -138,7 +151,9 @@ bool partition_sort_pays(const sort_step &sort)
 	bool can_run = (item_bytes == 4 || (item_bytes == 8 && !sort.indices)) &&
 		       count <= MAX_ITEMS && Offsets::can_hold(sort.segments);
 	bool is_one_row = sort.rows == 1 && !sort.segments.count;
-	uint64_t least = sort.indices ? LEAST_INDICES : LEAST_KEYS;
+	uint64_t least = sort.indices                 ? LEAST_INDICES
+			 : dtype_is_float(sort.dtype) ? LEAST_FLOATS
+						      : LEAST_INTEGERS;
 	return can_run && own_kernel_pays(!is_one_row || count >= least);
 }
 

@@ -65,7 +65,8 @@ constexpr unsigned WARP_THREADS = 32;
 constexpr unsigned BLOCK_WARPS = BLOCK_THREADS / WARP_THREADS;
 constexpr unsigned WHOLE_WARP = 0xffffffff;
 
-/* 55 us for this many float32 and 92 for twice as many, of which CUB takes 75 (H100). */
+/* 55 us for this many float32 and 92 for twice as many, of which CUB takes 75 (H100). Where the
+ * partition sort runs, it takes wide integers sooner. */
 constexpr uint64_t MAX_MERGE_SORT_ITEMS = 1 << 16;
 
 /* Kernels loop over their grid, so that no count is too large for one. */

@@ -4,18 +4,17 @@
 #include "cuda/early_launch.cuh"
 #include "cuda/partition/work.cuh"
 
-/* Neighbouring digits of up to half a tile each are one piece if they begin in the same half-tile
- * of their part, so that few keys do not each take a block. Each thread gives its digit's keys. */
+/* Neighbouring digits of up to a window each are one piece if they begin in the same window of
+ * their part, so that few keys do not each take a block. Each thread gives its digit's keys. */
 template <typename Key>
 __device__ void digit_pieces_add(Stretch part, Stretch own, Pieces pieces)
 {
-	constexpr unsigned HALF_TILE = TILE_KEYS<Key> / 2;
 	__shared__ uint32_t starts[DIGITS], beginners[BLOCK_WARPS];
 	unsigned digit = threadIdx.x;
 	starts[digit] = own.begin - part.begin;
 	__syncthreads();
-	bool begins = digit == 0 || own.count > HALF_TILE ||
-		      starts[digit] / HALF_TILE != starts[digit - 1] / HALF_TILE;
+	bool begins = digit == 0 || own.count > pieces.window ||
+		      (starts[digit] ^ starts[digit - 1]) >= pieces.window;
 	unsigned later = __ballot_sync(WHOLE_WARP, begins), warp = own_warp();
 	if (own_lane() == 0)
 		beginners[warp] = later;

@@ -174,6 +174,7 @@ struct Level {
 struct Pieces {
 	uint32_t *count;
 	Stretch *items;
+	uint32_t window; /* a power of two, up to half a tile */
 
 	__device__ void add(Stretch stretch) const
 	{

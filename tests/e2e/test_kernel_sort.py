@@ -91,7 +91,8 @@ def test_bins_of_every_size(own_kernels, dtype):
 
 @pytest.mark.racecheck
 def test_enough_rows_for_a_block_to_take_a_second_tile(own_kernels):
-    keys = random_array(1, "uint64", (LEAST_BLOCKS // 2 + 8, TILE_OF_8_BYTES + 1))
+    """A block counts two tiles, so with three in a row some blocks count for two rows."""
+    keys = random_array(1, "uint64", (LEAST_BLOCKS // 3 + 8, 2 * TILE_OF_8_BYTES + 1))
     assert_same(own_kernels.run("sort", keys, place="array"), np.sort(keys))
 
 
@@ -154,9 +155,9 @@ def test_ranking_a_few_keys(own_kernels, count):
         check(own_kernels, awkward_keys(count, dtype, count))
 
 
-@pytest.mark.parametrize("edge", [1 << 14, 1 << 16, 1 << 23])
-@pytest.mark.parametrize("beside", [-1, 0, 1])
-def test_floats_around_where_partitions_and_short_digits_begin(client, edge, beside):
+@pytest.mark.parametrize("edge", [1 << 14, (1 << 16) + 1, 1 << 19, 1 << 20, 1 << 21, 1 << 23])
+@pytest.mark.parametrize("beside", [-1, 0])
+def test_floats_around_where_partitions_wider_windows_and_short_digits_begin(client, edge, beside):
     count = edge + beside
     keys = random_array(count, "float32", count)
     keys[::1000] = awkward_keys(count, "float32", keys[::1000].size)
