@@ -12,7 +12,7 @@ import griddle
 import hypothesis
 import pytest
 from daemons import CHECKOUT, Daemon, StartError, installed_tree
-from sanitizers import MEMCHECK, RACECHECK
+from sanitizers import MEMCHECK, ONE_LAUNCH_AT_A_TIME, RACECHECK
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -98,7 +98,10 @@ def new_daemon(tree, session_tmp, pytestconfig):
             options |= {"wrapper": MEMCHECK, "pool_floor_bytes": 0}
         if backend == "cuda" and pytestconfig.getoption("--racecheck"):
             # It does not look at cuFFT's kernels, whose plans would only slow the start.
-            options |= {"wrapper": RACECHECK, "warm_fft": ""}
+            # So would warming the tuned kernels, for a test that does not ask for them.
+            options = {"own_kernels": 0} | options | {"wrapper": RACECHECK, "warm_fft": ""}
+            if options["own_kernels"]:
+                options["wrapper"] = [*RACECHECK, ONE_LAUNCH_AT_A_TIME]
         folder = Path(tempfile.mkdtemp(dir=session_tmp))
         cache = os.environ.get("GRIDDLE_TEST_CACHE", session_tmp / "cache")
         args = ["--cache-dir", cache, *args]

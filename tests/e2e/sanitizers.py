@@ -30,6 +30,9 @@ RACECHECK = [*MEMCHECK, "--tool=racecheck"]
 for kernel in RACECHECKED_KERNELS:
     RACECHECK += ["--kernel-name", f"kns={kernel}"]
 
+# Without this, racecheck takes over 50 GiB of host memory for a daemon that runs the tuned kernels.
+ONE_LAUNCH_AT_A_TIME = "--force-synchronization-limit=1"
+
 
 def check_racecheck_verdict(log):
     """A race within a warp is only a warning, so the exit status is not enough."""
