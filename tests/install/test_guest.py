@@ -71,6 +71,8 @@ def guest(booted):
     """Only GPU 0's socket is active, and the journal is empty."""
     booted.run(f"""
         systemctl stop 'griddled*.socket' 'griddled*.service'
+        # Without a GPU the start after installing fails, and stopping may leave it so.
+        systemctl reset-failed 'griddled*'
         rm -rf {DROP_INS} /run/griddle/*.starts
         for folder in {DROP_INS}; do
             mkdir $folder
