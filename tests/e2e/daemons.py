@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from sanitizers import RACECHECK, check_racecheck_verdict
+from sanitizers import RACECHECK_TOOL, check_racecheck_verdict
 from wire import Client
 
 PATIENCE_S = 120
@@ -147,7 +147,7 @@ class Daemon:
             # A wrapper would not pass the signal on.
             os.kill(self.status()["pid"] if self.wrapper else self.process.pid, signal.SIGTERM)
             assert self.process.wait(PATIENCE_S) == 0, self.log()
-            if self.wrapper == RACECHECK:
+            if RACECHECK_TOOL in self.wrapper:
                 check_racecheck_verdict(self.log())
         except ConnectionRefusedError:
             pytest.fail(f"the daemon had died, and its wrapper's verdict is lost:\n{self.log()}")

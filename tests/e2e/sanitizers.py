@@ -26,7 +26,8 @@ RACECHECKED_KERNELS = [
     "transform_short_rows",
 ]
 
-RACECHECK = [*MEMCHECK, "--tool=racecheck"]
+RACECHECK_TOOL = "--tool=racecheck"
+RACECHECK = [*MEMCHECK, RACECHECK_TOOL]
 for kernel in RACECHECKED_KERNELS:
     RACECHECK += ["--kernel-name", f"kns={kernel}"]
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from daemons import CHECKOUT
-from sanitizers import RACECHECK, RACECHECKED_KERNELS
+from sanitizers import ONE_LAUNCH_AT_A_TIME, RACECHECK, RACECHECKED_KERNELS
 
 SOURCES = CHECKOUT / "cuda"
 
@@ -37,11 +37,13 @@ def test_racecheck_names_the_kernels_of_every_file_with_shared_memory():
     ],
     ids=["clean", "warning", "none"],
 )
-def test_only_a_summary_without_warnings_is_a_pass(start_daemon, tmp_path, summary, is_clean):
+@pytest.mark.parametrize("more", [[], [ONE_LAUNCH_AT_A_TIME]], ids=["plain", "blocking"])
+def test_only_a_summary_without_warnings_is_a_pass(start_daemon, tmp_path, more, summary, is_clean):
+    wrapper = RACECHECK + more
     stand_in = tmp_path / RACECHECK[0]
-    stand_in.write_text(f'#!/bin/sh\nshift {len(RACECHECK) - 1}\n"$@" && echo "{summary}"\n')
+    stand_in.write_text(f'#!/bin/sh\nshift {len(wrapper) - 1}\n"$@" && echo "{summary}"\n')
     stand_in.chmod(0o755)
-    daemon = start_daemon(wrapper=RACECHECK, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    daemon = start_daemon(wrapper=wrapper, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
     if is_clean:
         daemon.stop()
     else:
