@@ -155,8 +155,8 @@ def test_ranking_a_few_keys(own_kernels, count):
         check(own_kernels, awkward_keys(count, dtype, count))
 
 
-@pytest.mark.parametrize("edge", [1 << 14, (1 << 16) + 1, 1 << 19, 1 << 20, 1 << 21, 1 << 23])
-@pytest.mark.parametrize("beside", [-1, 0])
+@pytest.mark.parametrize("edge", [1 << 14, 1 << 16, 1 << 19, 1 << 20, 1 << 21, 1 << 23])
+@pytest.mark.parametrize("beside", [-1, 0, 1])
 def test_floats_around_where_partitions_wider_windows_and_short_digits_begin(client, edge, beside):
     count = edge + beside
     keys = random_array(count, "float32", count)
