@@ -295,14 +295,23 @@ uint64_t scratch_bytes(const step *step, bool in_batch)
 	return bytes;
 }
 
+/* A kernel between two pieces' uploads would leave the copy engine idle until it has run. */
+cudaStream_t sliver_stream_for(const lane &lane, const step &step, cudaStream_t stream)
+{
+	if (!kernels_reach_host)
+		return nullptr;
+	return step.kind == STEP_UPLOAD ? lane.tracks[TRACK_MAIN] : stream;
+}
+
 cudaError_t step_launch(const lane &lane, const step &step, cudaStream_t stream)
 {
 	size_t scratch_bytes = step.scratch_bytes;
 	switch (step.kind) {
 	case STEP_UPLOAD:
 	case STEP_DOWNLOAD:
-		return lane.transfers_by_kernel ? kernel_copy_launch(step, stream)
-						: transfer_launch(step, kernels_reach_host, stream);
+		if (lane.transfers_by_kernel)
+			return kernel_copy_launch(step, stream);
+		return transfer_launch(step, stream, sliver_stream_for(lane, step, stream));
 	case STEP_COPY:
 		return step.bytes <= MAX_KERNEL_COPY_BYTES
 			       ? kernel_copy_launch(step, stream)

@@ -23,7 +23,8 @@ cudaError_t sort_launch(const step &step, const Watch *watch, size_t *scratch_by
 cudaError_t sort_by_partition(const step &step, const Watch *watch, size_t *scratch_bytes,
 			      cudaStream_t stream);
 cudaError_t sort_by_ranks(const step &step, cudaStream_t stream);
-cudaError_t transfer_launch(const step &step, bool kernels_reach_host, cudaStream_t stream);
+/* A kernel on `sliver_stream` copies a few bytes at either end. NULL leaves them with the rest. */
+cudaError_t transfer_launch(const step &step, cudaStream_t stream, cudaStream_t sliver_stream);
 cudaError_t fold_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
 
 cudaError_t kernel_copy_launch(const step &step, cudaStream_t stream);

@@ -58,7 +58,7 @@ cudaError_t kernel_copy_launch(const step &step, cudaStream_t stream)
 	return blocks_launch(step.in, step.out, step.bytes, stream);
 }
 
-cudaError_t transfer_launch(const step &step, bool kernels_reach_host, cudaStream_t stream)
+cudaError_t transfer_launch(const step &step, cudaStream_t stream, cudaStream_t sliver_stream)
 {
 	bool up = step.kind == STEP_UPLOAD;
 	auto host = reinterpret_cast<uintptr_t>(up ? step.in : step.out);
@@ -72,8 +72,8 @@ cudaError_t transfer_launch(const step &step, bool kernels_reach_host, cudaStrea
 			const void *from = static_cast<const char *>(step.in) + done;
 			void *to = static_cast<char *>(step.out) + done;
 			done += bytes;
-			if (kernels_reach_host && bytes <= MAX_SLIVER_BYTES && bytes < step.bytes) {
-				status = blocks_launch(from, to, bytes, stream);
+			if (sliver_stream && bytes <= MAX_SLIVER_BYTES && bytes < step.bytes) {
+				status = blocks_launch(from, to, bytes, sliver_stream);
 				continue;
 			}
 			batch.to[batch.count] = to;

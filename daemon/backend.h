@@ -10,7 +10,8 @@
 struct lane;
 
 /* A lane's queues. Each runs in order, and waits for another only where it is told to. Urgent lanes
- * have only the main one. */
+ * have only the main one. A backend may move part of an upload to the main track, so a download of
+ * those bytes, or over their source, must wait for a later mark there. */
 enum track {
 	TRACK_MAIN,
 	TRACK_UP,

@@ -10,6 +10,7 @@ from oracle import assert_close, assert_same, random_array, random_segments, see
 from wire import decode, inline
 
 MIB = 1 << 20
+PINNED_PIECE = 2 * MIB
 
 
 @pytest.fixture(scope="module")
@@ -126,6 +127,21 @@ def test_a_job_runs_whole_if_only_that_fits(start_daemon, backend):
     with daemon.connect() as client:
         client.zeros("uint8", [42 * MIB])
         assert_same(client.run("scan", values, place="buffer", axis=0), np.cumsum(values, axis=0))
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("reverse", [False, True])
+def test_pieces_that_reach_just_into_other_pinned_ones(daemon, reverse):
+    """Those few bytes are copied apart from the rest, and in place they are soon overwritten."""
+    values = random_array(6, "int32", 4 * PINNED_PIECE + 1)
+    order = slice(None, None, -1 if reverse else 1)
+    with daemon.connect() as client:
+        buffer = client.attach(values.nbytes + PINNED_PIECE)
+        for offset in (0, 128, 252, 256, PINNED_PIECE - 4, PINNED_PIECE - 256):
+            operand = buffer.put(values, offset)
+            client.call("scan", {"in": operand, "out": operand, "reverse": reverse})
+            sums = buffer.view("int32", values.size, offset)
+            assert_same(sums[order], np.cumsum(values[order], dtype="int32"))
 
 
 def test_bad_segments_fail_before_any_piece_is_written(client):
