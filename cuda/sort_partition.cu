@@ -58,14 +58,14 @@ struct Limits {
 	uint64_t parts = 0, tiles = 0, pieces = 0;
 	unsigned levels = 0;
 
-	Limits(uint64_t count, const Segments &segments, unsigned key_bits, bool has_spare_level)
+	Limits(uint64_t count, const Segments &segments, unsigned split_bits, bool has_spare_level)
 	{
 		uint64_t longest = segments.offsets.count ? count : segments.row_length;
 		if (longest > MAX_SHORT_SEGMENT)
 			pieces = min_u64(segments.count, count / MAX_SHORT_SEGMENT);
 		if (longest <= TILE_KEYS<Key>)
 			return;
-		levels = divide_up(key_bits, DIGIT_BITS) + has_spare_level;
+		levels = divide_up(split_bits, DIGIT_BITS) + has_spare_level;
 		parts = count / TILE_KEYS<Key>;
 		tiles = 2 * parts + 1;
 		/* In each level, one begins at most in each window of a part, and at each digit of
@@ -85,8 +85,10 @@ cudaError_t sort_as(const step &step, const Watch *watch, size_t *scratch_bytes,
 			     (uint32_t)sort.columns};
 	unsigned position_bits = sort.indices ? 64 - __builtin_clzll((count - 1) | 1) : 0;
 	unsigned key_bits = 8 * sizeof(Bits) + position_bits;
+	/* Keys with positions all differ, so those that share all but these low bits fit a tile. */
+	unsigned unsplit_bits = sort.indices ? __builtin_ctz(TILE_KEYS<Key>) : 0;
 	bool has_short_digits = own_kernel_pays(count >= LEAST_KEYS_FOR_SHORT_DIGITS);
-	Limits<Key> most(count, segments, key_bits, has_short_digits);
+	Limits<Key> most(count, segments, key_bits - unsplit_bits, has_short_digits);
 	bool has_ties = dtype_is_float(sort.dtype) && !sort.indices;
 
 	Carver carver{static_cast<char *>(step.scratch)};
@@ -116,7 +118,8 @@ cudaError_t sort_as(const step &step, const Watch *watch, size_t *scratch_bytes,
 		level.tally = &tally->levels[depth];
 		/* The first level knows nothing of how the keys are spread. */
 		if (has_short_digits && depth > 0 && depth < most.levels)
-			level.max_short_shift = (most.levels - 1 - depth) * DIGIT_BITS;
+			level.max_short_shift =
+				(most.levels - 1 - depth) * DIGIT_BITS + unsplit_bits;
 		return level;
 	};
 	cudaError_t status = cudaMemsetAsync(tally, 0, sizeof *tally, stream);

@@ -71,6 +71,17 @@ def test_skewed_and_adversarial_keys(own_kernels, client, pattern):
             check(connection, keys, descending=number % 2 == 1)
 
 
+@pytest.mark.memcheck
+@pytest.mark.parametrize("count", [TILE_OF_8_BYTES + 40, 1 << 14, 1 << 20, (1 << 20) + 1])
+def test_an_argsort_whose_last_level_parts_equal_keys(own_kernels, client, count):
+    """A key for each bit keeps any level from skipping ahead. 2^20 leaves no bit to spare."""
+    keys = np.zeros(count, "uint32")
+    keys[np.random.default_rng(count).choice(count, 32, replace=False)] = 1 << np.arange(32)
+    for connection in (own_kernels, client):
+        check(connection, keys)
+        check(connection, ~keys)
+
+
 @pytest.mark.racecheck
 @pytest.mark.parametrize("pattern", ["uniform", "every level", "clusters", "many copies", "dense"])
 def test_a_few_tiles(own_kernels, pattern):
