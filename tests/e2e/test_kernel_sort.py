@@ -72,7 +72,7 @@ def test_skewed_and_adversarial_keys(own_kernels, client, pattern):
 
 
 @pytest.mark.memcheck
-@pytest.mark.parametrize("count", [TILE_OF_8_BYTES + 40, 1 << 14, 1 << 20, (1 << 20) + 1])
+@pytest.mark.parametrize("count", [TILE_OF_4_BYTES + 40, 1 << 14, 1 << 20, (1 << 20) + 1])
 def test_an_argsort_whose_last_level_parts_equal_keys(own_kernels, client, count):
     """A key for each bit keeps any level from skipping ahead. 2^20 leaves no bit to spare."""
     keys = np.zeros(count, "uint32")
