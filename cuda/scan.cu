@@ -132,8 +132,8 @@ bool tiles_take_integers(const scan_step &scan)
 
 } // namespace
 
-/* The tiles beat the fold by far, and CUB's plain sum at every size: 10.4 us against 11.0 for 2^14
- * int32, 608 against 688 for 2^28, and 531 against 897 to widen 2^27. For large int64 they are
+/* The tiles beat the fold by far. They are level with CUB's plain sum from 2^14 to 2^18 int32, and
+ * take 608 us against 688 for 2^28, and 531 against 897 to widen 2^27. For large int64 they are
  * within 2% (H200).
  *
  * A scan that fits a batch must give a batch's bits, so it is left to the fold. */
