@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "cuda/early_launch.cuh"
+#include "cuda/ledger.cuh"
 #include "cuda/steps.cuh"
 
 struct lane {
@@ -11,6 +12,7 @@ struct lane {
 	cudaEvent_t marks[MAX_MARKS];
 	Watch *watch;
 	index_fault *fault;
+	LaneLedger ledger;
 	/* A copy engine would keep a small job behind a large one's whole upload: 17 ms for 1 GiB.
 	 */
 	bool transfers_by_kernel;
@@ -32,8 +34,8 @@ int device;
 /* At the address that the host has for pinned memory. */
 int kernels_reach_host;
 own_kernels kernel_choice;
-/* As in 90 for compute_90. The driver may have compiled code for an older GPU than this one. */
-int code_architecture;
+/* Not so wherever the driver compiled code that was built for a GPU before Hopper. */
+bool code_awaits_earlier;
 cudaMemPool_t pool;
 /* Nothing runs on this, so memory freed on it is free at once for every lane. */
 cudaStream_t freeing_stream;
@@ -144,7 +146,7 @@ int cuda_open(const backend_options *options, backend_info *ret_info, error *err
 	cudaDeviceGetAttribute(&kernels_reach_host, cudaDevAttrCanUseHostPointerForRegisteredMem,
 			       device);
 	ret_info->runs_batches = kernels_reach_host;
-	code_architecture = code.ptxVersion;
+	code_awaits_earlier = code.ptxVersion >= 90;
 	kernel_choice = options->own_kernels;
 	if (kernel_choice == OWN_KERNELS_WHERE_MEASURED && properties.major != MEASURED_GPU_MAJOR)
 		kernel_choice = OWN_KERNELS_NEVER;
@@ -186,6 +188,7 @@ void lane_free(lane *lane)
 	for (cudaStream_t track : lane->tracks)
 		if (track)
 			cudaStreamDestroy(track);
+	cudaFree(lane->ledger.memory);
 	cudaFree(lane->watch);
 	cudaFreeHost(lane->fault);
 	delete lane;
@@ -217,6 +220,8 @@ cudaError_t lane_open(lane *lane, bool urgent)
 						      urgent ? greatest : least);
 	for (unsigned i = 0; i < MAX_MARKS && status == cudaSuccess; i++)
 		status = cudaEventCreate(&lane->marks[i]);
+	if (status == cudaSuccess)
+		status = cudaMalloc(&lane->ledger.memory, LaneLedger::BYTES);
 	return status == cudaSuccess ? watch_open(lane) : status;
 }
 
@@ -287,9 +292,9 @@ uint64_t scratch_bytes(const step *step, bool in_batch)
 	query.scratch = nullptr;
 	size_t bytes = 0;
 	if (step->kind == STEP_SCAN || step->kind == STEP_SEGMENT_SCAN)
-		scan_launch(query, nullptr, &bytes, nullptr);
+		scan_launch(query, nullptr, nullptr, &bytes, nullptr);
 	else if (step->kind == STEP_FOLD)
-		fold_launch(query, &bytes, nullptr);
+		fold_launch(query, nullptr, &bytes, nullptr);
 	else if (step->kind == STEP_SORT || step->kind == STEP_SEGMENT_SORT)
 		sort_launch(query, nullptr, &bytes, nullptr);
 	return bytes;
@@ -303,7 +308,7 @@ cudaStream_t sliver_stream_for(const lane &lane, const step &step, cudaStream_t 
 	return step.kind == STEP_UPLOAD ? lane.tracks[TRACK_MAIN] : stream;
 }
 
-cudaError_t step_launch(const lane &lane, const step &step, cudaStream_t stream)
+cudaError_t step_launch(lane &lane, const step &step, cudaStream_t stream)
 {
 	size_t scratch_bytes = step.scratch_bytes;
 	switch (step.kind) {
@@ -320,10 +325,10 @@ cudaError_t step_launch(const lane &lane, const step &step, cudaStream_t stream)
 	case STEP_ZERO:
 		return cudaMemsetAsync(step.out, 0, step.bytes, stream);
 	case STEP_FOLD:
-		return fold_launch(step, &scratch_bytes, stream);
+		return fold_launch(step, &lane.ledger, &scratch_bytes, stream);
 	case STEP_SCAN:
 	case STEP_SEGMENT_SCAN:
-		return scan_launch(step, lane.watch, &scratch_bytes, stream);
+		return scan_launch(step, lane.watch, &lane.ledger, &scratch_bytes, stream);
 	case STEP_SORT:
 	case STEP_SEGMENT_SORT:
 		return sort_launch(step, lane.watch, &scratch_bytes, stream);
@@ -410,7 +415,7 @@ bool own_kernel_pays(bool where_measured)
 
 bool kernels_await_earlier()
 {
-	return code_architecture >= 90;
+	return code_awaits_earlier;
 }
 
 int cuda_check(cudaError_t status, const char *action, error *err)

@@ -41,7 +41,8 @@ __global__ __launch_bounds__(BLOCK_THREADS) void fold_tiles(const __grid_constan
 }
 
 template <value_kind KIND>
-cudaError_t fold_as(const step &step, size_t *scratch_bytes, cudaStream_t stream)
+cudaError_t fold_as(const step &step, LaneLedger *lane_ledger, size_t *scratch_bytes,
+		    cudaStream_t stream)
 {
 	uint64_t count = fold_count(&step.fold);
 	uint64_t tiles = divide_up(count, THREAD_TERMS<KIND> * BLOCK_THREADS);
@@ -53,21 +54,24 @@ cudaError_t fold_as(const step &step, size_t *scratch_bytes, cudaStream_t stream
 	if (count <= MAX_BLOCK_TERMS)
 		return block_step_launch(step, stream);
 
-	clear_ledger<<<divide_up(tiles, BLOCK_THREADS), BLOCK_THREADS, 0, stream>>>(ledger, tiles);
+	cudaError_t status = ledger_begin(&ledger, tiles, lane_ledger, stream);
+	if (status != cudaSuccess)
+		return status;
 	fold_tiles<KIND><<<tiles, BLOCK_THREADS, 0, stream>>>(step, ledger);
 	return cudaGetLastError();
 }
 
 } // namespace
 
-cudaError_t fold_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream)
+cudaError_t fold_launch(const step &step, LaneLedger *lane_ledger, size_t *scratch_bytes,
+			cudaStream_t stream)
 {
 	switch (value_kind_of(step.fold.out_dtype)) {
 	case VALUE_INTEGER:
-		return fold_as<VALUE_INTEGER>(step, scratch_bytes, stream);
+		return fold_as<VALUE_INTEGER>(step, lane_ledger, scratch_bytes, stream);
 	case VALUE_REAL:
-		return fold_as<VALUE_REAL>(step, scratch_bytes, stream);
+		return fold_as<VALUE_REAL>(step, lane_ledger, scratch_bytes, stream);
 	default:
-		return fold_as<VALUE_COMPLEX>(step, scratch_bytes, stream);
+		return fold_as<VALUE_COMPLEX>(step, lane_ledger, scratch_bytes, stream);
 	}
 }

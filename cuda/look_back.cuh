@@ -5,33 +5,11 @@
  * group of 32 tiles, and then the groups one after another. */
 #pragma once
 
-#include "cuda/steps.cuh"
-
-constexpr unsigned GROUP_TILES = WARP_THREADS;
+#include "cuda/ledger.cuh"
 
 /* A tile waits only for earlier ones, which are running, and this many polls take about a minute.
  */
 constexpr unsigned MAX_POLLS = 1 << 27;
-
-/* A term as 32-bit words, in which it is shuffled and published. */
-template <typename Term>
-struct Words {
-	static constexpr unsigned COUNT = sizeof(Term) / sizeof(uint32_t);
-	uint32_t words[COUNT];
-
-	__device__ static Words of(const Term &term)
-	{
-		Words result;
-		memcpy(result.words, &term, sizeof term);
-		return result;
-	}
-	__device__ Term term() const
-	{
-		Term result;
-		memcpy(&result, words, sizeof result);
-		return result;
-	}
-};
 
 template <typename Term>
 __device__ Term term_of_lane(const Term &term, unsigned lane)
@@ -55,70 +33,6 @@ __device__ Term warp_scan(Term term, Combine combine, unsigned lanes = WARP_THRE
 	return term;
 }
 
-/* A place for one term. Each word has a mark beside it, so readers need no fence. */
-template <typename Term>
-struct Slot {
-	static constexpr uint64_t WRITTEN = (uint64_t)1 << 32;
-	volatile uint64_t marked[Words<Term>::COUNT];
-
-	__device__ void clear()
-	{
-		for (volatile uint64_t &word : marked)
-			word = 0;
-	}
-	__device__ void publish(const Term &term)
-	{
-		auto split = Words<Term>::of(term);
-#pragma unroll
-		for (unsigned i = 0; i < split.COUNT; i++)
-			marked[i] = WRITTEN | split.words[i];
-	}
-	/* Returns whether the term is there yet. */
-	__device__ bool read(Term *ret_term) const
-	{
-		Words<Term> split;
-		uint64_t all = WRITTEN;
-#pragma unroll
-		for (unsigned i = 0; i < split.COUNT; i++) {
-			uint64_t word = marked[i];
-			split.words[i] = (uint32_t)word;
-			all &= word;
-		}
-		*ret_term = split.term();
-		return all;
-	}
-};
-
-/* What the tiles of a scan publish. A scan of one tile does not touch it. */
-template <typename Term>
-struct Ledger {
-	Slot<Term> *tiles, *groups;
-	Slot<Term> *prefixes; /* of everything up to the end of each group */
-
-	static Ledger carve(Carver &carver, uint64_t tiles)
-	{
-		uint64_t groups = tiles / GROUP_TILES + 1;
-		return {carver.take<Slot<Term>>(tiles), carver.take<Slot<Term>>(groups),
-			carver.take<Slot<Term>>(groups)};
-	}
-
-	__device__ void clear(uint64_t tile) const
-	{
-		tiles[tile].clear();
-		if (tile % GROUP_TILES == 0) {
-			groups[tile / GROUP_TILES].clear();
-			prefixes[tile / GROUP_TILES].clear();
-		}
-	}
-};
-
-template <typename Term>
-__global__ void clear_ledger(Ledger<Term> ledger, unsigned tiles)
-{
-	if (grid_first() < tiles)
-		ledger.clear(grid_first());
-}
-
 __device__ inline void poll_again(unsigned &polls)
 {
 	if (++polls == MAX_POLLS)
@@ -135,8 +49,8 @@ __device__ Term groups_before(unsigned group, Term nothing, const Ledger<Term> &
 		Term prefix = nothing, total = nothing;
 		bool has_prefix = lane == group, has_total = false;
 		if (lane < group) {
-			has_prefix = ledger.prefixes[group - 1 - lane].read(&prefix);
-			has_total = ledger.groups[group - 1 - lane].read(&total);
+			has_prefix = ledger.prefixes[group - 1 - lane].read(&prefix, ledger.stamp);
+			has_total = ledger.groups[group - 1 - lane].read(&total, ledger.stamp);
 		}
 		unsigned with_prefix = __ballot_sync(WHOLE_WARP, has_prefix);
 		unsigned nearest = __ffs(with_prefix) - 1;
@@ -157,14 +71,15 @@ __device__ Term group_scan(Term total, const Ledger<Term> &ledger, Combine combi
 	unsigned group = blockIdx.x / GROUP_TILES, place = blockIdx.x % GROUP_TILES;
 	unsigned lane = own_lane();
 	if (lane == 0)
-		ledger.tiles[blockIdx.x].publish(total);
+		ledger.tiles[blockIdx.x].publish(total, ledger.stamp);
 	const Slot<Term> *peer = &ledger.tiles[group * GROUP_TILES + min(lane, place)];
-	for (unsigned polls = 0; !__all_sync(WHOLE_WARP, lane >= place || peer->read(&total));)
+	for (unsigned polls = 0;
+	     !__all_sync(WHOLE_WARP, lane >= place || peer->read(&total, ledger.stamp));)
 		poll_again(polls);
 
 	Term through = warp_scan(total, combine);
 	if (place == GROUP_TILES - 1 && lane == place)
-		ledger.groups[group].publish(through);
+		ledger.groups[group].publish(through, ledger.stamp);
 	return through;
 }
 
@@ -200,7 +115,7 @@ __device__ Term threads_before(Term own, Term nothing, const Ledger<Term> &ledge
 
 	Term before = before_group, before_lane = term_of_lane(through_lane, lane - 1);
 	if (place == GROUP_TILES - 1 && threadIdx.x == 0)
-		ledger.prefixes[group].publish(combine(before, through_tile[place]));
+		ledger.prefixes[group].publish(combine(before, through_tile[place]), ledger.stamp);
 	if (place)
 		before = combine(before, through_tile[place - 1]);
 	if (warp)

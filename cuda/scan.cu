@@ -30,6 +30,7 @@ struct Widen {
 struct Summer {
 	const struct step &step;
 	const Watch *watch;
+	LaneLedger *lane_ledger;
 	size_t *scratch_bytes;
 	cudaStream_t stream;
 
@@ -78,12 +79,15 @@ struct Summer {
 		if (!step.scratch)
 			return cudaSuccess;
 
-		unsigned blocks = tiles / BLOCK_THREADS + 1;
-		if constexpr (Term::HAS_HEADS)
+		if constexpr (Term::HAS_HEADS) {
+			unsigned blocks = tiles / BLOCK_THREADS + 1;
 			prepare_segment_tiles<<<blocks, BLOCK_THREADS, 0, stream>>>(
 				ledger, segments, tiles, SUM_TILE_ITEMS<Out>);
-		else if (tiles > 1)
-			clear_ledger<<<blocks, BLOCK_THREADS, 0, stream>>>(ledger, tiles);
+		} else {
+			cudaError_t status = ledger_begin(&ledger, tiles, lane_ledger, stream);
+			if (status != cudaSuccess)
+				return status;
+		}
 		sum_tiles<<<tiles, BLOCK_THREADS, 0, stream>>>(
 			static_cast<const In *>(step.in), static_cast<Out *>(step.out), scan.count,
 			scan.exclusive, segments, ledger);
@@ -132,9 +136,8 @@ bool tiles_take_integers(const scan_step &scan)
 
 } // namespace
 
-/* The tiles beat the fold by far. They are level with CUB's plain sum from 2^14 to 2^18 int32, and
- * take 608 us against 688 for 2^28, and 531 against 897 to widen 2^27. For large int64 they are
- * within 2% (H200).
+/* The tiles beat the fold by far. They take 608 us against 688 for CUB's plain sum of 2^28 int32,
+ * and 531 against 897 to widen 2^27. For large int64 they are within 2% (H200).
  *
  * A scan that fits a batch must give a batch's bits, so it is left to the fold. */
 bool segment_scan_pays(const scan_step &scan)
@@ -144,13 +147,13 @@ bool segment_scan_pays(const scan_step &scan)
 	       Offsets::can_hold(scan.segments) && own_kernel_pays(true);
 }
 
-cudaError_t scan_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
-			cudaStream_t stream)
+cudaError_t scan_launch(const step &step, const Watch *watch, LaneLedger *lane_ledger,
+			size_t *scratch_bytes, cudaStream_t stream)
 {
 	const scan_step &scan = step.scan;
 	if (step.scratch && scan.count <= BATCH_ITEMS)
 		return block_step_launch(step, stream);
-	Summer summer = {step, watch, scratch_bytes, stream};
+	Summer summer = {step, watch, lane_ledger, scratch_bytes, stream};
 	bool is_inexact = dtype_is_float(scan.out_dtype) || dtype_is_complex(scan.out_dtype);
 	return is_inexact || (tiles_take_integers(scan) && own_kernel_pays(true))
 		       ? summer.by_tiles()

@@ -57,8 +57,10 @@ template <typename Key>
 struct Limits {
 	uint64_t parts = 0, tiles = 0, pieces = 0;
 	unsigned levels = 0;
+	uint32_t window;
 
 	Limits(uint64_t count, const Segments &segments, unsigned split_bits, bool has_spare_level)
+	    : window(window_for<Key>(count))
 	{
 		uint64_t longest = segments.offsets.count ? count : segments.row_length;
 		if (longest > MAX_SHORT_SEGMENT)
@@ -70,7 +72,7 @@ struct Limits {
 		tiles = 2 * parts + 1;
 		/* In each level, one begins at most in each window of a part, and at each digit of
 		 * more than that. */
-		pieces += levels * (parts + 2 * (count / window_for<Key>(count)));
+		pieces += levels * (parts + 2 * (count / window));
 	}
 };
 
@@ -112,7 +114,7 @@ cudaError_t sort_as(const step &step, const Watch *watch, size_t *scratch_bytes,
 				position_bits,
 				(uint32_t)sort.columns,
 				&tally->hides_bits};
-	Pieces pieces = {&tally->pieces, piece_list, window_for<Key>(count)};
+	Pieces pieces = {&tally->pieces, piece_list, most.window};
 	auto level_at = [&](unsigned depth) {
 		Level<Key> level = levels[depth % 2];
 		level.tally = &tally->levels[depth];

@@ -15,9 +15,11 @@ struct Watch {
 	index_fault *fault;           /* in pinned memory */
 };
 
+struct LaneLedger;
+
 /* Launchers that need scratch follow CUB: with null scratch they only set *scratch_bytes. */
-cudaError_t scan_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
-			cudaStream_t stream);
+cudaError_t scan_launch(const step &step, const Watch *watch, LaneLedger *lane_ledger,
+			size_t *scratch_bytes, cudaStream_t stream);
 cudaError_t sort_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
 			cudaStream_t stream);
 cudaError_t sort_by_partition(const step &step, const Watch *watch, size_t *scratch_bytes,
@@ -25,7 +27,8 @@ cudaError_t sort_by_partition(const step &step, const Watch *watch, size_t *scra
 cudaError_t sort_by_ranks(const step &step, cudaStream_t stream);
 /* A kernel on `sliver_stream` copies a few bytes at either end. NULL leaves them with the rest. */
 cudaError_t transfer_launch(const step &step, cudaStream_t stream, cudaStream_t sliver_stream);
-cudaError_t fold_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
+cudaError_t fold_launch(const step &step, LaneLedger *lane_ledger, size_t *scratch_bytes,
+			cudaStream_t stream);
 
 cudaError_t kernel_copy_launch(const step &step, cudaStream_t stream);
 cudaError_t batch_kernel_launch(batch *batch, cudaStream_t stream);

@@ -6,6 +6,7 @@ from oracle import assert_same, assert_scan, offsets_of, random_array, segment_n
 from wire import decode, inline
 
 TILE_BYTES, GROUP_TILES, BATCH_ITEMS = 32768, 32, 4096
+LANE_TILES, LANE_STAMPS = 1024, 255
 INEXACT = ["float32", "float64", "complex64", "complex128"]
 SUMS = [
     *((dtype, dtype) for dtype in ["int32", "uint64", *INEXACT]),
@@ -47,6 +48,41 @@ def test_more_groups_than_a_warp_looks_back_at(own_kernels):
     assert_same(
         own_kernels.run("scan", values, op="xor", place="buffer"), np.bitwise_xor.accumulate(values)
     )
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize(
+    ("dtype", "reverse", "tile"),
+    [
+        ("float32", False, TILE_BYTES // 4),
+        ("complex128", False, TILE_BYTES // 16),
+        ("int64", True, 7 * 256),
+        ("complex128", True, 5 * 256),
+    ],
+)
+def test_counts_around_the_longest_scan_in_a_lanes_ledger(own_kernels, dtype, reverse, tile):
+    order = slice(None, None, -1 if reverse else 1)
+    for count in (LANE_TILES * tile, LANE_TILES * tile + 1):
+        values = np.sign(random_array(count, "int8", count)).astype(dtype)
+        if values.dtype.kind == "c":
+            values.imag = random_array(count + 1, "int8", count)
+        sums = own_kernels.run("scan", values, reverse=reverse, place="array")
+        assert_same(sums, np.cumsum(values[order])[order])
+
+
+@pytest.mark.parametrize("op", ["sum", "xor"])
+def test_a_scan_is_not_misled_by_an_earlier_one_with_its_stamp(own_kernels, op):
+    """The short scans use up the stamps, and leave most of the long one's totals in place.
+    They move over 1 MiB, so that both kinds take the same lane."""
+    accumulate = {"sum": np.add, "xor": np.bitwise_xor}[op].accumulate
+    short = random_array(0, "int64", 100_000)
+    short_job = {"in": own_kernels.upload(short), "out": own_kernels.upload(short), "op": op}
+    for seed in range(1, 4):
+        values = random_array(seed, "int64", 3 * GROUP_TILES * TILE_BYTES // 8)
+        assert_same(own_kernels.run("scan", values, op=op, place="array"), accumulate(values))
+        for _ in range(LANE_STAMPS - 1):
+            own_kernels.call("scan", short_job)
+        assert_same(own_kernels.download(short_job["out"], short.nbytes), accumulate(short))
 
 
 @pytest.mark.memcheck
