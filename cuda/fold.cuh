@@ -11,7 +11,9 @@ extern "C" {
 template <value_kind KIND>
 struct Term {
 	uint64_t words[KIND == VALUE_COMPLEX ? 2 : 1];
-	bool head;
+	uint64_t head;
+
+	static constexpr size_t FIELD_BYTES = sizeof words + sizeof head;
 
 	__device__ static Term of(const value &whole, bool head)
 	{

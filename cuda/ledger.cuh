@@ -33,6 +33,9 @@ struct Words {
 /* A place for one term. Each word has its scan's stamp beside it, so readers need no fence. */
 template <typename Term>
 struct Slot {
+	/* The compiler need not mask undefined padding, which can then spill into the stamp. */
+	static_assert(sizeof(Term) == Term::FIELD_BYTES, "a term must have no padding");
+
 	volatile uint64_t stamped[Words<Term>::COUNT];
 
 	__device__ void clear()

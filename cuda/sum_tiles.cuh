@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cuda_pipeline_primitives.h>
+#include <type_traits>
 
 #include "cuda/look_back.cuh"
 #include "cuda/offsets.cuh"
@@ -39,6 +40,8 @@ struct LineSum {
 	static constexpr bool HAS_HEADS = false;
 	Sum sum;
 
+	static constexpr size_t FIELD_BYTES = sizeof sum;
+
 	__device__ static LineSum of(Sum sum, bool)
 	{
 		return {sum};
@@ -54,7 +57,9 @@ template <typename Sum>
 struct SegmentSum {
 	static constexpr bool HAS_HEADS = true;
 	Sum sum;
-	uint32_t has_head;
+	std::conditional_t<sizeof(Sum) == 8, uint64_t, uint32_t> has_head;
+
+	static constexpr size_t FIELD_BYTES = sizeof sum + sizeof has_head;
 
 	__device__ static SegmentSum of(Sum sum, bool is_head)
 	{

@@ -50,6 +50,12 @@ def test_more_groups_than_a_warp_looks_back_at(own_kernels):
     )
 
 
+@pytest.mark.parametrize("dtype", ["int32", "int64", "float32", "float64"])
+def test_segments_over_more_groups_than_a_warp_looks_back_at(own_kernels, dtype):
+    group = GROUP_TILES * TILE_BYTES // np.dtype(dtype).itemsize
+    check_segments(own_kernels, dtype, dtype, offsets_of([5, 34 * group, 3 * group]))
+
+
 @pytest.mark.memcheck
 @pytest.mark.parametrize(
     ("dtype", "reverse", "tile"),
@@ -57,6 +63,7 @@ def test_more_groups_than_a_warp_looks_back_at(own_kernels):
         ("float32", False, TILE_BYTES // 4),
         ("complex128", False, TILE_BYTES // 16),
         ("int64", True, 7 * 256),
+        ("float64", True, 7 * 256),
         ("complex128", True, 5 * 256),
     ],
 )
