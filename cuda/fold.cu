@@ -13,10 +13,15 @@ constexpr unsigned THREAD_TERMS = KIND == VALUE_COMPLEX ? 5 : 7;
 /* A batch's largest scan has a term for each item, and one for a stream's total. */
 constexpr uint64_t MAX_BLOCK_TERMS = BATCH_ITEMS + 1;
 
+/* Left to itself the compiler takes 32 registers, so that seven blocks fit. A reverse sum of 2^26
+ * int32 then takes 2,020 us, against 1,170 with this bound (H200). */
+constexpr unsigned FOLD_BLOCKS = 4;
+
 /* Neighbouring threads load and store neighbouring terms, and each combines a run of them. */
 template <value_kind KIND>
-__global__ __launch_bounds__(BLOCK_THREADS) void fold_tiles(const __grid_constant__ step step,
-							    Ledger<Term<KIND>> ledger)
+__global__ __launch_bounds__(BLOCK_THREADS,
+			     FOLD_BLOCKS) void fold_tiles(const __grid_constant__ step step,
+							  Ledger<Term<KIND>> ledger)
 {
 	constexpr unsigned TILE_TERMS = THREAD_TERMS<KIND> * BLOCK_THREADS;
 	__shared__ Term<KIND> terms[TILE_TERMS];
