@@ -342,6 +342,24 @@ struct step {
 	};
 };
 
+/* What a step counts for against `queue_steps`. Most make no more than three launches, but a sort
+ * makes a few for each digit, cuFFT for each factor, and a transfer one for each pinned piece. */
+static inline uint64_t step_queue_weight(const struct step *step)
+{
+	switch (step->kind) {
+	case STEP_SORT:
+	case STEP_SEGMENT_SORT:
+		return 16;
+	case STEP_FFT:
+		return 4;
+	case STEP_UPLOAD:
+	case STEP_DOWNLOAD:
+		return 1 + step->bytes / (3 * PIN_PIECE_BYTES);
+	default:
+		return 1;
+	}
+}
+
 /* A batch's sums have at most this many items, and so has each row of its sorts. */
 #define BATCH_ITEMS 4096
 
@@ -385,8 +403,8 @@ struct backend {
 	bool cuda_events;
 	/* Making a plan may compile it, and any process can do that into a cache that all share. */
 	bool compiles_plans;
-	/* The most steps to give a lane at a time. Launching blocks once a driver's queue is full,
-	 * and the engine has other jobs to serve. */
+	/* A lane gets no more steps at a time once their weights add up to this. Launching blocks
+	 * once a driver's queue is full, and the engine has other jobs to serve. */
 	unsigned queue_steps;
 	/* Far longer than those steps can take. */
 	unsigned stall_seconds;

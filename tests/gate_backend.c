@@ -106,7 +106,10 @@ static int counted_enqueue(struct lane *lane, enum track track, const struct ste
 	if (lane != last_lane)
 		unpolled_kernels = 0;
 	last_lane = lane;
-	if (track == TRACK_MAIN && ++unpolled_kernels > griddle_backend_module.queue_steps)
+	/* A queue holds four launches for each step. A GPU sorts many uint64 in 21. */
+	if (track == TRACK_MAIN)
+		unpolled_kernels += step->kind == STEP_SORT ? 21 : 4;
+	if (unpolled_kernels > 4 * griddle_backend_module.queue_steps)
 		return error_set(err, ERROR_DEVICE_ERROR, "the test's queue is full");
 	return real->enqueue(lane, track, step, err);
 }

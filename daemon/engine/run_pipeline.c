@@ -36,17 +36,18 @@ static bool track_launch(struct engine *engine, struct station *station, enum tr
 {
 	struct pipeline *pipeline = &station->pipeline;
 	const struct program *program = &station->program;
-	unsigned room = engine->backend->queue_steps / MAX_SLOTS;
+	uint64_t weight = 0;
 	for (; pipeline->next_step < program->count && !station_work(station)->error.code;
 	     pipeline->next_step++) {
 		const struct instruction *instruction = &program->items[pipeline->next_step];
 		if (step_track(&instruction->step) != track)
 			continue;
-		if (room-- == 0) {
+		if (weight >= engine->backend->queue_steps / MAX_SLOTS) {
 			station_mark(engine, station, track, PAUSE_MARK);
 			return false;
 		}
 		station_enqueue(engine, station, track, instruction);
+		weight += step_queue_weight(&instruction->step);
 	}
 	pipeline->next_step = 0;
 	return true;

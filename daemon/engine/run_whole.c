@@ -21,10 +21,11 @@ static void stage_launch(struct engine *engine, struct station *station)
 	station_mark(engine, station, TRACK_MAIN, mark);
 
 	bool has_checks = false;
+	uint64_t weight = 0;
 	for (const struct instruction *next = first; stage->end < program->count;
 	     next++, stage->end++) {
 		bool is_new_phase = step_track(&next->step) != stage->phase_after[mark];
-		if (next - first == engine->backend->queue_steps ||
+		if (weight >= engine->backend->queue_steps ||
 		    (has_checks && must_await_checks(next)) ||
 		    (is_new_phase && mark + 2 == MAX_MARKS) ||
 		    (station_work(station)->step_timing && next->job != first->job))
@@ -35,6 +36,7 @@ static void stage_launch(struct engine *engine, struct station *station)
 		}
 		station_enqueue(engine, station, TRACK_MAIN, next);
 		has_checks |= next->check.present;
+		weight += step_queue_weight(&next->step);
 	}
 	station->awaited_mark = mark + 1;
 	station_mark(engine, station, TRACK_MAIN, station->awaited_mark);
