@@ -342,8 +342,11 @@ struct step {
 	};
 };
 
+/* Queueing a piece takes 0.9 us, and a usual step about eight times that (H100). */
+#define TRANSFER_BYTES_PER_WEIGHT (8 * PIN_PIECE_BYTES)
+
 /* What a step counts for against `queue_steps`. Most make no more than three launches, but a sort
- * makes a few for each digit, cuFFT for each factor, and a transfer one for each pinned piece. */
+ * makes a few for each digit, and cuFFT for each factor. */
 static inline uint64_t step_queue_weight(const struct step *step)
 {
 	switch (step->kind) {
@@ -354,7 +357,7 @@ static inline uint64_t step_queue_weight(const struct step *step)
 		return 4;
 	case STEP_UPLOAD:
 	case STEP_DOWNLOAD:
-		return 1 + step->bytes / (3 * PIN_PIECE_BYTES);
+		return divide_up(step->bytes, TRANSFER_BYTES_PER_WEIGHT);
 	default:
 		return 1;
 	}
@@ -403,8 +406,8 @@ struct backend {
 	bool cuda_events;
 	/* Making a plan may compile it, and any process can do that into a cache that all share. */
 	bool compiles_plans;
-	/* A lane gets no more steps at a time once their weights add up to this. Launching blocks
-	 * once a driver's queue is full, and the engine has other jobs to serve. */
+	/* The weight of the steps that a lane may have under way. Launching blocks once a driver's
+	 * queue is full, and the engine has other jobs to serve. */
 	unsigned queue_steps;
 	/* Far longer than those steps can take. */
 	unsigned stall_seconds;

@@ -9,8 +9,8 @@
  *   lose              the device is reported lost
  *   assert            the next batch first calls the module that this links to
  *
- * $GATE_QUEUE_STEPS shortens the queue, and then a kernel fails if more than that go to a lane in a
- * row with no poll between them. $GATE_POOL gives the CPU backend's heap the figures of a pool.
+ * $GATE_QUEUE_STEPS sets the queue's length, and then a step fails if more than fit go to a lane
+ * with no poll between them. $GATE_POOL gives the CPU backend's heap the figures of a pool.
  * With $GATE_TRACE, each pin, unpin, plan and launch is a line of the file `trace`. */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -29,7 +29,7 @@ __attribute__((visibility("default"))) struct backend griddle_backend_module;
 
 static const struct backend *real;
 static int gate_folder;
-static unsigned unpolled_kernels;
+static uint64_t unpolled_launches;
 static const struct lane *last_lane;
 
 static bool gate_has(const char *name)
@@ -92,7 +92,7 @@ static void traced_unpin(void *memory)
 
 static int gated_poll(struct lane *lane, unsigned mark, struct error *err)
 {
-	unpolled_kernels = 0;
+	unpolled_launches = 0;
 	gate_pass("hang");
 	int reached = real->poll(lane, mark, err);
 	if (reached > 0 && gate_has("lose"))
@@ -100,16 +100,26 @@ static int gated_poll(struct lane *lane, unsigned mark, struct error *err)
 	return reached > 0 && gate_has("hold") ? 0 : reached;
 }
 
+/* The room that a queue has for each step. */
+#define STEP_LAUNCHES 4
+
+/* As on a GPU, which sorts many uint64 in 21 launches and queues two copies in the time of one. */
+static uint64_t launches_of(const struct step *step)
+{
+	if (step->kind == STEP_UPLOAD || step->kind == STEP_DOWNLOAD)
+		return divide_up(step->bytes, 2 * PIN_PIECE_BYTES);
+	return step->kind == STEP_SORT ? 21 : STEP_LAUNCHES;
+}
+
 static int counted_enqueue(struct lane *lane, enum track track, const struct step *step,
 			   struct error *err)
 {
 	if (lane != last_lane)
-		unpolled_kernels = 0;
+		unpolled_launches = 0;
 	last_lane = lane;
-	/* A queue holds four launches for each step. A GPU sorts many uint64 in 21. */
 	if (track == TRACK_MAIN)
-		unpolled_kernels += step->kind == STEP_SORT ? 21 : 4;
-	if (unpolled_kernels > 4 * griddle_backend_module.queue_steps)
+		unpolled_launches += launches_of(step);
+	if (unpolled_launches > STEP_LAUNCHES * griddle_backend_module.queue_steps)
 		return error_set(err, ERROR_DEVICE_ERROR, "the test's queue is full");
 	return real->enqueue(lane, track, step, err);
 }

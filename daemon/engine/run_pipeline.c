@@ -42,7 +42,7 @@ static bool track_launch(struct engine *engine, struct station *station, enum tr
 		const struct instruction *instruction = &program->items[pipeline->next_step];
 		if (step_track(&instruction->step) != track)
 			continue;
-		if (weight >= engine->backend->queue_steps / MAX_SLOTS) {
+		if (weight >= burst_weight(engine->backend)) {
 			station_mark(engine, station, track, PAUSE_MARK);
 			return false;
 		}

@@ -25,7 +25,7 @@ static void stage_launch(struct engine *engine, struct station *station)
 	for (const struct instruction *next = first; stage->end < program->count;
 	     next++, stage->end++) {
 		bool is_new_phase = step_track(&next->step) != stage->phase_after[mark];
-		if (weight >= engine->backend->queue_steps ||
+		if (weight >= burst_weight(engine->backend) ||
 		    (has_checks && must_await_checks(next)) ||
 		    (is_new_phase && mark + 2 == MAX_MARKS) ||
 		    (station_work(station)->step_timing && next->job != first->job))

@@ -72,12 +72,16 @@ static bool is_reached(const struct homes *homes, enum role role)
 	return homes->reached & ROLES_OF(role);
 }
 
+/* A large one is several steps, since the engine can turn to other work only between two. */
 static void emit_transfer(struct builder *builder, enum step_kind kind, const char *in, char *out,
 			  uint64_t bytes)
 {
-	if (bytes)
-		builder_emit(builder,
-			     (struct step){.kind = kind, .in = in, .out = out, .bytes = bytes});
+	uint64_t most_bytes = burst_weight(builder->lowering->backend) * TRANSFER_BYTES_PER_WEIGHT;
+	for (uint64_t done = 0; done < bytes; done += most_bytes)
+		builder_emit(builder, (struct step){.kind = kind,
+						    .in = in + done,
+						    .out = out + done,
+						    .bytes = min_u64(bytes - done, most_bytes)});
 }
 
 bool output_is_an_input(const struct job *job, enum role out)

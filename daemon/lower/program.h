@@ -37,6 +37,13 @@ struct lowering {
 /* The most pieces of a job that are under way at once. */
 #define MAX_SLOTS 4
 
+/* Once it has launched steps of this weight, the engine serves other work until they have run. So
+ * the pieces under way fit a lane's queue together, and no small job waits long for the engine. */
+static inline uint64_t burst_weight(const struct backend *backend)
+{
+	return backend->queue_steps / MAX_SLOTS;
+}
+
 /* Fills in the work's sizing, and has it hold those of its plans that exist. While it lacks one
  * that it needs, its workspace's size is only a lower bound. */
 void program_measure(struct work *work, const struct lowering *lowering);

@@ -54,10 +54,9 @@ def test_a_chain_of_sorts_never_overfills_the_queue(start_daemon, backend):
     daemon = start_daemon(backend, gated=True, env={"GATE_QUEUE_STEPS": "256"}, small_jobs=0)
     values = random_array(7, "uint64", 5000)
     with daemon.connect() as client:
-        array = client.upload(values)
-        steps = [{"method": "sort", "in": array, "out": array}] * 300
-        client.call("chain", {"steps": steps})
-        assert_same(client.download(array, values.nbytes), np.sort(values))
+        array, out = client.upload(values), client.zeros("uint64", [values.size])
+        client.call("chain", {"steps": [{"method": "sort", "in": array, "out": out}] * 300})
+        assert_same(client.download(out, values.nbytes), np.sort(values))
 
 
 @pytest.mark.parametrize(

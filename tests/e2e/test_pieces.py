@@ -201,6 +201,29 @@ def test_pieces_of_many_steps_never_overfill_the_queue(start_daemon, backend):
         assert_close(*run_cut_and_whole(client, "spectrum", values[0], "buffer", **job), 8)
 
 
+def test_a_large_transfer_never_overfills_the_queue(start_daemon, backend):
+    daemon = start_daemon(backend, gated=True, env={"GATE_QUEUE_STEPS": "8"})
+    values = random_array(8, "uint32", (33 << 20) + 5)
+    with daemon.connect() as client:
+        buffer, out = client.attach(values.nbytes + 8), client.new()
+        client.call("copy", {"in": buffer.put(values, 3), "out": out})
+        buffer.bytes[:] = 0xA5
+        client.call("copy", {"in": {"array": out["array"]}, "out": buffer.at(4)})
+
+        assert np.array_equal(buffer.view("uint32", values.shape, 4), values)
+        assert [*buffer.bytes[:4], *buffer.bytes[-4:]] == [0xA5] * 8
+
+
+def test_a_piece_may_pause_within_its_transfers(start_daemon, backend):
+    # This queue takes 32 MiB at a time, and a row has 40.
+    daemon = start_daemon(backend, gated=True, env={"GATE_QUEUE_STEPS": "8"})
+    values = random_array(9, "complex64", (2, 5 << 20))
+    with daemon.connect() as client:
+        buffer = client.attach(values.nbytes + 8)
+        client.call("fft", {"in": buffer.put(values, 8), "out": buffer.at(8)})
+        assert_close(buffer.view("complex64", values.shape, 8), np.fft.fft(values), 8)
+
+
 def test_jobs_may_be_larger_than_the_device(start_daemon, backend):
     daemon = start_daemon(backend, device_bytes="4M", piece_bytes="16M")
     count = 4 * MIB
