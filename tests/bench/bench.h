@@ -10,6 +10,9 @@
 #define MAX_SETTINGS 32
 #define NOTE_BYTES 640
 
+/* The longest that another client may keep a small job waiting. */
+#define WORST_BASELINE_NS (10000 * NS_PER_US)
+
 /* The measurement that the neighbour cases share. */
 struct probe_report {
 	bool taken;
@@ -81,3 +84,6 @@ struct comparison measure_unseen_batches(const struct bench *bench, const struct
 /* A small job's slowest runs beside demanding clients, against fixed times. */
 struct comparison measure_neighbour_p99(const struct bench *bench, const struct work *work);
 struct comparison measure_neighbour_worst(const struct bench *bench, const struct work *work);
+
+/* A small job's slowest run beside a chain that repeats the work, against a fixed time. */
+struct comparison measure_beside_chain(const struct bench *bench, const struct work *work);

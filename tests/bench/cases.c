@@ -36,6 +36,7 @@ const struct bench_case bench_cases[] = {
 	{"unseen-batch", measure_unseen_batches, .must = 3, .goal = 10, {&fft}},
 	{"neighbour-p99", measure_neighbour_p99, .must = 1, .goal = 10, {&small_scan}},
 	{"neighbour-worst", measure_neighbour_worst, .must = 1, .goal = 5, {&small_scan}},
+	{"neighbour-chain", measure_beside_chain, .must = 1, .goal = 5, {&huge_sort, &sort, &fft}},
 };
 
 const size_t bench_case_count = COUNT_OF(bench_cases);

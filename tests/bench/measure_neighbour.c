@@ -8,7 +8,6 @@
 #include "tests/bench/neighbours.h"
 
 #define P99_BASELINE_NS (1000 * NS_PER_US)
-#define WORST_BASELINE_NS (10000 * NS_PER_US)
 
 #define WARM_UP_JOBS 100
 #define LEAST_NS (5 * NS_PER_S)
