@@ -312,7 +312,7 @@ struct butterfly_step {
 /* No step is empty. Pointers are aligned to their item size, and scratch to DEVICE_ALIGNMENT. */
 struct step {
 	enum step_kind kind;
-	uint32_t number; /* in its program */
+	uint32_t number; /* in its section of a program */
 	const void *in;
 	void *out;
 	void *scratch;
@@ -345,7 +345,7 @@ struct step {
 /* Queueing a piece takes 0.9 us, and a usual step about eight times that (H100). */
 #define TRANSFER_BYTES_PER_WEIGHT (8 * PIN_PIECE_BYTES)
 
-/* What a step counts for against `queue_steps`. Most make no more than three launches, but a sort
+/* How much of `queue_steps` a step takes. Most make no more than three launches, but a sort
  * makes a few for each digit, and cuFFT for each factor. */
 static inline uint64_t step_queue_weight(const struct step *step)
 {

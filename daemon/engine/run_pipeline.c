@@ -26,20 +26,41 @@ static bool transfer_keeps_to_workspace(const struct work *work, const struct st
 		       work->sizing.workspace_bytes;
 }
 
-static bool pipeline_is_paused(const struct pipeline *pipeline)
+/* Takes note of what a new section of the newest piece holds. */
+static void section_survey(struct station *station)
 {
-	return pipeline->next_step > 0;
+	struct pipeline *pipeline = &station->pipeline;
+	const struct program *program = &station->program;
+	bool *uses = pipeline->pieces[(pipeline->launched - 1) % MAX_SLOTS].uses;
+	for (size_t i = 0; i < program->count; i++) {
+		assert(transfer_keeps_to_workspace(station_work(station), &program->items[i].step));
+		uses[step_track(&program->items[i].step)] = true;
+		pipeline->awaits_check |= program->items[i].check.present;
+	}
+}
+
+/* A piece's uploads are all in its first section, and its downloads in its last. */
+static bool track_has_more(struct engine *engine, struct station *station, enum track track)
+{
+	struct program *program = &station->program;
+	if (station->pipeline.next_step == program->count && program->has_more &&
+	    track == TRACK_MAIN) {
+		program_continue(program, station_work(station), &engine->lowering);
+		section_survey(station);
+		station->pipeline.next_step = 0;
+	}
+	return station->pipeline.next_step < program->count;
 }
 
 /* Returns false if it had to pause, since the pieces under way share the lane's queue. */
 static bool track_launch(struct engine *engine, struct station *station, enum track track)
 {
 	struct pipeline *pipeline = &station->pipeline;
-	const struct program *program = &station->program;
 	uint64_t weight = 0;
-	for (; pipeline->next_step < program->count && !station_work(station)->error.code;
+	for (; !station_work(station)->error.code && track_has_more(engine, station, track);
 	     pipeline->next_step++) {
-		const struct instruction *instruction = &program->items[pipeline->next_step];
+		const struct instruction *instruction =
+			&station->program.items[pipeline->next_step];
 		if (step_track(&instruction->step) != track)
 			continue;
 		if (weight >= burst_weight(engine->backend)) {
@@ -62,9 +83,10 @@ static void piece_continue(struct engine *engine, struct station *station)
 		enum track track = track_order[pipeline->tracks_launched];
 		if (!pipeline->pieces[piece % MAX_SLOTS].uses[track])
 			continue;
-		if (pipeline->last_mark != NO_MARK && !pipeline_is_paused(pipeline))
+		if (pipeline->last_mark != NO_MARK && !pipeline->is_paused)
 			station_await(engine, station, track, pipeline->last_mark);
-		if (!track_launch(engine, station, track))
+		pipeline->is_paused = !track_launch(engine, station, track);
+		if (pipeline->is_paused)
 			return;
 		pipeline->last_mark = end_mark(piece, track);
 		station_mark(engine, station, track, pipeline->last_mark);
@@ -84,11 +106,7 @@ static void piece_launch(struct engine *engine, struct station *station)
 	bool *uses = pipeline->pieces[piece % MAX_SLOTS].uses;
 	uses[TRACK_UP] = uses[TRACK_DOWN] = false;
 	uses[TRACK_MAIN] = true;
-	for (size_t i = 0; i < program->count; i++) {
-		assert(transfer_keeps_to_workspace(station_work(station), &program->items[i].step));
-		uses[step_track(&program->items[i].step)] = true;
-		pipeline->awaits_check |= program->items[i].check.present;
-	}
+	section_survey(station);
 	pipeline->pieces[piece % MAX_SLOTS].not_before_ns = station_work(station)->timing.device_ns;
 
 	pipeline->tracks_launched = 0;
@@ -102,15 +120,14 @@ static bool pipeline_fill(struct engine *engine, struct station *station)
 	struct pipeline *pipeline = &station->pipeline;
 	const struct work *work = station_work(station);
 	const struct cut *cut = &work->sizing.cut;
-	while (!work->error.code && !pipeline->awaits_check && !pipeline_is_paused(pipeline) &&
+	while (!work->error.code && !pipeline->awaits_check && !pipeline->is_paused &&
 	       pipeline->launched < cut->pieces &&
 	       pipeline->launched - pipeline->ended < cut->slots)
 		piece_launch(engine, station);
 	bool downloads = pipeline->pieces[pipeline->ended % MAX_SLOTS].uses[TRACK_DOWN];
-	station->awaited_mark =
-		pipeline_is_paused(pipeline)
-			? PAUSE_MARK
-			: end_mark(pipeline->ended, downloads ? TRACK_DOWN : TRACK_MAIN);
+	station->awaited_mark = pipeline->is_paused ? PAUSE_MARK
+						    : end_mark(pipeline->ended,
+							       downloads ? TRACK_DOWN : TRACK_MAIN);
 	return pipeline->ended < pipeline->launched;
 }
 
@@ -153,7 +170,7 @@ static void piece_time(const struct backend *backend, struct station *station, u
 bool pipeline_advance(struct engine *engine, struct station *station)
 {
 	struct pipeline *pipeline = &station->pipeline;
-	if (pipeline_is_paused(pipeline)) {
+	if (pipeline->is_paused) {
 		piece_continue(engine, station);
 		return !pipeline_fill(engine, station);
 	}

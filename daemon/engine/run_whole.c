@@ -10,13 +10,13 @@ static bool must_await_checks(const struct instruction *instruction)
 	return instruction->touches_output && !step_heeds_faults(instruction->step.kind);
 }
 
-static void stage_launch(struct engine *engine, struct station *station)
+/* Mark 0 stays where the work began, so later stages begin at mark 1. */
+static void stage_launch(struct engine *engine, struct station *station, unsigned mark)
 {
 	const struct program *program = &station->program;
 	struct stage *stage = &station->stage;
 	const struct instruction *first = &program->items[stage->end];
-	/* Mark 0 stays where the work began. */
-	unsigned mark = stage->first_mark = stage->end ? 1 : 0;
+	stage->first_mark = mark;
 	stage->phase_after[mark] = step_track(&first->step);
 	station_mark(engine, station, TRACK_MAIN, mark);
 
@@ -47,13 +47,13 @@ void whole_launch(struct engine *engine, struct station *station)
 	program_build(&station->program, station_work(station), &engine->lowering, 0);
 	station->stage.end = 0;
 	if (station->program.count)
-		stage_launch(engine, station);
+		stage_launch(engine, station, 0);
 }
 
 bool whole_advance(struct engine *engine, struct station *station)
 {
 	const struct backend *backend = engine->backend;
-	const struct stage *stage = &station->stage;
+	struct stage *stage = &station->stage;
 	struct work *work = station_work(station);
 	for (unsigned mark = stage->first_mark; mark < station->awaited_mark; mark++)
 		work_add_time(work, station->program.items[stage->end - 1].job,
@@ -65,8 +65,14 @@ bool whole_advance(struct engine *engine, struct station *station)
 	struct index_fault fault = backend->take_fault(station->lane);
 	if (fault.position != NO_FAULT && !work->error.code)
 		fault_explain(work, &station->program, &fault);
-	if (work->error.code || stage->end == station->program.count)
+	if (work->error.code)
 		return true;
-	stage_launch(engine, station);
+	if (stage->end == station->program.count && station->program.has_more) {
+		program_continue(&station->program, work, &engine->lowering);
+		stage->end = 0;
+	}
+	if (stage->end == station->program.count)
+		return true;
+	stage_launch(engine, station, 1);
 	return false;
 }

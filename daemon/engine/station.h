@@ -14,7 +14,7 @@ struct mailbox {
 
 /* The steps of ROUTE_WHOLE that were launched together, and that end at the awaited mark. */
 struct stage {
-	size_t end; /* in the program */
+	size_t end; /* in the program's section */
 	unsigned first_mark;
 	enum track phase_after[MAX_MARKS];
 };
@@ -32,6 +32,7 @@ struct pipeline {
 	/* How far the newest piece has been launched. */
 	unsigned tracks_launched, last_mark;
 	size_t next_step;
+	bool is_paused;
 
 	uint64_t reached_ns[TRACK_COUNT];
 	struct {

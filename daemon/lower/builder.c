@@ -57,17 +57,42 @@ static bool touches_output(const struct builder *builder, const struct step *ste
 	return false;
 }
 
+static bool keeps_steps(const struct builder *builder)
+{
+	return builder->program && !builder->program->has_more &&
+	       builder->at.chunk >= builder->first_chunk;
+}
+
+bool builder_section_ends(struct builder *builder)
+{
+	struct program *program = builder->program;
+	if (!program || builder_is_batched(builder))
+		return false;
+	if (!program->has_more && program->count >= builder->lowering->backend->queue_steps) {
+		program->has_more = true;
+		program->next = builder->at;
+	}
+	return program->has_more;
+}
+
+bool builder_begin_chunk(struct builder *builder)
+{
+	builder->at.chunk++;
+	return !builder_section_ends(builder) && builder->at.chunk >= builder->first_chunk;
+}
+
 void builder_emit(struct builder *builder, struct step step)
 {
 	struct program *program = builder->program;
-	step.number = builder->steps++;
-	if (!program)
+	builder->steps++;
+	if (!keeps_steps(builder))
 		return;
+	step.number = program->count;
 	program->items = must_have(array_make_room(program->items, program->count,
 						   &program->capacity, sizeof *program->items));
 	program->items[program->count++] =
 		(struct instruction){.step = step,
-				     .job = builder->job_index,
+				     .job = builder->at.job,
 				     .touches_output = touches_output(builder, &step)};
 }
 
@@ -92,7 +117,7 @@ void builder_emit_checking(struct builder *builder, struct step step, enum role 
 			   enum check_kind kind, uint64_t bound)
 {
 	builder_emit(builder, step);
-	if (builder->program)
+	if (keeps_steps(builder))
 		builder->program->items[builder->program->count - 1].check =
 			(struct check_note){true, role, kind, bound};
 }

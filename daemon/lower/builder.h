@@ -22,7 +22,8 @@ struct builder {
 	size_t steps;
 
 	/* The job being lowered. */
-	unsigned job_index;
+	struct bookmark at;
+	uint64_t first_chunk; /* the steps before it were in earlier sections */
 	const struct job *job;
 	const struct job_spec *spec;
 	const struct piece *piece;  /* NULL unless the job is one */
@@ -56,6 +57,12 @@ char *region_memory(const struct region *region);
 char *builder_take(struct builder *builder, uint64_t bytes);
 uint64_t builder_mark(const struct builder *builder);
 void builder_give_back(struct builder *builder, uint64_t mark);
+
+/* Call where a section may end. Returns whether it has, after which no step is kept. */
+bool builder_section_ends(struct builder *builder);
+
+/* Call before each chunk. Returns false if its steps belong to another section. */
+bool builder_begin_chunk(struct builder *builder);
 
 /* Appends a step that has its scratch, if it needs any. */
 void builder_emit(struct builder *builder, struct step step);

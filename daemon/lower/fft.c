@@ -183,6 +183,8 @@ static bool plan_can_use(const struct rows *rows, const struct rows *wanted)
 static void emit_chunk(struct builder *builder, const struct transform *t, uint64_t first,
 		       uint64_t count)
 {
+	if (!builder_begin_chunk(builder))
+		return;
 	struct rows in = rows_from(t->in, first), out = rows_from(t->out, first);
 	/* The transform is linear, so a packing pass can do the scaling for free. */
 	double scale = t->scale;

@@ -25,10 +25,15 @@ static void jobs_lower(struct builder *builder)
 	for (size_t i = 0; i < work->temporaries.count; i++)
 		work->temporaries.items[i]->memory =
 			builder_take(builder, work->temporaries.items[i]->bytes);
-	for (builder->job_index = 0; builder->job_index < work->job_count; builder->job_index++) {
-		if (builder->job_index + 1 < work->job_count)
-			job_prefetch(work->jobs[builder->job_index + 1], false);
-		lower_job(builder, work->jobs[builder->job_index]);
+	for (unsigned job = builder->at.job;
+	     job < work->job_count && !builder_section_ends(builder); job++) {
+		if (job + 1 < work->job_count)
+			job_prefetch(work->jobs[job + 1], false);
+		lower_job(builder, work->jobs[job]);
+		builder->at = (struct bookmark){.job = job + 1,
+						.inline_in_bytes = builder->inline_in_bytes,
+						.inline_out_bytes = builder->inline_out_bytes};
+		builder->first_chunk = 0;
 	}
 }
 
@@ -105,15 +110,36 @@ void program_measure(struct work *work, const struct lowering *lowering)
 		jobs_measure(work, lowering, ROUTE_WHOLE);
 }
 
-void program_build(struct program *program, struct work *work, const struct lowering *lowering,
-		   uint64_t piece)
+static void section_build(struct program *program, struct work *work,
+			  const struct lowering *lowering, struct bookmark from)
 {
 	program->count = 0;
+	program->has_more = false;
 	struct builder builder = builder_for(work, lowering, program);
+	/* A job is lowered from its beginning, so that its memory lies as before. */
+	builder.at = from;
+	builder.at.chunk = 0;
+	builder.first_chunk = from.chunk;
+	builder.inline_in_bytes = from.inline_in_bytes;
+	builder.inline_out_bytes = from.inline_out_bytes;
 	if (work->sizing.route == ROUTE_PIECES)
-		lower_piece(&builder, piece);
+		lower_piece(&builder, from.piece);
 	else
 		jobs_lower(&builder);
 	assert(builder.peak_bytes <= work->sizing.workspace_bytes);
 	assert(work->sizing.route != ROUTE_BATCH || program->count <= work->sizing.steps);
+}
+
+void program_build(struct program *program, struct work *work, const struct lowering *lowering,
+		   uint64_t piece)
+{
+	program->follows_output = false;
+	section_build(program, work, lowering, (struct bookmark){.piece = piece});
+}
+
+void program_continue(struct program *program, struct work *work, const struct lowering *lowering)
+{
+	for (size_t i = 0; i < program->count; i++)
+		program->follows_output |= program->items[i].touches_output;
+	section_build(program, work, lowering, program->next);
 }

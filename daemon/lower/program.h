@@ -20,9 +20,22 @@ struct instruction {
 	struct check_note check;
 };
 
+/* A place where a section of a program can begin: a job, or a chunk of its transforms. */
+struct bookmark {
+	uint64_t piece;
+	unsigned job;
+	uint64_t chunk;                             /* counted from 1; 0 is the job's beginning */
+	uint64_t inline_in_bytes, inline_out_bytes; /* of the jobs before it */
+};
+
+/* Work can have millions of steps, and building them all would hold up the engine. So outside a
+ * batch this is one section of them, which ends at the first bookmark past `queue_steps`. */
 struct program {
 	struct instruction *items;
 	size_t count, capacity;
+	bool follows_output; /* a step of an earlier section touches the output */
+	bool has_more;
+	struct bookmark next;
 };
 
 /* What lowering has to work with. griddled(8) explains the settings. */
@@ -48,10 +61,14 @@ static inline uint64_t burst_weight(const struct backend *backend)
  * that it needs, its workspace's size is only a lower bound. */
 void program_measure(struct work *work, const struct lowering *lowering);
 
-/* Refills `program` for the work's placement, and copies its inline inputs there. `piece` counts
- * only on ROUTE_PIECES, where piece 0 brings and checks what all the others share. */
+/* Refills `program` with a first section for the work's placement, and copies that section's inline
+ * inputs there. `piece` counts only on ROUTE_PIECES, where piece 0 brings and checks what all the
+ * others share. */
 void program_build(struct program *program, struct work *work, const struct lowering *lowering,
 		   uint64_t piece);
+
+/* The same for the next section, if it has more. A chain's last one may be empty. */
+void program_continue(struct program *program, struct work *work, const struct lowering *lowering);
 
 /* A transform's plans have batch sizes 1, 4, 16 and so on, so that few plans serve every batch. */
 #define FFT_RUNG_FACTOR 4

@@ -142,6 +142,8 @@ static void frames_lower(struct spectrum *s)
 	s->frames.window = (const double *)window;
 	emit_window(s, DTYPE_FLOAT64, window);
 	for (uint64_t first = 0; first < count; first += ladder.body) {
+		if (!builder_begin_chunk(builder))
+			continue;
 		struct frame_range range = {first, min_u64(count - first, ladder.body), f->frames};
 		s->frames.range = s->power.range = range;
 		s->frames.out_rows = fft.key.batch =
