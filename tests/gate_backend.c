@@ -11,7 +11,7 @@
  *
  * $GATE_QUEUE_STEPS sets the queue's length, and then a step fails if more than fit go to a lane
  * with no poll between them. $GATE_POOL gives the CPU backend's heap the figures of a pool.
- * With $GATE_TRACE, each pin, unpin, plan and launch is a line of the file `trace`. */
+ * With $GATE_TRACE, each pin, unpin, plan, launch and growth is a line of the file `trace`. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -197,6 +197,7 @@ static uint64_t pool_reserved_bytes(void)
 
 static void pool_grow(uint64_t bytes)
 {
+	trace_call("grow %" PRIu64 "\n", bytes);
 	pool_adjust(0, bytes, UINT64_MAX);
 }
 

@@ -77,11 +77,10 @@ void chores_done(struct engine *engine)
 	free(engine->pool.unfreed);
 }
 
-static struct chore chore_for(struct work *work)
+static struct chore chore_for(const struct engine *engine, struct work *work)
 {
 	if (work->kind == WORK_JOBS)
-		return (struct chore){
-			.kind = CHORE_GROW_POOL, .work = work, .bytes = job_peak_bytes(work)};
+		return pool_next_growth(engine, work);
 
 	const struct region *buffer = work->subject;
 	struct chore chore = {.kind = CHORE_UNMAP,
@@ -108,7 +107,7 @@ static void work_dispatch(struct engine *engine, struct work *work, struct worke
 		engine_finish(engine, work);
 		return;
 	}
-	struct chore chore = chore_for(work);
+	struct chore chore = chore_for(engine, work);
 	worker_give(worker, &chore);
 }
 

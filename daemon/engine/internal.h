@@ -140,6 +140,7 @@ bool pool_is_busy(const struct engine *engine);
 bool job_uses_pool(const struct engine *engine, const struct work *work);
 /* Taking memory from the driver can take 10 ms, for which the engine must not stop. */
 bool pool_must_grow(const struct engine *engine, const struct work *work);
+struct chore pool_next_growth(const struct engine *engine, struct work *work);
 /* Call after taking memory. */
 void pool_note_use(struct engine *engine);
 /* Gives device memory back to the pool, now or once that is not busy. */

@@ -5,6 +5,10 @@
 /* Giving memory back stalls launches, so it goes this much at a time. */
 #define TRIM_STEP_BYTES (256 * MIB)
 
+/* Jobs that take memory wait while the pool grows. For 32 GiB that is 39 ms in one step, and 3 ms
+ * at worst in steps of this size, which take about as long in all (H100). */
+#define GROWTH_STEP_BYTES (256 * MIB)
+
 static uint64_t lanes_bytes(const struct engine *engine)
 {
 	uint64_t bytes = 0;
@@ -39,8 +43,21 @@ bool job_uses_pool(const struct engine *engine, const struct work *work)
 
 bool pool_must_grow(const struct engine *engine, const struct work *work)
 {
-	return engine->backend->pool_grow && !work->pool_is_grown && job_uses_pool(engine, work) &&
+	return engine->backend->pool_grow && job_uses_pool(engine, work) &&
+	       work->pool_grown_bytes < job_peak_bytes(work) &&
 	       used_bytes(engine) + job_peak_bytes(work) > engine->stats.pool_reserved_bytes;
+}
+
+/* The blocks get larger even if the driver has nothing to give, so growing always ends. */
+struct chore pool_next_growth(const struct engine *engine, struct work *work)
+{
+	uint64_t reserved = engine->stats.pool_reserved_bytes;
+	uint64_t unused_bytes = reserved - min_u64(used_bytes(engine), reserved);
+	work->pool_grown_bytes =
+		min_u64(max_u64(unused_bytes, work->pool_grown_bytes) + GROWTH_STEP_BYTES,
+			job_peak_bytes(work));
+	return (struct chore){
+		.kind = CHORE_GROW_POOL, .work = work, .bytes = work->pool_grown_bytes};
 }
 
 static void trim_begin(struct engine *engine, uint64_t target_bytes)

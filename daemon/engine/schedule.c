@@ -144,7 +144,7 @@ static enum outcome job_try(struct pass *pass, struct work *work)
 		return job_start(pass, work);
 	if (!list_empty(&engine->pool_queue))
 		return JOB_WAITS;
-	work->pool_is_grown = work->has_turn = true;
+	work->has_turn = true;
 	pass_move(pass, work, &engine->pool_queue);
 	return JOB_IS_GONE;
 }

@@ -223,6 +223,20 @@ def test_the_pool_gives_back_what_lies_idle_above_its_floor(start_daemon, backen
         client.zeros("int8", [96 * MIB])
 
 
+def test_the_pool_grows_in_steps(start_daemon):
+    daemon = start_daemon(
+        gated=True, env={"GATE_POOL": "1", "GATE_TRACE": "1"}, pool_floor_bytes="64M"
+    )
+    with daemon.connect() as client:
+        reserved = client.call("status")["pool_reserved_bytes"]
+        earlier_calls = len(daemon.traced_calls())
+        client.zeros("int8", [640 * MIB])
+    calls = [call.split() for call in daemon.traced_calls()[earlier_calls:]]
+    blocks = [int(call[1]) for call in calls if call[0] == "grow"]
+    assert blocks[-1] == 640 * MIB
+    assert np.diff([reserved, *blocks]).max() // MIB == 256
+
+
 def test_a_cache_that_is_no_folder_costs_only_a_warning(short_tmp, start_daemon, backend):
     (short_tmp / "file").touch()
     daemon = start_daemon(
