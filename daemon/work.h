@@ -169,7 +169,7 @@ struct work {
 	bool has_turn; /* so it waits apart from the queues, and goes before them */
 	uint64_t awaits_releases_since_ns;
 	bool is_short_of_memory; /* so it takes the way that needs the least, and not the fastest */
-	uint64_t pool_grown_bytes; /* the largest block that the pool has been grown for */
+	bool pool_is_grown;
 	struct sizing sizing;
 	struct placement placement;
 	struct plan **plans;

@@ -3,9 +3,10 @@
  * While these files exist in $GATE_DIR:
  *   hold              no job is seen to end
  *   hold-pin          no piece of a buffer is pinned
+ *   hold-grow         $GATE_POOL does not grow
  *   hold-plan-LENGTH  no plan of that length is finished
  *   hang              the engine thread is stuck in its next poll
- *   full              the device has no memory left
+ *   full              no job gets memory, and $GATE_POOL no block of over 512 MiB
  *   lose              the device is reported lost
  *   assert            the next batch first calls the module that this links to
  *
@@ -198,7 +199,9 @@ static uint64_t pool_reserved_bytes(void)
 static void pool_grow(uint64_t bytes)
 {
 	trace_call("grow %" PRIu64 "\n", bytes);
-	pool_adjust(0, bytes, UINT64_MAX);
+	gate_pass("hold-grow");
+	if (bytes <= 512 * MIB || !gate_has("full"))
+		pool_adjust(0, bytes, UINT64_MAX);
 }
 
 static void pool_trim(uint64_t kept_bytes)

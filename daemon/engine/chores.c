@@ -37,7 +37,7 @@ static void work_chore_collect(struct engine *engine, const struct chore *chore)
 			quota_charge(buffer->quota, -(int64_t)region_charge(buffer));
 		engine_finish(engine, work);
 	} else {
-		pool_note_chore_done(engine);
+		pool_note_growth(engine, chore);
 		list_append(&engine->waiting, &work->link);
 	}
 }

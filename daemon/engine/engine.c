@@ -210,6 +210,8 @@ void engine_finish(struct engine *engine, struct work *work)
 	engine_note_error(engine, &work->error);
 	while (work->plan_count)
 		work->plans[--work->plan_count]->users--;
+	if (work->pool_is_grown && work->error.code == ERROR_OUT_OF_MEMORY)
+		pool_note_refusal(engine);
 	if (work->kind == WORK_RELEASE)
 		quota_note_leaving(work->subject->quota, -(int64_t)region_charge(work->subject));
 	engine->unsettled++;

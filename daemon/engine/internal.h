@@ -146,6 +146,9 @@ void pool_note_use(struct engine *engine);
 /* Gives device memory back to the pool, now or once that is not busy. */
 void pool_give_back(struct engine *engine, void *memory);
 void pool_note_chore_done(struct engine *engine);
+void pool_note_growth(struct engine *engine, const struct chore *chore);
+/* Call when a job that had it grow has failed for lack of memory. */
+void pool_note_refusal(struct engine *engine);
 /* Returns whether it was time to look for idle memory. */
 bool pool_review(struct engine *engine);
 bool pool_wants_trim(const struct engine *engine);

@@ -43,21 +43,16 @@ bool job_uses_pool(const struct engine *engine, const struct work *work)
 
 bool pool_must_grow(const struct engine *engine, const struct work *work)
 {
-	return engine->backend->pool_grow && job_uses_pool(engine, work) &&
-	       work->pool_grown_bytes < job_peak_bytes(work) &&
+	return engine->backend->pool_grow && !work->pool_is_grown && job_uses_pool(engine, work) &&
 	       used_bytes(engine) + job_peak_bytes(work) > engine->stats.pool_reserved_bytes;
 }
 
-/* The blocks get larger even if the driver has nothing to give, so growing always ends. */
 struct chore pool_next_growth(const struct engine *engine, struct work *work)
 {
 	uint64_t reserved = engine->stats.pool_reserved_bytes;
 	uint64_t unused_bytes = reserved - min_u64(used_bytes(engine), reserved);
-	work->pool_grown_bytes =
-		min_u64(max_u64(unused_bytes, work->pool_grown_bytes) + GROWTH_STEP_BYTES,
-			job_peak_bytes(work));
-	return (struct chore){
-		.kind = CHORE_GROW_POOL, .work = work, .bytes = work->pool_grown_bytes};
+	uint64_t bytes = min_u64(unused_bytes + GROWTH_STEP_BYTES, job_peak_bytes(work));
+	return (struct chore){.kind = CHORE_GROW_POOL, .work = work, .bytes = bytes};
 }
 
 static void trim_begin(struct engine *engine, uint64_t target_bytes)
@@ -120,6 +115,20 @@ void pool_note_chore_done(struct engine *engine)
 	while (pool->unfreed_count)
 		engine->backend->memory_free(pool->unfreed[--pool->unfreed_count]);
 	reserved_note(engine);
+}
+
+/* The steps toward a block that did not fit may have taken all that other programs had left. */
+void pool_note_refusal(struct engine *engine)
+{
+	trim_begin(engine, used_bytes(engine));
+}
+
+void pool_note_growth(struct engine *engine, const struct chore *chore)
+{
+	uint64_t before = engine->stats.pool_reserved_bytes;
+	pool_note_chore_done(engine);
+	bool has_grown = engine->stats.pool_reserved_bytes > before;
+	chore->work->pool_is_grown = !has_grown || chore->bytes == job_peak_bytes(chore->work);
 }
 
 bool pool_review(struct engine *engine)

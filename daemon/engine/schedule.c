@@ -122,6 +122,15 @@ static bool pass_holds(const struct pass *pass, bool bulk)
 	       shortage_holds(&pass->shortage, bulk);
 }
 
+static enum outcome job_await_growth(struct pass *pass, struct work *work)
+{
+	if (!list_empty(&pass->engine->pool_queue))
+		return JOB_WAITS;
+	work->has_turn = true;
+	pass_move(pass, work, &pass->engine->pool_queue);
+	return JOB_IS_GONE;
+}
+
 static enum outcome job_try(struct pass *pass, struct work *work)
 {
 	struct engine *engine = pass->engine;
@@ -135,18 +144,14 @@ static enum outcome job_try(struct pass *pass, struct work *work)
 		return USER_WAITS;
 	if (pass_holds(pass, work->bulk) || (pool_is_busy(engine) && job_uses_pool(engine, work)))
 		return JOB_WAITS;
+	if (pool_must_grow(engine, work))
+		return job_await_growth(pass, work);
 	if (work->profile) {
 		pass->holds_all = work->has_turn = true;
 		if (engine_is_running_jobs(engine))
 			return JOB_WAITS;
 	}
-	if (!pool_must_grow(engine, work))
-		return job_start(pass, work);
-	if (!list_empty(&engine->pool_queue))
-		return JOB_WAITS;
-	work->has_turn = true;
-	pass_move(pass, work, &engine->pool_queue);
-	return JOB_IS_GONE;
+	return job_start(pass, work);
 }
 
 static bool queue_can_move(struct pass *pass, const struct queue *queue)

@@ -1,4 +1,4 @@
-/* What the lowering of one job works with. It runs twice: to measure, then to build. */
+/* What the lowering of one job works with. It runs to measure, and then to build each section. */
 #pragma once
 
 #include "daemon/lower/program.h"

@@ -44,7 +44,7 @@ static char *inline_slot(struct builder *builder, enum role role)
 	char *slot = (is_output ? builder->placement.inline_out : builder->placement.inline_in) +
 		     *used + operand->offset;
 	*used += operand->layout.bytes;
-	if (builder->program && !is_output && operand->layout.bytes)
+	if (builder->program && !builder->first_chunk && !is_output && operand->layout.bytes)
 		memcpy(slot, operand->data, operand->layout.bytes);
 	return slot;
 }

@@ -1,4 +1,4 @@
-/* Choosing the route of work, and lowering it for that: once to measure, and again to build. */
+/* Choosing the route of work, and lowering it for that: to measure, and to build each section. */
 #include <assert.h>
 
 #include "daemon/lower/builder.h"

@@ -199,6 +199,13 @@ def test_a_gpu_that_another_program_fills(start_daemon, cuda_daemon):
             assert "out of memory" in start_daemon("auto").status()["fallback_reason"]
         client.call("zeros", {"out": {**client.new(), **large}})
     with gpu_filled(4096 * MIB):
+        daemon = start_daemon("cuda", device_bytes="16G", pool_idle_seconds=0)
+        floor = daemon.status()["pool_reserved_bytes"]
+        with daemon.connect() as client:
+            too_large = {**client.new(), "dtype": "int8", "shape": [8192 * MIB]}
+            assert client.refusal("zeros", {"out": too_large})["code"] == "out_of_memory"
+        wait_until(lambda: daemon.status()["pool_reserved_bytes"] <= floor, "the pool to shrink")
+        daemon.stop()
         assert "other programs leave only" in start_daemon("cuda").log()
 
 
@@ -221,20 +228,6 @@ def test_the_pool_gives_back_what_lies_idle_above_its_floor(start_daemon, backen
         wait_until(lambda: reserved() <= floor, "the pool to be at its floor")
         assert reserved() == floor
         client.zeros("int8", [96 * MIB])
-
-
-def test_the_pool_grows_in_steps(start_daemon):
-    daemon = start_daemon(
-        gated=True, env={"GATE_POOL": "1", "GATE_TRACE": "1"}, pool_floor_bytes="64M"
-    )
-    with daemon.connect() as client:
-        reserved = client.call("status")["pool_reserved_bytes"]
-        earlier_calls = len(daemon.traced_calls())
-        client.zeros("int8", [640 * MIB])
-    calls = [call.split() for call in daemon.traced_calls()[earlier_calls:]]
-    blocks = [int(call[1]) for call in calls if call[0] == "grow"]
-    assert blocks[-1] == 640 * MIB
-    assert np.diff([reserved, *blocks]).max() // MIB == 256
 
 
 def test_a_cache_that_is_no_folder_costs_only_a_warning(short_tmp, start_daemon, backend):

@@ -14,7 +14,7 @@ ROWS = 61
 
 @pytest.fixture(scope="module")
 def short_daemons(daemon_for_each):
-    settings = {"small_jobs": 0, "own_kernels": 0, "general_fft": 0, "piece_bytes": "4K"}
+    settings = {"small_jobs": 0, "own_kernels": 0, "general_fft": 0, "piece_bytes": "2K"}
     with daemon_for_each(gated=True, env={"GATE_QUEUE_STEPS": "8"}, **settings) as daemon_on:
         yield daemon_on
 
@@ -46,8 +46,8 @@ def test_a_section_may_end_within_a_transform(client, steps_before, axes):
 
 @pytest.mark.parametrize("place", ["inline", "buffer"])
 def test_a_spectrum_counts_each_frame_once(client, place):
-    """In a buffer each line is a piece, of several sections."""
-    values = random_array(2, "float64", (6, 255 + 256 - 1))
+    """In a buffer each line is a stream of two pieces, and the second has several sections."""
+    values = random_array(2, "float64", (4, 255 + 256 - 1))
     options = {"size": 256, "hop": 1, "window": "none", "average": True}
     frames = np.lib.stride_tricks.sliding_window_view(values, 256, axis=1)
     expected = (abs(np.fft.rfft(frames)) ** 2).mean(axis=1)
