@@ -1,5 +1,6 @@
 /* The frame around every operation: bringing operands to the device, and delivering results. */
 
+#include <assert.h>
 #include <string.h>
 
 #include "daemon/lower/builder.h"
@@ -76,6 +77,7 @@ static bool is_reached(const struct homes *homes, enum role role)
 static void emit_transfer(struct builder *builder, enum step_kind kind, const char *in, char *out,
 			  uint64_t bytes)
 {
+	assert(!bytes || (in && out));
 	uint64_t most_bytes = burst_weight(builder->lowering->backend) * TRANSFER_BYTES_PER_WEIGHT;
 	for (uint64_t done = 0; done < bytes; done += most_bytes)
 		builder_emit(builder, (struct step){.kind = kind,
