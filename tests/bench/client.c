@@ -5,6 +5,8 @@
 
 #include "tests/bench/parallel.h"
 
+#define WARM_UP_JOBS 100
+
 static const struct {
 	enum griddle_op op;
 	enum griddle_dtype dtype;
@@ -122,6 +124,15 @@ struct sample job_run_checked(struct griddle_conn *conn, const struct griddle_jo
 	return sample;
 }
 
+struct griddle_job job_warmed_up(struct griddle_conn *conn, const struct work *work)
+{
+	void *in = shared_copy(conn, work->in, work->bytes);
+	struct griddle_job job = job_of_work(work, in, shared_alloc(conn, work->bytes));
+	for (int i = 0; i < WARM_UP_JOBS; i++)
+		job_run_checked(conn, &job, work);
+	return job;
+}
+
 bool job_submit(struct griddle_conn *conn, const struct griddle_job *job)
 {
 	struct griddle_error error;
@@ -131,12 +142,29 @@ bool job_submit(struct griddle_conn *conn, const struct griddle_job *job)
 	return status == 0;
 }
 
-uint64_t job_collect(struct griddle_conn *conn, struct sample *ret_sample)
+static bool job_collect_within(struct griddle_conn *conn, int timeout_ms, struct sample *ret_sample,
+			       uint64_t *ret_tag)
 {
 	struct griddle_result result = {.size = sizeof result};
-	errno = -griddle_wait(conn, -1, &result);
+	errno = -griddle_wait(conn, timeout_ms, &result);
+	if (errno == EAGAIN && timeout_ms >= 0)
+		return false;
 	if (errno != 0)
 		err(EXIT_FAILURE, "cannot collect a job");
 	*ret_sample = sample_of_result(&result, result.wall_ns);
-	return result.tag;
+	*ret_tag = result.tag;
+	return true;
+}
+
+uint64_t job_collect(struct griddle_conn *conn, struct sample *ret_sample)
+{
+	uint64_t tag = 0;
+	job_collect_within(conn, -1, ret_sample, &tag);
+	return tag;
+}
+
+bool job_try_collect(struct griddle_conn *conn, struct sample *ret_sample)
+{
+	uint64_t tag;
+	return job_collect_within(conn, 0, ret_sample, &tag);
 }

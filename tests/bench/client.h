@@ -29,8 +29,14 @@ struct sample job_run(struct griddle_conn *conn, const struct griddle_job *job);
 struct sample job_run_checked(struct griddle_conn *conn, const struct griddle_job *job,
 			      const struct work *work);
 
+/* A job that does the work between new shared buffers, and has done it many times. */
+struct griddle_job job_warmed_up(struct griddle_conn *conn, const struct work *work);
+
 /* Returns false if the connection has no room until a job is collected. */
 bool job_submit(struct griddle_conn *conn, const struct griddle_job *job);
 
 /* Blocks until a submitted job ends, and returns its tag. */
 uint64_t job_collect(struct griddle_conn *conn, struct sample *ret_sample);
+
+/* Returns false, at once, if none has ended. */
+bool job_try_collect(struct griddle_conn *conn, struct sample *ret_sample);

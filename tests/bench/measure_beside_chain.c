@@ -8,7 +8,6 @@
 /* So many sorts make several times the launches that the driver's queue holds. */
 #define LONG_CHAIN_STEPS 256
 #define BRIEF_CHAIN_STEPS 8
-#define WARM_UP_JOBS 100
 
 static const struct work_spec probe_spec = {WORK_SCAN, .rows = 1, .length = 1024};
 
@@ -26,28 +25,13 @@ static void long_chain_submit(struct griddle_conn *conn, const struct griddle_jo
 		errx(EXIT_FAILURE, "cannot submit a chain: %s", error.message);
 }
 
-static bool long_chain_has_ended(struct griddle_conn *conn, struct sample *ret_sample)
-{
-	struct griddle_result result = {.size = sizeof result};
-	errno = -griddle_wait(conn, 0, &result);
-	if (errno == EAGAIN)
-		return false;
-	if (errno != 0)
-		err(EXIT_FAILURE, "cannot collect a chain");
-	*ret_sample = sample_of_result(&result, result.wall_ns);
-	return true;
-}
-
 static struct comparison scans_beside(const struct bench *bench, struct griddle_conn *conn,
 				      struct griddle_conn *neighbour,
 				      const struct griddle_job *step)
 {
 	struct work probe;
 	work_init(&probe, probe_spec, bench->seed);
-	struct griddle_job scan = job_of_work(&probe, shared_copy(conn, probe.in, probe.bytes),
-					      shared_alloc(conn, probe.bytes));
-	for (int i = 0; i < WARM_UP_JOBS; i++)
-		job_run_checked(conn, &scan, &probe);
+	struct griddle_job scan = job_warmed_up(conn, &probe);
 
 	struct comparison comparison = {.baseline_ns = bench->cpu ? 0 : WORST_BASELINE_NS};
 	struct sample chain;
@@ -58,7 +42,7 @@ static struct comparison scans_beside(const struct bench *bench, struct griddle_
 		if (sample.wall_ns > comparison.griddle.wall_ns)
 			comparison.griddle = sample;
 		scans++;
-	} while (!long_chain_has_ended(neighbour, &chain));
+	} while (!job_try_collect(neighbour, &chain));
 	snprintf(comparison.note, sizeof comparison.note,
 		 "    the worst of %zu scans, beside a chain that took %.1f\n", scans,
 		 to_us(chain.total_ns));

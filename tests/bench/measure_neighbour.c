@@ -9,7 +9,6 @@
 
 #define P99_BASELINE_NS (1000 * NS_PER_US)
 
-#define WARM_UP_JOBS 100
 #define LEAST_NS (5 * NS_PER_S)
 /* The probe goes on for up to this long, until each neighbour has begun and ended a second job. */
 #define MOST_NS (15 * NS_PER_S)
@@ -40,11 +39,7 @@ static uint64_t neighbour_jobs_count(struct probe *probe, const struct team *nei
 static void probe_run(struct probe *probe, struct griddle_conn *conn, const struct work *work,
 		      const struct team *neighbours, uint64_t least_ns)
 {
-	void *in = shared_copy(conn, work->in, work->bytes);
-	struct griddle_job job = job_of_work(work, in, shared_alloc(conn, work->bytes));
-	for (int i = 0; i < WARM_UP_JOBS; i++)
-		job_run_checked(conn, &job, work);
-
+	struct griddle_job job = job_warmed_up(conn, work);
 	uint64_t start_ns = now_ns();
 	while (probe->count < MAX_SAMPLES && probe->elapsed_ns < MOST_NS) {
 		struct sample sample = job_run_checked(conn, &job, work);
