@@ -108,7 +108,7 @@ static int gated_poll(struct lane *lane, unsigned mark, struct error *err)
 static uint64_t launches_of(const struct step *step)
 {
 	if (step->kind == STEP_UPLOAD || step->kind == STEP_DOWNLOAD)
-		return divide_up(step->bytes, 2 * PIN_PIECE_BYTES);
+		return max_u64(divide_up(step->bytes, 2 * PIN_PIECE_BYTES), STEP_LAUNCHES);
 	return step->kind == STEP_SORT ? 21 : STEP_LAUNCHES;
 }
 

@@ -36,6 +36,7 @@ def calls_beside_growth(daemon, send_other, **options):
             wait_until(lambda: grown_mib(daemon.traced_calls()[start:]), "the first step")
             other_request = send_other(other)
             daemon.wait_for(jobs_open=2)
+            # Another round trip, by which the loop has handed that job to the engine.
             daemon.status()
         client.result(request)
         other.result(other_request)
