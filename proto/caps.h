@@ -3,7 +3,7 @@
 
 #include "proto/base.h"
 
-#define PROTOCOL_VERSION 3
+#define PROTOCOL_VERSION 4
 
 /* The inline data of one request, and of one reply. */
 #define MAX_INLINE_BYTES (4 * MIB)

@@ -27,6 +27,7 @@ static const struct {
 	[ERROR_TIMED_OUT] = {"timed_out", ETIMEDOUT, true},
 	[ERROR_DENIED] = {"denied", EPERM, false},
 	[ERROR_STOPPING] = {"stopping", ESHUTDOWN, true},
+	[ERROR_CANNOT_SAVE] = {"cannot_save", ENOSPC, true},
 	[ERROR_DEVICE_ERROR] = {"device_error", EIO, false},
 	[ERROR_DEVICE_LOST] = {"device_lost", ENODEV, true},
 	[ERROR_SYSTEM] = {"system", EIO, false},

@@ -79,6 +79,14 @@ enum place {
 	PLACE_TEMPORARY, /* in an array that lasts as long as its chain */
 };
 
+/* What a named array remembers of the recording that it holds. All zero means nothing. */
+struct signal {
+	double rate; /* samples a second, or 0 */
+	uint32_t time_axis;
+	bool has_time_axis;
+	bool iq; /* its items are I, Q pairs */
+};
+
 struct operand {
 	enum place place;
 	bool has_shape; /* an output may leave its shape, and its dtype too, to the job */
@@ -89,6 +97,7 @@ struct operand {
 	uint32_t name_bytes;
 	bool is_public;
 	bool is_whole;        /* all of an array; or of a name, which must have the layout given */
+	struct signal signal; /* of a PLACE_NEW_NAME */
 	struct layout layout; /* stays last */
 };
 

@@ -9,6 +9,39 @@ void layout_put(struct wire_map *map, const struct layout *layout)
 	wire_put_u64s(map, "shape", layout->shape, layout->ndim);
 }
 
+void signal_put(struct wire_map *map, const struct signal *signal)
+{
+	if (!signal->has_time_axis && !signal->iq && signal->rate == 0)
+		return;
+	struct wire_map fields = wire_put_map(map, "signal");
+	if (signal->has_time_axis)
+		wire_put_u64(&fields, "time_axis", signal->time_axis);
+	if (signal->iq)
+		wire_put_bool(&fields, "iq", true);
+	if (signal->rate != 0)
+		wire_put_f64(&fields, "rate", signal->rate);
+}
+
+int signal_find(const msgpack_object *map, struct signal *ret_signal, struct error *err)
+{
+	const msgpack_object *fields = wire_find(map, "signal"),
+			     *axis = wire_find(fields, "time_axis"), *iq = wire_find(fields, "iq"),
+			     *rate = wire_find(fields, "rate");
+	struct signal signal = {.has_time_axis = axis};
+	uint64_t time_axis = 0;
+	int status = axis ? wire_read_u64(axis, "time_axis", &time_axis, err) : 0;
+	if (status == 0 && time_axis >= MAX_DIMS)
+		status = error_set(err, ERROR_INVALID, "time_axis must be under %d", MAX_DIMS);
+	if (status == 0 && iq)
+		status = wire_read_bool(iq, "iq", &signal.iq, err);
+	if (status == 0 && rate)
+		status = wire_read_positive(rate, "rate", &signal.rate, err);
+	signal.time_axis = time_axis;
+	if (status == 0)
+		*ret_signal = signal;
+	return status;
+}
+
 static void operand_put(struct wire_map map, enum role role, const struct operand *operand)
 {
 	enum place place = operand->place;
@@ -42,6 +75,8 @@ static void operand_put(struct wire_map map, enum role role, const struct operan
 		wire_put_bool(&map, "new", true);
 	if (place == PLACE_NEW_NAME && operand->is_public)
 		wire_put_bool(&map, "public", true);
+	if (place == PLACE_NEW_NAME)
+		signal_put(&map, &operand->signal);
 	if (operand->offset ||
 	    (place == PLACE_NAME && (role_is_output(role) || !operand->is_whole)))
 		wire_put_u64(&map, "offset", operand->offset);
@@ -81,12 +116,13 @@ enum operand_key {
 	KEY_NEW,
 	KEY_VERSION,
 	KEY_PUBLIC,
+	KEY_SIGNAL,
 	KEY_COUNT
 };
 
-static const char *const operand_keys[] = {"data", "buffer",  "array",  "temporary",
-					   "name", "dtype",   "shape",  "offset",
-					   "new",  "version", "public", NULL};
+static const char *const operand_keys[] = {"data",   "buffer", "array",  "temporary", "name",
+					   "dtype",  "shape",  "offset", "new",       "version",
+					   "public", "signal", NULL};
 
 /* These leave the operand's name out of their messages; operand_read adds it. */
 
@@ -154,6 +190,17 @@ static int place_read(struct operand *operand, const msgpack_object **fields, st
 		return error_set(err, ERROR_INVALID,
 				 "an offset needs a buffer or an existing array");
 	return status;
+}
+
+static int signal_read(struct operand *operand, const msgpack_object *map, struct error *err)
+{
+	static const char *const keys[] = {"time_axis", "iq", "rate", NULL};
+	const msgpack_object *fields[COUNT_OF(keys)];
+	if (operand->place != PLACE_NEW_NAME)
+		return error_set(err, ERROR_INVALID,
+				 "only a name that is being replaced takes a signal");
+	int status = wire_read_fields(wire_find(map, "signal"), "signal", keys, fields, err);
+	return status < 0 ? status : signal_find(map, &operand->signal, err);
 }
 
 static int dtype_read(const msgpack_object *value, struct layout *layout, struct error *err)
@@ -232,6 +279,8 @@ static int operand_read(struct job_spec *spec, enum role role, const msgpack_obj
 	status = place_choose(operand, is_output, fields, &cause);
 	if (status == 0)
 		status = place_read(operand, fields, &cause);
+	if (status == 0 && fields[KEY_SIGNAL])
+		status = signal_read(operand, map, &cause);
 	if (status == 0 && (operand->has_shape || fields[KEY_DTYPE]))
 		status = dtype_read(fields[KEY_DTYPE], &operand->layout, &cause);
 	if (status == 0 && operand->has_shape)

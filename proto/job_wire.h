@@ -14,6 +14,10 @@ int job_read(struct job_spec *spec, const msgpack_object *params, bool is_step, 
 void layout_put(struct wire_map *map, const struct layout *layout);
 int layout_find(const msgpack_object *map, struct layout *ret_layout, struct error *err);
 
+/* Both work on "signal", which is left out if there is nothing to remember. */
+void signal_put(struct wire_map *map, const struct signal *signal);
+int signal_find(const msgpack_object *map, struct signal *ret_signal, struct error *err);
+
 /* Returns OP_COUNT if the value names no operation. */
 enum op op_from_method(const msgpack_object *method);
 

@@ -60,6 +60,9 @@ int wire_read_u64(const msgpack_object *value, const char *what, uint64_t *ret, 
 int wire_read_list(const msgpack_object *value, const char *what, uint32_t capacity,
 		   msgpack_object_array *ret, struct error *err);
 int wire_read_i64(const msgpack_object *value, const char *what, int64_t *ret, struct error *err);
+/* A finite number above 0, be it an integer or a float. */
+int wire_read_positive(const msgpack_object *value, const char *what, double *ret,
+		       struct error *err);
 
 /* `names` ends in NULL; the result is a position in it. */
 int wire_read_choice(const msgpack_object *value, const char *what, const char *const *names,

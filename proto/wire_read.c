@@ -1,5 +1,6 @@
 /* Reading decoded messages. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -140,6 +141,21 @@ int wire_read_i64(const msgpack_object *value, const char *what, int64_t *ret, s
 	      (value->type == MSGPACK_OBJECT_POSITIVE_INTEGER && value->via.u64 <= INT64_MAX)))
 		return wrong_value(value, what, "a 64-bit integer", err);
 	*ret = value->via.i64;
+	return 0;
+}
+
+int wire_read_positive(const msgpack_object *value, const char *what, double *ret,
+		       struct error *err)
+{
+	double number = 0;
+	if (value && value->type == MSGPACK_OBJECT_POSITIVE_INTEGER)
+		number = (double)value->via.u64;
+	else if (value &&
+		 (value->type == MSGPACK_OBJECT_FLOAT32 || value->type == MSGPACK_OBJECT_FLOAT64))
+		number = value->via.f64;
+	if (!isfinite(number) || number <= 0)
+		return wrong_value(value, what, "a finite number above 0", err);
+	*ret = number;
 	return 0;
 }
 

@@ -102,6 +102,12 @@ void wire_put_bits(struct wire_map *map, const char *key, uint32_t bits)
 		bytes_append(map->out, &(uint8_t){bits & 1 ? FORMAT_TRUE : FORMAT_FALSE}, 1);
 }
 
+void wire_put_f64(struct wire_map *map, const char *key, double value)
+{
+	msgpack_packer packer = packer_for_value(map, key);
+	msgpack_pack_double(&packer, value);
+}
+
 void wire_put_str(struct wire_map *map, const char *key, const char *text, size_t size)
 {
 	msgpack_packer packer = packer_for_value(map, key);

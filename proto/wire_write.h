@@ -32,6 +32,7 @@ void wire_put_u64s(struct wire_map *map, const char *key, const uint64_t *values
 void wire_put_i64s(struct wire_map *map, const char *key, const int64_t *values, size_t count);
 /* A list of booleans, from the lowest bit to the highest that is set. */
 void wire_put_bits(struct wire_map *map, const char *key, uint32_t bits);
+void wire_put_f64(struct wire_map *map, const char *key, double value);
 void wire_put_str(struct wire_map *map, const char *key, const char *text, size_t size);
 void wire_put_bin(struct wire_map *map, const char *key, const void *data, size_t size);
 

@@ -169,6 +169,12 @@ static int output_make(struct request *request, struct job *job, enum role role,
 	}
 	(*region)->layout = out->layout;
 	(*region)->bytes = out->layout.bytes;
+	if (out->signal.has_time_axis && out->signal.time_axis >= out->layout.ndim)
+		return error_set(err, ERROR_INVALID, "%s: time_axis is %u, but the array is %s",
+				 role_name(role), out->signal.time_axis,
+				 layout_describe(&out->layout).text);
+	if ((*region)->name)
+		(*region)->name->signal = out->signal;
 	return 0;
 }
 

@@ -27,7 +27,12 @@ static int call_status(const struct call *call, struct error *err)
 
 static int call_stop(const struct call *call, struct error *err)
 {
-	int status = wire_read_fields(call->params, "stop", no_keys, NULL, err);
+	static const char *const keys[] = {"force", NULL};
+	const msgpack_object *field;
+	bool force = false;
+	int status = wire_read_fields(call->params, "stop", keys, &field, err);
+	if (status == 0 && field)
+		status = wire_read_bool(field, "force", &force, err);
 	if (status < 0)
 		return status;
 	if (!call->conn->account->is_privileged)

@@ -160,6 +160,7 @@ static void name_put(struct wire_map *map, const struct region *region)
 	wire_put_u64(map, "version", region->name->version);
 	wire_put_bool(map, "public", region->name->is_public);
 	layout_put(map, &region->layout);
+	signal_put(map, &region->name->signal);
 }
 
 int call_lookup(const struct call *call, struct error *err)

@@ -14,8 +14,12 @@ struct region *name_version_new(struct name_table *table, struct account *accoun
 				  .kind = REGION_ARRAY,
 				  .quota = &account->share.device_quota,
 				  .name = must_have(malloc(sizeof *region->name))};
-	*region->name = (struct region_name){
-		*name, ++table->last_version, is_public, 1, false, is_new, account};
+	*region->name = (struct region_name){.name = *name,
+					     .version = ++table->last_version,
+					     .is_public = is_public,
+					     .holders = 1,
+					     .is_counted = is_new,
+					     .account = account};
 	account->holders++;
 	account_charge(account, LIMIT_NAMES, is_new);
 	return region;

@@ -15,6 +15,7 @@ struct region_name {
 	bool release_expected;
 	bool is_counted; /* toward LIMIT_NAMES, which a replacement is only once published */
 	struct account *account; /* which it holds */
+	struct signal signal;
 };
 
 struct name_table {

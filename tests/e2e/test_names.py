@@ -199,3 +199,30 @@ def test_a_job_waits_for_the_memory_of_a_removed_name(start_daemon):
             waiting = client.send("zeros", {"out": client.new() | six_mib})
             client.call("hello")
         assert client.result(waiting)["out"]["shape"] == [6 << 20]
+
+
+def test_a_name_remembers_its_signal_until_it_is_replaced(named):
+    signal = {"time_axis": 0, "iq": True, "rate": 2.4e6}
+    with named.connect() as client:
+        client.result(put(client, "x", [1, 2], signal=signal))
+        client.result(put(client, "x", [3, 4], offset=0))
+        assert client.call("lookup", {"name": "x"})["signal"] == signal
+        assert client.call("list")["arrays"][0]["signal"] == signal
+        client.result(put(client, "x", [5]))
+        assert "signal" not in client.call("lookup", {"name": "x"})
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"signal": {"time_axis": 1}}, "time_axis is 1, but the array is int64 (3,)"),
+        ({"signal": {"time_axis": 1 << 32}}, "time_axis must be under 32"),
+        ({"signal": {"rate": 0}}, "rate must be a finite number above 0"),
+        ({"signal": {"rate": float("nan")}}, "rate must be a finite number above 0"),
+        ({"signal": {"pitch": 1}}, 'unknown key "pitch"'),
+        ({"signal": {"iq": True}, "offset": 0}, "only a name that is being replaced"),
+    ],
+)
+def test_a_wrong_signal_is_refused(named, options, complaint):
+    with named.connect() as client:
+        assert complaint in client.error(put(client, "x", [1, 2, 3], **options))["message"]

@@ -48,7 +48,7 @@ def test_a_stock_client_works(daemon):
 
 def test_hello_names_the_daemon_and_its_limits(client, daemon):
     hello = client.call("hello")
-    assert (hello["protocol"], hello["backend"]) == (3, daemon.backend)
+    assert (hello["protocol"], hello["backend"]) == (4, daemon.backend)
     assert hello["instance"] == daemon.status()["instance"]
     assert hello["limits"]["jobs_in_flight"] == 256
     assert hello["limits"]["bytes_in_flight"] > hello["limits"]["inline_bytes"] == 4 << 20
