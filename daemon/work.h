@@ -27,14 +27,14 @@ struct region {
 	uint64_t id; /* also its access space */
 	enum region_kind kind;
 	uint64_t bytes;
-	struct layout layout; /* of an array */
-	uint64_t inode;       /* of a buffer */
-	struct quota *quota;  /* its owner's; NULL for a temporary */
+	struct layout layout;     /* of an array */
+	uint64_t inode;           /* of a buffer */
+	struct quota *quota;      /* its owner's; NULL for a temporary */
+	struct region_name *name; /* of a named array, or NULL; only the loop looks inside */
 
 	/* The loop's. */
 	bool failed;                  /* the request that should have made it did not */
 	bool is_counted;              /* a buffer, toward LIMIT_BUFFERS */
-	struct region_name *name;     /* of a named array, or NULL */
 	struct region_stream *stream; /* of a stream */
 
 	/* The engine's, except that the loop maps a buffer before its attach. */
@@ -88,6 +88,12 @@ struct job {
 
 /* Call once the job has all its operands. */
 void job_note_roles(struct job *job);
+
+static inline bool job_writes_name_in_place(const struct job *job, enum role out)
+{
+	return job->regions[out] && job->regions[out]->name &&
+	       job->spec.operands[out].place == PLACE_ARRAY;
+}
 
 /* Visits a job's roles in order, without touching the memory of the operands that it lacks. */
 #define FOR_EACH_ROLE(name, job)                                                                   \

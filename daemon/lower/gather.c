@@ -3,24 +3,27 @@
 
 void lower_gather(struct builder *builder)
 {
-	if (builder_layout(builder, ROLE_OUT)->count == 0)
-		return;
 	struct lines lines = job_lines(builder->spec);
 	struct column indices = builder_column(builder, ROLE_INDICES);
 	enum gather_mode mode = builder->spec->options.mode;
+	bool is_flat = lines.outer * lines.inner == 1 && !builder_is_batched(builder);
+	/* A flat gather uses each index once, so a check of its own would read them all twice. But
+	 * a named array must be left alone if one is bad. NumPy too checks them for empty items. */
+	if (mode == GATHER_RAISE && lines.outer &&
+	    (!is_flat || job_writes_name_in_place(builder->job, ROLE_OUT)))
+		emit_check(builder, ROLE_INDICES, CHECK_INDICES, lines.length);
+	if (builder_layout(builder, ROLE_OUT)->count == 0)
+		return;
+
 	unsigned item_bytes = dtype_bytes(builder_layout(builder, ROLE_IN)->dtype);
 	struct step step = {.in = builder->operands[ROLE_IN], .out = builder->operands[ROLE_OUT]};
 
-	if (lines.outer * lines.inner > 1 || builder_is_batched(builder)) {
-		if (mode == GATHER_RAISE)
-			emit_check(builder, ROLE_INDICES, CHECK_INDICES, lines.length);
+	if (!is_flat) {
 		step.kind = STEP_TAKE;
 		step.take = (struct take_step){lines, indices, false, mode, item_bytes};
 		builder_emit(builder, step);
 		return;
 	}
-	/* With one line each index is used once, so a check of its own would read them all twice.
-	 */
 	step.kind = STEP_GATHER;
 	step.gather = (struct gather_step){indices, mode, item_bytes, lines.length};
 	if (mode == GATHER_RAISE)

@@ -106,3 +106,25 @@ def test_a_bad_index_leaves_a_buffer_untouched_and_says_if_an_array_is_not(clien
     assert np.all(buffer.bytes == 7)
     array, job = client.zeros("int64", [5000]), {**job, "indices": inline([0, 2] * 2500)}
     assert client.refusal("gather", {**job, "out": array})["outputs"] == "undefined"
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((7, 0), 0), ((0, 0), 0), ((2, 3, 0), 1)])
+@pytest.mark.parametrize("count", [1, 5000])
+def test_indices_are_checked_even_if_the_items_are_empty(client, shape, axis, count):
+    job = {"in": inline(np.zeros(shape)), "indices": inline([8] * count), "axis": axis}
+    error = client.refusal("gather", job)
+    assert error["code"] == "index_out_of_range"
+    assert client.call("gather", job | {"mode": "clip"})["out"]["shape"][axis] == count
+
+
+@pytest.mark.parametrize("count", [3, 10_000, 300_000])
+def test_a_bad_index_leaves_a_named_output_as_it_was(client, count):
+    before, indices = np.arange(count), np.zeros(count, np.int32)
+    indices[-1] = 2
+    client.call("copy", {"in": inline(before), "out": {"name": "kept"}})
+    job = {"in": inline([7, 8]), "indices": inline(indices), "out": {"name": "kept", "offset": 0}}
+    failed = client.send("gather", job)
+    assert client.error(failed)["outputs"] == "untouched"
+    client.notify("acknowledge", {"request": failed})
+    assert np.array_equal(client.download({"name": "kept"}), before)
+    client.call("remove", {"name": "kept"})
