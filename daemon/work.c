@@ -35,14 +35,27 @@ void job_note_roles(struct job *job)
 		job->roles |= job_has(&job->spec, role) ? ROLES_OF(role) : 0;
 }
 
+bool output_is_an_input(const struct job *job, enum role out)
+{
+	const struct operand *operands = job->spec.operands;
+	const struct region *region = job->regions[out];
+	FOR_EACH_ROLE(role, job) {
+		if (region && !role_is_output(role) && role != ROLE_BASE &&
+		    job->regions[role] == region && operands[role].offset == operands[out].offset)
+			return true;
+	}
+	return false;
+}
+
 void work_set_aborted(struct work *work, enum error_code code)
 {
+	const char *stage = work->started ? "finish" : "start";
 	if (code == ERROR_TIMED_OUT)
-		error_set(&work->error, code, "the job did not start before its timeout");
+		error_set(&work->error, code, "the job did not %s before its timeout", stage);
 	else if (code == ERROR_STOPPING)
-		error_set(&work->error, code, "the daemon stopped before the job could start");
+		error_set(&work->error, code, "the daemon stopped before the job could %s", stage);
 	else
-		error_set(&work->error, code, "the job was cancelled before it started");
+		error_set(&work->error, code, "the job was cancelled before it %sed", stage);
 }
 
 void work_done(struct work *work)
@@ -54,6 +67,8 @@ void work_done(struct work *work)
 	free(work->plans);
 	free(work->sizing.missing_plans);
 	free(work->inline_result);
+	free(work->parking);
+	free(work->undo.ranges);
 }
 
 bool region_list_has(const struct region_list *list, const struct region *region)

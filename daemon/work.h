@@ -89,6 +89,9 @@ struct job {
 /* Call once the job has all its operands. */
 void job_note_roles(struct job *job);
 
+/* A base is meant to be the output, and does not count. */
+bool output_is_an_input(const struct job *job, enum role out);
+
 static inline bool job_writes_name_in_place(const struct job *job, enum role out)
 {
 	return job->regions[out] && job->regions[out]->name &&
@@ -138,6 +141,27 @@ struct placement {
 	char *inline_in, *inline_out;
 };
 
+/* Bytes of a named array that work overwrites, and where in its workspace they are kept. */
+struct undo_range {
+	struct region *array;
+	uint64_t begin, end, copy_offset;
+};
+
+enum undo_phase {
+	UNDO_NONE,
+	UNDO_KEEPING,
+	UNDO_KEPT,
+	UNDO_RESTORING
+};
+
+/* engine/undo.c explains this. */
+struct undo {
+	struct undo_range *ranges;
+	size_t count, capacity, copied;
+	unsigned first_committing_job;
+	enum undo_phase phase;
+};
+
 /* For warm-up, which must reach every path with little memory. */
 struct work_hints {
 	bool runs_whole, uses_no_plan;
@@ -151,20 +175,22 @@ struct work {
 	struct region *subject;
 	struct job **jobs; /* one, or a chain's steps */
 	unsigned job_count;
-	bool is_chain, step_timing, profile;
+	bool is_chain, step_timing, profile, writes_names_in_place;
 	struct work_hints hints;
 	uint64_t inline_in_bytes, inline_out_bytes;
 	struct region_list made, used; /* the arrays and streams that it makes, and the others */
 	struct region_list temporaries;
 	uint64_t deadline_ns; /* 0: none */
 
-	/* The loop may set this at any time: an error code to end with, if not yet started. */
+	/* The loop may set this at any time: an error code to end with, unless the work has
+	 * committed. */
 	atomic_int abort_code;
 	/* Likewise: bytes of arrays whose release may be waiting for this work. */
 	_Atomic uint64_t delayed_release_bytes;
 
 	bool started; /* a job has reached the device */
 	bool output_undefined;
+	bool spoils_names;   /* the backend failed when one was partly written in place */
 	int failed_step;     /* of a chain, or -1 */
 	void *inline_result; /* from malloc: the inline outputs, in the order of jobs and roles */
 	struct timing timing;
@@ -182,11 +208,19 @@ struct work {
 	size_t plan_count, plan_capacity;
 	uint64_t plan_wanted_at_ns;
 	bool plan_order_refused;
+	bool is_committed; /* it has begun to overwrite what could not be had again, so it runs on
+			    */
+	bool is_long;
+	unsigned burst_weight;      /* of its next burst, if its program is long */
+	uint64_t earlier_device_ns; /* before the first mark of its present lane */
+	struct parking *parking;    /* while it waits for its next turn */
+	struct station *lender;     /* whose own memory it took along as its workspace, or NULL */
+	struct undo undo;
 
 	struct error error; /* last, since its message is large and seldom touched */
 };
 
-/* Sets the error of work that is ended before it starts. */
+/* Sets the error of work that is ended early. */
 void work_set_aborted(struct work *work, enum error_code code);
 
 /* Frees what the work points to, but for its jobs and regions. */

@@ -2,6 +2,7 @@
  *
  * While these files exist in $GATE_DIR:
  *   hold              no job is seen to end
+ *   slow              each burst of steps takes longer than a turn
  *   hold-pin          no piece of a buffer is pinned
  *   hold-grow         $GATE_POOL does not grow
  *   hold-plan-LENGTH  no plan of that length is finished
@@ -30,8 +31,8 @@ __attribute__((visibility("default"))) struct backend griddle_backend_module;
 
 static const struct backend *real;
 static int gate_folder;
-static uint64_t unpolled_launches;
-static const struct lane *last_lane;
+static _Thread_local uint64_t unpolled_launches;
+static _Thread_local const struct lane *last_lane;
 
 static bool gate_has(const char *name)
 {
@@ -96,6 +97,8 @@ static int gated_poll(struct lane *lane, unsigned mark, struct error *err)
 	unpolled_launches = 0;
 	gate_pass("hang");
 	int reached = real->poll(lane, mark, err);
+	if (reached > 0 && gate_has("slow"))
+		usleep(26000);
 	if (reached > 0 && gate_has("lose"))
 		return error_set(err, ERROR_DEVICE_LOST, "the test lost the device");
 	return reached > 0 && gate_has("hold") ? 0 : reached;

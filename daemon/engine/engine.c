@@ -184,7 +184,9 @@ bool engine_drop_aborted(struct engine *engine)
 	struct list dropped;
 	list_init(&dropped);
 	for (struct queue *queue = engine->queues; queue < engine->queues + QUEUE_COUNT; queue++) {
-		queue_take_aborted(queue, engine->aborts_seen, &dropped);
+		/* A parked job ends on a lane, where it can put back what it overwrote. */
+		if (queue->kind != QUEUE_PARKED)
+			queue_take_aborted(queue, engine->aborts_seen, &dropped);
 		while (engine->lost && !queue_is_empty(queue))
 			list_append(&dropped, &queue_take(queue)->link);
 	}

@@ -52,7 +52,7 @@ void engine_kick(struct engine *engine);
 void engine_submit(struct engine *engine, struct work *work);
 void engine_flush(struct engine *engine);
 
-/* Ends submitted work with this error, unless it has started. */
+/* Ends submitted work with this error at its next burst of steps, unless it has committed. */
 void engine_abort(struct engine *engine, struct work *work, enum error_code code);
 
 /* Says that a release of the region is on its way, so that work may wait for its memory. Each

@@ -26,7 +26,7 @@ void fault_explain(struct work *work, const struct program *program,
 {
 	const struct instruction *faulted = &program->items[fault->step];
 	/* What was launched after it has left the outputs alone. */
-	work->output_undefined = program->follows_output;
+	work->output_undefined = program->place.follows_output;
 	for (const struct instruction *ran = program->items; ran <= faulted; ran++)
 		work->output_undefined |= ran->touches_output;
 

@@ -15,6 +15,16 @@
 #define SMALL_STATIONS 2
 #define STATIONS 4
 
+static inline unsigned stations_begin(bool bulk)
+{
+	return bulk ? SMALL_STATIONS : 0;
+}
+
+static inline unsigned stations_end(bool bulk)
+{
+	return bulk ? STATIONS : SMALL_STATIONS;
+}
+
 struct plan_order {
 	struct list link;
 	struct plan_key key;
@@ -80,7 +90,10 @@ struct engine {
 		waiting; /* new work, attaches that wait for memory, and jobs that have a turn */
 	struct queue queues[QUEUE_COUNT];
 	uint64_t passes, aborts_seen;
-	bool small_jobs_are_owed_a_turn;
+	bool small_jobs_are_owed_a_turn, parked_jobs_are_owed_a_turn;
+	/* What the last pass left waiting, apart from the queues. */
+	bool profile_waits, turn_awaits_lane;
+	unsigned long_jobs; /* running or parked */
 	struct list ended;  /* not yet handed to the loop */
 	uint64_t unsettled; /* finished work whose followers the loop may still submit */
 	struct station stations[STATIONS];
@@ -125,6 +138,27 @@ bool engine_is_running_bulk(const struct engine *engine);
 /* What a job takes from the quota: its workspace and the arrays that it makes. */
 uint64_t job_peak_bytes(const struct work *work);
 void array_free_memory(struct engine *engine, struct region *array);
+
+struct station *station_find_free(struct engine *engine, bool bulk);
+
+/* parking.c */
+/* Call between two bursts of a large job. */
+bool turn_is_over(struct engine *engine, struct station *station, uint64_t now);
+void long_job_count(struct engine *engine, struct work *work, bool is_long);
+void job_park(struct engine *engine, struct station *station);
+void job_resume(struct engine *engine, struct station *station, struct work *work);
+
+/* undo.c */
+/* Finds what the measured work must keep, and adds room for that to its workspace. */
+void undo_measure(struct work *work);
+/* Whether the work must run to its end once this job has begun to write its output. */
+bool job_commits(const struct work *work, unsigned number);
+/* Whether it has an output that a failure could leave undefined. */
+bool work_writes_unnamed_memory(const struct work *work);
+/* Launches the first copies of UNDO_KEEPING or UNDO_RESTORING, and sets the awaited mark. When that
+ * is reached, the second launches more and returns false, or returns true if the phase is over. */
+void undo_begin(struct engine *engine, struct station *station, enum undo_phase phase);
+bool undo_advance(struct engine *engine, struct station *station);
 
 /* chores.c */
 bool chores_collect(struct engine *engine);

@@ -36,9 +36,10 @@ bool pool_is_busy(const struct engine *engine)
 
 bool job_uses_pool(const struct engine *engine, const struct work *work)
 {
-	return work->made.count ||
-	       work->sizing.workspace_bytes >
-		       engine->stations[work->bulk ? SMALL_STATIONS : 0].own_bytes;
+	bool uses_pool = work->made.count;
+	for (unsigned i = stations_begin(work->bulk); i < stations_end(work->bulk); i++)
+		uses_pool |= !station_has_room(&engine->stations[i], work);
+	return uses_pool;
 }
 
 bool pool_must_grow(const struct engine *engine, const struct work *work)

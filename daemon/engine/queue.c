@@ -38,13 +38,30 @@ void queue_add(struct queue *queue, struct work *work)
 /* Jobs differ in length a thousandfold, so a user with none running goes before one who has. */
 static struct turn *share_next(const struct queue *queue)
 {
-	if (queue->kind == QUEUE_BULK) {
+	if (queue->kind == QUEUE_BULK || queue->kind == QUEUE_PARKED) {
 		LIST_FOR_EACH(struct turn, turn, &queue->shares, link) {
 			if (!TURN_OWNER(struct share, turn, queue->kind)->running_bulk)
 				return turn;
 		}
 	}
 	return LIST_FIRST(struct turn, &queue->shares, link);
+}
+
+const struct share *queue_next_share(const struct queue *queue)
+{
+	return TURN_OWNER(struct share, share_next(queue), queue->kind);
+}
+
+static bool holds_others(const struct list *list, const struct list *link)
+{
+	return !list_empty(list) && (list->next != link || list->prev != link);
+}
+
+bool queue_has_others(const struct queue *queue, const struct sender *sender)
+{
+	const struct turn *share = &sender->share->turns[queue->kind];
+	return holds_others(&queue->shares, &share->link) ||
+	       holds_others(&share->members, &sender->turns[queue->kind].link);
 }
 
 static void turn_end(struct list *queue, struct turn *turn)

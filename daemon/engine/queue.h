@@ -18,6 +18,12 @@ static inline bool queue_is_empty(const struct queue *queue)
 	return list_empty(&queue->shares);
 }
 
+/* Whether any other connection has work in it. */
+bool queue_has_others(const struct queue *queue, const struct sender *sender);
+
+/* The user whose turn it is, in a queue that is not empty. */
+const struct share *queue_next_share(const struct queue *queue);
+
 /* The work must be in no list. */
 void queue_add(struct queue *queue, struct work *work);
 

@@ -15,7 +15,7 @@ static struct batch_load load_with(struct batch_load load, const struct work *wo
 
 bool batch_has_room(const struct station *station, const struct work *work)
 {
-	struct batch_load load = load_with(station->load, work, work->sizing.steps);
+	struct batch_load load = load_with(station->state.load, work, work->sizing.steps);
 	return station->mailbox->batch.count < MAX_BATCH_PROGRAMS &&
 	       load.steps <= MAX_BATCH_STEPS && load.workspace_bytes <= station->own_bytes &&
 	       load.inline_in_bytes <= MAX_INLINE_BYTES &&
@@ -25,7 +25,7 @@ bool batch_has_room(const struct station *station, const struct work *work)
 void batch_add(struct engine *engine, struct station *station, struct work *work)
 {
 	struct batch *batch = &station->mailbox->batch;
-	struct batch_load *load = &station->load;
+	struct batch_load *load = &station->state.load;
 	if (station->works.next == &work->link) {
 		*load = (struct batch_load){0};
 		batch->count = 0;
@@ -39,6 +39,8 @@ void batch_add(struct engine *engine, struct station *station, struct work *work
 	for (size_t i = 0; i < station->program.count; i++)
 		batch->steps[load->steps + i] = station->program.items[i].step;
 	*load = load_with(*load, work, station->program.count);
+	for (unsigned job = 0; work->writes_names_in_place && job < work->job_count; job++)
+		work->is_committed |= job_commits(work, job);
 	batch->faults[batch->count].position = NO_FAULT;
 	batch->ends[batch->count++] = load->steps;
 }
@@ -60,13 +62,13 @@ void batch_launch(struct engine *engine, struct station *station)
 	}
 }
 
-bool batch_advance(struct engine *engine, struct station *station)
+enum progress batch_advance(struct engine *engine, struct station *station)
 {
 	const struct batch *batch = &station->mailbox->batch;
 	const struct index_fault *fault = batch->faults;
 	uint64_t ns = engine->backend->elapsed_ns(station->lane, 0, station->awaited_mark);
 	LIST_FOR_EACH(struct work, work, &station->works, link) {
-		work->timing.kernel_ns = work->timing.device_ns = ns;
+		work->timing.kernel_ns = work->timing.device_ns = work->earlier_device_ns + ns;
 		work->timing.batch = batch->count;
 		/* Faults are rare, so the program that explains one is built again and not kept. */
 		if (fault->position != NO_FAULT) {
@@ -75,5 +77,5 @@ bool batch_advance(struct engine *engine, struct station *station)
 		}
 		fault++;
 	}
-	return true;
+	return WORK_HAS_ENDED;
 }

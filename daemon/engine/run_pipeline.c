@@ -29,7 +29,7 @@ static bool transfer_keeps_to_workspace(const struct work *work, const struct st
 /* Takes note of what a new section of the newest piece holds. */
 static void section_survey(struct station *station)
 {
-	struct pipeline *pipeline = &station->pipeline;
+	struct pipeline *pipeline = &station->state.pipeline;
 	const struct program *program = &station->program;
 	bool *uses = pipeline->pieces[(pipeline->launched - 1) % MAX_SLOTS].uses;
 	for (size_t i = 0; i < program->count; i++) {
@@ -43,19 +43,19 @@ static void section_survey(struct station *station)
 static bool track_has_more(struct engine *engine, struct station *station, enum track track)
 {
 	struct program *program = &station->program;
-	if (station->pipeline.next_step == program->count && program->has_more &&
+	if (station->state.pipeline.next_step == program->count && program->has_more &&
 	    track == TRACK_MAIN) {
 		program_continue(program, station_work(station), &engine->lowering);
 		section_survey(station);
-		station->pipeline.next_step = 0;
+		station->state.pipeline.next_step = 0;
 	}
-	return station->pipeline.next_step < program->count;
+	return station->state.pipeline.next_step < program->count;
 }
 
 /* Returns false if it had to pause, since the pieces under way share the lane's queue. */
 static bool track_launch(struct engine *engine, struct station *station, enum track track)
 {
-	struct pipeline *pipeline = &station->pipeline;
+	struct pipeline *pipeline = &station->state.pipeline;
 	uint64_t weight = 0;
 	for (; !station_work(station)->error.code && track_has_more(engine, station, track);
 	     pipeline->next_step++) {
@@ -63,7 +63,7 @@ static bool track_launch(struct engine *engine, struct station *station, enum tr
 			&station->program.items[pipeline->next_step];
 		if (step_track(&instruction->step) != track)
 			continue;
-		if (weight >= burst_weight(engine->backend)) {
+		if (weight >= station_burst_weight(engine, station)) {
 			station_mark(engine, station, track, PAUSE_MARK);
 			return false;
 		}
@@ -77,7 +77,7 @@ static bool track_launch(struct engine *engine, struct station *station, enum tr
 /* Launches the newest piece from where it stands. */
 static void piece_continue(struct engine *engine, struct station *station)
 {
-	struct pipeline *pipeline = &station->pipeline;
+	struct pipeline *pipeline = &station->state.pipeline;
 	uint64_t piece = pipeline->launched - 1;
 	for (; pipeline->tracks_launched < TRACK_COUNT; pipeline->tracks_launched++) {
 		enum track track = track_order[pipeline->tracks_launched];
@@ -95,7 +95,7 @@ static void piece_continue(struct engine *engine, struct station *station)
 
 static void piece_launch(struct engine *engine, struct station *station)
 {
-	struct pipeline *pipeline = &station->pipeline;
+	struct pipeline *pipeline = &station->state.pipeline;
 	const struct program *program = &station->program;
 	uint64_t piece = pipeline->launched++;
 	program_build(&station->program, station_work(station), &engine->lowering, piece);
@@ -107,36 +107,110 @@ static void piece_launch(struct engine *engine, struct station *station)
 	uses[TRACK_UP] = uses[TRACK_DOWN] = false;
 	uses[TRACK_MAIN] = true;
 	section_survey(station);
-	pipeline->pieces[piece % MAX_SLOTS].not_before_ns = station_work(station)->timing.device_ns;
+	pipeline->pieces[piece % MAX_SLOTS].not_before_ns = pipeline->latest_ns;
 
 	pipeline->tracks_launched = 0;
 	pipeline->last_mark = NO_MARK;
 	piece_continue(engine, station);
 }
 
-/* Returns false if no piece is under way afterwards. */
-static bool pipeline_fill(struct engine *engine, struct station *station)
+/* A phase runs from the last mark that it waited for to its own. A mark at its start as well would
+ * add 25 us to 280 (H200, host-fft). A piece that is paused is timed as far as it has come. */
+static void piece_time(const struct backend *backend, struct station *station, bool is_paused)
 {
-	struct pipeline *pipeline = &station->pipeline;
+	struct pipeline *pipeline = &station->state.pipeline;
+	struct work *work = station_work(station);
+	uint64_t piece = pipeline->ended;
+	uint64_t ready_ns = pipeline->pieces[piece % MAX_SLOTS].not_before_ns;
+	for (const enum track *track = track_order; track < track_order + TRACK_COUNT; track++) {
+		if (!pipeline->pieces[piece % MAX_SLOTS].uses[*track] ||
+		    (is_paused && *track == TRACK_DOWN))
+			continue;
+		unsigned mark =
+			is_paused && *track == TRACK_MAIN ? PAUSE_MARK : end_mark(piece, *track);
+		uint64_t start_ns = max_u64(ready_ns, pipeline->reached_ns[*track]);
+		ready_ns = max_u64(backend->elapsed_ns(station->lane, ORIGIN_MARK, mark), start_ns);
+		pipeline->reached_ns[*track] = ready_ns;
+		work_add_time(work, 0, *track, ready_ns - start_ns);
+	}
+	pipeline->latest_ns = max_u64(pipeline->latest_ns, ready_ns);
+	work->timing.device_ns = work->earlier_device_ns + pipeline->latest_ns;
+	work->timing.batch = 1;
+}
+
+static void piece_end(struct engine *engine, struct station *station)
+{
+	struct pipeline *pipeline = &station->state.pipeline;
+	piece_time(engine->backend, station, false);
+	pipeline->ended++;
+	if (pipeline->awaits_check) {
+		pipeline->awaits_check = false;
+		struct index_fault fault = engine->backend->take_fault(station->lane);
+		if (fault.position != NO_FAULT)
+			fault_explain(station_work(station), &station->program, &fault);
+	}
+}
+
+static void oldest_piece_await(struct station *station)
+{
+	const struct pipeline *pipeline = &station->state.pipeline;
+	bool downloads = pipeline->pieces[pipeline->ended % MAX_SLOTS].uses[TRACK_DOWN];
+	station->awaited_mark = end_mark(pipeline->ended, downloads ? TRACK_DOWN : TRACK_MAIN);
+}
+
+/* A paused piece must have reached its pause. */
+static enum progress pipeline_fill(struct engine *engine, struct station *station)
+{
+	struct pipeline *pipeline = &station->state.pipeline;
 	const struct work *work = station_work(station);
 	const struct cut *cut = &work->sizing.cut;
+	if (pipeline->is_paused)
+		piece_continue(engine, station);
 	while (!work->error.code && !pipeline->awaits_check && !pipeline->is_paused &&
 	       pipeline->launched < cut->pieces &&
 	       pipeline->launched - pipeline->ended < cut->slots)
 		piece_launch(engine, station);
-	bool downloads = pipeline->pieces[pipeline->ended % MAX_SLOTS].uses[TRACK_DOWN];
-	station->awaited_mark = pipeline->is_paused ? PAUSE_MARK
-						    : end_mark(pipeline->ended,
-							       downloads ? TRACK_DOWN : TRACK_MAIN);
-	return pipeline->ended < pipeline->launched;
+	if (pipeline->is_paused)
+		station->awaited_mark = PAUSE_MARK;
+	else
+		oldest_piece_await(station);
+	return pipeline->ended < pipeline->launched ? WORK_GOES_ON : WORK_HAS_ENDED;
+}
+
+/* Only a pause in the main track shows that all which went before it has run. */
+static bool pipeline_can_yield(const struct pipeline *pipeline)
+{
+	return !pipeline->awaits_check &&
+	       (!pipeline->is_paused || track_order[pipeline->tracks_launched] == TRACK_MAIN);
+}
+
+static enum progress pipeline_drain(struct engine *engine, struct station *station)
+{
+	struct pipeline *pipeline = &station->state.pipeline;
+	if (pipeline->ended + pipeline->is_paused < pipeline->launched) {
+		oldest_piece_await(station);
+		return WORK_GOES_ON;
+	}
+	if (pipeline->is_paused)
+		piece_time(engine->backend, station, true);
+	return WORK_HAS_YIELDED;
 }
 
 void pipeline_launch(struct engine *engine, struct station *station)
 {
+	station->state.pipeline = (struct pipeline){0};
+	pipeline_resume(engine, station);
+}
+
+void pipeline_resume(struct engine *engine, struct station *station)
+{
+	struct pipeline *pipeline = &station->state.pipeline;
 	const struct work *work = station_work(station);
-	station->pipeline = (struct pipeline){0};
+	memset(pipeline->reached_ns, 0, sizeof pipeline->reached_ns);
+	pipeline->latest_ns = pipeline->pieces[pipeline->ended % MAX_SLOTS].not_before_ns = 0;
+	pipeline->pieces[pipeline->ended % MAX_SLOTS].uses[TRACK_UP] = false;
 	/* Memory from the pool belongs to the main track at first. */
-	if (station->pool_memory || work->made.count ||
+	if (station->pool_memory || work->made.count || pipeline->is_paused ||
 	    work->jobs[0]->spec.operands[ROLE_IN].place != PLACE_BUFFER) {
 		station_mark(engine, station, TRACK_MAIN, ORIGIN_MARK);
 		station_await(engine, station, TRACK_UP, ORIGIN_MARK);
@@ -146,40 +220,15 @@ void pipeline_launch(struct engine *engine, struct station *station)
 	pipeline_fill(engine, station);
 }
 
-/* A phase runs from the last mark that it waited for to its own. A mark at its start as well would
- * add 25 us to 280 (H200, host-fft). */
-static void piece_time(const struct backend *backend, struct station *station, uint64_t piece)
+enum progress pipeline_advance(struct engine *engine, struct station *station)
 {
-	struct pipeline *pipeline = &station->pipeline;
+	const struct pipeline *pipeline = &station->state.pipeline;
 	struct work *work = station_work(station);
-	uint64_t ready_ns = pipeline->pieces[piece % MAX_SLOTS].not_before_ns;
-	for (const enum track *track = track_order; track < track_order + TRACK_COUNT; track++) {
-		if (!pipeline->pieces[piece % MAX_SLOTS].uses[*track])
-			continue;
-		uint64_t start_ns = max_u64(ready_ns, pipeline->reached_ns[*track]);
-		ready_ns = max_u64(
-			backend->elapsed_ns(station->lane, ORIGIN_MARK, end_mark(piece, *track)),
-			start_ns);
-		pipeline->reached_ns[*track] = ready_ns;
-		work_add_time(work, 0, *track, ready_ns - start_ns);
-	}
-	work->timing.device_ns = max_u64(work->timing.device_ns, ready_ns);
-	work->timing.batch = 1;
-}
-
-bool pipeline_advance(struct engine *engine, struct station *station)
-{
-	struct pipeline *pipeline = &station->pipeline;
-	if (pipeline->is_paused) {
-		piece_continue(engine, station);
-		return !pipeline_fill(engine, station);
-	}
-	piece_time(engine->backend, station, pipeline->ended++);
-	if (pipeline->awaits_check) {
-		pipeline->awaits_check = false;
-		struct index_fault fault = engine->backend->take_fault(station->lane);
-		if (fault.position != NO_FAULT)
-			fault_explain(station_work(station), &station->program, &fault);
-	}
-	return !pipeline_fill(engine, station);
+	if (station->awaited_mark != PAUSE_MARK)
+		piece_end(engine, station);
+	bool has_more = pipeline->is_paused || pipeline->launched < work->sizing.cut.pieces;
+	if (has_more && !work_must_stop(engine, work) && station->must_yield &&
+	    pipeline_can_yield(pipeline))
+		return pipeline_drain(engine, station);
+	return pipeline_fill(engine, station);
 }

@@ -14,7 +14,7 @@ static bool must_await_checks(const struct instruction *instruction)
 static void stage_launch(struct engine *engine, struct station *station, unsigned mark)
 {
 	const struct program *program = &station->program;
-	struct stage *stage = &station->stage;
+	struct stage *stage = &station->state.stage;
 	const struct instruction *first = &program->items[stage->end];
 	stage->first_mark = mark;
 	stage->phase_after[mark] = step_track(&first->step);
@@ -25,7 +25,7 @@ static void stage_launch(struct engine *engine, struct station *station, unsigne
 	for (const struct instruction *next = first; stage->end < program->count;
 	     next++, stage->end++) {
 		bool is_new_phase = step_track(&next->step) != stage->phase_after[mark];
-		if (weight >= burst_weight(engine->backend) ||
+		if (weight >= station_burst_weight(engine, station) ||
 		    (has_checks && must_await_checks(next)) ||
 		    (is_new_phase && mark + 2 == MAX_MARKS) ||
 		    (station_work(station)->step_timing && next->job != first->job))
@@ -45,34 +45,42 @@ static void stage_launch(struct engine *engine, struct station *station, unsigne
 void whole_launch(struct engine *engine, struct station *station)
 {
 	program_build(&station->program, station_work(station), &engine->lowering, 0);
-	station->stage.end = 0;
+	station->state.stage.end = 0;
 	if (station->program.count)
 		stage_launch(engine, station, 0);
 }
 
-bool whole_advance(struct engine *engine, struct station *station)
+void whole_resume(struct engine *engine, struct station *station)
+{
+	stage_launch(engine, station, 0);
+}
+
+enum progress whole_advance(struct engine *engine, struct station *station)
 {
 	const struct backend *backend = engine->backend;
-	struct stage *stage = &station->stage;
+	struct stage *stage = &station->state.stage;
 	struct work *work = station_work(station);
 	for (unsigned mark = stage->first_mark; mark < station->awaited_mark; mark++)
 		work_add_time(work, station->program.items[stage->end - 1].job,
 			      stage->phase_after[mark],
 			      backend->elapsed_ns(station->lane, mark, mark + 1));
-	work->timing.device_ns = backend->elapsed_ns(station->lane, 0, station->awaited_mark);
+	work->timing.device_ns = work->earlier_device_ns +
+				 backend->elapsed_ns(station->lane, 0, station->awaited_mark);
 	work->timing.batch = 1;
 
 	struct index_fault fault = backend->take_fault(station->lane);
 	if (fault.position != NO_FAULT && !work->error.code)
 		fault_explain(work, &station->program, &fault);
 	if (work->error.code)
-		return true;
+		return WORK_HAS_ENDED;
 	if (stage->end == station->program.count && station->program.has_more) {
 		program_continue(&station->program, work, &engine->lowering);
 		stage->end = 0;
 	}
-	if (stage->end == station->program.count)
-		return true;
+	if (stage->end == station->program.count || work_must_stop(engine, work))
+		return WORK_HAS_ENDED;
+	if (station->must_yield)
+		return WORK_HAS_YIELDED;
 	stage_launch(engine, station, 1);
-	return false;
+	return WORK_GOES_ON;
 }

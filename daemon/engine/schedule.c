@@ -42,14 +42,6 @@ static bool profile_is_running(const struct engine *engine)
 	return false;
 }
 
-static struct station *free_station(struct engine *engine, bool bulk)
-{
-	for (unsigned i = bulk ? SMALL_STATIONS : 0; i < (bulk ? STATIONS : SMALL_STATIONS); i++)
-		if (!station_work(&engine->stations[i]))
-			return &engine->stations[i];
-	return NULL;
-}
-
 static void pass_move(struct pass *pass, struct work *work, struct list *list)
 {
 	list_remove(&work->link);
@@ -70,13 +62,25 @@ static void batch_close(struct pass *pass)
 	pass->batch = NULL;
 }
 
+static void turn_note(struct pass *pass, const struct work *work)
+{
+	struct engine *engine = pass->engine;
+	if (work->bulk)
+		engine->quiet_turn_ns = 0;
+	if (work->bulk || work->profile)
+		engine->parked_jobs_are_owed_a_turn = !work->parking;
+	engine->small_jobs_are_owed_a_turn |= work->profile;
+	pass->changed = true;
+}
+
 static enum outcome job_start(struct pass *pass, struct work *work)
 {
 	struct engine *engine = pass->engine;
-	bool shares = work->sizing.route == ROUTE_BATCH && work->sizing.steps <= MAX_SHARING_STEPS;
+	bool shares = work->sizing.route == ROUTE_BATCH &&
+		      work->sizing.steps <= MAX_SHARING_STEPS && !work->undo.count;
 	struct station *station = shares && pass->batch && batch_has_room(pass->batch, work)
 					  ? pass->batch
-					  : free_station(engine, work->bulk);
+					  : station_find_free(engine, work->bulk);
 	if (!station)
 		return JOB_WAITS_FOR_LANE;
 	/* A batch never waits, be it for more members or for another launch. */
@@ -87,14 +91,11 @@ static enum outcome job_start(struct pass *pass, struct work *work)
 	struct error err;
 	if (station_add(engine, station, work, &err) < 0)
 		return shortage_wait_for_device(pass, work, &err) ? JOB_WAITS : JOB_IS_GONE;
-	if (work->bulk)
-		engine->quiet_turn_ns = 0;
-	engine->small_jobs_are_owed_a_turn |= work->profile;
+	turn_note(pass, work);
 	if (shares && !station->pool_memory)
 		pass->batch = station;
 	else
 		station_launch(engine, station);
-	pass->changed = true;
 	return JOB_IS_GONE;
 }
 
@@ -116,10 +117,40 @@ static bool shortage_holds(const struct shortage *shortage, bool bulk)
 	return bulk ? shortage->holds_bulk : shortage->holds_small;
 }
 
-static bool pass_holds(const struct pass *pass, bool bulk)
+/* A parked job has its memory, so a shortage does not hold it. */
+static bool pass_holds(const struct pass *pass, bool bulk, bool is_parked)
 {
 	return pass->holds_all || (bulk && pass->is_chores_turn) ||
-	       shortage_holds(&pass->shortage, bulk);
+	       (!is_parked && shortage_holds(&pass->shortage, bulk));
+}
+
+static bool user_is_held(const struct pass *pass, const struct work *work)
+{
+	const struct share *share = work->sender->share;
+	return shortage_holds(shortage_of_user(pass, work), work->bulk) ||
+	       (work->bulk && share->long_jobs && pass->awaits_long_jobs &&
+		pass->awaits_long_jobs != share);
+}
+
+static bool profile_must_wait(struct pass *pass, struct work *work)
+{
+	if (!work->profile)
+		return false;
+	pass->holds_all = work->has_turn = true;
+	return pass->engine->profile_waits = engine_is_running_jobs(pass->engine);
+}
+
+static enum outcome parked_job_try(struct pass *pass, struct work *work)
+{
+	if (pass_holds(pass, true, true) || profile_must_wait(pass, work))
+		return JOB_WAITS;
+	struct station *station = station_find_free(pass->engine, true);
+	if (!station)
+		return JOB_WAITS_FOR_LANE;
+	batch_close(pass);
+	turn_note(pass, work);
+	job_resume(pass->engine, station, work);
+	return JOB_IS_GONE;
 }
 
 static enum outcome job_await_growth(struct pass *pass, struct work *work)
@@ -137,28 +168,42 @@ static enum outcome job_try(struct pass *pass, struct work *work)
 	struct verdict verdict = job_size(pass, work);
 	if (!job_stays(pass, work, verdict))
 		return JOB_IS_GONE;
-	bool user_is_held = shortage_holds(shortage_of_user(pass, work), work->bulk);
-	if (verdict.fit != FITS_NOW && !user_is_held)
-		return shortage_wait(pass, work, verdict) ? JOB_WAITS : JOB_IS_GONE;
-	if (user_is_held)
+	if (user_is_held(pass, work))
 		return USER_WAITS;
-	if (pass_holds(pass, work->bulk) || (pool_is_busy(engine) && job_uses_pool(engine, work)))
+	if (verdict.fit != FITS_NOW)
+		return shortage_wait(pass, work, verdict) ? JOB_WAITS : JOB_IS_GONE;
+	if (pass_holds(pass, work->bulk, false) ||
+	    (pool_is_busy(engine) && job_uses_pool(engine, work)))
 		return JOB_WAITS;
 	if (pool_must_grow(engine, work))
 		return job_await_growth(pass, work);
-	if (work->profile) {
-		pass->holds_all = work->has_turn = true;
-		if (engine_is_running_jobs(engine))
-			return JOB_WAITS;
-	}
-	return job_start(pass, work);
+	return profile_must_wait(pass, work) ? JOB_WAITS : job_start(pass, work);
 }
 
 static bool queue_can_move(struct pass *pass, const struct queue *queue)
 {
-	bool bulk = queue->kind == QUEUE_BULK;
-	return !queue_is_empty(queue) && !pass_holds(pass, bulk) &&
-	       ((!bulk && pass->batch) || free_station(pass->engine, bulk));
+	bool bulk = queue->kind != QUEUE_SMALL;
+	return !queue_is_empty(queue) && !pass_holds(pass, bulk, queue->kind == QUEUE_PARKED) &&
+	       ((!bulk && pass->batch) || station_find_free(pass->engine, bulk));
+}
+
+static void parked_job_serve(struct pass *pass)
+{
+	struct work *work = queue_take(&pass->engine->queues[QUEUE_PARKED]);
+	if (parked_job_try(pass, work) != JOB_IS_GONE)
+		list_append(&pass->engine->waiting, &work->link);
+}
+
+/* A user with no large job running goes before one who has. Otherwise old and new jobs alternate.
+ */
+static bool parked_job_goes_first(const struct engine *engine)
+{
+	const struct queue *parked = &engine->queues[QUEUE_PARKED];
+	if (queue_is_empty(parked))
+		return false;
+	bool runs = queue_next_share(parked)->running_bulk;
+	bool rival_runs = queue_next_share(&engine->queues[QUEUE_BULK])->running_bulk;
+	return runs == rival_runs ? engine->parked_jobs_are_owed_a_turn : rival_runs;
 }
 
 static void queue_serve(struct pass *pass, struct queue *queue)
@@ -166,6 +211,10 @@ static void queue_serve(struct pass *pass, struct queue *queue)
 	struct list passed; /* the latest first */
 	list_init(&passed);
 	for (unsigned laneless = 0; laneless < MAX_JOBS_PASSED && queue_can_move(pass, queue);) {
+		if (queue->kind == QUEUE_BULK && parked_job_goes_first(pass->engine)) {
+			parked_job_serve(pass);
+			continue;
+		}
 		struct work *work = queue_take(queue);
 		if (engine_must_drop(pass->engine, work)) {
 			pass_finish(pass, work);
@@ -197,6 +246,8 @@ static void queues_serve(struct pass *pass)
 		queue_serve(pass, &engine->queues[QUEUE_SMALL]);
 	}
 	queue_serve(pass, &engine->queues[QUEUE_BULK]);
+	while (queue_can_move(pass, &engine->queues[QUEUE_PARKED]))
+		parked_job_serve(pass);
 	queue_serve(pass, &engine->queues[QUEUE_SMALL]);
 	batch_close(pass);
 }
@@ -241,14 +292,17 @@ static void waiting_serve(struct pass *pass)
 	LIST_FOR_EACH(struct work, work, &engine->waiting, link) {
 		if (!work->sized)
 			work_prefetch(LIST_NEXT(struct work, &engine->waiting, &work->link, link));
-		if (engine_must_drop(engine, work))
+		if (work->parking && !engine->lost)
+			parked_job_try(pass, work);
+		else if (engine_must_drop(engine, work))
 			pass_finish(pass, work);
 		else if (work->kind == WORK_ATTACH)
 			attach_try(pass, work);
 		else if (work->kind == WORK_RELEASE)
 			release_start(pass, work);
 		else if (work->has_turn)
-			job_try(pass, work);
+			engine->turn_awaits_lane |=
+				job_try(pass, work) == JOB_WAITS_FOR_LANE && work->bulk;
 		else
 			job_admit(pass, work);
 	}
@@ -262,6 +316,7 @@ bool schedule(struct engine *engine)
 			    .holds_all = profile_is_running(engine),
 			    .is_chores_turn = !chores_allow_bulk(engine),
 			    .shortage.pass = ++engine->passes};
+	engine->profile_waits = engine->turn_awaits_lane = false;
 	waiting_serve(&pass);
 	queues_serve(&pass);
 	pass.changed |= chores_dispatch(engine, engine_is_running_bulk(engine));

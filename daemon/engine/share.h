@@ -8,6 +8,7 @@
 enum queue_kind {
 	QUEUE_SMALL,
 	QUEUE_BULK,
+	QUEUE_PARKED, /* large jobs between two of their turns */
 	QUEUE_PIN,
 	QUEUE_UNPIN,
 	QUEUE_COUNT
@@ -37,6 +38,7 @@ struct share {
 	struct quota device_quota, pinned_quota;
 	struct shortage shortage;
 	unsigned running_small, running_bulk;
+	unsigned long_jobs;             /* running or parked */
 	struct turn turns[QUEUE_COUNT]; /* their members are senders */
 };
 

@@ -70,7 +70,10 @@ static void job_hold_others(struct pass *pass, struct work *work, const struct q
 	struct shortage *own = shortage_of_user(pass, work);
 	own->stuck_bytes += work->delayed_release_bytes;
 	pass->shortage.stuck_bytes += work->delayed_release_bytes;
-	if (quota->total)
+	/* Behind a long job they would all wait as long. It is enough to hold its user. */
+	if (quota->total ? share->long_jobs : pass->engine->long_jobs)
+		pass->awaits_long_jobs = quota->total ? pass->awaits_long_jobs : share;
+	else if (quota->total)
 		shortage_add(own, work, share->running_small, share->running_bulk);
 	else
 		shortage_add(&pass->shortage, work, engine_is_running_jobs(pass->engine),
@@ -132,7 +135,8 @@ void shortage_break_deadlock(struct pass *pass)
 {
 	const struct engine *engine = pass->engine;
 	if (!pass->starved || pass->changed || engine->unsettled ||
-	    engine_is_running_jobs(engine) || chores_are_pending(engine))
+	    engine_is_running_jobs(engine) || chores_are_pending(engine) ||
+	    !queue_is_empty(&engine->queues[QUEUE_PARKED]))
 		return;
 	pass->starved->error = pass->starved_error;
 	pass_finish(pass, pass->starved);

@@ -61,6 +61,7 @@ static struct verdict job_size_once(struct pass *pass, struct work *work)
 		if (work->job_count)
 			job_prefetch(work->jobs[0], false);
 		program_measure(work, &pass->engine->lowering);
+		undo_measure(work);
 		struct verdict verdict = plans_order(pass, work);
 		if (verdict.fit != FITS_NOW || work->sizing.lacks_plan)
 			return verdict;

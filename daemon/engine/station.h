@@ -25,7 +25,7 @@ struct batch_load {
 	uint64_t workspace_bytes, inline_in_bytes, inline_out_bytes;
 };
 
-/* The pieces that are under way. Times are from the job's first mark. */
+/* The pieces that are under way. Times are from the first mark of the job's turn. */
 struct pipeline {
 	uint64_t launched, ended;
 	bool awaits_check;
@@ -34,11 +34,17 @@ struct pipeline {
 	size_t next_step;
 	bool is_paused;
 
-	uint64_t reached_ns[TRACK_COUNT];
+	uint64_t reached_ns[TRACK_COUNT], latest_ns;
 	struct {
 		bool uses[TRACK_COUNT];
 		uint64_t not_before_ns;
 	} pieces[MAX_SLOTS];
+};
+
+union route_state {
+	struct stage stage;
+	struct batch_load load;
+	struct pipeline pipeline;
 };
 
 struct station {
@@ -47,17 +53,17 @@ struct station {
 	/* Serves the work that fits, which then calls no allocator at all. */
 	void *own_memory;
 	uint64_t own_bytes;
+	bool has_lent_memory; /* to a job that was parked, until that ends */
 
 	struct list works; /* more than one only in a batch */
 	void *pool_memory; /* the workspace of work that did not fit, or NULL */
 	struct program program;
 	unsigned awaited_mark;
-	uint64_t progress_ns; /* when the wait for that began */
-	union {
-		struct stage stage;
-		struct batch_load load;
-		struct pipeline pipeline;
-	};
+	uint64_t progress_ns;     /* when the wait for that began */
+	uint64_t launched_weight; /* since then */
+	uint64_t turn_began_ns;
+	bool must_yield; /* the work is to launch no more, and be parked */
+	union route_state state;
 };
 
 struct engine;
@@ -68,6 +74,11 @@ static inline struct work *station_work(const struct station *station)
 	return LIST_FIRST(struct work, &station->works, link);
 }
 
+static inline bool station_has_room(const struct station *station, const struct work *work)
+{
+	return work->sizing.workspace_bytes <= (station->has_lent_memory ? 0 : station->own_bytes);
+}
+
 /* station.c */
 int station_init(struct station *station, const struct backend *backend, bool urgent,
 		 uint64_t own_bytes, struct error *err);
@@ -76,7 +87,17 @@ void station_done(struct station *station, const struct backend *backend);
 int station_add(struct engine *engine, struct station *station, struct work *work,
 		struct error *err);
 void station_launch(struct engine *engine, struct station *station);
+/* The same for work that job_resume has put back on a station. */
+void station_resume(struct engine *engine, struct station *station);
 bool station_poll(struct engine *engine, struct station *station);
+/* Copies the inline outputs out of the station's memory. */
+void work_keep_inline_result(struct work *work);
+
+/* Call before launching more. Sets the error of work that was aborted or is overdue, unless it has
+ * committed, and returns whether the work has an error. */
+bool work_must_stop(struct engine *engine, struct work *work);
+/* The weight of steps to launch before the engine looks again. */
+uint64_t station_burst_weight(const struct engine *engine, const struct station *station);
 
 /* For the three below. After a failure no step goes in, but the marks still do: they tell when the
  * lane has drained. */
@@ -95,14 +116,22 @@ static inline enum track step_track(const struct step *step)
 
 void work_add_time(struct work *work, unsigned job, enum track phase, uint64_t ns);
 
-/* Each way launches its first steps and sets the awaited mark. When that is reached, it launches
- * more and returns false, or returns true if all has ended. */
+enum progress {
+	WORK_GOES_ON,
+	WORK_HAS_ENDED,
+	WORK_HAS_YIELDED /* nothing of it is under way */
+};
+
+/* Each way launches its first steps, or the first of a later turn, and sets the awaited mark. When
+ * that is reached, it advances: it launches more, unless the work ends or must yield. */
 void whole_launch(struct engine *engine, struct station *station);
-bool whole_advance(struct engine *engine, struct station *station);
+void whole_resume(struct engine *engine, struct station *station);
+enum progress whole_advance(struct engine *engine, struct station *station);
 void batch_launch(struct engine *engine, struct station *station);
-bool batch_advance(struct engine *engine, struct station *station);
+enum progress batch_advance(struct engine *engine, struct station *station);
 void pipeline_launch(struct engine *engine, struct station *station);
-bool pipeline_advance(struct engine *engine, struct station *station);
+void pipeline_resume(struct engine *engine, struct station *station);
+enum progress pipeline_advance(struct engine *engine, struct station *station);
 
 /* Whether a batch that is being filled could take this work too. */
 bool batch_has_room(const struct station *station, const struct work *work);

@@ -93,8 +93,10 @@ int name_operand_resolve(struct request *request, struct operand *operand, enum 
 		return error_set(err, ERROR_STALE_HANDLE, "%s is %s, not %s", name.text,
 				 layout_describe(&region->layout).text,
 				 layout_describe(&operand->layout).text);
-	if (role_is_output(role))
+	if (role_is_output(role)) {
 		region_list_add(&request->written_names, region);
+		request->work.writes_names_in_place = true;
+	}
 	operand->place = PLACE_ARRAY;
 	*ret_region = region;
 	return 0;

@@ -110,8 +110,6 @@ void emit_general_transform(struct builder *builder, struct fft_step fft, const 
 			    char *scratch);
 
 /* frame.c */
-/* A base is meant to be the output, and does not count. */
-bool output_is_an_input(const struct job *job, enum role out);
 /* Whether its step may be given the host's memory and not a copy. */
 bool job_may_reach_host(const struct builder *builder);
 /* Brings the job's operands to the device, runs it, and delivers its results. */

@@ -86,18 +86,6 @@ static void emit_transfer(struct builder *builder, enum step_kind kind, const ch
 						    .bytes = min_u64(bytes - done, most_bytes)});
 }
 
-bool output_is_an_input(const struct job *job, enum role out)
-{
-	const struct operand *operands = job->spec.operands;
-	const struct region *region = job->regions[out];
-	FOR_EACH_ROLE(role, job) {
-		if (region && !role_is_output(role) && role != ROLE_BASE &&
-		    job->regions[role] == region && operands[role].offset == operands[out].offset)
-			return true;
-	}
-	return false;
-}
-
 static char *output_place(struct builder *builder, const struct homes *homes, enum role role,
 			  bool in_place)
 {

@@ -143,7 +143,6 @@ uint64_t lower_piece(struct builder *builder, uint64_t number)
 
 	if (builder->program)
 		builder_take(builder, number % cut->slots * cut->slot_bytes);
-	builder->steps = 0;
 	builder->piece = &cutter.piece;
 	lower_job(builder, &cutter.job);
 	builder->piece = NULL;

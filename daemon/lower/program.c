@@ -110,9 +110,11 @@ void program_measure(struct work *work, const struct lowering *lowering)
 		jobs_measure(work, lowering, ROUTE_WHOLE);
 }
 
-static void section_build(struct program *program, struct work *work,
-			  const struct lowering *lowering, struct bookmark from)
+void program_rebuild(struct program *program, struct work *work, const struct lowering *lowering,
+		     struct program_place place)
 {
+	struct bookmark from = place.from;
+	program->place = place;
 	program->count = 0;
 	program->has_more = false;
 	struct builder builder = builder_for(work, lowering, program);
@@ -133,13 +135,20 @@ static void section_build(struct program *program, struct work *work,
 void program_build(struct program *program, struct work *work, const struct lowering *lowering,
 		   uint64_t piece)
 {
-	program->follows_output = false;
-	section_build(program, work, lowering, (struct bookmark){.piece = piece});
+	program_rebuild(program, work, lowering, (struct program_place){.from.piece = piece});
+	if (work->sizing.route == ROUTE_BATCH)
+		return;
+	uint64_t weight = 0;
+	for (size_t i = 0; i < program->count; i++)
+		weight += step_queue_weight(&program->items[i].step);
+	program->place.is_long = weight > burst_weight(lowering->backend);
 }
 
 void program_continue(struct program *program, struct work *work, const struct lowering *lowering)
 {
+	struct program_place place = program->place;
+	place.from = program->next;
 	for (size_t i = 0; i < program->count; i++)
-		program->follows_output |= program->items[i].touches_output;
-	section_build(program, work, lowering, program->next);
+		place.follows_output |= program->items[i].touches_output;
+	program_rebuild(program, work, lowering, place);
 }

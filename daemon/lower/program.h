@@ -28,12 +28,19 @@ struct bookmark {
 	uint64_t inline_in_bytes, inline_out_bytes; /* of the jobs before it */
 };
 
+/* All that it takes to build a section again. */
+struct program_place {
+	struct bookmark from;
+	bool follows_output; /* a step of an earlier section touches the output */
+	bool is_long;        /* the whole program is more than one burst */
+};
+
 /* Work can have millions of steps, and building them all would hold up the engine. So outside a
  * batch this is one section of them, which ends at the first bookmark past `queue_steps`. */
 struct program {
 	struct instruction *items;
 	size_t count, capacity;
-	bool follows_output; /* a step of an earlier section touches the output */
+	struct program_place place;
 	bool has_more;
 	struct bookmark next;
 };
@@ -69,6 +76,10 @@ void program_build(struct program *program, struct work *work, const struct lowe
 
 /* The same for the next section, if it has more. A chain's last one may be empty. */
 void program_continue(struct program *program, struct work *work, const struct lowering *lowering);
+
+/* The same for a section that was built before, when the work had another placement. */
+void program_rebuild(struct program *program, struct work *work, const struct lowering *lowering,
+		     struct program_place place);
 
 /* A transform's plans have batch sizes 1, 4, 16 and so on, so that few plans serve every batch. */
 #define FFT_RUNG_FACTOR 4

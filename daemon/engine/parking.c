@@ -1,0 +1,93 @@
+/* Long jobs take turns. Between two bursts of steps one can be parked: it leaves its lane but keeps
+ * its memory, and later goes on from there on any lane. */
+#include <string.h>
+
+#include "daemon/engine/internal.h"
+#include "daemon/log.h"
+
+/* A change of turn idles the lane for a few tens of microseconds. */
+#define TURN_NS (25 * NS_PER_MS)
+
+/* Others may be kept waiting for a job's memory only while it is younger than this. */
+#define LONG_JOB_NS NS_PER_S
+
+struct parking {
+	uint64_t since_ns;
+	void *pool_memory;
+	struct program_place place;
+	union route_state state;
+};
+
+static bool others_await(const struct engine *engine, enum queue_kind kind, const struct work *work)
+{
+	return queue_has_others(&engine->queues[kind], work->sender);
+}
+
+static bool lane_is_wanted(struct engine *engine, const struct work *work)
+{
+	bool large_jobs_wait = engine->turn_awaits_lane || others_await(engine, QUEUE_BULK, work) ||
+			       others_await(engine, QUEUE_PARKED, work);
+	if (work->profile)
+		return large_jobs_wait || others_await(engine, QUEUE_SMALL, work) ||
+		       !list_empty(&engine->waiting);
+	return large_jobs_wait && !station_find_free(engine, true);
+}
+
+void long_job_count(struct engine *engine, struct work *work, bool is_long)
+{
+	engine->long_jobs += is_long - work->is_long;
+	work->sender->share->long_jobs += is_long - work->is_long;
+	work->is_long = is_long;
+}
+
+bool turn_is_over(struct engine *engine, struct station *station, uint64_t now)
+{
+	struct work *work = station_work(station);
+	uint64_t turn_ns = now - station->turn_began_ns;
+	long_job_count(engine, work,
+		       work->earlier_device_ns + turn_ns >= LONG_JOB_NS || work->is_long);
+	/* All others wait behind a profiled job, which waits for an empty device. */
+	if (engine->profile_waits)
+		return true;
+	return turn_ns >= TURN_NS && (lane_is_wanted(engine, work) || !chores_allow_bulk(engine));
+}
+
+void job_park(struct engine *engine, struct station *station)
+{
+	struct work *work = station_work(station);
+	work->parking = must_have(malloc(sizeof *work->parking));
+	*work->parking = (struct parking){now_ns(), station->pool_memory, station->program.place,
+					  station->state};
+	if (!station->pool_memory && !work->lender) {
+		work->lender = station;
+		station->has_lent_memory = true;
+	}
+	station->pool_memory = NULL;
+	work_keep_inline_result(work);
+
+	engine->bulk_turn_ns = work->timing.device_ns - work->earlier_device_ns;
+	work->earlier_device_ns = work->timing.device_ns;
+	work->sender->share->running_bulk--;
+	work->has_turn = false;
+	list_remove(&work->link);
+	queue_add(&engine->queues[QUEUE_PARKED], work);
+}
+
+void job_resume(struct engine *engine, struct station *station, struct work *work)
+{
+	AUTO_FREE struct parking *parking = work->parking;
+	work->parking = NULL;
+	list_remove(&work->link);
+	list_append(&station->works, &work->link);
+	work->sender->share->running_bulk++;
+	work->timing.queue_ns += now_ns() - parking->since_ns;
+
+	station->pool_memory = parking->pool_memory;
+	station->state = parking->state;
+	work->placement.inline_in = station->mailbox->in;
+	work->placement.inline_out = station->mailbox->out;
+	if (work->inline_out_bytes)
+		memcpy(work->placement.inline_out, work->inline_result, work->inline_out_bytes);
+	program_rebuild(&station->program, work, &engine->lowering, parking->place);
+	station_resume(engine, station);
+}

@@ -1,0 +1,168 @@
+/* Keeping named arrays as they were when work that writes them in place fails or is cancelled.
+ *
+ * A job checks its inputs before it writes, so the last job of a request needs only to run to its
+ * end once it has begun to write: it commits. What earlier jobs overwrite is copied aside first,
+ * and copied back if the work fails. */
+#include "daemon/engine/internal.h"
+#include "daemon/log.h"
+
+static bool writes_old_name(const struct work *work, const struct job *job, enum role out)
+{
+	return job_writes_name_in_place(job, out) &&
+	       !region_list_has(&work->made, job->regions[out]);
+}
+
+static bool job_writes_old_name(const struct work *work, const struct job *job)
+{
+	return writes_old_name(work, job, ROLE_OUT) || writes_old_name(work, job, ROLE_VALUES_OUT);
+}
+
+static bool job_checks_inputs(const struct job_spec *spec)
+{
+	return job_has(spec, ROLE_SEGMENTS) ||
+	       (spec->op == OP_GATHER && spec->options.mode == GATHER_RAISE);
+}
+
+/* Work that cannot stop once it has begun must be short. Each piece of a mean writes its result,
+ * and the result's size does not bound their time. */
+static bool last_job_may_commit(const struct work *work)
+{
+	return work->sizing.route != ROUTE_PIECES || !work->jobs[0]->spec.options.average;
+}
+
+/* A batch cannot be cancelled anyway, and work that is short of memory would rather not be. */
+static unsigned first_committing_job(const struct work *work)
+{
+	if (!last_job_may_commit(work))
+		return work->job_count;
+	unsigned first = work->job_count - 1;
+	if (work->sizing.route == ROUTE_BATCH || work->is_short_of_memory)
+		while (first && !job_checks_inputs(&work->jobs[first]->spec))
+			first--;
+	return first;
+}
+
+static int range_compare(const void *left, const void *right)
+{
+	const struct undo_range *a = left, *b = right;
+	if (a->array != b->array)
+		return (uintptr_t)a->array < (uintptr_t)b->array ? -1 : 1;
+	return (a->begin > b->begin) - (a->begin < b->begin);
+}
+
+static void ranges_merge(struct undo *undo)
+{
+	qsort(undo->ranges, undo->count, sizeof *undo->ranges, range_compare);
+	struct undo_range *last = undo->ranges;
+	for (const struct undo_range *next = last + 1; next < undo->ranges + undo->count; next++) {
+		if (next->array == last->array && next->begin <= last->end)
+			last->end = max_u64(last->end, next->end);
+		else
+			*++last = *next;
+	}
+	undo->count = last + 1 - undo->ranges;
+}
+
+static void job_ranges_add(struct work *work, const struct job *job)
+{
+	struct undo *undo = &work->undo;
+	for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++) {
+		const struct operand *out = &job->spec.operands[role];
+		if (!writes_old_name(work, job, role) || !out->layout.bytes)
+			continue;
+		undo->ranges = must_have(array_make_room(undo->ranges, undo->count, &undo->capacity,
+							 sizeof *undo->ranges));
+		undo->ranges[undo->count++] = (struct undo_range){
+			job->regions[role], out->offset, out->offset + out->layout.bytes, 0};
+	}
+}
+
+void undo_measure(struct work *work)
+{
+	struct undo *undo = &work->undo;
+	undo->count = 0;
+	if (!work->writes_names_in_place)
+		return;
+	undo->first_committing_job = first_committing_job(work);
+	for (unsigned job = 0; job < undo->first_committing_job; job++)
+		job_ranges_add(work, work->jobs[job]);
+	if (undo->count)
+		ranges_merge(undo);
+	uint64_t *bytes = &work->sizing.workspace_bytes;
+	for (struct undo_range *range = undo->ranges; range < undo->ranges + undo->count; range++) {
+		range->copy_offset = round_up(*bytes, DEVICE_ALIGNMENT);
+		*bytes = min_u64(range->copy_offset + range->end - range->begin, MAX_DEMAND_BYTES);
+	}
+}
+
+bool job_commits(const struct work *work, unsigned number)
+{
+	const struct job *job = work->jobs[number];
+	if (job_writes_old_name(work, job))
+		return number >= work->undo.first_committing_job;
+	return number + 1 == work->job_count &&
+	       (output_is_an_input(job, ROLE_OUT) || output_is_an_input(job, ROLE_VALUES_OUT));
+}
+
+bool work_writes_unnamed_memory(const struct work *work)
+{
+	for (unsigned i = 0; i < work->job_count; i++) {
+		const struct job *job = work->jobs[i];
+		for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++) {
+			enum place place = job->spec.operands[role].place;
+			if (place == PLACE_BUFFER ||
+			    (place == PLACE_ARRAY && !job->regions[role]->name))
+				return true;
+		}
+	}
+	return false;
+}
+
+static void copies_launch(struct engine *engine, struct station *station)
+{
+	struct work *work = station_work(station);
+	struct undo *undo = &work->undo;
+	bool restores = undo->phase == UNDO_RESTORING;
+	size_t end = min_u64(undo->copied + burst_weight(engine->backend), undo->count);
+	station_mark(engine, station, TRACK_MAIN, 0);
+	for (; undo->copied < end; undo->copied++) {
+		const struct undo_range *range = &undo->ranges[undo->copied];
+		char *home = range->array->memory + range->begin;
+		char *copy = work->placement.workspace + range->copy_offset;
+		struct step step = {.kind = STEP_COPY,
+				    .in = restores ? copy : home,
+				    .out = restores ? home : copy,
+				    .bytes = range->end - range->begin};
+		struct error err;
+		if (engine->backend->enqueue(station->lane, TRACK_MAIN, &step, &err) == 0)
+			continue;
+		engine_note_error(engine, &err);
+		work->error = err;
+		work->spoils_names |= restores;
+	}
+	station->awaited_mark = 1;
+	station_mark(engine, station, TRACK_MAIN, station->awaited_mark);
+}
+
+void undo_begin(struct engine *engine, struct station *station, enum undo_phase phase)
+{
+	struct undo *undo = &station_work(station)->undo;
+	undo->phase = phase;
+	undo->copied = 0;
+	copies_launch(engine, station);
+}
+
+bool undo_advance(struct engine *engine, struct station *station)
+{
+	struct work *work = station_work(station);
+	struct undo *undo = &work->undo;
+	uint64_t ns = engine->backend->elapsed_ns(station->lane, 0, station->awaited_mark);
+	work_add_time(work, 0, TRACK_MAIN, ns);
+	work->earlier_device_ns = work->timing.device_ns += ns;
+	if (undo->copied < undo->count) {
+		copies_launch(engine, station);
+		return false;
+	}
+	undo->phase = undo->phase == UNDO_KEEPING && !work->error.code ? UNDO_KEPT : UNDO_NONE;
+	return true;
+}

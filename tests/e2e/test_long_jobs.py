@@ -1,0 +1,281 @@
+"""Jobs that have started: ending them early, their turns, and the names that they write."""
+
+import contextlib
+
+import numpy as np
+import pytest
+from daemons import needs_root, wait_until
+from oracle import assert_close, assert_same, random_array
+from wire import decode, inline
+
+MIB = 1 << 20
+ALICE, BOB = 61001, 61002
+
+X = {"name": "x"}
+X_IN_PLACE = {"name": "x", "offset": 0}
+BAD_GATHER = {"method": "gather", "in": inline([1, 2]), "indices": inline([9])}
+# Makes the chain that it is in a large job.
+LARGE_STEP = {"method": "zeros", "out": {"temporary": 99, "dtype": "int8", "shape": [2 * MIB]}}
+ENDLESS = {"size": 65536, "hop": 1, "average": True}
+
+
+@pytest.fixture(scope="module")
+def slow_daemons(daemon_for_each):
+    """Each burst is two steps, and while the daemon is slow, a whole turn."""
+    settings = {"small_jobs": 0, "own_kernels": 0, "general_fft": 0, "piece_bytes": "2K"}
+    with daemon_for_each(gated=True, env={"GATE_QUEUE_STEPS": "8"}, **settings) as daemon_on:
+        yield daemon_on
+
+
+@pytest.fixture
+def slow(slow_daemons, backend):
+    daemon = slow_daemons(backend)
+    with daemon.fault("slow"):
+        yield daemon
+    daemon.wait_for(connections=1, jobs_open=0)
+
+
+def start(daemon, client, method, params):
+    """Sends a request, and waits until it has taken its memory."""
+    before = daemon.status()["device_bytes"]
+    request = client.send(method, params)
+    wait_until(lambda: daemon.status()["device_bytes"] > before, "the job to start")
+    return request
+
+
+def start_endless(daemon, client, place="array", **options):
+    """An hour's work on a CPU, or minutes of slow bursts."""
+    samples = random_array(0, "float32", 1_000_000)
+    if place == "array":
+        operand = client.upload(samples)
+    else:
+        operand = client.attach(samples.nbytes).put(samples)
+    return start(daemon, client, "spectrum", {"in": operand, **ENDLESS, **options})
+
+
+def get(daemon, name):
+    with daemon.connect() as client:
+        return client.download({"name": name})
+
+
+@pytest.mark.parametrize("place", ["array", "buffer"])
+@pytest.mark.parametrize("ending", ["cancelled", "timed_out", "gone"])
+def test_a_running_job_ends_early(slow, place, ending):
+    with slow.connect() as client:
+        before = slow.status()["device_bytes"]
+        options = {"timeout_ns": 3_000_000_000} if ending == "timed_out" else {}
+        request = start_endless(slow, client, place, **options)
+        if ending == "cancelled":
+            client.notify("cancel", {"request": request})
+        if ending != "gone":
+            error = client.error(request)
+            assert (error["code"], error["outputs"]) == (ending, "untouched")
+            assert "finish" in error["message"] and error["timing"]["kernel_ns"] > 0
+    slow.wait_for(jobs_open=0, device_bytes=before, pinned_bytes=0)
+
+
+def test_a_stop_ends_a_running_job(start_daemon):
+    daemon = start_daemon(stop_seconds=1, gated=True, env={"GATE_QUEUE_STEPS": "8"})
+    with daemon.connect() as client:
+        steps = [LARGE_STEP] * 1000
+        with daemon.fault("slow"):
+            request = start(daemon, client, "chain", {"steps": steps})
+            daemon.process.terminate()
+            assert client.error(request)["code"] == "stopping"
+    assert daemon.process.wait(100) == 0
+
+
+@contextlib.contextmanager
+def lanes_taken(daemon, user=None, **options):
+    """Two endless chains of cheap steps, each of its own connection."""
+    with contextlib.ExitStack() as stack:
+        running = []
+        for _ in range(2):
+            client = stack.enter_context(daemon.connect_as(user) if user else daemon.connect())
+            steps = [LARGE_STEP] * 1024
+            running.append((client, start(daemon, client, "chain", {"steps": steps, **options})))
+        yield
+        for client, request in running:
+            client.notify("cancel", {"request": request})
+        for client, request in running:
+            assert client.error(request)["code"] == "cancelled", "it was still running"
+
+
+@pytest.mark.parametrize("users", [False, pytest.param(True, marks=needs_root)])
+@pytest.mark.parametrize("profiled", ["neither", "long", "short"])
+def test_a_job_does_not_wait_for_the_end_of_long_ones(slow, users, profiled):
+    with (
+        lanes_taken(slow, ALICE if users else None, profile=profiled == "long"),
+        slow.connect_as(BOB) if users else slow.connect() as client,
+    ):
+        values = random_array(1, "int32", 300_000)
+        reply = client.call("sort", {"in": inline(values), "profile": profiled == "short"})
+        assert_same(decode(reply), np.sort(values))
+        assert decode(client.call("scan", {"in": inline([1, 2])})).tolist() == [1, 3]
+
+
+def test_unpinning_and_planning_do_not_wait_for_the_end_of_long_jobs(slow):
+    with lanes_taken(slow), slow.connect() as client:
+        client.release(client.attach(5 * MIB).id)
+        assert client.call("fft", {"in": inline(np.ones(1234))})["timing"]["fft_path"] == "plan"
+
+
+def test_a_job_that_waits_for_a_long_ones_memory_holds_nobody_else(start_daemon):
+    def zeros(mib):
+        out = {"temporary": 1, "dtype": "int8", "shape": [mib * MIB]}
+        return {"steps": [{"method": "zeros", "out": out}]}
+
+    daemon = start_daemon(gated=True, device_bytes="16M", env={"GATE_QUEUE_STEPS": "8"})
+    with daemon.connect() as waiter, daemon.connect() as other, daemon.fault("slow"):
+        with lanes_taken(daemon):
+            waiting = waiter.send("chain", zeros(14))
+            waiter.call("hello")
+            other.call("chain", zeros(3))
+            assert daemon.status()["jobs_open"] == 3
+        waiter.result(waiting)
+
+
+def test_a_chain_keeps_its_results_across_turns(slow):
+    inputs = [random_array(i, "int32", 10 + i) for i in range(6)]
+    rows = random_array(9, "float64", (61, 15))
+    with lanes_taken(slow), slow.connect() as client:
+        steps = [{"method": "copy", "in": inline([5, 6]), "out": {"temporary": 1}}]
+        steps += [LARGE_STEP, *({"method": "scan", "in": inline(x)} for x in inputs)]
+        steps += [{"method": "irfft", "in": inline(rows)}]
+        steps += [{"method": "copy", "in": {"temporary": 1}}]
+        reply = client.call("chain", {"steps": steps})
+    *sums, transformed, kept = map(decode, reply["steps"][2:])
+    for result, values in zip(sums, inputs, strict=True):
+        assert_same(result, np.cumsum(values))
+    assert_close(transformed, np.fft.irfft(rows), 8)
+    assert kept.tolist() == [5, 6]
+    timing = reply["timing"]
+    assert timing["kernel_ns"] <= timing["device_ns"] < timing["total_ns"] - timing["queue_ns"]
+
+
+def test_jobs_in_pieces_keep_their_results_across_turns(slow):
+    values, samples = random_array(3, "int64", 2000), random_array(2, "float64", (1, 510))
+    options = {"size": 256, "hop": 1, "window": "none", "average": True}
+    frames = np.lib.stride_tricks.sliding_window_view(samples, 256, axis=1)
+    with slow.connect() as client:
+        buffer = client.attach(MIB)
+        scan = {"in": buffer.put(values), "out": buffer.at(0)}
+        spectrum = {"in": buffer.put(samples, MIB // 2), **options}
+        with lanes_taken(slow):
+            client.call("scan", scan)
+            mean = decode(client.call("spectrum", spectrum))
+    assert_same(buffer.view("int64", [2000]), np.cumsum(values))
+    assert_close(mean, (abs(np.fft.rfft(frames)) ** 2).mean(axis=1), 16)
+
+
+def test_a_job_that_has_begun_to_overwrite_its_input_runs_to_its_end(slow):
+    values = random_array(3, "int64", 10_000)
+    with slow.connect() as client:
+        buffer = client.attach(MIB)
+        result = buffer.view("int64", values.shape)
+        request = client.send("scan", {"in": buffer.put(values), "out": buffer.at(0)})
+        wait_until(lambda: result[1] != values[1], "the first piece")
+        client.notify("cancel", {"request": request})
+        client.result(request)
+    assert_same(result, np.cumsum(values))
+
+
+def scatter(value, place):
+    job = {"in": inline([value]), "segments": inline([0, 1]), "to": inline([place])}
+    return {"method": "interval_scatter", **job, "out": X_IN_PLACE | {"dtype": "int64"}}
+
+
+def writes_of_x(count):
+    part = X | {"dtype": "int64", "shape": [2]}
+    return [
+        {"method": "copy", "in": inline([-1, -2]), "out": part | {"offset": 8}},
+        {"method": "copy", "in": inline([-3, -4]), "out": part | {"offset": 16}},
+        {"method": "copy", "in": inline([-5, -6]), "out": part | {"offset": 8 * (count - 2)}},
+    ]
+
+
+@pytest.mark.parametrize("count", [8, 5000, 400_000])
+@pytest.mark.parametrize("writes", ["ranges", "many ranges", "scan", "scatter", "pairs"])
+def test_a_chain_that_fails_leaves_its_names_as_they_were(daemon, writes, count):
+    x, y = random_array(1, "int64", count), random_array(2, "int64", count)
+    item = X | {"dtype": "int64", "shape": [1]}
+    pairs = {"in": X, "values": {"name": "y"}, "values_out": {"name": "y", "offset": 0}}
+    steps = {
+        "ranges": writes_of_x(count),
+        "many ranges": [
+            {"method": "copy", "in": inline([0]), "out": item | {"offset": 16 * i % (8 * count)}}
+            for i in range(200)
+        ],
+        "scan": [{"method": "scan", "in": X, "out": X_IN_PLACE}] * 2,
+        "scatter": [scatter(0, 3)],
+        "pairs": [{"method": "sort", **pairs, "out": X_IN_PLACE}],
+    }[writes]
+    with daemon.connect() as client:
+        client.call("copy", {"in": inline(x), "out": X})
+        client.call("copy", {"in": inline(y), "out": {"name": "y"}})
+        error = client.refusal("chain", {"steps": [*steps, BAD_GATHER]})
+        assert (error["code"], error["outputs"]) == ("index_out_of_range", "untouched")
+    assert_same(get(daemon, "x"), x)
+    assert_same(get(daemon, "y"), y)
+
+    with daemon.connect() as client:
+        client.call("chain", {"steps": [*steps, BAD_GATHER | {"indices": inline([0])}]})
+        assert not np.array_equal(client.download(X), x)
+        for name in "xy":
+            client.call("remove", {"name": name})
+
+
+@pytest.mark.parametrize("is_parked", [False, True])
+def test_a_cancelled_chain_leaves_its_names_as_they_were(slow, is_parked):
+    x = random_array(1, "int64", 100)
+    with slow.connect() as client:
+        client.call("copy", {"in": inline(x), "out": X})
+        witness = client.attach(8)
+        steps = [*writes_of_x(100), {"method": "copy", "in": inline([7]), "out": witness.at(0)}]
+        steps += [LARGE_STEP] * 1000
+        with lanes_taken(slow) if is_parked else contextlib.nullcontext():
+            request = client.send("chain", {"steps": steps})
+            wait_until(lambda: witness.bytes[0] == 7, "the writes")
+            client.notify("cancel", {"request": request})
+            error = client.error(request)
+        assert (error["code"], error["outputs"]) == ("cancelled", "undefined")
+        assert_same(get(slow, "x"), x)
+        client.call("remove", X)
+
+
+def test_a_cancelled_mean_leaves_its_name_as_it_was(slow):
+    x = random_array(1, "float64", (40, 33))
+    with slow.connect() as client:
+        client.call("copy", {"in": inline(x), "out": X})
+        samples = client.attach(2 * MIB).put(random_array(2, "float64", (40, 4000)))
+        job = {"in": samples, "out": X_IN_PLACE, "size": 64, "average": True}
+        client.call("spectrum", {"in": inline(np.ones(256)), "size": 64})
+        error = client.refusal("spectrum", job | {"timeout_ns": 1_500_000_000})
+        assert error["code"] == "timed_out" and error["timing"]["h2d_ns"] > 0
+        assert_same(get(slow, "x"), x)
+        client.call("remove", X)
+
+
+@pytest.mark.parametrize("small_jobs", [0, 1])
+def test_a_name_is_not_replaced_by_a_job_that_is_cancelled_at_its_very_end(
+    start_daemon, small_jobs
+):
+    daemon = start_daemon(gated=True, small_jobs=small_jobs)
+    with daemon.connect() as client:
+        client.call("copy", {"in": inline([2, 1]), "out": X})
+        with daemon.held():
+            request = start(daemon, client, "sort", {"in": X, "out": X})
+            client.call("cancel", {"request": request})
+        assert client.error(request)["code"] == "cancelled"
+    assert get(daemon, "x").tolist() == [2, 1]
+
+
+def test_a_chain_on_a_name_that_fills_the_device_runs_unless_it_could_fail(start_daemon):
+    daemon = start_daemon(device_bytes="8M")
+    scan = {"method": "scan", "in": X, "out": X_IN_PLACE}
+    with daemon.connect() as client:
+        client.call("zeros", {"out": X | {"dtype": "int64", "shape": [700_000]}})
+        client.call("chain", {"steps": [scatter(1, 0), scan, scan]})
+        assert client.refusal("chain", {"steps": [scan, BAD_GATHER]})["code"] == "too_large"
+    with daemon.connect() as client:
+        assert_same(client.download(X, 5_600_000), np.arange(1, 700_001))
