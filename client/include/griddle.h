@@ -180,6 +180,27 @@ int griddle_array_open(struct griddle_conn *conn, const char *name, uint32_t fla
 /* The dtype is 0 for a GRIDDLE_NAME_REPLACE handle that nothing has been written through. */
 void griddle_array_layout(const struct griddle_array *array, struct griddle_layout *ret_layout);
 
+#define GRIDDLE_SIGNAL_TIME_AXIS 0x1u /* time_axis is known */
+#define GRIDDLE_SIGNAL_IQ 0x2u        /* the items are I, Q pairs */
+
+/* What a name remembers of the recording that it holds. The daemon only keeps it: no job's result
+ * depends on it. A write in place leaves it as it is. */
+struct griddle_signal {
+	uint32_t size;
+	uint32_t flags;     /* GRIDDLE_SIGNAL_* */
+	uint64_t time_axis; /* counted from 0; 0 without its flag */
+	double rate;        /* samples a second, or 0 if that is not known */
+};
+
+/* Fills in the signal that a name had when it was opened, or that was set on the handle. All but
+ * `size` is zero if there is none. Fails with -EINVAL if signal->size is not set. */
+int griddle_array_signal(const struct griddle_array *array, struct griddle_signal *signal);
+
+/* Sets the signal that jobs submitted from now on give the name, through a GRIDDLE_NAME_REPLACE
+ * handle. Does not block. A job whose result lacks the time axis is refused as "invalid". */
+int griddle_array_set_signal(struct griddle_array *array, const struct griddle_signal *signal,
+			     struct griddle_error *error);
+
 /* Frees a handle without blocking, and its array unless that has a name. Jobs already submitted
  * still complete. Accepts NULL. */
 void griddle_array_free(struct griddle_array *array);
@@ -339,7 +360,7 @@ enum griddle_clock {
 
 /* What ran a job's transforms. */
 enum griddle_fft_path {
-	GRIDDLE_FFT_PATH_NONE = 0, /* there were none, or the daemon is too old to tell */
+	GRIDDLE_FFT_PATH_NONE = 0, /* there were none */
 	GRIDDLE_FFT_PATH_PLAN = 1, /* a plan for that length */
 	/* For some or all, kernels that need no plan: the job is tiny, or its plan is being made.
 	 */
@@ -450,9 +471,13 @@ int griddle_status_number(const struct griddle_status *status, const char *key,
 /* Accepts NULL. */
 void griddle_status_free(struct griddle_status *status);
 
-/* Asks the daemon to finish the jobs it has accepted and exit, and blocks until it has.
- * Fails with -EPERM unless the caller is root or the daemon's user. */
+/* Asks the daemon to finish the jobs it has accepted, save its named arrays and exit. Blocks until
+ * it has, which can take minutes. Fails with -EPERM unless the caller is root or the daemon's user,
+ * and with "cannot_save" if the arrays cannot be saved; the daemon then goes on. */
 int griddle_stop(struct griddle_conn *conn, struct griddle_error *error);
+
+/* Like griddle_stop, but the daemon exits even if that loses named arrays. */
+int griddle_stop_forced(struct griddle_conn *conn, struct griddle_error *error);
 
 #ifdef __cplusplus
 }

@@ -16,9 +16,6 @@ _Static_assert((int)GRIDDLE_BOOL == DTYPE_BOOL && (int)GRIDDLE_COMPLEX128 == DTY
 /* Beyond any struct that we will have, so that an unset size cannot send us far into memory. */
 #define MAX_STRUCT_BYTES 4096
 
-#define RESULT_BYTES_TO(field) (offsetof(struct griddle_result, field) + sizeof(uint64_t))
-#define FIRST_RESULT_BYTES RESULT_BYTES_TO(batch)
-
 const char *griddle_version(void)
 {
 	return GRIDDLE_VERSION;
@@ -61,13 +58,19 @@ int error_copy(struct griddle_error *error, const struct griddle_error *from)
 	return from->status;
 }
 
-int struct_import(void *ours, size_t our_size, size_t first_size, const void *theirs,
-		  const char *name, struct error *err)
+bool struct_size_is_usable(const void *theirs, size_t least_size)
+{
+	uint32_t size = theirs ? *(const uint32_t *)theirs : 0;
+	return size >= least_size && size <= MAX_STRUCT_BYTES;
+}
+
+int struct_import(void *ours, size_t our_size, const void *theirs, const char *name,
+		  struct error *err)
 {
 	if (!theirs)
 		return error_set(err, ERROR_INVALID, "the %s is NULL", name);
 	uint32_t size = *(const uint32_t *)theirs;
-	if (size < first_size || size > MAX_STRUCT_BYTES)
+	if (!struct_size_is_usable(theirs, our_size))
 		return error_set(err, ERROR_INVALID, "%s.size is %u; set it to the struct's sizeof",
 				 name, size);
 	for (size_t i = our_size; i < size; i++)
@@ -75,15 +78,13 @@ int struct_import(void *ours, size_t our_size, size_t first_size, const void *th
 			return error_set(
 				err, ERROR_INVALID,
 				"%s uses a field that libgriddle " GRIDDLE_VERSION " lacks", name);
-	memcpy(ours, theirs, min_u64(size, our_size));
-	if (size < our_size)
-		memset((char *)ours + size, 0, our_size - size);
+	memcpy(ours, theirs, our_size);
 	return 0;
 }
 
 bool result_is_usable(const struct griddle_result *result)
 {
-	return result && result->size >= FIRST_RESULT_BYTES && result->size <= MAX_STRUCT_BYTES;
+	return struct_size_is_usable(result, sizeof *result);
 }
 
 void result_export(struct griddle_result *result, uint64_t tag, const struct griddle_error *error,
@@ -111,8 +112,6 @@ void result_export(struct griddle_result *result, uint64_t tag, const struct gri
 	result->d2h_ns = timing->d2h_ns;
 	result->device_ns = timing->device_ns;
 	result->batch = timing->batch;
-	if (size >= RESULT_BYTES_TO(fft_path))
-		result->fft_path = timing->fft_path;
-	if (size >= RESULT_BYTES_TO(retries))
-		result->retries = task->retries;
+	result->fft_path = timing->fft_path;
+	result->retries = task->retries;
 }

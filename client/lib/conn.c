@@ -7,7 +7,6 @@
 
 #define DEFAULT_GREETING_TIMEOUT_MS 60000
 #define KNOWN_FLAGS (GRIDDLE_CONNECT_NO_SPIN | GRIDDLE_CONNECT_NO_RINGS | GRIDDLE_CONNECT_NO_RETRY)
-#define FIRST_OPTIONS_BYTES (offsetof(struct griddle_options, socket) + sizeof(const char *))
 
 /* Holds the reply to a long chain. The pages that no reply needs are never touched. */
 #define ZONE_BYTES (96 * KIB)
@@ -245,9 +244,7 @@ static int options_import(struct griddle_options *ours, const struct griddle_opt
 			  struct error *err)
 {
 	*ours = (struct griddle_options){0};
-	int status = theirs ? struct_import(ours, sizeof *ours, FIRST_OPTIONS_BYTES, theirs,
-					    "griddle_options", err)
-			    : 0;
+	int status = theirs ? struct_import(ours, sizeof *ours, theirs, "griddle_options", err) : 0;
 	if (status == 0 && (ours->flags & ~KNOWN_FLAGS))
 		return error_set(err, ERROR_INVALID, "unknown connection flags %#x",
 				 ours->flags & ~KNOWN_FLAGS);

@@ -8,15 +8,24 @@
 
 #include "client/lib/internal.h"
 
+/* A daemon of this protocol refuses by name the few later keys that we may send. */
+#define OLDEST_PROTOCOL 3
+
 static int hello_take(const msgpack_object *result, void *context, struct error *err)
 {
 	struct griddle_conn *conn = context;
 	const msgpack_object *limits = wire_find(result, "limits");
 	uint64_t jobs = wire_find_u64(limits, "jobs_in_flight");
-	conn->protocol = wire_find_u64(result, "protocol");
-	if (jobs == 0 || conn->protocol == 0)
+	uint64_t protocol = wire_find_u64(result, "protocol");
+	if (jobs == 0 || protocol == 0)
 		return error_set(err, ERROR_BAD_MESSAGE, "the program on %s is not griddled",
 				 conn->path);
+	if (protocol < OLDEST_PROTOCOL)
+		return error_set(
+			err, ERROR_BAD_MESSAGE,
+			"the daemon on %s speaks protocol %" PRIu64
+			" and libgriddle needs %d or later: upgrade and restart the daemon",
+			conn->path, protocol, OLDEST_PROTOCOL);
 	conn->max_jobs = min_u64(jobs, MAX_EXCHANGES);
 	conn->max_inline_bytes = wire_find_u64(limits, "bytes_in_flight");
 	/* The other half is room for the keys and shapes of the longest chain. */
@@ -63,7 +72,7 @@ static void greeting_send(struct griddle_conn *conn, struct call call)
 static bool rings_offer(struct griddle_conn *conn)
 {
 	struct greeting *greeting = &conn->greeting;
-	if (!conn->wants_rings || conn->protocol < 2)
+	if (!conn->wants_rings)
 		return false;
 	greeting->rings_fd = memfd_new("griddle-rings", RINGS_BYTES);
 	if (greeting->rings_fd < 0 ||

@@ -54,6 +54,7 @@ struct region {
 	char *name;
 	uint64_t version;
 	bool is_public;
+	struct signal signal;
 	uint64_t position; /* of a stream */
 };
 
@@ -277,7 +278,6 @@ struct griddle_conn {
 	struct griddle_error farewell; /* why the daemon is closing, if it has told us */
 	bool closing_heard;            /* so the requests still unanswered had no effect */
 
-	uint64_t protocol;
 	uint64_t max_jobs, max_inline_bytes, max_chain_inline_bytes;
 	uint64_t max_exchanges; /* 0 until a daemon has been greeted, and once it is leaving */
 	uint64_t exchange_count, inline_bytes;
@@ -313,9 +313,11 @@ struct griddle_conn {
 /* Returns the status, so that it can end a public call. `error` may be NULL. */
 int error_export(struct griddle_error *error, const struct error *err);
 int error_copy(struct griddle_error *error, const struct griddle_error *from);
-/* Reads a caller's size-first struct of any release into one of ours. */
-int struct_import(void *ours, size_t our_size, size_t first_size, const void *theirs,
-		  const char *name, struct error *err);
+/* Whether a caller's size-first struct is set to at least this size, and to no absurd one. */
+bool struct_size_is_usable(const void *theirs, size_t least_size);
+/* Reads a caller's size-first struct, which may be of a later release, into one of ours. */
+int struct_import(void *ours, size_t our_size, const void *theirs, const char *name,
+		  struct error *err);
 bool result_is_usable(const struct griddle_result *result);
 /* `error` is NULL for success, and `task` for a job that was refused. */
 void result_export(struct griddle_result *result, uint64_t tag, const struct griddle_error *error,

@@ -5,8 +5,6 @@
 #include "client/lib/internal.h"
 #include "proto/job_wire.h"
 
-#define FIRST_JOB_BYTES (offsetof(struct griddle_job, more_key_count) + sizeof(uint64_t))
-#define FIRST_CHAIN_BYTES (offsetof(struct griddle_chain, step_timings) + sizeof(void *))
 #define KNOWN_FLAGS (2 * GRIDDLE_MORE - 1)
 #define TASK_FLAGS (GRIDDLE_PROFILE | GRIDDLE_MORE)
 
@@ -39,7 +37,7 @@ int layout_import(struct layout *layout, uint32_t dtype, uint32_t ndim, const ui
 
 /* One job being read. The task's earlier jobs have been, but have not yet changed any handle. */
 struct import {
-	const struct griddle_job *theirs; /* or `resized`, if it is of another release */
+	const struct griddle_job *theirs; /* or `resized`, if it is of a later release */
 	struct griddle_job resized;
 	const struct task *task;
 	struct job_spec *spec;
@@ -138,6 +136,7 @@ static int operand_import(struct import *import, enum role role,
 	operand->name_bytes = region->name ? strlen(region->name) : 0;
 	operand->id = operand->place == PLACE_TEMPORARY ? region->space : region->version;
 	operand->is_public = region->is_public;
+	operand->signal = region->signal;
 	operand->is_whole = !operand->has_shape;
 	if (operand->place == PLACE_NEW_NAME)
 		return 0;
@@ -261,8 +260,8 @@ static int inputs_import(struct import *import, const struct griddle_job *theirs
 	bool is_our_size = theirs && theirs->size == sizeof *theirs;
 	import->theirs = is_our_size ? theirs : &import->resized;
 	int status = is_our_size ? 0
-				 : struct_import(&import->resized, sizeof import->resized,
-						 FIRST_JOB_BYTES, theirs, "griddle_job", err);
+				 : struct_import(&import->resized, sizeof import->resized, theirs,
+						 "griddle_job", err);
 	if (status == 0)
 		status = options_import(spec, import->theirs, err);
 	if (status < 0)
@@ -462,7 +461,7 @@ static int steps_import(struct griddle_conn *conn, struct task *task,
 			const struct griddle_chain *chain, struct error *err)
 {
 	for (unsigned i = 0; i < chain->step_count; i++) {
-		/* The caller's jobs may be of another release's size. */
+		/* The caller's jobs may be of a later release's size. */
 		const struct griddle_job *step =
 			(const void *)((const char *)chain->steps + (size_t)i * chain->steps->size);
 		if (step_import(conn, task, step, err) < 0)
@@ -480,7 +479,7 @@ struct task *chain_import(struct griddle_conn *conn, const struct griddle_chain 
 			  enum task_owner owner, struct error *err)
 {
 	struct griddle_chain ours;
-	if (struct_import(&ours, sizeof ours, FIRST_CHAIN_BYTES, chain, "griddle_chain", err) < 0)
+	if (struct_import(&ours, sizeof ours, chain, "griddle_chain", err) < 0)
 		return NULL;
 	if (!ours.steps || ours.step_count == 0 || ours.step_count > MAX_CHAIN_STEPS ||
 	    (ours.flags & ~(uint64_t)TASK_FLAGS)) {

@@ -1,4 +1,5 @@
-/* Opening, listing and removing named arrays. */
+/* Opening, listing and removing named arrays, and the signals that they remember. */
+#include <math.h>
 #include <string.h>
 
 #include "client/lib/internal.h"
@@ -19,7 +20,8 @@ static int lookup_take(const msgpack_object *result, void *context, struct error
 {
 	struct region *region = context;
 	region->version = wire_find_u64(result, "version");
-	return layout_find(result, &region->layout, err);
+	int status = layout_find(result, &region->layout, err);
+	return status < 0 ? status : signal_find(result, &region->signal, err);
 }
 
 /* Checks the name, and connects. */
@@ -63,6 +65,61 @@ int griddle_array_open(struct griddle_conn *conn, const char *name, uint32_t fla
 	else
 		*ret_array = CONTAINER_OF(region, struct griddle_array, region);
 	return status;
+}
+
+int griddle_array_signal(const struct griddle_array *array, struct griddle_signal *signal)
+{
+	if (!struct_size_is_usable(signal, sizeof *signal))
+		return -EINVAL;
+	const struct signal *ours = &array->region.signal;
+	uint32_t size = signal->size;
+	memset(signal, 0, size);
+	*signal = (struct griddle_signal){
+		.size = size,
+		.flags = (ours->has_time_axis ? GRIDDLE_SIGNAL_TIME_AXIS : 0) |
+			 (ours->iq ? GRIDDLE_SIGNAL_IQ : 0),
+		.time_axis = ours->time_axis,
+		.rate = ours->rate};
+	return 0;
+}
+
+static int signal_import(struct signal *ours, const struct griddle_signal *theirs,
+			 struct error *err)
+{
+	struct griddle_signal given;
+	int status = struct_import(&given, sizeof given, theirs, "griddle_signal", err);
+	if (status < 0)
+		return status;
+	bool has_time_axis = given.flags & GRIDDLE_SIGNAL_TIME_AXIS;
+	if (given.flags & ~(GRIDDLE_SIGNAL_TIME_AXIS | GRIDDLE_SIGNAL_IQ))
+		return error_set(err, ERROR_INVALID, "a signal cannot have the flags %#x",
+				 given.flags);
+	if (given.time_axis >= (has_time_axis ? MAX_DIMS : 1))
+		return error_set(err, ERROR_INVALID,
+				 "time_axis needs the flag GRIDDLE_SIGNAL_TIME_AXIS, and must be "
+				 "under %d",
+				 MAX_DIMS);
+	if (!isfinite(given.rate) || given.rate < 0)
+		return error_set(err, ERROR_INVALID,
+				 "rate must be a finite number above 0, or 0 if it is not known");
+	*ours = (struct signal){.rate = given.rate,
+				.time_axis = (uint32_t)given.time_axis,
+				.has_time_axis = has_time_axis,
+				.iq = given.flags & GRIDDLE_SIGNAL_IQ};
+	return 0;
+}
+
+int griddle_array_set_signal(struct griddle_array *array, const struct griddle_signal *signal,
+			     struct griddle_error *error)
+{
+	struct error err;
+	int status =
+		array->region.kind == REGION_REPLACING_NAME
+			? signal_import(&array->region.signal, signal, &err)
+			: error_set(
+				  &err, ERROR_INVALID,
+				  "only a handle opened with GRIDDLE_NAME_REPLACE takes a signal");
+	return status < 0 ? error_export(error, &err) : 0;
 }
 
 int griddle_name_remove(struct griddle_conn *conn, const char *name, struct griddle_error *error)

@@ -119,7 +119,13 @@ void griddle_status_free(struct griddle_status *status)
 	free(status);
 }
 
-int griddle_stop(struct griddle_conn *conn, struct griddle_error *error)
+static void force_put(struct wire_map *params, void *context)
+{
+	(void)context;
+	wire_put_bool(params, "force", true);
+}
+
+static int daemon_stop(struct griddle_conn *conn, struct call stop, struct griddle_error *error)
 {
 	int status = conn_enter_connected(conn, error);
 	/* Until it has answered, we do not know its process. */
@@ -131,7 +137,7 @@ int griddle_stop(struct griddle_conn *conn, struct griddle_error *error)
 	/* A retry would have systemd start the daemon again. */
 	bool may_retry = conn->may_retry;
 	conn->may_retry = false;
-	status = conn_call(conn, (struct call){.method = "stop"}, error);
+	status = conn_call(conn, stop, error);
 	/* A task that never ends is waited for until the daemon closes the connection. */
 	if (status == 0) {
 		task_await(conn, &(struct task){0});
@@ -140,4 +146,14 @@ int griddle_stop(struct griddle_conn *conn, struct griddle_error *error)
 	conn->may_retry = may_retry;
 	pollable_update(conn);
 	return status;
+}
+
+int griddle_stop(struct griddle_conn *conn, struct griddle_error *error)
+{
+	return daemon_stop(conn, (struct call){.method = "stop"}, error);
+}
+
+int griddle_stop_forced(struct griddle_conn *conn, struct griddle_error *error)
+{
+	return daemon_stop(conn, (struct call){.method = "stop", .put_params = force_put}, error);
 }

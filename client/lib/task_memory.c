@@ -109,8 +109,6 @@ struct job_spec *task_job_unpack(struct griddle_conn *conn, const struct task *t
 	struct job_spec *spec = &conn->spec;
 	job_reset(spec, job->op);
 	spec->options = job->options;
-	/* The first protocol lacks the option, and always waits. */
-	spec->options.wait_for_plan &= conn->protocol > 1;
 	spec->stream =
 		(struct job_stream){.present = job->stream, .position = job->stream_position};
 	for (size_t i = job->first_operand; i < job->end_operand; i++)

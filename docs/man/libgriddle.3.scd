@@ -136,6 +136,13 @@ that many more help the calling thread, or 64 at most:
 	*GRIDDLE_NAME_REPLACE*, each job that writes it replaces the name. A large
 	copy between a name and ordinary memory takes as much device memory again.
 
+*griddle_array_set_signal*(_array_, _signal_, _error_), *griddle_array_signal*(_array_, _signal_)
+	A name can remember which axis of a recording is time, whether its items
+	are I, Q pairs, and its sample rate; *griddle*(1) uses these as it would a
+	file's. Set them on a *GRIDDLE_NAME_REPLACE* handle before the job that
+	writes it, and read them from an opened name. A write in place keeps them.
+	No job of the library's depends on them.
+
 *griddle_name_list*(_conn_, _flags_, _visit_, _context_, _error_), *griddle_name_remove*(_conn_, _name_, _error_)
 	List and remove names. Both block.
 
@@ -236,7 +243,7 @@ A transform or spectrum at a length that the daemon has no plan for is served
 at once by a general path, while the plan is compiled. Both paths are within
 the documented accuracy, but their last bits may differ. With the flag
 *GRIDDLE_WAIT_FOR_PLAN* the job waits for the plan instead, and reports the wait
-as _plan_ns_. A daemon of protocol 1 always waits. _result->fft_path_ tells what
+as _plan_ns_. _result->fft_path_ tells what
 ran:
 
 *GRIDDLE_FFT_PATH_PLAN*
@@ -247,7 +254,7 @@ ran:
 	tiny, or its plan is being made.
 
 *GRIDDLE_FFT_PATH_NONE*
-	There were no transforms, or the daemon is too old to tell.
+	There were no transforms.
 
 # THE DAEMON
 
@@ -257,8 +264,11 @@ ran:
 *griddle_status_key*(_status_, _index_), *griddle_status_text*(_status_, _key_), *griddle_status_number*(_status_, _key_, _ret_number_)
 	List and read them.
 
-*griddle_stop*(_conn_, _error_)
-	Stops the daemon, and blocks until it has exited.
+*griddle_stop*(_conn_, _error_), *griddle_stop_forced*(_conn_, _error_)
+	Stop the daemon, and block until it has saved its named arrays and exited,
+	which can take minutes. If the arrays cannot be saved, *griddle_stop* fails
+	with *cannot_save* and the daemon goes on. *griddle_stop_forced* stops it
+	even then, and the arrays that were not saved are lost.
 
 # ERRORS
 
@@ -311,6 +321,9 @@ may have been written to.
 |  forked
 :  ESTALE
 :  inherited from the parent
+|  cannot_save
+:  ENOSPC
+:  a stop would lose named arrays
 |  device_error
 :  EIO
 :  the backend failed the job

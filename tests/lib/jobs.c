@@ -320,15 +320,15 @@ static void structs_from_a_later_release_work(void)
 	check_error(&outcome.result.error, "invalid", "lacks");
 }
 
-/* The first release's sizes on a 64-bit machine. Each struct is followed by bytes that are neither
- * to be read as fields nor written. */
-static void structs_from_the_first_release_work(void)
+/* The released header's sizes on a 64-bit machine. Each struct is followed by bytes that are
+ * neither to be read as fields nor written. */
+static void structs_of_the_released_sizes_work(void)
 {
 	enum {
-		OPTIONS_BYTES = 24,
+		OPTIONS_BYTES = 32,
 		JOB_BYTES = 688,
 		CHAIN_BYTES = 48,
-		RESULT_BYTES = 608
+		RESULT_BYTES = 624
 	};
 	_Alignas(uint64_t) uint8_t options[1024], steps[2048], chain[1024], result[1024];
 #define FILL(bytes, ...) (memset(bytes, 0xff, sizeof(bytes)), memcpy(bytes, __VA_ARGS__))
@@ -394,7 +394,7 @@ int main(int argc, char **argv)
 		TEST(jobs_with_more_to_follow_share_a_write),
 		TEST(a_bad_job_is_refused_with_its_cause),
 		TEST(structs_from_a_later_release_work),
-		TEST(structs_from_the_first_release_work),
+		TEST(structs_of_the_released_sizes_work),
 		TEST(describe_gives_the_results_layout),
 		{0},
 	};

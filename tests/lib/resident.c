@@ -1,4 +1,6 @@
 /* Names, streams and chains through libgriddle, and the operands beyond `in` and `out`. */
+#include <math.h>
+
 #include "tests/lib/support.h"
 
 static struct griddle_operand opened(const char *name, uint32_t flags)
@@ -62,6 +64,49 @@ static void a_name_is_replaced_whole_and_written_in_part(void)
 	CHECK_EQUAL(total, 3);
 	CHECK_EQUAL(griddle_name_remove(conn, "lib-test", NULL), 0);
 	CHECK_EQUAL(griddle_array_open(conn, "lib-test", 0, &found.array, NULL), -ENOENT);
+}
+
+static struct griddle_signal signal_of(const char *name)
+{
+	struct griddle_signal signal = {.size = sizeof signal, .flags = ~0U, .rate = -1};
+	CHECK_EQUAL(griddle_array_signal(opened(name, 0).array, &signal), 0);
+	return signal;
+}
+
+static void a_name_remembers_its_signal(void)
+{
+	AUTO_FREE int64_t *data = random_items(MANY);
+	struct griddle_operand name = opened("lib-test", GRIDDLE_NAME_REPLACE);
+	struct griddle_signal signal = {sizeof signal, GRIDDLE_SIGNAL_TIME_AXIS | GRIDDLE_SIGNAL_IQ,
+					.time_axis = 1, .rate = 44100.5};
+	CHECK_EQUAL(griddle_array_set_signal(name.array, &signal, NULL), 0);
+	check_run_fails(job_of(GRIDDLE_COPY, items(data, FEW), name), "invalid", "time_axis");
+	for (uint64_t rows = 1; rows < MANY; rows *= 500) {
+		struct griddle_operand in = {data, .shape = (uint64_t[]){rows, 2},
+					     .dtype = GRIDDLE_INT64, .ndim = 2};
+		run(job_of(GRIDDLE_COPY, in, name));
+		run(job_of(GRIDDLE_COPY, in, opened("lib-test", 0)));
+		struct griddle_signal found = signal_of("lib-test");
+		CHECK(found.flags == signal.flags && found.time_axis == 1 && found.rate == 44100.5);
+	}
+	run(job_of(GRIDDLE_COPY, items(data, 1), opened("lib-test", GRIDDLE_NAME_REPLACE)));
+	signal = signal_of("lib-test");
+	CHECK(signal.flags == 0 && signal.time_axis == 0 && signal.rate == 0);
+
+	struct griddle_error error;
+	griddle_array_set_signal(opened("lib-test", 0).array, &signal, &error);
+	check_error(&error, "invalid", "GRIDDLE_NAME_REPLACE");
+	const struct griddle_signal wrong[] = {
+		{0},
+		{sizeof signal, .flags = 4},
+		{sizeof signal, .time_axis = 1},
+		{sizeof signal, GRIDDLE_SIGNAL_TIME_AXIS, .time_axis = GRIDDLE_MAX_DIMS},
+		{sizeof signal, .rate = -1},
+		{sizeof signal, .rate = NAN}};
+	for (size_t i = 0; i < COUNT_OF(wrong); i++)
+		CHECK_EQUAL(griddle_array_set_signal(name.array, &wrong[i], NULL), -EINVAL);
+	CHECK_EQUAL(griddle_array_signal(name.array, &(struct griddle_signal){0}), -EINVAL);
+	CHECK_EQUAL(griddle_name_remove(conn, "lib-test", NULL), 0);
 }
 
 static void a_large_download_is_of_one_version(void)
@@ -242,6 +287,7 @@ int main(int argc, char **argv)
 {
 	static const struct test tests[] = {
 		TEST(a_name_is_replaced_whole_and_written_in_part),
+		TEST(a_name_remembers_its_signal),
 		TEST(a_large_download_is_of_one_version),
 		TEST(a_stream_carries_a_scan_until_a_job_fails),
 		TEST(describe_follows_a_streamed_spectrum),
