@@ -2,6 +2,8 @@
  * the host's memory needs, and all of it before any result is written. */
 #pragma once
 
+#include <cuda/std/type_traits>
+
 #include "cuda/block.cuh"
 
 template <typename Sum>

@@ -1,6 +1,7 @@
 /* Choosing a kernel for a running sum. Signed integers are summed as unsigned, which gives the same
  * bits. Floats never go to CUB, whose results differ from run to run. */
 #include <cub/device/device_scan.cuh>
+#include <cuda/std/functional>
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
 
@@ -38,11 +39,24 @@ struct Summer {
 	cudaError_t by_cub_from(Input in, Add add) const
 	{
 		auto out = static_cast<Sum *>(step.out);
+#if CUB_VERSION >= 200700
 		if (step.scan.exclusive)
 			return cub::DeviceScan::ExclusiveScan(step.scratch, *scratch_bytes, in, out,
 							      add, Sum{}, step.scan.count, stream);
 		return cub::DeviceScan::InclusiveScan(step.scratch, *scratch_bytes, in, out, add,
 						      step.scan.count, stream);
+#else
+		/* Before CUDA 12.8 those two cut the count to an int. What they call does not. */
+		auto scan_from = [&](auto initial) {
+			return cub::DispatchScan<Input, Sum *, Add, decltype(initial),
+						 int64_t>::Dispatch(step.scratch, *scratch_bytes,
+								    in, out, add, initial,
+								    (int64_t)step.scan.count,
+								    stream);
+		};
+		return step.scan.exclusive ? scan_from(cub::detail::InputValue<Sum>(Sum{}))
+					   : scan_from(cub::NullType{});
+#endif
 	}
 
 	/* CUB's tuning is chosen by the operator's type, so plain sums use the one that it knows.
