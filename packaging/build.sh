@@ -6,7 +6,6 @@ build_dir=$(realpath -m "${GRIDDLE_BUILD_DIR:-$checkout/build}")
 # shellcheck disable=SC2034 # for the scripts that source this one
 tree=$build_dir/tree
 venv=$build_dir/venv
-cuda_home=/usr/local/cuda
 
 # Debian packages. "a|b" is one package that releases name differently, the newer name first.
 build_packages=(build-essential meson ninja-build pkg-config scdoc
@@ -93,60 +92,23 @@ install_python_packages() {
 	cp "$requirements" "$folder/installed.txt"
 }
 
-# Prints the architectures of this machine's GPUs, as in 80,90, or nothing.
-local_gpu_archs() {
-	local versions
-	if versions=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null); then
-		sed -nE 's/^([0-9]+)\.([0-9])$/\1\2/p' <<<"$versions" | sort -nu | paste -sd,
-	fi
-}
-
-explain_missing_nvcc() {
-	say "nvcc is neither on the PATH nor in $cuda_home/bin. It comes with the CUDA Toolkit:"
-	say "install version 13 from https://developer.nvidia.com/cuda-downloads and try again."
-}
-
-# Sets cuda_options. Meson is told enabled or disabled, as its own auto would drop CUDA silently.
-choose_cuda() {
-	local wanted=${GRIDDLE_CUDA:-auto} archs=${GRIDDLE_GPU_ARCHS:-$(local_gpu_archs)}
-	[[ $wanted =~ ^(auto|enabled|disabled)$ ]] ||
-		die "GRIDDLE_CUDA must be auto, enabled or disabled, not $wanted"
-	if ! has_command nvcc && [[ -x $cuda_home/bin/nvcc ]]; then
-		PATH=$PATH:$cuda_home/bin
-	fi
-
-	cuda_options=(-Dcuda=disabled)
-	if [[ $wanted == disabled ]]; then
-		say "Building without CUDA, as GRIDDLE_CUDA asks."
-	elif has_command nvcc; then
-		cuda_options=(-Dcuda=enabled ${archs:+"-Dgpu_archs=$archs"})
-		say "Building with $(command -v nvcc), which takes a few minutes the first time."
-	elif [[ $wanted == enabled ]]; then
-		explain_missing_nvcc
-		die "this build needs CUDA, and there is no nvcc"
-	elif [[ -n $(local_gpu_archs) ]]; then
-		say "This machine has an NVIDIA GPU, but only the CPU backend can be built."
-		explain_missing_nvcc
-	else
-		say "Building without CUDA: there is no nvcc and no NVIDIA GPU."
-	fi
-}
-
-# Takes a build folder and meson's options. Installs into tree/ there, leaving nothing stale.
-build_in() {
+# Takes a build folder and meson's options.
+configure_in() {
 	local folder=$1 options=("--prefix=$1/tree" --libdir=lib "${@:2}")
 	if [[ -f $folder/build.ninja ]]; then
 		meson configure "$folder" "${options[@]}"
 	else
 		meson setup "$folder" "$checkout" "${options[@]}"
 	fi
+}
+
+# Takes the same. Installs into tree/ in that folder, leaving nothing stale.
+build_in() {
+	local folder=$1
+	configure_in "$@"
 	ninja -C "$folder"
 	rm -rf "$folder/tree"
 	meson install -C "$folder" --no-rebuild --quiet
-}
-
-build_tree() {
-	build_in "$build_dir" "${cuda_options[@]}" "$@"
 }
 
 # Takes an installed tree and pytest's arguments. The tests that they name, if any, are the only
