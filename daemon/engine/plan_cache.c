@@ -3,6 +3,9 @@
 
 #include "daemon/log.h"
 
+/* A transform of more would take over 256 GiB. */
+#define MAX_JOB_ITEMS 0x1p35
+
 bool plan_key_equal(const struct plan_key *a, const struct plan_key *b)
 {
 	return a->length == b->length && a->batch == b->batch && a->kind == b->kind &&
@@ -69,10 +72,27 @@ struct plan *plan_cache_add(struct plan_cache *cache, const struct plan_key *key
 	return plan;
 }
 
+/* Whether all the plans could be those of one job, whose items are at least the product of its
+ * axes' lengths. The plans of one axis lie side by side. */
+static bool plans_may_be_one_jobs(const struct plan_cache *cache)
+{
+	if (cache->count > MAX_JOB_PLANS)
+		return false;
+	uint64_t length = 0;
+	double items = 1;
+	LIST_FOR_EACH(struct plan, plan, &cache->plans, link) {
+		if (plan->key.length != length) {
+			length = plan->key.length;
+			items *= (double)length;
+		}
+	}
+	return items <= MAX_JOB_ITEMS;
+}
+
 struct plan *plan_cache_victim(const struct plan_cache *cache)
 {
 	/* A job whose own plans are over the limit must not have to make them on every run. */
-	bool too_big = cache->bytes > cache->max_bytes && cache->count > MAX_JOB_PLANS;
+	bool too_big = cache->bytes > cache->max_bytes && !plans_may_be_one_jobs(cache);
 	if (cache->count <= cache->max_count && !too_big && !cache->surplus_count)
 		return NULL;
 	LIST_FOR_EACH(struct plan, plan, &cache->plans, link) {
