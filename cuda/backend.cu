@@ -1,10 +1,10 @@
-/* The CUDA backend: the context, its memory pool, pinning, and the streams of each lane. */
-#include <inttypes.h>
+/* The CUDA backend: the context, and the streams of each lane. */
 #include <new>
 #include <stdio.h>
 
 #include "cuda/early_launch.cuh"
 #include "cuda/ledger.cuh"
+#include "cuda/memory.cuh"
 #include "cuda/steps.cuh"
 
 struct lane {
@@ -21,8 +21,9 @@ struct lane {
 namespace
 {
 
-/* Plans and other programs need some of the device too. */
-constexpr uint64_t DEFAULT_SHARE_PERCENT = 90;
+/* A context holds its code, and a stack for each thread that the GPU can have under way. These
+ * allow 778 MiB on an H200, where an empty context takes 526. */
+constexpr uint64_t MOST_CONTEXT_CODE_BYTES = 448 * MIB, MOST_STACK_BYTES = 1280;
 
 /* A small job's copies within the device, and a scan's carry, must not wait for a copy engine. */
 constexpr uint64_t MAX_KERNEL_COPY_BYTES = MIB;
@@ -31,14 +32,10 @@ constexpr uint64_t MAX_KERNEL_COPY_BYTES = MIB;
 constexpr int MEASURED_GPU_MAJOR = 9;
 
 int device;
-/* At the address that the host has for pinned memory. */
-int kernels_reach_host;
+bool host_is_reached;
 own_kernels kernel_choice;
 /* Not so wherever the driver compiled code that was built for a GPU before Hopper. */
 bool code_awaits_earlier;
-cudaMemPool_t pool;
-/* Nothing runs on this, so memory freed on it is free at once for every lane. */
-cudaStream_t freeing_stream;
 
 /* After these the context is unusable, and only a new process gets another. They go by number
  * because older toolkits lack some of their names. */
@@ -77,43 +74,21 @@ __global__ void probe()
 {
 }
 
-cudaError_t pool_reserve(uint64_t bytes)
+/* 0 if the driver does not know the attribute. */
+int attribute_of_device(cudaDeviceAttr attribute)
 {
-	void *block = nullptr;
-	cudaError_t status = cudaMallocFromPoolAsync(&block, bytes, pool, freeing_stream);
-	if (status == cudaSuccess)
-		status = cudaFreeAsync(block, freeing_stream);
-	return status == cudaSuccess ? cudaStreamSynchronize(freeing_stream) : status;
-}
-
-/* An error here comes again when the job takes its memory, and is reported then. */
-void pool_grow(uint64_t bytes)
-{
-	if (pool_reserve(bytes) != cudaSuccess)
+	int value = 0;
+	if (cudaDeviceGetAttribute(&value, attribute, device) != cudaSuccess)
 		cudaGetLastError();
+	return value;
 }
 
-/* The pool counts memory as free only once the host has seen its stream pass the free. */
-void pool_trim(uint64_t kept_bytes)
+/* The driver does not tell what our own context takes, but it is among what is in use. */
+uint64_t context_bytes_at_most(const cudaDeviceProp &properties, uint64_t used_bytes)
 {
-	if (cudaStreamSynchronize(freeing_stream) != cudaSuccess ||
-	    cudaMemPoolTrimTo(pool, kept_bytes) != cudaSuccess)
-		cudaGetLastError();
-}
-
-cudaError_t pool_open(uint64_t floor_bytes)
-{
-	cudaMemPoolProps properties = {};
-	properties.allocType = cudaMemAllocationTypePinned;
-	properties.location = {cudaMemLocationTypeDevice, device};
-	uint64_t keep_all = UINT64_MAX;
-
-	cudaError_t status = cudaMemPoolCreate(&pool, &properties);
-	if (status == cudaSuccess)
-		status = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all);
-	if (status == cudaSuccess)
-		status = cudaStreamCreateWithFlags(&freeing_stream, cudaStreamNonBlocking);
-	return status == cudaSuccess && floor_bytes ? pool_reserve(floor_bytes) : status;
+	uint64_t threads =
+		(uint64_t)properties.multiProcessorCount * properties.maxThreadsPerMultiProcessor;
+	return min_u64(MOST_CONTEXT_CODE_BYTES + threads * MOST_STACK_BYTES, used_bytes);
 }
 
 int cuda_open(const backend_options *options, backend_info *ret_info, error *err)
@@ -142,42 +117,25 @@ int cuda_open(const backend_options *options, backend_info *ret_info, error *err
 	snprintf(ret_info->device_name, sizeof ret_info->device_name, "%s", properties.name);
 	ret_info->free_bytes = free_bytes;
 	ret_info->total_bytes = total_bytes;
-	ret_info->default_device_bytes = free_bytes / 100 * DEFAULT_SHARE_PERCENT;
-	cudaDeviceGetAttribute(&kernels_reach_host, cudaDevAttrCanUseHostPointerForRegisteredMem,
-			       device);
-	ret_info->runs_batches = kernels_reach_host;
+	ret_info->context_bytes = context_bytes_at_most(properties, total_bytes - free_bytes);
+	host_is_reached = attribute_of_device(cudaDevAttrCanUseHostPointerForRegisteredMem);
+	ret_info->runs_batches = host_is_reached;
 	code_awaits_earlier = code.ptxVersion >= 90;
 	kernel_choice = options->own_kernels;
-	if (kernel_choice == OWN_KERNELS_WHERE_MEASURED && properties.major != MEASURED_GPU_MAJOR)
+	if (kernel_choice == OWN_KERNELS_WHERE_MEASURED &&
+	    attribute_of_device(cudaDevAttrComputeCapabilityMajor) != MEASURED_GPU_MAJOR)
 		kernel_choice = OWN_KERNELS_NEVER;
 	short_fft_open();
 	short_spectrum_open();
-	return cuda_check(pool_open(min_u64(options->pool_floor_bytes, free_bytes / 2)),
+	if (!attribute_of_device(cudaDevAttrMemoryPoolsSupported))
+		return 0;
+	return cuda_check(pool_open(device, min_u64(options->pool_floor_bytes, free_bytes / 2)),
 			  "reserving the memory pool", err);
-}
-
-void cuda_close()
-{
-	cudaStreamSynchronize(freeing_stream);
-	cudaStreamDestroy(freeing_stream);
-	cudaMemPoolDestroy(pool);
 }
 
 void bind_thread()
 {
 	cudaSetDevice(device);
-}
-
-int pin(void *memory, uint64_t bytes, error *err)
-{
-	return cuda_check(cudaHostRegister(memory, bytes, cudaHostRegisterMapped), "pinning memory",
-			  err);
-}
-
-void unpin(void *memory)
-{
-	if (cudaHostUnregister(memory) != cudaSuccess)
-		cudaGetLastError();
 }
 
 void lane_free(lane *lane)
@@ -212,7 +170,7 @@ cudaError_t watch_open(lane *lane)
 
 cudaError_t lane_open(lane *lane, bool urgent)
 {
-	lane->transfers_by_kernel = urgent && kernels_reach_host;
+	lane->transfers_by_kernel = urgent && host_is_reached;
 	int least = 0, greatest = 0;
 	cudaError_t status = cudaDeviceGetStreamPriorityRange(&least, &greatest);
 	for (unsigned i = 0; i < (urgent ? 1 : TRACK_COUNT) && status == cudaSuccess; i++)
@@ -240,31 +198,7 @@ int lane_new(bool urgent, lane **ret_lane, error *err)
 
 int memory_new(lane *lane, uint64_t bytes, void **ret_memory, error *err)
 {
-	int status = cuda_check(
-		cudaMallocFromPoolAsync(ret_memory, bytes, pool, lane->tracks[TRACK_MAIN]),
-		"taking device memory", err);
-	if (status < 0 && err->code == ERROR_OUT_OF_MEMORY)
-		return error_set(
-			err, ERROR_OUT_OF_MEMORY,
-			"this needs %" PRIu64
-			" bytes of device memory, and the GPU has less free; nvidia-smi shows "
-			"which programs fill it",
-			bytes);
-	return status;
-}
-
-void memory_free(void *memory)
-{
-	if (cudaFreeAsync(memory, freeing_stream) != cudaSuccess)
-		cudaGetLastError();
-}
-
-uint64_t pool_reserved_bytes()
-{
-	uint64_t bytes = 0;
-	if (cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &bytes) != cudaSuccess)
-		cudaGetLastError();
-	return bytes;
+	return device_memory_new(bytes, lane->tracks[TRACK_MAIN], ret_memory, err);
 }
 
 bool takes_shortcut(const step *step)
@@ -303,7 +237,7 @@ uint64_t scratch_bytes(const step *step, bool in_batch)
 /* A kernel between two pieces' uploads would leave the copy engine idle until it has run. */
 cudaStream_t sliver_stream_for(const lane &lane, const step &step, cudaStream_t stream)
 {
-	if (!kernels_reach_host)
+	if (!host_is_reached)
 		return nullptr;
 	return step.kind == STEP_UPLOAD ? lane.tracks[TRACK_MAIN] : stream;
 }
@@ -413,6 +347,11 @@ bool own_kernel_pays(bool where_measured)
 	       (kernel_choice == OWN_KERNELS_WHERE_MEASURED && where_measured);
 }
 
+bool kernels_reach_host()
+{
+	return host_is_reached;
+}
+
 bool kernels_await_earlier()
 {
 	return code_awaits_earlier;
@@ -442,16 +381,16 @@ const backend griddle_backend_module = {
 	.stall_seconds = 120,
 	.large_sort_items = MAX_MERGE_SORT_ITEMS + 1,
 	.open = cuda_open,
-	.close = cuda_close,
+	.close = pool_close,
 	.bind_thread = bind_thread,
-	.pin = pin,
-	.unpin = unpin,
+	.pin = host_pin,
+	.unpin = host_unpin,
 	.plan_new = fft_plan_new,
 	.plan_free = fft_plan_free,
 	.lane_new = lane_new,
 	.lane_free = lane_free,
 	.memory_new = memory_new,
-	.memory_free = memory_free,
+	.memory_free = device_memory_free,
 	.pool_reserved_bytes = pool_reserved_bytes,
 	.pool_grow = pool_grow,
 	.pool_trim = pool_trim,

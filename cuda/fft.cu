@@ -14,6 +14,36 @@ constexpr uint64_t LEAST_PLAN_BYTES = 64 * KIB;
 /* No plan's tables are larger; a greater drop in free memory is another program's doing. */
 constexpr uint64_t MOST_TABLE_BYTES_PER_POINT = 128;
 
+/* These go by number because older toolkits lack their names. */
+constexpr int MISSING_DEPENDENCY = 17, NVRTC_FAILURE = 18, NVJITLINK_FAILURE = 19;
+
+const char *cause_of(int result)
+{
+	switch (result) {
+	case MISSING_DEPENDENCY:
+		return "cuFFT cannot load NVRTC or nvJitLink, with which it compiles its kernels; "
+		       "install the libnvrtc and libnvJitLink of its CUDA release beside it, or "
+		       "where the dynamic linker finds them";
+	case NVRTC_FAILURE:
+	case NVJITLINK_FAILURE:
+		return "NVRTC or nvJitLink failed to compile a kernel; libnvrtc and libnvJitLink "
+		       "must come from cuFFT's own CUDA release";
+	case CUFFT_INTERNAL_ERROR:
+		return "cuFFT failed inside, as it does if the GPU's memory is short, or if the "
+		       "driver, NVRTC or nvJitLink is missing or older than cuFFT";
+	case CUFFT_SETUP_FAILED:
+		return "cuFFT cannot start with this GPU and driver";
+	case CUFFT_EXEC_FAILED:
+		return "the GPU did not run cuFFT's kernel";
+	case CUFFT_INVALID_SIZE:
+	case CUFFT_NOT_IMPLEMENTED:
+	case CUFFT_NOT_SUPPORTED:
+		return "this cuFFT has no transform of that size";
+	default:
+		return "cuFFT refused the call, which is a fault in Griddle";
+	}
+}
+
 int cufft_check(cufftResult result, const char *action, const plan_key &key, error *err)
 {
 	if (result == CUFFT_SUCCESS)
@@ -26,8 +56,8 @@ int cufft_check(cufftResult result, const char *action, const plan_key &key, err
 		return error_set(err, ERROR_OUT_OF_MEMORY,
 				 "%s of length %" PRIu64 ": the GPU has no memory left", action,
 				 key.length);
-	return error_set(err, ERROR_DEVICE_ERROR, "%s of length %" PRIu64 ": cuFFT error %d",
-			 action, key.length, result);
+	return error_set(err, ERROR_DEVICE_ERROR, "%s of length %" PRIu64 ": %s (cuFFT error %d)",
+			 action, key.length, cause_of(result), result);
 }
 
 cufftType type_of(const plan_key &key)

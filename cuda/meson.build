@@ -91,7 +91,7 @@ cuda_objects = []
 foreach name : ['sort_floats', 'sort_integers', 'sort_order', 'batch', 'scan', 'sort_partition',
                 'sort_merge', 'fold', 'short_fft', 'short_spectrum', 'sort_ties',
                 'sort_ranks', 'gather', 'interval', 'check', 'items', 'fft', 'transfer',
-                'ledger', 'backend']
+                'ledger', 'memory', 'backend']
   cuda_objects += custom_target(name + '.o', input: name + '.cu', output: name + '.o',
                                 depfile: name + '.d', command: nvcc_command)
 endforeach

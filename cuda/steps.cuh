@@ -43,6 +43,10 @@ cudaError_t items_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t fault_launch(const step &step, const column &checked, Watch *watch,
 			 cudaStream_t stream);
 
+/* Whether the GPU finds pinned memory at the address that the host has for it. Under WSL2 it does
+ * not, and only cudaMemcpyAsync, which translates that address, may be given one. */
+bool kernels_reach_host();
+
 /* Whether to use a kernel of ours that could run, given whether it won such a case on Hopper. */
 bool own_kernel_pays(bool where_measured);
 bool segment_scan_pays(const scan_step &scan);

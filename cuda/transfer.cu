@@ -18,7 +18,7 @@ cudaError_t batch_launch(const Batch &batch, cudaMemcpyKind kind, cudaStream_t s
 {
 #if CUDART_VERSION >= 13000
 	/* Leaves no gaps between the pieces: 10 us less for 8 MB up and down (H200, host-sort). */
-	if (batch.count > 1) {
+	if (batch.count > 1 && kernels_reach_host()) {
 		cudaMemcpyAttributes attributes = {};
 		attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
 		size_t first = 0;

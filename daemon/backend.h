@@ -393,9 +393,9 @@ struct backend_options {
 
 struct backend_info {
 	char device_name[256];
-	uint64_t default_device_bytes; /* how much memory jobs may use, unless configured */
-	uint64_t free_bytes,
-		total_bytes; /* of the device at the start; 0 if it has none of its own */
+	/* The device's memory at the start. Both are 0 if it uses the host's. */
+	uint64_t free_bytes, total_bytes;
+	uint64_t context_bytes; /* the most of it that a further process takes by opening it */
 	bool runs_batches;
 };
 
@@ -439,8 +439,9 @@ struct backend {
 	void (*memory_free)(void *memory);
 	/* What the pool holds, used or not; 0 if the backend keeps no pool. */
 	uint64_t (*pool_reserved_bytes)(void);
-	/* Slow, and NULL without a pool. The first has it take from the driver what a block of this
-	 * size needs. The second has it give back what is unused beyond that many bytes in all. */
+	/* Slow, and may be NULL without a pool. The first has it take from the driver what a block
+	 * of this size needs. The second has it give back what is unused beyond that many bytes in
+	 * all. */
 	void (*pool_grow)(uint64_t bytes);
 	void (*pool_trim)(uint64_t kept_bytes);
 

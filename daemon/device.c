@@ -1,4 +1,4 @@
-/* Finding, loading and opening a backend module. */
+/* Loading a backend module, opening its device, and fitting the settings to that. */
 #include "daemon/device.h"
 
 #include <dlfcn.h>
@@ -9,6 +9,20 @@
 #include <sys/stat.h>
 
 #include "daemon/log.h"
+
+/* The default of plan_bytes and of pool_floor_bytes, and the most of the free memory that each
+ * then takes. The lanes' blocks take up to half of such a floor. */
+#define FULL_DEFAULT_BYTES (512 * MIB)
+#define DEFAULT_DIVISOR 16
+
+/* For the gaps between the pool's blocks, and the kernels that cuFFT loads. */
+#define GAPS_DIVISOR 32
+#define LEAST_GAPS_BYTES (96 * MIB)
+
+/* Other programs need some of a large card too. On a card that they have all but filled, jobs
+ * come before the plan helper, without which plans are still made. */
+#define LEAST_KEPT_PERCENT 10
+#define MOST_KEPT_PERCENT 75
 
 static int module_path(const char *name, char *ret_path, size_t size, struct error *err)
 {
@@ -63,16 +77,48 @@ static void driver_environment_set(const struct config *config)
 	setenv("CUDA_CACHE_PATH", config->cache_dir, true);
 }
 
-static void default_memory_set(const struct backend_info *info, struct config *config)
+/* The setting's default shrinks on a small card. Any other value was chosen, and stays. */
+static void default_fit(uint64_t *setting, uint64_t free_bytes)
 {
-	config->limits[LIMIT_DEVICE_BYTES] = info->default_device_bytes;
+	if (*setting == FULL_DEFAULT_BYTES)
+		*setting = min_u64(*setting, free_bytes / DEFAULT_DIVISOR / MIB * MIB);
+}
+
+/* Leaves room for all that the daemon keeps on the device beside arrays and running jobs, so that
+ * a job that the limit admits finds its memory. */
+static uint64_t default_device_bytes(const struct backend_info *info, const struct config *config)
+{
+	uint64_t free_bytes = info->free_bytes;
+	uint64_t lanes_bytes = min_u64(config->pool_floor_bytes, FULL_DEFAULT_BYTES) / 2;
+	uint64_t gaps_bytes = max_u64(free_bytes / GAPS_DIVISOR, LEAST_GAPS_BYTES);
+	uint64_t kept_bytes = info->context_bytes + config->plan_bytes + lanes_bytes + gaps_bytes;
+	kept_bytes = max_u64(kept_bytes, free_bytes / 100 * LEAST_KEPT_PERCENT);
+	return free_bytes - min_u64(kept_bytes, free_bytes / 100 * MOST_KEPT_PERCENT);
+}
+
+static void device_memory_divide(const struct backend_info *info, struct config *config)
+{
+	default_fit(&config->plan_bytes, info->free_bytes);
+	default_fit(&config->pool_floor_bytes, info->free_bytes);
+	if (config->limits[LIMIT_DEVICE_BYTES] != SETTING_UNSET)
+		return;
+	config->limits[LIMIT_DEVICE_BYTES] = default_device_bytes(info, config);
 	if (info->free_bytes < info->total_bytes / 2)
 		log_line(LOG_WARNING,
 			 "other programs leave only %" PRIu64 " of the GPU's %" PRIu64
 			 " MiB free, so jobs get %" PRIu64
 			 " MiB until the next start; set device_bytes to allow more",
 			 info->free_bytes / MIB, info->total_bytes / MIB,
-			 info->default_device_bytes / MIB);
+			 config->limits[LIMIT_DEVICE_BYTES] / MIB);
+}
+
+/* The backend reserved the pool's floor before the device's size was known. */
+static void pool_floor_lower(const struct backend *backend, uint64_t floor_bytes)
+{
+	if (!backend->pool_trim)
+		return;
+	backend->pool_trim(0);
+	backend->pool_grow(floor_bytes);
 }
 
 int device_open(struct device *device, const char *name, struct config *config, struct error *err)
@@ -90,8 +136,13 @@ int device_open(struct device *device, const char *name, struct config *config, 
 	status = device->backend->open(&options, &device->info, err);
 	if (status < 0)
 		return status;
-	if (config->limits[LIMIT_DEVICE_BYTES] == SETTING_UNSET)
-		default_memory_set(&device->info, config);
+	if (device->info.total_bytes)
+		device_memory_divide(&device->info, config);
+	else if (config->limits[LIMIT_DEVICE_BYTES] == SETTING_UNSET)
+		config->limits[LIMIT_DEVICE_BYTES] =
+			(uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2;
+	if (config_pool_floor(config) < options.pool_floor_bytes)
+		pool_floor_lower(device->backend, config_pool_floor(config));
 	if (config->stall_seconds == SETTING_UNSET)
 		config->stall_seconds = device->backend->stall_seconds;
 	if (config->general_fft == SETTING_UNSET)

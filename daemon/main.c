@@ -54,21 +54,21 @@ static void restart_on_cpu(char **argv, const struct listener *listener, struct 
 	error_set_errno(err, ERROR_SYSTEM, "cannot restart on the CPU backend");
 }
 
-static int serve(const struct config *config, const struct device *device,
-		 struct listener *listener, struct error *err)
+/* Opens the device, and leaves a warm engine on it. */
+static int start(struct device *device, const char *backend_name, struct config *config,
+		 struct engine **ret_engine, struct error *err)
 {
-	struct engine *engine;
-	int status = engine_new(config, device->backend, &engine, err);
+	int status = device_open(device, backend_name, config, err);
 	if (status < 0)
 		return status;
-	status = warm_up(engine, device->backend, config, err);
-	if (status == 0)
-		status = server_run(config, device, engine, listener, err);
-	if (status < 0 && err->code == ERROR_DEVICE_LOST) {
-		listener_close(listener);
-		exit_for_lost_device(err);
+	status = engine_new(config, device->backend, ret_engine, err);
+	if (status == 0) {
+		status = warm_up(*ret_engine, device->backend, config, err);
+		if (status < 0)
+			engine_free(*ret_engine);
 	}
-	engine_free(engine);
+	if (status < 0)
+		device->backend->close();
 	return status;
 }
 
@@ -79,13 +79,19 @@ static int run(char **argv, struct config *config, struct listener *listener, st
 		device.fallback_reason = getenv(FALLBACK_VARIABLE);
 	bool on_cpu = config->backend == BACKEND_CPU || device.fallback_reason;
 
-	int status = device_open(&device, on_cpu ? "cpu" : "cuda", config, err);
+	struct engine *engine;
+	int status = start(&device, on_cpu ? "cpu" : "cuda", config, &engine, err);
 	if (status < 0) {
 		if (config->backend == BACKEND_AUTO && !on_cpu)
 			restart_on_cpu(argv, listener, err);
 		return status;
 	}
-	status = serve(config, &device, listener, err);
+	status = server_run(config, &device, engine, listener, err);
+	if (status < 0 && err->code == ERROR_DEVICE_LOST) {
+		listener_close(listener);
+		exit_for_lost_device(err);
+	}
+	engine_free(engine);
 	device.backend->close();
 	exit_deadline_cancel();
 	return status;

@@ -4,7 +4,24 @@ shared_module('gate', 'gate_backend.c',
               install: true,
               install_dir: tests_dir)
 
+shared_module('stand_in', 'stand_in_backend.c',
+              name_prefix: '',
+              dependencies: [proto_dep, cc.find_library('dl')],
+              install: true,
+              install_dir: tests_dir)
+
 if have_cuda
+  wraps = []
+  foreach call : ['cudaDeviceGetAttribute', 'cudaMemGetInfo', 'cudaMemPoolCreate',
+                  'cudaHostRegister', 'cudaHostUnregister', 'cudaMemcpyBatchAsync',
+                  'cufftMakePlanMany64']
+    wraps += '-Wl,--wrap=' + call
+  endforeach
+  shared_module('pretending_cuda', cuda_objects,
+                custom_target('pretending_cuda.o', input: 'pretending_cuda.cu',
+                              output: 'pretending_cuda.o', depfile: 'pretending_cuda.d',
+                              command: nvcc_command),
+                link_args: cuda_link_args + wraps, install_dir: tests_dir, kwargs: cuda_module)
   shared_module('device_assertion',
                 custom_target('device_assertion.o', input: 'device_assertion.cu',
                               output: 'device_assertion.o', depfile: 'device_assertion.d',

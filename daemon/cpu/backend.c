@@ -1,10 +1,10 @@
 /* The CPU backend: a lane is a thread, and device memory is the heap. */
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "daemon/cpu/cpu.h"
+#include "daemon/cpu/heap.h"
 #include "proto/bytes.h"
 
 /* The tracks are one queue, whose order is one that every wait allows. */
@@ -201,15 +201,6 @@ static uint64_t scratch_bytes(const struct step *step, bool in_batch)
 	return step->kind == STEP_SORT ? cpu_sort_scratch_bytes(&step->sort) : 0;
 }
 
-static int memory_new(struct lane *lane, uint64_t bytes, void **ret_memory, struct error *err)
-{
-	(void)lane;
-	if (posix_memalign(ret_memory, DEVICE_ALIGNMENT, bytes) != 0)
-		return error_set(err, ERROR_OUT_OF_MEMORY,
-				 "the system has no %" PRIu64 " bytes of memory for this", bytes);
-	return 0;
-}
-
 static uint64_t no_pool(void)
 {
 	return 0;
@@ -237,12 +228,15 @@ static int cpu_open(const struct backend_options *options, struct backend_info *
 		    struct error *err)
 {
 	(void)options;
-	(void)err;
 	snprintf(ret_info->device_name, sizeof ret_info->device_name, "host CPU");
 	ret_info->runs_batches = true;
-	ret_info->default_device_bytes =
-		(uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2;
-	return 0;
+	return heap_sweeper_start(err);
+}
+
+static void cpu_close(void)
+{
+	heap_sweeper_stop();
+	cpu_fft_done();
 }
 
 const struct backend griddle_backend_module = {
@@ -251,7 +245,7 @@ const struct backend griddle_backend_module = {
 	.queue_steps = 256,
 	.stall_seconds = 3600,
 	.open = cpu_open,
-	.close = cpu_fft_done,
+	.close = cpu_close,
 	.bind_thread = bind_thread,
 	.pin = pin,
 	.unpin = unpin,
@@ -259,8 +253,8 @@ const struct backend griddle_backend_module = {
 	.plan_free = cpu_plan_free,
 	.lane_new = lane_new,
 	.lane_free = lane_free,
-	.memory_new = memory_new,
-	.memory_free = free,
+	.memory_new = heap_block_new,
+	.memory_free = heap_block_free,
 	.pool_reserved_bytes = no_pool,
 	.scratch_bytes = scratch_bytes,
 	.enqueue = enqueue,

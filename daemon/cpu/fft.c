@@ -3,12 +3,16 @@
 #include <inttypes.h>
 
 #include "daemon/cpu/cpu.h"
+#include "daemon/cpu/heap.h"
 
 /* Plans run on memory of any alignment, and FFTW_ESTIMATE touches none while planning. */
 #define PLAN_FLAGS (FFTW_ESTIMATE | FFTW_UNALIGNED)
 
-/* FFTW does not tell what a plan holds. This guesses one table for each direction. */
-#define TABLE_ITEMS_PER_POINT 2
+/* A plan's nodes and its shortest tables. */
+#define PLAN_BASE_BYTES (64 * KIB)
+
+/* Up to this length FFTW may keep two sets of twiddle factors, and not one. */
+#define MAX_DOUBLED_LENGTH (32 * KIB)
 
 /* FFTW fixes the direction in the plan. A real transform has only one of the two. */
 struct cpu_plan {
@@ -46,17 +50,44 @@ static void *fftw_plan_make(const struct plan_key *key, bool inverse)
 	}
 }
 
+static uint64_t prime_factors_sum(uint64_t length)
+{
+	uint64_t sum = 0;
+	for (uint64_t factor = 2; factor * factor <= length; factor++)
+		for (; length % factor == 0; length /= factor)
+			sum += factor;
+	return sum + length;
+}
+
+/* FFTW does not tell what a plan holds, so this follows the heap's growth with FFTW 3.3.10. There
+ * are twiddle factors for the length, and a large prime factor becomes a padded convolution with
+ * tables of its own. */
+static uint64_t plan_held_bytes(const struct plan_key *key)
+{
+	uint64_t twiddles = key->length + min_u64(key->length, MAX_DOUBLED_LENGTH);
+	uint64_t primes = prime_factors_sum(key->length);
+	uint64_t items = twiddles + 7 * primes;
+	if (key->kind != FFT_COMPLEX)
+		items = twiddles * 3 / 4 + (key->length % 2 ? 2 : 4) * primes;
+	return PLAN_BASE_BYTES +
+	       items * (key->single ? sizeof(fftwf_complex) : sizeof(fftw_complex));
+}
+
+/* FFTW's wisdom, its notes on each problem that it has planned, would pile up for ever. */
 void cpu_plan_free(const struct plan_key *key, void *handle)
 {
 	struct cpu_plan *plan = handle;
 	if (key->single) {
 		fftwf_destroy_plan(plan->forward);
 		fftwf_destroy_plan(plan->inverse);
+		fftwf_forget_wisdom();
 	} else {
 		fftw_destroy_plan(plan->forward);
 		fftw_destroy_plan(plan->inverse);
+		fftw_forget_wisdom();
 	}
 	free(plan);
+	heap_note_freed(plan_held_bytes(key));
 }
 
 int cpu_plan_new(const struct plan_key *key, struct backend_plan *ret_plan, struct error *err)
@@ -72,9 +103,7 @@ int cpu_plan_new(const struct plan_key *key, struct backend_plan *ret_plan, stru
 		return error_set(err, ERROR_DEVICE_ERROR, "FFTW has no plan for length %" PRIu64,
 				 key->length);
 	}
-	uint64_t item_bytes = key->single ? sizeof(fftwf_complex) : sizeof(fftw_complex);
-	*ret_plan = (struct backend_plan){
-		.handle = plan, .held_bytes = key->length * TABLE_ITEMS_PER_POINT * item_bytes};
+	*ret_plan = (struct backend_plan){.handle = plan, .held_bytes = plan_held_bytes(key)};
 	return 0;
 }
 

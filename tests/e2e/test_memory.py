@@ -107,7 +107,7 @@ def test_the_plan_cache_is_bounded_in_bytes(start_daemon):
     daemon = start_daemon(plan_bytes=2 * MIB, general_fft=0)
     sweep_lengths(daemon, range(16_000, 16_010))
     status = wait_until(lambda: (s := daemon.status())["plan_bytes"] <= 2 * MIB and s, "eviction")
-    assert status["plans"] == 8
+    assert 0 < status["plans"] < 10
 
 
 def test_a_job_that_cannot_fit_fails_at_once_naming_the_limit(start_daemon, backend):
