@@ -87,3 +87,7 @@ struct comparison measure_neighbour_worst(const struct bench *bench, const struc
 
 /* A small job's slowest run beside a chain that repeats the work, against a fixed time. */
 struct comparison measure_beside_chain(const struct bench *bench, const struct work *work);
+
+/* From the cancelling of chains that repeat the work on every large lane, until they have ended and
+ * another client's job has started, against a fixed time. */
+struct comparison measure_cancel(const struct bench *bench, const struct work *work);

@@ -37,6 +37,7 @@ const struct bench_case bench_cases[] = {
 	{"neighbour-p99", measure_neighbour_p99, .must = 1, .goal = 10, {&small_scan}},
 	{"neighbour-worst", measure_neighbour_worst, .must = 1, .goal = 5, {&small_scan}},
 	{"neighbour-chain", measure_beside_chain, .must = 1, .goal = 5, {&huge_sort, &sort, &fft}},
+	{"cancel", measure_cancel, .must = 1, .goal = 10, {&huge_sort}},
 };
 
 const size_t bench_case_count = COUNT_OF(bench_cases);

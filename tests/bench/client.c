@@ -3,6 +3,7 @@
 
 #include <err.h>
 
+#include "tests/bench/alloc.h"
 #include "tests/bench/parallel.h"
 
 #define WARM_UP_JOBS 100
@@ -91,6 +92,24 @@ struct griddle_job job_of_work(const struct work *work, const void *in, void *ou
 	return job;
 }
 
+struct griddle_job job_on_resident_copy(struct griddle_conn *conn, const struct work *work,
+					const void *items)
+{
+	struct griddle_job job = job_of_work(work, NULL, NULL);
+	job.in.array = resident_copy(conn, job.in.dtype, work->count, items).array;
+	job.out.array = resident_new(conn, job.in.dtype, work->count).array;
+	return job;
+}
+
+void resident_result_check(struct griddle_conn *conn, const struct griddle_job *job,
+			   const struct work *work, void *items)
+{
+	struct griddle_operand out = {
+		.array = job->out.array, .dtype = job->out.dtype, .count = work->count};
+	resident_read(conn, out, items);
+	work_check(work, items, "Griddle");
+}
+
 struct sample sample_of_result(const struct griddle_result *result, uint64_t wall_ns)
 {
 	if (result->error.status < 0)
@@ -140,6 +159,18 @@ bool job_submit(struct griddle_conn *conn, const struct griddle_job *job)
 	if (status < 0 && status != -EAGAIN)
 		errx(EXIT_FAILURE, "cannot submit a job: %s", error.message);
 	return status == 0;
+}
+
+void repeats_submit(struct griddle_conn *conn, const struct griddle_job *step, uint32_t step_count)
+{
+	AUTO_FREE struct griddle_job *steps = alloc_or_exit(step_count * sizeof *steps);
+	for (uint32_t i = 0; i < step_count; i++)
+		steps[i] = *step;
+	struct griddle_chain chain = {
+		.size = sizeof chain, .step_count = step_count, .steps = steps};
+	struct griddle_error error;
+	if (griddle_submit_chain(conn, &chain, &error) < 0)
+		errx(EXIT_FAILURE, "cannot submit a chain: %s", error.message);
 }
 
 static bool job_collect_within(struct griddle_conn *conn, int timeout_ms, struct sample *ret_sample,

@@ -22,6 +22,13 @@ void resident_read(struct griddle_conn *conn, struct griddle_operand range, void
  * from `work`. */
 struct griddle_job job_of_work(const struct work *work, const void *in, void *out);
 
+/* The same from a resident copy of `items` to a new array, and the check of that array, which is
+ * read into `items`. */
+struct griddle_job job_on_resident_copy(struct griddle_conn *conn, const struct work *work,
+					const void *items);
+void resident_result_check(struct griddle_conn *conn, const struct griddle_job *job,
+			   const struct work *work, void *items);
+
 struct sample sample_of_result(const struct griddle_result *result, uint64_t wall_ns);
 struct sample job_run(struct griddle_conn *conn, const struct griddle_job *job);
 
@@ -34,6 +41,12 @@ struct griddle_job job_warmed_up(struct griddle_conn *conn, const struct work *w
 
 /* Returns false if the connection has no room until a job is collected. */
 bool job_submit(struct griddle_conn *conn, const struct griddle_job *job);
+
+/* So many sorts make several times the launches that the driver's queue holds. */
+#define LONG_CHAIN_STEPS 256
+
+/* Submits a chain with the tag 0, whose every step is this one. */
+void repeats_submit(struct griddle_conn *conn, const struct griddle_job *step, uint32_t step_count);
 
 /* Blocks until a submitted job ends, and returns its tag. */
 uint64_t job_collect(struct griddle_conn *conn, struct sample *ret_sample);

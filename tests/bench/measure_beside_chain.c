@@ -1,29 +1,10 @@
 /* Times one small scan after another while a second client's long chain runs. */
-#include <err.h>
-
-#include "tests/bench/alloc.h"
 #include "tests/bench/client.h"
 #include "tests/bench/private_daemon.h"
 
-/* So many sorts make several times the launches that the driver's queue holds. */
-#define LONG_CHAIN_STEPS 256
 #define BRIEF_CHAIN_STEPS 8
 
 static const struct work_spec probe_spec = {WORK_SCAN, .rows = 1, .length = 1024};
-
-/* The chain's every step does the work from one resident array to another. */
-static void long_chain_submit(struct griddle_conn *conn, const struct griddle_job *step,
-			      uint32_t step_count)
-{
-	AUTO_FREE struct griddle_job *steps = alloc_or_exit(step_count * sizeof *steps);
-	for (uint32_t i = 0; i < step_count; i++)
-		steps[i] = *step;
-	struct griddle_chain chain = {
-		.size = sizeof chain, .step_count = step_count, .steps = steps};
-	struct griddle_error error;
-	if (griddle_submit_chain(conn, &chain, &error) < 0)
-		errx(EXIT_FAILURE, "cannot submit a chain: %s", error.message);
-}
 
 static struct comparison scans_beside(const struct bench *bench, struct griddle_conn *conn,
 				      struct griddle_conn *neighbour,
@@ -36,7 +17,7 @@ static struct comparison scans_beside(const struct bench *bench, struct griddle_
 	struct comparison comparison = {.baseline_ns = bench->cpu ? 0 : WORST_BASELINE_NS};
 	struct sample chain;
 	size_t scans = 0;
-	long_chain_submit(neighbour, step, bench->cpu ? BRIEF_CHAIN_STEPS : LONG_CHAIN_STEPS);
+	repeats_submit(neighbour, step, bench->cpu ? BRIEF_CHAIN_STEPS : LONG_CHAIN_STEPS);
 	do {
 		struct sample sample = job_run_checked(conn, &scan, &probe);
 		if (sample.wall_ns > comparison.griddle.wall_ns)
@@ -57,14 +38,10 @@ struct comparison measure_beside_chain(const struct bench *bench, const struct w
 	struct griddle_conn *neighbour = private_daemon_connect(&daemon, 0);
 
 	void *items = shared_copy(neighbour, work->in, work->bytes);
-	struct griddle_job step = job_of_work(work, NULL, NULL);
-	struct griddle_operand out = resident_new(neighbour, step.in.dtype, work->count);
-	step.in.array = resident_copy(neighbour, step.in.dtype, work->count, items).array;
-	step.out.array = out.array;
+	struct griddle_job step = job_on_resident_copy(neighbour, work, items);
 
 	struct comparison comparison = scans_beside(bench, daemon.conn, neighbour, &step);
-	resident_read(neighbour, out, items);
-	work_check(work, items, "Griddle");
+	resident_result_check(neighbour, &step, work, items);
 	griddle_close(neighbour);
 	private_daemon_stop(&daemon);
 	return comparison;

@@ -8,9 +8,9 @@ bench_common_dep = declare_dependency(
 
 executable('griddle-bench',
            'baseline.c', 'cases.c', 'client.c', 'main.c', 'measure_beside_chain.c',
-           'measure_chain.c', 'measure_cli.c', 'measure_crowd.c', 'measure_host.c',
-           'measure_interval.c', 'measure_neighbour.c', 'measure_unseen.c', 'neighbours.c',
-           'private_daemon.c', 'process.c', 'report.c', 'scratch.c',
+           'measure_cancel.c', 'measure_chain.c', 'measure_cli.c', 'measure_crowd.c',
+           'measure_host.c', 'measure_interval.c', 'measure_neighbour.c', 'measure_unseen.c',
+           'neighbours.c', 'private_daemon.c', 'process.c', 'report.c', 'scratch.c',
            'kernel/cases.c', 'kernel/check.c', 'kernel/griddle_side.c',
            'kernel/random_items.c', 'kernel/report.c', 'kernel/rig.c', 'kernel/work.c',
            c_args: '-DBIN_DIR_FROM_BENCH="@0@"'.format(up_from[tests_dir] / get_option('bindir')),
