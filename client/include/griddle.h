@@ -7,8 +7,8 @@
  * One thread at a time may use a connection and what was made from it. In a forked child a
  * connection connects anew; the jobs, arrays and buffers it inherited are refused as "forked".
  *
- * An operand goes back to its caller only when the daemon can no longer write to it. So when a
- * connection breaks, any call may block beyond what it promises; see libgriddle(3).
+ * An operand goes back to its caller only when the daemon can no longer write to it. A job or chain
+ * that fails or is cancelled changes no named array.
  *
  * Structs that begin with `size` grow by appending fields whose zero keeps the old behaviour.
  * Zero the struct and set size to its sizeof. */
@@ -33,7 +33,7 @@ const char *griddle_version(void);
 /* ---- Errors ---- */
 
 #define GRIDDLE_ERROR_RETRYABLE 0x1u /* the same request may succeed later */
-#define GRIDDLE_ERROR_UNDEFINED 0x2u /* the job may have written to its output */
+#define GRIDDLE_ERROR_UNDEFINED 0x2u /* the job may have written to an output with no name */
 
 struct griddle_error {
 	int32_t status;    /* 0, or a negative errno */
@@ -106,8 +106,8 @@ struct griddle_operand {
 
 struct griddle_options {
 	uint32_t size;
-	uint32_t flags;      /* GRIDDLE_CONNECT_* */
-	uint32_t device;     /* which GPU's daemon to look for when no socket is named */
+	uint32_t flags;  /* GRIDDLE_CONNECT_* */
+	uint32_t device; /* the GPU, as CUDA numbers it for this process; unused with a socket */
 	uint32_t timeout_ms; /* how long a daemon may take to greet us; 0 means 60 seconds */
 	const char *socket;  /* NULL: $GRIDDLE_SOCKET, else the user's daemon, else the system's */
 	/* How many threads the library may start to help the calling thread copy large operands in
@@ -124,7 +124,8 @@ struct griddle_options {
  *
  * If the daemon goes away while its socket stays, as systemd's does, open jobs whose inputs are
  * provably intact run again, once, on the next daemon; see libgriddle(3). The others fail, and the
- * next call connects to the same socket again. Buffers survive that; arrays do not. */
+ * next call connects to the same socket again. A call that does not block queues behind that.
+ * Buffers and handles on names survive a restart; unnamed arrays and streams do not. */
 int griddle_connect(const struct griddle_options *options, struct griddle_conn **ret_conn,
 		    struct griddle_error *error);
 
@@ -320,8 +321,7 @@ struct griddle_job {
 	uint32_t op;         /* enum griddle_op */
 	uint64_t flags;      /* GRIDDLE_PROFILE and the like */
 	uint64_t tag;        /* the caller's own; comes back in the result */
-	uint64_t timeout_ns; /* fail if the job has not started this long after submission; 0: never
-			      */
+	uint64_t timeout_ns; /* as griddle_cancel, this long after submission; 0: never */
 	struct griddle_operand in;
 	struct griddle_operand out;
 	struct griddle_operand indices; /* gather */
@@ -399,8 +399,8 @@ int griddle_describe(const struct griddle_job *job, struct griddle_layout *ret_l
 int griddle_run(struct griddle_conn *conn, const struct griddle_job *job,
 		struct griddle_result *result);
 
-/* Queues a job, blocking only if it has to connect anew. *job and its shapes are copied; the
- * operands' memory is borrowed until griddle_wait returns the job.
+/* Queues a job without blocking, even while the daemon restarts. *job and its shapes are copied;
+ * the operands' memory is borrowed until griddle_wait returns the job.
  *
  * Jobs take effect in the order submitted wherever one writes memory that another uses. Until a
  * failed job is collected, jobs that read its output fail with "dependency_failed".
@@ -442,8 +442,9 @@ int griddle_submit_chain(struct griddle_conn *conn, const struct griddle_chain *
 int griddle_wait(struct griddle_conn *conn, int timeout_ms, struct griddle_result *result);
 
 /* Asks that the submitted jobs with this tag end early, without blocking. Each must still be
- * collected. One that is already running ends as usual, except that a large job on ordinary memory
- * may stop part way, with GRIDDLE_ERROR_UNDEFINED, if its output is not one of its inputs.
+ * collected, and may yet succeed: one that has begun to replace its own input either runs to its
+ * end or puts the input back. A job whose outputs are in ordinary memory ends even if the daemon
+ * does not answer; see libgriddle(3).
  * Returns -ENOENT if there is none. */
 int griddle_cancel(struct griddle_conn *conn, uint64_t tag);
 

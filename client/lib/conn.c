@@ -8,6 +8,10 @@
 #define DEFAULT_GREETING_TIMEOUT_MS 60000
 #define KNOWN_FLAGS (GRIDDLE_CONNECT_NO_SPIN | GRIDDLE_CONNECT_NO_RINGS | GRIDDLE_CONNECT_NO_RETRY)
 
+/* How long queued jobs wait for somebody to listen on the socket. A restart by hand takes less, and
+ * a daemon that has gone for good should not be waited for as long as one that is warming up. */
+#define ABSENCE_NS (10 * NS_PER_S)
+
 /* Holds the reply to a long chain. The pages that no reply needs are never touched. */
 #define ZONE_BYTES (96 * KIB)
 
@@ -23,12 +27,12 @@ static void regions_disown(struct list *regions, const struct error *failure)
 	}
 }
 
-/* A temporary has no memory of its own to lose. */
+/* A temporary has no memory of its own to lose, and the next daemon checks a name's version. */
 static void handles_make_stale(struct griddle_conn *conn)
 {
 	LIST_FOR_EACH(struct region, region, &conn->handles, link) {
 		region->id = 0;
-		if (region->kind != REGION_TEMPORARY && !region->failure.code)
+		if (region->kind != REGION_TEMPORARY && !region->name && !region->failure.code)
 			error_set(&region->failure, ERROR_STALE_HANDLE,
 				  "this handle is from an earlier daemon, and its memory went with "
 				  "that");
@@ -51,7 +55,7 @@ static void exchanges_abandon(struct griddle_conn *conn)
 static void link_close(struct griddle_conn *conn)
 {
 	pollable_forget_socket(conn);
-	greeting_done(&conn->greeting);
+	conn->parting.kind = PARTING_NONE;
 	rings_close(&conn->rings);
 	fd_close(&conn->fd);
 	fd_close(&conn->daemon_fd);
@@ -108,6 +112,12 @@ static void tasks_abandon(struct griddle_conn *conn, const struct griddle_error 
 	conn->unsent = LIST_FIRST(struct task, &conn->tasks, link);
 }
 
+static void farewell_forget(struct griddle_conn *conn)
+{
+	conn->farewell.status = 0;
+	conn->closing_heard = false;
+}
+
 static void daemon_forget(struct griddle_conn *conn, const struct griddle_error *cause,
 			  bool has_successor)
 {
@@ -115,8 +125,7 @@ static void daemon_forget(struct griddle_conn *conn, const struct griddle_error 
 	window_drop(&conn->window);
 	handles_make_stale(conn);
 	regions_disown(&conn->buffers, NULL);
-	conn->farewell.status = 0;
-	conn->closing_heard = false;
+	farewell_forget(conn);
 }
 
 void conn_disconnect(struct griddle_conn *conn, const struct griddle_error *cause)
@@ -130,6 +139,10 @@ void conn_disconnect(struct griddle_conn *conn, const struct griddle_error *caus
 			 "; no other took over: %.300s", cause->message);
 	}
 	link_close(conn);
+	greeting_done(&conn->greeting);
+	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
+		undo_drop(task);
+	}
 	daemon_forget(conn, &reported, false);
 }
 
@@ -139,29 +152,45 @@ static bool is_worth_a_retry(const struct griddle_error *cause)
 	return code == ERROR_DAEMON_LOST || code == ERROR_DEVICE_LOST || code == ERROR_STOPPING;
 }
 
-void conn_lose_daemon(struct griddle_conn *conn, const struct griddle_error *cause,
-		      bool daemon_is_gone)
+/* To the caller, a daemon that leaves before greeting is one that was not there. */
+static void greeting_lose_daemon(struct griddle_conn *conn, const struct griddle_error *cause)
 {
-	struct error err;
-	if (conn->greeting.task) {
-		/* To the caller, a daemon that leaves before greeting is one that was not there. */
+	if (!is_worth_a_retry(cause) || cause->status == error_code_status(ERROR_DEVICE_LOST)) {
+		conn_disconnect(conn, cause);
+	} else if (now_ns() < conn->greeting.absence_deadline_ns) {
+		link_close(conn);
+		farewell_forget(conn);
+		greeting_redial(conn);
+	} else {
+		struct error err;
 		struct griddle_error absence;
 		error_set(&err, ERROR_NO_DAEMON, "the daemon on %s ended before it answered",
 			  conn->path);
 		error_export(&absence, &err);
-		bool is_absent = is_worth_a_retry(cause) &&
-				 cause->status != error_code_status(ERROR_DEVICE_LOST);
-		conn_disconnect(conn, is_absent ? &absence : cause);
+		conn_disconnect(conn, &absence);
+	}
+}
+
+void conn_lose_daemon(struct griddle_conn *conn, const struct griddle_error *cause,
+		      bool daemon_is_gone)
+{
+	if (conn->greeting.task) {
+		greeting_lose_daemon(conn, cause);
 		return;
 	}
 	link_close(conn);
 	delivered_jobs_end(conn);
+	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
+		undo_restore(task);
+	}
 
 	/* A socket that outlives its daemon promises another. Without one, none may ever come. */
 	bool wants_successor =
 		conn->may_retry && is_worth_a_retry(cause) && retry_choose(conn, daemon_is_gone);
-	AUTO_CLOSE int fd = wants_successor ? socket_connect(conn, 0, NULL) : -1;
-	struct task *greeting = fd < 0 ? NULL : task_new(conn, TASK_CALL, OWNER_LIBRARY, &err);
+	AUTO_CLOSE int fd = wants_successor ? socket_connect(conn, 0, NULL) : -ECONNREFUSED;
+	struct error err;
+	struct task *greeting =
+		fd >= 0 || fd == -ETIMEDOUT ? task_new(conn, TASK_CALL, OWNER_LIBRARY, &err) : NULL;
 	daemon_forget(conn, cause, greeting);
 	if (greeting) {
 		conn->greeting.loss = *cause;
@@ -185,7 +214,7 @@ void conn_enter(struct griddle_conn *conn)
 	regions_disown(&conn->handles, &forked);
 	regions_disown(&conn->buffers, &forked);
 	conn_disconnect(conn, &cause);
-	LIST_FOR_EACH(struct task, task, &conn->ended, link) {
+	LIST_FOR_EACH(struct task, task, &conn->ended, ended_link) {
 		task->error = cause;
 	}
 }
@@ -226,18 +255,50 @@ static int conn_greet(struct griddle_conn *conn, int fd, struct griddle_error *e
 	return error_export(error, &err);
 }
 
-int conn_enter_connected(struct griddle_conn *conn, struct griddle_error *error)
+/* A daemon that left while we were idle should not cost the next job. */
+static void conn_enter_and_catch_up(struct griddle_conn *conn)
 {
 	conn_enter(conn);
-	/* A daemon that left while we were idle should not cost the next job. */
-	if (list_empty(&conn->tasks) ? now_ns() - conn->heard_ns > RECENT_NS
-				     : conn->greeting.task != NULL)
+	const struct task *oldest = LIST_FIRST(struct task, &conn->tasks, link);
+	bool is_idle = !oldest || oldest->ended_ns;
+	if (is_idle ? now_ns() - conn->heard_ns > RECENT_NS : conn->greeting.task != NULL)
 		while (conn_receive(conn))
 			continue;
-	if (conn->fd >= 0)
+}
+
+int conn_enter_connected(struct griddle_conn *conn, struct griddle_error *error)
+{
+	conn_enter_and_catch_up(conn);
+	if (!conn_is_down(conn))
 		return 0;
 	int fd = socket_connect(conn, conn->greeting_timeout_ns, error);
 	return fd < 0 ? fd : conn_greet(conn, fd, error);
+}
+
+int conn_enter_connecting(struct griddle_conn *conn, struct griddle_error *error)
+{
+	conn_enter_and_catch_up(conn);
+	if (!conn_is_down(conn))
+		return 0;
+	struct griddle_error refusal;
+	AUTO_CLOSE int fd = socket_connect(conn, 0, &refusal);
+	if (fd < 0 && fd != -ETIMEDOUT && !(fd == -ECONNREFUSED && conn->may_retry))
+		return error_copy(error, &refusal);
+
+	struct error err;
+	struct task *greeting = task_new(conn, TASK_CALL, OWNER_LIBRARY, &err);
+	if (!greeting)
+		return error_export(error, &err);
+	if (conn->may_retry)
+		conn->greeting.absence_deadline_ns =
+			now_ns() + min_u64(conn->greeting_timeout_ns, ABSENCE_NS);
+	greeting_begin(conn, fd_release(&fd), greeting);
+	conn_push(conn);
+	pollable_update(conn);
+	if (!conn_is_down(conn))
+		return 0;
+	error_set(&err, ERROR_OUT_OF_MEMORY, "no memory to connect again");
+	return error_export(error, &err);
 }
 
 static int options_import(struct griddle_options *ours, const struct griddle_options *theirs,
@@ -270,6 +331,7 @@ static struct griddle_conn *conn_new(const struct griddle_options *options)
 	owner_mark_init(&conn->owner);
 	conn->fd = conn->daemon_fd = conn->outgoing_fd = conn->greeting.rings_fd = -1;
 	conn->epoll_fd = conn->ended_fd = conn->alarm_fd = -1;
+	conn->tasks_due_ns = NO_DEADLINE;
 	list_init(&conn->tasks);
 	list_init(&conn->ended);
 	list_init(&conn->spare_tasks);
@@ -316,7 +378,7 @@ void griddle_close(struct griddle_conn *conn)
 		shutdown(conn->fd, SHUT_RDWR);
 	conn_disconnect(conn, &(struct griddle_error){.status = -ECANCELED});
 
-	LIST_FOR_EACH(struct task, task, &conn->ended, link) {
+	LIST_FOR_EACH(struct task, task, &conn->ended, ended_link) {
 		task_free(conn, task);
 	}
 	list_splice(&conn->buffers, &conn->handles);

@@ -12,22 +12,6 @@
 /* A window takes about a second to make for each GiB. */
 #define MAX_SLOT_BYTES (256 * MIB)
 
-static bool operands_are_the_same(const struct task_operand *a, const struct task_operand *b)
-{
-	return a->region == b->region && a->operand.data == b->operand.data &&
-	       a->operand.offset == b->operand.offset;
-}
-
-static bool task_is_in_place(const struct task *task)
-{
-	const struct task_operand *end = task->operands + task->operand_count;
-	for (const struct task_operand *out = task->operands; out < end; out++)
-		for (const struct task_operand *in = task->operands; in < out; in++)
-			if (role_is_output(out->role) && operands_are_the_same(in, out))
-				return true;
-	return false;
-}
-
 /* Another connection could change a name between two pieces. */
 static bool task_has_a_name(const struct task *task)
 {
@@ -98,7 +82,8 @@ static struct piece_size piece_measure(const struct job_spec *spec, const struct
 }
 
 /* Sorts of few rows leave most of a GPU idle, pieces that run one at a time overlap nothing, and a
- * profile is to show the job as it is. In place, a piece that failed would leave half an input. */
+ * profile is to show the job as it is. In place, pieces need a copy of the input in case one fails.
+ */
 static bool pieces_are_faster(const struct task *task, const struct cut *cut)
 {
 	return task->staged_bytes > WINDOW_SLOTS * MIN_SLOT_BYTES && !task->profile &&
@@ -117,7 +102,7 @@ static struct cut finest_cut(struct griddle_conn *conn, const struct task *task)
 	if (task->is_chain || task_has_a_name(task))
 		return (struct cut){.kind = CUT_NONE};
 	const struct job_spec *spec = task_job_unpack(conn, task, task->jobs);
-	struct cut cut = {.in_place = task_is_in_place(task)};
+	struct cut cut = {.in_place = task_replaces_input(task, PLACES_ORDINARY | PLACES_UNNAMED)};
 	kind_choose(spec, &cut);
 	bool may_not_fit = task->staged_bytes > device_share_bytes(conn);
 	/* A stream copies up to a frame for each piece. */

@@ -1,7 +1,8 @@
 /* Greeting a daemon: hello, and then an offer of rings. No other request goes meanwhile.
  *
- * A daemon answers only once it is warm, so nothing here blocks: jobs that are to be retried wait
- * behind the greeting while their caller is free to poll, submit and cancel. */
+ * A daemon answers only once it is warm, and its socket may take no connections for a while, so
+ * nothing here blocks: jobs wait behind the greeting while their caller is free to poll, submit and
+ * cancel. */
 #include <inttypes.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -10,6 +11,8 @@
 
 /* A daemon of this protocol refuses by name the few later keys that we may send. */
 #define OLDEST_PROTOCOL 3
+
+#define REDIAL_NS (10 * NS_PER_MS)
 
 static int hello_take(const msgpack_object *result, void *context, struct error *err)
 {
@@ -82,14 +85,39 @@ static bool rings_offer(struct griddle_conn *conn)
 	return true;
 }
 
-void greeting_begin(struct griddle_conn *conn, int fd, struct task *task)
+static void hello_send(struct griddle_conn *conn, int fd)
 {
 	conn->fd = fd;
-	conn->greeting.task = task;
-	task->stage = STAGE_MAIN;
-	list_append(conn->tasks.next, &task->link);
 	credentials_ask_for(conn, true);
 	greeting_send(conn, (struct call){"hello", NULL, hello_take, conn});
+}
+
+static void rings_offer_withdraw(struct greeting *greeting)
+{
+	rings_close(&greeting->rings);
+	fd_close(&greeting->rings_fd);
+}
+
+void greeting_redial(struct griddle_conn *conn)
+{
+	struct task *task = conn->greeting.task;
+	task->unanswered = 0;
+	task->cut_short = false;
+	task->error.status = 0;
+	rings_offer_withdraw(&conn->greeting);
+	conn->greeting.redial_ns = now_ns() + REDIAL_NS;
+}
+
+void greeting_begin(struct griddle_conn *conn, int fd, struct task *task)
+{
+	conn->greeting.task = task;
+	conn->greeting.deadline_ns = now_ns() + conn->greeting_timeout_ns;
+	task->stage = STAGE_MAIN;
+	list_append(conn->tasks.next, &task->link);
+	if (fd >= 0)
+		hello_send(conn, fd);
+	else
+		greeting_redial(conn);
 
 	struct error err;
 	struct griddle_error cause;
@@ -101,9 +129,9 @@ void greeting_begin(struct griddle_conn *conn, int fd, struct task *task)
 
 void greeting_done(struct greeting *greeting)
 {
-	rings_close(&greeting->rings);
-	fd_close(&greeting->rings_fd);
+	rings_offer_withdraw(greeting);
 	greeting->task = NULL;
+	greeting->absence_deadline_ns = 0;
 	greeting->loss.status = 0;
 }
 
@@ -130,33 +158,31 @@ void greeting_advance(struct griddle_conn *conn)
 	task_settle(conn, task);
 }
 
-uint64_t greeting_next_deadline_ns(const struct griddle_conn *conn)
+uint64_t greeting_due_ns(const struct griddle_conn *conn)
 {
-	uint64_t deadline_ns = conn->greeting.deadline_ns;
-	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
-		if (task->kind == TASK_JOB)
-			deadline_ns =
-				min_u64(deadline_ns, task->error.status ? task->submitted_ns
-									: task_deadline_ns(task));
-	}
-	return deadline_ns;
+	return conn->fd < 0 ? conn->greeting.redial_ns : conn->greeting.deadline_ns;
+}
+
+static void socket_try_again(struct griddle_conn *conn)
+{
+	struct griddle_error cause;
+	int fd = socket_connect(conn, 0, &cause);
+	uint64_t now = now_ns();
+	if (fd >= 0)
+		hello_send(conn, fd);
+	else if ((fd == -ETIMEDOUT && now < conn->greeting.deadline_ns) ||
+		 (fd == -ECONNREFUSED && now < conn->greeting.absence_deadline_ns))
+		greeting_redial(conn);
+	else
+		conn_disconnect(conn, &cause);
 }
 
 void greeting_expire(struct griddle_conn *conn)
 {
-	uint64_t now = now_ns();
-	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
-		if (now >= task_deadline_ns(task))
-			task_fail_with(conn, task, ERROR_TIMED_OUT,
-				       "the job did not start in time: its daemon was lost, and "
-				       "the next is not ready");
-		if (task->kind == TASK_JOB && task->error.status) {
-			task->stage = STAGE_SENT;
-			task_settle(conn, task);
-		}
-	}
-	if (now < conn->greeting.deadline_ns)
+	if (conn->fd < 0) {
+		socket_try_again(conn);
 		return;
+	}
 	struct error err;
 	struct griddle_error cause;
 	error_set(&err, ERROR_NO_DAEMON, "the daemon on %s did not answer within %" PRIu64 " ms",

@@ -70,8 +70,9 @@ struct griddle_stream {
 /* Bytes of a slot that belong in ordinary memory once its request succeeds. */
 struct delivery {
 	void *to;
-	const void *from;
+	const void *from; /* NULL if the bytes come in the reply */
 	uint64_t bytes;
+	enum role role;
 };
 
 /* The part of a window that one request has. */
@@ -83,8 +84,8 @@ struct slot {
 };
 
 struct window {
-	struct region *buffer;
-	unsigned holders; /* open tasks, and the connection while new tasks are to use it */
+	struct region *buffer; /* NULL if none can be pinned: operands then go in the messages */
+	unsigned holders;      /* open tasks, and the connection while new tasks are to use it */
 	uint64_t slot_bytes;
 	struct slot slots[WINDOW_SLOTS];
 };
@@ -100,7 +101,8 @@ enum task_kind {
 enum wish {
 	WISH_BEST,
 	WISH_NEEDED, /* for its pieces */
-	WISH_SMALLEST
+	WISH_SMALLEST,
+	WISH_UNPINNED
 };
 
 /* Who frees a task when it has ended. */
@@ -113,10 +115,12 @@ enum task_owner {
 /* What a task sends next. */
 enum stage {
 	STAGE_QUEUED,
-	STAGE_PIECES, /* instead of the next three */
+	STAGE_PIECES, /* instead of the next five */
 	STAGE_UPLOAD,
+	STAGE_DRAFTS,
 	STAGE_MAIN,
 	STAGE_DOWNLOAD,
+	STAGE_COMMIT,
 	STAGE_CLEANUP,
 	STAGE_SENT
 };
@@ -125,7 +129,10 @@ enum stage {
 struct task_operand {
 	enum role role;
 	struct region *region; /* may be freed once the task is sent; NULL for ordinary memory */
-	uint64_t staging_id;   /* of the array that stands in for it, if it is staged */
+	uint64_t
+		staging_id; /* of the array that stands in for it, or of the draft that it begins */
+	struct task_operand *drafter;    /* the output whose draft takes its place, or NULL */
+	uint64_t draft_begin, draft_end; /* the bytes of the name that its own draft covers */
 	struct operand operand;
 };
 
@@ -133,6 +140,13 @@ static inline bool operand_is_staged(const struct operand *operand)
 {
 	return operand->place == PLACE_INLINE && operand->layout.bytes > INLINE_OPERAND_BYTES;
 }
+
+/* Sets of places. A region here is memory that the daemon writes itself and that outlasts a job. */
+#define PLACES_OF(place) (1U << (place))
+#define PLACES_ORDINARY PLACES_OF(PLACE_INLINE)
+#define PLACES_NAMED (PLACES_OF(PLACE_NAME) | PLACES_OF(PLACE_NEW_NAME))
+#define PLACES_UNNAMED (PLACES_OF(PLACE_BUFFER) | PLACES_OF(PLACE_ARRAY))
+#define PLACES_REGIONS (PLACES_NAMED | PLACES_UNNAMED)
 
 /* A job, or a step of a chain. It is a job_spec without the room for operands that it lacks. */
 struct task_job {
@@ -169,21 +183,33 @@ struct call {
 	void *context;
 };
 
+/* What a task has overwritten in ordinary memory. */
+struct undo {
+	char *copy; /* NULL if none is kept */
+	uint64_t capacity_bytes, used_bytes;
+	struct delivery *entries; /* each puts one part back */
+	size_t entry_count, entry_capacity;
+};
+
+/* A task is open until it has nothing left to send or to hear. It ends when it goes back to its
+ * owner, which is at that moment, or sooner if it is abandoned; see interrupt.c. */
 struct task {
-	struct list link;
+	struct list link;            /* while it is open */
+	struct list ended_link;      /* while griddle_wait has yet to return it */
 	struct span ordinary_writes; /* covers all that it writes in ordinary memory */
 	enum task_kind kind;
 	enum task_owner owner;
 	uint64_t serial, tag;
-	uint64_t submitted_ns, ended_ns; /* ended_ns is 0 while it is open */
+	uint64_t submitted_ns, ended_ns; /* ended_ns is 0 until it ends */
 
 	struct region *subject; /* the region that it makes, attaches or releases */
 	struct call call;
 
 	size_t job_count, operand_count;
 	bool is_chain, profile;
-	bool more_follows;  /* GRIDDLE_MORE */
-	bool writes_region; /* it has an output that the daemon writes itself */
+	bool more_follows; /* GRIDDLE_MORE */
+	bool drafts_names; /* see drafts.c */
+	unsigned output_places;
 	uint64_t timeout_ns;
 	struct griddle_step_timing *step_timings;
 	uint64_t inline_bytes, staged_bytes; /* its small and large operands in ordinary memory */
@@ -192,15 +218,23 @@ struct task {
 	enum wish wish;
 	struct window *window; /* from its turn to be sent until it ends */
 	struct cut cut;
+	struct undo undo;
 
 	enum stage stage;
 	size_t cursor;        /* the operand being moved or released */
 	uint64_t moved_bytes; /* of that operand */
 	unsigned unanswered;
 
+	enum error_code
+		interruption; /* ERROR_CANCELLED or ERROR_TIMED_OUT, once it is to end early */
+	uint64_t troubled_ns; /* when it was first seen to be interrupted or failed */
+	bool has_sent_cancels;
+	bool has_sent_write; /* a request that writes a region */
+	bool has_sent_names; /* the request that writes its named outputs */
+
 	bool output_touched;
 	bool cut_short;   /* a request of its own came to nothing, because the daemon is leaving */
-	bool never_retry; /* it is cancelled, or a later job has written memory that it uses */
+	bool never_retry; /* it is interrupted, or memory that it uses is freed or overwritten */
 	bool goes_on;     /* to the successor; meaningful only while a daemon is being replaced */
 	unsigned retries;
 	struct timing timing;
@@ -221,6 +255,19 @@ static inline bool task_writes_ordinary(const struct task *task, const struct sp
 		       &(struct access_set){.items = &(struct access){.span = *span}, .count = 1});
 }
 
+static inline bool task_writes_buffer(const struct task *task)
+{
+	return task->output_places & PLACES_OF(PLACE_BUFFER);
+}
+
+static inline bool task_has_a_stream(const struct task *task)
+{
+	for (size_t i = 0; i < task->job_count; i++)
+		if (task->jobs[i].stream)
+			return true;
+	return false;
+}
+
 static inline uint64_t task_deadline_ns(const struct task *task)
 {
 	return task->timeout_ns ? add_saturating(task->submitted_ns, task->timeout_ns)
@@ -230,6 +277,7 @@ static inline uint64_t task_deadline_ns(const struct task *task)
 enum exchange_kind {
 	EXCHANGE_MAIN,
 	EXCHANGE_PIECE,
+	EXCHANGE_COMMIT,
 	EXCHANGE_HOUSEKEEPING
 };
 
@@ -238,6 +286,7 @@ struct exchange {
 	uint32_t id;
 	enum exchange_kind kind;
 	bool writes_output; /* the daemon writes the caller's output itself */
+	bool is_sequel;     /* it carries on a result that an earlier request began */
 	struct slot *slot;  /* of a piece */
 	uint64_t inline_bytes;
 };
@@ -251,9 +300,26 @@ enum socket_origin {
 struct greeting {
 	struct task *task; /* NULL unless one is under way */
 	uint64_t deadline_ns;
+	uint64_t
+		absence_deadline_ns; /* until when a socket that nobody listens on is tried again */
+	uint64_t redial_ns;          /* when to try it next, while there is no connection */
 	int rings_fd;
 	struct rings rings;        /* offered, and not yet accepted */
 	struct griddle_error loss; /* if it has a status, why jobs wait for this daemon */
+};
+
+/* Why a connection that is over still holds its tasks; see parting.c. */
+enum parting_kind {
+	PARTING_NONE,
+	PARTING_MUTE, /* we cannot send, but still read replies */
+	PARTING_DEAF, /* we cannot read them either */
+	PARTING_EXIT  /* the daemon has closed its end; `fd` is its pidfd */
+};
+
+struct parting {
+	enum parting_kind kind;
+	uint64_t deadline_ns; /* of PARTING_EXIT */
+	struct griddle_error cause;
 };
 
 struct griddle_conn {
@@ -268,6 +334,7 @@ struct griddle_conn {
 	int fd;        /* -1 while disconnected */
 	int daemon_fd; /* a pidfd, or -1 */
 	struct greeting greeting;
+	struct parting parting;
 	uint64_t heard_ns; /* when bytes last came from the daemon */
 	bool wants_rings;
 	struct rings rings;
@@ -288,6 +355,7 @@ struct griddle_conn {
 	struct task *unsent; /* the first of them with something left to send */
 	struct list ended;   /* for griddle_wait */
 	uint64_t uncollected, last_serial;
+	uint64_t tasks_due_ns;   /* tasks_expire has nothing to do before this */
 	uint64_t staged_tasks;   /* open ones */
 	struct taint_set taints; /* their causes are the serials of uncollected tasks */
 	struct list spare_tasks;
@@ -309,6 +377,12 @@ struct griddle_conn {
 	bool ended_signalled;
 };
 
+/* Whether it has no daemon and awaits none. It then has no open tasks. */
+static inline bool conn_is_down(const struct griddle_conn *conn)
+{
+	return conn->fd < 0 && !conn->greeting.task;
+}
+
 /* abi.c: the public structs */
 /* Returns the status, so that it can end a public call. `error` may be NULL. */
 int error_export(struct griddle_error *error, const struct error *err);
@@ -328,32 +402,81 @@ void result_export(struct griddle_result *result, uint64_t tag, const struct gri
 void conn_enter(struct griddle_conn *conn);
 /* Also connects again, if need be. */
 int conn_enter_connected(struct griddle_conn *conn, struct griddle_error *error);
-/* Fails every open task and forgets the daemon. */
+/* The same for a call that must not block: it only begins to connect, and tasks queue behind that.
+ */
+int conn_enter_connecting(struct griddle_conn *conn, struct griddle_error *error);
+/* Fails every open task and forgets the daemon, without touching the caller's memory. */
 void conn_disconnect(struct griddle_conn *conn, const struct griddle_error *cause);
-/* The same, once the daemon has closed its end, except that some jobs may go on to a successor. */
+/* The same, once the daemon is done with us, but some jobs may go on to a successor. */
 void conn_lose_daemon(struct griddle_conn *conn, const struct griddle_error *cause,
 		      bool daemon_is_gone);
 /* Asks the daemon and blocks for its answer. */
 int conn_call(struct griddle_conn *conn, struct call call, struct griddle_error *error);
 
 /* greeting.c */
-/* Takes the socket, and a new task that ends with the greeting. A failure disconnects. */
+/* Takes a new task that ends with the greeting, and the socket; or a negative number, if the socket
+ * is to be tried again. A failure disconnects. */
 void greeting_begin(struct griddle_conn *conn, int fd, struct task *task);
 void greeting_done(struct greeting *greeting);
 /* These are for while one is under way. */
 void greeting_advance(struct griddle_conn *conn);
+/* Starts over, once the socket has been closed. */
+void greeting_redial(struct griddle_conn *conn);
 /* When greeting_expire next has something to do. */
-uint64_t greeting_next_deadline_ns(const struct griddle_conn *conn);
-/* Ends the waiting jobs that have failed or timed out, and the greeting if that has. */
+uint64_t greeting_due_ns(const struct griddle_conn *conn);
+/* Tries the socket again, or gives up on a daemon that is too late. */
 void greeting_expire(struct griddle_conn *conn);
+
+/* parting.c */
+/* For when the daemon has closed its end. */
+void parting_hang_up(struct griddle_conn *conn);
+/* For when we cannot go on. The kind is PARTING_MUTE or PARTING_DEAF. */
+void parting_give_up(struct griddle_conn *conn, enum parting_kind kind, const struct error *err);
+/* Takes the place of conn_receive from PARTING_DEAF on. */
+bool parting_receive(struct griddle_conn *conn);
+void parting_end(struct griddle_conn *conn, bool daemon_is_gone);
+
+/* interrupt.c */
+/* Whether an output in one of these places overlaps an input of the same or an earlier step. */
+bool task_replaces_input(const struct task *task, unsigned places);
+/* Whether it is past the point where the library may fail it: only the daemon's replies can. */
+bool task_is_bound(const struct task *task);
+/* Ends a job early, as far as that is safe. The code is ERROR_CANCELLED or ERROR_TIMED_OUT. */
+void task_interrupt(struct griddle_conn *conn, struct task *task, enum error_code code);
+void task_fail_interrupted(struct griddle_conn *conn, struct task *task);
+/* Interrupts the jobs that are past their deadlines, and ends those that need wait no longer. */
+void tasks_expire(struct griddle_conn *conn);
+
+/* undo.c */
+/* Begins to keep a copy, if the task needs one and there is memory for it. */
+void undo_begin(struct task *task);
+/* Copies these bytes of ordinary memory before the task overwrites them. */
+void undo_save(struct griddle_conn *conn, struct task *task, void *data, uint64_t bytes);
+/* Both end the keeping, and accept a task that keeps no copy. */
+void undo_restore(struct task *task);
+void undo_drop(struct task *task);
+
+/* drafts.c */
+/* Decides whether a task that has been imported needs drafts, and which. */
+int drafts_plan(struct task *task, struct error *err);
+/* Moves the cursor to an output whose draft starts as a copy of its name; false if none is left. */
+bool draft_seek(struct task *task);
+void draft_fill_send(struct griddle_conn *conn, struct task *task);
+/* Points an operand that has a drafter at the draft. */
+void draft_identify(struct griddle_conn *conn, const struct task_operand *held,
+		    struct operand *operand);
+/* Returns false if the task must wait for a reply. */
+bool commit_step(struct griddle_conn *conn, struct task *task);
 
 /* retry.c */
 /* For a task that ends, having written, before earlier ones. */
 void retry_bar_overtaken(struct griddle_conn *conn, const struct task *task);
+/* For a region that is about to be freed. */
+void retry_bar_users(struct griddle_conn *conn, const struct region *region);
 /* Sets goes_on in each open job, and returns whether any does. */
 bool retry_choose(struct griddle_conn *conn, bool daemon_is_gone);
-/* Whether a job that goes on uses the buffer. */
-bool retry_needs(const struct griddle_conn *conn, const struct region *buffer);
+/* Whether a job that goes on uses the region. */
+bool retry_needs(const struct griddle_conn *conn, const struct region *region);
 /* Makes a task as it was before any of it was sent. */
 void retry_rewind(struct task *task);
 
@@ -361,7 +484,8 @@ void retry_rewind(struct task *task);
 /* Connects to the named or the default socket, and stores its path. Returns the descriptor. */
 int socket_discover(const struct griddle_options *options, struct griddle_conn *conn,
 		    struct griddle_error *error);
-/* Connects to the stored path. With a timeout of 0 it does not block. */
+/* Connects to the stored path. With a timeout of 0 it does not block. Fails with -ECONNREFUSED if
+ * nobody listens, and with -ETIMEDOUT if the backlog is full. */
 int socket_connect(const struct griddle_conn *conn, uint64_t timeout_ns,
 		   struct griddle_error *error);
 
@@ -379,6 +503,8 @@ void conn_flush(struct griddle_conn *conn);
 bool conn_receive(struct griddle_conn *conn);
 /* Gets ready to sleep on the socket, and returns the events to poll for; or 0 if there is work. */
 short conn_prepare_sleep(struct griddle_conn *conn);
+/* When there is next something to do that no message will announce; or NO_DEADLINE. */
+uint64_t conn_due_ns(const struct griddle_conn *conn);
 /* Works until `task` ends, or with NULL until there is one to collect. Returns 0, -EAGAIN at the
  * deadline, or -EINTR. */
 int conn_await(struct griddle_conn *conn, const struct task *task, uint64_t deadline_ns);
@@ -414,10 +540,13 @@ bool task_uses(const struct task *task, const struct region *region);
 void task_fail(struct griddle_conn *conn, struct task *task, const struct griddle_error *cause);
 void task_fail_with(struct griddle_conn *conn, struct task *task, enum error_code code,
 		    const char *message);
-/* Ends the task if it has nothing left to send or to hear. That may free it. */
+/* Hands the task back to its owner. From now on it must leave the caller's memory alone. */
+void task_end(struct griddle_conn *conn, struct task *task);
+/* Closes and ends the task if it has nothing left to send or to hear. That may free it. */
 void task_settle(struct griddle_conn *conn, struct task *task);
 /* Blocks until an OWNER_BLOCKING_CALL task ends. */
 void task_await(struct griddle_conn *conn, struct task *task);
+/* For a task that has ended. One that is still open becomes the library's. */
 void task_free(struct griddle_conn *conn, struct task *task);
 
 /* send.c */
@@ -428,6 +557,8 @@ struct wire_map request_begin(struct griddle_conn *conn, struct task *task, cons
 			      struct exchange exchange);
 void job_send(struct griddle_conn *conn, struct task *task, const struct job_spec *spec,
 	      struct exchange exchange);
+/* Writes a step of the chain that is being written. */
+void step_put(struct griddle_conn *conn, const struct job_spec *spec);
 void call_send(struct griddle_conn *conn, struct task *task);
 void release_send(struct griddle_conn *conn, struct task *task, uint64_t id);
 /* These give an operand, or a job's stream, the id that the daemon knows it by. */
@@ -436,18 +567,14 @@ void operand_identify(struct griddle_conn *conn, struct task *task, struct task_
 void stream_identify(struct griddle_conn *conn, uint64_t *id, struct job_stream *stream);
 uint64_t task_timeout_left_ns(const struct task *task);
 void stage_enter(struct task *task, enum stage stage);
-void task_cancel(struct griddle_conn *conn, struct task *task);
 void notification_send(struct griddle_conn *conn, const char *method, uint32_t request_id);
 
-/* staging.c. The steps return false if the task must wait for a reply. */
-bool upload_step(struct griddle_conn *conn, struct task *task);
-bool download_step(struct griddle_conn *conn, struct task *task);
+/* staging.c */
+/* Enters a stage of a task that runs whole, or else the first later one that has work. */
+void stage_enter_or_skip(struct task *task, enum stage stage);
+/* For STAGE_UPLOAD, STAGE_DRAFTS and STAGE_DOWNLOAD. Returns false if no slot is free. */
+bool staging_step(struct griddle_conn *conn, struct task *task);
 void cleanup_step(struct griddle_conn *conn, struct task *task);
-/* Whether it is an upload or download whose pieces need no array to stand in. */
-bool task_is_its_pieces(const struct task *task);
-/* Moves the cursor to an input, or output, that still has pieces to send; false if there is none.
- */
-bool cursor_seek(struct task *task, bool outputs);
 
 /* cut.c */
 /* MIN_SLOT_BYTES, or more if the task may not fit the device and its pieces need more. */
@@ -457,8 +584,6 @@ void cut_plan(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes)
 
 /* pieces.c */
 bool piece_step(struct griddle_conn *conn, struct task *task);
-/* For a task that has sent a piece. */
-void pieces_cancel(struct griddle_conn *conn, struct task *task);
 
 /* receive.c */
 int message_handle(struct griddle_conn *conn, const msgpack_object *message, struct error *err);
@@ -481,17 +606,19 @@ uint64_t window_most_slot_bytes(const struct griddle_conn *conn);
 /* Takes a queued task a step towards having a window, and on to its next stage once it has. Returns
  * false if the task must wait for a reply. */
 bool window_step(struct griddle_conn *conn, struct task *task);
-/* For a task that has ended, and left the list of open ones. */
+/* For a task that has left the list of open ones. */
 void window_leave(struct griddle_conn *conn, struct task *task);
 /* Lets go of *holder, which may be NULL. */
 void window_drop(struct window **holder);
 /* NULL if all are busy. */
 struct slot *slot_take(struct window *window);
 /* Moves an operand from ordinary memory to this offset in the slot. An input is copied now, and an
- * output by slot_deliver, unless it has no data. */
+ * output becomes one of the slot's deliveries, unless it has no data. */
 void slot_place(struct griddle_conn *conn, const struct task *task, struct slot *slot,
 		uint64_t offset, struct operand *operand, enum role role);
-void slot_deliver(struct griddle_conn *conn, struct task *task, const struct slot *slot);
+/* A memcpy for a task that has staged bytes, which the copy threads may share. */
+void memory_copy(struct griddle_conn *conn, const struct task *task, void *to, const void *from,
+		 size_t bytes);
 
 /* job.c */
 /* Each checks what a caller gave, and makes a task of it that the caller must queue or discard. */

@@ -374,8 +374,8 @@ static void accesses_note(struct task *task, const struct import *import, const 
 				    (struct access){spans[role], .writes = role_is_output(role)});
 		if (operand->place == PLACE_INLINE)
 			ordinary_operand_note(task, operand, role, spans[role]);
-		else
-			task->writes_region |= role_is_output(role);
+		if (role_is_output(role))
+			task->output_places |= PLACES_OF(operand->place);
 	}
 	if (import->stream)
 		access_add_stream(&task->access, import->stream->space);
@@ -451,7 +451,7 @@ struct task *job_import(struct griddle_conn *conn, const struct griddle_job *job
 			enum task_owner owner, struct error *err)
 {
 	struct task *task = task_new(conn, TASK_JOB, owner, err);
-	if (task && step_import(conn, task, job, err) == 0)
+	if (task && step_import(conn, task, job, err) == 0 && drafts_plan(task, err) == 0)
 		return task;
 	task_discard(conn, task);
 	return NULL;
@@ -495,7 +495,7 @@ struct task *chain_import(struct griddle_conn *conn, const struct griddle_chain 
 	task->is_chain = true;
 	task_describe(task, ours.tag, ours.timeout_ns, ours.flags);
 	task->step_timings = ours.step_timings;
-	if (steps_import(conn, task, &ours, err) == 0)
+	if (steps_import(conn, task, &ours, err) == 0 && drafts_plan(task, err) == 0)
 		return task;
 	task_discard(conn, task);
 	return NULL;

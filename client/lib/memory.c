@@ -66,7 +66,7 @@ void region_release(struct region *region)
 {
 	struct error ignored;
 	region_unmap(region);
-	if (region->conn->fd < 0)
+	if (conn_is_down(region->conn))
 		region_free(region);
 	else
 		region_task_queue(region, TASK_RELEASE, OWNER_LIBRARY, &ignored);
@@ -188,7 +188,7 @@ static int array_handle_new(struct griddle_conn *conn, enum region_kind kind, ui
 	struct layout layout;
 	if (layout_import(&layout, dtype, ndim, shape, "the array", &err) < 0)
 		return error_export(error, &err);
-	int status = conn_enter_connected(conn, error);
+	int status = conn_enter_connecting(conn, error);
 	if (status < 0)
 		return status;
 	struct region *array = region_new(conn, kind, &err);
@@ -262,7 +262,7 @@ void griddle_array_free(struct griddle_array *array)
 int griddle_stream_new(struct griddle_conn *conn, struct griddle_stream **ret_stream,
 		       struct griddle_error *error)
 {
-	int status = conn_enter_connected(conn, error);
+	int status = conn_enter_connecting(conn, error);
 	if (status < 0)
 		return status;
 	struct error err;

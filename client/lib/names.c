@@ -24,14 +24,11 @@ static int lookup_take(const msgpack_object *result, void *context, struct error
 	return status < 0 ? status : signal_find(result, &region->signal, err);
 }
 
-/* Checks the name, and connects. */
-static int name_enter(struct griddle_conn *conn, const char *text, struct name *ret_name,
-		      struct griddle_error *error)
+static int name_check(const char *text, struct name *ret_name, struct griddle_error *error)
 {
 	struct error err;
-	if (name_parse(text, text ? strlen(text) : 0, geteuid(), ret_name, &err) < 0)
-		return error_export(error, &err);
-	return conn_enter_connected(conn, error);
+	int status = name_parse(text, text ? strlen(text) : 0, geteuid(), ret_name, &err);
+	return status < 0 ? error_export(error, &err) : 0;
 }
 
 int griddle_array_open(struct griddle_conn *conn, const char *name, uint32_t flags,
@@ -43,7 +40,10 @@ int griddle_array_open(struct griddle_conn *conn, const char *name, uint32_t fla
 		return error_export(error, &err);
 	}
 	struct name parsed = {0};
-	int status = name_enter(conn, name, &parsed, error);
+	conn_enter(conn);
+	int status = name_check(name, &parsed, error);
+	if (status == 0 && !flags)
+		status = conn_enter_connected(conn, error);
 	if (status < 0)
 		return status;
 	struct region *region = region_new(conn, flags ? REGION_REPLACING_NAME : REGION_NAME, &err);
@@ -125,7 +125,9 @@ int griddle_array_set_signal(struct griddle_array *array, const struct griddle_s
 int griddle_name_remove(struct griddle_conn *conn, const char *name, struct griddle_error *error)
 {
 	struct name parsed;
-	int status = name_enter(conn, name, &parsed, error);
+	int status = name_check(name, &parsed, error);
+	if (status == 0)
+		status = conn_enter_connected(conn, error);
 	if (status < 0)
 		return status;
 	return conn_call(conn, (struct call){"remove", name_put, NULL, (void *)name}, error);

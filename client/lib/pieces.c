@@ -114,7 +114,7 @@ static bool piece_place(struct griddle_conn *conn, const struct task *task, stru
 	return writes_region;
 }
 
-/* The first piece goes alone, so that a job which is refused or times out has written nothing. */
+/* The first piece goes alone, so that a job which is refused has written nothing. */
 static bool first_piece_is_open(const struct task *task)
 {
 	return task->cut.sent_units <= task->cut.piece_units && task->unanswered;
@@ -138,22 +138,11 @@ bool piece_step(struct griddle_conn *conn, struct task *task)
 	spec->options.profile = task->profile;
 	spec->options.timeout_ns = is_first ? task_timeout_left_ns(task) : 0;
 	job_send(conn, task, spec,
-		 (struct exchange){
-			 .kind = EXCHANGE_PIECE, .writes_output = writes_region, .slot = slot});
+		 (struct exchange){.kind = EXCHANGE_PIECE,
+				   .writes_output = writes_region,
+				   .is_sequel = !is_first,
+				   .slot = slot});
 	if (is_last)
 		stage_enter(task, STAGE_CLEANUP);
 	return true;
-}
-
-void pieces_cancel(struct griddle_conn *conn, struct task *task)
-{
-	/* A job that has begun to replace its input must end, or that input would be lost. */
-	bool may_stop = task->stage == STAGE_PIECES && !task->cut.in_place;
-	if (!may_stop && !first_piece_is_open(task))
-		return;
-	for (const struct exchange *e = conn->exchanges; e < conn->exchanges + MAX_EXCHANGES; e++)
-		if (e->task == task)
-			notification_send(conn, "cancel", e->id);
-	if (may_stop)
-		task_fail_with(conn, task, ERROR_CANCELLED, "the job was cancelled");
 }

@@ -1,5 +1,5 @@
 /* griddle_fd: an epoll descriptor over the socket of the moment, a flag for other work, and an
- * alarm for the deadlines that no daemon is there to keep. */
+ * alarm for deadlines. */
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/epoll.h>
@@ -10,7 +10,7 @@
 
 static void alarm_update(struct griddle_conn *conn)
 {
-	uint64_t alarm_ns = conn->greeting.task ? greeting_next_deadline_ns(conn) : 0;
+	uint64_t due_ns = conn_due_ns(conn), alarm_ns = due_ns == NO_DEADLINE ? 0 : due_ns;
 	if (alarm_ns == conn->alarm_ns)
 		return;
 	/* Setting it also silences it, so it is never read. */

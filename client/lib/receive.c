@@ -1,4 +1,5 @@
 /* What each message from the daemon does to its task. */
+#include <stdio.h>
 #include <string.h>
 
 #include "client/lib/internal.h"
@@ -37,8 +38,39 @@ static void timing_add(struct timing *sum, const struct timing *part, enum excha
 	}
 }
 
-static int job_deliver(struct task *task, const struct task_job *job, const msgpack_object *result,
-		       struct error *err)
+static int deliver(struct griddle_conn *conn, struct task *task, struct delivery delivery,
+		   const msgpack_object *result, struct error *err)
+{
+	if (!delivery.from) {
+		const msgpack_object *data =
+			wire_find(wire_find(result, role_name(delivery.role)), "data");
+		if (!data || data->type != MSGPACK_OBJECT_BIN ||
+		    data->via.bin.size != delivery.bytes)
+			return error_set(err, ERROR_BAD_MESSAGE,
+					 "the daemon's result has the wrong size");
+		delivery.from = data->via.bin.ptr;
+	}
+	if (task->undo.copy)
+		undo_save(conn, task, delivery.to, delivery.bytes);
+	if (task->staged_bytes)
+		memory_copy(conn, task, delivery.to, delivery.from, delivery.bytes);
+	else
+		memcpy(delivery.to, delivery.from, delivery.bytes);
+	task->output_touched = true;
+	return 0;
+}
+
+static int slot_deliver(struct griddle_conn *conn, struct task *task, const struct slot *slot,
+			const msgpack_object *result, struct error *err)
+{
+	int status = 0;
+	for (unsigned i = 0; i < slot->delivery_count && status == 0; i++)
+		status = deliver(conn, task, slot->deliveries[i], result, err);
+	return status;
+}
+
+static int job_deliver(struct griddle_conn *conn, struct task *task, const struct task_job *job,
+		       const msgpack_object *result, struct error *err)
 {
 	if (!task->inline_bytes)
 		return 0;
@@ -48,18 +80,18 @@ static int job_deliver(struct task *task, const struct task_job *job, const msgp
 		if (!role_is_output(role) || out->place != PLACE_INLINE || operand_is_staged(out) ||
 		    !out->layout.bytes)
 			continue;
-		const msgpack_object *data = wire_find(wire_find(result, role_name(role)), "data");
-		if (!data || data->type != MSGPACK_OBJECT_BIN ||
-		    data->via.bin.size != out->layout.bytes)
-			return error_set(err, ERROR_BAD_MESSAGE,
-					 "the daemon's result has the wrong size");
-		memcpy((void *)out->data, data->via.bin.ptr, out->layout.bytes);
-		task->output_touched = true;
+		int status =
+			deliver(conn, task,
+				(struct delivery){(void *)out->data, NULL, out->layout.bytes, role},
+				result, err);
+		if (status < 0)
+			return status;
 	}
 	return 0;
 }
 
-static int chain_deliver(struct task *task, const msgpack_object *result, struct error *err)
+static int chain_deliver(struct griddle_conn *conn, struct task *task, const msgpack_object *result,
+			 struct error *err)
 {
 	const msgpack_object *steps = wire_find(result, "steps");
 	if (!steps || steps->type != MSGPACK_OBJECT_ARRAY ||
@@ -74,7 +106,7 @@ static int chain_deliver(struct task *task, const msgpack_object *result, struct
 			task->step_timings[i] = (struct griddle_step_timing){
 				times.h2d_ns, times.kernel_ns, times.d2h_ns, {0}};
 		}
-		status = job_deliver(task, &task->jobs[i], step, err);
+		status = job_deliver(conn, task, &task->jobs[i], step, err);
 	}
 	return status;
 }
@@ -91,10 +123,10 @@ static void result_handle(struct griddle_conn *conn, const struct exchange *exch
 	if (task->call.take_result) {
 		status = task->call.take_result(result, task->call.context, &err);
 	} else if (exchange->slot) {
-		slot_deliver(conn, task, exchange->slot);
+		status = slot_deliver(conn, task, exchange->slot, result, &err);
 	} else if (exchange->kind == EXCHANGE_MAIN && task->kind == TASK_JOB) {
-		status = task->is_chain ? chain_deliver(task, result, &err)
-					: job_deliver(task, task->jobs, result, &err);
+		status = task->is_chain ? chain_deliver(conn, task, result, &err)
+					: job_deliver(conn, task, task->jobs, result, &err);
 	}
 	if (status < 0)
 		task_fail_with(conn, task, err.code, err.message);
@@ -110,6 +142,14 @@ static void farewell_note(struct griddle_conn *conn, const struct griddle_error 
 	conn->max_exchanges = 0;
 	if (!is_device_lost(&conn->farewell))
 		conn->farewell = *cause;
+}
+
+/* For a chain that the library made, whose steps are not the caller's. */
+static void step_number_remove(char *message)
+{
+	int length = 0;
+	sscanf(message, "step %*[0-9]: %n", &length);
+	memmove(message, message + length, strlen(message + length) + 1);
 }
 
 /* Returns false if the request has not ended with this, because the daemon is leaving. Its task
@@ -132,6 +172,8 @@ static bool failure_handle(struct griddle_conn *conn, const struct exchange *exc
 		return false;
 	}
 
+	if (exchange->kind == EXCHANGE_COMMIT)
+		step_number_remove(cause.message);
 	const struct window *window = exchange->task->window;
 	/* It may yet run in pieces, so this is no reason to give up. */
 	if (code == ERROR_TOO_LARGE && window &&
@@ -140,6 +182,8 @@ static bool failure_handle(struct griddle_conn *conn, const struct exchange *exc
 			conn, exchange->task, ERROR_OUT_OF_MEMORY,
 			"the job does not fit the device whole, and too little shared memory "
 			"(pinned_bytes) is free to send it in pieces");
+	else if (code == ERROR_CANCELLED && exchange->task->interruption == ERROR_TIMED_OUT)
+		task_fail_interrupted(conn, exchange->task);
 	else
 		task_fail(conn, exchange->task, &cause);
 	notification_send(conn, "acknowledge", exchange->id);

@@ -23,25 +23,22 @@ void retry_bar_overtaken(struct griddle_conn *conn, const struct task *task)
 	}
 }
 
-static bool buffer_exists(const struct griddle_conn *conn, uint64_t space)
+void retry_bar_users(struct griddle_conn *conn, const struct region *region)
 {
-	LIST_FOR_EACH(struct region, buffer, &conn->buffers, link) {
-		if (buffer->space == space)
-			return true;
+	if (region->kind != REGION_BUFFER && !region->name)
+		return;
+	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
+		task->never_retry |= task_uses(task, region);
 	}
-	return false;
 }
 
-/* Arrays, names and streams went with the daemon. A buffer that its caller has freed lasts until
- * the daemon has released it, which may be before the job's last request. */
-static bool memory_survives(const struct griddle_conn *conn, const struct task *task)
+/* Unnamed arrays and streams went with the daemon. */
+static bool memory_survives(const struct task *task)
 {
-	for (size_t i = 0; i < task->access.count; i++) {
-		uint64_t space = task->access.items[i].span.space;
-		if (space != ORDINARY_SPACE && !buffer_exists(conn, space))
+	for (size_t i = 0; i < task->operand_count; i++)
+		if (task->operands[i].operand.place == PLACE_ARRAY)
 			return false;
-	}
-	return true;
+	return !task_has_a_stream(task);
 }
 
 static bool may_have_replaced_its_input(const struct task *task)
@@ -56,17 +53,18 @@ static bool may_have_replaced_its_input(const struct task *task)
 	return replaced;
 }
 
-static bool job_may_run_again(const struct griddle_conn *conn, const struct task *task)
+static bool job_may_run_again(const struct task *task)
 {
 	return task->owner != OWNER_LIBRARY && !task->error.status && !task->retries &&
-	       !task->never_retry && now_ns() < task_deadline_ns(task) &&
-	       memory_survives(conn, task) && !may_have_replaced_its_input(task);
+	       !task->never_retry && now_ns() < task_deadline_ns(task) && memory_survives(task) &&
+	       !(task->has_sent_names && task->output_touched) &&
+	       !may_have_replaced_its_input(task);
 }
 
-static bool some_region_is_touched(const struct griddle_conn *conn)
+static bool some_buffer_is_touched(const struct griddle_conn *conn)
 {
 	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
-		if (task->output_touched && task->writes_region)
+		if (task->output_touched && task_writes_buffer(task))
 			return true;
 	}
 	return false;
@@ -75,7 +73,7 @@ static bool some_region_is_touched(const struct griddle_conn *conn)
 bool retry_choose(struct griddle_conn *conn, bool daemon_is_gone)
 {
 	/* A daemon that is not known to be gone could yet overwrite a new result. */
-	bool late_writes = !daemon_is_gone && some_region_is_touched(conn), any = false;
+	bool late_writes = !daemon_is_gone && some_buffer_is_touched(conn), any = false;
 	struct taint_set invalid = {0};
 	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
 		if (task->output_touched)
@@ -86,8 +84,8 @@ bool retry_choose(struct griddle_conn *conn, bool daemon_is_gone)
 			continue;
 		uint64_t ignored;
 		task->goes_on = !taint_pass(&invalid, &task->access, &ignored) && !invalid.failed &&
-				!(late_writes && task->writes_region) &&
-				job_may_run_again(conn, task);
+				!(late_writes && task_writes_buffer(task)) &&
+				job_may_run_again(task);
 		if (!task->goes_on)
 			taint_add_writes(&invalid, &task->access, task->serial);
 		any |= task->goes_on;
@@ -96,10 +94,10 @@ bool retry_choose(struct griddle_conn *conn, bool daemon_is_gone)
 	return any;
 }
 
-bool retry_needs(const struct griddle_conn *conn, const struct region *buffer)
+bool retry_needs(const struct griddle_conn *conn, const struct region *region)
 {
 	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
-		if (task->goes_on && task_uses(task, buffer))
+		if (task->goes_on && task_uses(task, region))
 			return true;
 	}
 	return false;
@@ -114,7 +112,7 @@ void retry_rewind(struct task *task)
 	task->cut = (struct cut){0};
 	task->timing = (struct timing){0};
 	task->unanswered = 0;
-	task->cut_short = false;
+	task->cut_short = task->has_sent_write = task->has_sent_names = false;
 	task->retries++;
 	stage_enter(task, STAGE_QUEUED);
 }

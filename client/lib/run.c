@@ -7,7 +7,7 @@ static struct task *task_accept(struct griddle_conn *conn, const struct griddle_
 				const struct griddle_chain *chain, enum task_owner owner,
 				struct griddle_error *error)
 {
-	if (conn_enter_connected(conn, error) < 0)
+	if ((owner == OWNER_WAIT ? conn_enter_connecting : conn_enter_connected)(conn, error) < 0)
 		return NULL;
 	struct error err;
 	if (owner == OWNER_WAIT && conn->uncollected >= conn->max_jobs) {
@@ -113,7 +113,7 @@ int griddle_wait(struct griddle_conn *conn, int timeout_ms, struct griddle_resul
 				    timeout_ms < 0 ? NO_DEADLINE
 						   : now_ns() + timeout_ms * NS_PER_MS);
 
-	struct task *task = LIST_FIRST(struct task, &conn->ended, link);
+	struct task *task = LIST_FIRST(struct task, &conn->ended, ended_link);
 	if (task)
 		task_collect(conn, task, result);
 	else if (!conn->uncollected)
@@ -126,15 +126,16 @@ int griddle_cancel(struct griddle_conn *conn, uint64_t tag)
 {
 	conn_enter(conn);
 	bool found = false;
-	LIST_FOR_EACH(struct task, task, &conn->ended, link) {
+	LIST_FOR_EACH(struct task, task, &conn->ended, ended_link) {
 		found |= task->tag == tag;
 	}
 	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
 		if (task->owner == OWNER_WAIT && task->tag == tag) {
 			found = true;
-			task_cancel(conn, task);
+			task_interrupt(conn, task, ERROR_CANCELLED);
 		}
 	}
+	tasks_expire(conn);
 	conn_push(conn);
 	pollable_update(conn);
 	return found ? 0 : -ENOENT;

@@ -19,6 +19,7 @@ struct wire_map request_begin(struct griddle_conn *conn, struct task *task, cons
 	conn->exchange_count++;
 	conn->inline_bytes += exchange.inline_bytes;
 	task->unanswered++;
+	task->has_sent_write |= exchange.writes_output;
 	return wire_request(&conn->out, exchange.id, method);
 }
 
@@ -29,8 +30,17 @@ void job_send(struct griddle_conn *conn, struct task *task, const struct job_spe
 	job_put(&params, spec);
 }
 
+void step_put(struct griddle_conn *conn, const struct job_spec *spec)
+{
+	struct wire_map step = wire_map_begin(&conn->out);
+	wire_put_text(&step, "method", op_name(spec->op));
+	job_put(&step, spec);
+}
+
 void notification_send(struct griddle_conn *conn, const char *method, uint32_t request_id)
 {
+	if (conn->parting.kind)
+		return;
 	struct wire_map params = wire_notification(&conn->out, method);
 	wire_put_u64(&params, "request", request_id);
 }
@@ -50,6 +60,8 @@ void operand_identify(struct griddle_conn *conn, struct task *task, struct task_
 		operand->id = task->subject->id = ++conn->last_region_id;
 	} else if (operand->place == PLACE_BUFFER || operand->place == PLACE_ARRAY) {
 		operand->id = held->region->id;
+	} else if (held->drafter) {
+		draft_identify(conn, held, operand);
 	} else if (operand_is_staged(operand)) {
 		operand->place = held->staging_id ? PLACE_ARRAY : PLACE_NEW_ARRAY;
 		if (!held->staging_id)
@@ -104,19 +116,19 @@ static void chain_send(struct griddle_conn *conn, struct task *task, struct exch
 	if (task->step_timings)
 		wire_put_bool(&params, "step_timing", true);
 	wire_put_list(&params, "steps", task->job_count);
-	for (const struct task_job *job = task->jobs; job < task->jobs + task->job_count; job++) {
-		struct wire_map step = wire_map_begin(&conn->out);
-		wire_put_text(&step, "method", op_name(job->op));
-		job_put(&step, job_on_wire(conn, task, job));
-	}
+	for (const struct task_job *job = task->jobs; job < task->jobs + task->job_count; job++)
+		step_put(conn, job_on_wire(conn, task, job));
 }
 
 static bool main_step(struct griddle_conn *conn, struct task *task)
 {
 	if (conn->inline_bytes && conn->inline_bytes + task->inline_bytes > conn->max_inline_bytes)
 		return false;
+	unsigned written =
+		task->output_places & (task->drafts_names ? PLACES_UNNAMED : PLACES_REGIONS);
+	task->has_sent_names = written & PLACES_NAMED;
 	struct exchange exchange = {.kind = EXCHANGE_MAIN,
-				    .writes_output = task->writes_region,
+				    .writes_output = written,
 				    .inline_bytes = task->inline_bytes};
 	if (task->is_chain) {
 		chain_send(conn, task, exchange);
@@ -126,7 +138,10 @@ static bool main_step(struct griddle_conn *conn, struct task *task)
 		spec->options.profile = task->profile;
 		job_send(conn, task, spec, exchange);
 	}
-	stage_enter(task, task->staged_bytes ? STAGE_DOWNLOAD : STAGE_SENT);
+	if (task->staged_bytes)
+		stage_enter_or_skip(task, STAGE_DOWNLOAD);
+	else
+		stage_enter(task, STAGE_SENT);
 	return true;
 }
 
@@ -164,11 +179,13 @@ static bool job_step(struct griddle_conn *conn, struct task *task)
 	case STAGE_PIECES:
 		return piece_step(conn, task);
 	case STAGE_UPLOAD:
-		return upload_step(conn, task);
+	case STAGE_DRAFTS:
+	case STAGE_DOWNLOAD:
+		return staging_step(conn, task);
 	case STAGE_MAIN:
 		return main_step(conn, task);
-	case STAGE_DOWNLOAD:
-		return download_step(conn, task);
+	case STAGE_COMMIT:
+		return commit_step(conn, task);
 	default:
 		cleanup_step(conn, task);
 		return true;
@@ -223,27 +240,4 @@ bool tasks_send(struct griddle_conn *conn)
 		task_settle(conn, task);
 	}
 	return false;
-}
-
-void task_cancel(struct griddle_conn *conn, struct task *task)
-{
-	task->never_retry = true;
-	if (task->cut.sent_units) {
-		pieces_cancel(conn, task);
-		return;
-	}
-	/* Once the job itself is sent, its reply decides. A result that exists is delivered whole,
-	 * since it may be replacing the input. */
-	bool is_copy = task_is_its_pieces(task);
-	for (const struct exchange *e = conn->exchanges; e < conn->exchanges + MAX_EXCHANGES; e++)
-		if (e->task == task && (is_copy || !e->slot || !e->slot->delivery_count))
-			notification_send(conn, "cancel", e->id);
-	if (task->stage > STAGE_DOWNLOAD ||
-	    (task->stage == STAGE_DOWNLOAD && !(is_copy && cursor_seek(task, true))))
-		return;
-	task_fail_with(conn, task, ERROR_CANCELLED, "the job was cancelled");
-	if (task->stage == STAGE_QUEUED) {
-		task->stage = STAGE_SENT;
-		task_settle(conn, task);
-	}
 }

@@ -3,8 +3,10 @@
 #include "client/lib/internal.h"
 #include "proto/slabs.h"
 
-/* Not so for a name, which another connection could change between two pieces. */
-bool task_is_its_pieces(const struct task *task)
+/* Whether it is an upload or download that needs no array to stand in. A copy to or from a name
+ * does need one: another connection could use the name between two parts, and a later part could
+ * fail. */
+static bool task_is_its_pieces(const struct task *task)
 {
 	if (task->is_chain || task->jobs[0].op != OP_COPY)
 		return false;
@@ -12,7 +14,8 @@ bool task_is_its_pieces(const struct task *task)
 	return !in->name && !out->name && operand_is_staged(in) != operand_is_staged(out);
 }
 
-bool cursor_seek(struct task *task, bool outputs)
+/* Moves the cursor to an input, or output, that has parts left to send; false if there is none. */
+static bool cursor_seek(struct task *task, bool outputs)
 {
 	for (; task->cursor < task->operand_count; task->cursor++, task->moved_bytes = 0) {
 		const struct task_operand *held = &task->operands[task->cursor];
@@ -49,8 +52,10 @@ static bool part_send(struct griddle_conn *conn, struct task *task)
 	slot_place(conn, task, slot, 0, near, host->role);
 
 	job_send(conn, task, spec,
-		 (struct exchange){
-			 .kind = EXCHANGE_PIECE, .writes_output = direct && !down, .slot = slot});
+		 (struct exchange){.kind = EXCHANGE_PIECE,
+				   .writes_output = direct && !down,
+				   .is_sequel = down,
+				   .slot = slot});
 	task->moved_bytes += bytes;
 	return true;
 }
@@ -65,22 +70,34 @@ static void stand_in_make(struct griddle_conn *conn, struct task *task, struct t
 	job_send(conn, task, spec, (struct exchange){.kind = EXCHANGE_HOUSEKEEPING});
 }
 
-bool upload_step(struct griddle_conn *conn, struct task *task)
+/* The stage must move on as soon as its last request is written: a task from STAGE_CLEANUP on is
+ * decided by its replies, even if the daemon then leaves. */
+static void stages_skip_finished(struct task *task)
 {
-	if (!cursor_seek(task, false))
-		stage_enter(task, task_is_its_pieces(task) ? STAGE_DOWNLOAD : STAGE_MAIN);
-	else if (task->operands[task->cursor].staging_id || task_is_its_pieces(task))
-		return part_send(conn, task);
-	else
-		stand_in_make(conn, task, &task->operands[task->cursor]);
-	return true;
+	if (task->stage == STAGE_UPLOAD && !cursor_seek(task, false))
+		stage_enter(task, task_is_its_pieces(task) ? STAGE_DOWNLOAD : STAGE_DRAFTS);
+	if (task->stage == STAGE_DRAFTS && !draft_seek(task))
+		stage_enter(task, STAGE_MAIN);
+	if (task->stage == STAGE_DOWNLOAD && !cursor_seek(task, true))
+		stage_enter(task, task->drafts_names ? STAGE_COMMIT : STAGE_CLEANUP);
 }
 
-bool download_step(struct griddle_conn *conn, struct task *task)
+void stage_enter_or_skip(struct task *task, enum stage stage)
 {
-	if (cursor_seek(task, true))
-		return part_send(conn, task);
-	stage_enter(task, STAGE_CLEANUP);
+	stage_enter(task, stage);
+	stages_skip_finished(task);
+}
+
+bool staging_step(struct griddle_conn *conn, struct task *task)
+{
+	struct task_operand *held = &task->operands[task->cursor];
+	if (task->stage == STAGE_DRAFTS)
+		draft_fill_send(conn, task);
+	else if (!held->staging_id && !task_is_its_pieces(task))
+		stand_in_make(conn, task, held);
+	else if (!part_send(conn, task))
+		return false;
+	stages_skip_finished(task);
 	return true;
 }
 

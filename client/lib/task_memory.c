@@ -42,6 +42,7 @@ struct task *task_new(struct griddle_conn *conn, enum task_kind kind, enum task_
 		return NULL;
 	}
 	list_init(&task->link);
+	list_init(&task->ended_link);
 	task->kind = kind;
 	task->owner = owner;
 	task->submitted_ns = now_ns();
@@ -78,6 +79,7 @@ static bool task_add_operand(struct task *task, enum role role, struct region *r
 	held->role = role;
 	held->region = region;
 	held->staging_id = 0;
+	held->drafter = NULL;
 	operand_copy(&held->operand, operand);
 	return true;
 }

@@ -6,7 +6,7 @@
 
 static void task_doom(struct task *task)
 {
-	if (task->error.status)
+	if (task->error.status || task_is_bound(task))
 		return;
 	struct error err;
 	error_set(&err, ERROR_DEPENDENCY_FAILED,
@@ -28,6 +28,9 @@ void task_queue(struct griddle_conn *conn, struct task *task)
 		task_doom(task);
 		taint_add_writes(&conn->taints, &task->access, task->serial);
 	}
+	conn->tasks_due_ns =
+		min_u64(conn->tasks_due_ns,
+			task->error.status ? task->submitted_ns : task_deadline_ns(task));
 }
 
 void task_queue_ahead(struct griddle_conn *conn, struct task *task)
@@ -60,6 +63,7 @@ void task_fail(struct griddle_conn *conn, struct task *task, const struct griddl
 	if (task->error.status)
 		return;
 	task->error = *cause;
+	conn->tasks_due_ns = task->submitted_ns;
 	struct region *unmade = task->kind == TASK_RELEASE ? NULL : task->subject;
 	if (unmade)
 		region_spoil(unmade, cause);
@@ -69,11 +73,8 @@ void task_fail(struct griddle_conn *conn, struct task *task, const struct griddl
 	LIST_FOR_EACH_AFTER(struct task, later, &conn->tasks, &task->link, link) {
 		bool failed_before = later->error.status;
 		uint64_t ignored;
-		/* A task that has not begun asks for another window. */
-		bool lacks_window = later->window && later->window->buffer == unmade &&
-				    later->stage != STAGE_QUEUED;
 		/* Why its memory does not exist tells more than that a dependency failed. */
-		if (unmade && !failed_before && (lacks_window || task_uses(later, unmade)))
+		if (unmade && !failed_before && task_uses(later, unmade))
 			later->error = *cause;
 		if (taint_pass(&spoiled, &later->access, &ignored))
 			task_doom(later);
@@ -81,8 +82,6 @@ void task_fail(struct griddle_conn *conn, struct task *task, const struct griddl
 			taint_add_writes(&spoiled, &later->access, later->serial);
 	}
 	taint_merge(&conn->taints, &spoiled);
-	if (conn->window && conn->window->buffer == unmade)
-		window_drop(&conn->window);
 }
 
 void task_fail_with(struct griddle_conn *conn, struct task *task, enum error_code code,
@@ -100,18 +99,35 @@ static void streams_break(struct griddle_conn *conn, const struct task *failed)
 {
 	LIST_FOR_EACH(struct region, region, &conn->handles, link) {
 		if (region->kind == REGION_STREAM && !region->failure.code &&
-		    task_uses(failed, region) && conn->fd >= 0)
+		    task_uses(failed, region) && !conn_is_down(conn))
 			error_set(&region->failure, ERROR_DEPENDENCY_FAILED,
 				  "an earlier job of this stream failed");
 	}
 }
 
 /* The daemon answers in order where requests conflict. But it knows nothing of ordinary memory, a
- * staged task is several requests, and one that is cut short stays open after its answer. */
+ * name is replaced under the jobs that read it, a staged task is several requests, and one that is
+ * cut short stays open after its answer. */
 static bool may_have_overtaken(const struct griddle_conn *conn, const struct task *task)
 {
 	return conn->tasks.next != &task->link && task->output_touched &&
-	       (task->ordinary_writes.end || conn->staged_tasks || conn->farewell.status);
+	       (task->ordinary_writes.end || task->has_sent_names || conn->staged_tasks ||
+		conn->farewell.status);
+}
+
+void task_end(struct griddle_conn *conn, struct task *task)
+{
+	task->ended_ns = now_ns();
+	if (task->error.status) {
+		streams_break(conn, task);
+		undo_restore(task);
+	}
+	undo_drop(task);
+	if (may_have_overtaken(conn, task))
+		retry_bar_overtaken(conn, task);
+	task->ordinary_writes = (struct span){0};
+	if (task->owner == OWNER_WAIT)
+		list_append(&conn->ended, &task->ended_link);
 }
 
 void task_settle(struct griddle_conn *conn, struct task *task)
@@ -123,21 +139,20 @@ void task_settle(struct griddle_conn *conn, struct task *task)
 	if (task->unanswered)
 		return;
 
-	task->ended_ns = now_ns();
-	if (task->error.status)
-		streams_break(conn, task);
-	if (may_have_overtaken(conn, task))
-		retry_bar_overtaken(conn, task);
+	if (!task->ended_ns)
+		task_end(conn, task);
 	list_remove(&task->link);
+	if (list_empty(&conn->tasks))
+		conn->tasks_due_ns = NO_DEADLINE;
 	if (task->staged_bytes) {
 		conn->staged_tasks--;
 		window_leave(conn, task);
 	}
-	if (task->kind == TASK_RELEASE)
+	if (task->kind == TASK_RELEASE) {
+		retry_bar_users(conn, task->subject);
 		region_free(task->subject);
-	if (task->owner == OWNER_WAIT)
-		list_append(&conn->ended, &task->link);
-	else if (task->owner == OWNER_LIBRARY)
+	}
+	if (task->owner == OWNER_LIBRARY)
 		task_free(conn, task);
 }
 
@@ -152,6 +167,12 @@ void task_free(struct griddle_conn *conn, struct task *task)
 	if (task->error.status)
 		taint_forget_cause(&conn->taints, task->serial);
 	conn->uncollected -= task->owner == OWNER_WAIT;
-	list_remove(&task->link);
-	task_discard(conn, task);
+	list_remove(&task->ended_link);
+	if (list_empty(&task->link)) {
+		task_discard(conn, task);
+		return;
+	}
+	/* Its memory is the caller's again, so no later job is to depend on it. */
+	task->owner = OWNER_LIBRARY;
+	task->access.count = 0;
 }

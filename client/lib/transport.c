@@ -13,9 +13,6 @@
  * the caller submits more. */
 #define MAX_HELD_BYTES (8 * KIB)
 
-/* A daemon that has closed its sockets is in its last moments, unless the driver is stuck. */
-#define DAEMON_EXIT_TIMEOUT_NS (60 * NS_PER_S)
-
 static int fd_await(int fd, short events, uint64_t deadline_ns)
 {
 	uint64_t now = now_ns(), left_ns = max_u64(deadline_ns, now) - now;
@@ -31,39 +28,6 @@ bool daemon_await_exit(int daemon_fd, uint64_t deadline_ns)
 	while (daemon_fd >= 0 && (ready = fd_await(daemon_fd, POLLIN, deadline_ns)) == -EINTR)
 		continue;
 	return ready > 0;
-}
-
-/* A daemon that died or lost its device may still be writing to shared memory, which must not go
- * back to the caller before that daemon is gone. */
-static void daemon_left(struct griddle_conn *conn)
-{
-	struct griddle_error cause = conn->farewell;
-	bool lost_device = cause.status == error_code_status(ERROR_DEVICE_LOST);
-	if (!lost_device && !conn->closing_heard) {
-		struct error err;
-		error_set(&err, ERROR_DAEMON_LOST, "the daemon on %s went away", conn->path);
-		error_export(&cause, &err);
-	}
-	bool has_finished = (conn->closing_heard && !lost_device) || list_empty(&conn->tasks) ||
-			    conn->greeting.task;
-	conn_lose_daemon(conn, &cause,
-			 has_finished || daemon_await_exit(conn->daemon_fd,
-							   now_ns() + DAEMON_EXIT_TIMEOUT_NS));
-}
-
-/* We cannot go on, but the daemon can: it closes its end once it has finished our jobs. */
-static void conn_give_up(struct griddle_conn *conn, const struct error *err)
-{
-	char ignored[4096];
-	shutdown(conn->fd, SHUT_WR);
-	do {
-		if (rings_are_open(&conn->rings))
-			rings_discard_input(&conn->rings);
-	} while (!conn->greeting.task &&
-		 TEMP_FAILURE_RETRY(recv(conn->fd, ignored, sizeof ignored, 0)) > 0);
-	struct griddle_error cause;
-	error_export(&cause, err);
-	conn_disconnect(conn, &cause);
 }
 
 static ssize_t send_with_descriptor(int fd, void *data, size_t size, int passed_fd)
@@ -127,7 +91,7 @@ void conn_push(struct griddle_conn *conn)
 		error_set(&err, ERROR_OUT_OF_MEMORY,
 			  "no memory or descriptors left to send a request");
 		conn->taints.failed = false;
-		conn_give_up(conn, &err);
+		parting_give_up(conn, PARTING_MUTE, &err);
 	}
 }
 
@@ -184,7 +148,7 @@ static void input_handle(struct griddle_conn *conn)
 	struct error err;
 	conn->heard_ns = now_ns();
 	if (messages_handle(conn, &err) < 0)
-		conn_give_up(conn, &err);
+		parting_give_up(conn, PARTING_DEAF, &err);
 	else if (conn->greeting.task)
 		greeting_advance(conn);
 }
@@ -193,12 +157,13 @@ static void input_fail(struct griddle_conn *conn)
 {
 	struct error err;
 	error_set(&err, ERROR_OUT_OF_MEMORY, "no memory to read a reply");
-	conn_give_up(conn, &err);
+	parting_give_up(conn, PARTING_DEAF, &err);
 }
 
 static bool ring_receive(struct griddle_conn *conn)
 {
-	if (!rings_are_open(&conn->rings) || !rings_have_input(&conn->rings))
+	if (!rings_are_open(&conn->rings) || !rings_have_input(&conn->rings) ||
+	    conn->parting.kind == PARTING_DEAF)
 		return false;
 	if (rings_receive(&conn->rings, &conn->in))
 		input_handle(conn);
@@ -222,7 +187,7 @@ static bool socket_receive(struct griddle_conn *conn)
 	if (ring_receive(conn))
 		return true;
 	if (size <= 0) {
-		daemon_left(conn);
+		parting_hang_up(conn);
 	} else if (!rings_are_open(&conn->rings)) {
 		conn->in.end += size;
 		input_handle(conn);
@@ -232,6 +197,8 @@ static bool socket_receive(struct griddle_conn *conn)
 
 bool conn_receive(struct griddle_conn *conn)
 {
+	if (conn->parting.kind >= PARTING_DEAF)
+		return parting_receive(conn);
 	return conn->fd >= 0 && (socket_receive(conn) || ring_receive(conn));
 }
 
@@ -245,7 +212,34 @@ short conn_prepare_sleep(struct griddle_conn *conn)
 
 static bool wait_is_over(const struct griddle_conn *conn, const struct task *task)
 {
-	return conn->fd < 0 || (task ? task->ended_ns != 0 : !list_empty(&conn->ended));
+	return conn_is_down(conn) || (task ? task->ended_ns != 0 : !list_empty(&conn->ended));
+}
+
+/* When a daemon that is coming or going has taken too long. */
+static uint64_t daemon_due_ns(const struct griddle_conn *conn)
+{
+	if (conn->greeting.task)
+		return greeting_due_ns(conn);
+	return conn->parting.kind == PARTING_EXIT ? conn->parting.deadline_ns : NO_DEADLINE;
+}
+
+uint64_t conn_due_ns(const struct griddle_conn *conn)
+{
+	return min_u64(conn->tasks_due_ns, daemon_due_ns(conn));
+}
+
+/* A daemon is given up on only once all that it has said has been read. */
+static void conn_expire(struct griddle_conn *conn, uint64_t now, bool has_read_all)
+{
+	if (now >= conn->tasks_due_ns)
+		tasks_expire(conn);
+	if (has_read_all && now >= daemon_due_ns(conn)) {
+		if (conn->greeting.task)
+			greeting_expire(conn);
+		else
+			parting_end(conn, false);
+	}
+	conn_push(conn);
 }
 
 int conn_await(struct griddle_conn *conn, const struct task *task, uint64_t deadline_ns)
@@ -257,12 +251,15 @@ int conn_await(struct griddle_conn *conn, const struct task *task, uint64_t dead
 	     !wait_is_over(conn, task);) {
 		rings_wake(&conn->rings);
 		bool received = spins ? ring_receive(conn) : conn_receive(conn);
-		if (conn->greeting.task && !received)
-			greeting_expire(conn);
 		conn_push(conn);
 		if (wait_is_over(conn, task))
 			break;
 		uint64_t now = now_ns();
+		if (now >= conn_due_ns(conn)) {
+			conn_expire(conn, now, !received);
+			if (wait_is_over(conn, task))
+				break;
+		}
 		if (received || !active_ns)
 			active_ns = now;
 		bool is_tired = now - active_ns >= conn->spin_ns;
@@ -275,9 +272,7 @@ int conn_await(struct griddle_conn *conn, const struct task *task, uint64_t dead
 			return -EAGAIN;
 		spins = !is_tired && rings_are_open(&conn->rings);
 		short events = is_tired ? conn_prepare_sleep(conn) : 0;
-		uint64_t wake_ns = conn->greeting.task
-					   ? min_u64(deadline_ns, greeting_next_deadline_ns(conn))
-					   : deadline_ns;
+		uint64_t wake_ns = min_u64(deadline_ns, conn_due_ns(conn));
 		if (events && fd_await(conn->fd, events, wake_ns) == -EINTR)
 			return -EINTR;
 	}

@@ -1,7 +1,8 @@
 /* The staging window: a shared buffer whose slots carry large operands in ordinary memory.
  *
  * A task gets its window when its turn to be sent comes. The daemon may refuse any window, so a
- * task waits to hear of one that is wider than the smallest, and can then settle for less. */
+ * task waits to hear of a new one, and can then settle for less. The last resort is a window with
+ * no buffer, whose slots only pace the parts that go in the messages themselves. */
 #include <string.h>
 
 #include "client/lib/internal.h"
@@ -57,15 +58,15 @@ static uint64_t wished_slot_bytes(const struct griddle_conn *conn, const struct 
 	return task->wish == WISH_NEEDED ? task->needed_slot_bytes : MIN_SLOT_BYTES;
 }
 
-static struct window *window_new(struct griddle_conn *conn, uint64_t slot_bytes, struct error *err)
+static struct window *window_new(struct griddle_conn *conn, uint64_t slot_bytes, bool is_pinned)
 {
+	struct error ignored;
 	struct window *window = calloc(1, sizeof *window);
-	if (!window) {
-		error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a staging window");
+	if (!window)
 		return NULL;
-	}
-	window->buffer = window_buffer_new(conn, WINDOW_SLOTS * slot_bytes, err);
-	if (!window->buffer) {
+	if (is_pinned)
+		window->buffer = window_buffer_new(conn, WINDOW_SLOTS * slot_bytes, &ignored);
+	if (is_pinned && !window->buffer) {
 		free(window);
 		return NULL;
 	}
@@ -81,7 +82,8 @@ void window_drop(struct window **holder)
 	*holder = NULL;
 	if (!window || --window->holders)
 		return;
-	region_release(window->buffer);
+	if (window->buffer)
+		region_release(window->buffer);
 	free(window);
 }
 
@@ -91,10 +93,10 @@ static struct window *window_hold(struct window *window)
 	return window;
 }
 
-/* Gives the window to this task and to those after it. */
+/* Gives the window to this task and, if it is pinned, to those after it. */
 static void task_begin(struct griddle_conn *conn, struct task *task)
 {
-	if (conn->window != task->window) {
+	if (task->window->buffer && conn->window != task->window) {
 		window_drop(&conn->window);
 		conn->window = window_hold(task->window);
 	}
@@ -104,7 +106,8 @@ static void task_begin(struct griddle_conn *conn, struct task *task)
 				? own_slot_bytes(conn, task)
 				: max_u64(task->needed_slot_bytes, MAX_THREADED_SLOT_BYTES);
 	cut_plan(conn, task, min_u64(task->window->slot_bytes, most));
-	stage_enter(task, task->cut.kind ? STAGE_PIECES : STAGE_UPLOAD);
+	undo_begin(task);
+	stage_enter_or_skip(task, task->cut.kind ? STAGE_PIECES : STAGE_UPLOAD);
 }
 
 static bool some_task_has_a_window(const struct griddle_conn *conn)
@@ -116,56 +119,73 @@ static bool some_task_has_a_window(const struct griddle_conn *conn)
 	return false;
 }
 
-/* At first the old window stays, for the task to fall back on. After a refusal, or with nothing
- * smaller to try, it goes first, so that the daemon can count on its pinned memory. */
-static bool window_ask_for(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes)
-{
-	bool is_smallest = slot_bytes == MIN_SLOT_BYTES;
-	if (task->wish != WISH_BEST || is_smallest) {
-		if (some_task_has_a_window(conn))
-			return false;
-		window_drop(&conn->window);
-	}
-	struct error err;
-	struct window *window = window_new(conn, slot_bytes, &err);
-	if (window) {
-		task->window = window_hold(window);
-		if (is_smallest)
-			task_begin(conn, task);
-	} else if (is_smallest) {
-		task_fail_with(conn, task, err.code, err.message);
-	} else {
-		task->wish++;
-	}
-	return true;
-}
-
-static bool attach_is_open(const struct griddle_conn *conn, const struct window *window)
+static bool some_window_is_being_attached(const struct griddle_conn *conn)
 {
 	LIST_FOR_EACH(struct task, task, &conn->tasks, link) {
-		if (task->subject == window->buffer)
+		if (task->kind == TASK_ATTACH && task->subject->is_window)
 			return true;
 	}
 	return false;
 }
 
+static void wish_lower(struct task *task, uint64_t refused_slot_bytes)
+{
+	task->wish = refused_slot_bytes == MIN_SLOT_BYTES ? WISH_UNPINNED : task->wish + 1;
+}
+
+/* At first the old window stays, for the task to fall back on. After a refusal, or with nothing
+ * smaller to try, it goes first, so that the daemon can count on its pinned memory. */
+static bool window_ask_for(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes)
+{
+	/* Or each job that gave up on a silent daemon would leave a window behind. */
+	if (some_window_is_being_attached(conn))
+		return false;
+	if (task->wish != WISH_BEST || slot_bytes == MIN_SLOT_BYTES) {
+		if (some_task_has_a_window(conn))
+			return false;
+		window_drop(&conn->window);
+	}
+	struct window *window = window_new(conn, slot_bytes, true);
+	if (window)
+		task->window = window_hold(window);
+	else
+		wish_lower(task, slot_bytes);
+	return true;
+}
+
 static bool answer_take(struct griddle_conn *conn, struct task *task)
 {
-	if (attach_is_open(conn, task->window))
+	if (some_window_is_being_attached(conn))
 		return false;
 	if (task->window->buffer->failure.code) {
+		wish_lower(task, task->window->slot_bytes);
 		window_drop(&task->window);
-		task->wish++;
 	} else {
 		task_begin(conn, task);
 	}
 	return true;
 }
 
+static void task_begin_unpinned(struct griddle_conn *conn, struct task *task)
+{
+	uint64_t fitting_bytes = conn->max_chain_inline_bytes / SLOT_ALIGNMENT * SLOT_ALIGNMENT;
+	struct window *window = window_new(conn, min_u64(MIN_SLOT_BYTES, fitting_bytes), false);
+	if (!window) {
+		task_fail_with(conn, task, ERROR_OUT_OF_MEMORY, "no memory for a staging window");
+		return;
+	}
+	task->window = window_hold(window);
+	task_begin(conn, task);
+}
+
 bool window_step(struct griddle_conn *conn, struct task *task)
 {
 	if (task->window)
 		return answer_take(conn, task);
+	if (task->wish == WISH_UNPINNED) {
+		task_begin_unpinned(conn, task);
+		return true;
+	}
 	uint64_t slot_bytes = wished_slot_bytes(conn, task);
 	if (!conn->window || conn->window->slot_bytes < slot_bytes)
 		return window_ask_for(conn, task, slot_bytes);
@@ -205,8 +225,8 @@ struct slot *slot_take(struct window *window)
 
 /* The requests written so far go out first, so that the device moves one slot while we copy
  * another. */
-static void memory_copy(struct griddle_conn *conn, const struct task *task, void *to,
-			const void *from, size_t bytes)
+void memory_copy(struct griddle_conn *conn, const struct task *task, void *to, const void *from,
+		 size_t bytes)
 {
 	bool threaded = conn->copy_threads && task->staged_bytes >= MIN_THREADED_TASK_BYTES &&
 			bytes >= MIN_THREADED_COPY_BYTES;
@@ -226,24 +246,17 @@ void slot_place(struct griddle_conn *conn, const struct task *task, struct slot 
 		uint64_t offset, struct operand *operand, enum role role)
 {
 	const struct region *buffer = task->window->buffer;
-	char *in_slot = buffer->data + slot->offset + offset;
+	char *in_slot = buffer ? buffer->data + slot->offset + offset : NULL;
 	uint64_t bytes = operand->data ? operand->layout.bytes : 0;
 	if (bytes && role_is_output(role))
 		slot->deliveries[slot->delivery_count++] =
-			(struct delivery){(void *)operand->data, in_slot, bytes};
-	else if (bytes)
+			(struct delivery){(void *)operand->data, in_slot, bytes, role};
+	if (!buffer)
+		return;
+	if (bytes && !role_is_output(role))
 		memory_copy(conn, task, in_slot, operand->data, bytes);
 	operand->place = PLACE_BUFFER;
 	operand->id = buffer->id;
 	operand->offset = slot->offset + offset;
 	operand->data = NULL;
-}
-
-void slot_deliver(struct griddle_conn *conn, struct task *task, const struct slot *slot)
-{
-	for (unsigned i = 0; i < slot->delivery_count; i++) {
-		const struct delivery *delivery = &slot->deliveries[i];
-		memory_copy(conn, task, delivery->to, delivery->from, delivery->bytes);
-		task->output_touched = true;
-	}
 }

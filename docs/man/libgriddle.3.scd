@@ -56,7 +56,9 @@ griddle_close(conn);
 
 *griddle_close*(_conn_)
 	Abandons open jobs, joins the copy threads, and frees the connection with
-	its arrays and buffers. It does not wait for the daemon.
+	its arrays and buffers. It does not wait for the daemon, and leaves the
+	operands of open jobs as they are, which may be half written. To learn how
+	a job ended, cancel and collect it first.
 
 *griddle_backend*(_conn_), *griddle_version*()
 	"cuda" or "cpu"; and the library's version.
@@ -65,18 +67,19 @@ griddle_close(conn);
 
 When the daemon dies, loses its device or stops, an open job either runs again on
 the next daemon or fails with *daemon_lost*, *device_lost* or *stopping*. The
-library connects to the same socket and attaches the buffers again. Arrays, names
-and streams are lost, and their handles are refused as *stale_handle*; temporaries
-stay good.
+library connects to the same socket and attaches the buffers again. Handles on
+names stay good, since the daemon saves named arrays at any orderly end, and so do
+temporaries. Unnamed arrays and streams are lost, and their handles are refused as
+*stale_handle*.
 
 A job or chain runs again, in its order and from its start, unless:
 
 - it has done so once already, has been cancelled, or is past its _timeout_ns_;
-- it uses an array, a name or a stream;
+- it uses an unnamed array or a stream, or may have written a name;
 - it may have overwritten its own input. In place on memory from *griddle_alloc*,
   that is so once it is sent, unless the daemon said that it had not begun. On
-  ordinary memory it is so once any of the result has arrived. Interval scatter
-  and move count as in place;
+  ordinary memory it is so once any of the result has arrived, unless the library
+  has put the input back. Interval scatter and move count as in place;
 - it reads what another open job may have written, or an earlier one that fails
   should have, and no earlier job that runs again rewrites that;
 - a later job, which has ended, wrote memory that it uses;
@@ -88,24 +91,28 @@ A job or chain runs again, in its order and from its start, unless:
 _result->retries_ is 1 for a job that was kept for the next daemon. Calls that are
 not jobs are never retried.
 
-Jobs wait for a successor only if the socket still takes connections, as
-systemd's does; otherwise they fail at once. They wait for the connection's
-_timeout_ms_ at most, and then fail with the first error. Meanwhile
-*griddle_submit* and *griddle_cancel* do not block, *griddle_wait* and
-_timeout_ns_ keep their times, and *griddle_fd* is readable when there is work.
+Open jobs wait for a successor only if somebody still listens on the socket, as
+systemd does; otherwise they fail at once. They wait for the connection's
+_timeout_ms_ at most, and then fail with the first error. If the daemon died or
+lost its device, they first wait up to 60 seconds for its process to end, so that
+it cannot write to memory that the caller has got back.
 
-Two waits keep the daemon from writing to memory that the caller has got back,
-and neither heeds a timeout or a promise not to block. A call that finds the
-daemon or its device lost waits up to 60 seconds for that process to end. One
-that must give the connection up, for lack of memory or descriptors or over a
-malformed reply, waits until the daemon has finished the jobs that it was sent.
+A call that does not block, such as *griddle_submit*, keeps that promise while
+there is no daemon: its work is queued. If nobody listens on the socket, the
+library tries it again for 10 seconds, or _timeout_ms_ if that is less, and the
+jobs then fail with *no_daemon*. With *GRIDDLE_CONNECT_NO_RETRY* the call itself
+fails with that, as a blocking call does when nothing is queued.
+
+Through all of these waits, *griddle_cancel*, *griddle_wait* and _timeout_ns_ keep
+their times, and *griddle_fd* is readable when there is work.
 
 # MEMORY
 
 An operand is any host pointer, or an array on the device. Ordinary memory is
 copied on the CPU as well as over the bus, and only while a library call runs.
 An operand of over 64 KiB passes through a shared window of 4 MiB, one part
-being copied while the GPU moves another.
+being copied while the GPU moves another. If the daemon cannot pin a window, the
+parts go in the messages themselves, which is slower.
 
 One thread copies more slowly than the bus. With _options->copy_threads_, up to
 that many more help the calling thread, or 64 at most:
@@ -135,6 +142,11 @@ that many more help the calling thread, or 64 at most:
 	is the present version, read and written in place. With
 	*GRIDDLE_NAME_REPLACE*, each job that writes it replaces the name. A large
 	copy between a name and ordinary memory takes as much device memory again.
+
+	A job that writes a name and also has a large output in ordinary memory
+	writes the name last, once that output has arrived. Until then it keeps
+	its named results in device memory of their own. What another connection
+	writes to the same bytes meanwhile is overwritten, as by a later job.
 
 *griddle_array_set_signal*(_array_, _signal_, _error_), *griddle_array_signal*(_array_, _signal_)
 	A name can remember which axis of a recording is time, whether its items
@@ -194,14 +206,34 @@ Any of these may be freed while submitted jobs still use it.
 	timeout, -EINTR after a signal, and -ECHILD if no job is left.
 
 *griddle_cancel*(_conn_, _tag_)
-	Hastens the end of the jobs with this tag, which must still be collected.
-	A large job on ordinary memory may stop part way, and its error then has
-	*GRIDDLE_ERROR_UNDEFINED*. One that has begun to replace its own input runs
-	to its end.
+	Asks that the jobs with this tag end early. They must still be collected.
 
 *griddle_fd*(_conn_)
 	A descriptor that is readable when *griddle_wait* has work to do. It stays
 	the same across reconnecting.
+
+# CANCELS AND TIMEOUTS
+
+*griddle_cancel* ends a job whether it waits or runs. _timeout_ns_ does the same
+when that long has passed since the job was submitted. Large operands in ordinary
+memory move only while a library call runs, so the time between calls counts too.
+A job that is nearly done may succeed all the same.
+
+A job or chain that fails, for any reason, changes no named array. Its other
+outputs may be partly written if its error has *GRIDDLE_ERROR_UNDEFINED*. A job
+that has begun to replace its own input either runs to its end or has that input
+put back. Its input can be left half replaced only if the daemon is lost meanwhile,
+or in the one case that the next section names.
+
+If the daemon does not answer, as when it is frozen, the library ends the job
+itself after 50 ms of silence, and discards what comes later. It cannot do so for
+a job that could still do harm, and these wait for the daemon's answer:
+
+- one that the daemon has been asked to write to a name, or to memory from
+  *griddle_alloc*;
+- one that may be replacing its own input, unless that can be put back;
+- one that writes an array or uses a stream, while a later job that writes a name
+  or replaces its input is open.
 
 # JOBS LARGER THAN THE DEVICE
 
@@ -220,7 +252,7 @@ daemon's _device_bytes_, and uploads overlap with downloads.
 
 That happens when the job has over 4 MiB in ordinary memory. Sorts, reverse
 scans of one line, profiled jobs and rows of over 1 MiB are no faster in pieces,
-and jobs in place are safer whole, so these wait until the job has over a
+and jobs in place are cheaper whole, so these wait until the job has over a
 sixteenth of _device_bytes_. A row or frame, with its result, may have 256 MiB,
 and a thirty-second of the daemon's _pinned_bytes_. If it has over 1 MiB, the
 window grows to hold four; beyond 4 MiB, that window lasts only while jobs that
@@ -232,10 +264,15 @@ needs device memory for all its large operands in ordinary memory as well as for
 its scratch, and fails with *too_large* or *out_of_memory* if that is lacking.
 A copy between ordinary memory and an unnamed array needs none.
 
-The first piece goes alone, so a job that is refused or times out has written
-nothing. If a later piece fails, as when another client takes the device's
-memory, the error has *GRIDDLE_ERROR_UNDEFINED*, and an input that is also the
-output is partly replaced. The result's device times are sums over the pieces.
+The first piece goes alone, so a job that is refused has written nothing. If a
+later piece fails, as when another client takes the device's memory, the error
+has *GRIDDLE_ERROR_UNDEFINED*. The result's device times are sums over the pieces.
+
+A job in place keeps a copy of the ordinary memory that it overwrites, and puts
+that back if it fails. There is no such copy if it would take more than half of the
+host's available memory, or if the job also replaces an input in an array or in
+memory from *griddle_alloc*. Such a job ignores cancels and timeouts once it has
+begun, but a piece that the daemon refuses leaves its input partly replaced.
 
 # FFT PLANS
 

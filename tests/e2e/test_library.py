@@ -1,13 +1,17 @@
 """Runs the C tests and the examples, and builds against the installed library."""
 
+import contextlib
 import os
 import re
 import shutil
-import signal
+import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
+import msgpack
 import pytest
-from daemons import CHECKOUT, installed_tree, wait_until
+from daemons import CHECKOUT, PATIENCE_S, installed_tree
+from harness import actions_on, run_with_actions
 
 PROGRAMS = installed_tree() / "libexec/griddle"
 
@@ -66,38 +70,68 @@ def test_pieces(start_daemon, daemon, name):
     small.wait_until_unused()
 
 
+def run_acting_on(daemon, program, name):
+    actions = actions_on(daemon)
+    try:
+        run_with_actions([PROGRAMS / program, name], daemon.socket, actions)
+    finally:
+        actions["resume"]()
+        actions["thaw"]()
+    daemon.wait_until_unused()
+
+
 @pytest.mark.parametrize("name", cases_of("test-interruptions"))
 def test_interruptions(start_daemon, name):
-    daemon = start_daemon(gated=True)
+    run_acting_on(start_daemon(gated=True), "test-interruptions", name)
 
-    def begin_stop():
-        daemon.process.terminate()
-        wait_until(lambda: "stopping" in daemon.log(), "the daemon to begin stopping")
 
-    actions = {
-        "hold": (daemon.folder / "hold").touch,
-        "resume": (daemon.folder / "hold").unlink,
-        "await_idle": lambda: daemon.wait_for(device_bytes=0),
-        "await_running": lambda: wait_until(lambda: daemon.status()["device_bytes"], "a job"),
-        "begin_stop": begin_stop,
-        "kill": daemon.kill,
-        "lose": (daemon.folder / "lose").touch,
-        "start": daemon.start,
-        "freeze": lambda: daemon.process.send_signal(signal.SIGSTOP),
-        "thaw": lambda: daemon.process.send_signal(signal.SIGCONT),
-    }
-    env = {**os.environ, "GRIDDLE_SOCKET": str(daemon.socket)}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([PROGRAMS / "test-interruptions", name], env=env, **pipes) as program:
-        try:
-            for action in program.stdout:
-                actions[action.strip()]()
-                print(file=program.stdin, flush=True)
-            assert program.wait() == 0
-        finally:
-            program.kill()
-            (daemon.folder / "hold").unlink(missing_ok=True)
-    daemon.wait_until_unused()
+@pytest.mark.parametrize("name", cases_of("test-silence"))
+def test_silence(start_daemon, backend, name):
+    run_acting_on(start_daemon(backend, device_bytes="128M"), "test-silence", name)
+
+
+@pytest.mark.parametrize("name", cases_of("test-drafts"))
+def test_drafts(start_daemon, backend, name):
+    run_acting_on(start_daemon(backend), "test-drafts", name)
+
+
+@contextlib.contextmanager
+def mock_daemon(path, protocol):
+    """Greets one client and refuses it rings. Gives the future of that client's connection."""
+
+    def greet():
+        peer = listener.accept()[0]
+        limits = {"jobs_in_flight": 16, "inline_bytes": 2**20, "bytes_in_flight": 2**20}
+        replies = [[None, {"protocol": protocol, "limits": limits}], [{"code": "limit"}, None]]
+        requests = msgpack.Unpacker(peer.makefile("rb", buffering=0))
+        for reply, request in zip(replies, requests, strict=False):
+            peer.sendall(msgpack.packb([1, request[1], *reply]))
+        return peer
+
+    with socket.socket(socket.AF_UNIX) as listener, ThreadPoolExecutor() as pool:
+        listener.bind(str(path))
+        listener.listen()
+        listener.settimeout(PATIENCE_S)
+        greeted = pool.submit(greet)
+        yield greeted
+        greeted.result().close()
+
+
+@pytest.mark.parametrize("name", cases_of("test-partings"))
+def test_partings(short_tmp, name):
+    with mock_daemon(short_tmp / "s", protocol=4) as peer:
+        actions = {
+            "hang_up": lambda: peer.result().shutdown(socket.SHUT_RDWR),
+            "garble": lambda: peer.result().sendall(b"\x07"),
+        }
+        run_with_actions([PROGRAMS / "test-partings", name], short_tmp / "s", actions)
+
+
+def test_a_daemon_that_is_too_old_is_named(short_tmp):
+    env = {**os.environ, "GRIDDLE_SOCKET": str(short_tmp / "s")}
+    with mock_daemon(short_tmp / "s", protocol=2):
+        done = subprocess.run([PROGRAMS / "example-first_job"], env=env, capture_output=True)
+    assert b"speaks protocol 2 and libgriddle needs 3 or later" in done.stderr
 
 
 @pytest.mark.parametrize(

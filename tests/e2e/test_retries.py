@@ -1,12 +1,15 @@
 """Jobs that outlive their daemon: runs tests/lib/retries.c, and the command likewise."""
 
+import contextlib
 import os
 import signal
+import socket
 import subprocess
 
 import numpy as np
 import pytest
-from daemons import installed_tree, wait_until
+from daemons import installed_tree
+from harness import actions_on, run_with_actions
 from held_socket import HeldSocket
 from test_cli_support import TIMEOUT_S, Cli, npy_bytes
 
@@ -17,34 +20,47 @@ PID_NAMESPACE = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
 @pytest.fixture
 def held(start_daemon, request):
     settings = {"stop_seconds": 1} if "no_time_to_start" in request.node.name else {}
+    if "in_place_in_pieces" in request.node.name:
+        settings["device_bytes"] = "128M"
     held_socket = HeldSocket(start_daemon(gated=True, **settings))
     yield held_socket
     held_socket.close()
 
 
-def actions_on(held):
+def actions_on_held(held):
     daemon = held.daemon
-
-    def begin_stop():
-        daemon.process.terminate()
-        wait_until(lambda: "stopping" in daemon.log(), "the daemon to begin stopping")
 
     def lose_device():
         (daemon.folder / "lose").touch()
         held.await_exit()
 
-    return {
-        "hold": held.hold,
+    def remove_socket():
+        held.listener.close()
+        daemon.socket.unlink()
+
+    def fill_backlog():
+        held.listener.listen(0)
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                with socket.socket(socket.AF_UNIX) as caller:
+                    caller.setblocking(False)
+                    caller.connect(str(daemon.socket))
+
+    def replace_during_next_job():
+        held.hold()
+        return held.replace_during_job
+
+    return actions_on(daemon) | {
         "hold_plan_5003": (daemon.folder / "hold-plan-5003").touch,
         "resume": held.resume,
-        "freeze": lambda: daemon.process.send_signal(signal.SIGSTOP),
-        "kill": daemon.kill,
         "lose_device": lose_device,
-        "begin_stop": begin_stop,
         "await_exit": held.await_exit,
         "start": held.start,
+        "start_without_systemd": daemon.start,
         "close_socket": held.listener.close,
-        "replace_during_next_job": held.hold,
+        "remove_socket": remove_socket,
+        "fill_backlog": fill_backlog,
+        "replace_during_next_job": replace_during_next_job,
     }
 
 
@@ -55,19 +71,7 @@ def test_library(held, name):
         if subprocess.run([*PID_NAMESPACE, "true"]).returncode:
             pytest.skip("needs root, for a pid namespace")
         command = PID_NAMESPACE + command
-    actions = actions_on(held)
-    env = {**os.environ, "GRIDDLE_SOCKET": str(held.daemon.socket)}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, env=env, **pipes) as program:
-        try:
-            for action in map(str.strip, program.stdout):
-                actions[action]()
-                print(file=program.stdin, flush=True)
-                if action == "replace_during_next_job":
-                    held.replace_during_job()
-            assert program.wait() == 0
-        finally:
-            program.kill()
+    run_with_actions(command, held.daemon.socket, actions_on_held(held))
 
 
 @pytest.fixture

@@ -76,7 +76,7 @@ static void a_job_times_out_while_it_waits(void)
 	int64_t data[1] = {7};
 	struct griddle_job job = job_of(GRIDDLE_COPY, held_array(1), items(data, 1));
 	job.timeout_ns = 2 * NS_PER_MS;
-	check_run_fails(job, "timed_out", "did not start");
+	check_run_fails(job, "timed_out", "");
 	CHECK_EQUAL(data[0], 7);
 	ask_harness("resume");
 }

@@ -33,13 +33,6 @@ static struct griddle_operand range(const struct memories *memories, enum memory
 	return operand;
 }
 
-static void check_holds(struct griddle_operand operand, const int64_t *expected, uint64_t count)
-{
-	AUTO_FREE int64_t *actual = random_items(count);
-	run(job_of(GRIDDLE_COPY, operand, items(actual, count)));
-	CHECK(memcmp(actual, expected, count * sizeof *actual) == 0);
-}
-
 static void check_every_pair_of_memories(uint64_t flags)
 {
 	static const uint64_t counts[] = {0, 1, 8192, 8193, 131072, 131073, MANY};

@@ -292,21 +292,25 @@ static void a_cancel_frees_the_window_asked_for_huge_rows(void)
 	CHECK_EQUAL(status_number("buffers"), 0);
 }
 
-static void jobs_fail_while_not_even_the_smallest_window_can_be_pinned(void)
+static void jobs_go_in_messages_while_not_even_the_smallest_window_can_be_pinned(void)
 {
-	AUTO_FREE int64_t *in = random_items(HUGE_COUNT), *out = random_items(2 * HUGE_COUNT);
-	void *hog = pin_all_but(2 * MIB);
-	for (uint64_t i = 0; i < 2; i++)
-		submit(job_of(GRIDDLE_SCAN, items(in, HUGE_COUNT),
-			      items(out + i * HUGE_COUNT, HUGE_COUNT)),
-		       i);
-	for (int i = 0; i < 2; i++) {
-		struct griddle_result result = collect();
-		check_error(&result.error, "out_of_memory", "pinned_bytes");
-		CHECK_EQUAL(result.error.flags, GRIDDLE_ERROR_RETRYABLE);
-	}
+	AUTO_FREE int64_t *in = random_items(HUGE_COUNT), *out = random_items(HUGE_COUNT);
+	AUTO_FREE int64_t *sorted = random_items(SOME);
+	void *hog = pin_all_but(0);
+	submit(job_of(GRIDDLE_SCAN, items(in, HUGE_COUNT), items(out, HUGE_COUNT)), 1);
+	submit(job_of(GRIDDLE_SORT, items(in, SOME), items(sorted, SOME)), 2);
+	CHECK_EQUAL(collect().error.status | collect().error.status, 0);
+	check_result(GRIDDLE_SCAN, in, out, HUGE_COUNT);
+	check_result(GRIDDLE_SORT, in, sorted, SOME);
+
+	struct griddle_operand array = new_array(HUGE_COUNT / 2);
+	run(job_of(GRIDDLE_COPY, items(in, HUGE_COUNT / 2), array));
+	check_holds(array, in, HUGE_COUNT / 2);
+	CHECK_EQUAL(status_number("buffers"), 1);
+
 	griddle_free(conn, hog);
-	run(job_of(GRIDDLE_SCAN, items(in, HUGE_COUNT), items(out, HUGE_COUNT)));
+	check_holds(array, in, HUGE_COUNT / 2);
+	CHECK_EQUAL(status_number("pinned_bytes"), 4 * MIB);
 }
 
 static void a_long_spectrum_is_cut_between_and_within_frames(void)
@@ -414,21 +418,10 @@ static void a_refused_job_leaves_its_output_untouched(void)
 	run(job);
 }
 
-/* Returns once the first piece of this scan has landed, and long before the last. */
-static void scan_begin(int64_t *in, int64_t *out)
-{
-	in[0] = in[1] = 1;
-	out[1] = 1;
-	submit(job_of(GRIDDLE_SCAN, items(in, HUGE_COUNT), items(out, HUGE_COUNT)), 1);
-	struct griddle_result result = {.size = sizeof result};
-	while (out[1] != 2)
-		CHECK_EQUAL(griddle_wait(conn, 0, &result), -EAGAIN);
-}
-
-static void a_cancel_stops_part_way_unless_the_input_is_being_replaced(void)
+static void a_cancel_stops_part_way_and_puts_a_replaced_input_back(void)
 {
 	AUTO_FREE int64_t *data = random_items(HUGE_COUNT), *out = random_items(HUGE_COUNT);
-	scan_begin(data, out);
+	scan_begin(data, out, HUGE_COUNT);
 	submit(job_of(GRIDDLE_COPY, items(out, 1), items(data, 1)), 2);
 	CHECK_EQUAL(griddle_cancel(conn, 1), 0);
 	for (int i = 0; i < 2; i++) {
@@ -437,12 +430,56 @@ static void a_cancel_stops_part_way_unless_the_input_is_being_replaced(void)
 		CHECK_EQUAL(result.error.flags, result.tag == 1 ? GRIDDLE_ERROR_UNDEFINED : 0);
 	}
 
-	reference(GRIDDLE_SCAN, data, out, HUGE_COUNT);
-	scan_begin(data, data);
+	reference(GRIDDLE_COPY, data, out, HUGE_COUNT);
+	scan_begin(data, data, HUGE_COUNT);
 	CHECK_EQUAL(griddle_cancel(conn, 1), 0);
-	CHECK_EQUAL(collect().error.status, 0);
-	CHECK(memcmp(data, out, HUGE_COUNT * sizeof *data) == 0);
+	struct griddle_result result = collect();
+	CHECK(result.error.status == -ECANCELED && result.error.flags == 0);
+	check_result(GRIDDLE_COPY, out, data, HUGE_COUNT);
 	CHECK_EQUAL(status_number("arrays"), 0);
+}
+
+static void a_timeout_bounds_all_the_pieces(void)
+{
+	AUTO_FREE int64_t *data = random_items(HUGE_COUNT), *out = random_items(HUGE_COUNT);
+	AUTO_FREE int64_t *before = result_of(GRIDDLE_COPY, data, HUGE_COUNT);
+	for (int in_place = 0; in_place < 2; in_place++) {
+		struct griddle_job job = job_of(GRIDDLE_SCAN, items(data, HUGE_COUNT),
+						items(in_place ? data : out, HUGE_COUNT));
+		job.timeout_ns = 100 * NS_PER_MS;
+		submit(job, 1);
+		/* At a few pieces a call, the job would take several times as long as it may. */
+		struct griddle_result result = {.size = sizeof result};
+		while (griddle_wait(conn, 0, &result) == -EAGAIN)
+			usleep(40000);
+		check_error(&result.error, "timed_out", "");
+		check_result(GRIDDLE_COPY, before, data, HUGE_COUNT);
+	}
+}
+
+static void a_later_piece_that_is_refused_leaves_the_input_whole(void)
+{
+	AUTO_FREE int64_t *data = random_items(HUGE_COUNT);
+	data[0] = data[1] = 1;
+	AUTO_FREE int64_t *before = result_of(GRIDDLE_COPY, data, HUGE_COUNT);
+	scan_begin(data, data, HUGE_COUNT);
+
+	struct griddle_conn *scanning = conn;
+	CHECK_EQUAL(griddle_connect(NULL, &conn, NULL), 0);
+	while (status_number("jobs_open"))
+		continue;
+	struct griddle_operand hog = new_array((4 * MIB - 64 * KIB) / sizeof(int64_t));
+	hog.dtype = GRIDDLE_INT64;
+	hog.count = 1;
+	run(job_of(GRIDDLE_COPY, hog, items(&(int64_t){0}, 1)));
+	struct griddle_conn *hogging = conn;
+	conn = scanning;
+
+	struct griddle_result result = collect();
+	check_error(&result.error, "out_of_memory", "");
+	CHECK_EQUAL(result.error.flags, GRIDDLE_ERROR_RETRYABLE);
+	check_result(GRIDDLE_COPY, before, data, HUGE_COUNT);
+	griddle_close(hogging);
 }
 
 int main(int argc, char **argv)
@@ -457,12 +494,14 @@ int main(int argc, char **argv)
 		TEST(a_window_gives_way_to_one_just_wide_enough_for_huge_rows),
 		TEST(the_smallest_window_waits_for_the_end_of_one_for_huge_rows),
 		TEST(a_cancel_frees_the_window_asked_for_huge_rows),
-		TEST(jobs_fail_while_not_even_the_smallest_window_can_be_pinned),
+		TEST(jobs_go_in_messages_while_not_even_the_smallest_window_can_be_pinned),
 		TEST(a_long_spectrum_is_cut_between_and_within_frames),
 		TEST(pieces_continue_the_callers_stream),
 		TEST(cut_jobs_keep_their_order_in_place_and_with_threads),
 		TEST(a_refused_job_leaves_its_output_untouched),
-		TEST(a_cancel_stops_part_way_unless_the_input_is_being_replaced),
+		TEST(a_cancel_stops_part_way_and_puts_a_replaced_input_back),
+		TEST(a_timeout_bounds_all_the_pieces),
+		TEST(a_later_piece_that_is_refused_leaves_the_input_whole),
 		{0},
 	};
 	return library_tests_main(tests, argc, argv);

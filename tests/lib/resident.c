@@ -3,25 +3,12 @@
 
 #include "tests/lib/support.h"
 
-static struct griddle_operand opened(const char *name, uint32_t flags)
-{
-	struct griddle_operand operand = {0};
-	CHECK_EQUAL(griddle_array_open(conn, name, flags, &operand.array, NULL), 0);
-	return operand;
-}
-
 static struct griddle_operand temporary(uint64_t count)
 {
 	struct griddle_operand operand = {0};
 	CHECK_EQUAL(griddle_array_temporary(conn, GRIDDLE_INT64, 1, &count, &operand.array, NULL),
 		    0);
 	return operand;
-}
-
-static struct griddle_chain chain_of(const struct griddle_job *steps, uint32_t count)
-{
-	return (struct griddle_chain){
-		.size = sizeof(struct griddle_chain), .steps = steps, .step_count = count};
 }
 
 static void count_items(const struct griddle_name_info *info, void *total)

@@ -7,9 +7,6 @@
 
 #define MAX_TAG 15
 
-/* Enough to be staged, and too few to go in pieces or to outrun the window. */
-#define SOME 20000
-
 /* Longer than a loaded machine takes to lose a daemon. */
 #define GRACE_MS 1500
 
@@ -19,19 +16,6 @@ static int64_t *shared_items(uint64_t count)
 {
 	AUTO_FREE int64_t *values = random_items(count);
 	return memcpy(shared_memory(count * sizeof *values), values, count * sizeof *values);
-}
-
-static int64_t *result_of(enum griddle_op op, const int64_t *in, uint64_t count)
-{
-	int64_t *out = random_items(count);
-	reference(op, in, out, count);
-	return out;
-}
-
-static void check_result(enum griddle_op op, const int64_t *in, const int64_t *out, uint64_t count)
-{
-	AUTO_FREE int64_t *expected = result_of(op, in, count);
-	CHECK(memcmp(out, expected, count * sizeof *out) == 0);
 }
 
 static void submit_on(enum griddle_op op, const int64_t *in, int64_t *out, uint64_t count,
@@ -61,27 +45,6 @@ static void check_not_retried(uint64_t tag, const char *code)
 {
 	check_error(&results[tag].error, code, "");
 	CHECK_EQUAL(results[tag].retries, 0);
-}
-
-static void check_nothing_ends(void)
-{
-	struct griddle_result result = {.size = sizeof result};
-	CHECK_EQUAL(griddle_wait(conn, 20, &result), -EAGAIN);
-}
-
-static void await_readable(void)
-{
-	CHECK_EQUAL(poll(&(struct pollfd){griddle_fd(conn), POLLIN, 0}, 1, 100000), 1);
-}
-
-/* Collects a job as a program with its own loop does. */
-static struct griddle_result collect_by_polling(void)
-{
-	struct griddle_result result = {.size = sizeof result};
-	do
-		await_readable();
-	while (griddle_wait(conn, 0, &result) == -EAGAIN);
-	return result;
 }
 
 static void start_successor(void)
@@ -239,6 +202,20 @@ static void a_half_delivered_job_in_place_is_not_retried(void)
 	CHECK(results[1].error.flags & GRIDDLE_ERROR_UNDEFINED);
 }
 
+static void a_job_in_place_in_pieces_gets_its_input_back_and_is_retried(void)
+{
+	const uint64_t count = 4 * MANY;
+	AUTO_FREE int64_t *data = random_items(count);
+	data[0] = data[1] = 1;
+	AUTO_FREE int64_t *before = result_of(GRIDDLE_COPY, data, count);
+	scan_begin(data, data, count);
+	ask_harness("hold");
+	replace_daemon();
+	collect_some(1);
+	check_retried(1);
+	check_result(GRIDDLE_SCAN, before, data, count);
+}
+
 static void a_job_whose_input_a_later_one_may_have_written_is_not_retried(void)
 {
 	int64_t *in = shared_items(FEW), *reused = shared_items(FEW), out[FEW];
@@ -277,7 +254,7 @@ static void a_job_whose_input_a_collected_one_has_written_is_not_retried(void)
 	check_retried(2);
 }
 
-static void jobs_on_arrays_names_and_streams_are_not_retried(void)
+static void jobs_on_arrays_or_streams_or_that_may_have_written_names_are_not_retried(void)
 {
 	int64_t in[FEW] = {1}, out[3][FEW];
 	struct griddle_operand array = new_array(FEW), name = {0};
@@ -369,12 +346,17 @@ static void the_first_error_stands_if_the_successor_fails_to_start(void)
 	check_error(&result.error, "daemon_lost", "ended before it answered");
 }
 
-static void the_wait_for_a_successor_ends_at_the_connections_timeout(void)
+static void connect_with_short_timeout(void)
 {
 	struct griddle_options options = {.size = sizeof options, .timeout_ms = GRACE_MS};
 	griddle_close(conn);
 	while (griddle_connect(&options, &conn, NULL) == -ETIMEDOUT)
 		continue;
+}
+
+static void the_wait_for_a_successor_ends_at_the_connections_timeout(void)
+{
+	connect_with_short_timeout();
 	orphan_a_job(0);
 	struct griddle_result result = collect_by_polling();
 	check_error(&result.error, "daemon_lost", "did not answer within");
@@ -432,6 +414,85 @@ static void submitting_and_cancelling_do_not_wait_for_the_successor(void)
 	results[4] = collect_by_polling();
 	CHECK(results[4].error.status == 0 && results[4].retries == 0);
 	check_result(GRIDDLE_SORT, in, out[2], FEW);
+}
+
+/* Makes every call that promises not to block. The job with the tag 1 scans `in` into `out`. */
+static void queue_without_a_daemon(const int64_t *in, int64_t *out)
+{
+	struct griddle_operand array = new_array(SOME);
+	griddle_array_free(opened("x", GRIDDLE_NAME_REPLACE).array);
+	struct griddle_job job = job_of(GRIDDLE_SCAN, array, items(out, SOME));
+	CHECK_EQUAL(griddle_stream_new(conn, &job.stream, NULL), 0);
+	submit(job_of(GRIDDLE_COPY, items(in, SOME), array), 0);
+	submit(job, 1);
+	griddle_stream_free(job.stream);
+	griddle_array_free(array.array);
+}
+
+static void check_queues_until(const char *recovery)
+{
+	AUTO_FREE int64_t *in = random_items(SOME), *out = random_items(SOME);
+	queue_without_a_daemon(in, out);
+	check_nothing_ends();
+	ask_harness(recovery);
+	for (int i = 0; i < 2; i++) {
+		struct griddle_result result = collect_by_polling();
+		CHECK(result.error.status == 0 && result.retries == 0);
+	}
+	check_result(GRIDDLE_SCAN, in, out, SOME);
+}
+
+static void calls_queue_while_the_successor_warms_up(void)
+{
+	ask_harness("kill");
+	check_queues_until("start");
+}
+
+static void calls_queue_while_the_socket_is_absent(void)
+{
+	ask_harness("kill");
+	ask_harness("remove_socket");
+	check_queues_until("start_without_systemd");
+}
+
+static void calls_queue_while_the_backlog_is_full(void)
+{
+	ask_harness("kill");
+	ask_harness("fill_backlog");
+	check_queues_until("start");
+}
+
+static void queued_calls_outlast_a_daemon_that_leaves_before_greeting(void)
+{
+	ask_harness("kill");
+	int64_t data[2] = {1, 2};
+	submit_on(GRIDDLE_SCAN, data, data, 2, 1);
+	ask_harness("remove_socket");
+	check_nothing_ends();
+	ask_harness("start_without_systemd");
+	CHECK(collect().error.status == 0 && data[1] == 3);
+}
+
+static void open_jobs_wait_for_room_in_the_backlog(void)
+{
+	orphan_a_job(0);
+	ask_harness("fill_backlog");
+	check_nothing_ends();
+	start_successor();
+	collect_some(1);
+	check_retried(1);
+}
+
+static void queued_jobs_fail_if_the_socket_stays_absent(void)
+{
+	connect_with_short_timeout();
+	ask_harness("kill");
+	ask_harness("remove_socket");
+	int64_t data = 1;
+	check_run_fails(job_of(GRIDDLE_SCAN, items(&data, 1), items(&data, 1)), "no_daemon", "");
+	submit_on(GRIDDLE_SCAN, &data, &data, 1, 1);
+	struct griddle_result result = collect_by_polling();
+	check_error(&result.error, "no_daemon", "no daemon answers");
 }
 
 static void a_job_in_place_that_a_stopping_daemon_never_took_is_retried(void)
@@ -527,9 +588,10 @@ int main(int argc, char **argv)
 		TEST(jobs_that_share_memory_run_again_in_order),
 		TEST(a_job_that_may_have_overwritten_its_input_is_not_retried),
 		TEST(a_half_delivered_job_in_place_is_not_retried),
+		TEST(a_job_in_place_in_pieces_gets_its_input_back_and_is_retried),
 		TEST(a_job_whose_input_a_later_one_may_have_written_is_not_retried),
 		TEST(a_job_whose_input_a_collected_one_has_written_is_not_retried),
-		TEST(jobs_on_arrays_names_and_streams_are_not_retried),
+		TEST(jobs_on_arrays_or_streams_or_that_may_have_written_names_are_not_retried),
 		TEST(a_freed_buffer_lasts_for_the_retry),
 		TEST(a_job_is_retried_only_once),
 		TEST(retrying_can_be_turned_off),
@@ -539,6 +601,12 @@ int main(int argc, char **argv)
 		TEST(deadlines_hold_while_there_is_no_daemon),
 		TEST(a_job_past_its_deadline_is_not_retried),
 		TEST(submitting_and_cancelling_do_not_wait_for_the_successor),
+		TEST(calls_queue_while_the_successor_warms_up),
+		TEST(calls_queue_while_the_socket_is_absent),
+		TEST(calls_queue_while_the_backlog_is_full),
+		TEST(queued_calls_outlast_a_daemon_that_leaves_before_greeting),
+		TEST(open_jobs_wait_for_room_in_the_backlog),
+		TEST(queued_jobs_fail_if_the_socket_stays_absent),
 		TEST(a_job_in_place_that_a_stopping_daemon_never_took_is_retried),
 		TEST(jobs_that_a_daemon_has_no_time_to_start_are_retried),
 		TEST(a_forked_child_leaves_the_retry_to_its_parent),

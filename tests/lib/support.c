@@ -2,10 +2,11 @@
 #include "tests/lib/support.h"
 
 #include <fcntl.h>
+#include <poll.h>
 
 struct griddle_conn *conn;
 
-static int open_descriptors(void)
+int open_descriptors(void)
 {
 	int count = 0;
 	for (int fd = 0; fd < 256; fd++)
@@ -59,6 +60,19 @@ struct griddle_operand new_array(uint64_t count)
 	return operand;
 }
 
+struct griddle_operand opened(const char *name, uint32_t flags)
+{
+	struct griddle_operand operand = {0};
+	CHECK_EQUAL(griddle_array_open(conn, name, flags, &operand.array, NULL), 0);
+	return operand;
+}
+
+struct griddle_chain chain_of(const struct griddle_job *steps, uint32_t count)
+{
+	return (struct griddle_chain){
+		.size = sizeof(struct griddle_chain), .steps = steps, .step_count = count};
+}
+
 struct griddle_job job_of(enum griddle_op op, struct griddle_operand in, struct griddle_operand out)
 {
 	return (struct griddle_job){
@@ -78,6 +92,41 @@ void reference(enum griddle_op op, const int64_t *in, int64_t *out, uint64_t cou
 		qsort(out, count, sizeof *out, compare_items);
 	for (uint64_t i = 1; op == GRIDDLE_SCAN && i < count; i++)
 		out[i] = (int64_t)((uint64_t)out[i] + (uint64_t)out[i - 1]);
+}
+
+int64_t *result_of(enum griddle_op op, const int64_t *in, uint64_t count)
+{
+	int64_t *out = random_items(count);
+	reference(op, in, out, count);
+	return out;
+}
+
+void check_result(enum griddle_op op, const int64_t *in, const int64_t *out, uint64_t count)
+{
+	AUTO_FREE int64_t *expected = result_of(op, in, count);
+	CHECK(memcmp(out, expected, count * sizeof *out) == 0);
+}
+
+void check_holds(struct griddle_operand operand, const int64_t *expected, uint64_t count)
+{
+	AUTO_FREE int64_t *found = random_items(count);
+	run(job_of(GRIDDLE_COPY, operand, items(found, count)));
+	check_result(GRIDDLE_COPY, expected, found, count);
+}
+
+void check_nothing_ends(void)
+{
+	struct griddle_result result = {.size = sizeof result};
+	CHECK_EQUAL(griddle_wait(conn, 150, &result), -EAGAIN);
+}
+
+struct griddle_result collect_by_polling(void)
+{
+	struct griddle_result result = {.size = sizeof result};
+	do
+		CHECK_EQUAL(poll(&(struct pollfd){griddle_fd(conn), POLLIN, 0}, 1, 100000), 1);
+	while (griddle_wait(conn, 0, &result) == -EAGAIN);
+	return result;
 }
 
 static void check_success(int status, const struct griddle_error *error)
@@ -151,6 +200,15 @@ void pieces_await_any(const int64_t *out)
 			if (out[piece * PIECE_ITEMS] != PIECE_MARK)
 				return;
 	}
+}
+
+void scan_begin(int64_t *in, int64_t *out, uint64_t count)
+{
+	in[0] = in[1] = out[1] = 1;
+	submit(job_of(GRIDDLE_SCAN, items(in, count), items(out, count)), 1);
+	struct griddle_result result = {.size = sizeof result};
+	while (out[1] != 2)
+		CHECK_EQUAL(griddle_wait(conn, 0, &result), -EAGAIN);
 }
 
 void check_error(const struct griddle_error *error, const char *code, const char *cause)
