@@ -19,6 +19,7 @@ static const char help[] =
 	"  --device N           the GPU to use (default: 0)\n"
 	"  --config FILE        read limits and tuning from this file\n"
 	"  --cache-dir DIR      keep compiled FFT kernels and the list of plans here\n"
+	"  --state-dir DIR      save named arrays here, for the next start\n"
 	"  --idle-exit SECONDS  exit after this long without a client\n"
 	"  --help, --version\n"
 	"\n"
@@ -38,6 +39,7 @@ static const struct setting {
 	{SETTING(jobs_in_flight), 1, 4096},
 	{SETTING(bytes_in_flight), 2 * MAX_INLINE_BYTES, MAX_OPERAND_BYTES},
 	{SETTING(handles), 8, 1 << 20},
+	{SETTING(save_names), 0, 1},
 	{SETTING(stop_seconds), 1, INT32_MAX},
 	{SETTING(stall_seconds), 1, INT32_MAX},
 	{SETTING(small_jobs), 0, 1},
@@ -71,6 +73,7 @@ static struct config config_defaults(void)
 		.jobs_in_flight = 256,
 		.bytes_in_flight = 32 * MIB,
 		.handles = 4096,
+		.save_names = true,
 		.stop_seconds = 30,
 		.stall_seconds = SETTING_UNSET,
 		.small_jobs = true,
@@ -254,6 +257,9 @@ static int option_apply(struct config *config, int option, const char *word, str
 	case 'c':
 		config->cache_dir = optarg;
 		return 0;
+	case 't':
+		config->state_dir = optarg;
+		return 0;
 	case 'b':
 		return backend_parse(config, optarg, err);
 	case 'f':
@@ -286,6 +292,7 @@ int config_load(struct config *config, int argc, char **argv, struct error *err)
 		{"device", required_argument, NULL, 'd'},
 		{"config", required_argument, NULL, 'f'},
 		{"cache-dir", required_argument, NULL, 'c'},
+		{"state-dir", required_argument, NULL, 't'},
 		{"idle-exit", required_argument, NULL, 'i'},
 		{"help", no_argument, NULL, 'h'},
 		{"version", no_argument, NULL, 'V'},

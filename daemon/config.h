@@ -20,6 +20,7 @@ enum general_fft {
 struct config {
 	const char *socket_path; /* or NULL */
 	const char *cache_dir;   /* or NULL */
+	const char *state_dir;   /* or NULL */
 	enum backend_choice backend;
 	uint32_t device;
 	uint64_t idle_exit_ms; /* 0: never */
@@ -33,6 +34,7 @@ struct config {
 	uint64_t jobs_in_flight;
 	uint64_t bytes_in_flight;
 	uint64_t handles;
+	uint64_t save_names;
 	uint64_t stop_seconds;
 	uint64_t stall_seconds;
 	uint64_t small_jobs;

@@ -11,6 +11,9 @@
 /* The depth of a further key's shape in a chain's sort. */
 #define LEAST_MESSAGE_DEPTH 8
 
+#define RESERVE_DIVISOR 16
+#define MAX_RESERVE_BYTES GIB
+
 /* Memory is not halved, since one large job is what a GPU is for. */
 const struct limit_rule limit_rules[LIMIT_COUNT] = {
 	[LIMIT_CONNECTIONS] = {NAMES(connections), "connections", 1, 1 << 20, true},
@@ -28,6 +31,12 @@ const struct limit_rule limit_rules[LIMIT_COUNT] = {
 				 MAX_MESSAGE_DEPTH, false},
 };
 
+uint64_t limit_reserve(enum limit limit, uint64_t total)
+{
+	bool is_memory = limit == LIMIT_DEVICE_BYTES || limit == LIMIT_PINNED_BYTES;
+	return is_memory ? min_u64(total / RESERVE_DIVISOR, MAX_RESERVE_BYTES) : 0;
+}
+
 bool user_is_privileged(uid_t uid)
 {
 	return uid == 0 || uid == geteuid();
@@ -35,6 +44,8 @@ bool user_is_privileged(uid_t uid)
 
 uint64_t limit_for_user(enum limit limit, uint64_t total, uint64_t for_each, bool is_privileged)
 {
+	if (!is_privileged)
+		total -= limit_reserve(limit, total);
 	if (for_each != SETTING_UNSET)
 		return min_u64(for_each, total);
 	if (is_privileged || !limit_rules[limit].is_halved)

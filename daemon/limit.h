@@ -31,6 +31,9 @@ struct limit_rule {
 
 extern const struct limit_rule limit_rules[LIMIT_COUNT];
 
+/* The part of a limit on memory that is kept for small jobs; 0 for the other limits. */
+uint64_t limit_reserve(enum limit limit, uint64_t total);
+
 /* Root and the daemon's own user. */
 bool user_is_privileged(uid_t uid);
 

@@ -11,6 +11,24 @@
 
 #define HANDOVER_VARIABLE "GRIDDLED_HANDOVER"
 
+/* A bound socket keeps its inode from being used again, even once its file is removed. */
+static void socket_file_note(struct listener *listener)
+{
+	struct stat st = {0};
+	lstat(listener->path, &st);
+	listener->device = st.st_dev;
+	listener->inode = st.st_ino;
+}
+
+enum socket_state listener_socket_state(const struct listener *listener)
+{
+	struct stat st;
+	if (lstat(listener->path, &st) < 0)
+		return errno == ENOENT || errno == ENOTDIR ? SOCKET_IS_GONE : SOCKET_IS_OURS;
+	return st.st_dev == listener->device && st.st_ino == listener->inode ? SOCKET_IS_OURS
+									     : SOCKET_IS_ANOTHERS;
+}
+
 static int listener_adopt(struct listener *listener, int fd, int lock_fd, struct error *err)
 {
 	if (sd_is_socket_unix(fd, SOCK_STREAM, 1, NULL, 0) <= 0)
@@ -24,6 +42,7 @@ static int listener_adopt(struct listener *listener, int fd, int lock_fd, struct
 		return error_set_errno(err, ERROR_SYSTEM, "cannot use the socket passed to us");
 	*listener = (struct listener){.fd = fd, .lock_fd = lock_fd};
 	memcpy(listener->path, address.sun_path, sizeof listener->path - 1);
+	socket_file_note(listener);
 	return 0;
 }
 
@@ -86,6 +105,7 @@ static int listener_create(struct listener *listener, const char *path, struct e
 	listener->fd = fd_release(&fd);
 	listener->lock_fd = fd_release(&lock_fd);
 	memcpy(listener->path, address.sun_path, sizeof listener->path);
+	socket_file_note(listener);
 	return 0;
 }
 
@@ -125,7 +145,8 @@ void listener_hand_over(const struct listener *listener)
 
 void listener_close(struct listener *listener)
 {
-	if (listener->fd >= 0 && listener->lock_fd >= 0)
+	if (listener->fd >= 0 && listener_owns_socket(listener) &&
+	    listener_socket_state(listener) == SOCKET_IS_OURS)
 		unlink(listener->path);
 	fd_close(&listener->fd);
 }

@@ -21,3 +21,6 @@ void log_entry(int priority, struct log_fields fields, const char *format, ...) 
 
 /* Aborts if `memory` is NULL. For bookkeeping whose size the daemon's limits bound. */
 void *must_have(void *memory) __attribute__((returns_nonnull));
+
+/* Likewise for a text from malloc. */
+char *must_format(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));

@@ -7,8 +7,8 @@
 #include <libgen.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "daemon/folders.h"
 #include "daemon/log.h"
 #include "daemon/lower/program.h"
 
@@ -19,21 +19,11 @@ static const char *const precisions[] = {"double", "single"};
 
 char *plan_list_path(const struct config *config, const struct backend *backend)
 {
-	const char *folder = config->cache_dir, *below = "";
-	if (!folder) {
-		folder = getenv("XDG_CACHE_HOME");
-		below = "/griddle";
-	}
-	if (!config->cache_dir && (!folder || folder[0] != '/')) {
-		folder = getenv("HOME");
-		below = "/.cache/griddle";
-	}
-	char *path;
-	if (!folder || !*folder ||
-	    asprintf(&path, "%s%s/plans-%s%" PRIu32, folder, below, backend->name, config->device) <
-		    0)
+	AUTO_FREE char *users_folder = xdg_folder("XDG_CACHE_HOME", ".cache");
+	const char *folder = config->cache_dir ?: users_folder;
+	if (!folder || !*folder)
 		return NULL;
-	return path;
+	return must_format("%s/plans-%s%" PRIu32, folder, backend->name, config->device);
 }
 
 /* Returns `count` for a word that is not among them. */
@@ -93,16 +83,6 @@ struct plan_list plan_list_read(const char *path, size_t max_count)
 	return list;
 }
 
-/* Makes the folder, and the one above it, as ~/.cache may be missing too. */
-static void folders_make(const char *path)
-{
-	AUTO_FREE char *copy = must_have(strdup(path));
-	const char *folder = dirname(copy);
-	AUTO_FREE char *parent = must_have(strdup(folder));
-	mkdir(dirname(parent), 0700);
-	mkdir(folder, 0700);
-}
-
 static bool lines_write(int fd, const struct plan_list *list)
 {
 	for (const struct plan_key *key = list->keys; key < list->keys + list->count; key++)
@@ -115,9 +95,9 @@ static bool lines_write(int fd, const struct plan_list *list)
 void plan_list_write(const char *path, const struct plan_list *list)
 {
 	static bool has_warned;
-	AUTO_FREE char *draft = NULL;
-	must_have(asprintf(&draft, "%s.XXXXXX", path) < 0 ? NULL : draft);
-	folders_make(path);
+	AUTO_FREE char *draft = must_format("%s.XXXXXX", path);
+	AUTO_FREE char *folder = must_have(strdup(path));
+	folder_make(dirname(folder));
 	AUTO_CLOSE int fd = mkostemp(draft, O_CLOEXEC);
 	if (fd >= 0 && lines_write(fd, list) && rename(draft, path) == 0)
 		return;

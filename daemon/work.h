@@ -70,7 +70,9 @@ enum work_kind {
 	WORK_JOBS,
 	WORK_ATTACH,  /* pins the subject */
 	WORK_RELEASE, /* frees the subject's memory; cannot fail */
-	WORK_REMOVE   /* of a name; never reaches the engine */
+	/* These never reach the engine. */
+	WORK_REMOVE, /* of a name */
+	WORK_STOP
 };
 
 struct phase_times {
@@ -176,6 +178,7 @@ struct work {
 	struct job **jobs; /* one, or a chain's steps */
 	unsigned job_count;
 	bool is_chain, step_timing, profile, writes_names_in_place;
+	bool is_for_load; /* of a saved array, and so no client's request */
 	struct work_hints hints;
 	uint64_t inline_in_bytes, inline_out_bytes;
 	struct region_list made, used; /* the arrays and streams that it makes, and the others */
@@ -190,8 +193,9 @@ struct work {
 
 	bool started; /* a job has reached the device */
 	bool output_undefined;
-	bool spoils_names;   /* the backend failed when one was partly written in place */
-	int failed_step;     /* of a chain, or -1 */
+	bool spoils_names; /* the backend failed when one was partly written in place */
+	const struct quota *lacked_quota; /* the last that had no room for it, or NULL */
+	int failed_step;                  /* of a chain, or -1 */
 	void *inline_result; /* from malloc: the inline outputs, in the order of jobs and roles */
 	struct timing timing;
 

@@ -8,6 +8,7 @@
  *   hold-plan-LENGTH  no plan of that length is finished
  *   hang              the engine thread is stuck in its next poll
  *   full              no job gets memory, and $GATE_POOL no block of over 512 MiB
+ *   refuse-later      with $GATE_QUEUE_STEPS, only the first step of a burst is launched
  *   lose              the device is reported lost
  *   assert            the next batch first calls the module that this links to
  *
@@ -120,6 +121,8 @@ static int counted_enqueue(struct lane *lane, enum track track, const struct ste
 {
 	if (lane != last_lane)
 		unpolled_launches = 0;
+	if (unpolled_launches && gate_has("refuse-later"))
+		return error_set(err, ERROR_DEVICE_ERROR, "the test refused a step");
 	last_lane = lane;
 	if (track == TRACK_MAIN)
 		unpolled_launches += launches_of(step);

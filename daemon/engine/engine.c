@@ -44,8 +44,15 @@ void engine_settle(struct engine *engine, uint64_t count)
 {
 	pthread_mutex_lock(&engine->lock);
 	list_splice(&engine->inbox, &engine->outbox);
-	engine->settled += count;
+	engine->settled += (int64_t)count;
 	kick_and_unlock(engine);
+}
+
+void engine_unsettle(struct engine *engine)
+{
+	pthread_mutex_lock(&engine->lock);
+	engine->settled--;
+	pthread_mutex_unlock(&engine->lock);
 }
 
 void engine_flush(struct engine *engine)
@@ -70,13 +77,14 @@ void engine_expect_release(const struct region *region)
 void engine_share_init(struct engine *engine, struct share *share, uid_t uid,
 		       const uint64_t limits[LIMIT_COUNT])
 {
+	bool is_privileged = uid == NO_USER || user_is_privileged(uid);
 	*share = (struct share){
 		.uid = uid,
 		.max_plans = limits[LIMIT_PLANS],
 		.device_quota = {LIMIT_DEVICE_BYTES, limits[LIMIT_DEVICE_BYTES],
-				 &engine->device_quota},
+				 &engine->device_quota, is_privileged},
 		.pinned_quota = {LIMIT_PINNED_BYTES, limits[LIMIT_PINNED_BYTES],
-				 &engine->pinned_quota},
+				 &engine->pinned_quota, is_privileged},
 	};
 	turns_init(share->turns);
 }

@@ -73,6 +73,9 @@ void engine_take_finished(struct engine *engine, struct list *ret_list);
 /* Says that whatever `count` pieces of finished work were holding up has been submitted. */
 void engine_settle(struct engine *engine, uint64_t count);
 
+/* Says that a request which waits elsewhere may hold up work too, until it is settled likewise. */
+void engine_unsettle(struct engine *engine);
+
 const struct engine_stats *engine_stats(const struct engine *engine);
 
 /* The error that lost the device, or NULL. After one, all work fails with it. */

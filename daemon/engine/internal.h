@@ -70,7 +70,7 @@ struct engine {
 	_Alignas(CACHE_LINE_BYTES) pthread_mutex_t lock;
 	pthread_cond_t wake;
 	struct list inbox, finished;
-	uint64_t settled;
+	int64_t settled;
 	bool quitting, is_warm;
 	struct plan_list later_plans; /* remembered ones, which would hold up the warm-up */
 	int finished_fd;

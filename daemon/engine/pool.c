@@ -80,7 +80,8 @@ static void reserved_note(struct engine *engine)
 		return;
 	review_plan(engine);
 	/* Free blocks of the wrong sizes can take it past what the quota allows jobs. */
-	uint64_t ceiling = engine->device_quota.limit + lanes_bytes(engine);
+	uint64_t ceiling = max_u64(engine->device_quota.limit, engine->device_quota.held) +
+			   lanes_bytes(engine);
 	if (reserved > ceiling)
 		trim_begin(engine, ceiling);
 	else

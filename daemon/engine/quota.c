@@ -3,6 +3,12 @@
 
 #include <inttypes.h>
 
+/* A user who holds no more than this, and no more than half of the reserve, may use the reserve. */
+#define MAX_SMALL_HOLDING_BYTES (64 * MIB)
+
+/* So may anyone's workspace of this size, which a lane's own memory serves anyway. */
+#define MAX_SMALL_WORKSPACE_BYTES MIB
+
 void quota_charge(struct quota *quota, int64_t bytes)
 {
 	for (; quota; quota = quota->total)
@@ -22,18 +28,28 @@ void quota_note_leaving(struct quota *quota, int64_t bytes)
 		quota->leaving += bytes;
 }
 
+/* Privileged users may take all of the limit, so the reserve reaches as far past it. */
+uint64_t quota_total_limit(const struct quota *quota, uint64_t bytes, bool is_brief)
+{
+	uint64_t total = quota->total->limit, reserve = limit_reserve(quota->kind, total);
+	if (quota->held + bytes <= min_u64(reserve / 2, MAX_SMALL_HOLDING_BYTES) ||
+	    (is_brief && bytes <= min_u64(reserve / 2, MAX_SMALL_WORKSPACE_BYTES)))
+		return total + reserve;
+	return quota->is_privileged ? total : total - reserve;
+}
+
 enum fit quota_fit(const struct quota *quota, struct demand demand)
 {
-	if (demand.bytes + demand.own_bytes > quota->limit)
+	if (demand.bytes + demand.own_bytes > demand.limit)
 		return FITS_NEVER;
 	uint64_t needed = quota->held + demand.bytes;
-	if (needed <= quota->limit)
+	if (needed <= demand.limit)
 		return FITS_NOW;
-	if (needed <= quota->limit + quota->transient)
+	if (needed <= demand.limit + quota->transient)
 		return FITS_AFTER_JOBS;
 	uint64_t leaving = quota->leaving;
 	leaving -= min_u64(demand.stuck_bytes, leaving);
-	return needed <= quota->limit + quota->transient + leaving ? FITS_AFTER_RELEASES
+	return needed <= demand.limit + quota->transient + leaving ? FITS_AFTER_RELEASES
 								   : FITS_ONLY_WITH_HELP;
 }
 
@@ -41,15 +57,16 @@ void quota_explain(const struct quota *quota, struct demand demand, struct error
 {
 	const struct limit_rule *rule = &limit_rules[quota->kind];
 	const char *setting = quota->total ? rule->user_name : rule->name;
-	if (demand.bytes + demand.own_bytes > quota->limit)
+	if (demand.bytes + demand.own_bytes > demand.limit)
 		error_set(err, ERROR_TOO_LARGE,
 			  "this needs %" PRIu64 " bytes of %s, and the limit (%s) is %" PRIu64,
 			  demand.bytes + demand.own_bytes, rule->unit, setting, quota->limit);
 	else
 		error_set(err, ERROR_OUT_OF_MEMORY,
 			  "this needs %" PRIu64 " bytes of %s, but %s %" PRIu64
-			  " and the limit (%s) is %" PRIu64,
+			  " and the limit (%s) is %" PRIu64 "%s",
 			  demand.bytes, rule->unit,
 			  quota->total ? "this user holds" : "clients hold",
-			  quota->held - quota->transient, setting, quota->limit);
+			  quota->held - quota->transient, setting, quota->limit,
+			  demand.limit < quota->limit ? ", less what is kept for small jobs" : "");
 }

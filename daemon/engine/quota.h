@@ -9,6 +9,7 @@ struct quota {
 	enum limit kind;
 	uint64_t limit;
 	struct quota *total; /* of a user's quota: the one for all, which moves with it */
+	bool is_privileged;  /* likewise: whether the user is */
 
 	_Atomic uint64_t held; /* only the engine changes it */
 	uint64_t transient;    /* of `held`: comes free when running jobs end */
@@ -22,10 +23,15 @@ void quota_charge_transient(struct quota *quota, int64_t bytes);
 void quota_note_leaving(struct quota *quota, int64_t bytes);
 
 struct demand {
+	uint64_t limit; /* how much may be held with it */
 	uint64_t bytes;
 	uint64_t own_bytes;   /* of `held`: the work's own operands, without which it cannot run */
 	uint64_t stuck_bytes; /* of `leaving`: will not come free before the work has run */
 };
+
+/* How much all users together may hold once this one has taken `bytes` more. A reserve is kept
+ * for small demands. `is_brief` says that they are only a job's workspace. */
+uint64_t quota_total_limit(const struct quota *quota, uint64_t bytes, bool is_brief);
 
 /* From best to worst. The two in the middle need no client's help. */
 enum fit {

@@ -27,10 +27,10 @@ static bool quota_is_tighter(const struct quota *quota)
 }
 
 static struct verdict job_verdict_of(const struct quota *quota, const struct shortage *shortage,
-				     const struct work *work, uint64_t bytes)
+				     const struct work *work, uint64_t bytes, uint64_t limit)
 {
 	return verdict_of(quota,
-			  (struct demand){bytes, region_list_charge(&work->used, quota),
+			  (struct demand){limit, bytes, region_list_charge(&work->used, quota),
 					  shortage->stuck_bytes + work->delayed_release_bytes});
 }
 
@@ -38,18 +38,21 @@ struct verdict job_verdict(struct pass *pass, const struct work *work, uint64_t 
 {
 	const struct quota *quota = &work->sender->share->device_quota;
 	uint64_t bytes = job_peak_bytes(work) + extra_bytes;
-	struct verdict total = job_verdict_of(quota->total, &pass->shortage, work, bytes);
+	struct verdict total = job_verdict_of(quota->total, &pass->shortage, work, bytes,
+					      quota_total_limit(quota, bytes, !work->made.count));
 	if (!quota_is_tighter(quota))
 		return total;
-	return verdict_worse(total,
-			     job_verdict_of(quota, shortage_of_user(pass, work), work, bytes));
+	return verdict_worse(total, job_verdict_of(quota, shortage_of_user(pass, work), work, bytes,
+						   quota->limit));
 }
 
 struct verdict attach_verdict(const struct work *work)
 {
 	const struct quota *quota = work->subject->quota;
 	struct demand demand = {.bytes = region_charge(work->subject)};
+	demand.limit = quota_total_limit(quota, demand.bytes, false);
 	struct verdict total = verdict_of(quota->total, demand);
+	demand.limit = quota->limit;
 	return quota_is_tighter(quota) ? verdict_worse(total, verdict_of(quota, demand)) : total;
 }
 
@@ -103,6 +106,7 @@ static bool wait_or_fail(struct pass *pass, struct work *work, struct verdict ve
 			*explanation = *err;
 		else
 			quota_explain(verdict.quota, verdict.demand, explanation);
+		work->lacked_quota = err ? NULL : verdict.quota;
 	}
 	if (!waits) {
 		pass_finish(pass, work);

@@ -18,7 +18,7 @@ static void client_turn_away(struct server *server, int fd, const struct ucred *
 	reply_closing(&out, cause);
 	send(fd, bytes_data(&out), bytes_size(&out), MSG_NOSIGNAL);
 	bytes_done(&out);
-	close(fd);
+	socket_discard(peer->uid, fd);
 	server->connections_refused++;
 	audit_error(server, "client_refused", peer, cause);
 }
@@ -30,6 +30,8 @@ static int connection_check(const struct server *server, const struct account *a
 	uint64_t kept = account->is_privileged ? 0 : total / KEPT_CONNECTIONS_DIVISOR;
 	if (!account_has_room(account, LIMIT_CONNECTIONS, 1))
 		return account_refuse(account, LIMIT_CONNECTIONS, 1, err);
+	if (!descriptors_room(account))
+		return descriptors_refuse(account, err);
 	if (server_conn_count(server) + kept >= total)
 		return error_set(err, ERROR_LIMIT,
 				 "the daemon keeps the last %" PRIu64
@@ -53,6 +55,7 @@ static void client_admit(struct server *server, int fd)
 	if (!peer_find(fd, &peer))
 		return;
 	struct account *account = account_hold(&server->accounts, peer.uid);
+	descriptors_note_limit(&server->accounts);
 	struct error cause;
 	if (connection_check(server, account, &cause) < 0)
 		client_turn_away(server, fd, &peer, &cause);

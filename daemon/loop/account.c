@@ -53,3 +53,29 @@ int account_refuse(const struct account *account, enum limit limit, uint64_t amo
 	return error_set(err, ERROR_LIMIT, "the daemon has its limit (%s) of %" PRIu64 " %s",
 			 rule->name, total, rule->unit);
 }
+
+static uint64_t memory_held(const struct account *account, enum limit kind)
+{
+	const struct share *share = &account->share;
+	return (kind == LIMIT_DEVICE_BYTES ? &share->device_quota : &share->pinned_quota)->held;
+}
+
+void accounts_explain_shortage(const struct account_table *table, struct work *work)
+{
+	const struct quota *quota = work->lacked_quota;
+	if (!quota || work->error.code != ERROR_OUT_OF_MEMORY)
+		return;
+	const struct account *holder = CONTAINER_OF(work->sender->share, struct account, share);
+	LIST_FOR_EACH(struct account, account, &table->accounts, link) {
+		if (!quota->total &&
+		    memory_held(account, quota->kind) > memory_held(holder, quota->kind))
+			holder = account;
+	}
+	struct error cause = work->error;
+	error_set(&work->error, cause.code,
+		  "%s; user %u, who holds %" PRIu64 ", or root can free some by ending programs%s",
+		  cause.message, holder->uid, memory_held(holder, quota->kind),
+		  quota->kind == LIMIT_DEVICE_BYTES && holder->used[LIMIT_NAMES]
+			  ? " or removing named arrays (griddle ls, griddle rm)"
+			  : "");
+}

@@ -9,6 +9,7 @@ struct account_table {
 	struct engine *engine;
 	struct list accounts;
 	uint64_t used[LIMIT_COUNT];
+	uint64_t max_descriptors, waiting_fds;
 };
 
 struct account {
@@ -19,6 +20,7 @@ struct account {
 	uint64_t holders;
 	uint64_t limits[LIMIT_COUNT];
 	uint64_t used[LIMIT_COUNT]; /* but for memory and plans, which the engine counts */
+	uint64_t waiting_fds;       /* for an attach */
 
 	/* slices.c */
 	uint64_t round, spent_ns;
@@ -48,3 +50,6 @@ static inline bool account_has_room(const struct account *account, enum limit li
 /* Sets the error for an amount that has no room, naming the setting. */
 int account_refuse(const struct account *account, enum limit limit, uint64_t amount,
 		   struct error *err);
+
+/* Adds to the error of work that lacked memory who can free some. */
+void accounts_explain_shortage(const struct account_table *table, struct work *work);

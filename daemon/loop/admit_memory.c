@@ -54,7 +54,7 @@ static int buffer_check(const struct conn *conn, uint64_t bytes, uint64_t inode,
 	const struct quota *quota = &conn->account->share.pinned_quota;
 	if (bytes > quota->limit) {
 		quota_explain(quota->limit < quota->total->limit ? quota : quota->total,
-			      (struct demand){.bytes = bytes}, err);
+			      (struct demand){.limit = quota->limit, .bytes = bytes}, err);
 		return error_code_status(err->code);
 	}
 
@@ -72,8 +72,9 @@ static int buffer_check(const struct conn *conn, uint64_t bytes, uint64_t inode,
 /* After such an error, later descriptors could pair with the wrong attach. */
 static int descriptor_match(struct conn *conn, int fd, uint64_t inode, struct error *err)
 {
+	/* Only a memfd's file system is sure to answer. memfd_check refuses the others. */
 	struct stat st;
-	if (fd >= 0 && fstat(fd, &st) == 0 && st.st_ino == inode)
+	if (fd >= 0 && (fcntl(fd, F_GET_SEALS) < 0 || (fstat(fd, &st) == 0 && st.st_ino == inode)))
 		return 0;
 	int status = error_set(
 		err, ERROR_BAD_MESSAGE, "the request names inode %" PRIu64 ", but %s", inode,
@@ -82,10 +83,19 @@ static int descriptor_match(struct conn *conn, int fd, uint64_t inode, struct er
 	return status;
 }
 
-static int attach_check(struct request *request, const msgpack_object *params, struct error *err)
+/* A mapping keeps its memfd, so that closing the descriptor frees nothing and takes no time. */
+static void passed_fd_close(const struct conn *conn, int fd, bool is_mapped)
+{
+	if (is_mapped)
+		close(fd);
+	else if (fd >= 0)
+		descriptor_discard(conn->peer.uid, fd);
+}
+
+static int attach_check(struct request *request, const msgpack_object *params, int fd,
+			struct error *err)
 {
 	static const char *const keys[] = {"id", "bytes", "inode", NULL};
-	AUTO_CLOSE int fd = conn_take_fd(request->conn);
 	const msgpack_object *fields[COUNT_OF(keys)];
 	uint64_t values[COUNT_OF(keys)] = {0};
 	int status = wire_read_fields(params, "attach", keys, fields, err);
@@ -117,15 +127,16 @@ static int attach_check(struct request *request, const msgpack_object *params, s
 void admit_attach(const struct call *call)
 {
 	struct request *request = request_new(call, WORK_ATTACH);
-	attach_check(request, call->params, &request->work.error);
+	int fd = conn_take_fd(call->conn);
+	int status = attach_check(request, call->params, fd, &request->work.error);
+	passed_fd_close(call->conn, fd, status == 0);
 	order_add(request);
 }
 
-int call_rings(const struct call *call, struct error *err)
+static int rings_begin(const struct call *call, int fd, struct error *err)
 {
 	static const char *const keys[] = {"inode", NULL};
 	struct conn *conn = call->conn;
-	AUTO_CLOSE int fd = conn_take_fd(conn);
 	const msgpack_object *field;
 	uint64_t inode = 0;
 	int status = wire_read_fields(call->params, "rings", keys, &field, err);
@@ -149,6 +160,14 @@ int call_rings(const struct call *call, struct error *err)
 	reply_result(call);
 	conn_switch_to_rings(conn, rings);
 	return 0;
+}
+
+int call_rings(const struct call *call, struct error *err)
+{
+	int fd = conn_take_fd(call->conn);
+	int status = rings_begin(call, fd, err);
+	passed_fd_close(call->conn, fd, status == 0);
+	return status;
 }
 
 static void release_add(const struct call *call, struct region *region)

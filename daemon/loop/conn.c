@@ -23,6 +23,9 @@
 /* How long a client that we are ending may go without reading. */
 #define FAREWELL_MS 30000
 
+/* While the daemon is stopping, how long it has to read all that is left. */
+#define LAST_FAREWELL_MS 1500
+
 #define LONGEST_ROOM_WAIT_MS 1000
 
 static void on_handle_closed(uv_handle_t *handle)
@@ -30,8 +33,6 @@ static void on_handle_closed(uv_handle_t *handle)
 	struct conn *conn = handle->data;
 	if (--conn->open_handles)
 		return;
-	while (conn->fd_count)
-		close(conn->fds[--conn->fd_count]);
 	bytes_done(&conn->in);
 	bytes_done(&conn->out);
 	taint_done(&conn->taints);
@@ -41,12 +42,29 @@ static void on_handle_closed(uv_handle_t *handle)
 	free(conn);
 }
 
+static void waiting_fds_count(struct conn *conn, int change)
+{
+	conn->fd_count += change;
+	conn->account->waiting_fds += change;
+	conn->account->table->waiting_fds += change;
+}
+
+static int oldest_fd_take(struct conn *conn)
+{
+	int fd = conn->fds[0];
+	waiting_fds_count(conn, -1);
+	memmove(conn->fds, conn->fds + 1, conn->fd_count * sizeof conn->fds[0]);
+	return fd;
+}
+
 static void conn_close(struct conn *conn)
 {
 	uv_close((uv_handle_t *)&conn->poll, on_handle_closed);
 	uv_close((uv_handle_t *)&conn->timer, on_handle_closed);
 	uv_close((uv_handle_t *)&conn->room_timer, on_handle_closed);
-	fd_close(&conn->fd);
+	socket_discard(conn->peer.uid, fd_release(&conn->fd));
+	while (conn->fd_count)
+		descriptor_discard(conn->peer.uid, oldest_fd_take(conn));
 	rings_close(&conn->rings);
 	list_remove(&conn->polled_link);
 	list_remove(&conn->deferred_link);
@@ -83,6 +101,37 @@ static void conn_reject(struct conn *conn, enum error_code code, const char *mes
 	conn_set_ending(conn, &cause);
 }
 
+static void conn_refuse_fds(struct conn *conn)
+{
+	struct error cause;
+	descriptors_refuse(conn->account, &cause);
+	conn_set_ending(conn, &cause);
+}
+
+static void fd_receive(struct conn *conn, int fd)
+{
+	if (conn->fd_count == MAX_WAITING_FDS) {
+		conn_reject(conn, ERROR_BAD_MESSAGE,
+			    "too many descriptors arrived without an attach for each");
+	} else if (!descriptors_room(conn->account)) {
+		conn_refuse_fds(conn);
+	} else {
+		conn->fds[conn->fd_count] = fd;
+		waiting_fds_count(conn, 1);
+		return;
+	}
+	descriptor_discard(conn->peer.uid, fd);
+}
+
+/* Descriptors that a read has no room for are dropped by the reader, which can then wait for them.
+ */
+static bool fds_come_next(const struct conn *conn, void *room, size_t room_bytes)
+{
+	struct iovec vector = {room, room_bytes};
+	struct msghdr message = {.msg_iov = &vector, .msg_iovlen = 1};
+	return recvmsg(conn->fd, &message, MSG_PEEK) > 0 && (message.msg_flags & MSG_CTRUNC);
+}
+
 static void fds_receive(struct conn *conn, struct msghdr *message)
 {
 	for (struct cmsghdr *c = CMSG_FIRSTHDR(message); c; c = CMSG_NXTHDR(message, c)) {
@@ -91,27 +140,25 @@ static void fds_receive(struct conn *conn, struct msghdr *message)
 		for (size_t i = 0; i < (c->cmsg_len - CMSG_LEN(0)) / sizeof(int); i++) {
 			int fd;
 			memcpy(&fd, CMSG_DATA(c) + i * sizeof fd, sizeof fd);
-			if (conn->fd_count < MAX_WAITING_FDS) {
-				conn->fds[conn->fd_count++] = fd;
-				continue;
-			}
-			close(fd);
-			conn_reject(conn, ERROR_BAD_MESSAGE,
-				    "too many descriptors arrived without an attach for each");
+			fd_receive(conn, fd);
 		}
 	}
 	if (message->msg_flags & MSG_CTRUNC)
 		conn_reject(conn, ERROR_LIMIT,
-			    "a descriptor was lost: too many came at once, or the daemon has none "
-			    "left");
+			    "a descriptor was lost: the daemon has none left (LimitNOFILE)");
 }
 
 /* Returns how many bytes it read. */
 static size_t socket_read(struct conn *conn, void *room, size_t room_bytes)
 {
+	if (!descriptors_room(conn->account) && fds_come_next(conn, room, room_bytes)) {
+		conn_refuse_fds(conn);
+		conn->at_eof = true;
+		return 0;
+	}
 	union {
 		struct cmsghdr alignment;
-		char bytes[CMSG_SPACE(MAX_WAITING_FDS * sizeof(int))];
+		char bytes[CMSG_SPACE(MAX_FDS_AT_ONCE * sizeof(int))];
 	} control;
 	struct iovec vector = {room, room_bytes};
 	struct msghdr message = {.msg_iov = &vector,
@@ -156,11 +203,13 @@ int conn_take_fd(struct conn *conn)
 	for (unsigned i = 0;
 	     i < MAX_READS_FOR_FD && rings_are_open(&conn->rings) && !conn->fd_count; i++)
 		socket_read_wakes(conn);
-	if (!conn->fd_count)
-		return -1;
-	int fd = conn->fds[0];
-	memmove(conn->fds, conn->fds + 1, --conn->fd_count * sizeof conn->fds[0]);
-	return fd;
+	return conn->fd_count ? oldest_fd_take(conn) : -1;
+}
+
+static void farewell_note_progress(struct conn *conn)
+{
+	if (conn->farewell_sent && !conn->has_last_chance)
+		uv_timer_again(&conn->timer);
 }
 
 static void ring_send(struct conn *conn)
@@ -171,8 +220,7 @@ static void ring_send(struct conn *conn)
 	if (bytes_size(&conn->out) == unsent)
 		return;
 	conn->room_wait_ms = 0;
-	if (conn->farewell_sent)
-		uv_timer_again(&conn->timer);
+	farewell_note_progress(conn);
 }
 
 static void socket_send(struct conn *conn)
@@ -180,8 +228,8 @@ static void socket_send(struct conn *conn)
 	while (bytes_size(&conn->out) && !conn->peer_gone) {
 		ssize_t size = send(conn->fd, bytes_data(&conn->out), bytes_size(&conn->out),
 				    MSG_NOSIGNAL);
-		if (size > 0 && conn->farewell_sent)
-			uv_timer_again(&conn->timer);
+		if (size > 0)
+			farewell_note_progress(conn);
 		if (size >= 0)
 			bytes_consume(&conn->out, size);
 		else if (errno == EAGAIN)
@@ -313,6 +361,10 @@ static bool conn_take_leave(struct conn *conn)
 		reply_closing(&conn->out, &conn->farewell);
 		uv_timer_start(&conn->timer, on_timer, FAREWELL_MS, FAREWELL_MS);
 		conn_send(conn);
+	}
+	if (conn->server->stop_cause.code && !conn->has_last_chance) {
+		conn->has_last_chance = true;
+		uv_timer_start(&conn->timer, on_timer, LAST_FAREWELL_MS, 0);
 	}
 	if (bytes_size(&conn->out))
 		return false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/loop/claims.h"
+#include "daemon/loop/descriptors.h"
 #include "daemon/loop/regions.h"
 #include "daemon/loop/server.h"
 #include "proto/access.h"
@@ -37,7 +38,7 @@ struct conn {
 	bool peer_gone;        /* it can read no reply either */
 	bool ending;           /* no further message will be handled */
 	struct error farewell; /* if it has a code, why we end the connection */
-	bool farewell_sent;
+	bool farewell_sent, has_last_chance;
 	bool advancing;
 
 	struct region_table regions;
@@ -75,6 +76,9 @@ struct request {
 	uint64_t leaving_bytes; /* of device memory, that a release or a removal gives back */
 	struct region_list written_names; /* the named arrays that it writes in place */
 	struct name *removed_name;        /* of a WORK_REMOVE */
+	bool removes_lost_name, skips_index;
+	struct list store_link; /* while it waits for the index, or as a WORK_STOP for a save */
+	const struct record *awaited_record;
 	struct list turn_link; /* in the server's turns, once only other clients hold it up */
 	uint64_t inline_bytes; /* in it and in its reply; a chain's steps count too */
 	struct work work;      /* last, for the sake of its own last field */
@@ -118,6 +122,9 @@ void dispatch(struct call *call, const msgpack_object *message);
 /* Ends the connection over a message that is malformed or too large; `data` is its beginning. */
 void dispatch_unreadable(struct conn *conn, const char *data, size_t size, const struct error *err);
 
+/* stop.c */
+int call_stop(const struct call *call, struct error *err);
+
 /* request.c */
 struct request *request_new(const struct call *call, enum work_kind kind);
 /* Takes a new id for a region that the request should make. */
@@ -154,6 +161,10 @@ int call_list(const struct call *call, struct error *err);
 void order_add(struct request *request);
 /* Answers and frees a request that has ended. */
 void order_retire(struct request *request);
+/* For a request that the engine has finished. Returns false if it must wait for the index first. */
+bool order_finish(struct request *request);
+/* Goes on with a request that has waited for the index. */
+void order_resume(struct request *request);
 /* Starts or fails the requests that no longer have to wait. */
 void order_sweep(struct conn *conn);
 void order_abort(struct request *request, enum error_code code);

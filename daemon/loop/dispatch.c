@@ -25,25 +25,6 @@ static int call_status(const struct call *call, struct error *err)
 	return report(call, "status", status_put_usage, err);
 }
 
-static int call_stop(const struct call *call, struct error *err)
-{
-	static const char *const keys[] = {"force", NULL};
-	const msgpack_object *field;
-	bool force = false;
-	int status = wire_read_fields(call->params, "stop", keys, &field, err);
-	if (status == 0 && field)
-		status = wire_read_bool(field, "force", &force, err);
-	if (status < 0)
-		return status;
-	if (!call->conn->account->is_privileged)
-		return error_set(err, ERROR_DENIED,
-				 "only root or user %u may stop this daemon, not user %u",
-				 geteuid(), call->conn->peer.uid);
-	reply_result(call);
-	server_stop(call->conn->server, "a client asked", &call->conn->peer);
-	return 0;
-}
-
 static int request_id_read(const struct call *call, const char *method, uint64_t *ret_id,
 			   struct error *err)
 {

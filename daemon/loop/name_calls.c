@@ -39,8 +39,17 @@ static struct region *name_latest(const struct conn *conn, const struct request 
 	return region && (name->user == conn->peer.uid || region->name->is_public) ? region : NULL;
 }
 
+static const char *loss_of(const struct conn *conn, const struct name *name)
+{
+	const struct record *record = record_find(&conn->server->store, name);
+	return record ? record->loss : NULL;
+}
+
 static int name_unknown(const struct conn *conn, const struct name *name, struct error *err)
 {
+	const char *loss = loss_of(conn, name);
+	if (loss && name->user == conn->peer.uid)
+		return name_explain_loss(name, loss, err);
 	if (name->user == conn->peer.uid)
 		return error_set(err, ERROR_UNKNOWN_NAME, "there is no array named %s", name->text);
 	return error_set(err, ERROR_UNKNOWN_NAME, "user %u has no public array named %s",
@@ -81,6 +90,8 @@ int name_operand_resolve(struct request *request, struct operand *operand, enum 
 		return name_replace(request, &name, operand->is_public, ret_region, err);
 	}
 
+	if (!region && loss_of(conn, &name))
+		return name_unknown(conn, &name, err);
 	if (operand->id && (!region || region->name->version != operand->id))
 		return error_set(err, ERROR_STALE_HANDLE,
 				 "%s has been replaced or removed since it was looked up",
@@ -94,7 +105,7 @@ int name_operand_resolve(struct request *request, struct operand *operand, enum 
 				 layout_describe(&region->layout).text,
 				 layout_describe(&operand->layout).text);
 	if (role_is_output(role)) {
-		region_list_add(&request->written_names, region);
+		region->name->writes_begun += region_list_add(&request->written_names, region);
 		request->work.writes_names_in_place = true;
 	}
 	operand->place = PLACE_ARRAY;
@@ -130,6 +141,7 @@ void admit_remove(const struct call *call)
 	}
 	struct request *request = request_new(call, WORK_REMOVE);
 	request->removed_name = memcpy(must_have(malloc(sizeof name)), &name, sizeof name);
+	request->removes_lost_name = loss_of(call->conn, &name);
 	access_add_lifetime(&request->access, name_space(&name));
 	/* Work may wait for this memory, as for a release's. */
 	struct region *region = name_find(&call->conn->server->names, &name);
@@ -144,11 +156,11 @@ void name_remove_now(struct request *request)
 	struct region *region = name_find(table, request->removed_name);
 	const struct name *name = request->removed_name;
 	const struct ucred *peer = &request->conn->peer;
-	if (!region) {
+	if (!region && !request->removes_lost_name)
 		error_set(&request->work.error, ERROR_UNKNOWN_NAME, "there is no array named %s",
 			  name->text);
+	if (!region)
 		return;
-	}
 	name_unpublish(table, region);
 	if (name->user != peer->uid)
 		log_entry(LOG_NOTICE, (struct log_fields){.event = "array_removed", .client = peer},

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/log.h"
+#include "daemon/loop/descriptors.h"
 #include "daemon/loop/regions.h"
 
 struct region *name_version_new(struct name_table *table, struct account *account,
@@ -45,11 +46,34 @@ void name_let_go(struct name_table *table, struct region *region)
 	engine_submit(table->engine, release);
 }
 
+void name_forget_file(struct region_name *name)
+{
+	/* The last close of a large file that has been deleted is slow. */
+	if (name->unloaded && name->unloaded->fd >= 0)
+		descriptor_discard(NO_USER, name->unloaded->fd);
+	free(name->unloaded);
+	name->unloaded = NULL;
+}
+
+int name_explain_loss(const struct name *name, const char *loss, struct error *err)
+{
+	return error_set(err, ERROR_UNKNOWN_NAME, "the array %s is lost: %s", name->text, loss);
+}
+
+bool name_table_holds_memory(const struct name_table *table)
+{
+	for (size_t i = 0; i < table->published.count; i++)
+		if (!table->published.items[i]->name->unloaded)
+			return true;
+	return false;
+}
+
 bool name_release_finish(struct name_table *table, struct work *work)
 {
 	if (work->kind != WORK_RELEASE || !work->subject->name)
 		return false;
 	table->releasing--;
+	name_forget_file(work->subject->name);
 	account_let_go(work->subject->name->account);
 	region_free(work->subject);
 	free(work);

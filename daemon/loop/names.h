@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/loop/account.h"
+#include "daemon/store/mover.h"
 #include "proto/name.h"
 
 struct region_name {
@@ -16,6 +17,10 @@ struct region_name {
 	bool is_counted; /* toward LIMIT_NAMES, which a replacement is only once published */
 	struct account *account; /* which it holds */
 	struct signal signal;
+
+	uint64_t writes_begun, writes_ended; /* requests that write it in place */
+	bool is_saved, is_given_up, is_loading;
+	struct move *unloaded; /* its file, while it is only there */
 };
 
 struct name_table {
@@ -41,6 +46,14 @@ struct region *name_find(const struct name_table *table, const struct name *name
 void name_settle(struct name_table *table, struct region *region, bool failed);
 void name_unpublish(struct name_table *table, struct region *region);
 void name_table_clear(struct name_table *table);
+
+/* Call once the array is loaded, or no longer needed. */
+void name_forget_file(struct region_name *name);
+
+int name_explain_loss(const struct name *name, const char *loss, struct error *err);
+
+/* Whether any published array is in memory, and not only on disk. */
+bool name_table_holds_memory(const struct name_table *table);
 
 /* Frees finished work and returns true, if it is the release of a named array. */
 bool name_release_finish(struct name_table *table, struct work *work);

@@ -53,6 +53,17 @@ static void turn_leave(struct server *server, struct request *request)
 	}
 }
 
+static void written_names_settle(struct server *server, const struct request *request)
+{
+	for (size_t i = 0; i < request->written_names.count; i++) {
+		struct region *array = request->written_names.items[i];
+		if (request->work.spoils_names)
+			store_note_loss(server, array, "the device failed while a job wrote it");
+		else if (!request->work.error.code)
+			array->name->is_saved = false;
+	}
+}
+
 static void regions_settle(struct server *server, const struct work *work)
 {
 	bool failed = work->error.code;
@@ -110,6 +121,7 @@ void order_retire(struct request *request)
 	else if (request->work.kind == WORK_ATTACH && !failed)
 		spin_expect_job(conn);
 	regions_settle(conn->server, &request->work);
+	written_names_settle(conn->server, request);
 	turn_leave(conn->server, request);
 
 	claims_withdraw(&conn->claims, &request->access);
@@ -121,6 +133,26 @@ void order_retire(struct request *request)
 	list_remove(&request->link);
 	request_count(request, -1);
 	request_free(request);
+}
+
+bool order_finish(struct request *request)
+{
+	if (store_holds_request(request))
+		return false;
+	if (request->work.kind == WORK_REMOVE && !request->work.error.code)
+		name_remove_now(request);
+	order_retire(request);
+	return true;
+}
+
+void order_resume(struct request *request)
+{
+	struct conn *conn = request->conn;
+	struct engine *engine = conn->server->engine;
+	if (!order_finish(request))
+		return;
+	conn_advance(conn);
+	engine_settle(engine, 1);
 }
 
 static void request_move_on(struct request *request)
@@ -142,10 +174,11 @@ static void request_move_on(struct request *request)
 				region_explain_failure(job->regions[role], &work->error);
 		}
 	}
-	if (!work->error.code && work->kind == WORK_REMOVE)
-		name_remove_now(request);
 	if (work->error.code || work->kind == WORK_REMOVE) {
-		order_retire(request);
+		request->submitted = true;
+		struct engine *engine = request->conn->server->engine;
+		if (!order_finish(request))
+			engine_unsettle(engine);
 		return;
 	}
 
@@ -153,7 +186,7 @@ static void request_move_on(struct request *request)
 	if (!uses_names) {
 		request->submitted = true;
 		engine_submit(server->engine, work);
-	} else if (list_empty(&request->turn_link)) {
+	} else if (list_empty(&request->turn_link) && !store_loads_for(request)) {
 		list_append(&server->turns, &request->turn_link);
 		turn_try(server, request);
 	}
@@ -224,7 +257,7 @@ void order_sweep(struct conn *conn)
 
 void order_abort(struct request *request, enum error_code code)
 {
-	if (request->work.kind == WORK_RELEASE || request->work.kind == WORK_REMOVE)
+	if (request->work.kind != WORK_JOBS && request->work.kind != WORK_ATTACH)
 		return;
 	if (request->submitted) {
 		engine_abort(request->conn->server->engine, &request->work, code);

@@ -83,6 +83,7 @@ void reply_to_request(struct request *request)
 		if (work->kind == WORK_JOBS && !work->started)
 			work->timing.queue_ns =
 				now_ns() - work->timing.arrived_ns - work->timing.plan_ns;
+		accounts_explain_shortage(&conn->server->accounts, work);
 		failure_write(conn, request->id, &work->error, work->output_undefined,
 			      work->failed_step, work->timing);
 		return;

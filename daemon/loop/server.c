@@ -17,14 +17,22 @@
 /* Fewer connections at once leave too little behind to be worth a walk through the heap. */
 #define CROWD_CONNECTIONS 16
 
-static const int stop_signals[] = {SIGTERM, SIGINT};
+static const int stop_signals[] = {SIGTERM, SIGINT, SIGHUP};
+
+static bool is_under_nohup(int number)
+{
+	struct sigaction action;
+	return number == SIGHUP && sigaction(number, NULL, &action) == 0 &&
+	       action.sa_handler == SIG_IGN;
+}
 
 sigset_t server_stop_signals(void)
 {
 	sigset_t set;
 	sigemptyset(&set);
 	for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
-		sigaddset(&set, stop_signals[i]);
+		if (!is_under_nohup(stop_signals[i]))
+			sigaddset(&set, stop_signals[i]);
 	return set;
 }
 
@@ -36,18 +44,23 @@ static void on_prepare(uv_prepare_t *flusher)
 
 static void on_signal(uv_signal_t *handle, int number)
 {
-	server_stop(server_of(handle), number == SIGINT ? "SIGINT" : "SIGTERM", NULL);
+	server_stop(server_of(handle),
+		    number == SIGINT   ? "SIGINT"
+		    : number == SIGHUP ? "SIGHUP"
+				       : "SIGTERM",
+		    NULL);
 }
 
 static void on_idle_timeout(uv_timer_t *timer)
 {
-	server_stop(server_of(timer), "idle", NULL);
+	if (!name_table_holds_memory(&server_of(timer)->names))
+		server_stop(server_of(timer), "idle", NULL);
 }
 
 static void idle_timer_start(struct server *server)
 {
 	if (server->config->idle_exit_ms && !server_conn_count(server) &&
-	    !server->names.published.count)
+	    !name_table_holds_memory(&server->names))
 		uv_timer_start(&server->idle_timer, on_idle_timeout, server->config->idle_exit_ms,
 			       0);
 }
@@ -72,6 +85,15 @@ void server_conn_gone(struct server *server)
 		idle_timer_start(server);
 }
 
+void server_note_task_done(struct server *server)
+{
+	server->store.tasks--;
+	if (server->stop_cause.code)
+		server_end_if_drained(server);
+	else
+		idle_timer_start(server);
+}
+
 void server_retire_finished(struct server *server)
 {
 	struct list finished, touched;
@@ -82,15 +104,16 @@ void server_retire_finished(struct server *server)
 	work_prefetch(LIST_FIRST(struct work, &finished, link));
 	LIST_FOR_EACH(struct work, work, &finished, link) {
 		work_prefetch(LIST_NEXT(struct work, &finished, &work->link, link));
-		count++;
-		if (name_release_finish(&server->names, work))
+		if (name_release_finish(&server->names, work) || load_note_room(server, work)) {
+			count++;
 			continue;
+		}
 		if (work->job_count)
 			job_prefetch(work->jobs[0], true);
 		struct request *request = CONTAINER_OF(work, struct request, work);
 		if (list_empty(&request->conn->touched_link))
 			list_append(&touched, &request->conn->touched_link);
-		order_retire(request);
+		count += order_finish(request);
 	}
 	if (engine_lost(server->engine))
 		server_stop_with(server, engine_lost(server->engine));
@@ -126,7 +149,7 @@ static int instance_choose(struct server *server, struct error *err)
 	return 0;
 }
 
-static int handles_start(struct server *server)
+static int handles_start(struct server *server, struct error *err)
 {
 	uv_loop_t *loop = &server->loop;
 	uv_timer_init(loop, &server->stop_timer);
@@ -137,6 +160,7 @@ static int handles_start(struct server *server)
 	uv_prepare_start(&server->flusher, on_prepare);
 	idle_timer_start(server);
 	watchdog_start(server);
+	reach_watch_start(server);
 
 	int status = accepting_start(server);
 	if (status == 0)
@@ -146,10 +170,12 @@ static int handles_start(struct server *server)
 		status = uv_poll_start(&server->finished_poll, UV_READABLE, on_work_finished);
 	for (size_t i = 0; i < COUNT_OF(stop_signals) && status == 0; i++) {
 		status = uv_signal_init(loop, &server->signals[i]);
-		if (status == 0)
+		if (status == 0 && !is_under_nohup(stop_signals[i]))
 			status = uv_signal_start(&server->signals[i], on_signal, stop_signals[i]);
 	}
-	return status;
+	return status < 0 ? error_set(err, ERROR_SYSTEM, "cannot watch the socket: %s",
+				      uv_strerror(status))
+			  : 0;
 }
 
 static void announce_ready(const struct server *server)
@@ -178,6 +204,8 @@ int server_run(const struct config *config, const struct device *device, struct 
 	list_init(&server.deferred_accounts);
 	list_init(&server.polled_conns);
 	list_init(&server.turns);
+	list_init(&server.stop_requests);
+	store_init(&server.store);
 	list_init(&server.spare_requests);
 	server.names.engine = engine;
 	int status = instance_choose(&server, err);
@@ -190,7 +218,9 @@ int server_run(const struct config *config, const struct device *device, struct 
 	server.loop.data = &server;
 	must_have(msgpack_zone_init(&server.zone, ZONE_BYTES) ? &server.zone : NULL);
 
-	status = handles_start(&server);
+	status = handles_start(&server, err);
+	if (status == 0)
+		status = store_open(&server, err);
 	if (status == 0)
 		announce_ready(&server);
 	else
@@ -201,13 +231,17 @@ int server_run(const struct config *config, const struct device *device, struct 
 	spares_free(&server);
 	fd_close(&server.spare_fd);
 
-	if (status < 0)
-		return error_set(err, ERROR_SYSTEM, "cannot watch the socket: %s",
-				 uv_strerror(status));
-	if (server.stop_cause.code != ERROR_DEVICE_LOST) {
-		exit_deadline_set(server.exit_by_ns);
-		return 0;
+	store_close(&server.store);
+	if (server.stop_cause.code == ERROR_DEVICE_LOST) {
+		*err = server.stop_cause;
+		return error_code_status(err->code);
 	}
-	*err = server.stop_cause;
-	return error_code_status(err->code);
+	if (status == 0)
+		exit_deadline_set(max_u64(server.exit_by_ns, now_ns() + STOP_GRACE_MS * NS_PER_MS));
+	mover_done(&server.store.mover);
+	if (status == 0 && server.store.names_lost && !server.stop_is_forced)
+		return error_set(err, ERROR_CANNOT_SAVE,
+				 "%" PRIu64 " named arrays could not be saved",
+				 server.store.names_lost);
+	return status;
 }

@@ -9,7 +9,10 @@
 #include "daemon/engine/engine.h"
 #include "daemon/listener.h"
 #include "daemon/loop/latency.h"
-#include "daemon/loop/names.h"
+#include "daemon/loop/store.h"
+
+/* After stop_seconds, for running jobs to end and clients to read. */
+#define STOP_GRACE_MS 2000
 
 struct audit {
 	uint64_t period_end_ns, entries;
@@ -23,8 +26,10 @@ struct server {
 
 	uv_loop_t loop;
 	uv_poll_t listener_poll, finished_poll;
-	uv_signal_t signals[2];
-	uv_timer_t accept_timer, idle_timer, stop_timer, watchdog_timer;
+	uv_signal_t signals[3];
+	uv_timer_t accept_timer, idle_timer, stop_timer, watchdog_timer, reach_timer;
+	uv_fs_event_t reach_watch;
+	bool is_unreachable;
 	uv_prepare_t flusher;
 	uv_idle_t spinner, resumer;
 	int spare_fd; /* given up to tell a client that there is no other */
@@ -37,11 +42,14 @@ struct server {
 	uint64_t round; /* of the loop */
 	struct list deferred_accounts;
 	struct name_table names;
+	struct store store;
+	struct list stop_requests; /* that wait for the arrays to be saved */
 	struct list turns; /* the requests that use named arrays and are ready or running, oldest
 			      first */
 	msgpack_zone zone; /* holds the message being handled */
 	struct error stop_cause; /* has a code once we are stopping */
 	uint64_t exit_by_ns;     /* likewise */
+	bool stop_is_forced;
 
 	/* Jobs are large and mostly empty, so clearing a used one is far quicker than a new one. */
 	struct job *spare_jobs[MAX_CHAIN_STEPS];
@@ -70,8 +78,8 @@ static inline uint64_t server_conn_count(const struct server *server)
 
 sigset_t server_stop_signals(void);
 
-/* Reports readiness and serves. Returns 0 after a clean stop, or the error that lost the device.
- * A stop that takes too long ends the process, until the caller has cleaned up and called
+/* Reports readiness and serves. Returns 0 after a clean stop, or the error that lost the device or
+ * arrays. A stop that takes too long ends the process, until the caller has cleaned up and called
  * exit_deadline_cancel. The stop signals must be blocked in every thread. */
 int server_run(const struct config *config, const struct device *device, struct engine *engine,
 	       struct listener *listener, struct error *err);
@@ -91,8 +99,16 @@ void accepting_stop(struct server *server);
 void server_stop(struct server *server, const char *why, const struct ucred *client);
 void server_stop_with(struct server *server, const struct error *cause);
 void server_end_if_drained(struct server *server);
+/* Call when a round of saving has ended. */
+void server_note_saved(struct server *server);
+/* Call when one of the store's tasks has. */
+void server_note_task_done(struct server *server);
 /* Calls into a lost device can hang, so the kernel cleans up after it. */
 _Noreturn void exit_for_lost_device(const struct error *cause);
+
+/* reach.c */
+void reach_watch_start(struct server *server);
+void reach_check(struct server *server);
 
 /* watchdog.c */
 void watchdog_start(struct server *server);

@@ -70,6 +70,8 @@ static void totals_put(const struct server *server, struct wire_map *map)
 	wire_put_u64(map, "buffers", buffers);
 	wire_put_u64(map, "arrays", arrays);
 	wire_put_u64(map, "names", server->names.published.count);
+	if (state_folder_is_open(&server->store.folder))
+		wire_put_text(map, "state_dir", server->store.folder.path);
 }
 
 static bool may_see(const struct conn *asker, const struct account *account)

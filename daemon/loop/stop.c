@@ -1,12 +1,9 @@
-/* Stopping: finishing what was accepted, within a limit. */
+/* Stopping: finishing what was accepted, within a limit, and saving the named arrays. */
 #include <inttypes.h>
 #include <systemd/sd-daemon.h>
 
 #include "daemon/log.h"
 #include "daemon/loop/conn.h"
-
-/* After stop_seconds, for running jobs to end and clients to read. */
-#define GRACE_MS 2000
 
 /* Nothing can run on a lost device, and no successor can start until we are gone. */
 #define LOST_GRACE_MS 500
@@ -20,8 +17,13 @@ static void close_handle(uv_handle_t *handle, void *unused)
 
 void server_end_if_drained(struct server *server)
 {
-	if (server_conn_count(server))
+	if (server_conn_count(server) || server->store.tasks)
 		return;
+	store_check_folder(server);
+	if (store_has_unsaved(server)) {
+		save_round_begin(server, true);
+		return;
+	}
 	name_table_clear(&server->names);
 	if (server->names.releasing)
 		return;
@@ -31,6 +33,33 @@ void server_end_if_drained(struct server *server)
 	uv_walk(&server->loop, close_handle, NULL);
 }
 
+static bool unsaved_array_is_being_written(const struct server *server)
+{
+	const struct region_list *published = &server->names.published;
+	for (size_t i = 0; i < published->count; i++) {
+		const struct region_name *name = published->items[i]->name;
+		if (!name->is_saved && name->writes_begun != name->writes_ended)
+			return true;
+	}
+	return false;
+}
+
+/* Saving takes as long as it takes, unless the device has stopped. */
+static bool saving_goes_on(struct server *server)
+{
+	uint64_t since_ns = server->store.mover.awaits_since_ns, now = now_ns();
+	if (since_ns && now > since_ns + STOP_GRACE_MS * NS_PER_MS)
+		return false;
+	if (server->store.round.is_running)
+		return true;
+	if (!store_has_unsaved(server))
+		return false;
+	if (!unsaved_array_is_being_written(server) ||
+	    now > server->exit_by_ns + server->config->stall_seconds * NS_PER_S)
+		save_round_begin(server, true);
+	return true;
+}
+
 /* Frees nothing, since the device may still be using it. */
 static void on_grace_over(uv_timer_t *timer)
 {
@@ -38,20 +67,29 @@ static void on_grace_over(uv_timer_t *timer)
 	uint64_t open_jobs = server->accounts.used[LIMIT_OPEN_JOBS];
 	if (server->stop_cause.code == ERROR_DEVICE_LOST)
 		exit_for_lost_device(&server->stop_cause);
+	if (saving_goes_on(server)) {
+		sd_notify(false, "EXTEND_TIMEOUT_USEC=30000000");
+		uv_timer_start(timer, on_grace_over, STOP_GRACE_MS, 0);
+		return;
+	}
+	store_give_up(server, "the device does not answer");
 	log_entry(LOG_WARNING, (struct log_fields){.event = "stop_forced"},
 		  "exiting with %" PRIu64 " jobs unfinished and %" PRIu64
 		  " clients still connected",
 		  open_jobs, server_conn_count(server));
-	_exit(open_jobs ? EXIT_FAILURE : EXIT_SUCCESS);
+	_exit(open_jobs || (server->store.names_lost && !server->stop_is_forced) ? EXIT_FAILURE
+										 : EXIT_SUCCESS);
 }
 
 static void on_stop_limit(uv_timer_t *timer)
 {
 	struct server *server = server_of(timer);
-	log_entry(LOG_WARNING, (struct log_fields){.event = "stop_limit"},
-		  "%" PRIu64 " s (stop_seconds) have passed, so no more jobs start",
-		  server->config->stop_seconds);
-	uv_timer_start(timer, on_grace_over, GRACE_MS, 0);
+	if (server_conn_count(server))
+		log_entry(LOG_WARNING, (struct log_fields){.event = "stop_limit"},
+			  "%" PRIu64
+			  " s (stop_seconds) have passed, so the jobs that are left are ended",
+			  server->config->stop_seconds);
+	uv_timer_start(timer, on_grace_over, STOP_GRACE_MS, 0);
 	LIST_FOR_EACH(struct conn, conn, &server->conns, link) {
 		order_abort_all(conn, ERROR_STOPPING);
 		conn_advance(conn);
@@ -72,12 +110,14 @@ void server_stop_with(struct server *server, const struct error *cause)
 	if (before == ERROR_DEVICE_LOST || (before && !is_lost))
 		return;
 	server->stop_cause = *cause;
+	if (is_lost)
+		store_give_up(server, cause->message);
 	uv_timer_start(&server->stop_timer, is_lost ? on_grace_over : on_stop_limit,
 		       is_lost ? LOST_GRACE_MS : server->config->stop_seconds * 1000, 0);
 	if (before)
 		return;
 	server->exit_by_ns =
-		now_ns() + server->config->stop_seconds * NS_PER_S + GRACE_MS * NS_PER_MS;
+		now_ns() + server->config->stop_seconds * NS_PER_S + STOP_GRACE_MS * NS_PER_MS;
 	sd_notify(false, "STOPPING=1");
 	accepting_stop(server);
 	LIST_FOR_EACH(struct conn, conn, &server->conns, link) {
@@ -95,4 +135,61 @@ void server_stop(struct server *server, const char *why, const struct ucred *cli
 	log_entry(LOG_INFO, (struct log_fields){.event = "stopping", .client = client},
 		  "stopping: %s", why);
 	server_stop_with(server, &cause);
+}
+
+void server_note_saved(struct server *server)
+{
+	const struct save_round *round = &server->store.round;
+	while (!list_empty(&server->stop_requests)) {
+		struct request *request =
+			LIST_FIRST(struct request, &server->stop_requests, store_link);
+		struct conn *conn = request->conn;
+		bool refuses = round->failed_count && !server->stop_cause.code;
+		if (refuses)
+			error_set(&request->work.error, ERROR_CANNOT_SAVE,
+				  "the daemon goes on, since a stop would lose %" PRIu64
+				  " named %s; make room, remove names, or force the stop. %s",
+				  round->failed_count,
+				  round->failed_count == 1 ? "array" : "arrays",
+				  round->first_error.message);
+		list_remove(&request->store_link);
+		order_retire(request);
+		if (refuses || server->stop_cause.code)
+			conn_advance(conn);
+		else
+			server_stop(server, "a client asked", &conn->peer);
+	}
+}
+
+int call_stop(const struct call *call, struct error *err)
+{
+	static const char *const keys[] = {"force", NULL};
+	struct server *server = call->conn->server;
+	const msgpack_object *field;
+	bool force = false;
+	int status = wire_read_fields(call->params, "stop", keys, &field, err);
+	if (status == 0 && field)
+		status = wire_read_bool(field, "force", &force, err);
+	if (status < 0)
+		return status;
+	if (!call->conn->account->is_privileged)
+		return error_set(err, ERROR_DENIED,
+				 "only root or user %u may stop this daemon, not user %u",
+				 geteuid(), call->conn->peer.uid);
+	store_check_folder(server);
+	if (force || !store_has_unsaved(server)) {
+		reply_result(call);
+		server->stop_is_forced = force;
+		server_stop(server, "a client asked", &call->conn->peer);
+		return 0;
+	}
+
+	/* Saving first is the one sure way to know that it can be done. */
+	struct request *request = request_new(call, WORK_STOP);
+	request->submitted = true;
+	order_add(request);
+	list_append(&server->stop_requests, &request->store_link);
+	if (!server->store.round.is_running)
+		save_round_begin(server, false);
+	return 0;
 }

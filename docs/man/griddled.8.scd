@@ -118,8 +118,13 @@ These have no *user\_* form:
 	the floor for between one and two such periods goes back to the driver; with
 	0 seconds it is kept.
 
+*save_names* (1)
+	Whether named arrays are saved when the daemon stops. With 0 none is written
+	to disk, and they end with the daemon. Those that were saved earlier can still
+	be used, until they are written or removed.
+
 *stop_seconds* (30)
-	How long jobs may go on starting once the daemon is stopping.
+	How long jobs may go on once the daemon is stopping.
 
 *stall_seconds* (120, or 3600 on the CPU backend)
 	A job or a driver call that makes no progress for this long stops the pings

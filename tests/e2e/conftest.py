@@ -79,6 +79,15 @@ def session_tmp():
         yield Path(folder)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def state_home(session_tmp):
+    """Keeps the arrays that daemons save out of the user's home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(session_tmp / "state"))
+        patch.delenv("STATE_DIRECTORY", raising=False)
+        yield
+
+
 @pytest.fixture
 def short_tmp(session_tmp):
     """A folder whose path leaves room for a socket's name."""

@@ -90,12 +90,11 @@ def leave_replies_unread(daemon, client):
 
 
 def test_a_client_that_never_reads_cannot_keep_it_from_stopping(start_daemon):
-    daemon = start_daemon(stop_seconds=1)
+    daemon = start_daemon(stop_seconds=3600)
     with daemon.connect() as client:
         leave_replies_unread(daemon, client)
         daemon.process.terminate()
-        assert daemon.process.wait(100) == 0
-    assert "1 clients still connected" in daemon.log()
+        assert daemon.process.wait(20) == 0
 
 
 def test_a_plan_that_nobody_waits_for_cannot_keep_it_from_stopping(start_daemon):

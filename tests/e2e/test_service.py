@@ -151,7 +151,7 @@ def test_stopping_waits_for_a_slow_reader(start_daemon):
         daemon.wait_for(jobs_done=5)
         daemon.process.terminate()
         with pytest.raises(subprocess.TimeoutExpired):
-            daemon.process.wait(2.5)
+            daemon.process.wait(0.3)
         assert [decode(client.result(request))[-1] for request in requests] == [99_999] * 4
     assert daemon.process.wait(100) == 0
 

@@ -1,0 +1,53 @@
+/* The index of saved arrays: a small file for each name, so that damage to one costs no other.
+ * docs/saved-arrays.md gives the format. These calls wait for the disk. */
+#pragma once
+
+#include <limits.h>
+
+#include "daemon/store/state_folder.h"
+#include "proto/job.h"
+#include "proto/name.h"
+
+enum entry_state {
+	ENTRY_NONE,
+	ENTRY_UNSAVED, /* the array has been written, and is only in the daemon's memory */
+	ENTRY_SAVED,
+	ENTRY_LOST /* not a state of the file: what any other but a good ENTRY_SAVED is at a start
+		    */
+};
+
+struct entry {
+	char stem[NAME_MAX + 1]; /* its file's name, and with ".npy" its array's */
+	enum entry_state state;
+	struct name name;
+	/* The rest only if it is saved. */
+	uint64_t version;
+	bool is_public;
+	struct layout layout;
+	struct signal signal;
+	uint64_t file_bytes, checksum; /* of the array's file */
+};
+
+/* `key` sets it apart from other names that begin alike. */
+void entry_init(struct entry *entry, const struct name *name, uint64_t key);
+
+/* Visits each entry, with the reason if it is lost, and deletes what an interrupted save left. */
+void index_read(const struct state_folder *folder,
+		void (*visit)(const struct entry *entry, const char *loss, void *context),
+		void *context);
+
+/* Makes the files agree with the entry, whose state on disk is `before`. ENTRY_SAVED takes the
+ * draft of the array's file. The other states fail only if an older array could not be deleted. */
+int index_update(const struct state_folder *folder, const struct entry *entry,
+		 enum entry_state before, struct error *err);
+
+/* Makes the saves so far last through a loss of power. */
+void index_flush(const struct state_folder *folder);
+
+/* The array's file, or its one draft. They return -1 with errno set. */
+int array_file_open(const struct state_folder *folder, const char *stem);
+int array_draft_open(const struct state_folder *folder);
+void array_draft_discard(const struct state_folder *folder);
+
+/* Writes all of it, or fails with errno set. */
+bool file_write(int fd, const char *data, size_t bytes);

@@ -1,0 +1,30 @@
+/* The folder in which named arrays are saved: choosing it, and having it to ourselves. */
+#pragma once
+
+#include "daemon/config.h"
+
+struct state_folder {
+	char *path, *socket_path;
+	int lock_fd;
+	int index_fd, arrays_fd; /* its two subfolders, or -1 if it cannot be used */
+	bool is_default;
+	struct error trouble; /* why it cannot be used */
+};
+
+#define STATE_FOLDER_CLOSED ((struct state_folder){.lock_fd = -1, .index_fd = -1, .arrays_fd = -1})
+
+static inline bool state_folder_is_open(const struct state_folder *folder)
+{
+	return folder->arrays_fd >= 0;
+}
+
+/* A folder that cannot be used is no failure, but one that another socket's daemon has is. This
+ * waits for an earlier daemon of the same socket to finish saving, or for `gives_up`. */
+int state_folder_open(struct state_folder *folder, const struct config *config,
+		      const char *socket_path, bool (*gives_up)(void), struct error *err);
+
+/* Returns whether it had been. No other thread may be using it. */
+bool state_folder_replace_if_deleted(struct state_folder *folder, const struct config *config);
+
+/* Removes a default folder that is empty. */
+void state_folder_close(struct state_folder *folder);
