@@ -1,4 +1,5 @@
-/* The commands that list and remove resident arrays. Neither starts a daemon. */
+/* The commands that list and remove resident arrays. They start a daemon if there is none, since
+ * it has the arrays that the last one saved. */
 #include <inttypes.h>
 #include <pwd.h>
 
@@ -33,7 +34,7 @@ static void print_entry(const struct griddle_name_info *info, void *context)
 int run_list(const struct arguments *arguments)
 {
 	struct griddle_conn *conn;
-	int status = connect_to_running(&arguments->connection, &conn);
+	int status = connect_or_launch(&arguments->connection, &conn);
 	if (status)
 		return status;
 
@@ -62,7 +63,7 @@ int run_remove(const struct arguments *arguments)
 	struct griddle_conn *conn;
 	int status = name_to_remove(arguments, &name);
 	if (!status)
-		status = connect_to_running(&arguments->connection, &conn);
+		status = connect_or_launch(&arguments->connection, &conn);
 	if (status)
 		return status;
 

@@ -1,7 +1,7 @@
 /* A few threads behind a queue of errands. */
 #include "crew.h"
 
-#include <signal.h>
+#include "interrupt.h"
 
 /* Below this, starting and ending threads takes about as long as they save. */
 #define LEAST_BYTES (4 * MIB)
@@ -85,12 +85,10 @@ void crew_start(struct crew *crew, uint64_t bytes)
 
 	/* The main thread blocks signals to keep its handlers out, which holds only if no other
 	 * thread can run them. */
-	sigset_t all, old;
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &old);
+	sigset_t mask = block_signals();
 	if (pthread_create(&crew->first_thread, NULL, lead, crew) != 0)
 		crew->thread_count = 0;
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	restore_signals(&mask);
 }
 
 /* NULL ends the thread that takes it. */

@@ -21,12 +21,11 @@ static bool describes_a_file(const struct input_options *options)
 static int open_resident(struct run *run, struct feed *feed, const struct input_options *options)
 {
 	feed->resident = true;
-	struct name name;
-	int status = name_from_spelling(feed->name, &name);
+	int status = name_from_spelling(feed->name, &feed->array_name);
 	if (!status)
-		status = run_connect(run, false);
+		status = run_connect(run);
 	if (!status)
-		status = name_open(&name, run->conn, &feed->place);
+		status = name_open(&feed->array_name, run->conn, &feed->place);
 
 	uint32_t dtype = feed->place.layout.dtype;
 	if (!status && options->dtype && options->dtype != dtype)

@@ -1,7 +1,7 @@
 /* Runs a job command: from its inputs, through the daemon, to its outputs.
  *
- * Ctrl-C needs no handler here. The daemon cancels the jobs of a closed connection, a file has no
- * name until it is committed, and a resident array is written only by the job itself. */
+ * Until commit.c begins to change the outputs, Ctrl-C needs no handler: the daemon cancels the jobs
+ * of a closed connection, and a new file has no name. */
 #include "interrupt.h"
 #include "launch.h"
 #include "progress.h"
@@ -11,7 +11,7 @@
  * daemon has found room for its job. */
 #define EARLY_MAP_BYTES (32 * MIB)
 
-static int conn_open(struct run *run, bool may_launch)
+static int conn_open(struct run *run)
 {
 	struct griddle_options options = run->arguments->connection;
 	options.copy_threads = crew_thread_limit();
@@ -19,17 +19,16 @@ static int conn_open(struct run *run, bool may_launch)
 	if (run->is_repeatable)
 		options.flags |= GRIDDLE_CONNECT_NO_RETRY;
 	progress_phase("waiting for the daemon", 0);
-	int status = may_launch ? connect_or_launch(&options, &run->conn)
-				: connect_to_running(&options, &run->conn);
+	int status = connect_or_launch(&options, &run->conn);
 	progress_phase("reading", 0);
 	return status;
 }
 
-int run_connect(struct run *run, bool may_launch)
+int run_connect(struct run *run)
 {
 	if (run->window.conn)
 		return 0;
-	int status = run->conn ? 0 : conn_open(run, may_launch);
+	int status = run->conn ? 0 : conn_open(run);
 	run->window = (struct window){
 		.conn = run->conn,
 		.crew = &run->crew,
@@ -42,17 +41,10 @@ int run_connect(struct run *run, bool may_launch)
 int run_compute(struct run *run, const struct griddle_job *job)
 {
 	struct griddle_result result = {.size = sizeof result};
-	if (griddle_run(run->conn, job, &result) == 0) {
-		stopwatch_add_job(&run->stopwatch, &result);
-		return 0;
-	}
-
-	int status = fail_library(&result.error);
-	const struct result *out = &run->results[0];
-	if (result.error.flags & GRIDDLE_ERROR_UNDEFINED && out->name.has_range &&
-	    job->out.array == out->resident.array)
-		report("%s may have been partly written", out->name.spelling);
-	return status;
+	if (griddle_run(run->conn, job, &result) < 0)
+		return fail_library(&result.error);
+	stopwatch_add_job(&run->stopwatch, &result);
+	return 0;
 }
 
 /* Someone who asks for a picture does not want its million numbers printed too. */
@@ -71,9 +63,7 @@ static int open_results(struct run *run)
 	if (!status)
 		status = result_open(&run->results[1], arguments->values_out_path,
 				     OUTPUT_BY_EXTENSION);
-	if (!status && run->result_count > 1 && results_collide(result, &run->results[1]))
-		return FAIL_USAGE("two outputs cannot both go to %s", arguments->output_path);
-	return status;
+	return status ? status : commit_check_files(run);
 }
 
 /* Ranges are looked up before the job is described, and whole names claimed after it. */
@@ -85,7 +75,7 @@ static int attach_results(struct run *run, bool ranges)
 	     !status && result < run->results + run->result_count; result++) {
 		if (result->kind != RESULT_RESIDENT || result->name.has_range != ranges)
 			continue;
-		status = run_connect(run, !ranges);
+		status = run_connect(run);
 		if (!status)
 			status = result_attach(result, run->conn, flags);
 	}
@@ -131,7 +121,7 @@ static int prepare(struct run *run)
 
 	start_crew(run);
 	run_map_results(run, EARLY_MAP_BYTES);
-	status = run_connect(run, true);
+	status = run_connect(run);
 	if (!status)
 		status = attach_results(run, false);
 	return status ? status : pieces_choose(run);
@@ -143,9 +133,7 @@ static int run_to_the_end(struct run *run)
 	if (!status)
 		status = run->cut.kind == CUT_NONE ? whole_run(run) : pieces_run(run);
 	crew_dismiss(&run->crew);
-	for (size_t i = 0; !status && i < run->result_count; i++)
-		status = result_commit(&run->results[i]);
-	return status;
+	return status ? status : commit_results(run);
 }
 
 static bool run_is_repeatable(const struct run *run)
@@ -165,7 +153,7 @@ static struct griddle_conn *conn_take_to_successor(struct run *run)
 	while (griddle_wait(run->conn, -1, &ignored) != -ECHILD)
 		continue;
 	struct griddle_conn *conn = run->conn;
-	griddle_free(conn, run->window.memory);
+	window_release(&run->window);
 	progress_phase("waiting for the daemon", 0);
 	struct griddle_status *status;
 	if (griddle_status_fetch(conn, &status, NULL) < 0)
@@ -182,6 +170,7 @@ static void run_done(struct run *run)
 		result_done(&run->results[i]);
 	/* This also frees the arrays and the window. */
 	griddle_close(run->conn);
+	free(run->window.unshared);
 	for (size_t i = 0; i < run->feed_count; i++) {
 		place_done(&run->feeds[i].place);
 		input_done(&run->feeds[i].input);
@@ -217,7 +206,9 @@ static int run_once(const struct arguments *arguments, struct griddle_conn *conn
 	    !interrupt_pending())
 		*ret_conn = conn_take_to_successor(&run);
 	run_done(&run);
-	interrupt_deliver();
+	/* An interrupt that came too late to keep the outputs as they were is dropped. */
+	if (status)
+		interrupt_deliver();
 	return status;
 }
 

@@ -1,23 +1,35 @@
-/* Runs the spectrum of a pipe through a stream, a piece at a time, so that its input may be of any
- * length and its frames come out as their samples arrive. */
+/* Runs the spectrum of a pipe a piece at a time, so that its input may be of any length and its
+ * frames come out as their samples arrive. If the daemon goes away, it goes on with the next. */
 #include <inttypes.h>
 
+#include "display.h"
 #include "interrupt.h"
 #include "progress.h"
+#include "read_ahead.h"
+#include "recording.h"
 #include "run.h"
+#include "spectrum_stream.h"
+#include "successor.h"
 
-/* The most that a piece, or its frames, take up, unless a single frame is larger. */
-#define PIECE_BYTES (4 * MIB)
+/* How much of the pipe is read ahead while a piece is slow, and while there is no daemon. The first
+ * is small because a file in a pipe fills it at once. The second is 55 seconds of an RTL-SDR. */
+#define BUSY_BACKLOG_BYTES (16 * MIB)
+#define OUTAGE_BACKLOG_BYTES (256 * MIB)
+
+/* A piece that kills daemons should not get many. */
+#define MOST_LOSSES_IN_A_ROW 3
 
 struct live {
 	struct run *run;
 	struct input *input;
-	struct result *result;
-	struct griddle_layout row; /* of a result with one row */
-	size_t piece_bytes;
-	void *samples, *rows;
-	bool mean_only;  /* the result is the last row, the mean of all frames */
-	bool has_output; /* a row is finished */
+	struct spectrum_stream stream;
+	struct recording recording;
+	struct read_ahead ahead;
+	uint64_t backlog_end; /* the offset in the pipe that reading ahead reached in an outage */
+	/* Since the last piece that got further than any before it: */
+	unsigned loss_count;
+	uint64_t stalled_ns; /* how long the pipe went unread */
+	uint64_t furthest_sample;
 };
 
 bool live_is_possible(const struct arguments *arguments)
@@ -27,11 +39,6 @@ bool live_is_possible(const struct arguments *arguments)
 	       !is_name(arguments->output_path);
 }
 
-static uint64_t hop_of(const struct griddle_job *job)
-{
-	return job->hop ? job->hop : job->fft_size[0];
-}
-
 bool live_is_chosen(const struct run *run)
 {
 	const struct input *input = &run->feeds[0].input;
@@ -39,155 +46,203 @@ bool live_is_chosen(const struct run *run)
 	       (input->length_unknown || input->layout.ndim == 1);
 }
 
-static uint64_t items_per_sample(const struct griddle_job *job)
-{
-	return job->flags & GRIDDLE_IQ ? 2 : 1;
-}
-
 /* Checks the options by describing a job of one frame. */
-static int describe_row(struct live *live)
+static int describe_row(const struct run *run, struct griddle_layout *ret_row)
 {
-	struct griddle_job job = live->run->job;
-	job.in = (struct griddle_operand){.dtype = job.in.dtype,
-					  .count = job.fft_size[0] * items_per_sample(&job)};
+	struct griddle_job job = run->job;
+	job.in = (struct griddle_operand){
+		.dtype = job.in.dtype, .count = job.fft_size[0] * (job.flags & GRIDDLE_IQ ? 2 : 1)};
 	job.average = 0;
-	return describe_job(live->run, &job, &live->row);
+	return describe_job(run, &job, ret_row);
 }
 
-static struct griddle_layout layout_without_end(const struct live *live)
-{
-	struct griddle_layout layout = live->row;
-	layout.ndim = live->mean_only ? 1 : 2;
-	layout.shape[0] = live->mean_only ? layout.count : PLOT_ROWS_UNKNOWN;
-	return layout;
-}
-
-static int describe_whole(struct live *live)
+static int describe_whole(struct live *live, const struct griddle_layout *row)
 {
 	struct run *run = live->run;
-	const struct input *input = live->input;
-	struct griddle_layout *whole = &live->result->place.layout;
-	if (input->layout.ndim != 1)
+	struct griddle_layout endless = *row, *whole = &run->results[0].place.layout;
+	endless.ndim = live->recording.is_one_mean ? 1 : 2;
+	endless.shape[0] = live->recording.is_one_mean ? row->count : PLOT_ROWS_UNKNOWN;
+	*whole = endless;
+	int status = live->input->length_unknown ? 0 : describe_job(run, &run->job, whole);
+	/* A pipe may be interrupted short of the length that it states. */
+	return status ? status : describe_plot(run, &endless);
+}
+
+static int prepare(struct live *live)
+{
+	struct run *run = live->run;
+	if (live->input->layout.ndim != 1)
 		return FAIL("%s: a stream has one channel or column; choose it with --column",
 			    run->feeds[0].name);
 
-	int status = describe_row(live);
+	struct griddle_layout row;
+	int status = describe_row(run, &row);
+	if (!status)
+		status = describe_whole(live, &row);
+	if (!status)
+		status = run_connect(run);
+	if (!status)
+		status = spectrum_stream_init(&live->stream, &run->job, &row);
+	if (!status)
+		status = recording_begin(&live->recording, !live->input->length_unknown);
+	return status ? status : read_ahead_start(&live->ahead, &live->input->source);
+}
+
+static void report_outage(const struct live *live)
+{
+	const struct source *source = &live->input->source;
+	if (!live->stalled_ns)
+		report("carrying on with the next daemon; no samples were missed");
+	else
+		report("carrying on with the next daemon; %s was not read for %s, so a source that "
+		       "cannot wait has missed samples at about byte %" PRIu64,
+		       source->name, quantity_of_ns(live->stalled_ns).text, source->fetched);
+}
+
+static int change_daemon(struct live *live, const struct griddle_error *loss)
+{
+	struct run *run = live->run;
+	if (++live->loss_count > MOST_LOSSES_IN_A_ROW || interrupt_pending())
+		return fail_library(loss);
+	bool only_stream_is_stale = strcmp(loss->code, "stale_handle") == 0;
+	report("%s; waiting for another daemon",
+	       only_stream_is_stale ? "the daemon went away" : loss->message);
+
+	progress_phase("waiting for the daemon", 0);
+	struct griddle_conn *conn;
+	read_ahead_allow(&live->ahead, OUTAGE_BACKLOG_BYTES);
+	int status = successor_connect(&run->arguments->connection, &conn);
+	int unread = read_ahead_forbid(&live->ahead, &live->stalled_ns);
 	if (status)
 		return status;
-	*whole = layout_without_end(live);
-	if (!input->length_unknown)
-		status = describe_job(run, &run->job, whole);
-
-	/* A pipe may be interrupted short of the length that it states. */
-	const struct griddle_layout drawn = layout_without_end(live);
-	return status ? status : describe_plot(run, &drawn);
+	live->backlog_end = live->input->source.fetched;
+	griddle_close(run->conn);
+	run->window.conn = run->conn = conn;
+	progress_phase("streaming", live->input->layout.bytes);
+	progress_advance(live->stream.read_samples * live->stream.sample_bytes);
+	report_outage(live);
+	return unread;
 }
 
-/* A piece of n hops finishes at most n frames, whatever came before it. */
-static int allocate(struct live *live)
+/* Makes ready to send the failed piece's samples again, or else reports the error. */
+static int recover(struct live *live, const struct griddle_error *error)
 {
-	struct griddle_job *job = &live->run->job;
-	uint64_t sample_bytes = griddle_dtype_bytes(job->in.dtype) * items_per_sample(job);
-	uint64_t frame_count = max_u64(PIECE_BYTES / live->row.bytes, 1);
-	uint64_t hop = min_u64(hop_of(job), PIECE_BYTES);
-	live->piece_bytes = min_u64(frame_count * hop * sample_bytes, PIECE_BYTES);
-
-	struct griddle_error error;
-	if (griddle_stream_new(live->run->conn, &job->stream, &error) < 0)
-		return fail_library(&error);
-	/* A pipe gives little at a time, which travels in the job's message and needs no pinning.
-	 */
-	live->samples = malloc(live->piece_bytes);
-	live->rows = malloc(frame_count * live->row.bytes);
-	return live->samples && live->rows ? 0 : FAIL("out of memory");
-}
-
-static int begin_output(struct live *live)
-{
-	struct output *output = &live->result->output;
-	const struct griddle_layout *whole = &live->result->place.layout;
-	if (live->result->kind != RESULT_FILE || live->mean_only)
-		return 0;
-	progress_yield_to(output->sink.fd);
-
-	/* A header that has gone down a pipe cannot be corrected, so it states the length if it
-	 * can. */
-	bool final_header = output->format == OUTPUT_NPY && (output->sink.kind == SINK_INHERITED ||
-							     output->sink.kind == SINK_SPECIAL);
-	if (final_header && !live->input->length_unknown)
-		return output_begin(output, whole);
-	return output_begin_rows(output, whole);
-}
-
-static int run_piece(struct live *live, size_t bytes)
-{
-	struct griddle_job job = live->run->job;
-	job.in = (struct griddle_operand){.data = live->samples,
-					  .count = bytes / griddle_dtype_bytes(job.in.dtype),
-					  .dtype = job.in.dtype};
-	struct place rows = {.memory = live->rows};
-	int status = describe_job(live->run, &job, &rows.layout);
-	job.out = place_operand(&rows);
-	if (!status)
-		status = run_compute(live->run, &job);
-	if (status || rows.layout.bytes == 0)
+	int status = spectrum_stream_rewind(&live->stream);
+	if (status)
 		return status;
-
-	live->has_output = true;
-	return live->mean_only ? 0 : result_take(live->result, live->rows, rows.layout.bytes);
+	if (error_is_of_lost_daemon(error) || strcmp(error->code, "no_daemon") == 0)
+		return change_daemon(live, error);
+	/* Large pieces need shared memory, which the daemon may be unable to pin, and which a limit
+	 * on file sizes forbids. */
+	bool lacks_memory = window_lacks_room(error) || strcmp(error->code, "system") == 0;
+	return lacks_memory && spectrum_stream_shrink_pieces(&live->stream) ? 0
+									    : fail_library(error);
 }
 
-/* *ret_input_failed tells a bad input, which spoils none of the rows before it, from the rest. */
-static int run_pieces(struct live *live, bool *ret_input_failed)
+static int run_piece(struct live *live)
+{
+	struct spectrum_stream *stream = &live->stream;
+	struct griddle_result result = {.size = sizeof result};
+	struct span rows = {0};
+	read_ahead_allow(&live->ahead, BUSY_BACKLOG_BYTES);
+	int ran = spectrum_stream_run(stream, live->run->conn, &result, &rows);
+	int unread = read_ahead_forbid(&live->ahead, &live->stalled_ns);
+	if (ran < 0)
+		return unread ? unread : recover(live, &result.error);
+
+	stopwatch_add_job(&live->run->stopwatch, &result);
+	if (stream->sent_samples > live->furthest_sample) {
+		live->furthest_sample = stream->sent_samples;
+		live->stalled_ns = live->loss_count = 0;
+	}
+	int status =
+		span_bytes(rows) ? recording_add_rows(&live->recording, rows, stream->row_frames) : 0;
+	return status ? status : unread;
+}
+
+static int read_piece(struct live *live)
+{
+	size_t bytes = 0;
+	int status = spectrum_stream_read(&live->stream, live->input, &bytes);
+	progress_advance(bytes);
+	if (!bytes)
+		live->backlog_end = 0;
+	return status;
+}
+
+static int offer_mean(struct live *live, bool is_last)
+{
+	const struct spectrum_stream *stream = &live->stream;
+	if (!live->recording.is_one_mean || !stream->safe_frames)
+		return 0;
+	return recording_set_mean(&live->recording, stream->mean, stream->safe_frames, is_last);
+}
+
+/* The samples that came during an outage count even after an interrupt. */
+static bool wants_more(const struct live *live)
+{
+	const struct input *input = live->input;
+	return !input->ended &&
+	       (!interrupt_pending() || source_offset(&input->source) < live->backlog_end);
+}
+
+static int run_pieces(struct live *live)
 {
 	progress_phase("streaming", live->input->layout.bytes);
 	int status = 0;
-	while (!status && !live->input->ended && !interrupt_pending()) {
-		size_t bytes = 0;
-		status = input_read_some(live->input, live->samples, live->piece_bytes, &bytes);
-		*ret_input_failed = status != 0;
-		if (!status && bytes)
-			status = run_piece(live, bytes);
-		progress_advance(bytes);
+	while (!status) {
+		if (spectrum_stream_has_samples(&live->stream))
+			status = run_piece(live);
+		else if (wants_more(live))
+			status = read_piece(live);
+		else
+			break;
+		if (!status)
+			status = offer_mean(live, false);
 	}
 	return status;
 }
 
-static int finish(struct live *live)
+/* With no row to keep, the outputs change only if all went well. */
+static int end_without_rows(struct live *live)
 {
 	struct run *run = live->run;
-	if (live->mean_only && !live->has_output)
+	if (interrupt_pending())
+		return EXIT_FAILED;
+	if (live->recording.is_one_mean)
 		return FAIL("%s: ended before a whole frame of %" PRIu64
 			    " samples, so there is nothing to average",
 			    run->feeds[0].name, run->job.fft_size[0]);
+	return commit_results(run);
+}
 
+/* `status` is that of the pieces. */
+static int end_with_rows(struct live *live, int status)
+{
+	int unended = recording_end(&live->recording);
+	status = status ? status : unended;
+	if (status && interrupt_pending() != SIGPIPE)
+		report("the result holds the %" PRIu64 " frames before that point",
+		       live->recording.kept_frames);
+	return !status && interrupt_pending() ? EXIT_FAILED : status;
+}
+
+static int record(struct live *live)
+{
+	struct run *run = live->run;
+	interrupt_defer();
+	stopwatch_start(&run->stopwatch);
+	int status = run_pieces(live);
 	stopwatch_stop(&run->stopwatch);
-	int status = 0;
-	if (live->mean_only) {
-		live->result->place.memory = live->rows;
-		status = result_deliver(live->result, &run->window, true);
-		live->result->place.memory = NULL;
-	}
+	int unsaved = offer_mean(live, true);
+	status = status ? status : unsaved;
 	if (!status)
 		stopwatch_print(&run->stopwatch, griddle_backend(run->conn),
 				run->arguments->timing);
-	return status ? status : result_commit(live->result);
-}
 
-/* What came down a pipe cannot be read again, so its rows are kept if it is interrupted or goes
- * bad. */
-static int stream_and_finish(struct live *live)
-{
-	bool input_failed = false;
-	interrupt_defer();
-	stopwatch_start(&live->run->stopwatch);
-	int status = run_pieces(live, &input_failed);
-	if (!status)
-		return interrupt_pending() && !live->has_output ? 0 : finish(live);
-
-	if (input_failed && live->has_output && live->input->length_unknown && finish(live) == 0)
-		report("the result holds the frames before that point");
-	return status;
+	if (live->recording.kept_frames)
+		return end_with_rows(live, status);
+	return status ? status : end_without_rows(live);
 }
 
 int live_run(struct run *run)
@@ -195,21 +250,13 @@ int live_run(struct run *run)
 	struct live live = {
 		.run = run,
 		.input = &run->feeds[0].input,
-		.result = &run->results[0],
-		.mean_only = run->job.average == GRIDDLE_AVERAGE_ALL,
+		.recording = {.result = &run->results[0],
+			      .is_one_mean = run->job.average == GRIDDLE_AVERAGE_ALL},
 	};
-	int status = describe_whole(&live);
+	int status = prepare(&live);
 	if (!status)
-		status = run_connect(run, true);
-	if (!status)
-		status = allocate(&live);
-	if (!status)
-		status = begin_output(&live);
-	if (!status)
-		status = stream_and_finish(&live);
-
-	griddle_stream_free(run->job.stream);
-	free(live.samples);
-	free(live.rows);
+		status = record(&live);
+	read_ahead_done(&live.ahead);
+	spectrum_stream_done(&live.stream);
 	return status;
 }

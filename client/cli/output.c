@@ -66,35 +66,113 @@ int output_begin(struct output *output, const struct griddle_layout *layout)
 	return sink_write(&output->sink, header, npy_format_header(layout, header));
 }
 
-int output_begin_rows(struct output *output, const struct griddle_layout *layout)
+int output_begin_rows(struct output *output, const struct griddle_layout *layout, bool expected)
 {
-	if (output->format == OUTPUT_NPY && !sink_mark_start(&output->sink))
+	output->growing = true;
+	output->layout = *layout;
+	output->layout.shape[0] = 0;
+	output->header_counts_rows = output->format == OUTPUT_NPY && sink_mark_start(&output->sink);
+	if (output->format == OUTPUT_NPY && !output->header_counts_rows && !expected)
 		return FAIL_USAGE("a .npy file begins with its length, which is not known yet, so "
 				  "it cannot go to %s; give -o FILE, or --out-format raw or text",
 				  output->sink.name);
-	output->growing = true;
-	output->layout = *layout;
-	output->layout.shape[0] = output->layout.count = output->layout.bytes = 0;
-	return output_begin(output, &output->layout);
+	return output_begin(output, output->header_counts_rows ? &output->layout : layout);
+}
+
+int output_start_over(struct output *output)
+{
+	struct sink *sink = &output->sink;
+	if (!sink->placed)
+		return 0;
+	sink_done(sink);
+	sink->placed = false;
+	return sink_open(sink, sink->name);
+}
+
+/* Counts the whole rows at the start of some encoded items, and returns their bytes. */
+static size_t count_rows(struct output *output, const char *data, size_t bytes)
+{
+	uint64_t *count = &output->layout.shape[0];
+	if (output->format != OUTPUT_TEXT) {
+		size_t row_bytes = output->row_count * griddle_dtype_bytes(output->dtype);
+		*count += bytes / row_bytes;
+		return bytes - bytes % row_bytes;
+	}
+	size_t whole_bytes = 0;
+	for (const char *end; (end = memchr(data + whole_bytes, '\n', bytes - whole_bytes));
+	     ++*count)
+		whole_bytes = (size_t)(end + 1 - data);
+	return whole_bytes;
+}
+
+/* The header follows the rows, so that it never promises more than is there. It has room for any
+ * first length, and so keeps its size. */
+static int append_rows(struct output *output, const char *data, size_t bytes)
+{
+	struct sink *sink = &output->sink;
+	uint64_t bytes_before = sink->written_bytes;
+	int status = sink_write(sink, data, bytes);
+	size_t written_bytes = sink->written_bytes - bytes_before;
+	size_t whole_bytes = count_rows(output, data, written_bytes);
+	if (whole_bytes < written_bytes)
+		sink_take_back(sink, written_bytes - whole_bytes);
+	if (!output->header_counts_rows || !whole_bytes)
+		return status;
+
+	char header[NPY_WRITTEN_HEADER_BYTES];
+	int rewritten = sink_rewrite_start(sink, header, npy_format_header(&output->layout, header));
+	return status ? status : rewritten;
+}
+
+static int write_encoded(struct output *output, const char *data, size_t bytes)
+{
+	return output->growing ? append_rows(output, data, bytes)
+			       : sink_write(&output->sink, data, bytes);
+}
+
+/* Adds a block's worth of items to the text. Returns the first that is left. */
+static const char *format_block(struct output *output, const char *item, const char *items_end)
+{
+	size_t item_bytes = griddle_dtype_bytes(output->dtype);
+	char *block = output->text.data + output->text.used, *end = block;
+	for (; item < items_end && end < block + TEXT_BLOCK_BYTES - NUMBER_TEXT_BYTES;
+	     item += item_bytes) {
+		end = number_format(end, output->dtype, item);
+		*end++ = output->separator;
+		if (++output->column == output->row_count) {
+			end[-1] = '\n';
+			output->column = 0;
+		}
+	}
+	output->text.used += (size_t)(end - block);
+	return item;
+}
+
+/* A growing file gets whole lines only. */
+static int flush_text(struct output *output)
+{
+	struct spool *text = &output->text;
+	size_t bytes = text->used;
+	if (output->growing) {
+		const char *line_end = memrchr(text->data, '\n', text->used);
+		bytes = line_end ? (size_t)(line_end + 1 - text->data) : 0;
+	}
+	if (!bytes)
+		return 0;
+	int status = write_encoded(output, text->data, bytes);
+	text->used -= bytes;
+	memmove(text->data, text->data + bytes, text->used);
+	return status;
 }
 
 static int write_text(struct output *output, const char *items, size_t bytes)
 {
-	size_t item_bytes = griddle_dtype_bytes(output->dtype);
-	char block[TEXT_BLOCK_BYTES];
-
-	for (size_t done = 0; done < bytes;) {
-		char *end = block;
-		for (; done < bytes && end < block + sizeof block - NUMBER_TEXT_BYTES;
-		     done += item_bytes) {
-			end = number_format(end, output->dtype, items + done);
-			*end++ = output->separator;
-			if (++output->column == output->row_count) {
-				end[-1] = '\n';
-				output->column = 0;
-			}
-		}
-		int status = sink_write(&output->sink, block, (size_t)(end - block));
+	for (const char *item = items; item < items + bytes;) {
+		int status = spool_reserve(&output->text, TEXT_BLOCK_BYTES, output->sink.name);
+		if (status)
+			return status;
+		item = format_block(output, item, items + bytes);
+		status = flush_text(output);
 		if (status)
 			return status;
 	}
@@ -103,10 +181,8 @@ static int write_text(struct output *output, const char *items, size_t bytes)
 
 int output_write(struct output *output, const void *items, size_t bytes)
 {
-	output->layout.bytes += bytes;
-	if (output->format == OUTPUT_TEXT)
-		return write_text(output, items, bytes);
-	return sink_write(&output->sink, items, bytes);
+	return output->format == OUTPUT_TEXT ? write_text(output, items, bytes)
+					     : write_encoded(output, items, bytes);
 }
 
 bool output_is_plain(const struct output *output)
@@ -133,19 +209,6 @@ int output_fail(const struct output *output, int write_status)
 	return FAIL("cannot write to %s: %s", output->sink.name, strerror(-write_status));
 }
 
-/* The header has room for any first length, so it keeps its size. */
-static int correct_npy_header(struct output *output)
-{
-	struct griddle_layout *layout = &output->layout;
-	uint64_t row_bytes = griddle_dtype_bytes(layout->dtype);
-	for (uint32_t axis = 1; axis < layout->ndim; axis++)
-		row_bytes *= layout->shape[axis];
-	layout->shape[0] = layout->bytes / max_u64(row_bytes, 1);
-
-	char header[NPY_WRITTEN_HEADER_BYTES];
-	return sink_rewrite_start(&output->sink, header, npy_format_header(layout, header));
-}
-
 /* ext4 starts writing out a file that is renamed over another, so that a crash is unlikely to lose
  * both. It leaves out one whose blocks were allocated ahead, as a mapped file's are. */
 static void finish_map(struct output *output)
@@ -155,17 +218,16 @@ static void finish_map(struct output *output)
 		sync_file_range(output->sink.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
-int output_commit(struct output *output)
+int output_finish(struct output *output)
 {
 	if (output_is_mapped(output))
 		finish_map(output);
-	int status =
-		output->growing && output->format == OUTPUT_NPY ? correct_npy_header(output) : 0;
-	return status ? status : sink_commit(&output->sink);
+	return sink_finish(&output->sink);
 }
 
 void output_done(struct output *output)
 {
 	file_map_done(&output->map);
 	sink_done(&output->sink);
+	spool_done(&output->text);
 }

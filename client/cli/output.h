@@ -4,6 +4,7 @@
 #include "file_map.h"
 #include "griddle.h"
 #include "sink.h"
+#include "spool.h"
 
 enum output_format {
 	OUTPUT_BY_EXTENSION,
@@ -18,7 +19,8 @@ struct output {
 	uint32_t dtype;
 	/* After output_begin_rows: */
 	bool growing;
-	struct griddle_layout layout; /* `bytes` counts what has been written */
+	bool header_counts_rows;
+	struct griddle_layout layout; /* shape[0] counts the rows that have been written */
 	/* After output_map: */
 	struct file_map map;
 	uint64_t claimed_bytes; /* with the header */
@@ -26,6 +28,7 @@ struct output {
 	char separator;
 	uint64_t row_count; /* items on each line */
 	uint64_t column;    /* items on this line so far */
+	struct spool text;
 };
 
 /* Call output_done whether or not this succeeds. */
@@ -34,10 +37,14 @@ int output_open(struct output *output, const char *path, enum output_format form
 /* Nothing is written before this. */
 int output_begin(struct output *output, const struct griddle_layout *layout);
 
-/* In place of output_begin, where the number of rows is not known: layout->shape[0] is ignored.
- * Each output_write, of whole rows, reaches the file or pipe at once, and output_commit may follow
- * any of them. A .npy header is corrected then, so .npy to a pipe is refused here. */
-int output_begin_rows(struct output *output, const struct griddle_layout *layout);
+/* In place of output_begin, for a table that may end after any row. Each output_write, of whole
+ * rows, reaches the file or pipe at once. A file is valid after it, and holds the rows that fitted
+ * if it fails. The header of a .npy in a pipe cannot be corrected, so that is refused unless
+ * layout->shape[0] is the `expected` number of rows. */
+int output_begin_rows(struct output *output, const struct griddle_layout *layout, bool expected);
+
+/* If a file has been placed, opens another to replace it with. */
+int output_start_over(struct output *output);
 
 /* Takes the next whole items, from aligned memory. */
 int output_write(struct output *output, const void *items, size_t bytes);
@@ -60,7 +67,8 @@ uint64_t output_claim(struct output *output, size_t bytes);
 /* Reports what file_map_write returned. */
 int output_fail(const struct output *output, int write_status);
 
-int output_commit(struct output *output);
+/* Follows the last write, and leaves the sink to be placed. */
+int output_finish(struct output *output);
 
-/* Discards a file that was not committed. Accepts a zeroed output. */
+/* Discards a file that was not placed. Accepts a zeroed output. */
 void output_done(struct output *output);

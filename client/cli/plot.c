@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "arithmetic.h"
 #include "number_kind.h"
 #include "plot_figure.h"
 #include "plot_libs.h"
@@ -108,12 +109,6 @@ static void name_axis(struct quantity *quantity, uint32_t axis)
 {
 	size_t used = strlen(quantity->name);
 	snprintf(quantity->name + used, sizeof quantity->name - used, " along axis %u", axis);
-}
-
-static uint64_t multiply_saturating(uint64_t a, uint64_t b)
-{
-	uint64_t product;
-	return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
 }
 
 /* How many rows all axes but the columns' make together. */
@@ -278,7 +273,7 @@ void plot_add(struct plot *plot, const void *items, size_t bytes)
 	}
 }
 
-int plot_commit(struct plot *plot)
+int plot_finish(struct plot *plot)
 {
 	struct canvas *canvas;
 	int status = plot->canvas_new(&canvas);
@@ -288,7 +283,12 @@ int plot_commit(struct plot *plot)
 	int written = canvas->finish(canvas, &plot->sink);
 	if (status || written)
 		return status ? status : written;
-	return sink_commit(&plot->sink);
+	return sink_finish(&plot->sink);
+}
+
+struct sink *plot_sink(struct plot *plot)
+{
+	return &plot->sink;
 }
 
 void plot_done(struct plot *plot)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "griddle.h"
-#include "proto/base.h"
+#include "sink.h"
 
 /* As layout.shape[0], for a stream whose end is not known. */
 #define PLOT_ROWS_UNKNOWN UINT64_MAX
@@ -45,8 +45,10 @@ int plot_begin(struct plot *plot, const struct plot_description *description);
 /* Takes the result's next whole items, in C order, from aligned memory. */
 void plot_add(struct plot *plot, const void *items, size_t bytes);
 
-/* Draws what has been added, and puts the file in its place. */
-int plot_commit(struct plot *plot);
+/* Draws what has been added, and leaves the sink to be placed. */
+int plot_finish(struct plot *plot);
 
-/* Discards a file that was not committed. Accepts NULL. */
+struct sink *plot_sink(struct plot *plot);
+
+/* Discards a file that was not placed. Accepts NULL. */
 void plot_done(struct plot *plot);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/time.h>
 
+#include "interrupt.h"
 #include "report.h"
 
 #define FIRST_DRAW_SECONDS 1
@@ -15,12 +16,9 @@
 /* Padding with spaces clears the line on any terminal. */
 #define LINE_COLUMNS 56
 
-static const int fatal_signals[] = {SIGINT, SIGTERM};
-
 static struct {
 	bool running;
 	uint64_t started_ns;
-	struct sigaction fatal_actions[COUNT_OF(fatal_signals)]; /* those that ours replaced */
 	/* Shared with the handlers: */
 	atomic_bool drawn;
 	const char *_Atomic verb;
@@ -100,15 +98,6 @@ void progress_erase(void)
 	errno = saved;
 }
 
-static void on_fatal_signal(int number)
-{
-	progress_erase();
-	for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
-		if (fatal_signals[i] == number)
-			sigaction(number, &progress.fatal_actions[i], NULL);
-	raise(number);
-}
-
 void progress_start(void)
 {
 	if (!isatty(STDERR_FILENO))
@@ -117,14 +106,7 @@ void progress_start(void)
 	progress.started_ns = now_ns();
 	progress_phase("reading", 0);
 	report_clears_line_with(progress_erase);
-
-	struct sigaction fatal = {.sa_handler = on_fatal_signal};
-	sigfillset(&fatal.sa_mask);
-	for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
-		struct sigaction *old = &progress.fatal_actions[i];
-		if (sigaction(fatal_signals[i], NULL, old) == 0 && old->sa_handler != SIG_IGN)
-			sigaction(fatal_signals[i], &fatal, NULL);
-	}
+	interrupt_cleans_up_with(progress_erase);
 
 	struct sigaction tick = {.sa_handler = on_timer, .sa_flags = SA_RESTART};
 	sigfillset(&tick.sa_mask);

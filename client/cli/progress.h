@@ -4,7 +4,6 @@
 
 #include <stdint.h>
 
-/* Call this once the outputs are open, since opening one may set signal handlers. */
 void progress_start(void);
 
 /* `verb` is a string constant. `total_bytes` is 0 if it is not known. */

@@ -47,13 +47,20 @@ const char *retry_advice(const struct griddle_error *error)
 		       : "";
 }
 
-void report_library(const struct griddle_error *error)
+bool error_is_of_lost_daemon(const struct griddle_error *error)
 {
 	/* A loss between two calls shows only in the arrays that went with it. */
 	static const char *const codes[] = {"daemon_lost", "device_lost", "stopping",
 					    "stale_handle"};
 	for (size_t i = 0; i < COUNT_OF(codes); i++)
-		daemon_was_lost |= strcmp(error->code, codes[i]) == 0;
+		if (strcmp(error->code, codes[i]) == 0)
+			return true;
+	return false;
+}
+
+void report_library(const struct griddle_error *error)
+{
+	daemon_was_lost |= error_is_of_lost_daemon(error);
 	report("%s%s", error->message, retry_advice(error));
 }
 

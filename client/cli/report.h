@@ -32,6 +32,8 @@ void report_clears_line_with(void (*clear)(void));
 /* What to append to the message of a limit that others' work or arrays have filled, or "". */
 const char *retry_advice(const struct griddle_error *error);
 
+bool error_is_of_lost_daemon(const struct griddle_error *error);
+
 /* Prints the error, and remembers whether it came of losing the daemon. */
 void report_library(const struct griddle_error *error);
 bool reported_a_lost_daemon(void);

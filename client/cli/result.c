@@ -1,9 +1,6 @@
 /* Takes a job's result from the device to its destinations. */
 #include "result.h"
 
-#include <stdio.h>
-#include <sys/stat.h>
-
 #include "display.h"
 #include "progress.h"
 
@@ -22,27 +19,6 @@ void result_done(struct result *result)
 	plot_done(result->plot);
 	spool_done(&result->order);
 	place_done(&result->place);
-}
-
-/* The name that a new file will have in its folder, or NULL if the result is no such file. */
-static const char *locate(const struct result *result, struct stat *ret_folder)
-{
-	const struct sink *sink = &result->output.sink;
-	if (!sink_is_new_file(sink))
-		return NULL;
-	const char *slash = strrchr(sink->target, '/');
-	const char *name = slash ? slash + 1 : sink->target;
-	char folder[PATH_MAX];
-	snprintf(folder, sizeof folder, "%.*s.", (int)(name - sink->target), sink->target);
-	return stat(folder, ret_folder) == 0 ? name : NULL;
-}
-
-bool results_collide(const struct result *a, const struct result *b)
-{
-	struct stat a_folder, b_folder;
-	const char *a_name = locate(a, &a_folder), *b_name = locate(b, &b_folder);
-	return a_name && b_name && strcmp(a_name, b_name) == 0 &&
-	       a_folder.st_dev == b_folder.st_dev && a_folder.st_ino == b_folder.st_ino;
 }
 
 int result_attach(struct result *result, struct griddle_conn *conn, uint32_t flags)
@@ -155,29 +131,10 @@ struct receiver result_receiver(struct result *result)
 	};
 }
 
-static int copy_to_range(const struct result *result, const struct window *window)
-{
-	const struct griddle_job copy = {
-		.size = sizeof copy,
-		.op = GRIDDLE_COPY,
-		.flags = window->flags,
-		.in = place_operand(&result->place),
-		.out = place_operand(&result->resident),
-	};
-	struct griddle_result copied = {.size = sizeof copied};
-	if (griddle_run(window->conn, &copy, &copied) < 0)
-		return fail_library(&copied.error);
-	stopwatch_add_transfer(window->stopwatch, &copied);
-	stopwatch_stop(window->stopwatch);
-	return 0;
-}
-
 int result_deliver(struct result *result, struct window *window, bool last_round)
 {
 	const struct place *place = result_place(result, last_round);
-	int status = 0;
-	if (last_round)
-		status = result->staged ? copy_to_range(result, window) : result_begin(result);
+	int status = last_round ? result_begin(result) : 0;
 	if (status)
 		return status;
 	if (place->memory)
@@ -192,16 +149,15 @@ int result_deliver(struct result *result, struct window *window, bool last_round
 	return status;
 }
 
-int result_commit(struct result *result)
+int result_finish(struct result *result)
 {
-	progress_phase("writing", 0);
 	int status = 0;
 	if (result->kind == RESULT_TABLE)
 		status = table_write(result->table, (const int64_t *)result->order.data,
 				     &result->output);
 	if (!status && (result->kind == RESULT_FILE || result->kind == RESULT_TABLE))
-		status = output_commit(&result->output);
+		status = output_finish(&result->output);
 	if (!status && result->plot)
-		status = plot_commit(result->plot);
+		status = plot_finish(result->plot);
 	return status;
 }

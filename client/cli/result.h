@@ -22,7 +22,7 @@ struct result {
 	struct spool order; /* of the table's rows */
 	struct name name;
 	struct place resident;
-	bool staged; /* the job never writes `resident`, and result_deliver copies to it */
+	bool staged; /* the job never writes `resident`, and commit_results copies to it */
 	/* Where the job writes, except in a round that writes `resident`. The layout is the
 	 * result's either way. */
 	struct place place;
@@ -31,11 +31,8 @@ struct result {
 /* A NULL path keeps nothing. Call result_done whether or not this succeeds. */
 int result_open(struct result *result, const char *path, enum output_format format);
 
-/* Accepts a zeroed result. Discards files that were not committed. */
+/* Accepts a zeroed result. Discards files that were not placed. */
 void result_done(struct result *result);
-
-/* Whether committing one would replace the other's file, however their paths are spelled. */
-bool results_collide(const struct result *a, const struct result *b);
 
 /* Gets hold of a resident result's array. `flags` may be GRIDDLE_NAME_PUBLIC. */
 int result_attach(struct result *result, struct griddle_conn *conn, uint32_t flags);
@@ -65,4 +62,5 @@ int result_take(struct result *result, const void *items, size_t bytes);
  * and takes them. */
 struct receiver result_receiver(struct result *result);
 
-int result_commit(struct result *result);
+/* Writes what is left of the file and the plot, and leaves their sinks to be placed. */
+int result_finish(struct result *result);

@@ -12,6 +12,7 @@
 struct feed {
 	const char *name; /* for messages */
 	bool resident;    /* it is on the device already, and `input` is unused */
+	struct name array_name; /* if it is resident */
 	struct input input;
 	struct place place;
 	struct griddle_operand *operand; /* in the run's job */
@@ -37,9 +38,8 @@ struct run {
 
 /* ---- job.c ---- */
 
-/* Connects if the run has not yet. Only a daemon that is running can hold a name, so looking one
- * up starts none. */
-int run_connect(struct run *run, bool may_launch);
+/* Connects if the run has not yet, and starts a daemon if there is none. */
+int run_connect(struct run *run);
 
 /* Runs a job and adds it to the stopwatch. */
 int run_compute(struct run *run, const struct griddle_job *job);
@@ -60,6 +60,18 @@ int pieces_choose(struct run *run);
 
 /* As whole_run, for a job with a cut. */
 int pieces_run(struct run *run);
+
+/* ---- commit.c ---- */
+
+/* Refuses two opened outputs that are one file. */
+int commit_check_files(struct run *run);
+
+/* As run_compute, for the job that writes named arrays. Nothing may fail after it. An interrupt
+ * cancels the job, and is dropped if the job succeeds all the same. */
+int commit_names(struct run *run, const struct griddle_job *job);
+
+/* Makes every delivered result take effect, or else none. */
+int commit_results(struct run *run);
 
 /* ---- feeds.c ---- */
 
@@ -92,5 +104,6 @@ int interval_find_length(struct run *run);
 bool live_is_possible(const struct arguments *arguments);
 bool live_is_chosen(const struct run *run);
 
-/* Runs a spectrum piece by piece, and commits its result. */
+/* Runs a spectrum piece by piece, and keeps the rows that it finishes. Fails without a message
+ * if it was interrupted. */
 int live_run(struct run *run);

@@ -7,10 +7,10 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "interrupt.h"
 #include "report.h"
 
 #define MAX_SYMLINKS 40
@@ -22,41 +22,16 @@ static struct sink *volatile temporaries;
 
 static int fail_to_write(const struct sink *sink)
 {
+	/* SIGPIPE will end the command, which is all that a reader who has left expects. */
+	if (errno == EPIPE && interrupt_pending() == SIGPIPE)
+		return EXIT_FAILED;
 	return FAIL_ERRNO("cannot write to %s", sink->name);
 }
 
-static void on_fatal_signal(int number)
+static void remove_temporaries(void)
 {
 	for (const struct sink *sink = temporaries; sink; sink = sink->next_temporary)
 		unlink(sink->temporary);
-	raise(number);
-}
-
-static void catch_fatal_signals(void)
-{
-	static const int numbers[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGPIPE, SIGALRM,
-				      SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
-	const struct sigaction action = {.sa_handler = on_fatal_signal, .sa_flags = SA_RESETHAND};
-
-	for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-		/* nohup and background jobs count on ignored signals staying so. */
-		struct sigaction old;
-		if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-			sigaction(numbers[i], &action, NULL);
-	}
-}
-
-static sigset_t block_signals(void)
-{
-	sigset_t all, old;
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, &old);
-	return old;
-}
-
-static void restore_signals(const sigset_t *mask)
-{
-	sigprocmask(SIG_SETMASK, mask, NULL);
 }
 
 static void forget_temporary(struct sink *sink)
@@ -169,13 +144,18 @@ static bool link_unnamed(const struct sink *sink, const char *new_path)
 	return linkat(AT_FDCWD, path, AT_FDCWD, new_path, AT_SYMLINK_FOLLOW) == 0;
 }
 
+static bool make_hidden_path(const struct sink *sink, char ret_path[PATH_MAX])
+{
+	char name[64];
+	snprintf(name, sizeof name, ".griddle-%d-%" PRIx64, getpid(), now_ns());
+	return path_beside(sink->target, name, ret_path);
+}
+
 /* Gives the unnamed file a hidden name, or else creates a file with one. Block signals first. */
 static bool take_hidden_name(struct sink *sink, mode_t mode)
 {
 	for (int attempt = 0; attempt < MAX_NAME_ATTEMPTS; attempt++) {
-		char name[64];
-		snprintf(name, sizeof name, ".griddle-%d-%" PRIx64, getpid(), now_ns());
-		if (!path_beside(sink->target, name, sink->temporary))
+		if (!make_hidden_path(sink, sink->temporary))
 			break;
 
 		bool taken;
@@ -198,7 +178,7 @@ static bool take_hidden_name(struct sink *sink, mode_t mode)
 static bool open_temporary(struct sink *sink, mode_t mode)
 {
 	sink->kind = SINK_TEMPORARY;
-	catch_fatal_signals();
+	interrupt_cleans_up_with(remove_temporaries);
 	sigset_t mask = block_signals();
 	bool opened = take_hidden_name(sink, mode);
 	if (opened) {
@@ -264,6 +244,24 @@ int sink_open(struct sink *sink, const char *path)
 	return errno == ENOENT && open_new(sink, DEFFILEMODE) ? 0 : fail_to_write(sink);
 }
 
+/* Returns the name that a new file will have in its folder, or NULL. */
+static const char *locate(const struct sink *sink, struct stat *ret_folder)
+{
+	char folder[PATH_MAX];
+	if (!path_beside(sink->target, ".", folder) || stat(folder, ret_folder) < 0)
+		return NULL;
+	const char *slash = strrchr(sink->target, '/');
+	return slash ? slash + 1 : sink->target;
+}
+
+bool sinks_collide(const struct sink *a, const struct sink *b)
+{
+	struct stat a_folder, b_folder;
+	const char *a_name = locate(a, &a_folder), *b_name = locate(b, &b_folder);
+	return a_name && b_name && strcmp(a_name, b_name) == 0 &&
+	       a_folder.st_dev == b_folder.st_dev && a_folder.st_ino == b_folder.st_ino;
+}
+
 int sink_write(struct sink *sink, const void *data, size_t bytes)
 {
 	if (sink->fd < 0 && !open_special(sink))
@@ -271,14 +269,25 @@ int sink_write(struct sink *sink, const void *data, size_t bytes)
 
 	for (size_t done = 0; done < bytes;) {
 		ssize_t written = write(sink->fd, (const char *)data + done, bytes - done);
-		if (written >= 0)
+		if (written >= 0) {
 			done += (size_t)written;
-		else if (errno == EAGAIN)
+			sink->written_bytes += (uint64_t)written;
+		} else if (errno == EAGAIN) {
 			poll(&(struct pollfd){.fd = sink->fd, .events = POLLOUT}, 1, -1);
-		else if (errno != EINTR)
+		} else if (errno != EINTR) {
 			return fail_to_write(sink);
+		}
 	}
 	return 0;
+}
+
+void sink_take_back(struct sink *sink, uint64_t bytes)
+{
+	struct stat info;
+	if (fstat(sink->fd, &info) == 0 && S_ISREG(info.st_mode) &&
+	    lseek(sink->fd, 0, SEEK_CUR) == info.st_size &&
+	    ftruncate(sink->fd, info.st_size - (off_t)bytes) == 0)
+		lseek(sink->fd, 0, SEEK_END);
 }
 
 bool sink_mark_start(struct sink *sink)
@@ -293,44 +302,100 @@ int sink_rewrite_start(struct sink *sink, const void *data, size_t bytes)
 									    : fail_to_write(sink);
 }
 
-static int rename_into_place(struct sink *sink)
+int sink_finish(struct sink *sink)
 {
-	/* A network file system may report a full disk only on closing. */
-	if (close(fd_release(&sink->fd)) < 0 || rename(sink->temporary, sink->target) < 0)
-		return fail_to_write(sink);
-	forget_temporary(sink);
-	return 0;
+	/* A FIFO's reader must see the end even of an empty result. */
+	int status = sink_write(sink, "", 0);
+	if (status || sink->kind == SINK_SPECIAL)
+		return status;
+	/* A network file system may report a full disk only when a descriptor is closed. */
+	int copy = fcntl(sink->fd, F_DUPFD_CLOEXEC, 0);
+	return copy >= 0 && close(copy) == 0 ? 0 : fail_to_write(sink);
 }
 
-static int commit_unnamed(struct sink *sink)
+static void remove_temporary(struct sink *sink)
 {
-	if (link_unnamed(sink, sink->target))
+	if (!sink->temporary[0])
+		return;
+	unlink(sink->temporary);
+	forget_temporary(sink);
+}
+
+/* The functions from here to sink_place return false with errno set, and have changed nothing. */
+
+/* For file systems that cannot exchange two names. The target is missing for a moment. */
+static bool move_old_aside(struct sink *sink)
+{
+	char aside[PATH_MAX];
+	if (!make_hidden_path(sink, aside) || rename(sink->target, aside) < 0)
+		return false;
+	if (rename(sink->temporary, sink->target) == 0) {
+		memcpy(sink->temporary, aside, strlen(aside) + 1);
+		return true;
+	}
+	int cause = errno;
+	if (rename(aside, sink->target) < 0)
+		report_errno("cannot put %s back from %s", sink->name, aside);
+	errno = cause;
+	return false;
+}
+
+static bool exchange_with_old(struct sink *sink)
+{
+	/* ext4 does this when a file is renamed over another, so that a crash is unlikely to lose
+	 * both, but not for an exchange. */
+	sync_file_range(sink->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+	if (renameat2(AT_FDCWD, sink->temporary, AT_FDCWD, sink->target, RENAME_EXCHANGE) == 0)
+		return true;
+	return (errno == EINVAL || errno == ENOSYS) && move_old_aside(sink);
+}
+
+static bool rename_into_place(struct sink *sink, bool undoably)
+{
+	/* A folder may have come in the way, which an exchange would not refuse. */
+	struct stat old;
+	if (undoably && lstat(sink->target, &old) == 0 && !S_ISDIR(old.st_mode))
+		return exchange_with_old(sink);
+	if (rename(sink->temporary, sink->target) < 0)
+		return false;
+	forget_temporary(sink);
+	return true;
+}
+
+int sink_place(struct sink *sink, bool undoably)
+{
+	if (!sink_is_new_file(sink) || sink->placed)
+		return 0;
+	sink->placed = sink->kind == SINK_UNNAMED && link_unnamed(sink, sink->target);
+	if (sink->placed)
 		return 0;
 
-	/* A link cannot replace a file, so the new one needs another name for a moment. */
+	/* A link cannot replace a file, so an unnamed one needs another name for a moment. */
 	sigset_t mask = block_signals();
-	int status = take_hidden_name(sink, 0) ? rename_into_place(sink) : fail_to_write(sink);
-	sink_done(sink);
+	sink->placed = (sink->kind == SINK_TEMPORARY || take_hidden_name(sink, 0)) &&
+		       rename_into_place(sink, undoably);
+	int status = sink->placed ? 0 : fail_to_write(sink);
+	if (status)
+		remove_temporary(sink);
 	restore_signals(&mask);
 	return status;
 }
 
-int sink_commit(struct sink *sink)
+void sink_undo(struct sink *sink)
 {
-	if (sink->kind == SINK_UNNAMED)
-		return commit_unnamed(sink);
-	if (sink->kind == SINK_TEMPORARY)
-		return rename_into_place(sink);
-	/* A FIFO's reader must see the end even of an empty result. */
-	return sink_write(sink, "", 0);
+	if (!sink->temporary[0]) {
+		if (unlink(sink->target) < 0)
+			report_errno("cannot remove %s again", sink->name);
+		return;
+	}
+	if (rename(sink->temporary, sink->target) < 0)
+		report_errno("cannot put %s back from %s", sink->name, sink->temporary);
+	forget_temporary(sink);
 }
 
 void sink_done(struct sink *sink)
 {
 	if (sink->kind != SINK_INHERITED)
 		fd_close(&sink->fd);
-	if (sink->temporary[0]) {
-		unlink(sink->temporary);
-		forget_temporary(sink);
-	}
+	remove_temporary(sink);
 }

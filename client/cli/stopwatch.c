@@ -52,7 +52,7 @@ void stopwatch_stop(struct stopwatch *stopwatch)
 	stopwatch->sum.total_ns = stopwatch->last_ns ? stopwatch->last_ns - stopwatch->first_ns : 0;
 }
 
-/* NULL if there were no transforms, or the daemon does not tell. */
+/* NULL if there were no transforms. */
 static const char *fft_path_name(const struct griddle_result *sum)
 {
 	if (sum->fft_path == GRIDDLE_FFT_PATH_PLAN)

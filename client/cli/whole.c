@@ -51,12 +51,28 @@ static int check_room(const struct run *run, bool results_are_known)
 	return bytes ? device_limit_check(run->conn, bytes) : 0;
 }
 
-/* A bad index or offset comes to light only as the job runs, and must not spoil a range. Scatter
- * and move cannot work on a copy, which would undo what others write between their intervals. */
-static bool needs_staging(const struct run *run)
+/* Whether the job does more than write resident arrays. */
+static bool has_files(const struct run *run)
 {
-	const struct arguments *arguments = run->arguments;
-	return run->job.op == GRIDDLE_GATHER || (arguments->segments_path && !arguments->to_path);
+	for (size_t i = 0; i < run->result_count; i++)
+		if (run->results[i].kind != RESULT_RESIDENT || run->results[i].plot)
+			return true;
+	return false;
+}
+
+/* A gather may put what it picks from an array into a part of that array, which the daemon would
+ * refuse as an overlap. */
+static bool gathers_into_its_input(const struct run *run)
+{
+	const struct name *in = &run->feeds[0].array_name, *out = &run->results[0].name;
+	return (run->job.op == GRIDDLE_GATHER || run->job.op == GRIDDLE_INTERVAL_GATHER) &&
+	       out->has_range && strcmp(in->text, out->text) == 0;
+}
+
+/* The daemon cannot take back a write, so a name waits until the files are in their places. */
+static bool needs_staging(const struct run *run, const struct result *result)
+{
+	return result->kind == RESULT_RESIDENT && (has_files(run) || gathers_into_its_input(run));
 }
 
 static int place_results(struct run *run)
@@ -68,7 +84,7 @@ static int place_results(struct run *run)
 	int status = 0;
 	for (size_t i = 0; !status && i < run->result_count; i++) {
 		struct result *result = &run->results[i];
-		result->staged = result->name.has_range && needs_staging(run);
+		result->staged = needs_staging(run, result);
 		status = result_allocate(result, run->conn, run->arguments->repeat_count > 1);
 	}
 	return status;
@@ -103,7 +119,11 @@ static int compute(struct run *run, bool last_round)
 	if (run->result_count > 1)
 		run->job.values_out = place_operand(result_place(&run->results[1], last_round));
 	progress_phase("computing", 0);
-	int status = only_downloads(run) ? 0 : run_compute(run, &run->job);
+	int status = 0;
+	if (result_place(&run->results[0], last_round) == &run->results[0].resident)
+		status = commit_names(run, &run->job);
+	else if (!only_downloads(run))
+		status = run_compute(run, &run->job);
 	stopwatch_stop(&run->stopwatch);
 	return status;
 }

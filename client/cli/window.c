@@ -6,10 +6,13 @@
  * touch only when there is much to move. */
 #include "window.h"
 
+#include "place.h"
 #include "report.h"
 
-/* Holds whole items of any dtype. */
-#define NARROWEST_SLOT_BYTES (64 * KIB)
+/* Holds whole items of any dtype, and can travel inside a message. */
+#define NARROWEST_SLOT_BYTES SMALL_OPERAND_BYTES
+
+#define UNSHARED_SLOTS 4
 
 /* From sorts and scans of 8 MiB, 32 MiB, 128 MiB and 1 GiB on tmpfs, on an H200's host. A piece
  * keeps its slot while it is read and while it is written, so it gains more from further slots than
@@ -55,6 +58,15 @@ bool window_lacks_room(const struct griddle_error *error)
 	return error->status == -ENOMEM || error->status == -EDQUOT || error->status == -E2BIG;
 }
 
+void window_release(struct window *window)
+{
+	if (!window->unshared)
+		griddle_free(window->conn, window->memory);
+	free(window->unshared);
+	window->memory = window->unshared = NULL;
+	window->shape = (struct window_shape){0};
+}
+
 int window_try_reserve(struct window *window, struct window_shape shape,
 		       struct griddle_error *error)
 {
@@ -62,9 +74,7 @@ int window_try_reserve(struct window *window, struct window_shape shape,
 	    shape.slot_bytes <= window->shape.slot_bytes)
 		return 0;
 
-	griddle_free(window->conn, window->memory);
-	window->memory = NULL;
-	window->shape = (struct window_shape){0};
+	window_release(window);
 	void *memory;
 	while (griddle_alloc(window->conn, bytes_of(shape), &memory, error) < 0) {
 		if (shape.slot_count == 1 || !window_lacks_room(error))
@@ -76,12 +86,21 @@ int window_try_reserve(struct window *window, struct window_shape shape,
 	return 0;
 }
 
+static int reserve_unshared(struct window *window)
+{
+	window->shape = (struct window_shape){NARROWEST_SLOT_BYTES, UNSHARED_SLOTS};
+	window->memory = window->unshared = malloc(bytes_of(window->shape));
+	return window->memory ? 0 : FAIL("out of memory");
+}
+
 int window_reserve(struct window *window, struct window_shape shape)
 {
 	struct griddle_error error;
 	while (window_try_reserve(window, shape, &error) < 0) {
-		if (shape.slot_bytes <= NARROWEST_SLOT_BYTES || !window_lacks_room(&error))
+		if (!window_lacks_room(&error))
 			return fail_library(&error);
+		if (shape.slot_bytes <= NARROWEST_SLOT_BYTES)
+			return reserve_unshared(window);
 		shape = (struct window_shape){round_up(shape.slot_bytes / 2, NARROWEST_SLOT_BYTES),
 					      1};
 	}

@@ -16,7 +16,8 @@ struct window {
 	struct crew *crew;
 	struct stopwatch *stopwatch; /* is told of every job that uses a slot */
 	uint64_t flags;              /* of every copy */
-	char *memory;                /* freed with the connection */
+	char *memory;                /* freed with the connection, unless it is `unshared` */
+	char *unshared;              /* from malloc, if the daemon could pin nothing */
 	struct window_shape shape;
 };
 
@@ -32,5 +33,8 @@ int window_try_reserve(struct window *window, struct window_shape shape,
 /* Whether a smaller window might not meet this error. */
 bool window_lacks_room(const struct griddle_error *error);
 
-/* For copies, whose slots may be narrower too. Reports a failure. */
+/* For copies, whose slots may be narrower too, and need not be shared. Reports a failure. */
 int window_reserve(struct window *window, struct window_shape shape);
+
+/* Frees the slots, which no job may be using. */
+void window_release(struct window *window);

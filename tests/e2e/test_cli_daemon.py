@@ -11,7 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from test_cli_support import TIMEOUT_S, Cli, npy_bytes
+from daemons import wait_until
+from oracle import assert_close, random_array
+from test_cli_support import RAW_FLOAT64, ROUNDING, TIMEOUT_S, Cli, npy_bytes, power_spectrum, send
 
 
 @pytest.fixture
@@ -21,7 +23,9 @@ def newcomer(tree, short_tmp, tmp_path):
         pytest.skip("this machine has a system daemon")
     cli = Cli(tree, "", tmp_path)
     del cli.env["GRIDDLE_SOCKET"]
-    cli.env["XDG_RUNTIME_DIR"] = cli.env["XDG_CONFIG_HOME"] = str(short_tmp)
+    for folder in ("XDG_RUNTIME_DIR", "XDG_CONFIG_HOME"):
+        cli.env[folder] = str(short_tmp)
+    cli.env["XDG_STATE_HOME"] = str(short_tmp / "state")
     yield cli
     for path in short_tmp.glob("griddle/*.sock"):
         Cli(tree, path, tmp_path).run("stop")
@@ -94,7 +98,7 @@ def test_no_daemon_is_started_for_a_named_socket(newcomer, short_tmp):
 
 @pytest.mark.parametrize(
     ("line", "status"),
-    [("status", 3), ("stop", 3), ("ls", 3), ("rm a", 3), ("get a", 3), ("scan", 1), ("put a", 1)],
+    [("status", 3), ("stop", 3), ("rm a[1:]", 2), ("get a[", 2), ("scan", 1), ("put a", 1)],
 )
 def test_no_daemon_is_started_without_a_good_job(newcomer, short_tmp, line, status):
     newcomer.refusal(*line.split(), feed="1\nx\n", status=status)
@@ -112,6 +116,25 @@ def test_the_first_job_starts_a_daemon_and_the_second_uses_it(newcomer, short_tm
         assert f"cpu backend: {status['fallback_reason']}" in done.stderr
     assert newcomer.text("scan", feed="4\n5\n") == "4\n9\n"
     assert status_of(newcomer)["instance"] == status["instance"]
+
+
+@pytest.mark.parametrize("line", ["ls", "rm a", "get a", "scan @a", "scan -o @a[:1]"])
+def test_a_command_on_names_starts_a_daemon(newcomer, line):
+    done = newcomer.run(*line.split(), feed="1\n")
+    assert "starting a daemon" in done.stderr
+    assert done.returncode == (0 if line == "ls" else 1)
+    assert status_of(newcomer)["names"] == 0
+
+
+def test_a_live_spectrum_starts_another_daemon(newcomer):
+    samples = random_array(1, "float64", 1000)
+    with newcomer.start("spectrum", *RAW_FLOAT64, "--size", 16, "-o", "out.npy") as process:
+        send(process, samples[:100].tobytes())
+        wait_until((newcomer.folder / "out.npy").exists, "the first row")
+        newcomer.output("stop")
+        _, message = process.communicate(samples[100:].tobytes(), TIMEOUT_S)
+    assert (process.returncode, message.count(b"starting a daemon")) == (0, 2), message
+    assert_close(newcomer.load("out.npy"), power_spectrum(samples, 16), ROUNDING)
 
 
 def test_each_device_has_its_own_daemon(newcomer, short_tmp):

@@ -141,7 +141,7 @@ def test_rows_run_whole_if_no_slot_for_one_can_be_pinned(tree, start_daemon, tmp
         assert "pinned_bytes" in cli.refusal("scan", cli.save("in.npy", values), "--axis=1")
 
 
-def test_copies_take_narrower_slots_if_little_can_be_pinned(tree, start_daemon, tmp_path):
+def test_copies_take_narrower_slots_if_little_or_nothing_can_be_pinned(tree, start_daemon, tmp_path):
     daemon = start_daemon(pinned_bytes="8M")
     cli = Cli(tree, daemon.socket, tmp_path)
     values, held_bytes = random_array(1, "float64", 60_001), (8 << 20) - (64 << 10)
@@ -150,7 +150,7 @@ def test_copies_take_narrower_slots_if_little_can_be_pinned(tree, start_daemon, 
         assert_same(file_to_file(cli, "sort", values), np.sort(values))
         daemon.wait_for(pinned_bytes=held_bytes)
         other.attach(64 << 10)
-        assert "pinned_bytes" in cli.refusal("sort", "in.npy")
+        assert_same(file_to_file(cli, "sort", values), np.sort(values))
 
 
 @needs_threads

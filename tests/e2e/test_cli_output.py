@@ -2,7 +2,6 @@
 
 import os
 import pty
-import resource
 import signal
 import stat
 import subprocess
@@ -10,7 +9,7 @@ import subprocess
 import numpy as np
 import pytest
 from oracle import random_array
-from test_cli_support import TIMEOUT_S, Cli, npy_bytes
+from test_cli_support import TIMEOUT_S, Cli, file_size_limit, npy_bytes
 
 ROWS = npy_bytes(np.int16([[2, 1], [4, 3]]))
 LARGE = npy_bytes(np.arange(500_000))
@@ -132,10 +131,7 @@ def test_a_failure_leaves_the_old_output(cli, old_output, command, feed):
 
 
 def test_a_failed_write_leaves_the_old_output(cli, old_output):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2 << 20, 2 << 20))
-
-    message = cli.refusal("scan", "-o", old_output, feed=LARGE, preexec_fn=limit_file_size)
+    message = cli.refusal("scan", "-o", old_output, feed=LARGE, preexec_fn=file_size_limit(2 << 20))
     assert "out.npy: File too large" in message
 
 

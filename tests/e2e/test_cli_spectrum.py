@@ -9,16 +9,16 @@ from daemons import wait_until
 from oracle import assert_close, random_array
 from test_cli_support import (
     CAN_PLOT,
+    RAW_FLOAT64,
     ROUNDING,
     TIMEOUT_S,
     Cli,
     allow_interrupt,
     npy_bytes,
     power_spectrum,
+    send,
     wav_bytes,
 )
-
-RAW = ["--format", "raw", "--dtype", "float64"]
 
 
 @pytest.fixture
@@ -38,11 +38,6 @@ def spectrum(request, cli):
         return cli.load("out.npy")
 
     return run
-
-
-def send(process, data):
-    process.stdin.write(data)
-    process.stdin.flush()
 
 
 @pytest.mark.parametrize(
@@ -66,7 +61,7 @@ def test_windows_hops_and_types(spectrum, dtype, window, hop):
 
 def test_means_and_decibels(spectrum):
     samples = random_array(1, "float64", 16 * 3002 + 5)
-    power, words = power_spectrum(samples, 16), (samples.tobytes(), *RAW, "--size", 16)
+    power, words = power_spectrum(samples, 16), (samples.tobytes(), *RAW_FLOAT64, "--size", 16)
     assert_close(spectrum(*words, "--average"), power.mean(0), ROUNDING)
     groups = power[:3000].reshape(-1, 3, 9).mean(1)
     assert_close(spectrum(*words, "--average=3", "--db"), 10 * np.log10(groups), ROUNDING)
@@ -92,8 +87,8 @@ def test_text_samples(spectrum):
 @pytest.mark.parametrize("count", [0, 15])
 def test_too_few_samples_give_no_frames_and_no_mean(cli, spectrum, count):
     data = np.ones(count).tobytes()
-    assert spectrum(data, *RAW, "--size", 16).shape == (0, 9)
-    assert "frame" in cli.refusal("spectrum", *RAW, "--size", 16, "--average", feed=data)
+    assert spectrum(data, *RAW_FLOAT64, "--size", 16).shape == (0, 9)
+    assert "frame" in cli.refusal("spectrum", *RAW_FLOAT64, "--size", 16, "--average", feed=data)
 
 
 def test_real_samples_cannot_be_shifted(cli):
@@ -126,7 +121,7 @@ def test_a_file_larger_than_the_device_passes_through_a_stream(tree, start_daemo
 def test_frames_come_out_while_the_pipe_is_open(cli):
     samples = random_array(1, "float64", 16 + 4 * 8)
     data, expected = samples.tobytes(), power_spectrum(samples, 16, 8)
-    with cli.start("spectrum", *RAW, "--size", 16, "--hop", 8) as process:
+    with cli.start("spectrum", *RAW_FLOAT64, "--size", 16, "--hop", 8) as process:
         # Each piece ends inside a sample.
         send(process, data[:67])
         for number, row in enumerate(expected):
@@ -139,7 +134,7 @@ def test_frames_come_out_while_the_pipe_is_open(cli):
 @pytest.mark.parametrize("mean", [False, True])
 def test_an_interrupt_keeps_the_finished_frames(cli, daemon, mean):
     samples = random_array(1, "float64", 5 * 16 + 3)
-    words = "spectrum", *RAW, "--size", 16, "-o", "out.npy", *["--plot", "out.svg"] * CAN_PLOT
+    words = "spectrum", *RAW_FLOAT64, "--size", 16, "-o", "out.npy", *["--plot", "out.svg"] * CAN_PLOT
     done = daemon.status()["jobs_done"]
     with cli.start(*words, *["--average"] * mean, preexec_fn=allow_interrupt) as process:
         send(process, samples.tobytes())
@@ -153,7 +148,7 @@ def test_an_interrupt_keeps_the_finished_frames(cli, daemon, mean):
 
 def test_an_interrupt_before_the_first_frame_leaves_the_old_output(cli, daemon):
     old, done = cli.write("out.txt", "old\n"), daemon.status()["jobs_done"]
-    words = "spectrum", *RAW, "--size", 16, "-o", old
+    words = "spectrum", *RAW_FLOAT64, "--size", 16, "-o", old
     with cli.start(*words, preexec_fn=allow_interrupt, stdout=subprocess.DEVNULL) as process:
         send(process, np.ones(15).tobytes())
         wait_until(lambda: daemon.status()["jobs_done"] > done, "the first piece")
@@ -164,6 +159,6 @@ def test_an_interrupt_before_the_first_frame_leaves_the_old_output(cli, daemon):
 
 def test_a_stream_that_goes_bad_keeps_the_frames_before(cli):
     samples = random_array(1, "float64", 40)
-    words = "spectrum", *RAW, "--size", 16, "-o", "out.npy"
+    words = "spectrum", *RAW_FLOAT64, "--size", 16, "-o", "out.npy"
     assert "frames before" in cli.refusal(*words, feed=samples.tobytes()[:-1])
     assert_close(cli.load("out.npy"), power_spectrum(samples, 16), ROUNDING)

@@ -3,6 +3,7 @@
 import ctypes
 import io
 import os
+import resource
 import signal
 import subprocess
 import wave
@@ -18,6 +19,8 @@ INLINE_BYTES = 64 << 10
 SLOT_BYTES = 512 << 10
 
 TIMEOUT_S = 120
+
+RAW_FLOAT64 = ["--format", "raw", "--dtype", "float64"]
 
 
 def can_load(library):
@@ -142,6 +145,16 @@ def power_spectrum(samples, size, hop=None, window="hann"):
     frames = np.lib.stride_tricks.sliding_window_view(samples, size, -1)[..., :: hop or size, :]
     transform = np.fft.fft if np.iscomplexobj(samples) else np.fft.rfft
     return np.abs(transform(frames * windows[window](size + 1)[:-1])) ** 2
+
+
+def send(process, data):
+    process.stdin.write(data)
+    process.stdin.flush()
+
+
+def file_size_limit(size):
+    """For preexec_fn."""
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
 def allow_interrupt():
