@@ -118,7 +118,8 @@ static int open_wav(struct input *input, const struct input_options *options)
 		return status;
 
 	input->is_wav = true;
-	input->sample_rate = header.sample_rate;
+	input->signal.flags = GRIDDLE_SIGNAL_TIME_AXIS;
+	input->signal.rate = header.sample_rate;
 	input->layout.dtype = header.dtype;
 	binary->big_endian = header.big_endian && !header.decoder;
 	binary->data_offset = source_offset(&input->source);
@@ -158,7 +159,7 @@ static int open_raw(struct input *input, const struct input_options *options)
 		return FAIL_USAGE("%s: raw input needs --dtype, such as float32 or cu8",
 				  input->source.name);
 
-	input->iq = options->iq;
+	input->signal.flags = options->iq ? GRIDDLE_SIGNAL_IQ : 0;
 	input->layout.dtype = options->dtype;
 	binary->data_offset = source_offset(&input->source);
 	binary->stored_bytes = griddle_dtype_bytes(options->dtype);
@@ -170,13 +171,11 @@ static int open_raw(struct input *input, const struct input_options *options)
 	return options->ndim ? apply_shape(input, options) : check_rest(input, binary->data_bytes);
 }
 
-static int choose_column(struct input *input, const char *column)
+int binary_find_column(const char *name, const struct griddle_layout *layout,
+		       const struct griddle_signal *signal, const char *column, uint64_t *ret_index)
 {
-	struct binary *binary = &input->binary;
-	const struct griddle_layout *layout = &input->layout;
-	const char *name = input->source.name;
-	const char *noun = input->is_wav ? "channel" : "column";
-	if (input->iq)
+	const char *noun = signal->flags & GRIDDLE_SIGNAL_TIME_AXIS ? "channel" : "column";
+	if (signal->flags & GRIDDLE_SIGNAL_IQ)
 		return FAIL("%s: IQ samples have no columns to choose from", name);
 	if (layout->ndim < 1 || layout->ndim > 2)
 		return FAIL("%s: has %" PRIu32 " dimensions, and --column needs rows and columns",
@@ -187,9 +186,21 @@ static int choose_column(struct input *input, const char *column)
 	if (!column_position(column, &position) || position < 1 || position > width)
 		return FAIL("%s: has no %s '%s'; its %ss count from 1 to %" PRIu64, name, noun,
 			    column, noun, width);
-	binary->picking = width > 1;
-	binary->column = position - 1;
-	binary->unit_count = width;
+	*ret_index = position - 1;
+	return 0;
+}
+
+static int choose_column(struct input *input, const char *column)
+{
+	struct binary *binary = &input->binary;
+	const struct griddle_layout *layout = &input->layout;
+	uint64_t index = 0;
+	int status = binary_find_column(input->source.name, layout, &input->signal, column, &index);
+	if (status)
+		return status;
+	binary->column = index;
+	binary->unit_count = layout->ndim == 2 ? layout->shape[1] : 1;
+	binary->picking = binary->unit_count > 1;
 	set_rows(&input->layout, layout->shape[0], 1);
 	return 0;
 }

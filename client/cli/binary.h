@@ -28,6 +28,11 @@ int binary_open(struct input *input, enum input_format format, const struct inpu
 /* Accepts a zeroed one. */
 void binary_done(struct binary *binary);
 
+/* Finds the index, from 0, that --column stands for in an array whose columns have no names. */
+int binary_find_column(const char *name, const struct griddle_layout *layout,
+		       const struct griddle_signal *signal, const char *column,
+		       uint64_t *ret_index);
+
 /* Reports that only this much of the data is there. */
 int binary_refuse_truncated(const struct input *input, uint64_t present_bytes);
 

@@ -189,7 +189,7 @@ const struct command commands[] = {
 			       "frame a row,\n"
 			       "one-sided for real samples. From a pipe, frames come out as "
 			       "samples arrive,\n"
-			       "and Ctrl-C keeps those that are finished.\n",
+			       "and those that are finished are kept whatever ends the command.\n",
 		.examples =
 			"  griddle spectrum speech.wav --size 256 --hop 64 --db --plot speech.png\n"
 			"  cat radio.cu8 | griddle spectrum --dtype cu8 --size 256 --average=8 "
@@ -207,17 +207,19 @@ const struct command commands[] = {
 		.name = "put",
 		.synopsis = "NAME [IN]",
 		.summary = "keep an array on the device, under a name",
-		.description = "Uploads IN, for later jobs to use as @NAME until it is removed or "
-			       "the daemon\n"
-			       "ends. A name has letters, digits and ._- and replaces any array "
+		.description = "Uploads IN, for later jobs to use as @NAME until it is removed. It "
+			       "keeps a\n"
+			       "recording's time axis, I, Q pairs and rate, and outlasts a restart "
+			       "of the\n"
+			       "daemon. A name has letters, digits and ._- and replaces any array "
 			       "that had it.\n",
 		.examples = "  griddle put keys keys.npy\n"
 			    "  griddle argsort @keys -o @order\n"
 			    "  seq 2 | griddle put 'keys[1:3]'\n",
 		.lead = LEAD_TARGET_NAME,
 		.input_count = 1,
-		.options =
-			DAEMON_OPTIONS | INPUT_OPTIONS | TIMING_OPTIONS | OPTION_BIT(OPTION_PUBLIC),
+		.options = DAEMON_OPTIONS | INPUT_OPTIONS | TIMING_OPTIONS |
+			   OPTION_BIT(OPTION_RATE) | OPTION_BIT(OPTION_PUBLIC),
 		.op = GRIDDLE_COPY,
 		.run = run_job,
 	},
@@ -282,11 +284,12 @@ const struct command commands[] = {
 	{
 		.name = "stop",
 		.summary = "end the daemon once its jobs are done",
-		.description = "Asks the daemon to finish the jobs it has accepted and exit, and "
-			       "waits until it\n"
-			       "has. Only root and the daemon's own user may.\n",
+		.description = "Asks the daemon to finish the jobs it has accepted, save its named "
+			       "arrays and\n"
+			       "exit, and waits until it has. Only root and the daemon's own user "
+			       "may.\n",
 		.examples = "  griddle stop\n",
-		.options = DAEMON_OPTIONS,
+		.options = DAEMON_OPTIONS | OPTION_BIT(OPTION_FORCE),
 		.run = run_stop,
 	},
 	{0},

@@ -24,7 +24,6 @@ static const struct rule exclusions[] = {
 static const struct rule dependencies[] = {
 	{OPTION_VALUES, OPTION_VALUES_OUT, 0},
 	{OPTION_VALUES_OUT, OPTION_VALUES, 0},
-	{OPTION_RATE, OPTION_PLOT, 0},
 	{OPTION_BY, OPTION_COLUMN, GRIDDLE_SCAN},
 };
 
@@ -81,6 +80,9 @@ static int check_job(const struct arguments *arguments)
 				  "numbers with --format raw --dtype %s",
 				  arguments->command->name,
 				  griddle_dtype_name(arguments->input.dtype));
+	if (arguments_have(arguments, OPTION_RATE) && !arguments->plot_path &&
+	    !is_name(arguments->output_path))
+		return FAIL_USAGE("--rate needs --plot, or a resident array to remember it");
 	if (job->op == GRIDDLE_SPECTRUM && arguments->size_count != 1)
 		return FAIL_USAGE("spectrum needs --size with one length, such as --size 1024");
 	if (job->axis_count && arguments->size_count && job->axis_count != arguments->size_count)

@@ -36,7 +36,12 @@ int run_stop(const struct arguments *arguments)
 		return refused;
 
 	struct griddle_error error;
-	int stopped = griddle_stop(conn, &error);
+	int stopped = arguments_have(arguments, OPTION_FORCE) ? griddle_stop_forced(conn, &error)
+							      : griddle_stop(conn, &error);
 	griddle_close(conn);
+	if (stopped < 0 && strcmp(error.code, "cannot_save") == 0)
+		return FAIL("%s; the daemon is still running, and 'griddle stop --force' stops it "
+			    "even though that loses arrays",
+			    error.message);
 	return stopped < 0 ? fail_library(&error) : 0;
 }

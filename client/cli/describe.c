@@ -12,23 +12,6 @@ int describe_job(const struct run *run, const struct griddle_job *job,
 	return 0;
 }
 
-/* A recording's time is its first axis, and flattening it would interleave the channels. */
-static int follow_time(struct run *run)
-{
-	const struct feed *in = &run->feeds[0];
-	const struct arguments *arguments = run->arguments;
-	struct griddle_job *job = &run->job;
-	if (!in->input.is_wav || in->place.layout.ndim < 2 || job->op == GRIDDLE_COPY ||
-	    job->axis_count || arguments->size_count > 1)
-		return 0;
-
-	if (job->op == GRIDDLE_SEARCHSORTED || arguments->segments_path)
-		return FAIL("%s: has several channels; choose one with --column", in->name);
-	job->axis_count = 1;
-	job->axes[0] = 0;
-	return 0;
-}
-
 /* The library would refuse this too, but cannot say which file is at fault. */
 static int check_keys(const struct run *run)
 {
@@ -73,9 +56,7 @@ static void state_interval_length(struct run *run)
 static void state_values_layout(struct run *run)
 {
 	struct place *place = &run->results[1].place;
-	for (size_t i = 0; i < run->feed_count; i++)
-		if (run->feeds[i].operand == &run->job.values)
-			place->layout = run->feeds[i].place.layout;
+	place->layout = feed_of(run, &run->job.values)->place.layout;
 	run->job.values_out = place_operand(place);
 }
 
@@ -89,8 +70,6 @@ int describe_results(struct run *run)
 
 	struct griddle_layout *layout = &run->results[0].place.layout;
 	int status = check_keys(run);
-	if (!status)
-		status = follow_time(run);
 	if (!status)
 		status = describe_job(run, &run->job, layout);
 	if (!status && arguments->initial)
@@ -140,8 +119,7 @@ int describe_plot(struct run *run, const struct griddle_layout *layout)
 	struct plot_description description = {
 		.op = run->job.op,
 		.layout = *layout,
-		.rate_hz = arguments_have(run->arguments, OPTION_RATE) ? run->arguments->rate_hz
-								       : in->input.sample_rate,
+		.rate_hz = in->signal.rate,
 		.title = slash && !in->resident ? slash + 1 : in->name,
 	};
 	if (run->job.op == GRIDDLE_SPECTRUM)

@@ -12,26 +12,18 @@ static struct feed *feed_add(struct run *run, const char *name, struct griddle_o
 	return feed;
 }
 
-static bool describes_a_file(const struct input_options *options)
+const struct feed *feed_of(const struct run *run, const struct griddle_operand *operand)
 {
-	return options->format || options->ndim || options->column || options->delimiter ||
-	       options->decimal || options->header;
+	const struct feed *feed = run->feeds;
+	while (feed->operand != operand)
+		feed++;
+	return feed;
 }
 
-static int open_resident(struct run *run, struct feed *feed, const struct input_options *options)
+static bool describes_a_file(const struct input_options *options)
 {
-	feed->resident = true;
-	int status = name_from_spelling(feed->name, &feed->array_name);
-	if (!status)
-		status = run_connect(run);
-	if (!status)
-		status = name_open(&feed->array_name, run->conn, &feed->place);
-
-	uint32_t dtype = feed->place.layout.dtype;
-	if (!status && options->dtype && options->dtype != dtype)
-		return FAIL("%s: holds %s, not %s; --dtype converts nothing", feed->name,
-			    griddle_dtype_name(dtype), griddle_dtype_name(options->dtype));
-	return status;
+	return options->format || options->ndim || options->delimiter || options->decimal ||
+	       options->header;
 }
 
 /* Does nothing for a NULL path. */
@@ -45,10 +37,11 @@ static int open_path(struct run *run, const char *path, struct input_options opt
 
 	int status;
 	if (is_name(path)) {
-		status = open_resident(run, feed, &options);
+		status = resident_open(run, feed, &options);
 	} else {
 		status = input_open(&feed->input, path, &options);
 		feed->place.layout = feed->input.layout;
+		feed->signal = feed->input.signal;
 	}
 	*operand = place_operand(&feed->place);
 	return status;
@@ -220,5 +213,7 @@ int feeds_open(struct run *run)
 		status = open_indices(run, arguments->segments_path, &job->segments);
 	if (!status)
 		status = open_indices(run, arguments->from_path, &job->from);
-	return status ? status : open_indices(run, arguments->to_path, &job->to);
+	if (!status)
+		status = open_indices(run, arguments->to_path, &job->to);
+	return status ? status : signals_follow(run);
 }

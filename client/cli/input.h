@@ -9,9 +9,9 @@
 struct input {
 	struct source source;
 	struct griddle_layout layout;
-	bool is_wav;          /* frames, or frames by channels: jobs run along axis 0 */
-	uint32_t sample_rate; /* in Hz, if is_wav */
-	bool iq;              /* items are I, Q pairs; the layout counts both halves */
+	bool is_wav; /* frames, or frames by channels */
+	/* A WAV has a time axis and a rate. For I, Q pairs the layout counts both halves. */
+	struct griddle_signal signal;
 	/* Only with options.streaming: the layout's shape[0], count and bytes are 0, and only
 	 * input_read_some may be used. Streamed text is float64 unless a dtype was given. */
 	bool length_unknown;

@@ -11,14 +11,6 @@ struct block {
 	void *items;
 };
 
-static const struct place *place_of(const struct run *run, const struct griddle_operand *operand)
-{
-	const struct feed *feed = run->feeds;
-	while (feed->operand != operand)
-		feed++;
-	return &feed->place;
-}
-
 /* Negative items, and unsigned ones that would be so as int64, count as 0. */
 static uint64_t block_item(const struct block *block, uint64_t index)
 {
@@ -46,7 +38,7 @@ static uint64_t block_item(const struct block *block, uint64_t index)
 static int find_last_offset(struct run *run, uint64_t *ret_length)
 {
 	uint64_t item = 0;
-	const struct block last = {place_of(run, &run->job.segments), &item};
+	const struct block last = {&feed_of(run, &run->job.segments)->place, &item};
 	int status = place_fetch(last.place, run->conn, last.place->layout.count - 1, 1, &item);
 	*ret_length = block_item(&last, 0);
 	return status;
@@ -68,8 +60,9 @@ static int find_furthest_end(struct run *run, uint64_t *ret_length)
 	AUTO_FREE uint64_t *memory = malloc((2 * BLOCK_COUNT + 1) * sizeof *memory);
 	if (!memory)
 		return FAIL("out of memory");
-	const struct block to = {place_of(run, &run->job.to), memory};
-	const struct block offsets = {place_of(run, &run->job.segments), memory + BLOCK_COUNT};
+	const struct block to = {&feed_of(run, &run->job.to)->place, memory};
+	const struct block offsets = {&feed_of(run, &run->job.segments)->place,
+				      memory + BLOCK_COUNT};
 
 	uint64_t segment_count = to.place->layout.count;
 	for (uint64_t first = 0; first < segment_count; first += BLOCK_COUNT) {

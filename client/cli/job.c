@@ -58,6 +58,9 @@ static int open_results(struct run *run)
 				 arguments->output_format);
 	if (!status && result->name.has_range && arguments_have(arguments, OPTION_PUBLIC))
 		return FAIL_USAGE("--public applies to a whole array, not to a range");
+	if (!status && result->name.has_range && arguments_have(arguments, OPTION_RATE) &&
+	    !arguments->plot_path)
+		return FAIL_USAGE("--rate applies to a whole array, not to a range");
 	if (!status && arguments->plot_path)
 		status = plot_open(arguments->plot_path, &result->plot);
 	if (!status)
@@ -78,6 +81,8 @@ static int attach_results(struct run *run, bool ranges)
 		status = run_connect(run);
 		if (!status)
 			status = result_attach(result, run->conn, flags);
+		if (!status && !ranges)
+			status = result_set_signal(result, signals_of_result(run, result));
 	}
 	return status;
 }
@@ -190,9 +195,6 @@ static int run_once(const struct arguments *arguments, struct griddle_conn *conn
 		.job = arguments->job,
 		.result_count = arguments->values_out_path ? 2 : 1,
 	};
-	if (arguments->input.iq && run.job.op == GRIDDLE_SPECTRUM)
-		run.job.flags |= GRIDDLE_IQ;
-
 	int status = open_results(&run);
 	run.is_repeatable = !status && run_is_repeatable(&run);
 	/* The line would be drawn over what the user is typing. */

@@ -155,8 +155,9 @@ static int run_piece(struct live *live)
 		live->furthest_sample = stream->sent_samples;
 		live->stalled_ns = live->loss_count = 0;
 	}
-	int status =
-		span_bytes(rows) ? recording_add_rows(&live->recording, rows, stream->row_frames) : 0;
+	int status = span_bytes(rows)
+			     ? recording_add_rows(&live->recording, rows, stream->row_frames)
+			     : 0;
 	return status ? status : unread;
 }
 

@@ -213,9 +213,10 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 		{
 			.name = "rate",
 			.value = "HZ",
-			.help = "samples a second for --plot (default: a WAV's)",
+			.help = "samples a second for --plot (default: IN's)",
 			.parse = parse_rate,
 			.expected = "a number above 0, such as 44100 or 2.4e6",
+			.variant = {GRIDDLE_COPY, "HZ", "samples a second, for later plots"},
 		},
 	[OPTION_PUBLIC] =
 		{
@@ -244,6 +245,11 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 		{
 			.name = "prometheus",
 			.help = "print metrics in Prometheus's text format",
+		},
+	[OPTION_FORCE] =
+		{
+			.name = "force",
+			.help = "stop even if named arrays cannot be saved",
 		},
 	[OPTION_OUTPUT] =
 		{

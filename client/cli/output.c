@@ -120,7 +120,8 @@ static int append_rows(struct output *output, const char *data, size_t bytes)
 		return status;
 
 	char header[NPY_WRITTEN_HEADER_BYTES];
-	int rewritten = sink_rewrite_start(sink, header, npy_format_header(&output->layout, header));
+	int rewritten =
+		sink_rewrite_start(sink, header, npy_format_header(&output->layout, header));
 	return status ? status : rewritten;
 }
 

@@ -34,6 +34,15 @@ int result_attach(struct result *result, struct griddle_conn *conn, uint32_t fla
 	return 0;
 }
 
+int result_set_signal(struct result *result, struct griddle_signal signal)
+{
+	struct griddle_error error;
+	signal.size = sizeof signal;
+	if (griddle_array_set_signal(result->resident.array, &signal, &error) < 0)
+		return FAIL("%s: %s", result->name.spelling, error.message);
+	return 0;
+}
+
 /* A flat result may fill rows and rows may fill a flat range, but other shapes must agree. */
 static bool shapes_fit(const struct griddle_layout *a, const struct griddle_layout *b)
 {

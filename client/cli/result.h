@@ -37,6 +37,9 @@ void result_done(struct result *result);
 /* Gets hold of a resident result's array. `flags` may be GRIDDLE_NAME_PUBLIC. */
 int result_attach(struct result *result, struct griddle_conn *conn, uint32_t flags);
 
+/* For an attached result that replaces a whole name. */
+int result_set_signal(struct result *result, struct griddle_signal signal);
+
 /* Makes room for a result whose layout is set. `rehearsed` says that there are rounds before the
  * last, which must leave a resident array alone. */
 int result_allocate(struct result *result, struct griddle_conn *conn, bool rehearsed);

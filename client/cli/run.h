@@ -10,11 +10,12 @@
 
 /* An input of the job. */
 struct feed {
-	const char *name; /* for messages */
-	bool resident;    /* it is on the device already, and `input` is unused */
+	const char *name;       /* for messages */
+	bool resident;          /* it is on the device already, and `input` is unused */
 	struct name array_name; /* if it is resident */
 	struct input input;
 	struct place place;
+	struct griddle_signal signal;    /* from the file or the name, and the options */
 	struct griddle_operand *operand; /* in the run's job */
 };
 
@@ -77,6 +78,22 @@ int commit_results(struct run *run);
 
 /* Opens every input, and puts its dtype and shape in the job. */
 int feeds_open(struct run *run);
+
+/* The feed of one of the job's inputs, which must be open. */
+const struct feed *feed_of(const struct run *run, const struct griddle_operand *operand);
+
+/* ---- resident.c ---- */
+
+/* Opens a feed whose name is that of a resident array, as `options` would have a file read. */
+int resident_open(struct run *run, struct feed *feed, const struct input_options *options);
+
+/* ---- signals.c ---- */
+
+/* Has the job take IN as the recording that it is: along its time, and in its pairs. */
+int signals_follow(struct run *run);
+
+/* What still holds of the inputs' signals for a result of the described job. */
+struct griddle_signal signals_of_result(const struct run *run, const struct result *result);
 
 /* ---- describe.c ---- */
 

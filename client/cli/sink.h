@@ -17,12 +17,12 @@ struct sink {
 	const char *name; /* for messages */
 	enum sink_kind kind;
 	int fd;
-	char target[PATH_MAX];    /* the path with its last symbolic links followed */
+	char target[PATH_MAX]; /* the path with its last symbolic links followed */
 	/* The new file's hidden name, if it has one. Once that is placed, the replaced file's. */
 	char temporary[PATH_MAX];
 	bool placed;
 	uint64_t written_bytes;
-	off_t start;              /* after sink_mark_start */
+	off_t start; /* after sink_mark_start */
 	struct sink *next_temporary;
 };
 

@@ -2,6 +2,7 @@
 #include "spectrum_stream.h"
 
 #include "arithmetic.h"
+#include "interrupt.h"
 #include "mean.h"
 #include "place.h"
 
@@ -10,6 +11,9 @@
 
 /* The samples of one mean that are worth keeping. */
 #define MOST_HELD_BYTES (16 * MIB)
+
+/* How long a piece may take after an interrupt. */
+#define PATIENCE_MS 2000
 
 static uint64_t frames_within(const struct spectrum_stream *stream, uint64_t sample_count)
 {
@@ -146,10 +150,28 @@ static size_t update_running_mean(struct spectrum_stream *stream)
 	return stream->row.bytes;
 }
 
+/* Unlike griddle_run, this does not wait for a new daemon only to find that the stream is gone. */
+static int run_unless_interrupted(struct griddle_conn *conn, const struct griddle_job *job,
+				  struct griddle_result *result)
+{
+	if (griddle_submit(conn, job, &result->error) < 0)
+		return result->error.status;
+	for (int waited; (waited = griddle_wait(conn, PATIENCE_MS, result)) < 0;) {
+		if (waited == -EAGAIN && interrupt_pending()) {
+			result->error = (struct griddle_error){
+				.status = -ECANCELED,
+				.message = "the daemon has not finished the last samples"};
+			break;
+		}
+	}
+	return result->error.status;
+}
+
 int spectrum_stream_run(struct spectrum_stream *stream, struct griddle_conn *conn,
 			struct griddle_result *result, struct span *ret_rows)
 {
-	if (!stream->job.stream && griddle_stream_new(conn, &stream->job.stream, &result->error) < 0)
+	if (!stream->job.stream &&
+	    griddle_stream_new(conn, &stream->job.stream, &result->error) < 0)
 		return result->error.status;
 
 	struct griddle_job job = stream->job;
@@ -165,7 +187,7 @@ int spectrum_stream_run(struct spectrum_stream *stream, struct griddle_conn *con
 	if (griddle_describe(&job, &rows.layout, &result->error) < 0)
 		return result->error.status;
 	job.out = place_operand(&rows);
-	if (griddle_run(conn, &job, result) < 0)
+	if (run_unless_interrupted(conn, &job, result) < 0)
 		return result->error.status;
 
 	stream->sent_samples = end;

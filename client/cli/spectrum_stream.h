@@ -43,7 +43,8 @@ static inline bool spectrum_stream_has_samples(const struct spectrum_stream *str
 int spectrum_stream_read(struct spectrum_stream *stream, struct input *input, size_t *ret_bytes);
 
 /* Runs a piece of the samples, and gives the rows that it finished, until the next call. Reports
- * nothing, and fails as the library does. After a failure it must be rewound. */
+ * nothing, and fails as the library does. After a failure it must be rewound. A piece that
+ * is slow after an interrupt fails with -ECANCELED, and the connection must then be closed. */
 int spectrum_stream_run(struct spectrum_stream *stream, struct griddle_conn *conn,
 			struct griddle_result *result, struct span *ret_rows);
 

@@ -14,13 +14,13 @@ griddle - run scan, sort, gather and FFT jobs on a warm GPU
 *griddle interval* gather|expand|scatter|move [_IN_] *--segments* _FILE_ [_OPTION_...]++
 *griddle fft*|*ifft*|*rfft*|*irfft* [_IN_] [_OPTION_...]++
 *griddle spectrum* [_IN_] *--size* _N_ [_OPTION_...]++
-*griddle put* _NAME_ [_IN_] [*--public*]++
+*griddle put* _NAME_ [_IN_] [*--public*] [*--rate* _HZ_]++
 *griddle get* _NAME_ [*-o* _OUT_]++
 *griddle ls* [*--all*]++
 *griddle rm* _NAME_ [*--user* _USER_]++
 *griddle warm* fft|ifft|rfft|irfft *--shape* _A_,_B_ *--dtype* _T_++
 *griddle status* [*--json*|*--prometheus*]++
-*griddle stop*++
+*griddle stop* [*--force*]++
 *griddle* [_COMMAND_] *--help*++
 *griddle --version*
 
@@ -168,7 +168,8 @@ The transforms of numpy.fft.fftn and its relatives, at any length.
 	are then written only if *-o* or *--out-format* asks for them.
 
 *--rate* _HZ_
-	Samples a second, for the plot's axes. The default is a WAV's own rate.
+	Samples a second, for the plot's axes. The default is the rate of a WAV,
+	or the one that a resident array remembers.
 
 ## spectrum
 
@@ -201,19 +202,61 @@ above.
 	The axis of time, by default the last. The result has the other axes,
 	then frames, then bins.
 
-A one-dimensional pipe may be of any length, and rows come out as their samples
-arrive, unless there is *--axis*, *--repeat* or a resident output. For files,
+A pipe with one channel may be of any length; see *LIVE RECORDINGS*. For files,
 see *LARGE FILES*.
 
-SIGINT, SIGTERM or SIGHUP ends a spectrum of a pipe after the piece in hand, and
-keeps the finished rows, or the mean so far, and their plot. So does bad data in
-a pipe of unstated length, with exit status 1.
+# LIVE RECORDINGS
+
+The spectrum of a pipe with one channel, or with *--column*, is _live_ unless
+there is *--axis*, *--repeat* or a resident output. Its rows come out as their
+samples arrive, and its finished rows are kept whatever ends it.
+
+An output file replaces the old one with its first row, and can be read from
+then on. With *--average* of all frames, the file is replaced by the mean so far
+once a second. A plot is drawn at the end. A command that fails or is
+interrupted before its first row changes no file.
+
+[[ *what ends it*
+:[ *what is kept*
+:[ *exit status*
+|  the end of the pipe
+:  every row, and the plot
+:  0
+|  Ctrl-C, SIGTERM or a closed output pipe
+:  the finished rows, and their plot
+:  the signal's
+|  bad data or a failed job
+:  the finished rows, and their plot
+:  1
+|  a full disk or a limit on file sizes
+:  the whole rows that fitted
+:  1
+|  no daemon takes over from a lost one
+:  the finished rows, and their plot
+:  3
+|  SIGKILL, or a second Ctrl-C
+:  the rows written so far
+:  the signal's
+
+After SIGKILL, part of a row may follow the last whole one in a text or raw
+file. The header of a .npy file counts only whole rows.
+
+If the daemon stops or dies, the command goes on with the next one, and the
+result is that of an unbroken run. It waits 10 seconds for a daemon to listen on
+the socket, and up to 5 minutes for one that listens to answer, as under systemd.
+If no socket was named and there is no daemon, it starts one.
+
+While it waits, the command reads up to 256 MiB of the pipe ahead, which is 55
+seconds of an RTL-SDR at 2.4 million samples a second. Beyond that the source
+has to wait. A radio cannot, so the command then says where and for how long it
+did not read.
 
 # RESIDENT ARRAYS
 
-A named array stays on the device until it is removed or the daemon ends, and
-keeps the daemon from exiting when idle. A name belongs to its user, and has 1
-to 255 letters, digits and *.\_-*. Write *./@name* for a file.
+A named array lasts until it is removed. The daemon saves its named arrays when
+it ends in an orderly way, and the next daemon has them; see *griddled*(8). A
+name belongs to its user, and has 1 to 255 letters, digits and *.\_-*. Write
+*./@name* for a file.
 
 *@*_NAME_
 	The whole array. As an output it is replaced in one step when the job
@@ -223,8 +266,7 @@ to 255 letters, digits and *.\_-*. Write *./@name* for a file.
 	A range along the first axis, without _STOP_. Either bound may be left out
 	or count from the end, and one outside the array is refused. As an output
 	it must have the result's dtype and shape, and is exactly an input or
-	overlaps none. A gather, and a job with segments other than scatter and
-	move, writes a copy first, so that a bad index or offset changes nothing.
+	overlaps none, except that a gather may write a part of its own _IN_.
 	Quote the brackets from the shell.
 
 *@*_USER_/_NAME_
@@ -232,11 +274,10 @@ to 255 letters, digits and *.\_-*. Write *./@name* for a file.
 
 In these commands the *@* may be left out:
 
-*put* _NAME_ [_IN_] [*--public*]
-	Uploads _IN_. *--public* lets other users read it. While it runs, an
-	array over 64 KiB takes twice its size on the device. Only the dtype and
-	shape are kept, so a WAV of several channels needs *--axis 0* from then
-	on, and radio samples need their *--dtype* again.
+*put* _NAME_ [_IN_] [*--public*] [*--rate* _HZ_]
+	Uploads _IN_. *--public* lets other users read it, and *--rate* gives it a
+	rate for later plots. While it runs, an array over 64 KiB takes twice its
+	size on the device.
 
 *get* _NAME_
 	Downloads an array.
@@ -247,6 +288,32 @@ In these commands the *@* may be left out:
 
 *rm* _NAME_ [*--user* _USER_]
 	Removes a whole array. Only root may remove another user's.
+
+## Recordings
+
+A name remembers the time axis and rate of a WAV, and that radio samples are I, Q
+pairs. So a job on the name, or on a range of it, gives what it gives on the
+file, and *--column* chooses a channel.
+
+A range of radio samples counts I and Q apart, so its bounds must be even. Only
+*spectrum*, *put* and *get* take such an array. Other jobs read its numbers if
+they are given the plain type, as in *--dtype uint8*.
+
+A result that replaces a name keeps what still holds of _IN_. Writing a range
+changes none of it.
+
+[[ *job*
+:[ *the result remembers*
+|  *put*, *get*
+:  the time axis, the pairs and the rate
+|  *scan* and the transforms
+:  the time axis and the rate, so that *irfft* undoes *rfft*
+|  *sort*, *argsort*, *gather*
+:  the time axis, and the rate unless the job ran along time
+|  *spectrum*, *searchsorted*, *interval*
+:  nothing
+
+An inverse transform that crops or pads the frequencies drops the rate.
 
 # THE DAEMON
 
@@ -277,9 +344,12 @@ In these commands the *@* may be left out:
 	the metrics leave out the clients. Only root and the daemon's user see other users'
 	rows.
 
-*stop*
-	Asks the daemon to finish the jobs it has accepted and exit, and waits
-	until it has. Only root and the daemon's own user may.
+*stop* [*--force*]
+	Asks the daemon to finish the jobs it has accepted, save its named arrays
+	and exit, and waits until it has. Only root and the daemon's own user may.
+	If the arrays cannot be saved, the command says why and the daemon goes
+	on. With *--force* the daemon exits all the same, and the arrays that it
+	could not save are lost.
 
 # COMMON OPTIONS
 
@@ -321,7 +391,8 @@ run along its time. A text table needs *--column*, *--by* or an axis, except for
 *put*. Text indices and offsets are int64.
 
 These options apply to _IN_, to _SORTED_ and to each key of *argsort*. To use them
-on another input, *put* it first.
+on another input, *put* it first. A resident array takes only *--dtype* and
+*--column*.
 
 *--format* npy|wav|raw|text
 	The format, whatever the content. raw needs *--dtype*.
@@ -347,13 +418,16 @@ Without *--out-format* the name of _OUT_ decides: .npy; .raw or .bin for the ite
 alone; and .txt, .csv, .tsv, no extension or standard output for text, a row a
 line, which reads back exactly.
 
-A file is written beside its target and takes its place when complete. So a
-command that fails or is interrupted leaves an existing file as it was, and
-_OUT_ may be an input. Devices, FIFOs and */dev/stdout* are written directly.
+A command changes all of its files and resident arrays, or none. Each file is
+written beside its target and takes its place when all are complete, so _OUT_ may
+be an input. Resident arrays are written last. There are two exceptions: a live
+recording keeps its finished rows, and standard output, devices and FIFOs are
+written directly.
 
-Ctrl-C cancels a job that has not started on the device. One that has runs to
-its end there: its result is discarded, unless it goes to a resident array,
-which then gets all of it.
+Ctrl-C or SIGTERM cancels the job, even while it runs on the device, and the
+outputs stay as they were. If the signal comes too late for that, the command
+finishes and exits with status 0. When the daemon is slow to say which of these
+happened, the command says so, and a second Ctrl-C leaves without the answer.
 
 If standard error is a terminal, work that takes over a second shows its
 progress there, until results begin to go to a terminal or a pipe.
@@ -382,8 +456,12 @@ a file at either end. A job in pieces that fails may leave part of its result on
 standard output, a FIFO or a device.
 
 Binary data passes through at most 16 MiB of shared memory, or one spectrum row
-and hop if that is more. It takes less if the daemon cannot pin so much, and a
-job runs whole if there is no room for one of its pieces.
+and hop if that is more. It takes less if the daemon cannot pin so much. A job
+runs whole if there is no room for one of its pieces, and then needs no shared
+memory at all.
+
+A resident output beside a file or a plot takes twice its size on the device
+while the command runs.
 
 Text input is held whole. With several CPUs, up to eight threads read a .npy,
 WAV or raw file of 4 MiB or more that needs no converting. They also write a new
@@ -435,14 +513,15 @@ wait of any. Resident operands are not copied, and add nothing to *h2d_ns* or
 # FINDING THE DAEMON
 
 The socket is that of *--socket*, else *$GRIDDLE_SOCKET*, else the user's running
-daemon, else the system's.
+daemon, else the system's. A socket that was not named is used only if the right
+user owns it.
 
-If no socket was named and there is neither daemon, a job starts one for the
+If no socket was named and there is neither daemon, a command starts one for the
 user and says so on standard error. It runs *griddled* from the folder that
 holds *griddle*, or else from *$PATH*. That daemon exits after 10 idle minutes.
 If it cannot use a GPU it runs on the CPU, and the command says why. Commands
-that start at the same moment share one daemon. Only *put*, *warm* and jobs on
-files start one: the other commands need a daemon that is running.
+that start at the same moment share one daemon. *status*, *stop* and the shell's
+completion never start one.
 
 # FILES
 
@@ -461,10 +540,10 @@ files start one: the other commands need a daemon that is running.
 
 If the daemon goes away during a job and another takes over its socket, as under
 systemd, a command that reads only regular files and writes only files, with no
-plot, says so and starts again, once. Other commands go on only if their job can be
-retried as *libgriddle*(3) describes, which one with operands of up to 64 KiB and
-no resident array can. A socket that was not named is used only if the right user
-owns it.
+plot, says so and starts again, once. A live spectrum goes on; see *LIVE
+RECORDINGS*. Other commands go on if their job can be retried as *libgriddle*(3)
+describes, which one with operands of up to 64 KiB and no resident array can.
+The rest fail and change no file.
 
 # EXIT STATUS
 
@@ -472,7 +551,8 @@ owns it.
 	The command succeeded.
 
 *1*
-	An input or the job was refused, or failed.
+	An input or the job was refused, or failed, or an output could not be
+	written.
 
 *2*
 	The command line is wrong.

@@ -141,7 +141,9 @@ def test_rows_run_whole_if_no_slot_for_one_can_be_pinned(tree, start_daemon, tmp
         assert "pinned_bytes" in cli.refusal("scan", cli.save("in.npy", values), "--axis=1")
 
 
-def test_copies_take_narrower_slots_if_little_or_nothing_can_be_pinned(tree, start_daemon, tmp_path):
+def test_copies_take_narrower_slots_if_little_or_nothing_can_be_pinned(
+    tree, start_daemon, tmp_path
+):
     daemon = start_daemon(pinned_bytes="8M")
     cli = Cli(tree, daemon.socket, tmp_path)
     values, held_bytes = random_array(1, "float64", 60_001), (8 << 20) - (64 << 10)

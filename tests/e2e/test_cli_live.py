@@ -110,14 +110,14 @@ def test_a_restart_costs_no_sample(cli, own, ending, options, expected):
     with recording(cli, *SPECTRUM, *options, "-o", "out.npy", *PLOT) as process:
         # Each part ends inside a sample.
         send_to_daemon(process, own, data[:4003])
-        for part in (data[4003:100_001], data[100_001:100_555]):
+        for part in (data[4003:100_001], data[100_001:110_555]):
             getattr(own, ending)()
             send(process, part)
             await_message(process, "waiting for another daemon")
             own.start()
             await_message(process, "no samples were missed")
             wait_until(lambda: own.status()["jobs_done"], "a piece")
-        status, message = finish(process, data[100_555:])
+        status, message = finish(process, data[110_555:])
     assert status == 0, message
     assert_close(cli.load("out.npy"), expected, ROUNDING)
     assert cli.files() == ["out.npy", *PLOT[1:]]
@@ -155,7 +155,9 @@ def test_means_of_too_many_samples_to_keep_outlive_a_daemon(cli, own):
         own.start()
         status, message = finish(process, data[20_000_001:])
     assert status == 0 and "no samples were missed" in message, message
-    assert_close(cli.load("out.npy"), means_of(power_spectrum(samples, 1024, 1000), group), ROUNDING)
+    assert_close(
+        cli.load("out.npy"), means_of(power_spectrum(samples, 1024, 1000), group), ROUNDING
+    )
 
 
 def test_a_source_is_stalled_rather_than_held_without_bound(cli, own):
@@ -215,11 +217,28 @@ def test_an_interrupt_ends_the_wait_for_a_daemon(cli, own):
         assert_close(np.loadtxt(process.stdout), POWER[:10].mean(0), ROUNDING)
 
 
+def test_an_interrupt_ends_a_piece_that_the_daemon_never_answers(cli, own):
+    with recording(cli, *SPECTRUM, "-o", "out.npy", *PLOT) as process:
+        send(process, SAMPLES[:160].tobytes())
+        wait_until((cli.folder / "out.npy").exists, "the first rows")
+        own.process.send_signal(signal.SIGSTOP)
+        try:
+            send(process, SAMPLES[160:].tobytes())
+            process.send_signal(signal.SIGTERM)
+            assert process.wait(TIMEOUT_S) == -signal.SIGTERM
+        finally:
+            own.process.send_signal(signal.SIGCONT)
+    assert_close(rows_in(cli.folder / "out.npy"), POWER[:10], ROUNDING)
+    assert cli.files() == ["out.npy", *PLOT[1:]]
+
+
 def test_a_failed_job_keeps_the_rows_before_it(tree, start_daemon, backend, tmp_path):
     daemon = start_daemon(backend, gated=True, small_jobs=0)
     cli = Cli(tree, daemon.socket, tmp_path)
     with recording(cli, *SPECTRUM, "-o", "out.npy") as process:
         send_to_daemon(process, daemon, SAMPLES[:160].tobytes())
+        daemon.kill()
+        daemon.start()
         with daemon.fault("full"):
             status, message = finish(process, SAMPLES[160:999].tobytes())
     assert status == 1 and "holds the 10 frames before" in message, message

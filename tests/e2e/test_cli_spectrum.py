@@ -134,7 +134,15 @@ def test_frames_come_out_while_the_pipe_is_open(cli):
 @pytest.mark.parametrize("mean", [False, True])
 def test_an_interrupt_keeps_the_finished_frames(cli, daemon, mean):
     samples = random_array(1, "float64", 5 * 16 + 3)
-    words = "spectrum", *RAW_FLOAT64, "--size", 16, "-o", "out.npy", *["--plot", "out.svg"] * CAN_PLOT
+    words = (
+        "spectrum",
+        *RAW_FLOAT64,
+        "--size",
+        16,
+        "-o",
+        "out.npy",
+        *["--plot", "out.svg"] * CAN_PLOT,
+    )
     done = daemon.status()["jobs_done"]
     with cli.start(*words, *["--average"] * mean, preexec_fn=allow_interrupt) as process:
         send(process, samples.tobytes())

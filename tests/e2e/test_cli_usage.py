@@ -145,7 +145,7 @@ def test_options_stand_anywhere(cli, line):
         ("sort @", "letters, digits"),
         ("sort @a[3]", "a range looks like"),
         ("sort @a[0:4:2]", "a range looks like"),
-        ("sort @a --column 1", "how to read a file"),
+        ("sort @a --delimiter ,", "how to read a file"),
         ("sort -o @a --out-format npy", "no --out-format"),
     ],
 )

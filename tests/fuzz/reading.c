@@ -42,7 +42,8 @@ struct reading read_as_it_comes(struct input *input, size_t piece_bytes)
 {
 	struct reading reading = {.layout = input->layout};
 	check_layout(&input->layout);
-	size_t unit_bytes = griddle_dtype_bytes(input->layout.dtype) * (input->iq ? 2 : 1);
+	size_t unit_bytes = griddle_dtype_bytes(input->layout.dtype) *
+			    (input->signal.flags & GRIDDLE_SIGNAL_IQ ? 2 : 1);
 	piece_bytes = round_up(piece_bytes, unit_bytes);
 	AUTO_FREE char *piece = malloc(piece_bytes);
 	CHECK(piece);

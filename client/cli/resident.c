@@ -1,0 +1,63 @@
+/* Opens a resident array as a job's input, so that it gives what the file that it came from would.
+ */
+#include "run.h"
+
+/* As with a raw file, --dtype says whether the items are I, Q pairs or plain numbers. */
+static int apply_dtype(struct feed *feed, const struct input_options *options)
+{
+	uint32_t dtype = feed->place.layout.dtype;
+	if (options->dtype != dtype)
+		return FAIL("%s: holds %s, not %s; --dtype converts nothing", feed->name,
+			    griddle_dtype_name(dtype), griddle_dtype_name(options->dtype));
+	feed->signal.flags &= ~GRIDDLE_SIGNAL_IQ;
+	feed->signal.flags |= options->iq ? GRIDDLE_SIGNAL_IQ : 0;
+	return 0;
+}
+
+/* Copies the column to an array of its own, on the device. */
+static int choose_column(struct run *run, struct feed *feed, const char *column)
+{
+	const struct griddle_layout *layout = &feed->place.layout;
+	uint64_t index = 0;
+	int status = binary_find_column(feed->name, layout, &feed->signal, column, &index);
+	if (status || layout->ndim == 1)
+		return status;
+
+	uint64_t count = layout->shape[0];
+	struct place picked = {
+		.layout = {layout->dtype, 1, count, layout->bytes / layout->shape[1], {count}}};
+	status = place_allocate_array(&picked, run->conn);
+	if (status)
+		return status;
+	const struct griddle_job gather = {
+		.size = sizeof gather,
+		.op = GRIDDLE_GATHER,
+		.in = place_operand(&feed->place),
+		.indices = {.data = &index, .count = 1, .dtype = GRIDDLE_UINT64},
+		.out = place_operand(&picked),
+		.axes = {1},
+		.axis_count = 1,
+	};
+	status = run_compute(run, &gather);
+	feed->place = picked;
+	if (feed->signal.time_axis == 1)
+		feed->signal = (struct griddle_signal){0};
+	return status;
+}
+
+int resident_open(struct run *run, struct feed *feed, const struct input_options *options)
+{
+	feed->resident = true;
+	int status = name_from_spelling(feed->name, &feed->array_name);
+	if (!status)
+		status = run_connect(run);
+	if (!status)
+		status = name_open(&feed->array_name, run->conn, &feed->place);
+	if (status)
+		return status;
+
+	feed->signal.size = sizeof feed->signal;
+	griddle_array_signal(feed->place.array, &feed->signal);
+	status = options->dtype ? apply_dtype(feed, options) : 0;
+	return !status && options->column ? choose_column(run, feed, options->column) : status;
+}

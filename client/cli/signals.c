@@ -1,0 +1,148 @@
+/* A signal is what is known of a recording beyond its numbers: which axis is time, whether the
+ * items are I, Q pairs, and the rate. This applies IN's signal to the job, and passes it on to
+ * results. */
+#include "run.h"
+
+static bool has_time_axis(const struct griddle_signal *signal)
+{
+	return signal->flags & GRIDDLE_SIGNAL_TIME_AXIS;
+}
+
+static bool splits_a_pair(const struct place *place)
+{
+	const struct griddle_layout *layout = &place->layout;
+	uint64_t first_item = place->offset / griddle_dtype_bytes(layout->dtype);
+	return first_item % 2 || layout->ndim == 0 || layout->shape[layout->ndim - 1] % 2;
+}
+
+/* Any job but a spectrum would take I and Q for two real samples. */
+static int check_pairs(const struct run *run, const struct feed *feed)
+{
+	uint32_t op = run->job.op;
+	if (!(feed->signal.flags & GRIDDLE_SIGNAL_IQ) ||
+	    (op == GRIDDLE_COPY && run->results[0].kind != RESULT_RESIDENT))
+		return 0;
+	if (op != GRIDDLE_SPECTRUM && op != GRIDDLE_COPY)
+		return FAIL(
+			"%s: holds I, Q pairs, which are for spectrum; %s can read their numbers "
+			"with --dtype %s",
+			feed->name, run->arguments->command->name,
+			griddle_dtype_name(feed->place.layout.dtype));
+	if (feed->resident && splits_a_pair(&feed->place))
+		return FAIL(
+			"%s: begins or ends inside an I, Q pair; a range counts both halves, so "
+			"its bounds must be even",
+			feed->name);
+	return 0;
+}
+
+/* Flattening a recording would interleave its channels. */
+static int follow_time(struct run *run)
+{
+	const struct feed *in = &run->feeds[0];
+	const struct arguments *arguments = run->arguments;
+	struct griddle_job *job = &run->job;
+	if (!has_time_axis(&in->signal) || in->place.layout.ndim < 2 || job->op == GRIDDLE_COPY ||
+	    job->axis_count || arguments->size_count > 1)
+		return 0;
+
+	if (job->op == GRIDDLE_SEARCHSORTED || arguments->segments_path)
+		return FAIL("%s: has several channels; choose one with --column", in->name);
+	job->axis_count = 1;
+	job->axes[0] = (int32_t)in->signal.time_axis;
+	return 0;
+}
+
+int signals_follow(struct run *run)
+{
+	struct griddle_signal *signal = &run->feeds[0].signal;
+	if (arguments_have(run->arguments, OPTION_RATE))
+		signal->rate = run->arguments->rate_hz;
+	if (signal->flags & GRIDDLE_SIGNAL_IQ && run->job.op == GRIDDLE_SPECTRUM)
+		run->job.flags |= GRIDDLE_IQ;
+
+	int status = 0;
+	for (size_t key = 0; !status && key <= run->job.more_key_count; key++)
+		status = check_pairs(run, &run->feeds[key]);
+	return status ? status : follow_time(run);
+}
+
+/* Without a time axis, a rate is that of the last axis, along which jobs run. */
+static uint64_t timed_axis(const struct feed *in)
+{
+	return has_time_axis(&in->signal) ? in->signal.time_axis
+					  : max_u64(in->place.layout.ndim, 1) - 1;
+}
+
+/* The one axis that a scan, sort or gather runs along, unless it flattens IN. */
+static uint64_t working_axis(const struct griddle_job *job)
+{
+	int64_t axis = job->axis_count ? job->axes[0] : -1;
+	return (uint64_t)(axis < 0 ? axis + job->in.ndim : axis);
+}
+
+static bool flattens(const struct griddle_job *job)
+{
+	return !job->axis_count && job->in.ndim != 1;
+}
+
+/* Samples that have been put in another order still lie along their axis, but have no rate. */
+static struct griddle_signal after_reordering(const struct run *run, const struct feed *feed)
+{
+	struct griddle_signal signal = feed->signal;
+	signal.flags &= ~GRIDDLE_SIGNAL_IQ;
+	if (working_axis(&run->job) == timed_axis(feed))
+		signal.rate = 0;
+	return signal;
+}
+
+/* The axes of the indices take the place of the one that they pick along. */
+static struct griddle_signal after_gather(const struct run *run)
+{
+	const struct griddle_job *job = &run->job;
+	const struct feed *in = &run->feeds[0];
+	uint64_t axis = working_axis(job);
+	if (flattens(job) || (axis == timed_axis(in) && job->indices.ndim != 1))
+		return (struct griddle_signal){0};
+	struct griddle_signal signal = after_reordering(run, in);
+	if (axis < signal.time_axis)
+		signal.time_axis = signal.time_axis + job->indices.ndim - 1;
+	return signal;
+}
+
+/* A transform keeps the signal for its inverse to follow. An inverse that crops or pads the
+ * frequencies resamples. */
+static struct griddle_signal after_inverse(const struct run *run, const struct result *result)
+{
+	const struct feed *in = &run->feeds[0];
+	struct griddle_signal signal = in->signal;
+	uint64_t axis = timed_axis(in), bins = in->place.layout.shape[axis];
+	uint64_t samples = result->place.layout.shape[axis];
+	if (samples != bins && !(run->job.op == GRIDDLE_IRFFT && samples / 2 + 1 == bins))
+		signal.rate = 0;
+	return signal;
+}
+
+struct griddle_signal signals_of_result(const struct run *run, const struct result *result)
+{
+	const struct feed *in = &run->feeds[0];
+	switch (run->job.op) {
+	case GRIDDLE_COPY:
+	case GRIDDLE_FFT:
+	case GRIDDLE_RFFT:
+		return in->signal;
+	case GRIDDLE_IFFT:
+	case GRIDDLE_IRFFT:
+		return after_inverse(run, result);
+	case GRIDDLE_SCAN:
+		return flattens(&run->job) ? (struct griddle_signal){0} : in->signal;
+	case GRIDDLE_SORT:
+	case GRIDDLE_ARGSORT:
+		return after_reordering(
+			run, result == run->results ? in : feed_of(run, &run->job.values));
+	case GRIDDLE_GATHER:
+		return after_gather(run);
+	default:
+		return (struct griddle_signal){0};
+	}
+}
