@@ -458,6 +458,9 @@ struct backend {
 	int (*await)(struct lane *lane, enum track track, unsigned mark, struct error *err);
 	/* Returns 1 if the lane has reached `mark`, and 0 if not yet. */
 	int (*poll)(struct lane *lane, unsigned mark, struct error *err);
+	/* Cuts short what the lane has been given, but for its marks. Returns false if all has run.
+	 * NULL where no burst of steps is long enough to need it. */
+	bool (*drop_steps)(struct lane *lane);
 	/* The first fault of the steps that have run. Call when the main track is empty. */
 	struct index_fault (*take_fault)(struct lane *lane);
 	uint64_t (*elapsed_ns)(struct lane *lane, unsigned from_mark, unsigned to_mark);

@@ -33,5 +33,5 @@ int listener_open(struct listener *listener, const struct config *config, struct
 /* Arranges for listener_open to find these descriptors after an exec. */
 void listener_hand_over(const struct listener *listener);
 
-/* Stops listening, and removes the socket if it is our own. The lock stays until we exit. */
+/* Stops listening, and removes the socket if it is our own. The lock stays. */
 void listener_close(struct listener *listener);

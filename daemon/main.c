@@ -129,8 +129,14 @@ int main(int argc, char **argv)
 	if (status == 0)
 		status = run(argv, &config, &listener, &err);
 	listener_close(&listener);
+	/* A thread that is closing a hung file can delay the exit, and need not delay a successor.
+	 */
+	fd_close(&listener.lock_fd);
 	if (status == 0)
 		return EXIT_SUCCESS;
-	log_start_failed(&err);
+	if (err.code == ERROR_CANNOT_SAVE)
+		log_line(LOG_ERR, "%s", err.message);
+	else
+		log_start_failed(&err);
 	return status == -EADDRINUSE ? EXIT_ALREADY_RUNNING : EXIT_FAILURE;
 }

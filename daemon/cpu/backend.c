@@ -11,6 +11,7 @@
 struct lane {
 	pthread_t thread;
 	struct index_fault fault; /* the thread's, while its queue is not empty */
+	atomic_bool is_dropped;   /* its steps are, until its queue is empty */
 	pthread_mutex_t lock;     /* guards all below */
 	pthread_cond_t wake;
 	struct bytes queue; /* of entries */
@@ -32,7 +33,7 @@ struct entry {
 	};
 };
 
-static void step_run(const struct step *step, struct index_fault *fault)
+static void step_run(struct lane *lane, const struct step *step, struct index_fault *fault)
 {
 	switch (step->kind) {
 	case STEP_UPLOAD:
@@ -59,26 +60,28 @@ static void step_run(const struct step *step, struct index_fault *fault)
 		cpu_fft(step);
 		break;
 	default:
-		cpu_items(step, fault);
+		cpu_items(step, fault, &lane->is_dropped);
 	}
 }
 
-static void batch_run(struct batch *batch)
+static void batch_run(struct lane *lane, struct batch *batch)
 {
 	for (unsigned program = 0; program < batch->count; program++) {
 		struct index_fault *fault = &batch->faults[program];
 		for (unsigned i = program ? batch->ends[program - 1] : 0;
 		     i < batch->ends[program] && fault->position == NO_FAULT; i++)
-			step_run(&batch->steps[i], fault);
+			step_run(lane, &batch->steps[i], fault);
 	}
 }
 
 static void entry_run(struct lane *lane, const struct entry *entry)
 {
+	if (lane->is_dropped)
+		return;
 	if (entry->kind == ENTRY_BATCH)
-		batch_run(entry->batch);
+		batch_run(lane, entry->batch);
 	else if (lane->fault.position == NO_FAULT || !step_heeds_faults(entry->step.kind))
-		step_run(&entry->step, &lane->fault);
+		step_run(lane, &entry->step, &lane->fault);
 }
 
 static void *lane_main(void *argument)
@@ -96,6 +99,8 @@ static void *lane_main(void *argument)
 		if (entry.kind == ENTRY_MARK) {
 			lane->mark_ns[entry.mark] = now_ns();
 			lane->marks_queued[entry.mark]--;
+			if (!bytes_size(&lane->queue))
+				lane->is_dropped = false;
 			continue;
 		}
 		pthread_mutex_unlock(&lane->lock);
@@ -183,6 +188,16 @@ static int lane_poll(struct lane *lane, unsigned mark, struct error *err)
 	return reached;
 }
 
+/* A mark follows the last step, so the queue is not empty while one runs. */
+static bool drop_steps(struct lane *lane)
+{
+	pthread_mutex_lock(&lane->lock);
+	bool is_busy = bytes_size(&lane->queue);
+	lane->is_dropped = is_busy;
+	pthread_mutex_unlock(&lane->lock);
+	return is_busy;
+}
+
 static struct index_fault take_fault(struct lane *lane)
 {
 	struct index_fault fault = lane->fault;
@@ -262,6 +277,7 @@ const struct backend griddle_backend_module = {
 	.mark = lane_mark,
 	.await = lane_await,
 	.poll = lane_poll,
+	.drop_steps = drop_steps,
 	.take_fault = take_fault,
 	.elapsed_ns = elapsed_ns,
 };

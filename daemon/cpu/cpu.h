@@ -1,10 +1,12 @@
-/* The CPU backend's steps. Each runs to its end on the calling thread. */
+/* The CPU backend's steps. Each runs on the calling thread. */
 #pragma once
+
+#include <stdatomic.h>
 
 #include "daemon/items/values.h"
 
-/* These two write *fault only if they find one. */
-void cpu_items(const struct step *step, struct index_fault *fault);
+/* These two write *fault only if they find one. The first gives up once *is_dropped is set. */
+void cpu_items(const struct step *step, struct index_fault *fault, const atomic_bool *is_dropped);
 void cpu_gather(const struct step *step, struct index_fault *fault);
 
 void cpu_fold(const struct step *step);

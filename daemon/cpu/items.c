@@ -2,22 +2,31 @@
 #include "daemon/cpu/cpu.h"
 #include "daemon/items/steps.h"
 
-static inline __attribute__((always_inline)) void
-items_run(enum step_kind kind, const struct step *step, struct index_fault *fault)
+#define ITEMS_BETWEEN_LOOKS 65536
+
+static inline __attribute__((always_inline)) void items_run(enum step_kind kind,
+							    const struct step *step,
+							    struct index_fault *fault,
+							    const atomic_bool *is_dropped)
 {
-	uint64_t count = step_count(kind, step), i = 0;
-	while (i < count && step_item(kind, step, i))
-		i++;
-	if (i < count)
-		*fault =
-			(struct index_fault){step->number, i, column_load(&step->check.checked, i)};
+	uint64_t count = step_count(kind, step);
+	for (uint64_t i = 0; i < count && !*is_dropped;) {
+		uint64_t end = min_u64(i + ITEMS_BETWEEN_LOOKS, count);
+		while (i < end && step_item(kind, step, i))
+			i++;
+		if (i < end) {
+			*fault = (struct index_fault){step->number, i,
+						      column_load(&step->check.checked, i)};
+			return;
+		}
+	}
 }
 
-void cpu_items(const struct step *step, struct index_fault *fault)
+void cpu_items(const struct step *step, struct index_fault *fault, const atomic_bool *is_dropped)
 {
 #define RUN_IF(constant)                                                                           \
 	if (step->kind == (constant))                                                              \
-		items_run(constant, step, fault);
+		items_run(constant, step, fault, is_dropped);
 	FOR_EACH_ITEM_STEP(RUN_IF)
 #undef RUN_IF
 }

@@ -350,6 +350,15 @@ static enum progress station_advance(struct engine *engine, struct station *stat
 	return progress == WORK_HAS_ENDED ? station_conclude(engine, station) : progress;
 }
 
+static void burst_cut_short(struct engine *engine, struct station *station)
+{
+	struct work *work = station_work(station);
+	if (engine->backend->drop_steps && work->abort_code && !work->error.code &&
+	    !work->is_committed && work->sizing.route != ROUTE_BATCH &&
+	    engine->backend->drop_steps(station->lane))
+		work_must_stop(engine, work);
+}
+
 bool station_poll(struct engine *engine, struct station *station)
 {
 	if (!station_work(station))
@@ -357,8 +366,10 @@ bool station_poll(struct engine *engine, struct station *station)
 	if (station->awaited_mark != NO_MARK && !engine->lost) {
 		struct error err;
 		int reached = engine->backend->poll(station->lane, station->awaited_mark, &err);
-		if (reached == 0)
+		if (reached == 0) {
+			burst_cut_short(engine, station);
 			return false;
+		}
 		if (reached < 0)
 			lose_device(engine, &err);
 	}

@@ -21,6 +21,7 @@ struct account {
 	uint64_t limits[LIMIT_COUNT];
 	uint64_t used[LIMIT_COUNT]; /* but for memory and plans, which the engine counts */
 	uint64_t waiting_fds;       /* for an attach */
+	uint64_t mapped_bytes;      /* of buffers, pinned or not */
 
 	/* slices.c */
 	uint64_t round, spent_ns;
@@ -37,6 +38,13 @@ static inline void account_charge(struct account *account, enum limit limit, int
 {
 	account->used[limit] += amount;
 	account->table->used[limit] += amount;
+}
+
+static inline void account_charge_buffer(struct account *account, const struct region *buffer,
+					 int sign)
+{
+	account_charge(account, LIMIT_BUFFERS, sign);
+	account->mapped_bytes += sign * (int64_t)buffer->bytes;
 }
 
 static inline bool account_has_room(const struct account *account, enum limit limit,

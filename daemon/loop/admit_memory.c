@@ -8,6 +8,10 @@
 
 #include "daemon/loop/conn.h"
 
+/* A buffer is mapped before the engine finds it room, and until its release even if that fails.
+ * This keeps one user from filling our address space that way. */
+#define MAX_MAPPED_QUOTAS 64
+
 static bool region_maps(const struct region *region, uint64_t inode)
 {
 	return region->kind == REGION_BUFFER && !region->failed && region->bytes &&
@@ -58,6 +62,12 @@ static int buffer_check(const struct conn *conn, uint64_t bytes, uint64_t inode,
 		return error_code_status(err->code);
 	}
 
+	if (conn->account->mapped_bytes > MAX_MAPPED_QUOTAS * quota->limit)
+		return error_set(err, ERROR_OUT_OF_MEMORY,
+				 "this user has %" PRIu64
+				 " bytes of buffers that are waiting or were "
+				 "refused, and are not released",
+				 conn->account->mapped_bytes);
 	if (!account_has_room(conn->account, LIMIT_BUFFERS, 1))
 		return account_refuse(conn->account, LIMIT_BUFFERS, 1, err);
 
@@ -120,7 +130,7 @@ static int attach_check(struct request *request, const msgpack_object *params, i
 	if (!buffer_map(request->work.subject, fd))
 		return error_set_errno(err, ERROR_BAD_BUFFER, "cannot map the buffer for writing");
 	request->work.subject->is_counted = true;
-	account_charge(request->conn->account, LIMIT_BUFFERS, 1);
+	account_charge_buffer(request->conn->account, request->work.subject, 1);
 	return 0;
 }
 

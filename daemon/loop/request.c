@@ -143,7 +143,7 @@ void request_free(struct request *request)
 	for (unsigned i = 0; i < work->job_count; i++)
 		job_free(server, work->jobs[i]);
 	if (work->kind == WORK_RELEASE && work->subject->is_counted)
-		account_charge(request->conn->account, LIMIT_BUFFERS, -1);
+		account_charge_buffer(request->conn->account, work->subject, -1);
 	if (work->kind == WORK_RELEASE)
 		region_free(work->subject);
 	if (work->kind == WORK_JOBS && !work->is_chain &&

@@ -74,6 +74,18 @@ def test_a_running_job_ends_early(slow, place, ending):
     slow.wait_for(jobs_open=0, device_bytes=before, pinned_bytes=0)
 
 
+def test_on_the_cpu_even_one_long_step_ends_early(start_daemon):
+    """All the intervals go to one place, which would take half an hour."""
+    length, count = 1 << 20, 1 << 16
+    starts = inline(np.zeros(count, "int8"))
+    job = {"segments": inline(np.arange(count + 1) * length), "from": starts, "to": starts}
+    job |= {"in": inline(np.ones(length, "int8")), "out": {"dtype": "int8", "shape": [length]}}
+    with start_daemon().connect() as client:
+        error = client.refusal("interval_move", job | {"timeout_ns": 500_000_000})
+        assert (error["code"], error["outputs"]) == ("timed_out", "untouched")
+        assert client.run("sort", np.arange(500_000)[::-1])[0] == 0
+
+
 def test_a_stop_ends_a_running_job(start_daemon):
     daemon = start_daemon(stop_seconds=1, gated=True, env={"GATE_QUEUE_STEPS": "8"})
     with daemon.connect() as client:

@@ -76,6 +76,17 @@ def test_buffers_that_fill_pinned_memory_leave_room_for_small_jobs(start_daemon,
             assert f"user {users[0]}, who holds" in bob.error(bob.try_attach(8 * MIB))["message"]
 
 
+def test_refused_buffers_cannot_fill_the_address_space(start_daemon):
+    daemon = start_daemon(pinned_bytes="64M")
+    with daemon.connect_as(ALICE) as alice, daemon.connect_as(BOB) as bob:
+        alice.attach(50 * MIB)
+        errors = [alice.error(alice.try_attach(50 * MIB)) for _ in range(200)]
+        assert "are not released" in errors[-1]["message"]
+        with open(f"/proc/{daemon.process.pid}/maps") as maps:
+            assert sum("memfd:" in line for line in maps) < 100
+        assert_small_jobs_run(bob)
+
+
 def test_an_ordinary_user_is_told_how_much_they_may_have(start_daemon):
     with start_daemon(device_bytes="64M").connect_as(ALICE) as alice:
         limit = alice.call("hello")["limits"]["device_bytes"]
