@@ -7,7 +7,8 @@ griddled - keep a GPU warm and run jobs for other processes
 # SYNOPSIS
 
 *griddled* [*--socket* _path_] [*--backend* auto|cuda|cpu] [*--device* _n_]
-\[*--config* _file_] [*--cache-dir* _dir_] [*--idle-exit* _seconds_]
+\[*--config* _file_] [*--cache-dir* _dir_] [*--state-dir* _dir_]
+\[*--idle-exit* _seconds_]
 
 # DESCRIPTION
 
@@ -16,9 +17,13 @@ memory, and runs scan, sort, gather and FFT jobs sent over a Unix socket. It
 listens at once, and answers and reports readiness to systemd when it is warm.
 It stays in the foreground.
 
-SIGTERM, SIGINT and *griddle stop* make it finish the accepted jobs and exit.
-After *stop_seconds* those that have not started fail with *stopping*, and two
-seconds later it exits whatever is still running or unread.
+SIGTERM, SIGINT, SIGHUP and *griddle stop* make it finish the accepted jobs, save
+the named arrays and exit. After *stop_seconds* the jobs that are left fail with
+*stopping*, and two seconds later it waits for nothing but the saving. The next
+daemon has the arrays again; see _docs/saved-arrays.md_ in the source tree.
+
+If its socket is removed, it stops once its clients have left, or at once if
+another daemon takes the path.
 
 A child process, *griddled-plans*, compiles new FFT plans. It has a CUDA context
 of its own, about 500 MiB of device memory outside *device_bytes*. It starts with
@@ -49,8 +54,12 @@ daemon compiles the plan itself, which stalls other jobs.
 	list of plans. The default is *$CACHE_DIRECTORY*; without that, the driver
 	uses its own place and the list is in the user's cache folder.
 
+*--state-dir* _dir_
+	Where named arrays are saved. The default is *$STATE_DIRECTORY*, and without
+	that a folder for this socket in the user's state folder.
+
 *--idle-exit* _seconds_
-	Exit after this long without a client or a named array. By default, or with 0, never.
+	Exit after this long without a client or a named array in memory. By default, or with 0, never.
 
 # CONFIGURATION
 
@@ -65,6 +74,16 @@ Each of these holds for all clients together, and with *user\_* before its name 
 each user. A user's limit is at most the total. Unset, it is the total; but
 those marked (half) are half
 of it for all but root and the daemon's own user.
+
+A sixteenth of *device_bytes* and of *pinned_bytes*, and at most 1G of each, is a
+reserve for small jobs. Only a user who would hold no more than half of it, and
+64M at most, may use it. Root and the daemon's own user may take all of the
+limit, so the reserve also reaches as far past it.
+
+Descriptors have no setting: they are shared out from the process's limit
+(*LimitNOFILE*). Each connection counts, and each descriptor that a client has
+passed and not attached. An ordinary user may have half, and some are kept both
+for and from root and the daemon's own user.
 
 *connections* (1024) (half)
 	Clients at once. The last 64th is kept for root and the daemon's own user.
@@ -177,6 +196,13 @@ journal. Control characters are written as \\x_NN_. *GRIDDLE_EVENT* is one of:
 *stopping*, *stop_limit*, *stop_forced*
 	It stops; *stop_seconds* have passed; it exits without waiting longer.
 
+*unreachable*
+	Its socket was removed or replaced.
+
+*arrays_saved*, *array_lost*
+	It saved the named arrays; one could not be saved, or was lost in a crash or
+	to a damaged file.
+
 *stalled*, *device_lost*
 	The watchdog gets no more pings; a fatal GPU error ends the process.
 
@@ -216,10 +242,16 @@ _plans-cudaN_ and _plans-cpuN_, in the cache folder, else in _$XDG_CACHE_HOME/gr
 	The plans to remember. Each line has *fft*, *rfft* or *irfft*; *single* or
 	*double*; a length; and a batch size. It may be deleted at any time.
 
+_/var/lib/griddle/gpuN_
+	The named arrays of the system's daemon.
+
+_$XDG_STATE_HOME/griddle_, else _~/.local/state/griddle_
+	Those of a user's daemons, in a folder for each socket.
+
 # EXIT STATUS
 
-0 after a clean stop; 1 if it could not start, lost the device or left a job
-unfinished; 2 for a
+0 after a clean stop; 1 if it could not start, lost the device, left a job
+unfinished or, unless the stop was forced, could not save an array; 2 for a
 wrong option or setting; 3 if another daemon has the socket.
 
 # SEE ALSO

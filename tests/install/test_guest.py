@@ -73,7 +73,7 @@ def guest(booted):
         systemctl stop 'griddled*.socket' 'griddled*.service'
         # Without a GPU the start after installing fails, and stopping may leave it so.
         systemctl reset-failed 'griddled*'
-        rm -rf {DROP_INS} /run/griddle/*.starts
+        rm -rf {DROP_INS} /run/griddle/*.starts /var/lib/griddle
         for folder in {DROP_INS}; do
             mkdir $folder
             printf '[Service]\\nEnvironment=GRIDDLED_BACKEND=cpu\\n' >$folder/cpu.conf
@@ -257,6 +257,8 @@ def test_a_user_can_have_a_daemon_of_their_own(guest):
             pid = json.loads(as_user(f"griddle status --json --device {device}"))["pid"]
             assert as_user(f"systemctl --user show --value -p MainPID {unit}") == str(pid)
             assert guest.run(f"stat -c %a /run/user/{uid}/griddle/gpu{device}.sock") == "600"
+        as_user("seq 2 | griddle put mine; systemctl --user restart griddled.service")
+        assert as_user("griddle get mine").split() == ["1", "2"]
     finally:
         guest.run(f"loginctl disable-linger outsider; systemctl stop user@{uid}.service")
     assert show(guest, "ActiveState") == "inactive"
@@ -286,21 +288,25 @@ def test_journal_entries_carry_fields(guest):
     assert (entry["_TRANSPORT"], entry["SYSLOG_IDENTIFIER"]) == ("journal", "griddled")
 
 
-def test_enabled_daemons_start_at_boot_without_a_client(guest):
+def test_enabled_daemons_start_at_boot_without_a_client_and_keep_their_arrays(guest):
     guest.run("systemctl enable griddled@1.service")
+    guest.run("seq 2 | griddle put x", "member")
     guest.reboot()
     guest.run("systemctl disable griddled@1.service")
     for unit in ("griddled.service", "griddled@1.service"):
         wait_until(lambda unit=unit: show(guest, "SubState", unit) == "running", unit)
     assert scan_works(guest)
+    assert guest.run("griddle get x", "member").split() == ["1", "2"]
+    assert guest.run("stat -c '%U %a' /var/lib/griddle/gpu0") == "griddle 700"
 
 
-def test_an_upgrade_restarts_the_daemons_and_keeps_the_sockets_and_the_edits(guest):
+def test_an_upgrade_restarts_the_daemons_and_keeps_the_sockets_edits_and_arrays(guest):
     guest.run(f"echo 'connections = 77' >>{CONFIG}")
     edited = guest.run(f"cat {CONFIG}")
     services = {unit: start(guest, unit) for unit in ("griddled.service", "griddled@1.service")}
     sockets = "griddled.socket griddled@1.socket"
     invocations = show(guest, "InvocationID", sockets)
+    guest.run("echo 5 | griddle put x; echo 6 | griddle put x --device 1", "member")
 
     guest.run(f"{INSTALL} /root/next/*.deb")
     assert guest.run("dpkg-query -W -f '${Version}' griddled").endswith("+next")
@@ -310,6 +316,7 @@ def test_an_upgrade_restarts_the_daemons_and_keeps_the_sockets_and_the_edits(gue
     assert show(guest, "InvocationID", sockets) == invocations
     assert guest.run(f"cat {CONFIG}") == edited
     assert scan_works(guest) and scan_works(guest, "--device 1")
+    assert guest.run("griddle get x; griddle get x --device 1", "member").split() == ["5", "6"]
 
 
 def test_purging_stops_the_daemons_and_leaves_no_files(guest):
@@ -320,6 +327,6 @@ def test_purging_stops_the_daemons_and_leaves_no_files(guest):
         guest.run("dpkg --purge griddled $(dpkg-query -W -f '${Package} ' 'griddle-backend-*')")
         assert guest.attempt("pgrep -a griddled")["out"] == ""
         assert guest.run("find /etc /var/cache /run/griddle/ -name 'griddle?*' -o -type s") == ""
-        assert guest.attempt("ls -d /etc/griddle /var/cache/griddle")["out"] == ""
+        assert guest.attempt("ls -d /etc/griddle /var/cache/griddle /var/lib/griddle")["out"] == ""
     finally:
         guest.run(f"{INSTALL} /root/this/*.deb")
