@@ -96,10 +96,17 @@ __global__ void convert_and_window(const short4 *__restrict__ samples,
 						   loaded[n].w * weights.y};
 }
 
+/* Many other GPUs cannot hold so many threads, and their compiler refuses to be asked. */
+#if __CUDA_ARCH__ == 900
+constexpr unsigned LEAST_POWER_BLOCKS = POWER_BLOCKS_PER_SM;
+#else
+constexpr unsigned LEAST_POWER_BLOCKS = 1;
+#endif
+
 /* The blocks take LOADS frames at a time in turn, and a thread keeps the sums of its two bins. */
 __global__ __launch_bounds__(FRAME_PAIRS,
-			     POWER_BLOCKS_PER_SM) void sum_power(const float4 *__restrict__ frames,
-								 uint32_t frame_count, double *sums)
+			     LEAST_POWER_BLOCKS) void sum_power(const float4 *__restrict__ frames,
+								uint32_t frame_count, double *sums)
 {
 	float even = 0, odd = 0;
 	for (uint32_t frame = blockIdx.x * LOADS; frame < frame_count; frame += gridDim.x * LOADS) {
