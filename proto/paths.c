@@ -6,9 +6,18 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-void system_socket_path(uint32_t device, char ret_path[SOCKET_PATH_BYTES])
+#include "proto/gpu_choice.h"
+
+int system_socket_path(uint32_t device, char ret_path[SOCKET_PATH_BYTES], struct error *err)
 {
-	snprintf(ret_path, SOCKET_PATH_BYTES, "/run/griddle/gpu%u.sock", device);
+	struct gpu_choice gpu;
+	int status = gpu_choose(device, &gpu, err);
+	if (status < 0)
+		return status;
+	char name[GPU_NAME_BYTES];
+	gpu_system_name(&gpu, name);
+	snprintf(ret_path, SOCKET_PATH_BYTES, "/run/griddle/%s.sock", name);
+	return 0;
 }
 
 static bool is_own_folder(const char *path)
@@ -34,6 +43,13 @@ static int folder_check_private(const char *path, struct error *err)
 int user_socket_path(uint32_t device, bool create, char ret_path[SOCKET_PATH_BYTES],
 		     struct error *err)
 {
+	struct gpu_choice gpu;
+	int status = gpu_choose(device, &gpu, err);
+	if (status < 0)
+		return status;
+	char name[GPU_NAME_BYTES];
+	gpu_user_name(&gpu, name);
+
 	/* su and cron can leave the variable naming another user's folder, or one that is gone. */
 	const char *runtime = secure_getenv("XDG_RUNTIME_DIR");
 	char folder[SOCKET_PATH_BYTES];
@@ -42,7 +58,7 @@ int user_socket_path(uint32_t device, bool create, char ret_path[SOCKET_PATH_BYT
 	else
 		snprintf(folder, sizeof folder, "/tmp/griddle-%u", geteuid());
 
-	int length = snprintf(ret_path, SOCKET_PATH_BYTES, "%s/gpu%u.sock", folder, device);
+	int length = snprintf(ret_path, SOCKET_PATH_BYTES, "%s/%s.sock", folder, name);
 	if (length >= (int)SOCKET_PATH_BYTES)
 		return error_set(err, ERROR_INVALID,
 				 "XDG_RUNTIME_DIR is too long: a socket's path may have %zu bytes",

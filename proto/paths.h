@@ -12,10 +12,13 @@
 /* griddled's exit status when another daemon holds the socket's lock. */
 #define EXIT_ALREADY_RUNNING 3
 
-/* /run/griddle/gpuN.sock */
-void system_socket_path(uint32_t device, char ret_path[SOCKET_PATH_BYTES]);
+/* A socket is named after the GPU that `device` means in this environment, such as gpu0.sock; see
+ * proto/gpu_choice.h. Both calls fail with -EINVAL if there is no such device. */
 
-/* gpuN.sock in $XDG_RUNTIME_DIR/griddle, or else in /tmp/griddle-UID. Fails if that folder exists
+/* The socket in /run/griddle. */
+int system_socket_path(uint32_t device, char ret_path[SOCKET_PATH_BYTES], struct error *err);
+
+/* The socket in $XDG_RUNTIME_DIR/griddle, or else in /tmp/griddle-UID. Fails if that folder exists
  * and is not this user's alone. With `create`, makes the folder if it is missing. */
 int user_socket_path(uint32_t device, bool create, char ret_path[SOCKET_PATH_BYTES],
 		     struct error *err);

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "proto/gpu_choice.h"
 #include "proto/paths.h"
 #include "report.h"
 
@@ -21,22 +22,25 @@
 #define FIRST_RESPAWN_NS (50 * NS_PER_MS)
 #define LONGEST_RESPAWN_NS NS_PER_S
 #define SHOWN_LOG_BYTES 4096
+#define VISIBLE_BYTES (sizeof VISIBLE_DEVICES_VARIABLE + GPU_NAME_BYTES)
 
 struct launch {
-	uint32_t device;
+	struct gpu_choice gpu;
 	char log_path[SOCKET_PATH_BYTES + 8];
 	int log_fd;
 	off_t log_offset;       /* where the log ended when we last spawned */
 	pid_t child;            /* 0 while none of ours is running */
 	uint64_t spawn_at_ns;   /* when to spawn the next */
 	uint64_t spawn_wait_ns; /* grows with each that finds the lock taken */
+	uint64_t deadline_ns;
 };
 
-static int open_log(struct launch *launch)
+static int open_log(struct launch *launch, uint32_t device)
 {
 	char socket_path[SOCKET_PATH_BYTES];
 	struct error error;
-	if (user_socket_path(launch->device, true, socket_path, &error) < 0)
+	if (gpu_choose(device, &launch->gpu, &error) < 0 ||
+	    user_socket_path(device, true, socket_path, &error) < 0)
 		return FAIL_NO_DAEMON("cannot start a daemon: %s", error.message);
 
 	snprintf(launch->log_path, sizeof launch->log_path, "%.*s.log",
@@ -104,7 +108,8 @@ static int detach_signals(posix_spawnattr_t *attributes)
 	return error;
 }
 
-static int spawn_detached(char *const argv[], int log_fd, pid_t *ret_child)
+static int spawn_detached(char *const argv[], char *const environment[], int log_fd,
+			  pid_t *ret_child)
 {
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
@@ -115,26 +120,54 @@ static int spawn_detached(char *const argv[], int log_fd, pid_t *ret_child)
 	if (!error)
 		error = detach_signals(&attributes);
 	if (!error)
-		error = posix_spawnp(ret_child, argv[0], &actions, &attributes, argv, environ);
+		error = posix_spawnp(ret_child, argv[0], &actions, &attributes, argv, environment);
 
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	return error;
 }
 
-/* If we run inside a systemd service, its channels to the manager are not the daemon's to use. */
-static void forget_service_manager(void)
+/* If we run inside a systemd service, its channels to the manager and its folders are not the
+ * daemon's to use. */
+static bool is_withheld(const char *assignment)
 {
-	static const char *const names[] = {"NOTIFY_SOCKET", "LISTEN_FDS", "LISTEN_PID",
-					    "WATCHDOG_USEC", "WATCHDOG_PID"};
+	static const char *const names[] = {"NOTIFY_SOCKET",      "LISTEN_FDS",
+					    "LISTEN_PID",         "WATCHDOG_USEC",
+					    "WATCHDOG_PID",       "STATE_DIRECTORY",
+					    "CACHE_DIRECTORY",    VISIBLE_DEVICES_VARIABLE,
+					    DEVICE_ORDER_VARIABLE};
 	for (size_t i = 0; i < COUNT_OF(names); i++)
-		unsetenv(names[i]);
+		if (strncmp(assignment, names[i], strlen(names[i])) == 0 &&
+		    assignment[strlen(names[i])] == '=')
+			return true;
+	return false;
+}
+
+/* The daemon will serve others too, so CUDA's variables say no more than its socket's name does.
+ * The list is from malloc, and may point to `visible`. */
+static char **daemon_environment(const struct gpu_choice *gpu, char visible[VISIBLE_BYTES])
+{
+	size_t count = 0;
+	while (environ[count])
+		count++;
+	char **list = calloc(count + 2, sizeof *list), **next = list;
+	if (!list)
+		return NULL;
+	for (size_t i = 0; i < count; i++)
+		if (!is_withheld(environ[i]))
+			*next++ = environ[i];
+	snprintf(visible, VISIBLE_BYTES, VISIBLE_DEVICES_VARIABLE "=%s", gpu->uuid);
+	if (gpu->kind == GPU_BUS_NUMBER)
+		*next = DEVICE_ORDER_VARIABLE "=" BUS_ORDER;
+	else if (gpu->kind != GPU_NUMBER)
+		*next = visible;
+	return list;
 }
 
 static int spawn_daemon(struct launch *launch)
 {
 	char path[PATH_MAX], configuration[PATH_MAX], device[16], idle_seconds[16];
-	snprintf(device, sizeof device, "%" PRIu32, launch->device);
+	snprintf(device, sizeof device, "%" PRIu32, launch->gpu.number);
 	snprintf(idle_seconds, sizeof idle_seconds, "%d", IDLE_EXIT_SECONDS);
 	char *argv[] = {(char *)find_daemon(path),
 			"--device",
@@ -145,11 +178,13 @@ static int spawn_daemon(struct launch *launch)
 			configuration,
 			NULL};
 
-	forget_service_manager();
+	char visible[VISIBLE_BYTES];
+	AUTO_FREE char **environment = daemon_environment(&launch->gpu, visible);
 	/* If our caller left this ignored, we would not learn how the daemon ended. */
 	signal(SIGCHLD, SIG_DFL);
 	launch->log_offset = lseek(launch->log_fd, 0, SEEK_END);
-	int error = spawn_detached(argv, launch->log_fd, &launch->child);
+	int error = environment ? spawn_detached(argv, environment, launch->log_fd, &launch->child)
+				: ENOMEM;
 	if (error == ENOENT && argv[0] != path)
 		return FAIL_NO_DAEMON("cannot start a daemon: " DAEMON_NAME
 				      " is neither beside griddle nor on PATH");
@@ -168,6 +203,15 @@ static void show_log(const struct launch *launch)
 		fwrite(text, 1, (size_t)bytes, stderr);
 }
 
+/* A predecessor keeps the lock while it saves its named arrays, which can take minutes. */
+static void wait_for_lock(struct launch *launch)
+{
+	launch->deadline_ns = now_ns() + PATIENCE_SECONDS * NS_PER_S;
+	if (launch->spawn_wait_ns < LONGEST_RESPAWN_NS &&
+	    2 * launch->spawn_wait_ns >= LONGEST_RESPAWN_NS)
+		report("waiting for the previous daemon to save its arrays and exit");
+}
+
 static int check_child(struct launch *launch)
 {
 	int ending;
@@ -179,6 +223,8 @@ static int check_child(struct launch *launch)
 	 * Ours ends cleanly if someone stops it before we have connected. */
 	if (WIFEXITED(ending) &&
 	    (WEXITSTATUS(ending) == EXIT_ALREADY_RUNNING || WEXITSTATUS(ending) == 0)) {
+		if (WEXITSTATUS(ending) == EXIT_ALREADY_RUNNING)
+			wait_for_lock(launch);
 		launch->spawn_at_ns = now_ns() + launch->spawn_wait_ns;
 		launch->spawn_wait_ns = min_u64(2 * launch->spawn_wait_ns, LONGEST_RESPAWN_NS);
 		return 0;
@@ -206,8 +252,8 @@ static bool is_absent(int connected)
 static int await_daemon(struct launch *launch, const struct griddle_options *options,
 			struct griddle_conn **ret_conn)
 {
-	uint64_t deadline_ns = now_ns() + PATIENCE_SECONDS * NS_PER_S;
-	while (now_ns() < deadline_ns) {
+	launch->deadline_ns = now_ns() + PATIENCE_SECONDS * NS_PER_S;
+	while (now_ns() < launch->deadline_ns) {
 		int status = 0;
 		if (launch->child)
 			status = check_child(launch);
@@ -245,9 +291,8 @@ static void explain_backend(struct griddle_conn *conn)
 
 static int launch_and_connect(const struct griddle_options *options, struct griddle_conn **ret_conn)
 {
-	struct launch launch = {
-		.device = options->device, .log_fd = -1, .spawn_wait_ns = FIRST_RESPAWN_NS};
-	int status = open_log(&launch);
+	struct launch launch = {.log_fd = -1, .spawn_wait_ns = FIRST_RESPAWN_NS};
+	int status = open_log(&launch, options->device);
 	if (status)
 		return status;
 

@@ -103,12 +103,13 @@ int socket_discover(const struct griddle_options *options, struct griddle_conn *
 		if (fd != -ECONNREFUSED)
 			return fd;
 	}
-	system_socket_path(options->device, conn->path);
+	struct error err;
+	if (system_socket_path(options->device, conn->path, &err) < 0)
+		return error_export(error, &err);
 	conn->origin = SOCKET_OF_SYSTEM;
 	if (access(conn->path, F_OK) == 0 || errno != ENOENT)
 		return socket_connect(conn, conn->greeting_timeout_ns, error);
 
-	struct error err;
 	if (has_user_path)
 		error_set(&err, ERROR_NO_DAEMON, "no daemon is running on %s or %s", user_path,
 			  conn->path);

@@ -49,6 +49,14 @@ griddle_close(conn);
 	*GRIDDLE_CONNECT_NO_RINGS*: that connects a little sooner, and adds about
 	10 microseconds to a job.
 
+	_options->device_ is the GPU as CUDA would number it for this process, so
+	with *CUDA_VISIBLE_DEVICES=2,3* device 0 finds _gpu2.sock_. A device past
+	the end of that list is refused as *invalid*. If the list hides every GPU,
+	the socket is _nogpu.sock_, whose daemon uses the CPU. A UUID has a user's
+	socket named after it, and so has *CUDA_DEVICE_ORDER=PCI_BUS_ID*, as in
+	_gpu2-pci.sock_, unless all the machine's GPUs are of one model. A socket
+	that is named is used whatever these variables say.
+
 	A socket that was not named must belong to, and be served by, this user or,
 	for the system's, root or the user _griddle_. Otherwise connecting, and
 	connecting again, fail with *denied*. Name the socket in a container that

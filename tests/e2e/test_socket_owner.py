@@ -54,6 +54,7 @@ class Machine:
 
     def start(self, *words, wrapper=()):
         env = {**os.environ, "XDG_RUNTIME_DIR": str(self.folder), "GRIDDLE_SOCKET": ""}
+        env = {key: value for key, value in env.items() if not key.startswith("CUDA_")}
         command = [*PRIVATE_MOUNTS, "sh", "-c", MOUNT, "sh", *wrapper, self.program, *words]
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         return subprocess.Popen(command, cwd=self.folder, env=env, text=True, **pipes)

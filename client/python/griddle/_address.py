@@ -9,6 +9,7 @@ import stat
 import struct
 from typing import NamedTuple
 
+from griddle._gpu_choice import GpuChoice, choose_gpu, visible_gpus
 from griddle.errors import GriddleError, _error
 
 SYSTEM_FOLDER = "/run/griddle"
@@ -22,7 +23,12 @@ class Address(NamedTuple):
     path: str
     #: Who may own the socket and listen on it. A socket that the user named is not checked.
     owners: frozenset[int] | None = None
-    is_users_own: bool = False
+    #: Set for the user's own socket, on which a daemon may be started for this GPU.
+    gpu: GpuChoice | None = None
+
+    @property
+    def is_users_own(self) -> bool:
+        return self.gpu is not None
 
     def connect(self, timeout: float) -> socket.socket:
         # The file comes first, since connecting may start a service. The listener's check is the
@@ -80,7 +86,7 @@ def system_address(device: int) -> Address:
         owners = {0, pwd.getpwnam(SERVICE_USER).pw_uid}
     except KeyError:
         owners = {0}
-    return Address(f"{SYSTEM_FOLDER}/gpu{device}.sock", frozenset(owners))
+    return Address(f"{SYSTEM_FOLDER}/{choose_gpu(device).system_name()}.sock", frozenset(owners))
 
 
 def user_address(device: int) -> Address:
@@ -89,19 +95,30 @@ def user_address(device: int) -> Address:
     is_ours = os.path.isabs(runtime) and os.path.isdir(runtime) and os.stat(runtime).st_uid == uid
     folder = f"{runtime}/griddle" if is_ours else f"/tmp/griddle-{uid}"
     check_private(folder)
-    return Address(named_address(f"{folder}/gpu{device}.sock").path, frozenset({uid}), True)
+    gpu = choose_gpu(device)
+    return Address(named_address(f"{folder}/{gpu.user_name()}.sock").path, frozenset({uid}), gpu)
 
 
 def listening_devices() -> list[int]:
-    """The GPUs for which this user or the system has a socket."""
-    folders, names = [SYSTEM_FOLDER], []
+    """The devices that this process may use, and for which this user or the system has a socket."""
+    folders, paths = [SYSTEM_FOLDER], set()
     with contextlib.suppress(GriddleError):
         folders.append(os.path.dirname(user_address(0).path))
     for folder in folders:
         with contextlib.suppress(OSError):
-            names += os.listdir(folder)
-    found = filter(None, (re.fullmatch(r"gpu([0-9]+)\.sock", name) for name in names))
-    return sorted({int(match[1]) for match in found})
+            paths |= {f"{folder}/{name}" for name in os.listdir(folder)}
+
+    def has_socket(device: int) -> bool:
+        gpu = choose_gpu(device)
+        names = [gpu.system_name(), gpu.user_name()]
+        return any(
+            f"{folder}/{name}.sock" in paths for folder, name in zip(folders, names, strict=False)
+        )
+
+    if (visible := visible_gpus()) is not None:
+        return list(filter(has_socket, range(len(visible))))
+    found = filter(None, (re.search(r"/gpu([0-9]+)(-pci)?\.sock$", path) for path in paths))
+    return sorted(filter(has_socket, {int(match[1]) for match in found}))
 
 
 def check_private(folder: str) -> None:

@@ -186,7 +186,7 @@ class Client:
         with importing:
             from griddle._launch import launch
 
-        return launch(address, self._device, self._timeout)
+        return launch(address, self._timeout)
 
     def _run(
         self, attempt: Callable[[Session], Answer], may_repeat: Callable[[], bool] = lambda: True

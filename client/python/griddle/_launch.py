@@ -10,6 +10,7 @@ import time
 
 from griddle._address import Address, check_private
 from griddle._connection import Connection
+from griddle._gpu_choice import DEVICE_ORDER, VISIBLE_DEVICES, GpuChoice
 from griddle.errors import DaemonLostError, NoDaemonError, _error
 
 IDLE_EXIT_S = 600
@@ -18,8 +19,17 @@ FIRST_RESPAWN_S = 0.05
 LONGEST_RESPAWN_S = 1.0
 SHOWN_LOG_BYTES = 4096
 EXIT_ALREADY_RUNNING = 3
-# If we run inside a systemd service, its channels to the manager are not the daemon's to use.
-MANAGER_VARIABLES = {"NOTIFY_SOCKET", "LISTEN_FDS", "LISTEN_PID", "WATCHDOG_USEC", "WATCHDOG_PID"}
+# If we run inside a systemd service, its channels to the manager and its folders are not the
+# daemon's to use.
+SERVICE_VARIABLES = {
+    "NOTIFY_SOCKET",
+    "LISTEN_FDS",
+    "LISTEN_PID",
+    "WATCHDOG_USEC",
+    "WATCHDOG_PID",
+    "STATE_DIRECTORY",
+    "CACHE_DIRECTORY",
+}
 
 logger = logging.getLogger("griddle")
 
@@ -27,12 +37,14 @@ logger = logging.getLogger("griddle")
 _children: list[subprocess.Popen[bytes]] = []
 
 
-def launch(address: Address, device: int, timeout: float) -> Connection:
+def launch(address: Address, timeout: float) -> Connection:
+    gpu = address.gpu
+    assert gpu is not None
     program = shutil.which("griddled")
     if not program:
         raise _error("no_daemon", f"no daemon runs on {address.path}, and griddled is not on PATH")
-    command = [os.path.abspath(program), "--device", str(device), "--idle-exit", str(IDLE_EXIT_S)]
-    command += ["--socket", address.path]
+    command = [os.path.abspath(program), "--device", str(gpu.number)]
+    command += ["--idle-exit", str(IDLE_EXIT_S), "--socket", address.path]
     if configuration := _find_configuration():
         command += ["--config", configuration]
     log_path = address.path.removesuffix(".sock") + ".log"
@@ -45,7 +57,7 @@ def launch(address: Address, device: int, timeout: float) -> Connection:
             IDLE_EXIT_S // 60,
             log_path,
         )
-        connection = _await_daemon(address, command, log, timeout)
+        connection = _await_daemon(address, command, _environment_for(gpu), log, timeout)
     finally:
         os.close(log)
     if reason := connection.hello.get("fallback_reason"):
@@ -63,6 +75,13 @@ def _find_configuration() -> str | None:
     return path if os.path.isabs(path) and os.path.lexists(path) else None
 
 
+def _environment_for(gpu: GpuChoice) -> dict[str, str]:
+    """The daemon will serve others too, so CUDA's variables say no more than its socket's name."""
+    withheld = SERVICE_VARIABLES | {VISIBLE_DEVICES, DEVICE_ORDER}
+    kept = {key: value for key, value in os.environ.items() if key not in withheld}
+    return kept | gpu.variables()
+
+
 def _open_log(path: str) -> int:
     folder = os.path.dirname(path)
     try:
@@ -77,7 +96,7 @@ def _open_log(path: str) -> int:
         raise _error("no_daemon", f"cannot start a daemon: {cause}") from None
 
 
-def _spawn(command: list[str], log: int) -> subprocess.Popen[bytes]:
+def _spawn(command: list[str], environment: dict[str, str], log: int) -> subprocess.Popen[bytes]:
     """The daemon outlives us, so it must hold none of our pipes, folders or terminal."""
     _children[:] = [child for child in _children if child.poll() is None]
     try:
@@ -87,7 +106,7 @@ def _spawn(command: list[str], log: int) -> subprocess.Popen[bytes]:
             stdout=log,
             stderr=log,
             cwd="/",
-            env={key: value for key, value in os.environ.items() if key not in MANAGER_VARIABLES},
+            env=environment,
             start_new_session=True,
         )
     except OSError as cause:
@@ -96,7 +115,9 @@ def _spawn(command: list[str], log: int) -> subprocess.Popen[bytes]:
     return child
 
 
-def _await_daemon(address: Address, command: list[str], log: int, timeout: float) -> Connection:
+def _await_daemon(
+    address: Address, command: list[str], environment: dict[str, str], log: int, timeout: float
+) -> Connection:
     log_start = os.fstat(log).st_size
     child, spawn_at, respawn_s = None, 0.0, FIRST_RESPAWN_S
     problem = f"no daemon was listening on {address.path} after {timeout:g} s"
@@ -104,9 +125,16 @@ def _await_daemon(address: Address, command: list[str], log: int, timeout: float
     while (now := time.monotonic()) < deadline:
         if child is None:
             if now >= spawn_at:
-                child = _spawn(command, log)
+                child = _spawn(command, environment, log)
         elif (status := child.poll()) in (0, EXIT_ALREADY_RUNNING):
             # Whoever holds the lock is about to listen, or is leaving and will need a successor.
+            if status == EXIT_ALREADY_RUNNING:
+                # A predecessor keeps the lock while it saves its arrays, which can take minutes.
+                deadline = now + respawn_s + timeout
+                if respawn_s < LONGEST_RESPAWN_S <= 2 * respawn_s:
+                    logger.warning(
+                        "griddle: waiting for the previous daemon to save its arrays and exit"
+                    )
             child, spawn_at = None, now + respawn_s
             respawn_s = min(2 * respawn_s, LONGEST_RESPAWN_S)
         elif status is not None:
