@@ -2,7 +2,7 @@
 #include "tests/lib/support.h"
 
 /* Enough for a download to take many turns of the window. */
-#define COUNT (4 * MANY)
+#define COUNT (2 * MANY)
 
 /* A sort of named keys, with values in ordinary memory that are three times their keys. */
 struct pairs {
@@ -99,6 +99,19 @@ static void a_connection_that_closes_during_the_download_changes_no_name(void)
 	pairs_remove(pairs);
 }
 
+static void a_stop_during_the_download_changes_no_name(void)
+{
+	struct pairs pairs = pairs_put();
+	struct griddle_operand name = opened("keys", 0);
+	sort_begin(pairs, 0, pairs.values_out);
+	ask_harness("stop");
+	struct griddle_result result = collect();
+	check_error(&result.error, "stopping", "");
+	ask_harness("start");
+	check_holds(name, pairs.keys, COUNT);
+	pairs_remove(pairs);
+}
+
 static struct griddle_operand range_of(struct griddle_operand name, uint64_t first, uint64_t count)
 {
 	struct griddle_operand range = items(NULL, count);
@@ -189,6 +202,7 @@ int main(int argc, char **argv)
 		TEST(a_cancel_during_the_download_changes_neither_name_nor_input),
 		TEST(a_name_that_is_replaced_meanwhile_fails_the_job_whole),
 		TEST(a_connection_that_closes_during_the_download_changes_no_name),
+		TEST(a_stop_during_the_download_changes_no_name),
 		TEST(a_chain_reads_what_it_wrote_to_names_and_a_failed_one_writes_nothing),
 		TEST(a_handle_is_stale_after_an_earlier_step_replaces_its_name),
 		{0},

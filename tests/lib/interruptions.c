@@ -239,6 +239,41 @@ static void a_restart_between_jobs_costs_no_job(void)
 	check_scan_works(shared, FEW);
 }
 
+static void a_handle_on_a_name_outlasts_an_orderly_restart(void)
+{
+	AUTO_FREE int64_t *data = random_items(MANY);
+	struct griddle_operand replacing = opened("x", GRIDDLE_NAME_REPLACE);
+	run(job_of(GRIDDLE_COPY, items(data, MANY), replacing));
+	struct griddle_operand replaced = opened("x", 0);
+	run(job_of(GRIDDLE_SORT, replacing, replacing));
+	reference(GRIDDLE_SORT, data, data, MANY);
+	struct griddle_operand present = opened("x", 0);
+
+	ask_harness("stop");
+	submit(job_of(GRIDDLE_SCAN, present, present), 1);
+	ask_harness("start");
+	CHECK_EQUAL(collect().error.status, 0);
+	reference(GRIDDLE_SCAN, data, data, MANY);
+	check_holds(replacing, data, MANY);
+	check_run_fails(job_of(GRIDDLE_SCAN, replaced, replaced), "stale_handle", "");
+
+	/* The saved array is older than the scan. */
+	ask_harness("kill");
+	ask_harness("start");
+	CHECK(griddle_run(conn, (struct griddle_job[]){job_of(GRIDDLE_SCAN, present, present)},
+			  NULL) < 0);
+	griddle_name_remove(conn, "x", NULL);
+}
+
+static void a_forced_stop_ends_the_daemon(void)
+{
+	AUTO_CLOSE int daemon_fd = daemon_watch();
+	CHECK_EQUAL(griddle_stop_forced(conn, NULL), 0);
+	CHECK_EQUAL(poll(&(struct pollfd){daemon_fd, POLLIN, 0}, 1, 0), 1);
+	ask_harness("kill");
+	ask_harness("start");
+}
+
 static void connecting_fails_with_the_cause(void)
 {
 	struct griddle_conn *other = NULL;
@@ -270,6 +305,8 @@ int main(int argc, char **argv)
 		TEST(a_forked_child_starts_afresh),
 		TEST(a_lost_daemon_fails_open_jobs_and_the_next_one_serves),
 		TEST(a_restart_between_jobs_costs_no_job),
+		TEST(a_handle_on_a_name_outlasts_an_orderly_restart),
+		TEST(a_forced_stop_ends_the_daemon),
 		TEST(connecting_fails_with_the_cause),
 		{0},
 	};

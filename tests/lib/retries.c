@@ -513,6 +513,26 @@ static void a_job_in_place_that_a_stopping_daemon_never_took_is_retried(void)
 	check_result(GRIDDLE_COPY, expected, data, FEW);
 }
 
+static void jobs_on_names_that_a_stopping_daemon_never_took_are_retried(void)
+{
+	AUTO_FREE int64_t *data = random_items(FEW), *out = random_items(FEW);
+	run(job_of(GRIDDLE_COPY, items(data, FEW), opened("x", GRIDDLE_NAME_REPLACE)));
+	struct griddle_operand name = opened("x", 0);
+	ask_harness("hold");
+	submit_on(GRIDDLE_SCAN, data, &(int64_t){0}, 1, 1);
+	CHECK_EQUAL(status_number("jobs_open"), 1);
+	ask_harness("begin_stop");
+	submit(job_of(GRIDDLE_SCAN, name, name), 2);
+	submit(job_of(GRIDDLE_COPY, name, items(out, FEW)), 3);
+	ask_harness("resume");
+	ask_harness("await_exit");
+	ask_harness("start");
+	collect_some(3);
+	check_retried(2);
+	check_retried(3);
+	check_result(GRIDDLE_SCAN, data, out, FEW);
+}
+
 /* The first job holds the daemon until it gives up and exits. The others are answered before. */
 static void jobs_that_a_daemon_has_no_time_to_start_are_retried(void)
 {
@@ -608,6 +628,7 @@ int main(int argc, char **argv)
 		TEST(open_jobs_wait_for_room_in_the_backlog),
 		TEST(queued_jobs_fail_if_the_socket_stays_absent),
 		TEST(a_job_in_place_that_a_stopping_daemon_never_took_is_retried),
+		TEST(jobs_on_names_that_a_stopping_daemon_never_took_are_retried),
 		TEST(jobs_that_a_daemon_has_no_time_to_start_are_retried),
 		TEST(a_forked_child_leaves_the_retry_to_its_parent),
 		TEST(closing_abandons_the_retry),
