@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
 from oracle import assert_same, awkward_keys, random_array, seeds
+from test_python_operations import agree
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -129,6 +130,26 @@ def test_take_with_narrow_huge_and_no_indices():
     assert gd.take(x, np.int8([-1, 127])).compute().tolist() == [999, 127]
     assert gd.take(x, np.uint64([2**64 - 1]), mode="wrap").compute().tolist() == [615]
     assert gd.take(x, []).compute().shape == (0,)
+
+
+@pytest.mark.parametrize("shape", [(7, 0), (0, 7), (0, 0), (2, 0, 0), (0, 2, 0)])
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("mode", ["raise", "clip"])
+def test_take_checks_the_indices_of_an_empty_result_as_numpy_does(shape, axis, mode):
+    x = np.zeros(shape)
+    agree(lambda: computed(gd.take(x, [8], axis, mode)), lambda: np.take(x, [8], axis, mode=mode))
+
+
+def test_pandas_objects_that_would_change_their_meaning_are_refused():
+    pd = pytest.importorskip("pandas")
+    for call, argument, advice in [
+        (gd.cumsum, pd.Series([1, np.nan]), "skips NaN"),
+        (gd.cumsum, pd.DataFrame([[1, 2]]), "give an axis"),
+        (gd.sort, pd.Series([1, None], dtype="Int64"), "missing values"),
+        (gd.argsort, pd.Categorical([1, 2], [2, 1], ordered=True), "codes"),
+    ]:
+        with pytest.raises(TypeError, match=advice):
+            call(argument)
 
 
 @pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])

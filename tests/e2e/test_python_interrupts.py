@@ -1,5 +1,6 @@
 """A KeyboardInterrupt at every point of a Python call, and a fork at the worst one."""
 
+import gc
 import itertools
 import signal
 import subprocess
@@ -23,13 +24,9 @@ def interrupt_at(point, call):
     points = itertools.count()
 
     def profile(frame, event, _):
-        if event in ("call", "c_return") and frame.f_code.co_filename.startswith(PACKAGE):
-            callers = frame
-            # Python drops what a finalizer raises.
-            while callers and callers.f_code.co_name not in ("release", "__del__", "disown"):
-                callers = callers.f_back
-            if not callers and next(points) == point:
-                raise KeyboardInterrupt
+        is_ours = frame.f_code.co_filename.startswith(PACKAGE)
+        if is_ours and event in ("call", "c_return") and next(points) == point:
+            raise KeyboardInterrupt
 
     try:
         sys.setprofile(profile)
@@ -60,6 +57,21 @@ def test_an_interrupt_anywhere_loses_nothing(cpu_daemon, monkeypatch, way, rings
             if not interrupt:
                 break
         assert point > 50
+
+
+def test_no_python_code_runs_when_an_array_or_a_client_is_dropped(start_daemon):
+    """Python would drop a KeyboardInterrupt that came in it."""
+    daemon, calls = start_daemon(), []
+    with griddle.Client(daemon.socket).use() as client:
+        dropped = [client, griddle.put([1]), griddle.empty(3)]
+        griddle.cumsum(dropped[-1])
+    del client
+    gc.collect()
+    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code))
+    dropped.clear()
+    sys.setprofile(None)
+    assert calls == []
+    daemon.wait_until_unused()
 
 
 def test_an_interrupted_call_does_not_write_a_shared_array_later(start_daemon):

@@ -229,6 +229,7 @@ def test_transforms_along_one_axis(name, seed, dtype, shape, n, axis, norm, layo
     )
 
 
+@pytest.mark.filterwarnings("ignore:Passing an array containing `None`")
 @given(
     st.sampled_from(["fft", "ifft", "rfft", "irfft"]),
     st.sampled_from(["2", "n"]),
@@ -243,7 +244,9 @@ def test_transforms_along_several_axes(name, suffix, seed, dtype, shape, data):
         x = x.real
     if data.draw(st.booleans()):
         along = data.draw(st.lists(st.integers(-x.ndim, x.ndim - 1), min_size=1, max_size=5))
-        sizes = st.lists(st.sampled_from([-1, 1, 4, 7]), min_size=len(along), max_size=len(along))
+        sizes = st.lists(
+            st.sampled_from([None, -1, 1, 4, 7]), min_size=len(along), max_size=len(along)
+        )
         options |= {"axes": along, "s": data.draw(st.none() | sizes)}
     agree(
         lambda: getattr(griddle.fft, name + suffix)(x, **options),

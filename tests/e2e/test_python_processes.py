@@ -90,7 +90,8 @@ def test_a_fork_while_other_threads_are_in_calls(daemon, tmp_path):
                 check(np.arange(300_000))
 
         griddle.set_default_client(griddle.Client(copy_threads=2))
-        resident, shared, done = griddle.put([1, 2]), griddle.empty(3), threading.Event()
+        resident, shared = griddle.put([1, 2]), griddle.empty(3, shared=True)
+        done = threading.Event()
         check(shared)
         busy = [griddle.submit(keep_busy) for _ in range(3)]
         for child in range(10):

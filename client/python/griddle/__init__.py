@@ -16,16 +16,17 @@ __version__ = "0.1.0"
 # A script that runs for a tenth of a second should import only what it uses.
 _HOMES = {
     "_arrays": "Deferred DeviceArray",
-    "_calls": "options",
     "_chains": "chain defer",
     "_client": "Client current_client set_default_client status",
+    "_empty": "empty",
     "_futures": "Future submit",
     "_gather": "take",
     "_intervals": "interval_expand interval_gather interval_move interval_scatter",
+    "_options": "options",
     "_resident": "lookup named_arrays put remove",
     "_scan": "cumprod cumsum cumulative_prod cumulative_sum scan",
-    "_shared": "empty",
-    "_sort": "argsort lexsort searchsorted sort sort_by_key",
+    "_search": "searchsorted",
+    "_sort": "argsort lexsort sort sort_by_key",
     "_spectrum": "spectrum",
     "_timing": "Timing last_timing",
 }
@@ -33,16 +34,17 @@ _HOMES = {
 if TYPE_CHECKING:
     from griddle import fft, scipy_fft
     from griddle._arrays import Deferred, DeviceArray
-    from griddle._calls import options
     from griddle._chains import chain, defer
     from griddle._client import Client, current_client, set_default_client, status
+    from griddle._empty import empty
     from griddle._futures import Future, submit
     from griddle._gather import take
     from griddle._intervals import interval_expand, interval_gather, interval_move, interval_scatter
+    from griddle._options import options
     from griddle._resident import lookup, named_arrays, put, remove
     from griddle._scan import cumprod, cumsum, cumulative_prod, cumulative_sum, scan
-    from griddle._shared import empty
-    from griddle._sort import argsort, lexsort, searchsorted, sort, sort_by_key
+    from griddle._search import searchsorted
+    from griddle._sort import argsort, lexsort, sort, sort_by_key
     from griddle._spectrum import spectrum
     from griddle._timing import Timing, last_timing
     from griddle.errors import (

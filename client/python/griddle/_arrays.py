@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, SupportsIndex, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, SupportsIndex, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -23,6 +23,7 @@ class Shaped:
     __slots__ = ("dtype", "shape")
     dtype: DType
     shape: Shape
+    _WAY_TO_VALUES: ClassVar[str]
 
     @property
     def ndim(self) -> int:
@@ -42,7 +43,13 @@ class Shaped:
         return self.shape[0]
 
     def __bool__(self) -> NoReturn:
-        raise TypeError(f"a {type(self).__name__} has no truth value")
+        raise TypeError(f"a {type(self).__name__} has no truth value; {self._WAY_TO_VALUES}")
+
+    def _refuse_comparison(self, other: object) -> NoReturn:
+        """Python would compare identities, and call that the answer."""
+        raise TypeError(f"a {type(self).__name__} cannot be compared; {self._WAY_TO_VALUES}")
+
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __contains__ = _refuse_comparison
 
     def reshape(self: Same, *shape: SupportsIndex | Iterable[SupportsIndex]) -> Same:
         """A view of the same items, as NumPy's."""
@@ -57,23 +64,40 @@ class Shaped:
 
 
 class Name(NamedTuple):
-    """One version of a named array. Versions start anew with each run of a daemon."""
+    """One version of a named array."""
 
     user: int
     name: str
     version: int
-    instance: object
-    public: bool
+
+
+class Signal(NamedTuple):
+    """What a named array remembers of the recording that it was put from."""
+
+    time_axis: int | None = None
+    iq: bool | None = None
+    rate: float | None = None
+
+    def of_row(self) -> "Signal":
+        return self._replace(time_axis=self.time_axis - 1 if self.time_axis else None)
+
+    def reshaped(self) -> "Signal":
+        return self._replace(time_axis=None)
+
+
+NO_SIGNAL = Signal()
 
 
 class DeviceArray(Shaped):
     """An array in the daemon's device memory, from `put`, `lookup` or a job on another.
 
     One without a name is freed with its last view. One with a name stays until it is removed or
-    replaced, and can be pickled. An index or a slice of the first axis gives a view.
+    replaced, and can be pickled. An index or a slice of the first axis gives a view, and
+    `copy.copy` a new array without a name.
     """
 
-    __slots__ = ("_client", "_offset", "_storage")
+    __slots__ = ("_client", "_offset", "_signal", "_storage")
+    _WAY_TO_VALUES = "its get() gives a NumPy array"
 
     def __init__(
         self,
@@ -82,9 +106,10 @@ class DeviceArray(Shaped):
         dtype: DType,
         shape: Shape,
         offset: int = 0,
+        signal: Signal = NO_SIGNAL,
     ) -> None:
         self._client, self._storage, self._offset = client, storage, offset
-        self.dtype, self.shape = dtype, shape
+        self.dtype, self.shape, self._signal = dtype, shape, signal
 
     @property
     def name(self) -> str | None:
@@ -97,6 +122,15 @@ class DeviceArray(Shaped):
             from griddle._resident import download
 
         return download(self, out)
+
+    def __copy__(self) -> "DeviceArray":
+        with importing:
+            from griddle._resident import put
+
+        return put(self)
+
+    def __deepcopy__(self, memo: object) -> "DeviceArray":
+        return self.__copy__()
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:
@@ -111,19 +145,23 @@ class DeviceArray(Shaped):
             chosen = rows[index]
             if chosen.step != 1:
                 raise IndexError("a slice of a DeviceArray must have a step of 1")
-            first, shape = chosen.start, (len(chosen), *row_shape)
+            first, shape, signal = chosen.start, (len(chosen), *row_shape), self._signal
         elif -len(rows) <= (position := operator.index(index)) < len(rows):
-            first, shape = rows[position], row_shape
+            first, shape, signal = rows[position], row_shape, self._signal.of_row()
         else:
             raise IndexError(f"index {position} is out of bounds for axis 0 with size {len(rows)}")
         offset = self._offset + first * math.prod(row_shape) * self.dtype.itemsize
-        return DeviceArray(self._client, self._storage, self.dtype, shape, offset)
+        return DeviceArray(self._client, self._storage, self.dtype, shape, offset, signal)
 
-    def __iter__(self) -> Iterator["DeviceArray"]:
+    def __iter__(self) -> Iterator[Any]:
+        """Gives views of the rows, or as in NumPy the items of a flat array as scalars."""
+        if self.ndim == 1:
+            return iter(self.get())
         return (self[row] for row in range(len(self)))
 
     def _with_shape(self, shape: Shape) -> "DeviceArray":
-        return DeviceArray(self._client, self._storage, self.dtype, shape, self._offset)
+        signal = self._signal if shape == self.shape else self._signal.reshaped()
+        return DeviceArray(self._client, self._storage, self.dtype, shape, self._offset, signal)
 
     def _overlaps(self, other: "DeviceArray") -> bool:
         end = min(self._offset + self.nbytes, other._offset + other.nbytes)
@@ -132,7 +170,14 @@ class DeviceArray(Shaped):
     def __reduce__(self) -> tuple[Any, ...]:
         if isinstance(self._storage, Handle):
             raise TypeError("only a named DeviceArray can be pickled; give griddle.put a name")
-        return DeviceArray, (None, self._storage, self.dtype, self.shape, self._offset)
+        return DeviceArray, (
+            None,
+            self._storage,
+            self.dtype,
+            self.shape,
+            self._offset,
+            self._signal,
+        )
 
     def __repr__(self) -> str:
         named = f", name={self.name!r}" if self.name else ""
@@ -146,10 +191,6 @@ class DeviceArray(Shaped):
             if ending := storage.connection.ending:
                 raise _error("stale_handle", f"{self!r} is gone: {ending['message']}")
             raise _error("invalid", f"{self!r} belongs to another Client")
-        if storage.instance != connection.hello["instance"]:
-            # It may be our connection that is out of date, and then this finds it lost.
-            connection.call("hello", {})
-            raise _error("stale_handle", f"{self!r} belongs to another daemon, or an earlier one")
         name = f"{storage.user}/{storage.name}"
         return {"name": name, "version": storage.version, "offset": self._offset}
 
@@ -175,6 +216,7 @@ class Deferred(Shaped):
     """An array that `chain` will compute, from `defer` or an operation on another."""
 
     __slots__ = ("_is_held", "_role", "_source")
+    _WAY_TO_VALUES = "pass it to griddle.chain"
 
     def __init__(
         self,
@@ -193,7 +235,11 @@ class Deferred(Shaped):
         return Deferred(source, self._role, self.dtype, shape, self._is_held)
 
     def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
-        raise TypeError("a Deferred has no values yet; pass it to griddle.chain")
+        raise TypeError(f"a Deferred has no values yet; {self._WAY_TO_VALUES}")
+
+    def __array_function__(self, *_: object) -> NoReturn:
+        """`numpy.array_equal` would take a refusal by `__array__` for a difference."""
+        self.__array__()
 
     def __repr__(self) -> str:
         return f"Deferred(shape={self.shape}, dtype={self.dtype})"
@@ -201,3 +247,8 @@ class Deferred(Shaped):
 
 Operand = Array | DeviceArray | Deferred
 OperandLike = npt.ArrayLike | DeviceArray | Deferred
+
+
+def signal_of(operand: Operand) -> Signal:
+    source = operand._source if isinstance(operand, Deferred) else operand
+    return source._signal if isinstance(source, DeviceArray) else NO_SIGNAL

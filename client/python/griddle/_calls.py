@@ -1,29 +1,25 @@
-"""What all operations share: taking operands, choosing where results go, and running."""
+"""What all operations share: describing steps, choosing where results go, and running."""
 
-import contextlib
-import contextvars
-import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Concatenate, Literal, ParamSpec, Protocol, cast, overload
 
 import numpy as np
 import numpy.typing as npt
 
-from griddle._arrays import Deferred, DeviceArray, Operand, OperandLike, Shaped, Step
+from griddle._arrays import Deferred, DeviceArray, Operand, OperandLike, Step
 from griddle._client import Client, current_client
 from griddle._connection import Handle, Map
-from griddle._dtypes import INT64, Array, DType, Shape, native
+from griddle._dtypes import Array, DType, Shape, native
 from griddle._job import Job, NewArray, Target
 from griddle._last_call import last_call
+from griddle._operands import as_operand
 from griddle._placement import Attempt
 from griddle._repeats import run_quickly
 
 Rest = ParamSpec("Rest")
 Out = Array | DeviceArray | None
 Casting = Literal["same_kind", "unsafe"]
-
-_options: contextvars.ContextVar[Map | None] = contextvars.ContextVar("options", default=None)
 
 
 class Operation(Protocol[Rest]):
@@ -41,51 +37,6 @@ class Operation(Protocol[Rest]):
 
 def operation(function: Callable[Concatenate[OperandLike, Rest], Any]) -> Operation[Rest]:
     return cast(Operation[Rest], function)
-
-
-@contextlib.contextmanager
-def options(
-    *, profile: bool | None = None, timeout: float | None = None, wait_for_plan: bool | None = None
-) -> Iterator[None]:
-    """Applies to this thread's jobs within the block.
-
-    `profile` runs each alone with its copies apart, for a clean timing. A job that has not started
-    after `timeout` seconds fails. With `wait_for_plan`, a transform never takes the general path.
-    """
-    chosen = dict(_options.get() or {})
-    for key, flag in [("profile", profile), ("wait_for_plan", wait_for_plan)]:
-        if flag is not None:
-            chosen[key] = bool(flag)
-    if timeout == math.inf:
-        chosen.pop("timeout_ns", None)
-    elif timeout is not None:
-        if not timeout > 0:
-            raise ValueError(f"timeout must be a positive number of seconds, not {timeout}")
-        chosen["timeout_ns"] = min(math.ceil(timeout * 1e9), 2**62 - 1)
-    token = _options.set(chosen)
-    try:
-        yield
-    finally:
-        _options.reset(token)
-
-
-def as_operand(value: OperandLike) -> Operand:
-    if type(value) is np.ndarray or isinstance(value, Shaped):
-        return value
-    if hasattr(value, "_mask") and isinstance(value, np.ma.MaskedArray):
-        raise TypeError("griddle would ignore the mask of a masked array; pass its filled() data")
-    return np.asarray(value)
-
-
-def as_integers(value: OperandLike, what: str) -> Operand:
-    operand = as_operand(value)
-    if operand.dtype.kind in "iu":
-        return operand
-    # An empty list comes out as floats.
-    is_empty_list = not operand.size and not isinstance(value, np.ndarray)
-    if isinstance(operand, np.ndarray) and (operand.dtype.kind == "b" or is_empty_list):
-        return operand.astype(INT64)
-    raise TypeError(f"{what} must be integers, not {operand.dtype}")
 
 
 def step_results(
@@ -114,7 +65,7 @@ def deliver(result: Deferred, first: Operand, out: Out, casting: Casting = "same
         target = (
             np.empty(result.shape, result.dtype) if is_new else _checked_out(out, result, casting)
         )
-        if type(target) is np.ndarray and run_quickly(result, target, _options.get() or {}):
+        if type(target) is np.ndarray and run_quickly(result, target):
             return target if is_new else out
     return deliver_all([result], first, [out], casting)[0]
 
@@ -140,7 +91,7 @@ def compute(
             wanted.append(
                 (result, NewArray() if resident else np.empty(result.shape, result.dtype))
             )
-    client = run(Job(wanted))
+    client = _run_with_names_last(wanted) if len(wanted) > 1 else run(Job(wanted))
 
     values: list[Any] = []
     for (result, target), out in zip(wanted, outs, strict=True):
@@ -153,6 +104,31 @@ def compute(
             # Like NumPy, we give a scalar for a result with no axes.
             values.append(target if result.shape else np.asarray(target)[()])
     return values
+
+
+def _run_with_names_last(wanted: list[tuple[Deferred, Target]]) -> Client:
+    """Filling a host array can still fail after its job, so named arrays wait for that."""
+    named = [(result, to) for result, to in wanted if isinstance(to, DeviceArray) and to.name]
+    if not named or not any(isinstance(to, np.ndarray) for _, to in wanted):
+        return run(Job(wanted))
+    first = [(result, to) for result, to in wanted if not (isinstance(to, DeviceArray) and to.name)]
+    waiting = [NewArray() for _ in named]
+    for (result, to), temporary in zip(named, waiting, strict=True):
+        # An empty write, so that a stale or forbidden name fails before any output has changed.
+        nothing = to.ravel()[:0]
+        first += [(result, temporary), (step("zeros", {}, {}, to.dtype, (0,)), nothing)]
+    try:
+        client = run(Job(first))
+        last: list[tuple[Deferred, Target]] = []
+        for (_, to), temporary in zip(named, waiting, strict=True):
+            assert temporary.handle
+            source = DeviceArray(client, temporary.handle, to.dtype, to.shape)
+            last.append((step("copy", {"in": source}, {}, to.dtype, to.shape), to))
+        return run(Job(last), follows_on=True)
+    finally:
+        for temporary in waiting:
+            if temporary.handle:
+                temporary.handle.release()
 
 
 def _checked_out(out: object, result: Deferred, casting: Casting) -> Array | DeviceArray:
@@ -172,13 +148,15 @@ def _checked_out(out: object, result: Deferred, casting: Casting) -> Array | Dev
     return out
 
 
-def run(job: Job) -> Client:
-    """Returns the client that ran it."""
+def run(job: Job, follows_on: bool = False) -> Client:
+    """Returns the client that ran it. A job that `follows_on` adds to the last one's timing."""
     start_ns = time.perf_counter_ns()
+    earlier, earlier_ns = (follows_on and last_call.get()) or ((), 0)
     last_call.set(None)
-    client, chosen = _owner(job) or current_client(), _options.get() or {}
-    timings = client._run(lambda on: Attempt(on, job, chosen).run(), lambda: _may_repeat(job))
-    last_call.set((timings, time.perf_counter_ns() - start_ns) if timings else None)
+    client = _owner(job) or current_client()
+    timings = client._run(lambda on: Attempt(on, job).run(), lambda: _may_repeat(job))
+    if timings:
+        last_call.set(([*earlier, *timings], earlier_ns + time.perf_counter_ns() - start_ns))
     return client
 
 
@@ -199,8 +177,11 @@ def _may_repeat(job: Job) -> bool:
         if isinstance(array, DeviceArray) and isinstance(array._storage, Handle):
             return False
     return not job.may_have_written or not any(
-        np.may_share_memory(array, target)
-        for array in inputs
-        for target in targets
-        if isinstance(array, np.ndarray) and isinstance(target, np.ndarray)
+        _may_overlap(array, target) for array in inputs for target in targets
     )
+
+
+def _may_overlap(array: Array | DeviceArray, target: Target) -> bool:
+    if isinstance(array, np.ndarray):
+        return isinstance(target, np.ndarray) and np.may_share_memory(array, target)
+    return isinstance(target, DeviceArray) and array._overlaps(target)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from griddle._arrays import Deferred, OperandLike
-from griddle._calls import Out, as_operand, compute
+from griddle._calls import Out, compute
 from griddle._dtypes import native
+from griddle._operands import as_operand
 
 
 def defer(a: OperandLike) -> Deferred:

@@ -12,6 +12,9 @@ import struct
 import threading
 import time
 
+from griddle._finalizers import Descriptor
+from griddle._options import seconds_left
+
 RECEIVE_BYTES = 1 << 16
 # Waking from a sleep takes longer than a small job does.
 SPIN_NS = 1_000_000
@@ -41,13 +44,13 @@ class SocketChannel:
         self._readable.register(stream, select.POLLIN)
         self._spin_ns = SPIN_NS if len(os.sched_getaffinity(0)) >= FEWEST_CPUS_TO_SPIN else 0
         self.outbox, self.inbox = bytearray(), bytearray()
-        #: They go before the outbox's next byte, and are then closed.
-        self.descriptors: list[int] = []
+        #: They go before the outbox's next byte.
+        self.descriptors: list[Descriptor] = []
         self.bytes_sent = 0
         self.is_broken = False
 
     def _send_on_socket(self, data: bytearray) -> int:
-        rights = struct.pack(f"{len(self.descriptors)}i", *self.descriptors)
+        rights = b"".join([struct.pack("i", each.number) for each in self.descriptors])
         extras = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, rights)] if rights else []
         sending = map(self._stream.sendmsg, [[data]], [extras], [NO_SIGNAL])
         try:
@@ -58,14 +61,8 @@ class SocketChannel:
             self.is_broken = True
             raise
         del data[:size]
-        passed, self.descriptors = self.descriptors, []
-        for descriptor in passed:
-            os.close(descriptor)
+        self.descriptors = []
         return size
-
-    def close_descriptors(self) -> None:
-        while self.descriptors:
-            os.close(self.descriptors.pop())
 
     def send(self) -> int:
         """Takes bytes from the outbox, and returns how many."""
@@ -95,8 +92,15 @@ class SocketChannel:
 
     def await_input(self, is_alone: bool) -> None:
         poll, sleep_at_ns = self._readable.poll, time.perf_counter_ns() + self._spin_ns
-        while not poll(0 if time.perf_counter_ns() < sleep_at_ns else None):
-            pass
+        while time.perf_counter_ns() < sleep_at_ns:
+            if poll(0):
+                return
+        self._sleep()
+
+    def _sleep(self) -> None:
+        """Until the socket is readable or the call's deadline comes."""
+        left_s = seconds_left()
+        self._readable.poll(left_s and left_s * 1000)
 
 
 class RingChannel(SocketChannel):
@@ -172,7 +176,7 @@ class RingChannel(SocketChannel):
         with self._receive_fence:
             is_empty = head[WRITTEN] == taken
         if is_empty:
-            self._readable.poll()
+            self._sleep()
             self._forget_wakes()
         head[READER_SLEEPS] = 0
 

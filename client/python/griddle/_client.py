@@ -2,18 +2,20 @@
 
 import contextlib
 import contextvars
+import functools
 import operator
 import os
 import threading
 import time
-import weakref
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from griddle._address import Address, named_address, system_address, user_address
 from griddle._connection import Connection, Map
 from griddle._copying import Copier, usual_threads
+from griddle._finalizers import WeakSet
 from griddle._importing import importing
+from griddle._options import deadline_after, in_time, job_options, run_until
 from griddle._session import Session
 from griddle.errors import DaemonLostError, GriddleError, NoDaemonError, _error
 
@@ -37,7 +39,6 @@ class Client:
     `with client:` sends the block's calls to it, and then closes it.
     """
 
-    _session: Session | None = None
     _restart_patience_s = RESTART_PATIENCE_S
 
     def __init__(
@@ -65,15 +66,10 @@ class Client:
         _clients.add(self)
 
     def _begin(self) -> None:
-        self._session = None
+        self._session: Session | None = None
         self._submitted: Submitted | None = None
         self._is_closing = False
         self._lock = threading.Lock()
-
-    def __del__(self) -> None:
-        # A shared array that it has used would keep the connection open.
-        if self._session:
-            self._session.connection.close("the client was dropped")
 
     def _after_fork(self) -> None:
         if self._session:
@@ -135,7 +131,7 @@ class Client:
         session = self._session
         if session and session.connection.ending is None:
             return session
-        with self._lock:
+        with in_time(self._lock):
             self._check_open(may_be_closing=True)
             if not self._session or self._session.connection.ending:
                 self._session = None
@@ -191,6 +187,15 @@ class Client:
     def _run(
         self, attempt: Callable[[Session], Answer], may_repeat: Callable[[], bool] = lambda: True
     ) -> Answer:
+        """Within the caller's timeout, if there is one."""
+        if timeout_ns := job_options.get().get("timeout_ns"):
+            end = deadline_after(timeout_ns)
+            return run_until(end, functools.partial(self._try_twice, attempt, may_repeat))
+        return self._try_twice(attempt, may_repeat)
+
+    def _try_twice(
+        self, attempt: Callable[[Session], Answer], may_repeat: Callable[[], bool]
+    ) -> Answer:
         """If the daemon is lost, tries once more on its successor."""
         session = self._connected()
         try:
@@ -204,12 +209,11 @@ class Client:
                 raise loss from failure
         return attempt(session)
 
-    def _call(self, method: str, parameters: Map) -> tuple[Map, Map]:
-        """Returns the result, and the greeting of the daemon that gave it."""
-        return self._run(lambda on: (on.connection.call(method, parameters), on.connection.hello))
+    def _call(self, method: str, parameters: Map) -> Map:
+        return self._run(lambda on: on.connection.call(method, parameters))
 
 
-_clients: weakref.WeakSet[Client] = weakref.WeakSet()
+_clients: WeakSet[Client] = WeakSet()
 _chosen: contextvars.ContextVar[Client | None] = contextvars.ContextVar("client", default=None)
 _default = _first_default = Client()
 
@@ -235,7 +239,7 @@ def set_default_client(client: Client) -> None:
 
 def status() -> dict[str, Any]:
     """The daemon's backend, memory, counters and limits, as `griddle status` lists them."""
-    result, _ = current_client()._call("status", {})
+    result = current_client()._call("status", {})
     del result["timing"]
     return result
 

@@ -1,9 +1,11 @@
 """One socket's requests and replies, for any number of threads.
 
-It has no thread of its own. One of the callers that wait reads for all of them. A
+No thread reads in the background: one of the callers that wait reads for all of them. A
 KeyboardInterrupt may come at any call, and must neither leave a lock held nor lose a message.
 """
 
+import _thread
+import atexit
 import contextlib
 import functools
 import itertools
@@ -15,25 +17,31 @@ import socket
 import struct
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import msgpack
 
 from griddle import _channels
 from griddle._address import CREDENTIALS, Address
 from griddle._channels import RINGS_BYTES, RingChannel, SocketChannel
+from griddle._finalizers import Descriptor, Finalizer
 from griddle._linux import pidfd_open, sealed_memfd
+from griddle._options import deadline, run_until, seconds_left
 from griddle.errors import GriddleError, _error, _error_from_wire
 
 Map = dict[str, Any]
+Answer = TypeVar("Answer")
 
 REQUEST, REPLY, NOTIFICATION = range(3)
-OLDEST_PROTOCOL = 3
+PROTOCOL = 4
 NO_ID = -1
 EXIT_PATIENCE_MS = 60_000
 ROOM_POLL_S = 0.001
+# A busy program's next request takes a release along, so a courier is slow to start and seldom.
+COURIER_DELAY_S = 0.02
 # Of a request with one map of parameters: a list of four, and an id that always has 32 bits.
 REQUEST_HEAD = struct.Struct(">BBBI")
 LIST_OF_FOUR, LIST_OF_ONE, UINT32 = 0x94, 0x91, 0xCE
@@ -48,34 +56,34 @@ class Request:
         self.position = 0
         self.reply: list[Any] | None = None
 
+    def has_succeeded(self) -> bool:
+        return self.reply is not None and self.reply[2] is None
+
 
 class Handle:
     """Keeps a buffer or an array of the daemon's for as long as it lives."""
 
-    __slots__ = ("connection", "id", "_is_released")
+    __slots__ = ("connection", "id", "lease")
 
-    def __init__(self, connection: "Connection", number: int) -> None:
-        self.connection = connection
-        self.id = number
-        self._is_released = False
+    def __init__(self, connection: "Connection", number: int, lease: Finalizer) -> None:
+        self.connection, self.id = connection, number
+        #: Dropping it releases the id. It does not keep the connection open.
+        self.lease: Finalizer | None = lease
 
     def release(self) -> None:
-        if not self._is_released:
-            self._is_released = True
-            self.connection.tell("release", {"id": self.id})
-
-    __del__ = release
+        self.lease = None
+        self.connection.send_postponed()
 
 
 class Connection:
     def __init__(self, address: Address, timeout: float) -> None:
         #: The error, as on the wire, with which the connection ended.
         self.ending: Map | None = None
-        self._socket: socket.socket | None = None
-        self._daemon_pidfd: int | None = None
+        self._daemon_pidfd: Descriptor | None = None
+        timeout = min(timeout, seconds_left() or timeout)
         self._stream = address.connect(timeout)
+        self._closer = Finalizer(socket.SocketType.close, self._stream)
         self._channel = SocketChannel(self._stream)
-        self._socket = self._stream
 
         self._sending = threading.Lock()
         self._packer = msgpack.Packer()
@@ -83,10 +91,13 @@ class Connection:
         self._may_push = True
         # Messages from code that can neither block nor take a lock, such as a finalizer.
         self._postponed: deque[tuple[str, Map]] = deque()
+        # Held while a thread is on its way to send them, and for good once none is needed.
+        self._courier = threading.Lock()
 
         #: Held from `new_handle` until its request is sent, since ids must arrive in order.
         self.numbering = threading.Lock()
         self._handle_ids = itertools.count(1)
+        self.last_attach = Request()
 
         self._reading = threading.Lock()
         self._open: dict[int, Request] = {}
@@ -96,9 +107,12 @@ class Connection:
 
         try:
             self.hello = self._greet(address, timeout)
-            if self.hello["protocol"] < OLDEST_PROTOCOL:
-                message = f"the daemon on {address.path} is too old for this client; upgrade it"
-                raise _error("invalid", message)
+            if (spoken := self.hello["protocol"]) < PROTOCOL:
+                raise _error(
+                    "invalid",
+                    f"the daemon on {address.path} speaks protocol {spoken}, and this client needs "
+                    f"{PROTOCOL}; upgrade the daemon and restart it",
+                )
             if _channels.RINGS_ARE_SAFE:
                 self._move_to_rings()
         except BaseException:
@@ -126,28 +140,43 @@ class Connection:
 
     def _move_to_rings(self) -> None:
         descriptor = sealed_memfd(RINGS_BYTES)
+        memory = mmap.mmap(descriptor.number, RINGS_BYTES)
         try:
-            memory = mmap.mmap(descriptor, RINGS_BYTES)
-            self.wait(self.send("rings", {"inode": os.fstat(descriptor).st_ino}, descriptor))
+            self.wait(self.send("rings", {"inode": os.fstat(descriptor.number).st_ino}, descriptor))
             self._channel = RingChannel(self._stream, memory)
-        except GriddleError:
+        except GriddleError as failure:
             # After a refusal the socket still serves.
-            if self.ending:
+            if self.ending or not failure.timing:
                 raise
-        finally:
-            os.close(descriptor)
 
     def new_handle(self) -> Handle:
-        return Handle(self, next(self._handle_ids))
+        """A finalizer can only postpone the release and, unless one is on its way, start a courier.
+        These iterators do that when they are run through, with no Python code."""
+        number = next(self._handle_ids)
+        postponing = map(self._postponed.append, [("release", {"id": number})])
+        is_needed = map(self._courier.acquire, _until_exit)
+        errand = itertools.compress([(_run_courier, (weakref.ref(self),))], is_needed)
+        starting = itertools.starmap(_thread.start_new_thread, errand)
+        return Handle(self, number, Finalizer(list, itertools.chain(postponing, starting)))
 
     def call(self, method: str, parameters: Map) -> Map:
         return self.wait(self.send(method, parameters))
+
+    def commit(self, change: Callable[[], Answer]) -> Answer:
+        """For a request that changes the caller's arrays, and still could if we gave up on it.
+
+        With a deadline it is sent only to a daemon that answers, which is left to end it on time.
+        """
+        if deadline.get() is None:
+            return change()
+        self.call("hello", {})
+        return run_until(None, change)
 
     def send(
         self,
         method: str,
         parameters: Map | bytes,
-        descriptor: int | None = None,
+        descriptor: Descriptor | None = None,
         request: Request | None = None,
     ) -> Request:
         """`parameters` may be packed already. Give a `request` to have it after an exception."""
@@ -161,19 +190,43 @@ class Connection:
             packed = parameters if isinstance(parameters, bytes) else self._packer.pack(parameters)
             request.position = channel.bytes_sent + len(channel.outbox)
             if descriptor is not None:
-                channel.descriptors += [os.dup(descriptor)]
+                channel.descriptors += [descriptor]
             self._open[request.id] = request
             channel.outbox += head + packed
-            while not self._push():
-                self._await_room()
+            is_sent = self._push()
+        if not is_sent:
+            self._push_rest(request)
         if self._postponed:
-            _if_free(self._sending, self._flush)
+            self.send_postponed()
         return request
 
-    def tell(self, method: str, parameters: Map) -> None:
-        """Sends a message whose answer does not matter, now or else before the next request."""
+    def _push_rest(self, request: Request) -> None:
+        """The daemon may read no more until we have taken its replies."""
+        try:
+            while True:
+                with self._sending:
+                    if self._push():
+                        return
+                _if_free(self._reading, self._receive)
+                self._announce()
+                seconds_left()
+                time.sleep(ROOM_POLL_S)
+        except BaseException:
+            self._abandon(request)
+            raise
+
+    def _abandon(self, request: Request) -> None:
+        self._announce()
+        self.cancel(request)
+
+    def cancel(self, request: Request) -> None:
+        if request.id in self._open:
+            self._postponed.append(("cancel", {"request": request.id}))
+            self.send_postponed()
+
+    def send_postponed(self) -> None:
+        """Now, or else before the next request. It does not block."""
         if self.ending is None:
-            self._postponed.append((method, parameters))
             _if_free(self._sending, self._flush)
 
     def _flush(self) -> None:
@@ -207,14 +260,6 @@ class Connection:
         channel.outbox.clear()
         return True
 
-    def _await_room(self) -> None:
-        """The daemon may read no more until we have taken its replies."""
-        try:
-            _if_free(self._reading, self._receive)
-        finally:
-            self._announce()
-        time.sleep(ROOM_POLL_S)
-
     def wait(self, request: Request, is_alone: bool = True) -> Map:
         """Returns the request's result, or raises its error. A caller whose threads are copying
         is not alone."""
@@ -225,9 +270,7 @@ class Connection:
                 elif self._followers:
                     self._announce()
         except BaseException:
-            self._announce()
-            if request.id != NO_ID:
-                self.tell("cancel", {"request": request.id})
+            self._abandon(request)
             raise
         if request.reply is None:
             raise self._ending_error(request)
@@ -239,14 +282,15 @@ class Connection:
             raise _error_from_wire(failure)
         return result  # type: ignore[no-any-return]
 
-    def settle(self, request: Request) -> bool:
-        """After an exception, waits until the daemon is done with a request that may have been
-        sent. Returns whether it succeeded."""
+    def settle(self, request: Request) -> None:
+        """Waits until the daemon is done with a request that an exception may have left open."""
         if request.id in self._open:
-            self.tell("cancel", {"request": request.id})
-            with contextlib.suppress(GriddleError):
+            self._push_rest(request)
+            try:
                 self.wait(request)
-        return request.reply is not None and request.reply[2] is None
+            except GriddleError:
+                if request.reply is None and self.ending is None:
+                    raise
 
     def _read_to_end(self) -> None:
         """Other threads' requests are still answered, and a retry must find the next daemon."""
@@ -265,7 +309,8 @@ class Connection:
         try:
             self._followers.add(bell)
             if request.reply is None and self.ending is None and self._reading.locked():
-                bell.get()
+                with contextlib.suppress(queue.Empty):
+                    bell.get(timeout=seconds_left())
         finally:
             self._followers.discard(bell)
 
@@ -330,6 +375,7 @@ class Connection:
 
     def _end(self, ending: Map) -> None:
         self.ending = self.ending or ending
+        self._courier.acquire(blocking=False)
         # This wakes the reader. Closing would free the descriptor's number under its feet.
         with contextlib.suppress(OSError):
             self._stream.shutdown(socket.SHUT_RDWR)
@@ -339,21 +385,28 @@ class Connection:
         if self._daemon_pidfd is None:
             return False
         process = select.poll()
-        process.register(self._daemon_pidfd, select.POLLIN)
+        process.register(self._daemon_pidfd.number, select.POLLIN)
         return bool(process.poll(EXIT_PATIENCE_MS))
 
     def disown(self) -> None:
         """Drops our descriptors and tells the daemon nothing, as a forked child must."""
         self.ending = self.ending or _loss("the connection belongs to the parent process")
-        if self._socket is not None:
-            self._socket.close()
-            self._socket = None
-            self._channel.close_descriptors()
-        if self._daemon_pidfd is not None:
-            os.close(self._daemon_pidfd)
-            self._daemon_pidfd = None
+        self._courier.acquire(blocking=False)
+        self._stream.close()
+        self._channel.descriptors = []
+        self._daemon_pidfd = None
 
-    __del__ = disown
+
+#: What a courier's lock is tried with. No thread can start once the interpreter is exiting.
+_until_exit = [False]
+atexit.register(_until_exit.clear)
+
+
+def _run_courier(reference: weakref.ref[Connection]) -> None:
+    time.sleep(COURIER_DELAY_S)
+    if (connection := reference()) and connection.ending is None:
+        connection._courier.release()
+        connection.send_postponed()
 
 
 def _if_free(lock: threading.Lock, action: Callable[..., None], *arguments: object) -> bool:

@@ -2,12 +2,14 @@
 
 from typing import Any, Literal
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from griddle._arrays import Deferred, Operand, OperandLike
-from griddle._calls import Out, as_integers, as_operand, deliver, operation, step
+from griddle._calls import Out, deliver, operation, step
 from griddle._connection import Map
-from griddle._dtypes import native
+from griddle._dtypes import INT64, native
+from griddle._operands import as_integers, as_operand, check_unlabelled
 
 
 def gathered(
@@ -23,6 +25,14 @@ def gathered(
     return step("gather", {"in": items, "indices": indices}, fields, native(items.dtype), shape)
 
 
+def progression(first: int, stride: int, count: int) -> Deferred:
+    """`first + stride * arange(count)`, made on the device."""
+    runs: dict[str, Operand] = {"in": np.array([stride]), "segments": np.array([0, count])}
+    strides = step("interval_expand", runs, {}, INT64, (count,))
+    inputs: dict[str, Operand] = {"in": strides, "initial": np.array(first)}
+    return step("scan", inputs, {"exclusive": True}, INT64, (count,))
+
+
 @operation
 def take(
     a: OperandLike,
@@ -33,4 +43,6 @@ def take(
 ) -> Any:
     """As `numpy.take`."""
     items = as_operand(a)
+    if items is not a:
+        check_unlabelled(a, items, axis, skips_nan=False)
     return deliver(gathered(items, as_integers(indices, "indices"), axis, mode), items, out)

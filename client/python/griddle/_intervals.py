@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 
 from griddle._arrays import Operand, OperandLike
-from griddle._calls import Out, as_integers, as_operand, deliver, operation, step
+from griddle._calls import Out, deliver, operation, step
 from griddle._dtypes import INT64, native
+from griddle._operands import as_exact, as_integers, as_operand
 from griddle.errors import _error
 
 
 def _inputs(a: OperandLike, **offsets: OperandLike) -> dict[str, Operand]:
     named = {role.rstrip("_"): value for role, value in offsets.items()}
-    return {"in": as_operand(a)} | {role: as_integers(value, role) for role, value in named.items()}
+    return {"in": as_exact(a)} | {role: as_integers(value, role) for role, value in named.items()}
 
 
 def _natural_length(inputs: dict[str, Operand]) -> int:
@@ -47,7 +48,7 @@ def _run(
     base: OperandLike | None = None,
 ) -> Any:
     dtype = native(inputs["in"].dtype)
-    kept = as_operand(base) if base is not None else as_operand(out) if out is not None else None
+    kept = as_exact(base) if base is not None else as_operand(out) if out is not None else None
     if length is not None:
         count = operator.index(length)
     else:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from griddle._arrays import Deferred, DeviceArray, Step
 from griddle._connection import Handle, Map
 from griddle._dtypes import NAMES, Array, DType, Shape, native
+from griddle._empty import memory_under
+from griddle._options import job_options
 
 #: Inputs under keys that begin with this go into the list `then_by`.
 FURTHER_KEY = "then_by"
@@ -14,10 +16,12 @@ PLANNED_METHODS = {"fft", "ifft", "rfft", "irfft", "spectrum"}
 class NewArray:
     """A target that the job makes on the device."""
 
-    __slots__ = ("handle", "name", "public")
+    __slots__ = ("handle", "name", "public", "signal")
 
-    def __init__(self, name: str | None = None, public: bool = False) -> None:
-        self.name, self.public = name, public
+    def __init__(
+        self, name: str | None = None, public: bool = False, signal: Map | None = None
+    ) -> None:
+        self.name, self.public, self.signal = name, public, signal
         self.handle: Handle | None = None
 
 
@@ -25,11 +29,14 @@ Target = Array | DeviceArray | NewArray
 Key = tuple[Step, str]
 
 
+def _checks_as_it_writes(step: Step) -> bool:
+    return step.method == "gather" and "mode" not in step.options
+
+
 class Job:
-    __slots__ = ("hello", "inputs", "may_have_written", "reply", "steps", "targets")
-    #: Once it has run: its result, and the greeting of the daemon that gave that.
+    __slots__ = ("inputs", "may_have_written", "reply", "steps", "targets")
+    #: Once it has run: its result.
     reply: Map
-    hello: Map
 
     def __init__(self, wanted: Sequence[tuple[Deferred, Target]]) -> None:
         self.steps: dict[Step, None] = {}
@@ -45,8 +52,25 @@ class Job:
             self._add(step)
             self.targets[step, role] = target, result.dtype, result.shape
         for key, (target, _, _) in list(self.targets.items()):
-            if isinstance(target, DeviceArray) and self._would_spoil_an_input(target):
+            if isinstance(target, DeviceArray):
+                if self._would_spoil_an_input(target) or self._precedes_a_check(key[0], target):
+                    self._write_last(key)
+            elif len(self.steps) > 1 and self._precedes_a_check(key[0], target):
                 self._write_last(key)
+
+    def _precedes_a_check(self, writer: Step, target: Target) -> bool:
+        """Whether a bad index or offset could be found after the target was written, which would
+        not leave it as it was. The daemon sees to that for names, and staged results wait."""
+        if isinstance(target, DeviceArray):
+            if target.name:
+                return False
+            if _checks_as_it_writes(writer):
+                return True
+        elif isinstance(target, NewArray) or target.base is None or not memory_under(target):
+            return False
+        steps = list(self.steps)
+        later = steps[steps.index(writer) + 1 :]
+        return any(_checks_as_it_writes(step) or "segments" in step.inputs for step in later)
 
     def _would_spoil_an_input(self, target: DeviceArray) -> bool:
         """The daemon takes an output that is exactly an input, and no other overlap. In a chain, a
@@ -81,9 +105,7 @@ class Job:
     def lone_method(self) -> str | None:
         return next(iter(self.steps)).method if len(self.steps) == 1 else None
 
-    def request(
-        self, sources: dict[int, Map], destinations: dict[Key, Map], options: Map
-    ) -> tuple[str, Map]:
+    def request(self, sources: dict[int, Map], destinations: dict[Key, Map]) -> tuple[str, Map]:
         """Takes where each input and target lies. All other results become temporaries."""
         made: dict[Key, Map] = {}
         steps = []
@@ -107,12 +129,11 @@ class Job:
                 fields[role] = {**place, "dtype": NAMES[dtype], "shape": shape}
             steps.append((step.method, fields))
 
-        if options:
-            options = options.copy()
-            if options.pop("wait_for_plan", False):
-                for method, fields in steps:
-                    if method in PLANNED_METHODS:
-                        fields["wait_for_plan"] = True
+        options = {**job_options.get()}
+        if options.pop("wait_for_plan", False):
+            for method, fields in steps:
+                if method in PLANNED_METHODS:
+                    fields["wait_for_plan"] = True
         # Only a chain may have temporaries.
         if len(steps) == 1 and len(made) == len(destinations):
             method, fields = steps[0]

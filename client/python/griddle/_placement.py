@@ -1,7 +1,8 @@
 """One attempt at a job: gets each operand to where the daemon can use it, and the results back.
 
 Arrays on the device or in shared memory are used where they lie. The others are staged: in one
-shared buffer if they fit it together, and else as temporary arrays on the device.
+shared buffer if they fit it together and it can be pinned, and else as temporary arrays on the
+device.
 """
 
 import numpy as np
@@ -9,10 +10,12 @@ import numpy as np
 from griddle._arrays import DeviceArray
 from griddle._connection import Handle, Map, Request
 from griddle._dtypes import NAMES, Array, DType, native
+from griddle._empty import Loan, memory_under
 from griddle._job import PLANNED_METHODS, Job, Key, NewArray
+from griddle._options import in_time
 from griddle._session import Session, Staging
-from griddle._shared import SharedMemory, address_of, memory_under
-from griddle._window import Window
+from griddle._shared import SharedMemory, address_of
+from griddle._window import InlineWindow, Window
 from griddle.errors import DaemonLostError, GriddleError, OutOfMemoryError, _error
 
 ALIGNMENT = 256
@@ -25,8 +28,8 @@ def aligned(size: int) -> int:
 
 
 class Attempt:
-    def __init__(self, session: Session, job: Job, options: Map) -> None:
-        self._session, self._job, self._options = session, job, options
+    def __init__(self, session: Session, job: Job) -> None:
+        self._session, self._job = session, job
         self._connection = connection = session.connection
         self._timings: list[Map] = []
         self._sources: dict[int, Map] = {}
@@ -34,15 +37,14 @@ class Attempt:
         self._staged_in: list[tuple[Array, DType]] = []
         self._staged_out: list[tuple[Key, Array, DType]] = []
         self._new_arrays: dict[Key, NewArray] = {}
-        self._writes_shared_memory = False
+        self._written_loans: list[Loan] = []
+        self._writes_resident = False
 
         size = 0
         for identity, array in job.inputs.items():
             if isinstance(array, DeviceArray):
                 self._sources[identity] = array._place(connection)
-            elif array.base is not None and (memory := memory_under(array)):
-                self._sources[identity] = self._place_in(memory, array)
-            else:
+            elif array.base is None or not self._read_shared(array):
                 self._staged_in.append((array, native(array.dtype)))
                 size += array.nbytes + ALIGNMENT
         for key, (target, dtype, _) in job.targets.items():
@@ -53,17 +55,23 @@ class Attempt:
                 size += target.size * dtype.itemsize + ALIGNMENT
         self._staged_bytes = size
 
-    def _place_in(self, memory: SharedMemory, array: Array) -> Map:
-        offset = address_of(array) - memory.address
-        return {"buffer": memory.id_on(self._connection), "offset": offset}
+    def _read_shared(self, array: Array) -> bool:
+        memory = memory_under(array)
+        if not (place := memory and Loan(memory, array, self._connection).place):
+            return False
+        self._sources[id(array)] = place
+        return True
 
     def _aim_at_device(self, key: Key, target: DeviceArray | NewArray) -> None:
         if isinstance(target, DeviceArray):
             self._destinations[key] = target._place(self._connection)
+            self._writes_resident = True
         elif target.name is None:
             self._new_arrays[key] = target
         else:
-            self._destinations[key] = {"name": target.name, "public": target.public}
+            named = {"name": target.name, "public": target.public}
+            self._destinations[key] = named | ({"signal": target.signal} if target.signal else {})
+            self._writes_resident = True
 
     def _aim_at_shared(self, key: Key, target: Array, dtype: DType) -> bool:
         memory = memory_under(target)
@@ -75,8 +83,11 @@ class Attempt:
                 is_same = array.nbytes == target.nbytes and address_of(array) == address_of(target)
                 if not (is_same and self._job.lone_method()):
                     return False
-        self._destinations[key] = self._place_in(memory, target)
-        self._writes_shared_memory = True
+        loan = Loan(memory, target, self._connection)
+        if not (loan.place and loan.begin_writing()):
+            return False
+        self._destinations[key] = loan.place
+        self._written_loans.append(loan)
         return True
 
     def run(self) -> list[Map]:
@@ -85,26 +96,25 @@ class Attempt:
             self._perform()
             return self._timings
         staging = self._session.staging()
-        with staging.lock:
-            if self._staged_bytes <= self._session.most_staging_bytes:
-                self._through_staging(staging)
-            elif not self._through_device_if_it_fits(staging):
-                self._through_buffer(SharedMemory.make(self._staged_bytes))
+        with in_time(staging.lock):
+            if not (self._through_staging(staging) or self._through_device_if_it_fits(staging)):
+                self._through_buffer(SharedMemory(self._staged_bytes))
         return self._timings
 
-    def _through_staging(self, staging: Staging) -> None:
-        memory = staging.take(self._staged_bytes)
-        memory.id_on(self._connection)
-        # After any other exception the job may still be running, so its buffer is dropped.
+    def _through_staging(self, staging: Staging) -> bool:
+        size = self._staged_bytes
+        if size > self._session.most_staging_bytes or (memory := staging.take(size)) is None:
+            return False
         try:
             self._through_buffer(memory)
-        except GriddleError:
-            staging.memory = memory
+        except GriddleError as failure:
+            staging.put_back_after(failure, memory)
             raise
         staging.memory = memory
+        return True
 
     def _through_buffer(self, memory: SharedMemory) -> None:
-        buffer, copy = memory.id_on(self._connection), self._session.copier.copy
+        buffer, copy = memory.buffer.id_on(self._connection), self._session.copier.copy
         offset = 0
         for array, dtype in self._staged_in:
             copy(np.ndarray(array.shape, dtype, memory, offset), array)
@@ -122,11 +132,15 @@ class Attempt:
 
     def _through_device_if_it_fits(self, staging: Staging) -> bool:
         session = self._session
-        memory = staging.take(session.most_staging_bytes)
+        memory = staging.take(min(self._staged_bytes, session.most_staging_bytes))
+        window = (
+            InlineWindow(self._connection, self._timings)
+            if memory is None
+            else Window(self._connection, memory, session.copier, self._timings)
+        )
         temporaries: list[Handle] = []
         new_arrays = self._new_arrays.copy()
         try:
-            window = Window(self._connection, memory, session.copier, self._timings)
             self._through_device(window, temporaries)
         except OutOfMemoryError:
             if self._job.may_have_written or self._job.lone_method() not in STREAMED_METHODS:
@@ -140,7 +154,7 @@ class Attempt:
         staging.memory = memory
         return True
 
-    def _through_device(self, window: Window, temporaries: list[Handle]) -> None:
+    def _through_device(self, window: Window | InlineWindow, temporaries: list[Handle]) -> None:
         is_copy = self._job.lone_method() == "copy"
         if is_copy and self._staged_out and isinstance(self._lone_input(), DeviceArray):
             [(_, target, dtype)], [place] = self._staged_out, self._sources.values()
@@ -184,18 +198,18 @@ class Attempt:
 
     def _add_zeros(self, temporaries: list[Handle], dtype: DType, count: int) -> None:
         connection = self._connection
-        with connection.numbering:
+        with in_time(connection.numbering):
             temporaries.append(handle := connection.new_handle())
             out = {"array": handle.id, "new": True, "dtype": NAMES[dtype], "shape": (count,)}
             request = connection.send("zeros", {"out": out})
         self._timings.append(connection.wait(request)["timing"])
 
     def _send(self, request: Request) -> None:
-        method, parameters = self._job.request(self._sources, self._destinations, self._options)
+        method, parameters = self._job.request(self._sources, self._destinations)
         self._connection.send(method, parameters, None, request)
 
     def _send_with_new_arrays(self, request: Request) -> None:
-        with self._connection.numbering:
+        with in_time(self._connection.numbering):
             for step in self._job.steps:
                 for role in step.outputs:
                     if new_array := self._new_arrays.get((step, role)):
@@ -204,25 +218,34 @@ class Attempt:
             self._send(request)
 
     def _perform(self) -> None:
+        if self._written_loans or self._writes_resident:
+            self._connection.commit(self._send_and_wait)
+        else:
+            self._send_and_wait()
+
+    def _send_and_wait(self) -> None:
         request = Request()
         try:
             (self._send_with_new_arrays if self._new_arrays else self._send)(request)
             self._job.reply = self._connection.wait(request)
         except BaseException as failure:
-            # The exception's traceback would keep them.
-            for new_array in self._new_arrays.values():
-                if new_array.handle:
-                    new_array.handle.release()
-            if isinstance(failure, DaemonLostError) and failure.outputs_undefined:
-                self._outlast_daemon(failure)
-            elif self._writes_shared_memory:
-                self._connection.settle(request)
+            self._clean_up_after(failure, request)
             raise
-        self._job.hello = self._connection.hello
+        finally:
+            for loan in self._written_loans:
+                loan.end_writing(request.has_succeeded())
         self._timings.append(self._job.reply["timing"])
 
-    def _outlast_daemon(self, loss: DaemonLostError) -> None:
-        if self._writes_shared_memory:
-            self._job.may_have_written = True
-            if not self._connection.await_exit():
-                loss.retryable = False
+    def _clean_up_after(self, failure: BaseException, request: Request) -> None:
+        connection = self._connection
+        connection.cancel(request)
+        # The exception's traceback would keep them.
+        for new_array in self._new_arrays.values():
+            if new_array.handle:
+                new_array.handle.release()
+        if isinstance(failure, DaemonLostError) and failure.outputs_undefined:
+            self._job.may_have_written |= bool(self._written_loans) or self._writes_resident
+            if self._written_loans and not connection.await_exit():
+                failure.retryable = False
+        elif self._written_loans:
+            connection.settle(request)

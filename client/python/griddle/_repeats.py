@@ -14,11 +14,12 @@ from griddle._arrays import Deferred, Step
 from griddle._client import current_client
 from griddle._connection import Map
 from griddle._dtypes import Array, native
+from griddle._empty import memory_under
 from griddle._job import Job
 from griddle._last_call import last_call
+from griddle._options import in_time, job_options
 from griddle._placement import ALIGNMENT, aligned
 from griddle._session import Session
-from griddle._shared import memory_under
 from griddle.errors import GriddleError
 
 MOST_REMEMBERED = 256
@@ -27,7 +28,7 @@ MOST_REMEMBERED = 256
 class Repeat:
     __slots__ = ("parameters", "result_offset", "source_offsets")
 
-    def __init__(self, buffer: int, result: Deferred, target: Array, options: Map) -> None:
+    def __init__(self, buffer: int, result: Deferred, target: Array) -> None:
         """The result takes the place of an input of its size, which is in the CPU's cache."""
         step = result._source
         assert isinstance(step, Step)
@@ -45,15 +46,15 @@ class Repeat:
 
         job = Job([(Deferred(apart, "out", result.dtype, result.shape, False), target)])
         destination = {(apart, "out"): {"buffer": buffer, "offset": self.result_offset}}
-        self.parameters: bytes = msgpack.packb(job.request(places, destination, options)[1])
+        self.parameters: bytes = msgpack.packb(job.request(places, destination)[1])
 
 
-def run_quickly(result: Deferred, target: Array, options: Map) -> bool:
+def run_quickly(result: Deferred, target: Array) -> bool:
     """Returns False if the call is not of this kind."""
     start_ns, step = time.perf_counter_ns(), result._source
     if type(step) is not Step or (target.base is not None and memory_under(target)):
         return False
-    key: list[Hashable] = [step.method, *step.options.items(), *options.items()]
+    key: list[Hashable] = [step.method, *step.options.items(), *job_options.get().items()]
     key += result.dtype, result.shape
     sources, size = [], target.size * result.dtype.itemsize + ALIGNMENT
     for role, array in step.inputs.items():
@@ -64,32 +65,33 @@ def run_quickly(result: Deferred, target: Array, options: Map) -> bool:
         size += array.nbytes + ALIGNMENT
     signature = tuple(key)
 
-    def attempt(session: Session) -> bool:
+    def attempt(session: Session) -> Map | None:
         if size > session.most_staging_bytes:
-            return False
+            return None
         connection, copy, staging = session.connection, session.copier.copy, session.staging()
-        with staging.lock:
-            memory = staging.take(size)
+        with in_time(staging.lock):
+            if (memory := staging.take(size)) is None:
+                return None
             if not (repeat := memory.repeats.get(signature)):
                 if len(memory.repeats) == MOST_REMEMBERED:
                     memory.repeats.clear()
-                repeat = Repeat(memory.id_on(connection), result, target, options)
-                memory.repeats[signature] = repeat
+                repeat = memory.repeats[signature] = Repeat(memory.id, result, target)
             for array, (dtype, offset) in zip(sources, repeat.source_offsets, strict=True):
                 copy(np.ndarray(array.shape, dtype, memory, offset), array)
-            # After any other exception the job may still be running, so its buffer is dropped.
             try:
                 reply = connection.wait(connection.send(step.method, repeat.parameters))
-            except GriddleError:
-                staging.memory = memory
+            except GriddleError as failure:
+                staging.put_back_after(failure, memory)
                 raise
             copy(target, np.ndarray(target.shape, result.dtype, memory, repeat.result_offset))
             staging.memory = memory
-        last_call.set(((reply["timing"],), time.perf_counter_ns() - start_ns))
-        return True
+        return reply
 
     try:
-        return current_client()._run(attempt)
+        if (reply := current_client()._run(attempt)) is None:
+            return False
     except BaseException:
         last_call.set(None)
         raise
+    last_call.set(((reply["timing"],), time.perf_counter_ns() - start_ns))
+    return True

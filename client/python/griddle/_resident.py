@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from griddle._arrays import DeviceArray, Name, OperandLike
+from griddle._arrays import DeviceArray, Name, OperandLike, Signal, signal_of
 from griddle._calls import compute, run
 from griddle._chains import defer
 from griddle._client import Client, current_client
-from griddle._connection import Map
+from griddle._connection import Handle, Map
 from griddle._dtypes import Array
 from griddle._job import Job, NewArray
+from griddle._session import Session
 
 
 def put(a: OperandLike, name: str | None = None, *, public: bool = False) -> DeviceArray:
@@ -19,15 +20,18 @@ def put(a: OperandLike, name: str | None = None, *, public: bool = False) -> Dev
     """
     if public and name is None:
         raise ValueError("only a named array can be public")
-    source, target = defer(a), NewArray(name, bool(public))
+    source = defer(a)
+    signal = signal_of(source)
+    known = {key: value for key, value in signal._asdict().items() if value is not None}
+    target = NewArray(name, bool(public), known)
     client = run(job := Job([(source, target)]))
+    storage: Handle | Name | None = target.handle
     if name is not None:
         # A lookup could find what someone else has put there since.
-        written = job.reply["steps"][-1] if "steps" in job.reply else job.reply
-        entry = written["out"] | {"name": name.rpartition("/")[2], "public": bool(public)}
-        return _described(client, job.hello, entry).reshape(source.shape)
-    assert target.handle
-    return DeviceArray(client, target.handle, source.dtype, source.shape)
+        written = (job.reply["steps"][-1] if "steps" in job.reply else job.reply)["out"]
+        storage = Name(written["user"], name.rpartition("/")[2], written["version"])
+    assert storage
+    return DeviceArray(client, storage, source.dtype, source.shape, 0, signal)
 
 
 def download(array: DeviceArray, out: Array | None) -> Array:
@@ -39,22 +43,27 @@ def download(array: DeviceArray, out: Array | None) -> Array:
 def lookup(name: str) -> DeviceArray:
     """The array that has this name now. Once that is replaced, using it raises StaleArrayError."""
     client = current_client()
-    entry, hello = client._call("lookup", {"name": name})
-    return _described(client, hello, entry)
+    return _described(client, client._call("lookup", {"name": name}))
 
 
 def named_arrays(*, all: bool = False) -> list[DeviceArray]:
     """This user's named arrays; with `all` the public ones too, and for root every one."""
     client = current_client()
-    result, hello = client._call("list", {"all": bool(all)})
-    return [_described(client, hello, entry) for entry in result["arrays"]]
+    result = client._call("list", {"all": bool(all)})
+    return [_described(client, entry) for entry in result["arrays"]]
 
 
 def remove(name: str) -> None:
     """Removes a named array, once the jobs that use it have ended."""
-    current_client()._call("remove", {"name": name})
+
+    def attempt(session: Session) -> Map:
+        connection = session.connection
+        return connection.commit(lambda: connection.call("remove", {"name": name}))
+
+    current_client()._run(attempt)
 
 
-def _described(client: Client, hello: Map, entry: Map) -> DeviceArray:
-    name = Name(entry["user"], entry["name"], entry["version"], hello["instance"], entry["public"])
-    return DeviceArray(client, name, np.dtype(entry["dtype"]), tuple(entry["shape"]))
+def _described(client: Client, entry: Map) -> DeviceArray:
+    name = Name(entry["user"], entry["name"], entry["version"])
+    signal = Signal(*map((entry.get("signal") or {}).get, Signal._fields))
+    return DeviceArray(client, name, np.dtype(entry["dtype"]), tuple(entry["shape"]), 0, signal)

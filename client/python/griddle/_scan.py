@@ -7,9 +7,10 @@ import numpy.typing as npt
 from numpy.lib.array_utils import normalize_axis_index
 
 from griddle._arrays import Operand, OperandLike
-from griddle._calls import Out, as_integers, as_operand, deliver, operation, step
+from griddle._calls import Out, deliver, operation, step
 from griddle._connection import Map
 from griddle._dtypes import COMPLEX128, FLOAT64, INT64, UINT64, DType, native
+from griddle._operands import as_exact, as_integers, as_operand, check_unlabelled
 
 Operator = Literal["sum", "prod", "min", "max", "and", "or", "xor"]
 
@@ -72,6 +73,8 @@ def scan(
     or at each run of equal keys in `by`.
     """
     items = as_operand(a)
+    if items is not a:
+        check_unlabelled(a, items, axis, skips_nan=True)
     kind = _result_dtype(op, native(items.dtype), dtype, out)
     inputs: dict[str, Operand] = {"in": items}
     fields: Map = {} if op == "sum" else {"op": op}
@@ -92,7 +95,7 @@ def scan(
     if segments is not None:
         inputs["segments"] = as_integers(segments, "segments")
     if by is not None:
-        inputs["by"] = as_operand(by)
+        inputs["by"] = as_exact(by)
     return deliver(step("scan", inputs, fields, kind, tuple(shape)), items, out, "unsafe")
 
 

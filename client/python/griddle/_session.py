@@ -2,10 +2,13 @@
 
 import itertools
 import threading
+from collections.abc import Hashable
+from typing import Any
 
 from griddle._connection import Connection
 from griddle._copying import Copier
 from griddle._shared import SharedMemory
+from griddle.errors import GriddleError
 
 LEAST_STAGING_BYTES = 256 << 10
 # Fresh shared pages come at 1 GB/s, so a larger buffer would cost more than it saves.
@@ -15,19 +18,37 @@ MOST_STAGINGS = 16
 FEWEST_STAGINGS, SHARES_OF_LIMIT = 2, 2
 
 
+class StagingMemory(SharedMemory):
+    #: Its buffer's id on the session's connection.
+    id: int
+    #: The requests that it has served.
+    repeats: dict[Hashable, Any]
+
+
 class Staging:
     """A call holds the lock, takes the memory, and puts that back if no job can still use it."""
 
-    def __init__(self) -> None:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
         self.lock = threading.Lock()
-        self.memory: SharedMemory | None = None
+        self.memory: StagingMemory | None = None
 
-    def take(self, size: int) -> SharedMemory:
+    def take(self, size: int) -> StagingMemory | None:
+        """Returns None if the daemon has no room to pin that much."""
         memory, self.memory = self.memory, None
         if memory is not None and len(memory) >= size:
             return memory
         del memory
-        return SharedMemory.make(max(LEAST_STAGING_BYTES, 1 << (size - 1).bit_length()))
+        memory = StagingMemory(max(LEAST_STAGING_BYTES, 1 << (size - 1).bit_length()))
+        if (number := memory.buffer.id_if_room(self._connection)) is None:
+            return None
+        memory.id, memory.repeats = number, {}
+        return memory
+
+    def put_back_after(self, failure: GriddleError, memory: StagingMemory) -> None:
+        """Unless the daemon has answered, the job may still be running."""
+        if failure.timing:
+            self.memory = memory
 
 
 class Session:
@@ -37,7 +58,7 @@ class Session:
         largest = 1 << ((budget // FEWEST_STAGINGS).bit_length() - 1)
         self.most_staging_bytes = min(MOST_STAGING_BYTES, largest)
         count = min(MOST_STAGINGS, budget // self.most_staging_bytes)
-        self._stagings = [Staging() for _ in range(count)]
+        self._stagings = [Staging(connection) for _ in range(count)]
         self._turns = itertools.cycle(self._stagings)
 
     def staging(self) -> Staging:

@@ -1,97 +1,83 @@
 """Host memory that the daemon maps and the GPU reads and writes directly."""
 
-import math
 import mmap
-import operator
 import os
-from collections.abc import Hashable, Iterable
-from typing import Any, SupportsIndex
+import weakref
+from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 
-from griddle._connection import Connection, Handle, Request
-from griddle._dtypes import Array, native
-from griddle._linux import sealed_memfd
+from griddle._connection import Connection, Request
+from griddle._dtypes import Array
+from griddle._finalizers import Finalizer
+from griddle._linux import map_at, sealed_memfd
+from griddle._options import in_time
+from griddle.errors import GriddleError
 
 
-class SharedMemory(mmap.mmap):
-    descriptor: int
-    address: int
-    #: For a staging buffer, the requests that it has served.
-    repeats: dict[Hashable, Any]
-    _handles: dict[Connection, Handle]
+class Buffer:
+    """A memfd, which stays attached to each connection that has used it for as long as it lives."""
 
-    @classmethod
-    def make(cls, size: int) -> "SharedMemory":
-        descriptor = sealed_memfd(size)
-        try:
-            memory = cls(descriptor, size)
-        except BaseException:
-            os.close(descriptor)
-            raise
-        memory.descriptor = descriptor
-        memory.address = address_of(np.ndarray(size, np.uint8, memory))
-        memory.repeats, memory._handles = {}, {}
-        return memory
-
-    def __del__(self) -> None:
-        if hasattr(self, "descriptor"):
-            os.close(self.descriptor)
+    def __init__(self, size: int) -> None:
+        self.size, self.descriptor = size, sealed_memfd(size)
+        # Each has the id, what releases that, and the request that attached it.
+        self._attachments: dict[weakref.ref[Connection], tuple[int, Finalizer, Request]] = {}
 
     def id_on(self, connection: Connection) -> int:
         """Attaches the memory, which pins it, the first time that a connection uses it."""
-        return (self._handles.get(connection) or self._attach(connection)).id
-
-    def _attach(self, connection: Connection) -> Handle:
+        attachment = self._attachments.get(weakref.ref(connection))
+        if attachment and attachment[2].has_succeeded():
+            return attachment[0]
         # The lock also keeps two threads from attaching the same memory.
-        with connection.numbering:
-            if handle := self._handles.get(connection):
-                return handle
-            handle = connection.new_handle()
-            inode = os.fstat(self.descriptor).st_ino
-            parameters = {"id": handle.id, "bytes": len(self), "inode": inode}
-            request = Request()
-            try:
-                connection.wait(connection.send("attach", parameters, self.descriptor, request))
-                self._handles[connection] = handle
-            except BaseException:
-                # An interrupt does not undo it, and the daemon refuses a second one.
-                if connection.settle(request):
-                    self._handles[connection] = handle
-                raise
-        for ended in [other for other in list(self._handles) if other.ending]:
-            self._handles.pop(ended, None)
-        return handle
+        with in_time(connection.numbering):
+            return self._attach(connection)
+
+    def id_if_room(self, connection: Connection) -> int | None:
+        """Returns None if the daemon can pin no more for now."""
+        try:
+            return self.id_on(connection)
+        except GriddleError as refusal:
+            if refusal.code in ("out_of_memory", "limit"):
+                return None
+            raise
+
+    def _attach(self, connection: Connection) -> int:
+        # A call that gave up may have left one open, perhaps of this memory. The daemon would
+        # refuse a second, and drops a connection that has many descriptors waiting.
+        connection.settle(connection.last_attach)
+        ours = weakref.ref(connection)
+        if (attachment := self._attachments.get(ours)) and attachment[2].has_succeeded():
+            return attachment[0]
+        for other in list(self._attachments):
+            if (holder := other()) is None or holder.ending:
+                self._attachments.pop(other, None)
+
+        handle = connection.new_handle()
+        assert handle.lease
+        request = connection.last_attach = Request()
+        self._attachments[ours] = handle.id, handle.lease, request
+        inode = os.fstat(self.descriptor.number).st_ino
+        parameters = {"id": handle.id, "bytes": self.size, "inode": inode}
+        connection.wait(connection.send("attach", parameters, self.descriptor, request))
+        return handle.id
+
+
+class SharedMemory(mmap.mmap):
+    """A mapping of a buffer, on which NumPy arrays are made."""
+
+    buffer: Buffer
+    address: int
+
+    def __new__(cls, size: int) -> Any:
+        # Mapped from a descriptor, it would keep a copy of that open, and could not change buffers.
+        return super().__new__(cls, -1, size, mmap.MAP_PRIVATE)
+
+    def __init__(self, size: int) -> None:
+        self.address = address_of(np.ndarray(size, np.uint8, self))
+        self.buffer = Buffer(size)
+        map_at(self.address, size, self.buffer.descriptor, mmap.MAP_SHARED)
 
 
 def address_of(array: Array) -> int:
     address: int = array.__array_interface__["data"][0]
     return address
-
-
-def memory_under(array: Array) -> SharedMemory | None:
-    """The shared memory in which the daemon could use this array as it lies, if any."""
-    base: object = array.base
-    while isinstance(base, np.ndarray):
-        base = base.base
-    if isinstance(base, SharedMemory) and array.flags.c_contiguous and array.dtype.isnative:
-        return base if array.size else None
-    return None
-
-
-def empty(shape: SupportsIndex | Iterable[SupportsIndex], dtype: npt.DTypeLike = float) -> Array:
-    """A NumPy array in shared memory, which jobs use with no copy on the CPU.
-
-    Its first job pins it, so it pays when it is used many times. It starts as zeros, keeps two
-    descriptors open, and stays shared with a forked child.
-    """
-    lengths = tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
-    kind = native(np.dtype(dtype))
-    if any(length < 0 for length in lengths):
-        raise ValueError("negative dimensions are not allowed")
-    size = math.prod(lengths) * kind.itemsize
-    # A memfd of any size can be made, and would fail only when touched, by killing a process.
-    if size > os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE:
-        raise MemoryError(f"an array of {size} bytes is larger than this machine's memory")
-    return np.ndarray(lengths, kind, SharedMemory.make(size)) if size else np.empty(lengths, kind)

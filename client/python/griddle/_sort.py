@@ -1,31 +1,23 @@
-"""Sorting and searching. Every sort is stable."""
+"""Sorting. Every sort is stable."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from griddle._arrays import Deferred, Operand, OperandLike
-from griddle._calls import (
-    Out,
-    as_integers,
-    as_operand,
-    deliver,
-    deliver_all,
-    operation,
-    step,
-    step_results,
-)
+from griddle._calls import Out, deliver, deliver_all, operation, step, step_results
 from griddle._connection import Map
 from griddle._dtypes import INT64, native
 from griddle._gather import gathered
 from griddle._job import FURTHER_KEY
+from griddle._operands import as_exact, as_integers, as_operand, check_list_of_keys
 
 MOST_KEYS_A_STEP = 8
 
 
-def _as_keys(value: OperandLike) -> Operand:
+def as_keys(value: OperandLike) -> Operand:
     keys = as_operand(value)
     if keys.dtype.kind == "c":
         raise TypeError("griddle cannot order complex numbers; use lexsort on their two parts")
@@ -66,7 +58,7 @@ def sort(
 ) -> Any:
     """As `numpy.sort`. The parts between the offsets `segments` are sorted apart."""
     _check_numpys_choices(kind, order, stable)
-    keys = _as_keys(a)
+    keys = as_keys(a)
     inputs, fields = _description(keys, axis, bool(descending), segments)
     return deliver(step("sort", inputs, fields, native(keys.dtype), inputs["in"].shape), keys, out)
 
@@ -85,7 +77,7 @@ def argsort(
 ) -> Any:
     """As `numpy.argsort`. With `segments`, the indices still count from the array's start."""
     _check_numpys_choices(kind, order, stable)
-    keys = _as_keys(a)
+    keys = as_keys(a)
     line = keys if keys.ndim else keys.ravel()
     return deliver(_order([line], axis, [bool(descending)], segments), keys, out)
 
@@ -108,7 +100,8 @@ def lexsort(
     out: Out = None,
 ) -> Any:
     """As `numpy.lexsort`: the last key is the primary one. `descending` may be a list."""
-    columns = [_as_keys(key) for key in keys]
+    check_list_of_keys(keys)
+    columns = [as_keys(key) for key in keys]
     if not columns:
         raise TypeError("lexsort needs at least one key")
     shape = columns[0].shape
@@ -143,7 +136,7 @@ def sort_by_key(
     out: tuple[Out, Out] = (None, None),
 ) -> tuple[Any, Any]:
     """The sorted keys, and the values in the same order. The two have one shape."""
-    key_items, value_items = _as_keys(keys), as_operand(values)
+    key_items, value_items = as_keys(as_exact(keys)), as_exact(values)
     if key_items.shape != value_items.shape:
         raise ValueError(f"keys have the shape {key_items.shape}, and values {value_items.shape}")
     if not isinstance(out, tuple) or len(out) != 2:
@@ -156,28 +149,3 @@ def sort_by_key(
     }
     sorted_keys, moved = deliver_all(step_results("sort", inputs, fields, outputs), key_items, out)
     return sorted_keys, moved
-
-
-@operation
-def searchsorted(
-    a: OperandLike,
-    v: OperandLike,
-    side: Literal["left", "right"] = "left",
-    sorter: OperandLike | None = None,
-    *,
-    out: Out = None,
-) -> Any:
-    """As `numpy.searchsorted`."""
-    haystack = ordered = _as_keys(a)
-    needles = _as_keys(v)
-    if sorter is not None:
-        order = as_integers(sorter, "sorter")
-        if order.shape != haystack.shape:
-            raise ValueError(f"sorter has the shape {order.shape}, and a {haystack.shape}")
-        if isinstance(order, np.ndarray) and ((order < 0) | (order >= order.size)).any():
-            raise ValueError("sorter has an index out of range")
-        ordered = gathered(haystack, order)
-    inputs = {"in": ordered, "values": needles}
-    return deliver(
-        step("searchsorted", inputs, {"side": side}, INT64, needles.shape), haystack, out
-    )

@@ -6,10 +6,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from griddle._arrays import OperandLike
-from griddle._calls import Out, as_operand, deliver, operation, step
+from griddle._arrays import OperandLike, signal_of
+from griddle._calls import Out, deliver, operation, step
 from griddle._connection import Map
 from griddle._dtypes import FLOAT32, FLOAT64, is_single
+from griddle._operands import as_operand
 
 
 def _positive(value: Any, what: str) -> int:
@@ -26,8 +27,8 @@ def spectrum(
     hop: int | None = None,
     window: Literal["hann", "hamming", "blackman", "none"] | None = "hann",
     average: int | bool | np.bool_ | None = False,
-    axis: int = -1,
-    iq: bool = False,
+    axis: int | None = None,
+    iq: bool | None = None,
     shift: bool = False,
     db: bool = False,
     out: Out = None,
@@ -37,10 +38,18 @@ def spectrum(
     The result's axes are the other axes, frames and bins; real samples give one side. `average` is
     a number of frames, or True for one mean of all. With `iq`, integers are I, Q pairs as radios
     write them. `shift` puts frequency 0 in the middle, and `db` gives decibels.
+
+    A named array that was put from a recording knows its time axis and whether it has pairs, and
+    those are the defaults. For any other array they are the last axis and no pairs.
     """
     if not isinstance(window, str | None):
         raise TypeError(f"window must be the name of one, not {type(window).__name__}")
     samples = as_operand(a)
+    signal = signal_of(samples)
+    if axis is None:
+        axis = -1 if signal.time_axis is None else signal.time_axis
+    if iq is None:
+        iq = signal.iq
     along = normalize_axis_index(axis, samples.ndim)
     size = _positive(size, "size")
     hop = size if hop is None else _positive(hop, "hop")

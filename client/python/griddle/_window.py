@@ -1,5 +1,4 @@
-"""Moves a large host array to or from the device through the slots of a shared buffer. Threads copy
-some slots while the GPU moves others, and always have the next one to go on with."""
+"""Moves a host array to or from the device in pieces."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -9,34 +8,68 @@ import numpy as np
 from griddle._connection import Connection, Map, Request
 from griddle._copying import Copier, Copy, blocks
 from griddle._dtypes import NAMES, Array, DType
-from griddle._shared import SharedMemory
+from griddle._options import seconds_left
+from griddle._session import StagingMemory
 
 SLOTS = 4
 PARTS_PER_SLOT = 4
+# A message of this many fits a ring whole.
+INLINE_PIECE_BYTES = 64 << 10
+
+
+def _pieces(host: Array, dtype: DType, place: Map, most_bytes: int) -> Iterator[tuple[Array, Map]]:
+    """Each block of `host`, and the operand for its place on the device."""
+    offset = place.get("offset", 0)
+    for block in blocks(host, most_bytes // dtype.itemsize) if host.size else ():
+        # A call whose pieces are all answered at once would never find that its time is up.
+        seconds_left()
+        yield block, {**place, "offset": offset, "dtype": NAMES[dtype], "shape": (block.size,)}
+        offset += block.size * dtype.itemsize
+
+
+class InlineWindow:
+    """The pieces go within the messages, which is slow but needs no pinned memory."""
+
+    def __init__(self, connection: Connection, timings: list[Map]) -> None:
+        self._connection, self._timings = connection, timings
+
+    def _copy(self, operands: Map) -> Map:
+        reply = self._connection.call("copy", operands)
+        self._timings.append(reply["timing"])
+        return reply
+
+    def upload(self, host: Array, dtype: DType, place: Map) -> None:
+        for block, on_device in _pieces(host, dtype, place, INLINE_PIECE_BYTES):
+            data = block.astype(dtype, copy=False).tobytes()
+            inline = {"dtype": NAMES[dtype], "shape": (block.size,), "data": data}
+            self._copy({"in": inline, "out": on_device})
+
+    def download(self, host: Array, dtype: DType, place: Map) -> None:
+        for block, on_device in _pieces(host, dtype, place, INLINE_PIECE_BYTES):
+            data = self._copy({"in": on_device})["out"]["data"]
+            block[...] = np.ndarray(block.shape, dtype, data)
 
 
 class Window:
+    """The pieces go through the slots of a staging buffer. Threads copy some slots while the GPU
+    moves others, and always have the next one to go on with."""
+
     def __init__(
-        self, connection: Connection, memory: SharedMemory, copier: Copier, timings: list[Map]
+        self, connection: Connection, memory: StagingMemory, copier: Copier, timings: list[Map]
     ) -> None:
         self._connection, self._memory, self._copier = connection, memory, copier
         self._timings = timings
 
-    def _pieces(
+    def _in_slots(
         self, host: Array, dtype: DType, place: Map
     ) -> Iterator[tuple[Array, Array, Map, Map]]:
         """Each block of `host`, its slot, and the operands for that slot and for the device."""
-        if not host.size:
-            return
-        buffer, slot_bytes = self._memory.id_on(self._connection), len(self._memory) // SLOTS
-        offset = place.get("offset", 0)
-        for number, block in enumerate(blocks(host, slot_bytes // dtype.itemsize)):
+        memory, slot_bytes = self._memory, len(self._memory) // SLOTS
+        for number, (block, on_device) in enumerate(_pieces(host, dtype, place, slot_bytes)):
             start = number % SLOTS * slot_bytes
-            slot = np.ndarray(block.shape, dtype, self._memory, start)
             layout = {"dtype": NAMES[dtype], "shape": (block.size,)}
-            in_slot = {"buffer": buffer, "offset": start, **layout}
-            yield block, slot, in_slot, {**place, "offset": offset, **layout}
-            offset += slot.nbytes
+            in_slot = {"buffer": memory.id, "offset": start, **layout}
+            yield block, np.ndarray(block.shape, dtype, memory, start), in_slot, on_device
 
     def _start(self, copy: Copy) -> None:
         self._copier.start(copy, self._copier.most_threads)
@@ -53,7 +86,7 @@ class Window:
             copy.finish()
             moving.append(self._connection.send("copy", operands))
 
-        for block, slot, in_slot, on_device in self._pieces(host, dtype, place):
+        for block, slot, in_slot, on_device in self._in_slots(host, dtype, place):
             while filling and (len(filling) == SLOTS - 1 or filling[0][0].is_done()):
                 send()
             if len(filling) + len(moving) == SLOTS:
@@ -76,7 +109,7 @@ class Window:
             self._start(emptying[-1])
 
         try:
-            for block, slot, in_slot, on_device in self._pieces(host, dtype, place):
+            for block, slot, in_slot, on_device in self._in_slots(host, dtype, place):
                 if len(moving) + len(emptying) == SLOTS:
                     while moving and not (emptying and emptying[0].is_done()):
                         land()

@@ -55,7 +55,7 @@ class DeniedError(GriddleError, PermissionError):
 
 
 class TimedOutError(GriddleError, TimeoutError):
-    """The job did not start in time, or the daemon did not greet us in time."""
+    """The call did not end in time, or the daemon did not greet us in time."""
 
 
 class NoDaemonError(GriddleError, ConnectionError):

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-import numpy.typing as npt
-from numpy.fft import fftfreq, fftshift, ifftshift, rfftfreq
-from numpy.lib.array_utils import normalize_axis_index
+from numpy.fft import fftfreq, rfftfreq
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from griddle._arrays import Deferred, Operand, OperandLike
-from griddle._calls import Out, as_operand, deliver, operation, step
-from griddle._chains import defer
+from griddle._arrays import Deferred, DeviceArray, Operand, OperandLike, Shaped
+from griddle._calls import Out, deliver, operation, step
 from griddle._connection import Map
-from griddle._dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, Array, is_single
+from griddle._dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, is_single, native
+from griddle._gather import gathered, progression
+from griddle._operands import as_operand
 
 __all__ = [
     "fft",
@@ -37,7 +37,9 @@ __all__ = [
 ]
 
 Norm = Literal["backward", "ortho", "forward"] | None
-Lengths = Sequence[int] | None
+Axes = Sequence[int] | None
+#: In a list, -1 is the input's length, and None what a transform of that axis alone would take.
+Lengths = Sequence[int | None] | None
 
 _MOST_AXES_A_STEP = 3
 _OPPOSITE_NORM: dict[Norm, Norm] = {
@@ -64,7 +66,9 @@ def _opposite(norm: Norm) -> Norm:
     return _OPPOSITE_NORM[norm]
 
 
-def _usual_length(method: str, items: int) -> int:
+def _length(method: str, n: int | None, items: int) -> int:
+    if n is not None:
+        return operator.index(n)
     return 2 * (items - 1) if method == "irfft" else items
 
 
@@ -86,44 +90,41 @@ def _transformed(
 def _along_one(method: str, a: OperandLike, n: int | None, axis: int, norm: Norm, out: Out) -> Any:
     signal = _as_signal(a, method, norm)
     along = normalize_axis_index(axis, signal.ndim)
-    size = _usual_length(method, signal.shape[along]) if n is None else operator.index(n)
+    size = _length(method, n, signal.shape[along])
     return deliver(_transformed(method, signal, [along], [size], norm), signal, out)
 
 
-def _along_many(
-    method: str, a: OperandLike, s: Lengths, axes: Lengths, norm: Norm, out: Out
-) -> Any:
+def _along_many(method: str, a: OperandLike, s: Lengths, axes: Axes, norm: Norm, out: Out) -> Any:
     signal = _as_signal(a, method, norm)
     if axes is None:
         axes = range(-(signal.ndim if s is None else len(s)), 0)
     along = [normalize_axis_index(axis, signal.ndim) for axis in axes]
-    sizes = [signal.shape[axis] for axis in along]
-    if s is not None:
-        if len(s) != len(along):
-            raise ValueError("shape and axes have different lengths")
-        sizes = [whole if n == -1 else operator.index(n) for n, whole in zip(s, sizes, strict=True)]
-    elif sizes:
-        sizes[-1] = _usual_length(method, sizes[-1])
+    if s is None:
+        s = [signal.shape[axis] for axis in along[:-1]]
+        s += [_length(method, None, signal.shape[axis]) for axis in along[-1:]]
+    elif len(s) != len(along):
+        raise ValueError("shape and axes have different lengths")
 
     if not along:
         if method in ("rfft", "irfft"):
             raise IndexError("a real transform needs at least one axis")
-        result = step("copy", {"in": signal}, {}, defer(signal).dtype, signal.shape)
-    elif len(set(along)) == len(along) <= _MOST_AXES_A_STEP:
-        result = _transformed(method, signal, along, sizes, norm)
-    else:
-        result = _axis_by_axis(method, signal, list(zip(along, sizes, strict=True)), norm)
+        return deliver(_copied(signal), signal, out)
+
+    methods = ["ifft" if method.startswith("i") else "fft"] * (len(along) - 1) + [method]
+    asked = [signal.shape[axis] if n == -1 else n for n, axis in zip(s, along, strict=True)]
+    passes = list(zip(methods, along, asked, strict=True))
+    if len(set(along)) == len(along) <= _MOST_AXES_A_STEP:
+        sizes = [_length(each, n, signal.shape[axis]) for each, axis, n in passes]
+        return deliver(_transformed(method, signal, along, sizes, norm), signal, out)
+    # In NumPy's order, which matters where an axis comes twice with two sizes.
+    x = signal
+    for each, axis, n in passes if method == "irfft" else reversed(passes):
+        x = result = _transformed(each, x, [axis], [_length(each, n, x.shape[axis])], norm)
     return deliver(result, signal, out)
 
 
-def _axis_by_axis(method: str, x: Operand, passes: list[tuple[int, int]], norm: Norm) -> Deferred:
-    """In NumPy's order, which matters where an axis comes twice with two sizes."""
-    complex_method = "ifft" if method.startswith("i") else "fft"
-    methods = [complex_method] * (len(passes) - 1) + [method]
-    steps = list(zip(methods, passes, strict=True))
-    for each, (axis, size) in steps if method == "irfft" else reversed(steps):
-        x = result = _transformed(each, x, [axis], [size], norm)
-    return result
+def _copied(x: Operand) -> Deferred:
+    return step("copy", {"in": x}, {}, native(x.dtype), x.shape)
 
 
 @operation
@@ -160,7 +161,7 @@ def irfft(
 
 @operation
 def fft2(
-    a: OperandLike, s: Lengths = None, axes: Lengths = (-2, -1), norm: Norm = None, out: Out = None
+    a: OperandLike, s: Lengths = None, axes: Axes = (-2, -1), norm: Norm = None, out: Out = None
 ) -> Any:
     """As `numpy.fft.fft2`."""
     return _along_many("fft", a, s, axes, norm, out)
@@ -168,7 +169,7 @@ def fft2(
 
 @operation
 def ifft2(
-    a: OperandLike, s: Lengths = None, axes: Lengths = (-2, -1), norm: Norm = None, out: Out = None
+    a: OperandLike, s: Lengths = None, axes: Axes = (-2, -1), norm: Norm = None, out: Out = None
 ) -> Any:
     """As `numpy.fft.ifft2`."""
     return _along_many("ifft", a, s, axes, norm, out)
@@ -176,7 +177,7 @@ def ifft2(
 
 @operation
 def rfft2(
-    a: OperandLike, s: Lengths = None, axes: Lengths = (-2, -1), norm: Norm = None, out: Out = None
+    a: OperandLike, s: Lengths = None, axes: Axes = (-2, -1), norm: Norm = None, out: Out = None
 ) -> Any:
     """As `numpy.fft.rfft2`."""
     return _along_many("rfft", a, s, axes, norm, out)
@@ -184,7 +185,7 @@ def rfft2(
 
 @operation
 def irfft2(
-    a: OperandLike, s: Lengths = None, axes: Lengths = (-2, -1), norm: Norm = None, out: Out = None
+    a: OperandLike, s: Lengths = None, axes: Axes = (-2, -1), norm: Norm = None, out: Out = None
 ) -> Any:
     """As `numpy.fft.irfft2`."""
     return _along_many("irfft", a, s, axes, norm, out)
@@ -192,7 +193,7 @@ def irfft2(
 
 @operation
 def fftn(
-    a: OperandLike, s: Lengths = None, axes: Lengths = None, norm: Norm = None, out: Out = None
+    a: OperandLike, s: Lengths = None, axes: Axes = None, norm: Norm = None, out: Out = None
 ) -> Any:
     """As `numpy.fft.fftn`."""
     return _along_many("fft", a, s, axes, norm, out)
@@ -200,7 +201,7 @@ def fftn(
 
 @operation
 def ifftn(
-    a: OperandLike, s: Lengths = None, axes: Lengths = None, norm: Norm = None, out: Out = None
+    a: OperandLike, s: Lengths = None, axes: Axes = None, norm: Norm = None, out: Out = None
 ) -> Any:
     """As `numpy.fft.ifftn`."""
     return _along_many("ifft", a, s, axes, norm, out)
@@ -208,7 +209,7 @@ def ifftn(
 
 @operation
 def rfftn(
-    a: OperandLike, s: Lengths = None, axes: Lengths = None, norm: Norm = None, out: Out = None
+    a: OperandLike, s: Lengths = None, axes: Axes = None, norm: Norm = None, out: Out = None
 ) -> Any:
     """As `numpy.fft.rfftn`."""
     return _along_many("rfft", a, s, axes, norm, out)
@@ -216,31 +217,66 @@ def rfftn(
 
 @operation
 def irfftn(
-    a: OperandLike, s: Lengths = None, axes: Lengths = None, norm: Norm = None, out: Out = None
+    a: OperandLike, s: Lengths = None, axes: Axes = None, norm: Norm = None, out: Out = None
 ) -> Any:
     """As `numpy.fft.irfftn`."""
     return _along_many("irfft", a, s, axes, norm, out)
 
 
+@operation
 def hfft(
-    a: npt.ArrayLike,
-    n: int | None = None,
-    axis: int = -1,
-    norm: Norm = None,
-    out: Array | None = None,
-) -> Array:
-    """As `numpy.fft.hfft`. It conjugates on the host, so its result is there."""
-    return irfft(np.asarray(as_operand(a)).conj(), n, axis, _opposite(norm), out)
+    a: OperandLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None
+) -> Any:
+    """As `numpy.fft.hfft`."""
+    bins = _as_signal(a, "irfft", norm)
+    if isinstance(bins, np.ndarray):
+        return irfft(bins.conj(), n, axis, _opposite(norm), out)
+    # The daemon cannot conjugate, but that only makes the result run backwards.
+    along = normalize_axis_index(axis, bins.ndim)
+    size = _length("irfft", n, bins.shape[along])
+    backwards = _transformed("irfft", bins, [along], [size], _opposite(norm))
+    return deliver(gathered(backwards, progression(0, -1, size), along, "wrap"), bins, out)
 
 
+@operation
 def ihfft(
-    a: npt.ArrayLike,
-    n: int | None = None,
-    axis: int = -1,
-    norm: Norm = None,
-    out: Array | None = None,
-) -> Array:
-    """As `numpy.fft.ihfft`. It conjugates on the host, so its result is there."""
-    bins = rfft(np.asarray(as_operand(a)), n, axis, _opposite(norm), out)
-    np.conjugate(bins, out=bins)
-    return bins
+    a: OperandLike, n: int | None = None, axis: int = -1, norm: Norm = None, out: Out = None
+) -> Any:
+    """As `numpy.fft.ihfft`."""
+    signal = _as_signal(a, "rfft", norm)
+    if isinstance(signal, np.ndarray) and not isinstance(out, Shaped):
+        bins = rfft(signal, n, axis, _opposite(norm), out)
+        return np.conjugate(bins, out=bins)
+    # The daemon cannot conjugate, but these bins are also the first half of an inverse transform.
+    along = normalize_axis_index(axis, signal.ndim)
+    size = _length("ifft", n, signal.shape[along])
+    whole = _transformed("ifft", signal, [along], [size], norm)
+    return deliver(gathered(whole, progression(0, 1, size // 2 + 1), along, "wrap"), signal, out)
+
+
+def _rolled_by_halves(x: DeviceArray | Deferred, axes: int | Axes, direction: int) -> Any:
+    chosen = (
+        range(x.ndim) if axes is None else normalize_axis_tuple(axes, x.ndim, allow_duplicate=True)
+    )
+    result = None
+    for axis in chosen:
+        length = x.shape[axis]
+        indices = progression(-direction * (length // 2), 1, length)
+        result = gathered(x if result is None else result, indices, axis, "wrap")
+    return deliver(_copied(x) if result is None else result, x, None)
+
+
+@operation
+def fftshift(x: OperandLike, axes: int | Axes = None) -> Any:
+    """As `numpy.fft.fftshift`, which does the work for an array on the host."""
+    if isinstance(x, Shaped):
+        return _rolled_by_halves(x, axes, 1)
+    return np.fft.fftshift(x, axes)
+
+
+@operation
+def ifftshift(x: OperandLike, axes: int | Axes = None) -> Any:
+    """As `numpy.fft.ifftshift`, which does the work for an array on the host."""
+    if isinstance(x, Shaped):
+        return _rolled_by_halves(x, axes, -1)
+    return np.fft.ifftshift(x, axes)

@@ -12,10 +12,18 @@ from dask.task_spec import List
 from numpy.lib.array_utils import normalize_axis_index
 
 import griddle
-from griddle._calls import as_integers
 from griddle._dtypes import INT64, UINT64, Array, Shape, native
+from griddle._operands import as_integers
 from griddle.dask._daemons import on_a_daemon
-from griddle.dask._graphs import ArrayLike, Graph, block, flattened, starts_of, with_known_chunks
+from griddle.dask._graphs import (
+    ArrayLike,
+    Graph,
+    block,
+    flattened,
+    starts_of,
+    unlabelled,
+    with_known_chunks,
+)
 
 Mode = Literal["raise", "wrap", "clip"]
 #: The indices in rising order, and where each of the given ones lies among them.
@@ -67,7 +75,7 @@ def take(
     a: ArrayLike, indices: ArrayLike, axis: int | None = None, mode: Mode = "raise"
 ) -> da.Array:
     """As `numpy.take`. Along `axis`, the result has the chunks of `indices`."""
-    items = with_known_chunks(a)
+    items = with_known_chunks(unlabelled(a, axis, skips_nan=False))
     if axis is None or not items.ndim:
         items = flattened(items)
     along = normalize_axis_index(axis or 0, items.ndim)
@@ -83,6 +91,14 @@ def take(
     elif indices.dtype.kind not in "biu":
         raise TypeError(f"indices must be integers, not {indices.dtype}")
     wanted = with_known_chunks(indices)
+
+    chunks = (*items.chunks[:along], *wanted.chunks, *items.chunks[along + 1 :])
+    # NumPy looks at no index then.
+    if 0 in items.shape[:along] or (mode != "raise" and 0 in items.shape[along + 1 :]):
+        nothing: da.Array = da.zeros(
+            tuple(map(sum, chunks)), dtype=native(items.dtype), chunks=chunks
+        )
+        return nothing
 
     graph = Graph("take", [items, wanted], along, mode)
     starts = starts_of(items.chunks[along]).tolist()
@@ -103,5 +119,4 @@ def take(
                 answers.append(graph.add("answer", [*part, *index], _answer, chunk, share, along))
             index = (*line[:along], *part, *line[along:])
             graph.add("take", index, _in_order_asked, List(*answers), places, along, shape)
-    chunks = (*items.chunks[:along], *wanted.chunks, *items.chunks[along + 1 :])
     return graph.result(chunks, native(items.dtype))

@@ -11,8 +11,8 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 
-from griddle._calls import as_operand
 from griddle._dtypes import Array, DType, native
+from griddle._operands import as_operand, check_unlabelled
 
 ArrayLike = da.Array | npt.ArrayLike
 Chunks = tuple[tuple[int, ...], ...]
@@ -48,6 +48,13 @@ def as_dask(a: ArrayLike) -> da.Array:
     array: da.Array = a if isinstance(a, da.Array) else da.from_array(np.asarray(as_operand(a)))
     native(as_operand(array._meta).dtype)
     return array
+
+
+def unlabelled(a: ArrayLike, axis: int | None, skips_nan: bool) -> ArrayLike:
+    if isinstance(a, da.Array):
+        return a
+    check_unlabelled(a, items := np.asarray(as_operand(a)), axis, skips_nan)
+    return items
 
 
 def with_known_chunks(a: ArrayLike) -> da.Array:

@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 import griddle
 from griddle._dtypes import Array, DType
 from griddle.dask._daemons import on_a_daemon
-from griddle.dask._graphs import ArrayLike, Graph, as_dask, block, flattened
+from griddle.dask._graphs import ArrayLike, Graph, as_dask, block, flattened, unlabelled
 
 
 def _total(chunk: Array, axis: int, dtype: DType) -> Any:
@@ -28,7 +28,7 @@ def _continued(chunk: Array, carry: Array | None, axis: int, dtype: DType) -> Ar
 
 def cumsum(a: ArrayLike, axis: int | None = None, dtype: npt.DTypeLike | None = None) -> da.Array:
     """As `numpy.cumsum`."""
-    array = as_dask(a)
+    array = as_dask(unlabelled(a, axis, skips_nan=True))
     if axis is None or not array.ndim:
         array = flattened(array)
     along = normalize_axis_index(axis or 0, array.ndim)

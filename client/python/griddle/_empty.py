@@ -1,0 +1,156 @@
+"""The memory of `griddle.empty`: shared with the daemon, and yet private across a fork.
+
+Just before a fork, each buffer is mapped anew as copy-on-write, and no job writes it again. So both
+processes keep its contents at no cost, and neither sees what the other writes. Their jobs stage the
+array as an ordinary one, until the process gives it a buffer of its own.
+"""
+
+import math
+import mmap
+import operator
+import os
+import sys
+import threading
+from collections.abc import Iterable
+from typing import SupportsIndex
+
+import numpy as np
+import numpy.typing as npt
+
+from griddle._connection import Connection, Map
+from griddle._copying import THREAD_NAME
+from griddle._dtypes import Array, native
+from griddle._finalizers import WeakSet
+from griddle._linux import map_at
+from griddle._shared import SharedMemory, address_of
+
+
+class ArrayMemory(SharedMemory):
+    #: Whether the buffer is mapped as copy-on-write, and so lacks what was written since.
+    is_frozen = False
+    _bytes_staged = 0
+
+    def freeze(self) -> None:
+        map_at(self.address, len(self), self.buffer.descriptor, mmap.MAP_PRIVATE)
+        self.is_frozen, self._bytes_staged = True, 0
+
+    def thaw_for(self, array: Array) -> bool:
+        """Moves into a new buffer once staging has cost as much as that, so that a worker which
+        uses a few rows does not copy them all. Returns whether it did."""
+        self._bytes_staged += array.nbytes
+        if self._bytes_staged <= len(self) or not _is_only_thread():
+            return False
+        fresh = SharedMemory(len(self))
+        fresh[:] = self
+        self.buffer = fresh.buffer
+        try:
+            map_at(self.address, len(self), self.buffer.descriptor, mmap.MAP_SHARED)
+            self.is_frozen = False
+        except BaseException:
+            # The new buffer has the same contents, whichever of the two is mapped by now.
+            self.freeze()
+            raise
+        return True
+
+
+def _is_only_thread() -> bool:
+    """Another could write the memory while it is being moved, and that would be lost."""
+    copiers = {thread.ident for thread in threading.enumerate() if thread.name == THREAD_NAME}
+    return len(sys._current_frames().keys() - copiers) == 1
+
+
+def memory_under(array: Array) -> ArrayMemory | None:
+    """The memory of `empty` in which this array lies as the daemon would have it, if any."""
+    base: object = array.base
+    while isinstance(base, np.ndarray):
+        base = base.base
+    if isinstance(base, ArrayMemory) and array.flags.c_contiguous and array.dtype.isnative:
+        return base if array.size else None
+    return None
+
+
+class Loan:
+    """An array that one job uses where it lies. `place` is None if it has to be staged instead."""
+
+    def __init__(self, memory: ArrayMemory, array: Array, connection: Connection) -> None:
+        self._memory, self._array = memory, array
+        self._offset = address_of(array) - memory.address
+        self.place: Map | None = None
+        if not memory.is_frozen or memory.thaw_for(array):
+            self._buffer = memory.buffer
+            if (number := self._buffer.id_if_room(connection)) is not None:
+                self.place = {"buffer": number, "offset": self._offset}
+
+    def begin_writing(self) -> bool:
+        """Returns False if the job must not write it after all."""
+        with _forking:
+            if self.place is None or self._memory.is_frozen:
+                return False
+            _being_written.add(self)
+            return True
+
+    def take_own_pages(self) -> None:
+        """The job goes on to write the frozen buffer, which a child must not see."""
+        items = np.ndarray(self._array.nbytes, np.uint8, self._memory, self._offset)
+        items[:: mmap.PAGESIZE] |= 0
+        items[-1] |= 0
+
+    def end_writing(self, has_result: bool) -> None:
+        """If another thread forked during the job, the result is only in the frozen buffer."""
+        with _forking:
+            _being_written.discard(self)
+            if has_result and (self._memory.is_frozen or self._memory.buffer is not self._buffer):
+                written = mmap.mmap(self._buffer.descriptor.number, self._buffer.size)
+                array = self._array
+                array[...] = np.ndarray(array.shape, array.dtype, written, self._offset)
+
+
+_forking = threading.RLock()
+_private: WeakSet[ArrayMemory] = WeakSet()
+_being_written: WeakSet[Loan] = WeakSet()
+
+
+def _freeze_all() -> None:
+    for memory in _private:
+        if not memory.is_frozen:
+            memory.freeze()
+    for loan in _being_written:
+        if loan._memory.is_frozen:
+            loan.take_own_pages()
+
+
+# Python goes on with the fork if a Ctrl-C ends a hook, and then the second does what is left. Hooks
+# for before a fork run in the opposite order, so both have the lock.
+os.register_at_fork(before=_freeze_all)
+os.register_at_fork(before=_freeze_all)
+os.register_at_fork(
+    before=_forking.acquire, after_in_parent=_forking.release, after_in_child=_forking.release
+)
+
+
+def empty(
+    shape: SupportsIndex | Iterable[SupportsIndex],
+    dtype: npt.DTypeLike = float,
+    *,
+    shared: bool = False,
+) -> Array:
+    """A NumPy array in memory that the daemon maps too, so that jobs use it with no copy.
+
+    Its first job pins it, so it pays when it is used many times. It starts as zeros, and keeps a
+    descriptor open. After a fork each process has its own, as with `numpy.empty`, unless it is
+    `shared`.
+    """
+    lengths = tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
+    kind = native(np.dtype(dtype))
+    if any(length < 0 for length in lengths):
+        raise ValueError("negative dimensions are not allowed")
+    size = math.prod(lengths) * kind.itemsize
+    # A memfd of any size can be made, and would fail only when touched, by killing a process.
+    if size > os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE:
+        raise MemoryError(f"an array of {size} bytes is larger than this machine's memory")
+    if not size:
+        return np.empty(lengths, kind)
+    memory = ArrayMemory(size)
+    if not shared:
+        _private.add(memory)
+    return np.ndarray(lengths, kind, memory)

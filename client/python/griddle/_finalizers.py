@@ -1,0 +1,49 @@
+"""Clean-up that runs no Python code.
+
+Python may handle a signal at the start of any function, and drops what a finalizer raises. So a
+`__del__` or a weak reference's callback that is written in Python would swallow a Ctrl-C.
+"""
+
+import functools
+import os
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Generic, TypeVar
+
+Member = TypeVar("Member")
+
+
+class Finalizer:
+    """Calls a built-in function when it is dropped."""
+
+    __slots__ = ("__del__",)
+
+    def __init__(self, built_in: Callable[..., object], *arguments: object) -> None:
+        self.__del__ = functools.partial(built_in, *arguments)
+
+
+class Descriptor(Finalizer):
+    """A file descriptor, which is closed with its last reference."""
+
+    __slots__ = ("number",)
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        super().__init__(os.close, number)
+
+
+class WeakSet(Generic[Member]):
+    """That of `weakref` forgets a member by Python code."""
+
+    def __init__(self) -> None:
+        self._references: set[weakref.ref[Member]] = set()
+
+    def add(self, member: Member) -> None:
+        self._references.add(weakref.ref(member, self._references.discard))
+
+    def discard(self, member: Member) -> None:
+        self._references.discard(weakref.ref(member))
+
+    def __iter__(self) -> Iterator[Member]:
+        members = [reference() for reference in self._references.copy()]
+        return (member for member in members if member is not None)

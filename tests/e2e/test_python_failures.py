@@ -1,0 +1,201 @@
+"""What a Python call leaves when it fails, and how it ends when the daemon does not answer."""
+
+import contextlib
+import os
+import pickle
+import signal
+import threading
+
+import griddle
+import numpy as np
+import pytest
+from oracle import assert_same, random_array
+from test_python_operations import in_shared_memory
+from wire import Refused
+
+PLACES = {
+    "host": np.array,
+    "shared": in_shared_memory,
+    "unnamed": griddle.put,
+    "named": lambda array: griddle.put(array, "out"),
+}
+
+
+@pytest.fixture
+def own(start_daemon, backend):
+    daemon = start_daemon(backend, pinned_bytes="16M")
+    with griddle.Client(daemon.socket):
+        yield daemon
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_a_bad_index_leaves_out_as_it_was(own, place):
+    for count in [3, 10_000, 600_000]:
+        x, indices = np.arange(count), np.arange(count)
+        indices[-2] = count
+        out, later = PLACES[place](-x), griddle.defer(x)
+        for call, *arguments in [
+            (griddle.take, x, indices),
+            (griddle.take, griddle.put(x), griddle.put(indices)),
+            (griddle.take, out, indices),
+            (griddle.interval_gather, x, [0, 1, count], [0, 2]),
+            (griddle.chain, griddle.take(later, indices)),
+        ]:
+            with pytest.raises(IndexError):
+                call(*arguments, out=out)
+            assert_same(np.asarray(out), -x)
+        with pytest.raises(IndexError):
+            griddle.chain(griddle.cumsum(later), griddle.take(later, indices), out=[out, None])
+        assert_same(np.asarray(out), -x)
+        assert_same(np.asarray(griddle.take(x, x[::-1], out=out)), x[::-1])
+
+
+@pytest.mark.parametrize("place", ["host", "unnamed"])
+def test_an_index_is_checked_even_if_the_result_is_empty(in_python, place):
+    with pytest.raises(IndexError):
+        griddle.take(PLACES[place](np.zeros((7, 0))), 8, axis=0)
+
+
+@pytest.mark.parametrize("count", [5, 600_000])
+def test_a_name_waits_for_the_host_output_beside_it(own, count):
+    keys, values = random_array(1, "int32", count), np.arange(count) * 1e300
+    named, narrow = griddle.put(keys, "keys"), np.zeros(count, "float32")
+    with np.errstate(over="raise"), pytest.raises(FloatingPointError):
+        griddle.sort_by_key(named, values, out=(named, narrow))
+    assert_same(named.get(), keys)
+    own.wait_for(arrays=0)
+
+    moved = np.zeros(count)
+    griddle.sort_by_key(named, values, out=(named, moved))
+    assert_same(named.get(), np.sort(keys))
+    assert_same(moved, values[np.argsort(keys, stable=True)])
+
+    griddle.put(keys, "keys")
+    with pytest.raises(griddle.StaleArrayError):
+        griddle.sort_by_key(keys, -values, out=(named, moved))
+    assert_same(moved, values[np.argsort(keys, stable=True)])
+
+
+@contextlib.contextmanager
+def stopped(daemon):
+    daemon.process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, daemon.process.pid, os.WSTOPPED)
+    try:
+        yield
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+
+
+@contextlib.contextmanager
+def ended_by_timeout():
+    with pytest.raises(griddle.TimedOutError), griddle.options(timeout=0.01):
+        yield
+
+
+@contextlib.contextmanager
+def ended_by_ctrl_c():
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(0.1, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            timer.start()
+            yield
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.parametrize("ended", [ended_by_timeout, ended_by_ctrl_c])
+@pytest.mark.parametrize("rings", [False, True], ids=["socket", "rings"])
+def test_a_call_on_ordinary_memory_ends_though_the_daemon_is_stopped(
+    start_daemon, monkeypatch, ended, rings
+):
+    if not rings:
+        monkeypatch.setattr("griddle._channels.RINGS_ARE_SAFE", False)
+    daemon, outs = start_daemon(pinned_bytes="8M"), []
+    long_chain = griddle.defer(np.ones((1,) * 30))
+    for _ in range(1000):
+        long_chain = griddle.cumsum(long_chain, 0)
+    with griddle.Client(daemon.socket):
+        resident = griddle.put([1, 2])
+        with stopped(daemon):
+            for count in [10, 50_000, 1_000_000] * 6:
+                outs.append(np.ones(count))
+                with ended():
+                    griddle.cumsum(outs[-1], out=outs[-1])
+            for call in [griddle.status, resident.get, lambda: griddle.sort(resident)]:
+                with ended():
+                    call()
+            with ended(), griddle.Client(daemon.socket):
+                griddle.cumsum([1])
+        assert griddle.cumsum(resident).get().tolist() == [1, 3]
+        with stopped(daemon), ended():
+            griddle.chain(long_chain)
+        assert griddle.cumsum(np.arange(10.0))[-1] == 45
+        daemon.wait_for(jobs_open=0, arrays=1)
+    assert all((out == 1).all() for out in outs)
+
+
+def test_a_timeout_ends_a_call_that_waits_behind_threads_without_one(start_daemon):
+    daemon = start_daemon(pinned_bytes="8M")
+    with griddle.Client(daemon.socket):
+        resident = griddle.put([1])
+        with stopped(daemon):
+            patient = [griddle.submit(griddle.cumsum, np.ones(50_000)) for _ in range(4)]
+            for operand in [[1], resident] * 2:
+                with ended_by_timeout():
+                    griddle.cumsum(operand)
+        assert [future.result()[-1] for future in patient] == [50_000] * 4
+
+
+@pytest.mark.parametrize("place", ["shared", "unnamed", "named"])
+def test_a_call_that_timed_out_writes_nothing_later(start_daemon, place):
+    daemon = start_daemon()
+    with griddle.Client(daemon.socket):
+        out = PLACES[place](np.array([2, 1]))
+        griddle.sort(out)
+        with stopped(daemon):
+            with ended_by_timeout():
+                griddle.sort(out, out=out)
+            with ended_by_timeout():
+                griddle.put(out[:1], "out")
+            with ended_by_timeout():
+                griddle.remove("out")
+        assert np.asarray(out).tolist() == [2, 1]
+
+
+@pytest.mark.parametrize("count", [2, 100_000])
+def test_calls_work_while_others_hold_all_pinned_memory(start_daemon, backend, count):
+    daemon, x = start_daemon(backend, pinned_bytes="8M"), random_array(1, "int32", (count, 2))
+    with daemon.connect() as other, griddle.Client(daemon.socket):
+        with pytest.raises(Refused, match="pinned"):
+            while True:
+                other.attach(64 << 10)
+        for place in PLACES.values():
+            operand = place(x)
+            assert_same(np.asarray(griddle.sort(operand, 0, out=operand)), np.sort(x, 0))
+        out = np.empty((2, count), ">f8").T
+        assert np.array_equal(griddle.cumsum(x[::-1], 1, "int64", out), x[::-1].cumsum(1))
+        with pytest.raises(IndexError):
+            griddle.take(x, [x.size])
+
+
+def test_a_named_array_and_its_pickle_serve_after_an_orderly_restart(own):
+    named, replaced = griddle.put([[3, 1], [4, 2]], "kept"), griddle.put([1], "replaced")
+    pickled = pickle.dumps(named[1])
+    griddle.put([2], "replaced")
+    own.stop()
+    own.start()
+    assert griddle.sort(named, out=named).get().tolist() == [[1, 3], [2, 4]]
+    assert pickle.loads(pickled).get().tolist() == [2, 4]
+    with pytest.raises(griddle.StaleArrayError):
+        replaced.get()
+
+
+def test_a_pickle_does_not_pass_for_the_same_name_on_another_daemon(start_daemon):
+    with griddle.Client(start_daemon().socket):
+        pickled = pickle.dumps(griddle.put([1], "x"))
+    with griddle.Client(start_daemon().socket):
+        griddle.put([2], "x")
+        with pytest.raises(griddle.StaleArrayError):
+            pickle.loads(pickled).get()
