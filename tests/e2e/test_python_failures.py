@@ -192,6 +192,20 @@ def test_a_named_array_and_its_pickle_serve_after_an_orderly_restart(own):
         replaced.get()
 
 
+def test_a_named_array_that_a_crash_lost_says_so(start_daemon):
+    daemon = start_daemon()
+    with griddle.Client(daemon.socket):
+        named = griddle.put([2, 1], "lost")
+        daemon.stop()
+        daemon.start()
+        griddle.sort(named, out=named)
+        daemon.kill()
+        daemon.start()
+        with pytest.raises(griddle.StaleArrayError, match="is lost") as caught:
+            named.get()
+        assert isinstance(caught.value, KeyError) and caught.value.code == "unknown_name"
+
+
 def test_a_pickle_does_not_pass_for_the_same_name_on_another_daemon(start_daemon):
     with griddle.Client(start_daemon().socket):
         pickled = pickle.dumps(griddle.put([1], "x"))

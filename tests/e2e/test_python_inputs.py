@@ -211,4 +211,6 @@ def test_the_spectrum_of_a_recording_follows_what_its_name_remembers(client):
     named = recorded(pairs, iq=True)
     assert_close(griddle.spectrum(named, 16).get(), griddle.spectrum(pairs, 16, iq=True), 200)
     assert griddle.spectrum(named, 16, iq=False).shape == (8, 9)
+    with pytest.raises(ValueError, match="inside an I, Q pair"):
+        griddle.spectrum(named[1:-1], 16)
     griddle.remove("recorded")

@@ -252,3 +252,11 @@ OperandLike = npt.ArrayLike | DeviceArray | Deferred
 def signal_of(operand: Operand) -> Signal:
     source = operand._source if isinstance(operand, Deferred) else operand
     return source._signal if isinstance(source, DeviceArray) else NO_SIGNAL
+
+
+def splits_a_pair(operand: Operand) -> bool:
+    """Whether it is a view of I, Q pairs that begins with a Q."""
+    source = operand._source if isinstance(operand, Deferred) else operand
+    if not isinstance(source, DeviceArray) or not source._signal.iq:
+        return False
+    return source._offset // source.dtype.itemsize % 2 == 1

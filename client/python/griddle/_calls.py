@@ -16,6 +16,7 @@ from griddle._last_call import last_call
 from griddle._operands import as_operand
 from griddle._placement import Attempt
 from griddle._repeats import run_quickly
+from griddle.errors import UnknownNameError, _LostArrayError
 
 Rest = ParamSpec("Rest")
 Out = Array | DeviceArray | None
@@ -154,7 +155,12 @@ def run(job: Job, follows_on: bool = False) -> Client:
     earlier, earlier_ns = (follows_on and last_call.get()) or ((), 0)
     last_call.set(None)
     client = _owner(job) or current_client()
-    timings = client._run(lambda on: Attempt(on, job).run(), lambda: _may_repeat(job))
+    try:
+        timings = client._run(lambda on: Attempt(on, job).run(), lambda: _may_repeat(job))
+    except UnknownNameError as unknown:
+        lost = _LostArrayError(*unknown.args)
+        vars(lost).update(vars(unknown))
+        raise lost from None
     if timings:
         last_call.set(([*earlier, *timings], earlier_ns + time.perf_counter_ns() - start_ns))
     return client

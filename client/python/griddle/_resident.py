@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from griddle._arrays import DeviceArray, Name, OperandLike, Signal, signal_of
+from griddle._arrays import (
+    NO_SIGNAL,
+    DeviceArray,
+    Name,
+    OperandLike,
+    Signal,
+    signal_of,
+    splits_a_pair,
+)
 from griddle._calls import compute, run
 from griddle._chains import defer
 from griddle._client import Client, current_client
@@ -21,7 +29,7 @@ def put(a: OperandLike, name: str | None = None, *, public: bool = False) -> Dev
     if public and name is None:
         raise ValueError("only a named array can be public")
     source = defer(a)
-    signal = signal_of(source)
+    signal = NO_SIGNAL if splits_a_pair(source) else signal_of(source)
     known = {key: value for key, value in signal._asdict().items() if value is not None}
     target = NewArray(name, bool(public), known)
     client = run(job := Job([(source, target)]))

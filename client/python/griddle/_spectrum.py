@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from griddle._arrays import OperandLike, signal_of
+from griddle._arrays import OperandLike, signal_of, splits_a_pair
 from griddle._calls import Out, deliver, operation, step
 from griddle._connection import Map
 from griddle._dtypes import FLOAT32, FLOAT64, is_single
@@ -49,6 +49,8 @@ def spectrum(
     if axis is None:
         axis = -1 if signal.time_axis is None else signal.time_axis
     if iq is None:
+        if splits_a_pair(samples):
+            raise ValueError("this view begins inside an I, Q pair; slice it at an even index")
         iq = signal.iq
     along = normalize_axis_index(axis, samples.ndim)
     size = _positive(size, "size")

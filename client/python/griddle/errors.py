@@ -50,6 +50,10 @@ class StaleArrayError(GriddleError, ReferenceError):
     """A resident array was replaced, or was lost with its connection or its daemon."""
 
 
+class _LostArrayError(StaleArrayError, UnknownNameError):
+    """A job was given an array whose name the daemon has lost."""
+
+
 class DeniedError(GriddleError, PermissionError):
     """This user may not do that, or the socket is not to be trusted."""
 
