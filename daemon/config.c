@@ -56,7 +56,7 @@ static struct config config_defaults(void)
 	struct config config = {
 		.cache_dir = getenv("CACHE_DIRECTORY"),
 		.spin_us = default_spin_ns() / NS_PER_US,
-		.pool_floor_bytes = 512 * MIB,
+		.pool_floor_bytes = SETTING_UNSET,
 		.pool_idle_seconds = 60,
 		.limits = {[LIMIT_CONNECTIONS] = 1024,
 			   [LIMIT_OPEN_JOBS] = 256 * KIB,
@@ -69,7 +69,7 @@ static struct config config_defaults(void)
 			   [LIMIT_PINNED_BYTES] = memory_bytes / 2,
 			   [LIMIT_MESSAGE_BYTES] = MAX_MESSAGE_BYTES,
 			   [LIMIT_MESSAGE_DEPTH] = MAX_MESSAGE_DEPTH},
-		.plan_bytes = 512 * MIB,
+		.plan_bytes = SETTING_UNSET,
 		.jobs_in_flight = 256,
 		.bytes_in_flight = 32 * MIB,
 		.handles = 4096,

@@ -77,17 +77,20 @@ static void driver_environment_set(const struct config *config)
 	setenv("CUDA_CACHE_PATH", config->cache_dir, true);
 }
 
-/* The setting's default shrinks on a small card. Any other value was chosen, and stays. */
-static void default_fit(uint64_t *setting, uint64_t free_bytes)
+static void default_fit(uint64_t *setting, const struct backend_info *info)
 {
-	if (*setting == FULL_DEFAULT_BYTES)
-		*setting = min_u64(*setting, free_bytes / DEFAULT_DIVISOR / MIB * MIB);
+	uint64_t most_bytes =
+		info->total_bytes ? info->free_bytes / DEFAULT_DIVISOR / MIB * MIB : UINT64_MAX;
+	if (*setting == SETTING_UNSET)
+		*setting = min_u64(FULL_DEFAULT_BYTES, most_bytes);
 }
 
 /* Leaves room for all that the daemon keeps on the device beside arrays and running jobs, so that
  * a job that the limit admits finds its memory. */
 static uint64_t default_device_bytes(const struct backend_info *info, const struct config *config)
 {
+	if (!info->total_bytes)
+		return (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2;
 	uint64_t free_bytes = info->free_bytes;
 	uint64_t lanes_bytes = min_u64(config->pool_floor_bytes, FULL_DEFAULT_BYTES) / 2;
 	uint64_t gaps_bytes = max_u64(free_bytes / GAPS_DIVISOR, LEAST_GAPS_BYTES);
@@ -98,8 +101,8 @@ static uint64_t default_device_bytes(const struct backend_info *info, const stru
 
 static void device_memory_divide(const struct backend_info *info, struct config *config)
 {
-	default_fit(&config->plan_bytes, info->free_bytes);
-	default_fit(&config->pool_floor_bytes, info->free_bytes);
+	default_fit(&config->plan_bytes, info);
+	default_fit(&config->pool_floor_bytes, info);
 	if (config->limits[LIMIT_DEVICE_BYTES] != SETTING_UNSET)
 		return;
 	config->limits[LIMIT_DEVICE_BYTES] = default_device_bytes(info, config);
@@ -133,14 +136,12 @@ int device_open(struct device *device, const char *name, struct config *config, 
 		.own_kernels = config->own_kernels,
 		.pool_floor_bytes = config_pool_floor(config),
 	};
+	if (config->pool_floor_bytes == SETTING_UNSET)
+		options.pool_floor_bytes = min_u64(options.pool_floor_bytes, FULL_DEFAULT_BYTES);
 	status = device->backend->open(&options, &device->info, err);
 	if (status < 0)
 		return status;
-	if (device->info.total_bytes)
-		device_memory_divide(&device->info, config);
-	else if (config->limits[LIMIT_DEVICE_BYTES] == SETTING_UNSET)
-		config->limits[LIMIT_DEVICE_BYTES] =
-			(uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2;
+	device_memory_divide(&device->info, config);
 	if (config_pool_floor(config) < options.pool_floor_bytes)
 		pool_floor_lower(device->backend, config_pool_floor(config));
 	if (config->stall_seconds == SETTING_UNSET)

@@ -92,7 +92,8 @@ static bool plans_may_be_one_jobs(const struct plan_cache *cache)
 struct plan *plan_cache_victim(const struct plan_cache *cache)
 {
 	/* A job whose own plans are over the limit must not have to make them on every run. */
-	bool too_big = cache->bytes > cache->max_bytes && !plans_may_be_one_jobs(cache);
+	bool too_big = cache->bytes > cache->max_bytes &&
+		       (cache->device_is_full || !plans_may_be_one_jobs(cache));
 	if (cache->count <= cache->max_count && !too_big && !cache->surplus_count)
 		return NULL;
 	LIST_FOR_EACH(struct plan, plan, &cache->plans, link) {
@@ -102,6 +103,12 @@ struct plan *plan_cache_victim(const struct plan_cache *cache)
 	return NULL;
 }
 
+bool plan_cache_make_room(struct plan_cache *cache)
+{
+	cache->device_is_full = cache->bytes > cache->max_bytes;
+	return plan_cache_victim(cache);
+}
+
 void plan_cache_remove(struct plan_cache *cache, struct plan *plan)
 {
 	list_remove(&plan->link);
@@ -109,5 +116,6 @@ void plan_cache_remove(struct plan_cache *cache, struct plan *plan)
 	cache->count--;
 	cache->surplus_count -= plan->is_surplus;
 	cache->bytes -= plan->made.held_bytes;
+	cache->device_is_full &= cache->bytes > cache->max_bytes;
 	free(plan);
 }

@@ -31,6 +31,7 @@ struct plan_cache {
 	struct list plans;                 /* least recently used first */
 	uint64_t count, bytes, surplus_count;
 	uint64_t max_count, max_bytes;
+	bool device_is_full; /* so that it keeps nothing past max_bytes */
 };
 
 bool plan_key_equal(const struct plan_key *a, const struct plan_key *b);
@@ -46,6 +47,9 @@ struct plan *plan_cache_add(struct plan_cache *cache, const struct plan_key *key
 
 /* The plan to destroy next if the cache is over a limit, or NULL. Plans in use are spared. */
 struct plan *plan_cache_victim(const struct plan_cache *cache);
+
+/* Call when the device has refused a job. Returns whether plans will now go to make room. */
+bool plan_cache_make_room(struct plan_cache *cache);
 
 /* Forgets and frees the entry; destroying the backend's plan is up to the caller. */
 void plan_cache_remove(struct plan_cache *cache, struct plan *plan);

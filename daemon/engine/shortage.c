@@ -129,9 +129,12 @@ bool shortage_wait(struct pass *pass, struct work *work, struct verdict verdict)
 bool shortage_wait_for_device(struct pass *pass, struct work *work, const struct error *err)
 {
 	const struct quota *quota = &pass->engine->device_quota;
-	enum fit fit = err->code != ERROR_OUT_OF_MEMORY     ? FITS_NEVER
-		       : quota->transient || quota->leaving ? FITS_AFTER_RELEASES
-							    : FITS_ONLY_WITH_HELP;
+	enum fit fit = FITS_ONLY_WITH_HELP;
+	if (err->code != ERROR_OUT_OF_MEMORY)
+		fit = FITS_NEVER;
+	else if (plan_cache_make_room(&pass->engine->plans) || quota->transient || quota->leaving ||
+		 pass->engine->quiet_worker.busy)
+		fit = FITS_AFTER_RELEASES;
 	return wait_or_fail(pass, work, (struct verdict){.fit = fit, .quota = quota}, err);
 }
 

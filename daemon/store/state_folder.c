@@ -193,7 +193,7 @@ void state_folder_close(struct state_folder *folder)
 {
 	if (folder->is_default && state_folder_is_open(folder)) {
 		AUTO_CLOSE int fd = open(folder->path, O_PATH | O_CLOEXEC);
-		if (unlinkat(fd, INDEX_FOLDER, AT_REMOVEDIR) == 0 &&
+		if (fd >= 0 && unlinkat(fd, INDEX_FOLDER, AT_REMOVEDIR) == 0 &&
 		    unlinkat(fd, ARRAYS_FOLDER, AT_REMOVEDIR) == 0 &&
 		    unlinkat(fd, LOCK_FILE, 0) == 0)
 			rmdir(folder->path);

@@ -105,8 +105,9 @@ for and from root and the daemon's own user.
 	job fails. A plan counts against the first user to need it.
 
 *device_bytes*
-	The device memory that arrays and running jobs may use. The default is 90%
-	of what is free at start, or half of the RAM on the CPU backend.
+	The device memory that arrays and running jobs may use. The default is what
+	is free at start, less room for the plan helper, the plans and the lanes, and
+	at most 90% of it; or half of the RAM on the CPU backend.
 
 *pinned_bytes* (half of the RAM)
 	The size of the shared buffers; at least 8M.
@@ -118,9 +119,9 @@ for and from root and the daemon's own user.
 
 These have no *user\_* form:
 
-*plan_bytes* (512M)
-	The memory of the plan cache. Plans in use, and the six most recent, may
-	exceed it.
+*plan_bytes* (512M, or a sixteenth of the GPU's free memory if that is less)
+	The memory of the plan cache. Plans in use may exceed it, and so may those of
+	the latest job until another needs the room.
 
 *handles* (4096)
 	Buffers, arrays and streams on one connection.
@@ -131,11 +132,12 @@ These have no *user\_* form:
 
 ## Other settings
 
-*pool_floor_bytes* (512M), *pool_idle_seconds* (60)
+*pool_floor_bytes* (as *plan_bytes*), *pool_idle_seconds* (60)
 	The pool of device memory starts at the floor, and grows as jobs need. Its
 	ceiling is *device_bytes* and 144M for the lanes. What has lain unused above
 	the floor for between one and two such periods goes back to the driver; with
-	0 seconds it is kept.
+	0 seconds it is kept. A GPU without memory pools, such as a fractional vGPU,
+	runs without one, and large jobs then wait for the driver.
 
 *save_names* (1)
 	Whether named arrays are saved when the daemon stops. With 0 none is written

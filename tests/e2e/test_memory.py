@@ -110,6 +110,16 @@ def test_the_plan_cache_is_bounded_in_bytes(start_daemon):
     assert 0 < status["plans"] < 10
 
 
+def test_plans_past_the_limit_go_when_the_device_refuses_a_job(start_daemon):
+    daemon = start_daemon(gated=True, plan_bytes="64K", general_fft=0)
+    with daemon.connect() as client:
+        client.run("fft", np.ones(16_000))
+        assert client.call("status")["plan_bytes"] > 64 << 10
+        with daemon.fault("full"):
+            client.refusal("copy", {"in": inline([1]), "out": client.new()})
+        assert client.call("status")["plan_bytes"] == 0
+
+
 def test_a_job_that_cannot_fit_fails_at_once_naming_the_limit(start_daemon, backend):
     daemon = start_daemon(backend, device_bytes="8M", pinned_bytes="8M")
     with daemon.connect() as holder, daemon.connect() as client:
