@@ -39,9 +39,9 @@ int run_stop(const struct arguments *arguments)
 	int stopped = arguments_have(arguments, OPTION_FORCE) ? griddle_stop_forced(conn, &error)
 							      : griddle_stop(conn, &error);
 	griddle_close(conn);
-	if (stopped < 0 && strcmp(error.code, "cannot_save") == 0)
-		return FAIL("%s; the daemon is still running, and 'griddle stop --force' stops it "
-			    "even though that loses arrays",
-			    error.message);
-	return stopped < 0 ? fail_library(&error) : 0;
+	int status = stopped < 0 ? fail_library(&error) : 0;
+	if (status && strcmp(error.code, "cannot_save") == 0)
+		report("'griddle stop --force' stops it all the same, and loses what cannot be "
+		       "saved");
+	return status;
 }

@@ -50,7 +50,7 @@ static void print_program_help(void)
 	       "       griddle COMMAND --help\n"
 	       "       griddle --version\n\n"
 	       "Runs a job in griddled, the daemon that keeps a GPU warm. If none is running, a\n"
-	       "job starts one, which uses the CPU where there is no GPU.\n\n"
+	       "command starts one, which uses the CPU where there is no GPU.\n\n"
 	       "Commands:\n");
 	for (const struct command *command = commands; command->name; command++)
 		printf("  %-14s%s\n", command->name, command->summary);

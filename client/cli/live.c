@@ -11,10 +11,9 @@
 #include "spectrum_stream.h"
 #include "successor.h"
 
-/* How much of the pipe is read ahead while a piece is slow, and while there is no daemon. The first
- * is small because a file in a pipe fills it at once. The second is 55 seconds of an RTL-SDR. */
+/* How much of the pipe is read ahead while a piece is merely slow. It is small because a file in a
+ * pipe fills it at once. */
 #define BUSY_BACKLOG_BYTES (16 * MIB)
-#define OUTAGE_BACKLOG_BYTES (256 * MIB)
 
 /* A piece that kills daemons should not get many. */
 #define MOST_LOSSES_IN_A_ROW 3
@@ -110,7 +109,7 @@ static int change_daemon(struct live *live, const struct griddle_error *loss)
 
 	progress_phase("waiting for the daemon", 0);
 	struct griddle_conn *conn;
-	read_ahead_allow(&live->ahead, OUTAGE_BACKLOG_BYTES);
+	read_ahead_allow(&live->ahead, READ_AHEAD_MOST_BYTES);
 	int status = successor_connect(&run->arguments->connection, &conn);
 	int unread = read_ahead_forbid(&live->ahead, &live->stalled_ns);
 	if (status)

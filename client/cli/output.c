@@ -82,10 +82,9 @@ int output_begin_rows(struct output *output, const struct griddle_layout *layout
 int output_start_over(struct output *output)
 {
 	struct sink *sink = &output->sink;
-	if (!sink->placed)
+	if (!sink_is_new_file(sink))
 		return 0;
 	sink_done(sink);
-	sink->placed = false;
 	return sink_open(sink, sink->name);
 }
 

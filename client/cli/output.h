@@ -43,7 +43,7 @@ int output_begin(struct output *output, const struct griddle_layout *layout);
  * layout->shape[0] is the `expected` number of rows. */
 int output_begin_rows(struct output *output, const struct griddle_layout *layout, bool expected);
 
-/* If a file has been placed, opens another to replace it with. */
+/* Begins another new file for the same target, whether or not the last was placed. */
 int output_start_over(struct output *output);
 
 /* Takes the next whole items, from aligned memory. */

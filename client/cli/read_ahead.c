@@ -11,17 +11,30 @@
 /* Reading begins after one or two of these, which is less than rtl_sdr and arecord can buffer. */
 #define TICK_MS 100
 
+/* A daemon that is silent for so long is not just busy; it may be stopping. */
+#define LONG_WAIT_NS (2 * NS_PER_S)
+
+static void end_stall(struct read_ahead *ahead)
+{
+	if (ahead->full_ns)
+		ahead->stalled_ns += now_ns() - ahead->full_ns;
+	ahead->full_ns = 0;
+}
+
 /* Returns the descriptor to watch for more, or -1. */
 static int read_if_due(struct read_ahead *ahead)
 {
 	struct source *source = ahead->source;
-	if (!ahead->limit_bytes || now_ns() - ahead->allowed_ns < TICK_MS * NS_PER_MS ||
-	    ahead->status || source->ended || source->seekable)
+	uint64_t waited_ns = now_ns() - ahead->allowed_ns;
+	if (!ahead->limit_bytes || waited_ns < TICK_MS * NS_PER_MS || ahead->status ||
+	    source->ended || source->seekable)
 		return -1;
-	if (source_buffered(source) >= ahead->limit_bytes) {
+	size_t limit_bytes = waited_ns > LONG_WAIT_NS ? READ_AHEAD_MOST_BYTES : ahead->limit_bytes;
+	if (source_buffered(source) >= limit_bytes) {
 		ahead->full_ns = ahead->full_ns ? ahead->full_ns : now_ns();
 		return -1;
 	}
+	end_stall(ahead);
 	if (source_ready(source, false))
 		ahead->status = source_fill(source);
 	return source->fd;
@@ -69,9 +82,9 @@ void read_ahead_allow(struct read_ahead *ahead, size_t limit_bytes)
 int read_ahead_forbid(struct read_ahead *ahead, uint64_t *stalled_ns)
 {
 	pthread_mutex_lock(&ahead->lock);
-	if (ahead->full_ns)
-		*stalled_ns += now_ns() - ahead->full_ns;
-	ahead->limit_bytes = ahead->full_ns = 0;
+	end_stall(ahead);
+	*stalled_ns += ahead->stalled_ns;
+	ahead->limit_bytes = ahead->stalled_ns = 0;
 	int status = ahead->status;
 	pthread_mutex_unlock(&ahead->lock);
 	return status;

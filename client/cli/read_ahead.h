@@ -6,6 +6,9 @@
 
 #include "source.h"
 
+/* 55 seconds of an RTL-SDR. */
+#define READ_AHEAD_MOST_BYTES (256 * MIB)
+
 struct read_ahead {
 	struct source *source; /* NULL unless the thread runs */
 	pthread_t thread;
@@ -15,6 +18,7 @@ struct read_ahead {
 	size_t limit_bytes;
 	uint64_t allowed_ns; /* when reading was last allowed */
 	uint64_t full_ns;    /* when the buffer reached its limit, or 0 */
+	uint64_t stalled_ns; /* how long it was full before that */
 	int status;          /* of a read that failed, and has been reported */
 };
 
@@ -22,7 +26,7 @@ struct read_ahead {
 int read_ahead_start(struct read_ahead *ahead, struct source *source);
 
 /* Hands the source to the thread. If it is not taken back within a moment, the thread reads until
- * this much is buffered. */
+ * this much is buffered, and after some seconds until READ_AHEAD_MOST_BYTES are. */
 void read_ahead_allow(struct read_ahead *ahead, size_t limit_bytes);
 
 /* Takes the source back. Adds to *stalled_ns how long the pipe went unread for lack of room. */

@@ -230,6 +230,7 @@ int sink_open(struct sink *sink, const char *path)
 	sink->name = standard ? "standard output" : path;
 	sink->fd = -1;
 	sink->temporary[0] = '\0';
+	sink->placed = false;
 	if (!standard && !find_target(sink, path))
 		return fail_to_write(sink);
 

@@ -378,7 +378,8 @@ An inverse transform that crops or pads the frequencies drops the rate.
 	Use the daemon that listens at _PATH_.
 
 *--device* _N_
-	Use the daemon of GPU _N_, by default 0, when no socket is named.
+	Use the daemon of GPU _N_, by default 0, when no socket is named. See
+	*FINDING THE DAEMON*.
 
 *-h*, *--help*
 	Show a command's options and examples.
@@ -516,6 +517,12 @@ The socket is that of *--socket*, else *$GRIDDLE_SOCKET*, else the user's runnin
 daemon, else the system's. A socket that was not named is used only if the right
 user owns it.
 
+Each GPU has its own daemon. *--device* counts GPUs as CUDA would for this
+command, so with *CUDA_VISIBLE_DEVICES=2,3* device 0 is the daemon on
+_gpu2.sock_, and device 2 is refused. If that variable hides every GPU, the socket
+is _nogpu.sock_, whose daemon uses the CPU. *libgriddle*(3) has the rules for UUIDs
+and *CUDA_DEVICE_ORDER*. A named socket is used whatever these variables say.
+
 If no socket was named and there is neither daemon, a command starts one for the
 user and says so on standard error. It runs *griddled* from the folder that
 holds *griddle*, or else from *$PATH*. That daemon exits after 10 idle minutes.
@@ -535,6 +542,9 @@ completion never start one.
 *$XDG_CONFIG_HOME/griddle/griddled.conf*, else *~/.config/griddle/griddled.conf*
 	If it exists, the settings of a daemon that a command starts. See
 	*griddled*(8).
+
+*$XDG_STATE_HOME/griddle*, else *~/.local/state/griddle*
+	The saved arrays of the user's daemons, in a folder for each socket.
 
 # LOSING THE DAEMON
 

@@ -174,7 +174,7 @@ def test_a_file_system_that_cannot_exchange_names(scene, values_out):
 @pytest.mark.parametrize("keys_out", ["a.npy", "@k"])
 def test_no_failing_close_leaves_half_of_the_outputs(scene, keys_out):
     refusals = []
-    for call in range(1, 14):
+    for call in range(1, 100):
         cli, words = failing(scene, f"close:error=EDQUOT:when={call}")
         done = cli.run(*words, *SORT, "-o", keys_out, "--values-out", "b.npy")
         refusals.append(done.stderr)

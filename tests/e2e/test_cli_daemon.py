@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 import shlex
 import shutil
 import signal
@@ -13,7 +14,16 @@ import numpy as np
 import pytest
 from daemons import wait_until
 from oracle import assert_close, random_array
-from test_cli_support import RAW_FLOAT64, ROUNDING, TIMEOUT_S, Cli, npy_bytes, power_spectrum, send
+from test_cli_support import (
+    RAW_FLOAT64,
+    ROUNDING,
+    TIMEOUT_S,
+    Cli,
+    npy_bytes,
+    power_spectrum,
+    send,
+    wav_bytes,
+)
 
 
 @pytest.fixture
@@ -70,6 +80,19 @@ def test_stop_ends_the_daemon(tree, start_daemon, tmp_path):
     cli.refusal("status", status=3)
 
 
+def test_a_stop_that_would_lose_an_array_needs_force(tree, start_daemon, tmp_path):
+    daemon = start_daemon(args=["--state-dir", tmp_path / "state"])
+    cli = Cli(tree, daemon.socket, tmp_path)
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+    cli.output("put", "large", feed=npy_bytes(np.arange(500_000)))
+    message = cli.refusal("stop")
+    assert "large" in message and "File too large" in message and "stop --force" in message
+    assert cli.text("get", "large[-1:]") == "499999\n"
+    assert cli.text("stop", "--force") == ""
+    daemon.process.wait(TIMEOUT_S)
+    cli.refusal("status", status=3)
+
+
 def test_the_socket_option_beats_the_environment(tree, cpu_daemon, short_tmp):
     cli = Cli(tree, short_tmp / "absent.sock", short_tmp)
     assert cli.text("scan", "--socket", cpu_daemon.socket, feed="1\n2\n") == "1\n3\n"
@@ -118,12 +141,23 @@ def test_the_first_job_starts_a_daemon_and_the_second_uses_it(newcomer, short_tm
     assert status_of(newcomer)["instance"] == status["instance"]
 
 
-@pytest.mark.parametrize("line", ["ls", "rm a", "get a", "scan @a", "scan -o @a[:1]"])
-def test_a_command_on_names_starts_a_daemon(newcomer, line):
-    done = newcomer.run(*line.split(), feed="1\n")
-    assert "starting a daemon" in done.stderr
-    assert done.returncode == (0 if line == "ls" else 1)
-    assert status_of(newcomer)["names"] == 0
+@pytest.mark.parametrize(
+    ("line", "printed"),
+    [
+        ("ls", "a int16 2,2 8 B"),
+        ("get a", "1 2 3 4"),
+        ("scan @a", "1 2 4 6"),
+        ("sort @a -o @a[:]", ""),
+        ("rm a", ""),
+    ],
+)
+def test_a_command_on_names_starts_a_daemon_that_has_them(newcomer, line, printed):
+    assert newcomer.run("put", "a", feed=wav_bytes(np.int16([[1, 2], [3, 4]]))).returncode == 0
+    newcomer.output("stop")
+    done = newcomer.run(*line.split())
+    assert done.returncode == 0 and "starting a daemon" in done.stderr, done.stderr
+    assert done.stdout.decode().split() == printed.split()
+    assert newcomer.names() == ([] if line == "rm a" else ["a"])
 
 
 def test_a_live_spectrum_starts_another_daemon(newcomer):

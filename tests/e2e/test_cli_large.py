@@ -155,6 +155,18 @@ def test_copies_take_narrower_slots_if_little_or_nothing_can_be_pinned(
         assert_same(file_to_file(cli, "sort", values), np.sort(values))
 
 
+@pytest.mark.parametrize("count", [3, 20_001, 700_001])
+def test_names_and_jobs_need_no_pinned_memory(tree, start_daemon, backend, tmp_path, count):
+    daemon = start_daemon(backend, pinned_bytes="8M")
+    cli = Cli(tree, daemon.socket, tmp_path)
+    values = random_array(1, "int64", count)
+    with daemon.connect() as other:
+        other.attach(8 << 20)
+        cli.output("put", "a", cli.save("in.npy", values))
+        assert_same(cli.array("sort", "@a"), np.sort(values))
+        assert_same(file_to_file(cli, "scan", values), np.cumsum(values))
+
+
 @needs_threads
 def test_only_large_files_get_threads_and_ctrl_c_ends_them(tree, gated, any_folder):
     cli = Cli(tree, gated.socket, any_folder)

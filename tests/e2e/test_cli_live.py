@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import resource
 import signal
 import subprocess
 import threading
@@ -223,7 +224,8 @@ def test_an_interrupt_ends_a_piece_that_the_daemon_never_answers(cli, own):
         wait_until((cli.folder / "out.npy").exists, "the first rows")
         own.process.send_signal(signal.SIGSTOP)
         try:
-            send(process, SAMPLES[160:].tobytes())
+            # A silent daemon must not stall the source either.
+            send(process, bytes(40 << 20))
             process.send_signal(signal.SIGTERM)
             assert process.wait(TIMEOUT_S) == -signal.SIGTERM
         finally:
@@ -301,6 +303,19 @@ def test_a_command_that_is_killed_leaves_its_rows(shared_cli, name, mean):
         process.kill()
     assert_close(rows_in(old), POWER[:20].mean(0) if mean else POWER[:20], ROUNDING)
     assert shared_cli.files() == [name]
+
+
+def test_a_mean_that_cannot_be_replaced_stays(shared_cli):
+    path = shared_cli.folder / "out.npy"
+    with recording(shared_cli, *SPECTRUM, "--average", "-o", path) as process:
+        send(process, SAMPLES[:160].tobytes())
+        wait_until(path.exists, "the first mean")
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (150, 150))
+        send(process, SAMPLES[160:999].tobytes())
+        assert process.wait(TIMEOUT_S) == 1
+        assert b"holds the 10 frames" in process.stderr.read()
+    assert_close(rows_in(path), POWER[:10].mean(0), ROUNDING)
+    assert shared_cli.files() == ["out.npy"]
 
 
 def test_a_pipe_that_ends_short_of_its_stated_length_keeps_its_rows(shared_cli):
