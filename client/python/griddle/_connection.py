@@ -155,7 +155,7 @@ class Connection:
         number = next(self._handle_ids)
         postponing = map(self._postponed.append, [("release", {"id": number})])
         is_needed = map(self._courier.acquire, _until_exit)
-        errand = itertools.compress([(_run_courier, (weakref.ref(self),))], is_needed)
+        errand = itertools.compress([(run_courier, (weakref.ref(self),))], is_needed)
         starting = itertools.starmap(_thread.start_new_thread, errand)
         return Handle(self, number, Finalizer(list, itertools.chain(postponing, starting)))
 
@@ -402,7 +402,7 @@ _until_exit = [False]
 atexit.register(_until_exit.clear)
 
 
-def _run_courier(reference: weakref.ref[Connection]) -> None:
+def run_courier(reference: weakref.ref[Connection]) -> None:
     time.sleep(COURIER_DELAY_S)
     if (connection := reference()) and connection.ending is None:
         connection._courier.release()

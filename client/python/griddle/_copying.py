@@ -19,7 +19,6 @@ MOST_THREADS = 7
 RESERVED_CPUS = 3
 # Threads leave soon, so that a later fork finds none.
 IDLE_S = 0.5
-THREAD_NAME = "griddle-copy"
 
 
 def usual_threads() -> int:
@@ -125,13 +124,13 @@ class Copier:
         with self._hiring:
             while self._threads < wanted:
                 try:
-                    threading.Thread(target=self._work, name=THREAD_NAME, daemon=True).start()
+                    threading.Thread(target=self.work, name="griddle-copy", daemon=True).start()
                 except RuntimeError:
                     break
                 self._threads += 1
             return self._threads
 
-    def _work(self) -> None:
+    def work(self) -> None:
         while True:
             with contextlib.suppress(queue.Empty):
                 while True:

@@ -17,8 +17,8 @@ from typing import SupportsIndex
 import numpy as np
 import numpy.typing as npt
 
-from griddle._connection import Connection, Map
-from griddle._copying import THREAD_NAME
+from griddle._connection import Connection, Map, run_courier
+from griddle._copying import Copier
 from griddle._dtypes import Array, native
 from griddle._finalizers import WeakSet
 from griddle._linux import map_at
@@ -55,8 +55,9 @@ class ArrayMemory(SharedMemory):
 
 def _is_only_thread() -> bool:
     """Another could write the memory while it is being moved, and that would be lost."""
-    copiers = {thread.ident for thread in threading.enumerate() if thread.name == THREAD_NAME}
-    return len(sys._current_frames().keys() - copiers) == 1
+    # Ours can do no harm while they sleep in these.
+    idle = run_courier.__code__, Copier.work.__code__
+    return sum(frame.f_code not in idle for frame in sys._current_frames().values()) == 1
 
 
 def memory_under(array: Array) -> ArrayMemory | None:
@@ -81,10 +82,13 @@ class Loan:
             if (number := self._buffer.id_if_room(connection)) is not None:
                 self.place = {"buffer": number, "offset": self._offset}
 
+    def _has_forked(self) -> bool:
+        return self._memory.is_frozen or self._memory.buffer is not self._buffer
+
     def begin_writing(self) -> bool:
         """Returns False if the job must not write it after all."""
         with _forking:
-            if self.place is None or self._memory.is_frozen:
+            if self._has_forked():
                 return False
             _being_written.add(self)
             return True
@@ -99,7 +103,7 @@ class Loan:
         """If another thread forked during the job, the result is only in the frozen buffer."""
         with _forking:
             _being_written.discard(self)
-            if has_result and (self._memory.is_frozen or self._memory.buffer is not self._buffer):
+            if has_result and self._has_forked():
                 written = mmap.mmap(self._buffer.descriptor.number, self._buffer.size)
                 array = self._array
                 array[...] = np.ndarray(array.shape, array.dtype, written, self._offset)

@@ -10,6 +10,8 @@ from griddle._dtypes import FLOAT64, INT64, UINT64, Array
 
 #: From here on, a `float64` cannot hold every integer.
 LEAST_ROUNDED = 2**53
+PYTHONS_OWN = (list, tuple, range, int, float)
+PLAIN = (*PYTHONS_OWN, np.generic, np.ndarray)
 
 
 def as_operand(value: OperandLike) -> Operand:
@@ -17,7 +19,7 @@ def as_operand(value: OperandLike) -> Operand:
         return value
     if isinstance(value, np.ndarray) and hasattr(value, "_mask"):
         raise TypeError("griddle would ignore the mask of a masked array; pass its filled() data")
-    if isinstance(value, list | tuple | int | float | np.generic | np.ndarray):
+    if isinstance(value, PLAIN):
         return np.asarray(value)
     columns = _columns_of(value)
     for column in columns or [value]:
@@ -78,7 +80,7 @@ def _check_column(column: Any) -> None:
 
 def check_unlabelled(value: Any, items: Operand, axis: int | None, skips_nan: bool) -> None:
     """For where NumPy calls an object's own method, which in pandas and xarray has other rules."""
-    if not hasattr(type(value), "isnull") or not isinstance(items, np.ndarray):
+    if not hasattr(value, "isnull") or not isinstance(items, np.ndarray):
         return
     kind = type(value).__name__
     if axis is None and items.ndim > 1:
@@ -99,7 +101,7 @@ def check_list_of_keys(keys: object) -> None:
 
 def rounded_integers(value: OperandLike, operand: Operand) -> Array | None:
     """If `value` is integers that NumPy found no integer dtype for, returns them as Python's."""
-    if not isinstance(value, list | tuple | range | int) or not isinstance(operand, np.ndarray):
+    if not isinstance(value, PYTHONS_OWN) or not isinstance(operand, np.ndarray):
         return None
     if operand.dtype.kind != "O" and not (operand.dtype == FLOAT64 and _is_beyond_floats(operand)):
         return None

@@ -37,6 +37,7 @@ class Attempt:
         self._staged_in: list[tuple[Array, DType]] = []
         self._staged_out: list[tuple[Key, Array, DType]] = []
         self._new_arrays: dict[Key, NewArray] = {}
+        self._loans: dict[int, Loan] = {}
         self._written_loans: list[Loan] = []
         self._writes_resident = False
 
@@ -44,7 +45,9 @@ class Attempt:
         for identity, array in job.inputs.items():
             if isinstance(array, DeviceArray):
                 self._sources[identity] = array._place(connection)
-            elif array.base is None or not self._read_shared(array):
+            elif array.base is not None and (loan := self._loan_of(array)) and loan.place:
+                self._sources[identity] = loan.place
+            else:
                 self._staged_in.append((array, native(array.dtype)))
                 size += array.nbytes + ALIGNMENT
         for key, (target, dtype, _) in job.targets.items():
@@ -55,12 +58,10 @@ class Attempt:
                 size += target.size * dtype.itemsize + ALIGNMENT
         self._staged_bytes = size
 
-    def _read_shared(self, array: Array) -> bool:
-        memory = memory_under(array)
-        if not (place := memory and Loan(memory, array, self._connection).place):
-            return False
-        self._sources[id(array)] = place
-        return True
+    def _loan_of(self, array: Array) -> Loan | None:
+        if id(array) not in self._loans and (memory := memory_under(array)) is not None:
+            self._loans[id(array)] = Loan(memory, array, self._connection)
+        return self._loans.get(id(array))
 
     def _aim_at_device(self, key: Key, target: DeviceArray | NewArray) -> None:
         if isinstance(target, DeviceArray):
@@ -74,17 +75,17 @@ class Attempt:
             self._writes_resident = True
 
     def _aim_at_shared(self, key: Key, target: Array, dtype: DType) -> bool:
-        memory = memory_under(target)
-        if not memory or target.dtype != dtype:
+        if target.dtype != dtype or not (loan := self._loan_of(target)) or not loan.place:
             return False
         # The same rule as in Job._would_spoil_an_input.
         for array in self._job.inputs.values():
             if isinstance(array, np.ndarray) and np.may_share_memory(array, target):
-                is_same = array.nbytes == target.nbytes and address_of(array) == address_of(target)
+                is_same = array is target or (
+                    array.nbytes == target.nbytes and address_of(array) == address_of(target)
+                )
                 if not (is_same and self._job.lone_method()):
                     return False
-        loan = Loan(memory, target, self._connection)
-        if not (loan.place and loan.begin_writing()):
+        if not loan.begin_writing():
             return False
         self._destinations[key] = loan.place
         self._written_loans.append(loan)
