@@ -171,6 +171,21 @@ static void greeting_lose_daemon(struct griddle_conn *conn, const struct griddle
 	}
 }
 
+/* Takes the result of a socket_connect that did not block. */
+static bool is_worth_waiting_on(int fd, bool bears_absence)
+{
+	return fd >= 0 || fd == -ETIMEDOUT || (fd == -ECONNREFUSED && bears_absence);
+}
+
+static void greeting_begin_in_background(struct griddle_conn *conn, int fd, struct task *task,
+					 bool bears_absence)
+{
+	if (bears_absence)
+		conn->greeting.absence_deadline_ns =
+			now_ns() + min_u64(conn->greeting_timeout_ns, ABSENCE_NS);
+	greeting_begin(conn, fd, task);
+}
+
 void conn_lose_daemon(struct griddle_conn *conn, const struct griddle_error *cause,
 		      bool daemon_is_gone)
 {
@@ -184,17 +199,21 @@ void conn_lose_daemon(struct griddle_conn *conn, const struct griddle_error *cau
 		undo_restore(task);
 	}
 
-	/* A socket that outlives its daemon promises another. Without one, none may ever come. */
+	/* A socket that outlives its daemon promises another. Without one, none may ever come, but
+	 * a daemon that was stopped may be about to be started by hand. */
 	bool wants_successor =
 		conn->may_retry && is_worth_a_retry(cause) && retry_choose(conn, daemon_is_gone);
+	bool bears_absence = wants_successor && conn->uncollected &&
+			     cause->status == error_code_status(ERROR_STOPPING);
 	AUTO_CLOSE int fd = wants_successor ? socket_connect(conn, 0, NULL) : -ECONNREFUSED;
 	struct error err;
-	struct task *greeting =
-		fd >= 0 || fd == -ETIMEDOUT ? task_new(conn, TASK_CALL, OWNER_LIBRARY, &err) : NULL;
+	struct task *greeting = is_worth_waiting_on(fd, bears_absence)
+					? task_new(conn, TASK_CALL, OWNER_LIBRARY, &err)
+					: NULL;
 	daemon_forget(conn, cause, greeting);
 	if (greeting) {
 		conn->greeting.loss = *cause;
-		greeting_begin(conn, fd_release(&fd), greeting);
+		greeting_begin_in_background(conn, fd_release(&fd), greeting, bears_absence);
 	}
 }
 
@@ -282,17 +301,14 @@ int conn_enter_connecting(struct griddle_conn *conn, struct griddle_error *error
 		return 0;
 	struct griddle_error refusal;
 	AUTO_CLOSE int fd = socket_connect(conn, 0, &refusal);
-	if (fd < 0 && fd != -ETIMEDOUT && !(fd == -ECONNREFUSED && conn->may_retry))
+	if (!is_worth_waiting_on(fd, conn->may_retry))
 		return error_copy(error, &refusal);
 
 	struct error err;
 	struct task *greeting = task_new(conn, TASK_CALL, OWNER_LIBRARY, &err);
 	if (!greeting)
 		return error_export(error, &err);
-	if (conn->may_retry)
-		conn->greeting.absence_deadline_ns =
-			now_ns() + min_u64(conn->greeting_timeout_ns, ABSENCE_NS);
-	greeting_begin(conn, fd_release(&fd), greeting);
+	greeting_begin_in_background(conn, fd_release(&fd), greeting, conn->may_retry);
 	conn_push(conn);
 	pollable_update(conn);
 	if (!conn_is_down(conn))

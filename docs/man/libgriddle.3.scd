@@ -52,10 +52,11 @@ griddle_close(conn);
 	_options->device_ is the GPU as CUDA would number it for this process, so
 	with *CUDA_VISIBLE_DEVICES=2,3* device 0 finds _gpu2.sock_. A device past
 	the end of that list is refused as *invalid*. If the list hides every GPU,
-	the socket is _nogpu.sock_, whose daemon uses the CPU. A UUID has a user's
-	socket named after it, and so has *CUDA_DEVICE_ORDER=PCI_BUS_ID*, as in
-	_gpu2-pci.sock_, unless all the machine's GPUs are of one model. A socket
-	that is named is used whatever these variables say.
+	the socket is _nogpu.sock_, whose daemon uses the CPU. A GPU that is listed
+	by its UUID has a user's socket of that name. With
+	*CUDA_DEVICE_ORDER=PCI_BUS_ID* the user's socket is _gpuN-pci.sock_, unless
+	all the machine's GPUs are of one model. A socket that is named is used
+	whatever these variables say.
 
 	A socket that was not named must belong to, and be served by, this user or,
 	for the system's, root or the user _griddle_. Otherwise connecting, and
@@ -99,17 +100,19 @@ A job or chain runs again, in its order and from its start, unless:
 _result->retries_ is 1 for a job that was kept for the next daemon. Calls that are
 not jobs are never retried.
 
-Open jobs wait for a successor only if somebody still listens on the socket, as
-systemd does; otherwise they fail at once. They wait for the connection's
-_timeout_ms_ at most, and then fail with the first error. If the daemon died or
-lost its device, they first wait up to 60 seconds for its process to end, so that
-it cannot write to memory that the caller has got back.
+Open jobs wait for a successor if somebody still listens on the socket, as systemd
+does. They wait for the connection's _timeout_ms_ at most, and then fail with the
+first error. If the daemon died or lost its device, they first wait up to 60
+seconds for its process to end, so that it cannot write to memory that the caller
+has got back.
 
 A call that does not block, such as *griddle_submit*, keeps that promise while
-there is no daemon: its work is queued. If nobody listens on the socket, the
-library tries it again for 10 seconds, or _timeout_ms_ if that is less, and the
-jobs then fail with *no_daemon*. With *GRIDDLE_CONNECT_NO_RETRY* the call itself
-fails with that, as a blocking call does when nothing is queued.
+there is no daemon: its work is queued.
+
+If nobody listens on the socket, the library tries it again for 10 seconds, or
+_timeout_ms_ if that is less. It does so for work that was queued without a daemon,
+and for submitted jobs that an orderly stop left open. With no such work ahead of
+them, other jobs and calls fail at once, as all do with *GRIDDLE_CONNECT_NO_RETRY*.
 
 Through all of these waits, *griddle_cancel*, *griddle_wait* and _timeout_ns_ keep
 their times, and *griddle_fd* is readable when there is work.
@@ -279,8 +282,8 @@ has *GRIDDLE_ERROR_UNDEFINED*. The result's device times are sums over the piece
 A job in place keeps a copy of the ordinary memory that it overwrites, and puts
 that back if it fails. There is no such copy if it would take more than half of the
 host's available memory, or if the job also replaces an input in an array or in
-memory from *griddle_alloc*. Such a job ignores cancels and timeouts once it has
-begun, but a piece that the daemon refuses leaves its input partly replaced.
+memory from *griddle_alloc*. Without the copy, a job that has begun ignores cancels
+and timeouts, and a piece that the daemon refuses leaves its input partly replaced.
 
 # FFT PLANS
 

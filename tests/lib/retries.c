@@ -473,6 +473,25 @@ static void queued_calls_outlast_a_daemon_that_leaves_before_greeting(void)
 	CHECK(collect().error.status == 0 && data[1] == 3);
 }
 
+static void a_job_submitted_during_a_stop_waits_for_an_absent_socket(void)
+{
+	int64_t in[2] = {1, 2}, out[2][2] = {0};
+	ask_harness("hold");
+	submit_on(GRIDDLE_SCAN, in, out[0], 2, 1);
+	CHECK_EQUAL(status_number("jobs_open"), 1);
+	ask_harness("begin_stop");
+	submit_on(GRIDDLE_SCAN, in, out[1], 2, 2);
+	ask_harness("resume");
+	ask_harness("await_exit");
+	ask_harness("remove_socket");
+	collect_some(1);
+	check_nothing_ends();
+	ask_harness("start_without_systemd");
+	collect_some(1);
+	check_retried(2);
+	CHECK_EQUAL(out[1][1], 3);
+}
+
 static void open_jobs_wait_for_room_in_the_backlog(void)
 {
 	orphan_a_job(0);
@@ -625,6 +644,7 @@ int main(int argc, char **argv)
 		TEST(calls_queue_while_the_socket_is_absent),
 		TEST(calls_queue_while_the_backlog_is_full),
 		TEST(queued_calls_outlast_a_daemon_that_leaves_before_greeting),
+		TEST(a_job_submitted_during_a_stop_waits_for_an_absent_socket),
 		TEST(open_jobs_wait_for_room_in_the_backlog),
 		TEST(queued_jobs_fail_if_the_socket_stays_absent),
 		TEST(a_job_in_place_that_a_stopping_daemon_never_took_is_retried),
