@@ -47,6 +47,14 @@ bool output_is_an_input(const struct job *job, enum role out)
 	return false;
 }
 
+bool work_changes_names(const struct work *work)
+{
+	bool changes = work->writes_names_in_place;
+	for (size_t i = 0; i < work->made.count; i++)
+		changes |= work->made.items[i]->name != NULL;
+	return changes;
+}
+
 void work_set_aborted(struct work *work, enum error_code code)
 {
 	const char *stage = work->started ? "finish" : "start";
@@ -54,6 +62,10 @@ void work_set_aborted(struct work *work, enum error_code code)
 		error_set(&work->error, code, "the job did not %s before its timeout", stage);
 	else if (code == ERROR_STOPPING)
 		error_set(&work->error, code, "the daemon stopped before the job could %s", stage);
+	else if (code == ERROR_STALE_HANDLE)
+		error_set(&work->error, code,
+			  "the owner of a public array that the job reads is writing it, and could "
+			  "not wait");
 	else
 		error_set(&work->error, code, "the job was cancelled before it %sed", stage);
 }

@@ -203,7 +203,7 @@ struct work {
 	struct list link;
 	bool sized, bulk;
 	bool has_turn; /* so it waits apart from the queues, and goes before them */
-	uint64_t awaits_releases_since_ns;
+	uint64_t awaits_releases_since_ns, awaits_long_jobs_since_ns;
 	bool is_short_of_memory; /* so it takes the way that needs the least, and not the fastest */
 	bool pool_is_grown;
 	struct sizing sizing;
@@ -223,6 +223,8 @@ struct work {
 
 	struct error error; /* last, since its message is large and seldom touched */
 };
+
+bool work_changes_names(const struct work *work);
 
 /* Sets the error of work that is ended early. */
 void work_set_aborted(struct work *work, enum error_code code);

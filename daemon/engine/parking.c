@@ -1,5 +1,6 @@
 /* Long jobs take turns. Between two bursts of steps one can be parked: it leaves its lane but keeps
  * its memory, and later goes on from there on any lane. */
+#include <assert.h>
 #include <string.h>
 
 #include "daemon/engine/internal.h"
@@ -58,7 +59,8 @@ void job_park(struct engine *engine, struct station *station)
 	work->parking = must_have(malloc(sizeof *work->parking));
 	*work->parking = (struct parking){now_ns(), station->pool_memory, station->program.place,
 					  station->state};
-	if (!station->pool_memory && !work->lender) {
+	if (work->sizing.workspace_bytes && !station->pool_memory && !work->lender) {
+		assert(!station->has_lent_memory);
 		work->lender = station;
 		station->has_lent_memory = true;
 	}

@@ -66,7 +66,7 @@ void quota_explain(const struct quota *quota, struct demand demand, struct error
 			  "this needs %" PRIu64 " bytes of %s, but %s %" PRIu64
 			  " and the limit (%s) is %" PRIu64 "%s",
 			  demand.bytes, rule->unit,
-			  quota->total ? "this user holds" : "clients hold",
-			  quota->held - quota->transient, setting, quota->limit,
+			  quota->total ? "this user holds" : "clients hold", quota->held, setting,
+			  quota->limit,
 			  demand.limit < quota->limit ? ", less what is kept for small jobs" : "");
 }

@@ -227,7 +227,7 @@ enum progress pipeline_advance(struct engine *engine, struct station *station)
 	if (station->awaited_mark != PAUSE_MARK)
 		piece_end(engine, station);
 	bool has_more = pipeline->is_paused || pipeline->launched < work->sizing.cut.pieces;
-	if (has_more && !work_must_stop(engine, work) && station->must_yield &&
+	if (has_more && !work_heed_abort(engine, work) && station->must_yield &&
 	    pipeline_can_yield(pipeline))
 		return pipeline_drain(engine, station);
 	return pipeline_fill(engine, station);

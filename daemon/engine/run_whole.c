@@ -77,7 +77,7 @@ enum progress whole_advance(struct engine *engine, struct station *station)
 		program_continue(&station->program, work, &engine->lowering);
 		stage->end = 0;
 	}
-	if (stage->end == station->program.count || work_must_stop(engine, work))
+	if (stage->end == station->program.count || work_heed_abort(engine, work))
 		return WORK_HAS_ENDED;
 	if (station->must_yield)
 		return WORK_HAS_YIELDED;

@@ -172,6 +172,9 @@ static enum outcome job_try(struct pass *pass, struct work *work)
 		return USER_WAITS;
 	if (verdict.fit != FITS_NOW)
 		return shortage_wait(pass, work, verdict) ? JOB_WAITS : JOB_IS_GONE;
+	/* A connection's own jobs take no turns, so a later one would keep a parked one waiting. */
+	if (work->bulk && !list_empty(&work->sender->turns[QUEUE_PARKED].members))
+		return JOB_WAITS;
 	if (pass_holds(pass, work->bulk, false) ||
 	    (pool_is_busy(engine) && job_uses_pool(engine, work)))
 		return JOB_WAITS;

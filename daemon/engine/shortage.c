@@ -1,6 +1,9 @@
 /* Work for which there is no memory now: whether it may wait, and whom it holds back meanwhile. */
 #include "daemon/engine/pass.h"
 
+/* How long a job waits for memory while another user's long job runs, which may not end soon. */
+#define LONG_JOB_PATIENCE_NS (5 * NS_PER_S)
+
 struct shortage *shortage_of_user(const struct pass *pass, const struct work *work)
 {
 	struct shortage *shortage = &work->sender->share->shortage;
@@ -83,23 +86,31 @@ static void job_hold_others(struct pass *pass, struct work *work, const struct q
 			     engine_is_running_bulk(pass->engine));
 }
 
+static bool has_waited_for(uint64_t *since_ns, uint64_t ns)
+{
+	if (!*since_ns)
+		*since_ns = now_ns();
+	return now_ns() - *since_ns > ns;
+}
+
 /* A release can itself be waiting for the work, by way of a name or another buffer. On an idle
  * device that shows at once, but others may keep it busy for ever. */
-static bool wait_is_too_long(const struct pass *pass, struct work *work, enum fit fit)
+static bool wait_is_too_long(const struct pass *pass, struct work *work, struct verdict verdict)
 {
-	if (fit != FITS_AFTER_RELEASES)
-		return false;
-	if (!work->awaits_releases_since_ns)
-		work->awaits_releases_since_ns = now_ns();
-	return now_ns() - work->awaits_releases_since_ns > pass->engine->stall_ns;
+	const struct engine *engine = pass->engine;
+	if (verdict.quota == &engine->device_quota &&
+	    engine->long_jobs > work->sender->share->long_jobs &&
+	    has_waited_for(&work->awaits_long_jobs_since_ns, LONG_JOB_PATIENCE_NS))
+		return true;
+	return verdict.fit == FITS_AFTER_RELEASES &&
+	       has_waited_for(&work->awaits_releases_since_ns, engine->stall_ns);
 }
 
 /* `err` is NULL if the verdict explains the shortage. */
 static bool wait_or_fail(struct pass *pass, struct work *work, struct verdict verdict,
 			 const struct error *err)
 {
-	bool waits =
-		verdict.fit < FITS_ONLY_WITH_HELP && !wait_is_too_long(pass, work, verdict.fit);
+	bool waits = verdict.fit < FITS_ONLY_WITH_HELP && !wait_is_too_long(pass, work, verdict);
 	if (!waits || !pass->starved) {
 		struct error *explanation = waits ? &pass->starved_error : &work->error;
 		if (err)

@@ -150,7 +150,7 @@ void station_resume(struct engine *engine, struct station *station)
 {
 	struct work *work = station_work(station);
 	turn_begin(station);
-	if (!work_must_stop(engine, work))
+	if (!work_heed_abort(engine, work))
 		ways[work->sizing.route].resume(engine, station);
 }
 
@@ -173,7 +173,7 @@ void station_launch(struct engine *engine, struct station *station)
 		pool_note_use(engine);
 }
 
-bool work_must_stop(struct engine *engine, struct work *work)
+bool work_heed_abort(struct engine *engine, struct work *work)
 {
 	return work->error.code || (!work->is_committed && engine_must_drop(engine, work));
 }
@@ -292,20 +292,12 @@ static void station_abandon(struct engine *engine, struct station *station)
 	}
 }
 
-static bool work_changes_names(const struct work *work)
-{
-	bool changes = work->writes_names_in_place;
-	for (size_t i = 0; i < work->made.count; i++)
-		changes |= work->made.items[i]->name != NULL;
-	return changes;
-}
-
 /* Work that is aborted during its last steps is as good as done. But its client may have gone in
  * the belief that no name will change. */
 static void late_abort_heed(struct engine *engine, struct work *work)
 {
 	if (work->abort_code && !work->error.code && work_changes_names(work) &&
-	    work_must_stop(engine, work))
+	    work_heed_abort(engine, work))
 		work->output_undefined = true;
 }
 
@@ -356,7 +348,7 @@ static void burst_cut_short(struct engine *engine, struct station *station)
 	if (engine->backend->drop_steps && work->abort_code && !work->error.code &&
 	    !work->is_committed && work->sizing.route != ROUTE_BATCH &&
 	    engine->backend->drop_steps(station->lane))
-		work_must_stop(engine, work);
+		work_heed_abort(engine, work);
 }
 
 bool station_poll(struct engine *engine, struct station *station)

@@ -95,7 +95,7 @@ void work_keep_inline_result(struct work *work);
 
 /* Call before launching more. Sets the error of work that was aborted or is overdue, unless it has
  * committed, and returns whether the work has an error. */
-bool work_must_stop(struct engine *engine, struct work *work);
+bool work_heed_abort(struct engine *engine, struct work *work);
 /* The weight of steps to launch before the engine looks again. */
 uint64_t station_burst_weight(const struct engine *engine, const struct station *station);
 

@@ -6,6 +6,9 @@
 #include "daemon/engine/internal.h"
 #include "daemon/log.h"
 
+/* Of a chain that has no room for the copies. */
+#define MAX_COMMITTED_JOBS 16
+
 static bool writes_old_name(const struct work *work, const struct job *job, enum role out)
 {
 	return job_writes_name_in_place(job, out) &&
@@ -31,14 +34,23 @@ static bool last_job_may_commit(const struct work *work)
 }
 
 /* A batch cannot be cancelled anyway, and work that is short of memory would rather not be. */
+static bool may_commit_before(const struct work *work, unsigned job)
+{
+	const struct job_spec *spec = &work->jobs[job]->spec;
+	if (job_checks_inputs(spec))
+		return false;
+	return work->sizing.route == ROUTE_BATCH ||
+	       (work->is_short_of_memory && work->job_count - job < MAX_COMMITTED_JOBS &&
+		!spec->options.average);
+}
+
 static unsigned first_committing_job(const struct work *work)
 {
 	if (!last_job_may_commit(work))
 		return work->job_count;
 	unsigned first = work->job_count - 1;
-	if (work->sizing.route == ROUTE_BATCH || work->is_short_of_memory)
-		while (first && !job_checks_inputs(&work->jobs[first]->spec))
-			first--;
+	while (first && may_commit_before(work, first))
+		first--;
 	return first;
 }
 

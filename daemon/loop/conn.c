@@ -458,6 +458,21 @@ void conn_advance(struct conn *conn)
 		conn_watch(conn);
 }
 
+void conn_touch(struct conn *conn)
+{
+	if (list_empty(&conn->touched_link))
+		list_append(&conn->server->touched_conns, &conn->touched_link);
+}
+
+void conns_advance_touched(struct server *server)
+{
+	while (!list_empty(&server->touched_conns)) {
+		struct conn *conn = LIST_FIRST(struct conn, &server->touched_conns, touched_link);
+		list_remove(&conn->touched_link);
+		conn_advance(conn);
+	}
+}
+
 static struct frame frame_for(const struct account *account)
 {
 	const uint64_t *own = account->limits, *totals = account->table->config->limits;

@@ -72,7 +72,7 @@ struct request {
 	bool wants_reply;
 	struct access_set access; /* its spaces are region ids */
 	unsigned blockers;        /* earlier open requests that it conflicts with */
-	bool blocks_others, submitted;
+	bool blocks_others, submitted, has_its_turn;
 	uint64_t leaving_bytes; /* of device memory, that a release or a removal gives back */
 	struct region_list written_names; /* the named arrays that it writes in place */
 	struct name *removed_name;        /* of a WORK_REMOVE */
@@ -80,6 +80,7 @@ struct request {
 	struct list store_link; /* while it waits for the index, or as a WORK_STOP for a save */
 	const struct record *awaited_record;
 	struct list turn_link; /* in the server's turns, once only other clients hold it up */
+	uint64_t ousts_at_ns;  /* when other users' readers must give way to its write; or 0 */
 	uint64_t inline_bytes; /* in it and in its reply; a chain's steps count too */
 	struct work work;      /* last, for the sake of its own last field */
 };
@@ -88,6 +89,10 @@ struct request {
 void conn_start(struct server *server, int fd, const struct ucred *peer, struct account *account);
 /* Does all that can be done now. The connection may be gone afterwards. */
 void conn_advance(struct conn *conn);
+/* Advancing one connection can close others. So whoever has news for several touches each, and
+ * then advances them together. */
+void conn_touch(struct conn *conn);
+void conns_advance_touched(struct server *server);
 /* Handles no more messages, finishes the accepted ones, says why, and closes. */
 void conn_end(struct conn *conn, const struct error *cause);
 /* The oldest descriptor received, or -1. */
@@ -122,7 +127,8 @@ void dispatch(struct call *call, const msgpack_object *message);
 /* Ends the connection over a message that is malformed or too large; `data` is its beginning. */
 void dispatch_unreadable(struct conn *conn, const char *data, size_t size, const struct error *err);
 
-/* stop.c */
+/* stop_call.c */
+bool stop_holds_request(const struct request *request);
 int call_stop(const struct call *call, struct error *err);
 
 /* request.c */

@@ -25,13 +25,13 @@ static void waiters_release(struct server *server, const struct region *array,
 			if (!region_list_has(&request->work.used, array))
 				continue;
 			conn->order_changed = true;
+			conn_touch(conn);
 			if (err->code && !request->work.error.code &&
 			    (array->failed || !request->blockers))
 				request->work.error = *err;
 		}
-		if (conn->order_changed)
-			conn_advance(conn);
 	}
+	conns_advance_touched(server);
 }
 
 static void load_end(struct server *server, struct transfer *transfer)

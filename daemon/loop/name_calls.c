@@ -104,8 +104,11 @@ int name_operand_resolve(struct request *request, struct operand *operand, enum 
 		return error_set(err, ERROR_STALE_HANDLE, "%s is %s, not %s", name.text,
 				 layout_describe(&region->layout).text,
 				 layout_describe(&operand->layout).text);
+	if (role_is_output(role) && region->name->is_saved &&
+	    state_folder_check_writable(&conn->server->store.folder, err) < 0)
+		return error_code_status(err->code);
 	if (role_is_output(role)) {
-		region->name->writes_begun += region_list_add(&request->written_names, region);
+		region_list_add(&request->written_names, region);
 		request->work.writes_names_in_place = true;
 	}
 	operand->place = PLACE_ARRAY;
@@ -145,7 +148,7 @@ void admit_remove(const struct call *call)
 	access_add_lifetime(&request->access, name_space(&name));
 	/* Work may wait for this memory, as for a release's. */
 	struct region *region = name_find(&call->conn->server->names, &name);
-	if (region && name_expect_release(region))
+	if (region && !region->name->unloaded && name_expect_release(region))
 		request->leaving_bytes = region_charge(region);
 	order_add(request);
 }

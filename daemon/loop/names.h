@@ -18,7 +18,7 @@ struct region_name {
 	struct account *account; /* which it holds */
 	struct signal signal;
 
-	uint64_t writes_begun, writes_ended; /* requests that write it in place */
+	bool is_being_written; /* in place */
 	bool is_saved, is_given_up, is_loading;
 	struct move *unloaded; /* its file, while it is only there */
 };

@@ -5,6 +5,9 @@
 #include "daemon/log.h"
 #include "daemon/loop/conn.h"
 
+/* How long a write in place waits for other users' jobs that read the array. */
+#define OWNER_PATIENCE_NS (2 * NS_PER_S)
+
 static void request_doom(struct request *request, uint64_t cause)
 {
 	if (request->work.error.code)
@@ -28,7 +31,7 @@ static bool writes_what_other_uses(const struct request *writer, const struct re
 }
 
 /* Between connections, a write into a named array takes a turn of its own. Only requests that
- * wait for nothing else queue for turns, so no client can hold another up for long. */
+ * wait for nothing else queue for turns. */
 static void turn_try(struct server *server, struct request *request)
 {
 	LIST_FOR_EACH(struct request, earlier, &server->turns, turn_link) {
@@ -38,8 +41,19 @@ static void turn_try(struct server *server, struct request *request)
 		    writes_what_other_uses(request, earlier))
 			return;
 	}
-	request->submitted = true;
+	for (size_t i = 0; i < request->written_names.count; i++)
+		request->written_names.items[i]->name->is_being_written = true;
+	request->submitted = request->has_its_turn = true;
 	engine_submit(server->engine, &request->work);
+}
+
+static void readers_oust(struct server *server, const struct request *writer)
+{
+	LIST_FOR_EACH(struct request, reader, &server->turns, turn_link) {
+		if (reader->submitted && reader->conn->account != writer->conn->account &&
+		    writes_what_other_uses(writer, reader))
+			order_abort(reader, ERROR_STALE_HANDLE);
+	}
 }
 
 static void turn_leave(struct server *server, struct request *request)
@@ -57,6 +71,8 @@ static void written_names_settle(struct server *server, const struct request *re
 {
 	for (size_t i = 0; i < request->written_names.count; i++) {
 		struct region *array = request->written_names.items[i];
+		if (request->has_its_turn)
+			array->name->is_being_written = false;
 		if (request->work.spoils_names)
 			store_note_loss(server, array, "the device failed while a job wrote it");
 		else if (!request->work.error.code)
@@ -133,6 +149,7 @@ void order_retire(struct request *request)
 	list_remove(&request->link);
 	request_count(request, -1);
 	request_free(request);
+	stop_go_on(conn->server);
 }
 
 bool order_finish(struct request *request)
@@ -153,6 +170,20 @@ void order_resume(struct request *request)
 		return;
 	conn_advance(conn);
 	engine_settle(engine, 1);
+}
+
+static void deadline_note(struct conn *conn, uint64_t deadline_ns)
+{
+	if (deadline_ns && (!conn->next_deadline_ns || deadline_ns < conn->next_deadline_ns))
+		conn->next_deadline_ns = deadline_ns;
+}
+
+static void patience_renew(struct request *request)
+{
+	if (request->submitted || !request->written_names.count)
+		return;
+	request->ousts_at_ns = now_ns() + OWNER_PATIENCE_NS;
+	deadline_note(request->conn, request->ousts_at_ns);
 }
 
 static void request_move_on(struct request *request)
@@ -183,19 +214,16 @@ static void request_move_on(struct request *request)
 	}
 
 	struct server *server = request->conn->server;
+	if (stop_holds_request(request))
+		return;
 	if (!uses_names) {
 		request->submitted = true;
 		engine_submit(server->engine, work);
 	} else if (list_empty(&request->turn_link) && !store_loads_for(request)) {
 		list_append(&server->turns, &request->turn_link);
 		turn_try(server, request);
+		patience_renew(request);
 	}
-}
-
-static void deadline_note(struct conn *conn, uint64_t deadline_ns)
-{
-	if (deadline_ns && (!conn->next_deadline_ns || deadline_ns < conn->next_deadline_ns))
-		conn->next_deadline_ns = deadline_ns;
 }
 
 /* Memory that comes free only after a job is no reason for that job to wait. */
@@ -284,5 +312,12 @@ void order_expire(struct conn *conn)
 			order_abort(request, ERROR_TIMED_OUT);
 		else
 			deadline_note(conn, deadline_ns);
+		if (request->submitted)
+			continue;
+		if (request->ousts_at_ns && request->ousts_at_ns <= now) {
+			readers_oust(conn->server, request);
+			patience_renew(request);
+		}
+		deadline_note(conn, request->ousts_at_ns);
 	}
 }

@@ -211,6 +211,7 @@ static bool request_awaits(struct request *request, const struct name *name,
 		array_keep_file(&server->store, name_find(&server->names, name));
 		record->changed = record->entry;
 		record->changed.state = wanted;
+		record->changed.lost_at = 0;
 		record_change(record, NULL);
 	}
 	request->awaited_record = record;

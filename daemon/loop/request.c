@@ -134,8 +134,6 @@ void request_free(struct request *request)
 {
 	struct server *server = request->conn->server;
 	struct work *work = &request->work;
-	for (size_t i = 0; i < request->written_names.count; i++)
-		request->written_names.items[i]->name->writes_ended++;
 	names_let_go(server, &work->made);
 	names_let_go(server, &work->used);
 	for (size_t i = 0; i < work->temporaries.count; i++)

@@ -35,14 +35,14 @@ void store_give_up(struct server *server, const char *why)
 			array_give_up(server, published->items[i], why);
 }
 
-static void failure_note(struct server *server, struct region *array, const struct error *cause)
+static void failure_note(struct server *server, struct region *array, const char *cause)
 {
 	struct save_round *round = &server->store.round;
 	if (!round->failed_count++)
 		error_set(&round->first_error, ERROR_CANNOT_SAVE, "%s (%" PRIu64 " bytes): %s",
-			  array->name->name.text, array->bytes, cause->message);
+			  array->name->name.text, array->bytes, cause);
 	if (round->is_last && !array->name->is_given_up)
-		array_give_up(server, array, cause->message);
+		array_give_up(server, array, cause);
 }
 
 static void round_continue(struct server *server);
@@ -51,7 +51,7 @@ static void save_end(struct server *server, const struct error *err)
 {
 	struct region *array = server->store.round.transfer.array;
 	if (err->code)
-		failure_note(server, array, err);
+		failure_note(server, array, err->message);
 	name_let_go(&server->names, array);
 	round_continue(server);
 }
@@ -64,20 +64,14 @@ static void on_entry_saved(struct record *record)
 	save_end(record->server, &record->error);
 }
 
-/* Clients go on meanwhile. What they have changed is left to the last round. */
+/* The name may have been removed meanwhile. */
 static void on_file_written(struct server *server, struct transfer *transfer)
 {
-	const struct save_round *round = &server->store.round;
-	const struct region_name *name = transfer->array->name;
-	struct record *record = record_find(&server->store, &name->name);
-	struct error *err = &transfer->move.error;
-	bool has_changed =
-		name->writes_ended != round->writes || name->writes_begun != round->writes;
-	if (!err->code && has_changed && round->is_last)
-		error_set(err, ERROR_CANNOT_SAVE, "a job that writes it did not end");
-	if (err->code || has_changed || !record || record->is_busy ||
-	    name_find(&server->names, &name->name) != transfer->array) {
-		save_end(server, err);
+	const struct name *name = &transfer->array->name->name;
+	struct record *record = record_find(&server->store, name);
+	if (transfer->move.error.code || !record || record->is_busy ||
+	    name_find(&server->names, name) != transfer->array) {
+		save_end(server, &transfer->move.error);
 		return;
 	}
 	record->changed = transfer->move.entry;
@@ -93,7 +87,6 @@ static void save_begin(struct server *server, struct region *array)
 	entry.is_public = array->name->is_public;
 	entry.layout = array->layout;
 	entry.signal = array->name->signal;
-	round->writes = array->name->writes_ended;
 	round->transfer =
 		(struct transfer){.array = array,
 				  .move = {.fd = -1, .memory = array->memory, .entry = entry},
@@ -132,13 +125,16 @@ static void round_continue(struct server *server)
 	struct save_round *round = &store->round;
 	while (round->arrays.count) {
 		struct region *array = round->arrays.items[--round->arrays.count];
-		bool is_published = name_find(&server->names, &array->name->name) == array;
-		if (is_published && state_folder_is_open(&store->folder)) {
+		if (name_find(&server->names, &array->name->name) != array) {
+			/* It has been removed. */
+		} else if (!state_folder_is_open(&store->folder)) {
+			failure_note(server, array, store->folder.trouble.message);
+		} else if (array->name->is_being_written) {
+			failure_note(server, array, "a job that writes it did not end");
+		} else {
 			save_begin(server, array);
 			return;
 		}
-		if (is_published)
-			failure_note(server, array, &store->folder.trouble);
 		name_let_go(&server->names, array);
 	}
 	round->flush_task.data = &store->folder;

@@ -96,9 +96,8 @@ void server_note_task_done(struct server *server)
 
 void server_retire_finished(struct server *server)
 {
-	struct list finished, touched;
+	struct list finished;
 	engine_take_finished(server->engine, &finished);
-	list_init(&touched);
 
 	uint64_t count = 0;
 	work_prefetch(LIST_FIRST(struct work, &finished, link));
@@ -111,17 +110,13 @@ void server_retire_finished(struct server *server)
 		if (work->job_count)
 			job_prefetch(work->jobs[0], true);
 		struct request *request = CONTAINER_OF(work, struct request, work);
-		if (list_empty(&request->conn->touched_link))
-			list_append(&touched, &request->conn->touched_link);
+		conn_touch(request->conn);
 		count += order_finish(request);
 	}
 	if (engine_lost(server->engine))
 		server_stop_with(server, engine_lost(server->engine));
 	/* Once for each client, so that many replies share a write. */
-	LIST_FOR_EACH(struct conn, conn, &touched, touched_link) {
-		list_remove(&conn->touched_link);
-		conn_advance(conn);
-	}
+	conns_advance_touched(server);
 	engine_settle(server->engine, count);
 	spin_note_activity(server);
 	if (server->stop_cause.code)
@@ -200,6 +195,7 @@ int server_run(const struct config *config, const struct device *device, struct 
 				.accounts = {config, engine},
 				.started_ns = now_ns()};
 	list_init(&server.conns);
+	list_init(&server.touched_conns);
 	list_init(&server.accounts.accounts);
 	list_init(&server.deferred_accounts);
 	list_init(&server.polled_conns);

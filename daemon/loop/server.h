@@ -37,13 +37,15 @@ struct server {
 	struct list polled_conns; /* those whose rings are polled, and that will not wake us */
 
 	struct list conns;
-	bool had_crowd; /* since the heap was last trimmed */
+	struct list touched_conns; /* that must be advanced */
+	bool had_crowd;            /* since the heap was last trimmed */
 	struct account_table accounts;
 	uint64_t round; /* of the loop */
 	struct list deferred_accounts;
 	struct name_table names;
 	struct store store;
 	struct list stop_requests; /* that wait for the arrays to be saved */
+	uint64_t stop_asked_ns;    /* by the first of those */
 	struct list turns; /* the requests that use named arrays and are ready or running, oldest
 			      first */
 	msgpack_zone zone; /* holds the message being handled */
@@ -99,12 +101,16 @@ void accepting_stop(struct server *server);
 void server_stop(struct server *server, const char *why, const struct ucred *client);
 void server_stop_with(struct server *server, const struct error *cause);
 void server_end_if_drained(struct server *server);
-/* Call when a round of saving has ended. */
-void server_note_saved(struct server *server);
-/* Call when one of the store's tasks has. */
+/* Call when one of the store's tasks has ended. */
 void server_note_task_done(struct server *server);
 /* Calls into a lost device can hang, so the kernel cleans up after it. */
 _Noreturn void exit_for_lost_device(const struct error *cause);
+
+/* stop_call.c */
+/* Call when a request that changes names has ended. */
+void stop_go_on(struct server *server);
+/* Call when a round of saving has. */
+void server_note_saved(struct server *server);
 
 /* reach.c */
 void reach_watch_start(struct server *server);

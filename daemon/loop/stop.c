@@ -38,7 +38,7 @@ static bool unsaved_array_is_being_written(const struct server *server)
 	const struct region_list *published = &server->names.published;
 	for (size_t i = 0; i < published->count; i++) {
 		const struct region_name *name = published->items[i]->name;
-		if (!name->is_saved && name->writes_begun != name->writes_ended)
+		if (!name->is_saved && name->is_being_written)
 			return true;
 	}
 	return false;
@@ -135,61 +135,4 @@ void server_stop(struct server *server, const char *why, const struct ucred *cli
 	log_entry(LOG_INFO, (struct log_fields){.event = "stopping", .client = client},
 		  "stopping: %s", why);
 	server_stop_with(server, &cause);
-}
-
-void server_note_saved(struct server *server)
-{
-	const struct save_round *round = &server->store.round;
-	while (!list_empty(&server->stop_requests)) {
-		struct request *request =
-			LIST_FIRST(struct request, &server->stop_requests, store_link);
-		struct conn *conn = request->conn;
-		bool refuses = round->failed_count && !server->stop_cause.code;
-		if (refuses)
-			error_set(&request->work.error, ERROR_CANNOT_SAVE,
-				  "the daemon goes on, since a stop would lose %" PRIu64
-				  " named %s; make room, remove names, or force the stop. %s",
-				  round->failed_count,
-				  round->failed_count == 1 ? "array" : "arrays",
-				  round->first_error.message);
-		list_remove(&request->store_link);
-		order_retire(request);
-		if (refuses || server->stop_cause.code)
-			conn_advance(conn);
-		else
-			server_stop(server, "a client asked", &conn->peer);
-	}
-}
-
-int call_stop(const struct call *call, struct error *err)
-{
-	static const char *const keys[] = {"force", NULL};
-	struct server *server = call->conn->server;
-	const msgpack_object *field;
-	bool force = false;
-	int status = wire_read_fields(call->params, "stop", keys, &field, err);
-	if (status == 0 && field)
-		status = wire_read_bool(field, "force", &force, err);
-	if (status < 0)
-		return status;
-	if (!call->conn->account->is_privileged)
-		return error_set(err, ERROR_DENIED,
-				 "only root or user %u may stop this daemon, not user %u",
-				 geteuid(), call->conn->peer.uid);
-	store_check_folder(server);
-	if (force || !store_has_unsaved(server)) {
-		reply_result(call);
-		server->stop_is_forced = force;
-		server_stop(server, "a client asked", &call->conn->peer);
-		return 0;
-	}
-
-	/* Saving first is the one sure way to know that it can be done. */
-	struct request *request = request_new(call, WORK_STOP);
-	request->submitted = true;
-	order_add(request);
-	list_append(&server->stop_requests, &request->store_link);
-	if (!server->store.round.is_running)
-		save_round_begin(server, false);
-	return 0;
 }

@@ -44,7 +44,6 @@ struct save_round {
 	bool is_running, is_last;
 	struct region_list arrays; /* those left, which it holds; the smallest is last */
 	struct transfer transfer;
-	uint64_t writes; /* the array's count when its save began */
 	uv_work_t flush_task;
 	uint64_t saved_count, failed_count;
 	struct error first_error;
@@ -95,7 +94,8 @@ bool load_note_room(struct server *server, struct work *work);
 
 /* saving.c */
 bool store_has_unsaved(const struct server *server);
-/* server_note_saved is called at its end. In a last round, what cannot be saved is lost. */
+/* No name may be written until server_note_saved is called, at its end. In a last round, what
+ * cannot be saved is lost. */
 void save_round_begin(struct server *server, bool is_last);
 /* Logs the loss of all that is unsaved. */
 void store_give_up(struct server *server, const char *why);

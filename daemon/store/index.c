@@ -71,6 +71,8 @@ static void entry_encode(const struct entry *entry, struct bytes *out)
 		signal_put(&map, &entry->signal);
 		wire_put_u64(&map, "file_bytes", entry->file_bytes);
 		wire_put_u64(&map, "checksum", entry->checksum);
+	} else if (entry->lost_at) {
+		wire_put_u64(&map, "lost_at", entry->lost_at);
 	}
 	uint64_t sum = checksum_add(CHECKSUM_START, bytes_data(out), bytes_size(out));
 	char *trailer = must_have(out->failed ? NULL : bytes_reserve(out, TRAILER_BYTES));
@@ -98,6 +100,7 @@ static const char *entry_decode(const msgpack_object *map, struct entry *entry)
 		return "a later release saved it, and only that can read it";
 	if (!wire_find_bool(map, "saved")) {
 		entry->state = ENTRY_UNSAVED;
+		entry->lost_at = wire_find_u64(map, "lost_at");
 		return "the last daemon ended without saving it";
 	}
 	entry->version = wire_find_u64(map, "version");
@@ -137,11 +140,40 @@ static const char *array_file_check(const struct state_folder *folder, const str
 	return (uint64_t)st.st_size == entry->file_bytes ? NULL : "its file is damaged";
 }
 
-static bool entry_is_old(const struct state_folder *folder, const char *stem)
+static int file_create(int folder_fd, const char *name)
 {
-	struct stat st;
-	return fstatat(folder->index_fd, stem, &st, 0) == 0 &&
-	       time(NULL) - st.st_mtime > LOSS_KEPT_SECONDS;
+	return openat(folder_fd, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
+}
+
+/* An entry that says "unsaved" need not last: without it the array's file is missing. */
+static bool entry_write(const struct state_folder *folder, const struct entry *entry)
+{
+	struct file_name draft = file_name(entry->stem, DRAFT_SUFFIX);
+	struct bytes encoded = {0};
+	entry_encode(entry, &encoded);
+	AUTO_CLOSE int fd = file_create(folder->index_fd, draft.text);
+	bool is_written =
+		fd >= 0 && file_write(fd, bytes_data(&encoded), bytes_size(&encoded)) &&
+		(entry->state != ENTRY_SAVED || fdatasync(fd) == 0) &&
+		renameat(folder->index_fd, draft.text, folder->index_fd, entry->stem) == 0;
+	int errnum = errno;
+	bytes_done(&encoded);
+	if (!is_written)
+		unlinkat(folder->index_fd, draft.text, 0);
+	errno = errnum;
+	return is_written;
+}
+
+/* Notes when a loss was found, and returns whether it is time to forget it. */
+static bool loss_is_old(const struct state_folder *folder, struct entry *entry)
+{
+	uint64_t now = time(NULL);
+	if (!entry->lost_at) {
+		entry->lost_at = now;
+		unlinkat(folder->arrays_fd, file_name(entry->stem, ".npy").text, 0);
+		entry_write(folder, entry);
+	}
+	return now > entry->lost_at + LOSS_KEPT_SECONDS;
 }
 
 void index_read(const struct state_folder *folder,
@@ -165,7 +197,7 @@ void index_read(const struct state_folder *folder,
 		struct entry entry = {0};
 		snprintf(entry.stem, sizeof entry.stem, "%s", stem);
 		const char *loss = entry_read(folder, &entry) ?: array_file_check(folder, &entry);
-		if (entry.state == ENTRY_UNSAVED && entry_is_old(folder, stem)) {
+		if (entry.state == ENTRY_UNSAVED && loss_is_old(folder, &entry)) {
 			unlinkat(folder->index_fd, stem, 0);
 		} else if (entry.name.text[0] || name_from_stem(stem, &entry.name)) {
 			entry.state = loss ? ENTRY_LOST : ENTRY_SAVED;
@@ -175,30 +207,6 @@ void index_read(const struct state_folder *folder,
 		}
 	}
 	free(files);
-}
-
-static int file_create(int folder_fd, const char *name)
-{
-	return openat(folder_fd, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
-}
-
-/* An entry that says "unsaved" need not last: without it the array's file is missing. */
-static bool entry_write(const struct state_folder *folder, const struct entry *entry)
-{
-	struct file_name draft = file_name(entry->stem, DRAFT_SUFFIX);
-	struct bytes encoded = {0};
-	entry_encode(entry, &encoded);
-	AUTO_CLOSE int fd = file_create(folder->index_fd, draft.text);
-	bool is_written =
-		fd >= 0 && file_write(fd, bytes_data(&encoded), bytes_size(&encoded)) &&
-		(entry->state != ENTRY_SAVED || fdatasync(fd) == 0) &&
-		renameat(folder->index_fd, draft.text, folder->index_fd, entry->stem) == 0;
-	int errnum = errno;
-	bytes_done(&encoded);
-	if (!is_written)
-		unlinkat(folder->index_fd, draft.text, 0);
-	errno = errnum;
-	return is_written;
 }
 
 static int saved_entry_write(const struct state_folder *folder, const struct entry *entry,

@@ -20,6 +20,7 @@ struct entry {
 	char stem[NAME_MAX + 1]; /* its file's name, and with ".npy" its array's */
 	enum entry_state state;
 	struct name name;
+	uint64_t lost_at; /* when a start found it unsaved, in seconds since 1970; or 0 */
 	/* The rest only if it is saved. */
 	uint64_t version;
 	bool is_public;

@@ -173,6 +173,16 @@ int state_folder_open(struct state_folder *folder, const struct config *config,
 	return folder_take(folder, config, gives_up, err);
 }
 
+int state_folder_check_writable(const struct state_folder *folder, struct error *err)
+{
+	if (faccessat(folder->arrays_fd, ".", W_OK, 0) == 0 || errno == ENOENT)
+		return 0;
+	return error_set_errno(
+		err, ERROR_CANNOT_SAVE,
+		"a saved array cannot be changed, since its copy in %s cannot be deleted",
+		folder->path);
+}
+
 static bool at_once(void)
 {
 	return true;

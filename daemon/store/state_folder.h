@@ -23,6 +23,9 @@ static inline bool state_folder_is_open(const struct state_folder *folder)
 int state_folder_open(struct state_folder *folder, const struct config *config,
 		      const char *socket_path, bool (*gives_up)(void), struct error *err);
 
+/* Call before a change to a saved array that cannot be taken back. */
+int state_folder_check_writable(const struct state_folder *folder, struct error *err);
+
 /* Returns whether it had been. No other thread may be using it. */
 bool state_folder_replace_if_deleted(struct state_folder *folder, const struct config *config);
 

@@ -80,11 +80,12 @@ def session_tmp():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def state_home(session_tmp):
-    """Keeps the arrays that daemons save out of the user's home."""
+def environment(session_tmp):
+    """Keeps the arrays that daemons save out of the user's home, and sockets' names as usual."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_STATE_HOME", str(session_tmp / "state"))
         patch.delenv("STATE_DIRECTORY", raising=False)
+        patch.delenv("CUDA_DEVICE_ORDER", raising=False)
         yield
 
 

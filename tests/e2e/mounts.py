@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import errno
+import fcntl
 import os
 import select
 import struct
@@ -12,6 +13,7 @@ import pytest
 
 LIBC = ctypes.CDLL(None, use_errno=True)
 MNT_DETACH = 2
+FS_IOC_SETFLAGS, FS_IMMUTABLE_FL = 0x40086602, 0x10
 
 FUSE_LOOKUP, FUSE_GETATTR, FUSE_OPEN, FUSE_FLUSH, FUSE_INIT = 1, 3, 14, 25, 26
 FUSE_NEEDS_NO_REPLY = {2, 36, 42}
@@ -30,6 +32,21 @@ def mounted(folder, kind, options):
 
 def small_disk(folder, size):
     return mounted(folder, "tmpfs", f"size={size}")
+
+
+@contextlib.contextmanager
+def immutable(folder):
+    """Not even root can change it, as on a disk that has turned read-only."""
+    fd = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.ioctl(fd, FS_IOC_SETFLAGS, struct.pack("l", FS_IMMUTABLE_FL))
+        except OSError as error:
+            pytest.skip(f"cannot make a folder immutable: {error.strerror}")
+        yield
+        fcntl.ioctl(fd, FS_IOC_SETFLAGS, struct.pack("l", 0))
+    finally:
+        os.close(fd)
 
 
 def fuse_attributes(node):

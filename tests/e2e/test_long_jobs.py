@@ -147,6 +147,64 @@ def test_a_job_that_waits_for_a_long_ones_memory_holds_nobody_else(start_daemon)
         waiter.result(waiting)
 
 
+@needs_root
+def test_a_job_gives_up_waiting_for_the_memory_of_another_users_long_one(start_daemon):
+    daemon = start_daemon(gated=True, device_bytes="16M", env={"GATE_QUEUE_STEPS": "8"})
+    with daemon.connect_as(BOB) as bob, daemon.fault("slow"), lanes_taken(daemon, ALICE):
+        error = bob.refusal("zeros", {"out": bob.new() | {"dtype": "int8", "shape": [14 * MIB]}})
+    assert error["code"] == "out_of_memory" and f"user {ALICE}, who holds" in error["message"]
+
+
+@needs_root
+def test_a_long_reader_gives_way_to_the_owner_of_a_public_array(slow):
+    with slow.connect_as(ALICE) as alice, slow.connect_as(BOB) as bob:
+        alice.call("copy", {"in": inline([1]), "out": X | {"public": True}})
+        steps = [{"method": "copy", "in": {"name": f"{ALICE}/x"}}, *[LARGE_STEP] * 1000]
+        reading = start(slow, bob, "chain", {"steps": steps})
+        alice.call("copy", {"in": inline([2]), "out": X_IN_PLACE})
+        assert bob.error(reading)["code"] == "stale_handle"
+        alice.call("remove", X)
+
+
+def test_a_parked_job_does_not_wait_behind_its_connections_later_ones(slow):
+    with slow.connect() as client:
+        requests = [client.send("chain", {"steps": [LARGE_STEP] * 1024}) for _ in range(4)]
+        with slow.connect() as first, slow.connect() as second:
+            rivals = [
+                (each, each.send("chain", {"steps": [LARGE_STEP] * 6})) for each in (first, second)
+            ]
+            for rival, request in rivals:
+                rival.result(request)
+        for request in requests[:2]:
+            client.notify("cancel", {"request": request})
+            assert client.error(request)["code"] == "cancelled"
+        assert slow.status()["jobs_open"] == 2
+
+
+def test_a_parked_jobs_memory_is_not_lent_again(slow):
+    """Chains of copies between arrays have no workspace, and so none to give back."""
+
+    def relay(client, value, length):
+        out, held = client.zeros("int64", [1 << 17]), {"temporary": 1}
+        steps = [{"method": "copy", "in": inline(np.full(1 << 17, value)), "out": held}]
+        steps += [{"method": "scan", "op": "max", "in": held, "out": held}] * length
+        return out, {"steps": [*steps, {"method": "copy", "in": held, "out": out}]}
+
+    with contextlib.ExitStack() as stack:
+        victim, intruder, *movers = (stack.enter_context(slow.connect()) for _ in range(4))
+        (out, watched), (_, short) = relay(victim, 1, 40), relay(intruder, 777, 0)
+        copies = [[each.zeros("int8", [2 * MIB]) for _ in range(2)] for each in movers]
+        request = victim.send("chain", watched)
+        for _ in range(12):
+            for mover, (source, target) in zip(movers, copies, strict=True):
+                mover.send(
+                    "chain", {"steps": [{"method": "copy", "in": source, "out": target}] * 3}
+                )
+            intruder.send("chain", short)
+        victim.result(request)
+        assert set(victim.download(out).tolist()) == {1}
+
+
 def test_a_chain_keeps_its_results_across_turns(slow):
     inputs = [random_array(i, "int32", 10 + i) for i in range(6)]
     rows = random_array(9, "float64", (61, 15))
@@ -282,12 +340,14 @@ def test_a_name_is_not_replaced_by_a_job_that_is_cancelled_at_its_very_end(
     assert get(daemon, "x").tolist() == [2, 1]
 
 
-def test_a_chain_on_a_name_that_fills_the_device_runs_unless_it_could_fail(start_daemon):
+def test_a_chain_on_a_name_that_fills_the_device_runs_unless_it_could_fail_or_is_long(start_daemon):
     daemon = start_daemon(device_bytes="8M")
     scan = {"method": "scan", "in": X, "out": X_IN_PLACE}
     with daemon.connect() as client:
         client.call("zeros", {"out": X | {"dtype": "int64", "shape": [700_000]}})
         client.call("chain", {"steps": [scatter(1, 0), scan, scan]})
-        assert client.refusal("chain", {"steps": [scan, BAD_GATHER]})["code"] == "too_large"
+    for steps in ([scan, BAD_GATHER], [scan] * 20):
+        with daemon.connect() as client:
+            assert client.refusal("chain", {"steps": steps})["code"] == "too_large"
     with daemon.connect() as client:
         assert_same(client.download(X, 5_600_000), np.arange(1, 700_001))

@@ -12,7 +12,7 @@ import msgpack
 import numpy as np
 import pytest
 from daemons import CHECKOUT, StartError, needs_root, wait_until
-from mounts import small_disk
+from mounts import immutable, small_disk
 from oracle import DTYPES, assert_same, random_array
 from wire import decode, inline
 
@@ -109,7 +109,7 @@ def test_every_dtype_shape_and_name_comes_back_whole(start_daemon, backend, stat
 
 def test_the_first_format_opens(start_daemon, backend, state):
     """Never write these files again: they stand for what users have on their disks."""
-    shutil.copytree(CHECKOUT / "tests/baseline/state-1", state, copy_function=shutil.copy)
+    shutil.copytree(CHECKOUT / "tests/baseline/state-1", state)
     daemon = start_daemon(backend, args=["--state-dir", state])
     with daemon.connect() as client:
         found = {each.pop("name"): each for each in listed(client, all=True)}
@@ -436,20 +436,58 @@ def test_a_job_that_waits_for_a_load_can_be_cancelled(saved):
         assert decode(other.result(kept)).tolist() == [1, 2, 3]
 
 
-def test_a_write_during_a_stops_first_save_is_saved_too(saved):
-    values = np.zeros(5 * MIB)
+def test_a_stop_waits_for_earlier_writes_and_ends_later_ones(saved):
     with saved.connect() as client, saved.connect() as other:
-        put(client, "large", values)
-        with saved.fault("slow"):
+        with saved.held():
+            earlier = other.send("copy", {"in": inline([5]), "out": {"name": "new"}})
+            other.call("hello")
             stop = client.send("stop")
             client.call("hello")
-            put(other, "large", [1.0], offset=0, dtype="float64", shape=[1])
-            client.result(stop)
+            later = other.send("copy", {"in": inline([6]), "out": {"name": "b"}})
+            other.call("hello")
+        client.result(stop)
+        other.result(earlier)
+        assert other.error(later)["code"] == "stopping"
     assert saved.process.wait(100) == 0
     saved.start()
-    values[0] = 1
+    assert contents(saved) == {"a": [3, 1, 2], "b": [0.5], "new": [5]}
+
+
+def test_a_stop_is_refused_for_a_name_that_is_still_being_made(start_daemon):
+    daemon = start_daemon(gated=True, args=["--state-dir", "/dev/null/state"])
+    with daemon.connect() as client:
+        with daemon.held():
+            client.send("copy", {"in": inline([5]), "out": {"name": "x"}})
+            stops = [client.send("stop")]
+            later = client.send("copy", {"in": inline([6]), "out": {"name": "y"}})
+            stops += [client.send("stop") for _ in range(300)]
+        assert {client.error(each)["code"] for each in stops} == {"cannot_save"}
+        client.result(later)
+        assert contents(daemon) == {"x": [5], "y": [6]}
+        client.call("stop", {"force": True})
+    assert daemon.process.wait(100) == 0
+
+
+@pytest.mark.parametrize("place", [{}, {"offset": 0}])
+def test_a_saved_name_is_not_changed_while_its_copy_cannot_be_deleted(start_daemon, state, place):
+    with small_disk(state, "1m"):
+        daemon = start_daemon(args=["--state-dir", state])
+        with daemon.connect() as client:
+            put(client, "x", [1])
+        restart(daemon)
+        with immutable(state / "arrays"), daemon.connect() as client:
+            error = client.refusal("copy", {"in": inline([2]), "out": {"name": "x", **place}})
+            assert error["code"] == client.refusal("remove", {"name": "x"})["code"] == "cannot_save"
+        assert contents(daemon) == {"x": [1]}
+        daemon.stop()
+
+
+def test_a_loss_is_reported_however_long_ago_the_name_was_written(saved, state):
     with saved.connect() as client:
-        assert_same(get(client, "large"), values)
+        put(client, "a", [1])
+    os.utime(file_of(state, "index", "a"), (0, 0))
+    crash(saved)
+    assert "is lost" in loss_of(saved, "a")
 
 
 def test_a_device_that_hangs_cannot_keep_it_from_stopping(start_daemon):
