@@ -40,11 +40,12 @@ daemon compiles the plan itself, which stalls other jobs.
 	systemd passes is used instead. The default is the user's socket.
 
 *--backend* auto|cuda|cpu
-	*auto*, the default, uses CUDA if it works and otherwise the CPU; the log
+	*auto*, the default, uses CUDA if it gets warm and otherwise the CPU; the log
 	and *griddle status* then say why.
 
 *--device* _n_
-	The GPU to use; by default 0.
+	The GPU to use, by default 0, counted within *CUDA_VISIBLE_DEVICES* if that is
+	set. The default socket is named after the GPU itself.
 
 *--config* _file_
 	Read the settings below from _file_.
