@@ -144,7 +144,8 @@ struct station *station_find_free(struct engine *engine, bool bulk);
 /* parking.c */
 /* Call between two bursts of a large job. */
 bool turn_is_over(struct engine *engine, struct station *station, uint64_t now);
-void long_job_count(struct engine *engine, struct work *work, bool is_long);
+/* Counts the work among the long jobs, or with -1 takes it out again. */
+void long_job_count(struct engine *engine, struct work *work, int sign);
 void job_park(struct engine *engine, struct station *station);
 void job_resume(struct engine *engine, struct station *station, struct work *work);
 

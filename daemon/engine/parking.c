@@ -34,19 +34,19 @@ static bool lane_is_wanted(struct engine *engine, const struct work *work)
 	return large_jobs_wait && !station_find_free(engine, true);
 }
 
-void long_job_count(struct engine *engine, struct work *work, bool is_long)
+void long_job_count(struct engine *engine, struct work *work, int sign)
 {
-	engine->long_jobs += is_long - work->is_long;
-	work->sender->share->long_jobs += is_long - work->is_long;
-	work->is_long = is_long;
+	engine->long_jobs += sign;
+	work->sender->share->long_jobs += sign;
+	work->is_long = sign > 0;
 }
 
 bool turn_is_over(struct engine *engine, struct station *station, uint64_t now)
 {
 	struct work *work = station_work(station);
 	uint64_t turn_ns = now - station->turn_began_ns;
-	long_job_count(engine, work,
-		       work->earlier_device_ns + turn_ns >= LONG_JOB_NS || work->is_long);
+	if (!work->is_long && work->earlier_device_ns + turn_ns >= LONG_JOB_NS)
+		long_job_count(engine, work, 1);
 	/* All others wait behind a profiled job, which waits for an empty device. */
 	if (engine->profile_waits)
 		return true;

@@ -77,11 +77,11 @@ static void job_hold_others(struct pass *pass, struct work *work, const struct q
 	own->stuck_bytes += work->delayed_release_bytes;
 	pass->shortage.stuck_bytes += work->delayed_release_bytes;
 	/* Behind a long job they would all wait as long. It is enough to hold its user. */
-	if (quota->total ? share->long_jobs : pass->engine->long_jobs)
-		pass->awaits_long_jobs = quota->total ? pass->awaits_long_jobs : share;
-	else if (quota->total)
+	if (quota->total && !share->long_jobs)
 		shortage_add(own, work, share->running_small, share->running_bulk);
-	else
+	else if (!quota->total && pass->engine->long_jobs)
+		pass->awaits_long_jobs = share;
+	else if (!quota->total)
 		shortage_add(&pass->shortage, work, engine_is_running_jobs(pass->engine),
 			     engine_is_running_bulk(pass->engine));
 }

@@ -86,18 +86,12 @@ void station_done(struct station *station, const struct backend *backend);
 /* Takes the work's memory and places it. Fails, with nothing changed, if the device has none. */
 int station_add(struct engine *engine, struct station *station, struct work *work,
 		struct error *err);
-void station_launch(struct engine *engine, struct station *station);
-/* The same for work that job_resume has put back on a station. */
-void station_resume(struct engine *engine, struct station *station);
-bool station_poll(struct engine *engine, struct station *station);
 /* Copies the inline outputs out of the station's memory. */
 void work_keep_inline_result(struct work *work);
-
-/* Call before launching more. Sets the error of work that was aborted or is overdue, unless it has
- * committed, and returns whether the work has an error. */
-bool work_heed_abort(struct engine *engine, struct work *work);
-/* The weight of steps to launch before the engine looks again. */
-uint64_t station_burst_weight(const struct engine *engine, const struct station *station);
+void station_finish(struct engine *engine, struct station *station);
+/* For a failed mark. With no way to tell when work has stopped, its memory could never be reused.
+ */
+void lose_device(struct engine *engine, struct error *err);
 
 /* For the three below. After a failure no step goes in, but the marks still do: they tell when the
  * lane has drained. */
@@ -115,6 +109,18 @@ static inline enum track step_track(const struct step *step)
 }
 
 void work_add_time(struct work *work, unsigned job, enum track phase, uint64_t ns);
+
+/* progress.c */
+void station_launch(struct engine *engine, struct station *station);
+/* The same for work that job_resume has put back on a station. */
+void station_resume(struct engine *engine, struct station *station);
+bool station_poll(struct engine *engine, struct station *station);
+
+/* Call before launching more. Sets the error of work that was aborted or is overdue, unless it has
+ * committed, and returns whether the work has an error. */
+bool work_heed_abort(struct engine *engine, struct work *work);
+/* The weight of steps to launch before the engine looks again. */
+uint64_t station_burst_weight(const struct engine *engine, const struct station *station);
 
 enum progress {
 	WORK_GOES_ON,

@@ -95,14 +95,26 @@ void conn_touch(struct conn *conn);
 void conns_advance_touched(struct server *server);
 /* Handles no more messages, finishes the accepted ones, says why, and closes. */
 void conn_end(struct conn *conn, const struct error *cause);
-/* The oldest descriptor received, or -1. */
-int conn_take_fd(struct conn *conn);
+/* These two do the same, but leave the advancing to their caller. */
+void conn_set_ending(struct conn *conn, const struct error *cause);
+void conn_reject(struct conn *conn, enum error_code code, const char *message);
+/* Cancels its jobs, and sends it nothing more. */
+void conn_lose_peer(struct conn *conn);
 /* Sends what has been written, which must be little, and from then on uses these rings. */
 void conn_switch_to_rings(struct conn *conn, struct rings rings);
 /* Whether conn_advance could move any bytes through them. */
 bool conn_rings_are_ready(const struct conn *conn);
 /* Has the client wake us for that. Returns false if there is no need. */
 bool conn_rings_sleep(struct conn *conn);
+
+/* socket_read.c */
+/* Returns how many bytes it read. */
+size_t socket_read(struct conn *conn, void *room, size_t room_bytes);
+/* With rings, the socket's bytes mean nothing. */
+void socket_read_wakes(struct conn *conn);
+/* The oldest descriptor received, or -1. */
+int conn_take_fd(struct conn *conn);
+void conn_discard_fds(struct conn *conn);
 
 /* spin.c */
 /* Keeps the loop spinning for a while, as more is likely to follow. */
