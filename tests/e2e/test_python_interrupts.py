@@ -133,3 +133,27 @@ def test_a_fork_while_another_thread_imports_the_client(cpu_daemon, tmp_path):
         print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
     """
     assert output_of(script, tmp_path, python_environment(cpu_daemon)) == "3"
+
+
+def test_a_fork_that_waited_for_the_import_keeps_arrays_apart(tmp_path):
+    script = """
+        import threading
+
+        def make():
+            with griddle._locks.no_fork:
+                is_importing.set()
+                is_forking.wait()
+                arrays.append(griddle.empty(1))
+
+        arrays, is_importing, is_forking = [], threading.Event(), threading.Event()
+        os.register_at_fork(before=is_forking.set)
+        sys.unraisablehook = print
+        threading.Thread(target=make).start()
+        is_importing.wait()
+        if (pid := os.fork()) == 0:
+            arrays[0][:] = 1
+            os._exit(0)
+        os.waitpid(pid, 0)
+        print(arrays[0])
+    """
+    assert output_of(script, tmp_path, python_environment()) == "[0.]"

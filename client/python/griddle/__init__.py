@@ -9,7 +9,7 @@ This process never loads CUDA, so it starts at once and may fork.
 import importlib
 from typing import TYPE_CHECKING
 
-from griddle import _importing
+from griddle import _locks
 
 __version__ = "0.1.0"
 
@@ -62,7 +62,7 @@ if TYPE_CHECKING:
 else:
 
     def _module(name: str) -> object:
-        with _importing.importing:
+        with _locks.no_fork:
             return importlib.import_module(f"griddle.{name}")
 
     def __getattr__(name: str) -> object:

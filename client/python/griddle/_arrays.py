@@ -10,7 +10,7 @@ import numpy.typing as npt
 
 from griddle._connection import Connection, Handle, Map
 from griddle._dtypes import Array, DType, Shape
-from griddle._importing import importing
+from griddle._locks import no_fork
 from griddle.errors import _error
 
 if TYPE_CHECKING:
@@ -118,13 +118,13 @@ class DeviceArray(Shaped):
     def get(self, out: Array | None = None) -> Array:
         """Copies the array to the host."""
         # That module is built on this one.
-        with importing:
+        with no_fork:
             from griddle._resident import download
 
         return download(self, out)
 
     def __copy__(self) -> "DeviceArray":
-        with importing:
+        with no_fork:
             from griddle._resident import put
 
         return put(self)

@@ -35,6 +35,11 @@ LOOKS_IN_A_ROW = range(2000)
 RINGS_ARE_SAFE = os.uname().machine == "x86_64"
 
 
+def _fence() -> None:
+    # A lock that is used once cannot be left held by an interrupt.
+    threading.Lock().acquire()
+
+
 class SocketChannel:
     """One thread at a time may send, and one receive. Both raise as a non-blocking socket does."""
 
@@ -113,7 +118,6 @@ class RingChannel(SocketChannel):
         self._out, self._out_data = requests[:HEAD_BYTES].cast("I"), requests[HEAD_BYTES:]
         self._in, self._in_data = replies[:HEAD_BYTES].cast("I"), replies[HEAD_BYTES:]
         self._taken = 0
-        self._send_fence, self._receive_fence = threading.Lock(), threading.Lock()
 
     def wake(self) -> None:
         try:
@@ -132,9 +136,8 @@ class RingChannel(SocketChannel):
         del outbox[:size]
         self.bytes_sent += size
         head[WRITTEN] = self.bytes_sent & COUNT_MASK
-        with self._send_fence:
-            sleeps = head[READER_SLEEPS]
-        if sleeps:
+        _fence()
+        if head[READER_SLEEPS]:
             self.wake()
         return size
 
@@ -156,9 +159,8 @@ class RingChannel(SocketChannel):
         size = min((head[WRITTEN] - self._taken) & COUNT_MASK, DATA_BYTES - start)
         self.inbox += self._in_data[start : start + size]
         head[TAKEN] = self._taken = (self._taken + size) & COUNT_MASK
-        with self._receive_fence:
-            sleeps = head[WRITER_SLEEPS]
-        if sleeps:
+        _fence()
+        if head[WRITER_SLEEPS]:
             self.wake()
         return True
 
@@ -173,9 +175,8 @@ class RingChannel(SocketChannel):
             if self._readable.poll(0):
                 return
         head[READER_SLEEPS] = 1
-        with self._receive_fence:
-            is_empty = head[WRITTEN] == taken
-        if is_empty:
+        _fence()
+        if head[WRITTEN] == taken:
             self._sleep()
             self._forget_wakes()
         head[READER_SLEEPS] = 0

@@ -14,8 +14,8 @@ from griddle._address import Address, named_address, system_address, user_addres
 from griddle._connection import Connection, Map
 from griddle._copying import Copier, usual_threads
 from griddle._finalizers import WeakSet
-from griddle._importing import importing
-from griddle._options import deadline_after, in_time, job_options, run_until
+from griddle._locks import no_fork
+from griddle._options import TimedLock, deadline_after, job_options, run_until
 from griddle._session import Session
 from griddle.errors import DaemonLostError, GriddleError, NoDaemonError, _error
 
@@ -69,7 +69,7 @@ class Client:
         self._session: Session | None = None
         self._submitted: Submitted | None = None
         self._is_closing = False
-        self._lock = threading.Lock()
+        self._lock = TimedLock()
 
     def _after_fork(self) -> None:
         if self._session:
@@ -112,7 +112,7 @@ class Client:
             session.connection.close("the client was closed")
 
     def _submit(self, call: Callable[[], None]) -> None:
-        with importing:
+        with no_fork:
             from griddle._submitted import Submitted
 
         with self._lock:
@@ -131,7 +131,7 @@ class Client:
         session = self._session
         if session and session.connection.ending is None:
             return session
-        with in_time(self._lock):
+        with self._lock:
             self._check_open(may_be_closing=True)
             if not self._session or self._session.connection.ending:
                 self._session = None
@@ -179,7 +179,7 @@ class Client:
 
     def _launch(self, address: Address) -> Connection:
         # Most runs need neither it nor the modules that it imports.
-        with importing:
+        with no_fork:
             from griddle._launch import launch
 
         return launch(address, self._timeout)

@@ -29,7 +29,8 @@ from griddle._address import CREDENTIALS, Address
 from griddle._channels import RINGS_BYTES, RingChannel, SocketChannel
 from griddle._finalizers import Descriptor, Finalizer
 from griddle._linux import pidfd_open, sealed_memfd
-from griddle._options import deadline, run_until, seconds_left
+from griddle._locks import Lock
+from griddle._options import TimedLock, deadline, run_until, seconds_left
 from griddle.errors import GriddleError, _error, _error_from_wire
 
 Map = dict[str, Any]
@@ -85,7 +86,7 @@ class Connection:
         self._closer = Finalizer(socket.SocketType.close, self._stream)
         self._channel = SocketChannel(self._stream)
 
-        self._sending = threading.Lock()
+        self._sending = Lock()
         self._packer = msgpack.Packer()
         self._request_ids = itertools.count()
         self._may_push = True
@@ -95,11 +96,11 @@ class Connection:
         self._courier = threading.Lock()
 
         #: Held from `new_handle` until its request is sent, since ids must arrive in order.
-        self.numbering = threading.Lock()
+        self.numbering = TimedLock()
         self._handle_ids = itertools.count(1)
         self.last_attach = Request()
 
-        self._reading = threading.Lock()
+        self._reading = Lock()
         self._open: dict[int, Request] = {}
         self._closing: Map | None = None
         # What each caller that waits for the reader sleeps on.
@@ -409,7 +410,7 @@ def run_courier(reference: weakref.ref[Connection]) -> None:
         connection.send_postponed()
 
 
-def _if_free(lock: threading.Lock, action: Callable[..., None], *arguments: object) -> bool:
+def _if_free(lock: Lock, action: Callable[..., None], *arguments: object) -> bool:
     """Runs the action under the lock, unless someone has that."""
     is_held: list[bool] = []
     try:

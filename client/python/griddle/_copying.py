@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from griddle._dtypes import Array
+from griddle._locks import Lock
 
 # Waking a thread and getting its answer take about as long as copying this much.
 LEAST_PART_BYTES = 512 << 10
@@ -44,7 +45,7 @@ class Copy:
     def __init__(self, to: Array, source: Array, parts: int) -> None:
         items = max(1, -(-to.size // parts))
         self.left = deque(zip(blocks(to, items), blocks(source, items), strict=True))
-        self._taking = threading.Lock()
+        self._taking = Lock()
         self._taken = 0
         self._outcomes: list[BaseException | None] = []
         self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
@@ -95,7 +96,7 @@ class Copier:
     def __init__(self, threads: int) -> None:
         self.most_threads = threads
         self._threads = 0
-        self._hiring = threading.Lock()
+        self._hiring = Lock()
         # A copy is in here once for each of its parts.
         self._wanted: queue.SimpleQueue[Copy] = queue.SimpleQueue()
 

@@ -10,7 +10,6 @@ import mmap
 import operator
 import os
 import sys
-import threading
 from collections.abc import Iterable
 from typing import SupportsIndex
 
@@ -22,6 +21,7 @@ from griddle._copying import Copier
 from griddle._dtypes import Array, native
 from griddle._finalizers import WeakSet
 from griddle._linux import map_at
+from griddle._locks import before_fork, no_fork
 from griddle._shared import SharedMemory, address_of
 
 
@@ -87,7 +87,7 @@ class Loan:
 
     def begin_writing(self) -> bool:
         """Returns False if the job must not write it after all."""
-        with _forking:
+        with no_fork:
             if self._has_forked():
                 return False
             _being_written.add(self)
@@ -101,7 +101,7 @@ class Loan:
 
     def end_writing(self, has_result: bool) -> None:
         """If another thread forked during the job, the result is only in the frozen buffer."""
-        with _forking:
+        with no_fork:
             _being_written.discard(self)
             if has_result and self._has_forked():
                 written = mmap.mmap(self._buffer.descriptor.number, self._buffer.size)
@@ -109,7 +109,6 @@ class Loan:
                 array[...] = np.ndarray(array.shape, array.dtype, written, self._offset)
 
 
-_forking = threading.RLock()
 _private: WeakSet[ArrayMemory] = WeakSet()
 _being_written: WeakSet[Loan] = WeakSet()
 
@@ -123,13 +122,7 @@ def _freeze_all() -> None:
             loan.take_own_pages()
 
 
-# Python goes on with the fork if a Ctrl-C ends a hook, and then the second does what is left. Hooks
-# for before a fork run in the opposite order, so both have the lock.
-os.register_at_fork(before=_freeze_all)
-os.register_at_fork(before=_freeze_all)
-os.register_at_fork(
-    before=_forking.acquire, after_in_parent=_forking.release, after_in_child=_forking.release
-)
+before_fork.append(_freeze_all)
 
 
 def empty(
@@ -156,5 +149,6 @@ def empty(
         return np.empty(lengths, kind)
     memory = ArrayMemory(size)
     if not shared:
-        _private.add(memory)
+        with no_fork:
+            _private.add(memory)
     return np.ndarray(lengths, kind, memory)

@@ -2,13 +2,12 @@
 
 import contextlib
 import math
-import operator
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
+from griddle._locks import Lock
 from griddle.errors import _error
 
 Answer = TypeVar("Answer")
@@ -71,22 +70,12 @@ def run_until(end: float | None, function: Callable[[], Answer]) -> Answer:
     return context.run(function)
 
 
-def in_time(lock: threading.Lock) -> contextlib.AbstractContextManager[object]:
-    """For a `with` on a lock whose holder may be waiting for the daemon."""
-    return lock if deadline.get() is None else _TimedHold(lock)
+class TimedLock(Lock):
+    """One whose holder may be waiting for the daemon, so that others wait until their deadline."""
 
-
-class _TimedHold:
-    """As with a bare lock, no interrupt can come between taking it and the block, or the block and
-    releasing it."""
-
-    def __init__(self, lock: threading.Lock) -> None:
-        self._lock = lock
+    __slots__ = ()
 
     def __enter__(self) -> None:
-        while True:
-            [is_held] = map(self._lock.acquire, [True], [seconds_left() or LONGEST_WAIT_S])
-            if is_held:
-                return
-
-    __exit__: Any = property(operator.attrgetter("_lock.__exit__"))
+        [is_held] = map(self.acquire, (False,))
+        while not is_held:
+            [is_held] = map(self.acquire, [True], [seconds_left() or LONGEST_WAIT_S])

@@ -12,7 +12,6 @@ from griddle._connection import Handle, Map, Request
 from griddle._dtypes import NAMES, Array, DType, native
 from griddle._empty import Loan, memory_under
 from griddle._job import PLANNED_METHODS, Job, Key, NewArray
-from griddle._options import in_time
 from griddle._session import Session, Staging
 from griddle._shared import SharedMemory, address_of
 from griddle._window import InlineWindow, Window
@@ -97,7 +96,7 @@ class Attempt:
             self._perform()
             return self._timings
         staging = self._session.staging()
-        with in_time(staging.lock):
+        with staging.lock:
             if not (self._through_staging(staging) or self._through_device_if_it_fits(staging)):
                 self._through_buffer(SharedMemory(self._staged_bytes))
         return self._timings
@@ -199,7 +198,7 @@ class Attempt:
 
     def _add_zeros(self, temporaries: list[Handle], dtype: DType, count: int) -> None:
         connection = self._connection
-        with in_time(connection.numbering):
+        with connection.numbering:
             temporaries.append(handle := connection.new_handle())
             out = {"array": handle.id, "new": True, "dtype": NAMES[dtype], "shape": (count,)}
             request = connection.send("zeros", {"out": out})
@@ -210,7 +209,7 @@ class Attempt:
         self._connection.send(method, parameters, None, request)
 
     def _send_with_new_arrays(self, request: Request) -> None:
-        with in_time(self._connection.numbering):
+        with self._connection.numbering:
             for step in self._job.steps:
                 for role in step.outputs:
                     if new_array := self._new_arrays.get((step, role)):

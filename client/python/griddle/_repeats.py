@@ -17,7 +17,7 @@ from griddle._dtypes import Array, native
 from griddle._empty import memory_under
 from griddle._job import Job
 from griddle._last_call import last_call
-from griddle._options import in_time, job_options
+from griddle._options import job_options
 from griddle._placement import ALIGNMENT, aligned
 from griddle._session import Session
 from griddle.errors import GriddleError
@@ -69,7 +69,7 @@ def run_quickly(result: Deferred, target: Array) -> bool:
         if size > session.most_staging_bytes:
             return None
         connection, copy, staging = session.connection, session.copier.copy, session.staging()
-        with in_time(staging.lock):
+        with staging.lock:
             if (memory := staging.take(size)) is None:
                 return None
             if not (repeat := memory.repeats.get(signature)):

@@ -1,12 +1,12 @@
 """A connection with the buffers through which its calls stage ordinary arrays."""
 
 import itertools
-import threading
 from collections.abc import Hashable
 from typing import Any
 
 from griddle._connection import Connection
 from griddle._copying import Copier
+from griddle._options import TimedLock
 from griddle._shared import SharedMemory
 from griddle.errors import GriddleError
 
@@ -30,7 +30,7 @@ class Staging:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self.lock = threading.Lock()
+        self.lock = TimedLock()
         self.memory: StagingMemory | None = None
 
     def take(self, size: int) -> StagingMemory | None:

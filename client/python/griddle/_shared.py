@@ -11,7 +11,6 @@ from griddle._connection import Connection, Request
 from griddle._dtypes import Array
 from griddle._finalizers import Finalizer
 from griddle._linux import map_at, sealed_memfd
-from griddle._options import in_time
 from griddle.errors import GriddleError
 
 
@@ -29,7 +28,7 @@ class Buffer:
         if attachment and attachment[2].has_succeeded():
             return attachment[0]
         # The lock also keeps two threads from attaching the same memory.
-        with in_time(connection.numbering):
+        with connection.numbering:
             return self._attach(connection)
 
     def id_if_room(self, connection: Connection) -> int | None:

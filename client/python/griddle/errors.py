@@ -6,7 +6,7 @@ Where NumPy has an exception for the same mistake, the class here is one of thos
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from griddle._importing import importing
+from griddle._locks import no_fork
 
 if TYPE_CHECKING:
     from griddle._timing import Timing
@@ -98,7 +98,7 @@ def _error_from_wire(fields: Mapping[str, Any]) -> GriddleError:
     error = _error(fields["code"], fields["message"], fields["retryable"])
     error.outputs_undefined = fields.get("outputs") == "undefined"
     if "timing" in fields:
-        with importing:
+        with no_fork:
             from griddle._timing import Timing
 
         error.timing = Timing._from_replies([fields["timing"]], wall_ns=0)
