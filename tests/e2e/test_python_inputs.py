@@ -1,6 +1,7 @@
 """Objects that are not plain NumPy arrays give NumPy's answer or a TypeError, and no other."""
 
 import bisect
+import collections
 import copy
 import operator
 import pickle
@@ -80,7 +81,8 @@ EVERY_OPERAND = [
 def test_missing_values_and_categories_are_refused_everywhere(pd):
     levels = pd.Categorical([1, 2, 3], [3, 1, 2], ordered=True)
     with_gap = pd.array([2**60 + 1, None, 2**60], "Int64")
-    for column, advice in [(levels, "codes"), (with_gap, "dropna")]:
+    level_gap = pd.Categorical([2**60 + 1, None, 2**60])
+    for column, advice in [(levels, "codes"), (with_gap, "dropna"), (level_gap, "dropna")]:
         for form in [column, pd.Series(column), pd.Index(column), pd.DataFrame({"a": column})]:
             for call in EVERY_OPERAND:
                 with pytest.raises(TypeError, match=advice):
@@ -125,6 +127,15 @@ def test_plain_pandas_objects_give_numpys_answers(pd):
     assert_same(griddle.cumsum(table, 0), np.cumsum(table, 0).to_numpy())
 
 
+def test_pandas_objects_that_lose_nothing_as_numpys_are_taken(pd):
+    for dtype in ["Float64", "Sparse[float]"]:
+        gaps = pd.Series([2, np.nan, 1], dtype=dtype)
+        assert_same(griddle.sort(gaps), np.array([1, 2, np.nan]))
+    assert griddle.argsort(pd.Series([30, 10, 20], dtype="category")).tolist() == [1, 2, 0]
+    assert_same(griddle.scan(pd.Series([1, np.nan, 2]), "max"), np.array([1, np.nan, np.nan]))
+    assert_same(griddle.cumsum(pd.Index([1, np.nan])), np.array([1, np.nan]))
+
+
 WIDE = {
     "unsigned": [0, 2**63 - 2, 2**63 - 1, 2**63, 2**63 + 1, 2**64 - 1],
     "of both signs": [-(2**63), -(2**63) + 1, -1, 2**63 - 1, 2**63, 2**63 + 1],
@@ -152,15 +163,48 @@ def test_searchsorted_compares_integers_of_any_size_exactly(kind, side):
         check(griddle.searchsorted(wide[::-1], other, side, range(5, -1, -1)), wide, other)
 
 
-def test_griddles_own_operations_round_no_integer_of_a_list():
-    ids = [2**63 + 1, 2**63, 1]
-    assert griddle.scan([1, 1, 1], by=ids).tolist() == [1, 1, 1]
-    assert [each.tolist() for each in griddle.sort_by_key(ids, ids)] == [ids[::-1]] * 2
-    assert griddle.interval_expand(ids, [0, 1, 2, 3]).tolist() == ids
+@pytest.mark.parametrize("container", [list, collections.deque])
+def test_no_integer_of_a_list_is_rounded_but_by_arithmetic(container):
+    plain = [2**63 + 1, 2**63, 1]
+    ids = container(plain)
+    assert griddle.put(ids).get().tolist() == plain
+    assert griddle.sort(ids).tolist() == griddle.take(ids, [2, 1, 0]).tolist() == plain[::-1]
+    assert griddle.chain(griddle.sort(griddle.defer(ids))).tolist() == plain[::-1]
+    assert griddle.scan(ids, "min").tolist() == plain
+    assert [each.tolist() for each in griddle.sort_by_key(ids, ids)] == [plain[::-1]] * 2
+    assert griddle.interval_expand(ids, [0, 1, 2, 3]).tolist() == plain
     assert griddle.take([7, 8], ids, mode="wrap").tolist() == [8, 7, 8]
-    with pytest.raises(TypeError, match="no integer dtype holds both -1 and"):
-        griddle.sort_by_key([1, 2], [-1, 2**63])
+    assert griddle.searchsorted(np.uint64(plain[::-1]), ids).tolist() == [2, 1, 0]
     assert_same(griddle.cumsum(ids), np.cumsum(ids))
+
+
+@pytest.mark.parametrize("kind", WIDE)
+def test_integers_of_any_size_are_ordered_exactly(kind):
+    falling = WIDE[kind][::-1]
+    assert griddle.argsort([falling] * 2).tolist() == [[5, 4, 3, 2, 1, 0]] * 2
+    assert griddle.lexsort([range(6), falling]).tolist() == [5, 4, 3, 2, 1, 0]
+    assert griddle.scan([1] * 6, by=falling).tolist() == [1] * 6
+
+
+def test_integers_that_no_dtype_holds_are_floats_only_if_that_is_exact():
+    assert_same(griddle.sort([2**63, -1]), np.sort([2**63, -1]))
+    for call in [griddle.sort, griddle.put, lambda ids: griddle.sort_by_key([1, 2], ids)]:
+        for ids in [[-1, 2**63 + 1], [1, 2**64]]:
+            with pytest.raises(TypeError, match=f"no dtype holds .* {ids[0]} to {ids[1]}"):
+                call(ids)
+
+
+@pytest.mark.parametrize("place", [np.array, griddle.put])
+@pytest.mark.parametrize("dtype", ["int8", "int64", "uint32"])
+def test_a_sorter_is_checked_wherever_it_lies(place, dtype):
+    def search(haystack, sorter):
+        order = place(np.array(sorter).astype(dtype))
+        return np.asarray(griddle.searchsorted(place(haystack), [15, 35], sorter=order)).tolist()
+
+    assert (search([30, 10, 20], [1, 2, 0]), search([], [])) == ([1, 3], [0, 0])
+    for wrong in [-1, -4, 3]:
+        with pytest.raises(ValueError, match="sorter has an index out of range"):
+            search([30, 10, 20], [1, wrong, 0])
 
 
 @pytest.mark.parametrize("name", ["fftshift", "ifftshift"])

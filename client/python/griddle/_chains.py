@@ -6,12 +6,12 @@ from typing import Any
 from griddle._arrays import Deferred, OperandLike
 from griddle._calls import Out, compute
 from griddle._dtypes import native
-from griddle._operands import as_operand
+from griddle._operands import as_exact
 
 
 def defer(a: OperandLike) -> Deferred:
     """Operations on the result only note what to do, until `chain` runs them and reads `a`."""
-    operand = as_operand(a)
+    operand = as_exact(a)
     if isinstance(operand, Deferred):
         return operand
     return Deferred(operand, "out", native(operand.dtype), operand.shape, is_held=True)

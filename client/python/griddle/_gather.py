@@ -9,7 +9,7 @@ from griddle._arrays import Deferred, Operand, OperandLike
 from griddle._calls import Out, deliver, operation, step
 from griddle._connection import Map
 from griddle._dtypes import INT64, native
-from griddle._operands import as_integers, as_operand, check_unlabelled
+from griddle._operands import as_exact, as_integers, check_unlabelled
 
 
 def gathered(
@@ -42,7 +42,7 @@ def take(
     mode: Literal["raise", "wrap", "clip"] = "raise",
 ) -> Any:
     """As `numpy.take`."""
-    items = as_operand(a)
+    items = as_exact(a)
     if items is not a:
         check_unlabelled(a, items, axis, skips_nan=False)
     return deliver(gathered(items, as_integers(indices, "indices"), axis, mode), items, out)

@@ -10,7 +10,7 @@ from griddle._arrays import Operand, OperandLike
 from griddle._calls import Out, deliver, operation, step
 from griddle._connection import Map
 from griddle._dtypes import COMPLEX128, FLOAT64, INT64, UINT64, DType, native
-from griddle._operands import as_exact, as_integers, as_operand, check_unlabelled
+from griddle._operands import as_comparable, as_exact, as_integers, as_operand, check_unlabelled
 
 Operator = Literal["sum", "prod", "min", "max", "and", "or", "xor"]
 
@@ -72,8 +72,9 @@ def scan(
     `include_initial` makes it a result too. The scan starts anew at each of the offsets `segments`,
     or at each run of equal keys in `by`.
     """
-    items = as_operand(a)
-    if items is not a:
+    # Sums of integers near 2^63 would wrap, so NumPy's floats are the better answer for those.
+    items = as_operand(a) if op in WIDENING else as_exact(a)
+    if items is not a and op in WIDENING:
         check_unlabelled(a, items, axis, skips_nan=True)
     kind = _result_dtype(op, native(items.dtype), dtype, out)
     inputs: dict[str, Operand] = {"in": items}
@@ -95,7 +96,7 @@ def scan(
     if segments is not None:
         inputs["segments"] = as_integers(segments, "segments")
     if by is not None:
-        inputs["by"] = as_exact(by)
+        inputs["by"] = as_comparable(by)
     return deliver(step("scan", inputs, fields, kind, tuple(shape)), items, out, "unsafe")
 
 

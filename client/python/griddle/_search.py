@@ -6,10 +6,11 @@ import numpy as np
 
 from griddle._arrays import Deferred, Operand, OperandLike
 from griddle._calls import Out, deliver, operation, step
-from griddle._dtypes import INT64, UINT64, Array
-from griddle._gather import gathered
-from griddle._operands import as_integers, rounded_integers
-from griddle._sort import as_keys
+from griddle._dtypes import INT64, UINT64, Array, native
+from griddle._gather import gathered, progression
+from griddle._operands import as_integers, ranks, unrounded
+from griddle._sort import orderable
+from griddle.errors import IndexOutOfRangeError, _error
 
 
 def _places(ordered: Operand, needles: Operand, side: str) -> Deferred:
@@ -40,12 +41,22 @@ def _places_of_integers(ordered: Operand, integers: Array, side: str) -> Deferre
 
 
 def _as_ranks(haystack: Array, needles: Array) -> tuple[Array, Array]:
-    """Small integers that compare as these do."""
-    together = np.concatenate([haystack.ravel(), needles.ravel().astype(object)])
-    ranks = np.unique(together, return_inverse=True)[1]
-    return ranks[: haystack.size].reshape(haystack.shape), ranks[haystack.size :].reshape(
-        needles.shape
-    )
+    both = ranks(np.concatenate([haystack.ravel(), needles.ravel().astype(object)]))
+    first, second = np.split(both, [haystack.size])
+    return first.reshape(haystack.shape), second.reshape(needles.shape)
+
+
+def _in_order(haystack: Operand, order: Operand) -> Deferred:
+    if order.shape != haystack.shape:
+        raise ValueError(f"sorter has the shape {order.shape}, and a {haystack.shape}")
+    if isinstance(order, np.ndarray):
+        if ((order < 0) | (order >= order.size)).any():
+            raise ValueError("sorter has an index out of range")
+        return gathered(haystack, order)
+    # A gather would count a negative index from the end. An interval cannot start at one.
+    inputs = {"in": haystack, "segments": progression(0, 1, order.size + 1), "from": order}
+    items = step("interval_gather", inputs, {}, native(haystack.dtype), (order.size,))
+    return items._with_shape(order.shape)
 
 
 @operation
@@ -58,21 +69,18 @@ def searchsorted(
     out: Out = None,
 ) -> Any:
     """As `numpy.searchsorted`. Integers compare exactly, whatever their sizes."""
-    haystack, needles = as_keys(a), as_keys(v)
-    wide_haystack = None if haystack is a else rounded_integers(a, haystack)
-    wide_needles = None if needles is v else rounded_integers(v, needles)
+    (haystack, wide_haystack), (needles, wide_needles) = unrounded(a), unrounded(v)
+    haystack, needles = orderable(haystack), orderable(needles)
     if wide_haystack is not None and (wide_needles is not None or needles.dtype.kind in "biu"):
         exact_needles = np.asarray(needles) if wide_needles is None else wide_needles
         (haystack, needles), wide_needles = _as_ranks(wide_haystack, exact_needles), None
 
-    ordered = haystack
-    if sorter is not None:
-        order = as_integers(sorter, "sorter")
-        if order.shape != haystack.shape:
-            raise ValueError(f"sorter has the shape {order.shape}, and a {haystack.shape}")
-        if isinstance(order, np.ndarray) and ((order < 0) | (order >= order.size)).any():
-            raise ValueError("sorter has an index out of range")
-        ordered = gathered(haystack, order)
+    ordered = haystack if sorter is None else _in_order(haystack, as_integers(sorter, "sorter"))
     if wide_needles is not None and haystack.dtype.kind in "biu":
-        return deliver(_places_of_integers(ordered, wide_needles, side), haystack, out)
-    return deliver(_places(ordered, needles, side), haystack, out)
+        places = _places_of_integers(ordered, wide_needles, side)
+    else:
+        places = _places(ordered, needles, side)
+    try:
+        return deliver(places, haystack, out)
+    except IndexOutOfRangeError as failure:
+        raise _error("invalid", f"sorter has an index out of range: {failure}") from None

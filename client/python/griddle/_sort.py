@@ -12,13 +12,12 @@ from griddle._connection import Map
 from griddle._dtypes import INT64, native
 from griddle._gather import gathered
 from griddle._job import FURTHER_KEY
-from griddle._operands import as_exact, as_integers, as_operand, check_list_of_keys
+from griddle._operands import as_comparable, as_exact, as_integers, check_list_of_keys
 
 MOST_KEYS_A_STEP = 8
 
 
-def as_keys(value: OperandLike) -> Operand:
-    keys = as_operand(value)
+def orderable(keys: Operand) -> Operand:
     if keys.dtype.kind == "c":
         raise TypeError("griddle cannot order complex numbers; use lexsort on their two parts")
     return keys
@@ -58,7 +57,7 @@ def sort(
 ) -> Any:
     """As `numpy.sort`. The parts between the offsets `segments` are sorted apart."""
     _check_numpys_choices(kind, order, stable)
-    keys = as_keys(a)
+    keys = orderable(as_exact(a))
     inputs, fields = _description(keys, axis, bool(descending), segments)
     return deliver(step("sort", inputs, fields, native(keys.dtype), inputs["in"].shape), keys, out)
 
@@ -77,7 +76,7 @@ def argsort(
 ) -> Any:
     """As `numpy.argsort`. With `segments`, the indices still count from the array's start."""
     _check_numpys_choices(kind, order, stable)
-    keys = as_keys(a)
+    keys = orderable(as_comparable(a))
     line = keys if keys.ndim else keys.ravel()
     return deliver(_order([line], axis, [bool(descending)], segments), keys, out)
 
@@ -101,7 +100,7 @@ def lexsort(
 ) -> Any:
     """As `numpy.lexsort`: the last key is the primary one. `descending` may be a list."""
     check_list_of_keys(keys)
-    columns = [as_keys(key) for key in keys]
+    columns = [orderable(as_comparable(key)) for key in keys]
     if not columns:
         raise TypeError("lexsort needs at least one key")
     shape = columns[0].shape
@@ -136,7 +135,7 @@ def sort_by_key(
     out: tuple[Out, Out] = (None, None),
 ) -> tuple[Any, Any]:
     """The sorted keys, and the values in the same order. The two have one shape."""
-    key_items, value_items = as_keys(as_exact(keys)), as_exact(values)
+    key_items, value_items = orderable(as_exact(keys)), as_exact(values)
     if key_items.shape != value_items.shape:
         raise ValueError(f"keys have the shape {key_items.shape}, and values {value_items.shape}")
     if not isinstance(out, tuple) or len(out) != 2:

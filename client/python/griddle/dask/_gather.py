@@ -75,7 +75,7 @@ def take(
     a: ArrayLike, indices: ArrayLike, axis: int | None = None, mode: Mode = "raise"
 ) -> da.Array:
     """As `numpy.take`. Along `axis`, the result has the chunks of `indices`."""
-    items = with_known_chunks(unlabelled(a, axis, skips_nan=False))
+    items = with_known_chunks(unlabelled(a, axis, is_sum=False))
     if axis is None or not items.ndim:
         items = flattened(items)
     along = normalize_axis_index(axis or 0, items.ndim)

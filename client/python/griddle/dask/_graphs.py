@@ -12,7 +12,7 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 
 from griddle._dtypes import Array, DType, native
-from griddle._operands import as_operand, check_unlabelled
+from griddle._operands import as_exact, as_operand, check_unlabelled
 
 ArrayLike = da.Array | npt.ArrayLike
 Chunks = tuple[tuple[int, ...], ...]
@@ -45,15 +45,16 @@ def block(array: da.Array, *index: int) -> TaskRef:
 
 
 def as_dask(a: ArrayLike) -> da.Array:
-    array: da.Array = a if isinstance(a, da.Array) else da.from_array(np.asarray(as_operand(a)))
+    array: da.Array = a if isinstance(a, da.Array) else da.from_array(np.asarray(as_exact(a)))
     native(as_operand(array._meta).dtype)
     return array
 
 
-def unlabelled(a: ArrayLike, axis: int | None, skips_nan: bool) -> ArrayLike:
+def unlabelled(a: ArrayLike, axis: int | None, is_sum: bool) -> ArrayLike:
     if isinstance(a, da.Array):
         return a
-    check_unlabelled(a, items := np.asarray(as_operand(a)), axis, skips_nan)
+    items = np.asarray(as_operand(a) if is_sum else as_exact(a))
+    check_unlabelled(a, items, axis, skips_nan=is_sum)
     return items
 
 

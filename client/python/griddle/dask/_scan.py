@@ -28,7 +28,7 @@ def _continued(chunk: Array, carry: Array | None, axis: int, dtype: DType) -> Ar
 
 def cumsum(a: ArrayLike, axis: int | None = None, dtype: npt.DTypeLike | None = None) -> da.Array:
     """As `numpy.cumsum`."""
-    array = as_dask(unlabelled(a, axis, skips_nan=True))
+    array = as_dask(unlabelled(a, axis, is_sum=True))
     if axis is None or not array.ndim:
         array = flattened(array)
     along = normalize_axis_index(axis or 0, array.ndim)
