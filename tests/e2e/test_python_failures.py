@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 import threading
+import time
 
 import griddle
 import numpy as np
@@ -162,6 +163,15 @@ def test_a_call_that_timed_out_writes_nothing_later(start_daemon, place):
             with ended_by_timeout():
                 griddle.remove("out")
         assert np.asarray(out).tolist() == [2, 1]
+
+
+def test_a_timeout_does_not_cut_short_a_result_that_replaces_its_input(own, monkeypatch):
+    x, now = np.arange(1_000_000)[::-1].copy(), time.monotonic
+    monkeypatch.setattr("time.monotonic", lambda: now() + (1000 if x[0] == 0 else 0))
+    with griddle.options(timeout=100):
+        griddle.sort(x, out=x)
+    monkeypatch.undo()
+    assert_same(x, np.arange(x.size))
 
 
 @pytest.mark.parametrize("count", [2, 100_000])

@@ -86,6 +86,19 @@ def test_jobs_use_it_where_it_lies_again_after_a_fork(start_daemon, tmp_path):
     assert output_of(script, tmp_path, python_environment(daemon)) == "1 1"
 
 
+def test_a_buffer_that_a_fork_put_out_of_use_does_not_stay_pinned(start_daemon, tmp_path):
+    script = f"""{IN_A_CHILD}
+        x = griddle.empty(5 << 20, "uint8")
+        x[:] = 1
+        griddle.cumsum(x, out=x)
+        fork(int)()
+        print(griddle.cumsum(x[:3]))
+        while griddle.status()["pinned_bytes"] >= x.nbytes:
+            os.sched_yield()
+    """
+    assert output_of(script, tmp_path, python_environment(start_daemon())) == "[1 3 6]"
+
+
 def test_sharing_can_be_asked_for(daemon, tmp_path):
     script = f"""{IN_A_CHILD}
         x = griddle.empty(3, int, shared=True)

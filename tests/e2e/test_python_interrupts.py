@@ -1,7 +1,9 @@
 """A KeyboardInterrupt at every point of a Python call, and a fork at the worst one."""
 
 import gc
+import inspect
 import itertools
+import os
 import signal
 import subprocess
 import sys
@@ -25,7 +27,9 @@ def interrupt_at(point, call):
 
     def profile(frame, event, _):
         is_ours = frame.f_code.co_filename.startswith(PACKAGE)
-        if is_ours and event in ("call", "c_return") and next(points) == point:
+        # Closing a generator looks like a call, but there CPython does not look.
+        is_call = event == "call" and not frame.f_code.co_flags & inspect.CO_GENERATOR
+        if is_ours and (is_call or event == "c_return") and next(points) == point:
             raise KeyboardInterrupt
 
     try:
@@ -35,12 +39,12 @@ def interrupt_at(point, call):
         return interrupt
     finally:
         sys.setprofile(None)
+    assert next(points) <= point, "the interrupt was swallowed"
     return None
 
 
 @pytest.mark.parametrize("rings", [False, True], ids=["socket", "rings"])
 @pytest.mark.parametrize("way", ["staged", "by threads", "resident", "shared"])
-@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_an_interrupt_anywhere_loses_nothing(cpu_daemon, monkeypatch, way, rings):
     if not rings:
         monkeypatch.setattr("griddle._channels.RINGS_ARE_SAFE", False)
@@ -57,6 +61,58 @@ def test_an_interrupt_anywhere_loses_nothing(cpu_daemon, monkeypatch, way, rings
             if not interrupt:
                 break
         assert point > 50
+
+
+@pytest.mark.parametrize("way", ["staged", "by threads", "in pieces", "half shared"])
+def test_an_interrupt_leaves_a_sort_in_place_undone_or_done(start_daemon, monkeypatch, way):
+    monkeypatch.setattr("griddle._copying.LEAST_PART_BYTES", 16 if way == "by threads" else 1 << 20)
+    monkeypatch.setattr("griddle._session.LEAST_STAGING_BYTES", 4096)
+    monkeypatch.setattr("griddle._session.MOST_STAGING_BYTES", 4096)
+    falling = np.arange(300 if way == "in pieces" else 10)[::-1]
+    keys = (griddle.empty if way == "half shared" else np.empty)(falling.size, int)
+    values = np.empty_like(falling)
+
+    def sort():
+        if way == "by threads":
+            griddle.sort(keys, out=keys)
+        else:
+            griddle.sort_by_key(keys, values, out=(keys, values))
+
+    with griddle.Client(start_daemon().socket, copy_threads=3 if way == "by threads" else 0):
+        for point in itertools.count(0, 11 if way == "in pieces" else 1):
+            keys[:] = values[:] = falling
+            sort()
+            keys[:] = values[:] = falling
+            interrupt = interrupt_at(point, sort)
+            assert keys.tolist() in (falling.tolist(), sorted(falling))
+            assert way == "by threads" or np.array_equal(keys, values)
+            if not interrupt:
+                break
+
+
+@pytest.mark.parametrize("name", [None, "keys"])
+def test_an_interrupt_does_not_part_resident_keys_from_their_values(start_daemon, name):
+    def sort():
+        griddle.sort_by_key(keys, values, out=(keys, values))
+
+    with griddle.Client(start_daemon().socket):
+        for point in itertools.count():
+            keys, values = griddle.put([2, 1], name), np.array([2, 1])
+            interrupt = interrupt_at(point, sort)
+            assert_same(keys.get(), values)
+            if not interrupt:
+                break
+
+
+def test_an_interrupt_leaves_no_descriptor_open():
+    griddle.empty(1)
+    gc.collect()
+    before = len(os.listdir("/proc/self/fd"))
+    for point in itertools.count():
+        if not interrupt_at(point, lambda: griddle.empty(1)):
+            break
+    gc.collect()
+    assert len(os.listdir("/proc/self/fd")) <= before
 
 
 def test_no_python_code_runs_when_an_array_or_a_client_is_dropped(start_daemon):

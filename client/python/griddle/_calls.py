@@ -1,5 +1,6 @@
 """What all operations share: describing steps, choosing where results go, and running."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, Concatenate, Literal, ParamSpec, Protocol, cast, overload
@@ -14,6 +15,7 @@ from griddle._dtypes import Array, DType, Shape, native
 from griddle._job import Job, NewArray, Target
 from griddle._last_call import last_call
 from griddle._operands import as_operand
+from griddle._options import options
 from griddle._placement import Attempt
 from griddle._repeats import run_quickly
 from griddle.errors import UnknownNameError, _LostArrayError
@@ -118,14 +120,26 @@ def _run_with_names_last(wanted: list[tuple[Deferred, Target]]) -> Client:
         # An empty write, so that a stale or forbidden name fails before any output has changed.
         nothing = to.ravel()[:0]
         first += [(result, temporary), (step("zeros", {}, {}, to.dtype, (0,)), nothing)]
-    try:
-        client = run(Job(first))
+    job = Job(first)
+
+    def write_names() -> Client:
         last: list[tuple[Deferred, Target]] = []
         for (_, to), temporary in zip(named, waiting, strict=True):
             assert temporary.handle
-            source = DeviceArray(client, temporary.handle, to.dtype, to.shape)
+            source = DeviceArray(_owner(job), temporary.handle, to.dtype, to.shape)
             last.append((step("copy", {"in": source}, {}, to.dtype, to.shape), to))
-        return run(Job(last), follows_on=True)
+        # The host's outputs have changed, so it is too late to time out.
+        with options(timeout=math.inf):
+            return run(Job(last), follows_on=True)
+
+    try:
+        run(job)
+        return write_names()
+    except KeyboardInterrupt:
+        # Values that were sorted in place must not be left beside keys that were not.
+        if job.is_fetched:
+            write_names()
+        raise
     finally:
         for temporary in waiting:
             if temporary.handle:
@@ -167,7 +181,7 @@ def run(job: Job, follows_on: bool = False) -> Client:
 
 
 def _owner(job: Job) -> Client | None:
-    for array in [*job.inputs.values(), *(target for target, _, _ in job.targets.values())]:
+    for array in job.arrays():
         if not isinstance(array, DeviceArray) or not (client := array._client):
             continue
         # A named array outlives its client.
@@ -178,16 +192,7 @@ def _owner(job: Job) -> Client | None:
 
 def _may_repeat(job: Job) -> bool:
     """Whether the inputs are sure to be intact after the daemon was lost."""
-    inputs, targets = list(job.inputs.values()), [target for target, _, _ in job.targets.values()]
-    for array in inputs + targets:
+    for array in job.arrays():
         if isinstance(array, DeviceArray) and isinstance(array._storage, Handle):
             return False
-    return not job.may_have_written or not any(
-        _may_overlap(array, target) for array in inputs for target in targets
-    )
-
-
-def _may_overlap(array: Array | DeviceArray, target: Target) -> bool:
-    if isinstance(array, np.ndarray):
-        return isinstance(target, np.ndarray) and np.may_share_memory(array, target)
-    return isinstance(target, DeviceArray) and array._overlaps(target)
+    return not (job.may_have_written and job.overwrites_an_input())

@@ -112,6 +112,8 @@ class Copier:
             copy.finish()
         except BaseException:
             copy.abandon()
+            # As in NumPy, an interrupt leaves no half of a copy, which may lie on its job's input.
+            to[...] = source
             raise
 
     def start(self, copy: Copy, threads: int) -> None:

@@ -22,7 +22,7 @@ from griddle._dtypes import Array, native
 from griddle._finalizers import WeakSet
 from griddle._linux import map_at
 from griddle._locks import before_fork, no_fork
-from griddle._shared import SharedMemory, address_of
+from griddle._shared import Buffer, SharedMemory, address_of
 
 
 class ArrayMemory(SharedMemory):
@@ -34,12 +34,15 @@ class ArrayMemory(SharedMemory):
         map_at(self.address, len(self), self.buffer.descriptor, mmap.MAP_PRIVATE)
         self.is_frozen, self._bytes_staged = True, 0
 
-    def thaw_for(self, array: Array) -> bool:
+    def thaw_for(self, array: Array) -> Buffer | None:
         """Moves into a new buffer once staging has cost as much as that, so that a worker which
-        uses a few rows does not copy them all. Returns whether it did."""
+        uses a few rows does not copy them all. Returns the buffer if it did."""
+        if not self._bytes_staged:
+            # This unpins the frozen buffer, once the jobs that have it on loan have ended.
+            self.buffer = Buffer(len(self), self.buffer.descriptor)
         self._bytes_staged += array.nbytes
         if self._bytes_staged <= len(self) or not _is_only_thread():
-            return False
+            return None
         fresh = SharedMemory(len(self))
         fresh[:] = self
         self.buffer = fresh.buffer
@@ -50,7 +53,7 @@ class ArrayMemory(SharedMemory):
             # The new buffer has the same contents, whichever of the two is mapped by now.
             self.freeze()
             raise
-        return True
+        return self.buffer
 
 
 def _is_only_thread() -> bool:
@@ -77,9 +80,13 @@ class Loan:
         self._memory, self._array = memory, array
         self._offset = address_of(array) - memory.address
         self.place: Map | None = None
-        if not memory.is_frozen or memory.thaw_for(array):
-            self._buffer = memory.buffer
-            if (number := self._buffer.id_if_room(connection)) is not None:
+        # Taken first, since another thread may fork at any time.
+        buffer: Buffer | None = memory.buffer
+        if memory.is_frozen:
+            buffer = memory.thaw_for(array)
+        if buffer:
+            self._buffer = buffer
+            if (number := buffer.id_if_room(connection)) is not None:
                 self.place = {"buffer": number, "offset": self._offset}
 
     def _has_forked(self) -> bool:

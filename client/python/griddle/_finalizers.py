@@ -5,6 +5,7 @@ Python may handle a signal at the start of any function, and drops what a finali
 """
 
 import functools
+import itertools
 import os
 import weakref
 from collections.abc import Callable, Iterator
@@ -27,9 +28,13 @@ class Descriptor(Finalizer):
 
     __slots__ = ("number",)
 
-    def __init__(self, number: int) -> None:
-        self.number = number
-        super().__init__(os.close, number)
+    def __init__(self, open_one: Callable[..., int], *arguments: object) -> None:
+        """`open_one` is a C function, so no interrupt can come before its result is kept. The
+        number is negative if it failed."""
+        opened: list[int] = []
+        super().__init__(list, map(os.close, filter((0).__le__, opened)))
+        opened += itertools.starmap(open_one, [arguments])
+        [self.number] = opened
 
 
 class WeakSet(Generic[Member]):

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from griddle._arrays import Deferred, DeviceArray, Step
 from griddle._connection import Handle, Map
 from griddle._dtypes import NAMES, Array, DType, Shape, native
@@ -33,8 +35,14 @@ def _checks_as_it_writes(step: Step) -> bool:
     return step.method == "gather" and "mode" not in step.options
 
 
+def _may_overlap(array: Array | DeviceArray, target: Target) -> bool:
+    if isinstance(array, np.ndarray):
+        return isinstance(target, np.ndarray) and np.may_share_memory(array, target)
+    return isinstance(target, DeviceArray) and array._overlaps(target)
+
+
 class Job:
-    __slots__ = ("inputs", "may_have_written", "reply", "steps", "targets")
+    __slots__ = ("inputs", "is_fetched", "may_have_written", "reply", "steps", "targets")
     #: Once it has run: its result.
     reply: Map
 
@@ -44,6 +52,8 @@ class Job:
         self.inputs: dict[int, Array | DeviceArray] = {}
         self.targets: dict[Key, tuple[Target, DType, Shape]] = {}
         self.may_have_written = False
+        #: Whether its outputs on the host have their results.
+        self.is_fetched = False
         for result, target in wanted:
             step, role = result._source, result._role
             if not isinstance(step, Step) or (step, role) in self.targets:
@@ -101,6 +111,13 @@ class Job:
                     break
             else:
                 self.steps[path.pop()] = None
+
+    def arrays(self) -> list[Target]:
+        return [*self.inputs.values(), *(target for target, _, _ in self.targets.values())]
+
+    def overwrites_an_input(self) -> bool:
+        targets = [target for target, _, _ in self.targets.values()]
+        return any(_may_overlap(array, to) for array in self.inputs.values() for to in targets)
 
     def lone_method(self) -> str | None:
         return next(iter(self.steps)).method if len(self.steps) == 1 else None

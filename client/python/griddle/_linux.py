@@ -25,14 +25,16 @@ def _checked(result: int) -> int:
 
 def sealed_memfd(size: int) -> Descriptor:
     flags = MFD_CLOEXEC | MFD_ALLOW_SEALING
-    descriptor = Descriptor(_checked(_libc.memfd_create(b"griddle-python", flags)))
-    os.ftruncate(descriptor.number, size)
+    descriptor = Descriptor(_libc.memfd_create, b"griddle-python", flags)
+    os.ftruncate(_checked(descriptor.number), size)
     fcntl.fcntl(descriptor.number, F_ADD_SEALS, F_SEAL_SHRINK)
     return descriptor
 
 
 def pidfd_open(pid: int) -> Descriptor:
-    return Descriptor(_checked(_libc.syscall(*map(ctypes.c_long, (SYS_PIDFD_OPEN, pid, 0)))))
+    descriptor = Descriptor(_libc.syscall, *map(ctypes.c_long, (SYS_PIDFD_OPEN, pid, 0)))
+    _checked(descriptor.number)
+    return descriptor
 
 
 def map_at(address: int, size: int, descriptor: Descriptor, sharing: int) -> None:

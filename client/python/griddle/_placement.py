@@ -5,6 +5,8 @@ shared buffer if they fit it together and it can be pinned, and else as temporar
 device.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from griddle._arrays import DeviceArray
@@ -12,10 +14,11 @@ from griddle._connection import Handle, Map, Request
 from griddle._dtypes import NAMES, Array, DType, native
 from griddle._empty import Loan, memory_under
 from griddle._job import PLANNED_METHODS, Job, Key, NewArray
+from griddle._options import run_until
 from griddle._session import Session, Staging
 from griddle._shared import SharedMemory, address_of
 from griddle._window import InlineWindow, Window
-from griddle.errors import DaemonLostError, GriddleError, OutOfMemoryError, _error
+from griddle.errors import DaemonLostError, GriddleError, OutOfMemoryError, TimedOutError, _error
 
 ALIGNMENT = 256
 # From a shared buffer, these need less device memory than their operands take.
@@ -39,6 +42,7 @@ class Attempt:
         self._loans: dict[int, Loan] = {}
         self._written_loans: list[Loan] = []
         self._writes_resident = False
+        self._request = Request()
 
         size = 0
         for identity, array in job.inputs.items():
@@ -126,9 +130,12 @@ class Attempt:
             results.append((target, result))
             self._destinations[key] = {"buffer": buffer, "offset": offset}
             offset += aligned(result.nbytes)
-        self._perform()
-        for target, result in results:
-            copy(target, result)
+
+        def fetch() -> None:
+            for target, result in results:
+                copy(target, result)
+
+        self._perform_and_fetch(fetch)
 
     def _through_device_if_it_fits(self, staging: Staging) -> bool:
         session = self._session
@@ -173,11 +180,34 @@ class Attempt:
 
         results = {key: NewArray() for key, _, _ in self._staged_out}
         self._new_arrays |= results
-        self._perform()
-        temporaries += filter(None, (result.handle for result in results.values()))
-        for key, target, dtype in self._staged_out:
-            self._job.may_have_written = True
-            window.download(target, dtype, {"array": self._destinations[key]["array"]})
+
+        def fetch() -> None:
+            for key, target, dtype in self._staged_out:
+                self._job.may_have_written = True
+                window.download(target, dtype, {"array": self._destinations[key]["array"]})
+
+        try:
+            self._perform_and_fetch(fetch)
+        finally:
+            temporaries += filter(None, (result.handle for result in results.values()))
+
+    def _perform_and_fetch(self, fetch: Callable[[], None]) -> None:
+        """Part of a result on top of its input would lose both, as would sorted keys beside values
+        that are not. So a timeout or a first interrupt does not stop that fetch for good."""
+        try:
+            self._perform()
+            fetch()
+            self._job.is_fetched = True
+        except BaseException as failure:
+            is_timeout = isinstance(failure, TimedOutError)
+            if isinstance(failure, GriddleError) and not is_timeout:
+                raise
+            if not (self._request.has_succeeded() and self._job.overwrites_an_input()):
+                raise
+            run_until(None, fetch)
+            self._job.is_fetched = True
+            if not is_timeout:
+                raise
 
     def _check_inputs_fit(self) -> None:
         """The daemon sees them one by one, and would call the last one's failure retryable."""
@@ -224,7 +254,7 @@ class Attempt:
             self._send_and_wait()
 
     def _send_and_wait(self) -> None:
-        request = Request()
+        request = self._request = Request()
         try:
             (self._send_with_new_arrays if self._new_arrays else self._send)(request)
             self._job.reply = self._connection.wait(request)
@@ -239,13 +269,18 @@ class Attempt:
     def _clean_up_after(self, failure: BaseException, request: Request) -> None:
         connection = self._connection
         connection.cancel(request)
-        # The exception's traceback would keep them.
-        for new_array in self._new_arrays.values():
-            if new_array.handle:
-                new_array.handle.release()
         if isinstance(failure, DaemonLostError) and failure.outputs_undefined:
             self._job.may_have_written |= bool(self._written_loans) or self._writes_resident
             if self._written_loans and not connection.await_exit():
                 failure.retryable = False
-        elif self._written_loans:
+        elif self._written_loans or self._could_part_pairs():
             connection.settle(request)
+        if not request.has_succeeded():
+            # The exception's traceback would keep them.
+            for new_array in self._new_arrays.values():
+                if new_array.handle:
+                    new_array.handle.release()
+
+    def _could_part_pairs(self) -> bool:
+        """Whether the job could overwrite an input on the device while we fetch nothing."""
+        return self._writes_resident and bool(self._staged_out) and self._job.overwrites_an_input()

@@ -9,7 +9,7 @@ import numpy as np
 
 from griddle._connection import Connection, Request
 from griddle._dtypes import Array
-from griddle._finalizers import Finalizer
+from griddle._finalizers import Descriptor, Finalizer
 from griddle._linux import map_at, sealed_memfd
 from griddle.errors import GriddleError
 
@@ -17,8 +17,8 @@ from griddle.errors import GriddleError
 class Buffer:
     """A memfd, which stays attached to each connection that has used it for as long as it lives."""
 
-    def __init__(self, size: int) -> None:
-        self.size, self.descriptor = size, sealed_memfd(size)
+    def __init__(self, size: int, descriptor: Descriptor) -> None:
+        self.size, self.descriptor = size, descriptor
         # Each has the id, what releases that, and the request that attached it.
         self._attachments: dict[weakref.ref[Connection], tuple[int, Finalizer, Request]] = {}
 
@@ -73,7 +73,7 @@ class SharedMemory(mmap.mmap):
 
     def __init__(self, size: int) -> None:
         self.address = address_of(np.ndarray(size, np.uint8, self))
-        self.buffer = Buffer(size)
+        self.buffer = Buffer(size, sealed_memfd(size))
         map_at(self.address, size, self.buffer.descriptor, mmap.MAP_SHARED)
 
 
