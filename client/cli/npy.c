@@ -1,4 +1,4 @@
-/* Parses and writes the header of a .npy file: a preamble, then a Python dict literal. */
+/* Parses the header of a .npy file: a preamble, then a Python dict literal. */
 #include "npy.h"
 
 #include <ctype.h>
@@ -275,35 +275,5 @@ int npy_read_header(struct source *source, struct npy_header *ret_header)
 
 size_t npy_format_header(const struct griddle_layout *layout, char text[NPY_WRITTEN_HEADER_BYTES])
 {
-	/* NumPy leaves room for the first length to grow in place, then aligns the items. */
-	const size_t first_length_room = 21;
-	const size_t alignment = 64;
-	const size_t preamble_bytes = MAGIC_BYTES + 2 + sizeof(uint16_t);
-
-	size_t item_bytes = griddle_dtype_bytes(layout->dtype);
-	size_t used = preamble_bytes;
-	size_t spare = 0;
-	used += (size_t)snprintf(text + used, NPY_WRITTEN_HEADER_BYTES - used,
-				 "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (",
-				 item_bytes == 1 ? '|' : '<', number_kind_of(layout->dtype),
-				 item_bytes);
-	for (uint32_t axis = 0; axis < layout->ndim; axis++) {
-		size_t bytes =
-			(size_t)snprintf(text + used, NPY_WRITTEN_HEADER_BYTES - used, "%s%" PRIu64,
-					 axis ? ", " : "", layout->shape[axis]);
-		used += bytes;
-		if (axis == 0)
-			spare = first_length_room - bytes;
-	}
-	used += (size_t)snprintf(text + used, NPY_WRITTEN_HEADER_BYTES - used, "%s), }",
-				 layout->ndim == 1 ? "," : "");
-
-	size_t total = round_up(used + spare + sizeof "\n", alignment);
-	memset(text + used, ' ', total - used);
-	text[total - 1] = '\n';
-
-	uint16_t dict_bytes = (uint16_t)(total - preamble_bytes);
-	memcpy(text, NPY_MAGIC "\x01\x00", MAGIC_BYTES + 2);
-	memcpy(text + MAGIC_BYTES + 2, &dict_bytes, sizeof dict_bytes);
-	return total;
+	return npy_header_write((enum dtype)layout->dtype, layout->ndim, layout->shape, text);
 }

@@ -2,12 +2,8 @@
 #pragma once
 
 #include "griddle.h"
+#include "proto/npy_header.h"
 #include "source.h"
-
-#define NPY_MAGIC "\x93NUMPY"
-
-/* Enough for a header with GRIDDLE_MAX_DIMS lengths of 20 digits. */
-#define NPY_WRITTEN_HEADER_BYTES 1024
 
 struct npy_header {
 	struct griddle_layout layout;
