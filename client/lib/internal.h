@@ -447,6 +447,9 @@ void task_fail_interrupted(struct griddle_conn *conn, struct task *task);
 /* Interrupts the jobs that are past their deadlines, and ends those that need wait no longer. */
 void tasks_expire(struct griddle_conn *conn);
 
+/* headroom.c */
+uint64_t host_headroom_bytes(void);
+
 /* undo.c */
 /* Begins to keep a copy, if the task needs one and there is memory for it. */
 void undo_begin(struct task *task);

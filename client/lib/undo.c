@@ -3,9 +3,6 @@
  *
  * That costs a second copy, so it is done only for the jobs that the daemon may still refuse after
  * part of their result has arrived: those that go in pieces, and those that write names last. */
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -14,44 +11,13 @@
 /* A smaller copy is not worth the reading of files to see that it fits. */
 #define MIN_CHECKED_BYTES (16 * MIB)
 
-#define TEXT_BYTES 4096
+/* Other processes may be filling the same memory, perhaps with copies like ours. */
+#define RECHECK_BYTES (64 * MIB)
 
-/* Reads the start of a file, and returns what follows `key` in it; or "". */
-static char *file_find(const char *folder, const char *name, const char *key, char text[TEXT_BYTES])
+/* Whether the whole copy takes at most half of the memory that there would be without it. */
+static bool copy_fits(uint64_t bytes, uint64_t filled_bytes)
 {
-	char path[PATH_MAX];
-	snprintf(path, sizeof path, "%s/%s", folder, name);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t size = fd < 0 ? 0 : read(fd, text, TEXT_BYTES - 1);
-	char *end = text + (size > 0 ? size : 0);
-	*end = '\0';
-	char *found = strstr(text, key);
-	return found ? found + strlen(key) : end;
-}
-
-static uint64_t file_find_number(const char *folder, const char *name, const char *key)
-{
-	char text[TEXT_BYTES];
-	return strtoull(file_find(folder, name, key, text), NULL, 10);
-}
-
-/* mmap succeeds for more than there is, and the kernel would then kill the program. */
-static uint64_t available_bytes(void)
-{
-	static const char root[] = "/sys/fs/cgroup";
-	uint64_t bytes = file_find_number("/proc", "meminfo", "MemAvailable:") * KIB;
-	char text[TEXT_BYTES], group[PATH_MAX / 2];
-	const char *own = file_find("/proc/self", "cgroup", "0::", text);
-	snprintf(group, sizeof group, "%s%.*s", root, (int)strcspn(own, "\n"), own);
-	for (char *end = strchr(group, '\0'); end >= group + strlen(root);
-	     end = strrchr(group, '/')) {
-		*end = '\0';
-		uint64_t limit = file_find_number(group, "memory.max", "");
-		uint64_t used = file_find_number(group, "memory.stat", "anon ");
-		if (limit)
-			bytes = min_u64(bytes, limit - min_u64(used, limit));
-	}
-	return bytes;
+	return bytes < MIN_CHECKED_BYTES || bytes <= (host_headroom_bytes() + filled_bytes) / 2;
 }
 
 static uint64_t ordinary_output_bytes(const struct task *task)
@@ -72,7 +38,7 @@ void undo_begin(struct task *task)
 	    task_replaces_input(task, PLACES_UNNAMED))
 		return;
 	uint64_t bytes = ordinary_output_bytes(task);
-	if (!bytes || (bytes >= MIN_CHECKED_BYTES && bytes > available_bytes() / 2))
+	if (!bytes || !copy_fits(bytes, 0))
 		return;
 	char *copy = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (copy == MAP_FAILED)
@@ -84,6 +50,11 @@ void undo_begin(struct task *task)
 void undo_save(struct griddle_conn *conn, struct task *task, void *data, uint64_t bytes)
 {
 	struct undo *undo = &task->undo;
+	bool is_check_due = undo->used_bytes % RECHECK_BYTES + bytes >= RECHECK_BYTES;
+	if (is_check_due && !copy_fits(undo->capacity_bytes, undo->used_bytes)) {
+		undo_drop(task);
+		return;
+	}
 	struct delivery *entries = array_make_room(undo->entries, undo->entry_count,
 						   &undo->entry_capacity, sizeof *entries);
 	if (!entries) {

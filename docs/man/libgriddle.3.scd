@@ -234,7 +234,9 @@ A job or chain that fails, for any reason, changes no named array. Its other
 outputs may be partly written if its error has *GRIDDLE_ERROR_UNDEFINED*. A job
 that has begun to replace its own input either runs to its end or has that input
 put back. Its input can be left half replaced only if the daemon is lost meanwhile,
-or in the one case that the next section names.
+or in the one case that the next section names. A chain can end between two steps,
+and what the earlier ones wrote to unnamed arrays and to memory from
+*griddle_alloc* then stays, even where it replaced their input.
 
 If the daemon does not answer, as when it is frozen, the library ends the job
 itself after 50 ms of silence, and discards what comes later. It cannot do so for
@@ -279,11 +281,13 @@ The first piece goes alone, so a job that is refused has written nothing. If a
 later piece fails, as when another client takes the device's memory, the error
 has *GRIDDLE_ERROR_UNDEFINED*. The result's device times are sums over the pieces.
 
-A job in place keeps a copy of the ordinary memory that it overwrites, and puts
-that back if it fails. There is no such copy if it would take more than half of the
-host's available memory, or if the job also replaces an input in an array or in
-memory from *griddle_alloc*. Without the copy, a job that has begun ignores cancels
-and timeouts, and a piece that the daemon refuses leaves its input partly replaced.
+A job in place that goes in pieces keeps a copy of the ordinary memory that it
+overwrites, and puts that back if it fails. The copy may take half of the memory
+that the host and the caller's control group have free, and is given up as soon
+as it would take more. There is none if the job also replaces an input in an
+array or in memory from *griddle_alloc*. Without the copy, a job that has begun
+ignores cancels and timeouts, and a piece that the daemon refuses leaves its
+input partly replaced.
 
 # FFT PLANS
 
@@ -392,7 +396,7 @@ These end the connection to the daemon too:
 :  the daemon died
 |  stopping
 :  ESHUTDOWN
-:  it stopped before taking the job
+:  it stopped before the job ended
 |  device_lost
 :  ENODEV
 :  a fatal GPU error

@@ -1,6 +1,7 @@
 """Runs a C test that asks, a line at a time, for things to be done to its daemon."""
 
 import os
+import resource
 import signal
 import subprocess
 
@@ -43,6 +44,9 @@ def actions_on(daemon):
         "kill": daemon.kill,
         "lose": (daemon.folder / "lose").touch,
         "start": daemon.start,
+        "limit_files": lambda: resource.prlimit(
+            daemon.process.pid, resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)
+        ),
         "freeze": freeze,
         "thaw": lambda: daemon.process.send_signal(signal.SIGCONT),
     }

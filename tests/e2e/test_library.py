@@ -64,6 +64,8 @@ def test_pieces(start_daemon, daemon, name):
         limits = {"device_bytes": "32M", "pinned_bytes": "160M"}
     if name.endswith("can_be_pinned"):
         limits["pinned_bytes"] = "8M"
+    if name.endswith("is_short") and subprocess.run(["unshare", "--mount", "true"]).returncode:
+        pytest.skip("needs a mount namespace")
     small = start_daemon(daemon.backend, pool_floor_bytes=0, **limits)
     program = PROGRAMS / "test-pieces"
     assert run_against(small, program, name, ROOMY_SOCKET=str(daemon.socket)) == ""
@@ -120,7 +122,20 @@ def mock_daemon(path, protocol):
 @pytest.mark.parametrize("name", cases_of("test-partings"))
 def test_partings(short_tmp, name):
     with mock_daemon(short_tmp / "s", protocol=4) as peer:
+
+        def answer(error, result):
+            messages = msgpack.Unpacker(peer.result().makefile("rb", buffering=0))
+            request = next(message for message in messages if message[0] == 0)
+            peer.result().sendall(msgpack.packb([1, request[1], error, result]))
+
+        def stop_begun_job():
+            answer({"code": "stopping", "outputs": "undefined"}, None)
+            peer.result().sendall(msgpack.packb([2, "closing", [{"code": "stopping"}]]))
+            peer.result().shutdown(socket.SHUT_RDWR)
+
         actions = {
+            "accept_next": lambda: lambda: answer(None, {}),
+            "stop_begun_job": stop_begun_job,
             "hang_up": lambda: peer.result().shutdown(socket.SHUT_RDWR),
             "garble": lambda: peer.result().sendall(b"\x07"),
         }

@@ -265,9 +265,18 @@ static void a_handle_on_a_name_outlasts_an_orderly_restart(void)
 	griddle_name_remove(conn, "x", NULL);
 }
 
-static void a_forced_stop_ends_the_daemon(void)
+static void only_a_forced_stop_ends_a_daemon_that_cannot_save(void)
 {
 	AUTO_CLOSE int daemon_fd = daemon_watch();
+	AUTO_FREE int64_t *data = random_items(MANY);
+	struct griddle_operand name = opened("x", GRIDDLE_NAME_REPLACE);
+	run(job_of(GRIDDLE_COPY, items(data, MANY), name));
+	ask_harness("limit_files");
+	struct griddle_error error;
+	CHECK_EQUAL(griddle_stop(conn, &error), -ENOSPC);
+	check_error(&error, "cannot_save", "would lose 1 named array");
+	check_holds(name, data, MANY);
+
 	CHECK_EQUAL(griddle_stop_forced(conn, NULL), 0);
 	CHECK_EQUAL(poll(&(struct pollfd){daemon_fd, POLLIN, 0}, 1, 0), 1);
 	ask_harness("kill");
@@ -306,7 +315,7 @@ int main(int argc, char **argv)
 		TEST(a_lost_daemon_fails_open_jobs_and_the_next_one_serves),
 		TEST(a_restart_between_jobs_costs_no_job),
 		TEST(a_handle_on_a_name_outlasts_an_orderly_restart),
-		TEST(a_forced_stop_ends_the_daemon),
+		TEST(only_a_forced_stop_ends_a_daemon_that_cannot_save),
 		TEST(connecting_fails_with_the_cause),
 		{0},
 	};

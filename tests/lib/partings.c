@@ -1,5 +1,5 @@
 /* A connection that is over while its daemon lives on. test_library.py plays that daemon, which
- * answers only hello. */
+ * answers only hello unless asked. */
 #include "tests/lib/support.h"
 
 /* Leaves a job with the tag 1 that may write an array. */
@@ -48,12 +48,24 @@ static void a_garbled_daemon_that_can_write_nothing_is_dropped_at_once(void)
 	check_error(&result.error, "bad_message", "");
 }
 
+static void a_stopped_job_that_began_to_replace_its_input_is_not_retried(void)
+{
+	ask_harness("accept_next");
+	int64_t *data = shared_memory(sizeof *data);
+	submit(job_of(GRIDDLE_SCAN, items(data, 1), items(data, 1)), 1);
+	ask_harness("stop_begun_job");
+	struct griddle_result result = collect();
+	check_error(&result.error, "stopping", "");
+	CHECK(result.retries == 0 && (result.error.flags & GRIDDLE_ERROR_UNDEFINED));
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test tests[] = {
 		TEST(no_call_blocks_until_a_lost_daemon_has_exited),
 		TEST(no_call_blocks_until_a_garbled_daemon_has_finished),
 		TEST(a_garbled_daemon_that_can_write_nothing_is_dropped_at_once),
+		TEST(a_stopped_job_that_began_to_replace_its_input_is_not_retried),
 		{0},
 	};
 	return library_tests_main(tests, argc, argv);

@@ -1,4 +1,8 @@
 /* Jobs on ordinary memory that is larger than the daemon's device memory, which is 4 MiB. */
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
 #include "tests/lib/support.h"
 
 #define HUGE_COUNT 700007
@@ -482,6 +486,39 @@ static void a_later_piece_that_is_refused_leaves_the_input_whole(void)
 	griddle_close(hogging);
 }
 
+static void limit_write(const char *path, uint64_t bytes)
+{
+	FILE *file = fopen(path, "w");
+	CHECK(file && fprintf(file, "%llu\n", (unsigned long long)bytes) > 0 && fclose(file) == 0);
+}
+
+/* A job without its copy cannot be cancelled once it has begun. */
+static void the_copy_of_an_input_is_given_up_when_memory_is_short(void)
+{
+	CHECK(unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0);
+	CHECK_EQUAL(mount("test", "/sys/fs/cgroup", "tmpfs", 0, NULL), 0);
+	CHECK_EQUAL(mkdir("/sys/fs/cgroup/memory", 0700), 0);
+	const char *const limits[] = {"/sys/fs/cgroup/memory.max",
+				      "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
+	const uint64_t bytes = 96 * MIB, count = bytes / sizeof(int64_t);
+	AUTO_FREE int64_t *data = malloc(bytes);
+	for (unsigned i = 0; i < 2 * COUNT_OF(limits); i++) {
+		bool runs_short_later = i % 2;
+		for (uint64_t k = 0; k < count; k++)
+			data[k] = 1;
+		limit_write(limits[i / 2], runs_short_later ? 4 * bytes : bytes);
+		scan_begin(data, data, count);
+		limit_write(limits[i / 2], bytes);
+		struct griddle_result result = {.size = sizeof result};
+		while (runs_short_later && data[count / 4 * 3] == 1)
+			CHECK_EQUAL(griddle_wait(conn, 0, &result), -EAGAIN);
+		CHECK_EQUAL(griddle_cancel(conn, 1), 0);
+		CHECK_EQUAL(collect().error.status, 0);
+		CHECK_EQUAL(data[count - 1], count);
+		CHECK_EQUAL(unlink(limits[i / 2]), 0);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test tests[] = {
@@ -502,6 +539,7 @@ int main(int argc, char **argv)
 		TEST(a_cancel_stops_part_way_and_puts_a_replaced_input_back),
 		TEST(a_timeout_bounds_all_the_pieces),
 		TEST(a_later_piece_that_is_refused_leaves_the_input_whole),
+		TEST(the_copy_of_an_input_is_given_up_when_memory_is_short),
 		{0},
 	};
 	return library_tests_main(tests, argc, argv);
