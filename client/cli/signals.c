@@ -110,8 +110,19 @@ static struct griddle_signal after_gather(const struct run *run)
 	return signal;
 }
 
-/* A transform keeps the signal for its inverse to follow. An inverse that crops or pads the
- * frequencies resamples. */
+/* The signal is kept for the inverse to follow, which it would mislead if the transform ran only
+ * across the channels. */
+static struct griddle_signal after_transform(const struct run *run)
+{
+	const struct griddle_job *job = &run->job;
+	const struct feed *in = &run->feeds[0];
+	bool runs_along_time = !job->axis_count;
+	for (uint32_t i = 0; i < job->axis_count; i++)
+		runs_along_time |= (job->axes[i] + job->in.ndim) % job->in.ndim == timed_axis(in);
+	return runs_along_time ? in->signal : (struct griddle_signal){0};
+}
+
+/* An inverse that crops or pads the frequencies resamples. */
 static struct griddle_signal after_inverse(const struct run *run, const struct result *result)
 {
 	const struct feed *in = &run->feeds[0];
@@ -128,9 +139,10 @@ struct griddle_signal signals_of_result(const struct run *run, const struct resu
 	const struct feed *in = &run->feeds[0];
 	switch (run->job.op) {
 	case GRIDDLE_COPY:
+		return in->signal;
 	case GRIDDLE_FFT:
 	case GRIDDLE_RFFT:
-		return in->signal;
+		return after_transform(run);
 	case GRIDDLE_IFFT:
 	case GRIDDLE_IRFFT:
 		return after_inverse(run, result);

@@ -111,6 +111,8 @@ def test_the_halves_of_pairs_can_be_read_as_numbers(cli):
         ("scan @w -o @out", SOUND),
         ("scan w.wav -o @out --repeat 2", SOUND),
         ("rfft @w -o @out", SOUND),
+        ("rfft @w -o @out --axes=-2", SOUND),
+        ("rfft @w -o @out --axes 1", None),
         ("irfft @w -o @out --size 79999", SOUND),
         ("ifft @w -o @out --size 50", TIME),
         ("sort @w -o @out", TIME),
