@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "input.h"
+#include "interrupt.h"
 #include "npy.h"
 #include "reorder.h"
 #include "rows.h"
@@ -61,9 +62,10 @@ static int check_length(const struct input *input)
 }
 
 /* For data that runs to the end of the source. */
-static int measure_rest(struct input *input, bool streaming)
+static int measure_rest(struct input *input, const struct input_options *options)
 {
-	input->length_unknown = streaming && !input->source.seekable;
+	input->length_unknown = (options->streaming || options->recording) && !options->ndim &&
+				!input->source.seekable;
 	if (input->length_unknown)
 		return 0;
 	int status = spill(input, UINT64_MAX);
@@ -126,7 +128,7 @@ static int open_wav(struct input *input, const struct input_options *options)
 	binary->data_bytes = header.open_ended ? 0 : header.data_bytes;
 	binary->stored_bytes = header.stored_bytes;
 	binary->unit_count = header.channel_count;
-	status = header.open_ended ? measure_rest(input, options->streaming) : 0;
+	status = header.open_ended ? measure_rest(input, options) : 0;
 	set_rows(&input->layout, binary->data_bytes / unit_bytes(binary), header.channel_count);
 	return status ? status : check_rest(input, binary->data_bytes);
 }
@@ -164,7 +166,7 @@ static int open_raw(struct input *input, const struct input_options *options)
 	binary->data_offset = source_offset(&input->source);
 	binary->stored_bytes = griddle_dtype_bytes(options->dtype);
 	binary->unit_count = options->iq ? 2 : 1;
-	int status = measure_rest(input, options->streaming && !options->ndim);
+	int status = measure_rest(input, options);
 	if (status)
 		return status;
 	set_rows(&input->layout, binary->data_bytes / binary->stored_bytes, 1);
@@ -225,6 +227,25 @@ int binary_open(struct input *input, enum input_format format, const struct inpu
 	binary->needs_seeking = binary->fortran_order || options->read_repeatedly;
 	status = check_length(input);
 	return !status && options->column ? choose_column(input, options->column) : status;
+}
+
+int binary_take_in(struct input *input, bool *ret_is_whole)
+{
+	struct binary *binary = &input->binary;
+	int status = spill(input, input->length_unknown ? UINT64_MAX : binary->data_bytes);
+	if (status)
+		return status;
+	uint64_t bytes = present_bytes(input), unit_count = bytes / unit_bytes(binary);
+	*ret_is_whole = !interrupt_pending() && (input->length_unknown ? check_rest(input, bytes)
+								       : check_length(input)) == 0;
+
+	struct griddle_layout *layout = &input->layout;
+	uint64_t width = layout->ndim > 1 ? layout->shape[1] : 1;
+	uint64_t count = unit_count * given_unit_bytes(input) / griddle_dtype_bytes(layout->dtype);
+	set_rows(layout, count / width, width);
+	binary->data_bytes = unit_count * unit_bytes(binary);
+	input->length_unknown = false;
+	return 0;
 }
 
 void binary_done(struct binary *binary)

@@ -25,6 +25,10 @@ struct binary {
 /* Sets the input's layout and the other public fields. */
 int binary_open(struct input *input, enum input_format format, const struct input_options *options);
 
+/* Copies a WAV or raw pipe until it ends or an interrupt is noted, and makes the input the whole
+ * frames that came. Bad data at the end is reported, but only clears *ret_is_whole. */
+int binary_take_in(struct input *input, bool *ret_is_whole);
+
 /* Accepts a zeroed one. */
 void binary_done(struct binary *binary);
 

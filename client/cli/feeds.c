@@ -160,6 +160,7 @@ static int open_ins(struct run *run)
 	struct input_options options = arguments->input;
 	options.table_allowed = allows_table(arguments);
 	options.streaming = live_is_possible(arguments);
+	options.recording = arguments->job.op == GRIDDLE_SPECTRUM;
 
 	size_t count = arguments->command->more_inputs ? arguments->operand_count : 1;
 	bool all_resident = true;

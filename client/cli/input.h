@@ -12,8 +12,8 @@ struct input {
 	bool is_wav; /* frames, or frames by channels */
 	/* A WAV has a time axis and a rate. For I, Q pairs the layout counts both halves. */
 	struct griddle_signal signal;
-	/* Only with options.streaming: the layout's shape[0], count and bytes are 0, and only
-	 * input_read_some may be used. Streamed text is float64 unless a dtype was given. */
+	/* Only with options.streaming or .recording: the layout's shape[0], count and bytes are 0,
+	 * and input_read may not be used. Streamed text is float64 unless a dtype was given. */
 	bool length_unknown;
 	bool ended; /* input_read_some has given the last item */
 

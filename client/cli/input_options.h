@@ -36,4 +36,5 @@ struct input_options {
 	bool table_allowed;   /* an axis was given, so text with several columns is a 2-D array */
 	bool read_repeatedly; /* input_rewind will be called */
 	bool streaming;       /* do not wait for the end of a pipe; read it with input_read_some */
+	bool recording;       /* the same, but not for text; binary_take_in may read it too */
 };

@@ -141,6 +141,19 @@ static int run_to_the_end(struct run *run)
 	return status ? status : commit_results(run);
 }
 
+static int run_opened(struct run *run)
+{
+	if (live_is_chosen(run))
+		return live_run(run);
+	bool is_whole = true;
+	int status = intake_is_chosen(run) ? intake_run(run, &is_whole) : 0;
+	if (!status)
+		status = run_to_the_end(run);
+	if (status || is_whole)
+		return status;
+	return FAIL("the recording ended early; the result holds its finished frames");
+}
+
 static bool run_is_repeatable(const struct run *run)
 {
 	for (size_t i = 0; i < run->result_count; i++)
@@ -203,7 +216,7 @@ static int run_once(const struct arguments *arguments, struct griddle_conn *conn
 	if (!status)
 		status = feeds_open(&run);
 	if (!status)
-		status = live_is_chosen(&run) ? live_run(&run) : run_to_the_end(&run);
+		status = run_opened(&run);
 	if (status && ret_conn && run.is_repeatable && reported_a_lost_daemon() &&
 	    !interrupt_pending())
 		*ret_conn = conn_take_to_successor(&run);

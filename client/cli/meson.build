@@ -10,7 +10,7 @@ cli_sources += files('catalog.c', 'conflicts.c', 'describe.c', 'feeds.c', 'inter
 cli_sources += files('conveyor.c', 'crew.c', 'cut.c', 'device_limit.c', 'file_map.c', 'pieces.c',
                      'transfer.c', 'whole.c')
 
-cli_sources += files('commit.c', 'mean.c', 'read_ahead.c', 'recording.c', 'resident.c',
+cli_sources += files('commit.c', 'intake.c', 'mean.c', 'read_ahead.c', 'recording.c', 'resident.c',
                      'signals.c', 'spectrum_stream.c', 'successor.c')
 
 cli_sources += files('binary.c', 'cell.c', 'dialect.c', 'encoding.c', 'fortran.c', 'header.c',

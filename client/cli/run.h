@@ -115,6 +115,15 @@ bool interval_length_is_open(const struct run *run);
 /* Reads those inputs, and gives the job's output that length. */
 int interval_find_length(struct run *run);
 
+/* ---- intake.c ---- */
+
+/* Whether the opened IN is a recording in a pipe. Ask live_is_chosen first. */
+bool intake_is_chosen(const struct run *run);
+
+/* Makes IN a file, and leaves the run connected. If the recording ended early, the job is still
+ * worth running, but *ret_is_whole is false. */
+int intake_run(struct run *run, bool *ret_is_whole);
+
 /* ---- live.c ---- */
 
 /* Whether the command line lets IN pass through a stream, and then whether the opened IN should. */

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "fuzzing.h"
+#include "interrupt.h"
 #include "report.h"
 
 #define BUFFER_BYTES SMALL_IF_FUZZING(256 * KIB, 32)
@@ -199,11 +200,23 @@ static int fail_to_spill(const struct source *source)
 			  source->name, spill_folder());
 }
 
+/* An interrupt that was only noted counts as the end of the input. */
+static int refill_to_spill(struct source *source, size_t most_bytes)
+{
+	while (!interrupt_pending())
+		if (source_ready(source, true))
+			return refill(source, most_bytes);
+	source->ended = true;
+	return 0;
+}
+
 static int copy_rest(struct source *source, int fd, uint64_t most_bytes, uint64_t *ret_bytes)
 {
 	uint64_t done = 0;
 	while (done < most_bytes) {
-		int status = source_buffered(source) || source->ended ? 0 : source_fill(source);
+		int status = source_buffered(source) || source->ended
+				     ? 0
+				     : refill_to_spill(source, SIZE_MAX);
 		if (status)
 			return status;
 		if (!source_buffered(source))
@@ -223,7 +236,10 @@ static int copy_rest(struct source *source, int fd, uint64_t most_bytes, uint64_
 
 int source_spill(struct source *source, uint64_t most_bytes)
 {
-	int status = source_peek(source, min_u64(most_bytes, SPILL_IN_MEMORY_BYTES));
+	size_t held_bytes = min_u64(most_bytes, SPILL_IN_MEMORY_BYTES);
+	int status = 0;
+	while (!status && source_buffered(source) < held_bytes && !source->ended)
+		status = refill_to_spill(source, held_bytes - source_buffered(source));
 	if (status)
 		return status;
 	bool small = source->ended || most_bytes <= SPILL_IN_MEMORY_BYTES;

@@ -56,7 +56,7 @@ int source_fill(struct source *source);
 bool source_ready(const struct source *source, bool patient);
 
 /* Makes a pipe seekable by copying the rest of it, or `most_bytes`, to a file without a name.
- * Offsets then count from the first byte that was not yet consumed. */
+ * An interrupt ends the copy. Offsets then count from the first byte that was not yet consumed. */
 int source_spill(struct source *source, uint64_t most_bytes);
 
 /* The offset of the next byte to be consumed. */

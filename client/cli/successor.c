@@ -18,7 +18,8 @@ int successor_connect(const struct griddle_options *options, struct griddle_conn
 	struct griddle_options brief = *options;
 	brief.timeout_ms = ATTEMPT_MS;
 	uint64_t started_ns = now_ns(), listener_seen_ns = started_ns;
-	while (!interrupt_pending()) {
+	int earlier_interrupt = interrupt_pending();
+	while (interrupt_pending() == earlier_interrupt) {
 		struct griddle_error error;
 		int connected = griddle_connect(&brief, ret_conn, &error);
 		if (connected == 0)

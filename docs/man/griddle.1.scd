@@ -199,8 +199,8 @@ above.
 	Give 10 log10 of the power.
 
 *--axis* _N_
-	The axis of time, by default the last. The result has the other axes,
-	then frames, then bins.
+	The axis of time, by default a recording's own or else the last. The
+	result has the other axes, then frames, then bins.
 
 A pipe with one channel may be of any length; see *LIVE RECORDINGS*. For files,
 see *LARGE FILES*.
@@ -250,6 +250,13 @@ While it waits, the command reads up to 256 MiB of the pipe ahead, which is 55
 seconds of an RTL-SDR at 2.4 million samples a second. Beyond that the source
 has to wait. A radio cannot, so the command then says where and for how long it
 did not read.
+
+A WAV or raw pipe that is not live, such as a stereo WAV, is copied to a nameless
+file in *$TMPDIR* before its spectrum is computed. The daemon may restart while it
+arrives. If Ctrl-C or bad data ends it early, the output still gets its finished
+frames, and the exit status is as in the table. A resident output is changed only
+by a whole recording. Raw input with *--shape* counts as an array and not as a
+recording.
 
 # RESIDENT ARRAYS
 
@@ -313,7 +320,8 @@ changes none of it.
 |  *spectrum*, *searchsorted*, *interval*
 :  nothing
 
-An inverse transform that crops or pads the frequencies drops the rate.
+A forward transform that runs only across the channels remembers nothing. An
+inverse that crops or pads the frequencies drops the rate.
 
 # THE DAEMON
 
@@ -421,9 +429,9 @@ line, which reads back exactly.
 
 A command changes all of its files and resident arrays, or none. Each file is
 written beside its target and takes its place when all are complete, so _OUT_ may
-be an input. Resident arrays are written last. There are two exceptions: a live
-recording keeps its finished rows, and standard output, devices and FIFOs are
-written directly.
+be an input. Resident arrays are written last. There are two exceptions: the
+spectrum of a pipe keeps its finished rows (see *LIVE RECORDINGS*), and standard
+output, devices and FIFOs are written directly.
 
 Ctrl-C or SIGTERM cancels the job, even while it runs on the device, and the
 outputs stay as they were. If the signal comes too late for that, the command
@@ -552,7 +560,7 @@ If the daemon goes away during a job and another takes over its socket, as under
 systemd, a command that reads only regular files and writes only files, with no
 plot, says so and starts again, once. A live spectrum goes on; see *LIVE
 RECORDINGS*. Other commands go on if their job can be retried as *libgriddle*(3)
-describes, which one with operands of up to 64 KiB and no resident array can.
+describes. It can if each operand has at most 64 KiB and none is resident.
 The rest fail and change no file.
 
 # EXIT STATUS

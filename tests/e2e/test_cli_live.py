@@ -1,10 +1,12 @@
 """A spectrum of a pipe keeps its finished rows whatever ends it, and outlives its daemon."""
 
 import contextlib
+import fcntl
 import io
 import resource
 import signal
 import subprocess
+import termios
 import threading
 
 import numpy as np
@@ -343,3 +345,63 @@ def test_a_pipe_needs_no_pinned_memory(tree, start_daemon, backend, tmp_path):
         other.attach(7 << 20)
         cli.output(*SPECTRUM, "--hop", 4, "-o", "out.npy", feed=samples.tobytes())
     assert_close(cli.load("out.npy"), power_spectrum(samples, 16, 4), ROUNDING)
+
+
+STEREO = random_array(1, "int16", (60_000, 2))
+NOT_LIVE = {
+    "channels": (wav_bytes(STEREO), [], np.stack([power_spectrum(c, 16) for c in STEREO.T])),
+    "column": (wav_bytes(STEREO), ["--column", 1, "--axis", 0], power_spectrum(STEREO[:, 0], 16)),
+    "radio": (
+        STEREO.tobytes(),
+        ["--dtype", "ci16", "--axis=-1"],
+        power_spectrum(STEREO[:, 0] + 1j * STEREO[:, 1], 16).astype("float32"),
+    ),
+}
+
+
+def send_all(process, data):
+    """Returns once the command has read it."""
+    send(process, data)
+    wait_until(lambda: not any(fcntl.ioctl(process.stdin, termios.FIONREAD, bytes(4))), "a read")
+
+
+@pytest.mark.parametrize("output", ["out.npy", "@out"])
+@pytest.mark.parametrize("form", NOT_LIVE)
+def test_a_recording_that_is_not_live_outlasts_a_restart(cli, own, form, output):
+    data, options, expected = NOT_LIVE[form]
+    with recording(cli, "spectrum", "--size", 16, *options, "-o", output) as process:
+        send_all(process, data[:200_001])
+        own.kill()
+        send_all(process, data[200_001:])
+        own.start()
+        assert finish(process) == (0, "")
+    result = cli.array("get", output) if output == "@out" else cli.load(output)
+    assert_close(result, expected, ROUNDING)
+
+
+@pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("form", NOT_LIVE)
+def test_a_recording_that_is_not_live_keeps_its_frames(shared_cli, form, ending):
+    data, options, expected = NOT_LIVE[form]
+    with recording(shared_cli, "spectrum", "--size", 16, *options, "-o", "out.npy") as process:
+        send_all(process, data[: -4 * 16 * 100 - 1])
+        if ending:
+            process.send_signal(ending)
+            process.wait(TIMEOUT_S)
+        status, message = finish(process)
+    assert status == (-ending if ending else 1) and "its finished frames" in message, message
+    assert_close(shared_cli.load("out.npy"), expected[..., :-101, :], ROUNDING)
+
+
+def test_an_early_end_changes_no_name_nor_a_file_without_a_frame(cli):
+    data, words = wav_bytes(STEREO), ("spectrum", "--size", 16, "-o")
+    cli.output("put", "old", feed=b"7\n")
+    assert "truncated" in cli.refusal(*words, "@old", feed=data[:-5])
+    with recording(cli, *words, "@old") as process:
+        send_all(process, data[:-5])
+        process.send_signal(signal.SIGINT)
+        assert process.wait(TIMEOUT_S) == -signal.SIGINT
+    assert cli.array("get", "old").tolist() == [7]
+    old = cli.write("out.npy", "old")
+    assert "truncated" in cli.refusal(*words, old, feed=data[:100])
+    assert old.read_text() == "old"
