@@ -12,6 +12,9 @@
 /* Ordering compares each pair of ranges in each pair of open requests. */
 #define MAX_REQUEST_RANGES 2048
 
+/* Clients download a large result in parts of this size or more. */
+#define LEAST_PART_BYTES (32 * KIB)
+
 struct admission {
 	struct request *request;
 	double framed_samples;
@@ -361,6 +364,16 @@ static void admission_finish(const struct admission *admission, uint64_t timeout
 	order_add(request);
 }
 
+static bool job_downloads_part(const struct job *job)
+{
+	const struct operand *in = &job->spec.operands[ROLE_IN];
+	enum place out = job->spec.operands[ROLE_OUT].place;
+	return job->spec.op == OP_COPY && in->place == PLACE_ARRAY &&
+	       !job->regions[ROLE_IN]->name && (out == PLACE_BUFFER || out == PLACE_INLINE) &&
+	       in->layout.bytes >= LEAST_PART_BYTES &&
+	       in->layout.bytes < job->regions[ROLE_IN]->bytes;
+}
+
 void admit_job(const struct call *call, enum op op)
 {
 	struct admission admission = {.request = request_new(call, WORK_JOBS)};
@@ -370,6 +383,8 @@ void admit_job(const struct call *call, enum op op)
 	job->spec.op = op;
 	if (job_check(&admission, job, call->params, &work->error) < 0)
 		refused_outputs_claim(admission.request, call->params, job);
+	else if (job_downloads_part(job))
+		call->conn->downloaded_ns = call->arrived_ns;
 	work->profile = job->spec.options.profile;
 	admission_finish(&admission, job->spec.options.timeout_ns);
 }

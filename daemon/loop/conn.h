@@ -50,6 +50,7 @@ struct conn {
 	struct taint_set taints; /* their causes are request ids */
 	uint64_t charged_unsent_bytes;
 	uint64_t jobs_done;
+	uint64_t downloaded_ns; /* when it last asked for a large part of an unnamed array */
 
 	_Alignas(CACHE_LINE_BYTES) struct sender sender;
 };
@@ -138,6 +139,9 @@ void audit_failure(struct conn *conn, const struct error *err);
 void dispatch(struct call *call, const msgpack_object *message);
 /* Ends the connection over a message that is malformed or too large; `data` is its beginning. */
 void dispatch_unreadable(struct conn *conn, const char *data, size_t size, const struct error *err);
+
+/* stop.c: whether a stopping daemon still takes this call, from a client that is downloading */
+bool call_serves_download(const struct call *call, const msgpack_object *method);
 
 /* stop_call.c */
 bool stop_holds_request(const struct request *request);

@@ -112,6 +112,11 @@ static int call_run(struct call *call, const msgpack_object *name, const msgpack
 				 "the parameters must be a list that is empty or holds one map");
 	call->params = params->via.array.size ? params->via.array.ptr : &empty_map;
 
+	const struct error *stop_cause = &call->conn->server->stop_cause;
+	if (stop_cause->code && !call_serves_download(call, name)) {
+		conn_end(call->conn, stop_cause);
+		return 0;
+	}
 	const struct method *method = method_find(name);
 	if (!call->wants_reply && !(method && method->may_be_notification))
 		return error_set(err, ERROR_BAD_MESSAGE,

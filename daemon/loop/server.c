@@ -148,6 +148,7 @@ static int handles_start(struct server *server, struct error *err)
 {
 	uv_loop_t *loop = &server->loop;
 	uv_timer_init(loop, &server->stop_timer);
+	uv_timer_init(loop, &server->download_timer);
 	uv_timer_init(loop, &server->idle_timer);
 	uv_idle_init(loop, &server->spinner);
 	uv_idle_init(loop, &server->resumer);

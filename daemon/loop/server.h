@@ -27,7 +27,8 @@ struct server {
 	uv_loop_t loop;
 	uv_poll_t listener_poll, finished_poll;
 	uv_signal_t signals[3];
-	uv_timer_t accept_timer, idle_timer, stop_timer, watchdog_timer, reach_timer;
+	uv_timer_t accept_timer, idle_timer, stop_timer, watchdog_timer, reach_timer,
+		download_timer;
 	uv_fs_event_t reach_watch;
 	bool is_unreachable;
 	uv_prepare_t flusher;

@@ -8,6 +8,10 @@
 /* Nothing can run on a lost device, and no successor can start until we are gone. */
 #define LOST_GRACE_MS 500
 
+/* A client that is downloading a result may be writing it over its input, and would be left with
+ * half of each. So it may go on until it has paused for this long. */
+#define DOWNLOAD_PAUSE_MS 500
+
 static void close_handle(uv_handle_t *handle, void *unused)
 {
 	(void)unused;
@@ -92,7 +96,7 @@ static void on_stop_limit(uv_timer_t *timer)
 	uv_timer_start(timer, on_grace_over, STOP_GRACE_MS, 0);
 	LIST_FOR_EACH(struct conn, conn, &server->conns, link) {
 		order_abort_all(conn, ERROR_STOPPING);
-		conn_advance(conn);
+		conn_end(conn, &server->stop_cause);
 	}
 }
 
@@ -101,6 +105,26 @@ void exit_for_lost_device(const struct error *cause)
 	log_entry(LOG_CRIT, (struct log_fields){.event = "device_lost", .code = cause->code},
 		  "exiting, so that a new daemon can start: %s", cause->message);
 	_exit(EXIT_FAILURE);
+}
+
+bool call_serves_download(const struct call *call, const msgpack_object *method)
+{
+	const msgpack_object *out = wire_find(call->params, "out");
+	if (wire_is_text(method, "copy"))
+		return wire_find(wire_find(call->params, "in"), "array") &&
+		       !wire_find(out, "name") && !wire_find(out, "array");
+	return wire_is_text(method, "release") || wire_is_text(method, "cancel") ||
+	       wire_is_text(method, "acknowledge");
+}
+
+static void conns_end(uv_timer_t *timer)
+{
+	struct server *server = server_of(timer);
+	uint64_t since_ns = now_ns() - DOWNLOAD_PAUSE_MS * NS_PER_MS;
+	LIST_FOR_EACH(struct conn, conn, &server->conns, link) {
+		if (conn->downloaded_ns <= since_ns || server->stop_cause.code == ERROR_DEVICE_LOST)
+			conn_end(conn, &server->stop_cause);
+	}
 }
 
 void server_stop_with(struct server *server, const struct error *cause)
@@ -120,9 +144,9 @@ void server_stop_with(struct server *server, const struct error *cause)
 		now_ns() + server->config->stop_seconds * NS_PER_S + STOP_GRACE_MS * NS_PER_MS;
 	sd_notify(false, "STOPPING=1");
 	accepting_stop(server);
-	LIST_FOR_EACH(struct conn, conn, &server->conns, link) {
-		conn_end(conn, cause);
-	}
+	uv_timer_start(&server->download_timer, conns_end, DOWNLOAD_PAUSE_MS / 4,
+		       DOWNLOAD_PAUSE_MS / 4);
+	conns_end(&server->download_timer);
 	server_end_if_drained(server);
 }
 

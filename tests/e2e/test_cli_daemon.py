@@ -33,6 +33,7 @@ def newcomer(tree, short_tmp, tmp_path):
         pytest.skip("this machine has a system daemon")
     cli = Cli(tree, "", tmp_path)
     del cli.env["GRIDDLE_SOCKET"]
+    cli.env.pop("CUDA_VISIBLE_DEVICES", None)
     for folder in ("XDG_RUNTIME_DIR", "XDG_CONFIG_HOME"):
         cli.env[folder] = str(short_tmp)
     cli.env["XDG_STATE_HOME"] = str(short_tmp / "state")

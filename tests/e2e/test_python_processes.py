@@ -201,7 +201,9 @@ def newcomer(tree, short_tmp):
     folders = dict.fromkeys(
         ["XDG_RUNTIME_DIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"], str(short_tmp)
     )
-    yield python_environment(PATH=f"{tree}/bin:{os.environ['PATH']}", **folders)
+    environment = python_environment(PATH=f"{tree}/bin:{os.environ['PATH']}", **folders)
+    environment.pop("CUDA_VISIBLE_DEVICES", None)
+    yield environment
     for path in short_tmp.glob("griddle/*.sock"):
         subprocess.run([tree / "bin/griddle", "stop", "--socket", path], capture_output=True)
 

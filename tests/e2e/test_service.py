@@ -7,6 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from daemons import StartError, wait_until
 from wire import Client, decode, inline
@@ -153,6 +154,30 @@ def test_stopping_waits_for_a_slow_reader(start_daemon):
         with pytest.raises(subprocess.TimeoutExpired):
             daemon.process.wait(0.3)
         assert [decode(client.result(request))[-1] for request in requests] == [99_999] * 4
+    assert daemon.process.wait(100) == 0
+
+
+def test_a_stop_lets_a_download_in_parts_finish_but_takes_no_other_job(start_daemon):
+    daemon = start_daemon()
+    values = np.arange(80_000)
+    with daemon.connect() as client, daemon.connect() as other:
+        part = client.upload(values) | {"dtype": "int64", "shape": [10_000]}
+        other.call("hello")
+        parts = [client.download(part | {"offset": 0})]
+        other.call("stop")
+        parts += [client.download(part | {"offset": 80_000 * i}) for i in range(1, 8)]
+        assert np.array_equal(np.concatenate(parts), values)
+        request = client.send("sort", {"in": part})
+        assert client.read_to_end()["code"] == "stopping" and request not in client.replies
+    assert daemon.process.wait(100) == 0
+
+
+def test_a_stop_does_not_wait_for_a_download_that_has_paused(start_daemon):
+    daemon = start_daemon(stop_seconds=3600)
+    with daemon.connect() as client:
+        client.download(client.upload(np.arange(80_000)) | {"dtype": "int64", "shape": [10_000]})
+        daemon.process.terminate()
+        assert client.read_to_end()["code"] == "stopping"
     assert daemon.process.wait(100) == 0
 
 
