@@ -12,7 +12,7 @@ int device_limit_fetch(struct griddle_conn *conn, struct device_limit *ret_limit
 		return fail_library(&error);
 	uint64_t total = UINT64_MAX, for_user = UINT64_MAX;
 	griddle_status_number(status, "limits.device_bytes", &total);
-	griddle_status_number(status, "user_limits.device_bytes", &for_user);
+	griddle_status_number(status, "own_limits.device_bytes", &for_user);
 	griddle_status_free(status);
 	*ret_limit = for_user < total ? (struct device_limit){for_user, "user_device_bytes"}
 				      : (struct device_limit){total, "device_bytes"};

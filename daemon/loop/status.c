@@ -138,6 +138,9 @@ void status_put_usage(const struct conn *conn, struct wire_map *map)
 	latency_put(&server->queueing, map, "queueing");
 	limits_put(server->config, server->config->limits, map);
 	user_limits_put(server->config, map);
+	struct wire_map own = wire_put_map(map, "own_limits");
+	for (enum limit limit = LIMIT_DEVICE_BYTES; limit <= LIMIT_PINNED_BYTES; limit++)
+		wire_put_u64(&own, limit_rules[limit].name, conn->account->limits[limit]);
 	users_put(conn, map);
 	clients_put(conn, map);
 }

@@ -346,7 +346,10 @@ inverse that crops or pads the frequencies drops the rate.
 	_latency_ is a job's time from arrival to reply, and _queueing_ the part of
 	it spent waiting. Each has _p50_ns_, _p90_ns_, _p99_ns_ and _max_ns_ of the
 	last 1,024 jobs that succeeded, and _count_ and _sum_ns_ of all. _limits_ are
-	for all clients together, and _user_limits_ for each ordinary user.
+	for all clients together, _user_limits_ for each ordinary user, and _own_limits_
+	are those on the caller's memory.
+
+	_state_dir_ is the folder in which named arrays are saved.
 
 	_users_ has what each uid holds, and _clients_ the oldest 256 connections;
 	the metrics leave out the clients. Only root and the daemon's user see other users'

@@ -78,7 +78,7 @@ class Result(Structure):
         ("clock", c_uint32),
         ("tag", c_uint64),
         ("error", Error),
-        ("timing", c_uint64 * 11),
+        ("timing", c_uint64 * 12),
     ]
 
 
