@@ -191,13 +191,11 @@ def test_cuda_has_the_memory_that_it_admits_on_a_small_card(start_daemon, cuda_d
         daemon = start_daemon(cuda_daemon.backend, general_fft=0)
         with daemon.connect() as client:
             for length in range(500_001, 500_041, 2):
-                out = client.new()
-                zeros = client.zeros("complex128", [length])
+                zeros, out = client.zeros("complex128", [length]), client.new()
                 client.call("fft", {"in": zeros, "out": out})
                 client.release(zeros["array"], out["array"])
             limit = client.call("hello")["limits"]["device_bytes"]
             assert limit > spared_mib * MIB // 3
-            # A sixteenth is kept for other users.
-            client.zeros("uint8", [limit // 16 * 15 - MIB])
+            client.zeros("uint8", [limit // MIB * MIB])
         assert "the plan helper" not in daemon.log()
         daemon.stop()

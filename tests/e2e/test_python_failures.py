@@ -77,6 +77,17 @@ def test_a_name_waits_for_the_host_output_beside_it(own, count):
     assert_same(moved, values[np.argsort(keys, stable=True)])
 
 
+@pytest.mark.filterwarnings("error")
+def test_copy_threads_heed_the_callers_errstate(daemon):
+    values, narrow = np.full(3_000_000, 1e300), np.zeros(3_000_000, "float32")
+    with griddle.Client(daemon.socket, copy_threads=3):
+        with np.errstate(over="ignore"):
+            griddle.sort(values, out=narrow)
+        assert np.all(narrow == np.inf)
+        with np.errstate(over="raise"), pytest.raises(FloatingPointError):
+            griddle.sort(values, out=narrow)
+
+
 @contextlib.contextmanager
 def stopped(daemon):
     daemon.process.send_signal(signal.SIGSTOP)

@@ -1,6 +1,7 @@
 """Copies between arrays on several threads, since one thread is slower than the bus."""
 
 import contextlib
+import contextvars
 import os
 import queue
 import threading
@@ -45,6 +46,8 @@ class Copy:
     def __init__(self, to: Array, source: Array, parts: int) -> None:
         items = max(1, -(-to.size // parts))
         self.left = deque(zip(blocks(to, items), blocks(source, items), strict=True))
+        # It holds the caller's numpy.errstate, which decides whether a cast may overflow.
+        self._context = contextvars.copy_context()
         self._taking = Lock()
         self._taken = 0
         self._outcomes: list[BaseException | None] = []
@@ -62,7 +65,7 @@ class Copy:
                 return
             self._taken += 1
         try:
-            part[0][...] = part[1]
+            self._context.copy().run(part[0].__setitem__, ..., part[1])
         except BaseException as failure:
             self._outcomes.append(failure)
         else:
