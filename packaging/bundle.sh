@@ -84,7 +84,8 @@ make_relocatable() {
 copy_tests() {
 	local bundle=$1 data=${GRIDDLE_SHARED_DATA:-$checkout/../shared/data}
 	tar -C "$checkout" --exclude=__pycache__ --exclude=.pytest_cache --exclude=.hypothesis \
-		-c tests client/examples client/python docs systemd/griddled.conf README.md LICENSE |
+		-c tests client/examples client/python docs systemd/griddled.conf README.md CHANGELOG.md \
+		LICENSE |
 		tar -C "$bundle" -x
 	mv "$bundle/tests/run" "$bundle/run"
 

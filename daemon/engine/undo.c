@@ -98,8 +98,9 @@ void undo_measure(struct work *work)
 	undo->first_committing_job = first_committing_job(work);
 	for (unsigned job = 0; job < undo->first_committing_job; job++)
 		job_ranges_add(work, work->jobs[job]);
-	if (undo->count)
-		ranges_merge(undo);
+	if (!undo->count)
+		return;
+	ranges_merge(undo);
 	uint64_t *bytes = &work->sizing.workspace_bytes;
 	for (struct undo_range *range = undo->ranges; range < undo->ranges + undo->count; range++) {
 		range->copy_offset = round_up(*bytes, DEVICE_ALIGNMENT);
