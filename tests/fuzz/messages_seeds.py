@@ -124,6 +124,7 @@ def sessions():
     yield [
         job("copy", SIX, out={"name": "a", "public": True}),
         job("scan", {"name": "a"} | sized(6), out={"name": "b"}),
+        job("copy", SIX, out={"name": "b", "signal": {"time_axis": 0, "iq": True, "rate": 0.5}}),
         job("copy", inline([9]), out={"name": "a", "offset": 4} | sized(1)),
         job("copy", {"name": "0/a", "version": 1}),
         ("lookup", {"name": "b"}),
