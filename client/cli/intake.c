@@ -61,7 +61,8 @@ int intake_run(struct run *run, bool *ret_is_whole)
 
 	griddle_close(run->conn);
 	run->conn = NULL;
-	status = successor_connect(&run->arguments->connection, &run->conn);
+	/* An interrupt that is pending has only ended the recording, which is still to be run. */
+	status = successor_connect(&run->arguments->connection, false, &run->conn);
 	run->window.conn = run->conn;
 	return status;
 }

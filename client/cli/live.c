@@ -110,7 +110,7 @@ static int change_daemon(struct live *live, const struct griddle_error *loss)
 	progress_phase("waiting for the daemon", 0);
 	struct griddle_conn *conn;
 	read_ahead_allow(&live->ahead, READ_AHEAD_MOST_BYTES);
-	int status = successor_connect(&run->arguments->connection, &conn);
+	int status = successor_connect(&run->arguments->connection, true, &conn);
 	int unread = read_ahead_forbid(&live->ahead, &live->stalled_ns);
 	if (status)
 		return status;

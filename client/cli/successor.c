@@ -13,13 +13,13 @@
 #define ABSENT_SECONDS 10
 #define SILENT_SECONDS 300
 
-int successor_connect(const struct griddle_options *options, struct griddle_conn **ret_conn)
+int successor_connect(const struct griddle_options *options, bool heeds_interrupt,
+		      struct griddle_conn **ret_conn)
 {
 	struct griddle_options brief = *options;
 	brief.timeout_ms = ATTEMPT_MS;
 	uint64_t started_ns = now_ns(), listener_seen_ns = started_ns;
-	int earlier_interrupt = interrupt_pending();
-	while (interrupt_pending() == earlier_interrupt) {
+	while (!(heeds_interrupt && interrupt_pending())) {
 		struct griddle_error error;
 		int connected = griddle_connect(&brief, ret_conn, &error);
 		if (connected == 0)

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import io
+import os
 import resource
 import signal
 import subprocess
@@ -216,6 +217,27 @@ def test_an_interrupt_ends_the_wait_for_a_daemon(cli, own):
         send(process, SAMPLES[160:999].tobytes())
         await_message(process, "waiting for another daemon")
         process.send_signal(signal.SIGINT)
+        assert process.wait(TIMEOUT_S) == -signal.SIGINT
+        assert_close(np.loadtxt(process.stdout), POWER[:10].mean(0), ROUNDING)
+
+
+def test_an_interrupt_during_the_report_of_an_outage_is_heeded(cli, own):
+    """A full pipe holds the command between finding its daemon gone and waiting for the next."""
+    reader, writer = os.pipe()
+    filling = os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    with (
+        open(reader, "rb") as messages,
+        open(writer, "wb") as stderr,
+        contextlib.closing(HeldSocket(own)),
+        recording(cli, *SPECTRUM, "--average", stderr=stderr) as process,
+    ):
+        send_to_daemon(process, own, SAMPLES[:160].tobytes())
+        own.stop()
+        send(process, SAMPLES[160:999].tobytes())
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(1)
+        process.send_signal(signal.SIGINT)
+        messages.read(filling)
         assert process.wait(TIMEOUT_S) == -signal.SIGINT
         assert_close(np.loadtxt(process.stdout), POWER[:10].mean(0), ROUNDING)
 
