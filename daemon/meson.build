@@ -1,6 +1,6 @@
 griddled = executable('griddled',
   'config.c', 'device.c', 'exit_deadline.c', 'folders.c', 'limit.c', 'listener.c', 'log.c',
-  'main.c', 'plan_helper.c', 'plan_list.c', 'warm.c', 'work.c',
+  'main.c', 'pinned.c', 'plan_helper.c', 'plan_list.c', 'warm.c', 'work.c',
   'engine/chores.c', 'engine/engine.c', 'engine/fault.c', 'engine/parking.c', 'engine/plan_cache.c',
   'engine/planning.c', 'engine/pool.c', 'engine/progress.c', 'engine/queue.c', 'engine/quota.c',
   'engine/run_batch.c', 'engine/run_pipeline.c', 'engine/run_whole.c', 'engine/schedule.c',

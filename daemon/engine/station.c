@@ -1,26 +1,19 @@
 /* Work on a lane: taking its memory, giving the lane its steps, and giving the memory back. */
 #include <string.h>
-#include <sys/mman.h>
 
 #include "daemon/engine/internal.h"
 #include "daemon/log.h"
+#include "daemon/pinned.h"
 
 int station_init(struct station *station, const struct backend *backend, bool urgent,
 		 uint64_t own_bytes, struct error *err)
 {
 	list_init(&station->works);
-	void *mailbox = mmap(NULL, sizeof *station->mailbox, PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (mailbox == MAP_FAILED)
-		return error_set_errno(err, ERROR_SYSTEM, "cannot map memory for inline operands");
-	int status = backend->pin(mailbox, sizeof *station->mailbox, err);
-	if (status < 0) {
-		munmap(mailbox, sizeof *station->mailbox);
-		return status;
-	}
-	station->mailbox = mailbox;
+	station->mailbox = pinned_new(backend, sizeof *station->mailbox, "inline operands", err);
+	if (!station->mailbox)
+		return error_code_status(err->code);
 	station->own_bytes = own_bytes;
-	status = backend->lane_new(urgent, &station->lane, err);
+	int status = backend->lane_new(urgent, &station->lane, err);
 	if (status == 0 && own_bytes)
 		status = backend->memory_new(station->lane, own_bytes, &station->own_memory, err);
 	return status;
@@ -32,10 +25,7 @@ void station_done(struct station *station, const struct backend *backend)
 		backend->memory_free(station->own_memory);
 	if (station->lane)
 		backend->lane_free(station->lane);
-	if (station->mailbox) {
-		backend->unpin(station->mailbox);
-		munmap(station->mailbox, sizeof *station->mailbox);
-	}
+	pinned_free(backend, station->mailbox, sizeof *station->mailbox);
 	free(station->program.items);
 }
 

@@ -236,7 +236,7 @@ int server_run(const struct config *config, const struct device *device, struct 
 	if (status == 0)
 		exit_deadline_set(max_u64(server.exit_by_ns, now_ns() + STOP_GRACE_MS * NS_PER_MS));
 	mover_done(&server.store.mover);
-	if (status == 0 && server.store.names_lost && !server.stop_is_forced)
+	if (status == 0 && server_failed_to_save(&server))
 		return error_set(err, ERROR_CANNOT_SAVE,
 				 "%" PRIu64 " named arrays could not be saved",
 				 server.store.names_lost);

@@ -79,6 +79,12 @@ static inline uint64_t server_conn_count(const struct server *server)
 	return server->accounts.used[LIMIT_CONNECTIONS];
 }
 
+/* A forced stop accepts the loss of what cannot be saved. */
+static inline bool server_failed_to_save(const struct server *server)
+{
+	return server->store.names_lost && !server->stop_is_forced;
+}
+
 sigset_t server_stop_signals(void);
 
 /* Reports readiness and serves. Returns 0 after a clean stop, or the error that lost the device or

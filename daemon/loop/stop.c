@@ -81,8 +81,7 @@ static void on_grace_over(uv_timer_t *timer)
 		  "exiting with %" PRIu64 " jobs unfinished and %" PRIu64
 		  " clients still connected",
 		  open_jobs, server_conn_count(server));
-	_exit(open_jobs || (server->store.names_lost && !server->stop_is_forced) ? EXIT_FAILURE
-										 : EXIT_SUCCESS);
+	_exit(open_jobs || server_failed_to_save(server) ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 static void on_stop_limit(uv_timer_t *timer)

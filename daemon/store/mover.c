@@ -1,8 +1,7 @@
 /* The chunks of a load or a save. */
 #include "daemon/store/mover.h"
 
-#include <sys/mman.h>
-
+#include "daemon/pinned.h"
 #include "daemon/store/checksum.h"
 #include "proto/npy_header.h"
 
@@ -14,16 +13,9 @@
 int mover_init(struct mover *mover, const struct backend *backend, struct error *err)
 {
 	mover->backend = backend;
-	void *staging = mmap(NULL, STAGING_BYTES, PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (staging == MAP_FAILED)
-		return error_set_errno(err, ERROR_SYSTEM, "cannot map memory for saving arrays");
-	int status = backend->pin(staging, STAGING_BYTES, err);
-	if (status < 0) {
-		munmap(staging, STAGING_BYTES);
-		return status;
-	}
-	mover->staging = staging;
+	mover->staging = pinned_new(backend, STAGING_BYTES, "saving arrays", err);
+	if (!mover->staging)
+		return error_code_status(err->code);
 	return backend->lane_new(false, &mover->lane, err);
 }
 
@@ -31,10 +23,7 @@ void mover_done(struct mover *mover)
 {
 	if (mover->lane)
 		mover->backend->lane_free(mover->lane);
-	if (mover->staging) {
-		mover->backend->unpin(mover->staging);
-		munmap(mover->staging, STAGING_BYTES);
-	}
+	pinned_free(mover->backend, mover->staging, STAGING_BYTES);
 }
 
 static int transfer(struct mover *mover, struct step step, struct error *err)
