@@ -35,8 +35,8 @@ executable('test-settings', 'unit/settings.c', '../daemon/config.c', '../daemon/
            dependencies: proto_dep, install: true, install_dir: tests_dir)
 
 library_users = {}
-foreach name : ['drafts', 'interruptions', 'jobs', 'partings', 'pieces', 'resident', 'retries',
-                'silence', 'threads']
+foreach name : ['drafts', 'interruptions', 'jobs', 'outages', 'partings', 'pieces', 'resident',
+                'retries', 'silence', 'threads']
   library_users += {'test-' + name: ['lib' / name + '.c', 'lib/support.c']}
 endforeach
 foreach name : ['first_job', 'sort_table', 'find_tones']

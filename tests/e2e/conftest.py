@@ -222,6 +222,14 @@ def gated(gated_daemons, backend):
     return gated_daemons(backend)
 
 
+@pytest.fixture(scope="module")
+def short_section_daemons(daemon_for_each):
+    """A section has about 8 steps. A burst has two, and while the daemon is slow, a whole turn."""
+    settings = {"small_jobs": 0, "own_kernels": 0, "general_fft": 0, "piece_bytes": "2K"}
+    with daemon_for_each(gated=True, env={"GATE_QUEUE_STEPS": "8"}, **settings) as daemon_on:
+        yield daemon_on
+
+
 @pytest.fixture
 def notifications(short_tmp):
     """Stands in for systemd's end of $NOTIFY_SOCKET."""

@@ -5,7 +5,13 @@ import resource
 import signal
 import subprocess
 
-from daemons import wait_until
+from daemons import installed_tree, wait_until
+
+PROGRAMS = installed_tree() / "libexec/griddle"
+
+
+def cases_of(program):
+    return subprocess.check_output([PROGRAMS / program], text=True).split()
 
 
 def run_with_actions(command, socket, actions):

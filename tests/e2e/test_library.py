@@ -10,14 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import msgpack
 import pytest
-from daemons import CHECKOUT, PATIENCE_S, installed_tree
-from harness import actions_on, run_with_actions
-
-PROGRAMS = installed_tree() / "libexec/griddle"
-
-
-def cases_of(program):
-    return subprocess.check_output([PROGRAMS / program], text=True).split()
+from daemons import CHECKOUT, PATIENCE_S
+from harness import PROGRAMS, actions_on, cases_of, run_with_actions
 
 
 def run_against(daemon, *command, **variables):

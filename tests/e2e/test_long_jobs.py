@@ -19,17 +19,9 @@ LARGE_STEP = {"method": "zeros", "out": {"temporary": 99, "dtype": "int8", "shap
 ENDLESS = {"size": 65536, "hop": 1, "average": True}
 
 
-@pytest.fixture(scope="module")
-def slow_daemons(daemon_for_each):
-    """Each burst is two steps, and while the daemon is slow, a whole turn."""
-    settings = {"small_jobs": 0, "own_kernels": 0, "general_fft": 0, "piece_bytes": "2K"}
-    with daemon_for_each(gated=True, env={"GATE_QUEUE_STEPS": "8"}, **settings) as daemon_on:
-        yield daemon_on
-
-
 @pytest.fixture
-def slow(slow_daemons, backend):
-    daemon = slow_daemons(backend)
+def slow(short_section_daemons, backend):
+    daemon = short_section_daemons(backend)
     with daemon.fault("slow"):
         yield daemon
     daemon.wait_for(connections=1, jobs_open=0)

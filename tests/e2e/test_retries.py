@@ -1,4 +1,4 @@
-"""Jobs that outlive their daemon: runs tests/lib/retries.c, and the command likewise."""
+"""Jobs that outlive their daemon: runs tests/lib/retries.c and outages.c, and the command too."""
 
 import contextlib
 import os
@@ -8,12 +8,10 @@ import subprocess
 
 import numpy as np
 import pytest
-from daemons import installed_tree
-from harness import actions_on, run_with_actions
+from harness import PROGRAMS, actions_on, cases_of, run_with_actions
 from held_socket import HeldSocket
 from test_cli_support import TIMEOUT_S, Cli, npy_bytes
 
-PROGRAM = installed_tree() / "libexec/griddle/test-retries"
 PID_NAMESPACE = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
 
@@ -64,14 +62,19 @@ def actions_on_held(held):
     }
 
 
-@pytest.mark.parametrize("name", subprocess.check_output([PROGRAM], text=True).split())
+@pytest.mark.parametrize("name", cases_of("test-retries"))
 def test_library(held, name):
-    command = [PROGRAM, name]
+    command = [PROGRAMS / "test-retries", name]
     if name.endswith("unseen_daemon"):
         if subprocess.run([*PID_NAMESPACE, "true"]).returncode:
             pytest.skip("needs root, for a pid namespace")
         command = PID_NAMESPACE + command
     run_with_actions(command, held.daemon.socket, actions_on_held(held))
+
+
+@pytest.mark.parametrize("name", cases_of("test-outages"))
+def test_library_in_an_outage(held, name):
+    run_with_actions([PROGRAMS / "test-outages", name], held.daemon.socket, actions_on_held(held))
 
 
 @pytest.fixture

@@ -12,16 +12,9 @@ from wire import decode, inline
 ROWS = 61
 
 
-@pytest.fixture(scope="module")
-def short_daemons(daemon_for_each):
-    settings = {"small_jobs": 0, "own_kernels": 0, "general_fft": 0, "piece_bytes": "2K"}
-    with daemon_for_each(gated=True, env={"GATE_QUEUE_STEPS": "8"}, **settings) as daemon_on:
-        yield daemon_on
-
-
 @pytest.fixture
-def client(short_daemons, backend):
-    with short_daemons(backend).connect() as connection:
+def client(short_section_daemons, backend):
+    with short_section_daemons(backend).connect() as connection:
         yield connection
 
 

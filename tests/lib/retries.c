@@ -7,9 +7,6 @@
 
 #define MAX_TAG 15
 
-/* Longer than a loaded machine takes to lose a daemon. */
-#define GRACE_MS 1500
-
 static struct griddle_result results[MAX_TAG + 1];
 
 static int64_t *shared_items(uint64_t count)
@@ -346,17 +343,9 @@ static void the_first_error_stands_if_the_successor_fails_to_start(void)
 	check_error(&result.error, "daemon_lost", "ended before it answered");
 }
 
-static void connect_with_short_timeout(void)
-{
-	struct griddle_options options = {.size = sizeof options, .timeout_ms = GRACE_MS};
-	griddle_close(conn);
-	while (griddle_connect(&options, &conn, NULL) == -ETIMEDOUT)
-		continue;
-}
-
 static void the_wait_for_a_successor_ends_at_the_connections_timeout(void)
 {
-	connect_with_short_timeout();
+	reconnect_with_short_timeout();
 	orphan_a_job(0);
 	struct griddle_result result = collect_by_polling();
 	check_error(&result.error, "daemon_lost", "did not answer within");
@@ -416,63 +405,6 @@ static void submitting_and_cancelling_do_not_wait_for_the_successor(void)
 	check_result(GRIDDLE_SORT, in, out[2], FEW);
 }
 
-/* Makes every call that promises not to block. The job with the tag 1 scans `in` into `out`. */
-static void queue_without_a_daemon(const int64_t *in, int64_t *out)
-{
-	struct griddle_operand array = new_array(SOME);
-	griddle_array_free(opened("x", GRIDDLE_NAME_REPLACE).array);
-	struct griddle_job job = job_of(GRIDDLE_SCAN, array, items(out, SOME));
-	CHECK_EQUAL(griddle_stream_new(conn, &job.stream, NULL), 0);
-	submit(job_of(GRIDDLE_COPY, items(in, SOME), array), 0);
-	submit(job, 1);
-	griddle_stream_free(job.stream);
-	griddle_array_free(array.array);
-}
-
-static void check_queues_until(const char *recovery)
-{
-	AUTO_FREE int64_t *in = random_items(SOME), *out = random_items(SOME);
-	queue_without_a_daemon(in, out);
-	check_nothing_ends();
-	ask_harness(recovery);
-	for (int i = 0; i < 2; i++) {
-		struct griddle_result result = collect_by_polling();
-		CHECK(result.error.status == 0 && result.retries == 0);
-	}
-	check_result(GRIDDLE_SCAN, in, out, SOME);
-}
-
-static void calls_queue_while_the_successor_warms_up(void)
-{
-	ask_harness("kill");
-	check_queues_until("start");
-}
-
-static void calls_queue_while_the_socket_is_absent(void)
-{
-	ask_harness("kill");
-	ask_harness("remove_socket");
-	check_queues_until("start_without_systemd");
-}
-
-static void calls_queue_while_the_backlog_is_full(void)
-{
-	ask_harness("kill");
-	ask_harness("fill_backlog");
-	check_queues_until("start");
-}
-
-static void queued_calls_outlast_a_daemon_that_leaves_before_greeting(void)
-{
-	ask_harness("kill");
-	int64_t data[2] = {1, 2};
-	submit_on(GRIDDLE_SCAN, data, data, 2, 1);
-	ask_harness("remove_socket");
-	check_nothing_ends();
-	ask_harness("start_without_systemd");
-	CHECK(collect().error.status == 0 && data[1] == 3);
-}
-
 static void a_job_submitted_during_a_stop_waits_for_an_absent_socket(void)
 {
 	int64_t in[2] = {1, 2}, out[2][2] = {0};
@@ -500,18 +432,6 @@ static void open_jobs_wait_for_room_in_the_backlog(void)
 	start_successor();
 	collect_some(1);
 	check_retried(1);
-}
-
-static void queued_jobs_fail_if_the_socket_stays_absent(void)
-{
-	connect_with_short_timeout();
-	ask_harness("kill");
-	ask_harness("remove_socket");
-	int64_t data = 1;
-	check_run_fails(job_of(GRIDDLE_SCAN, items(&data, 1), items(&data, 1)), "no_daemon", "");
-	submit_on(GRIDDLE_SCAN, &data, &data, 1, 1);
-	struct griddle_result result = collect_by_polling();
-	check_error(&result.error, "no_daemon", "no daemon answers");
 }
 
 static void a_job_in_place_that_a_stopping_daemon_never_took_is_retried(void)
@@ -640,13 +560,8 @@ int main(int argc, char **argv)
 		TEST(deadlines_hold_while_there_is_no_daemon),
 		TEST(a_job_past_its_deadline_is_not_retried),
 		TEST(submitting_and_cancelling_do_not_wait_for_the_successor),
-		TEST(calls_queue_while_the_successor_warms_up),
-		TEST(calls_queue_while_the_socket_is_absent),
-		TEST(calls_queue_while_the_backlog_is_full),
-		TEST(queued_calls_outlast_a_daemon_that_leaves_before_greeting),
 		TEST(a_job_submitted_during_a_stop_waits_for_an_absent_socket),
 		TEST(open_jobs_wait_for_room_in_the_backlog),
-		TEST(queued_jobs_fail_if_the_socket_stays_absent),
 		TEST(a_job_in_place_that_a_stopping_daemon_never_took_is_retried),
 		TEST(jobs_on_names_that_a_stopping_daemon_never_took_are_retried),
 		TEST(jobs_that_a_daemon_has_no_time_to_start_are_retried),

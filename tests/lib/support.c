@@ -33,6 +33,14 @@ void reconnect_with_threads(uint32_t copy_threads, uint32_t flags)
 	CHECK_EQUAL(griddle_connect(&options, &conn, NULL), 0);
 }
 
+void reconnect_with_short_timeout(void)
+{
+	struct griddle_options options = {.size = sizeof options, .timeout_ms = 1500};
+	griddle_close(conn);
+	while (griddle_connect(&options, &conn, NULL) == -ETIMEDOUT)
+		continue;
+}
+
 uint64_t random_below(uint64_t bound)
 {
 	static unsigned short state[3] = {1, 2, 3};

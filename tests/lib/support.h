@@ -22,6 +22,9 @@ int open_descriptors(void);
 /* Closes `conn` and opens it again with these options. */
 void reconnect_with_threads(uint32_t copy_threads, uint32_t flags);
 
+/* The same, with a timeout that is still longer than a loaded machine takes to lose a daemon. */
+void reconnect_with_short_timeout(void);
+
 uint64_t random_below(uint64_t bound);
 
 /* From malloc. */
