@@ -1,16 +1,20 @@
 """What a Python call leaves when it fails, and how it ends when the daemon does not answer."""
 
 import contextlib
+import gc
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
+import traceback
 
 import griddle
 import numpy as np
 import pytest
 from oracle import assert_same, random_array
+from test_python_interrupts import PACKAGE
 from test_python_operations import in_shared_memory
 from wire import Refused
 
@@ -106,14 +110,28 @@ def ended_by_timeout():
 
 @contextlib.contextmanager
 def ended_by_ctrl_c():
+    """One Ctrl-C must do. Python drops one that comes during a collection, if that runs Python
+    code, as Hypothesis's callback and the finalizers of other tests' garbage do."""
+    caller, is_over = threading.get_ident(), threading.Event()
+
+    def is_in_a_call():
+        frames = traceback.walk_stack(sys._current_frames()[caller])
+        return any(frame.f_code.co_filename.startswith(PACKAGE) for frame, _ in frames)
+
+    def press():
+        while not is_over.wait(0.1):
+            if is_in_a_call():
+                return signal.pthread_kill(caller, signal.SIGINT)
+
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    timer = threading.Timer(0.1, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
+    gc.disable()
     try:
+        threading.Thread(target=press).start()
         with pytest.raises(KeyboardInterrupt):
-            timer.start()
             yield
     finally:
-        timer.cancel()
+        is_over.set()
+        gc.enable()
         signal.signal(signal.SIGINT, previous)
 
 
