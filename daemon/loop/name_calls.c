@@ -69,12 +69,19 @@ static int name_replace(struct request *request, const struct name *name, bool i
 	return 0;
 }
 
+static int name_admit(const struct conn *conn, const char *text, size_t bytes,
+		      struct name *ret_name, struct error *err)
+{
+	return name_parse(text, bytes, conn->peer.uid, ret_name, err)
+		       ?: state_folder_check_listed(&conn->server->store.folder, err);
+}
+
 int name_operand_resolve(struct request *request, struct operand *operand, enum role role,
 			 struct region **ret_region, struct error *err)
 {
 	const struct conn *conn = request->conn;
 	struct name name;
-	int status = name_parse(operand->name, operand->name_bytes, conn->peer.uid, &name, err);
+	int status = name_admit(conn, operand->name, operand->name_bytes, &name, err);
 	if (status < 0)
 		return status;
 	if (role_is_output(role) && name.user != conn->peer.uid)
@@ -127,8 +134,7 @@ static int name_read(const struct call *call, const char *method, struct name *r
 	if (!text || text->type != MSGPACK_OBJECT_STR)
 		return error_set(err, ERROR_INVALID, "name must be text, not %s",
 				 wire_quote(text).text);
-	return name_parse(text->via.str.ptr, text->via.str.size, call->conn->peer.uid, ret_name,
-			  err);
+	return name_admit(call->conn, text->via.str.ptr, text->via.str.size, ret_name, err);
 }
 
 void admit_remove(const struct call *call)
@@ -207,6 +213,8 @@ int call_list(const struct call *call, struct error *err)
 	int status = wire_read_fields(call->params, "list", keys, &field, err);
 	if (status == 0 && field)
 		status = wire_read_bool(field, "all", &all, err);
+	if (status == 0)
+		status = state_folder_check_listed(&call->conn->server->store.folder, err);
 	if (status < 0)
 		return status;
 

@@ -176,15 +176,19 @@ static bool loss_is_old(const struct state_folder *folder, struct entry *entry)
 	return now > entry->lost_at + LOSS_KEPT_SECONDS;
 }
 
-void index_read(const struct state_folder *folder,
+void index_read(struct state_folder *folder,
 		void (*visit)(const struct entry *entry, const char *loss, void *context),
 		void *context)
 {
 	array_draft_discard(folder);
 	struct dirent **files = NULL;
 	int count = scandirat(folder->index_fd, ".", &files, NULL, alphasort);
-	if (count < 0)
-		log_line(LOG_ERR, "cannot list the index in %s: %s", folder->path, strerror(errno));
+	if (count < 0) {
+		error_set_errno(&folder->trouble, ERROR_CANNOT_SAVE, "cannot list the index in %s",
+				folder->path);
+		log_line(LOG_ERR, "%s", folder->trouble.message);
+		folder->hides_arrays = true;
+	}
 	for (int i = 0; i < count; i++) {
 		AUTO_FREE struct dirent *file = files[i];
 		const char *stem = file->d_name, *suffix = strrchr(stem, '.');

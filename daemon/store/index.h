@@ -33,7 +33,7 @@ struct entry {
 void entry_init(struct entry *entry, const struct name *name, uint64_t key);
 
 /* Visits each entry, with the reason if it is lost, and deletes what an interrupted save left. */
-void index_read(const struct state_folder *folder,
+void index_read(struct state_folder *folder,
 		void (*visit)(const struct entry *entry, const char *loss, void *context),
 		void *context);
 

@@ -50,18 +50,34 @@ static int is_not_dots(const struct dirent *entry)
 	return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
 }
 
-/* A folder with other things in it is not ours to close, and our own are private anyway. */
-static void close_to_others_if_empty(const char *path)
+/* Returns -1 and sets errno if the folder cannot be listed. */
+static int files_count(const char *path)
 {
 	struct dirent **entries;
 	int count = scandir(path, &entries, is_not_dots, NULL);
-	struct stat st;
-	if (count == 0 && stat(path, &st) == 0 && !(st.st_mode & S_ISVTX))
-		chmod(path, 0700);
 	for (int i = 0; i < count; i++)
 		free(entries[i]);
 	if (count >= 0)
 		free(entries);
+	return count;
+}
+
+/* A folder with other things in it is not ours to close, and our own are private anyway. */
+static void close_to_others_if_empty(const char *path)
+{
+	struct stat st;
+	if (files_count(path) == 0 && stat(path, &st) == 0 && !(st.st_mode & S_ISVTX))
+		chmod(path, 0700);
+}
+
+/* One that we cannot even find, as in another user's home, is taken for one that was never made. */
+static bool may_hold_arrays(const char *folder_path)
+{
+	if (!folder_path || access(folder_path, F_OK) < 0)
+		return false;
+	AUTO_FREE char *path = must_format("%s/" ARRAYS_FOLDER, folder_path);
+	int count = files_count(path);
+	return count < 0 ? errno != ENOENT && errno != ENOTDIR : count > 0;
 }
 
 static bool lock_open(struct state_folder *folder, bool may_make)
@@ -170,7 +186,19 @@ int state_folder_open(struct state_folder *folder, const struct config *config,
 {
 	folder->socket_path = realpath(socket_path, NULL) ?: must_have(strdup(socket_path));
 	path_choose(folder, config->state_dir, folder->socket_path);
-	return folder_take(folder, config, gives_up, err);
+	int status = folder_take(folder, config, gives_up, err);
+	folder->hides_arrays = !state_folder_is_open(folder) && may_hold_arrays(folder->path);
+	return status;
+}
+
+int state_folder_check_listed(const struct state_folder *folder, struct error *err)
+{
+	if (!folder->hides_arrays)
+		return 0;
+	return error_set(err, ERROR_CANNOT_SAVE,
+			 "named arrays are out of reach until the daemon restarts with a state "
+			 "folder that it can use: %s",
+			 folder->trouble.message);
 }
 
 int state_folder_check_writable(const struct state_folder *folder, struct error *err)

@@ -9,6 +9,7 @@ struct state_folder {
 	int index_fd, arrays_fd; /* its two subfolders, or -1 if it cannot be used */
 	bool is_default;
 	struct error trouble; /* why it cannot be used */
+	bool hides_arrays;    /* it may hold saved arrays that we could not list */
 };
 
 #define STATE_FOLDER_CLOSED ((struct state_folder){.lock_fd = -1, .index_fd = -1, .arrays_fd = -1})
@@ -22,6 +23,10 @@ static inline bool state_folder_is_open(const struct state_folder *folder)
  * waits for an earlier daemon of the same socket to finish saving, or for `gives_up`. */
 int state_folder_open(struct state_folder *folder, const struct config *config,
 		      const char *socket_path, bool (*gives_up)(void), struct error *err);
+
+/* Call before any use of a name. If we replaced one whose saved copy is out of our reach, a later
+ * daemon would serve that copy. */
+int state_folder_check_listed(const struct state_folder *folder, struct error *err);
 
 /* Call before a change to a saved array that cannot be taken back. */
 int state_folder_check_writable(const struct state_folder *folder, struct error *err);

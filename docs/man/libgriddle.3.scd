@@ -375,7 +375,7 @@ may have been written to.
 :  inherited from the parent
 |  cannot_save
 :  ENOSPC
-:  a stop would lose named arrays
+:  named arrays cannot be saved, or their saved copies cannot be reached
 |  device_error
 :  EIO
 :  the backend failed the job

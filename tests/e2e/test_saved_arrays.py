@@ -376,6 +376,56 @@ def test_a_folder_that_cannot_be_used_stops_no_job_but_a_stop(start_daemon):
         client.call("remove", {"name": "x"})
 
 
+@contextlib.contextmanager
+def lock_replaced_by_a_folder(state):
+    (state / "lock").unlink()
+    (state / "lock").mkdir()
+    yield
+    (state / "lock").rmdir()
+
+
+@contextlib.contextmanager
+def arrays_given_away(state):
+    os.chown(state / "arrays", ALICE, -1)
+    yield
+    os.chown(state / "arrays", os.geteuid(), -1)
+
+
+@pytest.mark.parametrize(
+    "blocked", [lock_replaced_by_a_folder, pytest.param(arrays_given_away, marks=needs_root)]
+)
+def test_names_are_refused_while_saved_ones_are_out_of_reach(saved, state, blocked):
+    """A later daemon would serve the old copy of a name that this one had replaced."""
+    saved.stop()
+    with blocked(state):
+        saved.start()
+        with saved.connect() as client:
+            for method, parameters in [
+                ("copy", {"in": inline([7]), "out": {"name": "a"}}),
+                ("sort", {"in": {"name": "a"}}),
+                ("lookup", {"name": "a"}),
+                ("remove", {"name": "a"}),
+                ("list", {}),
+            ]:
+                error = client.refusal(method, parameters)
+                assert error["code"] == "cannot_save" and f"cannot use {state}" in error["message"]
+            assert decode(client.call("sort", {"in": inline([2, 1])})).tolist() == [1, 2]
+        saved.stop()
+    saved.start()
+    assert contents(saved) == {"a": [3, 1, 2], "b": [0.5]}
+
+
+def test_names_work_beside_a_blocked_folder_that_holds_none(start_daemon, state):
+    daemon = start_daemon(args=["--state-dir", state])
+    daemon.stop()
+    with lock_replaced_by_a_folder(state):
+        daemon.start()
+        with daemon.connect() as client:
+            put(client, "x", [1])
+            assert contents(daemon) == {"x": [1]}
+            client.call("remove", {"name": "x"})
+
+
 def test_what_is_in_memory_outlives_the_deletion_of_the_folder(saved, state):
     with saved.connect() as client:
         get(client, "a")
