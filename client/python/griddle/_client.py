@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from griddle._address import Address, named_address, system_address, user_address
-from griddle._connection import Connection, Map
+from griddle._connection import Connection
 from griddle._copying import Copier, usual_threads
 from griddle._finalizers import WeakSet
 from griddle._locks import no_fork
@@ -209,9 +209,6 @@ class Client:
                 raise loss from failure
         return attempt(session)
 
-    def _call(self, method: str, parameters: Map) -> Map:
-        return self._run(lambda on: on.connection.call(method, parameters))
-
 
 _clients: WeakSet[Client] = WeakSet()
 _chosen: contextvars.ContextVar[Client | None] = contextvars.ContextVar("client", default=None)
@@ -239,7 +236,7 @@ def set_default_client(client: Client) -> None:
 
 def status() -> dict[str, Any]:
     """The daemon's backend, memory, counters and limits, as `griddle status` lists them."""
-    result = current_client()._call("status", {})
+    result = current_client()._run(lambda on: on.connection.call("status", {}))
     del result["timing"]
     return result
 

@@ -102,6 +102,8 @@ class Connection:
 
         self._reading = Lock()
         self._open: dict[int, Request] = {}
+        #: Requests that their callers gave up on, and that were to write the callers' arrays.
+        self.abandoned_writes: set[Request] = set()
         self._closing: Map | None = None
         # What each caller that waits for the reader sleeps on.
         self._followers: set[queue.SimpleQueue[None]] = set()
@@ -292,6 +294,13 @@ class Connection:
             except GriddleError:
                 if request.reply is None and self.ending is None:
                     raise
+
+    def settle_abandoned_writes(self) -> None:
+        """A request that was sent before they are answered would fail with them, or would find a
+        name replaced that then is not."""
+        for request in self.abandoned_writes.copy():
+            self.settle(request)
+            self.abandoned_writes.discard(request)
 
     def _read_to_end(self) -> None:
         """Other threads' requests are still answered, and a retry must find the next daemon."""

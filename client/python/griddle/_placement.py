@@ -43,6 +43,8 @@ class Attempt:
         self._written_loans: list[Loan] = []
         self._writes_resident = False
         self._request = Request()
+        if connection.abandoned_writes:
+            connection.settle_abandoned_writes()
 
         size = 0
         for identity, array in job.inputs.items():
@@ -268,9 +270,12 @@ class Attempt:
 
     def _clean_up_after(self, failure: BaseException, request: Request) -> None:
         connection = self._connection
+        writes_directly = bool(self._written_loans) or self._writes_resident
+        if writes_directly and request.reply is None:
+            connection.abandoned_writes.add(request)
         connection.cancel(request)
         if isinstance(failure, DaemonLostError) and failure.outputs_undefined:
-            self._job.may_have_written |= bool(self._written_loans) or self._writes_resident
+            self._job.may_have_written |= writes_directly
             if self._written_loans and not connection.await_exit():
                 failure.retryable = False
         elif self._written_loans or self._could_part_pairs():

@@ -51,13 +51,13 @@ def download(array: DeviceArray, out: Array | None) -> Array:
 def lookup(name: str) -> DeviceArray:
     """The array that has this name now. Once that is replaced, using it raises StaleArrayError."""
     client = current_client()
-    return _described(client, client._call("lookup", {"name": name}))
+    return _described(client, _ask_about_names(client, "lookup", {"name": name}))
 
 
 def named_arrays(*, all: bool = False) -> list[DeviceArray]:
     """This user's named arrays; with `all` the public ones too, and for root every one."""
     client = current_client()
-    result = client._call("list", {"all": bool(all)})
+    result = _ask_about_names(client, "list", {"all": bool(all)})
     return [_described(client, entry) for entry in result["arrays"]]
 
 
@@ -66,9 +66,18 @@ def remove(name: str) -> None:
 
     def attempt(session: Session) -> Map:
         connection = session.connection
+        connection.settle_abandoned_writes()
         return connection.commit(lambda: connection.call("remove", {"name": name}))
 
     current_client()._run(attempt)
+
+
+def _ask_about_names(client: Client, method: str, parameters: Map) -> Map:
+    def attempt(session: Session) -> Map:
+        session.connection.settle_abandoned_writes()
+        return session.connection.call(method, parameters)
+
+    return client._run(attempt)
 
 
 def _described(client: Client, entry: Map) -> DeviceArray:
