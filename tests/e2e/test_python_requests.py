@@ -106,3 +106,83 @@ def test_the_call_after_a_timeout_finds_out_as_it_was(traced, place):
     ):
         griddle.chain(long_chain(source), out=out)
     assert_same(np.asarray(griddle.cumsum(out)), x.cumsum())
+
+
+@pytest.fixture
+def small_staging(monkeypatch):
+    monkeypatch.setattr("griddle._session.LEAST_STAGING_BYTES", 4096)
+    monkeypatch.setattr("griddle._session.MOST_STAGING_BYTES", 4096)
+
+
+def after_restart(daemon):
+    def restart(send, _):
+        daemon.stop()
+        daemon.start()
+        send()
+
+    return restart
+
+
+@pytest.fixture(params=["host", "shared", "in pieces"])
+def new_pairs(request, small_staging):
+    """Makes named keys that fall, and values on the host that equal them."""
+    falling = np.arange(300 if request.param == "in pieces" else 10)[::-1]
+    return lambda: (griddle.put(falling, "keys"), PLACES.get(request.param, np.array)(falling))
+
+
+def test_a_restart_at_any_request_sorts_named_keys_and_their_values(start_daemon, new_pairs):
+    daemon = start_daemon()
+    with griddle.Client(daemon.socket):
+        for number in itertools.count():
+            keys, values = new_pairs()
+            with at_job(number, after_restart(daemon)) as reached:
+                griddle.sort_by_key(keys, values, out=(keys, values))
+            assert keys.get().tolist() == values.tolist() == list(range(values.size))
+            if not reached:
+                break
+
+
+def test_values_stay_if_their_keys_are_replaced_at_any_request(start_daemon, new_pairs):
+    def replace(send, _):
+        other.call("zeros", {"out": {"name": "keys", "dtype": "int8", "shape": [1]}})
+        send()
+
+    daemon = start_daemon()
+    with griddle.Client(daemon.socket), daemon.connect() as other:
+        for number in itertools.count():
+            keys, values = new_pairs()
+            before = values.tolist()
+            with at_job(number, replace) as reached, contextlib.suppress(griddle.StaleArrayError):
+                griddle.sort_by_key(keys, values, out=(keys, values))
+                # Only a call that had no request of that number may succeed.
+                assert not reached
+                break
+            assert values.tolist() == before
+            daemon.wait_for(arrays=0)
+
+
+def test_a_death_while_the_keys_are_written_is_not_worth_a_retry(traced):
+    def die(send, _):
+        send_and_hold(traced, send)
+        traced.kill()
+        release(traced)
+        traced.start()
+
+    keys, values = griddle.put([2, 1], "keys"), np.array([2, 1])
+    with at_job(1, die), pytest.raises(griddle.DaemonLostError) as caught:
+        griddle.sort_by_key(keys, values, out=(keys, values))
+    assert caught.value.outputs_undefined and not caught.value.retryable
+    assert values.tolist() == [2, 1]
+
+
+def test_a_stop_during_a_download_over_the_input_is_not_worth_a_retry(start_daemon, small_staging):
+    daemon, x = start_daemon(), np.ones(1024, int)
+    # After the zeros, eight pieces up and the scan, it is the last of eight pieces down.
+    with (
+        griddle.Client(daemon.socket),
+        at_job(17, after_restart(daemon)),
+        pytest.raises(griddle.DaemonLostError) as caught,
+    ):
+        griddle.cumsum(x, out=x)
+    assert (x[1], x[-1]) == (2, 1)
+    assert caught.value.outputs_undefined and not caught.value.retryable

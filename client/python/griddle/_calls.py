@@ -1,6 +1,5 @@
 """What all operations share: describing steps, choosing where results go, and running."""
 
-import math
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, Concatenate, Literal, ParamSpec, Protocol, cast, overload
@@ -15,10 +14,11 @@ from griddle._dtypes import Array, DType, Shape, native
 from griddle._job import Job, NewArray, Target
 from griddle._last_call import last_call
 from griddle._operands import as_operand
-from griddle._options import options
 from griddle._placement import Attempt
 from griddle._repeats import run_quickly
-from griddle.errors import UnknownNameError, _LostArrayError
+from griddle._session import Session
+from griddle._together import two_requests
+from griddle.errors import DaemonLostError, UnknownNameError, _LostArrayError
 
 Rest = ParamSpec("Rest")
 Out = Array | DeviceArray | None
@@ -94,7 +94,8 @@ def compute(
             wanted.append(
                 (result, NewArray() if resident else np.empty(result.shape, result.dtype))
             )
-    client = _run_with_names_last(wanted) if len(wanted) > 1 else run(Job(wanted))
+    job = Job(wanted)
+    client = run(job, two_requests(job, wanted, outs))
 
     values: list[Any] = []
     for (result, target), out in zip(wanted, outs, strict=True):
@@ -107,43 +108,6 @@ def compute(
             # Like NumPy, we give a scalar for a result with no axes.
             values.append(target if result.shape else np.asarray(target)[()])
     return values
-
-
-def _run_with_names_last(wanted: list[tuple[Deferred, Target]]) -> Client:
-    """Filling a host array can still fail after its job, so named arrays wait for that."""
-    named = [(result, to) for result, to in wanted if isinstance(to, DeviceArray) and to.name]
-    if not named or not any(isinstance(to, np.ndarray) for _, to in wanted):
-        return run(Job(wanted))
-    first = [(result, to) for result, to in wanted if not (isinstance(to, DeviceArray) and to.name)]
-    waiting = [NewArray() for _ in named]
-    for (result, to), temporary in zip(named, waiting, strict=True):
-        # An empty write, so that a stale or forbidden name fails before any output has changed.
-        nothing = to.ravel()[:0]
-        first += [(result, temporary), (step("zeros", {}, {}, to.dtype, (0,)), nothing)]
-    job = Job(first)
-
-    def write_names() -> Client:
-        last: list[tuple[Deferred, Target]] = []
-        for (_, to), temporary in zip(named, waiting, strict=True):
-            assert temporary.handle
-            source = DeviceArray(_owner(job), temporary.handle, to.dtype, to.shape)
-            last.append((step("copy", {"in": source}, {}, to.dtype, to.shape), to))
-        # The host's outputs have changed, so it is too late to time out.
-        with options(timeout=math.inf):
-            return run(Job(last), follows_on=True)
-
-    try:
-        run(job)
-        return write_names()
-    except KeyboardInterrupt:
-        # Values that were sorted in place must not be left beside keys that were not.
-        if job.is_fetched:
-            write_names()
-        raise
-    finally:
-        for temporary in waiting:
-            if temporary.handle:
-                temporary.handle.release()
 
 
 def _checked_out(out: object, result: Deferred, casting: Casting) -> Array | DeviceArray:
@@ -163,20 +127,26 @@ def _checked_out(out: object, result: Deferred, casting: Casting) -> Array | Dev
     return out
 
 
-def run(job: Job, follows_on: bool = False) -> Client:
-    """Returns the client that ran it. A job that `follows_on` adds to the last one's timing."""
+def run(job: Job, attempt: Callable[[Session], list[Map]] | None = None) -> Client:
+    """Returns the client that ran it. An `attempt` stands in for the job's one request."""
     start_ns = time.perf_counter_ns()
-    earlier, earlier_ns = (follows_on and last_call.get()) or ((), 0)
     last_call.set(None)
     client = _owner(job) or current_client()
     try:
-        timings = client._run(lambda on: Attempt(on, job).run(), lambda: _may_repeat(job))
+        timings = client._run(
+            attempt or (lambda on: Attempt(on, job).run()), lambda: _may_repeat(job)
+        )
     except UnknownNameError as unknown:
         lost = _LostArrayError(*unknown.args)
         vars(lost).update(vars(unknown))
         raise lost from None
+    except DaemonLostError as loss:
+        # The daemon's error speaks only of the last request, and knows nothing of the inputs.
+        loss.outputs_undefined |= job.may_have_written
+        loss.retryable &= not job.may_have_spoiled_an_input()
+        raise
     if timings:
-        last_call.set(([*earlier, *timings], earlier_ns + time.perf_counter_ns() - start_ns))
+        last_call.set((timings, time.perf_counter_ns() - start_ns))
     return client
 
 
@@ -195,4 +165,4 @@ def _may_repeat(job: Job) -> bool:
     for array in job.arrays():
         if isinstance(array, DeviceArray) and isinstance(array._storage, Handle):
             return False
-    return not (job.may_have_written and job.overwrites_an_input())
+    return not job.may_have_spoiled_an_input()

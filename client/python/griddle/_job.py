@@ -42,7 +42,7 @@ def _may_overlap(array: Array | DeviceArray, target: Target) -> bool:
 
 
 class Job:
-    __slots__ = ("inputs", "is_fetched", "may_have_written", "reply", "steps", "targets")
+    __slots__ = ("inputs", "may_have_written", "reply", "steps", "targets")
     #: Once it has run: its result.
     reply: Map
 
@@ -52,8 +52,6 @@ class Job:
         self.inputs: dict[int, Array | DeviceArray] = {}
         self.targets: dict[Key, tuple[Target, DType, Shape]] = {}
         self.may_have_written = False
-        #: Whether its outputs on the host have their results.
-        self.is_fetched = False
         for result, target in wanted:
             step, role = result._source, result._role
             if not isinstance(step, Step) or (step, role) in self.targets:
@@ -118,6 +116,9 @@ class Job:
     def overwrites_an_input(self) -> bool:
         targets = [target for target, _, _ in self.targets.values()]
         return any(_may_overlap(array, to) for array in self.inputs.values() for to in targets)
+
+    def may_have_spoiled_an_input(self) -> bool:
+        return self.may_have_written and self.overwrites_an_input()
 
     def lone_method(self) -> str | None:
         return next(iter(self.steps)).method if len(self.steps) == 1 else None

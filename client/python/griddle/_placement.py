@@ -5,7 +5,7 @@ shared buffer if they fit it together and it can be pinned, and else as temporar
 device.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -30,8 +30,12 @@ def aligned(size: int) -> int:
 
 
 class Attempt:
-    def __init__(self, session: Session, job: Job) -> None:
-        self._session, self._job = session, job
+    def __init__(
+        self, session: Session, job: Job, fills: Sequence[tuple[Array, Array]] = ()
+    ) -> None:
+        """A job that stages nothing may have `fills`: arrays on the host, each with the values
+        that it gets if and only if the job succeeds."""
+        self._session, self._job, self._fills = session, job, fills
         self._connection = connection = session.connection
         self._timings: list[Map] = []
         self._sources: dict[int, Map] = {}
@@ -98,14 +102,20 @@ class Attempt:
 
     def run(self) -> list[Map]:
         """Returns the timing of each request."""
-        if not self._staged_bytes:
+        if self._staged_bytes:
+            staging = self._session.staging()
+            with staging.lock:
+                if not (self._through_staging(staging) or self._through_device_if_it_fits(staging)):
+                    self._through_buffer(SharedMemory(self._staged_bytes))
+        elif self._fills:
+            self._perform_and_fetch(lambda: self._fill(self._fills))
+        else:
             self._perform()
-            return self._timings
-        staging = self._session.staging()
-        with staging.lock:
-            if not (self._through_staging(staging) or self._through_device_if_it_fits(staging)):
-                self._through_buffer(SharedMemory(self._staged_bytes))
         return self._timings
+
+    def _fill(self, fills: Sequence[tuple[Array, Array]]) -> None:
+        for target, values in fills:
+            self._session.copier.copy(target, values)
 
     def _through_staging(self, staging: Staging) -> bool:
         size = self._staged_bytes
@@ -132,12 +142,7 @@ class Attempt:
             results.append((target, result))
             self._destinations[key] = {"buffer": buffer, "offset": offset}
             offset += aligned(result.nbytes)
-
-        def fetch() -> None:
-            for target, result in results:
-                copy(target, result)
-
-        self._perform_and_fetch(fetch)
+        self._perform_and_fetch(lambda: self._fill(results))
 
     def _through_device_if_it_fits(self, staging: Staging) -> bool:
         session = self._session
@@ -199,15 +204,13 @@ class Attempt:
         try:
             self._perform()
             fetch()
-            self._job.is_fetched = True
         except BaseException as failure:
             is_timeout = isinstance(failure, TimedOutError)
             if isinstance(failure, GriddleError) and not is_timeout:
                 raise
-            if not (self._request.has_succeeded() and self._job.overwrites_an_input()):
+            if not (self._request.has_succeeded() and self._must_fetch()):
                 raise
             run_until(None, fetch)
-            self._job.is_fetched = True
             if not is_timeout:
                 raise
 
@@ -278,7 +281,7 @@ class Attempt:
             self._job.may_have_written |= writes_directly
             if self._written_loans and not connection.await_exit():
                 failure.retryable = False
-        elif self._written_loans or self._could_part_pairs():
+        elif self._written_loans or (self._writes_resident and self._must_fetch()):
             connection.settle(request)
         if not request.has_succeeded():
             # The exception's traceback would keep them.
@@ -286,6 +289,7 @@ class Attempt:
                 if new_array.handle:
                     new_array.handle.release()
 
-    def _could_part_pairs(self) -> bool:
-        """Whether the job could overwrite an input on the device while we fetch nothing."""
-        return self._writes_resident and bool(self._staged_out) and self._job.overwrites_an_input()
+    def _must_fetch(self) -> bool:
+        """Whether the outputs on the host need their results once the job has succeeded, even if
+        the call is given up."""
+        return bool(self._fills or (self._staged_out and self._job.overwrites_an_input()))

@@ -1,0 +1,67 @@
+"""Calls whose outputs must change together, where one request could change only some of them.
+
+A first request computes the results into stand-ins, so it can fail or be ended and leave nothing.
+A second copies them into the resident outputs, and those on the host are filled if it succeeds.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from griddle._arrays import Deferred, DeviceArray
+from griddle._connection import Map
+from griddle._dtypes import Array
+from griddle._job import Job, NewArray, Target
+from griddle._placement import Attempt
+from griddle._session import Session
+
+Wanted = Sequence[tuple[Deferred, Target]]
+
+
+def two_requests(
+    job: Job, wanted: Wanted, outs: Sequence[Array | DeviceArray | None]
+) -> Callable[[Session], list[Map]] | None:
+    """How to attempt the job if it needs them. `outs` has the targets that the caller gave."""
+    # Filling a host array can still fail after its job, which must then have changed no name.
+    if not (
+        len(wanted) > 1
+        and any(isinstance(out, DeviceArray) and out.name for out in outs)
+        and any(isinstance(to, np.ndarray) for _, to in wanted)
+    ):
+        return None
+    return functools.partial(_attempt, job, wanted, [out is not None for out in outs])
+
+
+def _attempt(job: Job, wanted: Wanted, waits: list[bool], session: Session) -> list[Map]:
+    first: list[tuple[Deferred, Target]] = []
+    copies: list[tuple[DeviceArray, NewArray]] = []
+    fills: list[tuple[Array, Array]] = []
+    for (result, to), must_wait in zip(wanted, waits, strict=True):
+        if must_wait and isinstance(to, DeviceArray):
+            copies.append((to, NewArray()))
+            first.append((result, copies[-1][1]))
+        elif must_wait and isinstance(to, np.ndarray):
+            # It has the output's dtype, so that a cast which fails does so in time.
+            fills.append((to, np.empty(to.shape, to.dtype)))
+            first.append((result, fills[-1][1]))
+        else:
+            first.append((result, to))
+    try:
+        timings = Attempt(session, Job(first)).run()
+        last = Job([(_contents(stand_in, to), to) for to, stand_in in copies])
+        try:
+            return timings + Attempt(session, last, fills).run()
+        finally:
+            job.may_have_written |= last.may_have_written
+    finally:
+        # An exception's traceback would keep them.
+        for _, stand_in in copies:
+            if stand_in.handle:
+                stand_in.handle.release()
+
+
+def _contents(stand_in: NewArray, like: DeviceArray) -> Deferred:
+    assert stand_in.handle
+    array = DeviceArray(None, stand_in.handle, like.dtype, like.shape)
+    return Deferred(array, "out", like.dtype, like.shape, is_held=False)
