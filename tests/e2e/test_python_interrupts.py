@@ -104,6 +104,20 @@ def test_an_interrupt_does_not_part_resident_keys_from_their_values(start_daemon
                 break
 
 
+@pytest.mark.parametrize("make", [griddle.put, np.array])
+def test_an_interrupt_leaves_a_chain_in_place_undone_or_done(start_daemon, make):
+    def chain():
+        griddle.chain(*(griddle.cumsum(griddle.defer(array)) for array in pair), out=pair)
+
+    with griddle.Client(start_daemon().socket):
+        for point in itertools.count():
+            pair = griddle.put([1, 2]), make([1, 2])
+            interrupt = interrupt_at(point, chain)
+            assert_same(pair[0].get(), np.asarray(pair[1]))
+            if not interrupt:
+                break
+
+
 def test_an_interrupt_leaves_no_descriptor_open():
     griddle.empty(1)
     gc.collect()

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import time
 
 import griddle
 import numpy as np
@@ -57,11 +58,18 @@ def traced(start_daemon):
 
 
 def send_and_hold(daemon, send):
-    """Returns once the job has begun its first burst of steps, after which it stays."""
-    earlier = len(daemon.traced_calls())
+    """Returns once the job has begun its first burst of steps, after which it stays, or has
+    timed out before that."""
+    earlier, failed = len(daemon.traced_calls()), daemon.status()["jobs_failed"]
     (daemon.folder / "hold").touch()
     send()
-    wait_until(lambda: "step" in "".join(daemon.traced_calls()[earlier:]), "the job to start")
+    wait_until(
+        lambda: (
+            "step" in "".join(daemon.traced_calls()[earlier:])
+            or daemon.status()["jobs_failed"] > failed
+        ),
+        "the job to start",
+    )
 
 
 def release(daemon):
@@ -186,3 +194,72 @@ def test_a_stop_during_a_download_over_the_input_is_not_worth_a_retry(start_daem
         griddle.cumsum(x, out=x)
     assert (x[1], x[-1]) == (2, 1)
     assert caught.value.outputs_undefined and not caught.value.retryable
+
+
+@pytest.mark.parametrize("ending", ["timeout", "Ctrl-C"])
+@pytest.mark.parametrize("way", ["whole", "shifted", "with a name", "with a host array"])
+def test_a_chain_that_is_ended_overwrites_all_of_its_inputs_or_none(traced, ending, way):
+    """Writing so many outputs takes more than one burst of steps."""
+
+    def end(send, parameters):
+        if "timeout_ns" in parameters:
+            parameters["timeout_ns"] = 10**7
+        send_and_hold(traced, send)
+        if ending == "Ctrl-C":
+            stack.enter_context(at_next_wait(interrupt))
+        else:
+            # Any later time would do as well.
+            time.sleep(0.01)
+            release(traced)
+
+    def interrupt():
+        stack.enter_context(at_next_wait(answer_cancel))
+        raise KeyboardInterrupt
+
+    def answer_cancel():
+        griddle.status()
+        release(traced)
+
+    x, part = np.array([1, 2, 3]), slice(1, None) if way == "shifted" else slice(None)
+    new = x.copy()
+    new[: x[part].size] = x[part].cumsum()
+    for number in range(2):
+        arrays = [griddle.put(x) for _ in range(70)]
+        arrays[-1] = {"with a name": PLACES["named"], "with a host array": np.array}.get(
+            way, griddle.put
+        )(x)
+        sums = [griddle.cumsum(griddle.defer(array[part])) for array in arrays]
+        failure = None
+        with contextlib.ExitStack() as stack:
+            try:
+                with (
+                    at_job(number, end),
+                    griddle.options(timeout=1000 if ending == "timeout" else None),
+                ):
+                    griddle.chain(*sums, out=[array[: x[part].size] for array in arrays])
+            except (griddle.TimedOutError, KeyboardInterrupt) as caught:
+                failure = type(caught)
+            [found] = {tuple(np.asarray(array)) for array in arrays}
+        allowed = {None: [new], griddle.TimedOutError: [x], KeyboardInterrupt: [x, new]}[failure]
+        assert found in map(tuple, allowed)
+
+
+def test_a_ctrl_c_after_the_last_result_overwrites_all_inputs_or_none(traced):
+    def interrupt(send, _):
+        earlier, done = len(traced.traced_calls()), traced.status()["jobs_done"]
+        send()
+        wait_until(
+            lambda: (
+                len(traced.traced_calls()) > earlier + len(arrays)
+                or traced.status()["jobs_done"] > done
+            ),
+            "the sums",
+        )
+        raise KeyboardInterrupt
+
+    arrays = [griddle.put([1, 2]) for _ in range(33)]
+    with traced.fault("slow"):
+        with at_job(0, interrupt), pytest.raises(KeyboardInterrupt):
+            griddle.chain(*(griddle.cumsum(griddle.defer(array)) for array in arrays), out=arrays)
+        traced.wait_for(jobs_open=0)
+    assert {tuple(array) for array in arrays} in ({(1, 2)}, {(1, 3)})

@@ -49,10 +49,10 @@ LIST_OF_FOUR, LIST_OF_ONE, UINT32 = 0x94, 0x91, 0xCE
 
 
 class Request:
-    __slots__ = ("id", "position", "reply")
+    __slots__ = ("id", "may_be_cancelled", "position", "reply")
 
-    def __init__(self) -> None:
-        self.id = NO_ID
+    def __init__(self, may_be_cancelled: bool = True) -> None:
+        self.id, self.may_be_cancelled = NO_ID, may_be_cancelled
         #: How many bytes were sent before it.
         self.position = 0
         self.reply: list[Any] | None = None
@@ -223,7 +223,7 @@ class Connection:
         self.cancel(request)
 
     def cancel(self, request: Request) -> None:
-        if request.id in self._open:
+        if request.may_be_cancelled and request.id in self._open:
             self._postponed.append(("cancel", {"request": request.id}))
             self.send_postponed()
 

@@ -42,7 +42,7 @@ def _may_overlap(array: Array | DeviceArray, target: Target) -> bool:
 
 
 class Job:
-    __slots__ = ("inputs", "may_have_written", "reply", "steps", "targets")
+    __slots__ = ("inputs", "may_end_early", "may_have_written", "reply", "steps", "targets")
     #: Once it has run: its result.
     reply: Map
 
@@ -52,6 +52,8 @@ class Job:
         self.inputs: dict[int, Array | DeviceArray] = {}
         self.targets: dict[Key, tuple[Target, DType, Shape]] = {}
         self.may_have_written = False
+        #: Whether its request has the call's timeout, and is cancelled if the call is given up.
+        self.may_end_early = True
         for result, target in wanted:
             step, role = result._source, result._role
             if not isinstance(step, Step) or (step, role) in self.targets:
@@ -113,9 +115,11 @@ class Job:
     def arrays(self) -> list[Target]:
         return [*self.inputs.values(), *(target for target, _, _ in self.targets.values())]
 
+    def reads(self, target: Target) -> bool:
+        return any(_may_overlap(array, target) for array in self.inputs.values())
+
     def overwrites_an_input(self) -> bool:
-        targets = [target for target, _, _ in self.targets.values()]
-        return any(_may_overlap(array, to) for array in self.inputs.values() for to in targets)
+        return any(self.reads(target) for target, _, _ in self.targets.values())
 
     def may_have_spoiled_an_input(self) -> bool:
         return self.may_have_written and self.overwrites_an_input()
@@ -148,6 +152,8 @@ class Job:
             steps.append((step.method, fields))
 
         options = {**job_options.get()}
+        if not self.may_end_early:
+            options.pop("timeout_ns", None)
         if options.pop("wait_for_plan", False):
             for method, fields in steps:
                 if method in PLANNED_METHODS:

@@ -259,7 +259,7 @@ class Attempt:
             self._send_and_wait()
 
     def _send_and_wait(self) -> None:
-        request = self._request = Request()
+        request = self._request = Request(self._job.may_end_early)
         try:
             (self._send_with_new_arrays if self._new_arrays else self._send)(request)
             self._job.reply = self._connection.wait(request)

@@ -23,14 +23,22 @@ def two_requests(
     job: Job, wanted: Wanted, outs: Sequence[Array | DeviceArray | None]
 ) -> Callable[[Session], list[Map]] | None:
     """How to attempt the job if it needs them. `outs` has the targets that the caller gave."""
-    # Filling a host array can still fail after its job, which must then have changed no name.
-    if not (
-        len(wanted) > 1
-        and any(isinstance(out, DeviceArray) and out.name for out in outs)
-        and any(isinstance(to, np.ndarray) for _, to in wanted)
-    ):
+    resident = [out for out in outs if isinstance(out, DeviceArray)]
+    if not resident or (len(wanted) == 1 and len(job.steps) == 1):
         return None
-    return functools.partial(_attempt, job, wanted, [out is not None for out in outs])
+    # Filling a host array can still fail after its job, which must then have changed no name.
+    if any(map(_is_named, resident)) and any(isinstance(to, np.ndarray) for _, to in wanted):
+        waits = [out is not None for out in outs]
+    # The daemon may end a chain within any step, and puts back only what that wrote into names.
+    elif len(job.steps) > 1 and any(not out.name and job.reads(out) for out in resident):
+        waits = [out is not None and (_is_named(out) or job.reads(out)) for out in outs]
+    else:
+        return None
+    return functools.partial(_attempt, job, wanted, waits)
+
+
+def _is_named(out: Array | DeviceArray) -> bool:
+    return isinstance(out, DeviceArray) and out.name is not None
 
 
 def _attempt(job: Job, wanted: Wanted, waits: list[bool], session: Session) -> list[Map]:
@@ -50,6 +58,7 @@ def _attempt(job: Job, wanted: Wanted, waits: list[bool], session: Session) -> l
     try:
         timings = Attempt(session, Job(first)).run()
         last = Job([(_contents(stand_in, to), to) for to, stand_in in copies])
+        last.may_end_early = all(to.name for to, _ in copies)
         try:
             return timings + Attempt(session, last, fills).run()
         finally:
