@@ -318,3 +318,9 @@ def test_a_shared_array_keeps_no_dropped_client_connected(small_daemon):
             griddle.cumsum(shared)
     gc.collect()
     small_daemon.wait_until_unused()
+
+
+def test_deferred_values_of_a_sort_can_be_given_a_name(in_python):
+    _, values = griddle.sort_by_key(griddle.defer([2, 1]), [5, 6])
+    assert griddle.put(values, "values").get().tolist() == [6, 5]
+    griddle.remove("values")

@@ -36,7 +36,8 @@ def put(a: OperandLike, name: str | None = None, *, public: bool = False) -> Dev
     storage: Handle | Name | None = target.handle
     if name is not None:
         # A lookup could find what someone else has put there since.
-        written = (job.reply["steps"][-1] if "steps" in job.reply else job.reply)["out"]
+        [(_, role)] = job.targets
+        written = (job.reply["steps"][-1] if "steps" in job.reply else job.reply)[role]
         storage = Name(written["user"], name.rpartition("/")[2], written["version"])
     assert storage
     return DeviceArray(client, storage, source.dtype, source.shape, 0, signal)
