@@ -232,12 +232,18 @@ def test_a_hermitian_transform_lies_where_its_input_does(name, dtype, n, norm):
     assert_close(ours(x, n, 0, norm, out).get(), expected, 200)
 
 
-def test_the_spectrum_of_a_recording_follows_what_its_name_remembers(client):
-    def recorded(samples, **signal):
+@pytest.fixture
+def recorded(client):
+    def put(samples, **signal):
         operand = {"dtype": samples.dtype.name, "shape": samples.shape, "data": samples.tobytes()}
         client.call("copy", {"in": operand, "out": {"name": "recorded", "signal": signal}})
         return griddle.lookup("recorded")
 
+    yield put
+    griddle.remove("recorded")
+
+
+def test_the_spectrum_of_a_recording_follows_what_its_name_remembers(client, recorded):
     stereo = random_array(1, "int16", (64, 2))
     named, expected = recorded(stereo, time_axis=0, rate=8000.0), griddle.spectrum(stereo.T, 16)
     for same in [named, copy.copy(named), pickle.loads(pickle.dumps(named))]:
@@ -257,4 +263,54 @@ def test_the_spectrum_of_a_recording_follows_what_its_name_remembers(client):
     assert griddle.spectrum(named, 16, iq=False).shape == (8, 9)
     with pytest.raises(ValueError, match="inside an I, Q pair"):
         griddle.spectrum(named[1:-1], 16)
-    griddle.remove("recorded")
+
+
+BOTH, TIME_AXIS = {"time_axis": 1, "rate": 8000}, {"time_axis": 1}
+
+
+@pytest.mark.parametrize("make", [lambda array: array, griddle.defer], ids=["resident", "deferred"])
+@pytest.mark.parametrize(
+    ("call", "signal"),
+    [
+        (lambda w: griddle.cumsum(w, 1), BOTH),
+        (lambda w: griddle.cumsum(griddle.cumsum(w, 0), 1), BOTH),
+        (lambda w: griddle.cumsum(w), None),
+        (lambda w: griddle.sort(w, 1), TIME_AXIS),
+        (lambda w: griddle.argsort(w), BOTH),
+        (lambda w: griddle.sort_by_key(griddle.put(np.ones(w.shape)), w, 1)[1], TIME_AXIS),
+        (lambda w: griddle.take(w, [1, 0], 1), TIME_AXIS),
+        (lambda w: griddle.take(w, [[1, 0]], 1), None),
+        (lambda w: griddle.take(w, 1, 0), BOTH | {"time_axis": 0}),
+        (lambda w: griddle.take(w, [[1, 0]], 0), BOTH | {"time_axis": 2}),
+        (lambda w: griddle.take(w, [1, 0]), None),
+        (lambda w: griddle.fft.rfft(w), None),
+        (lambda w: griddle.fft.irfft(griddle.fft.rfft(w, axis=1), axis=1), BOTH),
+        (lambda w: griddle.fft.ifft(griddle.fft.fft2(w), 4, axis=1), TIME_AXIS),
+        (lambda w: griddle.spectrum(w, 4), None),
+        (lambda w: griddle.interval_gather(w, [0, 2], [1]), None),
+    ],
+)
+def test_a_result_remembers_what_still_holds_of_a_recording(client, recorded, make, call, signal):
+    griddle.put(call(make(recorded(np.ones((3, 8, 2)), **BOTH))), "recorded")
+    assert client.call("lookup", {"name": "recorded"}).get("signal") == signal
+
+
+def test_the_spectrum_of_a_result_runs_along_time(recorded):
+    stereo = random_array(1, "int16", (64, 2))
+    named, expected = recorded(stereo, time_axis=0), griddle.spectrum(stereo.cumsum(0).T, 16)
+    later = griddle.cumsum(griddle.defer(named), 0)
+    for sums in [griddle.cumsum(named, 0), griddle.chain(later, resident=True)]:
+        assert_close(griddle.spectrum(sums, 16).get(), expected, 200)
+    assert_close(griddle.chain(griddle.spectrum(later, 16)), expected, 200)
+
+
+def test_the_spectrum_of_a_result_made_from_pairs_needs_to_be_told_if_it_has_them(recorded):
+    pairs = random_array(2, "uint8", 128)
+    named = recorded(pairs, iq=True)
+    taken = griddle.take(named, np.arange(64))
+    for result in [taken, taken[2:], griddle.put(taken), griddle.sort(griddle.defer(taken))]:
+        with pytest.raises(ValueError, match="pass iq="):
+            griddle.spectrum(result, 16)
+    for iq in [False, True]:
+        expected = griddle.spectrum(pairs[:64], 16, iq=iq)
+        assert_close(griddle.spectrum(taken, 16, iq=iq).get(), expected, 200)

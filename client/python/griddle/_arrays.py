@@ -11,6 +11,7 @@ import numpy.typing as npt
 from griddle._connection import Connection, Handle, Map
 from griddle._dtypes import Array, DType, Shape
 from griddle._locks import no_fork
+from griddle._signals import NO_SIGNAL, Signal
 from griddle.errors import _error
 
 if TYPE_CHECKING:
@@ -20,9 +21,10 @@ Same = TypeVar("Same", bound="Shaped")
 
 
 class Shaped:
-    __slots__ = ("dtype", "shape")
+    __slots__ = ("_signal", "dtype", "shape")
     dtype: DType
     shape: Shape
+    _signal: Signal
     _WAY_TO_VALUES: ClassVar[str]
 
     @property
@@ -71,23 +73,6 @@ class Name(NamedTuple):
     version: int
 
 
-class Signal(NamedTuple):
-    """What a named array remembers of the recording that it was put from."""
-
-    time_axis: int | None = None
-    iq: bool | None = None
-    rate: float | None = None
-
-    def of_row(self) -> "Signal":
-        return self._replace(time_axis=self.time_axis - 1 if self.time_axis else None)
-
-    def reshaped(self) -> "Signal":
-        return self._replace(time_axis=None)
-
-
-NO_SIGNAL = Signal()
-
-
 class DeviceArray(Shaped):
     """An array in the daemon's device memory, from `put`, `lookup` or a job on another.
 
@@ -96,7 +81,7 @@ class DeviceArray(Shaped):
     `copy.copy` a new array without a name.
     """
 
-    __slots__ = ("_client", "_offset", "_signal", "_storage")
+    __slots__ = ("_client", "_offset", "_storage")
     _WAY_TO_VALUES = "its get() gives a NumPy array"
 
     def __init__(
@@ -225,14 +210,17 @@ class Deferred(Shaped):
         dtype: DType,
         shape: Shape,
         is_held: bool,
+        signal: Signal = NO_SIGNAL,
     ) -> None:
         self._source, self._role, self.dtype, self.shape = source, role, dtype, shape
         # Operations are made of deferred steps too, and run them unless the caller deferred one.
         self._is_held = is_held
+        self._signal = signal
 
     def _with_shape(self, shape: Shape) -> "Deferred":
         source = self._source if isinstance(self._source, Step) else self._source.reshape(shape)
-        return Deferred(source, self._role, self.dtype, shape, self._is_held)
+        signal = self._signal if shape == self.shape else self._signal.reshaped()
+        return Deferred(source, self._role, self.dtype, shape, self._is_held, signal)
 
     def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
         raise TypeError(f"a Deferred has no values yet; {self._WAY_TO_VALUES}")
@@ -250,8 +238,7 @@ OperandLike = npt.ArrayLike | DeviceArray | Deferred
 
 
 def signal_of(operand: Operand) -> Signal:
-    source = operand._source if isinstance(operand, Deferred) else operand
-    return source._signal if isinstance(source, DeviceArray) else NO_SIGNAL
+    return operand._signal if isinstance(operand, Shaped) else NO_SIGNAL
 
 
 def splits_a_pair(operand: Operand) -> bool:

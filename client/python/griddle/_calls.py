@@ -7,7 +7,7 @@ from typing import Any, Concatenate, Literal, ParamSpec, Protocol, cast, overloa
 import numpy as np
 import numpy.typing as npt
 
-from griddle._arrays import Deferred, DeviceArray, Operand, OperandLike, Step
+from griddle._arrays import Deferred, DeviceArray, Operand, OperandLike, Shaped, Step, signal_of
 from griddle._client import Client, current_client
 from griddle._connection import Handle, Map
 from griddle._dtypes import Array, DType, Shape, native
@@ -17,6 +17,7 @@ from griddle._operands import as_operand
 from griddle._placement import Attempt
 from griddle._repeats import run_quickly
 from griddle._session import Session
+from griddle._signals import NO_SIGNAL
 from griddle._together import two_requests
 from griddle.errors import DaemonLostError, UnknownNameError, _LostArrayError
 
@@ -45,14 +46,19 @@ def operation(function: Callable[Concatenate[OperandLike, Rest], Any]) -> Operat
 def step_results(
     method: str, inputs: dict[str, Operand], fields: Map, outputs: dict[str, tuple[DType, Shape]]
 ) -> list[Deferred]:
-    is_held = False
+    is_held = has_signal = False
     for operand in inputs.values():
-        if isinstance(operand, Deferred):
-            is_held |= operand._is_held
-        else:
-            native(operand.dtype)
+        native(operand.dtype)
+        if isinstance(operand, Shaped):
+            is_held |= isinstance(operand, Deferred) and operand._is_held
+            has_signal |= operand._signal != NO_SIGNAL
     made = Step(method, inputs, fields, outputs)
-    return [Deferred(made, role, *layout, is_held) for role, layout in outputs.items()]
+    results = [Deferred(made, role, *layout, is_held) for role, layout in outputs.items()]
+    if has_signal:
+        for result in results:
+            source = inputs["values" if result._role == "values_out" else "in"]
+            result._signal = signal_of(source).after(made)
+    return results
 
 
 def step(
@@ -103,7 +109,9 @@ def compute(
             values.append(out)
         elif isinstance(target, NewArray):
             assert target.handle
-            values.append(DeviceArray(client, target.handle, result.dtype, result.shape))
+            values.append(
+                DeviceArray(client, target.handle, result.dtype, result.shape, 0, result._signal)
+            )
         else:
             # Like NumPy, we give a scalar for a result with no axes.
             values.append(target if result.shape else np.asarray(target)[()])

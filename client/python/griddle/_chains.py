@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from griddle._arrays import Deferred, OperandLike
+from griddle._arrays import Deferred, OperandLike, signal_of
 from griddle._calls import Out, compute
 from griddle._dtypes import native
 from griddle._operands import as_exact
@@ -14,7 +14,8 @@ def defer(a: OperandLike) -> Deferred:
     operand = as_exact(a)
     if isinstance(operand, Deferred):
         return operand
-    return Deferred(operand, "out", native(operand.dtype), operand.shape, is_held=True)
+    dtype, signal = native(operand.dtype), signal_of(operand)
+    return Deferred(operand, "out", dtype, operand.shape, is_held=True, signal=signal)
 
 
 def chain(*results: Deferred, out: Out | Sequence[Out] = None, resident: bool = False) -> Any:

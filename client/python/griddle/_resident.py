@@ -2,15 +2,7 @@
 
 import numpy as np
 
-from griddle._arrays import (
-    NO_SIGNAL,
-    DeviceArray,
-    Name,
-    OperandLike,
-    Signal,
-    signal_of,
-    splits_a_pair,
-)
+from griddle._arrays import DeviceArray, Name, OperandLike, splits_a_pair
 from griddle._calls import compute, run
 from griddle._chains import defer
 from griddle._client import Client, current_client
@@ -18,6 +10,7 @@ from griddle._connection import Handle, Map
 from griddle._dtypes import Array
 from griddle._job import Job, NewArray
 from griddle._session import Session
+from griddle._signals import NO_SIGNAL, Signal
 
 
 def put(a: OperandLike, name: str | None = None, *, public: bool = False) -> DeviceArray:
@@ -29,9 +22,8 @@ def put(a: OperandLike, name: str | None = None, *, public: bool = False) -> Dev
     if public and name is None:
         raise ValueError("only a named array can be public")
     source = defer(a)
-    signal = NO_SIGNAL if splits_a_pair(source) else signal_of(source)
-    known = {key: value for key, value in signal._asdict().items() if value is not None}
-    target = NewArray(name, bool(public), known)
+    signal = NO_SIGNAL if splits_a_pair(source) else source._signal
+    target = NewArray(name, bool(public), signal.to_wire())
     client = run(job := Job([(source, target)]))
     storage: Handle | Name | None = target.handle
     if name is not None:
@@ -83,5 +75,5 @@ def _ask_about_names(client: Client, method: str, parameters: Map) -> Map:
 
 def _described(client: Client, entry: Map) -> DeviceArray:
     name = Name(entry["user"], entry["name"], entry["version"])
-    signal = Signal(*map((entry.get("signal") or {}).get, Signal._fields))
+    signal = Signal.from_wire(entry.get("signal") or {})
     return DeviceArray(client, name, np.dtype(entry["dtype"]), tuple(entry["shape"]), 0, signal)

@@ -40,7 +40,8 @@ def spectrum(
     write them. `shift` puts frequency 0 in the middle, and `db` gives decibels.
 
     A named array that was put from a recording knows its time axis and whether it has pairs, and
-    those are the defaults. For any other array they are the last axis and no pairs.
+    those are the defaults. Results keep the time axis, and one that was computed from pairs needs
+    `iq`. For any other array the defaults are the last axis and no pairs.
     """
     if not isinstance(window, str | None):
         raise TypeError(f"window must be the name of one, not {type(window).__name__}")
@@ -51,6 +52,11 @@ def spectrum(
     if iq is None:
         if splits_a_pair(samples):
             raise ValueError("this view begins inside an I, Q pair; slice it at an even index")
+        if signal.is_from_pairs:
+            raise ValueError(
+                "this array was computed from I, Q pairs; "
+                "pass iq=True if it still holds pairs, or iq=False"
+            )
         iq = signal.iq
     along = normalize_axis_index(axis, samples.ndim)
     size = _positive(size, "size")
