@@ -361,3 +361,35 @@ def test_a_wrong_call_names_its_cause(call, exception, words):
     with pytest.raises(exception, match=words):
         call()
     assert griddle.cumsum([1, 2]).tolist() == [1, 3]
+
+
+@pytest.mark.parametrize(
+    "make", [griddle.put, griddle.defer, lambda value: griddle.defer(griddle.put(value))]
+)
+def test_an_initial_value_that_is_not_on_the_host_must_fit_the_scan(make):
+    def scan(dtype, initial):
+        items = griddle.defer(np.array([1, 2], dtype))
+        return griddle.chain(griddle.scan(items, "max", initial=make(initial))).tolist()
+
+    for dtype, initial in [
+        ("int64", 0.5),
+        ("int8", 1000),
+        ("uint64", -1),
+        ("int8", np.nan),
+        ("bool", 2),
+    ]:
+        with pytest.raises(ValueError, match="cannot start from"):
+            scan(dtype, initial)
+    for dtype, initial in [("int8", 100), ("uint64", 100), ("int64", 100.0), ("float32", 100.0)]:
+        assert scan(dtype, initial) == [100, 100]
+    with pytest.raises(ValueError, match="imaginary"):
+        scan("float64", 1j)
+
+
+def test_a_scan_continues_from_the_last_result_of_another():
+    x = np.int8([100, 100])
+    assert griddle.scan(x, initial=griddle.cumsum(griddle.put(x))[-1]).tolist() == [300, 400]
+    total = griddle.take(griddle.cumsum(griddle.defer(x)), -1)
+    assert griddle.chain(griddle.scan(x, initial=total)).tolist() == [300, 400]
+    with pytest.raises(TypeError, match="int8 may not hold a deferred initial of int64"):
+        griddle.scan(x, "max", initial=total)

@@ -6,7 +6,7 @@ import numpy as np
 import numpy.typing as npt
 from numpy.lib.array_utils import normalize_axis_index
 
-from griddle._arrays import Operand, OperandLike
+from griddle._arrays import Deferred, Operand, OperandLike, Step
 from griddle._calls import Out, deliver, operation, step
 from griddle._connection import Map
 from griddle._dtypes import COMPLEX128, FLOAT64, INT64, UINT64, DType, native
@@ -44,10 +44,17 @@ def _result_dtype(op: str, items: DType, asked: npt.DTypeLike | None, out: Out) 
 def _as_initial(initial: OperandLike, kind: DType) -> Operand:
     is_plain = isinstance(initial, int) and kind.kind != "b"
     first = np.asarray(initial, kind) if is_plain else as_operand(initial)
-    if isinstance(first, np.ndarray) and kind.kind in "biu" and first.dtype.kind in "iuf":
+    if kind.kind in "biu" and first.dtype.kind in "iuf" and not np.can_cast(first.dtype, kind):
+        source = first._source if isinstance(first, Deferred) else first
+        if isinstance(source, Step):
+            raise TypeError(
+                f"a scan in {kind} may not hold a deferred initial of {first.dtype}; choose a dtype"
+            )
+        # The daemon would cast it without a word, so a resident one is fetched to be checked.
+        value = np.asarray(source)
         with np.errstate(invalid="ignore"):
-            if first.astype(kind).tolist() != first.tolist():
-                raise ValueError(f"a scan in {kind} cannot start from {first}; choose a dtype")
+            if value.astype(kind).tolist() != value.tolist():
+                raise ValueError(f"a scan in {kind} cannot start from {value}; choose a dtype")
     return first
 
 
@@ -71,6 +78,9 @@ def scan(
     `exclusive` leaves each item out of its own result. `initial` comes before the first item, and
     `include_initial` makes it a result too. The scan starts anew at each of the offsets `segments`,
     or at each run of equal keys in `by`.
+
+    A scan of integers refuses an `initial` that its dtype does not hold exactly, and one that is
+    yet to be computed unless its dtype holds any such value.
     """
     # Sums of integers near 2^63 would wrap, so NumPy's floats are the better answer for those.
     items = as_operand(a) if op in WIDENING else as_exact(a)
