@@ -393,3 +393,26 @@ def test_a_scan_continues_from_the_last_result_of_another():
     assert griddle.chain(griddle.scan(x, initial=total)).tolist() == [300, 400]
     with pytest.raises(TypeError, match="int8 may not hold a deferred initial of int64"):
         griddle.scan(x, "max", initial=total)
+
+
+@pytest.mark.parametrize(("dtype", "most"), [("int8", 127), (">i2", 32767), ("float16", 2048)])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda n, out: griddle.argsort(np.arange(n + 1), out=out(n + 1)),
+        lambda n, out: griddle.argsort(np.arange(2 * n + 2).reshape(-1, 2), 0, out=out((n + 1, 2))),
+        lambda n, out: griddle.chain(
+            griddle.argsort(griddle.defer(np.arange(n + 1))), out=out(n + 1)
+        ),
+        lambda n, out: griddle.lexsort([np.arange(n + 1)] * 9, out=out(n + 1)),
+        lambda n, out: griddle.searchsorted(np.arange(n), [n], out=out(1)),
+        lambda n, out: griddle.searchsorted(np.arange(n), [-1, 2**70], out=out(2)),
+    ],
+)
+def test_an_out_must_hold_every_index_that_could_come(call, dtype, most):
+    def out(shape):
+        return np.zeros(shape, dtype)
+
+    assert call(most, out).max() == most
+    with pytest.raises(TypeError, match=f"indices up to {most + 1}"):
+        call(most + 1, out)

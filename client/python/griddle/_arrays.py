@@ -185,7 +185,7 @@ class Step:
 
     The values of `options` are hashable."""
 
-    __slots__ = ("inputs", "method", "options", "outputs")
+    __slots__ = ("greatest_index", "inputs", "method", "options", "outputs")
 
     def __init__(
         self,
@@ -195,6 +195,8 @@ class Step:
         outputs: dict[str, tuple[DType, Shape]],
     ) -> None:
         self.method, self.inputs, self.options, self.outputs = method, inputs, options, outputs
+        #: If its results are indices, none is greater.
+        self.greatest_index = 0
 
 
 class Deferred(Shaped):

@@ -10,7 +10,7 @@ import numpy.typing as npt
 from griddle._arrays import Deferred, DeviceArray, Operand, OperandLike, Shaped, Step, signal_of
 from griddle._client import Client, current_client
 from griddle._connection import Handle, Map
-from griddle._dtypes import Array, DType, Shape, native
+from griddle._dtypes import Array, DType, Shape, counts_up_to, native
 from griddle._job import Job, NewArray, Target
 from griddle._last_call import last_call
 from griddle._operands import as_operand
@@ -65,6 +65,13 @@ def step(
     method: str, inputs: dict[str, Operand], fields: Map, dtype: DType, shape: Shape
 ) -> Deferred:
     return step_results(method, inputs, fields, {"out": (dtype, shape)})[0]
+
+
+def indices_up_to(greatest: int, result: Deferred) -> Deferred:
+    """Notes that an `out` for this result must hold every such index."""
+    assert isinstance(result._source, Step)
+    result._source.greatest_index = greatest
+    return result
 
 
 def deliver(result: Deferred, first: Operand, out: Out, casting: Casting = "same_kind") -> Any:
@@ -128,10 +135,13 @@ def _checked_out(out: object, result: Deferred, casting: Casting) -> Array | Dev
         raise TypeError(f"out must be an array, not {type(out).__name__}")
     if out.shape != result.shape:
         raise ValueError(f"out has the shape {out.shape}, and the result {result.shape}")
-    if out.dtype != result.dtype and (
-        isinstance(out, DeviceArray) or not np.can_cast(result.dtype, out.dtype, casting)
-    ):
+    if out.dtype == result.dtype:
+        return out
+    if isinstance(out, DeviceArray) or not np.can_cast(result.dtype, out.dtype, casting):
         raise TypeError(f"cannot put a result of {result.dtype} into an out of {out.dtype}")
+    greatest = result._source.greatest_index if isinstance(result._source, Step) else 0
+    if greatest and not counts_up_to(out.dtype, greatest):
+        raise TypeError(f"cannot put indices up to {greatest} into an out of {out.dtype}")
     return out
 
 

@@ -34,6 +34,13 @@ def native(dtype: DType) -> DType:
         ) from None
 
 
+def counts_up_to(dtype: DType, greatest: int) -> bool:
+    """Whether it holds every whole number from 0 to that one exactly."""
+    if dtype.kind in "fc":
+        return greatest <= 2 << np.finfo(dtype).nmant
+    return dtype.kind not in "iu" or greatest <= np.iinfo(dtype).max
+
+
 def is_single(dtype: DType) -> bool:
     """Whether transforms of it are in single precision."""
     return dtype.char in "fF"

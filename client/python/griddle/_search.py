@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from griddle._arrays import Deferred, Operand, OperandLike
-from griddle._calls import Out, deliver, operation, step
+from griddle._calls import Out, deliver, indices_up_to, operation, step
 from griddle._dtypes import INT64, UINT64, Array, native
 from griddle._gather import gathered, progression
 from griddle._operands import as_integers, ranks, unrounded
@@ -81,6 +81,6 @@ def searchsorted(
     else:
         places = _places(ordered, needles, side)
     try:
-        return deliver(places, haystack, out)
+        return deliver(indices_up_to(haystack.size, places), haystack, out)
     except IndexOutOfRangeError as failure:
         raise _error("invalid", f"sorter has an index out of range: {failure}") from None

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from griddle._arrays import Deferred, Operand, OperandLike
-from griddle._calls import Out, deliver, deliver_all, operation, step, step_results
+from griddle._calls import Out, deliver, deliver_all, indices_up_to, operation, step, step_results
 from griddle._connection import Map
 from griddle._dtypes import INT64, native
 from griddle._gather import gathered
@@ -87,7 +87,9 @@ def _order(
     """The first key is the primary one."""
     inputs, fields = _description(keys[0], axis, any(descending) and tuple(descending), segments)
     inputs |= {f"{FURTHER_KEY}{number}": key for number, key in enumerate(keys[1:])}
-    return step("argsort", inputs, fields, INT64, inputs["in"].shape)
+    shape = inputs["in"].shape
+    greatest = shape[fields.get("axis", -1)] - 1
+    return indices_up_to(greatest, step("argsort", inputs, fields, INT64, shape))
 
 
 def lexsort(
@@ -120,7 +122,7 @@ def lexsort(
         group = slice(first, first + MOST_KEYS_A_STEP)
         ordered = lines[group] if order is None else [gathered(key, order) for key in lines[group]]
         finer = _order(ordered[::-1], axis, directions[group][::-1], segments)
-        order = finer if order is None else gathered(order, finer)
+        order = finer if order is None else indices_up_to(order.size - 1, gathered(order, finer))
     assert order is not None
     return deliver(order._with_shape(shape), columns[-1], out)
 
