@@ -74,6 +74,9 @@ static bool closer_start(struct closer *closer)
 	pthread_t thread;
 	bool has_started = pthread_create(&thread, &attributes, closer_main, closer) == 0;
 	pthread_attr_destroy(&attributes);
+	/* It cannot have ended yet, since our caller holds the lock. */
+	if (has_started)
+		pthread_setname_np(thread, "fd-closer");
 	return has_started;
 }
 

@@ -45,6 +45,14 @@ class StartError(Exception):
     """The daemon exited instead of serving; the message is its log."""
 
 
+def thread_names(pid):
+    names = []
+    for task in os.listdir(f"/proc/{pid}/task"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            names.append(Path(f"/proc/{pid}/task/{task}/comm").read_text().strip())
+    return names
+
+
 class Daemon:
     """A griddled on a socket in `folder`. `gated` wraps its backend in gate_backend.c."""
 
@@ -114,6 +122,7 @@ class Daemon:
                 lambda: (status := client.call("status"))["connections"] == 1 and status["pid"],
                 "clients to be gone",
             )
+            wait_until(lambda: "fd-closer" not in thread_names(pid), "descriptors to be closed")
             with open(f"/proc/{pid}/maps") as maps:
                 return len(os.listdir(f"/proc/{pid}/fd")), sum("memfd:" in line for line in maps)
 
