@@ -203,17 +203,15 @@ static int run_pieces(struct live *live)
 	return status;
 }
 
-/* With no row to keep, the outputs change only if all went well. */
-static int end_without_rows(struct live *live)
+/* The source has most likely failed, and an empty result would replace the last recording. */
+static int end_without_rows(const struct live *live)
 {
-	struct run *run = live->run;
+	const struct run *run = live->run;
 	if (interrupt_pending())
 		return EXIT_FAILED;
-	if (live->recording.is_one_mean)
-		return FAIL("%s: ended before a whole frame of %" PRIu64
-			    " samples, so there is nothing to average",
-			    run->feeds[0].name, run->job.fft_size[0]);
-	return commit_results(run);
+	bool has_frame = live->stream.read_samples >= live->stream.size;
+	return FAIL("%s: ended before a whole %s of %" PRIu64 " samples, so there is no spectrum",
+		    run->feeds[0].name, has_frame ? "group of frames" : "frame", live->stream.size);
 }
 
 /* `status` is that of the pieces. */

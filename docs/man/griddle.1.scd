@@ -214,7 +214,8 @@ samples arrive, and its finished rows are kept whatever ends it.
 An output file replaces the old one with its first row, and can be read from
 then on. With *--average* of all frames, the file is replaced by the mean so far
 once a second. A plot is drawn at the end. A command that fails or is
-interrupted before its first row changes no file.
+interrupted before its first row changes no file, and a pipe that ends before
+then is a failure.
 
 [[ *what ends it*
 :[ *what is kept*

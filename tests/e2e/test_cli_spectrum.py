@@ -84,11 +84,28 @@ def test_text_samples(spectrum):
     assert_close(result, power_spectrum(np.arange(40), 16), ROUNDING)
 
 
-@pytest.mark.parametrize("count", [0, 15])
-def test_too_few_samples_give_no_frames_and_no_mean(cli, spectrum, count):
+@pytest.mark.parametrize("count", [1, 15])
+def test_too_few_samples_give_no_frames_and_no_mean(cli, count):
     data = np.ones(count).tobytes()
-    assert spectrum(data, *RAW_FLOAT64, "--size", 16).shape == (0, 9)
-    assert "frame" in cli.refusal("spectrum", *RAW_FLOAT64, "--size", 16, "--average", feed=data)
+    cli.output("spectrum", cli.write("in", data), *RAW_FLOAT64, "--size", 16, "-o", "out.npy")
+    assert np.load(cli.folder / "out.npy").shape == (0, 9)
+    assert "frame" in cli.refusal("spectrum", "in", *RAW_FLOAT64, "--size", 16, "--average")
+
+
+@pytest.mark.parametrize("count", [0, 15])
+@pytest.mark.parametrize("average", [[], ["--average"], ["--average=2"]])
+def test_a_pipe_that_gives_no_row_leaves_the_last_recording(cli, count, average):
+    """As when the radio is not plugged in."""
+    cli.write("out.npy", npy_bytes(np.ones((2, 9))))
+    options = [*RAW_FLOAT64, "--size", 16, "-o", "out.npy", *average]
+    message = cli.refusal("spectrum", *options, feed=np.ones(count).tobytes())
+    assert "ended before a whole frame of 16 samples" in message
+    assert np.load(cli.folder / "out.npy").shape == (2, 9)
+
+
+def test_a_pipe_that_ends_within_its_first_group_says_so(cli):
+    options = [*RAW_FLOAT64, "--size", 16, "--average=2"]
+    assert "whole group of frames" in cli.refusal("spectrum", *options, feed=np.ones(16).tobytes())
 
 
 def test_real_samples_cannot_be_shifted(cli):
