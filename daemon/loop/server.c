@@ -17,12 +17,20 @@
 /* Fewer connections at once leave too little behind to be worth a walk through the heap. */
 #define CROWD_CONNECTIONS 16
 
-static const int stop_signals[] = {SIGTERM, SIGINT, SIGHUP};
+/* Batch schedulers and power monitors warn with the last four, which would otherwise kill us. */
+static const struct {
+	int number;
+	const char *name;
+} stop_signals[STOP_SIGNAL_COUNT] = {
+	{SIGTERM, "SIGTERM"}, {SIGINT, "SIGINT"},   {SIGHUP, "SIGHUP"}, {SIGUSR1, "SIGUSR1"},
+	{SIGUSR2, "SIGUSR2"}, {SIGXCPU, "SIGXCPU"}, {SIGPWR, "SIGPWR"},
+};
 
-static bool is_under_nohup(int number)
+/* As under nohup. A shell ignores SIGINT for all that it starts in the background. */
+static bool is_to_be_ignored(int number)
 {
 	struct sigaction action;
-	return number == SIGHUP && sigaction(number, NULL, &action) == 0 &&
+	return number != SIGTERM && number != SIGINT && sigaction(number, NULL, &action) == 0 &&
 	       action.sa_handler == SIG_IGN;
 }
 
@@ -31,8 +39,8 @@ sigset_t server_stop_signals(void)
 	sigset_t set;
 	sigemptyset(&set);
 	for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
-		if (!is_under_nohup(stop_signals[i]))
-			sigaddset(&set, stop_signals[i]);
+		if (!is_to_be_ignored(stop_signals[i].number))
+			sigaddset(&set, stop_signals[i].number);
 	return set;
 }
 
@@ -44,11 +52,9 @@ static void on_prepare(uv_prepare_t *flusher)
 
 static void on_signal(uv_signal_t *handle, int number)
 {
-	server_stop(server_of(handle),
-		    number == SIGINT   ? "SIGINT"
-		    : number == SIGHUP ? "SIGHUP"
-				       : "SIGTERM",
-		    NULL);
+	(void)number;
+	struct server *server = server_of(handle);
+	server_stop(server, stop_signals[handle - server->signals].name, NULL);
 }
 
 static void on_idle_timeout(uv_timer_t *timer)
@@ -166,8 +172,9 @@ static int handles_start(struct server *server, struct error *err)
 		status = uv_poll_start(&server->finished_poll, UV_READABLE, on_work_finished);
 	for (size_t i = 0; i < COUNT_OF(stop_signals) && status == 0; i++) {
 		status = uv_signal_init(loop, &server->signals[i]);
-		if (status == 0 && !is_under_nohup(stop_signals[i]))
-			status = uv_signal_start(&server->signals[i], on_signal, stop_signals[i]);
+		if (status == 0 && !is_to_be_ignored(stop_signals[i].number))
+			status = uv_signal_start(&server->signals[i], on_signal,
+						 stop_signals[i].number);
 	}
 	return status < 0 ? error_set(err, ERROR_SYSTEM, "cannot watch the socket: %s",
 				      uv_strerror(status))

@@ -18,6 +18,8 @@ struct audit {
 	uint64_t period_end_ns, entries;
 };
 
+#define STOP_SIGNAL_COUNT 7
+
 struct server {
 	const struct config *config;
 	const struct device *device;
@@ -26,7 +28,7 @@ struct server {
 
 	uv_loop_t loop;
 	uv_poll_t listener_poll, finished_poll;
-	uv_signal_t signals[3];
+	uv_signal_t signals[STOP_SIGNAL_COUNT];
 	uv_timer_t accept_timer, idle_timer, stop_timer, watchdog_timer, reach_timer,
 		download_timer;
 	uv_fs_event_t reach_watch;

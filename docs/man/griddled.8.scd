@@ -17,8 +17,9 @@ memory, and runs scan, sort, gather and FFT jobs sent over a Unix socket. It
 listens at once, and answers and reports readiness to systemd when it is warm.
 It stays in the foreground.
 
-SIGTERM, SIGINT, SIGHUP and *griddle stop* make it finish the accepted jobs, save
-the named arrays and exit. After *stop_seconds* the jobs that are left fail with
+SIGTERM, SIGINT and *griddle stop* make it finish the accepted jobs, save the
+named arrays and exit. So do SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU and SIGPWR, unless
+they were ignored when it started. After *stop_seconds* the jobs that are left fail with
 *stopping*, and two seconds later it waits for nothing but the saving. The next
 daemon has the arrays again; see _docs/saved-arrays.md_ in the source tree.
 

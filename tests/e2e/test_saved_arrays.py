@@ -18,6 +18,7 @@ from wire import decode, inline
 
 MIB = 1 << 20
 ALICE, BOB = 61001, 61002
+STOP_SIGNALS = ["SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGPWR", "SIGXCPU"]
 
 
 def put(client, name, values, **options):
@@ -129,7 +130,7 @@ def test_the_first_format_opens(start_daemon, backend, state):
     assert "the array unsaved of user 1000 is lost" in daemon.log()
 
 
-@pytest.mark.parametrize("end", ["SIGTERM", "SIGINT", "SIGHUP", "stop", "force", "socket"])
+@pytest.mark.parametrize("end", [*STOP_SIGNALS, "stop", "force", "socket"])
 def test_each_orderly_end_saves(start_daemon, end):
     daemon = start_daemon()
     with daemon.connect() as client:
