@@ -406,6 +406,8 @@ struct backend {
 	bool cuda_events;
 	/* Making a plan may compile it, and any process can do that into a cache that all share. */
 	bool compiles_plans;
+	/* Making a plan gets in the way of no job and of no pinning. */
+	bool plans_aside;
 	/* The weight of the steps that a lane may have under way. Launching blocks once a driver's
 	 * queue is full, and the engine has other jobs to serve. */
 	unsigned queue_steps;

@@ -14,6 +14,7 @@
  *
  * $GATE_QUEUE_STEPS sets the queue's length, and then a step fails if more than fit go to a lane
  * with no poll between them. $GATE_POOL gives the CPU backend's heap the figures of a pool.
+ * Plans take turns with jobs, as on a GPU, unless $GATE_PLANS_ASIDE leaves that to the backend.
  * With $GATE_TRACE, each pin, unpin, plan, launch and growth is a line of the file `trace`. */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -243,6 +244,7 @@ __attribute__((constructor)) static void gate_open(void)
 	if (gate_folder < 0)
 		abort();
 	griddle_backend_module = *real;
+	griddle_backend_module.plans_aside &= getenv("GATE_PLANS_ASIDE") != NULL;
 	griddle_backend_module.poll = gated_poll;
 	griddle_backend_module.plan_new = gated_plan_new;
 	griddle_backend_module.pin = gated_pin;

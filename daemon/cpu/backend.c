@@ -60,7 +60,8 @@ static void step_run(struct lane *lane, const struct step *step, struct index_fa
 		cpu_fft(step);
 		break;
 	default:
-		cpu_items(step, fault, &lane->is_dropped);
+		if (!cpu_move_overlaps(step))
+			cpu_items(step, fault, &lane->is_dropped);
 	}
 }
 
@@ -257,6 +258,7 @@ static void cpu_close(void)
 const struct backend griddle_backend_module = {
 	.version = GRIDDLE_VERSION,
 	.name = "cpu",
+	.plans_aside = true,
 	.queue_steps = 256,
 	.stall_seconds = 3600,
 	.open = cpu_open,

@@ -9,6 +9,9 @@
 void cpu_items(const struct step *step, struct index_fault *fault, const atomic_bool *is_dropped);
 void cpu_gather(const struct step *step, struct index_fault *fault);
 
+/* Runs the step and returns true if it is an interval move that must write some places twice. */
+bool cpu_move_overlaps(const struct step *step);
+
 void cpu_fold(const struct step *step);
 void cpu_scan(const struct step *step);
 

@@ -177,9 +177,11 @@ static bool quiet_work_waits(const struct engine *engine)
 bool chores_allow_bulk(const struct engine *engine)
 {
 	uint64_t turn_ns = max_u64(QUIET_TURN_NS, engine->bulk_turn_ns / QUIET_SHARE_DIVISOR);
-	return !engine->quiet_worker.busy &&
-	       (engine->quiet_turn_ns >= turn_ns || !quiet_work_waits(engine) ||
-		planning_holds_chore_lock(engine));
+	if (engine->quiet_worker.busy)
+		return engine->quiet_worker.chore.kind == CHORE_PLAN &&
+		       engine->backend->plans_aside;
+	return engine->quiet_turn_ns >= turn_ns || !quiet_work_waits(engine) ||
+	       planning_holds_chore_lock(engine);
 }
 
 bool chores_are_pending(const struct engine *engine)

@@ -25,10 +25,12 @@ static void chore_unpin(const struct chore *chore, const struct backend *backend
 	madvise(chore->memory, chore->bytes, MADV_DONTNEED);
 }
 
-static bool chore_takes_lock(enum chore_kind kind)
+static bool chore_takes_lock(enum chore_kind kind, const struct backend *backend)
 {
+	if (kind == CHORE_PLAN)
+		return !backend->plans_aside;
 	return kind == CHORE_PIN || kind == CHORE_UNPIN || kind == CHORE_GROW_POOL ||
-	       kind == CHORE_TRIM_POOL || kind == CHORE_PLAN || kind == CHORE_UNPLAN;
+	       kind == CHORE_TRIM_POOL || kind == CHORE_UNPLAN;
 }
 
 static void chore_call(struct chore *chore, struct engine *engine)
@@ -75,7 +77,7 @@ static void chore_call(struct chore *chore, struct engine *engine)
 static void chore_run(struct chore *chore, struct engine *engine)
 {
 	uint64_t start_ns = now_ns();
-	bool takes_lock = chore_takes_lock(chore->kind);
+	bool takes_lock = chore_takes_lock(chore->kind, engine->backend);
 	if (chore->kind == CHORE_PIN)
 		chore_populate(chore);
 	if (takes_lock)

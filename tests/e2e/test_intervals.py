@@ -14,7 +14,7 @@ from oracle import (
     seeds,
     segment_numbers,
 )
-from wire import Refused, inline
+from wire import Refused, decode, inline
 
 TEN = np.arange(10, 20)
 CUTS = {"segments": [0, 2, 2, 5, 6]}
@@ -91,6 +91,22 @@ def test_where_destinations_overlap_a_whole_item_wins(client, count):
     out = client.run("interval_scatter", values, out_count=500, segments=range(count + 1), to=to)
     assert_same(out.real, out.imag)
     assert_same(to[out.real.astype("int64") - 1], np.arange(500))
+
+
+@given(seeds, st.sampled_from(DTYPES), st.integers(1, 3000))
+def test_many_intervals_onto_few_places_reach_each_and_no_other(client, seed, dtype, count):
+    """Every interval is moved by the same distance, so all that meet bring the same item."""
+    rng, source = np.random.default_rng(seed), random_array(seed, dtype, count + 5)
+    lengths = rng.integers(0, count // 4 + 2, 60).clip(0, count)
+    starts = rng.choice([0, count // 2, count], 60) + rng.integers(-3, 3, 60)
+    starts = starts.clip(0, count - lengths)
+    expected = np.zeros(count, dtype)
+    for start, length in zip(starts, lengths, strict=True):
+        expected[start : start + length] = source[start + 5 : start + length + 5]
+    job = {"in": source, "segments": offsets_of(lengths), "from": starts + 5, "to": starts}
+    job = {role: inline(values) for role, values in job.items()}
+    reply = client.call("interval_move", job | {"out": {"dtype": dtype, "shape": [count]}})
+    assert_same(decode(reply), expected)
 
 
 def test_a_move_within_one_array_reads_it_as_it_was(client):

@@ -67,15 +67,27 @@ def test_a_running_job_ends_early(slow, place, ending):
 
 
 def test_on_the_cpu_even_one_long_step_ends_early(start_daemon):
-    """All the intervals go to one place, which would take half an hour."""
-    length, count = 1 << 20, 1 << 16
-    starts = inline(np.zeros(count, "int8"))
-    job = {"segments": inline(np.arange(count + 1) * length), "from": starts, "to": starts}
-    job |= {"in": inline(np.ones(length, "int8")), "out": {"dtype": "int8", "shape": [length]}}
-    with start_daemon().connect() as client:
-        error = client.refusal("interval_move", job | {"timeout_ns": 500_000_000})
+    """It would take many seconds. Only the memory that it gets to write is ever touched."""
+    count, length = 1 << 16, 1 << 14
+    job = {"in": inline(np.ones(count, "int8")), "segments": inline(np.arange(count + 1) * length)}
+    out = {"temporary": 1, "dtype": "int8", "shape": [count * length]}
+    chain = {"steps": [{"method": "interval_expand", **job, "out": out}], "timeout_ns": 300_000_000}
+    with start_daemon(device_bytes="2G").connect() as client:
+        error = client.refusal("chain", chain)
         assert (error["code"], error["outputs"]) == ("timed_out", "untouched")
         assert client.run("sort", np.arange(500_000)[::-1])[0] == 0
+
+
+def test_on_the_cpu_intervals_onto_one_place_cannot_hold_a_lane(start_daemon):
+    """One by one they would take half an hour, and a write in place cannot be cancelled."""
+    length, count = 1 << 19, 1 << 17
+    values, starts = random_array(1, "int8", length), inline(np.zeros(count, "int8"))
+    job = {"in": X, "from": starts, "to": starts, "out": {"name": "y", "offset": 0}}
+    with start_daemon().connect() as client:
+        client.call("copy", {"in": inline(values), "out": X})
+        client.call("copy", {"in": inline(np.zeros_like(values)), "out": {"name": "y"}})
+        client.call("interval_move", job | {"segments": inline(np.arange(count + 1) * length)})
+        assert_same(client.download({"name": "y"}), values)
 
 
 def test_a_stop_ends_a_running_job(start_daemon):

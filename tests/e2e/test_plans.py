@@ -7,10 +7,11 @@ import time
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import oracle
 import pytest
 from daemons import Daemon, wait_until
-from oracle import random_array
+from oracle import assert_same, random_array
 from wire import decode, inline
 
 NAMES = ["fft", "ifft", "rfft", "irfft"]
@@ -27,6 +28,19 @@ def transform(client, length, rows=1, name="fft", **options):
     reply = client.call(name, {"in": inline(values), "size": length, **options})
     oracle.assert_transform(decode(reply), name, values, length)
     return reply["timing"]
+
+
+def test_on_the_cpu_a_slow_plan_holds_up_no_other_job(start_daemon):
+    daemon = start_daemon(gated=True, env={"GATE_PLANS_ASIDE": "1"})
+    values = random_array(1, "int64", 100_000)
+    with daemon.connect() as planner, daemon.connect() as other:
+        with daemon.held(plan_length=1234):
+            planned = planner.send("fft", {"in": inline(np.ones(1234)), "wait_for_plan": True})
+            daemon.wait_for(plans_pending=1)
+            for _ in range(3):
+                operand = other.attach(values.nbytes).put(values)
+                assert_same(decode(other.call("sort", {"in": operand})), np.sort(values))
+        planner.result(planned)
 
 
 def helpers(daemon):
