@@ -217,6 +217,7 @@ struct work {
 	bool is_long;
 	unsigned burst_weight;      /* of its next burst, if its program is long */
 	uint64_t earlier_device_ns; /* before the first mark of its present lane */
+	uint64_t earlier_turns_ns;  /* how long it has had a lane before, by the clock */
 	struct parking *parking;    /* while it waits for its next turn */
 	struct station *lender;     /* whose own memory it took along as its workspace, or NULL */
 	struct undo undo;

@@ -93,7 +93,7 @@ struct engine {
 	bool small_jobs_are_owed_a_turn, parked_jobs_are_owed_a_turn;
 	/* What the last pass left waiting, apart from the queues. */
 	bool profile_waits, turn_awaits_lane;
-	unsigned long_jobs; /* running or parked */
+	struct long_jobs long_jobs;
 	struct list ended;  /* not yet handed to the loop */
 	uint64_t unsettled; /* finished work whose followers the loop may still submit */
 	struct station stations[STATIONS];

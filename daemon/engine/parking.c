@@ -36,8 +36,11 @@ static bool lane_is_wanted(struct engine *engine, const struct work *work)
 
 void long_job_count(struct engine *engine, struct work *work, int sign)
 {
-	engine->long_jobs += sign;
-	work->sender->share->long_jobs += sign;
+	struct long_jobs *totals[] = {&engine->long_jobs, &work->sender->share->long_jobs};
+	for (size_t i = 0; i < COUNT_OF(totals); i++) {
+		totals[i]->count += sign;
+		totals[i]->workspace_bytes += sign * (int64_t)work->sizing.workspace_bytes;
+	}
 	work->is_long = sign > 0;
 }
 
@@ -45,7 +48,7 @@ bool turn_is_over(struct engine *engine, struct station *station, uint64_t now)
 {
 	struct work *work = station_work(station);
 	uint64_t turn_ns = now - station->turn_began_ns;
-	if (!work->is_long && work->earlier_device_ns + turn_ns >= LONG_JOB_NS)
+	if (!work->is_long && work->earlier_turns_ns + turn_ns >= LONG_JOB_NS)
 		long_job_count(engine, work, 1);
 	/* All others wait behind a profiled job, which waits for an empty device. */
 	if (engine->profile_waits)
@@ -69,6 +72,7 @@ void job_park(struct engine *engine, struct station *station)
 
 	engine->bulk_turn_ns = work->timing.device_ns - work->earlier_device_ns;
 	work->earlier_device_ns = work->timing.device_ns;
+	work->earlier_turns_ns += work->parking->since_ns - station->turn_began_ns;
 	work->sender->share->running_bulk--;
 	work->has_turn = false;
 	list_remove(&work->link);

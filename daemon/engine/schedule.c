@@ -128,7 +128,7 @@ static bool user_is_held(const struct pass *pass, const struct work *work)
 {
 	const struct share *share = work->sender->share;
 	return shortage_holds(shortage_of_user(pass, work), work->bulk) ||
-	       (work->bulk && share->long_jobs && pass->awaits_long_jobs &&
+	       (work->bulk && share->long_jobs.count && pass->awaits_long_jobs &&
 		pass->awaits_long_jobs != share);
 }
 
@@ -172,8 +172,9 @@ static enum outcome job_try(struct pass *pass, struct work *work)
 		return USER_WAITS;
 	if (verdict.fit != FITS_NOW)
 		return shortage_wait(pass, work, verdict) ? JOB_WAITS : JOB_IS_GONE;
-	/* A connection's own jobs take no turns, so a later one would keep a parked one waiting. */
-	if (work->bulk && !list_empty(&work->sender->turns[QUEUE_PARKED].members))
+	/* A connection's own jobs take no turns, so a later one would keep a parked one waiting.
+	 * But a profiled one has had that parked, and would do so again and again. */
+	if (work->bulk && !work->profile && !list_empty(&work->sender->turns[QUEUE_PARKED].members))
 		return JOB_WAITS;
 	if (pass_holds(pass, work->bulk, false) ||
 	    (pool_is_busy(engine) && job_uses_pool(engine, work)))

@@ -31,6 +31,12 @@ struct shortage {
 /* Owns what the daemon does of its own accord. */
 #define NO_USER ((uid_t)-1)
 
+/* Those that are running or parked. */
+struct long_jobs {
+	unsigned count;
+	uint64_t workspace_bytes;
+};
+
 /* A user. */
 struct share {
 	uid_t uid;
@@ -38,7 +44,7 @@ struct share {
 	struct quota device_quota, pinned_quota;
 	struct shortage shortage;
 	unsigned running_small, running_bulk;
-	unsigned long_jobs;             /* running or parked */
+	struct long_jobs long_jobs;
 	struct turn turns[QUEUE_COUNT]; /* their members are senders */
 };
 

@@ -70,16 +70,25 @@ static void shortage_add(struct shortage *shortage, struct work *work, bool smal
 	shortage->holds_small = small_runs && !bulk_runs;
 }
 
-static void job_hold_others(struct pass *pass, struct work *work, const struct quota *quota)
+/* Whether the work may not fit until one of these ends. They may be what holds up a release, too.
+ */
+static bool awaits_long_jobs(struct verdict verdict, struct long_jobs jobs)
 {
+	verdict.demand.bytes += jobs.workspace_bytes;
+	return jobs.count && quota_fit(verdict.quota, verdict.demand) > FITS_AFTER_JOBS;
+}
+
+static void job_hold_others(struct pass *pass, struct work *work, struct verdict verdict)
+{
+	const struct quota *quota = verdict.quota;
 	const struct share *share = work->sender->share;
 	struct shortage *own = shortage_of_user(pass, work);
 	own->stuck_bytes += work->delayed_release_bytes;
 	pass->shortage.stuck_bytes += work->delayed_release_bytes;
 	/* Behind a long job they would all wait as long. It is enough to hold its user. */
-	if (quota->total && !share->long_jobs)
+	if (quota->total && !share->long_jobs.count)
 		shortage_add(own, work, share->running_small, share->running_bulk);
-	else if (!quota->total && pass->engine->long_jobs)
+	else if (!quota->total && awaits_long_jobs(verdict, pass->engine->long_jobs))
 		pass->awaits_long_jobs = share;
 	else if (!quota->total)
 		shortage_add(&pass->shortage, work, engine_is_running_jobs(pass->engine),
@@ -98,8 +107,10 @@ static bool has_waited_for(uint64_t *since_ns, uint64_t ns)
 static bool wait_is_too_long(const struct pass *pass, struct work *work, struct verdict verdict)
 {
 	const struct engine *engine = pass->engine;
-	if (verdict.quota == &engine->device_quota &&
-	    engine->long_jobs > work->sender->share->long_jobs &&
+	struct long_jobs all = engine->long_jobs, own = work->sender->share->long_jobs;
+	struct long_jobs others = {all.count - own.count,
+				   all.workspace_bytes - own.workspace_bytes};
+	if (verdict.quota == &engine->device_quota && awaits_long_jobs(verdict, others) &&
 	    has_waited_for(&work->awaits_long_jobs_since_ns, LONG_JOB_PATIENCE_NS))
 		return true;
 	return verdict.fit == FITS_AFTER_RELEASES &&
@@ -124,7 +135,7 @@ static bool wait_or_fail(struct pass *pass, struct work *work, struct verdict ve
 		return false;
 	}
 	if (work->kind == WORK_JOBS)
-		job_hold_others(pass, work, verdict.quota);
+		job_hold_others(pass, work, verdict);
 	if (!pass->starved) {
 		pass->starved = work;
 		work->has_turn = true;

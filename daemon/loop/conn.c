@@ -239,7 +239,8 @@ static void on_timer(uv_timer_t *timer)
 		conn_lose_peer(conn);
 	else
 		order_expire(conn);
-	conn_advance(conn);
+	conn_touch(conn);
+	conns_advance_touched(conn->server);
 }
 
 /* Call once nothing is open. Returns whether the socket can be closed. */

@@ -47,12 +47,17 @@ static void turn_try(struct server *server, struct request *request)
 	engine_submit(server->engine, &request->work);
 }
 
+/* Those that have not started may be waiting for a long job of their own user's. */
 static void readers_oust(struct server *server, const struct request *writer)
 {
 	LIST_FOR_EACH(struct request, reader, &server->turns, turn_link) {
-		if (reader->submitted && reader->conn->account != writer->conn->account &&
-		    writes_what_other_uses(writer, reader))
-			order_abort(reader, ERROR_STALE_HANDLE);
+		if (reader == writer)
+			break;
+		if (reader->conn->account == writer->conn->account ||
+		    !writes_what_other_uses(writer, reader))
+			continue;
+		order_abort(reader, ERROR_STALE_HANDLE);
+		conn_touch(reader->conn);
 	}
 }
 

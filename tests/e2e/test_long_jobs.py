@@ -160,6 +160,31 @@ def test_a_job_gives_up_waiting_for_the_memory_of_another_users_long_one(start_d
 
 
 @needs_root
+def test_a_job_goes_on_waiting_for_memory_that_no_other_users_long_job_holds(start_daemon):
+    """The giving up of Bob's later job shows that the wait has been long enough."""
+
+    def zeros(mib, count=1):
+        out = {"temporary": 1, "dtype": "int8", "shape": [mib * MIB]}
+        return {"steps": [{"method": "zeros", "out": out}] * count}
+
+    daemon = start_daemon(gated=True, device_bytes="32M", env={"GATE_QUEUE_STEPS": "8"})
+    with (
+        daemon.connect() as holder,
+        daemon.connect() as waiter,
+        daemon.connect_as(ALICE) as alice,
+        daemon.connect_as(BOB) as bob,
+        daemon.fault("slow"),
+    ):
+        holding = start(daemon, holder, "chain", zeros(20, 1024))
+        start(daemon, alice, "chain", zeros(2, 1024))
+        waiting = waiter.send("chain", zeros(20))
+        waiter.call("hello")
+        assert bob.refusal("chain", zeros(29))["code"] == "out_of_memory"
+        holder.notify("cancel", {"request": holding})
+        waiter.result(waiting)
+
+
+@needs_root
 def test_a_long_reader_gives_way_to_the_owner_of_a_public_array(slow):
     with slow.connect_as(ALICE) as alice, slow.connect_as(BOB) as bob:
         alice.call("copy", {"in": inline([1]), "out": X | {"public": True}})
@@ -168,6 +193,36 @@ def test_a_long_reader_gives_way_to_the_owner_of_a_public_array(slow):
         alice.call("copy", {"in": inline([2]), "out": X_IN_PLACE})
         assert bob.error(reading)["code"] == "stale_handle"
         alice.call("remove", X)
+
+
+@needs_root
+def test_a_reader_that_waits_for_its_own_users_long_job_gives_way_too(slow):
+    with (
+        slow.connect_as(ALICE) as alice,
+        slow.connect_as(BOB) as bob,
+        slow.connect_as(BOB) as reader,
+    ):
+        alice.call("copy", {"in": inline([1]), "out": X | {"public": True}})
+        bob.call("copy", {"in": inline([0]), "out": X})
+        steps = [{"method": "copy", "in": X}, *[LARGE_STEP] * 1000]
+        long = start(slow, bob, "chain", {"steps": steps})
+        reading = reader.send("copy", {"in": {"name": f"{ALICE}/x"}, "out": X_IN_PLACE})
+        reader.call("hello")
+        alice.call("copy", {"in": inline([2]), "out": X_IN_PLACE})
+        assert reader.error(reading)["code"] == "stale_handle"
+        bob.notify("cancel", {"request": long})
+        assert bob.error(long)["code"] == "cancelled"
+        for client in (alice, bob):
+            client.call("remove", X)
+
+
+def test_profiled_jobs_take_turns_with_their_own_connections_long_one(slow):
+    with slow.connect() as client:
+        long = start(slow, client, "chain", {"steps": [LARGE_STEP] * 1024})
+        for _ in range(3):
+            client.call("chain", {"steps": [LARGE_STEP], "profile": True})
+        client.notify("cancel", {"request": long})
+        assert client.error(long)["code"] == "cancelled", "it was still running"
 
 
 def test_a_parked_job_does_not_wait_behind_its_connections_later_ones(slow):
