@@ -73,7 +73,7 @@ static int operand_resolve(struct request *request, struct job *job, enum role r
 	struct region **region = &job->regions[role];
 	int status = 0;
 	if (operand->name) {
-		status = name_operand_resolve(request, operand, role, region, err);
+		status = name_operand_resolve(request, job, role, err);
 		if (status == 0)
 			status = region_use(request, *region, err);
 	} else if (operand->place == PLACE_BUFFER || operand->place == PLACE_ARRAY) {
@@ -383,8 +383,8 @@ void admit_job(const struct call *call, enum op op)
 	job->spec.op = op;
 	if (job_check(&admission, job, call->params, &work->error) < 0)
 		refused_outputs_claim(admission.request, call->params, job);
-	else if (job_downloads_part(job))
-		call->conn->downloaded_ns = call->arrived_ns;
+	else
+		admission.request->downloads_part = job_downloads_part(job);
 	work->profile = job->spec.options.profile;
 	admission_finish(&admission, job->spec.options.timeout_ns);
 }

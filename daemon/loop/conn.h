@@ -50,7 +50,7 @@ struct conn {
 	struct taint_set taints; /* their causes are request ids */
 	uint64_t charged_unsent_bytes;
 	uint64_t jobs_done;
-	uint64_t downloaded_ns; /* when it last asked for a large part of an unnamed array */
+	uint64_t downloaded_ns; /* when its last download of a part ended */
 
 	_Alignas(CACHE_LINE_BYTES) struct sender sender;
 };
@@ -74,6 +74,7 @@ struct request {
 	struct access_set access; /* its spaces are region ids */
 	unsigned blockers;        /* earlier open requests that it conflicts with */
 	bool blocks_others, submitted, has_its_turn;
+	bool downloads_part;    /* a large one, of an unnamed array */
 	uint64_t leaving_bytes; /* of device memory, that a release or a removal gives back */
 	struct region_list written_names; /* the named arrays that it writes in place */
 	struct name *removed_name;        /* of a WORK_REMOVE */
@@ -172,8 +173,8 @@ void admit_cleanup(struct conn *conn, struct region *region);
 
 /* name_calls.c: names as one connection sees them */
 /* Finds or makes the named array of an operand, and turns it into an ordinary array's. */
-int name_operand_resolve(struct request *request, struct operand *operand, enum role role,
-			 struct region **ret_region, struct error *err);
+int name_operand_resolve(struct request *request, struct job *job, enum role role,
+			 struct error *err);
 void admit_remove(const struct call *call);
 void name_remove_now(struct request *request);
 int call_lookup(const struct call *call, struct error *err);

@@ -76,25 +76,40 @@ static int name_admit(const struct conn *conn, const char *text, size_t bytes,
 		       ?: state_folder_check_listed(&conn->server->store.folder, err);
 }
 
-int name_operand_resolve(struct request *request, struct operand *operand, enum role role,
-			 struct region **ret_region, struct error *err)
+static int name_check_writable(const struct conn *conn, const struct name *name, struct error *err)
+{
+	if (name->user != conn->peer.uid)
+		return error_set(err, ERROR_DENIED, "only user %u may write %u/%s", name->user,
+				 name->user, name->text);
+	const struct region *published = name_find(&conn->server->names, name);
+	return published && published->name->is_saved
+		       ? state_folder_check_writable(&conn->server->store.folder, err)
+		       : 0;
+}
+
+int name_operand_resolve(struct request *request, struct job *job, enum role role,
+			 struct error *err)
 {
 	const struct conn *conn = request->conn;
+	struct operand *operand = &job->spec.operands[role];
 	struct name name;
 	int status = name_admit(conn, operand->name, operand->name_bytes, &name, err);
+	if (status == 0 && role_is_output(role))
+		status = name_check_writable(conn, &name, err);
 	if (status < 0)
 		return status;
-	if (role_is_output(role) && name.user != conn->peer.uid)
-		return error_set(err, ERROR_DENIED, "only user %u may write %u/%s", name.user,
-				 name.user, name.text);
 	struct region *region = name_latest(conn, request, &name);
 	/* A new version gets its layout once both of its job's outputs are resolved. */
 	if (region && !region->layout.dtype)
 		return error_set(err, ERROR_INVALID,
 				 "out replaces %s, so values_out cannot write it", name.text);
 	if (operand->place == PLACE_NEW_NAME) {
+		if (region && region == job->regions[ROLE_OUT])
+			return error_set(err, ERROR_INVALID,
+					 "out writes %s, so values_out cannot replace it",
+					 name.text);
 		operand->place = PLACE_NEW_ARRAY;
-		return name_replace(request, &name, operand->is_public, ret_region, err);
+		return name_replace(request, &name, operand->is_public, &job->regions[role], err);
 	}
 
 	if (!region && loss_of(conn, &name))
@@ -111,15 +126,12 @@ int name_operand_resolve(struct request *request, struct operand *operand, enum 
 		return error_set(err, ERROR_STALE_HANDLE, "%s is %s, not %s", name.text,
 				 layout_describe(&region->layout).text,
 				 layout_describe(&operand->layout).text);
-	if (role_is_output(role) && region->name->is_saved &&
-	    state_folder_check_writable(&conn->server->store.folder, err) < 0)
-		return error_code_status(err->code);
 	if (role_is_output(role)) {
 		region_list_add(&request->written_names, region);
 		request->work.writes_names_in_place = true;
 	}
 	operand->place = PLACE_ARRAY;
-	*ret_region = region;
+	job->regions[role] = region;
 	return 0;
 }
 

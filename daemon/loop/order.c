@@ -141,6 +141,8 @@ void order_retire(struct request *request)
 		*(failed ? &conn->server->jobs_failed : &conn->server->jobs_done) += 1;
 	else if (request->work.kind == WORK_ATTACH && !failed)
 		spin_expect_job(conn);
+	if (request->downloads_part)
+		conn->downloaded_ns = now_ns();
 	regions_settle(conn->server, &request->work);
 	written_names_settle(conn->server, request);
 	turn_leave(conn->server, request);

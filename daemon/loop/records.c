@@ -219,14 +219,30 @@ static bool request_awaits(struct request *request, const struct name *name,
 	return true;
 }
 
-static bool request_awaits_any(struct request *request, const struct region_list *written)
+static bool request_awaits_unsaved(struct request *request, const struct region *array)
 {
-	enum entry_state wanted =
-		request->conn->server->config->save_names ? ENTRY_UNSAVED : ENTRY_NONE;
-	for (size_t i = 0; i < written->count; i++)
-		if (written->items[i]->name &&
-		    request_awaits(request, &written->items[i]->name->name, wanted))
+	bool saves = request->conn->server->config->save_names;
+	return request_awaits(request, &array->name->name, saves ? ENTRY_UNSAVED : ENTRY_NONE);
+}
+
+static bool request_awaits_made(struct request *request)
+{
+	const struct region_list *made = &request->work.made;
+	for (size_t i = 0; i < made->count; i++)
+		if (made->items[i]->name && request_awaits_unsaved(request, made->items[i]))
 			return true;
+	return false;
+}
+
+/* An array that has been removed or replaced meanwhile is no longer the index's concern. */
+static bool request_awaits_written(struct request *request)
+{
+	for (size_t i = 0; i < request->written_names.count; i++) {
+		const struct region *array = request->written_names.items[i];
+		if (name_find(&request->conn->server->names, &array->name->name) == array &&
+		    request_awaits_unsaved(request, array))
+			return true;
+	}
 	return false;
 }
 
@@ -236,11 +252,10 @@ bool store_holds_request(struct request *request)
 	if (request->skips_index || !state_folder_is_open(&request->conn->server->store.folder))
 		return false;
 	if (work->error.code)
-		return work->spoils_names && request_awaits_any(request, &request->written_names);
+		return work->spoils_names && request_awaits_written(request);
 	if (work->kind == WORK_REMOVE)
 		return request_awaits(request, request->removed_name, ENTRY_NONE);
-	return request_awaits_any(request, &work->made) ||
-	       request_awaits_any(request, &request->written_names);
+	return request_awaits_made(request) || request_awaits_written(request);
 }
 
 void store_note_loss(struct server *server, struct region *array, const char *loss)

@@ -116,12 +116,20 @@ bool call_serves_download(const struct call *call, const msgpack_object *method)
 	       wire_is_text(method, "acknowledge");
 }
 
+static bool conn_is_downloading(const struct conn *conn)
+{
+	LIST_FOR_EACH(struct request, request, &conn->requests, link) {
+		if (request->downloads_part)
+			return true;
+	}
+	return now_ns() < conn->downloaded_ns + DOWNLOAD_PAUSE_MS * NS_PER_MS;
+}
+
 static void conns_end(uv_timer_t *timer)
 {
 	struct server *server = server_of(timer);
-	uint64_t since_ns = now_ns() - DOWNLOAD_PAUSE_MS * NS_PER_MS;
 	LIST_FOR_EACH(struct conn, conn, &server->conns, link) {
-		if (conn->downloaded_ns <= since_ns || server->stop_cause.code == ERROR_DEVICE_LOST)
+		if (!conn_is_downloading(conn) || server->stop_cause.code == ERROR_DEVICE_LOST)
 			conn_end(conn, &server->stop_cause);
 	}
 }

@@ -162,6 +162,16 @@ def test_both_outputs_cannot_be_one_new_name(named, place):
         assert "values_out cannot write it" in error["message"]
 
 
+def test_one_output_cannot_replace_the_name_that_the_other_writes(named):
+    job = {"in": inline([2, 1]), "values": inline([3, 4]), "values_out": {"name": "x"}}
+    with named.connect() as client:
+        client.call("copy", {"in": inline([7, 8]), "out": {"name": "x"}})
+        error = client.refusal("sort", job | {"out": {"name": "x", "offset": 0}})
+        assert "out writes x, so values_out cannot replace it" in error["message"]
+    with named.connect() as client:
+        assert client.download({"name": "x"}).tolist() == [7, 8]
+
+
 def test_a_stated_layout_must_be_the_whole_arrays(named):
     with named.connect() as client:
         error = client.refusal("copy", {"in": {"name": "x", "dtype": "int64", "shape": [2]}})

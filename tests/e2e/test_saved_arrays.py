@@ -533,6 +533,34 @@ def test_a_saved_name_is_not_changed_while_its_copy_cannot_be_deleted(start_daem
         daemon.stop()
 
 
+def test_an_undeletable_copy_is_not_replaced_beside_a_write_in_place(start_daemon, state):
+    job = {"in": {"name": "y"}, "out": {"name": "y", "offset": 0}, "values": inline([8, 9])}
+    with small_disk(state, "1m"):
+        daemon = start_daemon(args=["--state-dir", state])
+        with daemon.connect() as client:
+            put(client, "x", [1])
+        restart(daemon)
+        with daemon.connect() as client:
+            put(client, "y", [2, 1])
+            with immutable(state / "arrays"):
+                error = client.refusal("sort", job | {"values_out": {"name": "x"}})
+        assert error["code"] == "cannot_save" and contents(daemon) == {"x": [1], "y": [2, 1]}
+        daemon.stop()
+
+
+def test_a_name_that_was_removed_while_a_job_wrote_it_is_not_reported_lost(saved):
+    in_place = {"name": "a", "offset": 0}
+    with saved.connect() as client, saved.connect() as other:
+        get(client, "a")
+        with saved.held():
+            writing = client.send("copy", {"in": inline([7] * 3), "out": in_place})
+            client.call("hello")
+            other.call("remove", {"name": "a"})
+        client.result(writing)
+    restart(saved)
+    assert loss_of(saved, "a") == "there is no array named a"
+
+
 def test_a_loss_is_reported_however_long_ago_the_name_was_written(saved, state):
     with saved.connect() as client:
         put(client, "a", [1])

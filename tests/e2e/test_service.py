@@ -172,6 +172,21 @@ def test_a_stop_lets_a_download_in_parts_finish_but_takes_no_other_job(start_dae
     assert daemon.process.wait(100) == 0
 
 
+def test_a_download_has_not_paused_while_a_part_of_it_is_open(start_daemon):
+    daemon = start_daemon(gated=True)
+    values = np.arange(20_000)
+    with daemon.connect() as client:
+        part = client.upload(values) | {"dtype": "int64", "shape": [10_000]}
+        with daemon.held():
+            first = client.send("copy", {"in": part})
+            client.call("hello")
+            daemon.process.terminate()
+            time.sleep(1)  # twice the longest pause
+        assert np.array_equal(decode(client.result(first)), values[:10_000])
+        assert np.array_equal(client.download(part | {"offset": 80_000}), values[10_000:])
+    assert daemon.process.wait(100) == 0
+
+
 def test_a_stop_does_not_wait_for_a_download_that_has_paused(start_daemon):
     daemon = start_daemon(stop_seconds=3600)
     with daemon.connect() as client:
