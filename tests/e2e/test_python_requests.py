@@ -196,6 +196,23 @@ def test_a_stop_during_a_download_over_the_input_is_not_worth_a_retry(start_daem
     assert caught.value.outputs_undefined and not caught.value.retryable
 
 
+def test_a_stop_says_if_it_left_an_output_written_beside_an_input(start_daemon, small_staging):
+    daemon, partly_written = start_daemon(), 0
+    for number in itertools.count():
+        with griddle.Client(daemon.socket):
+            resident, host = griddle.put(np.ones(1024, int)), np.zeros(1024, int)
+            later = griddle.defer(resident)
+            with at_job(number, after_restart(daemon)) as reached:
+                try:
+                    griddle.chain(griddle.cumsum(later), griddle.sort(later), out=(resident, host))
+                except griddle.DaemonLostError as loss:
+                    assert loss.outputs_undefined or not host.any()
+            partly_written += 0 < host.sum() < host.size
+        if not reached:
+            break
+    assert partly_written
+
+
 @pytest.mark.parametrize("ending", ["timeout", "Ctrl-C"])
 @pytest.mark.parametrize("way", ["whole", "shifted", "with a name", "with a host array"])
 def test_a_chain_that_is_ended_overwrites_all_of_its_inputs_or_none(traced, ending, way):

@@ -15,6 +15,7 @@ from griddle._dtypes import Array
 from griddle._job import Job, NewArray, Target
 from griddle._placement import Attempt
 from griddle._session import Session
+from griddle.errors import DaemonLostError
 
 Wanted = Sequence[tuple[Deferred, Target]]
 
@@ -34,14 +35,17 @@ def two_requests(
         waits = [out is not None and (_is_named(out) or job.reads(out)) for out in outs]
     else:
         return None
-    return functools.partial(_attempt, job, wanted, waits)
+    writes_early = any(out is not None and not wait for out, wait in zip(outs, waits, strict=True))
+    return functools.partial(_attempt, job, wanted, waits, writes_early)
 
 
 def _is_named(out: Array | DeviceArray) -> bool:
     return isinstance(out, DeviceArray) and out.name is not None
 
 
-def _attempt(job: Job, wanted: Wanted, waits: list[bool], session: Session) -> list[Map]:
+def _attempt(
+    job: Job, wanted: Wanted, waits: list[bool], writes_early: bool, session: Session
+) -> list[Map]:
     first: list[tuple[Deferred, Target]] = []
     copies: list[tuple[DeviceArray, NewArray]] = []
     fills: list[tuple[Array, Array]] = []
@@ -55,14 +59,19 @@ def _attempt(job: Job, wanted: Wanted, waits: list[bool], session: Session) -> l
             first.append((result, fills[-1][1]))
         else:
             first.append((result, to))
+    computing = Job(first)
     try:
-        timings = Attempt(session, Job(first)).run()
+        timings = Attempt(session, computing).run()
         last = Job([(_contents(stand_in, to), to) for to, stand_in in copies])
         last.may_end_early = all(to.name for to, _ in copies)
         try:
             return timings + Attempt(session, last, fills).run()
         finally:
             job.may_have_written |= last.may_have_written
+    except DaemonLostError as loss:
+        # These outputs are no inputs, so the call may still be repeated.
+        loss.outputs_undefined |= computing.may_have_written and writes_early
+        raise
     finally:
         # An exception's traceback would keep them.
         for _, stand_in in copies:
