@@ -48,7 +48,9 @@ static bool worker_collect(struct engine *engine, struct worker *worker)
 	if (!chore)
 		return false;
 	if (worker == &engine->quiet_worker) {
-		engine->quiet_turn_ns += chore->spent_ns;
+		/* A plan that was made beside bulk jobs took none of their time. */
+		if (!engine_is_running_bulk(engine))
+			engine->quiet_turn_ns += chore->spent_ns;
 		engine->plans_lead_ns +=
 			(chore->kind == CHORE_UNPIN ? -1 : 1) * (int64_t)chore->spent_ns;
 	}

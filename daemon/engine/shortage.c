@@ -78,6 +78,15 @@ static bool awaits_long_jobs(struct verdict verdict, struct long_jobs jobs)
 	return jobs.count && quota_fit(verdict.quota, verdict.demand) > FITS_AFTER_JOBS;
 }
 
+static bool awaits_others_long_jobs(const struct engine *engine, const struct work *work,
+				    struct verdict verdict)
+{
+	struct long_jobs all = engine->long_jobs, own = work->sender->share->long_jobs;
+	struct long_jobs others = {all.count - own.count,
+				   all.workspace_bytes - own.workspace_bytes};
+	return verdict.quota == &engine->device_quota && awaits_long_jobs(verdict, others);
+}
+
 static void job_hold_others(struct pass *pass, struct work *work, struct verdict verdict)
 {
 	const struct quota *quota = verdict.quota;
@@ -88,9 +97,9 @@ static void job_hold_others(struct pass *pass, struct work *work, struct verdict
 	/* Behind a long job they would all wait as long. It is enough to hold its user. */
 	if (quota->total && !share->long_jobs.count)
 		shortage_add(own, work, share->running_small, share->running_bulk);
-	else if (!quota->total && awaits_long_jobs(verdict, pass->engine->long_jobs))
+	else if (awaits_others_long_jobs(pass->engine, work, verdict))
 		pass->awaits_long_jobs = share;
-	else if (!quota->total)
+	else if (!quota->total && !awaits_long_jobs(verdict, pass->engine->long_jobs))
 		shortage_add(&pass->shortage, work, engine_is_running_jobs(pass->engine),
 			     engine_is_running_bulk(pass->engine));
 }
@@ -107,10 +116,7 @@ static bool has_waited_for(uint64_t *since_ns, uint64_t ns)
 static bool wait_is_too_long(const struct pass *pass, struct work *work, struct verdict verdict)
 {
 	const struct engine *engine = pass->engine;
-	struct long_jobs all = engine->long_jobs, own = work->sender->share->long_jobs;
-	struct long_jobs others = {all.count - own.count,
-				   all.workspace_bytes - own.workspace_bytes};
-	if (verdict.quota == &engine->device_quota && awaits_long_jobs(verdict, others) &&
+	if (awaits_others_long_jobs(engine, work, verdict) &&
 	    has_waited_for(&work->awaits_long_jobs_since_ns, LONG_JOB_PATIENCE_NS))
 		return true;
 	return verdict.fit == FITS_AFTER_RELEASES &&

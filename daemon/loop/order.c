@@ -30,6 +30,11 @@ static bool writes_what_other_uses(const struct request *writer, const struct re
 	return false;
 }
 
+static bool requests_conflict(const struct request *a, const struct request *b)
+{
+	return writes_what_other_uses(a, b) || writes_what_other_uses(b, a);
+}
+
 /* Between connections, a write into a named array takes a turn of its own. Only requests that
  * wait for nothing else queue for turns. */
 static void turn_try(struct server *server, struct request *request)
@@ -37,8 +42,7 @@ static void turn_try(struct server *server, struct request *request)
 	LIST_FOR_EACH(struct request, earlier, &server->turns, turn_link) {
 		if (earlier == request)
 			break;
-		if (writes_what_other_uses(earlier, request) ||
-		    writes_what_other_uses(request, earlier))
+		if (requests_conflict(earlier, request))
 			return;
 	}
 	for (size_t i = 0; i < request->written_names.count; i++)
@@ -47,17 +51,30 @@ static void turn_try(struct server *server, struct request *request)
 	engine_submit(server->engine, &request->work);
 }
 
-/* Those that have not started may be waiting for a long job of their own user's. */
+static bool awaits_own_user(struct server *server, const struct request *request)
+{
+	LIST_FOR_EACH(struct request, earlier, &server->turns, turn_link) {
+		if (earlier == request)
+			break;
+		if (earlier->conn->account == request->conn->account &&
+		    requests_conflict(earlier, request))
+			return true;
+	}
+	return false;
+}
+
+/* Even those that have not started, since they may be waiting for a long job of their user's. */
 static void readers_oust(struct server *server, const struct request *writer)
 {
+	if (awaits_own_user(server, writer))
+		return;
 	LIST_FOR_EACH(struct request, reader, &server->turns, turn_link) {
 		if (reader == writer)
 			break;
-		if (reader->conn->account == writer->conn->account ||
-		    !writes_what_other_uses(writer, reader))
-			continue;
-		order_abort(reader, ERROR_STALE_HANDLE);
-		conn_touch(reader->conn);
+		if (writes_what_other_uses(writer, reader)) {
+			order_abort(reader, ERROR_STALE_HANDLE);
+			conn_touch(reader->conn);
+		}
 	}
 }
 

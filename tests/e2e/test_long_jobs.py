@@ -27,6 +27,12 @@ def slow(short_section_daemons, backend):
     daemon.wait_for(connections=1, jobs_open=0)
 
 
+def zeros(mib, count=1):
+    """A chain that holds this much memory for so many steps."""
+    out = {"temporary": 1, "dtype": "int8", "shape": [mib * MIB]}
+    return {"steps": [{"method": "zeros", "out": out}] * count}
+
+
 def start(daemon, client, method, params):
     """Sends a request, and waits until it has taken its memory."""
     before = daemon.status()["device_bytes"]
@@ -136,11 +142,22 @@ def test_unpinning_and_planning_do_not_wait_for_the_end_of_long_jobs(slow):
         assert client.call("fft", {"in": inline(np.ones(1234))})["timing"]["fft_path"] == "plan"
 
 
-def test_a_job_that_waits_for_a_long_ones_memory_holds_nobody_else(start_daemon):
-    def zeros(mib):
-        out = {"temporary": 1, "dtype": "int8", "shape": [mib * MIB]}
-        return {"steps": [{"method": "zeros", "out": out}]}
+def test_a_plan_made_beside_a_long_job_costs_later_plans_no_turn(start_daemon):
+    daemon = start_daemon(gated=True, env={"GATE_QUEUE_STEPS": "8", "GATE_PLANS_ASIDE": "1"})
+    with daemon.connect() as owner, daemon.connect() as client, daemon.fault("slow"):
+        long = start(daemon, owner, "chain", zeros(2, 1024))
+        with daemon.held(plan_length=1234):
+            dropped = client.send("fft", {"in": inline(np.ones(1234)), "wait_for_plan": True})
+            client.call("chain", zeros(2, 10))
+            client.call("cancel", {"request": dropped})
+            assert client.error(dropped)["code"] == "cancelled"
+        daemon.wait_for(plans_pending=0)
+        client.call("fft", {"in": inline(np.ones(1000)), "wait_for_plan": True})
+        owner.notify("cancel", {"request": long})
+        assert owner.error(long)["code"] == "cancelled", "it was still running"
 
+
+def test_a_job_that_waits_for_a_long_ones_memory_holds_nobody_else(start_daemon):
     daemon = start_daemon(gated=True, device_bytes="16M", env={"GATE_QUEUE_STEPS": "8"})
     with daemon.connect() as waiter, daemon.connect() as other, daemon.fault("slow"):
         with lanes_taken(daemon):
@@ -162,11 +179,6 @@ def test_a_job_gives_up_waiting_for_the_memory_of_another_users_long_one(start_d
 @needs_root
 def test_a_job_goes_on_waiting_for_memory_that_no_other_users_long_job_holds(start_daemon):
     """The giving up of Bob's later job shows that the wait has been long enough."""
-
-    def zeros(mib, count=1):
-        out = {"temporary": 1, "dtype": "int8", "shape": [mib * MIB]}
-        return {"steps": [{"method": "zeros", "out": out}] * count}
-
     daemon = start_daemon(gated=True, device_bytes="32M", env={"GATE_QUEUE_STEPS": "8"})
     with (
         daemon.connect() as holder,
@@ -176,11 +188,15 @@ def test_a_job_goes_on_waiting_for_memory_that_no_other_users_long_job_holds(sta
         daemon.fault("slow"),
     ):
         holding = start(daemon, holder, "chain", zeros(20, 1024))
-        start(daemon, alice, "chain", zeros(2, 1024))
+        unrelated = start(daemon, alice, "chain", zeros(2, 1024))
         waiting = waiter.send("chain", zeros(20))
         waiter.call("hello")
         assert bob.refusal("chain", zeros(29))["code"] == "out_of_memory"
-        holder.notify("cancel", {"request": holding})
+        with daemon.connect_as(ALICE) as later:
+            later.call("chain", zeros(2))
+        for client, request in [(holder, holding), (alice, unrelated)]:
+            client.notify("cancel", {"request": request})
+            assert client.error(request)["code"] == "cancelled", "the later job waited for neither"
         waiter.result(waiting)
 
 
@@ -214,6 +230,25 @@ def test_a_reader_that_waits_for_its_own_users_long_job_gives_way_too(slow):
         assert bob.error(long)["code"] == "cancelled"
         for client in (alice, bob):
             client.call("remove", X)
+
+
+@needs_root
+def test_a_reader_is_left_alone_while_the_owner_waits_for_her_own_job(slow):
+    write = {"method": "copy", "in": inline([2]), "out": X_IN_PLACE}
+    with (
+        slow.connect_as(ALICE) as alice,
+        slow.connect_as(ALICE) as second,
+        slow.connect_as(BOB) as bob,
+    ):
+        alice.call("copy", {"in": inline([1]), "out": X | {"public": True}})
+        long = start(slow, alice, "chain", {"steps": [write, *[LARGE_STEP] * 1000]})
+        reading = bob.send("copy", {"in": {"name": f"{ALICE}/x"}})
+        bob.call("hello")
+        error = second.refusal("chain", {"steps": [write], "timeout_ns": 3_000_000_000})
+        assert error["code"] == "timed_out", "it has waited for longer than an owner's patience"
+        alice.notify("cancel", {"request": long})
+        assert decode(bob.result(reading)).tolist() == [1]
+        alice.call("remove", X)
 
 
 def test_profiled_jobs_take_turns_with_their_own_connections_long_one(slow):

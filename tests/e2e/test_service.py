@@ -182,8 +182,9 @@ def test_a_download_has_not_paused_while_a_part_of_it_is_open(start_daemon):
             client.call("hello")
             daemon.process.terminate()
             time.sleep(1)  # twice the longest pause
-        assert np.array_equal(decode(client.result(first)), values[:10_000])
-        assert np.array_equal(client.download(part | {"offset": 80_000}), values[10_000:])
+            second = client.send("copy", {"in": part | {"offset": 80_000}})
+        parts = [decode(client.result(each)) for each in (first, second)]
+        assert np.array_equal(np.concatenate(parts), values)
     assert daemon.process.wait(100) == 0
 
 
