@@ -12,6 +12,7 @@ import griddle
 import hypothesis
 import pytest
 from daemons import CHECKOUT, Daemon, StartError, installed_tree
+from named_arrays import put, restart
 from sanitizers import MEMCHECK, ONE_LAUNCH_AT_A_TIME, RACECHECK
 
 hypothesis.settings.register_profile(
@@ -228,6 +229,22 @@ def short_section_daemons(daemon_for_each):
     settings = {"small_jobs": 0, "own_kernels": 0, "general_fft": 0, "piece_bytes": "2K"}
     with daemon_for_each(gated=True, env={"GATE_QUEUE_STEPS": "8"}, **settings) as daemon_on:
         yield daemon_on
+
+
+@pytest.fixture
+def state(short_tmp):
+    return short_tmp / "state"
+
+
+@pytest.fixture
+def saved(start_daemon, state):
+    """A daemon that has just started, and has found a and b."""
+    daemon = start_daemon(args=["--state-dir", state], gated=True, env={"GATE_QUEUE_STEPS": "256"})
+    with daemon.connect() as client:
+        put(client, "a", [3, 1, 2])
+        put(client, "b", [0.5])
+    restart(daemon)
+    return daemon
 
 
 @pytest.fixture
