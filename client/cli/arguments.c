@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "option_values.h"
-#include "report.h"
+#include "util/report.h"
 
 struct line {
 	char **next;

@@ -4,10 +4,10 @@
 #include <pwd.h>
 
 #include "command.h"
-#include "display.h"
 #include "launch.h"
 #include "name.h"
-#include "report.h"
+#include "util/display.h"
+#include "util/report.h"
 
 /* Most names line up in this; a longer one only pushes its own line along. */
 #define NAME_COLUMN 24

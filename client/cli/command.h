@@ -1,9 +1,9 @@
 /* The commands, their options, and a command line once it is parsed. */
 #pragma once
 
+#include "format/input_options.h"
+#include "format/output.h"
 #include "griddle.h"
-#include "input_options.h"
-#include "output.h"
 
 #define MAX_KEYS (1 + GRIDDLE_MAX_MORE_KEYS)
 #define MAX_OPERANDS MAX_KEYS

@@ -3,9 +3,9 @@
  * Files are first written out in full, and then put in their places in a way that can be undone.
  * Named arrays come last, in one request, since the daemon changes them only if that succeeds.
  * Interrupts are held from the first change on, so that the exit status tells what happened. */
-#include "interrupt.h"
 #include "progress.h"
 #include "run.h"
+#include "util/interrupt.h"
 
 /* A signal that comes just before a wait does not end it, so no wait is long. */
 #define WAIT_MS 200

@@ -3,7 +3,7 @@
 
 #include "command.h"
 #include "name.h"
-#include "report.h"
+#include "util/report.h"
 
 #define MAX_PATHS (MAX_OPERANDS + 4)
 

@@ -1,8 +1,8 @@
 /* The commands about the daemon itself: status and stop. Neither starts one. */
 #include "command.h"
 #include "launch.h"
-#include "report.h"
 #include "status.h"
+#include "util/report.h"
 
 int run_status(const struct arguments *arguments)
 {

@@ -2,7 +2,7 @@
  * are at the other stages. */
 #pragma once
 
-#include "input.h"
+#include "format/input.h"
 #include "window.h"
 
 /* Where the bytes that jobs leave in their slots go. */

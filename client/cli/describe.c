@@ -1,7 +1,7 @@
 /* Works out what a job will give, from its options and the layouts of its inputs. */
-#include "display.h"
-#include "number_parse.h"
 #include "run.h"
+#include "text/number_parse.h"
+#include "util/display.h"
 
 int describe_job(const struct run *run, const struct griddle_job *job,
 		 struct griddle_layout *ret_layout)

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "report.h"
+#include "util/report.h"
 
 int device_limit_fetch(struct griddle_conn *conn, struct device_limit *ret_limit)
 {

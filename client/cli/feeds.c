@@ -1,6 +1,7 @@
 /* Opens a job's inputs: files, resident arrays, and the columns of a table. */
 #include <assert.h>
 
+#include "input_open.h"
 #include "run.h"
 
 static struct feed *feed_add(struct run *run, const char *name, struct griddle_operand *operand)

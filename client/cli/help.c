@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "command.h"
-#include "report.h"
+#include "util/report.h"
 
 #define HELP_COLUMN 30
 

@@ -3,9 +3,9 @@
  * What comes down a pipe cannot be read again. This way a daemon may come and go while it arrives,
  * and a recording that ends early still has its spectrum. */
 #include "device_limit.h"
-#include "interrupt.h"
 #include "run.h"
 #include "successor.h"
+#include "util/interrupt.h"
 
 bool intake_is_chosen(const struct run *run)
 {

@@ -2,10 +2,10 @@
  *
  * Until commit.c begins to change the outputs, Ctrl-C needs no handler: the daemon cancels the jobs
  * of a closed connection, and a new file has no name. */
-#include "interrupt.h"
 #include "launch.h"
 #include "progress.h"
 #include "run.h"
+#include "util/interrupt.h"
 
 /* The pages of a result up to this size are made while we connect. A larger one waits until the
  * daemon has found room for its job. */

@@ -13,7 +13,7 @@
 
 #include "proto/gpu_choice.h"
 #include "proto/paths.h"
-#include "report.h"
+#include "util/report.h"
 
 #define DAEMON_NAME "griddled"
 #define IDLE_EXIT_SECONDS 600

@@ -2,14 +2,14 @@
  * frames come out as their samples arrive. If the daemon goes away, it goes on with the next. */
 #include <inttypes.h>
 
-#include "display.h"
-#include "interrupt.h"
 #include "progress.h"
 #include "read_ahead.h"
 #include "recording.h"
 #include "run.h"
 #include "spectrum_stream.h"
 #include "successor.h"
+#include "util/display.h"
+#include "util/interrupt.h"
 
 /* How much of the pipe is read ahead while a piece is merely slow. It is small because a file in a
  * pipe fills it at once. */

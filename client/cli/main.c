@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "command.h"
-#include "report.h"
+#include "util/report.h"
 
 /* A closed standard descriptor would go to the next file or socket that we open, and results or
  * messages would follow it there. Each stand-in is opened the wrong way, so using it still fails.

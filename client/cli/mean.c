@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 
-#include "report.h"
+#include "util/report.h"
 
 #define DECIBELS_PER_DECADE 10
 

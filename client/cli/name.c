@@ -7,7 +7,7 @@
 #include <pwd.h>
 #include <stdio.h>
 
-#include "report.h"
+#include "util/report.h"
 
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" DIGITS "._-"

@@ -1,7 +1,7 @@
 /* Makes room for operands, and presents them to the library. */
 #include "place.h"
 
-#include "report.h"
+#include "util/report.h"
 
 #define LEAST_PROBED_BYTES (16 * MIB)
 

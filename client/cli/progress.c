@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <sys/time.h>
 
-#include "interrupt.h"
-#include "report.h"
+#include "util/interrupt.h"
+#include "util/report.h"
 
 #define FIRST_DRAW_SECONDS 1
 #define REDRAW_US 250000

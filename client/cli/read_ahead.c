@@ -5,8 +5,8 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-#include "interrupt.h"
-#include "report.h"
+#include "util/interrupt.h"
+#include "util/report.h"
 
 /* Reading begins after one or two of these, which is less than rtl_sdr and arecord can buffer. */
 #define TICK_MS 100

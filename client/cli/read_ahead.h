@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "source.h"
+#include "format/source.h"
 
 /* 55 seconds of an RTL-SDR. */
 #define READ_AHEAD_MOST_BYTES (256 * MIB)

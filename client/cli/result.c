@@ -1,8 +1,8 @@
 /* Takes a job's result from the device to its destinations. */
 #include "result.h"
 
-#include "display.h"
 #include "progress.h"
+#include "util/display.h"
 
 int result_open(struct result *result, const char *path, enum output_format format)
 {

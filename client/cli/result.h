@@ -2,8 +2,8 @@
 #pragma once
 
 #include "name.h"
-#include "plot.h"
-#include "table.h"
+#include "plot/plot.h"
+#include "text/table.h"
 #include "transfer.h"
 
 enum result_kind {

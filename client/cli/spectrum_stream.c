@@ -1,10 +1,10 @@
 /* Cuts the samples into pieces, and counts which frames have come back. */
 #include "spectrum_stream.h"
 
-#include "arithmetic.h"
-#include "interrupt.h"
 #include "mean.h"
 #include "place.h"
+#include "util/arithmetic.h"
+#include "util/interrupt.h"
 
 /* The most that a piece, or its frames, take up, unless a single frame is larger. */
 #define PIECE_BYTES (4 * MIB)

@@ -5,7 +5,7 @@
  * mean has too many samples for that, each piece fetches the mean so far instead. */
 #pragma once
 
-#include "input.h"
+#include "format/input.h"
 
 struct spectrum_stream {
 	struct griddle_job job;    /* the options, and the daemon's stream if there is one */

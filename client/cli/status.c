@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "display.h"
+#include "util/display.h"
 
 struct status_cell status_cell_of(const char *key, const char *table)
 {

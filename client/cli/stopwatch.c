@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-#include "display.h"
 #include "progress.h"
+#include "util/display.h"
 
 void stopwatch_start(struct stopwatch *stopwatch)
 {

@@ -1,9 +1,9 @@
 /* Tries to connect again and again, each time briefly so that Ctrl-C is heeded. */
 #include "successor.h"
 
-#include "interrupt.h"
 #include "launch.h"
-#include "report.h"
+#include "util/interrupt.h"
+#include "util/report.h"
 
 #define ATTEMPT_MS 1000
 #define PAUSE_NS (20 * NS_PER_MS)

@@ -4,7 +4,7 @@
 #include "device_limit.h"
 #include "launch.h"
 #include "place.h"
-#include "report.h"
+#include "util/report.h"
 
 static uint64_t input_bytes(const struct griddle_job *job)
 {

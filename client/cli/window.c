@@ -7,7 +7,7 @@
 #include "window.h"
 
 #include "place.h"
-#include "report.h"
+#include "util/report.h"
 
 /* Holds whole items of any dtype, and can travel inside a message. */
 #define NARROWEST_SLOT_BYTES SMALL_OPERAND_BYTES

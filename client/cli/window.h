@@ -1,8 +1,8 @@
 /* A little shared memory, in slots, through which files of any size pass to and from the device. */
 #pragma once
 
-#include "crew.h"
 #include "stopwatch.h"
+#include "util/crew.h"
 
 #define WINDOW_MAX_SLOTS 16
 

@@ -1,6 +1,6 @@
 /* Fuzzes the CLI's readers of .npy, WAV and raw input. A file, a pipe and a live stream of the same
  * bytes must give the same items, and a .npy file those that its header places. */
-#include "client/cli/npy.h"
+#include "client/cli/format/npy.h"
 #include "tests/fuzz/reading.h"
 
 struct trial {

@@ -9,6 +9,7 @@ daemon_parts = static_library('daemon-parts',
 
 fuzz_files = declare_dependency(sources: 'files.c', link_args: '-Wl,--wrap=read')
 fuzz_cli = declare_dependency(sources: 'reading.c', link_with: cli_parts,
+                              include_directories: cli_include,
                               dependencies: [fuzz_files, griddle_internal_dep])
 fuzz_daemon = declare_dependency(
   link_with: daemon_parts,

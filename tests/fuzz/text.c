@@ -2,10 +2,11 @@
  * must give the same numbers, and those must be the C library's. */
 #include <math.h>
 
-#include "client/cli/number_format.h"
-#include "client/cli/number_parse.h"
-#include "client/cli/table.h"
-#include "client/cli/text.h"
+#include "client/cli/format/number_format.h"
+#include "client/cli/format/recognize.h"
+#include "client/cli/text/number_parse.h"
+#include "client/cli/text/table.h"
+#include "client/cli/text/text.h"
 #include "tests/fuzz/reading.h"
 
 struct trial {
@@ -135,12 +136,13 @@ static void check_table(const struct trial *trial, const char *path, const struc
 
 static struct dialect dialect_of(const char *path, const struct input_options *options)
 {
-	struct source source;
+	struct input input;
 	struct rows rows;
-	CHECK(source_open(&source, path) == 0 && input_expect_text(&source, options) == 0);
-	CHECK_EQUAL(rows_open(&rows, &source, options), 0);
+	enum input_format format;
+	CHECK_EQUAL(recognize_path(&input, path, options, &format), 0);
+	CHECK_EQUAL(rows_open(&rows, &input.source, options), 0);
 	rows_done(&rows);
-	source_done(&source);
+	input_done(&input);
 	return rows.dialect;
 }
 
@@ -162,8 +164,9 @@ static void check_stream(const struct trial *trial, const struct dialect *dialec
 		options.text_dtype = whole->layout.dtype;
 	struct input input;
 	if (input_open(&input, pipe.path, &options) == 0) {
-		bool alike = !whole->status && input.text &&
-			     judged_alike(&input.text->rows.dialect, dialect);
+		bool alike =
+			!whole->status && input.parser.context &&
+			judged_alike(&((struct text *)input.parser.context)->rows.dialect, dialect);
 		READING live = read_as_it_comes(&input, trial->piece_bytes);
 		if (alike && !live.status)
 			check_same_items(&live, whole);

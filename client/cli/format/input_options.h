@@ -1,0 +1,50 @@
+/* What the command line and the job say about how to read an input. Zero leaves it to the file. */
+#pragma once
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "griddle.h"
+
+enum input_format {
+	INPUT_BY_CONTENT,
+	INPUT_NPY,
+	INPUT_WAV,
+	INPUT_RAW,
+	INPUT_TEXT
+};
+
+enum header_choice {
+	HEADER_BY_CONTENT,
+	HEADER_PRESENT,
+	HEADER_ABSENT
+};
+
+struct input_options {
+	/* From the command line: */
+	enum input_format format;
+	uint32_t dtype;
+	bool iq; /* raw items are I, Q pairs of `dtype`; this implies INPUT_RAW */
+	uint32_t ndim;
+	uint64_t shape[GRIDDLE_MAX_DIMS]; /* of raw input */
+	const char *column;               /* a name, or a number from 1 */
+	char delimiter;                   /* ' ' stands for any run of blanks */
+	char decimal;
+	enum header_choice header;
+
+	/* From the job: */
+	uint32_t text_dtype;  /* for text, if `dtype` is 0; 0 lets the cells decide */
+	bool table_allowed;   /* an axis was given, so text with several columns is a 2-D array */
+	bool read_repeatedly; /* input_rewind will be called */
+	bool streaming;       /* do not wait for the end of a pipe; read it with input_read_some */
+	bool recording;       /* the same, but not for text; binary_take_in may read it too */
+};
+
+/* Whether `column` is a number, as opposed to a name. */
+static inline bool column_position(const char *column, uint64_t *ret_position)
+{
+	char *end;
+	*ret_position = strtoull(column, &end, 10);
+	return isdigit((unsigned char)*column) && !*end;
+}

@@ -1,0 +1,74 @@
+/* An output array, whatever its format: a layout, then items in C order. */
+#pragma once
+
+#include "file_map.h"
+#include "griddle.h"
+#include "sink.h"
+#include "util/spool.h"
+
+enum output_format {
+	OUTPUT_BY_EXTENSION,
+	OUTPUT_NPY,
+	OUTPUT_TEXT,
+	OUTPUT_RAW
+};
+
+struct output {
+	struct sink sink;
+	enum output_format format;
+	uint32_t dtype;
+	/* After output_begin_rows: */
+	bool growing;
+	bool header_counts_rows;
+	struct griddle_layout layout; /* shape[0] counts the rows that have been written */
+	/* After output_map: */
+	struct file_map map;
+	uint64_t claimed_bytes; /* with the header */
+	/* For text: */
+	char separator;
+	uint64_t row_count; /* items on each line */
+	uint64_t column;    /* items on this line so far */
+	struct spool text;
+};
+
+/* Call output_done whether or not this succeeds. */
+int output_open(struct output *output, const char *path, enum output_format format);
+
+/* Nothing is written before this. */
+int output_begin(struct output *output, const struct griddle_layout *layout);
+
+/* In place of output_begin, for a table that may end after any row. Each output_write, of whole
+ * rows, reaches the file or pipe at once. A file is valid after it, and holds the rows that fitted
+ * if it fails. The header of a .npy in a pipe cannot be corrected, so that is refused unless
+ * layout->shape[0] is the `expected` number of rows. */
+int output_begin_rows(struct output *output, const struct griddle_layout *layout, bool expected);
+
+/* Begins another new file for the same target, whether or not the last was placed. */
+int output_start_over(struct output *output);
+
+/* Takes the next whole items, from aligned memory. */
+int output_write(struct output *output, const void *items, size_t bytes);
+
+/* Whether the items go as they are to a file that nobody else can reach, which output_map needs. */
+bool output_is_plain(const struct output *output);
+
+/* Lets the crew make the file ready for items of this layout, and fill it through output->map. If
+ * it is then mapped, output_claim takes the place of output_write. */
+void output_map(struct output *output, const struct griddle_layout *layout, struct crew *crew);
+
+static inline bool output_is_mapped(const struct output *output)
+{
+	return output->map.memory;
+}
+
+/* The offset in the map at which the caller must put the next `bytes` bytes. */
+uint64_t output_claim(struct output *output, size_t bytes);
+
+/* Reports what file_map_write returned. */
+int output_fail(const struct output *output, int write_status);
+
+/* Follows the last write, and leaves the sink to be placed. */
+int output_finish(struct output *output);
+
+/* Discards a file that was not placed. Accepts a zeroed output. */
+void output_done(struct output *output);

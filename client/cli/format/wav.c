@@ -1,0 +1,280 @@
+/* libsndfile reads the format and expands the samples, from memory that we hand it. We find the
+ * data chunk ourselves, because it passes over a truncated file in silence, waits for a full buffer
+ * on a pipe, and stops an endless stream at the length that its header made up. */
+#include "wav.h"
+
+#include <dlfcn.h>
+#include <sndfile.h>
+#include <stdio.h>
+
+#include "util/report.h"
+
+#define LIBRARY "libsndfile.so.1"
+#define MAX_HEADER_BYTES (64 * MIB)
+#define CHUNK_HEADER_BYTES 8
+
+/* Within a format chunk, and within the chunk that has RF64's lengths. */
+#define FRAME_BYTES_OFFSET 12
+#define LONG_LENGTH_OFFSET 8
+#define FIELDS_BYTES 16
+
+static struct {
+	__typeof__(sf_open_virtual) *open_virtual;
+	__typeof__(sf_close) *close;
+	__typeof__(sf_strerror) *strerror;
+	__typeof__(sf_read_short) *read_short;
+	__typeof__(sf_read_int) *read_int;
+} sndfile;
+
+/* A file of `length` bytes, of which `bytes` from `offset` on are at hand. */
+struct view {
+	const char *data;
+	sf_count_t offset, bytes, length, position;
+};
+
+struct wav_decoder {
+	const char *name;
+	SNDFILE *file;
+	struct view view;
+	size_t stored_bytes;
+};
+
+struct chunks {
+	size_t data_offset;
+	uint64_t frame_bytes;
+};
+
+static int load_library(const char *name)
+{
+	void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+	if (!library)
+		return FAIL("%s: reading WAV needs libsndfile (the package libsndfile1): %s", name,
+			    dlerror());
+	sndfile.open_virtual = dlsym(library, "sf_open_virtual");
+	sndfile.close = dlsym(library, "sf_close");
+	sndfile.strerror = dlsym(library, "sf_strerror");
+	sndfile.read_short = dlsym(library, "sf_read_short");
+	sndfile.read_int = dlsym(library, "sf_read_int");
+	if (!sndfile.open_virtual || !sndfile.close || !sndfile.strerror || !sndfile.read_short ||
+	    !sndfile.read_int)
+		return FAIL("%s: " LIBRARY " lacks functions that reading WAV needs", name);
+	return 0;
+}
+
+static sf_count_t view_length(void *context)
+{
+	return ((struct view *)context)->length;
+}
+
+static sf_count_t view_tell(void *context)
+{
+	return ((struct view *)context)->position;
+}
+
+static sf_count_t view_seek(sf_count_t offset, int whence, void *context)
+{
+	struct view *view = context;
+	if (whence != SEEK_SET)
+		offset += whence == SEEK_CUR ? view->position : view->length;
+	return view->position = offset;
+}
+
+static sf_count_t view_read(void *data, sf_count_t bytes, void *context)
+{
+	struct view *view = context;
+	sf_count_t skipped = view->position - view->offset;
+	if (skipped < 0 || skipped >= view->bytes)
+		return 0;
+	if (bytes > view->bytes - skipped)
+		bytes = view->bytes - skipped;
+	memcpy(data, view->data + skipped, (size_t)bytes);
+	view->position += bytes;
+	return bytes;
+}
+
+static int open_view(struct view *view, SF_INFO *info, const char *name, SNDFILE **ret_file)
+{
+	SF_VIRTUAL_IO calls = {.get_filelen = view_length,
+			       .seek = view_seek,
+			       .read = view_read,
+			       .tell = view_tell};
+	*ret_file = sndfile.open_virtual(&calls, SFM_READ, info, view);
+	return *ret_file ? 0 : FAIL("%s: cannot be read as WAV: %s", name, sndfile.strerror(NULL));
+}
+
+bool wav_recognize(const struct source *source)
+{
+	return source_buffered(source) >= WAV_MAGIC_BYTES &&
+	       memcmp(source->next + CHUNK_HEADER_BYTES, "WAVE", 4) == 0 &&
+	       (source_starts_with(source, "RIFF", 4) || source_starts_with(source, "RIFX", 4) ||
+		source_starts_with(source, "RF64", 4));
+}
+
+static uint64_t field_at(const struct source *source, size_t offset, size_t bytes)
+{
+	bool big_endian = source_starts_with(source, "RIFX", 4);
+	uint64_t value = 0;
+	for (size_t i = 0; i < bytes; i++)
+		value = value << 8 |
+			(unsigned char)source->next[offset + (big_endian ? i : bytes - 1 - i)];
+	return value;
+}
+
+static int peek_header(struct source *source, size_t bytes)
+{
+	if (bytes > MAX_HEADER_BYTES)
+		return FAIL("%s: malformed WAV header: it has no samples in its first 64 MiB",
+			    source->name);
+	int status = source_peek(source, bytes);
+	if (!status && source_buffered(source) < bytes)
+		return FAIL("%s: truncated inside its WAV header", source->name);
+	return status;
+}
+
+/* Programs that write to a pipe put 0 or nearly 2 or 4 GiB for the length. */
+static bool is_made_up(uint64_t length)
+{
+	return (length >= 0x7fff0000 && length <= 0x80000000) || length >= 0xffff0000;
+}
+
+static void take_length(const struct source *source, uint64_t length, size_t data_offset,
+			struct wav_header *header)
+{
+	if (source_starts_with(source, "RF64", 4)) {
+		header->open_ended = header->data_bytes == 0 || header->data_bytes > INT64_MAX / 2;
+		return;
+	}
+	uint64_t file_length = field_at(source, 4, 4);
+	bool present =
+		source->seekable &&
+		source_offset(source) + file_length + CHUNK_HEADER_BYTES == source->file_bytes;
+	header->data_bytes = length;
+	header->open_ended = length ? is_made_up(length) && !present
+				    : file_length < data_offset || is_made_up(file_length);
+}
+
+static int walk_chunks(struct source *source, struct wav_header *header, struct chunks *ret_chunks)
+{
+	for (size_t offset = WAV_MAGIC_BYTES;;) {
+		size_t body = offset + CHUNK_HEADER_BYTES;
+		int status = peek_header(source, body);
+		if (status)
+			return status;
+		uint64_t length = field_at(source, offset + 4, 4);
+		if (memcmp(source->next + offset, "data", 4) == 0) {
+			ret_chunks->data_offset = body;
+			take_length(source, length, body, header);
+			return 0;
+		}
+
+		status = peek_header(source, body + length);
+		if (status)
+			return status;
+		if (length >= FIELDS_BYTES && memcmp(source->next + offset, "fmt ", 4) == 0)
+			ret_chunks->frame_bytes = field_at(source, body + FRAME_BYTES_OFFSET, 2);
+		if (length >= FIELDS_BYTES && memcmp(source->next + offset, "ds64", 4) == 0)
+			header->data_bytes = field_at(source, body + LONG_LENGTH_OFFSET, 8);
+		offset = body + round_up(length, 2);
+	}
+}
+
+static int take_encoding(int encoding, const char *name, struct wav_header *header)
+{
+	static const struct {
+		int encoding;
+		uint32_t dtype;
+		size_t stored_bytes;
+	} known[] = {
+		{SF_FORMAT_PCM_U8, GRIDDLE_UINT8, 1},  {SF_FORMAT_PCM_16, GRIDDLE_INT16, 2},
+		{SF_FORMAT_PCM_24, GRIDDLE_INT32, 3},  {SF_FORMAT_PCM_32, GRIDDLE_INT32, 4},
+		{SF_FORMAT_FLOAT, GRIDDLE_FLOAT32, 4}, {SF_FORMAT_DOUBLE, GRIDDLE_FLOAT64, 8},
+		{SF_FORMAT_ULAW, GRIDDLE_INT16, 1},    {SF_FORMAT_ALAW, GRIDDLE_INT16, 1},
+	};
+	for (size_t i = 0; i < COUNT_OF(known); i++) {
+		if (known[i].encoding == encoding) {
+			header->dtype = known[i].dtype;
+			header->stored_bytes = known[i].stored_bytes;
+			return 0;
+		}
+	}
+	return FAIL("%s: its samples are compressed; convert it to PCM, as with sox IN -e signed "
+		    "OUT.wav",
+		    name);
+}
+
+static int open_decoder(int encoding, const char *name, struct wav_header *header)
+{
+	struct wav_decoder *decoder = header->decoder = malloc(sizeof *decoder);
+	if (!decoder)
+		return FAIL("out of memory");
+	*decoder = (struct wav_decoder){
+		.name = name, .view.length = INT64_MAX / 2, .stored_bytes = header->stored_bytes};
+	SF_INFO info = {
+		.samplerate = 1,
+		.channels = 1,
+		.format = SF_FORMAT_RAW | encoding |
+			  (header->big_endian ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE),
+	};
+	return open_view(&decoder->view, &info, name, &decoder->file);
+}
+
+static int read_format(const struct source *source, const struct chunks *chunks,
+		       struct wav_header *header)
+{
+	struct view view = {.data = source->next, .bytes = (sf_count_t)chunks->data_offset};
+	view.length = view.bytes + (header->open_ended ? 0 : (sf_count_t)header->data_bytes);
+	SF_INFO info = {0};
+	SNDFILE *file;
+	int status = open_view(&view, &info, source->name, &file);
+	if (status)
+		return status;
+	sndfile.close(file);
+
+	int encoding = info.format & SF_FORMAT_SUBMASK;
+	header->channel_count = (uint32_t)info.channels;
+	header->sample_rate = (uint32_t)info.samplerate;
+	status = take_encoding(encoding, source->name, header);
+	if (status)
+		return status;
+	if (chunks->frame_bytes != header->channel_count * header->stored_bytes)
+		return FAIL("%s: malformed WAV header: the size of a frame does not match its "
+			    "channels and bits",
+			    source->name);
+	return header->stored_bytes == griddle_dtype_bytes(header->dtype)
+		       ? 0
+		       : open_decoder(encoding, source->name, header);
+}
+
+int wav_read_header(struct source *source, struct wav_header *ret_header)
+{
+	*ret_header = (struct wav_header){.big_endian = source_starts_with(source, "RIFX", 4)};
+	struct chunks chunks = {0};
+	int status = walk_chunks(source, ret_header, &chunks);
+	if (!status)
+		status = load_library(source->name);
+	if (!status)
+		status = read_format(source, &chunks, ret_header);
+	source->next += chunks.data_offset;
+	return status;
+}
+
+int wav_decode(struct wav_decoder *decoder, const void *stored, size_t count, void *ret_items)
+{
+	struct view *view = &decoder->view;
+	view->data = stored;
+	view->offset = view->position;
+	view->bytes = (sf_count_t)(count * decoder->stored_bytes);
+	sf_count_t got = decoder->stored_bytes == 1
+				 ? sndfile.read_short(decoder->file, ret_items, (sf_count_t)count)
+				 : sndfile.read_int(decoder->file, ret_items, (sf_count_t)count);
+	return got == (sf_count_t)count ? 0
+					: FAIL("%s: cannot decode its samples: %s", decoder->name,
+					       sndfile.strerror(decoder->file));
+}
+
+void wav_decoder_free(struct wav_decoder *decoder)
+{
+	if (decoder && decoder->file)
+		sndfile.close(decoder->file);
+	free(decoder);
+}

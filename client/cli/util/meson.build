@@ -1,0 +1,6 @@
+cli_sources += files(
+  'crew.c',
+  'display.c',
+  'interrupt.c',
+  'report.c',
+)
