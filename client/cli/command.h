@@ -20,6 +20,10 @@ enum option_id {
 	OPTION_AXIS,
 	OPTION_SEGMENTS,
 	OPTION_BY,
+	OPTION_RUNS,
+	OPTION_APPEND,
+	OPTION_SKIP_MISSING,
+	OPTION_IGNORE_CASE,
 	OPTION_VALUES,
 	OPTION_VALUES_OUT,
 	OPTION_SIDE,
@@ -38,6 +42,7 @@ enum option_id {
 	OPTION_WAIT_FOR_PLAN,
 	OPTION_PLOT,
 	OPTION_RATE,
+	OPTION_FREQUENCIES,
 	OPTION_PUBLIC,
 	OPTION_ALL,
 	OPTION_USER,
@@ -54,6 +59,12 @@ enum option_id {
 	OPTION_DECIMAL,
 	OPTION_HEADER,
 	OPTION_NO_HEADER,
+	OPTION_FOOTER,
+	OPTION_MISSING,
+	OPTION_COMMENTS,
+	OPTION_QUOTES,
+	OPTION_DATE_ORDER,
+	OPTION_ENCODING,
 	OPTION_TIMING,
 	OPTION_PROFILE,
 	OPTION_REPEAT,
@@ -90,7 +101,9 @@ struct arguments {
 	uint64_t length;
 	double rate_hz;
 	/* As they were written, or NULL: */
-	const char *initial, *by, *user;
+	const char *by[MAX_KEYS]; /* each --by, which may itself list several columns */
+	size_t by_count;
+	const char *initial, *append, *user;
 	const char *segments_path, *from_path, *to_path, *values_path, *values_out_path, *plot_path;
 	char name[512]; /* the NAME of put, get or rm, with an @ before it */
 };

@@ -6,7 +6,9 @@
 #define INPUT_OPTIONS                                                                              \
 	(OPTION_BIT(OPTION_FORMAT) | OPTION_BIT(OPTION_DTYPE) | OPTION_BIT(OPTION_SHAPE) |         \
 	 OPTION_BIT(OPTION_COLUMN) | OPTION_BIT(OPTION_DELIMITER) | OPTION_BIT(OPTION_DECIMAL) |   \
-	 OPTION_BIT(OPTION_HEADER) | OPTION_BIT(OPTION_NO_HEADER))
+	 OPTION_BIT(OPTION_HEADER) | OPTION_BIT(OPTION_NO_HEADER) | OPTION_BIT(OPTION_FOOTER) |    \
+	 OPTION_BIT(OPTION_MISSING) | OPTION_BIT(OPTION_COMMENTS) | OPTION_BIT(OPTION_QUOTES) |    \
+	 OPTION_BIT(OPTION_DATE_ORDER) | OPTION_BIT(OPTION_ENCODING))
 #define OUTPUT_OPTIONS (OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_OUT_FORMAT))
 #define TIMING_OPTIONS                                                                             \
 	(OPTION_BIT(OPTION_TIMING) | OPTION_BIT(OPTION_PROFILE) | OPTION_BIT(OPTION_REPEAT))
@@ -14,7 +16,7 @@
 #define JOB_OPTIONS (DAEMON_OPTIONS | INPUT_OPTIONS | OUTPUT_OPTIONS | TIMING_OPTIONS)
 #define SORT_OPTIONS                                                                               \
 	(JOB_OPTIONS | OPTION_BIT(OPTION_DESCENDING) | OPTION_BIT(OPTION_AXIS) |                   \
-	 OPTION_BIT(OPTION_SEGMENTS))
+	 OPTION_BIT(OPTION_SEGMENTS) | OPTION_BIT(OPTION_IGNORE_CASE))
 #define FFT_OPTIONS                                                                                \
 	(JOB_OPTIONS | PLOT_OPTIONS | OPTION_BIT(OPTION_AXES) | OPTION_BIT(OPTION_SIZE) |          \
 	 OPTION_BIT(OPTION_NORM) | OPTION_BIT(OPTION_WAIT_FOR_PLAN))
@@ -31,13 +33,14 @@ const struct command commands[] = {
 		.examples = "  seq 5 | griddle scan --op prod\n"
 			    "  griddle scan lengths.npy --include-initial --out-dtype int32 -o "
 			    "offsets.npy\n"
-			    "  griddle scan sales.csv --column amount --by region\n",
+			    "  griddle scan sales.csv --column amount --by region --append total\n",
 		.input_count = 1,
 		.options = JOB_OPTIONS | OPTION_BIT(OPTION_OP) | OPTION_BIT(OPTION_EXCLUSIVE) |
 			   OPTION_BIT(OPTION_REVERSE) | OPTION_BIT(OPTION_INITIAL) |
 			   OPTION_BIT(OPTION_INCLUDE_INITIAL) | OPTION_BIT(OPTION_OUT_DTYPE) |
 			   OPTION_BIT(OPTION_AXIS) | OPTION_BIT(OPTION_SEGMENTS) |
-			   OPTION_BIT(OPTION_BY),
+			   OPTION_BIT(OPTION_BY) | OPTION_BIT(OPTION_RUNS) |
+			   OPTION_BIT(OPTION_APPEND) | OPTION_BIT(OPTION_SKIP_MISSING),
 		.op = GRIDDLE_SCAN,
 		.run = run_job,
 	},
@@ -198,8 +201,8 @@ const struct command commands[] = {
 		.options = JOB_OPTIONS | PLOT_OPTIONS | OPTION_BIT(OPTION_AXIS) |
 			   OPTION_BIT(OPTION_SIZE) | OPTION_BIT(OPTION_HOP) |
 			   OPTION_BIT(OPTION_WINDOW) | OPTION_BIT(OPTION_AVERAGE) |
-			   OPTION_BIT(OPTION_SHIFT) | OPTION_BIT(OPTION_DB) |
-			   OPTION_BIT(OPTION_WAIT_FOR_PLAN),
+			   OPTION_BIT(OPTION_SHIFT) | OPTION_BIT(OPTION_FREQUENCIES) |
+			   OPTION_BIT(OPTION_DB) | OPTION_BIT(OPTION_WAIT_FOR_PLAN),
 		.op = GRIDDLE_SPECTRUM,
 		.run = run_job,
 	},

@@ -89,7 +89,7 @@ static bool cut_suffix(char *text, const char *suffix)
 
 static int open_sort_columns(struct run *run)
 {
-	AUTO_FREE char *list = strdup(run->arguments->by);
+	AUTO_FREE char *list = strdup(run->arguments->by[0]);
 	int status = list ? 0 : FAIL("out of memory");
 	for (char *rest = list; !status && rest;) {
 		char *column = strsep(&rest, ",");
@@ -99,7 +99,7 @@ static int open_sort_columns(struct run *run)
 		status = *column ? open_column(run, column, COLUMN_SORT_KEYS,
 					       next_key(run, descending))
 				 : FAIL_USAGE("--by %s leaves out a column's name",
-					      run->arguments->by);
+					      run->arguments->by[0]);
 	}
 	return status;
 }
@@ -109,7 +109,7 @@ static int check_table_job(const struct run *run)
 	const struct arguments *arguments = run->arguments;
 	const struct result *result = &run->results[0];
 	size_t key_count = 1;
-	for (const char *next = arguments->by; *next; next++)
+	for (const char *next = arguments->by[0]; *next; next++)
 		key_count += *next == ',';
 
 	if (is_name(arguments->operands[0]))
@@ -140,7 +140,7 @@ static int open_table(struct run *run)
 	if (run->job.op == GRIDDLE_SCAN) {
 		status = open_column(run, arguments->input.column, COLUMN_VALUES, &run->job.in);
 		return status ? status
-			      : open_column(run, arguments->by, COLUMN_GROUP_KEYS, &run->job.by);
+			      : open_column(run, arguments->by[0], COLUMN_GROUP_KEYS, &run->job.by);
 	}
 	run->job.op = GRIDDLE_ARGSORT;
 	run->results[0].kind = RESULT_TABLE;
@@ -206,7 +206,7 @@ int feeds_open(struct run *run)
 	const struct input_options values = {.table_allowed = allows_table(arguments)};
 	struct griddle_job *job = &run->job;
 
-	int status = arguments->by ? open_table(run) : open_ins(run);
+	int status = arguments->by_count ? open_table(run) : open_ins(run);
 	if (!status)
 		status = open_second_operand(run);
 	if (!status)

@@ -36,6 +36,7 @@ cli_sources = files(
   'status.c',
   'stopwatch.c',
   'successor.c',
+  'table_options.c',
   'transfer.c',
   'warm.c',
   'whole.c',

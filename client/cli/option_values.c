@@ -18,7 +18,7 @@ bool parse_choice(const char *choices, const char *value, uint32_t *ret_position
 	return false;
 }
 
-static bool parse_count(const char *value, uint64_t least, uint64_t most, uint64_t *ret_count)
+bool parse_count(const char *value, uint64_t least, uint64_t most, uint64_t *ret_count)
 {
 	char *end;
 	errno = 0;
@@ -181,26 +181,6 @@ bool parse_shape(const char *value, struct arguments *arguments)
 		value = end + 1;
 	}
 	return false;
-}
-
-bool parse_delimiter(const char *value, struct arguments *arguments)
-{
-	if (strcmp(value, "tab") == 0 || strcmp(value, "\\t") == 0)
-		value = "\t";
-	else if (strcmp(value, "space") == 0)
-		value = " ";
-	arguments->input.delimiter = *value;
-	return strlen(value) == 1 && strchr(",;|:\t ", *value);
-}
-
-bool parse_decimal(const char *value, struct arguments *arguments)
-{
-	if (strcmp(value, "point") == 0)
-		value = ".";
-	else if (strcmp(value, "comma") == 0)
-		value = ",";
-	arguments->input.decimal = *value;
-	return strcmp(value, ".") == 0 || strcmp(value, ",") == 0;
 }
 
 bool parse_repeat(const char *value, struct arguments *arguments)

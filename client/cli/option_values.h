@@ -17,6 +17,8 @@
 /* The position of `value` in a list such as "raise|wrap|clip". */
 bool parse_choice(const char *choices, const char *value, uint32_t *ret_position);
 
+bool parse_count(const char *value, uint64_t least, uint64_t most, uint64_t *ret_count);
+
 bool parse_op(const char *value, struct arguments *arguments);
 bool parse_axes(const char *value, struct arguments *arguments);
 bool parse_axis(const char *value, struct arguments *arguments);
@@ -35,7 +37,5 @@ bool parse_size(const char *value, struct arguments *arguments);
 bool parse_dtype(const char *value, struct arguments *arguments);
 bool parse_format(const char *value, struct arguments *arguments);
 bool parse_shape(const char *value, struct arguments *arguments);
-bool parse_delimiter(const char *value, struct arguments *arguments);
-bool parse_decimal(const char *value, struct arguments *arguments);
 bool parse_repeat(const char *value, struct arguments *arguments);
 bool parse_device(const char *value, struct arguments *arguments);

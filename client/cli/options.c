@@ -1,5 +1,6 @@
 /* The table of options: their names, their help, and where their values go. */
 #include "option_values.h"
+#include "table_options.h"
 
 #define DTYPE_NAMES                                                                                \
 	"bool, int8 to int64, uint8 to uint64, float32, float64, complex64 or complex128"
@@ -76,10 +77,33 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 			.name = "by",
 			.value = "COLUMN[:desc],...",
 			.help = "order a table's rows by these columns",
-			.text_offset = TEXT(by),
+			.parse = parse_by,
 			.expected = "a column's name, or its number from 1",
-			.variant = {GRIDDLE_SCAN, "COLUMN",
-				    "start anew wherever this column changes"},
+			.variant = {GRIDDLE_SCAN, "COLUMN,...",
+				    "keep a total for each key in these columns"},
+		},
+	[OPTION_RUNS] =
+		{
+			.name = "runs",
+			.help = "with --by, start anew wherever the key changes",
+		},
+	[OPTION_APPEND] =
+		{
+			.name = "append",
+			.value = "NAME",
+			.help = "write the table with the result as a new column",
+			.text_offset = TEXT(append),
+			.expected = "the new column's name",
+		},
+	[OPTION_SKIP_MISSING] =
+		{
+			.name = "skip-missing",
+			.help = "step over a table's missing cells",
+		},
+	[OPTION_IGNORE_CASE] =
+		{
+			.name = "ignore-case",
+			.help = "take capitals in text keys for small letters",
 		},
 	[OPTION_VALUES] =
 		{
@@ -218,6 +242,11 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 			.expected = "a number above 0, such as 44100 or 2.4e6",
 			.variant = {GRIDDLE_COPY, "HZ", "samples a second, for later plots"},
 		},
+	[OPTION_FREQUENCIES] =
+		{
+			.name = "frequencies",
+			.help = "write each bin's frequency too, in text",
+		},
 	[OPTION_PUBLIC] =
 		{
 			.name = "public",
@@ -322,6 +351,51 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 		{
 			.name = "no-header",
 			.help = "a text table's first row is data",
+		},
+	[OPTION_FOOTER] =
+		{
+			.name = "footer",
+			.value = "N",
+			.help = "a text table's last N rows are not data",
+			.parse = parse_footer,
+			.expected = "a count of 0 or more",
+		},
+	[OPTION_MISSING] =
+		{
+			.name = "missing",
+			.value = "WORD,...",
+			.help = "more words that stand for a missing value",
+			.text_offset = TEXT(input.missing),
+			.expected = "words with commas between",
+		},
+	[OPTION_COMMENTS] =
+		{
+			.name = "comments",
+			.value = COMMENT_CHOICES,
+			.help = "whether a line that starts with # is a comment",
+			.parse = parse_comments,
+		},
+	[OPTION_QUOTES] =
+		{
+			.name = "quotes",
+			.value = QUOTE_CHOICES,
+			.help = "whether double quotes may enclose a cell",
+			.parse = parse_quotes,
+		},
+	[OPTION_DATE_ORDER] =
+		{
+			.name = "date-order",
+			.value = DATE_ORDERS,
+			.help = "the order of day, month and year in 01/02/03",
+			.parse = parse_date_order,
+		},
+	[OPTION_ENCODING] =
+		{
+			.name = "encoding",
+			.value = "NAME",
+			.help = "the encoding of text, such as UTF-16LE or SJIS",
+			.text_offset = TEXT(input.encoding),
+			.expected = "a name that 'iconv --list' shows",
 		},
 	[OPTION_TIMING] =
 		{

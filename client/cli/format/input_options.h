@@ -21,6 +21,20 @@ enum header_choice {
 	HEADER_ABSENT
 };
 
+/* Of comments and of quotes. */
+enum text_choice {
+	CHOICE_BY_CONTENT,
+	CHOICE_ALWAYS,
+	CHOICE_NEVER
+};
+
+enum date_order {
+	DATES_BY_CONTENT,
+	DATES_DMY,
+	DATES_MDY,
+	DATES_YMD
+};
+
 struct input_options {
 	/* From the command line: */
 	enum input_format format;
@@ -32,6 +46,12 @@ struct input_options {
 	char delimiter;                   /* ' ' stands for any run of blanks */
 	char decimal;
 	enum header_choice header;
+	bool footer_is_given;
+	uint64_t footer_rows;
+	const char *missing; /* words with commas between */
+	enum text_choice comments, quotes;
+	enum date_order date_order;
+	const char *encoding;
 
 	/* From the job: */
 	uint32_t text_dtype;  /* for text, if `dtype` is 0; 0 lets the cells decide */
