@@ -2,5 +2,6 @@ cli_sources += files(
   'crew.c',
   'display.c',
   'interrupt.c',
+  'printable.c',
   'report.c',
 )

@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "printable.h"
+
 static void (*clear_line)(void);
 static bool daemon_was_lost;
 
@@ -13,13 +15,23 @@ void report_clears_line_with(void (*clear)(void))
 	clear_line = clear;
 }
 
+/* The ellipsis marks where text that does not fit was cut. */
+static void escape_or_cut(char *ret_text, size_t bytes, const char *start, const char *end)
+{
+	if (escape_into(ret_text, bytes - strlen("..."), start, end) < end)
+		memcpy(ret_text + strlen(ret_text), "...", sizeof "...");
+}
+
 PRINTF_LIKE(2, 0) static void print_message(const char *cause, const char *format, va_list values)
 {
-	char message[PATH_MAX + 512];
-	vsnprintf(message, sizeof message, format, values);
+	/* `message` is the longer, so that the cut is made by characters and is marked. */
+	char shown[PATH_MAX + 512], message[sizeof shown + 8];
+	int bytes = vsnprintf(message, sizeof message, format, values);
+	escape_or_cut(shown, sizeof shown, message,
+		      message + (bytes < 0 ? 0 : min_u64((uint64_t)bytes, sizeof message - 1)));
 	if (clear_line)
 		clear_line();
-	fprintf(stderr, "griddle: %s%s%s\n", message, cause ? ": " : "", cause ? cause : "");
+	fprintf(stderr, "griddle: %s%s%s\n", shown, cause ? ": " : "", cause ? cause : "");
 }
 
 void report(const char *format, ...)
@@ -71,22 +83,8 @@ bool reported_a_lost_daemon(void)
 
 struct excerpt excerpt_of(const char *start, const char *end)
 {
-	struct excerpt excerpt = {0};
-	const size_t room = sizeof excerpt.text - sizeof "\\xff...";
-	size_t used = 0;
-
-	for (; start < end && used < room; start++) {
-		unsigned char byte = (unsigned char)*start;
-		if (byte >= ' ' && byte <= '~')
-			excerpt.text[used++] = *start;
-		else if (byte == '\t')
-			used += (size_t)snprintf(excerpt.text + used, sizeof "\\t", "\\t");
-		else
-			used += (size_t)snprintf(excerpt.text + used, sizeof "\\xff", "\\x%02x",
-						 byte);
-	}
-	if (start < end)
-		memcpy(excerpt.text + used, "...", sizeof "...");
+	struct excerpt excerpt;
+	escape_or_cut(excerpt.text, sizeof excerpt.text, start, end);
 	return excerpt;
 }
 

@@ -15,6 +15,8 @@ enum {
 	EXIT_NO_DAEMON = 3
 };
 
+/* A message is one line. Whatever is not printable in it is escaped, a newline too, so callers
+ * pass paths, names and other people's text as they are. */
 void report(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Appends the text of errno. */
@@ -48,7 +50,7 @@ struct excerpt {
 	char text[64];
 };
 
-/* The start of some bytes from a file, in a form that is safe to show on a terminal. */
+/* The start of some bytes from a file, which may hold NULs, as a short string for a message. */
 struct excerpt excerpt_of(const char *start, const char *end);
 
 /* Ends a command that printed through stdio, failing if the text did not arrive. */
