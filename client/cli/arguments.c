@@ -10,18 +10,28 @@
 struct line {
 	char **next;
 	bool has_lead;
+	const char *option_words[OPTION_COUNT]; /* the word that gave each option, or NULL */
 	/* The last option whose value was left out, and the word after it. */
 	const struct option_spec *bare_option;
 	const char *after_bare_option;
 	struct arguments *arguments;
 };
 
-static int refuse_option(const struct command *command, const char *dashes, const char *name)
+static const struct command *command_named(const char *word)
 {
-	if (!command)
-		return FAIL_USAGE("there is no option %s%s; see 'griddle --help'", dashes, name);
-	return FAIL_USAGE("%s has no option %s%s; see 'griddle %s --help'", command->name, dashes,
-			  name, command->name);
+	for (const struct command *command = commands; command->name; command++)
+		if (strcmp(word, command->name) == 0)
+			return command;
+	return NULL;
+}
+
+/* For advice on an option that may stand before its command. */
+static const struct command *likely_command(const struct line *line)
+{
+	const struct command *command = line->arguments->command;
+	for (char **word = line->next; !command && *word; word++)
+		command = command_named(*word);
+	return command;
 }
 
 /* Sets *ret_value to what follows in the same word, as in --size=8 or -oFILE, or to NULL. */
@@ -30,7 +40,7 @@ static bool option_matches(const struct option_spec *option, const char *word,
 {
 	if (word[1] != '-') {
 		*ret_value = word[2] ? word + 2 : NULL;
-		return word[1] == option->letter;
+		return word[1] == option->letter && (option->value || !word[2]);
 	}
 	const char *name = word + 2;
 	size_t bytes = strcspn(name, "=");
@@ -70,30 +80,57 @@ static int apply_option(struct line *line, enum option_id id, const char *value)
 	return 0;
 }
 
-static int take_option(struct line *line, const char *word)
+static int check_repetition(const struct line *line, enum option_id id, const char *word)
 {
-	for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-		const char *value;
-		if (option_matches(&option_specs[id], word, &value))
-			return apply_option(line, id, value);
-	}
-	return refuse_option(line->arguments->command, "", word);
+	const struct option_spec *option = &option_specs[id];
+	const char *earlier = line->option_words[id];
+	if (id == OPTION_BY && line->arguments->by_count == MAX_KEYS)
+		return FAIL_USAGE("--by takes at most %d columns", MAX_KEYS);
+	if (id == OPTION_BY || !earlier)
+		return 0;
+	if (earlier[1] != '-' || word[1] != '-')
+		return FAIL_USAGE("-%c (--%s) is given twice; give it once", option->letter,
+				  option->name);
+	return FAIL_USAGE("--%s is given twice; give it once%s", option->name,
+			  option->value && strchr(option->value, ',')
+				  ? ", with commas between its values"
+				  : "");
 }
 
-static int take_command(struct arguments *arguments, const char *word)
+static int take_option(struct line *line, const char *word)
 {
+	const struct command *command = line->arguments->command;
+	const char *value = NULL;
+	enum option_id id = 0;
+	while (id < OPTION_COUNT && !option_matches(&option_specs[id], word, &value))
+		id++;
+	/* Unless it is refused here, -output would write to a file called utput. */
+	if (id == OPTION_COUNT || (command && !command_has(command, id)) ||
+	    (value && word[1] != '-' && lacks_second_dash(likely_command(line), word)))
+		return refuse_option(likely_command(line), word);
+
+	int status = check_repetition(line, id, word);
+	line->option_words[id] = word;
+	return status ? status : apply_option(line, id, value);
+}
+
+static int take_command(struct line *line, const char *word)
+{
+	struct arguments *arguments = line->arguments;
 	if (strcmp(word, "help") == 0) {
 		arguments->given |= OPTION_BIT(OPTION_HELP);
 		return 0;
 	}
-	for (const struct command *command = commands; command->name; command++) {
-		if (strcmp(word, command->name) == 0) {
-			arguments->command = command;
-			arguments->job.op = command->op;
-			return 0;
-		}
-	}
-	return FAIL_USAGE("there is no command '%s'; see 'griddle --help'", word);
+	const struct command *command = command_named(word);
+	if (!command)
+		return refuse_command(word);
+	arguments->command = command;
+	arguments->job.op = command->op;
+
+	for (enum option_id id = 0; id < OPTION_COUNT; id++)
+		if (line->option_words[id] && !command_has(command, id))
+			return refuse_option(command, line->option_words[id]);
+	return 0;
 }
 
 /* The words that choose a command's operation, or NULL if it is not followed by one. */
@@ -136,12 +173,17 @@ static bool is_meant_as_value(const struct line *line, const char *word)
 	return take_value(line->bare_option, word, &trial);
 }
 
-static int take_operand(struct line *line, const char *word)
+static int take_operand(struct line *line, char *word)
 {
 	struct arguments *arguments = line->arguments;
 	const struct command *command = arguments->command;
 	if (!command)
-		return take_command(arguments, word);
+		return take_command(line, word);
+	if (command->lead == LEAD_NAMES) {
+		line->has_lead = true;
+		arguments->names[arguments->name_count++] = word;
+		return 0;
+	}
 	if (command->lead && !line->has_lead) {
 		line->has_lead = true;
 		return kinds_of(command) ? take_kind(arguments, word) : take_name(arguments, word);
@@ -167,7 +209,7 @@ static int take_words(struct line *line)
 	bool options_ended = false;
 	int status = 0;
 	while (!status && *line->next) {
-		const char *word = *line->next++;
+		char *word = *line->next++;
 		if (options_ended || word[0] != '-' || !word[1])
 			status = take_operand(line, word);
 		else if (strcmp(word, "--") == 0)
@@ -176,14 +218,6 @@ static int take_words(struct line *line)
 			status = take_option(line, word);
 	}
 	return status;
-}
-
-static int check_options(const struct arguments *arguments)
-{
-	for (enum option_id id = 0; id < OPTION_COUNT; id++)
-		if (arguments->given & ~arguments->command->options & OPTION_BIT(id))
-			return refuse_option(arguments->command, "--", option_specs[id].name);
-	return 0;
 }
 
 static bool stdin_is_redirected(void)
@@ -227,6 +261,7 @@ int arguments_parse(char **words, struct arguments *ret_arguments)
 			       .flags = GRIDDLE_CONNECT_NO_RINGS},
 		.output_path = "-",
 		.repeat_count = 1,
+		.names = words,
 	};
 	struct line line = {.next = words, .arguments = ret_arguments};
 	int status = take_words(&line);
@@ -247,8 +282,6 @@ int arguments_parse(char **words, struct arguments *ret_arguments)
 	if (arguments_have(ret_arguments, OPTION_NO_HEADER))
 		ret_arguments->input.header = HEADER_ABSENT;
 
-	status = check_options(ret_arguments);
-	if (!status)
-		status = supply_missing_input(&line);
+	status = supply_missing_input(&line);
 	return status ? status : arguments_check(ret_arguments);
 }

@@ -78,6 +78,8 @@ enum option_id {
 _Static_assert(OPTION_COUNT <= 64, "a set of options is a uint64_t");
 
 #define OPTION_BIT(id) (UINT64_C(1) << (id))
+#define DAEMON_OPTIONS                                                                             \
+	(OPTION_BIT(OPTION_SOCKET) | OPTION_BIT(OPTION_DEVICE) | OPTION_BIT(OPTION_HELP))
 
 enum timing_style {
 	TIMING_NONE,
@@ -105,7 +107,9 @@ struct arguments {
 	size_t by_count;
 	const char *initial, *append, *user;
 	const char *segments_path, *from_path, *to_path, *values_path, *values_out_path, *plot_path;
-	char name[512]; /* the NAME of put, get or rm, with an @ before it */
+	char name[512]; /* the NAME of put or get, with an @ before it */
+	char **names;   /* those of rm, as they were written */
+	size_t name_count;
 };
 
 struct option_spec {
@@ -119,10 +123,9 @@ struct option_spec {
 	/* Returns false for a bad value. NULL if `given` and the two fields above say all. */
 	bool (*parse)(const char *value, struct arguments *arguments);
 	const char *expected; /* what a good value is, if `value` does not list the choices */
-	/* What help says instead for the one job in which the option means something else. */
+	/* What help says instead for the one command in which the option means something else. */
 	struct {
-		uint32_t op;
-		const char *value, *help;
+		const char *command, *value, *help;
 	} variant;
 };
 
@@ -132,7 +135,8 @@ enum lead {
 	LEAD_INTERVAL_KIND,
 	LEAD_TRANSFORM,
 	LEAD_SOURCE_NAME, /* a resident array, which becomes the only operand */
-	LEAD_TARGET_NAME  /* a resident array, which becomes the output */
+	LEAD_TARGET_NAME, /* a resident array, which becomes the output */
+	LEAD_NAMES        /* a resident array, as is every word after it */
 };
 
 struct command {
@@ -156,12 +160,19 @@ extern const struct option_spec option_specs[OPTION_COUNT];
 /* Ends with a command that has no name. */
 extern const struct command commands[];
 
+/* With no command, the options are those that every command has. */
+static inline bool command_has(const struct command *command, enum option_id id)
+{
+	return id == OPTION_VERSION ||
+	       (command ? command->options : DAEMON_OPTIONS) & OPTION_BIT(id);
+}
+
 static inline bool arguments_have(const struct arguments *arguments, enum option_id id)
 {
 	return arguments->given & OPTION_BIT(id);
 }
 
-/* `words` follow the program's name and end with NULL. */
+/* `words` follow the program's name and end with NULL. The list is reused for `names`. */
 int arguments_parse(char **words, struct arguments *ret_arguments);
 
 /* Refuses options that do not go together, or not with the operands. */
@@ -175,6 +186,13 @@ bool arguments_read_only_files(const struct arguments *arguments);
 
 /* Of the whole program, if `command` is NULL. */
 int print_help(const struct command *command);
+
+/* Usage errors that say what may have been meant. `command` is NULL if the line has none. */
+int refuse_command(const char *word);
+int refuse_option(const struct command *command, const char *word);
+
+/* Whether a word with one dash spells out an option of the command, as -output does. */
+bool lacks_second_dash(const struct command *command, const char *word);
 
 int run_job(const struct arguments *arguments);
 int run_list(const struct arguments *arguments);

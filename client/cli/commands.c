@@ -1,8 +1,6 @@
 /* The table of commands: what each takes, what help says of it, and what runs it. */
 #include "command.h"
 
-#define DAEMON_OPTIONS                                                                             \
-	(OPTION_BIT(OPTION_SOCKET) | OPTION_BIT(OPTION_DEVICE) | OPTION_BIT(OPTION_HELP))
 #define INPUT_OPTIONS                                                                              \
 	(OPTION_BIT(OPTION_FORMAT) | OPTION_BIT(OPTION_DTYPE) | OPTION_BIT(OPTION_SHAPE) |         \
 	 OPTION_BIT(OPTION_COLUMN) | OPTION_BIT(OPTION_DELIMITER) | OPTION_BIT(OPTION_DECIMAL) |   \
@@ -252,11 +250,13 @@ const struct command commands[] = {
 	},
 	{
 		.name = "rm",
-		.synopsis = "NAME",
-		.summary = "remove an array from the device",
-		.description = "Removes a named array. Jobs that already use it still finish.\n",
+		.synopsis = "NAME...",
+		.summary = "remove arrays from the device",
+		.description = "Removes each named array that it can, and fails if there is one "
+			       "that it cannot.\n"
+			       "Jobs that already use an array still finish.\n",
 		.examples = "  griddle rm order\n",
-		.lead = LEAD_SOURCE_NAME,
+		.lead = LEAD_NAMES,
 		.options = DAEMON_OPTIONS | OPTION_BIT(OPTION_USER),
 		.run = run_remove,
 	},

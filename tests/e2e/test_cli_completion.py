@@ -159,10 +159,27 @@ def test_resident_arrays(start_shell, cli, start_daemon):
         "sort --values=@o\t": "sort --values=@order",
         "get b\t": "get big",
         "rm @o\t": "rm @order",
+        "rm big o\t": "rm big order",
+        "rm a b c @o\t": "rm a b c @order",
+        "get big o\t": "get big o",
         "fft --plot @b\t": "fft --plot @b",
         f"--socket {elsewhere.socket} sort @b\t": f"--socket {elsewhere.socket} sort @bigger",
     }
     assert_completes(start_shell(), cases)
+
+
+def test_a_name_that_looks_like_an_option_is_offered_as_a_name(start_shell, cli, start_daemon):
+    cli.env["GRIDDLE_SOCKET"] = str(start_daemon().socket)
+    cli.output("put", "@-x", feed="1\n")
+    assert_completes(start_shell(), {"rm \t": "rm @-x", "rm -- -\t": "rm -- -x"})
+
+
+def test_a_file_name_is_completed_as_text(start_shell, cli):
+    names = ["a $(echo x) `y`.csv", 'b; c & d\'s "e".csv', "c*[1]{2,3}!#.csv"]
+    shell = start_shell()
+    for name in names:
+        cli.write(name, "")
+        assert shell.words(f"argsort {name[0]}\t{name[0]}\t") == ["argsort", name, name]
 
 
 def test_no_daemon_is_started(start_shell, cli, short_tmp):

@@ -64,6 +64,30 @@ def test_ls_and_rm(cli):
         assert "@a" in cli.refusal(*line.split(), feed="1\n")
 
 
+def test_rm_takes_any_number_of_names(cli):
+    names = [f"a{number}" for number in range(12)]
+    for name in [*names, "-x", "kept"]:
+        cli.output("put", "--", name, feed="1\n")
+    socket = ["--socket", cli.env["GRIDDLE_SOCKET"]]
+    cli.output("rm", f"@{names[0]}", *socket, *names[1:], "--", "-x")
+    assert cli.names() == ["kept"]
+
+
+def test_rm_reports_each_failure_and_removes_the_rest(cli):
+    for name in "bd":
+        put(cli, name, np.arange(3))
+    lines = cli.refusal("rm", *"abcd").splitlines()
+    assert [line.split(": ")[1] for line in lines] == ["@a", "@c"]
+    assert cli.names() == []
+
+
+@pytest.mark.parametrize("word", ["b+", "b[0:1]", "", "b" * 256, "b" * 9999, "--fast"], ids=len)
+def test_rm_removes_nothing_if_a_word_is_misspelled(cli, word):
+    put(cli, "a", np.arange(3))
+    cli.refusal("rm", "a", word, status=2)
+    assert cli.names() == ["a"]
+
+
 def test_a_name_is_replaced_only_on_success(cli):
     put(cli, "a", np.int8([3, 1, 2]))
     cli.output("scan", "@a", "-o", "@a", "--out-dtype", "float32")
