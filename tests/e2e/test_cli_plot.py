@@ -386,13 +386,21 @@ def test_a_picture_of_nothing_says_so(cli, command, values, options, note):
 
 @pytest.mark.parametrize("extension", ["png", "svg"])
 def test_any_file_name_makes_a_title(cli, extension):
-    name = b"<a&b> \xc3\xa9 \xff\x01\xef\xbf\xbf.npy".decode(
+    name = b"<a&b> \xc3\xa9 \xff\x01\xef\xbf\xbf]]>\xe2\x80\xae.npy".decode(
         sys.getfilesystemencoding(), "surrogateescape"
     )
     cli.save(name, np.ones(4))
     cli.output("fft", name, "-o", "out.npy", "--plot", f"plot.{extension}")
     if extension == "svg":
-        assert "<a&b> é ?????.npy" in Picture(cli.folder / "plot.svg").texts("title")[0]
+        assert "<a&b> é ???]]>?.npy" in Picture(cli.folder / "plot.svg").texts("title")[0]
+
+
+@pytest.mark.parametrize(("letter", "shown_count"), [("n", 86), ("W", 57), ("語", 57), ("&", 57)])
+def test_a_long_title_is_cut_to_fit(cli, letter, shown_count):
+    name = letter * (255 // len(letter.encode()))
+    cli.save(name, np.ones(4))
+    cli.output("fft", name, "--plot", "plot.svg")
+    assert Picture(cli.folder / "plot.svg").texts("title") == [letter * shown_count + "..."]
 
 
 def test_a_bad_name_is_refused_before_any_input_is_read(cli):

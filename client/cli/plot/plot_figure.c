@@ -1,8 +1,10 @@
 /* The layout and colours of a picture. */
 #include "plot_figure.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
+#include "util/printable.h"
 #include "util/report.h"
 
 #define PAPER 0xffffff
@@ -11,7 +13,9 @@
 #define RULE 0xe6e6e6
 #define NO_VALUE 0xb0b0b0
 
-#define TITLE_CHARACTERS 90
+#define TITLE_SIZE 18
+#define TITLE_WIDTH 1040
+#define TITLE_NARROW_WIDTH 12
 #define TICK_LENGTH 5
 #define TICK_SIZE 13
 /* Fonts differ, so room is made for the widest usual one, DejaVu Sans. */
@@ -50,37 +54,29 @@ struct frame {
 
 /* ---- Captions and axes ---- */
 
-/* The length of the printable UTF-8 character that starts `text`, or 0. */
-static size_t printable_bytes(const unsigned char *text)
+/* An SVG's font is its viewer's choice, so this is a bound for usual fonts and not a measure. */
+static int title_width_of(uint32_t code)
 {
-	static const uint32_t least[] = {0, 0, 0xa0, 0x800, 0x10000};
-	if (text[0] < 0x80)
-		return text[0] >= ' ' && text[0] != 0x7f;
-	if (text[0] < 0xc0 || text[0] >= 0xf8)
-		return 0;
-
-	size_t bytes = text[0] < 0xe0 ? 2 : text[0] < 0xf0 ? 3 : 4;
-	uint32_t code = text[0] & 0x7fU >> bytes;
-	for (size_t i = 1; i < bytes; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (text[i] & 0x3f);
-	}
-	bool surrogate = code >= 0xd800 && code <= 0xdfff;
-	bool reserved = (code >= 0xfdd0 && code <= 0xfdef) || (code & 0xfffe) == 0xfffe;
-	return code >= least[bytes] && code <= 0x10ffff && !surrogate && !reserved ? bytes : 0;
+	bool is_wide = code >= 0x80 || isupper((int)code) || strchr("mw@%&#+<=>^~", (int)code);
+	return is_wide ? TITLE_SIZE : TITLE_NARROW_WIDTH;
 }
 
 void figure_set_title(struct figure *figure, const char *title)
 {
-	_Static_assert(sizeof figure->title >= TITLE_CHARACTERS * 4 + sizeof "...", "it must fit");
-	char *end = figure->title;
-	for (int count = 0; *title && count < TITLE_CHARACTERS; count++) {
-		size_t bytes = printable_bytes((const unsigned char *)title);
-		end = bytes ? mempcpy(end, title, bytes) : stpcpy(end, "?");
-		title += bytes ? bytes : 1;
+	_Static_assert(sizeof figure->title >= TITLE_WIDTH / TITLE_NARROW_WIDTH * 4 + sizeof "...",
+		       "it must fit");
+	char *next = figure->title;
+	const char *end = title + strlen(title);
+	for (int width = 0; title < end;) {
+		struct character character = character_at(title, end);
+		width += title_width_of(character.code);
+		if (width > TITLE_WIDTH)
+			break;
+		next = character.is_printable ? mempcpy(next, title, character.bytes)
+					      : stpcpy(next, "?");
+		title += character.bytes;
 	}
-	stpcpy(end, *title ? "..." : "");
+	stpcpy(next, *title ? "..." : "");
 }
 
 static void write_text(const struct frame *frame, double x, double y, struct text_style style,
@@ -192,7 +188,7 @@ static void draw_frame(const struct frame *frame, const struct figure *figure)
 		frame, &frame->y,
 		(struct upright){"y-tick", "y-label", ANCHOR_END, mark_x, mark_x - 4, 26});
 
-	struct text_style title = {"title", 18, INK, ANCHOR_START, false};
+	struct text_style title = {"title", TITLE_SIZE, INK, ANCHOR_START, false};
 	struct text_style note = {"note", TICK_SIZE, FAINT_INK, ANCHOR_END, false};
 	write_text(frame, box.x, 30, title, figure->title);
 	write_text(frame, box.x + box.width, box.y - 10, note, note_of(figure));
