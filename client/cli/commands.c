@@ -276,12 +276,15 @@ const struct command commands[] = {
 	{
 		.name = "status",
 		.summary = "the daemon's backend, load and limits",
-		.description = "Shows the daemon's backend, load, memory and limits. It starts no "
-			       "daemon: if\n"
-			       "none is running, the exit status is 3.\n",
+		.description = "Sums up the daemon's backend, load, memory and limits. --json and "
+			       "--prometheus\n"
+			       "are for programs. It starts no daemon: if none runs, the exit "
+			       "status is 3.\n",
 		.examples = "  griddle status\n"
+			    "  griddle status --all\n"
 			    "  griddle status --json\n",
-		.options = DAEMON_OPTIONS | OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_PROMETHEUS),
+		.options = DAEMON_OPTIONS | OPTION_BIT(OPTION_ALL) | OPTION_BIT(OPTION_JSON) |
+			   OPTION_BIT(OPTION_PROMETHEUS),
 		.run = run_status,
 	},
 	{

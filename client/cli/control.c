@@ -22,8 +22,10 @@ int run_status(const struct arguments *arguments)
 		status_print_as_json(status);
 	else if (arguments_have(arguments, OPTION_PROMETHEUS))
 		status_print_as_metrics(status);
+	else if (arguments_have(arguments, OPTION_ALL))
+		status_print_all(status);
 	else
-		status_print_for_people(status);
+		status_print_summary(status);
 	griddle_status_free(status);
 	return finish_stdout();
 }

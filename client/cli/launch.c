@@ -13,6 +13,7 @@
 
 #include "proto/gpu_choice.h"
 #include "proto/paths.h"
+#include "util/printable.h"
 #include "util/report.h"
 
 #define DAEMON_NAME "griddled"
@@ -195,12 +196,16 @@ static int spawn_daemon(struct launch *launch)
 
 static void show_log(const struct launch *launch)
 {
-	char text[SHOWN_LOG_BYTES];
+	char text[SHOWN_LOG_BYTES + 1] = "", *rest;
 	off_t from = lseek(launch->log_fd, 0, SEEK_END) - SHOWN_LOG_BYTES;
-	ssize_t bytes = pread(launch->log_fd, text, sizeof text,
+	ssize_t bytes = pread(launch->log_fd, text, SHOWN_LOG_BYTES,
 			      from > launch->log_offset ? from : launch->log_offset);
-	if (bytes > 0)
-		fwrite(text, 1, (size_t)bytes, stderr);
+	if (bytes <= 0)
+		return;
+	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+		print_escaped(stderr, line);
+		fputc('\n', stderr);
+	}
 }
 
 /* A predecessor keeps the lock while it saves its named arrays, which can take minutes. */

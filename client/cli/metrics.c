@@ -1,26 +1,34 @@
 /* The status in Prometheus's text format, which wants seconds, counters that end in _total, and
  * each metric's lines together. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "status.h"
+#include "util/printable.h"
 
 static const char *const summaries[] = {"latency", "queueing"};
 
 static void print_metric_name(const char *key, size_t length)
 {
 	for (size_t i = 0; i < length; i++)
-		putchar(key[i] == '.' ? '_' : key[i]);
+		putchar(isalnum((unsigned char)key[i]) ? key[i] : '_');
 }
 
+/* One byte that is not UTF-8 would cost the whole scrape, and the format has an escape for no
+ * control character but the newline. So the others read as they do in a message. */
 static void print_label(const char *key, const char *text)
 {
 	print_metric_name(key, strlen(key));
 	fputs("=\"", stdout);
-	for (; *text; text++) {
-		if (strchr("\\\"\n", *text))
-			putchar('\\');
-		putchar(*text == '\n' ? 'n' : *text);
+	for (const char *end = text + strlen(text); text < end;) {
+		char shown[ESCAPED_CHARACTER_BYTES];
+		bool is_newline = *text == '\n';
+		text = escape_into(shown, sizeof shown, text, text + character_at(text, end).bytes);
+		if (is_newline)
+			fputs("\\n", stdout);
+		for (const char *next = shown; !is_newline && *next; next++)
+			printf("%s%c", *next == '\\' || *next == '"' ? "\\" : "", *next);
 	}
 	fputs("\",", stdout);
 }
@@ -100,14 +108,17 @@ static void print_summary(const struct griddle_status *status, const char *name)
 static void print_user_column(const struct griddle_status *status, const char *column)
 {
 	const char *key;
-	printf("# TYPE griddle_user_%s gauge\n", column);
+	fputs("# TYPE griddle_user_", stdout);
+	print_metric_name(column, strlen(column));
+	puts(" gauge");
 	for (size_t i = 0; (key = griddle_status_key(status, i)); i++) {
 		struct status_cell cell = status_cell_of(key, "users");
 		if (!cell.column || strcmp(cell.column, column) != 0)
 			continue;
 		char label[32];
 		snprintf(label, sizeof label, "uid=\"%" PRIu64 "\"", cell.row);
-		printf("griddle_user_%s", column);
+		fputs("griddle_user_", stdout);
+		print_metric_name(column, strlen(column));
 		print_labels(status, label);
 		printf("%" PRIu64 "\n", status_number(status, key));
 	}

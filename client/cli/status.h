@@ -6,7 +6,8 @@
 #include "griddle.h"
 #include "proto/base.h"
 
-void status_print_for_people(const struct griddle_status *status);
+void status_print_summary(const struct griddle_status *status);
+void status_print_all(const struct griddle_status *status);
 void status_print_as_json(const struct griddle_status *status);
 void status_print_as_metrics(const struct griddle_status *status);
 

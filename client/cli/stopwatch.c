@@ -2,6 +2,7 @@
 #include "stopwatch.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "progress.h"
 #include "util/display.h"
@@ -98,6 +99,9 @@ void stopwatch_print(const struct stopwatch *stopwatch, const char *backend,
 {
 	if (style == TIMING_NONE)
 		return;
+	/* The name is the daemon's, and both styles need a plain word. */
+	if (backend[strspn(backend, "abcdefghijklmnopqrstuvwxyz0123456789_-")])
+		backend = "unknown";
 	progress_erase();
 	if (style == TIMING_JSON)
 		print_json(&stopwatch->sum, backend);

@@ -110,11 +110,42 @@ def test_operands_that_fit_only_one_by_one_get_no_advice(tree, start_daemon, tmp
         assert f"({setting}) is 8388608" in refusal and "again" not in refusal
 
 
+def test_the_summary_shows_use_against_limits_in_groups(tree, start_daemon, tmp_path):
+    daemon = start_daemon(device_bytes="64M", names=5, connections=40)
+    cli = Cli(tree, daemon.socket, tmp_path)
+    assert "latency" not in cli.text("status")
+    cli.output("put", "a", feed="1\n")
+    with daemon.connect() as client:
+        client.zeros("int8", [3 << 20])
+        *lines, advice = cli.text("status").splitlines()
+    assert [line for line in lines if line[0] != " "] == ["Daemon", "Work", "Memory"]
+    assert len(lines) < 23 and max(map(len, lines)) <= 80
+
+    entries = dict(re.split("  +", line.strip()) for line in lines if line[0] == " ")
+    assert (entries["backend"], entries["device"]) == ("cpu", "0 (host CPU)")
+    assert entries["pid"] == str(daemon.status()["pid"])
+    assert entries["jobs"] == "0 open, 2 done, 0 failed"
+    assert entries["on device"] == "3.0 MiB of 64.0 MiB"
+    assert entries["names"] == "1 of 5"
+    assert re.fullmatch(r"\d of 40, 0 refused", entries["connections"])
+    assert re.fullmatch(r"median \S+s, 99% within \S+s, longest \S+s", entries["latency"])
+    assert "user_limits.names " in cli.shell(advice.split("'")[1])
+
+
+def test_all_adds_nothing_for_programs(tree, cpu_daemon, tmp_path):
+    cli = Cli(tree, cpu_daemon.socket, tmp_path)
+    plain, with_all = (json.loads(cli.text("status", "--json", *more)) for more in ([], ["--all"]))
+    assert {
+        key for key in plain.keys() ^ with_all.keys() if not key.startswith("clients.")
+    } == set()
+    assert "limits.names" in plain
+
+
 def test_people_get_a_line_for_each_user_and_client(tree, start_daemon, tmp_path):
     daemon = start_daemon()
     with daemon.connect() as client:
         client.zeros("int8", [3 << 20])
-        lines = Cli(tree, daemon.socket, tmp_path).text("status").splitlines()
+        lines = Cli(tree, daemon.socket, tmp_path).text("status", "--all").splitlines()
     entries = dict(line.split(maxsplit=1) for line in lines)
     assert re.fullmatch(r"\d+ \(.*s\)", entries["latency.p99_ns"])
     assert "device_bytes=3145728 (3.0 MiB)" in entries[f"users.{os.geteuid()}"]

@@ -65,7 +65,8 @@ def test_status_is_the_same_for_people_and_programs(tree, daemon, tmp_path):
     assert status["jobs_done"] == before["jobs_done"] + 1
     assert cli.text("--version") == f"griddle {status['version']}\n"
 
-    table = {line.split()[0]: line.split()[1:] for line in cli.text("status").splitlines()}
+    lines = cli.text("status", "--all").splitlines()
+    table = {line.split()[0]: line.split()[1:] for line in lines}
     rows = ("users.", "clients.")
     assert [key for key in table if not key.startswith(rows)] == [
         key for key in status if not key.startswith(rows)
@@ -233,9 +234,9 @@ def test_a_daemon_that_was_leaving_gets_a_successor(newcomer, tree):
 def test_a_daemon_that_cannot_start_has_its_say(newcomer, tree, short_tmp, ending, cause):
     (short_tmp / "griddle").mkdir(0o700)
     (short_tmp / "griddle/gpu0.log").write_text("yesterday's news\n")
-    put_script_in_place_of_the_daemon(newcomer, tree, f"echo out of gas >&2\n{ending}")
+    put_script_in_place_of_the_daemon(newcomer, tree, f"printf 'out of\\ngas\\33' >&2\n{ending}")
     message = newcomer.refusal("scan", feed="7\n", status=3)
-    assert "out of gas" in message and cause in message
+    assert "\nout of\ngas\\x1b\n" in message and cause in message
     assert "yesterday" not in message
 
 

@@ -1,9 +1,14 @@
 """Other people's text stays text in messages, lists, JSON and metrics."""
 
+import json
 import os
+import re
+import select
+import socket
+import threading
 
 import pytest
-from test_cli_support import Cli
+from test_cli_support import TIMEOUT_S, Cli
 
 PRINTABLE = "€ é 日本 🙂 שלום 👩\u200d🔬 \u00a0 \\ %s <&> '\""
 
@@ -71,3 +76,66 @@ def test_a_nul_does_not_end_an_excerpt(cli):
     header = b"{'a\0\t\x1bz': 1}\n"
     data = b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header
     assert r"a\x00\t\x1bz" in cli.refusal("scan", feed=data)
+
+
+def test_the_status_holds_any_folder(tree, start_daemon, tmp_path):
+    folder = os.fsencode(tmp_path) + f"/{PRINTABLE}".encode() + b"\n\x1b\xff\xc2\x9b"
+    daemon = start_daemon(args=["--state-dir", os.fsdecode(folder)])
+    cli = Cli(tree, daemon.socket, tmp_path)
+    shown = f"{tmp_path}/{PRINTABLE}" + r"\x0a\x1b\xff\xc2\x9b"
+    assert f" {shown}\n" in cli.text("status")
+    assert f" {shown}\n" in cli.text("status", "--all")
+
+    text = cli.text("status", "--json")
+    assert json.loads(text)["state_dir"] == folder.decode(errors="replace")
+    assert "\x9b" not in text
+
+    # The three escapes of a label are a part of JSON's.
+    label = re.search(r'state_dir=("(?:[^"\\\n]|\\["\\n])*"),', cli.text("status", "--prometheus"))
+    assert json.loads(label[1]) == shown.replace(r"\x0a", "\n")
+
+
+def run_with_altered_replies(cli, folder, old, *words, **options):
+    """Relays one command to its daemon, and spoils three bytes wherever a reply has `old`."""
+
+    def relay():
+        with listener.accept()[0] as client, socket.socket(socket.AF_UNIX) as daemon:
+            daemon.connect(cli.env["GRIDDLE_SOCKET"])
+            while True:
+                source = select.select([client, daemon], [], [])[0][0]
+                if not (data := source.recv(1 << 20)):
+                    return
+                if source is client:
+                    daemon.sendall(data)
+                else:
+                    client.sendall(data.replace(old, old[:-3] + b'"\x1b\xff'))
+
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.settimeout(TIMEOUT_S)
+        listener.bind(str(folder / "relay"))
+        listener.listen()
+        thread = threading.Thread(target=relay)
+        thread.start()
+        done = cli.run(*words, "--socket", folder / "relay", **options)
+        thread.join()
+    return done.stdout.decode() + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "old", "shown"),
+    [
+        ("ls", b"price", r'pr"\x1b\xff '),
+        ("rm absent", b"absent", r'abs"\x1b\xff'),
+        ("status", b"cpu", r' "\x1b\xff'),
+        ("status --all", b"open_jobs", r' open_j"\x1b\xff=0'),
+        ("status --json", b"cpu", r'"backend": "\"\u001b\ufffd"'),
+        ("status --prometheus", b"open_jobs", "\ngriddle_user_open_j___{"),
+        ("scan --timing=json", b"cpu", '{"backend": "unknown", '),
+    ],
+)
+def test_the_daemons_replies_are_text_too(tree, start_daemon, short_tmp, line, old, shown):
+    cli = Cli(tree, start_daemon().socket, short_tmp)
+    cli.output("put", "price", feed="1\n")
+    text = run_with_altered_replies(cli, short_tmp, old, *line.split(), feed="1\n")
+    assert shown in text
+    assert text.isascii() and "\x1b" not in text

@@ -2,7 +2,9 @@
 #include "display.h"
 
 #include <inttypes.h>
+#include <string.h>
 
+#include "printable.h"
 #include "proto/base.h"
 
 struct unit {
@@ -57,13 +59,15 @@ struct shape_text shape_text_of(const struct griddle_layout *layout)
 void print_json_string(FILE *file, const char *text)
 {
 	fputc('"', file);
-	for (; *text; text++) {
+	for (const char *end = text + strlen(text); text < end;) {
+		struct character character = character_at(text, end);
 		if (*text == '"' || *text == '\\')
-			fprintf(file, "\\%c", *text);
-		else if ((unsigned char)*text < ' ')
-			fprintf(file, "\\u%04x", *text);
+			fputc('\\', file);
+		if (character.is_printable || character.code > UINT16_MAX)
+			fwrite(text, 1, character.bytes, file);
 		else
-			fputc(*text, file);
+			fprintf(file, "\\u%04" PRIx32, character.code);
+		text += character.bytes;
 	}
 	fputc('"', file);
 }

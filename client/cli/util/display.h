@@ -23,4 +23,5 @@ struct shape_text {
 /* Such as "100,3", which --shape takes, or "()" for a single item with no axis. */
 struct shape_text shape_text_of(const struct griddle_layout *layout);
 
+/* JSON cannot hold a byte that is not UTF-8, so each becomes U+FFFD. */
 void print_json_string(FILE *file, const char *text);

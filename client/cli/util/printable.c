@@ -53,7 +53,7 @@ const char *escape_into(char *ret_text, size_t bytes, const char *start, const c
 	size_t used = 0;
 	while (start < end) {
 		struct character character = character_at(start, end);
-		char shown[4 * ESCAPE_BYTES + 1] = "";
+		char shown[ESCAPED_CHARACTER_BYTES] = "";
 		if (character.is_printable)
 			memcpy(shown, start, character.bytes);
 		else if (*start == '\t')

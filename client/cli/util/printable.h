@@ -6,8 +6,9 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* The most that one byte becomes when it is escaped. */
+/* The most that one byte becomes when it is escaped, and one character with a NUL after it. */
 #define ESCAPE_BYTES (sizeof "\\xff" - 1)
+#define ESCAPED_CHARACTER_BYTES (4 * ESCAPE_BYTES + 1)
 
 struct character {
 	uint32_t code; /* U+FFFD for a byte that is not part of valid UTF-8 */
