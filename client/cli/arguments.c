@@ -1,5 +1,6 @@
 /* Parses the command line. Options may stand anywhere, and are spelled in full: an abbreviation
  * would stop working when a later version adds an option that begins the same way. */
+#include <ctype.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -40,7 +41,8 @@ static bool option_matches(const struct option_spec *option, const char *word,
 {
 	if (word[1] != '-') {
 		*ret_value = word[2] ? word + 2 : NULL;
-		return word[1] == option->letter && (option->value || !word[2]);
+		return word[1] == option->letter &&
+		       (option->value || !isalpha((unsigned char)word[2]));
 	}
 	const char *name = word + 2;
 	size_t bytes = strcspn(name, "=");

@@ -99,6 +99,10 @@ static const struct {
 	{"searchsorted", {"bisect", "digitize", "lower-bound"}},
 	{"gather", {"take", "index", "pick"}},
 	{"fft", {"fourier"}},
+	{"fft --axes -2,-1", {"fft2"}},
+	{"ifft --axes -2,-1", {"ifft2"}},
+	{"rfft --axes -2,-1", {"rfft2"}},
+	{"irfft --axes -2,-1", {"irfft2"}},
 	{"spectrum",
 	 {"spectrogram", "specgram", "stft", "psd", "welch", "periodogram", "waterfall"}},
 	{"put", {"upload", "set", "store", "push"}},
@@ -113,7 +117,7 @@ static const struct {
 };
 
 static const char *const option_synonyms[OPTION_COUNT][MAX_SYNONYMS] = {
-	[OPTION_OP] = {"operator", "operation", "func"},
+	[OPTION_OP] = {"operator", "operation", "func", "sum", "prod", "min", "max"},
 	[OPTION_REVERSE] = {"r", "descending", "desc", "backward"},
 	[OPTION_INITIAL] = {"start", "seed"},
 	[OPTION_DESCENDING] = {"r", "reverse", "rev", "decreasing", "rn", "nr"},
@@ -172,13 +176,17 @@ static void add_candidate(struct candidates *candidates, const char *name, const
 	candidates->meanings[candidates->count++] = meaning;
 }
 
+/* The mere beginning of a synonym, as --in is of --increasing, says too little. */
 static void add_synonyms(struct candidates *candidates, const char *const words[MAX_SYNONYMS],
 			 const char *meaning)
 {
-	for (size_t i = 0; i < MAX_SYNONYMS && words[i]; i++)
-		if (strlen(words[i]) >= SHORTEST_MISSPELLED_SYNONYM ||
-		    strcasecmp(words[i], candidates->word) == 0)
+	for (size_t i = 0; i < MAX_SYNONYMS && words[i]; i++) {
+		size_t bytes = strlen(words[i]);
+		bool may_be_misspelled = bytes >= SHORTEST_MISSPELLED_SYNONYM &&
+					 bytes <= strlen(candidates->word) + 2;
+		if (may_be_misspelled || strcasecmp(words[i], candidates->word) == 0)
 			add_candidate(candidates, words[i], meaning);
+	}
 }
 
 static const char *nearest_meaning(const struct candidates *candidates)

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 from test_cli_support import Cli
 from test_cli_usage import COMMANDS
@@ -51,6 +52,7 @@ def test_r_sorts_downwards(cli):
     assert cli.text("sort", "-r", feed="1\n3\n2\n") == "3\n2\n1\n"
     assert cli.text("-r", "argsort", feed="1\n3\n2\n") == "1\n2\n0\n"
     assert cli.text("sort", "-r", "--by", "n", feed="k,n\na,1\nb,2\n") == "k,n\nb,2\na,1\n"
+    assert "--descending takes no value" in usage_error(cli, "sort -r=1")
 
 
 @pytest.mark.parametrize(
@@ -89,6 +91,14 @@ def test_the_offered_command_does_what_the_word_does_elsewhere(cli, word, totals
     assert cli.text(*offered.split(), feed="3\n2\n4\n").split() == totals.split()
 
 
+@pytest.mark.parametrize("word", ["fft2", "ifft2", "rfft2", "irfft2"])
+def test_the_offered_transform_is_numpys(cli, word):
+    values = np.arange(24.0).reshape(2, 3, 4)
+    offered = re.search("'griddle (.*)'", usage_error(cli, word))[1]
+    result = cli.array(*offered.split(), cli.save("in.npy", values))
+    np.testing.assert_allclose(result, getattr(np.fft, word)(values), atol=1e-9)
+
+
 @pytest.mark.parametrize(
     ("line", "meant"),
     [
@@ -111,6 +121,7 @@ def test_the_offered_command_does_what_the_word_does_elsewhere(cli, word, totals
         ("sort --output-file x", "output"),
         ("sort -out-format=npy", "out-format"),
         ("scan -op max", "op"),
+        ("scan --max", "op"),
         ("scan -r", "reverse"),
         ("scan --colunm a", "column"),
         ("scan --axes 0", "axis"),
@@ -131,6 +142,8 @@ def test_an_option_that_is_near_is_offered(cli, line, meant):
     [
         "sort --fast",
         "sort -x",
+        "sort --in a",
+        "sort --input a",
         "sort ---",
         "fft --desc",
         "argsort --key a",
