@@ -9,7 +9,9 @@ venv=$build_dir/venv
 
 # Debian packages. "a|b" is one package that releases name differently, the newer name first.
 build_packages=(build-essential meson ninja-build pkg-config scdoc
-	libuv1-dev 'libmsgpack-c-dev|libmsgpack-dev' libsystemd-dev libfftw3-dev libsndfile1-dev)
+	libuv1-dev 'libmsgpack-c-dev|libmsgpack-dev' libsystemd-dev libfftw3-dev)
+# Audio, compressed files and SigMF.
+build_packages+=(libsndfile1-dev libarchive-dev zlib1g-dev libjansson-dev)
 # Plots need cairo and a font.
 build_packages+=(libcairo2-dev fonts-dejavu-core)
 # systemd brings systemd-socket-activate, which the tests of socket activation use.

@@ -82,17 +82,33 @@ static int check_interval(const struct arguments *arguments)
 	return status;
 }
 
+static bool writes_audio(const struct arguments *arguments)
+{
+	const char *values_path = arguments->values_out_path;
+	return output_format_is_audio(
+		       output_format_of(arguments->output_path, arguments->output_format)) ||
+	       (values_path &&
+		output_format_is_audio(output_format_of(values_path, OUTPUT_BY_EXTENSION)));
+}
+
 static int check_job(const struct arguments *arguments)
 {
 	const struct griddle_job *job = &arguments->job;
 	if (arguments->input.iq && job->op != GRIDDLE_SPECTRUM && job->op != GRIDDLE_COPY)
 		return FAIL_USAGE("cu8, ci8 and ci16 are for spectrum and put; %s can read their "
-				  "numbers with --format raw --dtype %s",
+				  "numbers with --dtype %s",
 				  arguments->command->name,
 				  griddle_dtype_name(arguments->input.dtype));
 	if (arguments_have(arguments, OPTION_RATE) && !arguments->plot_path &&
-	    !is_name(arguments->output_path))
-		return FAIL_USAGE("--rate needs --plot, or a resident array to remember it");
+	    !is_name(arguments->output_path) && !arguments_have(arguments, OPTION_FREQUENCIES) &&
+	    !writes_audio(arguments))
+		return FAIL_USAGE("--rate needs --plot, %s, or a resident array to remember it",
+				  job->op == GRIDDLE_SPECTRUM ? "--frequencies"
+							      : "a WAV or FLAC output");
+	if (job->op == GRIDDLE_SPECTRUM && !is_name(arguments->output_path) &&
+	    writes_audio(arguments))
+		return FAIL_USAGE("a spectrum is not sound, so it cannot be WAV or FLAC; .npy and "
+				  ".csv can hold it");
 	if (job->op == GRIDDLE_SPECTRUM && arguments->size_count != 1)
 		return FAIL_USAGE("spectrum needs --size with one length, such as --size 1024");
 	if (job->axis_count && arguments->size_count && job->axis_count != arguments->size_count)

@@ -1,4 +1,6 @@
 /* Works out what a job will give, from its options and the layouts of its inputs. */
+#include <inttypes.h>
+
 #include "run.h"
 #include "text/number_parse.h"
 #include "util/display.h"
@@ -60,6 +62,74 @@ static void state_values_layout(struct run *run)
 	run->job.values_out = place_operand(place);
 }
 
+static bool is_one_sided(const struct griddle_job *job)
+{
+	return !(job->flags & GRIDDLE_IQ) && job->in.dtype != GRIDDLE_COMPLEX64 &&
+	       job->in.dtype != GRIDDLE_COMPLEX128;
+}
+
+int describe_frequencies(struct run *run)
+{
+	const struct feed *in = &run->feeds[0];
+	const struct griddle_job *job = &run->job;
+	struct result *result = &run->results[0];
+	if (!arguments_have(run->arguments, OPTION_FREQUENCIES))
+		return 0;
+	if (result->kind != RESULT_FILE || result->output.format != OUTPUT_TEXT)
+		return FAIL_USAGE("--frequencies needs a text output, such as -o spectrum.csv");
+	if (!in->signal.rate)
+		return FAIL("%s: has no sample rate, which --frequencies needs; give --rate",
+			    in->name);
+	result->output.frequencies = (struct frequencies){
+		.rate = in->signal.rate,
+		.size = job->fft_size[0],
+		.one_sided = is_one_sided(job),
+		.shifted = job->flags & GRIDDLE_SHIFT,
+		.decibels = job->flags & GRIDDLE_DECIBELS,
+	};
+	return 0;
+}
+
+int describe_too_few_samples(const struct run *run, uint64_t sample_count)
+{
+	const struct griddle_job *job = &run->job;
+	return FAIL(
+		"%s: ended before a whole %s of %" PRIu64 " samples, so there is no spectrum; it "
+		"has %" PRIu64 " sample%s",
+		run->feeds[0].name, sample_count < job->fft_size[0] ? "frame" : "group of frames",
+		job->fft_size[0], sample_count, sample_count == 1 ? "" : "s");
+}
+
+/* The library gives such a spectrum no rows, which on a command line would pass unnoticed. */
+static int check_sample_count(const struct run *run)
+{
+	const struct griddle_job *job = &run->job;
+	int64_t axis = job->axis_count ? job->axes[0] : -1;
+	axis += axis < 0 ? job->in.ndim : 0;
+	if (job->op != GRIDDLE_SPECTRUM || axis < 0 || axis >= job->in.ndim)
+		return 0;
+	uint64_t count = job->in.shape[axis] / (job->flags & GRIDDLE_IQ ? 2 : 1),
+		 size = job->fft_size[0];
+	uint64_t frame_count = count < size ? 0 : (count - size) / (job->hop ? job->hop : size) + 1;
+	uint64_t least = job->average == GRIDDLE_AVERAGE_ALL ? 1 : max_u64(job->average, 1);
+	return frame_count < least ? describe_too_few_samples(run, count) : 0;
+}
+
+/* Samples that have been put in another order can still be played at IN's rate. */
+static int describe_output(const struct run *run, struct result *result)
+{
+	struct griddle_signal signal = signals_of_result(run, result);
+	bool resamples =
+		run->job.op == GRIDDLE_IRFFT && !arguments_have(run->arguments, OPTION_RATE);
+	if (result != run->results && !arguments_have(run->arguments, OPTION_RATE))
+		signal.rate = feed_of(run, &run->job.values)->signal.rate;
+	else if (!resamples)
+		signal.rate = run->feeds[0].signal.rate;
+	return result->kind == RESULT_FILE
+		       ? output_describe(&result->output, &result->place.layout, &signal)
+		       : 0;
+}
+
 int describe_results(struct run *run)
 {
 	const struct arguments *arguments = run->arguments;
@@ -71,7 +141,13 @@ int describe_results(struct run *run)
 	struct griddle_layout *layout = &run->results[0].place.layout;
 	int status = check_keys(run);
 	if (!status)
+		status = check_sample_count(run);
+	if (!status)
 		status = describe_job(run, &run->job, layout);
+	if (!status)
+		status = describe_frequencies(run);
+	for (size_t i = 0; !status && i < run->result_count; i++)
+		status = describe_output(run, &run->results[i]);
 	if (!status && arguments->initial)
 		status = set_initial(run, layout->dtype);
 	return status ? status : describe_plot(run, layout);
@@ -103,8 +179,7 @@ static void describe_spectrum(const struct griddle_job *job, struct plot_descrip
 	description->length = job->fft_size[0];
 	description->hop = job->hop;
 	description->average = job->average;
-	description->one_sided = !(job->flags & GRIDDLE_IQ) && job->in.dtype != GRIDDLE_COMPLEX64 &&
-				 job->in.dtype != GRIDDLE_COMPLEX128;
+	description->one_sided = is_one_sided(job);
 	description->shifted = job->flags & GRIDDLE_SHIFT;
 	description->decibels = job->flags & GRIDDLE_DECIBELS;
 }

@@ -18,10 +18,11 @@ bool intake_is_chosen(const struct run *run)
 static int check_ahead(struct run *run)
 {
 	const struct input *input = &run->feeds[0].input;
-	if (input->length_unknown)
-		return run_connect(run);
+	int status = describe_frequencies(run);
+	if (status || input->length_unknown)
+		return status ? status : run_connect(run);
 	struct griddle_layout result;
-	int status = describe_job(run, &run->job, &result);
+	status = describe_job(run, &run->job, &result);
 	if (!status)
 		status = run_connect(run);
 	/* One channel may yet go to a file in pieces. */
@@ -49,7 +50,7 @@ int intake_run(struct run *run, bool *ret_is_whole)
 	if (keeps_a_part)
 		interrupt_defer();
 	struct feed *in = &run->feeds[0];
-	status = binary_take_in(&in->input, ret_is_whole);
+	status = binary_take_in(&in->input, keeps_a_part, ret_is_whole);
 	if (!interrupt_pending())
 		interrupt_deliver();
 	in->place.layout = in->input.layout;

@@ -35,7 +35,8 @@ bool live_is_possible(const struct arguments *arguments)
 {
 	return arguments->job.op == GRIDDLE_SPECTRUM && arguments->repeat_count == 1 &&
 	       !arguments->job.axis_count && !is_name(arguments->operands[0]) &&
-	       !is_name(arguments->output_path);
+	       !is_name(arguments->output_path) &&
+	       !output_is_written_whole(arguments->output_path, arguments->output_format);
 }
 
 bool live_is_chosen(const struct run *run)
@@ -76,6 +77,8 @@ static int prepare(struct live *live)
 
 	struct griddle_layout row;
 	int status = describe_row(run, &row);
+	if (!status)
+		status = describe_frequencies(run);
 	if (!status)
 		status = describe_whole(live, &row);
 	if (!status)
@@ -209,9 +212,7 @@ static int end_without_rows(const struct live *live)
 	const struct run *run = live->run;
 	if (interrupt_pending())
 		return EXIT_FAILED;
-	bool has_frame = live->stream.read_samples >= live->stream.size;
-	return FAIL("%s: ended before a whole %s of %" PRIu64 " samples, so there is no spectrum",
-		    run->feeds[0].name, has_frame ? "group of frames" : "frame", live->stream.size);
+	return describe_too_few_samples(run, live->stream.read_samples);
 }
 
 /* `status` is that of the pieces. */
@@ -219,6 +220,10 @@ static int end_with_rows(struct live *live, int status)
 {
 	int unended = recording_end(&live->recording);
 	status = status ? status : unended;
+	if (!status && !interrupt_pending() && recording_is_short_of_its_header(&live->recording))
+		status = FAIL("the .npy header that has gone to %s promises more rows than came; "
+			      "give -o FILE",
+			      live->run->results[0].output.sink.name);
 	if (status && interrupt_pending() != SIGPIPE)
 		report("the result holds the %" PRIu64 " frames before that point",
 		       live->recording.kept_frames);

@@ -2,35 +2,34 @@
  */
 #include "mean.h"
 
-#include <dlfcn.h>
 #include <gnu/lib-names.h>
+#include <math.h>
 
-#include "util/report.h"
+#include "util/library.h"
 
 #define DECIBELS_PER_DECADE 10
 
-static double (*power_of_ten)(double), (*logarithm)(double);
+#define LIBM_FUNCTIONS(X) X(exp10) X(log10)
+
+static struct {
+	LIBM_FUNCTIONS(LIBRARY_POINTER)
+} libm;
 
 int mean_allow_decibels(void)
 {
-	void *libm = dlopen(LIBM_SO, RTLD_LAZY | RTLD_LOCAL);
-	if (libm) {
-		power_of_ten = (double (*)(double))dlsym(libm, "exp10");
-		logarithm = (double (*)(double))dlsym(libm, "log10");
-	}
-	return power_of_ten && logarithm ? 0 : FAIL("cannot load the math library: %s", dlerror());
+	return LIBRARY_LOAD(LIBM_SO, "libc6", "--db", LIBM_FUNCTIONS, &libm);
 }
 
 static double power_at(struct mean mean, size_t bin)
 {
 	double value = mean.layout->dtype == GRIDDLE_FLOAT32 ? ((float *)mean.powers)[bin]
 							     : ((double *)mean.powers)[bin];
-	return mean.in_decibels ? power_of_ten(value / DECIBELS_PER_DECADE) : value;
+	return mean.in_decibels ? libm.exp10(value / DECIBELS_PER_DECADE) : value;
 }
 
 static void set_power(struct mean mean, size_t bin, double power)
 {
-	double value = mean.in_decibels ? DECIBELS_PER_DECADE * logarithm(power) : power;
+	double value = mean.in_decibels ? DECIBELS_PER_DECADE * libm.log10(power) : power;
 	if (mean.layout->dtype == GRIDDLE_FLOAT32)
 		((float *)mean.powers)[bin] = (float)value;
 	else

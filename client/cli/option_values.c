@@ -3,7 +3,9 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 bool parse_choice(const char *choices, const char *value, uint32_t *ret_position)
 {
@@ -99,11 +101,24 @@ bool parse_average(const char *value, struct arguments *arguments)
 	       parse_count(value, 1, INT64_MAX, &arguments->job.average);
 }
 
+/* The prefix becomes an exponent, since 2.048 times a million need not be 2048000. */
 bool parse_rate(const char *value, struct arguments *arguments)
 {
-	char *end;
+	static const char prefixes[] = "kKMG";
+	static const int exponents[] = {3, 3, 6, 9};
+	char *end, text[64];
 	arguments->rate_hz = strtod(value, &end);
-	return !*end && isnormal(arguments->rate_hz) && arguments->rate_hz > 0;
+	const char *unit = end + (*end == ' '), *prefix = *unit ? strchr(prefixes, *unit) : NULL;
+	if (prefix) {
+		snprintf(text, sizeof text, "%.*se%d", (int)(end - value), value,
+			 exponents[prefix - prefixes]);
+		arguments->rate_hz = strtod(text, &end);
+		if (*end || strpbrk(text, "xX"))
+			return false;
+		unit++;
+	}
+	return (!*unit || strcasecmp(unit, "Hz") == 0) && isnormal(arguments->rate_hz) &&
+	       arguments->rate_hz > 0;
 }
 
 bool parse_out_dtype(const char *value, struct arguments *arguments)
@@ -152,11 +167,14 @@ bool parse_size(const char *value, struct arguments *arguments)
 
 bool parse_dtype(const char *value, struct arguments *arguments)
 {
-	static const uint32_t iq_dtypes[] = {GRIDDLE_UINT8, GRIDDLE_INT8, GRIDDLE_INT16};
+	static const uint32_t iq_dtypes[] = {GRIDDLE_UINT8, GRIDDLE_INT8, GRIDDLE_INT16,
+					     GRIDDLE_INT8, GRIDDLE_INT16};
 	struct input_options *input = &arguments->input;
 	uint32_t position;
-	input->iq = parse_choice("cu8|ci8|ci16", value, &position);
+	input->iq = parse_choice("cu8|ci8|ci16|cs8|cs16", value, &position);
 	input->dtype = input->iq ? iq_dtypes[position] : griddle_dtype_from_name(value);
+	if (parse_choice("cf32|cf64", value, &position))
+		input->dtype = GRIDDLE_COMPLEX64 + position;
 	return input->dtype != 0;
 }
 

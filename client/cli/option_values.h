@@ -10,7 +10,7 @@
 #define MODES "raise|wrap|clip"
 #define NORMS "backward|ortho|forward"
 #define WINDOWS "hann|hamming|blackman|none"
-#define OUT_FORMATS "npy|text|raw"
+#define OUT_FORMATS "npy|text|raw|wav|flac|csv|tsv|npz"
 #define IN_FORMATS "npy|wav|raw|text"
 #define TIMING_STYLES "text|json"
 

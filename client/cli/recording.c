@@ -75,6 +75,13 @@ int recording_set_mean(struct recording *recording, const void *mean, uint64_t f
 	return status;
 }
 
+bool recording_is_short_of_its_header(const struct recording *recording)
+{
+	const struct output *output = &recording->result->output;
+	return output->growing && output->format == OUTPUT_NPY && !output->header_counts_rows &&
+	       output->layout.shape[0] < recording->result->place.layout.shape[0];
+}
+
 int recording_end(struct recording *recording)
 {
 	struct result *result = recording->result;

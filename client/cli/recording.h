@@ -22,5 +22,8 @@ int recording_add_rows(struct recording *recording, struct span rows, uint64_t r
 int recording_set_mean(struct recording *recording, const void *mean, uint64_t frame_count,
 		       bool is_last);
 
+/* Whether a .npy header that could not be corrected counts rows that never came. */
+bool recording_is_short_of_its_header(const struct recording *recording);
+
 /* Completes the file, and draws what it holds. */
 int recording_end(struct recording *recording);

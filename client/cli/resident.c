@@ -9,9 +9,11 @@ static int apply_dtype(struct feed *feed, const struct input_options *options)
 	if (options->dtype != dtype)
 		return FAIL("%s: holds %s, not %s; --dtype converts nothing", feed->name,
 			    griddle_dtype_name(dtype), griddle_dtype_name(options->dtype));
-	feed->signal.flags &= ~GRIDDLE_SIGNAL_IQ;
-	feed->signal.flags |= options->iq ? GRIDDLE_SIGNAL_IQ : 0;
-	return 0;
+	if (!options->iq)
+		feed->signal.flags &= ~GRIDDLE_SIGNAL_IQ;
+	return options->iq && !(feed->signal.flags & GRIDDLE_SIGNAL_IQ)
+		       ? binary_make_pairs(feed->name, &feed->place.layout, &feed->signal)
+		       : 0;
 }
 
 /* Copies the column to an array of its own, on the device. */
@@ -42,6 +44,29 @@ static int choose_column(struct run *run, struct feed *feed, const char *column)
 	feed->place = picked;
 	if (feed->signal.time_axis == 1)
 		feed->signal = (struct griddle_signal){0};
+	return status;
+}
+
+/* Each sample picks its centred value from a table. */
+int resident_centre(struct run *run, struct feed *feed)
+{
+	int8_t table[UINT8_MAX + 1];
+	for (int sample = 0; sample <= UINT8_MAX; sample++)
+		table[sample] = (int8_t)(sample + INT8_MIN);
+	struct place centred = {.layout = feed->place.layout};
+	centred.layout.dtype = GRIDDLE_INT8;
+	int status = place_allocate_array(&centred, run->conn);
+	if (status)
+		return status;
+	const struct griddle_job gather = {
+		.size = sizeof gather,
+		.op = GRIDDLE_GATHER,
+		.in = {.data = table, .count = COUNT_OF(table), .dtype = GRIDDLE_INT8},
+		.indices = place_operand(&feed->place),
+		.out = place_operand(&centred),
+	};
+	status = run_compute(run, &gather);
+	feed->place = centred;
 	return status;
 }
 

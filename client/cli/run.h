@@ -87,9 +87,13 @@ const struct feed *feed_of(const struct run *run, const struct griddle_operand *
 /* Opens a feed whose name is that of a resident array, as `options` would have a file read. */
 int resident_open(struct run *run, struct feed *feed, const struct input_options *options);
 
+/* Puts a copy in the place of a resident feed of uint8 samples: as int8, with 128 at 0. */
+int resident_centre(struct run *run, struct feed *feed);
+
 /* ---- signals.c ---- */
 
-/* Has the job take IN as the recording that it is: along its time, and in its pairs. */
+/* Has the job take IN as the recording that it is: along its time, and in its pairs. Has it take
+ * dates as NumPy does, or refuses them. */
 int signals_follow(struct run *run);
 
 /* What still holds of the inputs' signals for a result of the described job. */
@@ -103,6 +107,12 @@ int describe_job(const struct run *run, const struct griddle_job *job,
 
 /* Completes the job with what its inputs imply, and sets the layouts of the results. */
 int describe_results(struct run *run);
+
+/* Tells the output of a spectrum its frequencies, if they were asked for. */
+int describe_frequencies(struct run *run);
+
+/* Refuses a spectrum whose samples do not make one row. */
+int describe_too_few_samples(const struct run *run, uint64_t sample_count);
 
 /* Tells the plot, if there is one, what is coming. */
 int describe_plot(struct run *run, const struct griddle_layout *layout);

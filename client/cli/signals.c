@@ -1,6 +1,6 @@
 /* A signal is what is known of a recording beyond its numbers: which axis is time, whether the
  * items are I, Q pairs, and the rate. This applies IN's signal to the job, and passes it on to
- * results. */
+ * results. It does the same for the type of dates and durations. */
 #include "run.h"
 
 static bool has_time_axis(const struct griddle_signal *signal)
@@ -53,6 +53,86 @@ static int follow_time(struct run *run)
 	return 0;
 }
 
+static bool holds_dates(const struct feed *feed)
+{
+	return *feed->input.date_type.code;
+}
+
+static int refuse_dates(const struct feed *feed, const struct run *run, const char *cause)
+{
+	return FAIL("%s: holds %s, %s%s", feed->name, date_type_name(&feed->input.date_type), cause,
+		    feed == run->feeds ? "; --dtype int64 reads its counts, with NaT the least"
+				       : "");
+}
+
+static int pass_dates_on(const struct run *run, const struct feed *feed, struct result *result)
+{
+	if (result->kind == RESULT_RESIDENT)
+		return refuse_dates(feed, run, "which a resident array cannot remember");
+	result->output.date_type = feed->input.date_type;
+	result->output.nat_greatest = feed->input.binary.nat_greatest;
+	return 0;
+}
+
+/* NaT is the least count, and so comes last by itself in a descending order. */
+static bool is_ascending_key(const struct run *run, size_t key)
+{
+	return !((key ? run->more_keys[key - 1].flags : run->job.flags) & GRIDDLE_DESCENDING);
+}
+
+static int follow_date_feed(struct run *run, struct feed *feed)
+{
+	uint32_t op = run->job.op;
+	size_t index = (size_t)(feed - run->feeds);
+	if (op == GRIDDLE_SORT && feed->operand == &run->job.values)
+		return pass_dates_on(run, feed, &run->results[1]);
+	if ((op == GRIDDLE_SORT || op == GRIDDLE_ARGSORT) && index <= run->job.more_key_count) {
+		feed->input.binary.nat_greatest = is_ascending_key(run, index);
+		return op == GRIDDLE_SORT ? pass_dates_on(run, feed, run->results) : 0;
+	}
+	if ((op == GRIDDLE_GATHER || op == GRIDDLE_COPY) && index == 0)
+		return pass_dates_on(run, feed, run->results);
+	return refuse_dates(
+		feed, run,
+		"which only sort, argsort, searchsorted and gather take, as their items");
+}
+
+static int follow_date_search(struct feed *sorted, struct feed *values)
+{
+	const char *a = sorted->input.date_type.code, *b = values->input.date_type.code;
+	if (strcmp(a, b) != 0)
+		return FAIL("%s holds %s and %s holds %s, but dates or durations are compared only "
+			    "with others of their type and unit",
+			    sorted->name, *a ? a : "numbers", values->name, *b ? b : "numbers");
+	sorted->input.binary.nat_greatest = values->input.binary.nat_greatest = holds_dates(sorted);
+	return 0;
+}
+
+/* Dates and durations pass through the jobs that only order or move them. */
+static int follow_dates(struct run *run)
+{
+	if (run->job.op == GRIDDLE_SEARCHSORTED)
+		return follow_date_search(&run->feeds[0], &run->feeds[1]);
+	int status = 0;
+	for (struct feed *feed = run->feeds; !status && feed < run->feeds + run->feed_count; feed++)
+		status = holds_dates(feed) ? follow_date_feed(run, feed) : 0;
+	return status;
+}
+
+/* The silence of an 8-bit recording is 128, which would be a peak at frequency 0. */
+static int centre(struct run *run)
+{
+	struct feed *in = &run->feeds[0];
+	if (run->job.op != GRIDDLE_SPECTRUM || in->place.layout.dtype != GRIDDLE_UINT8 ||
+	    in->signal.flags != GRIDDLE_SIGNAL_TIME_AXIS)
+		return 0;
+	int status = in->resident ? resident_centre(run, in) : 0;
+	in->input.binary.centred = true;
+	in->input.layout.dtype = in->place.layout.dtype = GRIDDLE_INT8;
+	run->job.in = place_operand(&in->place);
+	return status;
+}
+
 int signals_follow(struct run *run)
 {
 	struct griddle_signal *signal = &run->feeds[0].signal;
@@ -61,9 +141,11 @@ int signals_follow(struct run *run)
 	if (signal->flags & GRIDDLE_SIGNAL_IQ && run->job.op == GRIDDLE_SPECTRUM)
 		run->job.flags |= GRIDDLE_IQ;
 
-	int status = 0;
+	int status = follow_dates(run);
 	for (size_t key = 0; !status && key <= run->job.more_key_count; key++)
 		status = check_pairs(run, &run->feeds[key]);
+	if (!status)
+		status = centre(run);
 	return status ? status : follow_time(run);
 }
 

@@ -324,9 +324,9 @@ def test_a_spectrum_is_larger_than_the_device(small, size, hop, average):
     assert_close(file_to_file(small, "spectrum", samples, *options), expected, ROUNDING)
 
 
-def test_a_spectrum_with_no_whole_group_of_frames_is_empty(small):
-    options = "--size=256", "--average=1000000"
-    assert file_to_file(small, "spectrum", np.ones(COUNT // 2), *options).shape == (0, 129)
+def test_a_spectrum_with_no_whole_group_of_frames_is_refused(small):
+    words = "spectrum", small.save("in.npy", np.ones(COUNT // 2)), "--size=256"
+    assert "whole group of frames" in small.refusal(*words, "--average=1000000")
 
 
 def test_radio_samples_are_cut_between_pairs(small):

@@ -411,7 +411,10 @@ def test_a_recording_that_is_not_live_keeps_its_frames(shared_cli, form, ending)
             process.send_signal(ending)
             process.wait(TIMEOUT_S)
         status, message = finish(process)
-    assert status == (-ending if ending else 1) and "its finished frames" in message, message
+    if ending or form == "radio":
+        assert status == (-ending if ending else 1) and "its finished frames" in message, message
+    else:
+        assert status == 0 and "is cut short" in message, message
     assert_close(shared_cli.load("out.npy"), expected[..., :-101, :], ROUNDING)
 
 
@@ -425,5 +428,5 @@ def test_an_early_end_changes_no_name_nor_a_file_without_a_frame(cli):
         assert process.wait(TIMEOUT_S) == -signal.SIGINT
     assert cli.array("get", "old").tolist() == [7]
     old = cli.write("out.npy", "old")
-    assert "truncated" in cli.refusal(*words, old, feed=data[:100])
+    assert "cut short" in cli.refusal(*words, old, feed=data[:100])
     assert old.read_text() == "old"

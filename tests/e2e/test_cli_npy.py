@@ -1,6 +1,5 @@
 """How the griddle command reads and writes .npy files."""
 
-import gzip
 import io
 
 import numpy as np
@@ -95,18 +94,12 @@ def test_output_has_the_bytes_that_numpy_writes(cli, dtype, shape):
     assert written == npy_bytes(np.full(shape, values[0]))
 
 
-def zipped():
-    file = io.BytesIO()
-    np.savez(file, values=[1, 2])
-    return file.getvalue()
-
-
 REFUSED = {
     "pickled Python objects": npy_bytes(np.array([{}, 1], object)),
     "structured": npy_bytes(np.zeros(2, [("a", "i4"), ("b", "f8")])),
     "float16": npy_bytes(np.zeros(2, "float16")),
     "strings": npy_bytes(np.array(["a"])),
-    "dates": npy_bytes(np.zeros(2, "datetime64[s]")),
+    "unknown type ('<M8[x]')": with_fields(descr="'<M8[x]'"),
     "extended-precision": with_fields(descr="'<f16'"),
     "unknown type ('<i3')": with_fields(descr="'<i3'"),
     "unknown type ('')": with_fields(descr="''"),
@@ -126,8 +119,6 @@ REFUSED = {
     "expected the end": with_header("{} x"),
     "version 4.0": b"\x93NUMPY\x04\x00" + bytes(100),
     "4294967295 bytes long": b"\x93NUMPY\x02\x00\xff\xff\xff\xff",
-    "zip archive": zipped(),
-    "zcat": gzip.compress(npy_bytes([1])),
 }
 
 

@@ -51,7 +51,7 @@ def test_the_format_follows_the_name_unless_given(cli, name, options, expected):
 
 
 def test_an_unknown_extension_is_not_guessed(cli):
-    assert "--out-format" in cli.refusal("sort", "-o", "out.npz", feed=ROWS, status=2)
+    assert "--out-format" in cli.refusal("sort", "-o", "out.xyz", feed=ROWS, status=2)
     assert cli.files() == []
 
 

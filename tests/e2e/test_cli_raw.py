@@ -5,11 +5,12 @@ import signal
 
 import numpy as np
 import pytest
-from oracle import DTYPES, assert_same, random_array
-from test_cli_support import Cli, in_native_order, npy_bytes
+from oracle import DTYPES, assert_close, assert_same, random_array
+from test_cli_support import ROUNDING, Cli, in_native_order, npy_bytes, power_spectrum
 
 RAW = ("--format", "raw", "--dtype")
 POWERS = ("--size", 4, "--window", "none")
+WIDE_ENCODINGS = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
 
 
 @pytest.fixture
@@ -40,6 +41,42 @@ def test_raw_bytes_are_never_taken_for_another_format(cli):
     assert cli.text("sort", *RAW, "uint8", feed=b"") == ""
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "float32", "int16", "uint8"])
+def test_a_dtype_alone_means_raw_unless_the_content_is_text(cli, dtype):
+    values = random_array(1, dtype, 500)
+    assert_reads(cli, values.tobytes(), values, "--dtype", dtype)
+    for text in [b"1\n2\n3\n4\n", *("\ufeff1\n2\n3\n4".encode(e) for e in WIDE_ENCODINGS)]:
+        assert_reads(cli, text, np.array([1, 2, 3, 4], dtype), "--dtype", dtype)
+
+
+def test_text_with_a_stray_zero_byte_is_not_taken_for_raw(cli):
+    assert cli.refusal("sort", "--dtype", "int16", feed=b"10\n20\n3\0\n4\n5\n")
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        b"\x1f\x8b",
+        b"\x1f\x8b\x08\0",
+        b"\xff\xfb\x90\x64",
+        b"\xff\xf1",
+        b"\xff\xfe",
+        b"\xfe\xff",
+        b"\x93NUM",
+        *(b'BZh9 ID3\3 PK\3\4 fLaC OggS RIFF PAR1 {" [1,'.split()),
+    ],
+)
+def test_noise_may_begin_like_a_short_signature(cli, start):
+    data = start + np.random.default_rng(1).integers(60, 200, 4096 - len(start), "u1").tobytes()
+    pairs = np.frombuffer(data, np.uint8) - 127.5
+    expected = power_spectrum(pairs.view(complex), 64).astype("float32")
+    words = "spectrum", "--size", 64
+    assert_close(cli.array(*words, cli.write("noise.cu8", data)), expected, ROUNDING)
+    cli.output(*words, "--dtype", "cu8", "-o", "out.npy", feed=data)
+    assert_close(cli.load("out.npy"), expected, ROUNDING)
+    assert_reads(cli, data, np.frombuffer(data, np.complex64), "--dtype", "complex64")
+
+
 def test_a_shape_makes_rows(cli):
     data = np.int16([3, 1, 2, 9, 8, 7]).tobytes()
     assert cli.text("sort", *RAW, "int16", "--shape", "2,3", feed=data) == "1 2 3\n7 8 9\n"
@@ -57,7 +94,6 @@ def test_a_shape_makes_rows(cli):
         (("--shape", "5"), 2, "give --format raw"),
         (("--format", "npy"), 1, "does not begin as .npy"),
         (("--format", "wav"), 1, "does not begin as WAV"),
-        (("--dtype", "int16"), 1, "give --format raw"),
     ],
 )
 def test_refusals(cli, options, status, cause):
@@ -114,6 +150,8 @@ def test_radio_samples(cli, shared_data):
     ("options", "pieces"),
     [
         ((*RAW, "int16"), [b"\1\0\1\0\1\0\1\0\2", b"\0\2\0\2\0\2\0"]),
+        (("--dtype", "int16"), [b"\1\0" * 4, b"\2\0" * 4]),
+        (("--dtype", "int16"), [b"1\n" * 4, b"2\n" * 4]),
         (("--column", "v"), [b"t,v\n0,1\n1,1\n2,1\n3,1\n4,", b"2\n5,2\n6,2\n7,2\n"]),
         ((), [npy_bytes(np.int16([1] * 4 + [2] * 4))[:-7], b"\0\2\0\2\0\2\0"]),
     ],
@@ -125,6 +163,13 @@ def test_a_stream_is_read_as_it_arrives(cli, options, pieces):
             assert process.stdout.readline() == f"{power}.0 0.0 0.0\n".encode()
         assert process.communicate() == (b"", b"")
     assert process.returncode == 0
+
+
+def test_a_radio_that_has_sent_one_short_frame_is_not_waited_for(cli):
+    with cli.start("spectrum", "--size", 1, "--dtype", "cs8") as process:
+        os.write(process.stdin.fileno(), b"\3\4")
+        assert process.stdout.readline() == b"25.0\n"
+        assert process.communicate() == (b"", b"")
 
 
 def test_a_stream_that_ends_inside_a_pair_is_refused(cli):

@@ -84,12 +84,22 @@ def test_text_samples(spectrum):
     assert_close(result, power_spectrum(np.arange(40), 16), ROUNDING)
 
 
-@pytest.mark.parametrize("count", [1, 15])
-def test_too_few_samples_give_no_frames_and_no_mean(cli, count):
-    data = np.ones(count).tobytes()
-    cli.output("spectrum", cli.write("in", data), *RAW_FLOAT64, "--size", 16, "-o", "out.npy")
-    assert np.load(cli.folder / "out.npy").shape == (0, 9)
-    assert "frame" in cli.refusal("spectrum", "in", *RAW_FLOAT64, "--size", 16, "--average")
+@pytest.mark.parametrize(
+    ("count", "options", "lacking"),
+    [
+        (0, [], "frame"),
+        (15, [], "frame"),
+        (15, ["--average"], "frame"),
+        (19, ["--average=2", "--hop=4"], "group of frames"),
+    ],
+)
+def test_a_file_with_too_few_samples_is_refused(cli, count, options, lacking):
+    old, path = cli.write("out.npy", "old"), cli.save("in.npy", np.ones(count))
+    message = cli.refusal("spectrum", path, "--size", 16, *options, "-o", old)
+    assert f"whole {lacking} of 16 samples" in message and f"it has {count} samples" in message
+    assert old.read_text() == "old"
+    cli.save("in.npy", np.ones(20))
+    assert cli.array("spectrum", path, "--size", 16, *options).size == 9
 
 
 @pytest.mark.parametrize("count", [0, 15])

@@ -39,6 +39,14 @@ def skip_unless_it_can_plot():
         pytest.skip("plots need libcairo.so.2")
 
 
+def library_or_skip(tree, name):
+    """The bundle's copy of a library that the command loads, or else the system's."""
+    for path in [str(tree / "lib" / name), name]:
+        if can_load(path):
+            return ctypes.CDLL(path)
+    pytest.skip(f"needs {name}")
+
+
 class Cli:
     """The installed command, run in `folder` and aimed at `socket`."""
 

@@ -5,8 +5,8 @@ import struct
 
 import numpy as np
 import pytest
-from oracle import assert_same, random_array
-from test_cli_support import Cli, in_native_order
+from oracle import assert_close, assert_same, random_array
+from test_cli_support import ROUNDING, Cli, in_native_order, power_spectrum, send
 
 PCM, ADPCM, FLOAT, ALAW = 1, 2, 3, 6
 
@@ -111,17 +111,97 @@ def test_other_chunks_are_not_samples(cli):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (wav_bytes(bytes(400), 2)[:-2], "promises 400 bytes of data, but only 398"),
         (wav_bytes(bytes(400), 2)[:30], "truncated inside its WAV header"),
-        (wav_bytes(bytes(6), 2, 2, length=0xFFFFFFFF), "ends 2 bytes into a frame of 4"),
+        (wav_bytes(bytes(6), 2, 2), "ends 2 bytes into a frame of 4"),
         (wav_bytes(bytes(8), 2, 0), "cannot be read as WAV"),
-        (wav_bytes(bytes(8), 2, tag=ADPCM), "cannot be read as WAV"),
+        (wav_bytes(bytes(8), 2, tag=ADPCM), "cannot be read"),
     ],
-    ids=["data", "header", "frame", "channels", "compressed"],
+    ids=["header", "frame", "channels", "compressed"],
 )
 def test_refusals(cli, data, cause):
     assert cause in cli.refusal("sort", feed=data)
     assert cause in cli.refusal("sort", cli.write("in.wav", data))
+
+
+TAGS = chunk(b"LIST", b"INFO" + chunk(b"ISFT", b"a recorder")) + chunk(b"id3 ", b"ID3\4\0")
+
+
+def spectra(cli, data, *options, notice=""):
+    """Of a file, of a pipe that is live if it can be, and of one that is not."""
+    for words in [[cli.write("in", data)], [], ["--axis", 0]]:
+        done = cli.run("spectrum", "--size", 16, *words, *options, "-o", "out.npy", feed=data)
+        assert done.returncode == 0 and notice in done.stderr, done.stderr
+        assert done.stderr.count("\n") == bool(notice)
+        yield cli.load("out.npy")
+
+
+@pytest.mark.parametrize("length", [0, 0x7FFF0000, 0xFFFFFFFF])
+@pytest.mark.parametrize(("width", "channels"), [(1, 1), (2, 1), (3, 1), (2, 3)])
+def test_tags_after_a_made_up_length_are_not_samples(cli, length, width, channels):
+    dtype = {1: "uint8", 2: "int16", 3: "int32"}[width]
+    values = random_array(1, dtype, (16 * 9 + 15, channels))
+    values = values & -256 if width == 3 else values
+    samples = values.reshape(-1, 1).view(np.uint8)[:, -width:].tobytes()
+    data = wav_bytes(samples, width, channels, length=length, after=TAGS)
+    assert_reads(cli, data, values if channels > 1 else values[:, 0])
+    expected = power_spectrum(values[:, 0] - (128.0 if width == 1 else 0.0), 16)
+    for result in spectra(cli, data, "--column", 1):
+        assert_close(result, expected, ROUNDING)
+
+
+def test_samples_that_only_begin_like_tags_are_samples(cli):
+    samples = TAGS + b"LIST\xff\xff\0\0LIST"
+    assert_reads(cli, wav_bytes(samples, 2, length=0), np.frombuffer(samples, np.int16))
+
+
+def test_tags_that_arrive_bit_by_bit_are_not_samples(cli):
+    with cli.start("spectrum", "--size", 1) as process:
+        send(process, wav_bytes(b"\3\0", 2, length=0) + TAGS[:2])
+        assert process.stdout.readline() == b"9.0\n"
+        assert process.communicate(TAGS[2:]) == (b"", b"")
+
+
+@pytest.mark.parametrize(("length", "lost"), [(None, 3), (None, 4), (0xFFFFFFFF, 3)])
+def test_a_file_that_is_cut_short_is_read_with_a_notice(cli, length, lost):
+    values = random_array(1, "int16", (160, 2))
+    data = wav_bytes(values.tobytes(), 2, 2, length=length)[:-lost]
+    for path in [cli.write("cut.wav", data), "-"]:
+        done = cli.run("scan", path, "-o", "out.npy", feed=data)
+        assert done.returncode == 0 and "cut short" in done.stderr and "159" in done.stderr
+        assert_same(cli.load("out.npy"), values[:-1].cumsum(0))
+    for result in spectra(cli, data, "--column", 2, notice="cut short"):
+        assert_close(result, power_spectrum(values[:-1, 1], 16), ROUNDING)
+
+
+def test_a_piped_npy_header_that_a_short_recording_belies_is_a_failure(cli):
+    data = wav_bytes(bytes(64), 2)[:-2]
+    done = cli.run("spectrum", "--size", 16, "--out-format", "npy", feed=data)
+    assert done.returncode == 1 and "promises more rows than came" in done.stderr
+
+
+def test_24_bits_in_4_bytes_are_read_as_int32(cli):
+    values = random_array(1, "int32", (500, 2)) & -256
+    data = bytearray(wav_bytes(values.tobytes(), 4, 2))
+    data[34] = 24
+    assert_reads(cli, bytes(data), values)
+
+
+def test_the_spectrum_of_8_bits_is_centred(cli):
+    values = random_array(1, "uint8", (40_000, 2))
+    data, expected = wav_bytes(values.tobytes(), 1, 2), power_spectrum(values.T - 128.0, 16)
+    for result in spectra(cli, data, "--column", 2):
+        assert_close(result, expected[1], ROUNDING)
+    cli.output("put", "sound", feed=data)
+    try:
+        for source in ["in", "@sound"]:
+            assert_close(cli.array("spectrum", source, "--size", 16), expected, ROUNDING)
+        part = cli.array("spectrum", "@sound[16:48]", "--size", 16, "--column", 1)
+        assert_close(part, expected[0, 1:3], ROUNDING)
+        assert_same(cli.array("get", "sound"), values)
+    finally:
+        cli.remove_names()
+    plain = cli.array("spectrum", cli.save("in.npy", values[:, 0]), "--size", 16)
+    assert_close(plain, power_spectrum(values[:, 0], 16), ROUNDING)
 
 
 def test_a_channel_must_exist(cli):

@@ -73,7 +73,7 @@ static void check_npy(const struct trial *trial, const char *path, const struct 
 static void check_written_header(const struct griddle_layout *layout)
 {
 	char text[NPY_WRITTEN_HEADER_BYTES];
-	size_t bytes = npy_format_header(layout, text);
+	size_t bytes = npy_format_header(layout, &(struct date_type){0}, text);
 	FUZZ_FILE file = fuzz_file_of((struct fuzz_bytes){(const uint8_t *)text, bytes});
 	struct source source;
 	struct npy_header header;

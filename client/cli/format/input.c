@@ -40,7 +40,7 @@ int input_read_some(struct input *input, void *items, size_t capacity_bytes, siz
 		input->done_bytes += *ret_bytes;
 	}
 	if (!input->length_unknown)
-		input->ended = input->done_bytes == input->layout.bytes;
+		input->ended |= input->done_bytes == input->layout.bytes;
 	return status;
 }
 
@@ -48,7 +48,8 @@ bool input_is_plain(const struct input *input)
 {
 	const struct binary *binary = &input->binary;
 	return input->source.seekable && !input->holds_items && !binary->fortran_order &&
-	       !binary->big_endian && !binary->picking && !binary->decoder;
+	       !binary->big_endian && !binary->picking && !binary->decoder && !binary->centred &&
+	       !binary->nat_greatest;
 }
 
 int input_claim(struct input *input, uint64_t bytes, uint64_t *ret_offset)

@@ -2,15 +2,18 @@
 #pragma once
 
 #include "binary.h"
+#include "dates.h"
 #include "input_options.h"
+#include "samples.h"
 #include "source.h"
 #include "util/spool.h"
 
 struct input {
 	struct source source;
 	struct griddle_layout layout;
-	bool is_wav; /* frames, or frames by channels */
-	/* A WAV has a time axis and a rate. For I, Q pairs the layout counts both halves. */
+	struct date_type date_type; /* if the items are dates or durations */
+	bool is_wav;
+	/* A recording has a time axis and a rate. For I, Q pairs the layout counts both halves. */
 	struct griddle_signal signal;
 	/* Only with options.streaming or .recording: the layout's shape[0], count and bytes are 0,
 	 * and input_read may not be used. Streamed text is float64 unless a dtype was given. */
@@ -18,7 +21,8 @@ struct input {
 	bool ended; /* input_read_some has given the last item */
 
 	/* The rest is private. */
-	uint64_t done_bytes; /* given out so far */
+	uint64_t done_bytes;    /* given out so far */
+	struct samples samples; /* of raw input */
 	struct binary binary;
 	/* While text is streamed: */
 	struct {

@@ -12,7 +12,8 @@ enum input_format {
 	INPUT_NPY,
 	INPUT_WAV,
 	INPUT_RAW,
-	INPUT_TEXT
+	INPUT_TEXT,
+	INPUT_AUDIO /* any other that libsndfile reads; only the content chooses it */
 };
 
 enum header_choice {
@@ -39,7 +40,7 @@ struct input_options {
 	/* From the command line: */
 	enum input_format format;
 	uint32_t dtype;
-	bool iq; /* raw items are I, Q pairs of `dtype`; this implies INPUT_RAW */
+	bool iq; /* the items are I, Q pairs of `dtype` */
 	uint32_t ndim;
 	uint64_t shape[GRIDDLE_MAX_DIMS]; /* of raw input */
 	const char *column;               /* a name, or a number from 1 */

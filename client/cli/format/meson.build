@@ -1,18 +1,34 @@
 cli_sources += files(
+  'audio.c',
+  'audio_output.c',
   'binary.c',
+  'binary_layout.c',
+  'compression.c',
+  'dates.c',
+  'decoder.c',
   'file_map.c',
+  'foreign.c',
   'fortran.c',
   'input.c',
+  'libarchive.c',
+  'libsndfile.c',
+  'members.c',
   'npy.c',
   'number_format.c',
   'output.c',
+  'packer.c',
   'power.c',
   'recognize.c',
   'reorder.c',
   'shortest.c',
+  'sigmf.c',
+  'signature.c',
   'sink.c',
+  'sniff.c',
   'source.c',
   'wav.c',
 )
-# libsndfile is loaded when a WAV file is met.
-cc.has_header('sndfile.h', required: true)
+# Only their headers: each library is loaded when its format is met.
+foreach header : ['archive.h', 'jansson.h', 'sndfile.h', 'zlib.h']
+  cc.has_header(header, required: true)
+endforeach

@@ -3,12 +3,17 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "number_kind.h"
 #include "util/report.h"
 
 #define MAGIC_BYTES (sizeof NPY_MAGIC - 1)
 #define MAX_HEADER_BYTES MIB
+
+/* Of the headers that we write, which are in version 1.0. */
+#define PREAMBLE_BYTES (MAGIC_BYTES + 2 + sizeof(uint16_t))
+#define ITEMS_ALIGNMENT 64
 
 struct parser {
 	const char *name;
@@ -81,9 +86,6 @@ static const char *describe_foreign_code(struct span code)
 	case 'S':
 	case 'U':
 		return "strings";
-	case 'M':
-	case 'm':
-		return "dates or durations";
 	case 'f':
 	case 'c':
 		return span_is(code, "f2") ? "float16 numbers" : "extended-precision numbers";
@@ -105,8 +107,11 @@ static int parse_descr(struct parser *parser)
 	if (code.start < code.end && strchr("<>|=", *code.start))
 		code.start++;
 
+	parser->header->date_type = (struct date_type){0};
 	parser->header->big_endian = *descr.start == '>';
-	parser->header->layout.dtype = dtype_of_code(code);
+	parser->header->layout.dtype = date_type_parse(code, &parser->header->date_type)
+					       ? GRIDDLE_INT64
+					       : dtype_of_code(code);
 	if (!parser->header->layout.dtype)
 		return FAIL("%s: holds %s ('%s'), which are not supported; convert the array to a "
 			    "type such as int64 or float32",
@@ -272,7 +277,23 @@ int npy_read_header(struct source *source, struct npy_header *ret_header)
 	return status ? status : measure(source->name, &ret_header->layout);
 }
 
-size_t npy_format_header(const struct griddle_layout *layout, char text[NPY_WRITTEN_HEADER_BYTES])
+size_t npy_format_header(const struct griddle_layout *layout, const struct date_type *date_type,
+			 char text[NPY_WRITTEN_HEADER_BYTES])
 {
-	return npy_header_write((enum dtype)layout->dtype, layout->ndim, layout->shape, text);
+	size_t bytes =
+		npy_header_write((enum dtype)layout->dtype, layout->ndim, layout->shape, text);
+	if (!*date_type->code)
+		return bytes;
+
+	/* The dates' type takes the place of "i8", and some of the padding. */
+	char *code = strchr(text + PREAMBLE_BYTES, '<') + 1, rest[NPY_WRITTEN_HEADER_BYTES];
+	snprintf(rest, sizeof rest, "%.*s", (int)(strchr(code, '}') - code - 1),
+		 code + strlen("i8"));
+	size_t used = (size_t)(stpcpy(stpcpy(code, date_type->code), rest) - text);
+	bytes = max_u64(bytes, round_up(used + 1, ITEMS_ALIGNMENT));
+	memset(text + used, ' ', bytes - used);
+	text[bytes - 1] = '\n';
+	memcpy(text + PREAMBLE_BYTES - sizeof(uint16_t), &(uint16_t){bytes - PREAMBLE_BYTES},
+	       sizeof(uint16_t));
+	return bytes;
 }

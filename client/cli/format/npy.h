@@ -1,12 +1,14 @@
 /* The header of NumPy's .npy format. */
 #pragma once
 
+#include "dates.h"
 #include "griddle.h"
 #include "proto/npy_header.h"
 #include "source.h"
 
 struct npy_header {
 	struct griddle_layout layout;
+	struct date_type date_type;
 	bool big_endian;
 	bool fortran_order;
 };
@@ -15,4 +17,5 @@ struct npy_header {
 int npy_read_header(struct source *source, struct npy_header *ret_header);
 
 /* Writes the header that numpy.save would, and returns its length. */
-size_t npy_format_header(const struct griddle_layout *layout, char text[NPY_WRITTEN_HEADER_BYTES]);
+size_t npy_format_header(const struct griddle_layout *layout, const struct date_type *date_type,
+			 char text[NPY_WRITTEN_HEADER_BYTES]);

@@ -1,7 +1,9 @@
 /* An output array, whatever its format: a layout, then items in C order. */
 #pragma once
 
+#include "dates.h"
 #include "file_map.h"
+#include "frequencies.h"
 #include "griddle.h"
 #include "sink.h"
 #include "util/spool.h"
@@ -10,13 +12,25 @@ enum output_format {
 	OUTPUT_BY_EXTENSION,
 	OUTPUT_NPY,
 	OUTPUT_TEXT,
-	OUTPUT_RAW
+	OUTPUT_RAW,
+	OUTPUT_WAV,
+	OUTPUT_FLAC,
+	/* An opened output has one of the formats above in place of these. */
+	OUTPUT_CSV,
+	OUTPUT_TSV,
+	OUTPUT_NPZ
 };
 
 struct output {
 	struct sink sink;
 	enum output_format format;
 	uint32_t dtype;
+	/* For the job to set before the output begins: */
+	struct date_type date_type;
+	bool nat_greatest;              /* the dates come as dates_add describes */
+	struct frequencies frequencies; /* which only text has */
+	/* After output_describe, for WAV and FLAC: */
+	struct audio_output *audio;
 	/* After output_begin_rows: */
 	bool growing;
 	bool header_counts_rows;
@@ -28,11 +42,29 @@ struct output {
 	char separator;
 	uint64_t row_count; /* items on each line */
 	uint64_t column;    /* items on this line so far */
+	bool labels_lines;  /* each line has a bin's frequency, and then its power */
+	uint64_t item_index;
 	struct spool text;
 };
 
 /* Call output_done whether or not this succeeds. */
 int output_open(struct output *output, const char *path, enum output_format format);
+
+/* Whether such an output is valid only once it is finished, and so cannot take output_begin_rows.
+ */
+bool output_is_written_whole(const char *path, enum output_format format);
+
+static inline bool output_format_is_audio(enum output_format format)
+{
+	return format == OUTPUT_WAV || format == OUTPUT_FLAC;
+}
+
+/* The format that the name stands for, unless one is given. OUTPUT_BY_EXTENSION if none. */
+enum output_format output_format_of(const char *path, enum output_format format);
+
+/* Refuses a result that the format cannot hold. A WAV or FLAC output needs this first. */
+int output_describe(struct output *output, const struct griddle_layout *layout,
+		    const struct griddle_signal *signal);
 
 /* Nothing is written before this. */
 int output_begin(struct output *output, const struct griddle_layout *layout);

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "packer.h"
 #include "util/interrupt.h"
 #include "util/report.h"
 
@@ -231,6 +232,7 @@ int sink_open(struct sink *sink, const char *path)
 	sink->fd = -1;
 	sink->temporary[0] = '\0';
 	sink->placed = false;
+	sink->packer = NULL;
 	if (!standard && !find_target(sink, path))
 		return fail_to_write(sink);
 
@@ -264,6 +266,12 @@ bool sinks_collide(const struct sink *a, const struct sink *b)
 }
 
 int sink_write(struct sink *sink, const void *data, size_t bytes)
+{
+	return sink->packer ? packer_write(sink->packer, data, bytes)
+			    : sink_write_unpacked(sink, data, bytes);
+}
+
+int sink_write_unpacked(struct sink *sink, const void *data, size_t bytes)
 {
 	if (sink->fd < 0 && !open_special(sink))
 		return fail_to_write(sink);
@@ -306,7 +314,7 @@ int sink_rewrite_start(struct sink *sink, const void *data, size_t bytes)
 int sink_finish(struct sink *sink)
 {
 	/* A FIFO's reader must see the end even of an empty result. */
-	int status = sink_write(sink, "", 0);
+	int status = sink_write_unpacked(sink, "", 0);
 	if (status || sink->kind == SINK_SPECIAL)
 		return status;
 	/* A network file system may report a full disk only when a descriptor is closed. */

@@ -22,7 +22,8 @@ struct sink {
 	char temporary[PATH_MAX];
 	bool placed;
 	uint64_t written_bytes;
-	off_t start; /* after sink_mark_start */
+	off_t start;           /* after sink_mark_start */
+	struct packer *packer; /* or NULL; the output owns it */
 	struct sink *next_temporary;
 };
 
@@ -39,6 +40,9 @@ int sink_open(struct sink *sink, const char *path);
 bool sinks_collide(const struct sink *a, const struct sink *b);
 
 int sink_write(struct sink *sink, const void *data, size_t bytes);
+
+/* Passes by the packer. */
+int sink_write_unpacked(struct sink *sink, const void *data, size_t bytes);
 
 /* Removes the last bytes written, if they are the end of a regular file. */
 void sink_take_back(struct sink *sink, uint64_t bytes);

@@ -46,29 +46,40 @@ static int find_size(struct source *source)
 	return 0;
 }
 
-int source_open(struct source *source, const char *path)
+int source_adopt(struct source *source, const char *name, int fd)
 {
-	bool standard = strcmp(path, "-") == 0;
-	*source = (struct source){.name = standard ? "standard input" : path, .fd = -1};
-
+	*source = (struct source){.name = name, .fd = fd};
+	if (fd < 0)
+		return FAIL_ERRNO("cannot open %s", name);
 	source->buffer = malloc(BUFFER_BYTES + 1);
 	if (!source->buffer)
 		return FAIL("out of memory");
 	source->capacity = BUFFER_BYTES;
 	drop_buffered(source);
-
-	source->fd = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	if (source->fd < 0)
-		return FAIL_ERRNO("cannot open %s", path);
-	if (standard && isatty(source->fd))
-		report("reading numbers from the terminal, one a line; Ctrl-D ends them");
 	return find_size(source);
+}
+
+int source_open(struct source *source, const char *path)
+{
+	if (strcmp(path, "-") != 0)
+		return source_adopt(source, path, open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY));
+	if (isatty(STDIN_FILENO))
+		report("reading numbers from the terminal, one a line; Ctrl-D ends them");
+	return source_adopt(source, "standard input", STDIN_FILENO);
+}
+
+/* A decoder that is still at work ends when its pipe closes. */
+static void close_file(struct source *source)
+{
+	if (source->fd > STDIN_FILENO || source->decoder)
+		fd_close(&source->fd);
+	if (source->decoder)
+		source->join_decoder(source);
 }
 
 void source_done(struct source *source)
 {
-	if (source->fd > STDIN_FILENO)
-		fd_close(&source->fd);
+	close_file(source);
 	free(source->buffer);
 	source->buffer = NULL;
 }
@@ -86,7 +97,7 @@ static int fetch(struct source *source, char *data, size_t bytes, size_t *ret_by
 	source->ended = got == 0;
 	source->fetched += (uint64_t)got;
 	*ret_bytes = (size_t)got;
-	return 0;
+	return source->ended && source->decoder ? source->join_decoder(source) : 0;
 }
 
 static int make_room(struct source *source)
@@ -184,20 +195,25 @@ static const char *spill_folder(void)
 	return folder && *folder ? folder : "/var/tmp";
 }
 
-static int open_spill_file(void)
+static int fail_to_spill(const char *name)
 {
-	char path[PATH_MAX];
-	snprintf(path, sizeof path, "%s/griddle-XXXXXX", spill_folder());
-	int fd = mkostemp(path, O_CLOEXEC);
-	if (fd >= 0)
-		unlink(path);
-	return fd;
+	return FAIL_ERRNO("cannot keep a copy of %s in %s (TMPDIR chooses the folder)", name,
+			  spill_folder());
 }
 
-static int fail_to_spill(const struct source *source)
+int scratch_file_open(const char *name, uint64_t bytes, int *ret_fd)
 {
-	return FAIL_ERRNO("cannot keep a copy of %s in %s (TMPDIR chooses the folder)",
-			  source->name, spill_folder());
+	if (bytes <= SPILL_IN_MEMORY_BYTES) {
+		*ret_fd = memfd_create("griddle-copy", MFD_CLOEXEC);
+		return *ret_fd < 0 ? FAIL_ERRNO("cannot keep a copy of %s", name) : 0;
+	}
+	char path[PATH_MAX];
+	snprintf(path, sizeof path, "%s/griddle-XXXXXX", spill_folder());
+	*ret_fd = mkostemp(path, O_CLOEXEC);
+	if (*ret_fd < 0)
+		return fail_to_spill(name);
+	unlink(path);
+	return 0;
 }
 
 /* An interrupt that was only noted counts as the end of the input. */
@@ -226,7 +242,7 @@ static int copy_rest(struct source *source, int fd, uint64_t most_bytes, uint64_
 		if (written < 0 && errno == EINTR)
 			continue;
 		if (written < 0)
-			return fail_to_spill(source);
+			return fail_to_spill(source->name);
 		source->next += written;
 		done += (uint64_t)written;
 	}
@@ -236,25 +252,36 @@ static int copy_rest(struct source *source, int fd, uint64_t most_bytes, uint64_
 
 int source_spill(struct source *source, uint64_t most_bytes)
 {
+	/* A decoder checks its data only at the end. */
+	if (source->decoder)
+		most_bytes = UINT64_MAX;
 	size_t held_bytes = min_u64(most_bytes, SPILL_IN_MEMORY_BYTES);
 	int status = 0;
 	while (!status && source_buffered(source) < held_bytes && !source->ended)
 		status = refill_to_spill(source, held_bytes - source_buffered(source));
 	if (status)
 		return status;
-	bool small = source->ended || most_bytes <= SPILL_IN_MEMORY_BYTES;
-	AUTO_CLOSE int fd = small ? memfd_create("griddle-input", MFD_CLOEXEC) : open_spill_file();
-	if (fd < 0)
-		return fail_to_spill(source);
-	status = copy_rest(source, fd, most_bytes, &source->file_bytes);
+	AUTO_CLOSE int fd = -1;
+	status = scratch_file_open(source->name, source->ended ? 0 : most_bytes, &fd);
+	if (!status)
+		status = copy_rest(source, fd, most_bytes, &source->file_bytes);
 	if (status)
 		return status;
 
-	if (source->fd > STDIN_FILENO)
-		fd_close(&source->fd);
+	close_file(source);
 	source->fd = fd_release(&fd);
 	source->seekable = true;
 	return source_seek(source, 0);
+}
+
+int source_finish(struct source *source)
+{
+	int status = 0;
+	while (!status && source->decoder && !interrupt_pending()) {
+		drop_buffered(source);
+		status = source_ready(source, true) ? source_fill(source) : 0;
+	}
+	return status;
 }
 
 uint64_t source_offset(const struct source *source)

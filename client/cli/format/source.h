@@ -13,6 +13,11 @@ struct source {
 	char *buffer;
 	size_t capacity;
 	char *next, *end; /* fetched and not yet consumed; *end is NUL */
+
+	/* If the bytes were unpacked or decoded; see decoder.h: */
+	struct decoder *decoder; /* until it has ended */
+	int (*join_decoder)(struct source *source);
+	uint64_t packed_bytes; /* that they came from, once it has ended */
 };
 
 /* A piece of the source's buffer, valid until the next call. */
@@ -32,6 +37,9 @@ static inline size_t source_buffered(const struct source *source)
 
 /* "-" is standard input. Call source_done whether or not this succeeds. */
 int source_open(struct source *source, const char *path);
+
+/* As source_open, for a descriptor that the source then owns. */
+int source_adopt(struct source *source, const char *name, int fd);
 
 /* Accepts a zeroed source. */
 void source_done(struct source *source);
@@ -58,6 +66,13 @@ bool source_ready(const struct source *source, bool patient);
 /* Makes a pipe seekable by copying the rest of it, or `most_bytes`, to a file without a name.
  * An interrupt ends the copy. Offsets then count from the first byte that was not yet consumed. */
 int source_spill(struct source *source, uint64_t most_bytes);
+
+/* For a reader that stops before the end. A decoder checks its data only there. */
+int source_finish(struct source *source);
+
+/* Opens a file without a name for a copy of `name`: in memory if about `bytes` are few, and else in
+ * $TMPDIR. */
+int scratch_file_open(const char *name, uint64_t bytes, int *ret_fd);
 
 /* The offset of the next byte to be consumed. */
 uint64_t source_offset(const struct source *source);

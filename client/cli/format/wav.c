@@ -3,13 +3,12 @@
  * on a pipe, and stops an endless stream at the length that its header made up. */
 #include "wav.h"
 
-#include <dlfcn.h>
-#include <sndfile.h>
 #include <stdio.h>
 
+#include "libsndfile.h"
 #include "util/report.h"
 
-#define LIBRARY "libsndfile.so.1"
+#define WAV_MAGIC_BYTES 12
 #define MAX_HEADER_BYTES (64 * MIB)
 #define CHUNK_HEADER_BYTES 8
 
@@ -17,14 +16,6 @@
 #define FRAME_BYTES_OFFSET 12
 #define LONG_LENGTH_OFFSET 8
 #define FIELDS_BYTES 16
-
-static struct {
-	__typeof__(sf_open_virtual) *open_virtual;
-	__typeof__(sf_close) *close;
-	__typeof__(sf_strerror) *strerror;
-	__typeof__(sf_read_short) *read_short;
-	__typeof__(sf_read_int) *read_int;
-} sndfile;
 
 /* A file of `length` bytes, of which `bytes` from `offset` on are at hand. */
 struct view {
@@ -41,25 +32,8 @@ struct wav_decoder {
 
 struct chunks {
 	size_t data_offset;
-	uint64_t frame_bytes;
+	uint64_t format_tag, frame_bytes;
 };
-
-static int load_library(const char *name)
-{
-	void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
-	if (!library)
-		return FAIL("%s: reading WAV needs libsndfile (the package libsndfile1): %s", name,
-			    dlerror());
-	sndfile.open_virtual = dlsym(library, "sf_open_virtual");
-	sndfile.close = dlsym(library, "sf_close");
-	sndfile.strerror = dlsym(library, "sf_strerror");
-	sndfile.read_short = dlsym(library, "sf_read_short");
-	sndfile.read_int = dlsym(library, "sf_read_int");
-	if (!sndfile.open_virtual || !sndfile.close || !sndfile.strerror || !sndfile.read_short ||
-	    !sndfile.read_int)
-		return FAIL("%s: " LIBRARY " lacks functions that reading WAV needs", name);
-	return 0;
-}
 
 static sf_count_t view_length(void *context)
 {
@@ -98,16 +72,10 @@ static int open_view(struct view *view, SF_INFO *info, const char *name, SNDFILE
 			       .seek = view_seek,
 			       .read = view_read,
 			       .tell = view_tell};
-	*ret_file = sndfile.open_virtual(&calls, SFM_READ, info, view);
-	return *ret_file ? 0 : FAIL("%s: cannot be read as WAV: %s", name, sndfile.strerror(NULL));
-}
-
-bool wav_recognize(const struct source *source)
-{
-	return source_buffered(source) >= WAV_MAGIC_BYTES &&
-	       memcmp(source->next + CHUNK_HEADER_BYTES, "WAVE", 4) == 0 &&
-	       (source_starts_with(source, "RIFF", 4) || source_starts_with(source, "RIFX", 4) ||
-		source_starts_with(source, "RF64", 4));
+	*ret_file = libsndfile.sf_open_virtual(&calls, SFM_READ, info, view);
+	return *ret_file
+		       ? 0
+		       : FAIL("%s: cannot be read as WAV: %s", name, libsndfile.sf_strerror(NULL));
 }
 
 static uint64_t field_at(const struct source *source, size_t offset, size_t bytes)
@@ -170,15 +138,24 @@ static int walk_chunks(struct source *source, struct wav_header *header, struct 
 		status = peek_header(source, body + length);
 		if (status)
 			return status;
-		if (length >= FIELDS_BYTES && memcmp(source->next + offset, "fmt ", 4) == 0)
+		if (length >= FIELDS_BYTES && memcmp(source->next + offset, "fmt ", 4) == 0) {
+			ret_chunks->format_tag = field_at(source, body, 2);
 			ret_chunks->frame_bytes = field_at(source, body + FRAME_BYTES_OFFSET, 2);
+		}
 		if (length >= FIELDS_BYTES && memcmp(source->next + offset, "ds64", 4) == 0)
 			header->data_bytes = field_at(source, body + LONG_LENGTH_OFFSET, 8);
 		offset = body + round_up(length, 2);
 	}
 }
 
-static int take_encoding(int encoding, const char *name, struct wav_header *header)
+/* These are PCM, floats, A-law, mu-law, and the header that names one of them further on. */
+static bool has_samples_of_one_size(uint64_t format_tag)
+{
+	return format_tag <= 1 || format_tag == 3 || format_tag == 6 || format_tag == 7 ||
+	       format_tag == 0xfffe;
+}
+
+static bool take_encoding(int encoding, struct wav_header *header)
 {
 	static const struct {
 		int encoding;
@@ -194,12 +171,10 @@ static int take_encoding(int encoding, const char *name, struct wav_header *head
 		if (known[i].encoding == encoding) {
 			header->dtype = known[i].dtype;
 			header->stored_bytes = known[i].stored_bytes;
-			return 0;
+			return true;
 		}
 	}
-	return FAIL("%s: its samples are compressed; convert it to PCM, as with sox IN -e signed "
-		    "OUT.wav",
-		    name);
+	return false;
 }
 
 static int open_decoder(int encoding, const char *name, struct wav_header *header)
@@ -228,14 +203,18 @@ static int read_format(const struct source *source, const struct chunks *chunks,
 	int status = open_view(&view, &info, source->name, &file);
 	if (status)
 		return status;
-	sndfile.close(file);
+	libsndfile.sf_close(file);
 
 	int encoding = info.format & SF_FORMAT_SUBMASK;
 	header->channel_count = (uint32_t)info.channels;
 	header->sample_rate = (uint32_t)info.samplerate;
-	status = take_encoding(encoding, source->name, header);
-	if (status)
-		return status;
+	/* SciPy too takes 24 bits in 4 bytes for the int32 that holds them. */
+	if (encoding == SF_FORMAT_PCM_24 &&
+	    chunks->frame_bytes == header->channel_count * sizeof(int32_t))
+		encoding = SF_FORMAT_PCM_32;
+	header->is_compressed = !take_encoding(encoding, header);
+	if (header->is_compressed)
+		return 0;
 	if (chunks->frame_bytes != header->channel_count * header->stored_bytes)
 		return FAIL("%s: malformed WAV header: the size of a frame does not match its "
 			    "channels and bits",
@@ -250,12 +229,53 @@ int wav_read_header(struct source *source, struct wav_header *ret_header)
 	*ret_header = (struct wav_header){.big_endian = source_starts_with(source, "RIFX", 4)};
 	struct chunks chunks = {0};
 	int status = walk_chunks(source, ret_header, &chunks);
+	ret_header->is_compressed = !has_samples_of_one_size(chunks.format_tag);
 	if (!status)
-		status = load_library(source->name);
-	if (!status)
+		status = libsndfile_load(source->name);
+	if (!status && !ret_header->is_compressed)
 		status = read_format(source, &chunks, ret_header);
-	source->next += chunks.data_offset;
+	if (!ret_header->is_compressed)
+		source->next += chunks.data_offset;
 	return status;
+}
+
+/* Whether the bytes are whole chunks of tags or, if more may come, the start of some. */
+static bool are_closing_chunks(const char *next, const char *end, bool ended)
+{
+	static const char *const names[] = {"LIST", "id3 ", "ID3 ", "cue "};
+	if (next == end)
+		return !ended;
+	while (next < end) {
+		size_t left = (size_t)(end - next);
+		bool is_named = false;
+		for (size_t i = 0; i < COUNT_OF(names); i++)
+			is_named |=
+				*next == *names[i] && memcmp(next, names[i], min_u64(left, 4)) == 0;
+		uint32_t length = 0;
+		if (left >= CHUNK_HEADER_BYTES)
+			memcpy(&length, next + 4, sizeof length);
+		if (!is_named || length > WAV_MAX_CLOSING_BYTES)
+			return false;
+		if (left < CHUNK_HEADER_BYTES + length)
+			return !ended;
+		next += CHUNK_HEADER_BYTES + length;
+		next += length % 2 && next < end && !*next;
+	}
+	return true;
+}
+
+size_t wav_closing_bytes(struct span tail, uint64_t offset, size_t frame_bytes, bool ended)
+{
+	size_t bytes = span_bytes(tail);
+	uint64_t first = offset + bytes - min_u64(bytes, WAV_MAX_CLOSING_BYTES);
+	first += (frame_bytes - first % frame_bytes) % frame_bytes;
+	for (size_t i = first - offset; i < bytes; i += frame_bytes) {
+		/* A zero pads an odd length. */
+		bool is_padding = (offset + i) % 2 && !tail.start[i];
+		if (are_closing_chunks(tail.start + i + is_padding, tail.end, ended))
+			return bytes - i;
+	}
+	return 0;
 }
 
 int wav_decode(struct wav_decoder *decoder, const void *stored, size_t count, void *ret_items)
@@ -264,17 +284,18 @@ int wav_decode(struct wav_decoder *decoder, const void *stored, size_t count, vo
 	view->data = stored;
 	view->offset = view->position;
 	view->bytes = (sf_count_t)(count * decoder->stored_bytes);
-	sf_count_t got = decoder->stored_bytes == 1
-				 ? sndfile.read_short(decoder->file, ret_items, (sf_count_t)count)
-				 : sndfile.read_int(decoder->file, ret_items, (sf_count_t)count);
+	sf_count_t got =
+		decoder->stored_bytes == 1
+			? libsndfile.sf_read_short(decoder->file, ret_items, (sf_count_t)count)
+			: libsndfile.sf_read_int(decoder->file, ret_items, (sf_count_t)count);
 	return got == (sf_count_t)count ? 0
 					: FAIL("%s: cannot decode its samples: %s", decoder->name,
-					       sndfile.strerror(decoder->file));
+					       libsndfile.sf_strerror(decoder->file));
 }
 
 void wav_decoder_free(struct wav_decoder *decoder)
 {
 	if (decoder && decoder->file)
-		sndfile.close(decoder->file);
+		libsndfile.sf_close(decoder->file);
 	free(decoder);
 }

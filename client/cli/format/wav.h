@@ -1,4 +1,4 @@
-/* WAV files, through libsndfile, which is loaded only when one is met. */
+/* WAV files whose samples can be read where they lie, or as they arrive. */
 #pragma once
 
 #include "griddle.h"
@@ -6,7 +6,11 @@
 
 struct wav_decoder;
 
+#define WAV_MAX_CLOSING_BYTES MIB
+
 struct wav_header {
+	bool is_compressed; /* as ADPCM is; the source is left for audio_decode, and the rest unset
+			     */
 	uint32_t dtype;
 	uint32_t channel_count;
 	uint32_t sample_rate;
@@ -17,12 +21,13 @@ struct wav_header {
 	struct wav_decoder *decoder; /* NULL if samples are stored as their dtype */
 };
 
-/* Needs WAV_MAGIC_BYTES of look-ahead. */
-#define WAV_MAGIC_BYTES 12
-bool wav_recognize(const struct source *source);
-
 /* Leaves the source at the first sample. Free the decoder whether or not this succeeds. */
 int wav_read_header(struct source *source, struct wav_header *ret_header);
+
+/* Where a header's length is wrong, the chunks of tags that close a file would pass for samples.
+ * Counts the last bytes of `tail` that are such chunks or, unless the file has `ended` there, may
+ * turn out to be. `offset` is that of the tail from the first sample. */
+size_t wav_closing_bytes(struct span tail, uint64_t offset, size_t frame_bytes, bool ended);
 
 /* Expands `count` stored samples into items, which must lie elsewhere. */
 int wav_decode(struct wav_decoder *decoder, const void *stored, size_t count, void *ret_items);

@@ -1,0 +1,25 @@
+/* The functions of libsndfile, which is loaded only when audio is met. */
+#pragma once
+
+#include <sndfile.h>
+
+#include "util/library.h"
+
+#define LIBSNDFILE_FUNCTIONS(X)                                                                    \
+	X(sf_close)                                                                                \
+	X(sf_command)                                                                              \
+	X(sf_error)                                                                                \
+	X(sf_open_fd)                                                                              \
+	X(sf_open_virtual)                                                                         \
+	X(sf_read_double)                                                                          \
+	X(sf_read_int)                                                                             \
+	X(sf_read_short)                                                                           \
+	X(sf_strerror)                                                                             \
+	X(sf_write_double)
+
+extern struct libsndfile {
+	LIBSNDFILE_FUNCTIONS(LIBRARY_POINTER)
+} libsndfile;
+
+/* `name` is the file that needs it. */
+int libsndfile_load(const char *name);
