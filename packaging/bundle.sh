@@ -51,13 +51,27 @@ copy_needed_libraries() {
 	done
 }
 
-# The CLI loads libsndfile only when it meets a WAV file, so no program lists it as needed.
+# The CLI loads some libraries only when it meets their formats, so no program lists them as needed.
 copy_loaded_library() {
 	local bundle=$1 name=$2 library
 	library=$(cc -print-file-name="$name")
 	[[ -f $library ]] || die "cannot find $name, which the CLI loads"
 	cp --dereference "$library" "$bundle/lib/$name"
 	copy_licence "$bundle" "$library"
+}
+
+# The system's libarchive needs libxml2, and with it over 30 MiB of ICU, for a format that the CLI
+# never reads. This links one that has only the functions which the CLI loads.
+link_small_libarchive() {
+	local bundle=$1 whole functions libraries
+	whole=$(cc -print-file-name=libarchive.so.13)
+	mapfile -t functions < <(grep -oP 'X\(\Karchive_\w+' "$checkout/client/cli/format/libarchive.h")
+	mapfile -t libraries < <(patchelf --print-needed "$whole" | grep -v '^libxml2')
+	cc -shared -o "$bundle/lib/libarchive.so.13" -Wl,-soname,libarchive.so.13 \
+		-Wl,--gc-sections,--no-undefined,--as-needed "${functions[@]/#/-Wl,--require-defined=}" \
+		-Wl,--version-script=<(echo "{ global: ${functions[*]/%/;} local: *; };") \
+		-l:libarchive.a "${libraries[@]/#/-l:}"
+	copy_licence "$bundle" "$whole"
 }
 
 # A run path serves only the file that has it, so each file gets its own.
@@ -100,12 +114,15 @@ copy_tests() {
 }
 
 bundle_make() {
-	local bundle=$1 size_mib
+	local bundle=$1 library size_mib
 	rm -rf "$bundle"
 	mkdir -p "$bundle"
 	touch "$bundle/$bundle_marker"
 	cp -a "$tree/." "$bundle"
-	copy_loaded_library "$bundle" libsndfile.so.1
+	for library in libsndfile.so.1 libjansson.so.4 libz.so.1; do
+		copy_loaded_library "$bundle" "$library"
+	done
+	link_small_libarchive "$bundle"
 	make_relocatable "$bundle"
 	copy_tests "$bundle"
 

@@ -69,6 +69,12 @@ def test_dpkg_knows_the_configuration_for_one(debs):
     assert conffiles.split() == ["/etc/griddle/griddled.conf"]
 
 
+def test_the_command_depends_on_the_libraries_that_it_loads_for_files(debs):
+    needs = run("dpkg-deb", "-f", debs["griddle"], "Depends")
+    for library in ["libarchive13", "libjansson4", "libsndfile1", "zlib1g"]:
+        assert library in needs
+
+
 def test_only_the_cpu_backend_depends_on_fftw(debs):
     users = [
         name for name, path in debs.items() if "fftw" in run("dpkg-deb", "-f", path, "Depends")
