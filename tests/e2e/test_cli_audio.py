@@ -113,10 +113,30 @@ def test_damaged_audio_is_refused(cli, encode, kind):
     assert "cannot be read" in cli.refusal("sort", feed=data[:20])
 
 
-def test_a_short_flac_is_refused_and_a_short_aiff_has_a_notice(cli, encode):
+def test_a_short_flac_is_refused_and_plain_samples_have_a_notice(cli, encode):
     assert "truncated" in cli.refusal("sort", feed=encode(TONES / 2, FLAC | PCM_16)[:-500])
-    done = cli.run("sort", feed=encode(TONES / 2, AIFF | PCM_16)[:-400])
-    assert "cut short" in done.stderr and done.stdout.count(b"\n") == RATE - 100
+    for container in [AIFF, AU, W64]:
+        done = cli.run("sort", feed=encode(TONES / 2, container | PCM_16)[:-400])
+        assert "cut short" in done.stderr and done.stdout.count(b"\n") == RATE - 100
+
+
+def test_an_mp3_that_states_no_length_is_read_to_its_end(cli, encode):
+    """Its first frames are the largest, so their size suggests too few."""
+    samples = np.zeros((4 * RATE, 1))
+    samples[:RATE] = np.random.default_rng(1).uniform(-0.5, 0.5, (RATE, 1))
+    data = encode(samples, MPEG | LAYER_3)
+    without_length = data[data.index(data[:2], data.index(b"Xing") + 150) :]
+    tag = b"TAG" + bytes(125)
+    assert len(decoded(cli, data + tag)) == len(samples)
+    assert 0 <= len(decoded(cli, without_length + tag)) - len(samples) < 4096
+    done = cli.run("sort", feed=without_length[:-10])
+    assert "cut short" in done.stderr and done.stdout.count(b"\n") > len(samples) - 9000
+
+
+@pytest.mark.parametrize("kind", [OGG | VORBIS, MPEG | LAYER_3])
+def test_recordings_that_were_joined_are_refused(cli, encode, kind):
+    data = encode(np.random.default_rng(1).uniform(-0.5, 0.5, (RATE, 1)), kind)
+    assert "joined" in cli.refusal("sort", feed=data * 2)
 
 
 def written(cli, values, name, rate="8k"):

@@ -12,14 +12,70 @@
 /* libsndfile allows 1024 channels, so a block holds at least one frame. */
 #define BLOCK_SAMPLES 8192
 
-/* sox puts about this much for the length of an AIFF in a pipe. */
+/* Programs that write to a pipe put at least this much for the length. */
 #define LEAST_MADE_UP_LENGTH 0x7f000000
+
+#define CONVERSION "ffmpeg -i FILE converted.wav"
 
 struct sound {
 	SNDFILE *file;
 	SF_INFO info;
 	uint32_t dtype;
+	int fd;
+	sf_count_t bytes, position;
+	bool hides_its_end;
 };
+
+static sf_count_t sound_length(void *context)
+{
+	return ((struct sound *)context)->bytes;
+}
+
+static sf_count_t sound_tell(void *context)
+{
+	return ((struct sound *)context)->position;
+}
+
+static sf_count_t sound_seek(sf_count_t offset, int whence, void *context)
+{
+	struct sound *sound = context;
+	if (whence == SEEK_END && sound->hides_its_end)
+		return -1;
+	if (whence != SEEK_SET &&
+	    __builtin_add_overflow(offset, whence == SEEK_CUR ? sound->position : sound->bytes,
+				   &offset))
+		return -1;
+	return offset < 0 ? -1 : (sound->position = offset);
+}
+
+static sf_count_t sound_read(void *data, sf_count_t bytes, void *context)
+{
+	struct sound *sound = context;
+	ssize_t got = pread(sound->fd, data, (size_t)bytes, sound->position);
+	got = got < 0 ? 0 : got;
+	sound->position += got;
+	return got;
+}
+
+static int container_of(const struct sound *sound)
+{
+	return sound->info.format & SF_FORMAT_TYPEMASK;
+}
+
+static int sound_open(struct sound *sound, const char *name)
+{
+	SF_VIRTUAL_IO calls = {.get_filelen = sound_length,
+			       .seek = sound_seek,
+			       .read = sound_read,
+			       .tell = sound_tell};
+	sound->info = (SF_INFO){0};
+	sound->position = 0;
+	sound->file = libsndfile.sf_open_virtual(&calls, SFM_READ, &sound->info, sound);
+	return sound->file ? 0
+			   : FAIL("%s: begins as audio does, but cannot be read (%s); if it plays, "
+				  "convert it with: " CONVERSION,
+				  name, libsndfile.sf_strerror(NULL));
+}
 
 /* Lossy formats have no depth of their own. Programs that turn them into WAV write 16 bits. */
 static uint32_t dtype_of(int format)
@@ -77,12 +133,30 @@ static int give_block(struct decoder *decoder, const double *samples, size_t cou
 	return decoder_give(decoder, &items, count * griddle_dtype_bytes(dtype));
 }
 
-/* Other formats only estimate their length, or take it from the size of the file. */
-static bool states_its_length(const SF_INFO *info)
+static void report_cut_short(const char *name)
 {
-	int container = info->format & SF_FORMAT_TYPEMASK;
-	return (container == SF_FORMAT_FLAC || container == SF_FORMAT_OGG) &&
-	       info->frames != SF_COUNT_MAX;
+	report("%s: is cut short; reading the frames that are there", name);
+}
+
+/* Other formats take their length from the size of the file. */
+static int check_end(const struct sound *sound, const char *name, int64_t frame_count)
+{
+	int container = container_of(sound);
+	if (container != SF_FORMAT_FLAC && container != SF_FORMAT_OGG &&
+	    container != SF_FORMAT_MPEG)
+		return 0;
+	/* Tags may follow an MP3, and a picture among them. */
+	if (container != SF_FORMAT_FLAC &&
+	    sound->bytes - sound->position >
+		    (container == SF_FORMAT_MPEG ? sound->bytes / 5 + 1024 : 0))
+		return FAIL("%s: goes on after the end of its first recording, as files do that "
+			    "were joined; convert it with: " CONVERSION,
+			    name);
+	if (sound->info.frames == SF_COUNT_MAX || frame_count >= sound->info.frames)
+		return 0;
+	return FAIL("%s: its audio is damaged or truncated: it promises %" PRId64
+		    " frames, but has %" PRId64 "; save what is left with: " CONVERSION,
+		    name, (int64_t)sound->info.frames, frame_count);
 }
 
 static int decode(struct decoder *decoder)
@@ -95,30 +169,39 @@ static int decode(struct decoder *decoder)
 	do {
 		count = libsndfile.sf_read_double(sound->file, samples,
 						  BLOCK_SAMPLES - BLOCK_SAMPLES % channels);
-		if (libsndfile.sf_error(sound->file))
+		int error = libsndfile.sf_error(sound->file);
+		/* An MP3 that was saved from a broadcast ends inside a frame. */
+		if (error && container_of(sound) == SF_FORMAT_MPEG &&
+		    sound->position == sound->bytes) {
+			report_cut_short(input->name);
+			return give_block(decoder, samples, (size_t)count, sound->dtype);
+		}
+		if (error)
 			return FAIL("%s: its audio is damaged or truncated: %s", input->name,
 				    libsndfile.sf_strerror(sound->file));
 		frames += count / channels;
-		input->fetched = (uint64_t)lseek(input->fd, 0, SEEK_CUR);
+		input->fetched = (uint64_t)sound->position;
 		status = give_block(decoder, samples, (size_t)count, sound->dtype);
 	} while (!status && count > 0);
-	if (!status && states_its_length(&sound->info) && frames < sound->info.frames)
-		return FAIL("%s: its audio is damaged or truncated: it promises %" PRId64
-			    " frames, but has %" PRId64,
-			    input->name, (int64_t)sound->info.frames, (int64_t)frames);
-	return status;
+	return status ? status : check_end(sound, input->name, frames);
 }
 
 /* libsndfile reads what is there of such a file in silence. */
-static void report_short_aiff(const struct source *source)
+static void report_if_cut_short(const struct sound *sound, const char *name)
 {
-	uint32_t fields[2] = {0};
-	size_t bytes;
-	source_read_at(source, fields, sizeof fields, 0, &bytes);
-	uint64_t length = be32toh(fields[1]);
-	if (memcmp(fields, "FORM", 4) == 0 && length > source->file_bytes &&
-	    length < LEAST_MADE_UP_LENGTH)
-		report("%s: is cut short; reading the frames that are there", source->name);
+	uint32_t fields[5] = {0};
+	if (pread(sound->fd, fields, sizeof fields, 0) < 0)
+		return;
+	uint64_t length = 0;
+	if (memcmp(fields, "FORM", 4) == 0 || memcmp(fields, "RIFF", 4) == 0)
+		length = UINT64_C(8) +
+			 (container_of(sound) == SF_FORMAT_AIFF ? be32toh(fields[1]) : fields[1]);
+	else if (memcmp(fields, ".snd", 4) == 0)
+		length = (uint64_t)be32toh(fields[1]) + be32toh(fields[2]);
+	else if (container_of(sound) == SF_FORMAT_W64)
+		length = fields[4];
+	if (length > (uint64_t)sound->bytes + 1 && length < LEAST_MADE_UP_LENGTH)
+		report_cut_short(name);
 }
 
 int audio_decode(struct source *source, struct samples *ret_samples)
@@ -126,19 +209,16 @@ int audio_decode(struct source *source, struct samples *ret_samples)
 	int status = libsndfile_load(source->name);
 	if (!status && (!source->seekable || source_offset(source)))
 		status = source_spill(source, UINT64_MAX);
+	/* An MP3 need not state its length. If it can see the end of the file, libsndfile guesses
+	 * one from the first frame, and stops there. */
+	struct sound sound = {
+		.fd = source->fd, .bytes = (sf_count_t)source->file_bytes, .hides_its_end = true};
 	if (!status)
-		status = source_seek(source, 0);
+		status = sound_open(&sound, source->name);
 	if (status)
 		return status;
 
-	/* libsndfile gets a descriptor of its own, which some versions close on failure whatever
-	 * they are told. */
-	struct sound sound = {0};
-	sound.file = libsndfile.sf_open_fd(dup(source->fd), SFM_READ, &sound.info, SF_TRUE);
-	if (!sound.file)
-		return FAIL("%s: begins as audio does, but cannot be read: %s", source->name,
-			    libsndfile.sf_strerror(NULL));
-	report_short_aiff(source);
+	report_if_cut_short(&sound, source->name);
 	sound.dtype = dtype_of(sound.info.format);
 	*ret_samples = (struct samples){.dtype = sound.dtype,
 					.channel_count = (uint32_t)sound.info.channels,

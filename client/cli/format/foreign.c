@@ -39,7 +39,7 @@ static const struct conversion conversions[] = {
 				  BY_ARROW("ipc", "open_stream(sys.argv[1]).read_all()")},
 	[FOREIGN_EMPTY_ZIP] = {"an empty .npz or zip file", NULL, NULL},
 	[FOREIGN_HDF5] = {"an HDF5 or NetCDF-4 file", DATASETS("f[k][()]")},
-	[FOREIGN_JSON] = {"JSON", RECORDS("json.load(f)")},
+	[FOREIGN_JSON] = {"JSON", RECORDS("json.load(f, parse_int=str)")},
 	[FOREIGN_JSON_LINES] = {"JSON Lines", RECORDS("[json.loads(s) for s in f if s.strip()]")},
 	[FOREIGN_MAT] = {"a MATLAB MAT file",
 			 ARRAYS("scipy.io", "f = scipy.io.loadmat(sys.argv[1], squeeze_me=True); ",
@@ -51,7 +51,8 @@ static const struct conversion conversions[] = {
 			    ARRAYS("scipy.io",
 				   "f = scipy.io.netcdf_file(sys.argv[1], mmap=False, "
 				   "maskandscale=True).variables; ",
-				   "k: numpy.ma.filled(f[k][...], numpy.nan) for k in f")},
+				   "k: numpy.ma.filled(f[k][...].astype(float), numpy.nan) for k "
+				   "in f if f[k].typecode() != \"c\"")},
 	[FOREIGN_ODS] = {"an OpenDocument spreadsheet (ods)", SHEET},
 	[FOREIGN_ORC] = {"an ORC table", BY_ARROW("orc", "read_table(sys.argv[1])")},
 	[FOREIGN_PARQUET] = {"a Parquet table", BY_ARROW("parquet", "read_table(sys.argv[1])")},
