@@ -9,11 +9,14 @@ static int apply_dtype(struct feed *feed, const struct input_options *options)
 	if (options->dtype != dtype)
 		return FAIL("%s: holds %s, not %s; --dtype converts nothing", feed->name,
 			    griddle_dtype_name(dtype), griddle_dtype_name(options->dtype));
-	if (!options->iq)
-		feed->signal.flags &= ~GRIDDLE_SIGNAL_IQ;
-	return options->iq && !(feed->signal.flags & GRIDDLE_SIGNAL_IQ)
-		       ? binary_make_pairs(feed->name, &feed->place.layout, &feed->signal)
-		       : 0;
+	struct griddle_layout *layout = &feed->place.layout;
+	bool lies_in_columns = feed->signal.flags & GRIDDLE_SIGNAL_TIME_AXIS ||
+			       (layout->ndim > 1 && layout->shape[layout->ndim - 1] == 2);
+	if (options->iq && lies_in_columns && !(feed->signal.flags & GRIDDLE_SIGNAL_IQ))
+		return binary_make_pairs(feed->name, layout, &feed->signal);
+	feed->signal.flags &= ~GRIDDLE_SIGNAL_IQ;
+	feed->signal.flags |= options->iq ? GRIDDLE_SIGNAL_IQ : 0;
+	return 0;
 }
 
 /* Copies the column to an array of its own, on the device. */

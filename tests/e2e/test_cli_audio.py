@@ -170,6 +170,14 @@ def test_a_wav_output_has_the_rate_of_its_input_and_may_be_piped(cli):
         assert reader.readframes(500) == np.sort(values, axis=0).tobytes()
 
 
+@pytest.mark.filterwarnings("error")
+def test_scipy_reads_a_wav_of_floats_without_a_warning(cli):
+    written(cli, TONES, "out.wav")
+    rate, values = pytest.importorskip("scipy.io.wavfile").read(cli.folder / "out.wav")
+    assert rate == 8000
+    assert_same(values, TONES)
+
+
 def test_an_inverse_transform_gives_the_sound_back(cli):
     values = random_array(1, "int16", 500)
     cli.output("rfft", "-o", "@bins", feed=wav_bytes(values))

@@ -198,11 +198,20 @@ def test_a_bomb_is_refused_within_bounds(cli):
     assert "expands past the limit of 2 GiB" in cli.refusal("sort", path, preexec_fn=capped(cli))
 
 
+def test_a_bomb_of_text_is_refused_sooner(cli):
+    data = gzip.compress(b"0\n" * (1 << 20)) * 1000
+    assert "limit of 256 MiB" in cli.refusal("sort", feed=data, preexec_fn=capped(cli))
+
+
 def test_layers_are_limited(cli):
     data = b"1\n"
     for _ in range(4):
         data = gzip.compress(data)
     assert cli.text("sort", feed=data) == "1\n"
+    twice = gzip.compress(gzip.compress(npy_bytes(VALUES)))
+    assert_close(
+        cli.array("spectrum", "--size", 8, feed=twice), power_spectrum(VALUES, 8), ROUNDING
+    )
     assert "more than 4 times" in cli.refusal("sort", feed=gzip.compress(data))
 
 

@@ -48,7 +48,8 @@ def test_json_lines_with_long_records(cli):
 
 
 @pytest.mark.parametrize(
-    "cell", ["[mV]", "[1]", "{a}", "[1 2]", "[2024-01-02]", '{"a":1}', "[]", "[", "PAR1", "ID3"]
+    "cell",
+    ["[mV]", "[1]", "{a}", "[1 2]", "[2024-01-02]", '{"a":1}', "[]", "[", '["a', "PAR1", "ID3"],
 )
 def test_a_table_may_begin_like_another_format(cli, cell):
     words = "sort", "--by", 2, "--no-header", "--delimiter", ";"

@@ -1,6 +1,8 @@
-/* Fuzzes the CLI's readers of .npy, WAV and raw input. A file, a pipe and a live stream of the same
- * bytes must give the same items, and a .npy file those that its header places. */
+/* Fuzzes the CLI's readers of .npy, audio and raw input, and of the compressed files, archives and
+ * SigMF metadata around them. A file, a pipe and a live stream of the same bytes must give the same
+ * items, and a .npy file those that its header places. */
 #include "client/cli/format/npy.h"
+#include "client/cli/format/recognize.h"
 #include "tests/fuzz/reading.h"
 
 struct trial {
@@ -70,40 +72,42 @@ static void check_npy(const struct trial *trial, const char *path, const struct 
 	source_done(&source);
 }
 
-static void check_written_header(const struct griddle_layout *layout)
+static void check_written_header(const struct griddle_layout *layout,
+				 const struct date_type *date_type)
 {
 	char text[NPY_WRITTEN_HEADER_BYTES];
-	size_t bytes = npy_format_header(layout, &(struct date_type){0}, text);
+	size_t bytes = npy_format_header(layout, date_type, text);
 	FUZZ_FILE file = fuzz_file_of((struct fuzz_bytes){(const uint8_t *)text, bytes});
 	struct source source;
 	struct npy_header header;
 	CHECK(source_open(&source, file.path) == 0 && npy_read_header(&source, &header) == 0);
 	CHECK(header.layout.dtype == layout->dtype && header.layout.ndim == layout->ndim);
+	CHECK(strcmp(header.date_type.code, date_type->code) == 0);
 	CHECK(memcmp(header.layout.shape, layout->shape, layout->ndim * sizeof(uint64_t)) == 0);
 	source_done(&source);
 }
 
-static void check_claim(const struct trial *trial, const char *path, const struct reading *whole)
+static void check_dates(const struct date_type *type, const struct spool *items)
+{
+	AUTO_FREE char *text = malloc(DATE_TEXT_BYTES);
+	CHECK(text);
+	for (size_t i = 0; *type->code && i < items->used / sizeof(int64_t); i++)
+		CHECK(date_format(text, type, ((const int64_t *)items->data)[i]) > text);
+}
+
+static void check_opened(const struct trial *trial, const char *path, const struct reading *whole)
 {
 	struct input input;
 	CHECK_EQUAL(input_open(&input, path, &trial->options), 0);
+	check_written_header(&whole->layout, &input.date_type);
+	check_dates(&input.date_type, &whole->items);
 	uint64_t offset, bytes = whole->items.used;
-	if (input_is_plain(&input) && bytes) {
+	if (input_is_plain(&input) && bytes && !input.source.packed_bytes) {
 		CHECK_EQUAL(input_claim(&input, bytes, &offset), 0);
 		CHECK(offset + bytes <= trial->file.size);
 		CHECK(memcmp(trial->file.data + offset, whole->items.data, bytes) == 0);
 	}
 	input_done(&input);
-}
-
-/* A WAV file's size can show that it is truncated where a pipe has none to: if its length looks
- * made up, or counts a byte of padding that is missing. */
-static bool pipe_may_be_accepted(const struct input *piped, const struct reading *whole)
-{
-	const struct binary *binary = &piped->binary;
-	return whole->status && piped->is_wav &&
-	       (piped->length_unknown || piped->source.seekable ||
-		binary->data_bytes % (binary->unit_count * binary->stored_bytes));
 }
 
 static void check_pipe(const struct trial *trial, bool twice, const struct reading *whole)
@@ -113,7 +117,6 @@ static void check_pipe(const struct trial *trial, bool twice, const struct readi
 	options.read_repeatedly = twice;
 	struct input input;
 	int status = input_open(&input, pipe.path, &options);
-	bool may_differ = pipe_may_be_accepted(&input, whole);
 	for (unsigned round = 0; !status && round <= twice; round++) {
 		CHECK_EQUAL(round ? input_rewind(&input) : 0, 0);
 		READING piped = read_in_pieces(&input, trial->piece_bytes);
@@ -121,7 +124,7 @@ static void check_pipe(const struct trial *trial, bool twice, const struct readi
 		if (!status && !whole->status)
 			check_same_items(&piped, whole);
 	}
-	CHECK(status == whole->status || may_differ);
+	CHECK(!status == !whole->status);
 	input_done(&input);
 }
 
@@ -135,35 +138,48 @@ static void check_stream(const struct trial *trial, const struct reading *whole)
 	CHECK(!status || whole->status);
 	if (!status && input.layout.ndim == 1) {
 		READING live = read_as_it_comes(&input, trial->piece_bytes);
-		CHECK(live.status == whole->status || pipe_may_be_accepted(&input, whole));
+		CHECK(!live.status == !whole->status);
 		if (!whole->status)
 			check_same_items(&live, whole);
 	}
 	input_done(&input);
 }
 
+/* Returns INPUT_BY_CONTENT if the file is refused. */
+static enum input_format format_of(const struct trial *trial, const char *path)
+{
+	struct input input;
+	enum input_format format;
+	int status = recognize_path(&input, path, &trial->options, &format);
+	input_done(&input);
+	return status ? INPUT_BY_CONTENT : format;
+}
+
+static void check_file(const struct trial *trial, const char *path, enum input_format format)
+{
+	READING whole = read_path(path, &trial->options, MIB);
+	if (!whole.status)
+		check_opened(trial, path, &whole);
+	if (!whole.status && format == INPUT_NPY && trial->file.data[0] == (uint8_t)NPY_MAGIC[0])
+		check_npy(trial, path, &whole);
+
+	/* A slow pipe is judged to be text or raw by fewer of its bytes. */
+	if (format == INPUT_RAW && !trial->options.format && !trial->options.iq)
+		return;
+	check_pipe(trial, trial->piece_bytes % 2, &whole);
+	check_stream(trial, &whole);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct trial trial = trial_of((struct fuzz_bytes){data, size});
-	bool raw = trial.options.format == INPUT_RAW || trial.options.iq;
-	bool npy = !raw && trial.file.size && trial.file.data[0] == (uint8_t)NPY_MAGIC[0];
-	/* Left to the content, it could be text, which has a target of its own. */
-	if (!raw)
-		trial.options.format = npy ? INPUT_NPY : INPUT_WAV;
-
 	int free_fd = fuzz_lowest_free_fd();
 	struct fuzz_file file = fuzz_file_of(trial.file);
-	READING whole = read_path(file.path, &trial.options, MIB);
-	if (!whole.status) {
-		check_claim(&trial, file.path, &whole);
-		check_written_header(&whole.layout);
-	}
-	if (!whole.status && npy)
-		check_npy(&trial, file.path, &whole);
+	enum input_format format = format_of(&trial, file.path);
+	/* Text has a target of its own. */
+	if (format != INPUT_TEXT && format != INPUT_BY_CONTENT)
+		check_file(&trial, file.path, format);
 	fuzz_file_done(&file);
-
-	check_pipe(&trial, trial.piece_bytes % 2, &whole);
-	check_stream(&trial, &whole);
 	CHECK_EQUAL(fuzz_lowest_free_fd(), free_fd);
 	return 0;
 }

@@ -11,6 +11,7 @@
 #include "util/report.h"
 
 #define BLOCK_SAMPLES 8192
+#define FLOAT_HEADER_BYTES 56 /* up to the body of the chunk that follows "fact" */
 #define MAX_WAV_CHANNELS 1024
 #define MAX_FLAC_CHANNELS 8
 
@@ -191,6 +192,15 @@ int audio_output_write(struct audio_output *audio, const void *items, size_t byt
 	return status;
 }
 
+/* libsndfile leaves a chunk "PAD " in a WAV of floats, of which SciPy warns. "JUNK" is the usual
+ * name for it. */
+static void rename_padding(char *header)
+{
+	char *name = memmem(header, FLOAT_HEADER_BYTES, "PAD ", 4);
+	if (name)
+		memcpy(name, (const char[]){'J', 'U', 'N', 'K'}, 4);
+}
+
 int audio_output_finish(struct audio_output *audio, struct sink *sink)
 {
 	int status = flush(audio);
@@ -200,6 +210,8 @@ int audio_output_finish(struct audio_output *audio, struct sink *sink)
 	ssize_t bytes = 1;
 	for (off_t offset = 0; !status && bytes; offset += bytes) {
 		bytes = pread(audio->fd, audio->block, sizeof audio->block, offset);
+		if (!offset && bytes >= FLOAT_HEADER_BYTES && !audio->encoding.limit)
+			rename_padding((char *)audio->block);
 		status = bytes < 0 ? FAIL_ERRNO("cannot read the copy of %s", audio->name)
 				   : sink_write(sink, audio->block, (size_t)bytes);
 	}

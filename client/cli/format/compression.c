@@ -39,8 +39,8 @@ const struct compression *compression_of_extension(const char *extension)
 static int refuse(const struct decoder *decoder, const char *cause)
 {
 	const struct compression *compression = decoder->context;
-	return FAIL("%s: its %s data is damaged or truncated: %s", decoder->input.name,
-		    compression->name, cause);
+	return FAIL("%s: its %s data is damaged, truncated or of a kind that is not supported: %s",
+		    decoder->input.name, compression->name, cause);
 }
 
 static int inflate_member(struct decoder *decoder, z_stream *stream)
@@ -80,7 +80,7 @@ static int run_zlib(struct decoder *decoder)
 	z_stream stream = {0};
 	if (zlib.inflateInit2_(&stream, MAX_WBITS + GZIP_WRAPPER, ZLIB_VERSION, sizeof stream))
 		return FAIL("out of memory");
-	int status = 0;
+	int status = decoder_fill(decoder);
 	while (!status && source_buffered(&decoder->input)) {
 		status = inflate_member(decoder, &stream);
 		if (!status)

@@ -8,8 +8,10 @@
 #include "util/report.h"
 
 /* An array of zeros shrinks as far as anything can, so a ratio alone would refuse ordinary files.
- * Tables and recordings that are larger than the allowance shrink far less than the ratio. */
-#define FREE_EXPANSION_BYTES SMALL_IF_FUZZING(2048 * MIB, 16 * KIB)
+ * Tables and recordings that are larger than the allowance shrink far less than the ratio. Text,
+ * known here by its lack of zero bytes, gets less because its reader holds it in memory. */
+#define BINARY_ALLOWANCE_BYTES SMALL_IF_FUZZING(2048 * MIB, 16 * KIB)
+#define TEXT_ALLOWANCE_BYTES SMALL_IF_FUZZING(256 * MIB, 4 * KIB)
 #define MAX_EXPANSION_RATIO SMALL_IF_FUZZING(100, 1)
 
 /* An inner layer answers to the size of the outermost, or the ratios would multiply. */
@@ -89,11 +91,13 @@ int decoder_fill(struct decoder *decoder)
 int decoder_give(struct decoder *decoder, const void *data, size_t bytes)
 {
 	decoder->given_bytes += bytes;
+	decoder->is_binary = decoder->is_binary || memchr(data, 0, bytes);
 	if (decoder->given_bytes >
-	    FREE_EXPANSION_BYTES + MAX_EXPANSION_RATIO * packed_bytes(&decoder->input))
-		return FAIL("%s: expands past the limit of 2 GiB plus 100 times its own size; if "
-			    "you trust it, unpack it first",
-			    decoder->input.name);
+	    (decoder->is_binary ? BINARY_ALLOWANCE_BYTES : TEXT_ALLOWANCE_BYTES) +
+		    MAX_EXPANSION_RATIO * packed_bytes(&decoder->input))
+		return FAIL("%s: expands past the limit of %s plus 100 times its own size; if you "
+			    "trust it, unpack it first",
+			    decoder->input.name, decoder->is_binary ? "2 GiB" : "256 MiB");
 	/* The thread takes no signals, so a write fails only if the reader has left. */
 	for (size_t done = 0; done < bytes;) {
 		ssize_t written = write(decoder->fd, (const char *)data + done, bytes - done);

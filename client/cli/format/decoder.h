@@ -20,6 +20,7 @@ struct decoder {
 	int fd;
 	int status;
 	uint64_t given_bytes;
+	bool is_binary;
 };
 
 /* Hands the source's bytes to `run`, and makes the source a pipe of what that gives. If `run` fails

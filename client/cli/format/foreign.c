@@ -37,6 +37,7 @@ static const struct conversion conversions[] = {
 			   BY_ARROW("feather", "read_table(sys.argv[1])")},
 	[FOREIGN_ARROW_STREAM] = {"an Arrow stream",
 				  BY_ARROW("ipc", "open_stream(sys.argv[1]).read_all()")},
+	[FOREIGN_COMPRESSION] = {"compressed as .Z, .lzma or .lz", "bsdcat ", " > converted"},
 	[FOREIGN_EMPTY_ZIP] = {"an empty .npz or zip file", NULL, NULL},
 	[FOREIGN_HDF5] = {"an HDF5 or NetCDF-4 file", DATASETS("f[k][()]")},
 	[FOREIGN_JSON] = {"JSON", RECORDS("json.load(f, parse_int=str)")},

@@ -92,6 +92,9 @@ static const struct signature signatures[] = {
 	{FOREIGN("\xff\xd8\xff___Exif", PICTURE)},
 	{FOREIGN("II*\0", PICTURE), WEAK(".tif")},
 	{FOREIGN("PK\5\6\0\0\0\0", EMPTY_ZIP)},
+	{FOREIGN("\x1f\x9d\x90", COMPRESSION), WEAK(".Z")},
+	{FOREIGN("\x5d\0\0\x80\0\xff\xff\xff\xff\xff\xff\xff\xff", COMPRESSION)},
+	{FOREIGN("LZIP\1", COMPRESSION)},
 	{FOREIGN("7z\xbc\xaf\x27\x1c", ARCHIVE)},
 	{FOREIGN("Rar!\x1a\x07", ARCHIVE)},
 };

@@ -76,9 +76,9 @@ int sniff_binary(struct source *source, bool *ret_is_binary)
 
 static const char *skip_string(const char *next)
 {
-	for (next++; *next && *next != '"'; next++)
+	for (next++; *next && *next != '"' && *next != '\n'; next++)
 		next += *next == '\\' && next[1];
-	return next + (*next == '"');
+	return *next == '\n' ? NULL : next + (*next == '"');
 }
 
 /* Returns NULL for a word that is no JSON value. Python writes NaN and Infinity too. */

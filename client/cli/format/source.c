@@ -237,8 +237,12 @@ static int copy_rest(struct source *source, int fd, uint64_t most_bytes, uint64_
 			return status;
 		if (!source_buffered(source))
 			break;
-		ssize_t written = write(fd, source->next,
-					min_u64(source_buffered(source), most_bytes - done));
+		size_t bytes = min_u64(source_buffered(source), most_bytes - done);
+		/* A compressed file may hold gigabytes of zeros, which need no room as holes. */
+		bool is_hole =
+			!*source->next && memcmp(source->next, source->next + 1, bytes - 1) == 0;
+		ssize_t written =
+			is_hole ? (ssize_t)bytes : pwrite(fd, source->next, bytes, (off_t)done);
 		if (written < 0 && errno == EINTR)
 			continue;
 		if (written < 0)
@@ -247,7 +251,7 @@ static int copy_rest(struct source *source, int fd, uint64_t most_bytes, uint64_
 		done += (uint64_t)written;
 	}
 	*ret_bytes = done;
-	return 0;
+	return ftruncate(fd, (off_t)done) < 0 ? fail_to_spill(source->name) : 0;
 }
 
 int source_spill(struct source *source, uint64_t most_bytes)
