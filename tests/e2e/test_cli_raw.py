@@ -60,6 +60,8 @@ def test_text_with_a_stray_zero_byte_is_not_taken_for_raw(cli):
         b"\x1f\x8b\x08\0",
         b"\xff\xfb\x90\x64",
         b"\xff\xf1",
+        b"\x28\xb5\x2f\xfd\x7f",
+        b"\x04\x22\x4d\x18",
         b"\xff\xfe",
         b"\xfe\xff",
         b"\x93NUM",

@@ -149,6 +149,12 @@ def test_tags_after_a_made_up_length_are_not_samples(cli, length, width, channel
         assert_close(result, expected, ROUNDING)
 
 
+def test_only_the_length_of_the_samples_may_be_made_up(cli):
+    data = bytearray(wav_bytes(b"\2\0\1\0", 2, after=TAGS))
+    data[40:44] = b"\xff" * 4
+    assert_reads(cli, bytes(data), np.int16([2, 1]))
+
+
 def test_samples_that_only_begin_like_tags_are_samples(cli):
     samples = TAGS + b"LIST\xff\xff\0\0LIST"
     assert_reads(cli, wav_bytes(samples, 2, length=0), np.frombuffer(samples, np.int16))

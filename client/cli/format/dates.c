@@ -53,8 +53,9 @@ bool date_type_parse(struct span code, struct date_type *ret_type)
 		return false;
 
 	char *unit = type.code + 2;
-	if (*unit && *unit++ != '[')
+	if (*unit && *unit != '[')
 		return false;
+	unit += *unit == '[';
 	if (isdigit((unsigned char)*unit)) {
 		long multiple = strtol(unit, &unit, 10);
 		type.multiple = multiple <= INT32_MAX ? (int32_t)multiple : 0;

@@ -17,6 +17,18 @@ static bool is_gzip(const unsigned char *start)
 	       (system < 0x20 || system == 0xff);
 }
 
+/* The reserved bits are zero, and no dictionary is needed. */
+static bool is_zstd(const unsigned char *start)
+{
+	return !(start[4] & 0x1b);
+}
+
+/* The version is 1, and the reserved bits are zero. */
+static bool is_lz4(const unsigned char *start)
+{
+	return (start[4] & 0xc2) == 0x40 && (start[5] & 0xcf) == 0x40;
+}
+
 static bool is_id3(const unsigned char *start)
 {
 	return start[3] >= 2 && start[3] <= 4 && !(start[5] & 0x0f) &&
@@ -45,12 +57,13 @@ static const struct signature signatures[] = {
 
 	{COMPRESSED("\x1f\x8b\x08_______", ".gz"), .confirm = is_gzip},
 	{COMPRESSED("\x1f\x8b", ".gz"), .weak = true},
-	{COMPRESSED("\x28\xb5\x2f\xfd", ".zst")},
+	{COMPRESSED("\x28\xb5\x2f\xfd_", ".zst"), .confirm = is_zstd},
+	{COMPRESSED("\x28\xb5\x2f\xfd", ".zst"), .weak = true},
 	{COMPRESSED("\x50\x2a\x4d\x18\4\0\0\0", ".zst")}, /* as pzstd writes it */
 	{COMPRESSED("\xfd\x37zXZ\0", ".xz")},
 	{COMPRESSED("BZh_1AY&SY", ".bz2")},
 	{COMPRESSED("BZh_\x17rE8P\x90", ".bz2")}, /* of an empty file */
-	{COMPRESSED("\x04\x22\x4d\x18", ".lz4")},
+	{COMPRESSED("\x04\x22\x4d\x18__", ".lz4"), .confirm = is_lz4},
 
 	{AUDIO("fLaC_\0\0\x22")},
 	{AUDIO("OggS\0\2")},

@@ -241,14 +241,14 @@ static int copy_rest(struct source *source, int fd, uint64_t most_bytes, uint64_
 		/* A compressed file may hold gigabytes of zeros, which need no room as holes. */
 		bool is_hole =
 			!*source->next && memcmp(source->next, source->next + 1, bytes - 1) == 0;
-		ssize_t written =
-			is_hole ? (ssize_t)bytes : pwrite(fd, source->next, bytes, (off_t)done);
+		ssize_t written = is_hole ? 0 : pwrite(fd, source->next, bytes, (off_t)done);
 		if (written < 0 && errno == EINTR)
 			continue;
 		if (written < 0)
 			return fail_to_spill(source->name);
-		source->next += written;
-		done += (uint64_t)written;
+		bytes = is_hole ? bytes : (size_t)written;
+		source->next += bytes;
+		done += bytes;
 	}
 	*ret_bytes = done;
 	return ftruncate(fd, (off_t)done) < 0 ? fail_to_spill(source->name) : 0;

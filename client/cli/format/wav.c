@@ -114,7 +114,7 @@ static void take_length(const struct source *source, uint64_t length, size_t dat
 	}
 	uint64_t file_length = field_at(source, 4, 4);
 	bool present =
-		source->seekable &&
+		source->seekable && length < file_length &&
 		source_offset(source) + file_length + CHUNK_HEADER_BYTES == source->file_bytes;
 	header->data_bytes = length;
 	header->open_ended = length ? is_made_up(length) && !present
