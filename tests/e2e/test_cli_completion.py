@@ -109,7 +109,7 @@ def test_commands_options_and_choices(start_shell):
         "scan --exclusive --op x\t": "scan --exclusive --op xor",
         "fft --norm o\t": "fft --norm ortho",
         "fft --norm=o\t": "fft --norm=ortho",
-        "fft --norm=ortho --out-f\tn\t": "fft --norm=ortho --out-format npy",
+        "fft --norm=ortho --out-f\tr\t": "fft --norm=ortho --out-format raw",
         "scan --timing=\t": "scan --timing=json",
         "scan --out-dtype uint3\t": "scan --out-dtype uint32",
         "spectrum --dtype cu\t": "spectrum --dtype cu8",
