@@ -1,8 +1,8 @@
-project('griddle', 'c',
+project('griddle', 'c', 'cpp',
         version: '0.1.0',
         license: 'MIT',
         meson_version: '>=0.61',
-        default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true',
+        default_options: ['c_std=gnu11', 'cpp_std=c++17', 'warning_level=2', 'werror=true',
                           'buildtype=debugoptimized', 'b_pie=true'])
 
 fs = import('fs')

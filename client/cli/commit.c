@@ -79,10 +79,11 @@ int commit_names(struct run *run, const struct griddle_job *job)
 
 static int commit_staged_name(struct run *run, const struct result *result)
 {
+	const struct place ordered = {result->place.layout, .memory = result->table.items.data};
 	const struct griddle_job copy = {
 		.size = sizeof copy,
 		.op = GRIDDLE_COPY,
-		.in = place_operand(&result->place),
+		.in = place_operand(result->table.kind ? &ordered : &result->place),
 		.out = place_operand(&result->resident),
 	};
 	return commit_names(run, &copy);

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "run.h"
-#include "text/number_parse.h"
+#include "text/number.h"
 #include "util/display.h"
 
 int describe_job(const struct run *run, const struct griddle_job *job,
@@ -34,7 +34,7 @@ static int set_initial(struct run *run, uint32_t dtype)
 {
 	const char *text = run->arguments->initial;
 	struct number number;
-	if (!number_scan((struct span){text, text + strlen(text)}, &number))
+	if (!number_scan(span_of(text), '.', &number) || number.is_grouped || number.unit.start)
 		return FAIL_USAGE("--initial takes a number, not '%s'", text);
 	if (number_store(&number, dtype, run->initial) != NUMBER_FITS)
 		return FAIL("--initial %s does not fit the result's type, %s; --out-dtype chooses "
@@ -75,7 +75,7 @@ int describe_frequencies(struct run *run)
 	struct result *result = &run->results[0];
 	if (!arguments_have(run->arguments, OPTION_FREQUENCIES))
 		return 0;
-	if (result->kind != RESULT_FILE || result->output.format != OUTPUT_TEXT)
+	if (!result_is_text(result))
 		return FAIL_USAGE("--frequencies needs a text output, such as -o spectrum.csv");
 	if (!in->signal.rate)
 		return FAIL("%s: has no sample rate, which --frequencies needs; give --rate",

@@ -1,16 +1,25 @@
 /* Opens a job's inputs: files, resident arrays, and the columns of a table. */
 #include <assert.h>
+#include <sys/stat.h>
 
 #include "input_open.h"
 #include "run.h"
+#include "text/keys.h"
 
-static struct feed *feed_add(struct run *run, const char *name, struct griddle_operand *operand)
+struct feed *feed_add(struct run *run, const char *name, struct griddle_operand *operand)
 {
 	assert(run->feed_count < MAX_FEEDS);
 	struct feed *feed = &run->feeds[run->feed_count++];
 	feed->name = strcmp(name, "-") == 0 ? "standard input" : name;
 	feed->operand = operand;
 	return feed;
+}
+
+void feed_take_items(struct feed *feed, uint32_t dtype, struct spool *items)
+{
+	input_take_items(&feed->input, dtype, items);
+	feed->place.layout = feed->input.layout;
+	*feed->operand = place_operand(&feed->place);
 }
 
 const struct feed *feed_of(const struct run *run, const struct griddle_operand *operand)
@@ -24,7 +33,8 @@ const struct feed *feed_of(const struct run *run, const struct griddle_operand *
 static bool describes_a_file(const struct input_options *options)
 {
 	return options->format || options->ndim || options->delimiter || options->decimal ||
-	       options->header;
+	       options->header || options->footer_is_given || options->missing ||
+	       options->comments || options->quotes || options->date_order || options->encoding;
 }
 
 /* Does nothing for a NULL path. */
@@ -53,12 +63,12 @@ static int open_indices(struct run *run, const char *path, struct griddle_operan
 	return open_path(run, path, (struct input_options){.text_dtype = GRIDDLE_INT64}, operand);
 }
 
-/* The operand for the next key of a sort, which is the primary one while there is no input. */
-static struct griddle_operand *next_key(struct run *run, bool descending)
+/* The operand for a key of a sort. Those after the first are added in their order. */
+static struct griddle_operand *key_operand(struct run *run, size_t index, bool descending)
 {
 	struct griddle_job *job = &run->job;
 	uint64_t flags = descending ? GRIDDLE_DESCENDING : 0;
-	if (run->feed_count == 0) {
+	if (index == 0) {
 		job->flags = (job->flags & ~(uint64_t)GRIDDLE_DESCENDING) | flags;
 		return &job->in;
 	}
@@ -68,84 +78,106 @@ static struct griddle_operand *next_key(struct run *run, bool descending)
 	return &key->operand;
 }
 
-static int open_column(struct run *run, const char *column, enum column_use use,
-		       struct griddle_operand *operand)
+static int open_sort_keys(struct run *run, struct text *text)
 {
-	struct feed *feed = feed_add(run, run->arguments->operands[0], operand);
-	int status = table_column(run->table, column, use, &feed->input);
-	feed->place.layout = feed->input.layout;
-	*operand = place_operand(&feed->place);
-	return status;
-}
-
-static bool cut_suffix(char *text, const char *suffix)
-{
-	char *colon = strrchr(text, ':');
-	if (!colon || strcmp(colon, suffix) != 0)
-		return false;
-	*colon = '\0';
-	return true;
-}
-
-static int open_sort_columns(struct run *run)
-{
-	AUTO_FREE char *list = strdup(run->arguments->by[0]);
-	int status = list ? 0 : FAIL("out of memory");
-	for (char *rest = list; !status && rest;) {
-		char *column = strsep(&rest, ",");
-		bool descending = cut_suffix(column, ":desc");
-		if (!descending && !cut_suffix(column, ":asc"))
-			descending = arguments_have(run->arguments, OPTION_DESCENDING);
-		status = *column ? open_column(run, column, COLUMN_SORT_KEYS,
-					       next_key(run, descending))
-				 : FAIL_USAGE("--by %s leaves out a column's name",
-					      run->arguments->by[0]);
+	struct griddle_job *job = &run->job;
+	job->op = GRIDDLE_ARGSORT;
+	run->results[0].table = (struct table_result){.kind = TABLE_RESULT_ROWS, .text = text};
+	int status = 0;
+	for (size_t i = 0; !status && i < text->choices.key_count; i++) {
+		enum direction direction = text->choices.keys[i].direction;
+		bool descending = direction ? direction == DIRECTION_DESCENDING
+					    : arguments_have(run->arguments, OPTION_DESCENDING);
+		struct griddle_operand *operand = key_operand(run, i, descending);
+		struct feed *feed = i ? feed_add(run, run->feeds[0].name, operand) : run->feeds;
+		AUTO_SPOOL cells = {0};
+		AUTO_SPOOL keys = {0};
+		struct column column;
+		uint32_t dtype;
+		status = text_read_key(text, i, USE_ORDER, &cells, &column);
+		if (!status)
+			status = keys_for_order(&column, &keys, &dtype);
+		if (!status)
+			feed_take_items(feed, dtype, &keys);
 	}
 	return status;
 }
 
-static int check_table_job(const struct run *run)
+/* The option for which the job needs the rows of a text table, or NULL. */
+static const char *table_option_of(const struct arguments *arguments)
+{
+	static const enum option_id ids[] = {OPTION_BY, OPTION_APPEND, OPTION_SKIP_MISSING};
+	for (size_t i = 0; i < COUNT_OF(ids); i++)
+		if (arguments_have(arguments, ids[i]))
+			return option_specs[ids[i]].name;
+	return NULL;
+}
+
+/* Goes on with a text that IN has kept. */
+static int follow_table(struct run *run)
 {
 	const struct arguments *arguments = run->arguments;
-	const struct result *result = &run->results[0];
-	size_t key_count = 1;
-	for (const char *next = arguments->by[0]; *next; next++)
-		key_count += *next == ',';
+	struct text *text = text_kept_by(&run->feeds[0].input);
+	if (!text && table_option_of(arguments))
+		return FAIL("%s: is binary, and --%s needs a text table", run->feeds[0].name,
+			    table_option_of(arguments));
+	if (!text)
+		return 0;
+	if (text->has_codes) {
+		run->results[0].table =
+			(struct table_result){.kind = TABLE_RESULT_LABELS, .text = text};
+		return 0;
+	}
 
-	if (is_name(arguments->operands[0]))
-		return FAIL_USAGE("--by needs a text table, and %s is a resident array",
-				  arguments->operands[0]);
-	if (run->job.op == GRIDDLE_SCAN)
-		return key_count == 1
-			       ? 0
-			       : FAIL_USAGE("scan --by takes one column, not %zu", key_count);
-	if (key_count > MAX_KEYS)
-		return FAIL_USAGE("sort --by takes at most %d columns, not %zu", MAX_KEYS,
-				  key_count);
-	if (result->kind != RESULT_FILE || result->output.format != OUTPUT_TEXT)
-		return FAIL_USAGE(
-			"sort --by gives the table's rows, which need a text file to go to");
+	char delimiter = text->table.dialect.syntax.delimiter;
+	bool writes_rows = run->job.op != GRIDDLE_SCAN || arguments->append;
+	bool asks_for_delimiter =
+		arguments->output_format == OUTPUT_CSV || arguments->output_format == OUTPUT_TSV;
+	if (writes_rows && asks_for_delimiter && delimiter &&
+	    delimiter != run->results[0].output.separator)
+		return FAIL_USAGE("%s: its rows keep their own delimiter; leave out --out-format",
+				  text->table.name);
+	return run->job.op == GRIDDLE_SCAN ? table_scan_open(run, text) : open_sort_keys(run, text);
+}
+
+static bool replaces(const struct result *result, const struct feed *feed, const char *path)
+{
+	struct stat in, out;
+	return result->kind == RESULT_FILE && sink_is_new_file(&result->output.sink) &&
+	       feed->input.has_other_columns &&
+	       (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &in) : stat(path, &in)) == 0 &&
+	       stat(result->output.sink.target, &out) == 0 && in.st_dev == out.st_dev &&
+	       in.st_ino == out.st_ino;
+}
+
+static int check_replacing(const struct run *run)
+{
+	const struct arguments *arguments = run->arguments;
+	size_t in_count = arguments->command->more_inputs ? arguments->operand_count : 1;
+	const char *advice = "";
+	if (run->job.op == GRIDDLE_SORT || run->job.op == GRIDDLE_SCAN)
+		advice = run->job.op == GRIDDLE_SORT ? ", or order a table's rows with --by"
+						     : ", or add to a table with --append NAME";
+	for (size_t i = 0;
+	     arguments->input.column && !arguments->append && i < in_count * run->result_count; i++)
+		if (replaces(&run->results[i / in_count], &run->feeds[i % in_count],
+			     arguments->operands[i % in_count]))
+			return FAIL("%s: has several columns, which one would replace; write to "
+				    "another file%s",
+				    run->results[i / in_count].output.sink.name, advice);
 	return 0;
 }
 
-static int open_table(struct run *run)
+static enum text_use text_use_of(const struct run *run)
 {
-	const struct arguments *arguments = run->arguments;
-	int status = check_table_job(run);
-	if (!status)
-		status = table_load(arguments->operands[0], &arguments->input, &run->table);
-	if (status)
-		return status;
-
-	if (run->job.op == GRIDDLE_SCAN) {
-		status = open_column(run, arguments->input.column, COLUMN_VALUES, &run->job.in);
-		return status ? status
-			      : open_column(run, arguments->by[0], COLUMN_GROUP_KEYS, &run->job.by);
-	}
-	run->job.op = GRIDDLE_ARGSORT;
-	run->results[0].kind = RESULT_TABLE;
-	run->results[0].table = run->table;
-	return open_sort_columns(run);
+	uint32_t op = run->job.op;
+	if (op == GRIDDLE_SORT && run->arguments->by_count)
+		return TEXT_ROWS;
+	if ((op == GRIDDLE_SORT || op == GRIDDLE_GATHER) && result_is_text(&run->results[0]))
+		return TEXT_MOVED;
+	if (op == GRIDDLE_SPECTRUM || (op >= GRIDDLE_FFT && op <= GRIDDLE_IRFFT))
+		return TEXT_TRANSFORMED;
+	return op == GRIDDLE_SCAN ? TEXT_SUMMED : op == GRIDDLE_ARGSORT ? TEXT_ORDERED : TEXT_EXACT;
 }
 
 static bool allows_table(const struct arguments *arguments)
@@ -162,11 +194,24 @@ static int open_ins(struct run *run)
 	options.table_allowed = allows_table(arguments);
 	options.streaming = live_is_possible(arguments);
 	options.recording = arguments->job.op == GRIDDLE_SPECTRUM;
+	options.text_use = text_use_of(run);
+	options.by = arguments->by;
+	options.by_count = arguments->by_count;
+	options.ignore_case = arguments_have(arguments, OPTION_IGNORE_CASE);
+	options.needs_rows = table_option_of(arguments);
+	options.sorts = arguments->job.op == GRIDDLE_SORT;
 
 	size_t count = arguments->command->more_inputs ? arguments->operand_count : 1;
 	bool all_resident = true;
 	for (size_t i = 0; i < count; i++)
 		all_resident &= is_name(arguments->operands[i]);
+	if (all_resident && options.needs_rows)
+		return FAIL_USAGE("--%s needs a text table, and %s is a resident array",
+				  table_option_of(arguments), arguments->operands[0]);
+	bool writes_rows = options.text_use == TEXT_ROWS || arguments->append;
+	if (writes_rows && !result_is_text(&run->results[0]))
+		return FAIL_USAGE("%s gives the table's rows, which need a text file to go to",
+				  arguments->append ? "--append" : "sort --by");
 	if (all_resident && describes_a_file(&options))
 		return FAIL_USAGE(
 			"%s is a resident array, and takes no option about how to read a file",
@@ -174,8 +219,9 @@ static int open_ins(struct run *run)
 
 	int status = 0;
 	for (size_t i = 0; !status && i < count; i++)
-		status = open_path(run, arguments->operands[i], options,
-				   next_key(run, arguments_have(arguments, OPTION_DESCENDING)));
+		status = open_path(
+			run, arguments->operands[i], options,
+			key_operand(run, i, arguments_have(arguments, OPTION_DESCENDING)));
 	return status;
 }
 
@@ -206,7 +252,11 @@ int feeds_open(struct run *run)
 	const struct input_options values = {.table_allowed = allows_table(arguments)};
 	struct griddle_job *job = &run->job;
 
-	int status = arguments->by_count ? open_table(run) : open_ins(run);
+	int status = open_ins(run);
+	if (!status)
+		status = follow_table(run);
+	if (!status)
+		status = check_replacing(run);
 	if (!status)
 		status = open_second_operand(run);
 	if (!status)

@@ -193,7 +193,6 @@ static void run_done(struct run *run)
 		place_done(&run->feeds[i].place);
 		input_done(&run->feeds[i].input);
 	}
-	table_free(run->table);
 	crew_done(&run->crew);
 }
 

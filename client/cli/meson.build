@@ -37,6 +37,8 @@ cli_sources = files(
   'stopwatch.c',
   'successor.c',
   'table_options.c',
+  'table_result.c',
+  'table_scan.c',
   'transfer.c',
   'warm.c',
   'whole.c',
@@ -47,8 +49,10 @@ subdir('format')
 subdir('text')
 subdir('plot')
 
-# libgriddle is linked in, because each shared library adds to a start that takes about 1 ms in all.
+# libgriddle and the C++ library's two conversions are linked in, because each shared library adds to
+# a start that takes about 1 ms in all.
 griddle_cli = executable('griddle', cli_sources,
                          dependencies: [griddle_internal_dep, cairo_headers, threads,
                                         cc.find_library('dl')],
+                         link_args: ['-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections'],
                          install: true)

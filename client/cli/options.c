@@ -238,9 +238,9 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 		{
 			.name = "rate",
 			.value = "HZ",
-			.help = "samples a second for --plot (default: IN's)",
+			.help = "samples a second, such as 2.048M (default: IN's)",
 			.parse = parse_rate,
-			.expected = "a number above 0, such as 44100 or 2.4e6",
+			.expected = "a number above 0, such as 44100, 2.4e6 or 2.048M",
 			.variant = {"put", "HZ", "samples a second, for later plots"},
 		},
 	[OPTION_FREQUENCIES] =
@@ -287,7 +287,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 			.name = "output",
 			.letter = 'o',
 			.value = "OUT",
-			.help = "write to .npy, .txt, .csv, .tsv, .raw or @NAME",
+			.help = "write to .npy, .csv, .wav and so on, or @NAME",
 			.text_offset = TEXT(output_path),
 			.expected = INPUT_PATH,
 		},
@@ -304,7 +304,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 			.value = "T",
 			.help = "read text or raw IN as this type, such as int16",
 			.parse = parse_dtype,
-			.expected = DTYPE_NAMES "; for radio samples, cu8, ci8 or ci16",
+			.expected = DTYPE_NAMES
+			"; for radio samples, cu8, ci8 or ci16, also spelled cs8 or cs16",
 		},
 	[OPTION_FORMAT] =
 		{
@@ -349,6 +350,14 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 			.name = "header",
 			.help = "a text table's first row names its columns",
 		},
+	[OPTION_HEADER_ROWS] =
+		{
+			.name = "header-rows",
+			.value = "N",
+			.help = "a text table's header has N rows",
+			.parse = parse_header_rows,
+			.expected = "a count from 1 to 127",
+		},
 	[OPTION_NO_HEADER] =
 		{
 			.name = "no-header",
@@ -358,7 +367,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 		{
 			.name = "footer",
 			.value = "N",
-			.help = "a text table's last N rows are not data",
+			.help = "a text table's last N lines are not data",
 			.parse = parse_footer,
 			.expected = "a count of 0 or more",
 		},

@@ -17,7 +17,7 @@ void result_done(struct result *result)
 {
 	output_done(&result->output);
 	plot_done(result->plot);
-	spool_done(&result->order);
+	table_result_done(&result->table);
 	place_done(&result->place);
 }
 
@@ -85,43 +85,31 @@ uint64_t result_download_bytes(const struct result *result)
 {
 	const struct griddle_layout *layout = &result->place.layout;
 	if (result->kind == RESULT_RESIDENT)
-		return result->plot ? layout->bytes : 0;
+		return result->plot || result->table.kind ? layout->bytes : 0;
 	return layout->bytes > SMALL_OPERAND_BYTES ? layout->bytes : 0;
-}
-
-static int keep_order(struct result *result, const void *items, size_t bytes)
-{
-	struct spool *order = &result->order;
-	int status = spool_reserve(order, result->place.layout.bytes - order->used,
-				   "the order of the rows");
-	if (status)
-		return status;
-	memcpy(order->data + order->used, items, bytes);
-	order->used += bytes;
-	return 0;
 }
 
 bool result_is_plain(const struct result *result)
 {
-	return result->kind == RESULT_FILE && !result->plot && output_is_plain(&result->output);
+	return result->kind == RESULT_FILE && !result->plot && !result->table.kind &&
+	       output_is_plain(&result->output);
 }
 
 int result_begin(struct result *result)
 {
-	if (result->begun || (result->kind != RESULT_FILE && result->kind != RESULT_TABLE))
+	if (result->begun || result->kind != RESULT_FILE)
 		return 0;
 	result->begun = true;
 	progress_yield_to(result->output.sink.fd);
-	return result->kind == RESULT_FILE ? output_begin(&result->output, &result->place.layout)
-					   : 0;
+	return result->table.kind ? 0 : output_begin(&result->output, &result->place.layout);
 }
 
 int result_take(struct result *result, const void *items, size_t bytes)
 {
 	if (result->plot)
 		plot_add(result->plot, items, bytes);
-	if (result->kind == RESULT_TABLE)
-		return keep_order(result, items, bytes);
+	if (result->table.kind)
+		return spool_append(&result->table.items, items, bytes, "the result");
 	return result->kind == RESULT_FILE ? output_write(&result->output, items, bytes) : 0;
 }
 
@@ -161,10 +149,10 @@ int result_deliver(struct result *result, struct window *window, bool last_round
 int result_finish(struct result *result)
 {
 	int status = 0;
-	if (result->kind == RESULT_TABLE)
-		status = table_write(result->table, (const int64_t *)result->order.data,
-				     &result->output);
-	if (!status && (result->kind == RESULT_FILE || result->kind == RESULT_TABLE))
+	if (result->table.kind)
+		status = table_result_finish(&result->table, &result->place.layout,
+					     result->kind == RESULT_FILE ? &result->output : NULL);
+	if (!status && result->kind == RESULT_FILE)
 		status = output_finish(&result->output);
 	if (!status && result->plot)
 		status = plot_finish(result->plot);

@@ -1,15 +1,14 @@
-/* Where a job's result goes: to a file, a resident array or a table's order, and to a plot. */
+/* Where a job's result goes: to a file or a resident array, and to a plot. */
 #pragma once
 
 #include "name.h"
 #include "plot/plot.h"
-#include "text/table.h"
+#include "table_result.h"
 #include "transfer.h"
 
 enum result_kind {
 	RESULT_UNKEPT, /* only drawn */
 	RESULT_FILE,
-	RESULT_TABLE, /* the order in which the rows of `table` go to the file */
 	RESULT_RESIDENT
 };
 
@@ -18,8 +17,7 @@ struct result {
 	struct output output;
 	bool begun; /* result_begin has been called */
 	struct plot *plot;
-	const struct table *table;
-	struct spool order; /* of the table's rows */
+	struct table_result table; /* if it has a kind, it takes the items first */
 	struct name name;
 	struct place resident;
 	bool staged; /* the job never writes `resident`, and commit_results copies to it */
@@ -27,6 +25,11 @@ struct result {
 	 * result's either way. */
 	struct place place;
 };
+
+static inline bool result_is_text(const struct result *result)
+{
+	return result->kind == RESULT_FILE && result->output.format == OUTPUT_TEXT;
+}
 
 /* A NULL path keeps nothing. Call result_done whether or not this succeeds. */
 int result_open(struct result *result, const char *path, enum output_format format);

@@ -24,7 +24,6 @@ struct run {
 	struct griddle_job job;
 	struct griddle_key more_keys[GRIDDLE_MAX_MORE_KEYS];
 	double initial[2]; /* one item of any dtype */
-	struct table *table;
 	size_t feed_count;
 	struct feed feeds[MAX_FEEDS]; /* IN is the first */
 	size_t result_count;
@@ -79,8 +78,18 @@ int commit_results(struct run *run);
 /* Opens every input, and puts its dtype and shape in the job. */
 int feeds_open(struct run *run);
 
+struct feed *feed_add(struct run *run, const char *name, struct griddle_operand *operand);
+
+/* Makes a column of these items the feed's input, and takes them from the spool. */
+void feed_take_items(struct feed *feed, uint32_t dtype, struct spool *items);
+
 /* The feed of one of the job's inputs, which must be open. */
 const struct feed *feed_of(const struct run *run, const struct griddle_operand *operand);
+
+/* ---- table_scan.c ---- */
+
+/* Makes the feeds of a scan whose IN has kept its typed column. */
+int table_scan_open(struct run *run, struct text *text);
 
 /* ---- resident.c ---- */
 

@@ -2,6 +2,7 @@
 #include "table_options.h"
 
 #include "option_values.h"
+#include "text/sample.h"
 
 bool parse_by(const char *value, struct arguments *arguments)
 {
@@ -31,16 +32,22 @@ bool parse_decimal(const char *value, struct arguments *arguments)
 	return strcmp(value, ".") == 0 || strcmp(value, ",") == 0;
 }
 
+bool parse_header_rows(const char *value, struct arguments *arguments)
+{
+	arguments->input.header = HEADER_PRESENT;
+	return parse_count(value, 1, SAMPLE_ROWS - 1, &arguments->input.header_rows);
+}
+
 bool parse_footer(const char *value, struct arguments *arguments)
 {
 	arguments->input.footer_is_given = true;
-	return parse_count(value, 0, INT64_MAX, &arguments->input.footer_rows);
+	return parse_count(value, 0, INT64_MAX, &arguments->input.footer_lines);
 }
 
 bool parse_comments(const char *value, struct arguments *arguments)
 {
 	uint32_t position;
-	if (!parse_choice(COMMENT_CHOICES, value, &position))
+	if (!parse_choice(COMMENT_CHOICES, strcmp(value, "#") == 0 ? "all" : value, &position))
 		return false;
 	arguments->input.comments = CHOICE_ALWAYS + position;
 	return true;

@@ -11,6 +11,7 @@
 bool parse_by(const char *value, struct arguments *arguments);
 bool parse_delimiter(const char *value, struct arguments *arguments);
 bool parse_decimal(const char *value, struct arguments *arguments);
+bool parse_header_rows(const char *value, struct arguments *arguments);
 bool parse_footer(const char *value, struct arguments *arguments);
 bool parse_comments(const char *value, struct arguments *arguments);
 bool parse_quotes(const char *value, struct arguments *arguments);

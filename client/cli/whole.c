@@ -72,7 +72,8 @@ static bool gathers_into_its_input(const struct run *run)
 /* The daemon cannot take back a write, so a name waits until the files are in their places. */
 static bool needs_staging(const struct run *run, const struct result *result)
 {
-	return result->kind == RESULT_RESIDENT && (has_files(run) || gathers_into_its_input(run));
+	return result->kind == RESULT_RESIDENT &&
+	       (has_files(run) || result->table.kind || gathers_into_its_input(run));
 }
 
 static int place_results(struct run *run)

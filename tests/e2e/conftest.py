@@ -14,6 +14,7 @@ import pytest
 from daemons import CHECKOUT, Daemon, StartError, installed_tree
 from named_arrays import put, restart
 from sanitizers import MEMCHECK, ONE_LAUNCH_AT_A_TIME, RACECHECK
+from test_cli_support import Cli
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -254,3 +255,9 @@ def notifications(short_tmp):
         receiver.bind(str(short_tmp / "notify"))
         receiver.settimeout(100)
         yield receiver
+
+
+@pytest.fixture
+def cli(tree, cpu_daemon, tmp_path):
+    """The command, aimed at the CPU daemon. Files whose tests need a GPU define their own."""
+    return Cli(tree, cpu_daemon.socket, tmp_path)

@@ -2,15 +2,10 @@
 
 import numpy as np
 import pytest
-from test_cli_support import Cli, npy_bytes
+from test_cli_support import npy_bytes
 
 NAT = np.iinfo(np.int64).min
 UNITS = ["Y", "M", "W", "D", "h", "m", "s", "ms", "us", "ns", "ps", "fs", "as", "15m"]
-
-
-@pytest.fixture
-def cli(tree, cpu_daemon, tmp_path):
-    return Cli(tree, cpu_daemon.socket, tmp_path)
 
 
 def dates(code, count, most=5000):

@@ -36,11 +36,6 @@ def escaped(data):
     return "".join(f"\\x{byte:02x}" for byte in data)
 
 
-@pytest.fixture
-def cli(tree, cpu_daemon, tmp_path):
-    return Cli(tree, cpu_daemon.socket, tmp_path)
-
-
 @pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
 def test_printable_text_is_shown_as_it_is(cli, locale):
     cli.env["LC_ALL"] = locale

@@ -4,13 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from test_cli_support import Cli
 from test_cli_usage import COMMANDS
-
-
-@pytest.fixture
-def cli(tree, cpu_daemon, tmp_path):
-    return Cli(tree, cpu_daemon.socket, tmp_path)
 
 
 def usage_error(cli, line):

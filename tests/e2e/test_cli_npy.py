@@ -5,12 +5,7 @@ import io
 import numpy as np
 import pytest
 from oracle import DTYPES, assert_same, random_array
-from test_cli_support import Cli, in_native_order, npy_bytes
-
-
-@pytest.fixture
-def cli(tree, cpu_daemon, tmp_path):
-    return Cli(tree, cpu_daemon.socket, tmp_path)
+from test_cli_support import in_native_order, npy_bytes
 
 
 def with_header(text, data=b""):

@@ -158,9 +158,11 @@ def test_an_unknown_column_is_named(cli):
     assert "town" in cli.refusal("sort", "--by", "year,town", feed=TABLE)
 
 
-def test_a_scan_starts_anew_with_each_run_of_keys(cli):
+def test_a_scan_totals_each_key_or_each_run_of_one(cli):
     table = "city,year,n\nOslo,1,1\nOslo,2,2\nAlta,2,4\nOslo,2,8\nOslo,3,16\n"
-    assert cli.text("scan", "--column", "n", "--by", "city", feed=table) == column(1, 3, 4, 8, 24)
+    assert cli.text("scan", "--column", "n", "--by", "city", feed=table) == column(1, 3, 4, 11, 27)
+    runs = cli.text("scan", "--column", "n", "--by", "city", "--runs", feed=table)
+    assert runs == column(1, 3, 4, 8, 24)
     assert cli.text("scan", "--column", 3, "--by", 2, feed=table) == column(1, 2, 6, 14, 16)
 
 

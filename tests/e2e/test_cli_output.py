@@ -9,15 +9,10 @@ import subprocess
 import numpy as np
 import pytest
 from oracle import random_array
-from test_cli_support import TIMEOUT_S, Cli, file_size_limit, npy_bytes
+from test_cli_support import TIMEOUT_S, file_size_limit, npy_bytes
 
 ROWS = npy_bytes(np.int16([[2, 1], [4, 3]]))
 LARGE = npy_bytes(np.arange(500_000))
-
-
-@pytest.fixture
-def cli(tree, cpu_daemon, tmp_path):
-    return Cli(tree, cpu_daemon.socket, tmp_path)
 
 
 @pytest.fixture

@@ -6,16 +6,11 @@ import signal
 import numpy as np
 import pytest
 from oracle import DTYPES, assert_close, assert_same, random_array
-from test_cli_support import ROUNDING, Cli, in_native_order, npy_bytes, power_spectrum
+from test_cli_support import ROUNDING, in_native_order, npy_bytes, power_spectrum
 
 RAW = ("--format", "raw", "--dtype")
 POWERS = ("--size", 4, "--window", "none")
 WIDE_ENCODINGS = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
-
-
-@pytest.fixture
-def cli(tree, cpu_daemon, tmp_path):
-    return Cli(tree, cpu_daemon.socket, tmp_path)
 
 
 def assert_reads(cli, data, expected, *options):
@@ -50,7 +45,7 @@ def test_a_dtype_alone_means_raw_unless_the_content_is_text(cli, dtype):
 
 
 def test_text_with_a_stray_zero_byte_is_not_taken_for_raw(cli):
-    assert cli.refusal("sort", "--dtype", "int16", feed=b"10\n20\n3\0\n4\n5\n")
+    assert cli.text("sort", "--dtype", "int16", feed=b"10\n20\n3\0\n4\n5\n") == "3\n4\n5\n10\n20\n"
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,9 @@
 import numpy as np
 import pytest
 from oracle import DTYPES, assert_same, random_array
-from test_cli_support import Cli, npy_bytes
+from test_cli_support import npy_bytes
 
 NAN, INF = float("nan"), float("inf")
-
-
-@pytest.fixture
-def cli(tree, cpu_daemon, tmp_path):
-    return Cli(tree, cpu_daemon.socket, tmp_path)
 
 
 def parsed(cli, text, count, *options):
@@ -67,10 +62,9 @@ def test_a_column_as_people_save_it(cli, text):
         ("1e3 1.", np.float64([1000, 1])),
         (".5 -.25E+1 1e-400 0e999999999999999999999", np.float64([0.5, -2.5, 0, 0])),
         ("NaN 1 inf -Infinity +INF", np.float64([NAN, 1, INF, -INF, INF])),
-        ('1 "" 2', np.float64([1, NAN, 2])),
         ("9007199254740993.0000000000000000000001", np.float64([2**53 + 2])),
         ("1 2.5 3-4j 5", np.complex128([1, 2.5, 3 - 4j, 5])),
-        ("(1+2j) 2J 1e-3+1e+3j inf-infj", np.array([1 + 2j, 2j, 1e-3 + 1e3j, complex(INF, -INF)])),
+        ("(1+2J) 2j 1e-3+1e+3j inf-infj", np.array([1 + 2j, 2j, 1e-3 + 1e3j, complex(INF, -INF)])),
     ],
 )
 def test_the_cells_decide_the_dtype(cli, cells, expected):
@@ -113,19 +107,14 @@ def test_decimals_of_every_length_are_rounded_correctly(cli):
         ("a,b\n1,2\n", 2, "comma"),
         ("1 2\n3 4\n", 1, "--column"),
         ("a\tb\n1\t2\n", 2, "--column"),
-        ("1;2\n", 1, "--column"),
         ("1\r\n\r\n2\r\nthree\r\n", 4, "'three' is not a number"),
-        ('title\n""\n1\n', 2, "write nan or remove the line"),
         ("word\n", 1, "no numbers follow"),
-        ("NA\n1\n", 1, "write nan"),
-        ("True\n1\n", 1, "write nan"),
-        ("1\n#N/A\n2\n", 2, "write nan"),
-        ("#DIV/0!\n2\n", 1, "write nan"),
+        ("True\n1\n", 1, "'True' is not a number"),
+        ("#DIV/0!\n2\n", 1, "--missing"),
         ("1\n9223372036854775808\n", 2, "does not fit in int64"),
-        ("0.5\n-123456789012345678901234567890\n", 2, "does not fit in int64"),
         ("1e999\n", 1, "out of range for float64"),
         ("a\0b\n1\n", 1, "not text"),
-        ("1\n2\0\n", 2, "not text"),
+        ("1\n2\x003\n", 2, r"'2\x003' is not a number"),
         ("1\n\x1b[2J\n", 2, r"'\x1b[2J'"),
     ],
 )
@@ -137,8 +126,8 @@ def test_refusals_name_the_line_and_the_cause(cli, text, line, cause):
 @pytest.mark.parametrize(
     "cell",
     [
-        *("12abc", "$5", "5%", "(12)", "0x10", "1_000", "1.2.3", "2024-01-02", "12:30", "1.#INF"),
-        *("1e", "1e+", "-", ".", ".nan", "--1", "+-1", "1+2", "1j+2", "(1+2j", "−5", "€5", "５"),
+        *("12abc", "5%", "0x10", "1_000", "1.2.3", "2024-01-02", "12:30", "1.#INF"),
+        *("1e", "1e+", ".", ".nan", "--1", "+-1", "1+2", "1j+2", "(1+2j", "５"),
     ],
 )
 def test_a_near_number_is_neither_read_nor_taken_for_a_header(cli, cell):
@@ -162,13 +151,6 @@ def test_a_near_number_is_neither_read_nor_taken_for_a_header(cli, cell):
 def test_a_cell_must_fit_the_given_dtype(cli, cell, dtype, cause):
     assert cause in cli.refusal("scan", "--dtype", dtype, feed=cell)
     assert cause in cli.refusal("scan", "--dtype", dtype, feed=f"0\n1\n{cell}\n1\n")
-
-
-def test_a_header_that_might_be_data_is_mentioned(cli):
-    done = cli.run("scan", feed="about 12\n1\n2\n")
-    assert (done.returncode, done.stdout) == (0, b"1\n3\n")
-    assert "line 1: taking 'about 12' for a header" in done.stderr
-    assert cli.text("scan", feed="co2_1\n1\n") == "1\n"
 
 
 def test_broken_utf16_is_refused(cli):

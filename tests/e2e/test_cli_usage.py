@@ -5,18 +5,13 @@ import re
 import numpy as np
 import pytest
 from daemons import CHECKOUT
-from test_cli_support import Cli, skip_unless_it_can_plot, wav_bytes
+from test_cli_support import skip_unless_it_can_plot, wav_bytes
 
 COMMANDS = [
     *("scan", "sort", "argsort", "searchsorted", "gather", "interval"),
     *("fft", "ifft", "rfft", "irfft", "spectrum", "put", "get", "ls", "rm", "status", "stop"),
     "warm",
 ]
-
-
-@pytest.fixture
-def cli(tree, cpu_daemon, tmp_path):
-    return Cli(tree, cpu_daemon.socket, tmp_path)
 
 
 def test_version(cli):
@@ -107,10 +102,8 @@ def test_options_stand_anywhere(cli, line):
         ("scan --initial ten", "not 'ten'"),
         ("scan --include-initial --exclusive", "--include-initial and --exclusive"),
         ("scan a --by 1 --segments b", "--by and --segments"),
-        ("scan a --by 1,2 --column 3", "one column"),
         ("scan a --by 1", "--by needs --column"),
         ("sort a --values b --values-out ./c -o c", "both go to c"),
-        ("sort a --by 1,2,3,4,5,6,7,8,9", "at most 8 columns"),
         ("sort a --by 1 --column 2", "--by and --column"),
         ("sort a --by 1 -o out.npy", "text file"),
         ("sort @a --by 1", "text table"),

@@ -360,6 +360,7 @@ static int choose_column(struct input *input, const char *column)
 	binary->column = index * count;
 	binary->unit_count = input->layout.shape[1];
 	binary->picking = binary->unit_count > 1 ? count : 0;
+	input->has_other_columns = binary->picking;
 	set_rows(&input->layout, channels.shape[0] * count, 1);
 	return 0;
 }

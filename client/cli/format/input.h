@@ -13,6 +13,7 @@ struct input {
 	struct griddle_layout layout;
 	struct date_type date_type; /* if the items are dates or durations */
 	bool is_wav;
+	bool has_other_columns; /* than the one that is read */
 	/* A recording has a time axis and a rate. For I, Q pairs the layout counts both halves. */
 	struct griddle_signal signal;
 	/* Only with options.streaming or .recording: the layout's shape[0], count and bytes are 0,
@@ -24,7 +25,7 @@ struct input {
 	uint64_t done_bytes;    /* given out so far */
 	struct samples samples; /* of raw input */
 	struct binary binary;
-	/* While text is streamed: */
+	/* While text is streamed or kept: */
 	struct {
 		void *context;
 		int (*read_some)(struct input *input, void *items, size_t capacity_bytes,

@@ -36,6 +36,16 @@ enum date_order {
 	DATES_YMD
 };
 
+/* What the job does with the cells of a text. */
+enum text_use {
+	TEXT_EXACT,       /* takes numbers, and no whole number may be rounded */
+	TEXT_TRANSFORMED, /* takes floats, and a missing one spreads */
+	TEXT_SUMMED,      /* takes numbers, and a missing one spreads */
+	TEXT_ORDERED,     /* needs only their order */
+	TEXT_MOVED,       /* may take codes for them, as it can write cells in their place */
+	TEXT_ROWS         /* takes no column, but moves whole rows */
+};
+
 struct input_options {
 	/* From the command line: */
 	enum input_format format;
@@ -47,14 +57,21 @@ struct input_options {
 	char delimiter;                   /* ' ' stands for any run of blanks */
 	char decimal;
 	enum header_choice header;
+	uint64_t header_rows; /* 0 if the content must tell */
 	bool footer_is_given;
-	uint64_t footer_rows;
+	uint64_t footer_lines;
 	const char *missing; /* words with commas between */
 	enum text_choice comments, quotes;
 	enum date_order date_order;
 	const char *encoding;
 
 	/* From the job: */
+	enum text_use text_use;
+	const char *const *by; /* lists of the columns that are keys */
+	size_t by_count;
+	bool ignore_case;     /* in keys */
+	bool needs_rows;      /* the job's result is matched with the table's rows */
+	bool sorts;           /* so --by would serve for a table */
 	uint32_t text_dtype;  /* for text, if `dtype` is 0; 0 lets the cells decide */
 	bool table_allowed;   /* an axis was given, so text with several columns is a 2-D array */
 	bool read_repeatedly; /* input_rewind will be called */

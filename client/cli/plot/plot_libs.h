@@ -5,6 +5,8 @@
 #include <cairo.h>
 #include <math.h>
 
+#include "util/library.h"
+
 #define PLOT_FUNCTIONS(X)                                                                          \
 	X(cairo_create)                                                                            \
 	X(cairo_debug_reset_static_data)                                                           \
@@ -42,9 +44,7 @@
 	X(pow)
 
 struct plot_libs {
-#define PLOT_DECLARE(name) typeof(name) *(name);
-	PLOT_FUNCTIONS(PLOT_DECLARE)
-#undef PLOT_DECLARE
+	PLOT_FUNCTIONS(LIBRARY_POINTER)
 };
 
 /* Valid once plot_libs_load has succeeded. */

@@ -1,100 +1,154 @@
-/* Classifies the text of a cell. */
+/* Compares cells, and knows the words that people put in them. */
 #include "cell.h"
 
-#include <ctype.h>
-#include <string.h>
-#include <strings.h>
+#include "moment.h"
+#include "number.h"
 
-/* A comment follows a blank, so that 1.#INF is not taken for 1. */
-static struct span without_comment(struct span text)
+static uint32_t take_unquoted(struct span *rest, const struct cell *cell, bool ignore_case)
 {
-	const char *sign = memchr(text.start, '#', span_bytes(text));
-	if (!sign || sign == text.start || !isblank((unsigned char)sign[-1]))
-		return text;
-	while (sign > text.start && isblank((unsigned char)sign[-1]))
-		sign--;
-	return (struct span){text.start, sign};
+	uint32_t character = (unsigned char)*rest->start;
+	if (character < 0x80)
+		rest->start += 1 + (character == '"' && cell->quoted);
+	else
+		character = take_character(rest);
+	return ignore_case ? character_in_lower_case(character) : character;
 }
 
-bool cell_scan(struct span text, struct cell_number *ret_found)
+int cell_compare(const struct cell *a, const struct cell *b, bool ignore_case)
 {
-	text = without_comment(text);
-	size_t bytes = span_bytes(text);
-	bool has_point = memchr(text.start, '.', bytes) != NULL;
-	const char *comma = memchr(text.start, ',', bytes);
-	ret_found->mark = has_point ? '.' : '\0';
-	if (!comma)
-		return number_scan(text, &ret_found->number);
-
-	if (has_point || comma == text.start || comma + 1 == text.end ||
-	    bytes >= sizeof ret_found->copy)
-		return false;
-	char *copy = ret_found->copy;
-	memcpy(copy, text.start, bytes);
-	copy[bytes] = '\0';
-	for (char *at = copy; (at = strchr(at, ','));)
-		*at = '.';
-	ret_found->mark = ',';
-	return number_scan((struct span){copy, copy + bytes}, &ret_found->number);
-}
-
-bool cell_may_be_grouped(struct span text)
-{
-	text = without_comment(text);
-	text.start += *text.start == '-' || *text.start == '+';
-	size_t bytes = span_bytes(text);
-	if (bytes < strlen("1,234") || bytes > strlen("123,456") || *text.start == '0')
-		return false;
-	for (const char *at = text.start; at < text.end; at++)
-		if ((isdigit((unsigned char)*at) != 0) == (at == text.end - strlen(",234")))
-			return false;
-	return true;
-}
-
-bool cell_is_placeholder(struct span text)
-{
-	static const char *const words[] = {
-		"na",     "n/a",     "n.a.",    "<na>",      "nat",   "null",  "none",
-		"nil",    "missing", "unknown", "undefined", "error", "true",  "false",
-		"#n/a",   "#na",     "#div/0!", "#value!",   "#ref!", "#num!", "#name?",
-		"#null!", "#spill!", "#calc!",  "#error!",
-	};
-	for (size_t i = 0; i < COUNT_OF(words); i++)
-		if (strlen(words[i]) == span_bytes(text) &&
-		    strncasecmp(text.start, words[i], span_bytes(text)) == 0)
-			return true;
-	return false;
-}
-
-/* In UTF-8, the blocks of signs, currencies, spaces and full-width digits begin with a byte below
- * 0xc3, with 0xe2 or with 0xef; a cell that starts there is more likely a number than a name. */
-bool cell_is_word(struct span text)
-{
-	if (span_bytes(text) == 0)
-		return false;
-	unsigned char first = (unsigned char)*text.start;
-	bool letter =
-		isalpha(first) || first == '_' || (first >= 0xc3 && first != 0xe2 && first != 0xef);
-	struct cell_number found;
-	return letter && !cell_is_placeholder(text) && !cell_is_binary(text) &&
-	       !cell_scan(text, &found);
-}
-
-bool cell_is_amount(struct span text)
-{
-	bool has_digit = false;
-	for (const char *at = text.start; at < text.end; at++) {
-		if (isalpha((unsigned char)*at))
-			return false;
-		has_digit |= isdigit((unsigned char)*at) != 0;
+	if (a->bytes == b->bytes && a->quoted == b->quoted &&
+	    memcmp(a->start, b->start, a->bytes) == 0)
+		return 0;
+	struct span x = cell_text(a), y = cell_text(b);
+	while (x.start < x.end && y.start < y.end) {
+		uint32_t first = take_unquoted(&x, a, ignore_case);
+		uint32_t second = take_unquoted(&y, b, ignore_case);
+		if (first != second)
+			return first < second ? -1 : 1;
 	}
-	return has_digit;
+	return (x.start < x.end) - (y.start < y.end);
 }
 
-bool cell_is_binary(struct span text)
+uint64_t cell_hash(const struct cell *cell, bool ignore_case, uint64_t seed)
 {
-	for (const char *at = text.start; at < text.end; at++)
-		if ((unsigned char)*at < ' ' && !isspace((unsigned char)*at))
+	for (struct span rest = cell_text(cell); rest.start < rest.end; seed ^= seed >> 29)
+		seed = (seed ^ take_unquoted(&rest, cell, ignore_case)) * 0x9e3779b97f4a7c15;
+	return seed;
+}
+
+bool cell_says_missing(const struct cell *cell)
+{
+	/* Most cells are told by their first byte. */
+	return !cell->bytes ||
+	       (cell->bytes <= strlen("#N/A") && is_one_of(*cell->start, "nN#\\-?<\xe2") &&
+		is_among(cell_text(cell), "na|n/a|#n/a|null|none|\\n|-|?|<na>|nat|–|—|"));
+}
+
+/* -999 also stands for -999.00. */
+static bool cell_is_word(const struct cell *cell, struct span word)
+{
+	struct number listed, number;
+	const struct cell other = {word.start, (uint32_t)span_bytes(word), false, false};
+	return cell_compare(cell, &other, true) == 0 ||
+	       (number_scan(word, '.', &listed) && listed.real.start == word.start &&
+		(number_scan(cell_text(cell), '.', &number) ||
+		 number_scan(cell_text(cell), ',', &number)) &&
+		number.form != FORM_COMPLEX && number.value == listed.value);
+}
+
+bool cell_is_listed(const struct cell *cell, const char *words)
+{
+	for (const char *word = words, *end; word; word = *end ? end + 1 : NULL) {
+		end = strchrnul(word, ',');
+		if (cell_is_word(cell, without_blanks((struct span){word, end})))
 			return true;
-	return false;
+	}
+	return words && strchr(words, ',') && cell_is_word(cell, span_of(words));
+}
+
+bool cell_is_boolean(const struct cell *cell, bool *ret_value)
+{
+	*ret_value = cell->bytes == strlen("true");
+	return (*ret_value || cell->bytes == strlen("false")) &&
+	       is_among(cell_text(cell), "true|false|");
+}
+
+bool cell_is_spreadsheet_error(const struct cell *cell)
+{
+	if (cell->bytes < strlen("###") || *cell->start != '#')
+		return false;
+	size_t signs = 0;
+	while (signs < cell->bytes && cell->start[signs] == '#')
+		signs++;
+	return signs == cell->bytes ||
+	       is_among(cell_text(cell), "#div/0!|#value!|#ref!|#num!|#name?|#null!|#spill!|#calc!|"
+					 "#error!|#na|#nv|#wert!|#zahl!|#bezug!|");
+}
+
+static bool is_placeholder(const struct cell *cell)
+{
+	return cell_is_spreadsheet_error(cell) ||
+	       is_among(cell_text(cell),
+			".|..|...|--|.nan|n.a.|n.a|n.d.|n/"
+			"d|nd|k.a.|nil|missing|unknown|undefined|error|"
+			"err|invalid|absent|sick|ill|excused|exempt|pending|tbd|tba|tbc|dnf|dns|"
+			"dnq|dq|"
+			"dsq|withdrew|withdrawn|cancelled|canceled|closed|refused|skipped|"
+			"incomplete|"
+			"timeout|unavailable|not available|not applicable|no data|no show|n/v|void|"
+			"(null)|(blank)|(empty)|");
+}
+
+static bool is_near_number(struct span text)
+{
+	const char *digit = text.start;
+	while (digit < text.end && !is_digit(*digit))
+		digit++;
+	struct span rest = text;
+	uint32_t first = take_character(&rest);
+	bool is_wide_digit = first >= 0xff10 && first <= 0xff19;
+	bool begins_a_name = is_letter(*text.start) || first == '_' ||
+			     (first >= 0xc0 && (first < 0x2000 || first > 0x2bff));
+	return is_wide_digit ||
+	       (digit < text.end &&
+		(!begins_a_name || is_among(without_blanks((struct span){text.start, digit}),
+					    "about|around|approx|approx.|approximately|ca|ca.|c.|"
+					    "circa|roughly|nearly|over|under|")));
+}
+
+static bool is_unit(struct span text)
+{
+	char first = *text.start, last = text.end[-1];
+	if ((first == '(' && last == ')') || (first == '[' && last == ']'))
+		return true;
+	/* A rate, such as km/h, begins with a unit. */
+	const char *slash = memchr(text.start, '/', span_bytes(text));
+	text.end = slash ? slash : text.end;
+	take_prefix(&text, "in ");
+	return is_among(text,
+			"%|$|€|£|¥|usd|eur|gbp|chf|s|sec|ms|us|µs|ns|min|h|hr|m|mm|cm|km|µm|um|nm|"
+			"m2|m3|m²|m³|ft|g|kg|mg|t|lb|lbs|l|ml|v|mv|kv|ma|w|kw|mw|kwh|mwh|hz|khz|"
+			"mhz|ghz|db|dbm|pa|hpa|kpa|mpa|bar|mbar|psi|°|°c|°f|degc|deg|rad|rpm|ppm|"
+			"ppb|mph|pcs|kb|mb|gb|volt|volts|seconds|minutes|hours|days|years|");
+}
+
+enum cell_look cell_look_of_text(const struct cell *cell)
+{
+	if (is_placeholder(cell))
+		return LOOK_PLACEHOLDER;
+	if (is_unit(cell_text(cell)))
+		return LOOK_UNIT;
+	return is_near_number(cell_text(cell)) ? LOOK_NEAR_NUMBER : LOOK_WORD;
+}
+
+enum cell_look cell_look(const struct cell *cell, const char *missing_words)
+{
+	struct number number;
+	bool value;
+	if (cell_says_missing(cell) || cell_is_listed(cell, missing_words))
+		return LOOK_MISSING;
+	if (number_scan(cell_text(cell), '.', &number) ||
+	    number_scan(cell_text(cell), ',', &number) || cell_is_boolean(cell, &value))
+		return LOOK_NUMBER;
+	return moment_is_possible(cell_text(cell)) ? LOOK_MOMENT : cell_look_of_text(cell);
 }

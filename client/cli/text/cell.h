@@ -1,27 +1,55 @@
-/* What the text of one cell looks like: a number, a name, or something in between. */
+/* One cell of a table, and what its text looks like before its column has been typed. */
 #pragma once
 
-#include "number_parse.h"
+#include "characters.h"
+#include "util/report.h"
 
-struct cell_number {
-	struct number number; /* may point into `copy` */
-	char mark;            /* the decimal mark that it has, or 0 */
-	char copy[128];
+struct cell {
+	const char *start; /* past its quote and outer blanks; a quote inside is still doubled */
+	uint32_t bytes;
+	bool quoted;
+	bool missing; /* set when its column is typed */
 };
 
-/* Whether it is a number, with either decimal mark and perhaps a comment after it. */
-bool cell_scan(struct span text, struct cell_number *ret_found);
+static inline struct span cell_text(const struct cell *cell)
+{
+	return (struct span){cell->start, cell->start + cell->bytes};
+}
 
-/* Whether a number's mark could be a thousands separator, as in 1,234 or 12.500. */
-bool cell_may_be_grouped(struct span text);
+static inline struct excerpt cell_excerpt(const struct cell *cell)
+{
+	return excerpt_of(cell->start, cell->start + cell->bytes);
+}
 
-/* What programs and spreadsheets write in place of a number, such as NA or #DIV/0!. */
-bool cell_is_placeholder(struct span text);
+/* By their characters, without quotes. */
+int cell_compare(const struct cell *a, const struct cell *b, bool ignore_case);
 
-/* Whether no one would have meant it as a number, so that it may be skipped as a header. */
-bool cell_is_word(struct span text);
+/* The same for cells that compare equal. */
+uint64_t cell_hash(const struct cell *cell, bool ignore_case, uint64_t seed);
 
-/* Digits among signs, without letters: $5, 1,234.50, 12% or 3/4/2024. */
-bool cell_is_amount(struct span text);
+/* Whether it is a usual word for a missing value, such as NA. */
+bool cell_says_missing(const struct cell *cell);
 
-bool cell_is_binary(struct span text);
+/* Whether it is one of the words of --missing, which may be NULL. */
+bool cell_is_listed(const struct cell *cell, const char *words);
+
+/* Whether it is true or false, and which. */
+bool cell_is_boolean(const struct cell *cell, bool *ret_value);
+
+/* As #DIV/0!, or the ######## of a column that was too narrow. */
+bool cell_is_spreadsheet_error(const struct cell *cell);
+
+enum cell_look {
+	LOOK_MISSING,
+	LOOK_NUMBER,      /* with either decimal mark; or true or false */
+	LOOK_MOMENT,
+	LOOK_PLACEHOLDER, /* written in place of a number, as "absent" or #DIV/0! is */
+	LOOK_NEAR_NUMBER, /* meant as a number, as 1.2.3 or "about 12" is */
+	LOOK_UNIT,        /* a word that a row of units has, as (mV) or kg */
+	LOOK_WORD         /* no one would have meant it as a value */
+};
+
+enum cell_look cell_look(const struct cell *cell, const char *missing_words);
+
+/* The same, for a cell that is known to be no value and not missing. */
+enum cell_look cell_look_of_text(const struct cell *cell);

@@ -1,205 +1,94 @@
-/* Collects numbers into an array, widening those it has when a cell needs a wider dtype. */
+/* Gathers a column's cells, and turns them into numbers once its type is known. */
 #include "column.h"
 
-#include <inttypes.h>
-
-#include "cell.h"
 #include "format/number_kind.h"
+#include "rows.h"
 
-void column_init(struct column *column, const struct rows *rows, uint32_t dtype)
+int column_collect(struct table *table, const char **at, size_t first, size_t count, struct spool *cells)
 {
-	*column = (struct column){
-		.rows = rows,
-		.decimal = rows->dialect.decimal,
-		.dtype = dtype ? dtype : GRIDDLE_INT64,
-		.inferred = !dtype,
-		.form = FORM_INTEGER,
-	};
-}
-
-void column_done(struct column *column)
-{
-	spool_done(&column->items);
-	spool_done(&column->negative_zeros);
-}
-
-static void widen_to_real(struct column *column)
-{
-	for (size_t offset = 0; offset < column->items.used; offset += sizeof(double)) {
-		int64_t integer;
-		memcpy(&integer, column->items.data + offset, sizeof integer);
-		double real = (double)integer;
-		memcpy(column->items.data + offset, &real, sizeof real);
+	const struct record *record = &table->record;
+	int status;
+	while (!(status = rows_next(table, at)) && record->kind == RECORD_CELLS) {
+		status = spool_append(cells, record_cell(record, first), count * sizeof(struct cell), table->name);
+		if (status)
+			break;
 	}
-
-	const uint64_t *positions = (const uint64_t *)column->negative_zeros.data;
-	for (size_t i = 0; i < column->negative_zeros.used / sizeof *positions; i++)
-		((double *)column->items.data)[positions[i]] = -0.0;
-
-	column->dtype = GRIDDLE_FLOAT64;
-	column->form = FORM_REAL;
+	return status;
 }
 
-static int widen_to_complex(struct column *column)
+void column_number(const struct column *column, const struct cell *cell, struct number *ret_number)
 {
-	int status = spool_reserve(&column->items, column->items.used, column->rows->name);
-	if (status)
-		return status;
-
-	double *parts = (double *)column->items.data;
-	for (uint64_t i = column->count; i-- > 0;) {
-		parts[2 * i] = parts[i];
-		parts[2 * i + 1] = 0;
-	}
-	column->items.used *= 2;
-	column->dtype = GRIDDLE_COMPLEX128;
-	column->form = FORM_COMPLEX;
-	return 0;
+	struct span text = cell_text(cell);
+	bool is_true;
+	if (column->type == COLUMN_BOOLEAN && cell_is_boolean(cell, &is_true))
+		text = span_of(is_true ? "1" : "0");
+	number_scan(text, column->decimal, ret_number);
 }
 
-/* printf's %g spells the float -0.0 so, and a later cell may show that the column is of floats. */
-static int remember_negative_zero(struct column *column)
+uint32_t column_dtype(const struct column *column)
 {
-	return spool_append(&column->negative_zeros, &column->count, sizeof column->count,
-			    column->rows->name);
+	if (column->type == COLUMN_COMPLEX)
+		return GRIDDLE_COMPLEX128;
+	if (column->type == COLUMN_DECIMAL || column->missing_count)
+		return GRIDDLE_FLOAT64;
+	return column->type == COLUMN_BOOLEAN ? GRIDDLE_BOOL : GRIDDLE_INT64;
 }
 
-static int infer_dtype(struct column *column, const struct number *number, struct span cell)
+bool column_fits_int64(const struct column *column)
 {
-	if (number->form == FORM_INTEGER) {
+	for (size_t row = 0; column->type == COLUMN_WHOLE && column->first_long_whole && row < column->count; row++) {
+		struct number number;
 		int64_t value;
-		if (number_store(number, GRIDDLE_INT64, &value) != NUMBER_FITS)
-			return FAIL("%s: line %" PRIu64
-				    ": %s does not fit in int64; use --dtype uint64, "
-				    "or --dtype float64 to round it",
-				    column->rows->name, column->rows->line,
-				    excerpt_of(cell.start, cell.end).text);
-		if (value == 0 && number->real.negative && column->form == FORM_INTEGER)
-			return remember_negative_zero(column);
-		return 0;
+		if (column_cell(column, row)->missing)
+			continue;
+		column_number(column, column_cell(column, row), &number);
+		if (number_store(&number, GRIDDLE_INT64, &value) != NUMBER_FITS)
+			return false;
 	}
-
-	if (column->form == FORM_INTEGER)
-		widen_to_real(column);
-	return number->form > column->form ? widen_to_complex(column) : 0;
+	return column->type == COLUMN_WHOLE;
 }
 
-static int refuse_misfit(const struct column *column, enum number_fit fit, struct span cell)
+int column_check_exact(const struct column *column, uint32_t dtype)
+{
+	const struct cell *cell = column->first_long_whole;
+	if (!cell || column->type != COLUMN_WHOLE || dtype == GRIDDLE_INT64)
+		return 0;
+	return FAIL_AT(column->table, cell->start, "%s may be rounded by %s, which %s; give --dtype %s to allow that",
+		       cell_excerpt(cell).text, griddle_dtype_name(dtype),
+		       column->missing_count ? "alone can hold the missing values" : "another column needs", griddle_dtype_name(dtype));
+}
+
+static int refuse_misfit(const struct column *column, const struct cell *cell, uint32_t dtype, enum number_fit fit)
 {
 	static const char *const causes[] = {
 		[NUMBER_OUT_OF_RANGE] = "is out of range for",
 		[NUMBER_NOT_INTEGER] = "is not an integer, so it cannot be read as",
 		[NUMBER_NOT_REAL] = "is complex, so it cannot be read as",
 	};
-	return FAIL("%s: line %" PRIu64 ": %s %s %s", column->rows->name, column->rows->line,
-		    excerpt_of(cell.start, cell.end).text, causes[fit],
-		    griddle_dtype_name(column->dtype));
+	const struct input_options *options = &column->table->options;
+	if (cell->missing)
+		return FAIL_AT(column->table, cell->start, "a missing value, '%s', is not an integer, so it cannot be read as %s",
+			       cell_excerpt(cell).text, griddle_dtype_name(dtype));
+	if (fit == NUMBER_OUT_OF_RANGE && dtype == GRIDDLE_INT64 && !options->dtype && !options->text_dtype)
+		return FAIL_AT(column->table, cell->start,
+			       "%s does not fit in int64; use --dtype uint64, or --dtype float64 to round it",
+			       cell_excerpt(cell).text);
+	return FAIL_AT(column->table, cell->start, "%s %s %s", cell_excerpt(cell).text, causes[fit], griddle_dtype_name(dtype));
 }
 
-static int append_number(struct column *column, const struct number *number, struct span cell)
+int column_store(const struct column *column, uint32_t dtype, bool zero_for_missing, char *ret_items)
 {
-	int status = column->inferred ? infer_dtype(column, number, cell) : 0;
-	if (status)
-		return status;
-
-	size_t item_bytes = griddle_dtype_bytes(column->dtype);
-	status = spool_reserve(&column->items, item_bytes, column->rows->name);
-	if (status)
-		return status;
-
-	enum number_fit fit =
-		number_store(number, column->dtype, column->items.data + column->items.used);
-	if (fit != NUMBER_FITS)
-		return refuse_misfit(column, fit, cell);
-	column->items.used += item_bytes;
-	column->count++;
-	return 0;
-}
-
-static int refuse_cell(const struct column *column, struct span text, const char *cause)
-{
-	return FAIL("%s: line %" PRIu64 ": '%s' %s", column->rows->name, column->rows->line,
-		    excerpt_of(text.start, text.end).text, cause);
-}
-
-static const char *diagnose(const struct column *column, struct span text)
-{
-	if (cell_is_binary(text))
-		return "is not text; for binary numbers, give --format raw and --dtype";
-	if (cell_is_placeholder(text))
-		return "is not a number; write nan for a missing value, and 1 or 0 for true or "
-		       "false";
-	if (column->count == 0 && !column->rows->dialect.names.used)
-		return "is not a number; if it is a header, give --header";
-	if (cell_is_amount(text))
-		return "is not a number; save numbers without thousands separators, units or signs "
-		       "of currency";
-	return "is not a number";
-}
-
-int column_check(const struct column *column)
-{
-	if (!column->doubt.line || column->decimal == column->doubt.mark)
-		return 0;
-	return FAIL("%s: line %" PRIu64
-		    ": '%s' may have a decimal mark or a thousands separator; give --decimal %s if "
-		    "it is the first, or else save the numbers without separators",
-		    column->rows->name, column->doubt.line, column->doubt.text.text,
-		    column->doubt.mark == ',' ? "comma" : "point");
-}
-
-static int settle_decimal(struct column *column, const struct cell *cell, char mark)
-{
-	const struct dialect *dialect = &column->rows->dialect;
-	if (column->decimal)
-		return refuse_cell(column, cell->text,
-				   mark == ','
-					   ? "has a comma, but the decimal mark is a point; remove "
-					     "thousands separators, or give --decimal comma"
-					   : "has a point, but the decimal mark is a comma; remove "
-					     "thousands separators, or give --decimal point");
-	if (mark == ',' && !dialect->delimiter && !cell->quoted)
-		return refuse_cell(
-			column, cell->text,
-			"has a comma; if that is the decimal mark, give --decimal comma");
-
-	if (!cell_may_be_grouped(cell->text) || (mark == '.' && !dialect->point_in_doubt)) {
-		column->decimal = mark;
-		return column_check(column);
+	size_t step = griddle_dtype_bytes(dtype) * column->stride;
+	bool has_nan = number_kind_of(dtype) == KIND_FLOAT || number_kind_of(dtype) == KIND_COMPLEX;
+	struct number number, missing;
+	number_scan(span_of(zero_for_missing && !has_nan ? "0" : "nan"), '.', &missing);
+	for (size_t row = 0; row < column->count; row++, ret_items += step) {
+		const struct cell *cell = column_cell(column, row);
+		if (!cell->missing)
+			column_number(column, cell, &number);
+		enum number_fit fit = number_store(cell->missing ? &missing : &number, dtype, ret_items);
+		if (fit != NUMBER_FITS)
+			return refuse_misfit(column, cell, dtype, fit);
 	}
-	if (column->doubt.line)
-		return column->doubt.mark == mark ? 0 : column_check(column);
-	column->doubt.line = column->rows->line;
-	column->doubt.mark = mark;
-	column->doubt.text = excerpt_of(cell->text.start, cell->text.end);
 	return 0;
-}
-
-static int append_missing(struct column *column)
-{
-	static const char missing[] = "nan";
-	const struct span text = {missing, missing + strlen(missing)};
-	enum number_kind kind = number_kind_of(column->dtype);
-	if (!column->inferred && kind != KIND_FLOAT && kind != KIND_COMPLEX)
-		return FAIL("%s: line %" PRIu64 ": an empty cell cannot be read as %s",
-			    column->rows->name, column->rows->line,
-			    griddle_dtype_name(column->dtype));
-
-	struct number number;
-	number_scan(text, &number);
-	return append_number(column, &number, text);
-}
-
-int column_append(struct column *column, const struct cell *cell)
-{
-	if (span_bytes(cell->text) == 0)
-		return append_missing(column);
-
-	struct cell_number found;
-	if (!cell_scan(cell->text, &found))
-		return refuse_cell(column, cell->text, diagnose(column, cell->text));
-	int status = found.mark && found.mark != column->decimal
-			     ? settle_decimal(column, cell, found.mark)
-			     : 0;
-	return status ? status : append_number(column, &found.number, cell->text);
 }

@@ -1,141 +1,213 @@
-/* Chooses a text's delimiter and decimal mark from its first records. */
+/* Chooses a text's delimiter and decimal mark. */
 #include "dialect.h"
 
-#include <inttypes.h>
+#include "header.h"
+#include "names.h"
 
-#include "cell.h"
+/* A live pipe that has sent this much is judged by it, whatever it holds. */
+#define MOST_LIVE_SAMPLE_BYTES SMALL_IF_FUZZING(MIB, 512)
 
-#define SAMPLE_BYTES SMALL_IF_FUZZING(16 * KIB, 256)
+struct detector {
+	struct table *table;
+	const char *start;
+	struct sample lines, best, rival; /* `lines` has no delimiter */
+	bool is_tied;                     /* blanks and commas split it equally well */
+};
 
-/* Past this, a few long records must do. */
-#define LONG_SAMPLE_BYTES SMALL_IF_FUZZING(MIB, 512)
-#define FEW_RECORDS 3
+static int take(struct detector *detector, struct sample *sample, char delimiter)
+{
+	int status = sample_take(sample, detector->table, detector->start, delimiter);
+	if (!status)
+		header_find_by_names(sample);
+	return status;
+}
 
 /* A tab that only pads a column does not make it a table, and prose has blanks as well. */
 static bool makes_table(const struct sample *sample)
 {
 	size_t most_filled = 0;
-	for (size_t i = 0; i < sample->count; i++)
-		most_filled = max_u64(most_filled, sample->records[i].filled);
-	if (sample->width < 2 || (sample->delimiter == '\t' && most_filled < 2))
+	for (size_t i = sample->first; i < sample->count; i++)
+		most_filled = max_u64(most_filled, sample->rows[i].filled);
+	char delimiter = sample->syntax.delimiter;
+	if (sample->width < 2)
+		return delimiter != '\t' && sample->count &&
+		       sample->rows[sample->count - 1].width == 2 &&
+		       sample->rows[sample->count - 1].used == 1;
+	if (delimiter == '\t' && most_filled < 2)
 		return false;
-	return sample->delimiter != ' ' || sample->numeric || sample->fitting == sample->count;
+	return delimiter != ' ' || sample->valued ||
+	       sample->fitting == sample->count - sample->first;
 }
 
 /* As in "1,5 2,5". */
 static bool explains_commas(const struct sample *blanks, const struct sample *commas)
 {
-	return blanks->delimiter == ' ' && commas->delimiter == ',' &&
-	       blanks->fitting >= commas->fitting && blanks->numeric > blanks->stray_commas &&
-	       blanks->stray_commas <= 1;
+	return blanks->syntax.delimiter == ' ' && commas->syntax.delimiter == ',' &&
+	       blanks->fitting >= commas->fitting && blanks->valued > blanks->stray_commas &&
+	       blanks->stray_commas <= 1 && !blanks->moment_columns == !commas->moment_columns &&
+	       commas->all_valued < commas->valued + !commas->valued;
 }
 
 /* `rival` has a delimiter that is more often part of a cell, so it needs a reason. */
 static bool is_better(const struct sample *rival, const struct sample *best)
 {
-	if (!best->delimiter || rival->fitting > 2 * best->fitting || explains_commas(rival, best))
+	if ((rival->named == NO_ROW) != (best->named == NO_ROW))
+		return rival->named != NO_ROW;
+	if (!best->syntax.delimiter || rival->fitting > 2 * best->fitting ||
+	    explains_commas(rival, best))
 		return true;
-	if (best->numeric || rival->delimiter == ' ')
+	if (best->valued || rival->syntax.delimiter == ' ')
 		return false;
-	return rival->fitting > best->fitting ||
-	       (rival->fitting == best->fitting && rival->numeric);
+	return rival->fitting > best->fitting || (rival->fitting == best->fitting && rival->valued);
 }
 
-/* Sets *ret_tied if blanks and commas split it equally well. */
-static int choose_delimiter(struct sample *best, const struct source *source,
-			    const struct input_options *options, struct record *scratch,
-			    bool *ret_tied)
+static bool occurs(const struct sample *lines, char delimiter)
 {
-	*ret_tied = false;
-	int status = sample_take(best, source, options->delimiter, scratch);
-	for (const char *next = "\t;|, "; !status && !options->delimiter && *next; next++) {
-		if (*next == options->decimal)
+	if (!lines->count || lines->count < 2)
+		return true;
+	struct span text = {lines->table->text.start, lines->rows[lines->count - 1].text.end};
+	return !lines->reached_end && lines->count < SAMPLE_ROWS
+		       ? true
+		       : span_has(text, delimiter) || (delimiter == ' ' && span_has(text, '\t'));
+}
+
+static int try_delimiters(struct detector *detector)
+{
+	struct sample *best = &detector->best, *rival = &detector->rival;
+	for (const char *next = "\t;|, "; *next; next++) {
+		bool is_the_mark = *next == detector->table->options.decimal;
+		if (!occurs(&detector->lines, *next))
 			continue;
-		struct sample rival;
-		status = sample_take(&rival, source, *next, scratch);
-		if (status || !makes_table(&rival) || !is_better(&rival, best))
-			continue;
-		*ret_tied = explains_commas(&rival, best) && rival.fitting == best->fitting &&
-			    rival.all_numeric < rival.numeric;
-		*best = rival;
-	}
-	return status;
-}
-
-/* A live stream cannot be kept waiting for a full sample. */
-static bool is_enough(const struct sample *sample, bool live)
-{
-	const struct source *source = sample->source;
-	return source->ended || sample->count == SAMPLE_RECORDS || (live && sample->numeric >= 2) ||
-	       (source_buffered(source) >= LONG_SAMPLE_BYTES && sample->count >= FEW_RECORDS);
-}
-
-static int gather_sample(struct sample *sample, struct source *source,
-			 const struct input_options *options, struct record *scratch)
-{
-	bool live = options->streaming && !source->seekable;
-	bool tied;
-	int status = live ? 0 : source_peek(source, SAMPLE_BYTES);
-	while (!status) {
-		status = choose_delimiter(sample, source, options, scratch, &tied);
-		if (status || is_enough(sample, live))
-			break;
-		status = live ? source_fill(source)
-			      : source_peek(source, 2 * source_buffered(source));
-	}
-	if (!status && tied)
-		return FAIL("%s: line %" PRIu64
-			    ": the cells may be separated by commas, or by blanks with decimal "
-			    "commas; give --delimiter , or --decimal comma",
-			    source->name, sample->records[0].line);
-	return status;
-}
-
-static void choose_decimal(struct dialect *dialect, const struct sample *sample, char given)
-{
-	/* Where commas separate cells or nothing does, a comma in one cell says nothing of others.
-	 */
-	bool comma = sample->proves_comma && sample->delimiter && sample->delimiter != ',';
-	dialect->point_in_doubt = comma || sample->delimiter == ';';
-	if (given)
-		dialect->decimal = given;
-	else if (comma != sample->proves_point)
-		dialect->decimal = comma ? ',' : '.';
-}
-
-/* Whether every row is one number if its comma is a decimal mark. */
-static int check_one_column(struct dialect *dialect, const struct sample *sample,
-			    struct record *scratch)
-{
-	dialect->may_be_one_column = true;
-	for (size_t i = 0; i < sample->count; i++) {
-		if (sample->records[i].line < dialect->first_line)
-			continue;
-		int status = record_split(scratch, sample->source, sample->records[i].start, 0);
+		int status = take(detector, rival, *next);
 		if (status)
 			return status;
-		struct cell_number found;
-		if (!scratch->width || !cell_scan(record_cell(scratch, 0)->text, &found))
-			dialect->may_be_one_column = false;
+		/* Decimal commas stand in quotes where commas separate cells. */
+		if (!makes_table(rival) || !is_better(rival, best) ||
+		    (is_the_mark && !rival->proves_comma && rival->named == NO_ROW &&
+		     !rival->stray_commas && detector->lines.valued))
+			continue;
+		detector->is_tied = explains_commas(rival, best) &&
+				    rival->fitting == best->fitting &&
+				    rival->all_valued < rival->valued && rival->named == NO_ROW &&
+				    !detector->table->options.decimal;
+		*best = *rival;
 	}
 	return 0;
 }
 
-int dialect_detect(struct source *source, const struct input_options *options,
-		   struct dialect *ret_dialect)
+/* Returns the first line with a value, if all from there on are one value each. */
+static size_t first_of_single_values(const struct sample *lines)
 {
-	*ret_dialect = (struct dialect){0};
-	struct record scratch = {0};
-	struct sample sample;
-	int status = gather_sample(&sample, source, options, &scratch);
-	if (!status) {
-		ret_dialect->delimiter = sample.delimiter;
-		choose_decimal(ret_dialect, &sample, options->decimal);
-		status = dialect_find_header(ret_dialect, &sample, options->header, &scratch);
+	size_t first = NO_ROW;
+	for (size_t i = 0; i < lines->count; i++) {
+		const struct sampled_row *row = &lines->rows[i];
+		if (row->numbers || row->moments)
+			first = min_u64(first, i);
+		else if (first != NO_ROW && !row->missing)
+			return NO_ROW;
 	}
-	if (!status && sample.delimiter == ',' && sample.width == 2 && !options->delimiter &&
-	    !options->decimal)
-		status = check_one_column(ret_dialect, &sample, &scratch);
-	spool_done(&scratch.cells);
+	return first;
+}
+
+/* Lines such as "EUR 100", "April 2, 2024" and "1,200" can be split, but are more likely whole. */
+static void consider_single_column(struct detector *detector)
+{
+	struct table *table = detector->table;
+	const struct input_options *options = &table->options;
+	const struct sample *lines = &detector->lines, *best = &detector->best;
+	size_t first = first_of_single_values(lines);
+	if (first == NO_ROW || !is_one_of(best->syntax.delimiter, ", ") || best->named != NO_ROW)
+		return;
+
+	bool has_one_name =
+		first > 0 && best->count == lines->count && best->rows[first - 1].width == 1;
+	bool suits_request = (!options->column && !options->by_count) || has_one_name;
+	bool is_ragged = false;
+	for (size_t i = first; i < best->count; i++)
+		is_ragged |= !sample_fits(best, i);
+	bool digits_suit = !options->table_allowed && (is_ragged || options->decimal);
+	if (names_least_width(options) <= 1 &&
+	    (lines->moment_columns || lines->has_currency ||
+	     (suits_request && (lines->has_unit || digits_suit))))
+		detector->best = *lines;
+	else if (best->width == 2 || lines->count > 1)
+		table->dialect.one_column_mark = lines->proves_point || best->width > 2 ? '.' : ',';
+}
+
+/* Excel names its delimiter in a line such as "sep=;". */
+static char take_stated_delimiter(struct detector *detector)
+{
+	struct span line = first_line_of(detector->table->text), rest = without_line_end(line);
+	if (!take_prefix(&rest, "sep=") || span_bytes(rest) != 1 ||
+	    !is_one_of(*rest.start, ",;|:\t "))
+		return 0;
+	detector->start = line.end;
+	return *rest.start;
+}
+
+static int choose_delimiter(struct detector *detector)
+{
+	char stated = take_stated_delimiter(detector), given = detector->table->options.delimiter;
+	if (given || stated)
+		return take(detector, &detector->best, given ? given : stated);
+	int status = take(detector, &detector->lines, 0);
+	detector->best = detector->lines;
+	if (!status)
+		status = try_delimiters(detector);
+	if (!status)
+		consider_single_column(detector);
 	return status;
+}
+
+/* A live pipe cannot be kept waiting for a full sample. */
+static bool is_enough(const struct sample *sample)
+{
+	const struct table *table = sample->table;
+	bool awaits_names = names_are_asked(&table->options) && sample->named == NO_ROW;
+	return table->is_complete || sample->count == SAMPLE_ROWS ||
+	       (sample->valued >= 2 && !awaits_names) ||
+	       (span_bytes(table->text) >= MOST_LIVE_SAMPLE_BYTES && sample->count);
+}
+
+static void adopt(struct table *table, const struct sample *sample)
+{
+	struct dialect *dialect = &table->dialect;
+	dialect->syntax = sample->syntax;
+	dialect->width = sample->width;
+	dialect->number_columns = sample->number_columns;
+	dialect->moment_columns = sample->moment_columns;
+	dialect->has_remarks = sample->has_remarks;
+	table->is_single_row = sample->count == 1 && sample->reached_end;
+
+	/* Where commas separate cells, a comma in one cell may be a list, and says nothing of
+	 * others. */
+	bool comma = sample->proves_comma && sample->syntax.delimiter != ',';
+	dialect->decimal = table->options.decimal;
+	if (!dialect->decimal && comma != sample->proves_point)
+		dialect->decimal = comma ? ',' : '.';
+}
+
+int dialect_detect(struct table *table, bool *ret_is_settled)
+{
+	const struct input_options *options = &table->options;
+	table->dialect =
+		(struct dialect){.syntax = {.quotes = options->quotes != CHOICE_NEVER,
+					    .comments = options->comments != CHOICE_NEVER}};
+	AUTO_FREE struct detector *detector = calloc(1, sizeof *detector);
+	if (!detector)
+		return FAIL("out of memory");
+	detector->table = table;
+	detector->start = table->text.start;
+	int status = choose_delimiter(detector);
+	const struct sample *best = &detector->best;
+	*ret_is_settled = !status && is_enough(best);
+	if (!*ret_is_settled)
+		return status;
+	if (detector->is_tied && best->syntax.delimiter)
+		return FAIL_AT(
+			table, best->rows[0].text.start,
+			"the cells may be separated by commas, or by blanks with decimal commas; "
+			"give --delimiter , or --decimal comma");
+	adopt(table, best);
+	return header_find(table, best, detector->start);
 }

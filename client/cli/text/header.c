@@ -1,295 +1,307 @@
-/* Tells a text's titles and header from its rows. A header has words where the rows have numbers.
- * Whatever is skipped in silence must be something that no one would have meant as data. */
-#include <ctype.h>
+/* A header has names where the rows have values. Whatever is skipped in silence must be something
+ * that no one would have meant as data. */
+#include "header.h"
 
-#include "cell.h"
-#include "dialect.h"
+#include "names.h"
+#include "rows.h"
+#include "util/charconv.h"
 
-/* A column of numbers begins within this many records of full width. */
-#define MOST_TITLES 16
+#define MOST_NAMED_ROWS 4
+#define MOST_DETAIL_ROWS 32
 
-#define NONE SIZE_MAX
-
-struct tally {
-	uint8_t numbers;
-	uint8_t others; /* from the first number on, without the empty */
-	bool late;      /* too many records have passed without a number */
-	bool used;
-};
-
-struct finder {
-	struct dialect *dialect;
-	const struct sample *sample;
-	struct record *record;
-	struct tally *tallies;
-	/* For each record of full width, what it has in the columns of numbers. */
-	struct {
-		bool words, numbers;
-	} marks[SAMPLE_RECORDS];
-};
-
-static bool fits(const struct finder *finder, size_t index)
+static uint64_t value_columns(const struct sample *sample)
 {
-	return finder->sample->records[index].width == finder->sample->width;
-}
-
-static int split(struct finder *finder, const char *start)
-{
-	return record_split(finder->record, finder->sample->source, start,
-			    finder->sample->delimiter);
-}
-
-static int tally_record(struct finder *finder, size_t index, size_t ordinal)
-{
-	int status = split(finder, finder->sample->records[index].start);
-	for (size_t i = 0; !status && i < finder->record->width; i++) {
-		struct tally *tally = &finder->tallies[i];
-		struct span text = record_cell(finder->record, i)->text;
-		struct cell_number found;
-		if (span_bytes(text) == 0)
-			continue;
-		tally->used = true;
-		if (cell_scan(text, &found))
-			tally->numbers++;
-		else if (tally->numbers)
-			tally->others++;
-		else if (ordinal >= MOST_TITLES && cell_is_word(text))
-			tally->late = true;
-	}
-	return status;
-}
-
-static int mark_record(struct finder *finder, size_t index)
-{
-	int status = split(finder, finder->sample->records[index].start);
-	for (size_t i = 0; !status && i < finder->record->width; i++) {
-		const struct tally *tally = &finder->tallies[i];
-		if (tally->late || !tally->numbers || tally->numbers < tally->others)
-			continue;
-		struct span text = record_cell(finder->record, i)->text;
-		struct cell_number found;
-		finder->marks[index].words |= cell_is_word(text);
-		finder->marks[index].numbers |= cell_scan(text, &found);
-	}
-	return status;
-}
-
-static int examine_records(struct finder *finder)
-{
-	int status = 0;
-	for (size_t i = 0, ordinal = 0; !status && i < finder->sample->count; i++)
-		if (fits(finder, i))
-			status = tally_record(finder, i, ordinal++);
-	for (size_t i = 0; !status && i < finder->sample->count; i++)
-		if (fits(finder, i))
-			status = mark_record(finder, i);
-	return status;
+	return sample->number_columns | sample->moment_columns;
 }
 
 /* A spreadsheet pads a title with delimiters. */
-static bool is_padded_title(const struct finder *finder, size_t index)
+static bool is_padded_title(const struct sample *sample, size_t index)
 {
-	const struct sampled_record *record = &finder->sample->records[index];
-	return record->width > 1 && record->filled == 1 && !record->numbers &&
-	       *record->start != finder->sample->delimiter;
+	const struct sampled_row *row = &sample->rows[index];
+	return sample->width > 1 && row->filled == 1 && row->words & 1;
 }
 
-static size_t first_fitting(const struct finder *finder, bool past_titles)
+static bool has_only_names(const struct sample *sample, size_t index)
 {
-	for (size_t i = 0; i < finder->sample->count; i++)
-		if (fits(finder, i) && !(past_titles && is_padded_title(finder, i)))
-			return i;
-	return past_titles ? first_fitting(finder, false) : NONE;
+	return sample_fits(sample, index) && sample_names(sample, index) && !sample_values(sample, index);
 }
 
-/* Whether the record that was just split counts years, or columns as pandas does, after a label. */
-static bool counts_columns(const struct record *record)
+static bool is_plain_row(const struct sample *sample, size_t index)
 {
-	if (record->width < 3)
+	return sample_fits(sample, index) && sample_values(sample, index) && !sample_names(sample, index);
+}
+
+static bool is_directly_under_a_row(const struct sample *sample, size_t index)
+{
+	return index > 0 && !sample->rows[index].after_gap && sample_fits(sample, index - 1) &&
+	       !is_padded_title(sample, index - 1);
+}
+
+/* R names its rows, and gives that column no name. Without quotes, commas would leave open whether
+ * the cell too many is half of a number. */
+static bool skips_row_names(const struct sample *sample, size_t index)
+{
+	const struct sampled_row *header = &sample->rows[index], *row = header + 1;
+	if (index + 1 == sample->count || header->width + 1 != sample->width || !sample_fits(sample, index + 1))
 		return false;
-	struct span label = record_cell(record, 0)->text;
-	long first = strtol(record_cell(record, record->width - 2)->text.start, NULL, 10);
-	bool years = first >= 1900 && first <= 2100;
-	bool positions = span_bytes(label) == 0 && first == (long)record->width - 3;
-	for (size_t i = 0; i < 2; i++) {
-		struct span text = record_cell(record, record->width - 2 + i)->text;
-		char *end;
-		if (!(years || positions) || strtol(text.start, &end, 10) != first + (long)i ||
-		    end != text.end)
-			return false;
-	}
-	return positions || span_bytes(label) == 0 || cell_is_word(label);
+	char delimiter = sample->syntax.delimiter;
+	bool counts_rows = *row->text.start == '1' && !is_digit(row->text.start[1]) &&
+			   (index + 2 == sample->count || *row[1].text.start == '2');
+	return (header->begins_quoted && row->begins_quoted) ||
+	       ((delimiter == '\t' || delimiter == ' ') && header->width > 1 && (row->words & 1 || counts_rows));
 }
 
-/* Of the records above the first plain row, the last that has only words over the numbers. */
-static size_t find_worded_header(struct finder *finder)
+/* Oscilloscopes put their settings to the right of a header of two rows. */
+static bool has_settings_beside(const struct sample *sample, size_t index)
 {
-	size_t header = NONE, mixed = NONE;
-	for (size_t i = 0; i < finder->sample->count; i++) {
-		if (!finder->marks[i].words && finder->marks[i].numbers)
-			break;
-		if (finder->marks[i].words && !finder->marks[i].numbers)
-			header = i;
-		else if (finder->marks[i].words && mixed == NONE)
-			mixed = i;
-	}
-	if (mixed != NONE && (header == NONE || is_padded_title(finder, header))) {
-		finder->dialect->confidence = HEADER_DOUBTFUL;
-		return mixed;
-	}
-	for (size_t i = 0; header != NONE && i < header; i++)
-		if (fits(finder, i) && !is_padded_title(finder, i) &&
-		    !finder->sample->records[i + 1].after_blank)
-			finder->dialect->confidence = HEADER_CROWDED;
-	return header;
+	const struct sampled_row *header = &sample->rows[index];
+	return index + 1 < sample->count && header->used > sample->width && header[1].used == header->used &&
+	       sample_names(sample, index + 1) && sample->syntax.delimiter != ' ';
 }
 
-static int guess_header(struct finder *finder, size_t *ret_header)
+static bool names_fit(const struct sample *sample, size_t index)
 {
-	*ret_header = find_worded_header(finder);
-	size_t first = first_fitting(finder, true);
-	if (*ret_header != NONE || first == NONE)
-		return 0;
+	return sample_fits(sample, index) || skips_row_names(sample, index) || has_settings_beside(sample, index);
+}
 
-	int status = split(finder, finder->sample->records[first].start);
-	if (status)
-		return status;
-	bool has_word = false;
-	for (size_t i = 0; i < finder->record->width; i++)
-		has_word |= cell_is_word(record_cell(finder->record, i)->text);
-	if (finder->marks[first].numbers ? counts_columns(finder->record) : has_word) {
-		finder->dialect->confidence = HEADER_DOUBTFUL;
-		*ret_header = first;
-	} else if (first != first_fitting(finder, false)) {
-		finder->dialect->confidence = HEADER_DOUBTFUL;
-		*ret_header = first_fitting(finder, false);
+/* Whether a row under a header has units or more names, and cannot be data. */
+static bool continues_header(const struct sample *sample, size_t top, size_t index)
+{
+	const struct sampled_row *header = &sample->rows[top], *row = &sample->rows[index];
+	uint64_t names = sample_names(sample, index), said = row->present & ~row->missing;
+	if (!sample_fits(sample, index))
+		return row->used == header->used && names;
+	if (sample_values(sample, index))
+		return false;
+	/* Under two rows of names, pandas names its index where they have none. */
+	if (!names)
+		return index > 1 && !(header->present & 1) && !(row[-1].present & 1) && row->words &&
+		       !(row->present & row[-1].present) && has_only_names(sample, index - 1);
+	bool has_text = said & ~value_columns(sample) & ~row->units;
+	bool has_only_units = !(said & value_columns(sample) & ~row->units);
+	return has_only_units || (sample->width > 1 && names == (said & value_columns(sample)) &&
+				  (!has_text || names & (names - 1)));
+}
+
+static size_t end_of_header(const struct sample *sample, size_t top)
+{
+	size_t end = top + 1;
+	while (end < sample->count && continues_header(sample, top, end))
+		end++;
+	return end;
+}
+
+/* A cell of a row may happen to equal a name. */
+static bool may_be_header(const struct sample *sample, size_t index)
+{
+	if (!is_directly_under_a_row(sample, index))
+		return true;
+	return value_columns(sample) ? sample_names(sample, index) != 0
+				     : !is_directly_under_a_row(sample, index - 1);
+}
+
+/* An instrument's settings may hold the name too, and are then followed by more of them. */
+void header_find_by_names(struct sample *sample)
+{
+	size_t tried = 0;
+	for (size_t i = 0; i < sample->count && tried < MOST_NAMED_ROWS; i++) {
+		if (!sample->rows[i].holds_names)
+			continue;
+		tried++;
+		sample_summarize(sample, i);
+		if (!names_fit(sample, i) || !may_be_header(sample, i))
+			continue;
+		size_t end = end_of_header(sample, i);
+		bool is_clean = end == sample->count || !sample_names(sample, end);
+		if (is_clean || sample->named == NO_ROW)
+			sample->named = i;
+		if (is_clean)
+			return;
+	}
+	if (tried)
+		sample_summarize(sample, sample->named == NO_ROW ? 0 : sample->named);
+}
+
+/* Rows of another width above the table are titles, unless they look like data: then they are rows,
+ * to be refused as such. */
+static size_t find_first_row(const struct sample *sample)
+{
+	for (size_t i = 0; i < sample->count; i++) {
+		bool stands_apart = i + 1 < sample->count && sample->rows[i + 1].after_gap;
+		if (sample_fits(sample, i) ? !(is_padded_title(sample, i) && stands_apart)
+					   : sample_values(sample, i) && !sample_names(sample, i))
+			return i;
 	}
 	return 0;
 }
 
-static int keep_name(struct spool *names, const struct cell *cell, const char *file)
+/* As opposed to a title, or to names of groups that each stand over several columns. */
+static bool names_each_column(const struct sample *sample, size_t index)
 {
-	int status = 0;
-	for (const char *at = cell->text.start; !status && at < cell->text.end; at++) {
-		at += cell->quoted && *at == '"';
-		status = spool_append(names, *at ? at : "?", 1, file);
-	}
-	return status ? status : spool_append(names, "", 1, file);
+	const struct sampled_row *row = &sample->rows[index];
+	if (sample->width > 1)
+		return row->filled + !(row->present & 1) >= sample->width && !is_padded_title(sample, index);
+	struct span text = without_line_end(row->text);
+	size_t blanks = 0;
+	for (const char *at = text.start + 1; at < text.end; at++)
+		blanks += *at == ' ' ? 1 + is_digit(at[1]) : 0;
+	return blanks < 2 && text.end[-1] != ':';
 }
 
-/* From the record that was just split. */
-static int keep_names(struct finder *finder, uint64_t line)
+/* The last block of names above the rows. Details such as "Rows,4" may stand above a gap. */
+static size_t find_worded_header(const struct sample *sample)
 {
-	struct dialect *dialect = finder->dialect;
-	const struct record *record = finder->record;
-	size_t count = record->width;
-	while (count > dialect->width && span_bytes(record_cell(record, count - 1)->text) == 0)
-		count--;
-
-	dialect->header_line = line;
-	dialect->name_count = count;
-	dialect->names.used = 0;
-	int status = 0;
-	for (size_t i = 0; !status && i < count; i++)
-		status = keep_name(&dialect->names, record_cell(record, i),
-				   finder->sample->source->name);
-	return status;
+	size_t last = NO_ROW, i = 0;
+	for (; i < sample->count && !is_plain_row(sample, i); i++)
+		last = has_only_names(sample, i) ? i : last;
+	bool is_whole = last != NO_ROW && names_each_column(sample, last);
+	for (; i < min_u64(sample->count, MOST_DETAIL_ROWS) && !is_whole && sample->width > 1; i++)
+		if (sample->rows[i].after_gap && has_only_names(sample, i) && names_each_column(sample, i) &&
+		    i + 1 < sample->count && !is_padded_title(sample, i + 1) && sample_fits(sample, i + 1))
+			return i;
+	size_t top = last;
+	for (i = last; last != NO_ROW && i > 0 && !sample->rows[i].after_gap && has_only_names(sample, i - 1); i--)
+		top = names_each_column(sample, i - 1) ? i - 1 : top;
+	return top;
 }
 
-/* As in "Channel 1", but also in "about 12". The digit of "x1" is part of a name. */
-static bool mentions_number(const char *name)
+static bool cell_is_count(const struct cell *cell, int64_t *ret_count)
 {
-	for (const char *at = name; *at && at[1]; at++)
-		if (isdigit((unsigned char)at[1]) && !isalnum((unsigned char)*at) && *at != '_')
-			return true;
-	return false;
+	return chars_to_int64(cell->start, cell_text(cell).end, ret_count) == cell_text(cell).end;
 }
 
-static int take_header(struct finder *finder, size_t index, bool guessed)
+/* Returns the number from which a record counts up after its label, or -1. */
+static int64_t start_of_count(const struct record *record, size_t width)
 {
-	struct dialect *dialect = finder->dialect;
-	const struct sampled_record *header = &finder->sample->records[index];
-	int status = split(finder, header->start);
-	if (!status)
-		status = keep_names(finder, header->line);
-	dialect->first_line = header->line + finder->record->line_count;
-	if (!status && guessed && dialect->width == 1 && dialect->confidence == HEADER_SURE &&
-	    mentions_number(dialect->names.data))
-		dialect->confidence = HEADER_CROWDED;
-	return status;
+	int64_t first = -1, next;
+	if (width < 2 || record->width < width || !cell_is_count(record_cell(record, 1), &first) || first < 0)
+		return -1;
+	for (size_t i = 2; i < width; i++)
+		if (!cell_is_count(record_cell(record, i), &next) || next < first || next - first != (int64_t)i - 1)
+			return -1;
+	return first;
 }
 
-/* numpy.savetxt writes its header as a comment. */
-static int take_commented_header(struct finder *finder, const char *first_row)
+static bool ends_in_years(const struct record *record, size_t width)
 {
-	const struct record *record = finder->record;
-	int status = 0;
-	uint64_t line = 1;
-	for (const char *at = finder->sample->source->next; !status && at < first_row;
-	     at = record->text.end) {
-		status = split(finder, at);
-		if (!status && record->kind == RECORD_COMMENT &&
-		    record->width == finder->dialect->width)
-			status = keep_names(finder, line);
-		line += record->line_count;
-	}
-	return status;
+	int64_t first, second;
+	return width > 2 && record->width >= width && cell_is_count(record_cell(record, width - 2), &first) &&
+	       cell_is_count(record_cell(record, width - 1), &second) && first >= 1900 && first <= 2100 &&
+	       second == first + 1;
 }
 
-/* Records of another width above the rows are titles or a header that does not fit, unless they
- * hold numbers: then they are rows, to be refused as such. */
-static int do_without_header(struct finder *finder, size_t first)
+/* For a first row that does not simply have names over all the values. */
+static int judge_first_row(struct table *table, const struct sample *sample, size_t index, size_t *ret_top)
 {
-	const struct sampled_record *records = finder->sample->records;
-	size_t titles = 0;
-	while (titles < first && !records[titles].numbers)
-		titles++;
-	if (titles == 0)
-		return take_commented_header(finder, records[0].start);
-	return take_header(finder, titles - 1, false);
-}
-
-static int find_header(struct finder *finder, enum header_choice choice)
-{
-	int status = examine_records(finder);
-	/* Some programs end every row with a delimiter. */
-	while (finder->dialect->width > 1 && !finder->tallies[finder->dialect->width - 1].used)
-		finder->dialect->width--;
-
-	size_t header = NONE;
-	if (!status && choice != HEADER_ABSENT)
-		status = guess_header(finder, &header);
-	if (status)
+	const struct sampled_row *row = &sample->rows[index];
+	int status = table_split(table, row->text);
+	if (status || !sample_fits(sample, index))
 		return status;
-
-	size_t first = first_fitting(finder, false);
-	if (choice == HEADER_PRESENT &&
-	    (header == NONE || finder->dialect->confidence != HEADER_SURE)) {
-		bool misfit =
-			header == NONE && first > 0 && finder->sample->records[first - 1].width > 1;
-		header = misfit ? first - 1 : first_fitting(finder, true);
-		finder->dialect->confidence = HEADER_SURE;
+	/* pandas numbers the columns that have no names. */
+	if (!(row->present & 1) && start_of_count(&table->record, sample->width) == 0 &&
+	    (index + 1 == sample->count || row[1].present & 1)) {
+		*ret_top = index;
+		return 0;
 	}
-	return header == NONE ? do_without_header(finder, first)
-			      : take_header(finder, header, choice == HEADER_BY_CONTENT);
+	bool has_label = !(row->numbers & 1) && !(row->moments & 1);
+	bool lacks_values = !sample_values(sample, index) && row->words &&
+			    (!(row->missing & value_columns(sample)) || is_padded_title(sample, index));
+	if (sample_names(sample, index) || lacks_values || (has_label && ends_in_years(&table->record, sample->width))) {
+		table->header.is_doubtful = true;
+		*ret_top = index;
+	}
+	return 0;
 }
 
-int dialect_find_header(struct dialect *dialect, const struct sample *sample,
-			enum header_choice choice, struct record *scratch)
+static int guess_header(struct table *table, const struct sample *sample, size_t first, size_t *ret_top)
 {
-	dialect->width = sample->width;
-	dialect->first_line = 1;
-	dialect->empty = sample->count == 0;
-	if (dialect->empty)
-		return 0;
+	size_t top = *ret_top = find_worded_header(sample);
+	if (top == NO_ROW)
+		return judge_first_row(table, sample, first, ret_top);
+	size_t end = end_of_header(sample, top);
+	table->header.is_doubtful = end < sample->count && sample_fits(sample, end) && sample_names(sample, end);
+	return 0;
+}
 
-	struct finder finder = {.dialect = dialect,
-				.sample = sample,
-				.record = scratch,
-				.tallies = calloc(sample->width, sizeof(struct tally))};
-	if (!finder.tallies)
-		return FAIL("out of memory");
-	int status = find_header(&finder, choice);
-	free(finder.tallies);
+/* numpy.savetxt writes its header as a comment. With names asked for, the last comment that holds
+ * them counts, and else the last of the table's width. */
+static int find_commented_header(struct table *table, struct span above, struct span *ret_row)
+{
+	const struct record *record = &table->record;
+	bool is_asked = names_are_asked(&table->options);
+	for (struct span line; above.start < above.end; above.start = line.end) {
+		line = first_line_of(above);
+		if (!comment_sign_of(table, line, true))
+			continue;
+		struct span readings[] = {line, without_comment_sign(line)};
+		for (size_t i = !is_asked; i < COUNT_OF(readings); i++) {
+			int status = table_split(table, readings[i]);
+			if (status)
+				return status;
+			if (record->kind == RECORD_CELLS && record_fits(record, table->dialect.width) &&
+			    (is_asked ? names_are_in(record, &table->options) : !comment_may_be_row(table)))
+				*ret_row = readings[i];
+		}
+	}
+	return 0;
+}
+
+static void take_header(struct table *table, const struct sample *sample, size_t top)
+{
+	size_t end = end_of_header(sample, top), given = table->options.header_rows;
+	if (given) {
+		size_t start = top;
+		while (is_directly_under_a_row(sample, start) && top - start + 1 < given)
+			start--;
+		end = start + min_u64(given, sample->count - start);
+	}
+	struct header *header = &table->header;
+	header->first = sample->rows[top].text;
+	header->rows = (struct span){header->first.start, sample->rows[end - 1].text.end};
+	header->fits = names_fit(sample, top);
+	header->skips_row_names = !sample_fits(sample, top) && skips_row_names(sample, top);
+	table->body.start = header->rows.end;
+	table->first_row = end < sample->count ? sample->rows[end].text.start : table->body.start;
+}
+
+static int find_top(struct table *table, const struct sample *sample, size_t first, size_t *ret_top)
+{
+	enum header_choice choice = table->options.header;
+	*ret_top = choice == HEADER_ABSENT ? NO_ROW : sample->named;
+	if (choice == HEADER_ABSENT || *ret_top != NO_ROW || !sample->count)
+		return 0;
+	int status = guess_header(table, sample, first, ret_top);
+	/* A row of another width may be a header too, whose names need not fit. */
+	bool misfit = first > 0 && !sample_fits(sample, first - 1) &&
+		      (sample->rows[first - 1].width > 1 || table->dialect.one_column_mark || names_fit(sample, first - 1));
+	if (misfit && (*ret_top == NO_ROW || names_fit(sample, first - 1))) {
+		*ret_top = first - 1;
+		table->header.is_doubtful = false;
+	}
+	if (choice == HEADER_PRESENT) {
+		*ret_top = *ret_top == NO_ROW ? first : *ret_top;
+		table->header.is_doubtful = false;
+	}
+	return status;
+}
+
+int header_find(struct table *table, const struct sample *sample, const char *start)
+{
+	size_t first = find_first_row(sample), top;
+	table->header = (struct header){0};
+	table->body = (struct span){first ? sample->rows[first - 1].text.end : start, table->text.end};
+	table->first_row = sample->count ? sample->rows[first].text.start : table->text.end;
+	int status = find_top(table, sample, first, &top);
+
+	struct span comment = {0};
+	if (!status && sample->named == NO_ROW && table->options.header != HEADER_ABSENT &&
+	    (top == NO_ROW || names_are_asked(&table->options)))
+		status = find_commented_header(table, (struct span){start, table->first_row}, &comment);
+	if (top != NO_ROW && !(comment.start && (table->header.is_doubtful || !sample_names(sample, top))))
+		take_header(table, sample, top);
+	if (comment.start) {
+		table->header = (struct header){.rows = comment, .first = comment, .fits = true};
+		table->body.start = comment.end > table->body.start ? comment.end : table->body.start;
+	}
 	return status;
 }

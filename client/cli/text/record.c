@@ -1,23 +1,31 @@
-/* Splits a record as RFC 4180 does, but with any line end, blanks around cells, and comments. */
+/* Splits a record as RFC 4180 does, but with any line end and with blanks around cells. */
 #include "record.h"
-
-#include "cell.h"
 
 struct splitter {
 	struct record *record;
 	const char *at, *end;
-	char delimiter;
-	bool open_quote;
+	struct syntax syntax;
 };
 
-static bool is_line_end(char character)
+struct span first_line_of(struct span text)
 {
-	return character == '\n' || character == '\r';
+	const char *at = text.start;
+	while (at < text.end && !is_line_end(*at))
+		at++;
+	at += at < text.end && *at == '\r';
+	return (struct span){text.start, at + (at < text.end && *at == '\n')};
 }
 
-static bool is_padding(const struct splitter *splitter, char character)
+struct span without_line_end(struct span line)
 {
-	return character == ' ' || (character == '\t' && splitter->delimiter != '\t');
+	line.end -= line.end > line.start && line.end[-1] == '\n';
+	line.end -= line.end > line.start && line.end[-1] == '\r';
+	return line;
+}
+
+static bool is_padding(const struct splitter *splitter, char byte)
+{
+	return byte == ' ' || (byte == '\t' && splitter->syntax.delimiter != '\t');
 }
 
 static bool at_line_end(const struct splitter *splitter)
@@ -27,63 +35,54 @@ static bool at_line_end(const struct splitter *splitter)
 
 static void skip_padding(struct splitter *splitter)
 {
-	while (is_padding(splitter, *splitter->at))
+	while (splitter->at < splitter->end && is_padding(splitter, *splitter->at))
 		splitter->at++;
 }
 
-static struct span trim(const struct splitter *splitter, struct span text)
+/* Exports of fixed width pad their text with NULs. */
+static struct cell trimmed(const struct splitter *splitter, const char *start, const char *end, bool quoted)
 {
-	while (text.start < text.end && is_padding(splitter, *text.start))
-		text.start++;
-	while (text.start < text.end && is_padding(splitter, text.end[-1]))
-		text.end--;
-	return text;
+	while (start < end && is_padding(splitter, *start))
+		start++;
+	while (start < end && (is_padding(splitter, end[-1]) || (!end[-1] && end - 1 > start)))
+		end--;
+	return (struct cell){start, (uint32_t)(end - start), quoted, false};
 }
 
 static const char *find_cell_end(const struct splitter *splitter, const char *at)
 {
-	char delimiter = splitter->delimiter ? splitter->delimiter : (char)'\n';
+	char delimiter = splitter->syntax.delimiter ? splitter->syntax.delimiter : (char)'\n';
 	char other = delimiter == ' ' ? (char)'\t' : delimiter;
 	while (at < splitter->end && *at != delimiter && *at != other && !is_line_end(*at))
 		at++;
 	return at;
 }
 
-/* A placeholder such as #N/A looks like a comment, and skipping it would shift every later row. */
-static bool at_comment(const struct splitter *splitter)
+static struct cell take_quoted_cell(struct splitter *splitter)
 {
-	const char *at = splitter->at;
-	return *at == '#' &&
-	       !cell_is_placeholder(trim(splitter, (struct span){at, find_cell_end(splitter, at)}));
-}
-
-static const char *find_closing_quote(struct splitter *splitter)
-{
-	for (const char *at = splitter->at + 1; at < splitter->end; at++) {
-		if (*at == '"' && at[1] != '"')
-			return at;
-		at += *at == '"';
-		splitter->record->line_count += *at == '\n' || (*at == '\r' && at[1] != '\n');
+	const char *start = splitter->at, *closing = start + 1;
+	bool spans_lines = false;
+	for (; closing < splitter->end && (*closing != '"' || closing[1] == '"'); closing++) {
+		closing += *closing == '"';
+		spans_lines |= is_line_end(*closing);
 	}
-	splitter->open_quote = true;
-	return NULL;
+	splitter->record->spans_lines |= spans_lines;
+	splitter->at = closing < splitter->end ? find_cell_end(splitter, closing) : splitter->end;
+	struct cell cell = trimmed(splitter, start, splitter->at, false);
+	if (closing + 1 == cell_text(&cell).end)
+		return trimmed(splitter, start + 1, closing, true);
+	if (closing >= splitter->end || spans_lines)
+		splitter->record->kind = RECORD_BAD_QUOTE;
+	return cell;
 }
 
 static struct cell take_cell(struct splitter *splitter)
 {
 	const char *start = splitter->at;
-	uint64_t line_count = splitter->record->line_count;
-	bool quoted = *start == '"' && splitter->record->kind != RECORD_COMMENT;
-	const char *closing = quoted ? find_closing_quote(splitter) : NULL;
-	splitter->at = splitter->open_quote ? splitter->end
-					    : find_cell_end(splitter, closing ? closing : start);
-
-	struct span text = trim(splitter, (struct span){start, splitter->at});
-	if (closing && closing + 1 == text.end)
-		return (struct cell){trim(splitter, (struct span){start + 1, closing}), true};
-	if (splitter->open_quote || splitter->record->line_count > line_count)
-		splitter->record->kind = RECORD_BAD_QUOTE;
-	return (struct cell){text, false};
+	if (start < splitter->end && *start == '"' && splitter->syntax.quotes)
+		return take_quoted_cell(splitter);
+	splitter->at = find_cell_end(splitter, start);
+	return trimmed(splitter, start, splitter->at, false);
 }
 
 /* Returns whether another cell follows. */
@@ -93,53 +92,47 @@ static bool take_delimiter(struct splitter *splitter)
 		return false;
 	splitter->at++;
 	skip_padding(splitter);
-	if (splitter->delimiter != ' ')
+	if (splitter->syntax.delimiter != ' ')
 		return true;
-	if (at_comment(splitter))
+	if (splitter->syntax.comments && !at_line_end(splitter) && *splitter->at == '#' &&
+	    (unsigned char)splitter->at[1] <= ' ')
 		while (!at_line_end(splitter))
 			splitter->at++;
 	return !at_line_end(splitter);
 }
 
-static int take_cells(struct splitter *splitter, const char *name)
+static int take_cells(struct splitter *splitter)
 {
 	struct record *record = splitter->record;
 	do {
+		if (record->width == MOST_CELLS) {
+			record->kind = RECORD_TOO_WIDE;
+			return 0;
+		}
 		struct cell cell = take_cell(splitter);
-		int status = spool_append(&record->cells, &cell, sizeof cell, name);
+		int status = spool_append(&record->cells, &cell, sizeof cell, "a row");
 		if (status)
 			return status;
 		record->width++;
-		record->filled += span_bytes(cell.text) > 0;
+		record->filled += cell.bytes > 0;
+		record->used = cell.bytes ? record->width : record->used;
 	} while (take_delimiter(splitter));
 	return 0;
 }
 
-int record_split(struct record *record, const struct source *source, const char *start,
-		 char delimiter)
+int record_split(struct record *record, struct span text, bool complete, struct syntax syntax)
 {
-	record->kind = RECORD_CELLS;
-	record->width = record->filled = record->cells.used = 0;
-	record->line_count = 1;
-	struct splitter splitter = {
-		.record = record, .at = start, .end = source->end, .delimiter = delimiter};
-
+	record->kind = text.start == text.end ? RECORD_END : RECORD_CELLS;
+	record->width = record->used = record->filled = record->cells.used = 0;
+	record->spans_lines = false;
+	struct splitter splitter = {record, text.start, text.end, syntax};
 	skip_padding(&splitter);
-	if (at_line_end(&splitter)) {
-		record->kind = start == source->end ? RECORD_END : RECORD_BLANK;
-	} else if (at_comment(&splitter)) {
-		record->kind = RECORD_COMMENT;
-		while (*splitter.at == '#')
-			splitter.at++;
-		skip_padding(&splitter);
-	}
-	bool has_cells = record->kind == RECORD_CELLS || record->kind == RECORD_COMMENT;
-	int status = has_cells ? take_cells(&splitter, source->name) : 0;
+	int status = at_line_end(&splitter) ? 0 : take_cells(&splitter);
 
 	const char *at = splitter.at;
-	at += *at == '\r';
-	if (at == source->end && !source->ended)
+	at += at < text.end && *at == '\r';
+	if (at == text.end && !complete && record->kind != RECORD_TOO_WIDE)
 		record->kind = RECORD_PARTIAL;
-	record->text = (struct span){start, at + (*at == '\n')};
+	record->text = (struct span){text.start, at + (at < text.end && *at == '\n')};
 	return status;
 }

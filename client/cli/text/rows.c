@@ -1,293 +1,221 @@
-/* Walks the records of a text, refusing those that do not fit its table, and finds its columns. */
+/* Walks the records of a table's body, and refuses those that do not fit. */
 #include "rows.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <strings.h>
 
-#include "cell.h"
-#include "encoding.h"
+#include "number.h"
 
-/* How far to look for a NUL, which no text has. */
-#define BINARY_CHECK_BYTES (4 * KIB)
+/* A row that does not fit may be a note if it is among so many last lines. */
+#define MOST_NOTE_LINES 32
 
-static int refuse_binary(const struct source *source)
+enum comment_sign comment_sign_of(const struct table *table, struct span text, bool is_above_rows)
 {
-	const char *zero =
-		memchr(source->next, 0, min_u64(source_buffered(source), BINARY_CHECK_BYTES));
-	if (!zero)
-		return 0;
-	uint64_t line = 1;
-	for (const char *at = source->next; at < zero; at++)
-		line += *at == '\n';
-	return FAIL("%s: line %" PRIu64 ": this is not text, .npy or WAV; for binary numbers, give "
-		    "--format raw and --dtype; UTF-16 needs a byte order mark",
-		    source->name, line);
+	char delimiter = table->dialect.syntax.delimiter;
+	while (text.start < text.end && *text.start == ' ')
+		text.start++;
+	if (!table->dialect.syntax.comments || text.start == text.end)
+		return SIGN_ABSENT;
+	if (*text.start != '#') {
+		/* A table that was copied from a document may still have its fence. */
+		bool is_remark = take_prefix(&text, "```") ||
+				 (is_above_rows && *text.start != delimiter &&
+				  (take_prefix(&text, "; ") || take_prefix(&text, "% ") ||
+				   take_prefix(&text, "//")));
+		return is_remark ? SIGN_SPACED : SIGN_ABSENT;
+	}
+
+	struct cell first = {.start = text.start};
+	while (first.start + first.bytes < text.end && first.bytes < 64 &&
+	       !is_line_end(first.start[first.bytes]) && first.start[first.bytes] != delimiter)
+		first.bytes++;
+	bool is_run = first.bytes == strspn(first.start, "#");
+	if (cell_says_missing(&first) || (cell_is_spreadsheet_error(&first) && !is_run))
+		return SIGN_ABSENT;
+	const char *after = first.start + strspn(first.start, "#");
+	return (unsigned char)*after <= ' ' && !(is_run && first.bytes >= strlen("###"))
+		       ? SIGN_SPACED
+		       : SIGN_GLUED;
 }
 
-int rows_open(struct rows *rows, struct source *source, const struct input_options *options)
+struct span without_comment_sign(struct span line)
 {
-	*rows = (struct rows){.source = source,
-			      .name = source->name,
-			      .encoding = encoding_of(source),
-			      .next_line = 1};
-	int status = rows->encoding ? encoding_decode(source, rows->encoding) : 0;
-	if (!status)
-		status = refuse_binary(source);
-	if (status)
-		return status;
-	if (source_starts_with(source, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		source->next += strlen(BYTE_ORDER_MARK);
-	return dialect_detect(source, options, &rows->dialect);
+	while (line.start < line.end && is_one_of(*line.start, " #;%/") &&
+	       !(*line.start == ';' && line.start[1] != ' '))
+		line.start++;
+	return line;
 }
 
-void rows_done(struct rows *rows)
+bool comment_may_be_row(const struct table *table)
 {
-	spool_done(&rows->dialect.names);
-	spool_done(&rows->record.cells);
-}
-
-static int refuse_row(const struct rows *rows, const char *cause)
-{
-	struct span text = rows->record.text;
-	while (text.end > text.start && (text.end[-1] == '\n' || text.end[-1] == '\r'))
-		text.end--;
-	return FAIL("%s: line %" PRIu64 ": '%s' %s", rows->name, rows->line,
-		    excerpt_of(text.start, text.end).text, cause);
-}
-
-/* As in "#ff0000,12". */
-static bool comment_may_be_row(const struct rows *rows)
-{
-	const struct record *record = &rows->record;
-	if (record->width < 2 || record->width != rows->dialect.width ||
-	    isblank((unsigned char)record_cell(record, 0)->text.start[-1]))
+	const struct record *record = &table->record;
+	uint64_t value_columns = table->dialect.number_columns | table->dialect.moment_columns;
+	if (record->kind != RECORD_CELLS || !record_fits(record, table->dialect.width))
 		return false;
-	bool has_number = false;
-	for (size_t i = 0; i < record->width; i++) {
-		struct cell_number found;
-		has_number |= cell_scan(record_cell(record, i)->text, &found);
-	}
-	return has_number ||
-	       (rows->dialect.delimiter != ' ' && rows->line > rows->dialect.header_line);
+	for (size_t i = 1; i < min_u64(record->width, JUDGED_COLUMNS); i++)
+		if (value_columns & column_bit(i) &&
+		    cell_look(record_cell(record, i), table->options.missing) >= LOOK_UNIT)
+			return false;
+	return true;
 }
 
-static int check_width(const struct rows *rows)
+static int refuse_row(const struct table *table, const char *cause)
 {
-	const struct record *record = &rows->record;
-	size_t width = record->width;
-	while (width > rows->dialect.width && span_bytes(record_cell(record, width - 1)->text) == 0)
-		width--;
-	if (width == rows->dialect.width)
+	struct span text = without_line_end(table->record.text);
+	return FAIL_AT(table, text.start, "'%s' %s", excerpt_of(text.start, text.end).text, cause);
+}
+
+/* table->record is the line's. */
+static int judge_comment(const struct table *table, enum comment_sign sign, bool *ret_is_row)
+{
+	const struct record *record = &table->record;
+	const struct dialect *dialect = &table->dialect;
+	const struct cell *first = record_cell(record, 0);
+	struct span rest = without_comment_sign(cell_text(first));
+	struct number number;
+	*ret_is_row = false;
+	if (table->options.comments == CHOICE_ALWAYS || *first->start != '#' ||
+	    table->first_row == table->text.end)
 		return 0;
-
-	char cause[256];
-	snprintf(cause, sizeof cause, "has %zu cell%s where other rows have %zu; %s", width,
-		 width == 1 ? "" : "s", rows->dialect.width,
-		 rows->dialect.may_be_one_column
-			 ? "if the comma is a decimal mark, give --decimal comma"
-			 : "start the line with # if it is no row, or give --delimiter");
-	return refuse_row(rows, cause);
-}
-
-void rows_note_latest(struct rows *rows, const char *start, uint64_t line)
-{
-	static const char *const labels[] = {"total", "totals", "grand total", "sum"};
-	rows->total_line = 0;
-	start += *start == '"';
-	for (size_t i = 0; *start > '9' && i < COUNT_OF(labels); i++)
-		if (strncasecmp(start, labels[i], strlen(labels[i])) == 0 &&
-		    !isalnum((unsigned char)start[strlen(labels[i])]))
-			rows->total_line = line;
-}
-
-static void mention_total(struct rows *rows)
-{
-	if (rows->total_line)
-		report("%s: line %" PRIu64 ": the last row looks like a total, and is read like "
-		       "the others; start it with '# ' to leave it out",
-		       rows->name, rows->total_line);
-	rows->total_line = 0;
-}
-
-static int accept_row(struct rows *rows)
-{
-	if (!rows->started && !rows->record.filled)
-		return refuse_row(rows, "may be a missing value or a gap above the numbers; write "
-					"nan or remove the line");
-	if (rows->empty_line && !rows->empty_reported) {
-		report("%s: line %" PRIu64
-		       ": skipping rows whose cells are all empty; write nan to keep one",
-		       rows->name, rows->empty_line);
-		rows->empty_reported = true;
-	}
-	rows->started = true;
-	rows_note_latest(rows, rows->record.text.start, rows->line);
-	return check_width(rows);
-}
-
-int rows_next(struct rows *rows)
-{
-	struct source *source = rows->source;
-	struct record *record = &rows->record;
-	for (;;) {
-		int status = record_split(record, source, source->next, rows->dialect.delimiter);
-		if (record->kind == RECORD_END)
-			mention_total(rows);
-		if (status || record->kind == RECORD_PARTIAL || record->kind == RECORD_END)
-			return status;
-		rows->line = rows->next_line;
-		rows->next_line += record->line_count;
-		source->next += span_bytes(record->text);
-
-		if (record->kind == RECORD_BAD_QUOTE)
-			return refuse_row(rows,
-					  "opens a quote that is not closed at the end of a cell");
-		if (rows->line < rows->dialect.first_line || record->kind == RECORD_BLANK)
-			continue;
-		if (record->kind == RECORD_COMMENT) {
-			if (comment_may_be_row(rows))
-				return refuse_row(rows, "may be a comment or a row; put a blank "
-							"after the #, or quotes around the cell");
-		} else if (record->filled || record->width == 1) {
-			return accept_row(rows);
-		} else if (rows->started && !rows->empty_line) {
-			rows->empty_line = rows->line;
-		}
-	}
-}
-
-struct name_list {
-	char text[400];
-};
-
-static struct name_list list_names(const struct dialect *dialect)
-{
-	struct name_list list = {0};
-	const char *name = dialect->names.data;
-	size_t used = 0;
-	for (size_t i = 0; i < dialect->name_count; i++, name += strlen(name) + 1) {
-		if (used + sizeof(struct excerpt) + sizeof ", '', ..." > sizeof list.text) {
-			snprintf(list.text + used, sizeof list.text - used, ", ...");
-			break;
-		}
-		used += (size_t)snprintf(list.text + used, sizeof list.text - used, "%s'%s'",
-					 i ? ", " : "", excerpt_of(name, name + strlen(name)).text);
-	}
-	return list;
-}
-
-int rows_check_header(const struct rows *rows)
-{
-	const struct dialect *dialect = &rows->dialect;
-	if (dialect->may_be_one_column && dialect->name_count == 1)
-		return FAIL("%s: line %" PRIu64
-			    ": one name stands over what may be two columns or one with decimal "
-			    "commas; give --delimiter , or --decimal comma",
-			    rows->name, dialect->header_line);
-	if (dialect->confidence == HEADER_DOUBTFUL)
-		return FAIL("%s: line %" PRIu64
-			    ": %s may be a header or the first row; give --header or --no-header",
-			    rows->name, dialect->header_line, list_names(dialect).text);
-	if (dialect->confidence == HEADER_CROWDED)
-		report("%s: line %" PRIu64 ": taking %s for a header, and reading what follows it",
-		       rows->name, dialect->header_line, list_names(dialect).text);
+	bool is_above_rows = record->text.start < table->first_row;
+	bool is_in_text = !((dialect->number_columns | dialect->moment_columns) & 1);
+	bool is_number_sign = sign == SIGN_GLUED && span_bytes(rest) && is_digit(*rest.start);
+	if (is_number_sign && is_in_text &&
+	    (record->kind == RECORD_BAD_QUOTE || record_fits(record, dialect->width)))
+		*ret_is_row = true;
+	else if (!comment_may_be_row(table))
+		return 0;
+	else if (cell_is_spreadsheet_error(first))
+		*ret_is_row = record->filled > 1 ||
+			      (dialect->width == 1 && !(is_above_rows && dialect->has_remarks));
+	else if (is_in_text && sign == SIGN_GLUED)
+		*ret_is_row = true;
+	else if (is_in_text
+			 ? record->filled > 1 || (dialect->width == 1 && !is_above_rows)
+			 : is_number_sign && dialect->width > 1 && number_scan(rest, '.', &number))
+		return refuse_row(table, "may be a comment or a row; give --comments all for the "
+					 "first, or --comments none for the second");
 	return 0;
 }
 
-/* Windows saves a name such as "Höhe" in Latin-1, while the command line has it in UTF-8. */
-static bool same_name(const char *stored, const char *wanted)
+uint64_t rows_lines_from(const struct table *table, const char *at)
 {
-	if (strcmp(stored, wanted) == 0)
-		return true;
-	const unsigned char *next = (const unsigned char *)wanted;
-	for (const unsigned char *at = (const unsigned char *)stored; *at; at++) {
-		bool wide = *at >= 0x80;
-		if (wide && *next++ != (0xc0 | *at >> 6))
-			return false;
-		if (*next++ != (wide ? *at & 0xbf : *at))
-			return false;
-	}
-	return !*next;
+	const char *end = table->text.end;
+	while (end > at && (unsigned char)end[-1] <= ' ')
+		end--;
+	return table_line(table, end) - table_line(table, at) + 1;
 }
 
-static bool same_but_for_case(const char *stored, const char *wanted)
+static int refuse_width(const struct table *table)
 {
-	return strcasecmp(stored, wanted) == 0;
+	const struct record *record = &table->record;
+	const struct dialect *dialect = &table->dialect;
+	size_t width = record->width < dialect->width ? record->width : record->used;
+	uint64_t lines = table->is_live ? UINT64_MAX : rows_lines_from(table, record->text.start);
+	char cause[256];
+	int used = snprintf(cause, sizeof cause, "has %zu cell%s where other rows have %zu", width,
+			    width == 1 ? "" : "s", dialect->width);
+	if (lines <= MOST_NOTE_LINES && record->text.start > table->first_row)
+		snprintf(cause + used, sizeof cause - (size_t)used,
+			 "; if the table ends above it, give --footer %" PRIu64, lines);
+	return refuse_row(table, cause);
 }
 
-static size_t count_matches(const struct dialect *dialect, const char *column,
-			    bool (*same)(const char *, const char *), size_t *ret_index)
+/* Where blanks separate cells, a comment may follow the last. */
+static bool fits(const struct table *table)
 {
-	size_t matches = 0;
-	const char *name = dialect->names.data;
-	for (size_t i = 0; i < dialect->name_count; i++, name += strlen(name) + 1)
-		if (same(name, column) && matches++ == 0)
-			*ret_index = i;
-	return matches;
+	const struct record *record = &table->record;
+	const struct dialect *dialect = &table->dialect;
+	return record_fits(record, dialect->width) ||
+	       (record->width > dialect->width && dialect->syntax.delimiter == ' ' &&
+		dialect->syntax.comments && *record_cell(record, dialect->width)->start == '#');
 }
 
-static size_t count_names(const struct dialect *dialect, const char *column, size_t *ret_index)
+/* Programs that write tabs often write no quotes, and a cell may then begin with one. */
+static int check_quoted_lines(struct table *table)
 {
-	size_t matches = count_matches(dialect, column, same_name, ret_index);
-	return matches ? matches : count_matches(dialect, column, same_but_for_case, ret_index);
-}
-
-static int find_by_name(const struct rows *rows, const char *column, size_t *ret_index)
-{
-	const struct dialect *dialect = &rows->dialect;
-	if (!dialect->name_count)
-		return FAIL("%s: has no header, so no column '%s'; give a number from 1 to %zu, or "
-			    "--header if the first row has names",
-			    rows->name, column, dialect->width);
-	if (dialect->name_count != dialect->width)
-		return FAIL("%s: line %" PRIu64 ": the header does not fit: it has %zu name%s over "
-			    "%zu fields; choose the column by its number%s",
-			    rows->name, dialect->header_line, dialect->name_count,
-			    dialect->name_count == 1 ? "" : "s", dialect->width,
-			    dialect->may_be_one_column ? ", or give --decimal comma" : "");
-
-	size_t matches = count_names(dialect, column, ret_index);
-	if (matches == 1)
+	struct span row = table->record.text;
+	struct syntax unquoted = table->dialect.syntax;
+	unquoted.quotes = false;
+	if (table->options.quotes || !is_one_of(unquoted.delimiter, "\t| "))
 		return 0;
-	return FAIL("%s: line %" PRIu64 ": %s named '%s' among %s%s", rows->name,
-		    dialect->header_line, matches ? "several columns are" : "no column is", column,
-		    list_names(dialect).text,
-		    dialect->confidence == HEADER_CROWDED
-			    ? "; --header takes the first full row instead"
-			    : "");
-}
-
-static int refuse_table(const struct rows *rows)
-{
-	const struct dialect *dialect = &rows->dialect;
-	return FAIL("%s: line %" PRIu64
-		    ": is a table of %zu columns%s%s; choose one with --column, or give an axis%s",
-		    rows->name, dialect->first_line, dialect->width,
-		    dialect->name_count ? ", under " : "", list_names(dialect).text,
-		    dialect->may_be_one_column
-			    ? ", or --decimal comma if that is what the commas are"
-			    : "");
-}
-
-int rows_find_column(const struct rows *rows, const char *column, size_t *ret_index)
-{
-	const struct dialect *dialect = &rows->dialect;
-	uint64_t position = 1;
-	if (column && dialect->empty && !(column_position(column, &position) && position == 1))
-		return FAIL("%s: is empty, so it has no column '%s'", rows->name, column);
-	if (!column && dialect->width > 1)
-		return refuse_table(rows);
-	if (column && !column_position(column, &position))
-		return find_by_name(rows, column, ret_index);
-
-	if (position >= 1 && position <= dialect->width) {
-		*ret_index = position - 1;
-		return rows_check_header(rows);
+	int status = 0;
+	bool all_fit = true;
+	for (struct span rest = row; !status && all_fit && rest.start < rest.end;
+	     rest.start = table->record.text.end) {
+		status = record_split(&table->record, rest, true, unquoted);
+		all_fit = record_fits(&table->record, table->dialect.width);
 	}
-	if (column && count_names(dialect, column, ret_index))
-		return find_by_name(rows, column, ret_index);
-	return FAIL("%s: has no column %" PRIu64 "; its columns count from 1 to %zu", rows->name,
-		    position, dialect->width);
+	if (!status && all_fit)
+		return FAIL_AT(
+			table, row.start,
+			"a quote opens here and closes on line %" PRIu64
+			", around what may be one cell or several "
+			"rows; give --quotes double for the first, or --quotes none for the second",
+			table_line(table, without_line_end(row).end));
+	return status ? status : table_split(table, row);
+}
+
+/* Files that were joined end to end each bring their header. */
+static bool repeats_header(const struct table *table)
+{
+	struct span header = without_line_end(table->header.first),
+		    row = without_line_end(table->record.text);
+	take_prefix(&row, "\xef\xbb\xbf");
+	return table->dialect.width > 1 && span_bytes(row) == span_bytes(header) &&
+	       memcmp(row.start, header.start, span_bytes(row)) == 0;
+}
+
+/* As in Markdown, and in what database shells print. */
+static bool is_rule(struct span line)
+{
+	line = without_line_end(line);
+	return span_bytes(line) >= strlen("---") &&
+	       strspn(line.start, "-=+|: ") >= span_bytes(line) &&
+	       (memmem(line.start, span_bytes(line), "---", 3) ||
+		memmem(line.start, span_bytes(line), "===", 3));
+}
+
+static int take_row(struct table *table, struct span rest, bool *ret_is_row)
+{
+	const struct record *record = &table->record;
+	enum comment_sign sign = comment_sign_of(table, rest, rest.start < table->first_row);
+	*ret_is_row = true;
+	int status = sign ? table_split(table, first_line_of(rest)) : 0;
+	if (!status && sign && record->kind != RECORD_PARTIAL)
+		status = judge_comment(table, sign, ret_is_row);
+	if (!status && *ret_is_row)
+		status = table_split(table, rest);
+	if (status || !*ret_is_row || record->kind >= RECORD_PARTIAL)
+		return status;
+
+	if (record->kind == RECORD_BAD_QUOTE)
+		return refuse_row(table, "opens a quote that is not closed at the end of a cell; "
+					 "give --quotes none if it is part of the cell");
+	status = record->spans_lines ? check_quoted_lines(table) : 0;
+	/* Quotes around nothing are how a single column writes a missing cell. */
+	*ret_is_row = record->filled ? !repeats_header(table) &&
+					       !(table->dialect.width > 1 && is_rule(record->text))
+				     : record->width && record_cell(record, 0)->quoted &&
+					       table->dialect.width == 1;
+	return !status && *ret_is_row && !fits(table) ? refuse_width(table) : status;
+}
+
+int rows_next(struct table *table, const char **at)
+{
+	const struct record *record = &table->record;
+	const char *empty_row = NULL;
+	for (bool is_row = false; !is_row; *at = record->text.end) {
+		int status = take_row(table, (struct span){*at, table->body.end}, &is_row);
+		if (status || (is_row && record->kind != RECORD_CELLS))
+			return status;
+		if (!is_row && !empty_row && record->width > 1 && !record->filled &&
+		    *at > table->first_row)
+			empty_row = *at;
+	}
+	if (empty_row && !table->gaps_reported)
+		table_report(table, empty_row,
+			     "skipping rows whose cells are all empty; write NA to keep one");
+	table->gaps_reported |= empty_row != NULL;
+	return 0;
 }

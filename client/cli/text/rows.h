@@ -1,37 +1,27 @@
-/* The rows of a text, one after another, past its titles, header, comments and blank lines. */
+/* The rows of a table's body, one after another, past its comments and gaps. */
 #pragma once
 
-#include "dialect.h"
+#include "table.h"
 
-struct rows {
-	struct source *source;
-	const char *name;
-	const char *encoding; /* the file's own, if it had to be converted */
-	struct dialect dialect;
-	struct record record; /* the current row */
-	uint64_t line;        /* where that begins */
-	uint64_t next_line;
-	uint64_t empty_line; /* of the first row of empty cells that was skipped */
-	uint64_t total_line; /* of the latest row, if it is labelled as a total */
-	bool empty_reported;
-	bool started; /* a row has been given */
+/* How a line begins that may be a comment. */
+enum comment_sign {
+	SIGN_ABSENT,
+	SIGN_SPACED, /* as "# note" does */
+	SIGN_GLUED   /* as "#note" and "#1003" do */
 };
 
-/* Leaves the source past a byte order mark. Call rows_done whether or not this succeeds. */
-int rows_open(struct rows *rows, struct source *source, const struct input_options *options);
+/* Of the first line of `text`. Above the rows, some programs use other signs than #. */
+enum comment_sign comment_sign_of(const struct table *table, struct span text, bool is_above_rows);
 
-/* Accepts zeroed rows. */
-void rows_done(struct rows *rows);
+struct span without_comment_sign(struct span line);
 
-/* Takes a row from what the source has buffered. Then record.kind is RECORD_CELLS, RECORD_END, or
- * RECORD_PARTIAL if the source must be filled first. */
-int rows_next(struct rows *rows);
+/* Whether table->record has the table's width, and no word where the rows have a value. Its first
+ * cell does not count. */
+bool comment_may_be_row(const struct table *table);
 
-/* For whoever takes rows from the source without rows_next. */
-void rows_note_latest(struct rows *rows, const char *start, uint64_t line);
+/* Splits the next row from *at on into table->record, and moves *at past it. The record's kind is
+ * then RECORD_CELLS, RECORD_END, or RECORD_PARTIAL if more text must arrive first. */
+int rows_next(struct table *table, const char **at);
 
-/* Finds a column by name or by number from 1. NULL stands for the only one. */
-int rows_find_column(const struct rows *rows, const char *column, size_t *ret_index);
-
-/* Needed before columns are taken by position, as nothing then confirms the header. */
-int rows_check_header(const struct rows *rows);
+/* What --footer takes to leave out this line and all below it. */
+uint64_t rows_lines_from(const struct table *table, const char *at);

@@ -1,33 +1,55 @@
-/* The first records of a text as one delimiter splits them, for judging its dialect. */
+/* The first rows of a text as its present dialect splits them, and what their cells look like. */
 #pragma once
 
-#include "record.h"
+#include "table.h"
 
-#define SAMPLE_RECORDS 128
+#define SAMPLE_ROWS 128
+#define NO_ROW SIZE_MAX
 
-struct sampled_record {
-	const char *start;
-	uint64_t line;
-	size_t width;
-	size_t filled;
-	size_t numbers;
-	bool after_blank; /* a blank line stands above it */
+struct sampled_row {
+	struct span text;
+	size_t width, used, filled; /* as in a record */
+	/* Bits of its columns. Units are among the words. */
+	uint64_t present, missing, numbers, moments, words, units;
+	bool after_gap;   /* a blank line or an empty row stands above it */
+	bool holds_names; /* those that the command line asks for */
+	bool begins_quoted;
 };
 
-/* Blank lines, empty rows and comments are left out. */
+/* Gaps and comments are left out. */
 struct sample {
-	const struct source *source;
-	char delimiter;
+	struct table *table;
+	struct syntax syntax;
 	size_t count;
-	struct sampled_record records[SAMPLE_RECORDS];
-	size_t width;        /* the commonest, among records with numbers if there are any */
-	size_t fitting;      /* records of that width */
-	size_t numeric;      /* those of them with a number */
-	size_t all_numeric;  /* those with nothing else */
-	size_t stray_commas; /* records with a comma outside a number */
-	bool proves_point, proves_comma; /* some number can have no other decimal mark */
+	struct sampled_row rows[SAMPLE_ROWS];
+	bool has_remarks;
+	bool reached_end;
+	size_t stray_commas;             /* rows with a comma outside a value */
+	bool proves_point, proves_comma; /* some fraction can have no other decimal mark */
+	bool has_currency, has_unit;
+	size_t named; /* the header, if names have found one; else NO_ROW */
+
+	/* Of the rows from `first` on: */
+	size_t first;
+	size_t width;   /* the commonest, among rows with values if there are any */
+	size_t fitting; /* rows of that width */
+	size_t valued;  /* those of them with a number or a date */
+	size_t all_valued; /* those with nothing else */
+	uint64_t number_columns, moment_columns;
 };
 
-/* Looks at what the source has buffered. `scratch` is any record. */
-int sample_take(struct sample *sample, const struct source *source, char delimiter,
-		struct record *scratch);
+/* Looks at the table's text from `start` on. */
+int sample_take(struct sample *sample, struct table *table, const char *start, char delimiter);
+
+/* Judges again, taking the rows above `first` for titles. */
+void sample_summarize(struct sample *sample, size_t first);
+
+static inline bool sample_fits(const struct sample *sample, size_t index)
+{
+	return sample->rows[index].width >= sample->width && sample->rows[index].used <= sample->width;
+}
+
+/* The columns of numbers or dates in which a row has such a value, and those in which it has a
+ * name for one. */
+uint64_t sample_values(const struct sample *sample, size_t index);
+uint64_t sample_names(const struct sample *sample, size_t index);

@@ -1,335 +1,219 @@
-/* Holds a text table as it was written, and splits its rows again for each column that is used. */
+/* Takes in a table's text within the limits, and has its parts found. */
 #include "table.h"
 
 #include <inttypes.h>
-#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 
-#include "cell.h"
-#include "column.h"
+#include "dialect.h"
 #include "encoding.h"
-#include "format/recognize.h"
-#include "rank.h"
+#include "footer.h"
 
-#define WRITE_BLOCK_BYTES SMALL_IF_FUZZING(256 * KIB, 64)
+#define BINARY_CHECK_BYTES (4 * KIB)
+#define BLOCK_BYTES SMALL_IF_FUZZING(MIB, 32)
 
-/* Shorter integers are exact in float64, or in int64. */
-#define FLOAT_EXACT_DIGITS 15
-#define INT_EXACT_DIGITS 18
+/* An unfinished row of a live pipe up to this size is split again whenever more arrives. */
+#define SHORT_ROW_BYTES SMALL_IF_FUZZING(64 * KIB, 16)
 
-struct row {
-	const char *lead; /* of the comments above it, which move with it; else text.start */
-	struct span text;
-	uint64_t line;
-};
-
-struct table {
-	struct input file;
-	struct rows rows;
-	uint32_t dtype;
-	bool has_mark; /* the text began with a byte order mark */
-	struct span head, tail;
-	struct spool index; /* of struct row */
-};
-
-static const struct row *row_at(const struct table *table, size_t index)
+static uint64_t count_lines(const char *start, const char *end)
 {
-	return (const struct row *)table->index.data + index;
+	uint64_t count = 0;
+	for (; start < end; start++)
+		count += (*start == '\n') | ((*start == '\r') & (start[1] != '\n'));
+	return count;
 }
 
-uint64_t table_row_count(const struct table *table)
+uint64_t table_line(const struct table *table, const char *at)
 {
-	return table->index.used / sizeof(struct row);
+	return table->lines_before + count_lines(table->text.start, at) + 1;
 }
 
-/* What lies between rows is kept only if it has a comment. */
-static const char *lead_of(const char *gap, const char *row)
+void table_report(const struct table *table, const char *at, const char *format, ...)
 {
-	return memchr(gap, '#', (size_t)(row - gap)) ? gap : row;
+	char message[1024];
+	va_list values;
+	va_start(values, format);
+	vsnprintf(message, sizeof message, format, values);
+	va_end(values);
+	report("%s: line %" PRIu64 ": %s", table->name, table_line(table, at), message);
 }
 
-static int index_rows(struct table *table)
+static int refuse_long_row(const struct table *table, const char *at)
 {
-	struct rows *rows = &table->rows;
-	const char *gap = table->file.source.end;
-	table->head = (struct span){table->file.source.next, gap};
-	int status;
-	while (!(status = rows_next(rows)) && rows->record.kind == RECORD_CELLS) {
-		struct span text = rows->record.text;
-		if (!table->index.used)
-			table->head.end = gap = text.start;
-		struct row row = {lead_of(gap, text.start), text, rows->line};
-		status = spool_append(&table->index, &row, sizeof row, rows->name);
-		if (status)
-			return status;
-		gap = text.end;
-	}
-	table->tail = (struct span){lead_of(gap, table->file.source.end), table->file.source.end};
-	return status;
+	return FAIL_AT(table, at, "is longer than %" PRIu64 " MiB, the limit for a row; put each number on a line of its own",
+		       MOST_RECORD_BYTES / MIB);
 }
 
-static int load(struct table *table, const char *path, const struct input_options *options)
+int table_split(struct table *table, struct span text)
 {
-	struct source *source = &table->file.source;
-	enum input_format format = INPUT_BY_CONTENT;
-	int status = recognize_path(&table->file, path, options, &format);
-	if (status)
+	struct record *record = &table->record;
+	bool complete = table->is_complete || text.end != table->text.end;
+	int status = record_split(record, text, complete, table->dialect.syntax);
+	if (!status && record->kind == RECORD_TOO_WIDE)
+		return FAIL_AT(table, text.start, "has more than %" PRIu64 " columns, which is the limit; put each number on a line of its own",
+			       MOST_CELLS);
+	if (status || record->kind == RECORD_BAD_QUOTE ||
+	    span_bytes(without_line_end(record->text)) <= MOST_RECORD_BYTES)
 		return status;
-	if (format != INPUT_TEXT)
-		return FAIL("%s: is binary, and --by needs a text table", source->name);
-
-	table->dtype = options->dtype;
-	table->has_mark = encoding_of(source) ||
-			  source_starts_with(source, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK));
-	status = rows_open(&table->rows, source, options);
-	if (!status)
-		status = source_peek(source, SIZE_MAX);
-	return status ? status : index_rows(table);
+	if (record->spans_lines)
+		return FAIL_AT(table, text.start, "opens a quote that is not closed within %" PRIu64 " MiB, the limit for a row; give --quotes none if it is part of the cell", MOST_RECORD_BYTES / MIB);
+	return refuse_long_row(table, text.start);
 }
 
-int table_load(const char *path, const struct input_options *options, struct table **ret_table)
+/* Text may have a stray NUL, but not in its first line, nor many. */
+static int refuse_binary(const struct table *table)
 {
-	struct table *table = calloc(1, sizeof *table);
-	if (!table)
-		return FAIL("out of memory");
-	int status = load(table, path, options);
-	if (status)
-		table_free(table);
-	else
-		*ret_table = table;
-	return status;
+	struct span start = {table->text.start,
+			     table->text.start + min_u64(span_bytes(table->text), BINARY_CHECK_BYTES)};
+	size_t controls = 0;
+	for (const char *at = start.start; at < start.end; at++)
+		controls += (unsigned char)*at < '\t' || (*at > '\r' && *at < '\x1a');
+	if (!span_has(first_line_of(start), '\0') && controls <= span_bytes(start) / 32 + 1)
+		return 0;
+	return FAIL_AT(table, start.start,
+		       "this is not text or any known format; for binary numbers, give --format raw "
+		       "and --dtype; for UTF-16 without a byte order mark, --encoding UTF-16LE");
 }
 
-void table_free(struct table *table)
+static const char *after_last_line_end(struct span text)
 {
-	if (!table)
-		return;
-	spool_done(&table->index);
-	rows_done(&table->rows);
-	input_done(&table->file);
-	free(table);
+	const char *feed = memrchr(text.start, '\n', span_bytes(text));
+	text.start = feed ? feed + 1 : text.start;
+	const char *carriage = memrchr(text.start, '\r', span_bytes(text));
+	return carriage ? carriage + 1 : text.start;
 }
 
-static int collect_cells(struct table *table, size_t column, struct cell *ret_cells)
+static void take_held(struct table *table)
 {
-	struct record *record = &table->rows.record;
-	for (size_t i = 0; i < table_row_count(table); i++) {
-		int status = record_split(record, &table->file.source, row_at(table, i)->text.start,
-					  table->rows.dialect.delimiter);
+	struct spool *held = &table->held;
+	held->data[held->used] = '\0';
+	table->text = (struct span){held->data, held->data + held->used};
+}
+
+/* Watches the lines' lengths as it goes, so that a text without line ends is refused early. */
+static int read_all(struct table *table, struct source *source)
+{
+	struct spool *held = &table->held;
+	size_t line_offset = 0, most_line_bytes = MOST_RECORD_BYTES * (table->encoding ? 2 : 1);
+	/* A small file should not pay for a large block. */
+	for (size_t wanted = min_u64(BINARY_CHECK_BYTES, BLOCK_BYTES), got = wanted; got;
+	     wanted = min_u64(held->used, BLOCK_BYTES)) {
+		int status = spool_reserve(held, wanted + 1, table->name);
+		if (!status)
+			status = source_read(source, held->data + held->used, wanted, &got);
 		if (status)
 			return status;
-		ret_cells[i] = *record_cell(record, column);
+		struct span block = {held->data + held->used, held->data + held->used + got};
+		held->used += got;
+		take_held(table);
+		if (block.start == held->data && !table->encoding && refuse_binary(table))
+			return EXIT_FAILED;
+		const char *line = after_last_line_end(block);
+		line_offset = line > block.start ? (size_t)(line - held->data) : line_offset;
+		if (held->used - line_offset > most_line_bytes)
+			return refuse_long_row(table, held->data + line_offset);
 	}
+	table->is_complete = true;
 	return 0;
 }
 
-static int read_numbers(struct table *table, const struct cell *cells, uint32_t dtype,
-			struct input *input)
+static int decode(struct table *table)
 {
-	struct column column;
-	column_init(&column, &table->rows, dtype);
+	struct converter converter = {0};
+	struct spool decoded = {0};
+	int status = converter_open(&converter, table->encoding, true);
+	if (!status)
+		status = converter_run(&converter, table->text, &decoded, table->name);
+	if (!status)
+		status = spool_reserve(&decoded, 1, table->name);
+	converter_done(&converter);
+	spool_done(&table->held);
+	table->held = decoded;
+	if (status)
+		return status;
+	take_held(table);
+	return refuse_binary(table);
+}
+
+static int open_whole(struct table *table, struct source *source)
+{
+	int status = read_all(table, source);
+	if (!status && table->encoding)
+		status = decode(table);
+	if (status)
+		return status;
+	table->has_mark = take_prefix(&table->text, BYTE_ORDER_MARK);
+	bool is_settled;
+	status = dialect_detect(table, &is_settled);
+	return status ? status : footer_find(table);
+}
+
+/* Waiting for twice as much keeps a long row from being split again after every read. A pause or a
+ * signal ends the wait. */
+static int gather(struct table *table, struct source *source)
+{
+	size_t bytes = table->seen_bytes;
+	size_t wanted = bytes < SHORT_ROW_BYTES ? bytes + 1 : min_u64(2 * bytes, MOST_RECORD_BYTES + 3);
+	wanted = max_u64(wanted, bytes + 1);
 	int status = 0;
-	for (size_t i = 0; !status && i < table_row_count(table); i++) {
-		table->rows.line = row_at(table, i)->line;
-		status = column_append(&column, &cells[i]);
-	}
-	if (!status)
-		status = column_check(&column);
-	input->layout.dtype = column.dtype;
-	input->items = column.items;
-	column.items = (struct spool){0};
-	column_done(&column);
+	while (!status && source_buffered(source) < wanted && !source->ended && source_ready(source, true))
+		status = source_fill(source);
+	table->text = (struct span){source->next, source->end};
+	table->is_complete = source->ended;
 	return status;
 }
 
-/* What a column of keys holds. */
-struct census {
-	size_t numbers, integers, empty, placeholders, texts;
-	size_t longest_bytes;
-	size_t first_text, first_amount; /* rows, or SIZE_MAX */
-};
-
-/* 2024-01-31 and 09:30 are in order as text. */
-static bool is_timestamp(struct span text)
+static int open_live(struct table *table, struct source *source)
 {
-	size_t digits = strspn(text.start, "0123456789");
-	return digits < span_bytes(text) &&
-	       ((digits == 4 && text.start[4] == '-') || (digits == 2 && text.start[2] == ':'));
-}
-
-static struct census take_census(const struct cell *cells, size_t count)
-{
-	struct census census = {.first_text = SIZE_MAX, .first_amount = SIZE_MAX};
-	for (size_t i = 0; i < count; i++) {
-		struct span text = cells[i].text;
-		struct cell_number found;
-		census.longest_bytes = max_u64(census.longest_bytes, span_bytes(text));
-		if (span_bytes(text) == 0) {
-			census.empty++;
-		} else if (cell_scan(text, &found)) {
-			/* Nan and Inf are also names. */
-			census.numbers += !found.number.real.named;
-			census.integers += found.number.form == FORM_INTEGER &&
-					   !memchr(text.start, '#', span_bytes(text));
-		} else {
-			census.placeholders +=
-				census.placeholders == census.texts && cell_is_placeholder(text);
-			census.texts++;
-			census.first_text = min_u64(census.first_text, i);
-			if (census.first_amount > i && cell_is_amount(text) && !is_timestamp(text))
-				census.first_amount = i;
-		}
+	if (source_starts_with(source, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		source->next += strlen(BYTE_ORDER_MARK);
+	table->text = (struct span){source->next, source->end};
+	table->is_complete = source->ended;
+	for (;;) {
+		bool is_settled = false;
+		int status = refuse_binary(table);
+		if (!status)
+			status = dialect_detect(table, &is_settled);
+		if (status || is_settled)
+			return status;
+		table->seen_bytes = source_buffered(source);
+		status = gather(table, source);
+		if (status)
+			return status;
 	}
-	return census;
 }
 
-static int read_ranks(const struct table *table, const struct cell *cells, enum rank_order order,
-		      struct input *input)
+int table_open(struct table *table, struct source *source, const struct input_options *options)
 {
-	size_t count = table_row_count(table);
-	int status = spool_reserve(&input->items, count * sizeof(double), table->rows.name);
-	if (status)
-		return status;
-	input->layout.dtype = GRIDDLE_FLOAT64;
-	input->items.used = count * sizeof(double);
-	return rank_cells(cells, count, order, (double *)input->items.data);
-}
-
-static int read_keys(struct table *table, const struct cell *cells, enum column_use use,
-		     struct input *input)
-{
-	size_t count = table_row_count(table);
-	struct census census = take_census(cells, count);
-	if (census.integers + census.empty == count &&
-	    census.longest_bytes > (census.empty ? FLOAT_EXACT_DIGITS : INT_EXACT_DIGITS))
-		return read_ranks(table, cells, RANK_INTEGERS, input);
-
-	/* Numbers with an NA among them are refused, as in order of their text they would mislead.
-	 */
-	bool sorting = use == COLUMN_SORT_KEYS;
-	if (!census.texts || (sorting && census.numbers && census.placeholders == census.texts))
-		return read_numbers(table, cells, 0, input);
-
-	size_t odd = census.numbers ? census.first_text : census.first_amount;
-	if (sorting && odd != SIZE_MAX)
-		report("%s: line %" PRIu64
-		       ": '%s' is not a number, so its column is sorted as text",
-		       table->rows.name, row_at(table, odd)->line,
-		       excerpt_of(cells[odd].text.start, cells[odd].text.end).text);
-	return read_ranks(table, cells, RANK_BYTES, input);
-}
-
-/* Floats are equal where their bits are, once there is one zero and one NaN. */
-static int make_group_keys(struct input *input)
-{
-	if (input->layout.dtype == GRIDDLE_COMPLEX128)
-		return FAIL("%s: complex numbers cannot be keys", input->source.name);
-	double *keys = (double *)input->items.data;
-	for (size_t i = 0; input->layout.dtype == GRIDDLE_FLOAT64 && i < input->layout.count; i++)
-		keys[i] = isnan(keys[i]) ? NAN : keys[i] + 0.0;
-	input->layout.dtype = GRIDDLE_INT64;
-	return 0;
-}
-
-int table_column(struct table *table, const char *column, enum column_use use,
-		 struct input *ret_input)
-{
-	uint64_t count = table_row_count(table);
-	*ret_input = (struct input){
-		.source.name = table->rows.name,
-		.layout = {.ndim = 1, .count = count, .shape = {count}},
-		.holds_items = true,
+	*table = (struct table){
+		.name = source->name,
+		.options = *options,
+		.encoding = encoding_of(source, options->encoding),
 	};
-	size_t index = 0;
-	int status = rows_find_column(&table->rows, column, &index);
-	if (status)
-		return status;
-	/* A name has confirmed the header, or the user has been told of it. */
-	table->rows.dialect.confidence = HEADER_SURE;
-
-	struct cell *cells = calloc(count + 1, sizeof *cells);
-	if (!cells)
-		return FAIL("out of memory");
-	status = collect_cells(table, index, cells);
-	if (!status)
-		status = use == COLUMN_VALUES ? read_numbers(table, cells, table->dtype, ret_input)
-					      : read_keys(table, cells, use, ret_input);
-	free(cells);
-	ret_input->layout.bytes = ret_input->items.used;
-	return !status && use == COLUMN_GROUP_KEYS ? make_group_keys(ret_input) : status;
+	table->is_live = options->streaming && !source->seekable && !table->encoding &&
+			 !options->footer_is_given;
+	return table->is_live ? open_live(table, source) : open_whole(table, source);
 }
 
-struct writer {
-	const struct table *table;
-	struct sink *sink;
-	struct spool block, encoded;
-};
-
-static int flush(struct writer *writer)
+void table_consume(struct table *table, struct source *source, const char *kept)
 {
-	const struct rows *rows = &writer->table->rows;
-	struct spool *block = &writer->block;
-	int status = 0;
-	if (rows->encoding) {
-		status = encoding_convert("UTF-8", rows->encoding,
-					  (struct span){block->data, block->data + block->used},
-					  &writer->encoded, rows->name);
-		block = &writer->encoded;
-	}
-	if (!status)
-		status = sink_write(writer->sink, block->data, block->used);
-	writer->block.used = writer->encoded.used = 0;
+	table->lines_before += count_lines(table->text.start, kept);
+	source->next += kept - table->text.start;
+	table->seen_bytes = source_buffered(source);
+	table->text = table->body = (struct span){0};
+	table->header = (struct header){0};
+}
+
+int table_resume(struct table *table, struct source *source)
+{
+	int status = gather(table, source);
+	table->body = table->text;
+	table->first_row = table->text.start;
 	return status;
 }
 
-static int put(struct writer *writer, const char *start, const char *end)
+void table_done(struct table *table)
 {
-	int status = spool_append(&writer->block, start, (size_t)(end - start), writer->sink->name);
-	return !status && writer->block.used >= WRITE_BLOCK_BYTES ? flush(writer) : status;
-}
-
-static struct span line_end_of(struct span text)
-{
-	const char *start = text.end;
-	start -= start > text.start && start[-1] == '\n';
-	start -= start > text.start && start[-1] == '\r';
-	return (struct span){start, text.end};
-}
-
-/* The file's last row may lack a line end, and then borrows the first row's. */
-static int put_row(struct writer *writer, const struct row *row)
-{
-	int status = put(writer, row->lead, row->text.end);
-	if (status || span_bytes(line_end_of(row->text)))
-		return status;
-	struct span end = line_end_of(row_at(writer->table, 0)->text);
-	return put(writer, end.start, end.end);
-}
-
-static int put_table(struct writer *writer, const int64_t *order)
-{
-	static const char mark[] = BYTE_ORDER_MARK;
-	const struct table *table = writer->table;
-	int status = put(writer, mark, mark + (table->has_mark ? strlen(mark) : 0));
-	if (!status)
-		status = put(writer, table->head.start, table->head.end);
-	for (size_t i = 0; !status && i < table_row_count(table); i++) {
-		if ((uint64_t)order[i] >= table_row_count(table))
-			return FAIL("%s: has no row %" PRId64, table->rows.name, order[i]);
-		status = put_row(writer, row_at(table, (size_t)order[i]));
-	}
-	if (!status)
-		status = put(writer, table->tail.start, table->tail.end);
-	return status ? status : flush(writer);
-}
-
-int table_write(const struct table *table, const int64_t *order, struct output *output)
-{
-	if (output->format != OUTPUT_TEXT)
-		return FAIL_USAGE("a table's rows are text, so %s cannot be .npy or raw",
-				  output->sink.name);
-	struct writer writer = {.table = table, .sink = &output->sink};
-	int status = put_table(&writer, order);
-	spool_done(&writer.block);
-	spool_done(&writer.encoded);
-	return status;
+	spool_done(&table->held);
+	spool_done(&table->record.cells);
 }

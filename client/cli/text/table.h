@@ -1,36 +1,76 @@
-/* A text table held whole, for jobs that use several of its columns or move its rows. */
+/* A text table: its bytes, how they are written, and where its header and rows lie. */
 #pragma once
 
-#include "format/input.h"
-#include "format/output.h"
+#include "format/input_options.h"
+#include "record.h"
 
-struct table;
+/* A table's form is judged by so many of its columns, one bit each. */
+#define JUDGED_COLUMNS 64
 
-enum column_use {
-	/* As input_open reads it: text is an error, and options->dtype applies. */
-	COLUMN_VALUES,
-	/* Numbers, or if the column holds text, float64 ranks in bytewise order. An empty cell is
-	 * NaN either way, so it sorts last in both directions. */
-	COLUMN_SORT_KEYS,
-	/* int64 that are equal where the cells are; empty cells equal each other. */
-	COLUMN_GROUP_KEYS
+struct dialect {
+	struct syntax syntax;
+	size_t width;
+	uint64_t number_columns, moment_columns;
+	char decimal;          /* as given or as the first rows show it; else 0 */
+	bool has_remarks;      /* there are comments above the first row */
+	char one_column_mark;  /* with this decimal mark, each line could be a single number */
 };
 
-/* Refuses what is not text. options->column is ignored. */
-int table_load(const char *path, const struct input_options *options, struct table **ret_table);
+struct header {
+	struct span rows;  /* empty if there is none */
+	struct span first; /* the first of them */
+	bool is_doubtful;  /* it may as well be the first row, unless a name confirms it */
+	bool fits;         /* its names can be matched with the columns */
+	bool skips_row_names; /* its first name is the second column's */
+};
 
-/* Accepts NULL. */
-void table_free(struct table *table);
+struct table {
+	const char *name;
+	struct input_options options;
+	const char *encoding; /* the file's own, if it had to be converted */
+	bool has_mark;        /* it began with a byte order mark */
+	struct spool held;
 
-/* Without the header. */
-uint64_t table_row_count(const struct table *table);
+	/* All of it; but of a live pipe, only what has arrived and has not been consumed. */
+	struct span text;
+	bool is_live, is_complete;
+	uint64_t lines_before; /* those that have been consumed */
+	size_t seen_bytes; /* of the source's buffer, which did not suffice */
 
-/* Gives a column, by name or by number from 1, as a 1-D input that does not depend on the table.
- * NULL stands for the only column. Call input_done whether or not this succeeds. */
-int table_column(struct table *table, const char *column, enum column_use use,
-		 struct input *ret_input);
+	struct dialect dialect;
+	struct header header;
+	struct span body;      /* the rows, with any comments and gaps among them */
+	const char *first_row; /* in the body, until the text moves */
+	bool is_single_row;
+	bool gaps_reported;
+	struct record record; /* the last that was split */
+};
 
-/* Writes all that stood above the first row, then the rows order[0], order[1] and so on, each as it
- * was. `order` has table_row_count items. This replaces output_begin and output_write, and refuses
- * an output that is not text. */
-int table_write(const struct table *table, const int64_t *order, struct output *output);
+/* Reads the source to its end, unless it is live. Call table_done whether or not this succeeds. */
+int table_open(struct table *table, struct source *source, const struct input_options *options);
+
+/* Gives the source back to a live table's reader, without the text before `kept`. The table then
+ * has no text, and no header. */
+void table_consume(struct table *table, struct source *source, const char *kept);
+
+/* Makes the body what was kept, and whatever arrives within a moment. */
+int table_resume(struct table *table, struct source *source);
+
+/* Accepts a zeroed table. */
+void table_done(struct table *table);
+
+/* The number, from 1, of the line that holds this byte. */
+uint64_t table_line(const struct table *table, const char *at);
+
+/* Reports a message about the line that holds this byte. */
+void table_report(const struct table *table, const char *at, const char *format, ...) PRINTF_LIKE(3, 4);
+#define FAIL_AT(...) (table_report(__VA_ARGS__), EXIT_FAILED)
+
+/* Splits the first record of some of its text into table->record, and refuses one past the limits.
+ */
+int table_split(struct table *table, struct span text);
+
+static inline uint64_t column_bit(size_t index)
+{
+	return index < JUDGED_COLUMNS ? (uint64_t)1 << index : 0;
+}

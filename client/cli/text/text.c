@@ -1,305 +1,284 @@
-/* Reads the numbers of a text. Plain rows take a quick path, which gives up at anything else and
- * leaves that row to the general one. */
+/* Chooses a table's columns, and reads them in the way that the job's use of them needs. */
 #include "text.h"
 
-#include <inttypes.h>
+#include "keys.h"
+#include "plain.h"
 
-#include "format/number_kind.h"
-#include "number_quick.h"
-
-#define ALWAYS_INLINE __attribute__((always_inline))
-
-/* What the quick path needs, in one place that stores to the items cannot alias. */
-struct quick {
-	const char *end;
-	size_t width, first, count;
-	enum number_kind kind;
-	size_t item_bytes, part_bytes;
-	uint64_t most; /* for integers */
-	char delimiter, decimal;
-};
-
-static struct quick quick_of(const struct text *text)
+void text_report_gap(struct text *text, const char *at)
 {
-	uint32_t dtype = text->column.dtype;
-	size_t item_bytes = griddle_dtype_bytes(dtype);
-	bool is_signed = number_kind_of(dtype) == KIND_SIGNED;
-	uint64_t most = UINT64_MAX >> (64 - 8 * min_u64(item_bytes, 8) + is_signed);
-	return (struct quick){
-		.end = text->rows.source->end,
-		.width = text->rows.dialect.width,
-		.first = text->first,
-		.count = text->count,
-		.kind = number_kind_of(dtype),
-		.part_bytes = number_part_bytes(dtype),
-		.item_bytes = item_bytes,
-		.most = dtype == GRIDDLE_BOOL ? 1 : most,
-		.delimiter = text->rows.dialect.delimiter,
-		.decimal = text->column.decimal,
+	const struct input_options *options = &text->table.options;
+	bool is_summed = options->text_use == TEXT_SUMMED;
+	if (!at || text->gap_reported || !(is_summed || options->text_use == TEXT_TRANSFORMED))
+		return;
+	text->gap_reported = true;
+	table_report(&text->table, at, "a value is missing, so each result that takes it in is NaN%s",
+		     is_summed && !options->table_allowed ? "; --skip-missing steps over such cells" : "");
+}
+
+void input_take_items(struct input *input, uint32_t dtype, struct spool *items)
+{
+	uint64_t count = items->used / griddle_dtype_bytes(dtype);
+	input->layout = (struct griddle_layout){dtype, 1, count, items->used, {count}};
+	input->holds_items = true;
+	input->items = *items;
+	*items = (struct spool){0};
+}
+
+static struct column column_among(struct text *text, const struct spool *cells, size_t index, size_t stride)
+{
+	return (struct column){
+		.table = &text->table,
+		.cells = cells->data ? (struct cell *)cells->data + index : NULL,
+		.count = cells->used / sizeof(struct cell) / stride,
+		.stride = stride,
 	};
 }
 
-static inline bool quick_bits(const struct quick *quick, const struct quick_number *number,
-			      uint64_t *ret_bits)
+int text_read_key(struct text *text, size_t key, enum column_use use, struct spool *cells, struct column *ret_column)
 {
-	if (quick->kind == KIND_FLOAT || quick->kind == KIND_COMPLEX) {
-		if (quick->part_bytes == sizeof(float))
-			return quick_float(number, 23, 8, ret_bits);
-		/* Unless a dtype was given, such an integer is refused. */
-		return !(number->digits > INT64_MAX && number->integer) &&
-		       quick_float(number, 52, 11, ret_bits);
+	const struct choice *choice = &text->choices.keys[key];
+	const char *at = text->table.body.start;
+	int status = column_collect(&text->table, &at, choice->index, 1, cells);
+	*ret_column = column_among(text, cells, 0, 1);
+	ret_column->choice = *choice;
+	return status ? status : column_settle_type(ret_column, use);
+}
+
+static size_t array_width(const struct text *text)
+{
+	return text->is_list ? 1 : text->count;
+}
+
+/* Types one of the collected columns as text->column. */
+static int type_column(struct text *text, size_t index, enum column_use use)
+{
+	struct notation notation = text->table.is_live ? text->column.notation : (struct notation){0};
+	text->column = column_among(text, &text->cells, index, array_width(text));
+	text->column.choice = text->choices.column;
+	text->column.notation = notation;
+	return column_settle_type(&text->column, use);
+}
+
+static uint32_t given_dtype(const struct table *table)
+{
+	const struct input_options *options = &table->options;
+	if (options->dtype || options->text_dtype)
+		return options->dtype ? options->dtype : options->text_dtype;
+	/* A stream cannot go back to widen what it has given. */
+	return table->is_live ? GRIDDLE_FLOAT64 : 0;
+}
+
+static uint32_t wider_dtype(uint32_t a, uint32_t b)
+{
+	_Static_assert(GRIDDLE_BOOL < GRIDDLE_INT64 && GRIDDLE_INT64 < GRIDDLE_FLOAT64 && GRIDDLE_FLOAT64 < GRIDDLE_COMPLEX128, "they widen in order");
+	return a > b ? a : b;
+}
+
+/* With several columns, each is typed once to find the dtype, and again to be stored. */
+static int store_values(struct text *text, struct spool *items, uint32_t *ret_dtype)
+{
+	const struct column *column = &text->column;
+	size_t width = array_width(text);
+	uint32_t dtype = given_dtype(&text->table);
+	int status = 0;
+	for (size_t i = 0; !status && !given_dtype(&text->table) && i < width; i++) {
+		status = width > 1 ? type_column(text, i, USE_VALUES) : 0;
+		dtype = wider_dtype(dtype, column_dtype(column));
 	}
-
-	/* -0 wraps around and is declined, as the general path must remember it. */
-	uint64_t sign = -(uint64_t)number->negative;
-	*ret_bits = (number->digits ^ sign) - sign;
-	return number->integer && number->digits + sign <= quick->most &&
-	       (quick->kind == KIND_SIGNED || !sign);
-}
-
-static inline const char *quick_skip(const struct quick *quick, const char *at)
-{
-	if (*at == '"') {
-		for (at++; *at != '"'; at++)
-			if ((unsigned char)*at < ' ')
-				return NULL;
-		return at + 1;
+	*ret_dtype = dtype;
+	size_t bytes = text->cells.used / sizeof(struct cell) * griddle_dtype_bytes(dtype);
+	if (!status)
+		status = spool_reserve(items, bytes, text->table.name);
+	for (size_t i = 0; !status && i < width; i++) {
+		status = width > 1 ? type_column(text, i, USE_VALUES) : 0;
+		if (!status && !given_dtype(&text->table) && text->table.options.text_use != TEXT_TRANSFORMED)
+			status = column_check_exact(column, dtype);
+		if (!status)
+			status = column_store(column, dtype, false, items->data + i * griddle_dtype_bytes(dtype));
+		if (!status && column->first_gap)
+			text_report_gap(text, column->first_gap->start);
 	}
-	if (*at == '#' || (quick->delimiter == ' ' && (unsigned char)*at < ' '))
-		return NULL;
-	while ((unsigned char)*at >= ' ' && *at != quick->delimiter)
-		at++;
-	return at;
+	items->used = status ? 0 : bytes;
+	return status;
 }
 
-/* Stores eight bytes, whatever the part's size. */
-ALWAYS_INLINE static inline const char *quick_part(const struct quick *quick, const char *at,
-						   char *ret_part)
+static int store_keys(struct text *text, struct spool *items, uint32_t *ret_dtype)
 {
-	struct quick_number number;
-	uint64_t bits;
-	at = quick_scan(at, quick->end, quick->decimal, &number);
-	if (!at || !quick_bits(quick, &number, &bits))
-		return NULL;
-	memcpy(ret_part, &bits, sizeof bits);
-	return at;
-}
-
-static const char *quick_imaginary(const struct quick *quick, const char *at, char *ret_part)
-{
-	if (*at != '-' && (*at != '+' || at[1] == '-'))
-		return NULL;
-	at = quick_part(quick, at + (*at == '+'), ret_part);
-	return at && *at == 'j' ? at + 1 : NULL;
-}
-
-static inline const char *quick_cell(const struct quick *quick, const char *at, char *ret_item)
-{
-	bool quoted = *at == '"';
-	at = quick_part(quick, at + quoted, ret_item);
-	if (at && quick->kind == KIND_COMPLEX)
-		at = quick_imaginary(quick, at, ret_item + quick->part_bytes);
-	return !at || (quoted && *at != '"') ? NULL : at + quoted;
-}
-
-/* Returns the start of the next row, or NULL. */
-static inline const char *quick_row(const struct quick *quick, const char *at, char *items)
-{
-	for (size_t index = 0;;) {
-		while (*at == ' ')
-			at++;
-		size_t place = index - quick->first;
-		at = place < quick->count ? quick_cell(quick, at, items + place * quick->item_bytes)
-					  : quick_skip(quick, at);
-		if (!at)
-			return NULL;
-		if (++index == quick->width)
-			break;
-		if (*at++ != quick->delimiter)
-			return NULL;
-	}
-	if (*at == '\n')
-		return at + 1;
-	at += *at && *at == quick->delimiter;
-	at += *at == '\r';
-	return *at == '\n' ? at + 1 : NULL;
-}
-
-static int read_quick_rows(struct text *text)
-{
-	struct rows *rows = &text->rows;
-	struct spool *items = &text->column.items;
-	if (!rows->started || (rows->empty_line && !rows->empty_reported))
-		return 0;
-
-	struct quick quick = quick_of(text);
-	if (quick.decimal == quick.delimiter)
-		quick.decimal = 0;
-	/* A cell takes two bytes at least. */
-	size_t most_items = source_buffered(rows->source) / 2 + quick.count;
-	int status =
-		spool_reserve(items, most_items * quick.item_bytes + sizeof(uint64_t), rows->name);
+	const struct column *column = &text->column;
+	bool is_moved = text->table.options.text_use == TEXT_MOVED;
+	/* In a bare list, a word among the numbers is a slip, and a leading zero is padding. */
+	bool takes_any_type = text->table.options.column || text->table.dialect.moment_columns;
+	int status = type_column(text, 0, takes_any_type ? USE_ORDER : USE_VALUES);
 	if (status)
 		return status;
-
-	const char *at = rows->source->next;
-	size_t row_bytes = quick.count * quick.item_bytes;
-	char *first_item = items->data + items->used;
-	const char *last = at;
-	uint64_t count = 0;
-	for (const char *next; (next = quick_row(&quick, at, first_item + count * row_bytes));
-	     count++) {
-		last = at;
-		at = next;
-	}
-	if (count)
-		rows_note_latest(rows, last, rows->next_line + count - 1);
-
-	rows->source->next += at - rows->source->next;
-	rows->next_line += count;
-	items->used += count * row_bytes;
-	text->column.count += count * quick.count;
-	return 0;
+	bool are_numbers = column->type < COLUMN_MOMENTS &&
+			   (!column->first_long_whole || (column_fits_int64(column) && !column->missing_count));
+	if (column->type == COLUMN_COMPLEX || (is_moved && are_numbers))
+		return store_values(text, items, ret_dtype);
+	text->has_codes = is_moved;
+	*ret_dtype = GRIDDLE_FLOAT64;
+	return is_moved ? keys_as_codes(column, items, &text->labels) : keys_for_order(column, items, ret_dtype);
 }
 
-/* Parses the whole rows that the source has buffered. */
-static int read_buffered(struct text *text)
+/* Reads the rows from *at on, and moves it past them. Leaves *ret_dtype 0 if the job must first
+ * see the typed column. */
+static int read_rows(struct text *text, const char **at, struct spool *items, uint32_t *ret_dtype)
 {
-	const struct record *record = &text->rows.record;
-	for (;;) {
-		int status = read_quick_rows(text);
-		if (!status)
-			status = rows_next(&text->rows);
-		if (status || record->kind != RECORD_CELLS)
-			return status;
-		for (size_t i = 0; !status && i < text->count; i++)
-			status = column_append(&text->column, record_cell(record, text->first + i));
-		if (status)
-			return status;
-	}
+	struct table *table = &text->table;
+	const struct input_options *options = &table->options;
+	enum text_use use = options->text_use;
+	bool are_keys = (use == TEXT_ORDERED || use == TEXT_MOVED) && array_width(text) == 1 && !given_dtype(table);
+	bool may_be_kept = use == TEXT_SUMMED && array_width(text) == 1;
+	struct plain plain = {
+		.first = text->first,
+		.count = text->count,
+		.dtype = given_dtype(table),
+		.takes_missing = !may_be_kept,
+		.takes_codes = !are_keys || !options->column,
+		.takes_fine_values = !are_keys || use == TEXT_MOVED,
+	};
+	int status = options->needs_rows || text->choices.column.type == TYPE_TEXT ? 0 : plain_read(table, at, &plain, items);
+	*ret_dtype = plain.is_done ? plain.dtype : 0;
+	if (plain.is_done)
+		text_report_gap(text, plain.first_gap);
+	if (status || plain.is_done)
+		return status;
+
+	text->cells.used = 0;
+	status = column_collect(table, at, text->first, text->count, &text->cells);
+	if (!status && are_keys)
+		return store_keys(text, items, ret_dtype);
+	if (!status && array_width(text) == 1)
+		status = type_column(text, 0, USE_VALUES);
+	if (status || options->needs_rows || (may_be_kept && text->column.missing_count))
+		return status;
+	return store_values(text, items, ret_dtype);
 }
 
-static int text_read_all(struct text *text)
+static int refuse_table(struct table *table)
 {
-	struct rows *rows = &text->rows;
-	int status;
-	while (!(status = read_buffered(text)) && rows->record.kind != RECORD_END) {
-		/* Doubling keeps a long row from being split again after every read. */
-		size_t partial_bytes = source_buffered(rows->source);
-		status = source_fill(rows->source);
-		if (!status)
-			status = source_peek(rows->source, 2 * partial_bytes);
-		if (status)
-			return status;
-	}
-	return status ? status : column_check(&text->column);
+	const struct dialect *dialect = &table->dialect;
+	struct name_list names = names_list(table);
+	char mark = dialect->one_column_mark;
+	return FAIL_AT(table, table->first_row, "is a table of %zu columns%s%s; %schoose one with --column%s%s",
+		       dialect->width, *names.text ? ", under " : "", names.text,
+		       table->options.sorts ? "order its rows with --by, " : "",
+		       table->options.needs_rows ? "" : ", or give an axis",
+		       !mark ? "" : mark == ',' ? "; if each line is one number, give --decimal comma" : "; if each line is one number, give --decimal point");
 }
 
-static int text_read_some(struct input *input, void *items, size_t capacity_bytes,
-			  size_t *ret_bytes)
+static int choose_columns(struct text *text)
+{
+	struct table *table = &text->table;
+	const struct input_options *options = &table->options;
+	const struct dialect *dialect = &table->dialect;
+	bool is_whole = !options->column && options->text_use != TEXT_ROWS;
+	text->is_list = is_whole && !options->table_allowed && !options->needs_rows && table->is_single_row &&
+			!table->header.first.start && !dialect->one_column_mark;
+	if (is_whole && dialect->width > 1 && !options->table_allowed && !text->is_list)
+		return refuse_table(table);
+	if (is_whole && dialect->width == 1 && table->header.is_doubtful && !dialect->number_columns && !dialect->moment_columns)
+		return FAIL_AT(table, table->header.first.start, "%s is not a number, and no numbers follow it%s",
+			       names_list(table).text, options->sorts ? "; --by 1 orders lines of text" : "");
+	int status = names_choose(table, &text->choices);
+	text->first = text->choices.column.index;
+	text->count = is_whole ? dialect->width : 1;
+	return status;
+}
+
+static int parse_arrived(struct text *text, struct input *input)
+{
+	const char *at = text->table.body.start;
+	uint32_t dtype;
+	text->given_bytes = text->parsed.used = 0;
+	int status = read_rows(text, &at, &text->parsed, &dtype);
+	table_consume(&text->table, &input->source, at);
+	return status;
+}
+
+static int read_some(struct input *input, void *items, size_t capacity_bytes, size_t *ret_bytes)
 {
 	struct text *text = input->parser.context;
-	struct spool *parsed = &text->column.items;
-	struct source *source = text->rows.source;
+	struct table *table = &text->table;
+	struct spool *parsed = &text->parsed;
 	int status = 0;
-	if (text->given_bytes == parsed->used) {
-		text->given_bytes = parsed->used = 0;
-		status = read_buffered(text);
+	for (bool has_grown = true; !status && has_grown && text->given_bytes == parsed->used && !table->is_complete;) {
+		size_t seen_bytes = table->seen_bytes;
+		status = table_resume(table, &input->source);
+		has_grown = span_bytes(table->text) > seen_bytes || table->is_complete;
+		if (!status && has_grown)
+			status = parse_arrived(text, input);
 	}
-	while (!status && !parsed->used && !source->ended && source_ready(source, true)) {
-		status = source_fill(source);
-		if (!status)
-			status = read_buffered(text);
-	}
-	if (!status)
-		status = column_check(&text->column);
 	if (status)
 		return status;
 
-	size_t row_bytes = text->count * griddle_dtype_bytes(text->column.dtype);
-	*ret_bytes =
-		min_u64(parsed->used - text->given_bytes, capacity_bytes / row_bytes * row_bytes);
+	size_t row_bytes = array_width(text) * griddle_dtype_bytes(input->layout.dtype);
+	*ret_bytes = min_u64(parsed->used - text->given_bytes, capacity_bytes / row_bytes * row_bytes);
 	if (*ret_bytes)
 		memcpy(items, parsed->data + text->given_bytes, *ret_bytes);
 	text->given_bytes += *ret_bytes;
-	input->ended = text->given_bytes == parsed->used && text->rows.record.kind == RECORD_END;
+	input->ended = text->given_bytes == parsed->used && table->is_complete;
 	return 0;
-}
-
-static struct griddle_layout text_layout(const struct text *text)
-{
-	const struct column *column = &text->column;
-	return (struct griddle_layout){
-		.dtype = column->dtype,
-		.ndim = text->count > 1 ? 2 : 1,
-		.count = column->count,
-		.bytes = column->items.used,
-		.shape = {column->count / text->count, text->count > 1 ? text->count : 0},
-	};
-}
-
-static int choose_columns(struct text *text, const struct input_options *options)
-{
-	const struct dialect *dialect = &text->rows.dialect;
-	text->count = 1;
-	if (!options->column && dialect->width == 1 && dialect->confidence == HEADER_DOUBTFUL) {
-		const char *name = dialect->names.data;
-		return FAIL("%s: line %" PRIu64 ": '%s' is not a number, and no numbers follow it",
-			    text->rows.name, dialect->header_line,
-			    excerpt_of(name, name + strlen(name)).text);
-	}
-	if (options->column || !options->table_allowed)
-		return rows_find_column(&text->rows, options->column, &text->first);
-	text->count = dialect->width;
-	return rows_check_header(&text->rows);
-}
-
-static int text_open(struct source *source, const struct input_options *options,
-		     struct text **ret_text)
-{
-	struct text *text = *ret_text = calloc(1, sizeof *text);
-	if (!text)
-		return FAIL("out of memory");
-	int status = rows_open(&text->rows, source, options);
-	if (status)
-		return status;
-
-	/* A stream cannot go back to widen what it has given. */
-	uint32_t dtype = options->dtype ? options->dtype : options->text_dtype;
-	if (!dtype && options->streaming && !source->seekable)
-		dtype = GRIDDLE_FLOAT64;
-	column_init(&text->column, &text->rows, dtype);
-	return choose_columns(text, options);
 }
 
 static void text_free(void *context)
 {
 	struct text *text = context;
-	column_done(&text->column);
-	rows_done(&text->rows);
+	table_done(&text->table);
+	spool_done(&text->cells);
+	spool_done(&text->labels);
+	spool_done(&text->parsed);
 	free(text);
+}
+
+static void set_width(struct griddle_layout *layout, size_t width)
+{
+	if (width == 1)
+		return;
+	layout->ndim = 2;
+	layout->shape[0] /= width;
+	layout->shape[1] = width;
+}
+
+static int read_whole(struct text *text, struct input *input)
+{
+	const char *at = text->table.body.start;
+	uint32_t dtype;
+	int status = read_rows(text, &at, &text->parsed, &dtype);
+	if (status || !dtype)
+		return status;
+	input_take_items(input, dtype, &text->parsed);
+	set_width(&input->layout, array_width(text));
+	if (!text->has_codes) {
+		text_free(text);
+		input->parser.context = NULL;
+	}
+	return 0;
 }
 
 int text_open_input(struct input *input, const struct input_options *options)
 {
-	struct text *text;
-	input->length_unknown = options->streaming && !input->source.seekable;
-	int status = text_open(&input->source, options, &text);
-	input->parser.context = text;
-	input->parser.read_some = text_read_some;
+	struct text *text = input->parser.context = calloc(1, sizeof *text);
+	if (!text)
+		return FAIL("out of memory");
+	input->parser.read_some = read_some;
 	input->parser.free = text_free;
-	if (!status && !input->length_unknown)
-		status = text_read_all(text);
-	if (status)
+	int status = table_open(&text->table, &input->source, options);
+	if (!status)
+		status = choose_columns(text);
+	input->has_other_columns = text->count < text->table.dialect.width;
+	if (status || options->text_use == TEXT_ROWS)
 		return status;
+	if (!text->table.is_live)
+		return read_whole(text, input);
 
-	input->layout = text_layout(text);
-	if (input->length_unknown)
-		return 0;
-	input->holds_items = true;
-	input->items = text->column.items;
-	text->column.items = (struct spool){0};
-	text_free(text);
-	input->parser.context = NULL;
-	return 0;
+	input->length_unknown = true;
+	input->layout = (struct griddle_layout){.dtype = given_dtype(&text->table), .ndim = 1};
+	set_width(&input->layout, array_width(text));
+	return parse_arrived(text, input);
+}
+
+struct text *text_kept_by(const struct input *input)
+{
+	return input->length_unknown ? NULL : input->parser.context;
 }

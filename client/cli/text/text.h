@@ -5,11 +5,34 @@
 #include "format/input.h"
 
 struct text {
-	struct rows rows;
-	struct column column;
+	struct table table;
+	struct choices choices;
 	size_t first, count; /* the columns that are read */
-	size_t given_bytes;  /* of column.items, by text_read_some */
+	bool is_list;        /* its only row is taken as a column */
+	struct spool cells;
+	struct column column; /* the last that was typed */
+	/* For TEXT_MOVED, if the items are codes: a struct cell for each. */
+	bool has_codes;
+	struct spool labels;
+	/* Of a live pipe: */
+	struct spool parsed;
+	size_t given_bytes;
+	bool gap_reported;
 };
 
 /* Takes an input whose source is open. */
 int text_open_input(struct input *input, const struct input_options *options);
+
+/* The text that an input has kept, or NULL. It keeps one whose items are codes, and one that it has
+ * left without items: for TEXT_ROWS, for options->needs_rows, and for TEXT_SUMMED if a cell of its
+ * only column is missing. text->column is then typed, except for TEXT_ROWS. */
+struct text *text_kept_by(const struct input *input);
+
+/* Types a column of --by. Free `cells` whether or not this succeeds. */
+int text_read_key(struct text *text, size_t key, enum column_use use, struct spool *cells, struct column *ret_column);
+
+/* Says on which line the first gap is, and what becomes of it. */
+void text_report_gap(struct text *text, const char *at);
+
+/* Gives an input these items, as a column, and takes them from the spool. */
+void input_take_items(struct input *input, uint32_t dtype, struct spool *items);

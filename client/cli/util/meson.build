@@ -1,4 +1,5 @@
 cli_sources += files(
+  'charconv.cc',
   'crew.c',
   'display.c',
   'interrupt.c',
@@ -6,4 +7,5 @@ cli_sources += files(
   'nearest.c',
   'printable.c',
   'report.c',
+  'spool.c',
 )

@@ -4,28 +4,18 @@
 #include "fuzzing.h"
 #include "report.h"
 
-#define SPOOL_FIRST_BYTES SMALL_IF_FUZZING(4 * KIB, 1)
-
 struct spool {
 	char *data;
 	size_t used;
 	size_t capacity;
 };
 
+int spool_grow(struct spool *spool, size_t bytes, const char *name);
+
 /* Makes room for `bytes` more past `used`. `name` is the file that needs it. */
 static inline int spool_reserve(struct spool *spool, size_t bytes, const char *name)
 {
-	if (spool->data && bytes <= spool->capacity - spool->used)
-		return 0;
-
-	size_t capacity =
-		max_u64(spool->used + bytes, max_u64(2 * spool->capacity, SPOOL_FIRST_BYTES));
-	char *data = realloc(spool->data, capacity);
-	if (!data)
-		return FAIL("%s: out of memory after %zu bytes of data", name, spool->used);
-	spool->data = data;
-	spool->capacity = capacity;
-	return 0;
+	return spool->data && bytes <= spool->capacity - spool->used ? 0 : spool_grow(spool, bytes, name);
 }
 
 static inline int spool_append(struct spool *spool, const void *data, size_t bytes,
@@ -44,3 +34,5 @@ static inline void spool_done(struct spool *spool)
 	free(spool->data);
 	*spool = (struct spool){0};
 }
+
+#define AUTO_SPOOL __attribute__((cleanup(spool_done))) struct spool

@@ -1,0 +1,15 @@
+/* Turns a typed column into keys that the daemon can sort, or that tell groups of rows apart. */
+#pragma once
+
+#include "column.h"
+
+/* Gives int64 or float64 keys that are ordered exactly as the cells are, with NaN for the missing. */
+int keys_for_order(const struct column *column, struct spool *ret_keys, uint32_t *ret_dtype);
+
+/* Gives float64 keys that count the distinct values in order from 0, with NaN for the missing, and
+ * a struct cell of each such value. */
+int keys_as_codes(const struct column *column, struct spool *ret_keys, struct spool *ret_labels);
+
+/* Each row's group is known by the number of its first row. Splits the groups, which may all be 0
+ * at first, wherever the column differs. Missing cells equal each other. */
+int keys_split_groups(const struct column *column, uint64_t *groups);

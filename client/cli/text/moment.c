@@ -1,0 +1,236 @@
+/* Finds the pattern of a date's words and numbers, and has strptime read it. */
+#include "moment.h"
+
+#include <time.h>
+
+#define LONGEST_TEXT_BYTES 64
+#define MOST_PARTS 3
+
+/* A date without its separators. In the pattern, Y has four digits, N has one or two, and A is a
+ * word. */
+struct date {
+	char pattern[MOST_PARTS + 1];
+	char text[LONGEST_TEXT_BYTES * 2];
+	char separator; /* the first */
+	size_t last_digits;
+};
+
+static size_t count_digits(const char *at)
+{
+	return strspn(at, "0123456789");
+}
+
+static struct span take_word(const char **at)
+{
+	const char *start = *at;
+	while (is_letter(**at) || **at & 0x80)
+		++*at;
+	return (struct span){start, *at};
+}
+
+static bool take_zone(const char **at, struct moment *moment)
+{
+	static const struct {
+		const char *names;
+		int hours;
+	} zones[] = {
+		{"z|ut|utc|gmt|wet|", 0}, {"cet|mez|bst|west|", 1},
+		{"cest|mesz|eet|", 2},    {"eest|msk|", 3},
+		{"jst|kst|", 9},          {"edt|", -4},
+		{"est|cdt|", -5},         {"cst|mdt|", -6},
+		{"mst|pdt|", -7},         {"pst|", -8},
+	};
+	*at += **at == ' ';
+	struct span name = take_word(at);
+	for (size_t i = 0; i < COUNT_OF(zones); i++) {
+		if (is_among(name, zones[i].names)) {
+			moment->seconds -= (int64_t)zones[i].hours * 3600;
+			moment->has_offset = true;
+		}
+	}
+	if (span_bytes(name) && !moment->has_offset)
+		return false;
+	if (**at != '+' && **at != '-')
+		return true;
+	struct tm zone = {0};
+	*at = strptime(*at, "%z", &zone);
+	moment->seconds -= zone.tm_gmtoff;
+	moment->has_offset = true;
+	/* Go's times end in "+0100 CET", and JavaScript's in a name in brackets. */
+	if (*at && **at == ' ' && !is_digit((*at)[1]))
+		*at += strlen(*at);
+	return *at;
+}
+
+/* strptime knows neither fractions nor durations such as 25:30. */
+static bool take_clock(const char **at, bool minutes_first, struct moment *moment)
+{
+	int64_t parts[3] = {0};
+	size_t count = 0;
+	do {
+		*at += count > 0;
+		size_t digits = count_digits(*at);
+		if (count ? digits != 2 || **at > '5' : digits < 1 || digits > 4)
+			return false;
+		parts[count++] = strtol(*at, NULL, 10);
+		*at += digits;
+	} while (count < COUNT_OF(parts) && **at == ':');
+
+	bool has_fraction = (**at == '.' || (**at == ',' && count == 3)) && is_digit((*at)[1]);
+	*at += has_fraction;
+	for (uint32_t scale = NS_PER_S / 10; has_fraction && is_digit(**at); scale /= 10)
+		moment->nanoseconds += (uint32_t)(*(*at)++ - '0') * scale;
+
+	static const char *const halves[] = {"am|a.m.|", "pm|p.m.|"};
+	struct span rest = without_blanks(span_of(*at));
+	rest.end = rest.start + strspn(rest.start, "AaPpMm.");
+	for (int64_t half = 0; half < 2; half++) {
+		if (is_among(rest, halves[half]) && parts[0] <= 12) {
+			parts[0] = parts[0] % 12 + 12 * half;
+			*at = rest.end;
+		}
+	}
+	moment->has_clock = true;
+	moment->shows_minutes_first = count == 2 && (has_fraction || parts[0] > 24);
+	moment->seconds = count == 2 && minutes_first ? parts[0] * 60 + parts[1]
+						      : parts[0] * 3600 + parts[1] * 60 + parts[2];
+	return true;
+}
+
+/* Adds the parts of some text to the date. */
+static bool split_date(const char *at, struct date *date)
+{
+	static const char fillers[] =
+		"st|nd|rd|th|of|at|t|mon|tue|tues|wed|thu|thur|thurs|fri|sat|sun|"
+		"monday|tuesday|wednesday|thursday|friday|saturday|sunday|年|月|日|";
+	for (size_t count = strlen(date->pattern); *at;) {
+		if (is_one_of(*at, " ,./-")) {
+			date->separator = date->separator || !count ? date->separator : *at;
+			if (!count && *at != ' ' && *at != ',' && *at != '.')
+				return false;
+			at++;
+			continue;
+		}
+		size_t digits = count_digits(at);
+		struct span part = digits ? (struct span){at, at + digits} : take_word(&at);
+		at += digits;
+		if (!digits && is_among(part, fillers))
+			continue;
+		/* A word that touches a number, as Q1 does, is part of a code. 05Mar2024 is a date.
+		 */
+		if (count == MOST_PARTS || digits == 3 || digits > 4 ||
+		    (!digits && span_bytes(part) < 3))
+			return false;
+		part.end -= is_among(part, "sept|");
+		date->pattern[count++] = digits == 4 ? 'Y' : digits ? 'N' : 'A';
+		date->last_digits = digits;
+		*(char *)mempcpy(date->text + strlen(date->text), part.start, span_bytes(part)) =
+			' ';
+	}
+	return true;
+}
+
+static const char *format_of(const struct date *date, enum date_order order, struct moment *moment)
+{
+	static const struct {
+		const char *pattern, *separators;
+		const char *formats[3]; /* in each order, if that matters */
+	} known[] = {
+		{"YNN", "", {"%Y %m %d "}},
+		{"NNY", "/.-", {"%d %m %Y ", "%m %d %Y "}},
+		{"NNN", "/.-", {"%d %m %y ", "%m %d %y ", "%y %m %d "}},
+		{"NN", "/", {"%d %m ", "%m %d "}},
+		{"YN", "/-", {"%Y %m "}},
+		{"NY", "/-", {"%m %Y "}},
+		{"NAY", "", {"%d %b %Y "}},
+		{"NAN", "", {"%d %b %y "}},
+		{"ANY", "", {"%b %d %Y "}},
+		{"ANN", "", {"%b %d %y "}},
+		{"YAN", "", {"%Y %b %d "}},
+		{"AY", "", {"%b %Y "}},
+		{"YA", "", {"%Y %b "}},
+		{"AN", "-", {"%b %y "}},
+		{"AN", "", {"%b %d "}},
+		{"NA", "", {"%d %b "}},
+		{"A", "", {"%b "}},
+	};
+	/* 1.2.3 is a version. */
+	if (strcmp(date->pattern, "NNN") == 0 && date->last_digits != 2)
+		return NULL;
+	for (size_t i = 0; i < COUNT_OF(known); i++) {
+		if (strcmp(known[i].pattern, date->pattern) != 0 ||
+		    (*known[i].separators && !is_one_of(date->separator, known[i].separators)))
+			continue;
+		moment->needs_order = known[i].formats[1];
+		moment->year_may_lead = known[i].formats[2] && date->separator == '-';
+		return known[i].formats[moment->needs_order && order ? order - DATES_DMY : 0];
+	}
+	return NULL;
+}
+
+static enum moment_kind read_date(const struct date *date, enum date_order order,
+				  struct moment *moment)
+{
+	const char *format = format_of(date, order, moment);
+	/* A leap year, for dates without one. */
+	struct tm time = {.tm_year = 100, .tm_mday = 1};
+	const char *end = format ? strptime(date->text, format, &time) : NULL;
+	if (!end || *end) {
+		bool has_foreign_month = strcmp(date->pattern, "NAY") == 0;
+		return has_foreign_month ? MOMENT_UNREADABLE : MOMENT_NONE;
+	}
+	int day = time.tm_mday;
+	moment->seconds += timegm(&time);
+	if (time.tm_mday != day)
+		return MOMENT_NONE;
+	return strcmp(date->pattern, "A") == 0 ? MOMENT_MONTH : MOMENT_DATE;
+}
+
+struct moment moment_scan(struct span text, struct moment_style style)
+{
+	struct moment moment = {0};
+	char copy[LONGEST_TEXT_BYTES];
+	if (span_bytes(text) < strlen("1/2") || span_bytes(text) >= sizeof copy ||
+	    span_has(text, '\0'))
+		return moment;
+	*(char *)mempcpy(copy, text.start, span_bytes(text)) = '\0';
+
+	char *colon = strchr(copy, ':'), *clock = colon;
+	while (clock && clock > copy && is_digit(clock[-1]))
+		clock--;
+	/* Web servers log 10/Oct/2000:13:55:36. */
+	if (colon && clock > copy && colon - clock == 4) {
+		*colon = ' ';
+		clock = colon + 1;
+	}
+	const char *rest = clock ? clock : "";
+	bool has_zone = true;
+	if (clock) {
+		if (!take_clock(&rest, style.minutes_first && clock == copy, &moment))
+			return (struct moment){0};
+		has_zone = take_zone(&rest, &moment);
+		*clock = '\0';
+	}
+	if (clock == copy) {
+		moment.kind = has_zone && !*rest ? MOMENT_CLOCK : MOMENT_NONE;
+		return moment;
+	}
+
+	/* date(1) puts the year after the time. */
+	struct date date = {0};
+	if (split_date(copy, &date) && (!has_zone || split_date(rest, &date)))
+		moment.kind = read_date(&date, style.order, &moment);
+	if (moment.kind && !has_zone)
+		moment.kind = MOMENT_UNREADABLE;
+	return moment;
+}
+
+bool moment_is_possible(struct span text)
+{
+	for (enum date_order order = DATES_DMY; order <= DATES_YMD; order++) {
+		struct moment moment = moment_scan(text, (struct moment_style){.order = order});
+		if (moment.kind >= MOMENT_CLOCK || !moment.needs_order)
+			return moment.kind >= MOMENT_CLOCK;
+	}
+	return false;
+}

@@ -1,0 +1,275 @@
+/* Copies stretches of a table's text to an output, in the table's encoding. */
+#include "write.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "encoding.h"
+#include "format/number_format.h"
+#include "rows.h"
+
+#define BLOCK_BYTES SMALL_IF_FUZZING(256 * KIB, 64)
+
+/* After a failure it takes nothing more, so its callers need look only at the end. */
+struct writer {
+	struct sink *sink;
+	struct converter converter;
+	struct spool block, encoded;
+	int status;
+};
+
+static void flush(struct writer *writer)
+{
+	struct spool *block = &writer->block;
+	if (!writer->status && writer->converter.state && block->used) {
+		writer->status = converter_run(
+			&writer->converter, (struct span){block->data, block->data + block->used},
+			&writer->encoded, writer->sink->name);
+		block = &writer->encoded;
+	}
+	if (!writer->status)
+		writer->status = sink_write(writer->sink, block->data, block->used);
+	writer->block.used = writer->encoded.used = 0;
+}
+
+/* The text is of whole characters. */
+static void put(struct writer *writer, const char *start, const char *end)
+{
+	if (!writer->status && start < end)
+		writer->status = spool_append(&writer->block, start, (size_t)(end - start),
+					      writer->sink->name);
+	if (writer->block.used >= BLOCK_BYTES)
+		flush(writer);
+}
+
+static void put_byte(struct writer *writer, char byte)
+{
+	put(writer, &byte, &byte + 1);
+}
+
+static void begin_table(struct writer *writer, const struct table *table)
+{
+	static const char mark[] = BYTE_ORDER_MARK;
+	if (table->encoding)
+		writer->status = converter_open(&writer->converter, table->encoding, false);
+	put(writer, mark, mark + (table->has_mark ? strlen(mark) : 0));
+}
+
+static int finish(struct writer *writer)
+{
+	flush(writer);
+	converter_done(&writer->converter);
+	spool_done(&writer->block);
+	spool_done(&writer->encoded);
+	return writer->status;
+}
+
+/* Quotes a cell that would otherwise be split, trimmed or taken for a comment. */
+static void put_cell(struct writer *writer, const struct cell *cell, char delimiter)
+{
+	struct span text = cell_text(cell);
+	bool needs_quotes =
+		!cell->bytes || *text.start == '#' || (delimiter == ' ' && span_has(text, '\t'));
+	for (const char *at = text.start; at < text.end; at++)
+		needs_quotes |= *at == delimiter || *at == '"' || is_line_end(*at);
+	if (needs_quotes)
+		put_byte(writer, '"');
+	for (const char *quote;
+	     !cell->quoted && (quote = memchr(text.start, '"', span_bytes(text)));
+	     text.start = quote + 1) {
+		put(writer, text.start, quote + 1);
+		put_byte(writer, '"');
+	}
+	put(writer, text.start, text.end);
+	if (needs_quotes)
+		put_byte(writer, '"');
+}
+
+static void put_value(struct writer *writer, struct values values, size_t index, char decimal,
+		      char delimiter)
+{
+	char text[NUMBER_TEXT_BYTES] = "nan", *end = text + strlen(text);
+	if (!values.blank || !values.blank[index])
+		end = number_format(text, values.dtype,
+				    values.items + index * griddle_dtype_bytes(values.dtype));
+	for (char *at = text; decimal == ',' && at < end; at++)
+		*at = *at == '.' ? decimal : *at;
+	put_cell(writer, &(struct cell){.start = text, .bytes = (uint32_t)(end - text)}, delimiter);
+}
+
+/* What lies between rows is kept only if it has a comment, which then moves with the row below. */
+static const char *lead_of(const char *gap, const char *row)
+{
+	return span_has((struct span){gap, row}, '#') ? gap : row;
+}
+
+/* Makes a struct span of each row, and one of all the rows. */
+static int index_rows(struct table *table, struct spool *index, struct span *ret_rows)
+{
+	const struct record *record = &table->record;
+	const char *at = table->body.start;
+	*ret_rows = (struct span){table->text.end, table->text.end};
+	int status;
+	while (!(status = rows_next(table, &at)) && record->kind == RECORD_CELLS) {
+		if (!index->used)
+			ret_rows->start = ret_rows->end = record->text.start;
+		struct span row = {lead_of(ret_rows->end, record->text.start), record->text.end};
+		ret_rows->end = row.end;
+		status = spool_append(index, &row, sizeof row, table->name);
+		if (status)
+			break;
+	}
+	return status;
+}
+
+int write_rows_in_order(struct table *table, const int64_t *order, size_t count, struct sink *sink)
+{
+	AUTO_SPOOL index = {0};
+	struct span all;
+	struct writer writer = {sink, .status = index_rows(table, &index, &all)};
+	const struct span *rows = (const struct span *)index.data;
+	if (writer.status)
+		return writer.status;
+	begin_table(&writer, table);
+	put(&writer, table->text.start, all.start);
+	for (size_t i = 0; i < count && !writer.status; i++) {
+		if ((uint64_t)order[i] >= index.used / sizeof *rows) {
+			writer.status = FAIL("%s: has no row %" PRId64, table->name, order[i]);
+			break;
+		}
+		struct span row = rows[order[i]],
+			    line = count > 1 ? rows[0] : first_line_of(table->text);
+		put(&writer, row.start, row.end);
+		/* The file's last row may lack a line end, and then borrows one. */
+		if (!is_line_end(row.end[-1]))
+			put(&writer, without_line_end(line).end, line.end);
+	}
+	struct span tail = {all.end, table->text.end};
+	if (table->body.end < tail.end || span_has(tail, '#') || span_has(tail, '`'))
+		put(&writer, tail.start, tail.end);
+	return finish(&writer);
+}
+
+struct appender {
+	struct writer writer;
+	struct table *table;
+	char delimiter;
+	const char *copied; /* the end of what has been written */
+};
+
+/* Copies up to the end of table->record's first `width` cells, and begins another. */
+static void begin_cell(struct appender *appender, size_t width)
+{
+	const struct cell *last = record_cell(&appender->table->record, width - 1);
+	const char *end = cell_text(last).end;
+	if (last->quoted)
+		end = (const char *)rawmemchr(end, '"') + 1;
+	put(&appender->writer, appender->copied, end);
+	appender->copied = end;
+	put_byte(&appender->writer, appender->delimiter);
+}
+
+/* A spreadsheet would run a name that begins as a formula does. */
+static void put_name(struct appender *appender, const char *name)
+{
+	AUTO_FREE char *safe = NULL;
+	int bytes = asprintf(&safe, "%s%s", is_one_of(*name, "=+-@\t\r") ? "'" : "", name);
+	if (bytes < 0) {
+		safe = NULL;
+		appender->writer.status = FAIL("out of memory");
+		return;
+	}
+	put_cell(&appender->writer, &(struct cell){.start = safe, .bytes = (uint32_t)bytes},
+		 appender->delimiter);
+}
+
+/* Keeps the header's other rows and those below the table as wide as the rest. */
+static void pad_rows(struct appender *appender, struct span rest)
+{
+	struct table *table = appender->table;
+	const struct record *record = &table->record;
+	for (; !appender->writer.status && appender->delimiter != ' ' && rest.start < rest.end;
+	     rest.start = record->text.end) {
+		appender->writer.status = table_split(table, rest);
+		if (record->kind == RECORD_CELLS && table->dialect.width > 1 &&
+		    record_fits(record, table->dialect.width))
+			begin_cell(appender, table->dialect.width);
+	}
+}
+
+static void append_to_header(struct appender *appender, const char *name)
+{
+	struct table *table = appender->table;
+	const struct header *header = &table->header;
+	if (!header->first.start || appender->writer.status)
+		return;
+	appender->writer.status = table_split(table, header->first);
+	size_t width = table->dialect.width - header->skips_row_names;
+	begin_cell(appender, header->fits ? width : table->record.used);
+	put_name(appender, name);
+	pad_rows(appender, (struct span){header->first.end, header->rows.end});
+}
+
+/* A single column has no delimiter yet, and its cells need not have quoted any. */
+static char choose_delimiter(const struct table *table, const struct output *output)
+{
+	if (table->dialect.syntax.delimiter)
+		return table->dialect.syntax.delimiter;
+	struct span text = {table->header.first.start ? table->header.first.start
+						      : table->body.start,
+			    table->body.end};
+	const char *choices = output->separator == '\t' ? "\t,;" : ",;\t";
+	while (choices[1] && span_has(text, *choices))
+		choices++;
+	return *choices;
+}
+
+int write_with_column(struct table *table, const char *name, struct values values, char decimal,
+		      struct output *output)
+{
+	struct appender appender = {
+		{.sink = &output->sink}, table, choose_delimiter(table, output), table->text.start};
+	struct writer *writer = &appender.writer;
+	begin_table(writer, table);
+	append_to_header(&appender, name);
+	const char *at = table->body.start;
+	for (size_t row = 0; !writer->status; row++) {
+		writer->status = rows_next(table, &at);
+		if (writer->status || table->record.kind != RECORD_CELLS)
+			break;
+		begin_cell(&appender, table->dialect.width);
+		put_value(writer, values, row, decimal, appender.delimiter);
+	}
+	pad_rows(&appender, (struct span){table->body.end, table->text.end});
+	put(writer, appender.copied, table->text.end);
+	return finish(writer);
+}
+
+int write_labels(const struct spool *labels, const char *missing, const double *codes,
+		 const struct griddle_layout *layout, struct output *output)
+{
+	struct writer writer = {.sink = &output->sink};
+	const struct cell gap = {.start = missing, .bytes = (uint32_t)strlen(missing)};
+	uint64_t width = layout->ndim > 1 ? layout->shape[layout->ndim - 1] : 1;
+	/* Blanks in a cell that has a line to itself part nothing. */
+	char delimiter = width == 1 && output->separator == ' ' ? (char)'\n' : output->separator;
+	size_t count = labels->used / sizeof(struct cell);
+	for (size_t i = 0; i < layout->count && !writer.status; i++) {
+		bool has_label = codes[i] >= 0 && codes[i] < (double)count;
+		put_cell(&writer,
+			 has_label ? (const struct cell *)labels->data + (size_t)codes[i] : &gap,
+			 delimiter);
+		put_byte(&writer, (i + 1) % width ? delimiter : (char)'\n');
+	}
+	return finish(&writer);
+}
+
+int write_values(struct values values, size_t count, struct output *output)
+{
+	struct writer writer = {.sink = &output->sink};
+	for (size_t i = 0; i < count && !writer.status; i++) {
+		put_value(&writer, values, i, '.', '\n');
+		put_byte(&writer, '\n');
+	}
+	return finish(&writer);
+}

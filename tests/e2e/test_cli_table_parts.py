@@ -1,0 +1,278 @@
+"""Where a table's header, rows, comments and totals are, and what settles it when that is open."""
+
+import pytest
+from tables import following, result, run, text_of
+
+SALES = "shop,amount / West,30 / East,10"
+
+
+@pytest.mark.parametrize(
+    ("lines", "column", "expected"),
+    [
+        (",0 / 0,3.5 / 1,1.0", "2", "3.5 / 4.5"),
+        (",0,1 / a,5,6 / b,7,8", "3", "6 / 14"),
+        (",price,price / ,sum,mean / shop,, / East,25.75,12.875", "sum", "25.75"),
+        (",price,price / ,sum,mean / shop,, / East,25.75,12.875", "3", "12.875"),
+        (",v / a, / b,2", "v --skip-missing", "nan / 2.0"),
+        ("Time,Channel A / (us),(mV) / / 0,1 / 1,5", "'Channel A'", "1 / 6"),
+        ("Time,Channel A / (us),(mV) / / 0,1 / 1,5", "2", "1 / 6"),
+        ("name,day,v,n / ,,$,- / Al,5-Mar-24,1,2", "v", "1"),
+        ("name,v / text,kg / Al,1", "v", "1"),
+        ("Name,Höhe,Zahl / name,height,count / Al,1,2", "Höhe", "1"),
+        ("Details,,Values, / name,day,v,n / Al,5-Mar-24,1,2", "3", "1"),
+        ("X,CH1,Start,Increment, / Sequence,Volt,-6e-04,1e-06 / 0,1, / 1,5,", "CH1", "1 / 6"),
+        ("Channel,CH1 / Record Length,2 / TIME,CH1 / 0,1 / 1,5", "CH1", "1 / 6"),
+        ("Rows,2 / Year,2024 / / name,v / a,1 / b,5", "2", "1 / 6"),
+        ("Rows,2 / Year,2024 / Page,1 / name,v,w / a,1,2", "v", "1"),
+        ('"region" "amount" / "1" "west" 30.5 / "2" "east" 10', "amount", "30.5 / 40.5"),
+        ('"region","amount" / "1","west",30.5 / "2","east",10', "amount", "30.5 / 40.5"),
+        ("s1\ts2 / BRCA1\t3\t4 / TP53\t5\t6", "s1", "3 / 8"),
+        ("; Sample Rate 44100 / ; Channels 1 / 0 0.5 / 2e-05 0.25", "2", "0.5 / 0.75"),
+        ("% Model 3 / % x y / 0 0.5 / 1 0.25", "y", "0.5 / 0.75"),
+        ("#chrom\tstart / chr1\t5 / chr2\t7", "start", "5 / 12"),
+        ("#,name,v / 1,a,5 / 2,b,7", "'#'", "1 / 3"),
+        ("######## / # made today / ######## / 1 / 2", "1", "1 / 3"),
+        ("order,n / #1003,5 / #1004,6", "n", "5 / 11"),
+        ("#ff0000,5 / #00ff00,6", "2", "5 / 11"),
+        ("t,v / 0,1 / # 1,7 / 2,5", "v", "1 / 6"),
+        ("k,v / a,1 / # a note, in words / b,5 / # a padded note,", "v", "1 / 6"),
+        ("country,1/22/20,1/23/20 / A,1,2 / B,5,6", "2", "1 / 6"),
+        ("region,2024 sales / west,1 / east,5", "'2024 sales'", "1 / 6"),
+        ("Voltage / (mV) / 1 / 5", "1", "1 / 6"),
+        ("Run 7 / value / 1 / 5", "1", "1 / 6"),
+        ("n,tags / 1,3;4 / 5,5;6", "n", "1 / 6"),
+        ("k,v / a,1 / k,v / b,5", "v", "1 / 6"),
+        ("``` / k,v / a,1 / b,5 / ```", "v", "1 / 6"),
+        ("| k | v | / |---|--:| / | a | 1 | / | b | 5 |", "v", "1 / 6"),
+        ('"size, cm",n / 3,2 / 1,4', "'size, cm'", "3 / 4"),
+        ("a:desc,b / 3,2 / 1,4", "a:desc", "3 / 4"),
+        ("film,n / Heat,1 / Up,2 / Total Recall,9", "n", "1 / 3 / 12"),
+        ("firm,n / BP,1 / Total,7 / Shell,2", "n", "1 / 8 / 10"),
+        ("k,n / a,1 / b,2 / c,3", "n", "1 / 3 / 6"),
+        ("k,n / a,1 / b,2 / ,4", "n", "1 / 3 / 7"),
+        ("k,n / ,1 / b,2 / ,3", "n", "1 / 3 / 6"),
+    ],
+)
+def test_the_rows_are_found_without_a_notice(cli, lines, column, expected):
+    done = run(cli, lines, f"scan --column {column}")
+    assert (done.stderr, done.stdout.decode()) == ("", text_of(expected))
+
+
+@pytest.mark.parametrize(
+    ("lines", "command", "expected"),
+    [
+        (
+            "title,author / Emma,Austen / Dune,Herbert / 1984,Orwell",
+            "sort --by author",
+            [0, 1, 2, 3],
+        ),
+        (
+            "title,author / Emma,Austen / Dune,Herbert / 1984,Orwell",
+            "sort --by title",
+            [0, 3, 2, 1],
+        ),
+        ("song,plays / Rain,4 / #1 Hit,9 / Sun,2", "sort --by plays", [0, 3, 1, 2]),
+        ('"size, cm",n / 3,2 / 1,4', "sort --by 'size, cm'", [0, 2, 1]),
+        ('n,"size, cm" / 1,3 / 1,2 / 0,4', "sort --by 'n,size, cm:desc'", [0, 3, 1, 2]),
+        ("shop,price / w,3 / e,9 / e,2", "sort --by shop --by price", [0, 3, 2, 1]),
+        ("shop,price / w,3 / e,2 / e,9", "sort --by 'shop:asc, price' -r", [0, 3, 2, 1]),
+        ("city / San Jose / New York", "sort --by city", [0, 2, 1]),
+        ("t,v / (s),(m) / 1,9 / 2,3", "sort --by v", [0, 1, 3, 2]),
+        ("name,score / zoe,withdrew / bob,3", "sort --by name", [0, 2, 1]),
+        (f"{SALES} / Total,40 / , / Source: ERP,", "sort --by amount:desc", [0, 1, 2, 3, 4, 5]),
+        (f"{SALES} / ,40 / / Made by Al", "sort --by amount", [0, 2, 1, 3, 4, 5]),
+    ],
+)
+def test_sorted_lines(cli, lines, command, expected):
+    given = text_of(lines).splitlines()
+    assert result(cli, lines, command) == " / ".join(given[line] for line in expected)
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Total,40",
+        "Total,40 / , / Source: ERP,",
+        "Summe,40",
+        ",40",
+        "合計,40",
+        "GRAND TOTAL:,40.00",
+        "All shops,40",
+        "Average,20 / Total,40",
+        "/ Total,40 / / Figures in euros, before tax, rounded",
+        ", / Source: ERP,",
+        "/ Made by Al",
+    ],
+)
+def test_totals_and_notes_are_left_out_with_a_notice(cli, footer):
+    lines = f"{SALES} / {footer}"
+    done = run(cli, lines, "scan --column amount")
+    assert (done.returncode, done.stdout) == (0, b"30\n40\n")
+    assert "leaving out" in done.stderr
+    count = len(text_of(lines).splitlines()) - 3
+    assert cli.text("scan", "in.csv", "--column", "amount", "--footer", count) == "30\n40\n"
+
+
+def test_totals_as_they_are_formatted(cli):
+    lines = (
+        "Jahr;Ort;Umsatz;Anteil / 2023;A;1.200,55 €;97% / 2024;B;35,10 €;3% / ;Summe;1.235,65 €;"
+    )
+    assert result(cli, lines, "scan --column Umsatz --op max") == "1200.55 / 1200.55"
+    assert result(cli, "year,n / 2020,5 / 2021,7 / ,12", "scan --column year") == "2020 / 4041"
+
+
+@pytest.mark.parametrize("line", ["3,1,2", "3 1 2", "3;1;2", "3, 1, 2", "3\t1\t2"])
+def test_a_single_line_is_a_list(cli, line):
+    assert result(cli, line, "sort") == "1 / 2 / 3"
+    assert result(cli, line, "sort --axis 1") == "1 2 3"
+
+
+# The lines, the command, the line that is named, and what each advised option then gives.
+AMBIGUOUS = [
+    (
+        "release,n / 3.1,5 / 3.10,20",
+        "scan --by release --column n",
+        3,
+        {"--by 'release:number'": "5 / 25", "--by 'release:text'": "5 / 20"},
+    ),
+    (
+        "item,n / bolts,5 / # of nuts,3",
+        "scan --column n",
+        3,
+        {"--comments all": "5", "--comments none": "5 / 8"},
+    ),
+    (
+        "id,n / 1002,5 / #1003,3",
+        "scan --column n",
+        3,
+        {"--comments all": "5", "--comments none": "5 / 8"},
+    ),
+    ("30 / ######## / 5", "scan --skip-missing", 2, {"--missing '########'": "30.0 / nan / 35.0"}),
+    (
+        "k,v / a,1 / b,#DIV/0!",
+        "sort --column v",
+        3,
+        {"--missing '#DIV/0!'": "1.0 / nan", "--footer 1": "1"},
+    ),
+    (
+        "Ort\tUmsatz / A\t1.200 / B\t35",
+        "scan --column Umsatz",
+        2,
+        {"--decimal comma": "1200 / 1235", "--decimal point": "1.2 / 36.2"},
+    ),
+    (
+        'name,amount / a,"1,200" / b,35',
+        "scan --column amount",
+        2,
+        {"--decimal point": "1200 / 1235", "--decimal comma": "1.2 / 36.2"},
+    ),
+    (
+        "1.200 € / 35 €",
+        "scan",
+        1,
+        {"--decimal comma": "1200 / 1235", "--decimal point": "1.2 / 36.2"},
+    ),
+    ("1,5 / 2,5", "scan", 1, {"--decimal comma": "1.5 / 4.0"}),
+    ("1,200.50 / 2,000.25", "scan", 1, {"--decimal point": "1200.5 / 3200.75"}),
+    (
+        "v / 1,5 / 2,5",
+        "scan --column 1",
+        1,
+        {"--delimiter ,": "1 / 3", "--decimal comma": "1.5 / 4.0"},
+    ),
+    (
+        "Item 1,5 / Item 2,5",
+        "scan --column 2",
+        1,
+        {"--delimiter ,": "5 / 10", "--decimal comma": "1.5 / 4.0"},
+    ),
+    (
+        'k\tv / "a\t1 / b\t2 / c"\t4',
+        "scan --column v",
+        2,
+        {"--quotes double": "4", "--quotes none": "1 / 3 / 7"},
+    ),
+    ('k,v / "a,1 / b,2', "scan --column v", 2, {"--quotes none": "1 / 3"}),
+    (
+        "alice,absent / bob,3 / carol,1",
+        "sort --by 2 --missing sick",
+        1,
+        {"--header": "alice,absent / carol,1 / bob,3"},
+    ),
+    (
+        "alice,absent / bob,3 / carol,1",
+        "sort --by 2 --no-header",
+        1,
+        {
+            "--missing 'absent'": "carol,1 / bob,3 / alice,absent",
+            "--by '2:text'": "carol,1 / bob,3 / alice,absent",
+        },
+    ),
+    (
+        "land,2019,2020 / A,1,2",
+        "scan --column 2",
+        1,
+        {"--header": "1", "--no-header": "2019 / 2020"},
+    ),
+    ("about 12 / 1 / 2", "scan", 1, {"--header": "1 / 3"}),
+    (
+        "name,v / text,grams / a,1",
+        "scan --column v",
+        2,
+        {"--header-rows 2": "1", "--missing 'grams'": "nan / nan"},
+    ),
+    (
+        f"{SALES} / Total,45",
+        "scan --column amount",
+        4,
+        {"--footer 1": "30 / 40", "--footer 0": "30 / 40 / 85"},
+    ),
+    (
+        f"{SALES} / Total,40 / Tax,8",
+        "scan --column amount",
+        4,
+        {"--footer 2": "30 / 40", "--footer 0": "30 / 40 / 80 / 88"},
+    ),
+    (f"{SALES} / (2 rows) / ", "scan --column amount", 4, {"--footer 1": "30 / 40"}),
+    (
+        "d,n / 01/02/2024,1 / 02/01/2024,2",
+        "argsort --column d",
+        2,
+        {"--date-order dmy": "1 / 0", "--date-order mdy": "0 / 1", "--column 'd:text'": "0 / 1"},
+    ),
+    (
+        "d,n / 25-01-20,1 / 20-01-25,2",
+        "argsort --column d",
+        2,
+        {"--date-order dmy": "0 / 1", "--date-order ymd": "1 / 0"},
+    ),
+    ("v,n / 9 kg,1 / 10 g,2", "sort --by v", 3, {"--by 'v:text'": "v,n / 10 g,2 / 9 kg,1"}),
+    ("v,n / 9,1 / 10,2 / oops,3", "sort --by v", 4, {"--by 'v:text'": "v,n / 10,2 / 9,1 / oops,3"}),
+    ("k,v / b,1 / a,2", "sort", 2, {}),
+]
+
+
+@pytest.mark.parametrize(("lines", "command", "line", "advice"), AMBIGUOUS)
+def test_what_is_ambiguous_is_settled_by_the_advice(cli, lines, command, line, advice):
+    cli.write("out.txt", "as it was")
+    done = run(cli, lines, f"{command} -o out.txt")
+    assert done.returncode == 1 and f"in.csv: line {line}: " in done.stderr
+    assert (cli.folder / "out.txt").read_text() == "as it was"
+    for option, expected in advice.items():
+        assert option in done.stderr
+        assert result(cli, lines, following(command, option)) == expected
+
+
+def test_a_mistyped_name_is_met_with_the_nearest(cli):
+    assert "did you mean 'amount'?" in run(cli, SALES, "scan --column amonut").stderr
+    assert "no column is named 'West'" in run(cli, SALES, "sort --by West").stderr
+    assert "order its rows with --by" in run(cli, SALES, "sort").stderr
+
+
+@pytest.mark.parametrize("encoding", ["UTF-16LE", "SJIS", "CP1251"])
+def test_an_encoding_that_is_named(cli, encoding):
+    head, rows = "Имя,n\n", ["Я,2\n", "А,1\n"]
+    table = (head + "".join(rows)).encode(encoding)
+    expected = (head + "".join(rows[::-1])).encode(encoding)
+    assert cli.output("sort", "--by", "имя", "--encoding", encoding, feed=table) == expected
+    assert "no encoding 'x'" in cli.refusal("sort", "--encoding", "x", feed=table, status=2)
