@@ -11,7 +11,7 @@
 #define HELP_COLUMN 30
 
 static const char about_files[] =
-	"An input is a .npy, WAV, text or raw file, as docs/formats.md describes; - or\n"
+	"An input is a table, .npy, audio or raw file, as docs/formats.md says; - or\n"
 	"a missing IN is standard input. Without -o the result is printed as text, a row\n"
 	"a line. @NAME is an array kept on the device, and @NAME[A:B] a range of it.\n";
 

@@ -17,9 +17,9 @@ griddle - run scan, sort, gather and FFT jobs on a warm GPU
 *griddle put* _NAME_ [_IN_] [*--public*] [*--rate* _HZ_]++
 *griddle get* _NAME_ [*-o* _OUT_]++
 *griddle ls* [*--all*]++
-*griddle rm* _NAME_ [*--user* _USER_]++
+*griddle rm* _NAME_... [*--user* _USER_]++
 *griddle warm* fft|ifft|rfft|irfft *--shape* _A_,_B_ *--dtype* _T_++
-*griddle status* [*--json*|*--prometheus*]++
+*griddle status* [*--all*|*--json*|*--prometheus*]++
 *griddle stop* [*--force*]++
 *griddle* [_COMMAND_] *--help*++
 *griddle --version*
@@ -32,7 +32,9 @@ pay for starting one. Results have NumPy's values, dtypes and shapes.
 
 Any input or output may be a file, *-* for standard input or output, or *@*_NAME_
 for an array that stays on the device. A missing _IN_ is standard input. Options
-may come before or after operands, are spelled in full, and end at *--*.
+may come before or after operands, are spelled in full, and end at *--*. Each may
+be given once, except *--by*. An unknown command or option is refused with the
+nearest one, if any is near.
 
 Axes count from 0, or from the end if negative. _Segments_ are CSR offsets: one
 more than there are segments, from 0 to the item count, never decreasing.
@@ -69,19 +71,31 @@ Running totals, as numpy.cumsum and its relatives give them.
 *--segments* _FILE_
 	Start anew with each segment.
 
-*--by* _COLUMN_
-	_IN_ is a text table: scan its *--column*, and start anew wherever
-	_COLUMN_, which may hold text, differs from the row before. To total
-	groups whose rows lie apart, *sort --by* first.
+*--by* _COLUMN_,...
+	_IN_ is a text table: scan its *--column*, with a total for each key in up
+	to eight other columns, wherever that key's rows lie. The result is in the
+	order of the rows.
+
+*--runs*
+	With *--by*, start anew wherever the key differs from the row before.
+
+*--skip-missing*
+	Step over the missing cells of a text, which get NaN. Otherwise all the
+	totals that take one in are NaN. Not with *--axis*, *--segments* or
+	*--include-initial*.
+
+*--append* _NAME_
+	Write the table, with the result as a new last column of this name.
 
 ## sort, argsort
 
 *sort* gives the items in order, and *argsort* their int64 positions, from 0. Both
 are stable. NaN comes last in either direction, and -0.0 ties with 0.0. Complex
-keys are refused. *argsort* takes up to eight keys of one shape; each orders the
+keys are refused. Dates and durations in a .npy file keep their type, with NaT
+last. *argsort* takes up to eight keys of one shape; each orders the
 items that those before it leave tied.
 
-*--descending*
+*-r*, *--descending*
 	Largest first, for every key.
 
 *--axis* _N_
@@ -94,10 +108,14 @@ items that those before it leave tied.
 	For *sort*: items of any dtype, in the shape of _IN_, that follow their
 	keys, and where they go. That output's name alone decides its format.
 
-*--by* _COLUMN_[:desc|:asc],...
+*--by* _COLUMN_[:desc|:asc][:text|:number],...
 	For *sort*: order the rows of a text table by up to eight columns, each a
-	name or a number from 1. Text is ordered by its bytes, and empty cells
-	come last. The header and each row are written as they were.
+	name or a number from 1. Numbers, amounts, dates and times are ordered by
+	value, anything else as text, and missing cells come last. The header, each
+	row and any totals are written as they were.
+
+*--ignore-case*
+	Take capitals in keys of text for small letters, here and in *scan --by*.
 
 ## searchsorted
 
@@ -167,17 +185,13 @@ The transforms of numpy.fft.fftn and its relatives, at any length.
 	Draw the result to a .png or .svg file, with labelled axes. The numbers
 	are then written only if *-o* or *--out-format* asks for them.
 
-*--rate* _HZ_
-	Samples a second, for the plot's axes. The default is the rate of a WAV,
-	or the one that a resident array remembers.
-
 ## spectrum
 
 Cuts samples into frames and gives abs(fft(frame \* window)) squared, a frame a
 row, one-sided for real samples and not scaled further. Samples after the last
-whole frame are dropped. The result is float32 for float32, complex64 and radio
-samples, and otherwise float64. *--wait-for-plan*, *--plot* and *--rate* are as
-above.
+whole frame are dropped, and too few for one row are an error. An 8-bit recording
+is centred on 128. The result is float32 for float32, complex64 and radio
+samples, and otherwise float64. *--wait-for-plan* and *--plot* are as above.
 
 *--size* _N_
 	Samples in each frame.
@@ -198,6 +212,11 @@ above.
 *--db*
 	Give 10 log10 of the power.
 
+*--frequencies*
+	Write each bin's frequency in hertz too, which needs a rate and a text
+	output. One averaged spectrum becomes two columns, with names in CSV and
+	TSV. Otherwise the frequencies are the first row.
+
 *--axis* _N_
 	The axis of time, by default a recording's own or else the last. The
 	result has the other axes, then frames, then bins.
@@ -208,8 +227,9 @@ see *LARGE FILES*.
 # LIVE RECORDINGS
 
 The spectrum of a pipe with one channel, or with *--column*, is _live_ unless
-there is *--axis*, *--repeat* or a resident output. Its rows come out as their
-samples arrive, and its finished rows are kept whatever ends it.
+there is *--axis*, *--repeat*, or a resident, .npz or compressed output. Of audio,
+only a plain WAV can be. Its rows come out as their samples arrive, and its
+finished rows are kept whatever ends it.
 
 An output file replaces the old one with its first row, and can be read from
 then on. With *--average* of all frames, the file is replaced by the mean so far
@@ -294,8 +314,10 @@ In these commands the *@* may be left out:
 	Lists name, dtype, shape and size, an array a line. *--all* adds other
 	users' public arrays, and for root every array.
 
-*rm* _NAME_ [*--user* _USER_]
-	Removes a whole array. Only root may remove another user's.
+*rm* _NAME_... [*--user* _USER_]
+	Removes whole arrays. It reports each that it cannot remove, goes on with
+	the rest, and then exits with status 1. If a _NAME_ is malformed, it removes
+	none. Only root may remove another user's.
 
 ## Recordings
 
@@ -332,10 +354,13 @@ inverse that crops or pads the frequencies drops the rate.
 	the daemon remembers them across restarts in its cache folder. They serve
 	both the pieces of a file and a resident array, if one of this shape fits.
 
-*status* [*--json*|*--prometheus*]
-	The daemon's backend, load, memory, latency and limits: an entry a line,
-	one flat JSON object, or Prometheus metrics that begin with
-	*griddle\_*. Those of a GPU other than 0 have the label *device*.
+*status* [*--all*|*--json*|*--prometheus*]
+	A summary for people, whose layout may change: the daemon and its device,
+	its jobs, latency and plans, and its memory and names against their limits.
+
+	*--all* gives every entry, one a line. *--json* gives them as one flat
+	object, and *--prometheus* as metrics that begin with *griddle\_*. The
+	metrics of a GPU other than 0 have the label *device*.
 
 	_jobs_done_, _jobs_failed_, _connections_made_, _connections_refused_,
 	_plans_made_ and _launches_shared_ (launches that served more than one job)
@@ -370,8 +395,13 @@ inverse that crops or pads the frequencies drops the rate.
 *-o*, *--output* _OUT_
 	Write to _OUT_ rather than standard output.
 
-*--out-format* npy|text|raw
+*--out-format* npy|npz|text|csv|tsv|raw|wav|flac
 	The format of _OUT_, whatever its name.
+
+*--rate* _HZ_
+	Samples a second, such as 44100, 44.1k or 2.048MHz, for a plot's axes,
+	*--frequencies* and WAV or FLAC output. The default is the rate of a
+	recording, or the one that a resident array remembers.
 
 *--timing*[=json]
 	Print a line on standard error that says where the time went. See
@@ -398,42 +428,69 @@ inverse that crops or pads the frequencies drops the rate.
 
 # INPUT
 
-An input is a .npy or WAV file, known by its content, raw binary, or text.
-_docs/formats.md_ has the rules for each. A WAV is frames by channels, and jobs
-run along its time. A text table needs *--column*, *--by* or an axis, except for
-*put*. Text indices and offsets are int64.
+An input is a text table, a .npy file, audio, a SigMF recording or raw binary.
+Its content decides, and then its name. It may be compressed with gzip, zstd, xz,
+bzip2 or LZ4, or be the only member of a .npz, zip or tar file; _FILE_:_NAME_
+chooses one of several. _docs/formats.md_ has the rules and limits.
+
+Audio is frames by channels, and jobs run along its time. A text table needs
+*--column*, *--by* or an axis, except for *put*. Text indices and offsets are int64.
 
 These options apply to _IN_, to _SORTED_ and to each key of *argsort*. To use them
 on another input, *put* it first. A resident array takes only *--dtype* and
 *--column*.
 
 *--format* npy|wav|raw|text
-	The format, whatever the content. raw needs *--dtype*.
+	Refuse any other format. raw takes the bytes as they are, after
+	decompressing a file that is named so, and needs a dtype.
 
 *--dtype* _T_
 	Read text or raw data as bool, int8, int16, int32, int64, uint8, uint16,
-	uint32, uint64, float32, float64, complex64 or complex128. It converts
-	nothing else. For *spectrum* and *put*, cu8, ci8 and ci16 are raw I, Q
-	pairs as radios write them; cu8 is centred on 127.5.
+	uint32, uint64, float32, float64, complex64 or complex128. Content that is
+	not text and has no header is then raw. It converts nothing else. For
+	*spectrum* and *put*, cu8, ci8 (cs8) and ci16 (cs16) are I, Q pairs: raw, the
+	two channels of a recording, or those of a .npy file. cu8 is centred on
+	127.5. Names such as .cu8, .cs16 and .cf32 give the dtype.
 
 *--shape* _A_,_B_
 	The shape of raw data.
 
 *--column* _NAME_|_N_
-	One column of a table or channel of a WAV, counting from 1.
+	One column of a table or channel of a recording, counting from 1.
 
-*--delimiter* _C_, *--decimal* point|comma, *--header*, *--no-header*
-	How a text table is written, where its content leaves that open.
+Where a text table is ambiguous, the command stops and names one of these:
+
+*--delimiter* _C_, *--decimal* point|comma, *--quotes* double|none
+	What separates cells, marks a fraction, and may enclose a cell.
+
+*--header*, *--no-header*, *--header-rows* _N_
+	Whether there is a header, and how many rows it has.
+
+*--footer* _N_
+	The last _N_ lines are not rows. Blank lines at the very end do not count.
+
+*--comments* all|none
+	Whether a line that starts with # is a comment.
+
+*--missing* _WORD_,...
+	More words or numbers that stand for a missing value.
+
+*--date-order* dmy|mdy|ymd
+	The order of day, month and year in dates such as 01/02/03.
+
+*--encoding* _NAME_
+	The encoding of a text without a byte order mark, as *iconv*(1) names it.
 
 # OUTPUT
 
-Without *--out-format* the name of _OUT_ decides: .npy; .raw or .bin for the items
-alone; and .txt, .csv, .tsv, no extension or standard output for text, a row a
-line, which reads back exactly.
+Without *--out-format* the name of _OUT_ decides: .npy or .npz; .raw or .bin for the
+items alone; .wav or .flac, which hold the values exactly or are refused; and .txt,
+.csv, .tsv, no extension or standard output for text, a row a line, which reads
+back exactly. A further .gz, .zst, .xz or .bz2 compresses it.
 
 A command changes all of its files and resident arrays, or none. Each file is
 written beside its target and takes its place when all are complete, so _OUT_ may
-be an input. Resident arrays are written last. There are two exceptions: the
+be an input, unless one *--column* would replace several. Resident arrays are written last. There are two exceptions: the
 spectrum of a pipe keeps its finished rows (see *LIVE RECORDINGS*), and standard
 output, devices and FIFOs are written directly.
 
@@ -567,6 +624,14 @@ RECORDINGS*. Other commands go on if their job can be retried as *libgriddle*(3)
 describes. It can if each operand has at most 64 KiB and none is resident.
 The rest fail and change no file.
 
+# MESSAGES
+
+A message is one line on standard error, in UTF-8 whatever the locale. Cells,
+names and paths appear as they are, except for control characters, invalid UTF-8
+and Unicode's controls of lines and writing direction. Their bytes are written as
+*\\x1b* is. *ls* and *status* do the same, *status --json* uses JSON's escapes, and a
+plot's title has *?*.
+
 # EXIT STATUS
 
 *0*
@@ -599,6 +664,12 @@ Order a table by a text column, and within that by a number, largest first:
 $ griddle sort sales.csv --by region,amount:desc -o sorted.csv
 ```
 
+Add each region's running total to the table:
+
+```
+$ griddle scan sales.csv --column amount --by region --append total -o totals.csv
+```
+
 Move data up once and down once, whatever runs in between:
 
 ```
@@ -623,4 +694,4 @@ $ griddle fft frames.npy --out-format npy | griddle ifft -o back.npy
 # SEE ALSO
 
 *griddled*(8), *libgriddle*(3), and in the source tree _docs/formats.md_,
-_docs/operations.md_ and _docs/recipes.md_
+_docs/binary-formats.md_, _docs/operations.md_ and _docs/recipes.md_

@@ -311,7 +311,7 @@ ran:
 # THE DAEMON
 
 *griddle_status_fetch*(_conn_, _ret_status_, _error_), *griddle_status_free*(_status_)
-	The entries that *griddle status* shows.
+	The entries that *griddle status --all* shows.
 
 *griddle_status_key*(_status_, _index_), *griddle_status_text*(_status_, _key_), *griddle_status_number*(_status_, _key_, _ret_number_)
 	List and read them.

@@ -235,7 +235,7 @@ def set_default_client(client: Client) -> None:
 
 
 def status() -> dict[str, Any]:
-    """The daemon's backend, memory, counters and limits, as `griddle status` lists them."""
+    """The daemon's backend, memory, counters and limits, as in `griddle status --all`."""
     result = current_client()._run(lambda on: on.connection.call("status", {}))
     del result["timing"]
     return result
