@@ -1,12 +1,13 @@
-/* Fuzzes the CLI's readers of text and tables. The quick path, the general one and a live stream
- * must give the same numbers, and those must be the C library's. */
+/* Fuzzes the CLI's reader of tables. The short cut, typed columns and a live pipe must give the
+ * same numbers, and those must be the C library's. Keys must keep their order, and rows their
+ * bytes. */
 #include <math.h>
 
 #include "client/cli/format/number_format.h"
 #include "client/cli/format/recognize.h"
-#include "client/cli/text/number_parse.h"
-#include "client/cli/text/table.h"
+#include "client/cli/text/keys.h"
 #include "client/cli/text/text.h"
+#include "client/cli/text/write.h"
 #include "tests/fuzz/reading.h"
 
 struct trial {
@@ -30,6 +31,14 @@ static struct trial trial_of(struct fuzz_bytes bytes)
 	options->table_allowed = fuzz_choose(&bytes, 2);
 	trial.read_bytes = 8 + fuzz_choose(&bytes, 256);
 	trial.piece_bytes = 1 + fuzz_choose(&bytes, 256);
+	unsigned rare = fuzz_choose(&bytes, 256);
+	options->comments = rare % 3;
+	options->quotes = rare / 3 % 3;
+	options->date_order = rare / 9 % 4;
+	options->ignore_case = rare & 128;
+	options->footer_lines = fuzz_choose(&bytes, 4);
+	options->footer_is_given = options->footer_lines;
+	options->header_rows = options->header == HEADER_PRESENT ? fuzz_choose(&bytes, 4) : 0;
 	trial.file = bytes;
 	return trial;
 }
@@ -42,9 +51,11 @@ static bool same_float(double a, double b)
 static void check_against_libc(const char *cell)
 {
 	struct number number;
-	if (!number_scan((struct span){cell, cell + strlen(cell)}, &number) ||
-	    number.form == FORM_COMPLEX || *cell == '(')
+	char *end;
+	strtod(cell, &end);
+	if (end == cell || *end || strpbrk(cell, "xX\v\f") || strlen(cell) > 200)
 		return;
+	CHECK(number_scan(span_of(cell), '.', &number));
 	double wide;
 	float narrow;
 	int64_t integer;
@@ -52,7 +63,7 @@ static void check_against_libc(const char *cell)
 		CHECK(same_float(wide, strtod(cell, NULL)));
 	if (number_store(&number, GRIDDLE_FLOAT32, &narrow) == NUMBER_FITS)
 		CHECK(same_float(narrow, strtof(cell, NULL)));
-	if (number.form != FORM_INTEGER)
+	if (number.form != FORM_WHOLE)
 		return;
 	errno = 0;
 	int64_t expected = strtoll(cell, NULL, 10);
@@ -78,7 +89,8 @@ static void check_printing(const struct reading *reading)
 		char text[NUMBER_TEXT_BYTES + 1] = {0}, again[NUMBER_TEXT_BYTES + 1] = {0};
 		struct number number;
 		double read_back[2];
-		CHECK(number_scan((struct span){text, number_format(text, dtype, item)}, &number));
+		CHECK(number_scan((struct span){text, number_format(text, dtype, item)}, '.',
+				  &number));
 		CHECK_EQUAL(number_store(&number, dtype, read_back), NUMBER_FITS);
 		number_format(again, dtype, read_back);
 		CHECK(strcmp(text, again) == 0);
@@ -87,86 +99,130 @@ static void check_printing(const struct reading *reading)
 	}
 }
 
-static struct reading read_column(struct table *table, const char *column, enum column_use use)
+/* A word for missing cells, even one that no cell is, turns the short cut off. */
+static void check_typed(const struct trial *trial, const char *path, const struct reading *whole)
 {
-	struct input input;
-	struct reading reading = {.status = table_column(table, column, use, &input)};
-	if (!reading.status) {
-		reading = read_in_pieces(&input, MIB);
-		CHECK_EQUAL(reading.layout.count, table_row_count(table));
+	struct input_options options = trial->options;
+	options.missing = "no cell is likely to say this";
+	READING typed = read_path(path, &options, MIB);
+	CHECK_EQUAL(!typed.status, !whole->status);
+	if (!typed.status)
+		check_same_items(&typed, whole);
+}
+
+static int compare_keys(const char *keys, uint32_t dtype, size_t a, size_t b)
+{
+	const int64_t *wholes = (const int64_t *)keys;
+	const double *floats = (const double *)keys;
+	return dtype == GRIDDLE_INT64 ? (wholes[a] > wholes[b]) - (wholes[a] < wholes[b])
+				      : (floats[a] > floats[b]) - (floats[a] < floats[b]);
+}
+
+static void check_keys(const struct column *column)
+{
+	AUTO_SPOOL keys = {0};
+	AUTO_SPOOL codes = {0};
+	AUTO_SPOOL labels = {0};
+	uint32_t dtype;
+	CHECK_EQUAL(keys_for_order(column, &keys, &dtype), 0);
+	CHECK_EQUAL(keys_as_codes(column, &codes, &labels), 0);
+	AUTO_FREE uint64_t *groups = calloc(column->count + 1, sizeof *groups);
+	CHECK(groups);
+	bool has_groups = keys_split_groups(column, groups) == 0;
+	for (size_t row = 1; row < column->count; row++) {
+		int order = compare_keys(codes.data, GRIDDLE_FLOAT64, row - 1, row);
+		bool missing = column_cell(column, row)->missing;
+		CHECK_EQUAL(compare_keys(keys.data, dtype, row - 1, row), order);
+		CHECK_EQUAL(isnan(((const double *)codes.data)[row]) != 0, missing);
+		bool equal = !order && missing == column_cell(column, row - 1)->missing;
+		CHECK(!has_groups || (groups[row - 1] == groups[row]) == equal);
 	}
-	input_done(&input);
-	return reading;
 }
 
 /* Returns how many bytes it wrote. */
-static off_t write_rows(const struct table *table, bool reversed)
+static off_t write_table(struct table *table, size_t count, bool reversed, const char *appended)
 {
-	uint64_t count = table_row_count(table);
 	AUTO_FREE int64_t *order = calloc(count + 1, sizeof *order);
 	CHECK(order);
-	for (uint64_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++)
 		order[i] = (int64_t)(reversed ? count - 1 - i : i);
 	FUZZ_FILE file = fuzz_file_of((struct fuzz_bytes){0});
 	struct output output = {.format = OUTPUT_TEXT, .sink = {.name = "output", .fd = file.fd}};
-	CHECK_EQUAL(table_write(table, order, &output), 0);
+	struct values values = {(const char *)order, GRIDDLE_INT64, NULL};
+	CHECK_EQUAL(appended ? write_with_column(table, appended, values, '.', &output)
+			     : write_rows_in_order(table, order, count, &output.sink),
+		    0);
 	return lseek(file.fd, 0, SEEK_CUR);
 }
 
-static void check_table(const struct trial *trial, const char *path, const struct reading *whole)
+static void check_rows(const struct trial *trial, const char *path, enum column_use use)
 {
-	struct table *table;
-	if (table_load(path, &trial->options, &table)) {
-		CHECK(whole->status);
-		return;
+	struct input_options options = trial->options;
+	const char *const by[] = {options.column ? options.column : "1"};
+	options.column = NULL;
+	options.by = by;
+	options.by_count = 1;
+	options.text_use = TEXT_ROWS;
+	struct input input;
+	struct column column;
+	AUTO_SPOOL cells = {0};
+	if (input_open(&input, path, &options) == 0 &&
+	    text_read_key(text_kept_by(&input), 0, use, &cells, &column) == 0) {
+		check_keys(&column);
+		CHECK_EQUAL(write_table(column.table, column.count, true, NULL),
+			    write_table(column.table, column.count, false, NULL));
+		CHECK((size_t)write_table(column.table, column.count, false, "new") >=
+		      trial->file.size + 2 * column.count);
 	}
-	const char *column = trial->options.column;
-	READING values = read_column(table, column, COLUMN_VALUES);
-	if (!whole->status && whole->layout.ndim == 1) {
-		CHECK_EQUAL(values.status, 0);
-		check_same_items(&values, whole);
-	}
-	READING sort_keys = read_column(table, column, COLUMN_SORT_KEYS);
-	READING group_keys = read_column(table, column, COLUMN_GROUP_KEYS);
-	CHECK(sort_keys.status || sort_keys.layout.dtype >= GRIDDLE_INT64);
-	CHECK(group_keys.status || group_keys.layout.dtype == GRIDDLE_INT64);
-	CHECK_EQUAL(write_rows(table, true), write_rows(table, false));
-	table_free(table);
+	input_done(&input);
 }
 
-static struct dialect dialect_of(const char *path, const struct input_options *options)
+struct judgement {
+	struct dialect dialect;
+	size_t above_body_bytes, below_body_bytes, above_rows_bytes;
+};
+
+static struct judgement judge(const char *path, const struct input_options *options)
 {
 	struct input input;
-	struct rows rows;
+	struct table table = {0};
+	struct judgement judgement = {0};
 	enum input_format format;
-	CHECK_EQUAL(recognize_path(&input, path, options, &format), 0);
-	CHECK_EQUAL(rows_open(&rows, &input.source, options), 0);
-	rows_done(&rows);
+	if (recognize_path(&input, path, options, &format) == 0 &&
+	    table_open(&table, &input.source, options) == 0)
+		judgement = (struct judgement){table.dialect, table.body.start - table.text.start,
+					       table.text.end - table.body.end,
+					       table.first_row - table.text.start};
+	table_done(&table);
 	input_done(&input);
-	return rows.dialect;
+	return judgement;
 }
 
-/* A stream is judged by its first rows, and so may rightly be taken for another kind of table. */
-static bool judged_alike(const struct dialect *a, const struct dialect *b)
-{
-	return a->delimiter == b->delimiter && a->decimal == b->decimal && a->width == b->width &&
-	       a->first_line == b->first_line && a->header_line == b->header_line;
-}
-
-static void check_stream(const struct trial *trial, const struct dialect *dialect,
-			 const struct reading *whole)
+/* A pipe is judged by its first rows, and so may rightly be taken for another kind of table. */
+static bool are_judged_alike(const struct trial *trial, const char *path,
+			     const struct input_options *options)
 {
 	FUZZ_FILE pipe = fuzz_pipe_of(trial->file, trial->read_bytes);
+	struct judgement a = judge(path, &trial->options), b = judge(pipe.path, options);
+	return a.dialect.syntax.delimiter == b.dialect.syntax.delimiter &&
+	       a.dialect.width == b.dialect.width && a.dialect.decimal == b.dialect.decimal &&
+	       a.dialect.number_columns == b.dialect.number_columns &&
+	       a.dialect.moment_columns == b.dialect.moment_columns &&
+	       a.above_body_bytes == b.above_body_bytes &&
+	       a.below_body_bytes == b.below_body_bytes && a.above_rows_bytes == b.above_rows_bytes;
+}
+
+static void check_pipe(const struct trial *trial, const char *path, const struct reading *whole)
+{
 	struct input_options options = trial->options;
 	options.streaming = true;
 	options.table_allowed = false;
 	if (!whole->status)
 		options.text_dtype = whole->layout.dtype;
+	bool alike = !whole->status && are_judged_alike(trial, path, &options);
+	FUZZ_FILE pipe = fuzz_pipe_of(trial->file, trial->read_bytes);
 	struct input input;
 	if (input_open(&input, pipe.path, &options) == 0) {
-		bool alike =
-			!whole->status && input.parser.context &&
-			judged_alike(&((struct text *)input.parser.context)->rows.dialect, dialect);
 		READING live = read_as_it_comes(&input, trial->piece_bytes);
 		if (alike && !live.status)
 			check_same_items(&live, whole);
@@ -182,15 +238,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int free_fd = fuzz_lowest_free_fd();
 	struct fuzz_file file = fuzz_file_of(trial.file);
 	READING whole = read_path(file.path, &trial.options, MIB);
-	struct dialect dialect = {0};
-	if (!whole.status) {
+	if (!whole.status)
 		check_printing(&whole);
-		dialect = dialect_of(file.path, &trial.options);
-	}
-	check_table(&trial, file.path, &whole);
+	check_typed(&trial, file.path, &whole);
+	check_rows(&trial, file.path, trial.options.table_allowed ? USE_GROUPS : USE_ORDER);
+	check_pipe(&trial, file.path, &whole);
 	fuzz_file_done(&file);
-
-	check_stream(&trial, &dialect, &whole);
 	CHECK_EQUAL(fuzz_lowest_free_fd(), free_fd);
 	return 0;
 }

@@ -23,12 +23,14 @@ static bool is_padded_title(const struct sample *sample, size_t index)
 
 static bool has_only_names(const struct sample *sample, size_t index)
 {
-	return sample_fits(sample, index) && sample_names(sample, index) && !sample_values(sample, index);
+	return sample_fits(sample, index) && sample_names(sample, index) &&
+	       !sample_values(sample, index);
 }
 
 static bool is_plain_row(const struct sample *sample, size_t index)
 {
-	return sample_fits(sample, index) && sample_values(sample, index) && !sample_names(sample, index);
+	return sample_fits(sample, index) && sample_values(sample, index) &&
+	       !sample_names(sample, index);
 }
 
 static bool is_directly_under_a_row(const struct sample *sample, size_t index)
@@ -42,26 +44,30 @@ static bool is_directly_under_a_row(const struct sample *sample, size_t index)
 static bool skips_row_names(const struct sample *sample, size_t index)
 {
 	const struct sampled_row *header = &sample->rows[index], *row = header + 1;
-	if (index + 1 == sample->count || header->width + 1 != sample->width || !sample_fits(sample, index + 1))
+	if (index + 1 == sample->count || header->width + 1 != sample->width ||
+	    !sample_fits(sample, index + 1))
 		return false;
 	char delimiter = sample->syntax.delimiter;
 	bool counts_rows = *row->text.start == '1' && !is_digit(row->text.start[1]) &&
 			   (index + 2 == sample->count || *row[1].text.start == '2');
 	return (header->begins_quoted && row->begins_quoted) ||
-	       ((delimiter == '\t' || delimiter == ' ') && header->width > 1 && (row->words & 1 || counts_rows));
+	       ((delimiter == '\t' || delimiter == ' ') && header->width > 1 &&
+		(row->words & 1 || counts_rows));
 }
 
 /* Oscilloscopes put their settings to the right of a header of two rows. */
 static bool has_settings_beside(const struct sample *sample, size_t index)
 {
 	const struct sampled_row *header = &sample->rows[index];
-	return index + 1 < sample->count && header->used > sample->width && header[1].used == header->used &&
-	       sample_names(sample, index + 1) && sample->syntax.delimiter != ' ';
+	return index + 1 < sample->count && header->used > sample->width &&
+	       header[1].used == header->used && sample_names(sample, index + 1) &&
+	       sample->syntax.delimiter != ' ';
 }
 
 static bool names_fit(const struct sample *sample, size_t index)
 {
-	return sample_fits(sample, index) || skips_row_names(sample, index) || has_settings_beside(sample, index);
+	return sample_fits(sample, index) || skips_row_names(sample, index) ||
+	       has_settings_beside(sample, index);
 }
 
 /* Whether a row under a header has units or more names, and cannot be data. */
@@ -73,10 +79,14 @@ static bool continues_header(const struct sample *sample, size_t top, size_t ind
 		return row->used == header->used && names;
 	if (sample_values(sample, index))
 		return false;
+	/* A dash is the unit of a plain number. */
+	if (sample->width > 1 && strspn(row->text.start, "-\",;|\t \r\n") >= span_bytes(row->text))
+		return true;
 	/* Under two rows of names, pandas names its index where they have none. */
 	if (!names)
-		return index > 1 && !(header->present & 1) && !(row[-1].present & 1) && row->words &&
-		       !(row->present & row[-1].present) && has_only_names(sample, index - 1);
+		return index > 1 && !(header->present & 1) && !(row[-1].present & 1) &&
+		       row->words && !(row->present & row[-1].present) &&
+		       has_only_names(sample, index - 1);
 	bool has_text = said & ~value_columns(sample) & ~row->units;
 	bool has_only_units = !(said & value_columns(sample) & ~row->units);
 	return has_only_units || (sample->width > 1 && names == (said & value_columns(sample)) &&
@@ -140,7 +150,8 @@ static bool names_each_column(const struct sample *sample, size_t index)
 {
 	const struct sampled_row *row = &sample->rows[index];
 	if (sample->width > 1)
-		return row->filled + !(row->present & 1) >= sample->width && !is_padded_title(sample, index);
+		return row->filled + !(row->present & 1) >= sample->width &&
+		       !is_padded_title(sample, index);
 	struct span text = without_line_end(row->text);
 	size_t blanks = 0;
 	for (const char *at = text.start + 1; at < text.end; at++)
@@ -156,11 +167,14 @@ static size_t find_worded_header(const struct sample *sample)
 		last = has_only_names(sample, i) ? i : last;
 	bool is_whole = last != NO_ROW && names_each_column(sample, last);
 	for (; i < min_u64(sample->count, MOST_DETAIL_ROWS) && !is_whole && sample->width > 1; i++)
-		if (sample->rows[i].after_gap && has_only_names(sample, i) && names_each_column(sample, i) &&
-		    i + 1 < sample->count && !is_padded_title(sample, i + 1) && sample_fits(sample, i + 1))
+		if (sample->rows[i].after_gap && has_only_names(sample, i) &&
+		    names_each_column(sample, i) && i + 1 < sample->count &&
+		    !is_padded_title(sample, i + 1) && sample_fits(sample, i + 1))
 			return i;
 	size_t top = last;
-	for (i = last; last != NO_ROW && i > 0 && !sample->rows[i].after_gap && has_only_names(sample, i - 1); i--)
+	for (i = last;
+	     last != NO_ROW && i > 0 && !sample->rows[i].after_gap && has_only_names(sample, i - 1);
+	     i--)
 		top = names_each_column(sample, i - 1) ? i - 1 : top;
 	return top;
 }
@@ -174,10 +188,12 @@ static bool cell_is_count(const struct cell *cell, int64_t *ret_count)
 static int64_t start_of_count(const struct record *record, size_t width)
 {
 	int64_t first = -1, next;
-	if (width < 2 || record->width < width || !cell_is_count(record_cell(record, 1), &first) || first < 0)
+	if (width < 2 || record->width < width || !cell_is_count(record_cell(record, 1), &first) ||
+	    first < 0)
 		return -1;
 	for (size_t i = 2; i < width; i++)
-		if (!cell_is_count(record_cell(record, i), &next) || next < first || next - first != (int64_t)i - 1)
+		if (!cell_is_count(record_cell(record, i), &next) || next < first ||
+		    next - first != (int64_t)i - 1)
 			return -1;
 	return first;
 }
@@ -185,13 +201,15 @@ static int64_t start_of_count(const struct record *record, size_t width)
 static bool ends_in_years(const struct record *record, size_t width)
 {
 	int64_t first, second;
-	return width > 2 && record->width >= width && cell_is_count(record_cell(record, width - 2), &first) &&
-	       cell_is_count(record_cell(record, width - 1), &second) && first >= 1900 && first <= 2100 &&
-	       second == first + 1;
+	return width > 2 && record->width >= width &&
+	       cell_is_count(record_cell(record, width - 2), &first) &&
+	       cell_is_count(record_cell(record, width - 1), &second) && first >= 1900 &&
+	       first <= 2100 && second == first + 1;
 }
 
 /* For a first row that does not simply have names over all the values. */
-static int judge_first_row(struct table *table, const struct sample *sample, size_t index, size_t *ret_top)
+static int judge_first_row(struct table *table, const struct sample *sample, size_t index,
+			   size_t *ret_top)
 {
 	const struct sampled_row *row = &sample->rows[index];
 	int status = table_split(table, row->text);
@@ -204,22 +222,26 @@ static int judge_first_row(struct table *table, const struct sample *sample, siz
 		return 0;
 	}
 	bool has_label = !(row->numbers & 1) && !(row->moments & 1);
-	bool lacks_values = !sample_values(sample, index) && row->words &&
-			    (!(row->missing & value_columns(sample)) || is_padded_title(sample, index));
-	if (sample_names(sample, index) || lacks_values || (has_label && ends_in_years(&table->record, sample->width))) {
+	bool lacks_values =
+		!sample_values(sample, index) && row->words &&
+		(!(row->missing & value_columns(sample)) || is_padded_title(sample, index));
+	if (sample_names(sample, index) || lacks_values ||
+	    (has_label && ends_in_years(&table->record, sample->width))) {
 		table->header.is_doubtful = true;
 		*ret_top = index;
 	}
 	return 0;
 }
 
-static int guess_header(struct table *table, const struct sample *sample, size_t first, size_t *ret_top)
+static int guess_header(struct table *table, const struct sample *sample, size_t first,
+			size_t *ret_top)
 {
 	size_t top = *ret_top = find_worded_header(sample);
 	if (top == NO_ROW)
 		return judge_first_row(table, sample, first, ret_top);
 	size_t end = end_of_header(sample, top);
-	table->header.is_doubtful = end < sample->count && sample_fits(sample, end) && sample_names(sample, end);
+	table->header.is_doubtful =
+		end < sample->count && sample_fits(sample, end) && sample_names(sample, end);
 	return 0;
 }
 
@@ -238,8 +260,10 @@ static int find_commented_header(struct table *table, struct span above, struct 
 			int status = table_split(table, readings[i]);
 			if (status)
 				return status;
-			if (record->kind == RECORD_CELLS && record_fits(record, table->dialect.width) &&
-			    (is_asked ? names_are_in(record, &table->options) : !comment_may_be_row(table)))
+			if (record->kind == RECORD_CELLS &&
+			    record_fits(record, table->dialect.width) &&
+			    (is_asked ? names_are_in(record, &table->options)
+				      : !comment_may_be_row(table)))
 				*ret_row = readings[i];
 		}
 	}
@@ -273,7 +297,8 @@ static int find_top(struct table *table, const struct sample *sample, size_t fir
 	int status = guess_header(table, sample, first, ret_top);
 	/* A row of another width may be a header too, whose names need not fit. */
 	bool misfit = first > 0 && !sample_fits(sample, first - 1) &&
-		      (sample->rows[first - 1].width > 1 || table->dialect.one_column_mark || names_fit(sample, first - 1));
+		      (sample->rows[first - 1].width > 1 || table->dialect.one_column_mark ||
+		       names_fit(sample, first - 1));
 	if (misfit && (*ret_top == NO_ROW || names_fit(sample, first - 1))) {
 		*ret_top = first - 1;
 		table->header.is_doubtful = false;
@@ -289,19 +314,23 @@ int header_find(struct table *table, const struct sample *sample, const char *st
 {
 	size_t first = find_first_row(sample), top;
 	table->header = (struct header){0};
-	table->body = (struct span){first ? sample->rows[first - 1].text.end : start, table->text.end};
+	table->body =
+		(struct span){first ? sample->rows[first - 1].text.end : start, table->text.end};
 	table->first_row = sample->count ? sample->rows[first].text.start : table->text.end;
 	int status = find_top(table, sample, first, &top);
 
 	struct span comment = {0};
 	if (!status && sample->named == NO_ROW && table->options.header != HEADER_ABSENT &&
 	    (top == NO_ROW || names_are_asked(&table->options)))
-		status = find_commented_header(table, (struct span){start, table->first_row}, &comment);
-	if (top != NO_ROW && !(comment.start && (table->header.is_doubtful || !sample_names(sample, top))))
+		status = find_commented_header(table, (struct span){start, table->first_row},
+					       &comment);
+	if (top != NO_ROW &&
+	    !(comment.start && (table->header.is_doubtful || !sample_names(sample, top))))
 		take_header(table, sample, top);
 	if (comment.start) {
 		table->header = (struct header){.rows = comment, .first = comment, .fits = true};
-		table->body.start = comment.end > table->body.start ? comment.end : table->body.start;
+		table->body.start =
+			comment.end > table->body.start ? comment.end : table->body.start;
 	}
 	return status;
 }

@@ -214,14 +214,17 @@ static int read_as(struct table *table, const char **at, struct plain *plain, ui
 	const struct record *record = &table->record;
 	*ret_odd = NULL;
 	items->used = 0;
+	size_t room_bytes = reader.count * reader.item_bytes + sizeof(uint64_t);
+	int status = spool_reserve(items, room_bytes, table->name);
+	/* Only rows_next knows a repeat of a header of years, and the comments above the first row.
+	 */
+	const char *header = table->header.first.start;
+	bool is_header_simple = !status && header && read_row(&reader, header, items->data);
 	for (;;) {
-		/* Above the first row, more kinds of lines are comments. */
-		int status =
-			*at < table->first_row
-				? spool_reserve(items,
-						reader.count * reader.item_bytes + sizeof(uint64_t),
-						table->name)
-				: read_simple_rows(&reader, at, items, table->name);
+		if (!status)
+			status = is_header_simple || *at < table->first_row
+					 ? spool_reserve(items, room_bytes, table->name)
+					 : read_simple_rows(&reader, at, items, table->name);
 		if (!status)
 			status = rows_next(table, at);
 		if (status || record->kind != RECORD_CELLS)

@@ -18,8 +18,10 @@ struct span first_line_of(struct span text)
 
 struct span without_line_end(struct span line)
 {
-	line.end -= line.end > line.start && line.end[-1] == '\n';
-	line.end -= line.end > line.start && line.end[-1] == '\r';
+	if (line.end > line.start && line.end[-1] == '\n')
+		line.end--;
+	if (line.end > line.start && line.end[-1] == '\r')
+		line.end--;
 	return line;
 }
 
@@ -40,7 +42,8 @@ static void skip_padding(struct splitter *splitter)
 }
 
 /* Exports of fixed width pad their text with NULs. */
-static struct cell trimmed(const struct splitter *splitter, const char *start, const char *end, bool quoted)
+static struct cell trimmed(const struct splitter *splitter, const char *start, const char *end,
+			   bool quoted)
 {
 	while (start < end && is_padding(splitter, *start))
 		start++;

@@ -162,7 +162,7 @@ static bool repeats_header(const struct table *table)
 	struct span header = without_line_end(table->header.first),
 		    row = without_line_end(table->record.text);
 	take_prefix(&row, "\xef\xbb\xbf");
-	return table->dialect.width > 1 && span_bytes(row) == span_bytes(header) &&
+	return header.start && table->dialect.width > 1 && span_bytes(row) == span_bytes(header) &&
 	       memcmp(row.start, header.start, span_bytes(row)) == 0;
 }
 
