@@ -354,9 +354,9 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 		{
 			.name = "header-rows",
 			.value = "N",
-			.help = "a text table's header has N rows",
+			.help = "a text table's rows begin after its first N lines",
 			.parse = parse_header_rows,
-			.expected = "a count from 1 to 127",
+			.expected = "a count of 1 or more",
 		},
 	[OPTION_NO_HEADER] =
 		{

@@ -2,7 +2,6 @@
 #include "table_options.h"
 
 #include "option_values.h"
-#include "text/sample.h"
 
 bool parse_by(const char *value, struct arguments *arguments)
 {
@@ -35,7 +34,7 @@ bool parse_decimal(const char *value, struct arguments *arguments)
 bool parse_header_rows(const char *value, struct arguments *arguments)
 {
 	arguments->input.header = HEADER_PRESENT;
-	return parse_count(value, 1, SAMPLE_ROWS - 1, &arguments->input.header_rows);
+	return parse_count(value, 1, INT64_MAX, &arguments->input.header_rows);
 }
 
 bool parse_footer(const char *value, struct arguments *arguments)

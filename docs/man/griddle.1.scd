@@ -464,7 +464,7 @@ Where a text table is ambiguous, the command stops and names one of these:
 	What separates cells, marks a fraction, and may enclose a cell.
 
 *--header*, *--no-header*, *--header-rows* _N_
-	Whether there is a header, and how many rows it has.
+	Whether there is a header, or that it ends with line _N_.
 
 *--footer* _N_
 	The last _N_ lines are not rows. Blank lines at the very end do not count.

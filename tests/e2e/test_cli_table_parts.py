@@ -53,6 +53,20 @@ SALES = "shop,amount / West,30 / East,10"
         ("k,n / a,1 / b,2 / c,3", "n", "1 / 3 / 6"),
         ("k,n / a,1 / b,2 / ,4", "n", "1 / 3 / 7"),
         ("k,n / ,1 / b,2 / ,3", "n", "1 / 3 / 6"),
+        ("day,n,note / 1,10,a / 2,20,b / 3,30,", "n", "10 / 30 / 60"),
+        ("k,n / Al,1 / Bo,2 / Max,3", "n", "1 / 3 / 6"),
+        (",n,n / k,a,b / shop,, / E,1,2 / W,4,3", "a", "1 / 5"),
+        ("k,v / ,kg / Al, / Bo,2", "v --skip-missing", "nan / 2.0"),
+        ("Kind,Amount,Balance,Check / DEBIT,-5,95,, / CREDIT,9,104,,", "Amount", "-5 / 4"),
+        ("a,b,c / 1,,, / 3,,,", "a", "1 / 4"),
+        ("X_Value\tVoltage\tComment / 0\t1 / 1\t5", "Voltage", "1 / 6"),
+        ("shop n / 0 a 1 / 1 b 5", "n", "1 / 6"),
+        ("t,v / s,V / 0,1 / t,v / s,V / 0,5", "v", "1 / 6"),
+        ("% growth,1 / b,2", "2", "1 / 3"),
+        ("Starting... / Sensor ok, reading / ready / 1 / 5", "1", "1 / 6"),
+        ("n,drive / 1,rwd / 2,fwd / 3,4wd", "1", "1 / 3 / 6"),
+        ("a,1,2 / b,3,4 / v / 5 / 7", "1 --header-rows 3", "5 / 12"),
+        ("key,1 / " * 300 + "t,v,w / 0,1,0 / 1,5,0", "v --header-rows 301", "1 / 6"),
     ],
 )
 def test_the_rows_are_found_without_a_notice(cli, lines, column, expected):
@@ -100,6 +114,11 @@ def test_sorted_lines(cli, lines, command, expected):
         "合計,40",
         "GRAND TOTAL:,40.00",
         "All shops,40",
+        "NULL,40",
+        "Общий итог,40",
+        "Total,40 / Max,30 / Min,10",
+        "Total,40" + " / ," * 40,
+        "(2 rows)",
         "Average,20 / Total,40",
         "/ Total,40 / / Figures in euros, before tax, rounded",
         ", / Source: ERP,",
@@ -218,7 +237,7 @@ AMBIGUOUS = [
     ),
     ("about 12 / 1 / 2", "scan", 1, {"--header": "1 / 3"}),
     (
-        "name,v / text,grams / a,1",
+        "name,v / label,grams / a,1",
         "scan --column v",
         2,
         {"--header-rows 2": "1", "--missing 'grams'": "nan / nan"},
@@ -235,7 +254,7 @@ AMBIGUOUS = [
         4,
         {"--footer 2": "30 / 40", "--footer 0": "30 / 40 / 80 / 88"},
     ),
-    (f"{SALES} / (2 rows) / ", "scan --column amount", 4, {"--footer 1": "30 / 40"}),
+    (f"{SALES} / The end / ", "scan --column amount", 4, {"--footer 1": "30 / 40"}),
     (
         "d,n / 01/02/2024,1 / 02/01/2024,2",
         "argsort --column d",
@@ -251,6 +270,34 @@ AMBIGUOUS = [
     ("v,n / 9 kg,1 / 10 g,2", "sort --by v", 3, {"--by 'v:text'": "v,n / 10 g,2 / 9 kg,1"}),
     ("v,n / 9,1 / 10,2 / oops,3", "sort --by v", 4, {"--by 'v:text'": "v,n / 10,2 / 9,1 / oops,3"}),
     ("k,v / b,1 / a,2", "sort", 2, {}),
+    ("county,n / Zavala,(D) / Baker,30", "sort --column n", 2, {"--missing '(D)'": "30.0 / nan"}),
+    (
+        "name,size / shirt,M / boot,39",
+        "sort --by name",
+        2,
+        {
+            "--header-rows 1": "name,size / boot,39 / shirt,M",
+            "--header-rows 2": "name,size / shirt,M / boot,39",
+        },
+    ),
+    ("name age / Zoe Adams 30 / Al Young 20", "sort --by name", 1, {}),
+    ('"item","price" / "tea",1,50 / "bun",2,25', "scan --column price", 1, {}),
+    (
+        "k,n / a,1 / b,2 / E Total,3 / c,4 / d,5 / W Total,9 / Total,12",
+        "scan --column n --op max",
+        4,
+        {"--footer 0": "1 / 2 / 3 / 4 / 5 / 9 / 12"},
+    ),
+    ("k,n / E,1.5 / W,4.0 / All,2.3", "scan --column n", 4, {"--footer 1": "1.5 / 5.5"}),
+    ("k,h / a,1:30 / b,0:45 / Total,2:15", "argsort --column h", 4, {"--footer 1": "1 / 0"}),
+    ('n,t / 1,a / 2," / 3," / 4,e', "scan --column n", 3, {"--quotes none": "1 / 3 / 6 / 10"}),
+    ("v / 1 / ERR / OVER", "sort --missing ERR", 4, {"--missing 'ERR,OVER'": "1.0 / nan / nan"}),
+    (
+        "k,v / a,9 / a,10 / a,x",
+        "sort --by k,v:desc",
+        4,
+        {"--by 'k,v:text:desc'": "k,v / a,x / a,9 / a,10"},
+    ),
 ]
 
 
@@ -263,6 +310,10 @@ def test_what_is_ambiguous_is_settled_by_the_advice(cli, lines, command, line, a
     for option, expected in advice.items():
         assert option in done.stderr
         assert result(cli, lines, following(command, option)) == expected
+
+
+def test_a_name_that_was_wrapped(cli):
+    assert cli.text("scan", "--column", "Unit price", feed='k,"Unit\r\nprice"\na,1\n') == "1\n"
 
 
 def test_a_mistyped_name_is_met_with_the_nearest(cli):

@@ -3,6 +3,7 @@
 
 #include "moment.h"
 #include "number.h"
+#include "util/charconv.h"
 
 static uint32_t take_unquoted(struct span *rest, const struct cell *cell, bool ignore_case)
 {
@@ -11,6 +12,11 @@ static uint32_t take_unquoted(struct span *rest, const struct cell *cell, bool i
 		rest->start += 1 + (character == '"' && cell->quoted);
 	else
 		character = take_character(rest);
+	/* A name that a sheet has wrapped can be asked for with a space. */
+	if (ignore_case && character == '\r')
+		take_prefix(rest, "\n");
+	if (ignore_case && (character == '\r' || character == '\n'))
+		return ' ';
 	return ignore_case ? character_in_lower_case(character) : character;
 }
 
@@ -66,6 +72,11 @@ bool cell_is_listed(const struct cell *cell, const char *words)
 	return words && strchr(words, ',') && cell_is_word(cell, span_of(words));
 }
 
+bool cell_is_whole(const struct cell *cell, int64_t *ret_value)
+{
+	return chars_to_int64(cell->start, cell_text(cell).end, ret_value) == cell_text(cell).end;
+}
+
 bool cell_is_boolean(const struct cell *cell, bool *ret_value)
 {
 	*ret_value = cell->bytes == strlen("true");
@@ -85,10 +96,21 @@ bool cell_is_spreadsheet_error(const struct cell *cell)
 					 "#error!|#na|#nv|#wert!|#zahl!|#bezug!|");
 }
 
+static bool is_bracketed(struct span text)
+{
+	char first = *text.start, last = text.end[-1];
+	return (first == '(' && last == ')') || (first == '[' && last == ']');
+}
+
+/* Statistical offices mark a withheld value with a letter in brackets. */
 static bool is_placeholder(const struct cell *cell)
 {
+	struct span text = cell_text(cell);
+	if (is_bracketed(text))
+		text = (struct span){text.start + 1, text.end - 1};
 	return cell_is_spreadsheet_error(cell) ||
-	       is_among(cell_text(cell),
+	       (text.start > cell->start && is_among(text, "d|x|z|na|n/a|none|null|")) ||
+	       is_among(text,
 			".|..|...|--|.nan|n.a.|n.a|n.d.|n/"
 			"d|nd|k.a.|nil|missing|unknown|undefined|error|"
 			"err|invalid|absent|sick|ill|excused|exempt|pending|tbd|tba|tbc|dnf|dns|"
@@ -96,7 +118,7 @@ static bool is_placeholder(const struct cell *cell)
 			"dsq|withdrew|withdrawn|cancelled|canceled|closed|refused|skipped|"
 			"incomplete|"
 			"timeout|unavailable|not available|not applicable|no data|no show|n/v|void|"
-			"(null)|(blank)|(empty)|");
+			"blank|empty|withheld|");
 }
 
 static bool is_near_number(struct span text)
@@ -118,8 +140,7 @@ static bool is_near_number(struct span text)
 
 static bool is_unit(struct span text)
 {
-	char first = *text.start, last = text.end[-1];
-	if ((first == '(' && last == ')') || (first == '[' && last == ']'))
+	if (is_bracketed(text))
 		return true;
 	/* A rate, such as km/h, begins with a unit. */
 	const char *slash = memchr(text.start, '/', span_bytes(text));
@@ -129,7 +150,8 @@ static bool is_unit(struct span text)
 			"%|$|€|£|¥|usd|eur|gbp|chf|s|sec|ms|us|µs|ns|min|h|hr|m|mm|cm|km|µm|um|nm|"
 			"m2|m3|m²|m³|ft|g|kg|mg|t|lb|lbs|l|ml|v|mv|kv|ma|w|kw|mw|kwh|mwh|hz|khz|"
 			"mhz|ghz|db|dbm|pa|hpa|kpa|mpa|bar|mbar|psi|°|°c|°f|degc|deg|rad|rpm|ppm|"
-			"ppb|mph|pcs|kb|mb|gb|volt|volts|seconds|minutes|hours|days|years|");
+			"ppb|mph|pcs|kb|mb|gb|volt|volts|seconds|minutes|hours|days|years|unit|"
+			"units|einheit|text|string|name|");
 }
 
 enum cell_look cell_look_of_text(const struct cell *cell)

@@ -33,6 +33,9 @@ bool cell_says_missing(const struct cell *cell);
 /* Whether it is one of the words of --missing, which may be NULL. */
 bool cell_is_listed(const struct cell *cell, const char *words);
 
+/* Whether it is only the digits of an int64, perhaps with a minus. */
+bool cell_is_whole(const struct cell *cell, int64_t *ret_value);
+
 /* Whether it is true or false, and which. */
 bool cell_is_boolean(const struct cell *cell, bool *ret_value);
 
@@ -41,7 +44,7 @@ bool cell_is_spreadsheet_error(const struct cell *cell);
 
 enum cell_look {
 	LOOK_MISSING,
-	LOOK_NUMBER,      /* with either decimal mark; or true or false */
+	LOOK_NUMBER, /* with either decimal mark; or true or false */
 	LOOK_MOMENT,
 	LOOK_PLACEHOLDER, /* written in place of a number, as "absent" or #DIV/0! is */
 	LOOK_NEAR_NUMBER, /* meant as a number, as 1.2.3 or "about 12" is */

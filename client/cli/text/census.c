@@ -33,6 +33,9 @@ static void count_unit(struct census *census, struct notation *notation, const s
 		       const struct number *number)
 {
 	struct span unit = number->unit, currency = number->currency;
+	/* As in 1 day and 2 days. */
+	if (span_bytes(unit) > strlen("day") && unit.end[-1] == 's' && is_letter(unit.end[-2]))
+		unit.end--;
 	bool is_letter_code = span_bytes(unit) == 1 && *unit.start >= 'A' && *unit.start <= 'Z' &&
 			      is_digit(unit.start[-1]);
 	census->units_are_letters &= is_letter_code;
@@ -57,11 +60,12 @@ static void count_number(struct census *census, struct column *column, const str
 			 const struct number *number)
 {
 	bool is_whole = number->form == FORM_WHOLE;
-	census->form = max_u64(census->form, number->form);
+	census->form = number->form > census->form ? number->form : census->form;
 	census->has_fraction = census->has_fraction || number->form == FORM_COMPLEX ||
 			       (!is_whole && number_has_fraction(number));
 	note(&column->first_long_whole, cell,
 	     is_whole && fabs(number->value) >= DOUBLE_EXACT_BELOW);
+	census->has_quantity |= !is_whole || *number->real.start == '-' || number->is_grouped;
 	note(&census->code, cell,
 	     is_whole && *cell->start == '0' && cell->bytes > 1 && is_digit(cell->start[1]));
 	column->has_fine_values |=

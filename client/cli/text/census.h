@@ -22,11 +22,13 @@ struct census {
 	/* Of the numbers: */
 	enum number_form form;
 	bool has_fraction;
-	const struct cell *code;                    /* a whole number with a leading zero */
+	bool has_quantity;       /* with a sign, a point or separators, which no code has */
+	const struct cell *code; /* a whole number with a leading zero */
 	const struct cell *needs_point, *needs_comma; /* as its decimal mark */
-	const struct cell *either_mark;             /* as 1,200 and 1.200 */
-	const struct cell *other_unit;              /* than the notation has */
-	bool units_are_letters, has_plain_letter;   /* as in 12A; one that is not K for a thousand or the like */
+	const struct cell *either_mark;               /* as 1,200 and 1.200 */
+	const struct cell *other_unit;                /* than the notation has */
+	bool units_are_letters,
+		has_plain_letter; /* as in 12A; one that is not K for a thousand or the like */
 
 	/* Of the dates and times: */
 	const struct cell *needs_order;

@@ -5,9 +5,9 @@
 
 #include "census.h"
 #include "rows.h"
+#include "util/printable.h"
 
-/* A cell that is no number may be a note if it is among so many last lines. */
-#define MOST_NOTE_LINES 4
+#define LONGEST_ADVISED_BYTES 128
 
 struct verdict {
 	struct column *column;
@@ -17,31 +17,33 @@ struct verdict {
 };
 
 /* A word as a shell takes it, or "" if a message would not show it whole. */
-static struct excerpt shell_word(struct span text, const char *suffix)
+PRINTF_LIKE(1, 2) static struct advice shell_word(const char *format, ...)
 {
-	struct excerpt shown = excerpt_of(text.start, text.end), word = {0};
-	char quote = span_has(text, '\'') ? '"' : '\'';
-	bool is_whole = strlen(shown.text) == span_bytes(text) &&
-			memcmp(shown.text, text.start, span_bytes(text)) == 0;
-	if (!is_whole || (quote == '"' && strpbrk(shown.text, "\"$`\\!")) ||
-	    snprintf(word.text, sizeof word.text, "%c%s%s%c", quote, shown.text, suffix, quote) >=
-		    (int)sizeof word.text)
-		return (struct excerpt){0};
+	char text[LONGEST_ADVISED_BYTES], shown[LONGEST_ADVISED_BYTES];
+	va_list values;
+	va_start(values, format);
+	int bytes = vsnprintf(text, sizeof text, format, values);
+	va_end(values);
+	escape_into(shown, sizeof shown, text, text + strlen(text));
+	char quote = strchr(text, '\'') ? '"' : '\'';
+	struct advice word = {0};
+	if (strlen(text) == (size_t)bytes && strcmp(shown, text) == 0 &&
+	    !(quote == '"' && strpbrk(text, "\"$`\\!")))
+		snprintf(word.text, sizeof word.text, "%c%s%c", quote, text, quote);
 	return word;
 }
 
 struct advice column_option_for(const struct column *column, const char *suffix)
 {
-	struct advice advice;
-	const char *option = column->choice.is_key ? "--by" : "--column";
-	struct excerpt word = span_bytes(column->choice.spelling)
-				      ? shell_word(column->choice.spelling, suffix)
-				      : (struct excerpt){0};
-	if (*word.text)
-		snprintf(advice.text, sizeof advice.text, "%s %s", option, word.text);
-	else
-		snprintf(advice.text, sizeof advice.text, "%s %zu%s", option,
-			 column->choice.index + 1, suffix);
+	const struct choice *choice = &column->choice;
+	struct advice advice, word = {0};
+	if (choice->value)
+		word = shell_word("%.*s%s%s", (int)(choice->spelling.end - choice->value),
+				  choice->value, suffix, choice->spelling.end);
+	if (!*word.text)
+		word = shell_word("%zu%s", choice->index + 1, suffix);
+	snprintf(advice.text, sizeof advice.text, "%s %.*s", choice->is_key ? "--by" : "--column",
+		 LONGEST_ADVISED_BYTES + 2, word.text);
 	return advice;
 }
 
@@ -77,17 +79,13 @@ static struct advice advise_on_row(const struct column *column, const struct cel
 	if (table->is_live && table->lines_before)
 		return advice;
 	uint64_t lines = table->is_live ? UINT64_MAX : rows_lines_from(table, cell->start);
-	uint64_t header_rows = 1;
-	for (struct span rest = table->header.rows; span_bytes(rest);
-	     rest.start = first_line_of(rest).end)
-		header_rows += !is_line_end(*rest.start);
-	if (cell == column->cells && header_rows == 1)
+	if (cell == column->cells && !table->header.first.start)
 		snprintf(advice.text, sizeof advice.text,
 			 "; if its line is a header, give --header");
 	else if (cell == column->cells)
 		snprintf(advice.text, sizeof advice.text,
 			 "; if its line is part of the header, give --header-rows %" PRIu64,
-			 header_rows);
+			 table_line(table, cell->start));
 	else if (lines <= MOST_NOTE_LINES)
 		snprintf(advice.text, sizeof advice.text,
 			 "; if the table ends above it, give --footer %" PRIu64, lines);
@@ -106,10 +104,13 @@ static int doubt_stray(struct verdict *verdict, enum cell_kind kind)
 	if (!stray)
 		return 0;
 	if (stray == census->firsts[CELL_UNREADABLE_DATE] && verdict->use != USE_VALUES)
-		return doubt(verdict, stray,
-			     "may be a date, but its month or time zone is not known; write it as "
-			     "2024-03-05");
-	struct excerpt word = shell_word(cell_text(stray), "");
+		return doubt(
+			verdict, stray,
+			"may be a date, but its month, time or zone cannot be read; write it as "
+			"2024-03-05");
+	const char *listed = verdict->column->table->options.missing;
+	struct advice word = shell_word("%s%s%.*s", listed ? listed : "", listed ? "," : "",
+					(int)stray->bytes, stray->start);
 	return doubt(verdict, stray, "is not %s; if it stands for a missing value, %s%s%s",
 		     nouns[kind], *word.text ? "give --missing " : "write NA", word.text,
 		     advise_on_row(verdict->column, stray).text);
@@ -268,13 +269,29 @@ static int settle_moments(struct verdict *verdict)
 	return settle_date_order(verdict);
 }
 
-/* A few numbers among titles are titles too, but a few words among numbers are slips. */
-static bool keys_are_text(const struct census *census, enum cell_kind kind)
+/* A --column is numbers where that gives another order than its text does. */
+static bool are_equally_long(const struct column *column)
 {
+	uint32_t bytes = 0;
+	for (size_t row = 0; row < column->count; row++) {
+		const struct cell *cell = column_cell(column, row);
+		if (cell->bytes && bytes && cell->bytes != bytes)
+			return false;
+		bytes = cell->bytes ? cell->bytes : bytes;
+	}
+	return true;
+}
+
+/* A few numbers among titles are titles too, but a few words among numbers are slips. */
+static bool keys_are_text(const struct column *column, const struct census *census,
+			  enum cell_kind kind)
+{
+	bool has_codes = census->code && !census->has_quantity &&
+			 (column->choice.is_key || are_equally_long(column));
 	size_t typed = census->counts[kind], strays = census->present - typed;
 	if (kind == CELL_MOMENT && census->counts[CELL_UNREADABLE_DATE] + typed == census->present)
 		return false;
-	if (!typed || census->code)
+	if (!typed || has_codes)
 		return true;
 	return typed == strays ? !census->placeholders && !census->near_numbers
 			       : typed < strays && census->placeholders < strays;
@@ -293,7 +310,7 @@ static int settle(struct verdict *verdict)
 		kind = CELL_MOMENT;
 	if (is_key && census->present && counts[CELL_MONTH] == census->present)
 		return settle_moments(verdict);
-	verdict->is_text = is_key && keys_are_text(census, kind);
+	verdict->is_text = is_key && keys_are_text(column, census, kind);
 	int status = verdict->is_text ? 0 : doubt_stray(verdict, kind);
 	if (status || verdict->is_text)
 		return status;
@@ -310,9 +327,9 @@ int column_settle_type(struct column *column, enum column_use use)
 	if (verdict.is_text && use == USE_VALUES)
 		return FAIL_USAGE("%s: this job needs numbers, so its column cannot be :text",
 				  table->name);
-	column->decimal = column->notation.decimal ? column->notation.decimal
-			  : table->dialect.decimal ? table->dialect.decimal
-						   : '.';
+	column->decimal = column->notation.decimal;
+	if (!column->decimal)
+		column->decimal = table->dialect.decimal == ',' ? ',' : '.';
 	int status = verdict.is_text ? 0 : settle(&verdict);
 	if (status || !verdict.is_text)
 		return status;

@@ -29,6 +29,7 @@ static bool makes_table(const struct sample *sample)
 	for (size_t i = sample->first; i < sample->count; i++)
 		most_filled = max_u64(most_filled, sample->rows[i].filled);
 	char delimiter = sample->syntax.delimiter;
+	/* A single column may have a delimiter after each cell. */
 	if (sample->width < 2)
 		return delimiter != '\t' && sample->count &&
 		       sample->rows[sample->count - 1].width == 2 &&
@@ -39,13 +40,13 @@ static bool makes_table(const struct sample *sample)
 	       sample->fitting == sample->count - sample->first;
 }
 
-/* As in "1,5 2,5". */
+/* As in "1,5 2,5", but not in "2024-03-05 10:00,5" or "1,2, 3". */
 static bool explains_commas(const struct sample *blanks, const struct sample *commas)
 {
 	return blanks->syntax.delimiter == ' ' && commas->syntax.delimiter == ',' &&
 	       blanks->fitting >= commas->fitting && blanks->valued > blanks->stray_commas &&
 	       blanks->stray_commas <= 1 && !blanks->moment_columns == !commas->moment_columns &&
-	       commas->all_valued < commas->valued + !commas->valued;
+	       (commas->all_valued < commas->valued || !commas->valued);
 }
 
 /* `rival` has a delimiter that is more often part of a cell, so it needs a reason. */
@@ -61,35 +62,34 @@ static bool is_better(const struct sample *rival, const struct sample *best)
 	return rival->fitting > best->fitting || (rival->fitting == best->fitting && rival->valued);
 }
 
+/* Only to save time. */
 static bool occurs(const struct sample *lines, char delimiter)
 {
-	if (!lines->count || lines->count < 2)
-		return true;
-	struct span text = {lines->table->text.start, lines->rows[lines->count - 1].text.end};
-	return !lines->reached_end && lines->count < SAMPLE_ROWS
-		       ? true
-		       : span_has(text, delimiter) || (delimiter == ' ' && span_has(text, '\t'));
+	struct span text = lines->table->text;
+	text.start = lines->count ? lines->rows[0].text.start : text.start;
+	size_t first_bytes = lines->count ? span_bytes(lines->rows[0].text) : 0;
+	text.end = text.start + min_u64(span_bytes(text), first_bytes + MIB);
+	return span_has(text, delimiter) || (delimiter == ' ' && span_has(text, '\t'));
 }
 
 static int try_delimiters(struct detector *detector)
 {
 	struct sample *best = &detector->best, *rival = &detector->rival;
+	char decimal = detector->table->options.decimal;
 	for (const char *next = "\t;|, "; *next; next++) {
-		bool is_the_mark = *next == detector->table->options.decimal;
 		if (!occurs(&detector->lines, *next))
 			continue;
 		int status = take(detector, rival, *next);
 		if (status)
 			return status;
-		/* Decimal commas stand in quotes where commas separate cells. */
-		if (!makes_table(rival) || !is_better(rival, best) ||
-		    (is_the_mark && !rival->proves_comma && rival->named == NO_ROW &&
-		     !rival->stray_commas && detector->lines.valued))
+		/* Where commas separate cells, decimal commas stand in quotes. */
+		bool splits_numbers =
+			*next == decimal && !rival->has_comma_in_number && rival->named == NO_ROW;
+		if (splits_numbers || !makes_table(rival) || !is_better(rival, best))
 			continue;
-		detector->is_tied = explains_commas(rival, best) &&
-				    rival->fitting == best->fitting &&
-				    rival->all_valued < rival->valued && rival->named == NO_ROW &&
-				    !detector->table->options.decimal;
+		detector->is_tied =
+			explains_commas(rival, best) && rival->fitting == best->fitting &&
+			rival->all_valued < rival->valued && rival->named == NO_ROW && !decimal;
 		*best = *rival;
 	}
 	return 0;
@@ -145,9 +145,22 @@ static char take_stated_delimiter(struct detector *detector)
 	return *rest.start;
 }
 
+/* A long preamble would fill the sample. */
+static void pass_given_header(struct detector *detector)
+{
+	struct table *table = detector->table;
+	struct span rest = table->text;
+	for (uint64_t left = table->options.header_rows; left && span_bytes(rest); left--) {
+		rest.start = first_line_of(rest).end;
+		detector->start = left > SAMPLE_ROWS / 2 ? rest.start : detector->start;
+	}
+	table->given_header_end = rest.start;
+}
+
 static int choose_delimiter(struct detector *detector)
 {
 	char stated = take_stated_delimiter(detector), given = detector->table->options.delimiter;
+	pass_given_header(detector);
 	if (given || stated)
 		return take(detector, &detector->best, given ? given : stated);
 	int status = take(detector, &detector->lines, 0);
@@ -164,6 +177,8 @@ static bool is_enough(const struct sample *sample)
 {
 	const struct table *table = sample->table;
 	bool awaits_names = names_are_asked(&table->options) && sample->named == NO_ROW;
+	if (!table->is_complete && table->given_header_end + 1 >= table->text.end)
+		return false;
 	return table->is_complete || sample->count == SAMPLE_ROWS ||
 	       (sample->valued >= 2 && !awaits_names) ||
 	       (span_bytes(table->text) >= MOST_LIVE_SAMPLE_BYTES && sample->count);

@@ -3,44 +3,25 @@
 #include "footer.h"
 
 #include <inttypes.h>
-#include <math.h>
 
-#include "number.h"
 #include "rows.h"
+#include "sums.h"
+#include "util/charconv.h"
 
 #define MOST_FOOTER_LINES 32
 
-/* A total that is off by less than this part may have been made from unrounded numbers. */
-#define NEAR_PART 0.01
-
 enum label {
 	LABEL_OTHER,
+	LABEL_STATISTIC, /* as Max is below a total, and is a name above it */
 	LABEL_NONE,    /* the row has numbers, no words, and an empty cell where a label might be */
 	LABEL_MENTION, /* as in "Total Recall" */
 	LABEL_TOTAL,
 	LABEL_MEAN
 };
 
-/* Of the rows so far. Which decimal mark a column has is not known yet, so both are tried. */
-struct sums {
-	uint64_t row_count;
-	uint64_t always_filled;
-	struct {
-		double sum, size;
-		uint64_t count;
-	} columns[JUDGED_COLUMNS][2];
-};
-
-enum agreement {
-	AGREES_NOT,
-	AGREES_NEARLY,
-	AGREES_PARTLY,
-	AGREES_WHOLLY
-};
-
-static const char *lines_before_end(const struct table *table, uint64_t count)
+static const char *lines_before_end(struct span text, uint64_t count)
 {
-	const char *start = table->body.start, *at = table->body.end;
+	const char *start = text.start, *at = text.end;
 	while (count && at > start && (unsigned char)at[-1] <= ' ')
 		at--;
 	for (; count && at > start; count--)
@@ -57,7 +38,8 @@ static enum label label_of_cell(struct span text)
 				     "insgesamt|totaal|eindtotaal|totale|totalt|totaux|total "
 				     "général|total general|total geral|somme|suma|"
 				     "summa|soma|somma|razem|celkem|yhteensä|összesen|toplam|итого|"
-				     "всего|合计|合計|总计|総計|합계|σ|";
+				     "всего|合计|合計|总计|総計|합계|σ|총합계|итог|общий итог|i "
+				     "alt|all|subtotal|sub-total|zwischensumme|";
 	while (span_bytes(text) && is_one_of(text.end[-1], ":*=. "))
 		text.end--;
 	while (span_bytes(text) && is_one_of(*text.start, "*= "))
@@ -66,11 +48,13 @@ static enum label label_of_cell(struct span text)
 		return LABEL_TOTAL;
 	if (is_among(text, "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|"))
 		return LABEL_MEAN;
+	if (is_among(text, "max|min|maximum|minimum|median|count|std|stdev|"))
+		return LABEL_STATISTIC;
 	for (const char *end; text.start < text.end; text.start = end + (end < text.end)) {
 		end = memchr(text.start, ' ', span_bytes(text));
 		end = end ? end : text.end;
 		struct span word = {text.start, end};
-		if (is_among(word, totals) || is_among(word, "all|overall|subtotal|ergebnis|"))
+		if (is_among(word, totals) || is_among(word, "overall|ergebnis|"))
 			return LABEL_MENTION;
 	}
 	return LABEL_OTHER;
@@ -93,90 +77,20 @@ static struct survey survey_record(const struct table *table)
 		const struct cell *cell = record_cell(record, i);
 		enum cell_look look = cell_look(cell, table->options.missing);
 		bool holds_numbers = dialect->number_columns & column_bit(i);
-		survey.present |= cell->bytes ? column_bit(i) : 0;
+		survey.present |= look == LOOK_MISSING ? 0 : column_bit(i);
 		survey.has_value |=
 			(look == LOOK_NUMBER && holds_numbers) ||
 			(look == LOOK_MOMENT && dialect->moment_columns & column_bit(i));
 		has_text |= look > LOOK_NUMBER;
-		lacks_label |= !cell->bytes && i < dialect->width && (i == 0 || !holds_numbers);
-		if (look > LOOK_MOMENT && survey.label < LABEL_TOTAL)
-			survey.label = max_u64(survey.label, label_of_cell(cell_text(cell)));
+		lacks_label |=
+			look == LOOK_MISSING && i < dialect->width && (i == 0 || !holds_numbers);
+		enum label label =
+			look > LOOK_MOMENT ? label_of_cell(cell_text(cell)) : LABEL_OTHER;
+		survey.label = label > survey.label ? label : survey.label;
 	}
 	if (!has_text && lacks_label && survey.has_value)
 		survey.label = LABEL_NONE;
 	return survey;
-}
-
-static bool read_number(const struct cell *cell, size_t mark, struct number *ret_number)
-{
-	return cell->bytes &&
-	       (number_scan(cell_text(cell), ".,"[mark], ret_number) ||
-		number_scan(cell_text(cell), ",."[mark], ret_number)) &&
-	       isfinite(ret_number->value);
-}
-
-static void add_row(const struct table *table, struct sums *sums)
-{
-	const struct record *record = &table->record;
-	sums->row_count++;
-	for (size_t i = 0; i < min_u64(table->dialect.width, JUDGED_COLUMNS); i++) {
-		const struct cell *cell = record_cell(record, i);
-		sums->always_filled &= cell->bytes ? UINT64_MAX : ~column_bit(i);
-		struct number number;
-		for (size_t mark = 0; mark < 2 && table->dialect.number_columns & column_bit(i) &&
-				      read_number(cell, mark, &number);
-		     mark++) {
-			sums->columns[i][mark].sum += number.value;
-			sums->columns[i][mark].size += fabs(number.value);
-			sums->columns[i][mark].count++;
-		}
-	}
-}
-
-/* Half of the last place that a number shows. */
-static double rounding_of(const struct number *number)
-{
-	const char *point = memchr(number->real.start, '.', span_bytes(number->real));
-	double rounding = 0.5;
-	for (const char *at = point ? point + 1 : number->real.end;
-	     at < number->real.end && is_digit(*at); at++)
-		rounding /= 10;
-	return rounding;
-}
-
-static enum agreement compare_cell(const struct cell *cell, const struct sums *sums, size_t index,
-				   enum label label)
-{
-	enum agreement best = AGREES_NOT;
-	struct number number;
-	for (size_t mark = 0; mark < 2 && read_number(cell, mark, &number); mark++) {
-		double count = (double)sums->columns[index][mark].count,
-		       size = sums->columns[index][mark].size;
-		double expected =
-			sums->columns[index][mark].sum / (label == LABEL_MEAN && count ? count : 1);
-		double error = fabs(number.value - expected);
-		if (size > 0 && error <= rounding_of(&number) + size * 1e-14)
-			return AGREES_WHOLLY;
-		if (size > 0 && error <= fabs(expected) * NEAR_PART)
-			best = AGREES_NEARLY;
-	}
-	return best;
-}
-
-static enum agreement compare_row(const struct table *table, const struct sums *sums,
-				  enum label label)
-{
-	enum agreement best = AGREES_NOT;
-	bool all_agree = true;
-	for (size_t i = 0; i < min_u64(table->dialect.width, JUDGED_COLUMNS); i++) {
-		const struct cell *cell = record_cell(&table->record, i);
-		if (!(table->dialect.number_columns & column_bit(i)) || !cell->bytes)
-			continue;
-		enum agreement agreement = compare_cell(cell, sums, i, label);
-		all_agree &= agreement == AGREES_WHOLLY;
-		best = agreement > best ? agreement : best;
-	}
-	return best == AGREES_WHOLLY && !all_agree ? AGREES_PARTLY : best;
 }
 
 static bool is_row(const struct table *table)
@@ -204,6 +118,18 @@ struct tail {
 	const char *notes;     /* the first of the lines at the end that are notes, or NULL */
 };
 
+/* Database shells end with one, such as "(3 rows)". */
+static bool is_row_count(struct span line)
+{
+	int64_t count;
+	take_prefix(&line, "(");
+	line.start = chars_to_int64(line.start, line.end, &count);
+	if (!line.start || !(take_prefix(&line, " rows") || take_prefix(&line, " row")))
+		return false;
+	return take_prefix(&line, ")") || take_prefix(&line, " in set") ||
+	       take_prefix(&line, " affected");
+}
+
 /* A row may lack its values too, so a note must stand apart or read like one. */
 static bool is_note(const struct table *table, const struct survey *survey, bool stands_apart)
 {
@@ -213,15 +139,19 @@ static bool is_note(const struct table *table, const struct survey *survey, bool
 		       (record->filled == 1 && span_bytes(text));
 	if (!record_fits(record, table->dialect.width))
 		text = record->text;
-	return is_lone && !survey->has_value &&
-	       (memmem(text.start, span_bytes(text), ": ", 2) ||
-		(stands_apart && span_has(text, ' ')));
+	return is_row_count(record->text) || (is_lone && !survey->has_value &&
+					      (memmem(text.start, span_bytes(text), ": ", 2) ||
+					       (stands_apart && span_has(text, ' '))));
 }
 
 static int survey_tail(struct table *table, struct tail *tail)
 {
 	const struct record *record = &table->record;
-	const char *at = lines_before_end(table, MOST_FOOTER_LINES);
+	/* A spreadsheet saves the empty rows of a formatted range. */
+	struct span body = table->body;
+	while (span_bytes(body) && is_one_of(body.end[-1], ",;|\"\t \r\n"))
+		body.end--;
+	const char *at = lines_before_end(body, MOST_FOOTER_LINES);
 	bool after_gap = false, was_after_gap = false;
 	for (at = at > table->first_row ? at : table->first_row; at < table->text.end;
 	     at = record->text.end) {
@@ -232,12 +162,13 @@ static int survey_tail(struct table *table, struct tail *tail)
 		if (!record->filled || comment_sign_of(table, record->text, false) == SIGN_SPACED)
 			continue;
 		struct survey survey = survey_record(table);
-		bool is_candidate = survey.label && is_row(table) && at > table->first_row;
+		bool is_candidate =
+			survey.label >= LABEL_NONE && is_row(table) && at > table->first_row;
 		if (is_candidate && !tail->first_candidate)
 			tail->first_candidate = at;
-		if (survey.has_value && is_row(table)) {
-			tail->last_data = survey.label <= LABEL_NONE ? at : tail->last_data;
-		}
+		if (survey.has_value && is_row(table) &&
+		    (survey.label == LABEL_OTHER || survey.label == LABEL_NONE))
+			tail->last_data = at;
 		if (at == table->first_row || record->kind != RECORD_CELLS ||
 		    !is_note(table, &survey, tail->notes || (after_gap && !was_after_gap)))
 			tail->notes = NULL;
@@ -263,11 +194,11 @@ static int judge_row(const struct table *table, const struct tail *tail, const s
 {
 	const char *at = table->record.text.start;
 	struct survey survey = survey_record(table);
-	enum agreement agreement = compare_row(table, sums, survey.label);
+	enum agreement agreement = sums_compare(sums, table, survey.label == LABEL_MEAN);
 	bool is_sure = survey.label >= LABEL_TOTAL,
 	     has_data_below = tail->last_data && tail->last_data > at;
-	if (!survey.label || !sums->row_count ||
-	    (!is_sure && (sums->row_count < 2 || has_data_below)))
+	if (survey.label < LABEL_NONE || !sums->row_count ||
+	    (!is_sure && (sums->row_count < 2 || has_data_below || sums_expect_id(sums, table))))
 		return 0;
 	if (survey.label == LABEL_NONE) {
 		uint64_t label_columns = ~table->dialect.number_columns | 1;
@@ -285,9 +216,50 @@ static int judge_row(const struct table *table, const struct tail *tail, const s
 	return !*ret_is_total && is_doubtful ? refuse_total(table) : 0;
 }
 
+struct subtotals {
+	const char
+		*first; /* the first row that has the sums of those since the last such, or NULL */
+	struct sums before_block;
+	bool ends_block; /* the row above is one */
+};
+
+/* Most rows can be told from a subtotal without looking at their cells. */
+static bool may_mention_total(struct span row)
+{
+	static const char *const stems[] = {"otal", "OTAL", "umme", "rgebnis"};
+	for (size_t i = 0; i < COUNT_OF(stems); i++)
+		if (memmem(row.start, span_bytes(row), stems[i], strlen(stems[i])))
+			return true;
+	return false;
+}
+
+/* Refuses a table with two blocks of rows that each end in their own sums. No footer could mend it.
+ */
+static int check_subtotal(const struct table *table, const struct sums *sums,
+			  struct subtotals *subtotals)
+{
+	const struct record *record = &table->record;
+	if (subtotals->ends_block)
+		subtotals->before_block = *sums;
+	subtotals->ends_block = false;
+	if (!may_mention_total(record->text) || survey_record(table).label < LABEL_MENTION)
+		return 0;
+	struct sums block = sums_since(sums, &subtotals->before_block);
+	subtotals->ends_block = sums_compare(&block, table, false) >= AGREES_PARTLY;
+	if (subtotals->ends_block && subtotals->first)
+		return FAIL_AT(table, subtotals->first,
+			       "this row and line %" PRIu64
+			       " may be subtotals, or rows; remove such lines for the first, or "
+			       "give --footer 0 for the second",
+			       table_line(table, record->text.start));
+	subtotals->first = subtotals->ends_block ? record->text.start : subtotals->first;
+	return 0;
+}
+
 static int find_total(struct table *table, const struct tail *tail, const char **ret_total)
 {
-	struct sums sums = {.always_filled = UINT64_MAX};
+	struct sums sums = SUMS_OF_NO_ROWS;
+	struct subtotals subtotals = {0};
 	int status = 0;
 	for (const char *at = table->first_row; !status && at < table->text.end;) {
 		const char *row = at;
@@ -295,13 +267,14 @@ static int find_total(struct table *table, const struct tail *tail, const char *
 		status = split_next(table, &at);
 		if (status || !is_row(table))
 			continue;
-		if (row >= tail->first_candidate)
+		status = check_subtotal(table, &sums, &subtotals);
+		if (!status && row >= tail->first_candidate)
 			status = judge_row(table, tail, &sums, &is_total);
 		if (is_total) {
 			*ret_total = row;
 			break;
 		}
-		add_row(table, &sums);
+		sums_add(&sums, table);
 	}
 	return status;
 }
@@ -310,14 +283,15 @@ int footer_find(struct table *table)
 {
 	const struct input_options *options = &table->options;
 	if (options->footer_is_given)
-		table->body.end = lines_before_end(table, options->footer_lines);
+		table->body.end = lines_before_end(table->body, options->footer_lines);
 	if (options->footer_is_given || table->dialect.width == 1)
 		return 0;
 
 	struct tail tail = {0};
 	const char *total = NULL;
 	int status = survey_tail(table, &tail);
-	if (!status && tail.first_candidate && table->dialect.number_columns)
+	if (!status && tail.first_candidate &&
+	    (table->dialect.number_columns || table->dialect.moment_columns))
 		status = find_total(table, &tail, &total);
 	if (status || !(total || tail.notes))
 		return status;

@@ -39,8 +39,20 @@ static bool is_directly_under_a_row(const struct sample *sample, size_t index)
 	       !is_padded_title(sample, index - 1);
 }
 
-/* R names its rows, and gives that column no name. Without quotes, commas would leave open whether
- * the cell too many is half of a number. */
+static bool counts_rows(const struct sample *sample, size_t first)
+{
+	int64_t numbers[2] = {-1, -1};
+	for (size_t i = 0; i < COUNT_OF(numbers) && first + i < sample->count; i++) {
+		struct span text = sample->rows[first + i].text;
+		text.start += strspn(text.start, " \"");
+		chars_to_int64(text.start, text.end, &numbers[i]);
+	}
+	return (numbers[0] == 0 || numbers[0] == 1) &&
+	       (numbers[1] == numbers[0] + 1 || first + 1 == sample->count);
+}
+
+/* R and pandas name their rows, and give that column no name. Where a cell may hold the delimiter,
+ * the one too many could as well be half of a name or a number. */
 static bool skips_row_names(const struct sample *sample, size_t index)
 {
 	const struct sampled_row *header = &sample->rows[index], *row = header + 1;
@@ -48,26 +60,44 @@ static bool skips_row_names(const struct sample *sample, size_t index)
 	    !sample_fits(sample, index + 1))
 		return false;
 	char delimiter = sample->syntax.delimiter;
-	bool counts_rows = *row->text.start == '1' && !is_digit(row->text.start[1]) &&
-			   (index + 2 == sample->count || *row[1].text.start == '2');
-	return (header->begins_quoted && row->begins_quoted) ||
-	       ((delimiter == '\t' || delimiter == ' ') && header->width > 1 &&
-		(row->words & 1 || counts_rows));
+	bool are_quoted = header->begins_quoted && row->begins_quoted,
+	     counts = counts_rows(sample, index + 1);
+	if (delimiter != ' ' && delimiter != '\t')
+		return are_quoted && counts;
+	return are_quoted ||
+	       (header->width > 1 && (counts || (delimiter == '\t' && row->words & 1)));
 }
 
-/* Oscilloscopes put their settings to the right of a header of two rows. */
-static bool has_settings_beside(const struct sample *sample, size_t index)
+/* Instruments put their settings to the right of a header of two rows, or name a last column that
+ * they leave out. Among commas or blanks, the name too many could be half of another. */
+static bool has_spare_names(const struct sample *sample, size_t index)
 {
 	const struct sampled_row *header = &sample->rows[index];
-	return index + 1 < sample->count && header->used > sample->width &&
-	       header[1].used == header->used && sample_names(sample, index + 1) &&
-	       sample->syntax.delimiter != ' ';
+	char delimiter = sample->syntax.delimiter;
+	if (index + 1 == sample->count || header->used <= sample->width || sample->width < 2 ||
+	    delimiter == ' ')
+		return false;
+	return delimiter != ',' ||
+	       (header[1].used == header->used && sample_names(sample, index + 1));
 }
 
 static bool names_fit(const struct sample *sample, size_t index)
 {
 	return sample_fits(sample, index) || skips_row_names(sample, index) ||
-	       has_settings_beside(sample, index);
+	       has_spare_names(sample, index);
+}
+
+/* Under two or more rows of names, pandas has one that names only its index. */
+static bool names_index(const struct sample *sample, size_t index)
+{
+	const struct sampled_row *row = &sample->rows[index];
+	if (index < 2 || !row->words || !has_only_names(sample, index - 1) ||
+	    !has_only_names(sample, index - 2))
+		return false;
+	bool is_over_all = (row[-2].present & value_columns(sample)) == value_columns(sample);
+	return is_over_all && !(row->present & row[-2].present) &&
+	       !(row->present & value_columns(sample)) &&
+	       (sample->width > 2 || !(row[-1].present & 1));
 }
 
 /* Whether a row under a header has units or more names, and cannot be data. */
@@ -82,15 +112,13 @@ static bool continues_header(const struct sample *sample, size_t top, size_t ind
 	/* A dash is the unit of a plain number. */
 	if (sample->width > 1 && strspn(row->text.start, "-\",;|\t \r\n") >= span_bytes(row->text))
 		return true;
-	/* Under two rows of names, pandas names its index where they have none. */
 	if (!names)
-		return index > 1 && !(header->present & 1) && !(row[-1].present & 1) &&
-		       row->words && !(row->present & row[-1].present) &&
-		       has_only_names(sample, index - 1);
-	bool has_text = said & ~value_columns(sample) & ~row->units;
-	bool has_only_units = !(said & value_columns(sample) & ~row->units);
-	return has_only_units || (sample->width > 1 && names == (said & value_columns(sample)) &&
-				  (!has_text || names & (names - 1)));
+		return names_index(sample, index);
+	uint64_t values = said & value_columns(sample);
+	bool has_text = said & ~values & ~row->units, has_several = names & (names - 1);
+	if (sample->width == 1)
+		return row->units;
+	return names == values && (!has_text || has_several);
 }
 
 static size_t end_of_header(const struct sample *sample, size_t top)
@@ -110,11 +138,22 @@ static bool may_be_header(const struct sample *sample, size_t index)
 				     : !is_directly_under_a_row(sample, index - 1);
 }
 
+/* How many of the sample's rows lie within --header-rows. */
+static size_t header_given_rows(const struct sample *sample)
+{
+	size_t count = 0;
+	while (count < sample->count &&
+	       sample->rows[count].text.start < sample->table->given_header_end)
+		count++;
+	return count;
+}
+
 /* An instrument's settings may hold the name too, and are then followed by more of them. */
 void header_find_by_names(struct sample *sample)
 {
-	size_t tried = 0;
-	for (size_t i = 0; i < sample->count && tried < MOST_NAMED_ROWS; i++) {
+	size_t tried = 0, given = header_given_rows(sample);
+	size_t count = sample->table->options.header_rows ? given : sample->count;
+	for (size_t i = 0; i < count && tried < MOST_NAMED_ROWS; i++) {
 		if (!sample->rows[i].holds_names)
 			continue;
 		tried++;
@@ -128,8 +167,9 @@ void header_find_by_names(struct sample *sample)
 		if (is_clean)
 			return;
 	}
-	if (tried)
-		sample_summarize(sample, sample->named == NO_ROW ? 0 : sample->named);
+	if (tried || given)
+		sample_summarize(sample,
+				 sample->named != NO_ROW ? sample->named : given - (given > 0));
 }
 
 /* Rows of another width above the table are titles, unless they look like data: then they are rows,
@@ -156,7 +196,7 @@ static bool names_each_column(const struct sample *sample, size_t index)
 	size_t blanks = 0;
 	for (const char *at = text.start + 1; at < text.end; at++)
 		blanks += *at == ' ' ? 1 + is_digit(at[1]) : 0;
-	return blanks < 2 && text.end[-1] != ':';
+	return blanks < 2 && !is_one_of(text.end[-1], ":.!");
 }
 
 /* The last block of names above the rows. Details such as "Rows,4" may stand above a gap. */
@@ -172,27 +212,26 @@ static size_t find_worded_header(const struct sample *sample)
 		    !is_padded_title(sample, i + 1) && sample_fits(sample, i + 1))
 			return i;
 	size_t top = last;
+	bool has_prose = last != NO_ROW && !names_each_column(sample, last);
 	for (i = last;
 	     last != NO_ROW && i > 0 && !sample->rows[i].after_gap && has_only_names(sample, i - 1);
-	     i--)
+	     i--) {
 		top = names_each_column(sample, i - 1) ? i - 1 : top;
-	return top;
-}
-
-static bool cell_is_count(const struct cell *cell, int64_t *ret_count)
-{
-	return chars_to_int64(cell->start, cell_text(cell).end, ret_count) == cell_text(cell).end;
+		has_prose |= !names_each_column(sample, i - 1);
+	}
+	/* A device may say all sorts of things before its first number. */
+	return has_prose && sample->width == 1 ? last : top;
 }
 
 /* Returns the number from which a record counts up after its label, or -1. */
 static int64_t start_of_count(const struct record *record, size_t width)
 {
 	int64_t first = -1, next;
-	if (width < 2 || record->width < width || !cell_is_count(record_cell(record, 1), &first) ||
+	if (width < 2 || record->width < width || !cell_is_whole(record_cell(record, 1), &first) ||
 	    first < 0)
 		return -1;
 	for (size_t i = 2; i < width; i++)
-		if (!cell_is_count(record_cell(record, i), &next) || next < first ||
+		if (!cell_is_whole(record_cell(record, i), &next) || next < first ||
 		    next - first != (int64_t)i - 1)
 			return -1;
 	return first;
@@ -202,8 +241,8 @@ static bool ends_in_years(const struct record *record, size_t width)
 {
 	int64_t first, second;
 	return width > 2 && record->width >= width &&
-	       cell_is_count(record_cell(record, width - 2), &first) &&
-	       cell_is_count(record_cell(record, width - 1), &second) && first >= 1900 &&
+	       cell_is_whole(record_cell(record, width - 2), &first) &&
+	       cell_is_whole(record_cell(record, width - 1), &second) && first >= 1900 &&
 	       first <= 2100 && second == first + 1;
 }
 
@@ -236,13 +275,8 @@ static int judge_first_row(struct table *table, const struct sample *sample, siz
 static int guess_header(struct table *table, const struct sample *sample, size_t first,
 			size_t *ret_top)
 {
-	size_t top = *ret_top = find_worded_header(sample);
-	if (top == NO_ROW)
-		return judge_first_row(table, sample, first, ret_top);
-	size_t end = end_of_header(sample, top);
-	table->header.is_doubtful =
-		end < sample->count && sample_fits(sample, end) && sample_names(sample, end);
-	return 0;
+	*ret_top = find_worded_header(sample);
+	return *ret_top == NO_ROW ? judge_first_row(table, sample, first, ret_top) : 0;
 }
 
 /* numpy.savetxt writes its header as a comment. With names asked for, the last comment that holds
@@ -272,18 +306,18 @@ static int find_commented_header(struct table *table, struct span above, struct 
 
 static void take_header(struct table *table, const struct sample *sample, size_t top)
 {
-	size_t end = end_of_header(sample, top), given = table->options.header_rows;
-	if (given) {
-		size_t start = top;
-		while (is_directly_under_a_row(sample, start) && top - start + 1 < given)
-			start--;
-		end = start + min_u64(given, sample->count - start);
-	}
+	size_t end =
+		table->options.header_rows ? header_given_rows(sample) : end_of_header(sample, top);
 	struct header *header = &table->header;
 	header->first = sample->rows[top].text;
 	header->rows = (struct span){header->first.start, sample->rows[end - 1].text.end};
+	if (top + 1 < end && has_only_names(sample, top + 1))
+		header->units = sample->rows[top + 1].text;
 	header->fits = names_fit(sample, top);
 	header->skips_row_names = !sample_fits(sample, top) && skips_row_names(sample, top);
+	if (!table->options.header_rows && end < sample->count && has_only_names(sample, end) &&
+	    (sample->named == NO_ROW || sample->rows[end].units & value_columns(sample)))
+		header->doubtful_next = sample->rows[end].text;
 	table->body.start = header->rows.end;
 	table->first_row = end < sample->count ? sample->rows[end].text.start : table->body.start;
 }
@@ -292,7 +326,12 @@ static int find_top(struct table *table, const struct sample *sample, size_t fir
 {
 	enum header_choice choice = table->options.header;
 	*ret_top = choice == HEADER_ABSENT ? NO_ROW : sample->named;
-	if (choice == HEADER_ABSENT || *ret_top != NO_ROW || !sample->count)
+	size_t given = header_given_rows(sample);
+	if (given && *ret_top >= given)
+		*ret_top =
+			find_worded_header(sample) < given ? find_worded_header(sample) : given - 1;
+	if (choice == HEADER_ABSENT || table->options.header_rows || *ret_top != NO_ROW ||
+	    !sample->count)
 		return 0;
 	int status = guess_header(table, sample, first, ret_top);
 	/* A row of another width may be a header too, whose names need not fit. */
@@ -332,5 +371,9 @@ int header_find(struct table *table, const struct sample *sample, const char *st
 		table->body.start =
 			comment.end > table->body.start ? comment.end : table->body.start;
 	}
+	if (table->options.header_rows)
+		table->body.start = table->given_header_end;
+	table->first_row =
+		table->first_row > table->body.start ? table->first_row : table->body.start;
 	return status;
 }

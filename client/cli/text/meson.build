@@ -17,6 +17,7 @@ cli_sources += files(
   'record.c',
   'rows.c',
   'sample.c',
+  'sums.c',
   'table.c',
   'text.c',
   'twins.c',

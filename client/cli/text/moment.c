@@ -3,7 +3,9 @@
 
 #include <time.h>
 
-#define LONGEST_TEXT_BYTES 64
+#include "util/charconv.h"
+
+#define LONGEST_TEXT_BYTES 96
 #define MOST_PARTS 3
 
 /* A date without its separators. In the pattern, Y has four digits, N has one or two, and A is a
@@ -76,7 +78,7 @@ static bool take_clock(const char **at, bool minutes_first, struct moment *momen
 		*at += digits;
 	} while (count < COUNT_OF(parts) && **at == ':');
 
-	bool has_fraction = (**at == '.' || (**at == ',' && count == 3)) && is_digit((*at)[1]);
+	bool has_fraction = is_one_of(**at, count == 3 ? ".,:" : ".") && is_digit((*at)[1]);
 	*at += has_fraction;
 	for (uint32_t scale = NS_PER_S / 10; has_fraction && is_digit(**at); scale /= 10)
 		moment->nanoseconds += (uint32_t)(*(*at)++ - '0') * scale;
@@ -105,7 +107,8 @@ static bool split_date(const char *at, struct date *date)
 		"monday|tuesday|wednesday|thursday|friday|saturday|sunday|年|月|日|";
 	for (size_t count = strlen(date->pattern); *at;) {
 		if (is_one_of(*at, " ,./-")) {
-			date->separator = date->separator || !count ? date->separator : *at;
+			if (count && !date->separator)
+				date->separator = *at;
 			if (!count && *at != ' ' && *at != ',' && *at != '.')
 				return false;
 			at++;
@@ -116,8 +119,7 @@ static bool split_date(const char *at, struct date *date)
 		at += digits;
 		if (!digits && is_among(part, fillers))
 			continue;
-		/* A word that touches a number, as Q1 does, is part of a code. 05Mar2024 is a date.
-		 */
+
 		if (count == MOST_PARTS || digits == 3 || digits > 4 ||
 		    (!digits && span_bytes(part) < 3))
 			return false;
@@ -138,7 +140,8 @@ static const char *format_of(const struct date *date, enum date_order order, str
 	} known[] = {
 		{"YNN", "", {"%Y %m %d "}},
 		{"NNY", "/.-", {"%d %m %Y ", "%m %d %Y "}},
-		{"NNN", "/.-", {"%d %m %y ", "%m %d %y ", "%y %m %d "}},
+		{"NNN", "/-", {"%d %m %y ", "%m %d %y ", "%y %m %d "}},
+		{"NNN", ".", {"%d %m %y ", NULL, "%y %m %d "}},
 		{"NN", "/", {"%d %m ", "%m %d "}},
 		{"YN", "/-", {"%Y %m "}},
 		{"NY", "/-", {"%m %Y "}},
@@ -161,7 +164,7 @@ static const char *format_of(const struct date *date, enum date_order order, str
 		if (strcmp(known[i].pattern, date->pattern) != 0 ||
 		    (*known[i].separators && !is_one_of(date->separator, known[i].separators)))
 			continue;
-		moment->needs_order = known[i].formats[1];
+		moment->needs_order = known[i].formats[1] || known[i].formats[2];
 		moment->year_may_lead = known[i].formats[2] && date->separator == '-';
 		return known[i].formats[moment->needs_order && order ? order - DATES_DMY : 0];
 	}
@@ -186,6 +189,67 @@ static enum moment_kind read_date(const struct date *date, enum date_order order
 	return strcmp(date->pattern, "A") == 0 ? MOMENT_MONTH : MOMENT_DATE;
 }
 
+/* As in -0:15, and pandas's 2 days 01:00:00. `before` is what stands before the clock. */
+static bool read_duration(struct span before, struct moment *moment)
+{
+	int64_t days = 0;
+	const char *end = chars_to_int64(before.start, before.end, &days);
+	if (end && labs(days) < INT32_MAX &&
+	    is_among(without_blanks((struct span){end, before.end}), "day|days|day,|days,|days +|"))
+		moment->seconds += days * 24 * 3600;
+	else if (is_among(before, "-|") && !moment->nanoseconds)
+		moment->seconds = -moment->seconds;
+	else
+		return !span_bytes(before);
+	return true;
+}
+
+/* A date that begins with its year is in order as text too, whatever follows it. */
+static struct moment look_for_date(const char *text)
+{
+	struct date date = {0};
+	struct moment moment = {0};
+	split_date(text, &date);
+	bool has_date =
+		strlen(date.pattern) == MOST_PARTS && *date.pattern != 'Y' &&
+		strpbrk(date.pattern, "YA") &&
+		(read_date(&date, DATES_DMY, &moment) || read_date(&date, DATES_MDY, &moment));
+	return (struct moment){.kind = has_date ? MOMENT_UNREADABLE : MOMENT_NONE};
+}
+
+/* Cuts the clock off the text. */
+static bool read_moment(char *text, struct moment_style style, struct moment *moment)
+{
+	char *colon = strchr(text, ':'), *clock = colon;
+	while (clock && clock > text && is_digit(clock[-1]))
+		clock--;
+	/* Web servers log 10/Oct/2000:13:55:36. */
+	if (colon && clock > text && colon - clock == 4) {
+		*colon = ' ';
+		clock = colon + 1;
+	}
+	const char *rest = clock ? clock : "";
+	if (clock && !take_clock(&rest, style.minutes_first && clock <= text + 1, moment))
+		return false;
+	/* git puts the year between the time and its zone, and date(1) after both. */
+	char year[sizeof "2024"] = "";
+	if (*rest == ' ' && count_digits(rest + 1) == strlen("2024"))
+		rest += 1 + (stpncpy(year, rest + 1, strlen("2024")) - year);
+	if (clock && !take_zone(&rest, moment))
+		return false;
+	if (clock && read_duration((struct span){text, clock}, moment)) {
+		moment->kind = MOMENT_CLOCK;
+		return !*rest && !*year;
+	}
+	if (clock)
+		*clock = '\0';
+	struct date date = {0};
+	if (!split_date(text, &date) || !split_date(year, &date) || !split_date(rest, &date))
+		return false;
+	moment->kind = read_date(&date, style.order, moment);
+	return true;
+}
+
 struct moment moment_scan(struct span text, struct moment_style style)
 {
 	struct moment moment = {0};
@@ -193,36 +257,14 @@ struct moment moment_scan(struct span text, struct moment_style style)
 	if (span_bytes(text) < strlen("1/2") || span_bytes(text) >= sizeof copy ||
 	    span_has(text, '\0'))
 		return moment;
+	if (*text.start == '[' && text.end[-1] == ']')
+		text = (struct span){text.start + 1, text.end - 1};
 	*(char *)mempcpy(copy, text.start, span_bytes(text)) = '\0';
-
-	char *colon = strchr(copy, ':'), *clock = colon;
-	while (clock && clock > copy && is_digit(clock[-1]))
-		clock--;
-	/* Web servers log 10/Oct/2000:13:55:36. */
-	if (colon && clock > copy && colon - clock == 4) {
-		*colon = ' ';
-		clock = colon + 1;
-	}
-	const char *rest = clock ? clock : "";
-	bool has_zone = true;
-	if (clock) {
-		if (!take_clock(&rest, style.minutes_first && clock == copy, &moment))
-			return (struct moment){0};
-		has_zone = take_zone(&rest, &moment);
-		*clock = '\0';
-	}
-	if (clock == copy) {
-		moment.kind = has_zone && !*rest ? MOMENT_CLOCK : MOMENT_NONE;
-		return moment;
-	}
-
-	/* date(1) puts the year after the time. */
-	struct date date = {0};
-	if (split_date(copy, &date) && (!has_zone || split_date(rest, &date)))
-		moment.kind = read_date(&date, style.order, &moment);
-	if (moment.kind && !has_zone)
-		moment.kind = MOMENT_UNREADABLE;
-	return moment;
+	/* A quarter is its first month. */
+	if (*copy == 'Q' && is_one_of(copy[1], "1234") && is_one_of(copy[2], " -/") &&
+	    count_digits(copy + 3) == 4 && !copy[7])
+		memcpy(copy, &"01/04/07/10/"[3 * (copy[1] - '1')], strlen("01/"));
+	return read_moment(copy, style, &moment) ? moment : look_for_date(copy);
 }
 
 bool moment_is_possible(struct span text)

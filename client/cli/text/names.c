@@ -2,6 +2,7 @@
  * or a colon, so the longest reading that names a column wins. */
 #include "names.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "util/charconv.h"
@@ -28,20 +29,23 @@ static size_t count_matches(const struct lookup *lookup, struct span name, size_
 	size_t matches = 0;
 	for (int ignore_case = 0; ignore_case < 2 && !matches; ignore_case++)
 		for (size_t i = 0; i < lookup->count && !(matches && i % lookup->width == 0); i++)
-			if (cell_compare(&lookup->names[i], &wanted, ignore_case) == 0 && matches++ == 0)
+			if (cell_compare(&lookup->names[i], &wanted, ignore_case) == 0 &&
+			    matches++ == 0)
 				*ret_index = i % lookup->width;
 	return matches;
 }
 
 static bool is_number(struct span text, int64_t *ret_number)
 {
-	return span_bytes(text) && is_digit(*text.start) && chars_to_int64(text.start, text.end, ret_number) == text.end;
+	return span_bytes(text) && is_digit(*text.start) &&
+	       chars_to_int64(text.start, text.end, ret_number) == text.end;
 }
 
 static bool find_column(struct lookup *lookup, struct span name, size_t *ret_index)
 {
 	int64_t number;
-	if (is_number(name, &number) && (lookup->takes_any_number || (number >= 1 && (size_t)number <= lookup->width))) {
+	if (is_number(name, &number) &&
+	    (lookup->takes_any_number || (number >= 1 && (size_t)number <= lookup->width))) {
 		lookup->highest_number = max_u64(lookup->highest_number, (uint64_t)number);
 		*ret_index = (size_t)number - 1;
 		return true;
@@ -56,11 +60,15 @@ static bool find_column(struct lookup *lookup, struct span name, size_t *ret_ind
 static bool take_suffix(struct choice *choice)
 {
 	const char *colon = memrchr(choice->spelling.start, ':', span_bytes(choice->spelling));
-	struct span suffix = {colon ? colon + 1 : NULL, colon ? choice->spelling.end : NULL};
+	if (!colon)
+		return false;
+	struct span suffix = {colon + 1, choice->spelling.end};
 	if (!choice->type && is_among(suffix, "text|number|"))
 		choice->type = is_among(suffix, "text|") ? TYPE_TEXT : TYPE_NUMBER;
-	else if (choice->is_key && !choice->direction && is_among(suffix, "asc|ascending|desc|descending|"))
-		choice->direction = is_among(suffix, "asc|ascending|") ? DIRECTION_ASCENDING : DIRECTION_DESCENDING;
+	else if (choice->is_key && !choice->direction &&
+		 is_among(suffix, "asc|ascending|desc|descending|"))
+		choice->direction = is_among(suffix, "asc|ascending|") ? DIRECTION_ASCENDING
+								       : DIRECTION_DESCENDING;
 	else
 		return false;
 	choice->spelling.end = colon;
@@ -82,11 +90,14 @@ static bool choose_keys(struct lookup *lookup, struct span list, struct choices 
 	for (struct span piece = list; choices->key_count <= MOST_KEYS;) {
 		struct choice key;
 		if (!choose(lookup, piece, true, &key)) {
-			piece.end = lookup->failed_matches ? NULL : memrchr(piece.start, ',', span_bytes(piece));
+			piece.end = lookup->failed_matches
+					    ? NULL
+					    : memrchr(piece.start, ',', span_bytes(piece));
 			if (!piece.end)
 				return false;
 			continue;
 		}
+		key.value = list.start;
 		if (choices->key_count++ < MOST_KEYS)
 			choices->keys[choices->key_count - 1] = key;
 		if (piece.end == list.end)
@@ -96,10 +107,13 @@ static bool choose_keys(struct lookup *lookup, struct span list, struct choices 
 	return true;
 }
 
-static bool choose_all(struct lookup *lookup, const struct input_options *options, struct choices *ret_choices)
+static bool choose_all(struct lookup *lookup, const struct input_options *options,
+		       struct choices *ret_choices)
 {
 	*ret_choices = (struct choices){0};
-	bool found = !options->column || choose(lookup, span_of(options->column), false, &ret_choices->column);
+	bool found = !options->column ||
+		     choose(lookup, span_of(options->column), false, &ret_choices->column);
+	ret_choices->column.value = options->column;
 	for (size_t i = 0; found && i < options->by_count; i++)
 		found = choose_keys(lookup, span_of(options->by[i]), ret_choices);
 	return found;
@@ -114,7 +128,8 @@ bool names_are_asked(const struct input_options *options)
 bool names_are_in(const struct record *record, const struct input_options *options)
 {
 	struct choices choices;
-	struct lookup lookup = {record_cell(record, 0), record->width, record->width, .takes_any_number = true};
+	struct lookup lookup = {record_cell(record, 0), record->width, record->width,
+				.takes_any_number = true};
 	return choose_all(&lookup, options, &choices) && lookup.met_name;
 }
 
@@ -132,11 +147,13 @@ static int collect_names(struct table *table, struct spool *names)
 	const struct record *record = &table->record;
 	const struct header *header = &table->header;
 	int status = 0;
-	for (struct span rest = header->rows; !status && header->fits && span_bytes(rest); rest.start = record->text.end) {
+	for (struct span rest = header->rows; !status && header->fits && span_bytes(rest);
+	     rest.start = record->text.end) {
 		status = table_split(table, rest);
 		for (size_t i = 0; !status && record->filled && i < table->dialect.width; i++) {
 			size_t place = i - header->skips_row_names;
-			struct cell name = place < record->width ? *record_cell(record, place) : (struct cell){.start = ""};
+			struct cell name = place < record->width ? *record_cell(record, place)
+								 : (struct cell){.start = ""};
 			status = spool_append(names, &name, sizeof name, table->name);
 		}
 	}
@@ -145,7 +162,8 @@ static int collect_names(struct table *table, struct spool *names)
 
 static struct lookup lookup_in(const struct table *table, const struct spool *names)
 {
-	return (struct lookup){(const struct cell *)names->data, names->used / sizeof(struct cell), .width = table->dialect.width};
+	return (struct lookup){(const struct cell *)names->data, names->used / sizeof(struct cell),
+			       .width = table->dialect.width};
 }
 
 int names_include(struct table *table, const char *name, bool *ret_included)
@@ -171,8 +189,8 @@ struct name_list names_list(struct table *table)
 			snprintf(list.text + used, sizeof list.text - used, ", ...");
 			break;
 		}
-		used += (size_t)snprintf(list.text + used, sizeof list.text - used, "%s'%s'", i ? ", " : "",
-					 cell_excerpt(record_cell(record, i)).text);
+		used += (size_t)snprintf(list.text + used, sizeof list.text - used, "%s'%s'",
+					 i ? ", " : "", cell_excerpt(record_cell(record, i)).text);
 	}
 	return list;
 }
@@ -187,8 +205,9 @@ static int refuse_unknown(struct table *table, const struct lookup *lookup, cons
 		names[i] = lookup->names[i].bytes ? excerpts[i].text : NULL;
 	}
 	const char *near = nearest(name, names, count);
-	return FAIL_AT(table, table->header.first.start, "no column is named '%s' among %s%s%s%s", name,
-		       names_list(table).text, near ? "; did you mean '" : "", near ? near : "", near ? "'?" : "");
+	return FAIL_AT(table, table->header.first.start, "no column is named '%s' among %s%s%s%s",
+		       name, names_list(table).text, near ? "; did you mean '" : "",
+		       near ? near : "", near ? "'?" : "");
 }
 
 static int refuse_choice(struct table *table, const struct lookup *lookup)
@@ -200,22 +219,37 @@ static int refuse_choice(struct table *table, const struct lookup *lookup)
 	if (!span_bytes(lookup->failed))
 		return FAIL_USAGE("--by leaves out a column's name");
 	if (lookup->failed_matches)
-		return FAIL_AT(table, header->first.start, "several columns are named '%s' among %s; choose one by its number",
+		return FAIL_AT(table, header->first.start,
+			       "several columns are named '%s' among %s; choose one by its number",
 			       name.text, names_list(table).text);
 	if (!header->first.start && table->first_row == table->text.end)
 		return FAIL("%s: is empty, so it has no column '%s'", table->name, name.text);
 	if (is_number(lookup->failed, &number))
-		return FAIL("%s: has no column %s; its columns count from 1 to %zu", table->name, name.text, width);
+		return FAIL("%s: has no column %s; its columns count from 1 to %zu", table->name,
+			    name.text, width);
 	if (!header->first.start)
-		return FAIL("%s: has no header, so no column '%s'; give a number from 1 to %zu", table->name, name.text, width);
+		return FAIL("%s: has no header, so no column '%s'; give a number from 1 to %zu",
+			    table->name, name.text, width);
 	if (header->fits)
 		return refuse_unknown(table, lookup, name.text);
 	int status = table_split(table, header->first);
 	size_t count = table->record.used;
 	return status ? status
 		      : FAIL_AT(table, header->first.start,
-				"the header does not fit: it has %zu name%s over %zu fields; choose the column by its number",
+				"the header does not fit: it has %zu name%s over %zu fields; "
+				"choose the column by its number",
 				count, count == 1 ? "" : "s", width);
+}
+
+static int refuse_next_row(const struct table *table)
+{
+	struct span row = without_line_end(table->header.doubtful_next);
+	return FAIL_AT(
+		table, row.start,
+		"'%s' may be part of the header, or the first row; give --header-rows %" PRIu64
+		" for the first, or --header-rows %" PRIu64 " for the second",
+		excerpt_of(row.start, row.end).text, table_line(table, row.end),
+		table_line(table, row.start) - 1);
 }
 
 static int check_header(struct table *table)
@@ -223,12 +257,18 @@ static int check_header(struct table *table)
 	const struct header *header = &table->header;
 	const struct dialect *dialect = &table->dialect;
 	if (dialect->one_column_mark && header->first.start && !header->fits)
-		return FAIL_AT(table, header->first.start,
-			       "one name stands over what may be several columns or one number a line; give --delimiter %s for the first, or --decimal %s for the second",
-			       dialect->syntax.delimiter == ',' ? "," : "space", dialect->one_column_mark == ',' ? "comma" : "point");
+		return FAIL_AT(
+			table, header->first.start,
+			"one name stands over what may be several columns or one number a line; "
+			"give --delimiter %s for the first, or --decimal %s for the second",
+			dialect->syntax.delimiter == ',' ? "," : "space",
+			dialect->one_column_mark == ',' ? "comma" : "point");
+	if (header->doubtful_next.start)
+		return refuse_next_row(table);
 	if (!header->is_doubtful)
 		return 0;
-	return FAIL_AT(table, header->first.start, "%s may be a header or the first row; give --header or --no-header",
+	return FAIL_AT(table, header->first.start,
+		       "%s may be a header or the first row; give --header or --no-header",
 		       names_list(table).text);
 }
 
@@ -243,5 +283,8 @@ int names_choose(struct table *table, struct choices *ret_choices)
 		return refuse_choice(table, &lookup);
 	if (ret_choices->key_count > MOST_KEYS)
 		return FAIL_USAGE("--by takes at most %d columns", MOST_KEYS);
+	if (lookup.met_name && table->header.doubtful_next.start &&
+	    names_are_asked(&table->options))
+		return refuse_next_row(table);
 	return lookup.met_name ? 0 : check_header(table);
 }

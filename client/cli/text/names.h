@@ -20,7 +20,8 @@ enum direction {
 /* A column, with what followed it in NAME:text or NAME:desc. */
 struct choice {
 	size_t index;
-	struct span spelling; /* without those; empty if no column was asked for */
+	const char *value;    /* of its option, or NULL if no column was asked for */
+	struct span spelling; /* within that, and without the suffixes */
 	enum type_choice type;
 	enum direction direction;
 	bool is_key; /* of --by */

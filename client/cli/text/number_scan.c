@@ -197,7 +197,9 @@ static void take_currency(struct scanner *scanner)
 		if (peek(&after, 0) == '.' && !is_letter(word.end[-1]))
 			break;
 	}
-	if (word.start == word.end || !is_currency(word))
+	/* CAD-100 is a ticket. */
+	if (word.start == word.end || !is_currency(word) ||
+	    (is_letter(word.end[-1]) && *word.end == '-'))
 		return;
 	scanner->number->currency = word;
 	scanner->rest.start = word.end;
@@ -244,6 +246,17 @@ static enum sign take_sign(struct scanner *scanner)
 	return take_prefix(&scanner->rest, "+") ? SIGN_PLUS : SIGN_NONE;
 }
 
+/* As in 20.– and 12,--. */
+static void take_dash_for_cents(struct scanner *scanner)
+{
+	struct scanner after = *scanner;
+	bool has_mark = scanner->number->has_mark
+				? scanner->rest.start[-1] == '.'
+				: scanner->decimal == ',' && take_prefix(&after.rest, ",");
+	while (has_mark && take_minus(&after))
+		*scanner = after;
+}
+
 static bool scan_amount(struct scanner scanner)
 {
 	struct number *number = scanner.number;
@@ -259,6 +272,7 @@ static bool scan_amount(struct scanner scanner)
 	if (!take_magnitude(&scanner, &number->real) || (named && span_bytes(scanner.rest)))
 		return false;
 
+	take_dash_for_cents(&scanner);
 	if (sign == SIGN_BRACKET && !take_prefix(&scanner.rest, ")")) {
 		if (!span_bytes(scanner.rest) || *--scanner.rest.end != ')')
 			return false;

@@ -4,10 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "encoding.h"
 #include "number.h"
-
-/* A row that does not fit may be a note if it is among so many last lines. */
-#define MOST_NOTE_LINES 32
 
 enum comment_sign comment_sign_of(const struct table *table, struct span text, bool is_above_rows)
 {
@@ -19,7 +17,8 @@ enum comment_sign comment_sign_of(const struct table *table, struct span text, b
 	if (*text.start != '#') {
 		/* A table that was copied from a document may still have its fence. */
 		bool is_remark = take_prefix(&text, "```") ||
-				 (is_above_rows && *text.start != delimiter &&
+				 (is_above_rows &&
+				  (delimiter == ' ' || !span_has(first_line_of(text), delimiter)) &&
 				  (take_prefix(&text, "; ") || take_prefix(&text, "% ") ||
 				   take_prefix(&text, "//")));
 		return is_remark ? SIGN_SPACED : SIGN_ABSENT;
@@ -65,37 +64,46 @@ static int refuse_row(const struct table *table, const char *cause)
 	return FAIL_AT(table, text.start, "'%s' %s", excerpt_of(text.start, text.end).text, cause);
 }
 
+enum line_reading {
+	READ_AS_COMMENT,
+	READ_AS_ROW,
+	READ_AS_EITHER
+};
+
 /* table->record is the line's. */
-static int judge_comment(const struct table *table, enum comment_sign sign, bool *ret_is_row)
+static enum line_reading judge_comment(const struct table *table, enum comment_sign sign)
 {
 	const struct record *record = &table->record;
 	const struct dialect *dialect = &table->dialect;
 	const struct cell *first = record_cell(record, 0);
-	struct span rest = without_comment_sign(cell_text(first));
-	struct number number;
-	*ret_is_row = false;
 	if (table->options.comments == CHOICE_ALWAYS || *first->start != '#' ||
 	    table->first_row == table->text.end)
-		return 0;
+		return READ_AS_COMMENT;
+	struct span rest = without_comment_sign(cell_text(first));
 	bool is_above_rows = record->text.start < table->first_row;
 	bool is_in_text = !((dialect->number_columns | dialect->moment_columns) & 1);
 	bool is_number_sign = sign == SIGN_GLUED && span_bytes(rest) && is_digit(*rest.start);
 	if (is_number_sign && is_in_text &&
 	    (record->kind == RECORD_BAD_QUOTE || record_fits(record, dialect->width)))
-		*ret_is_row = true;
-	else if (!comment_may_be_row(table))
-		return 0;
-	else if (cell_is_spreadsheet_error(first))
-		*ret_is_row = record->filled > 1 ||
-			      (dialect->width == 1 && !(is_above_rows && dialect->has_remarks));
-	else if (is_in_text && sign == SIGN_GLUED)
-		*ret_is_row = true;
-	else if (is_in_text
-			 ? record->filled > 1 || (dialect->width == 1 && !is_above_rows)
-			 : is_number_sign && dialect->width > 1 && number_scan(rest, '.', &number))
-		return refuse_row(table, "may be a comment or a row; give --comments all for the "
-					 "first, or --comments none for the second");
-	return 0;
+		return READ_AS_ROW;
+	if (!comment_may_be_row(table))
+		return READ_AS_COMMENT;
+
+	/* A run of signs is a cell that was too wide to show, unless it frames other comments. */
+	if (cell_is_spreadsheet_error(first))
+		return record->filled > 1 || (dialect->width == 1 &&
+					      !(is_above_rows && dialect->has_remarks))
+			       ? READ_AS_ROW
+			       : READ_AS_COMMENT;
+	struct number number;
+	if (!is_in_text)
+		return is_number_sign && dialect->width > 1 && number_scan(rest, '.', &number)
+			       ? READ_AS_EITHER
+			       : READ_AS_COMMENT;
+	if (sign == SIGN_GLUED)
+		return READ_AS_ROW;
+	return record->filled > 1 || (dialect->width == 1 && !is_above_rows) ? READ_AS_EITHER
+									     : READ_AS_COMMENT;
 }
 
 uint64_t rows_lines_from(const struct table *table, const char *at)
@@ -131,13 +139,15 @@ static bool fits(const struct table *table)
 		dialect->syntax.comments && *record_cell(record, dialect->width)->start == '#');
 }
 
-/* Programs that write tabs often write no quotes, and a cell may then begin with one. */
+/* Programs that write tabs often write no quotes, and a cell may then begin with one. People
+ * type one for "as above". */
 static int check_quoted_lines(struct table *table)
 {
 	struct span row = table->record.text;
 	struct syntax unquoted = table->dialect.syntax;
 	unquoted.quotes = false;
-	if (table->options.quotes || !is_one_of(unquoted.delimiter, "\t| "))
+	bool opens_alone = without_line_end(first_line_of(row)).end[-1] == '"';
+	if (table->options.quotes || !(opens_alone || is_one_of(unquoted.delimiter, "\t| ")))
 		return 0;
 	int status = 0;
 	bool all_fit = true;
@@ -156,14 +166,20 @@ static int check_quoted_lines(struct table *table)
 	return status ? status : table_split(table, row);
 }
 
-/* Files that were joined end to end each bring their header. */
+static bool is_same_line(struct span row, struct span line)
+{
+	line = without_line_end(line);
+	return line.start && span_bytes(row) == span_bytes(line) &&
+	       memcmp(row.start, line.start, span_bytes(row)) == 0;
+}
+
+/* Files that were joined end to end each bring their header, and so does a logger that restarts. */
 static bool repeats_header(const struct table *table)
 {
-	struct span header = without_line_end(table->header.first),
-		    row = without_line_end(table->record.text);
-	take_prefix(&row, "\xef\xbb\xbf");
-	return header.start && table->dialect.width > 1 && span_bytes(row) == span_bytes(header) &&
-	       memcmp(row.start, header.start, span_bytes(row)) == 0;
+	struct span row = without_line_end(table->record.text);
+	take_prefix(&row, BYTE_ORDER_MARK);
+	return table->dialect.width > 1 &&
+	       (is_same_line(row, table->header.first) || is_same_line(row, table->header.units));
 }
 
 /* As in Markdown, and in what database shells print. */
@@ -180,10 +196,14 @@ static int take_row(struct table *table, struct span rest, bool *ret_is_row)
 {
 	const struct record *record = &table->record;
 	enum comment_sign sign = comment_sign_of(table, rest, rest.start < table->first_row);
-	*ret_is_row = true;
 	int status = sign ? table_split(table, first_line_of(rest)) : 0;
-	if (!status && sign && record->kind != RECORD_PARTIAL)
-		status = judge_comment(table, sign, ret_is_row);
+	enum line_reading reading = !status && sign && record->kind != RECORD_PARTIAL
+					    ? judge_comment(table, sign)
+					    : READ_AS_ROW;
+	if (reading == READ_AS_EITHER)
+		return refuse_row(table, "may be a comment or a row; give --comments all for the "
+					 "first, or --comments none for the second");
+	*ret_is_row = reading == READ_AS_ROW;
 	if (!status && *ret_is_row)
 		status = table_split(table, rest);
 	if (status || !*ret_is_row || record->kind >= RECORD_PARTIAL)
@@ -210,7 +230,7 @@ int rows_next(struct table *table, const char **at)
 		if (status || (is_row && record->kind != RECORD_CELLS))
 			return status;
 		if (!is_row && !empty_row && record->width > 1 && !record->filled &&
-		    *at > table->first_row)
+		    (table->header.first.start || *at > table->first_row))
 			empty_row = *at;
 	}
 	if (empty_row && !table->gaps_reported)

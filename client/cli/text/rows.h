@@ -23,5 +23,8 @@ bool comment_may_be_row(const struct table *table);
  * then RECORD_CELLS, RECORD_END, or RECORD_PARTIAL if more text must arrive first. */
 int rows_next(struct table *table, const char **at);
 
+/* What is no row may be a note if it is among so many last lines. */
+#define MOST_NOTE_LINES 4
+
 /* What --footer takes to leave out this line and all below it. */
 uint64_t rows_lines_from(const struct table *table, const char *at);

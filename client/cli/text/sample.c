@@ -21,6 +21,7 @@ static void examine_number(struct sample *sample, const struct cell *cell)
 	sample->proves_comma |= comma && !point && with_comma.has_mark;
 	const struct number *number = point ? &with_point : &with_comma;
 	sample->has_currency |= (point || comma) && number->currency.start;
+	sample->has_comma_in_number |= span_has(cell_text(cell), ',');
 	sample->has_unit |= (point || comma) && number->unit.start;
 }
 
@@ -107,7 +108,7 @@ void sample_summarize(struct sample *sample, size_t first)
 	/* Some programs end every row with a delimiter. */
 	sample->width = 1;
 	for (size_t i = first; i < sample->count; i++)
-		if (sample->rows[i].width == width)
+		if (sample->rows[i].width <= width)
 			sample->width = max_u64(sample->width, sample->rows[i].used);
 
 	sample->fitting = sample->valued = sample->all_valued = 0;
@@ -117,7 +118,8 @@ void sample_summarize(struct sample *sample, size_t first)
 			continue;
 		sample->fitting++;
 		sample->valued += has_value(row);
-		sample->all_valued += has_value(row) && (row->numbers | row->moments) == row->present;
+		sample->all_valued +=
+			has_value(row) && (row->numbers | row->moments) == row->present;
 	}
 	sample->number_columns = sample->moment_columns = 0;
 	for (size_t i = 0; i < min_u64(sample->width, JUDGED_COLUMNS); i++) {
@@ -152,20 +154,23 @@ static int take_rows(struct sample *sample, struct span rest, bool hashes, bool 
 		enum comment_sign sign = comment_sign_of(table, rest, !sample->count);
 		int status = table_split(table, sign ? first_line_of(rest) : rest);
 		sample->reached_end = record->kind == RECORD_END;
-		if (status || record->kind >= RECORD_PARTIAL || (!sign && record->kind == RECORD_BAD_QUOTE))
+		if (status || record->kind >= RECORD_PARTIAL ||
+		    (!sign && record->kind == RECORD_BAD_QUOTE))
 			return status;
 		*ret_met_hash |= sign == SIGN_GLUED && record->width > 1;
 		sample->has_remarks |= sign == SIGN_SPACED && !sample->count;
 		if (!record->filled) {
 			after_gap = true;
-		} else if (!sign || (hashes && sign == SIGN_GLUED && record->kind == RECORD_CELLS)) {
+		} else if (!sign ||
+			   (hashes && sign == SIGN_GLUED && record->kind == RECORD_CELLS)) {
 			struct sampled_row *row = &sample->rows[sample->count];
 			*row = examine(sample, record);
 			row->after_gap = after_gap;
 			sample->count += !sign || has_value(row);
 			after_gap = false;
 			start = start ? start : rest.start;
-			if (sample->count >= FEW_ROWS && (size_t)(record->text.end - start) > SAMPLE_BYTES)
+			if (sample->count >= FEW_ROWS &&
+			    (size_t)(record->text.end - start) > SAMPLE_BYTES)
 				break;
 		}
 	}
@@ -177,8 +182,10 @@ int sample_take(struct sample *sample, struct table *table, const char *start, c
 	table->dialect.syntax.delimiter = delimiter;
 	bool met_hash = false;
 	for (bool hashes = false;; hashes = true) {
-		*sample = (struct sample){.table = table, .syntax = table->dialect.syntax, .named = NO_ROW};
-		int status = take_rows(sample, (struct span){start, table->text.end}, hashes, &met_hash);
+		*sample = (struct sample){
+			.table = table, .syntax = table->dialect.syntax, .named = NO_ROW};
+		int status =
+			take_rows(sample, (struct span){start, table->text.end}, hashes, &met_hash);
 		sample_summarize(sample, 0);
 		if (status || hashes || !met_hash || sample->valued)
 			return status;

@@ -26,14 +26,14 @@ struct sample {
 	bool reached_end;
 	size_t stray_commas;             /* rows with a comma outside a value */
 	bool proves_point, proves_comma; /* some fraction can have no other decimal mark */
-	bool has_currency, has_unit;
+	bool has_currency, has_unit, has_comma_in_number;
 	size_t named; /* the header, if names have found one; else NO_ROW */
 
 	/* Of the rows from `first` on: */
 	size_t first;
-	size_t width;   /* the commonest, among rows with values if there are any */
-	size_t fitting; /* rows of that width */
-	size_t valued;  /* those of them with a number or a date */
+	size_t width;      /* the commonest, among rows with values if there are any */
+	size_t fitting;    /* rows of that width */
+	size_t valued;     /* those of them with a number or a date */
 	size_t all_valued; /* those with nothing else */
 	uint64_t number_columns, moment_columns;
 };
@@ -46,7 +46,8 @@ void sample_summarize(struct sample *sample, size_t first);
 
 static inline bool sample_fits(const struct sample *sample, size_t index)
 {
-	return sample->rows[index].width >= sample->width && sample->rows[index].used <= sample->width;
+	return sample->rows[index].width >= sample->width &&
+	       sample->rows[index].used <= sample->width;
 }
 
 /* The columns of numbers or dates in which a row has such a value, and those in which it has a

@@ -11,17 +11,19 @@ struct dialect {
 	struct syntax syntax;
 	size_t width;
 	uint64_t number_columns, moment_columns;
-	char decimal;          /* as given or as the first rows show it; else 0 */
-	bool has_remarks;      /* there are comments above the first row */
-	char one_column_mark;  /* with this decimal mark, each line could be a single number */
+	char decimal;         /* as given or as the first rows show it; else 0 */
+	bool has_remarks;     /* there are comments above the first row */
+	char one_column_mark; /* with this decimal mark, each line could be a single number */
 };
 
 struct header {
-	struct span rows;  /* empty if there is none */
-	struct span first; /* the first of them */
-	bool is_doubtful;  /* it may as well be the first row, unless a name confirms it */
-	bool fits;         /* its names can be matched with the columns */
-	bool skips_row_names; /* its first name is the second column's */
+	struct span rows;          /* empty if there is none */
+	struct span first;         /* the first of them */
+	bool is_doubtful;          /* it may as well be the first row, unless a name confirms it */
+	struct span units;         /* the second, if it has only names */
+	struct span doubtful_next; /* a row under it that may as well be part of it */
+	bool fits;                 /* its names can be matched with the columns */
+	bool skips_row_names;      /* its first name is the second column's */
 };
 
 struct table {
@@ -35,12 +37,13 @@ struct table {
 	struct span text;
 	bool is_live, is_complete;
 	uint64_t lines_before; /* those that have been consumed */
-	size_t seen_bytes; /* of the source's buffer, which did not suffice */
+	size_t seen_bytes;     /* of the source's buffer, which did not suffice */
 
 	struct dialect dialect;
 	struct header header;
-	struct span body;      /* the rows, with any comments and gaps among them */
-	const char *first_row; /* in the body, until the text moves */
+	const char *given_header_end; /* of the lines that --header-rows counts */
+	struct span body;             /* the rows, with any comments and gaps among them */
+	const char *first_row;        /* in the body, until the text moves */
 	bool is_single_row;
 	bool gaps_reported;
 	struct record record; /* the last that was split */
@@ -63,7 +66,8 @@ void table_done(struct table *table);
 uint64_t table_line(const struct table *table, const char *at);
 
 /* Reports a message about the line that holds this byte. */
-void table_report(const struct table *table, const char *at, const char *format, ...) PRINTF_LIKE(3, 4);
+void table_report(const struct table *table, const char *at, const char *format, ...)
+	PRINTF_LIKE(3, 4);
 #define FAIL_AT(...) (table_report(__VA_ARGS__), EXIT_FAILED)
 
 /* Splits the first record of some of its text into table->record, and refuses one past the limits.

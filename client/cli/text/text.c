@@ -11,8 +11,10 @@ void text_report_gap(struct text *text, const char *at)
 	if (!at || text->gap_reported || !(is_summed || options->text_use == TEXT_TRANSFORMED))
 		return;
 	text->gap_reported = true;
-	table_report(&text->table, at, "a value is missing, so each result that takes it in is NaN%s",
-		     is_summed && !options->table_allowed ? "; --skip-missing steps over such cells" : "");
+	table_report(&text->table, at,
+		     "a value is missing, so each result that takes it in is NaN%s",
+		     is_summed && !options->table_allowed ? "; --skip-missing steps over such cells"
+							  : "");
 }
 
 void input_take_items(struct input *input, uint32_t dtype, struct spool *items)
@@ -24,7 +26,8 @@ void input_take_items(struct input *input, uint32_t dtype, struct spool *items)
 	*items = (struct spool){0};
 }
 
-static struct column column_among(struct text *text, const struct spool *cells, size_t index, size_t stride)
+static struct column column_among(struct text *text, const struct spool *cells, size_t index,
+				  size_t stride)
 {
 	return (struct column){
 		.table = &text->table,
@@ -34,7 +37,8 @@ static struct column column_among(struct text *text, const struct spool *cells, 
 	};
 }
 
-int text_read_key(struct text *text, size_t key, enum column_use use, struct spool *cells, struct column *ret_column)
+int text_read_key(struct text *text, size_t key, enum column_use use, struct spool *cells,
+		  struct column *ret_column)
 {
 	const struct choice *choice = &text->choices.keys[key];
 	const char *at = text->table.body.start;
@@ -52,7 +56,8 @@ static size_t array_width(const struct text *text)
 /* Types one of the collected columns as text->column. */
 static int type_column(struct text *text, size_t index, enum column_use use)
 {
-	struct notation notation = text->table.is_live ? text->column.notation : (struct notation){0};
+	struct notation notation =
+		text->table.is_live ? text->column.notation : (struct notation){0};
 	text->column = column_among(text, &text->cells, index, array_width(text));
 	text->column.choice = text->choices.column;
 	text->column.notation = notation;
@@ -70,7 +75,9 @@ static uint32_t given_dtype(const struct table *table)
 
 static uint32_t wider_dtype(uint32_t a, uint32_t b)
 {
-	_Static_assert(GRIDDLE_BOOL < GRIDDLE_INT64 && GRIDDLE_INT64 < GRIDDLE_FLOAT64 && GRIDDLE_FLOAT64 < GRIDDLE_COMPLEX128, "they widen in order");
+	_Static_assert(GRIDDLE_BOOL < GRIDDLE_INT64 && GRIDDLE_INT64 < GRIDDLE_FLOAT64 &&
+			       GRIDDLE_FLOAT64 < GRIDDLE_COMPLEX128,
+		       "they widen in order");
 	return a > b ? a : b;
 }
 
@@ -91,10 +98,12 @@ static int store_values(struct text *text, struct spool *items, uint32_t *ret_dt
 		status = spool_reserve(items, bytes, text->table.name);
 	for (size_t i = 0; !status && i < width; i++) {
 		status = width > 1 ? type_column(text, i, USE_VALUES) : 0;
-		if (!status && !given_dtype(&text->table) && text->table.options.text_use != TEXT_TRANSFORMED)
+		if (!status && !given_dtype(&text->table) &&
+		    text->table.options.text_use != TEXT_TRANSFORMED)
 			status = column_check_exact(column, dtype);
 		if (!status)
-			status = column_store(column, dtype, false, items->data + i * griddle_dtype_bytes(dtype));
+			status = column_store(column, dtype, false,
+					      items->data + i * griddle_dtype_bytes(dtype));
 		if (!status && column->first_gap)
 			text_report_gap(text, column->first_gap->start);
 	}
@@ -112,12 +121,14 @@ static int store_keys(struct text *text, struct spool *items, uint32_t *ret_dtyp
 	if (status)
 		return status;
 	bool are_numbers = column->type < COLUMN_MOMENTS &&
-			   (!column->first_long_whole || (column_fits_int64(column) && !column->missing_count));
+			   (!column->first_long_whole ||
+			    (column_fits_int64(column) && !column->missing_count));
 	if (column->type == COLUMN_COMPLEX || (is_moved && are_numbers))
 		return store_values(text, items, ret_dtype);
 	text->has_codes = is_moved;
 	*ret_dtype = GRIDDLE_FLOAT64;
-	return is_moved ? keys_as_codes(column, items, &text->labels) : keys_for_order(column, items, ret_dtype);
+	return is_moved ? keys_as_codes(column, items, &text->labels)
+			: keys_for_order(column, items, ret_dtype);
 }
 
 /* Reads the rows from *at on, and moves it past them. Leaves *ret_dtype 0 if the job must first
@@ -127,7 +138,8 @@ static int read_rows(struct text *text, const char **at, struct spool *items, ui
 	struct table *table = &text->table;
 	const struct input_options *options = &table->options;
 	enum text_use use = options->text_use;
-	bool are_keys = (use == TEXT_ORDERED || use == TEXT_MOVED) && array_width(text) == 1 && !given_dtype(table);
+	bool are_keys = (use == TEXT_ORDERED || use == TEXT_MOVED) && array_width(text) == 1 &&
+			!given_dtype(table);
 	bool may_be_kept = use == TEXT_SUMMED && array_width(text) == 1;
 	struct plain plain = {
 		.first = text->first,
@@ -137,7 +149,9 @@ static int read_rows(struct text *text, const char **at, struct spool *items, ui
 		.takes_codes = !are_keys || !options->column,
 		.takes_fine_values = !are_keys || use == TEXT_MOVED,
 	};
-	int status = options->needs_rows || text->choices.column.type == TYPE_TEXT ? 0 : plain_read(table, at, &plain, items);
+	int status = options->needs_rows || text->choices.column.type == TYPE_TEXT
+			     ? 0
+			     : plain_read(table, at, &plain, items);
 	*ret_dtype = plain.is_done ? plain.dtype : 0;
 	if (plain.is_done)
 		text_report_gap(text, plain.first_gap);
@@ -160,11 +174,14 @@ static int refuse_table(struct table *table)
 	const struct dialect *dialect = &table->dialect;
 	struct name_list names = names_list(table);
 	char mark = dialect->one_column_mark;
-	return FAIL_AT(table, table->first_row, "is a table of %zu columns%s%s; %schoose one with --column%s%s",
+	return FAIL_AT(table, table->first_row,
+		       "is a table of %zu columns%s%s; %schoose one with --column%s%s",
 		       dialect->width, *names.text ? ", under " : "", names.text,
 		       table->options.sorts ? "order its rows with --by, " : "",
 		       table->options.needs_rows ? "" : ", or give an axis",
-		       !mark ? "" : mark == ',' ? "; if each line is one number, give --decimal comma" : "; if each line is one number, give --decimal point");
+		       !mark         ? ""
+		       : mark == ',' ? "; if each line is one number, give --decimal comma"
+				     : "; if each line is one number, give --decimal point");
 }
 
 static int choose_columns(struct text *text)
@@ -173,13 +190,17 @@ static int choose_columns(struct text *text)
 	const struct input_options *options = &table->options;
 	const struct dialect *dialect = &table->dialect;
 	bool is_whole = !options->column && options->text_use != TEXT_ROWS;
-	text->is_list = is_whole && !options->table_allowed && !options->needs_rows && table->is_single_row &&
-			!table->header.first.start && !dialect->one_column_mark;
+	text->is_list = is_whole && !options->table_allowed && !options->needs_rows &&
+			table->is_single_row && !table->header.first.start &&
+			!dialect->one_column_mark;
 	if (is_whole && dialect->width > 1 && !options->table_allowed && !text->is_list)
 		return refuse_table(table);
-	if (is_whole && dialect->width == 1 && table->header.is_doubtful && !dialect->number_columns && !dialect->moment_columns)
-		return FAIL_AT(table, table->header.first.start, "%s is not a number, and no numbers follow it%s",
-			       names_list(table).text, options->sorts ? "; --by 1 orders lines of text" : "");
+	if (is_whole && dialect->width == 1 && table->header.is_doubtful &&
+	    !dialect->number_columns && !dialect->moment_columns)
+		return FAIL_AT(table, table->header.first.start,
+			       "%s is not a number, and no numbers follow it%s",
+			       names_list(table).text,
+			       options->sorts ? "; --by 1 orders lines of text" : "");
 	int status = names_choose(table, &text->choices);
 	text->first = text->choices.column.index;
 	text->count = is_whole ? dialect->width : 1;
@@ -202,7 +223,8 @@ static int read_some(struct input *input, void *items, size_t capacity_bytes, si
 	struct table *table = &text->table;
 	struct spool *parsed = &text->parsed;
 	int status = 0;
-	for (bool has_grown = true; !status && has_grown && text->given_bytes == parsed->used && !table->is_complete;) {
+	for (bool has_grown = true;
+	     !status && has_grown && text->given_bytes == parsed->used && !table->is_complete;) {
 		size_t seen_bytes = table->seen_bytes;
 		status = table_resume(table, &input->source);
 		has_grown = span_bytes(table->text) > seen_bytes || table->is_complete;
@@ -213,7 +235,8 @@ static int read_some(struct input *input, void *items, size_t capacity_bytes, si
 		return status;
 
 	size_t row_bytes = array_width(text) * griddle_dtype_bytes(input->layout.dtype);
-	*ret_bytes = min_u64(parsed->used - text->given_bytes, capacity_bytes / row_bytes * row_bytes);
+	*ret_bytes =
+		min_u64(parsed->used - text->given_bytes, capacity_bytes / row_bytes * row_bytes);
 	if (*ret_bytes)
 		memcpy(items, parsed->data + text->given_bytes, *ret_bytes);
 	text->given_bytes += *ret_bytes;
@@ -233,7 +256,7 @@ static void text_free(void *context)
 
 static void set_width(struct griddle_layout *layout, size_t width)
 {
-	if (width == 1)
+	if (width <= 1)
 		return;
 	layout->ndim = 2;
 	layout->shape[0] /= width;

@@ -145,7 +145,7 @@ int write_rows_in_order(struct table *table, const int64_t *order, size_t count,
 			put(&writer, without_line_end(line).end, line.end);
 	}
 	struct span tail = {all.end, table->text.end};
-	if (table->body.end < tail.end || span_has(tail, '#') || span_has(tail, '`'))
+	if (table->body.end < tail.end || strspn(tail.start, ",;|\"\t \r\n") < span_bytes(tail))
 		put(&writer, tail.start, tail.end);
 	return finish(&writer);
 }

@@ -14,6 +14,7 @@ extern "C" int fegetround() noexcept
 	return FE_TONEAREST;
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's name is reserved.
 extern "C" int fesetround(int mode) noexcept
 {
 	return mode != FE_TONEAREST;
