@@ -36,6 +36,7 @@ cli_sources = files(
   'status.c',
   'stopwatch.c',
   'successor.c',
+  'suggest.c',
   'table_options.c',
   'table_result.c',
   'table_scan.c',
