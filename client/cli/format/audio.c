@@ -21,60 +21,12 @@ struct sound {
 	SNDFILE *file;
 	SF_INFO info;
 	uint32_t dtype;
-	int fd;
-	sf_count_t bytes, position;
-	bool hides_its_end;
+	struct sound_view view;
 };
-
-static sf_count_t sound_length(void *context)
-{
-	return ((struct sound *)context)->bytes;
-}
-
-static sf_count_t sound_tell(void *context)
-{
-	return ((struct sound *)context)->position;
-}
-
-static sf_count_t sound_seek(sf_count_t offset, int whence, void *context)
-{
-	struct sound *sound = context;
-	if (whence == SEEK_END && sound->hides_its_end)
-		return -1;
-	if (whence != SEEK_SET &&
-	    __builtin_add_overflow(offset, whence == SEEK_CUR ? sound->position : sound->bytes,
-				   &offset))
-		return -1;
-	return offset < 0 ? -1 : (sound->position = offset);
-}
-
-static sf_count_t sound_read(void *data, sf_count_t bytes, void *context)
-{
-	struct sound *sound = context;
-	ssize_t got = pread(sound->fd, data, (size_t)bytes, sound->position);
-	got = got < 0 ? 0 : got;
-	sound->position += got;
-	return got;
-}
 
 static int container_of(const struct sound *sound)
 {
 	return sound->info.format & SF_FORMAT_TYPEMASK;
-}
-
-static int sound_open(struct sound *sound, const char *name)
-{
-	SF_VIRTUAL_IO calls = {.get_filelen = sound_length,
-			       .seek = sound_seek,
-			       .read = sound_read,
-			       .tell = sound_tell};
-	sound->info = (SF_INFO){0};
-	sound->position = 0;
-	sound->file = libsndfile.sf_open_virtual(&calls, SFM_READ, &sound->info, sound);
-	return sound->file ? 0
-			   : FAIL("%s: begins as audio does, but cannot be read (%s); if it plays, "
-				  "convert it with: " CONVERSION,
-				  name, libsndfile.sf_strerror(NULL));
 }
 
 /* Lossy formats have no depth of their own. Programs that turn them into WAV write 16 bits. */
@@ -147,8 +99,8 @@ static int check_end(const struct sound *sound, const char *name, int64_t frame_
 		return 0;
 	/* Tags may follow an MP3, and a picture among them. */
 	if (container != SF_FORMAT_FLAC &&
-	    sound->bytes - sound->position >
-		    (container == SF_FORMAT_MPEG ? sound->bytes / 5 + 1024 : 0))
+	    sound->view.length - sound->view.position >
+		    (container == SF_FORMAT_MPEG ? sound->view.length / 5 + 1024 : 0))
 		return FAIL("%s: goes on after the end of its first recording, as files do that "
 			    "were joined; convert it with: " CONVERSION,
 			    name);
@@ -172,7 +124,7 @@ static int decode(struct decoder *decoder)
 		int error = libsndfile.sf_error(sound->file);
 		/* An MP3 that was saved from a broadcast ends inside a frame. */
 		if (error && container_of(sound) == SF_FORMAT_MPEG &&
-		    sound->position == sound->bytes) {
+		    sound->view.position == sound->view.length) {
 			report_cut_short(input->name);
 			return give_block(decoder, samples, (size_t)count, sound->dtype);
 		}
@@ -180,7 +132,7 @@ static int decode(struct decoder *decoder)
 			return FAIL("%s: its audio is damaged or truncated: %s", input->name,
 				    libsndfile.sf_strerror(sound->file));
 		frames += count / channels;
-		input->fetched = (uint64_t)sound->position;
+		input->fetched = (uint64_t)sound->view.position;
 		status = give_block(decoder, samples, (size_t)count, sound->dtype);
 	} while (!status && count > 0);
 	return status ? status : check_end(sound, input->name, frames);
@@ -190,7 +142,7 @@ static int decode(struct decoder *decoder)
 static void report_if_cut_short(const struct sound *sound, const char *name)
 {
 	uint32_t fields[5] = {0};
-	if (pread(sound->fd, fields, sizeof fields, 0) < 0)
+	if (pread(sound->view.fd, fields, sizeof fields, 0) < 0)
 		return;
 	uint64_t length = 0;
 	if (memcmp(fields, "FORM", 4) == 0 || memcmp(fields, "RIFF", 4) == 0)
@@ -200,7 +152,7 @@ static void report_if_cut_short(const struct sound *sound, const char *name)
 		length = (uint64_t)be32toh(fields[1]) + be32toh(fields[2]);
 	else if (container_of(sound) == SF_FORMAT_W64)
 		length = fields[4];
-	if (length > (uint64_t)sound->bytes + 1 && length < LEAST_MADE_UP_LENGTH)
+	if (length > (uint64_t)sound->view.length + 1 && length < LEAST_MADE_UP_LENGTH)
 		report_cut_short(name);
 }
 
@@ -209,14 +161,18 @@ int audio_decode(struct source *source, struct samples *ret_samples)
 	int status = libsndfile_load(source->name);
 	if (!status && (!source->seekable || source_offset(source)))
 		status = source_spill(source, UINT64_MAX);
-	/* An MP3 need not state its length. If it can see the end of the file, libsndfile guesses
-	 * one from the first frame, and stops there. */
-	struct sound sound = {
-		.fd = source->fd, .bytes = (sf_count_t)source->file_bytes, .hides_its_end = true};
-	if (!status)
-		status = sound_open(&sound, source->name);
 	if (status)
 		return status;
+	/* An MP3 need not state its length. If it can see the end of the file, libsndfile guesses
+	 * one from the first frame, and stops there. */
+	struct sound sound = {.view = {.fd = source->fd,
+				       .length = (sf_count_t)source->file_bytes,
+				       .hides_its_end = true}};
+	sound.file = libsndfile_open(&sound.view, &sound.info);
+	if (!sound.file)
+		return FAIL("%s: begins as audio does, but cannot be read (%s); if it plays, "
+			    "convert it with: " CONVERSION,
+			    source->name, libsndfile.sf_strerror(NULL));
 
 	report_if_cut_short(&sound, source->name);
 	sound.dtype = dtype_of(sound.info.format);

@@ -3,6 +3,7 @@
 
 #include <sndfile.h>
 
+#include "proto/base.h"
 #include "util/library.h"
 
 #define LIBSNDFILE_FUNCTIONS(X)                                                                    \
@@ -23,3 +24,15 @@ extern struct libsndfile {
 
 /* `name` is the file that needs it. */
 int libsndfile_load(const char *name);
+
+/* What libsndfile sees of a file of `length` bytes: all of `fd` or, if there is `data`, only the
+ * `bytes` from `offset` on. */
+struct sound_view {
+	int fd;
+	const char *data;
+	sf_count_t offset, bytes, length, position;
+	bool hides_its_end;
+};
+
+/* The view must outlive the file. Returns NULL on failure. */
+SNDFILE *libsndfile_open(struct sound_view *view, SF_INFO *info);

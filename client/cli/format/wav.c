@@ -17,16 +17,10 @@
 #define LONG_LENGTH_OFFSET 8
 #define FIELDS_BYTES 16
 
-/* A file of `length` bytes, of which `bytes` from `offset` on are at hand. */
-struct view {
-	const char *data;
-	sf_count_t offset, bytes, length, position;
-};
-
 struct wav_decoder {
 	const char *name;
 	SNDFILE *file;
-	struct view view;
+	struct sound_view view;
 	size_t stored_bytes;
 };
 
@@ -35,44 +29,9 @@ struct chunks {
 	uint64_t format_tag, frame_bytes;
 };
 
-static sf_count_t view_length(void *context)
+static int open_view(struct sound_view *view, SF_INFO *info, const char *name, SNDFILE **ret_file)
 {
-	return ((struct view *)context)->length;
-}
-
-static sf_count_t view_tell(void *context)
-{
-	return ((struct view *)context)->position;
-}
-
-static sf_count_t view_seek(sf_count_t offset, int whence, void *context)
-{
-	struct view *view = context;
-	if (whence != SEEK_SET)
-		offset += whence == SEEK_CUR ? view->position : view->length;
-	return view->position = offset;
-}
-
-static sf_count_t view_read(void *data, sf_count_t bytes, void *context)
-{
-	struct view *view = context;
-	sf_count_t skipped = view->position - view->offset;
-	if (skipped < 0 || skipped >= view->bytes)
-		return 0;
-	if (bytes > view->bytes - skipped)
-		bytes = view->bytes - skipped;
-	memcpy(data, view->data + skipped, (size_t)bytes);
-	view->position += bytes;
-	return bytes;
-}
-
-static int open_view(struct view *view, SF_INFO *info, const char *name, SNDFILE **ret_file)
-{
-	SF_VIRTUAL_IO calls = {.get_filelen = view_length,
-			       .seek = view_seek,
-			       .read = view_read,
-			       .tell = view_tell};
-	*ret_file = libsndfile.sf_open_virtual(&calls, SFM_READ, info, view);
+	*ret_file = libsndfile_open(view, info);
 	return *ret_file
 		       ? 0
 		       : FAIL("%s: cannot be read as WAV: %s", name, libsndfile.sf_strerror(NULL));
@@ -182,8 +141,9 @@ static int open_decoder(int encoding, const char *name, struct wav_header *heade
 	struct wav_decoder *decoder = header->decoder = malloc(sizeof *decoder);
 	if (!decoder)
 		return FAIL("out of memory");
-	*decoder = (struct wav_decoder){
-		.name = name, .view.length = INT64_MAX / 2, .stored_bytes = header->stored_bytes};
+	*decoder = (struct wav_decoder){.name = name,
+					.view = {.data = "", .length = INT64_MAX / 2},
+					.stored_bytes = header->stored_bytes};
 	SF_INFO info = {
 		.samplerate = 1,
 		.channels = 1,
@@ -196,7 +156,7 @@ static int open_decoder(int encoding, const char *name, struct wav_header *heade
 static int read_format(const struct source *source, const struct chunks *chunks,
 		       struct wav_header *header)
 {
-	struct view view = {.data = source->next, .bytes = (sf_count_t)chunks->data_offset};
+	struct sound_view view = {.data = source->next, .bytes = (sf_count_t)chunks->data_offset};
 	view.length = view.bytes + (header->open_ended ? 0 : (sf_count_t)header->data_bytes);
 	SF_INFO info = {0};
 	SNDFILE *file;
@@ -280,7 +240,7 @@ size_t wav_closing_bytes(struct span tail, uint64_t offset, size_t frame_bytes, 
 
 int wav_decode(struct wav_decoder *decoder, const void *stored, size_t count, void *ret_items)
 {
-	struct view *view = &decoder->view;
+	struct sound_view *view = &decoder->view;
 	view->data = stored;
 	view->offset = view->position;
 	view->bytes = (sf_count_t)(count * decoder->stored_bytes);
