@@ -12,6 +12,7 @@ from test_cli_support import Cli, library_or_skip, wav_bytes
 
 # As in sndfile.h.
 WAV, AIFF, AU, W64, FLAC, CAF, OGG, MPEG = (n << 16 for n in (1, 2, 3, 0xB, 0x17, 0x18, 0x20, 0x23))
+SPHERE = 7 << 16
 S8, PCM_16, PCM_24, PCM_32, FLOAT, DOUBLE = 1, 2, 3, 4, 6, 7
 IMA_ADPCM, MS_ADPCM, VORBIS, OPUS, ALAC_24, LAYER_3 = 0x12, 0x13, 0x60, 0x64, 0x72, 0x82
 WRITE = 0x20
@@ -64,7 +65,7 @@ def decoded(cli, data):
 @pytest.mark.parametrize(
     ("kind", "bits"),
     [
-        *((container | PCM_16, 16) for container in (FLAC, AIFF, AU, W64, CAF)),
+        *((container | PCM_16, 16) for container in (FLAC, AIFF, AU, W64, CAF, SPHERE)),
         *((container | S8, 8) for container in (FLAC, AIFF)),
         (FLAC | PCM_24, 24),
         (AIFF | PCM_24, 24),
@@ -115,9 +116,27 @@ def test_damaged_audio_is_refused(cli, encode, kind):
 
 def test_a_short_flac_is_refused_and_plain_samples_have_a_notice(cli, encode):
     assert "truncated" in cli.refusal("sort", feed=encode(TONES / 2, FLAC | PCM_16)[:-500])
-    for container in [AIFF, AU, W64]:
+    for container in [AIFF, AU, W64, SPHERE]:
         done = cli.run("sort", feed=encode(TONES / 2, container | PCM_16)[:-400])
         assert "cut short" in done.stderr and done.stdout.count(b"\n") == RATE - 100
+
+
+@pytest.mark.parametrize("kind", [OGG | VORBIS, OGG | OPUS])
+def test_a_short_ogg_has_a_notice(cli, encode, kind):
+    data = encode(np.random.default_rng(1).uniform(-0.5, 0.5, (4 * RATE, 1)), kind)
+    assert cli.run("sort", feed=data).stderr == ""
+    last_page = data.rindex(b"OggS")
+    for end in [last_page, last_page + 10, last_page + 28, len(data) - 1]:
+        done = cli.run("sort", feed=data[:end])
+        assert done.returncode == 0 and "cut short" in done.stderr
+        assert 2 * RATE < done.stdout.count(b"\n") < 4 * RATE
+
+
+@pytest.mark.parametrize("container", [CAF, W64])
+def test_a_header_that_is_repeated_is_not_taken_for_samples(cli, encode, container):
+    header, whole = (encode(samples, container | PCM_16) for samples in (TONES[:0], TONES / 2))
+    data = 2 * header + whole[len(header) :] + whole[: len(header)]
+    assert "copies of its header" in cli.refusal("sort", feed=data)
 
 
 def test_an_mp3_that_states_no_length_is_read_to_its_end(cli, encode):
@@ -137,6 +156,21 @@ def test_an_mp3_that_states_no_length_is_read_to_its_end(cli, encode):
 def test_recordings_that_were_joined_are_refused(cli, encode, kind):
     data = encode(np.random.default_rng(1).uniform(-0.5, 0.5, (RATE, 1)), kind)
     assert "joined" in cli.refusal("sort", feed=data * 2)
+
+
+def test_a_short_mp3_after_a_long_one_is_not_taken_for_a_tag(cli, encode):
+    noise = np.random.default_rng(1).uniform(-0.5, 0.5, (10 * RATE, 1))
+    long, short = (encode(samples, MPEG | LAYER_3) for samples in (noise, noise[: RATE // 2]))
+    for between in [b"", b"TAG" + bytes(125)]:
+        assert "joined" in cli.refusal("sort", feed=long + between + short)
+    assert len(decoded(cli, long + b"APETAGEX" + bytes(len(short)))) == len(noise)
+
+
+def test_a_wav_that_goes_on_after_its_end_has_a_notice(cli):
+    data = wav_bytes(np.zeros(3000, "int16"))
+    done = cli.run("sort", cli.write("joined", 2 * data))
+    assert done.stdout == b"0\n" * 3000 and f"the last {len(data)} bytes" in done.stderr
+    assert cli.run("sort", cli.write("tagged", data + b"TAG" + bytes(125))).stderr == ""
 
 
 def written(cli, values, name, rate="8k"):

@@ -15,6 +15,19 @@
 /* Programs that write to a pipe put at least this much for the length. */
 #define LEAST_MADE_UP_LENGTH 0x7f000000
 
+#define OGG_MAGIC "OggS"
+#define OGG_HEADER_BYTES 27
+#define OGG_MOST_PAGE_BYTES (OGG_HEADER_BYTES + 255 + 255 * 255)
+#define OGG_FLAGS_OFFSET 5
+#define OGG_LAST_PAGE 4
+
+#define SPHERE_HEADER_BYTES 1024
+#define SPHERE_COUNT "\nsample_count -i "
+
+/* An MP3 may end in a frame of padding and a short tag, which the decoder does not read. */
+#define MP3_SPARE_BYTES 2048
+#define ID3V1_BYTES 128
+
 #define CONVERSION "ffmpeg -i FILE converted.wav"
 
 struct sound {
@@ -90,6 +103,25 @@ static void report_cut_short(const char *name)
 	report("%s: is cut short; reading the frames that are there", name);
 }
 
+/* For a text of up to four bytes. */
+static bool has_at(const struct sound *sound, sf_count_t offset, const char *text)
+{
+	char found[sizeof(uint32_t)];
+	return pread(sound->view.fd, found, sizeof found, offset) >= (ssize_t)strlen(text) &&
+	       memcmp(found, text, strlen(text)) == 0;
+}
+
+/* Longer tags may follow an MP3 too, and a picture among them. */
+static bool has_second_recording(const struct sound *sound)
+{
+	sf_count_t end = sound->view.position, left = sound->view.length - end;
+	if (container_of(sound) != SF_FORMAT_MPEG)
+		return container_of(sound) == SF_FORMAT_OGG && left > 0;
+	end += has_at(sound, end, "TAG") ? ID3V1_BYTES : 0;
+	return left > MP3_SPARE_BYTES && (left > sound->view.length / 5 ||
+					  has_at(sound, end, "ID3") || has_at(sound, end, "\xff"));
+}
+
 /* Other formats take their length from the size of the file. */
 static int check_end(const struct sound *sound, const char *name, int64_t frame_count)
 {
@@ -97,10 +129,7 @@ static int check_end(const struct sound *sound, const char *name, int64_t frame_
 	if (container != SF_FORMAT_FLAC && container != SF_FORMAT_OGG &&
 	    container != SF_FORMAT_MPEG)
 		return 0;
-	/* Tags may follow an MP3, and a picture among them. */
-	if (container != SF_FORMAT_FLAC &&
-	    sound->view.length - sound->view.position >
-		    (container == SF_FORMAT_MPEG ? sound->view.length / 5 + 1024 : 0))
+	if (has_second_recording(sound))
 		return FAIL("%s: goes on after the end of its first recording, as files do that "
 			    "were joined; convert it with: " CONVERSION,
 			    name);
@@ -138,12 +167,43 @@ static int decode(struct decoder *decoder)
 	return status ? status : check_end(sound, input->name, frames);
 }
 
-/* libsndfile reads what is there of such a file in silence. */
-static void report_if_cut_short(const struct sound *sound, const char *name)
+/* A page's header ends with a count of segments, and is followed by a byte for the size of each. */
+static bool ends_with_last_ogg_page(const struct sound *sound)
 {
+	unsigned char tail[OGG_MOST_PAGE_BYTES];
+	sf_count_t bytes = (sf_count_t)min_u64(sizeof tail, (uint64_t)sound->view.length);
+	if (pread(sound->view.fd, tail, (size_t)bytes, sound->view.length - bytes) != bytes)
+		return false;
+	for (sf_count_t start = bytes - OGG_HEADER_BYTES; start >= 0; start--) {
+		if (memcmp(tail + start, OGG_MAGIC, strlen(OGG_MAGIC)) != 0)
+			continue;
+		sf_count_t sizes = start + OGG_HEADER_BYTES, end = sizes + tail[sizes - 1];
+		for (int i = 0; i < tail[sizes - 1] && end <= bytes; i++)
+			end += tail[sizes + i];
+		return end <= bytes && tail[start + OGG_FLAGS_OFFSET] & OGG_LAST_PAGE;
+	}
+	return false;
+}
+
+static int64_t stated_sphere_frames(const struct sound *sound)
+{
+	char header[SPHERE_HEADER_BYTES + 1] = "";
+	const char *field = pread(sound->view.fd, header, SPHERE_HEADER_BYTES, 0) > 0
+				    ? strstr(header, SPHERE_COUNT)
+				    : NULL;
+	return field ? strtoll(field + strlen(SPHERE_COUNT), NULL, 10) : 0;
+}
+
+/* libsndfile reads what is there of such a file in silence. */
+static bool is_cut_short(const struct sound *sound)
+{
+	if (container_of(sound) == SF_FORMAT_OGG)
+		return !ends_with_last_ogg_page(sound);
+	if (container_of(sound) == SF_FORMAT_NIST)
+		return stated_sphere_frames(sound) > sound->info.frames;
 	uint32_t fields[5] = {0};
 	if (pread(sound->view.fd, fields, sizeof fields, 0) < 0)
-		return;
+		return false;
 	uint64_t length = 0;
 	if (memcmp(fields, "FORM", 4) == 0 || memcmp(fields, "RIFF", 4) == 0)
 		length = UINT64_C(8) +
@@ -152,8 +212,20 @@ static void report_if_cut_short(const struct sound *sound, const char *name)
 		length = (uint64_t)be32toh(fields[1]) + be32toh(fields[2]);
 	else if (container_of(sound) == SF_FORMAT_W64)
 		length = fields[4];
-	if (length > (uint64_t)sound->view.length + 1 && length < LEAST_MADE_UP_LENGTH)
-		report_cut_short(name);
+	return length > (uint64_t)sound->view.length + 1 && length < LEAST_MADE_UP_LENGTH;
+}
+
+/* sox means to go back and correct the header of these two. In a pipe it writes it again instead,
+ * right where the samples should begin. */
+static int check_start(const struct sound *sound, const char *name)
+{
+	int container = container_of(sound);
+	if ((container == SF_FORMAT_CAF || container == SF_FORMAT_W64) &&
+	    has_at(sound, sound->view.position, container == SF_FORMAT_CAF ? "caff" : "riff"))
+		return FAIL("%s: has copies of its header among its samples, as when sox writes "
+			    "CAF or Wave64 to a pipe; have it write WAV",
+			    name);
+	return 0;
 }
 
 int audio_decode(struct source *source, struct samples *ret_samples)
@@ -174,12 +246,15 @@ int audio_decode(struct source *source, struct samples *ret_samples)
 			    "convert it with: " CONVERSION,
 			    source->name, libsndfile.sf_strerror(NULL));
 
-	report_if_cut_short(&sound, source->name);
+	if (is_cut_short(&sound))
+		report_cut_short(source->name);
 	sound.dtype = dtype_of(sound.info.format);
 	*ret_samples = (struct samples){.dtype = sound.dtype,
 					.channel_count = (uint32_t)sound.info.channels,
 					.rate = sound.info.samplerate};
-	status = decoder_run(source, decode, &sound);
+	status = check_start(&sound, source->name);
+	if (!status)
+		status = decoder_run(source, decode, &sound);
 	libsndfile.sf_close(sound.file);
 	return status;
 }

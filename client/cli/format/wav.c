@@ -3,6 +3,7 @@
  * on a pipe, and stops an endless stream at the length that its header made up. */
 #include "wav.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "libsndfile.h"
@@ -11,6 +12,9 @@
 #define WAV_MAGIC_BYTES 12
 #define MAX_HEADER_BYTES (64 * MIB)
 #define CHUNK_HEADER_BYTES 8
+
+/* Some programs add a short tag to a file, or fill its last block. */
+#define SPARE_BYTES (4 * KIB)
 
 /* Within a format chunk, and within the chunk that has RF64's lengths. */
 #define FRAME_BYTES_OFFSET 12
@@ -64,6 +68,16 @@ static bool is_made_up(uint64_t length)
 	return (length >= 0x7fff0000 && length <= 0x80000000) || length >= 0xffff0000;
 }
 
+/* As when files were joined, or a recorder died before it had corrected its header. */
+static void report_if_it_goes_on(const struct source *source, uint64_t stated_bytes)
+{
+	uint64_t end = source_offset(source) + stated_bytes;
+	if (source->seekable && source->file_bytes > end + SPARE_BYTES)
+		report("%s: goes on after the end that its header states; leaving out the last "
+		       "%" PRIu64 " bytes",
+		       source->name, source->file_bytes - end);
+}
+
 static void take_length(const struct source *source, uint64_t length, size_t data_offset,
 			struct wav_header *header)
 {
@@ -78,6 +92,9 @@ static void take_length(const struct source *source, uint64_t length, size_t dat
 	header->data_bytes = length;
 	header->open_ended = length ? is_made_up(length) && !present
 				    : file_length < data_offset || is_made_up(file_length);
+	if (!header->open_ended)
+		report_if_it_goes_on(
+			source, max_u64(file_length + CHUNK_HEADER_BYTES, data_offset + length));
 }
 
 static int walk_chunks(struct source *source, struct wav_header *header, struct chunks *ret_chunks)
