@@ -21,6 +21,10 @@ STARTS = {
     "HDF5": b"\x89HDF\r\n\x1a\n",
     "SQLite": b"SQLite format 3\0",
     "M4A": b"\0\0\0\x1cftypM4A ",
+    "WebM": b"\x1a\x45\xdf\xa3\xa3\x42\x86\x81",
+    "video": b"RIFF\0\1\0\0AVI LIST",
+    "audio such as": b"Creative Voice File\x1a\x1a\0",
+    "picture": b"RIFF\0\1\0\0WEBPVP8 ",
     "is JSON Lines": b'{"a": 1, "b": "x", "c": NaN, "d": 4}\r\n{"a": 2}\r\n',
     "is JSON,": b'\xef\xbb\xbf[\n  {"a": [1, -2.5e3], "b": "]\\"", "c": null}\n]\n',
 }

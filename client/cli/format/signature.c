@@ -75,7 +75,6 @@ static const struct signature signatures[] = {
 	{AUDIO("caff\0\1\0\0")},
 	{AUDIO("riff\x2e\x91\xcf\x11")}, /* Wave64 */
 	{AUDIO("NIST_1A\n   1024\n")},
-	{AUDIO("Creative Voice File\x1a")},
 	{AUDIO("ID3_\0_____"), .confirm = is_id3},
 	{AUDIO("\xff_"), .confirm = is_mpeg_frame, WEAK(".mp3")},
 
@@ -96,7 +95,15 @@ static const struct signature signatures[] = {
 	{FOREIGN("\x80\4\x95____\0\0\0\0", PICKLE)},
 	{FOREIGN("\x80\5\x95____\0\0\0\0", PICKLE)},
 	{FOREIGN("\0\0\0_ftyp", MEDIA)},
+	{FOREIGN("\x1a\x45\xdf\xa3_\x42", MEDIA)}, /* Matroska and WebM */
 	{FOREIGN("\x1a\x45\xdf\xa3", MEDIA), WEAK(".webm")},
+	{FOREIGN("RIFF____AVI ", MEDIA)},
+	{FOREIGN("BW64____WAVE", MEDIA)},
+	{FOREIGN("\x0b\x77", MEDIA), WEAK(".ac3")},
+	{FOREIGN(".SoX__\0\0", MEDIA)},
+	{FOREIGN("TTA1\1\0", MEDIA)},
+	/* libsndfile takes the headers of all its blocks but the first for samples. */
+	{FOREIGN("Creative Voice File\x1a", MEDIA)},
 	{FOREIGN("\xff\xf1", MEDIA), WEAK(".aac")},
 	{FOREIGN("wvpk___\0_\4", MEDIA)},
 	{FOREIGN("\x30\x26\xb2\x75\x8e\x66\xcf\x11", MEDIA)},
@@ -104,6 +111,8 @@ static const struct signature signatures[] = {
 	{FOREIGN("\xff\xd8\xff___JFIF", PICTURE)},
 	{FOREIGN("\xff\xd8\xff___Exif", PICTURE)},
 	{FOREIGN("II*\0", PICTURE), WEAK(".tif")},
+	{FOREIGN("MM\0*", PICTURE), WEAK(".tif")},
+	{FOREIGN("RIFF____WEBP", PICTURE)},
 	{FOREIGN("PK\5\6\0\0\0\0", EMPTY_ZIP)},
 	{FOREIGN("\x1f\x9d\x90", COMPRESSION), WEAK(".Z")},
 	{FOREIGN("\x5d\0\0\x80\0\xff\xff\xff\xff\xff\xff\xff\xff", COMPRESSION)},
