@@ -100,6 +100,22 @@ def test_every_input_may_be_compressed(cli, suffix):
     assert cli.text("sort", feed=pack(b"")) == ""
 
 
+@pytest.mark.parametrize(
+    ("cell", "encoding"),
+    [
+        ("\x1b[1mbold\x1b[0m", "utf-8"),
+        ("日本\x1f語", "utf-8"),
+        ("日本語" * 10 + "\a", "utf-8"),
+        ("日本語" * 20, "utf-16"),
+    ],
+)
+def test_unusual_text_is_not_taken_for_binary(cli, cell, encoding):
+    data = f"k,v\n{cell},2\n{cell},1\n".encode(encoding)
+    for feed in [data, gzip.compress(data)]:
+        assert cli.text("scan", "--column", 2, feed=feed) == "2\n3\n"
+        assert cli.text("scan", "--column", 2, "--dtype", "int8", feed=feed) == "2\n3\n"
+
+
 def test_gzip_may_be_padded_with_zeros(cli):
     assert cli.text("sort", feed=gzip.compress(b"2\n1\n") + bytes(512)) == "1\n2\n"
 

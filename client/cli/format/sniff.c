@@ -9,6 +9,10 @@
 /* Fewer bytes of UTF-16 text look like binary. */
 #define LEAST_BINARY_BYTES 8
 
+/* Tables have the control characters from here on: DOS's end of file, escape, and four separators.
+ */
+#define FIRST_TEXT_CONTROL 0x1a
+
 #define JSON_BLANKS " \t\r\n"
 #define UTF8_MARK "\xef\xbb\xbf"
 
@@ -28,7 +32,7 @@ static struct census census_of(const struct source *source, size_t width, bool b
 			census.zeros++;
 		else if (code < 0x80 && (isprint((int)code) || isspace((int)code)))
 			census.ascii++;
-		else if (code < 0x80)
+		else if (code < FIRST_TEXT_CONTROL || code == 0x7f)
 			census.controls++;
 		census.has_line_end |= code == '\n' || code == '\r';
 	}
@@ -43,15 +47,16 @@ static bool is_wide_text(const struct source *source)
 	if (!big_endian && !source_starts_with(source, "\xff\xfe", 2))
 		return false;
 	struct census census = census_of(source, 2, big_endian);
-	return !census.controls && census.ascii >= census.count / 8 + 1;
+	return !census.controls && census.ascii >= census.count / 64 + 1;
 }
 
-/* A stray control character does not make text binary, nor do the zeros of unmarked UTF-16. */
+/* As many stray control characters as the text reader takes do not make text binary, nor do the
+ * zeros of unmarked UTF-16. */
 static bool is_binary(const struct source *source, struct census census)
 {
 	size_t odd = census.zeros + census.controls;
 	bool is_damaged_text =
-		census.has_line_end && (100 * odd <= census.count ||
+		census.has_line_end && (odd <= census.count / 32 + 1 ||
 					10 * census.ascii >= 9 * (census.count - census.zeros));
 	return odd && !is_damaged_text && !is_wide_text(source);
 }
