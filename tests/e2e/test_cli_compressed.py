@@ -195,7 +195,7 @@ def test_an_array_of_zeros_is_within_the_limit(cli):
     assert cli.text("gather", path, cli.write("at", "-1\n")) == "0.0\n"
 
 
-def capped(cli):
+def capped(cli, memory_bytes=512 << 20):
     """A sanitizer reserves more address space than any cap would allow."""
     sanitized = b"san_init" in cli.program.read_bytes()
 
@@ -203,7 +203,7 @@ def capped(cli):
         resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
         resource.setrlimit(resource.RLIMIT_FSIZE, (2100 << 20, 2100 << 20))
         if not sanitized:
-            resource.setrlimit(resource.RLIMIT_AS, (512 << 20, 512 << 20))
+            resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, memory_bytes))
 
     return cap
 
@@ -217,6 +217,13 @@ def test_a_bomb_is_refused_within_bounds(cli):
 def test_a_bomb_of_text_is_refused_sooner(cli):
     data = gzip.compress(b"0\n" * (1 << 20)) * 1000
     assert "limit of 256 MiB" in cli.refusal("sort", feed=data, preexec_fn=capped(cli))
+
+
+@pytest.mark.parametrize("words", [("sort",), ("spectrum", "--size", 4)])
+def test_zero_bytes_do_not_give_text_the_limit_of_binary_data(cli, words):
+    lines = gzip.compress(("1" + " " * 1000 + "\n").encode("utf-16-le") * 1000)
+    data = gzip.compress("1\n".encode("utf-16")) + lines * 300
+    assert "limit of 256 MiB" in cli.refusal(*words, feed=data, preexec_fn=capped(cli, 1 << 30))
 
 
 def test_layers_are_limited(cli):

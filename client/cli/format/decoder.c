@@ -8,8 +8,9 @@
 #include "util/report.h"
 
 /* An array of zeros shrinks as far as anything can, so a ratio alone would refuse ordinary files.
- * Tables and recordings that are larger than the allowance shrink far less than the ratio. Text,
- * known here by its lack of zero bytes, gets less because its reader holds it in memory. */
+ * Tables and recordings that are larger than the allowance shrink far less than the ratio. Text
+ * gets less because its reader holds it in memory. Until the format is known, a lack of zero bytes
+ * marks text. */
 #define BINARY_ALLOWANCE_BYTES SMALL_IF_FUZZING(2048 * MIB, 16 * KIB)
 #define TEXT_ALLOWANCE_BYTES SMALL_IF_FUZZING(256 * MIB, 4 * KIB)
 #define MAX_EXPANSION_RATIO SMALL_IF_FUZZING(100, 1)
@@ -88,16 +89,35 @@ int decoder_fill(struct decoder *decoder)
 	return events[0].revents ? EXIT_FAILED : source_fill(input);
 }
 
+static int check_expansion(const char *name, uint64_t bytes, uint64_t from_bytes, bool is_text)
+{
+	if (bytes <= (is_text ? TEXT_ALLOWANCE_BYTES : BINARY_ALLOWANCE_BYTES) +
+			     MAX_EXPANSION_RATIO * from_bytes)
+		return 0;
+	return FAIL("%s: expands past the limit of %s plus 100 times its own size; if you trust "
+		    "it, unpack it first",
+		    name, is_text ? "256 MiB" : "2 GiB");
+}
+
+int decoder_limit_as_text(struct source *source)
+{
+	if (source->decoder)
+		source->decoder->is_text = true;
+	return source->seekable && source->packed_bytes
+		       ? check_expansion(source->name, source->file_bytes, source->packed_bytes,
+					 true)
+		       : 0;
+}
+
 int decoder_give(struct decoder *decoder, const void *data, size_t bytes)
 {
 	decoder->given_bytes += bytes;
-	decoder->is_binary = decoder->is_binary || memchr(data, 0, bytes);
-	if (decoder->given_bytes >
-	    (decoder->is_binary ? BINARY_ALLOWANCE_BYTES : TEXT_ALLOWANCE_BYTES) +
-		    MAX_EXPANSION_RATIO * packed_bytes(&decoder->input))
-		return FAIL("%s: expands past the limit of %s plus 100 times its own size; if you "
-			    "trust it, unpack it first",
-			    decoder->input.name, decoder->is_binary ? "2 GiB" : "256 MiB");
+	decoder->has_zeros = decoder->has_zeros || memchr(data, 0, bytes);
+	int status = check_expansion(decoder->input.name, decoder->given_bytes,
+				     packed_bytes(&decoder->input),
+				     decoder->is_text || !decoder->has_zeros);
+	if (status)
+		return status;
 	/* The thread takes no signals, so a write fails only if the reader has left. */
 	for (size_t done = 0; done < bytes;) {
 		ssize_t written = write(decoder->fd, (const char *)data + done, bytes - done);

@@ -20,7 +20,8 @@ struct decoder {
 	int fd;
 	int status;
 	uint64_t given_bytes;
-	bool is_binary;
+	bool has_zeros;
+	_Atomic bool is_text; /* set by the reader's thread */
 };
 
 /* Hands the source's bytes to `run`, and makes the source a pipe of what that gives. If `run` fails
@@ -29,6 +30,9 @@ int decoder_start(struct source *source, int (*run)(struct decoder *decoder), co
 
 /* The same, but this waits for the end and leaves the source seekable. */
 int decoder_run(struct source *source, int (*run)(struct decoder *decoder), const void *context);
+
+/* Holds a source to the lower limit on expansion that text has. Accepts any source. */
+int decoder_limit_as_text(struct source *source);
 
 /* For `run`. Both fail without a message once the reader has left. */
 

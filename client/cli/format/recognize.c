@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "compression.h"
+#include "decoder.h"
 #include "members.h"
 #include "npy.h"
 #include "path.h"
@@ -310,7 +311,7 @@ static int recognize(struct opening *opening, enum input_format *ret_format)
 				  options->iq ? "an IQ --dtype" : "--shape");
 	if (options->ndim && (*ret_format != INPUT_RAW || opening->input->samples.channel_count))
 		return FAIL_USAGE("%s: has a shape of its own, and --shape is for raw input", name);
-	return 0;
+	return *ret_format == INPUT_TEXT ? decoder_limit_as_text(&opening->input->source) : 0;
 }
 
 int recognize_path(struct input *input, const char *path, const struct input_options *options,
