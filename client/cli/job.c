@@ -141,8 +141,26 @@ static int run_to_the_end(struct run *run)
 	return status ? status : commit_results(run);
 }
 
+static int check_archive(const struct feed *feed, const struct result *result)
+{
+	const struct sink *sink = &result->output.sink;
+	const struct stat *in = &feed->input.file;
+	struct stat out;
+	if (feed->input.has_other_members && result->kind == RESULT_FILE &&
+	    sink_is_new_file(sink) && stat(sink->target, &out) == 0 && in->st_dev == out.st_dev &&
+	    in->st_ino == out.st_ino)
+		return FAIL("%s: holds several arrays or files, which one would replace; write to "
+			    "another file",
+			    sink->name);
+	return 0;
+}
+
 static int run_opened(struct run *run)
 {
+	for (size_t i = 0; i < run->feed_count * run->result_count; i++)
+		if (check_archive(&run->feeds[i % run->feed_count],
+				  &run->results[i / run->feed_count]))
+			return EXIT_FAILED;
 	if (live_is_chosen(run))
 		return live_run(run);
 	bool is_whole = true;

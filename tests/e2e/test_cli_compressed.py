@@ -258,6 +258,22 @@ def test_npz(cli, save):
     assert cli.text("sort", "a:b.npz:x") == "7\n"
 
 
+def test_one_array_does_not_replace_several(cli):
+    np.savez(cli.folder / "a.npz", x=[6, 5], at=[1, 0])
+    before, plain = (cli.folder / "a.npz").read_bytes(), cli.save("plain.npy", [2, 1])
+    for words in [
+        ("sort", "a.npz:x", "-o"),
+        ("gather", plain, "a.npz:at", "-o"),
+        ("sort", plain, "--values", "a.npz:x", "--values-out"),
+    ]:
+        assert "which one would replace" in cli.refusal(*words, "./a.npz")
+    assert (cli.folder / "a.npz").read_bytes() == before
+
+    np.savez(cli.folder / "a.npz", [6, 5])
+    cli.output("sort", "a.npz", "-o", "a.npz")
+    assert cli.load("a.npz")["arr_0"].tolist() == [5, 6]
+
+
 def test_only_an_archive_has_members(cli):
     assert "not a .npz" in cli.refusal("sort", f"{cli.save('a.npy', [1])}:x")
     assert "No such file" in cli.refusal("sort", "b.npz:x")

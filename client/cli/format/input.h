@@ -1,6 +1,8 @@
 /* An input array, whatever its format: a layout, then items in C order and native byte order. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "binary.h"
 #include "dates.h"
 #include "input_options.h"
@@ -14,6 +16,8 @@ struct input {
 	struct date_type date_type; /* if the items are dates or durations */
 	bool is_wav;
 	bool has_other_columns; /* than the one that is read */
+	bool has_other_members; /* of its archive */
+	struct stat file;       /* that was opened, before any unpacking */
 	/* A recording has a time axis and a rate. For I, Q pairs the layout counts both halves. */
 	struct griddle_signal signal;
 	/* Only with options.streaming or .recording: the layout's shape[0], count and bytes are 0,

@@ -73,6 +73,8 @@ static int open_file(struct opening *opening, const char *path)
 	int status = source_open(source, colon ? opening->name : path);
 	if (colon)
 		source->name = path;
+	if (!status && fstat(source->fd, &opening->input->file) < 0)
+		return FAIL_ERRNO("cannot read %s", source->name);
 	opening->path = source->seekable && strcmp(path, "-") != 0 && !colon ? path : NULL;
 	return status;
 }
@@ -155,6 +157,7 @@ static int enter_archive(struct opening *opening)
 		status = members_enter(source, member);
 	}
 	opening->member = NULL;
+	opening->input->has_other_members |= members.count > 1;
 	spool_done(&members.names);
 	return status;
 }
