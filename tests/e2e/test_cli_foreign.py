@@ -47,6 +47,14 @@ def test_a_format_is_named(cli, name):
     assert name in message
 
 
+@pytest.mark.parametrize(
+    ("name", "kind"), [("a.mp3", "MP3"), ("a.dta", "Stata"), ("a.MAT", "MAT"), ("a.pkl", "pickle")]
+)
+def test_a_format_without_a_signature_is_known_by_its_name(cli, name, kind):
+    assert kind in cli.refusal("scan", cli.write(name, bytes(range(256))))
+    assert cli.text("scan", cli.write(name, "1\n2\n")) == "1\n3\n"
+
+
 def test_json_lines_with_long_records(cli):
     assert "JSON Lines" in cli.refusal("scan", feed=f'{{"a": "{"x" * 100_000}"}}\n' * 2)
 

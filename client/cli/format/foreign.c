@@ -48,6 +48,8 @@ static const struct conversion conversions[] = {
 	[FOREIGN_MAT_HDF5] = {"a MATLAB 7.3 MAT file", DATASETS("f[k][()].T.squeeze()")},
 	[FOREIGN_MEDIA] = {"video, or audio such as M4A, AAC, WebM, WMA or WavPack", "ffmpeg -i ",
 			   " converted.wav"},
+	[FOREIGN_MP3_PART] = {"an MP3 that does not begin with a frame", "ffmpeg -f mp3 -i ",
+			      " converted.wav"},
 	[FOREIGN_NETCDF] = {"a NetCDF file",
 			    ARRAYS("scipy.io",
 				   "f = scipy.io.netcdf_file(sys.argv[1], mmap=False, "

@@ -241,18 +241,38 @@ static bool is_start_of_npy(const struct opening *opening)
 		     : strcmp(path_extension(opening->name), ".npy") == 0;
 }
 
+/* Old versions of these have no signature, and a recording of a broadcast begins anywhere. */
+static enum foreign foreign_of_name(const char *name)
+{
+	static const struct {
+		const char *extension;
+		enum foreign foreign;
+	} names[] = {
+		{".dta", FOREIGN_STATA},
+		{".mat", FOREIGN_MAT},
+		{".mp3", FOREIGN_MP3_PART},
+		{".pkl", FOREIGN_PICKLE},
+	};
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (strcasecmp(path_extension(name), names[i].extension) == 0)
+			return names[i].foreign;
+	return FOREIGN_NONE;
+}
+
 static int recognize_text(struct opening *opening, bool is_binary)
 {
 	struct source *source = &opening->input->source;
 	if (strcmp(path_extension(opening->name), SIGMF_DATA) == 0)
 		return FAIL("%s: its " SIGMF_METADATA " file is missing; without it, give --dtype",
 			    source->name);
+	enum foreign foreign = foreign_of_name(opening->name);
+	if (is_binary && foreign)
+		return foreign_refuse(foreign, source->name, opening->path);
 	/* The text reader would suggest --format raw, which does not unpack a pipe. */
 	if (is_binary)
 		return FAIL("%s: holds binary data without a header; give --dtype for numbers, or "
 			    "--encoding for text",
 			    source->name);
-	enum foreign foreign;
 	int status = sniff_json(source, &foreign);
 	return status || !foreign ? status : foreign_refuse(foreign, source->name, opening->path);
 }
@@ -278,7 +298,7 @@ static int recognize_headless(struct opening *opening, enum input_format *ret_fo
 	if (options->format || options->encoding || *ret_format == INPUT_NPY)
 		return 0;
 	bool is_binary = false;
-	int status = input->samples.dtype || opening->is_unpacked
+	int status = input->samples.dtype || opening->is_unpacked || foreign_of_name(opening->name)
 			     ? sniff_binary(&input->source, &is_binary)
 			     : 0;
 	bool is_empty = input->source.ended && !source_buffered(&input->source);
