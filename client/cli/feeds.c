@@ -124,8 +124,10 @@ static int follow_table(struct run *run)
 	if (!text)
 		return 0;
 	if (text->has_codes) {
-		run->results[0].table =
-			(struct table_result){.kind = TABLE_RESULT_LABELS, .text = text};
+		run->results[0].table = (struct table_result){
+			.kind = TABLE_RESULT_CELLS,
+			.text = text,
+			.codes = (const double *)run->feeds[0].input.items.data};
 		return 0;
 	}
 
@@ -174,7 +176,7 @@ static enum text_use text_use_of(const struct run *run)
 	if (op == GRIDDLE_SORT && run->arguments->by_count)
 		return TEXT_ROWS;
 	if ((op == GRIDDLE_SORT || op == GRIDDLE_GATHER) && result_is_text(&run->results[0]))
-		return TEXT_MOVED;
+		return op == GRIDDLE_SORT ? TEXT_SORTED : TEXT_PICKED;
 	if (op == GRIDDLE_SPECTRUM || (op >= GRIDDLE_FFT && op <= GRIDDLE_IRFFT))
 		return TEXT_TRANSFORMED;
 	return op == GRIDDLE_SCAN ? TEXT_SUMMED : op == GRIDDLE_ARGSORT ? TEXT_ORDERED : TEXT_EXACT;
@@ -200,6 +202,9 @@ static int open_ins(struct run *run)
 	options.ignore_case = arguments_have(arguments, OPTION_IGNORE_CASE);
 	options.needs_rows = table_option_of(arguments);
 	options.sorts = arguments->job.op == GRIDDLE_SORT;
+	options.appends = arguments->append;
+	options.could_skip = !arguments->job.axis_count && !arguments->segments_path &&
+			     !arguments_have(arguments, OPTION_INCLUDE_INITIAL);
 
 	size_t count = arguments->command->more_inputs ? arguments->operand_count : 1;
 	bool all_resident = true;

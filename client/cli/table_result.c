@@ -43,6 +43,44 @@ static int finish_totals(struct table_result *result, const struct griddle_layou
 	return status ? status : output_write(output, values.items, layout->bytes);
 }
 
+static size_t index_of_code(double code, size_t count)
+{
+	return code >= 0 && code < (double)count ? (size_t)code : count;
+}
+
+/* A stable sort, of segments too, leaves the cells of one rank in the order of their rows. */
+static int turn_ranks_into_rows(struct table_result *result, size_t count)
+{
+	AUTO_FREE size_t *next_rows = calloc(2 * count + 2, sizeof *next_rows);
+	if (!next_rows)
+		return FAIL("out of memory");
+	size_t *first_rows = next_rows + count + 1;
+	for (size_t row = count; row-- > 0;) {
+		size_t rank = index_of_code(result->codes[row], count);
+		next_rows[row] = first_rows[rank];
+		first_rows[rank] = row;
+	}
+	for (double *code = (double *)result->items.data;
+	     count && code < (double *)result->items.data + count; code++) {
+		size_t *first_row = &first_rows[index_of_code(*code, count)];
+		*code = (double)*first_row;
+		*first_row = next_rows[*first_row];
+	}
+	return 0;
+}
+
+static int finish_cells(struct table_result *result, const struct griddle_layout *layout,
+			struct output *output)
+{
+	const struct text *text = result->text;
+	int status = text->table.options.text_use == TEXT_SORTED
+			     ? turn_ranks_into_rows(result, text->column.count)
+			     : 0;
+	return status ? status
+		      : write_cells(&text->column, (const double *)result->items.data, layout,
+				    output);
+}
+
 int table_result_finish(struct table_result *result, const struct griddle_layout *layout,
 			struct output *output)
 {
@@ -50,9 +88,8 @@ int table_result_finish(struct table_result *result, const struct griddle_layout
 	if (result->kind == TABLE_RESULT_ROWS)
 		return write_rows_in_order(&text->table, (const int64_t *)result->items.data,
 					   layout->count, &output->sink);
-	if (result->kind == TABLE_RESULT_LABELS)
-		return write_labels(&text->labels, text->column.type < COLUMN_MOMENTS ? "nan" : "",
-				    (const double *)result->items.data, layout, output);
+	if (result->kind == TABLE_RESULT_CELLS)
+		return finish_cells(result, layout, output);
 	return finish_totals(result, layout, output);
 }
 

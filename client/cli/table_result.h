@@ -6,19 +6,20 @@
 
 enum table_result_kind {
 	TABLE_RESULT_NONE,
-	TABLE_RESULT_ROWS,   /* the order in which the table's rows are written */
-	TABLE_RESULT_LABELS, /* codes for the cells of a column */
-	TABLE_RESULT_TOTALS  /* a value for each row, in the order of their groups */
+	TABLE_RESULT_ROWS,  /* the order in which the table's rows are written */
+	TABLE_RESULT_CELLS, /* codes for the cells of a column */
+	TABLE_RESULT_TOTALS /* a value for each row, in the order of their groups */
 };
 
 struct table_result {
 	enum table_result_kind kind;
 	struct text *text; /* borrowed from the job's input */
 	struct spool items;
-	/* For totals: */
-	uint64_t *places;   /* of each row among the items */
-	bool *blank;        /* the rows that have no total */
-	const char *append; /* the name of the column that they become, or NULL */
+	const double *codes; /* of each row, for cells; borrowed too */
+			     /* For totals: */
+	uint64_t *places;    /* of each row among the items */
+	bool *blank;         /* the rows that have no total */
+	const char *append;  /* the name of the column that they become, or NULL */
 };
 
 /* Takes all the items, which the layout describes, and writes them unless `output` is NULL. Totals

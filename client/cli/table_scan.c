@@ -15,7 +15,7 @@ static bool skips_missing(const struct run *run)
 
 static bool has_nan(uint32_t dtype)
 {
-	return number_kind_of(dtype) == KIND_FLOAT || number_kind_of(dtype) == KIND_COMPLEX;
+	return number_kind_has_nan(number_kind_of(dtype));
 }
 
 static bool float64_holds_totals(const struct run *run, const struct column *column)
@@ -140,6 +140,10 @@ static int refuse_blanks(const struct run *run, const struct column *column)
 	size_t row = 0;
 	while (!column_cell(column, row)->missing)
 		row++;
+	if (run->job.scan_op >= GRIDDLE_AND)
+		return FAIL_AT(column->table, column_cell(column, row)->start,
+			       "a value is missing, which bit patterns can show only in text that "
+			       "has one for each row");
 	return FAIL_AT(column->table, column_cell(column, row)->start,
 		       "a value is missing, which whole totals can show only in text that has one "
 		       "for each row; give --dtype float64%s to compute in floats",

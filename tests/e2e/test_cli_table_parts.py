@@ -62,6 +62,11 @@ SALES = "shop,amount / West,30 / East,10"
         ("X_Value\tVoltage\tComment / 0\t1 / 1\t5", "Voltage", "1 / 6"),
         ("shop n / 0 a 1 / 1 b 5", "n", "1 / 6"),
         ("t,v / s,V / 0,1 / t,v / s,V / 0,5", "v", "1 / 6"),
+        ("year,month,n / 2020,1,5 / 2021,2,3", "1", "2020 / 4041"),
+        ("10 EUR / 2 USD", "1", "10 / 12"),
+        ("title,n / Zoo,2 / Alien: Covenant,", "n --skip-missing", "2.0 / nan"),
+        ('k,n,c / z,1,x / y,2,"called / Note: ring back"', "n", "1 / 3"),
+        ("k,n / a,1 / Total,1 / , / ,", "n --footer 1", "1"),
         ("% growth,1 / b,2", "2", "1 / 3"),
         ("Starting... / Sensor ok, reading / ready / 1 / 5", "1", "1 / 6"),
         ("n,drive / 1,rwd / 2,fwd / 3,4wd", "1", "1 / 3 / 6"),
@@ -92,6 +97,7 @@ def test_the_rows_are_found_without_a_notice(cli, lines, column, expected):
         ('n,"size, cm" / 1,3 / 1,2 / 0,4', "sort --by 'n,size, cm:desc'", [0, 3, 1, 2]),
         ("shop,price / w,3 / e,9 / e,2", "sort --by shop --by price", [0, 3, 2, 1]),
         ("shop,price / w,3 / e,2 / e,9", "sort --by 'shop:asc, price' -r", [0, 3, 2, 1]),
+        ("month,sales / Feb,1200 / Jan,1500", "sort --by 1", [0, 2, 1]),
         ("city / San Jose / New York", "sort --by city", [0, 2, 1]),
         ("t,v / (s),(m) / 1,9 / 2,3", "sort --by v", [0, 1, 3, 2]),
         ("name,score / zoe,withdrew / bob,3", "sort --by name", [0, 2, 1]),
@@ -142,7 +148,7 @@ def test_totals_as_they_are_formatted(cli):
     assert result(cli, "year,n / 2020,5 / 2021,7 / ,12", "scan --column year") == "2020 / 4041"
 
 
-@pytest.mark.parametrize("line", ["3,1,2", "3 1 2", "3;1;2", "3, 1, 2", "3\t1\t2"])
+@pytest.mark.parametrize("line", ["3,1,2", "3 1 2", "3;1;2", "3, 1, 2", "3 1 2 # three", "3\t1\t2"])
 def test_a_single_line_is_a_list(cli, line):
     assert result(cli, line, "sort") == "1 / 2 / 3"
     assert result(cli, line, "sort --axis 1") == "1 2 3"
@@ -237,7 +243,7 @@ AMBIGUOUS = [
     ),
     ("about 12 / 1 / 2", "scan", 1, {"--header": "1 / 3"}),
     (
-        "name,v / label,grams / a,1",
+        "name,v / word,grams / a,1",
         "scan --column v",
         2,
         {"--header-rows 2": "1", "--missing 'grams'": "nan / nan"},
@@ -270,6 +276,21 @@ AMBIGUOUS = [
     ("v,n / 9 kg,1 / 10 g,2", "sort --by v", 3, {"--by 'v:text'": "v,n / 10 g,2 / 9 kg,1"}),
     ("v,n / 9,1 / 10,2 / oops,3", "sort --by v", 4, {"--by 'v:text'": "v,n / 10,2 / 9,1 / oops,3"}),
     ("k,v / b,1 / a,2", "sort", 2, {}),
+    (
+        "plan,price,seats / Starter,free,unlimited / Pro,10,5",
+        "sort --by plan",
+        2,
+        {"--header-rows 1": "plan,price,seats / Pro,10,5 / Starter,free,unlimited"},
+    ),
+    ("size,n / XL, / 10,3 / 12,4", "scan --column size", 2, {}),
+    (f"{SALES} / Total sales,40 / VAT,8", "scan --column amount", 4, {"--footer 2": "30 / 40"}),
+    (
+        "k,q,p / A,1,5 / B,1,7 / Total Wine,2,99",
+        "scan --column p",
+        4,
+        {"--footer 0": "5 / 12 / 111"},
+    ),
+    ("k,n / 12E3,1 / 12000,2", "scan --column n --by k", 3, {"--by 'k:text'": "1 / 2"}),
     ("county,n / Zavala,(D) / Baker,30", "sort --column n", 2, {"--missing '(D)'": "30.0 / nan"}),
     (
         "name,size / shirt,M / boot,39",
@@ -310,6 +331,12 @@ def test_what_is_ambiguous_is_settled_by_the_advice(cli, lines, command, line, a
     for option, expected in advice.items():
         assert option in done.stderr
         assert result(cli, lines, following(command, option)) == expected
+
+
+def test_a_total_of_a_column_that_begins_late(cli):
+    lines = "k,n / " + "a, / " * 130 + "b,30 / c,10 / Total,40"
+    assert result(cli, lines, "scan --column n --skip-missing").endswith("nan / 30.0 / 40.0")
+    assert "has no rows above" in run(cli, SALES, "scan --column amount --footer 2").stderr
 
 
 def test_a_name_that_was_wrapped(cli):

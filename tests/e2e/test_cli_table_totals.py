@@ -28,6 +28,7 @@ SHOPS = "shop,n / w,3 / e,12 / w,2 / e,7"
         ("k,n / NA,1 / ,2 / US,4 / NA,8", "--by k", "1 / 2 / 4 / 9"),
         ("k,n / 9007199254740993,1 / ,2 / 9007199254740992,4", "--by k", "1 / 2 / 4"),
         ("k,n / 1/2/2024,1 / 2/1/2024,2 / 01/02/2024,4", "--by k", "1 / 2 / 5"),
+        ("k,n / 12 #3,1 / 12 #4,2", "--by k", "1 / 2"),
         ("k,n / 1 kg,1 / 1 g,2 / 1 kg,4", "--by k", "1 / 2 / 5"),
         ("k,n / West,1 / WEST,2", "--by k --ignore-case", "1 / 3"),
         ("k,n / a,1 / b,NA / a,2 / b,4", "--by k", "1.0 / nan / 3.0 / nan"),
@@ -77,6 +78,13 @@ def test_many_rows_to_a_file_and_to_a_name(cli, key_count):
         ("n / 1,5 / 2", "", "n;t / 1,5;1,5 / 2;3,5"),
         ("a,1 / b,2", "--column 2", "a,1,1 / b,2,3"),
         ("k,n", "--column n", "k,n,t"),
+        ("k,n / a,1 / k,n / b,2", "--column n", "k,n,t / a,1,1 / k,n,t / b,2,3"),
+        ("|k|n| / |---|---| / |a|1|", "--column n", "|k|n|t| / |---|---|---| / |a|1|1|"),
+        (
+            "X,n,a,b, / s,V,6,7 / 0,1, / 1,2,",
+            "--column n",
+            "X,n,t,a,b, / s,V,,6,7 / 0,1,1, / 1,2,3,",
+        ),
     ],
 )
 def test_an_appended_column(cli, lines, options, expected):
@@ -103,6 +111,11 @@ def test_a_table_is_appended_to_in_place_and_keeps_its_bytes(cli, encoding, end)
 def test_the_name_of_an_appended_column_stays_text(cli, name, written):
     table = cli.text("scan", "--column", "n", f"--append={name}", feed="k,n\na,1\n")
     assert list(csv.reader(io.StringIO(table))) == [["k", "n", written], ["a", "1", "1"]]
+
+
+def test_a_name_is_appended_in_the_encoding_of_the_header(cli):
+    table = cli.output("scan", "--append", "Größe", feed="Höhe\n1\n".encode("cp1252"))
+    assert table.decode("cp1252") == "Höhe,Größe\n1,1\n"
 
 
 def test_a_long_table_is_appended_to(cli):

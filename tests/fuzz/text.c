@@ -103,7 +103,9 @@ static void check_printing(const struct reading *reading)
 static void check_typed(const struct trial *trial, const char *path, const struct reading *whole)
 {
 	struct input_options options = trial->options;
-	options.missing = "no cell is likely to say this";
+	options.missing = "\1\2\3\4";
+	if (memmem(trial->file.data, trial->file.size, options.missing, strlen(options.missing)))
+		return;
 	READING typed = read_path(path, &options, MIB);
 	CHECK_EQUAL(!typed.status, !whole->status);
 	if (!typed.status)
@@ -122,10 +124,10 @@ static void check_keys(const struct column *column)
 {
 	AUTO_SPOOL keys = {0};
 	AUTO_SPOOL codes = {0};
-	AUTO_SPOOL labels = {0};
+
 	uint32_t dtype;
 	CHECK_EQUAL(keys_for_order(column, &keys, &dtype), 0);
-	CHECK_EQUAL(keys_as_codes(column, &codes, &labels), 0);
+	CHECK_EQUAL(keys_as_ranks(column, &codes), 0);
 	AUTO_FREE uint64_t *groups = calloc(column->count + 1, sizeof *groups);
 	CHECK(groups);
 	bool has_groups = keys_split_groups(column, groups) == 0;

@@ -42,8 +42,10 @@ enum text_use {
 	TEXT_TRANSFORMED, /* takes floats, and a missing one spreads */
 	TEXT_SUMMED,      /* takes numbers, and a missing one spreads */
 	TEXT_ORDERED,     /* needs only their order */
-	TEXT_MOVED,       /* may take codes for them, as it can write cells in their place */
-	TEXT_ROWS         /* takes no column, but moves whole rows */
+	/* These two may take codes for the cells, as they can write cells in their place. */
+	TEXT_SORTED,
+	TEXT_PICKED,
+	TEXT_ROWS /* takes no column, but moves whole rows */
 };
 
 struct input_options {
@@ -69,9 +71,11 @@ struct input_options {
 	enum text_use text_use;
 	const char *const *by; /* lists of the columns that are keys */
 	size_t by_count;
-	bool ignore_case;     /* in keys */
-	bool needs_rows;      /* the job's result is matched with the table's rows */
-	bool sorts;           /* so --by would serve for a table */
+	bool ignore_case; /* in keys */
+	bool needs_rows;  /* the job's result is matched with the table's rows */
+	bool sorts;       /* so --by would serve for a table */
+	bool appends;
+	bool could_skip;      /* --skip-missing would go with the other options */
 	uint32_t text_dtype;  /* for text, if `dtype` is 0; 0 lets the cells decide */
 	bool table_allowed;   /* an axis was given, so text with several columns is a 2-D array */
 	bool read_repeatedly; /* input_rewind will be called */

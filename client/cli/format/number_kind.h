@@ -1,6 +1,8 @@
 /* What the file formats need to know about a dtype beyond its name and size. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "griddle.h"
 
 /* The values are the letters of NumPy's type strings, as in "<f8". */
@@ -31,6 +33,11 @@ static inline enum number_kind number_kind_of(uint32_t dtype)
 	default:
 		return KIND_UNSIGNED;
 	}
+}
+
+static inline bool number_kind_has_nan(enum number_kind kind)
+{
+	return kind == KIND_FLOAT || kind == KIND_COMPLEX;
 }
 
 /* The size of an item, or of each half of a complex one. */

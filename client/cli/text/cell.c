@@ -50,26 +50,30 @@ bool cell_says_missing(const struct cell *cell)
 		is_among(cell_text(cell), "na|n/a|#n/a|null|none|\\n|-|?|<na>|nat|–|—|"));
 }
 
-/* -999 also stands for -999.00. */
-static bool cell_is_word(const struct cell *cell, struct span word)
+static bool is_listed_word(const struct cell *cell, const struct number *number, struct span word)
 {
-	struct number listed, number;
+	struct number listed;
 	const struct cell other = {word.start, (uint32_t)span_bytes(word), false, false};
 	return cell_compare(cell, &other, true) == 0 ||
-	       (number_scan(word, '.', &listed) && listed.real.start == word.start &&
-		(number_scan(cell_text(cell), '.', &number) ||
-		 number_scan(cell_text(cell), ',', &number)) &&
-		number.form != FORM_COMPLEX && number.value == listed.value);
+	       (number && is_one_of(*word.start, "-0123456789") &&
+		number_scan(word, '.', &listed) && listed.real.start == word.start &&
+		listed.value == number->value && number_compare(&listed, number) == 0);
 }
 
-bool cell_is_listed(const struct cell *cell, const char *words)
+bool cell_is_listed(const struct cell *cell, const char *words, char decimal)
 {
+	struct number number;
+	bool is_number = words && decimal &&
+			 (number_scan(cell_text(cell), decimal, &number) ||
+			  number_scan(cell_text(cell), decimal == '.' ? ',' : '.', &number)) &&
+			 number.form != FORM_COMPLEX;
 	for (const char *word = words, *end; word; word = *end ? end + 1 : NULL) {
 		end = strchrnul(word, ',');
-		if (cell_is_word(cell, without_blanks((struct span){word, end})))
+		if (is_listed_word(cell, is_number ? &number : NULL,
+				   without_blanks((struct span){word, end})))
 			return true;
 	}
-	return words && strchr(words, ',') && cell_is_word(cell, span_of(words));
+	return words && strchr(words, ',') && is_listed_word(cell, NULL, span_of(words));
 }
 
 bool cell_is_whole(const struct cell *cell, int64_t *ret_value)
@@ -150,15 +154,17 @@ static bool is_unit(struct span text)
 			"%|$|€|£|¥|usd|eur|gbp|chf|s|sec|ms|us|µs|ns|min|h|hr|m|mm|cm|km|µm|um|nm|"
 			"m2|m3|m²|m³|ft|g|kg|mg|t|lb|lbs|l|ml|v|mv|kv|ma|w|kw|mw|kwh|mwh|hz|khz|"
 			"mhz|ghz|db|dbm|pa|hpa|kpa|mpa|bar|mbar|psi|°|°c|°f|degc|deg|rad|rpm|ppm|"
-			"ppb|mph|pcs|kb|mb|gb|volt|volts|seconds|minutes|hours|days|years|unit|"
-			"units|einheit|text|string|name|");
+			"ppb|mph|pcs|kb|mb|gb|volt|volts|seconds|minutes|hours|days|years|");
 }
 
 enum cell_look cell_look_of_text(const struct cell *cell)
 {
+	static const char headings[] =
+		"unit|units|einheit|text|string|name|label|id|type|description|category|item|"
+		"product|place|location|site|station|city|region|country|shop|";
 	if (is_placeholder(cell))
 		return LOOK_PLACEHOLDER;
-	if (is_unit(cell_text(cell)))
+	if (is_unit(cell_text(cell)) || is_among(cell_text(cell), headings))
 		return LOOK_UNIT;
 	return is_near_number(cell_text(cell)) ? LOOK_NEAR_NUMBER : LOOK_WORD;
 }
@@ -167,7 +173,7 @@ enum cell_look cell_look(const struct cell *cell, const char *missing_words)
 {
 	struct number number;
 	bool value;
-	if (cell_says_missing(cell) || cell_is_listed(cell, missing_words))
+	if (cell_says_missing(cell) || cell_is_listed(cell, missing_words, '.'))
 		return LOOK_MISSING;
 	if (number_scan(cell_text(cell), '.', &number) ||
 	    number_scan(cell_text(cell), ',', &number) || cell_is_boolean(cell, &value))

@@ -30,8 +30,9 @@ uint64_t cell_hash(const struct cell *cell, bool ignore_case, uint64_t seed);
 /* Whether it is a usual word for a missing value, such as NA. */
 bool cell_says_missing(const struct cell *cell);
 
-/* Whether it is one of the words of --missing, which may be NULL. */
-bool cell_is_listed(const struct cell *cell, const char *words);
+/* Whether it is one of the words of --missing, which may be NULL. Given the likelier decimal mark,
+ * -999 also stands for -999.00. */
+bool cell_is_listed(const struct cell *cell, const char *words, char decimal);
 
 /* Whether it is only the digits of an int64, perhaps with a minus. */
 bool cell_is_whole(const struct cell *cell, int64_t *ret_value);
@@ -42,13 +43,14 @@ bool cell_is_boolean(const struct cell *cell, bool *ret_value);
 /* As #DIV/0!, or the ######## of a column that was too narrow. */
 bool cell_is_spreadsheet_error(const struct cell *cell);
 
+/* Those after LOOK_MOMENT are text, and those from LOOK_UNIT on can be names. */
 enum cell_look {
 	LOOK_MISSING,
 	LOOK_NUMBER, /* with either decimal mark; or true or false */
 	LOOK_MOMENT,
 	LOOK_PLACEHOLDER, /* written in place of a number, as "absent" or #DIV/0! is */
 	LOOK_NEAR_NUMBER, /* meant as a number, as 1.2.3 or "about 12" is */
-	LOOK_UNIT,        /* a word that a row of units has, as (mV) or kg */
+	LOOK_UNIT,        /* a word that a second header has, as (mV), kg or "name" */
 	LOOK_WORD         /* no one would have meant it as a value */
 };
 

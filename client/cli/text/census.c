@@ -32,7 +32,8 @@ static bool is_same(struct span text, const struct excerpt *kept)
 static void count_unit(struct census *census, struct notation *notation, const struct cell *cell,
 		       const struct number *number)
 {
-	struct span unit = number->unit, currency = number->currency;
+	struct span unit = number->unit.start ? number->unit : span_of(""),
+		    currency = number->currency;
 	/* As in 1 day and 2 days. */
 	if (span_bytes(unit) > strlen("day") && unit.end[-1] == 's' && is_letter(unit.end[-2]))
 		unit.end--;
@@ -40,7 +41,7 @@ static void count_unit(struct census *census, struct notation *notation, const s
 			      is_digit(unit.start[-1]);
 	census->units_are_letters &= is_letter_code;
 	census->has_plain_letter |= is_letter_code && !is_one_of(*unit.start, "KMBGT");
-	if (number->value == 0 && !unit.start && !currency.start)
+	if (number->value == 0 && !span_bytes(unit) && !currency.start)
 		return;
 	if (currency.start && !*notation->currency.text) {
 		notation->currency = copy_of(currency);
@@ -60,7 +61,8 @@ static void count_number(struct census *census, struct column *column, const str
 			 const struct number *number)
 {
 	bool is_whole = number->form == FORM_WHOLE;
-	census->form = number->form > census->form ? number->form : census->form;
+	if (number->form > census->form)
+		census->form = number->form;
 	census->has_fraction = census->has_fraction || number->form == FORM_COMPLEX ||
 			       (!is_whole && number_has_fraction(number));
 	note(&column->first_long_whole, cell,
@@ -140,7 +142,8 @@ static enum cell_kind count_cell(struct census *census, struct column *column,
 {
 	struct number number;
 	bool value;
-	if (cell_says_missing(cell) || cell_is_listed(cell, column->table->options.missing)) {
+	if (cell_says_missing(cell) ||
+	    cell_is_listed(cell, column->table->options.missing, column->decimal)) {
 		note(&column->first_gap, cell, true);
 		return CELL_KINDS;
 	}

@@ -5,6 +5,7 @@
 #include "names.h"
 #include "number.h"
 
+/* Those before COLUMN_MOMENTS have numbers. */
 enum column_type {
 	COLUMN_WHOLE,
 	COLUMN_DECIMAL,
@@ -39,9 +40,9 @@ struct column {
 	char decimal;
 	struct moment_style moment_style;
 	size_t missing_count;
-	const struct cell *first_gap; /* a missing cell that does not spell nan, or NULL */
+	const struct cell *first_gap;        /* a missing cell that does not spell nan, or NULL */
 	const struct cell *first_long_whole; /* one that a double may round, or NULL */
-	bool has_fine_values; /* two of them may have the same double */
+	bool has_fine_values;                /* two of them may have the same double */
 };
 
 static inline struct cell *column_cell(const struct column *column, size_t row)
@@ -50,7 +51,8 @@ static inline struct cell *column_cell(const struct column *column, size_t row)
 }
 
 /* Appends the cells of `count` columns from `first` on, row by row, and moves *at past the rows. */
-int column_collect(struct table *table, const char **at, size_t first, size_t count, struct spool *cells);
+int column_collect(struct table *table, const char **at, size_t first, size_t count,
+		   struct spool *cells);
 
 /* Finds the type, and marks the missing cells. */
 int column_settle_type(struct column *column, enum column_use use);
@@ -76,4 +78,5 @@ struct advice column_option_for(const struct column *column, const char *suffix)
 
 /* Writes its numbers `stride` items apart. A missing one is NaN, or in an integer dtype 0 if
  * `zero_for_missing` and else refused. */
-int column_store(const struct column *column, uint32_t dtype, bool zero_for_missing, char *ret_items);
+int column_store(const struct column *column, uint32_t dtype, bool zero_for_missing,
+		 char *ret_items);

@@ -12,6 +12,7 @@
 struct verdict {
 	struct column *column;
 	enum column_use use;
+	bool may_be_text;
 	struct census census;
 	bool is_text;
 };
@@ -52,8 +53,7 @@ PRINTF_LIKE(3, 4)
 static int doubt(struct verdict *verdict, const struct cell *cell, const char *format, ...)
 {
 	const struct column *column = verdict->column;
-	bool may_be_text = verdict->use != USE_VALUES && column->choice.type != TYPE_NUMBER;
-	verdict->is_text = may_be_text && verdict->use == USE_GROUPS;
+	verdict->is_text = verdict->may_be_text && verdict->use == USE_GROUPS;
 	if (verdict->is_text)
 		return 0;
 	char cause[640];
@@ -62,8 +62,8 @@ static int doubt(struct verdict *verdict, const struct cell *cell, const char *f
 	vsnprintf(cause, sizeof cause, format, values);
 	va_end(values);
 	return FAIL_AT(column->table, cell->start, "'%s' %s%s%s", cell_excerpt(cell).text, cause,
-		       may_be_text ? "; to order the column as text, give " : "",
-		       may_be_text ? column_option_for(column, ":text").text : "");
+		       verdict->may_be_text ? "; to order the column as text, give " : "",
+		       verdict->may_be_text ? column_option_for(column, ":text").text : "");
 }
 
 static uint64_t line_of(const struct verdict *verdict, const struct cell *cell)
@@ -108,9 +108,15 @@ static int doubt_stray(struct verdict *verdict, enum cell_kind kind)
 			verdict, stray,
 			"may be a date, but its month, time or zone cannot be read; write it as "
 			"2024-03-05");
+	if (stray == census->firsts[CELL_MOMENT] && census->counts[CELL_MOMENT] == census->present)
+		return doubt(verdict, stray,
+			     "is not a number; dates and times can only be keys, or be sorted or "
+			     "gathered into text");
 	const char *listed = verdict->column->table->options.missing;
 	struct advice word = shell_word("%s%s%.*s", listed ? listed : "", listed ? "," : "",
 					(int)stray->bytes, stray->start);
+	if (span_has(cell_text(stray), '"') || (listed && span_has(cell_text(stray), ',')))
+		*word.text = '\0';
 	return doubt(verdict, stray, "is not %s; if it stands for a missing value, %s%s%s",
 		     nouns[kind], *word.text ? "give --missing " : "write NA", word.text,
 		     advise_on_row(verdict->column, stray).text);
@@ -189,9 +195,8 @@ static int settle_numbers(struct verdict *verdict)
 {
 	struct column *column = verdict->column;
 	const struct census *census = &verdict->census;
-	bool may_be_text = verdict->use != USE_VALUES && column->choice.type != TYPE_NUMBER;
-	verdict->is_text = may_be_text && census->other_unit && census->units_are_letters &&
-			   census->has_plain_letter;
+	verdict->is_text = verdict->may_be_text && census->other_unit &&
+			   census->units_are_letters && census->has_plain_letter;
 	if (verdict->is_text)
 		return 0;
 	if (census->other_unit)
@@ -206,9 +211,12 @@ static int settle_numbers(struct verdict *verdict)
 	/* 1,200 was counted as one reading had it. */
 	char decimal = column->notation.decimal;
 	if (decimal && decimal != column->decimal) {
-		*column = (struct column){column->table,     column->choice,
-					  column->cells,     column->count,
-					  column->stride,    .notation = column->notation,
+		*column = (struct column){.table = column->table,
+					  .choice = column->choice,
+					  .cells = column->cells,
+					  .count = column->count,
+					  .stride = column->stride,
+					  .notation = column->notation,
 					  .decimal = decimal};
 		census_take(&verdict->census, column, verdict->use);
 	}
@@ -303,14 +311,15 @@ static int settle(struct verdict *verdict)
 	struct census *census = &verdict->census;
 	census_take(census, column, verdict->use);
 	const size_t *counts = census->counts;
-	bool is_key = verdict->use != USE_VALUES && column->choice.type != TYPE_NUMBER;
+
 	enum cell_kind kind =
 		counts[CELL_BOOLEAN] > counts[CELL_NUMBER] ? CELL_BOOLEAN : CELL_NUMBER;
-	if (is_key && counts[CELL_MOMENT] + counts[CELL_UNREADABLE_DATE] > counts[kind])
+	if (verdict->may_be_text &&
+	    counts[CELL_MOMENT] + counts[CELL_UNREADABLE_DATE] > counts[kind])
 		kind = CELL_MOMENT;
-	if (is_key && census->present && counts[CELL_MONTH] == census->present)
+	if (verdict->may_be_text && census->present && counts[CELL_MONTH] == census->present)
 		return settle_moments(verdict);
-	verdict->is_text = is_key && keys_are_text(column, census, kind);
+	verdict->is_text = verdict->may_be_text && keys_are_text(column, census, kind);
 	int status = verdict->is_text ? 0 : doubt_stray(verdict, kind);
 	if (status || verdict->is_text)
 		return status;
@@ -323,7 +332,11 @@ static int settle(struct verdict *verdict)
 int column_settle_type(struct column *column, enum column_use use)
 {
 	const struct table *table = column->table;
-	struct verdict verdict = {column, use, .is_text = column->choice.type == TYPE_TEXT};
+	struct verdict verdict = {.column = column,
+				  .use = use,
+				  .may_be_text =
+					  use != USE_VALUES && column->choice.type != TYPE_NUMBER,
+				  .is_text = column->choice.type == TYPE_TEXT};
 	if (verdict.is_text && use == USE_VALUES)
 		return FAIL_USAGE("%s: this job needs numbers, so its column cannot be :text",
 				  table->name);
@@ -338,7 +351,7 @@ int column_settle_type(struct column *column, enum column_use use)
 	column->missing_count = 0;
 	for (size_t row = 0; row < column->count; row++) {
 		struct cell *cell = column_cell(column, row);
-		cell->missing = !cell->bytes || cell_is_listed(cell, table->options.missing);
+		cell->missing = !cell->bytes || cell_is_listed(cell, table->options.missing, 0);
 		column->missing_count += cell->missing;
 	}
 	return 0;

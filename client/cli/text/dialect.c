@@ -119,18 +119,25 @@ static void consider_single_column(struct detector *detector)
 	if (first == NO_ROW || !is_one_of(best->syntax.delimiter, ", ") || best->named != NO_ROW)
 		return;
 
-	bool has_one_name =
-		first > 0 && best->count == lines->count && best->rows[first - 1].width == 1;
-	bool suits_request = (!options->column && !options->by_count) || has_one_name;
+	bool is_under_name = first > 0 && best->count == lines->count;
+	bool has_one_name = is_under_name && best->rows[first - 1].width == 1;
+	bool has_all_names = is_under_name && sample_fits(best, first - 1);
 	bool is_ragged = false;
 	for (size_t i = first; i < best->count; i++)
 		is_ragged |= !sample_fits(best, i);
-	bool digits_suit = !options->table_allowed && (is_ragged || options->decimal);
-	if (names_least_width(options) <= 1 &&
-	    (lines->moment_columns || lines->has_currency ||
-	     (suits_request && (lines->has_unit || digits_suit))))
+
+	/* Split, the first cell of such a line would be of no use. */
+	bool begins_oddly = lines->moment_columns ||
+			    (lines->has_currency && (is_ragged || !(best->number_columns & 1)));
+	bool is_more_than_digits = lines->moment_columns || lines->has_currency || lines->has_unit;
+	bool digits_are_one = !options->table_allowed && (is_ragged || options->decimal);
+	bool is_one = has_one_name || (!options->column && !options->by_count)
+			      ? is_more_than_digits || digits_are_one
+			      : begins_oddly && !has_all_names;
+	if (is_one && names_least_width(options) <= 1)
 		detector->best = *lines;
-	else if (best->width == 2 || lines->count > 1)
+	else if (!is_more_than_digits &&
+		 (lines->count > 1 || (best->width == 2 && best->syntax.delimiter == ',')))
 		table->dialect.one_column_mark = lines->proves_point || best->width > 2 ? '.' : ',';
 }
 

@@ -22,7 +22,8 @@ int converter_open(struct converter *converter, const char *encoding, bool decod
 {
 	iconv_t state = decodes ? iconv_open("UTF-8", encoding) : iconv_open(encoding, "UTF-8");
 	if ((intptr_t)state == -1)
-		return FAIL_USAGE("there is no encoding '%s'; 'iconv --list' has their names", encoding);
+		return FAIL_USAGE("there is no encoding '%s'; 'iconv --list' has their names",
+				  encoding);
 	*converter = (struct converter){state, encoding, decodes};
 	return 0;
 }
@@ -47,9 +48,10 @@ int converter_run(struct converter *converter, struct span text, struct spool *r
 	if (!converter->decodes)
 		return FAIL("%s: '%s' cannot be written in %s", name, excerpt_of(in, text.end).text,
 			    converter->encoding);
-	return FAIL("%s: is read as %s text, but byte %zu is not; for binary numbers, give --format "
-		    "raw and --dtype",
-		    name, converter->encoding, span_bytes(text) - left);
+	return FAIL(
+		"%s: is read as %s text, but byte %zu is not; for binary numbers, give --format "
+		"raw and --dtype",
+		name, converter->encoding, span_bytes(text) - left);
 }
 
 void converter_done(struct converter *converter)

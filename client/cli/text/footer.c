@@ -10,6 +10,7 @@
 
 #define MOST_FOOTER_LINES 32
 
+/* In the order of how surely a row is a total. */
 enum label {
 	LABEL_OTHER,
 	LABEL_STATISTIC, /* as Max is below a total, and is a name above it */
@@ -29,6 +30,14 @@ static const char *lines_before_end(struct span text, uint64_t count)
 		     at > start && !is_line_end(at[-1]);)
 			at--;
 	return at;
+}
+
+/* A spreadsheet saves the empty rows of a formatted range. */
+static struct span without_empty_rows(struct span text)
+{
+	while (span_bytes(text) && is_one_of(text.end[-1], ",;|\"\t \r\n"))
+		text.end--;
+	return text;
 }
 
 static enum label label_of_cell(struct span text)
@@ -64,6 +73,7 @@ static enum label label_of_cell(struct span text)
 struct survey {
 	enum label label;
 	uint64_t present;
+	bool has_number;
 	bool has_value; /* in a column of them */
 };
 
@@ -81,6 +91,7 @@ static struct survey survey_record(const struct table *table)
 		survey.has_value |=
 			(look == LOOK_NUMBER && holds_numbers) ||
 			(look == LOOK_MOMENT && dialect->moment_columns & column_bit(i));
+		survey.has_number |= look == LOOK_NUMBER;
 		has_text |= look > LOOK_NUMBER;
 		lacks_label |=
 			look == LOOK_MISSING && i < dialect->width && (i == 0 || !holds_numbers);
@@ -98,13 +109,13 @@ static bool is_row(const struct table *table)
 	const struct record *record = &table->record;
 	return record->kind == RECORD_CELLS && record->filled &&
 	       record_fits(record, table->dialect.width) &&
-	       comment_sign_of(table, record->text, false) != SIGN_SPACED;
+	       comment_sign_of(table, record->text, false) != COMMENT_SPACED;
 }
 
 static int split_next(struct table *table, const char **at)
 {
 	struct span rest = {*at, table->text.end};
-	int status = table_split(table, comment_sign_of(table, rest, false) == SIGN_SPACED
+	int status = table_split(table, comment_sign_of(table, rest, false) == COMMENT_SPACED
 						? first_line_of(rest)
 						: rest);
 	*at = table->record.text.end;
@@ -139,19 +150,22 @@ static bool is_note(const struct table *table, const struct survey *survey, bool
 		       (record->filled == 1 && span_bytes(text));
 	if (!record_fits(record, table->dialect.width))
 		text = record->text;
-	return is_row_count(record->text) || (is_lone && !survey->has_value &&
-					      (memmem(text.start, span_bytes(text), ": ", 2) ||
-					       (stands_apart && span_has(text, ' '))));
+	const char *colon = memmem(text.start, span_bytes(text), ": ", 2);
+	const char *blank = memchr(text.start, ' ', span_bytes(text));
+	bool is_sentence = colon || (blank && span_has((struct span){blank + 1, text.end}, ' '));
+	bool reads_like_one =
+		record_fits(record, table->dialect.width)
+			? (stands_apart && is_sentence) ||
+				  (colon && is_among((struct span){text.start, colon},
+						     "source|sources|note|notes|quelle|"))
+			: colon || (stands_apart && blank);
+	return is_row_count(record->text) || (is_lone && !survey->has_value && reads_like_one);
 }
 
 static int survey_tail(struct table *table, struct tail *tail)
 {
 	const struct record *record = &table->record;
-	/* A spreadsheet saves the empty rows of a formatted range. */
-	struct span body = table->body;
-	while (span_bytes(body) && is_one_of(body.end[-1], ",;|\"\t \r\n"))
-		body.end--;
-	const char *at = lines_before_end(body, MOST_FOOTER_LINES);
+	const char *at = lines_before_end(without_empty_rows(table->body), MOST_FOOTER_LINES);
 	bool after_gap = false, was_after_gap = false;
 	for (at = at > table->first_row ? at : table->first_row; at < table->text.end;
 	     at = record->text.end) {
@@ -159,14 +173,15 @@ static int survey_tail(struct table *table, struct tail *tail)
 		if (status)
 			return status;
 		after_gap |= !record->filled;
-		if (!record->filled || comment_sign_of(table, record->text, false) == SIGN_SPACED)
+		if (!record->filled ||
+		    comment_sign_of(table, record->text, false) == COMMENT_SPACED)
 			continue;
 		struct survey survey = survey_record(table);
 		bool is_candidate =
 			survey.label >= LABEL_NONE && is_row(table) && at > table->first_row;
 		if (is_candidate && !tail->first_candidate)
 			tail->first_candidate = at;
-		if (survey.has_value && is_row(table) &&
+		if ((survey.has_value || !table_value_columns(table)) && is_row(table) &&
 		    (survey.label == LABEL_OTHER || survey.label == LABEL_NONE))
 			tail->last_data = at;
 		if (at == table->first_row || record->kind != RECORD_CELLS ||
@@ -198,21 +213,27 @@ static int judge_row(const struct table *table, const struct tail *tail, const s
 	bool is_sure = survey.label >= LABEL_TOTAL,
 	     has_data_below = tail->last_data && tail->last_data > at;
 	if (survey.label < LABEL_NONE || !sums->row_count ||
-	    (!is_sure && (sums->row_count < 2 || has_data_below || sums_expect_id(sums, table))))
+	    (!is_sure && (sums->row_count < 2 || sums_expect_id(sums, table))))
 		return 0;
 	if (survey.label == LABEL_NONE) {
 		uint64_t label_columns = ~table->dialect.number_columns | 1;
 		uint64_t columns = table->dialect.width < JUDGED_COLUMNS
 					   ? column_bit(table->dialect.width) - 1
 					   : UINT64_MAX;
-		if (!(sums->always_filled & ~survey.present & label_columns & columns) ||
+		if (has_data_below ||
+		    !(sums->always_filled & ~survey.present & label_columns & columns) ||
 		    agreement < AGREES_PARTLY)
 			return 0;
 		*ret_is_total = agreement == AGREES_WHOLLY;
 		return *ret_is_total ? 0 : refuse_total(table);
 	}
-	*ret_is_total = agreement >= AGREES_PARTLY && !has_data_below;
-	bool is_doubtful = has_data_below ? agreement >= AGREES_PARTLY : is_sure || agreement;
+	/* A row of totals may have a mean or a share in some column, but one sum can be chance. */
+	enum agreement needed = is_sure && sums->row_count > 1 ? AGREES_PARTLY : AGREES_WHOLLY;
+	*ret_is_total = agreement >= needed && !has_data_below;
+	bool may_hold_values = survey.has_number || table_value_columns(table) ||
+			       table->dialect.width > JUDGED_COLUMNS;
+	bool is_doubtful = has_data_below ? agreement >= AGREES_PARTLY
+					  : (is_sure && may_hold_values) || agreement;
 	return !*ret_is_total && is_doubtful ? refuse_total(table) : 0;
 }
 
@@ -279,20 +300,44 @@ static int find_total(struct table *table, const struct tail *tail, const char *
 	return status;
 }
 
+/* What looked like notes may be lines within a cell. */
+static int check_notes(struct table *table, struct tail *tail)
+{
+	const char *at = span_has(table->body, '"') ? table->first_row : tail->notes;
+	int status = 0;
+	while (!status && at < tail->notes)
+		status = split_next(table, &at);
+	tail->notes = at == tail->notes ? at : NULL;
+	return status;
+}
+
+static int take_given_footer(struct table *table)
+{
+	uint64_t count = table->options.footer_lines;
+	struct span filled = without_empty_rows(table->body);
+	const char *end = lines_before_end(table->body, count);
+	/* No one would give the option to leave out only empty rows, so those were not counted. */
+	table->body.end = count && end >= filled.end ? lines_before_end(filled, count) : end;
+	if (table->first_row < filled.end && table->body.end <= table->first_row)
+		return FAIL("%s: has no rows above its last %" PRIu64 " lines", table->name, count);
+	return 0;
+}
+
 int footer_find(struct table *table)
 {
 	const struct input_options *options = &table->options;
 	if (options->footer_is_given)
-		table->body.end = lines_before_end(table->body, options->footer_lines);
-	if (options->footer_is_given || table->dialect.width == 1)
+		return take_given_footer(table);
+	if (table->dialect.width == 1)
 		return 0;
 
 	struct tail tail = {0};
 	const char *total = NULL;
 	int status = survey_tail(table, &tail);
-	if (!status && tail.first_candidate &&
-	    (table->dialect.number_columns || table->dialect.moment_columns))
+	if (!status && tail.first_candidate)
 		status = find_total(table, &tail, &total);
+	if (!status && !total && tail.notes)
+		status = check_notes(table, &tail);
 	if (status || !(total || tail.notes))
 		return status;
 	table->body.end = total ? total : tail.notes;

@@ -116,9 +116,9 @@ static bool continues_header(const struct sample *sample, size_t top, size_t ind
 		return names_index(sample, index);
 	uint64_t values = said & value_columns(sample);
 	bool has_text = said & ~values & ~row->units, has_several = names & (names - 1);
-	if (sample->width == 1)
-		return row->units;
-	return names == values && (!has_text || has_several);
+	if (!(values & ~row->units))
+		return !has_text || has_several;
+	return sample->width > 1 && !has_text && names == value_columns(sample);
 }
 
 static size_t end_of_header(const struct sample *sample, size_t top)
@@ -316,7 +316,8 @@ static void take_header(struct table *table, const struct sample *sample, size_t
 	header->fits = names_fit(sample, top);
 	header->skips_row_names = !sample_fits(sample, top) && skips_row_names(sample, top);
 	if (!table->options.header_rows && end < sample->count && has_only_names(sample, end) &&
-	    (sample->named == NO_ROW || sample->rows[end].units & value_columns(sample)))
+	    (sample->named == NO_ROW || sample->rows[end].units & value_columns(sample) ||
+	     __builtin_popcountll(sample_names(sample, end)) > 1))
 		header->doubtful_next = sample->rows[end].text;
 	table->body.start = header->rows.end;
 	table->first_row = end < sample->count ? sample->rows[end].text.start : table->body.start;

@@ -7,6 +7,9 @@
 
 #include "twins.h"
 
+/* Such a key may be read again for each row that has the same double. */
+#define LONGEST_NUMBER_BYTES 10000
+
 struct keys {
 	const struct column *column;
 	bool ignore_case;
@@ -47,7 +50,8 @@ static int compare_rows(const struct keys *keys, size_t a, size_t b)
 		return 0;
 	if (column->type == COLUMN_MOMENTS) {
 		struct moment x = moment_in(column, a), y = moment_in(column, b);
-		return x.seconds != y.seconds ? (x.seconds < y.seconds ? -1 : 1) : (int)x.nanoseconds - (int)y.nanoseconds;
+		return x.seconds != y.seconds ? (x.seconds < y.seconds ? -1 : 1)
+					      : (int)x.nanoseconds - (int)y.nanoseconds;
 	}
 	struct number x, y;
 	column_number(column, first, &x);
@@ -75,21 +79,22 @@ static int find_twins(const struct keys *keys, uint64_t *ret_twins)
 		if (keys->nearest)
 			memcpy(&ret_twins[row], &keys->nearest[row], sizeof *ret_twins);
 		else
-			ret_twins[row] = cell->missing ? 0 : cell_hash(cell, keys->ignore_case, seed);
+			ret_twins[row] =
+				cell->missing ? 0 : cell_hash(cell, keys->ignore_case, seed);
 	}
 	return twins_find(ret_twins, column->count, keys->nearest ? NULL : are_equal, keys);
 }
 
 static bool twins_differ(const struct keys *keys, const uint64_t *twins)
 {
-	for (size_t row = 0; keys->nearest && keys->column->has_fine_values && row < keys->column->count; row++)
+	for (size_t row = 0;
+	     keys->nearest && keys->column->has_fine_values && row < keys->column->count; row++)
 		if (twins[row] != row && !are_equal(keys, twins[row], row))
 			return true;
 	return false;
 }
 
-/* Gives ranks to the rows. The labels may be NULL. */
-static int rank(const struct keys *keys, uint64_t *twins, double *ret_ranks, struct spool *labels)
+static int rank(const struct keys *keys, uint64_t *twins, double *ret_ranks)
 {
 	const struct column *column = keys->column;
 	AUTO_FREE uint64_t *sorted = calloc(column->count + 1, sizeof *sorted);
@@ -104,17 +109,15 @@ static int rank(const struct keys *keys, uint64_t *twins, double *ret_ranks, str
 	}
 	qsort_r(sorted, count, sizeof *sorted, compare_for_sort, (void *)keys);
 
-	int status = 0;
-	for (size_t i = 0, next_rank = 0; !status && i < count; i++) {
-		bool is_new = i == 0 || !keys->nearest || !are_equal(keys, sorted[i - 1], sorted[i]);
+	for (size_t i = 0, next_rank = 0; i < count; i++) {
+		bool is_new =
+			i == 0 || !keys->nearest || !are_equal(keys, sorted[i - 1], sorted[i]);
 		next_rank += is_new;
 		ret_ranks[sorted[i]] = (double)(next_rank - 1);
-		if (is_new && labels)
-			status = spool_append(labels, column_cell(column, sorted[i]), sizeof(struct cell), column->table->name);
 	}
 	for (size_t row = 0; row < column->count; row++)
 		ret_ranks[row] = column_cell(column, row)->missing ? NAN : ret_ranks[twins[row]];
-	return status;
+	return 0;
 }
 
 static int reserve_rows(const struct column *column, struct spool *ret_items)
@@ -130,24 +133,32 @@ static int keys_init(struct keys *keys, const struct column *column, struct spoo
 	*keys = (struct keys){column, column->table->options.ignore_case, NULL};
 	int status = column->type == COLUMN_TEXT ? 0 : reserve_rows(column, ret_nearest);
 	keys->nearest = (double *)ret_nearest->data;
-	for (size_t row = 0; keys->nearest && row < column->count; row++)
+	for (size_t row = 0; keys->nearest && row < column->count; row++) {
+		const struct cell *cell = column_cell(column, row);
+		if (cell->bytes > LONGEST_NUMBER_BYTES)
+			return FAIL_AT(column->table, cell->start,
+				       "has a key of over %d digits, which is the limit; to take "
+				       "it as text, give %s",
+				       LONGEST_NUMBER_BYTES,
+				       column_option_for(column, ":text").text);
 		keys->nearest[row] = nearest_double(column, row);
+	}
 	return status;
 }
 
-/* Ranks the rows if it must, or if there are labels to give. */
-static int make_float_keys(const struct column *column, struct spool *ret_keys, struct spool *labels)
+static int make_float_keys(const struct column *column, bool needs_ranks, struct spool *ret_keys)
 {
 	struct keys keys;
 	AUTO_SPOOL nearest = {0};
 	AUTO_SPOOL twins = {0};
 	int status = keys_init(&keys, column, &nearest);
-	bool needs_ranks = labels || !keys.nearest;
+	needs_ranks |= !keys.nearest;
 	if (!status && (needs_ranks || column->has_fine_values)) {
 		status = reserve_rows(column, &twins);
 		if (!status)
 			status = find_twins(&keys, (uint64_t *)twins.data);
-		needs_ranks = needs_ranks || (!status && twins_differ(&keys, (uint64_t *)twins.data));
+		needs_ranks =
+			needs_ranks || (!status && twins_differ(&keys, (uint64_t *)twins.data));
 	}
 	if (status)
 		return status;
@@ -157,38 +168,57 @@ static int make_float_keys(const struct column *column, struct spool *ret_keys, 
 		return 0;
 	}
 	status = reserve_rows(column, ret_keys);
-	return status ? status : rank(&keys, (uint64_t *)twins.data, (double *)ret_keys->data, labels);
+	return status ? status : rank(&keys, (uint64_t *)twins.data, (double *)ret_keys->data);
 }
 
 int keys_for_order(const struct column *column, struct spool *ret_keys, uint32_t *ret_dtype)
 {
-	bool are_int64 = column->first_long_whole && column_fits_int64(column) && !column->missing_count;
+	bool are_int64 =
+		column->first_long_whole && column_fits_int64(column) && !column->missing_count;
 	*ret_dtype = are_int64 ? GRIDDLE_INT64 : GRIDDLE_FLOAT64;
 	if (!are_int64)
-		return make_float_keys(column, ret_keys, NULL);
+		return make_float_keys(column, false, ret_keys);
 	int status = reserve_rows(column, ret_keys);
 	return status ? status : column_store(column, GRIDDLE_INT64, false, ret_keys->data);
 }
 
-int keys_as_codes(const struct column *column, struct spool *ret_keys, struct spool *ret_labels)
+int keys_as_ranks(const struct column *column, struct spool *ret_keys)
 {
-	return make_float_keys(column, ret_keys, ret_labels);
+	return make_float_keys(column, true, ret_keys);
 }
 
-/* 3.1 and 3.10 are one price, but two releases. */
+static bool is_digits_around_e(const struct cell *cell)
+{
+	const char *letter = cell->start + strspn(cell->start, "0123456789");
+	return letter + 1 < cell_text(cell).end && is_one_of(*letter, "Ee") && is_digit(letter[1]);
+}
+
+/* 3.1 and 3.10 are one price, but two releases; and 12E3 may be a seat. */
+static bool may_be_two_keys(const struct column *column, const struct cell *a, const struct cell *b)
+{
+	if (a->missing || cell_compare(a, b, false) == 0)
+		return false;
+	struct number number;
+	column_number(column, a, &number);
+	bool differ_in_zeros = memcmp(a->start, b->start, min_u64(a->bytes, b->bytes)) == 0;
+	return (differ_in_zeros && number_has_fraction(&number)) || is_digits_around_e(a) ||
+	       is_digits_around_e(b);
+}
+
 static int check_spellings(const struct column *column, const uint64_t *twins)
 {
-	for (size_t row = 0; column->type == COLUMN_DECIMAL && !column->choice.type && row < column->count; row++) {
-		const struct cell *first = column_cell(column, twins[row]), *cell = column_cell(column, row);
-		if (cell->missing || first->bytes == cell->bytes || memcmp(first->start, cell->start, min_u64(first->bytes, cell->bytes)) != 0)
-			continue;
-		struct number number;
-		column_number(column, cell, &number);
-		if (number_has_fraction(&number))
+	for (size_t row = 0;
+	     column->type == COLUMN_DECIMAL && !column->choice.type && row < column->count; row++) {
+		const struct cell *first = column_cell(column, twins[row]),
+				  *cell = column_cell(column, row);
+		if (may_be_two_keys(column, first, cell))
 			return FAIL_AT(column->table, cell->start,
-				       "'%s' may be the same key as '%s' on line %" PRIu64 ", or another; give %s for the first, or %s for the second",
-				       cell_excerpt(cell).text, cell_excerpt(first).text, table_line(column->table, first->start),
-				       column_option_for(column, ":number").text, column_option_for(column, ":text").text);
+				       "'%s' may be the same key as '%s' on line %" PRIu64
+				       ", or another; give %s for the first, or %s for the second",
+				       cell_excerpt(cell).text, cell_excerpt(first).text,
+				       table_line(column->table, first->start),
+				       column_option_for(column, ":number").text,
+				       column_option_for(column, ":text").text);
 	}
 	return 0;
 }
@@ -196,11 +226,12 @@ static int check_spellings(const struct column *column, const uint64_t *twins)
 int keys_split_groups(const struct column *column, uint64_t *groups)
 {
 	if (column->count > UINT32_MAX)
-		return FAIL("%s: has more than %" PRIu32 " rows, the limit for groups", column->table->name, UINT32_MAX);
+		return FAIL("%s: has more than %" PRIu32 " rows, the limit for groups",
+			    column->table->name, UINT32_MAX);
 	struct keys keys = {column, column->table->options.ignore_case, NULL};
 	AUTO_SPOOL exact = {0};
 	AUTO_SPOOL twins = {0};
-	int status = column->type == COLUMN_TEXT ? 0 : make_float_keys(column, &exact, NULL);
+	int status = column->type == COLUMN_TEXT ? 0 : make_float_keys(column, false, &exact);
 	keys.nearest = (double *)exact.data;
 	if (!status)
 		status = reserve_rows(column, &twins);

@@ -3,12 +3,12 @@
 
 #include "column.h"
 
-/* Gives int64 or float64 keys that are ordered exactly as the cells are, with NaN for the missing. */
+/* Gives int64 or float64 keys that are ordered exactly as the cells are, with NaN for the missing.
+ */
 int keys_for_order(const struct column *column, struct spool *ret_keys, uint32_t *ret_dtype);
 
-/* Gives float64 keys that count the distinct values in order from 0, with NaN for the missing, and
- * a struct cell of each such value. */
-int keys_as_codes(const struct column *column, struct spool *ret_keys, struct spool *ret_labels);
+/* Gives float64 keys that count the distinct values in order from 0, with NaN for the missing. */
+int keys_as_ranks(const struct column *column, struct spool *ret_keys);
 
 /* Each row's group is known by the number of its first row. Splits the groups, which may all be 0
  * at first, wherever the column differs. Missing cells equal each other. */

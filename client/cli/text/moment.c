@@ -14,6 +14,7 @@ struct date {
 	char pattern[MOST_PARTS + 1];
 	char text[LONGEST_TEXT_BYTES * 2];
 	char separator; /* the first */
+	bool has_signs; /* for year and month, as in Japan */
 	size_t last_digits;
 };
 
@@ -106,6 +107,9 @@ static bool split_date(const char *at, struct date *date)
 		"st|nd|rd|th|of|at|t|mon|tue|tues|wed|thu|thur|thurs|fri|sat|sun|"
 		"monday|tuesday|wednesday|thursday|friday|saturday|sunday|年|月|日|";
 	for (size_t count = strlen(date->pattern); *at;) {
+		/* A comma without a blank is more likely between cells. */
+		if (*at == ',' && at[1] != ' ' && strcmp(date->pattern, "AN") != 0)
+			return false;
 		if (is_one_of(*at, " ,./-")) {
 			if (count && !date->separator)
 				date->separator = *at;
@@ -117,6 +121,7 @@ static bool split_date(const char *at, struct date *date)
 		size_t digits = count_digits(at);
 		struct span part = digits ? (struct span){at, at + digits} : take_word(&at);
 		at += digits;
+		date->has_signs |= !digits && span_bytes(part) && *part.start & 0x80;
 		if (!digits && is_among(part, fillers))
 			continue;
 
@@ -124,7 +129,7 @@ static bool split_date(const char *at, struct date *date)
 		    (!digits && span_bytes(part) < 3))
 			return false;
 		part.end -= is_among(part, "sept|");
-		date->pattern[count++] = digits == 4 ? 'Y' : digits ? 'N' : 'A';
+		date->pattern[count++] = "ANN?Y"[digits];
 		date->last_digits = digits;
 		*(char *)mempcpy(date->text + strlen(date->text), part.start, span_bytes(part)) =
 			' ';
@@ -157,8 +162,10 @@ static const char *format_of(const struct date *date, enum date_order order, str
 		{"NA", "", {"%d %b "}},
 		{"A", "", {"%b "}},
 	};
-	/* 1.2.3 is a version. */
-	if (strcmp(date->pattern, "NNN") == 0 && date->last_digits != 2)
+	/* 1.2.3 is a version, and 2020 1 5 are three numbers. */
+	if ((strcmp(date->pattern, "NNN") == 0 && date->last_digits != 2) ||
+	    (strcmp(date->pattern, "YNN") == 0 && is_one_of(date->separator, " ,") &&
+	     !date->has_signs))
 		return NULL;
 	for (size_t i = 0; i < COUNT_OF(known); i++) {
 		if (strcmp(known[i].pattern, date->pattern) != 0 ||
@@ -212,7 +219,7 @@ static struct moment look_for_date(const char *text)
 	split_date(text, &date);
 	bool has_date =
 		strlen(date.pattern) == MOST_PARTS && *date.pattern != 'Y' &&
-		strpbrk(date.pattern, "YA") &&
+		(strpbrk(date.pattern, "YA") || date.separator == '/') &&
 		(read_date(&date, DATES_DMY, &moment) || read_date(&date, DATES_MDY, &moment));
 	return (struct moment){.kind = has_date ? MOMENT_UNREADABLE : MOMENT_NONE};
 }
@@ -250,16 +257,31 @@ static bool read_moment(char *text, struct moment_style style, struct moment *mo
 	return true;
 }
 
+/* Makes 9:00pm of 9 pm. There is room for that. */
+static void spell_out_hour(char *text)
+{
+	struct span rest = span_of(text);
+	while (span_bytes(rest) && !is_digit(rest.end[-1]))
+		rest.end--;
+	char *half = text + span_bytes(rest);
+	if (!span_bytes(rest) || span_has(rest, ':') ||
+	    !is_among(without_blanks(span_of(half)), "am|pm|a.m.|p.m.|"))
+		return;
+	memmove(half + strlen(":00"), half, strlen(half) + 1);
+	memcpy(half, ":00", sizeof ":00" - 1);
+}
+
 struct moment moment_scan(struct span text, struct moment_style style)
 {
 	struct moment moment = {0};
 	char copy[LONGEST_TEXT_BYTES];
-	if (span_bytes(text) < strlen("1/2") || span_bytes(text) >= sizeof copy ||
+	if (span_bytes(text) < strlen("1/2") || span_bytes(text) + sizeof ":00" > sizeof copy ||
 	    span_has(text, '\0'))
 		return moment;
 	if (*text.start == '[' && text.end[-1] == ']')
 		text = (struct span){text.start + 1, text.end - 1};
 	*(char *)mempcpy(copy, text.start, span_bytes(text)) = '\0';
+	spell_out_hour(copy);
 	/* A quarter is its first month. */
 	if (*copy == 'Q' && is_one_of(copy[1], "1234") && is_one_of(copy[2], " -/") &&
 	    count_digits(copy + 3) == 4 && !copy[7])

@@ -23,8 +23,8 @@ struct moment {
 	int64_t seconds; /* in UTC, if it has an offset */
 	uint32_t nanoseconds;
 	bool has_clock, has_offset;
-	bool needs_order;        /* as 01/02/03 does; it may be valid in another order, if not in this */
-	bool year_may_lead;      /* in that case */
+	bool needs_order;   /* as 01/02/03 does; it may be valid in another order, if not in this */
+	bool year_may_lead; /* in that case */
 	bool shows_minutes_first; /* as 59:30 and 1:02.5 do */
 };
 

@@ -226,6 +226,9 @@ static bool take_unit(struct scanner *scanner)
 		    is_blank(take_character(&rest)))
 			return false;
 	}
+	if (is_among(unit, "am|a.m.|p.m.|") ||
+	    (is_among(unit, "pm|") && span_bytes(number->real) <= 2))
+		return false;
 	*(!number->currency.start && is_currency(unit) ? &number->currency : &number->unit) = unit;
 	return true;
 }
@@ -316,9 +319,10 @@ bool number_scan(struct span text, char decimal, struct number *ret_number)
 {
 	if (scan_plain(scanner_new(text, decimal, ret_number)))
 		return true;
-	/* A comment follows a blank, so that 1.#INF is not taken for 1. */
+	/* A comment follows a blank, so that 1.#INF is not taken for 1. In 12 #3 it is a flat. */
 	const char *comment = memmem(text.start, span_bytes(text), " #", 2);
-	text = without_blanks((struct span){text.start, comment ? comment : text.end});
+	bool has_comment = comment && !is_digit(comment[2]);
+	text = without_blanks((struct span){text.start, has_comment ? comment : text.end});
 	if (text.start == text.end)
 		return false;
 	bool may_be_complex = is_one_of(text.end[-1], "ijIJ)");

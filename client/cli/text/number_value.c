@@ -31,7 +31,8 @@ static struct digits digits_of(struct span plain)
 	for (; power.start < power.end && digits.exponent < EXPONENT_LIMIT; power.start++)
 		digits.exponent = digits.exponent * 10 + (*power.start - '0');
 	point = point ? point : end;
-	digits.exponent = (is_negative ? -digits.exponent : digits.exponent) + (point - first) + (point < first);
+	digits.exponent = (is_negative ? -digits.exponent : digits.exponent) + (point - first) +
+			  (point < first);
 	digits.text = (struct span){first, end};
 	return digits;
 }
@@ -111,7 +112,8 @@ static enum number_fit store_float(struct span plain, size_t bytes, void *ret_it
 	else
 		chars_to_double(plain.start, plain.end, &wide);
 	memcpy(ret_item, bytes == sizeof narrow ? (void *)&narrow : &wide, bytes);
-	return (isinf(wide) || isinf(narrow)) && !is_named(plain) ? NUMBER_OUT_OF_RANGE : NUMBER_FITS;
+	return (isinf(wide) || isinf(narrow)) && !is_named(plain) ? NUMBER_OUT_OF_RANGE
+								  : NUMBER_FITS;
 }
 
 enum number_fit number_store(const struct number *number, uint32_t dtype, void *ret_item)

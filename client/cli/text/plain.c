@@ -105,7 +105,7 @@ HOT_INLINE const char *read_item(const struct reader *reader, const char *at, ch
 {
 	const char *start = at;
 	at += *at == '+' && is_digit(at[1]);
-	if (reader->kind == KIND_FLOAT || reader->kind == KIND_COMPLEX) {
+	if (number_kind_has_nan(reader->kind)) {
 		at = read_part(reader, at, ret_item);
 	} else {
 		int64_t value = 0;
@@ -203,7 +203,7 @@ static bool read_split_cell(const struct reader *reader, const struct cell *cell
 	plain->first_gap = plain->first_gap ? plain->first_gap : cell->start;
 	memcpy(ret_item, reader->part_bytes == sizeof(float) ? (const void *)narrow_nan : wide_nan,
 	       reader->item_bytes);
-	return plain->takes_missing && (reader->kind == KIND_FLOAT || reader->kind == KIND_COMPLEX);
+	return plain->takes_missing && number_kind_has_nan(reader->kind);
 }
 
 /* Sets *ret_odd to the first cell that it cannot read in this dtype. */
@@ -219,7 +219,9 @@ static int read_as(struct table *table, const char **at, struct plain *plain, ui
 	/* Only rows_next knows a repeat of a header of years, and the comments above the first row.
 	 */
 	const char *header = table->header.first.start;
-	bool is_header_simple = !status && header && read_row(&reader, header, items->data);
+	struct reader of_header = reader;
+	of_header.end = table->header.first.end;
+	bool is_header_simple = !status && header && read_row(&of_header, header, items->data);
 	for (;;) {
 		if (!status)
 			status = is_header_simple || *at < table->first_row

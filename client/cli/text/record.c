@@ -1,6 +1,8 @@
 /* Splits a record as RFC 4180 does, but with any line end and with blanks around cells. */
 #include "record.h"
 
+#include "encoding.h"
+
 struct splitter {
 	struct record *record;
 	const char *at, *end;
@@ -23,6 +25,24 @@ struct span without_line_end(struct span line)
 	if (line.end > line.start && line.end[-1] == '\r')
 		line.end--;
 	return line;
+}
+
+bool line_is_rule(struct span line)
+{
+	line = without_line_end(line);
+	return span_bytes(line) >= strlen("---") &&
+	       strspn(line.start, "-=+|: ") >= span_bytes(line) &&
+	       (memmem(line.start, span_bytes(line), "---", 3) ||
+		memmem(line.start, span_bytes(line), "===", 3));
+}
+
+bool record_is_line(const struct record *record, struct span line)
+{
+	struct span own = without_line_end(record->text);
+	take_prefix(&own, BYTE_ORDER_MARK);
+	line = without_line_end(line);
+	return line.start && span_bytes(own) == span_bytes(line) &&
+	       memcmp(own.start, line.start, span_bytes(own)) == 0;
 }
 
 static bool is_padding(const struct splitter *splitter, char byte)

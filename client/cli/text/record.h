@@ -51,6 +51,12 @@ static inline bool is_line_end(char byte)
 struct span first_line_of(struct span text);
 struct span without_line_end(struct span line);
 
+/* As in Markdown, and in what database shells print. */
+bool line_is_rule(struct span line);
+
+/* Whether the record has the same text as a line, which may be none. */
+bool record_is_line(const struct record *record, struct span line);
+
 /* Splits the first record of `text`, which ends at a line's end or a NUL. Unless it is `complete`,
  * more may follow. Free record->cells after the last use. */
 int record_split(struct record *record, struct span text, bool complete, struct syntax syntax);

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "encoding.h"
 #include "number.h"
 
 enum comment_sign comment_sign_of(const struct table *table, struct span text, bool is_above_rows)
@@ -13,7 +12,7 @@ enum comment_sign comment_sign_of(const struct table *table, struct span text, b
 	while (text.start < text.end && *text.start == ' ')
 		text.start++;
 	if (!table->dialect.syntax.comments || text.start == text.end)
-		return SIGN_ABSENT;
+		return COMMENT_NONE;
 	if (*text.start != '#') {
 		/* A table that was copied from a document may still have its fence. */
 		bool is_remark = take_prefix(&text, "```") ||
@@ -21,7 +20,7 @@ enum comment_sign comment_sign_of(const struct table *table, struct span text, b
 				  (delimiter == ' ' || !span_has(first_line_of(text), delimiter)) &&
 				  (take_prefix(&text, "; ") || take_prefix(&text, "% ") ||
 				   take_prefix(&text, "//")));
-		return is_remark ? SIGN_SPACED : SIGN_ABSENT;
+		return is_remark ? COMMENT_SPACED : COMMENT_NONE;
 	}
 
 	struct cell first = {.start = text.start};
@@ -30,11 +29,11 @@ enum comment_sign comment_sign_of(const struct table *table, struct span text, b
 		first.bytes++;
 	bool is_run = first.bytes == strspn(first.start, "#");
 	if (cell_says_missing(&first) || (cell_is_spreadsheet_error(&first) && !is_run))
-		return SIGN_ABSENT;
+		return COMMENT_NONE;
 	const char *after = first.start + strspn(first.start, "#");
 	return (unsigned char)*after <= ' ' && !(is_run && first.bytes >= strlen("###"))
-		       ? SIGN_SPACED
-		       : SIGN_GLUED;
+		       ? COMMENT_SPACED
+		       : COMMENT_GLUED;
 }
 
 struct span without_comment_sign(struct span line)
@@ -48,11 +47,11 @@ struct span without_comment_sign(struct span line)
 bool comment_may_be_row(const struct table *table)
 {
 	const struct record *record = &table->record;
-	uint64_t value_columns = table->dialect.number_columns | table->dialect.moment_columns;
+
 	if (record->kind != RECORD_CELLS || !record_fits(record, table->dialect.width))
 		return false;
 	for (size_t i = 1; i < min_u64(record->width, JUDGED_COLUMNS); i++)
-		if (value_columns & column_bit(i) &&
+		if (table_value_columns(table) & column_bit(i) &&
 		    cell_look(record_cell(record, i), table->options.missing) >= LOOK_UNIT)
 			return false;
 	return true;
@@ -81,8 +80,8 @@ static enum line_reading judge_comment(const struct table *table, enum comment_s
 		return READ_AS_COMMENT;
 	struct span rest = without_comment_sign(cell_text(first));
 	bool is_above_rows = record->text.start < table->first_row;
-	bool is_in_text = !((dialect->number_columns | dialect->moment_columns) & 1);
-	bool is_number_sign = sign == SIGN_GLUED && span_bytes(rest) && is_digit(*rest.start);
+	bool is_in_text = !(table_value_columns(table) & 1);
+	bool is_number_sign = sign == COMMENT_GLUED && span_bytes(rest) && is_digit(*rest.start);
 	if (is_number_sign && is_in_text &&
 	    (record->kind == RECORD_BAD_QUOTE || record_fits(record, dialect->width)))
 		return READ_AS_ROW;
@@ -100,7 +99,7 @@ static enum line_reading judge_comment(const struct table *table, enum comment_s
 		return is_number_sign && dialect->width > 1 && number_scan(rest, '.', &number)
 			       ? READ_AS_EITHER
 			       : READ_AS_COMMENT;
-	if (sign == SIGN_GLUED)
+	if (sign == COMMENT_GLUED)
 		return READ_AS_ROW;
 	return record->filled > 1 || (dialect->width == 1 && !is_above_rows) ? READ_AS_EITHER
 									     : READ_AS_COMMENT;
@@ -166,30 +165,11 @@ static int check_quoted_lines(struct table *table)
 	return status ? status : table_split(table, row);
 }
 
-static bool is_same_line(struct span row, struct span line)
-{
-	line = without_line_end(line);
-	return line.start && span_bytes(row) == span_bytes(line) &&
-	       memcmp(row.start, line.start, span_bytes(row)) == 0;
-}
-
 /* Files that were joined end to end each bring their header, and so does a logger that restarts. */
 static bool repeats_header(const struct table *table)
 {
-	struct span row = without_line_end(table->record.text);
-	take_prefix(&row, BYTE_ORDER_MARK);
-	return table->dialect.width > 1 &&
-	       (is_same_line(row, table->header.first) || is_same_line(row, table->header.units));
-}
-
-/* As in Markdown, and in what database shells print. */
-static bool is_rule(struct span line)
-{
-	line = without_line_end(line);
-	return span_bytes(line) >= strlen("---") &&
-	       strspn(line.start, "-=+|: ") >= span_bytes(line) &&
-	       (memmem(line.start, span_bytes(line), "---", 3) ||
-		memmem(line.start, span_bytes(line), "===", 3));
+	return table->dialect.width > 1 && (record_is_line(&table->record, table->header.first) ||
+					    record_is_line(&table->record, table->header.units));
 }
 
 static int take_row(struct table *table, struct span rest, bool *ret_is_row)
@@ -214,8 +194,8 @@ static int take_row(struct table *table, struct span rest, bool *ret_is_row)
 					 "give --quotes none if it is part of the cell");
 	status = record->spans_lines ? check_quoted_lines(table) : 0;
 	/* Quotes around nothing are how a single column writes a missing cell. */
-	*ret_is_row = record->filled ? !repeats_header(table) &&
-					       !(table->dialect.width > 1 && is_rule(record->text))
+	*ret_is_row = record->filled ? !repeats_header(table) && !(table->dialect.width > 1 &&
+								   line_is_rule(record->text))
 				     : record->width && record_cell(record, 0)->quoted &&
 					       table->dialect.width == 1;
 	return !status && *ret_is_row && !fits(table) ? refuse_width(table) : status;

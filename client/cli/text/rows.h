@@ -5,9 +5,9 @@
 
 /* How a line begins that may be a comment. */
 enum comment_sign {
-	SIGN_ABSENT,
-	SIGN_SPACED, /* as "# note" does */
-	SIGN_GLUED   /* as "#note" and "#1003" do */
+	COMMENT_NONE,
+	COMMENT_SPACED, /* as "# note" does */
+	COMMENT_GLUED   /* as "#note" and "#1003" do */
 };
 
 /* Of the first line of `text`. Above the rows, some programs use other signs than #. */

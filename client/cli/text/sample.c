@@ -157,12 +157,12 @@ static int take_rows(struct sample *sample, struct span rest, bool hashes, bool 
 		if (status || record->kind >= RECORD_PARTIAL ||
 		    (!sign && record->kind == RECORD_BAD_QUOTE))
 			return status;
-		*ret_met_hash |= sign == SIGN_GLUED && record->width > 1;
-		sample->has_remarks |= sign == SIGN_SPACED && !sample->count;
+		*ret_met_hash |= sign == COMMENT_GLUED && record->width > 1;
+		sample->has_remarks |= sign == COMMENT_SPACED && !sample->count;
 		if (!record->filled) {
 			after_gap = true;
 		} else if (!sign ||
-			   (hashes && sign == SIGN_GLUED && record->kind == RECORD_CELLS)) {
+			   (hashes && sign == COMMENT_GLUED && record->kind == RECORD_CELLS)) {
 			struct sampled_row *row = &sample->rows[sample->count];
 			*row = examine(sample, record);
 			row->after_gap = after_gap;

@@ -45,9 +45,7 @@ void sums_add(struct sums *sums, const struct table *table)
 			sums->counting &= ~column_bit(i);
 		sums->lasts[i] = whole;
 		struct number number;
-		for (size_t mark = 0; mark < 2 && table->dialect.number_columns & column_bit(i) &&
-				      read_number(cell, mark, &number);
-		     mark++) {
+		for (size_t mark = 0; mark < 2 && read_number(cell, mark, &number); mark++) {
 			sums->columns[i][mark].sum += number.value;
 			sums->columns[i][mark].size += fabs(number.value);
 			sums->columns[i][mark].count++;
@@ -90,11 +88,12 @@ enum agreement sums_compare(const struct sums *sums, const struct table *table, 
 	bool all_agree = true;
 	for (size_t i = 0; i < min_u64(table->dialect.width, JUDGED_COLUMNS); i++) {
 		const struct cell *cell = record_cell(&table->record, i);
-		if (!(table->dialect.number_columns & column_bit(i)) || !cell->bytes)
+		if (!sums->columns[i][0].count || cell_look(cell, NULL) != LOOK_NUMBER)
 			continue;
 		enum agreement agreement = compare_cell(cell, sums, i, are_means);
 		all_agree &= agreement == AGREES_WHOLLY;
-		best = agreement > best ? agreement : best;
+		if (agreement > best)
+			best = agreement;
 	}
 	if (best == AGREES_WHOLLY && !all_agree)
 		return AGREES_PARTLY;

@@ -16,6 +16,7 @@ struct sums {
 	} columns[JUDGED_COLUMNS][2];
 };
 
+/* In rising order. */
 enum agreement {
 	AGREES_NOT,
 	AGREES_NEARLY, /* in some column */

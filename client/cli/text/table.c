@@ -40,7 +40,9 @@ void table_report(const struct table *table, const char *at, const char *format,
 
 static int refuse_long_row(const struct table *table, const char *at)
 {
-	return FAIL_AT(table, at, "is longer than %" PRIu64 " MiB, the limit for a row; put each number on a line of its own",
+	return FAIL_AT(table, at,
+		       "is longer than %" PRIu64
+		       " MiB, the limit for a row; put each number on a line of its own",
 		       MOST_RECORD_BYTES / MIB);
 }
 
@@ -50,29 +52,36 @@ int table_split(struct table *table, struct span text)
 	bool complete = table->is_complete || text.end != table->text.end;
 	int status = record_split(record, text, complete, table->dialect.syntax);
 	if (!status && record->kind == RECORD_TOO_WIDE)
-		return FAIL_AT(table, text.start, "has more than %" PRIu64 " columns, which is the limit; put each number on a line of its own",
+		return FAIL_AT(table, text.start,
+			       "has more than %" PRIu64
+			       " columns, which is the limit; put each number on a line of its own",
 			       MOST_CELLS);
 	if (status || record->kind == RECORD_BAD_QUOTE ||
 	    span_bytes(without_line_end(record->text)) <= MOST_RECORD_BYTES)
 		return status;
 	if (record->spans_lines)
-		return FAIL_AT(table, text.start, "opens a quote that is not closed within %" PRIu64 " MiB, the limit for a row; give --quotes none if it is part of the cell", MOST_RECORD_BYTES / MIB);
+		return FAIL_AT(
+			table, text.start,
+			"opens a quote that is not closed within %" PRIu64
+			" MiB, the limit for a row; give --quotes none if it is part of the cell",
+			MOST_RECORD_BYTES / MIB);
 	return refuse_long_row(table, text.start);
 }
 
 /* Text may have a stray NUL, but not in its first line, nor many. */
 static int refuse_binary(const struct table *table)
 {
-	struct span start = {table->text.start,
-			     table->text.start + min_u64(span_bytes(table->text), BINARY_CHECK_BYTES)};
+	struct span start = {table->text.start, table->text.start + min_u64(span_bytes(table->text),
+									    BINARY_CHECK_BYTES)};
 	size_t controls = 0;
 	for (const char *at = start.start; at < start.end; at++)
 		controls += (unsigned char)*at < '\t' || (*at > '\r' && *at < '\x1a');
 	if (!span_has(first_line_of(start), '\0') && controls <= span_bytes(start) / 32 + 1)
 		return 0;
-	return FAIL_AT(table, start.start,
-		       "this is not text or any known format; for binary numbers, give --format raw "
-		       "and --dtype; for UTF-16 without a byte order mark, --encoding UTF-16LE");
+	return FAIL_AT(
+		table, start.start,
+		"this is not text or any known format; for binary numbers, give --format raw "
+		"and --dtype; for UTF-16 without a byte order mark, --encoding UTF-16LE");
 }
 
 static const char *after_last_line_end(struct span text)
@@ -153,13 +162,31 @@ static int open_whole(struct table *table, struct source *source)
 static int gather(struct table *table, struct source *source)
 {
 	size_t bytes = table->seen_bytes;
-	size_t wanted = bytes < SHORT_ROW_BYTES ? bytes + 1 : min_u64(2 * bytes, MOST_RECORD_BYTES + 3);
+	size_t wanted =
+		bytes < SHORT_ROW_BYTES ? bytes + 1 : min_u64(2 * bytes, MOST_RECORD_BYTES + 3);
 	wanted = max_u64(wanted, bytes + 1);
 	int status = 0;
-	while (!status && source_buffered(source) < wanted && !source->ended && source_ready(source, true))
+	while (!status && source_buffered(source) < wanted && !source->ended &&
+	       source_ready(source, true))
 		status = source_fill(source);
 	table->text = (struct span){source->next, source->end};
 	table->is_complete = source->ended;
+	return status;
+}
+
+/* The source's buffer will move on, and the header may come again. */
+static int keep_header(struct table *table)
+{
+	struct span *lines[] = {&table->kept_header, &table->kept_units};
+	const struct span sources[] = {table->header.first, table->header.units};
+	int status = spool_reserve(
+		&table->held, span_bytes(sources[0]) + span_bytes(sources[1]) + 1, table->name);
+	for (size_t i = 0; !status && i < COUNT_OF(lines) && sources[i].start; i++) {
+		char *start = table->held.data + table->held.used;
+		*(char *)mempcpy(start, sources[i].start, span_bytes(sources[i])) = '\0';
+		table->held.used += span_bytes(sources[i]);
+		*lines[i] = (struct span){start, start + span_bytes(sources[i])};
+	}
 	return status;
 }
 
@@ -175,7 +202,7 @@ static int open_live(struct table *table, struct source *source)
 		if (!status)
 			status = dialect_detect(table, &is_settled);
 		if (status || is_settled)
-			return status;
+			return status ? status : keep_header(table);
 		table->seen_bytes = source_buffered(source);
 		status = gather(table, source);
 		if (status)
@@ -201,7 +228,7 @@ void table_consume(struct table *table, struct source *source, const char *kept)
 	source->next += kept - table->text.start;
 	table->seen_bytes = source_buffered(source);
 	table->text = table->body = (struct span){0};
-	table->header = (struct header){0};
+	table->header = (struct header){.first = table->kept_header, .units = table->kept_units};
 }
 
 int table_resume(struct table *table, struct source *source)

@@ -36,8 +36,9 @@ struct table {
 	/* All of it; but of a live pipe, only what has arrived and has not been consumed. */
 	struct span text;
 	bool is_live, is_complete;
-	uint64_t lines_before; /* those that have been consumed */
-	size_t seen_bytes;     /* of the source's buffer, which did not suffice */
+	uint64_t lines_before;               /* those that have been consumed */
+	struct span kept_header, kept_units; /* copies of those lines */
+	size_t seen_bytes;                   /* of the source's buffer, which did not suffice */
 
 	struct dialect dialect;
 	struct header header;
@@ -53,7 +54,7 @@ struct table {
 int table_open(struct table *table, struct source *source, const struct input_options *options);
 
 /* Gives the source back to a live table's reader, without the text before `kept`. The table then
- * has no text, and no header. */
+ * has no text, and of its header only the copies. */
 void table_consume(struct table *table, struct source *source, const char *kept);
 
 /* Makes the body what was kept, and whatever arrives within a moment. */
@@ -73,6 +74,11 @@ void table_report(const struct table *table, const char *at, const char *format,
 /* Splits the first record of some of its text into table->record, and refuses one past the limits.
  */
 int table_split(struct table *table, struct span text);
+
+static inline uint64_t table_value_columns(const struct table *table)
+{
+	return table->dialect.number_columns | table->dialect.moment_columns;
+}
 
 static inline uint64_t column_bit(size_t index)
 {

@@ -1,6 +1,9 @@
 /* Chooses a table's columns, and reads them in the way that the job's use of them needs. */
 #include "text.h"
 
+#include <math.h>
+
+#include "format/number_format.h"
 #include "keys.h"
 #include "plain.h"
 
@@ -11,10 +14,9 @@ void text_report_gap(struct text *text, const char *at)
 	if (!at || text->gap_reported || !(is_summed || options->text_use == TEXT_TRANSFORMED))
 		return;
 	text->gap_reported = true;
-	table_report(&text->table, at,
-		     "a value is missing, so each result that takes it in is NaN%s",
-		     is_summed && !options->table_allowed ? "; --skip-missing steps over such cells"
-							  : "");
+	table_report(
+		&text->table, at, "a value is missing, so each result that takes it in is NaN%s",
+		is_summed && options->could_skip ? "; --skip-missing steps over such cells" : "");
 }
 
 void input_take_items(struct input *input, uint32_t dtype, struct spool *items)
@@ -111,10 +113,19 @@ static int store_values(struct text *text, struct spool *items, uint32_t *ret_dt
 	return status;
 }
 
+static int number_rows(const struct column *column, struct spool *items)
+{
+	int status = spool_reserve(items, 0, column->table->name);
+	for (size_t row = 0; !status && row < column->count; row++)
+		status = spool_append(items, &(double){(double)row}, sizeof(double),
+				      column->table->name);
+	return status;
+}
+
 static int store_keys(struct text *text, struct spool *items, uint32_t *ret_dtype)
 {
 	const struct column *column = &text->column;
-	bool is_moved = text->table.options.text_use == TEXT_MOVED;
+	bool is_moved = text->table.options.text_use != TEXT_ORDERED;
 	/* In a bare list, a word among the numbers is a slip, and a leading zero is padding. */
 	bool takes_any_type = text->table.options.column || text->table.dialect.moment_columns;
 	int status = type_column(text, 0, takes_any_type ? USE_ORDER : USE_VALUES);
@@ -127,8 +138,26 @@ static int store_keys(struct text *text, struct spool *items, uint32_t *ret_dtyp
 		return store_values(text, items, ret_dtype);
 	text->has_codes = is_moved;
 	*ret_dtype = GRIDDLE_FLOAT64;
-	return is_moved ? keys_as_codes(column, items, &text->labels)
-			: keys_for_order(column, items, ret_dtype);
+	if (text->table.options.text_use == TEXT_PICKED)
+		return number_rows(column, items);
+	return is_moved ? keys_as_ranks(column, items) : keys_for_order(column, items, ret_dtype);
+}
+
+/* So that a later part of a live pipe cannot have another unit or decimal mark. */
+static void note_plain_notation(struct text *text, const struct spool *items, uint32_t dtype)
+{
+	struct notation *notation = &text->column.notation;
+	size_t item_bytes = griddle_dtype_bytes(dtype);
+	for (size_t at = 0; at < items->used && !notation->decimal; at += item_bytes) {
+		double value = dtype == GRIDDLE_FLOAT64   ? *(const double *)(items->data + at)
+			       : dtype == GRIDDLE_FLOAT32 ? *(const float *)(items->data + at)
+							  : 0;
+		if (!notation->has_first && value != 0)
+			*number_format(notation->first.text, dtype, items->data + at) = '\0';
+		notation->has_first |= value != 0;
+		if (fabs(value) < DOUBLE_EXACT_BELOW && value != (double)(int64_t)value)
+			notation->decimal = text->table.dialect.decimal == ',' ? ',' : '.';
+	}
 }
 
 /* Reads the rows from *at on, and moves it past them. Leaves *ret_dtype 0 if the job must first
@@ -138,8 +167,8 @@ static int read_rows(struct text *text, const char **at, struct spool *items, ui
 	struct table *table = &text->table;
 	const struct input_options *options = &table->options;
 	enum text_use use = options->text_use;
-	bool are_keys = (use == TEXT_ORDERED || use == TEXT_MOVED) && array_width(text) == 1 &&
-			!given_dtype(table);
+	bool are_keys = (use == TEXT_ORDERED || use == TEXT_SORTED || use == TEXT_PICKED) &&
+			array_width(text) == 1 && !given_dtype(table);
 	bool may_be_kept = use == TEXT_SUMMED && array_width(text) == 1;
 	struct plain plain = {
 		.first = text->first,
@@ -147,14 +176,18 @@ static int read_rows(struct text *text, const char **at, struct spool *items, ui
 		.dtype = given_dtype(table),
 		.takes_missing = !may_be_kept,
 		.takes_codes = !are_keys || !options->column,
-		.takes_fine_values = !are_keys || use == TEXT_MOVED,
+		.takes_fine_values = !are_keys || use != TEXT_ORDERED,
 	};
-	int status = options->needs_rows || text->choices.column.type == TYPE_TEXT
-			     ? 0
-			     : plain_read(table, at, &plain, items);
+	const struct notation *notation = &text->column.notation;
+	bool needs_typing = options->needs_rows || text->choices.column.type == TYPE_TEXT ||
+			    *notation->unit.text ||
+			    (notation->decimal == ',' && table->dialect.decimal != ',');
+	int status = needs_typing ? 0 : plain_read(table, at, &plain, items);
 	*ret_dtype = plain.is_done ? plain.dtype : 0;
 	if (plain.is_done)
 		text_report_gap(text, plain.first_gap);
+	if (plain.is_done && table->is_live)
+		note_plain_notation(text, items, plain.dtype);
 	if (status || plain.is_done)
 		return status;
 
@@ -190,13 +223,13 @@ static int choose_columns(struct text *text)
 	const struct input_options *options = &table->options;
 	const struct dialect *dialect = &table->dialect;
 	bool is_whole = !options->column && options->text_use != TEXT_ROWS;
-	text->is_list = is_whole && !options->table_allowed && !options->needs_rows &&
+	text->is_list = is_whole && !options->table_allowed && !options->appends &&
 			table->is_single_row && !table->header.first.start &&
 			!dialect->one_column_mark;
 	if (is_whole && dialect->width > 1 && !options->table_allowed && !text->is_list)
 		return refuse_table(table);
 	if (is_whole && dialect->width == 1 && table->header.is_doubtful &&
-	    !dialect->number_columns && !dialect->moment_columns)
+	    !table_value_columns(table))
 		return FAIL_AT(table, table->header.first.start,
 			       "%s is not a number, and no numbers follow it%s",
 			       names_list(table).text,
@@ -249,7 +282,7 @@ static void text_free(void *context)
 	struct text *text = context;
 	table_done(&text->table);
 	spool_done(&text->cells);
-	spool_done(&text->labels);
+
 	spool_done(&text->parsed);
 	free(text);
 }

@@ -11,9 +11,9 @@ struct text {
 	bool is_list;        /* its only row is taken as a column */
 	struct spool cells;
 	struct column column; /* the last that was typed */
-	/* For TEXT_MOVED, if the items are codes: a struct cell for each. */
+	/* The items are float64 that stand for cells: their ranks for TEXT_SORTED, and else their
+	 * rows. */
 	bool has_codes;
-	struct spool labels;
 	/* Of a live pipe: */
 	struct spool parsed;
 	size_t given_bytes;
@@ -29,7 +29,8 @@ int text_open_input(struct input *input, const struct input_options *options);
 struct text *text_kept_by(const struct input *input);
 
 /* Types a column of --by. Free `cells` whether or not this succeeds. */
-int text_read_key(struct text *text, size_t key, enum column_use use, struct spool *cells, struct column *ret_column);
+int text_read_key(struct text *text, size_t key, enum column_use use, struct spool *cells,
+		  struct column *ret_column);
 
 /* Says on which line the first gap is, and what becomes of it. */
 void text_report_gap(struct text *text, const char *at);

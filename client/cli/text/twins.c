@@ -23,7 +23,8 @@ static struct slot *slot_for(const struct slots *slots, uint64_t fingerprint, si
 	uint64_t hash = fingerprint ^ slots->seed;
 	for (int round = 0; round < 2; round++)
 		hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
-	return (struct slot *)slots->memory.data + (((hash ^ hash >> 32) + tried) & (slots->count - 1));
+	return (struct slot *)slots->memory.data +
+	       (((hash ^ hash >> 32) + tried) & (slots->count - 1));
 }
 
 static int grow(struct slots *slots)
@@ -47,7 +48,8 @@ static int grow(struct slots *slots)
 	return 0;
 }
 
-int twins_find(uint64_t *rows, size_t count, bool (*are_equal)(const void *context, size_t a, size_t b), const void *context)
+int twins_find(uint64_t *rows, size_t count,
+	       bool (*are_equal)(const void *context, size_t a, size_t b), const void *context)
 {
 	struct slots slots = {.seed = now_ns() * 0x9e3779b97f4a7c15};
 	int status = 0;
@@ -59,7 +61,9 @@ int twins_find(uint64_t *rows, size_t count, bool (*are_equal)(const void *conte
 		size_t tried = 0;
 		do
 			slot = slot_for(&slots, rows[row], tried++);
-		while (slot->row_number && (slot->fingerprint != rows[row] || (are_equal && !are_equal(context, slot->row_number - 1, row))));
+		while (slot->row_number &&
+		       (slot->fingerprint != rows[row] ||
+			(are_equal && !are_equal(context, slot->row_number - 1, row))));
 		if (!slot->row_number) {
 			*slot = (struct slot){rows[row], row + 1};
 			slots.used++;

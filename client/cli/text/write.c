@@ -2,11 +2,11 @@
 #include "write.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "encoding.h"
 #include "format/number_format.h"
 #include "rows.h"
+#include "util/printable.h"
 
 #define BLOCK_BYTES SMALL_IF_FUZZING(256 * KIB, 64)
 
@@ -153,6 +153,7 @@ int write_rows_in_order(struct table *table, const int64_t *order, size_t count,
 struct appender {
 	struct writer writer;
 	struct table *table;
+	struct cell name;
 	char delimiter;
 	const char *copied; /* the end of what has been written */
 };
@@ -169,45 +170,66 @@ static void begin_cell(struct appender *appender, size_t width)
 	put_byte(&appender->writer, appender->delimiter);
 }
 
-/* A spreadsheet would run a name that begins as a formula does. */
-static void put_name(struct appender *appender, const char *name)
+/* A table that is not UTF-8, and was not converted, is as Windows saves it. */
+static bool header_is_in_windows_encoding(const struct table *table)
 {
-	AUTO_FREE char *safe = NULL;
-	int bytes = asprintf(&safe, "%s%s", is_one_of(*name, "=+-@\t\r") ? "'" : "", name);
-	if (bytes < 0) {
-		safe = NULL;
-		appender->writer.status = FAIL("out of memory");
-		return;
+	for (struct span rest = table->header.first; !table->encoding && rest.start != rest.end;) {
+		struct character character = character_at(rest.start, rest.end);
+		if (character.bytes == 1 && *rest.start & 0x80)
+			return true;
+		rest.start += character.bytes;
 	}
-	put_cell(&appender->writer, &(struct cell){.start = safe, .bytes = (uint32_t)bytes},
-		 appender->delimiter);
+	return false;
 }
 
-/* Keeps the header's other rows and those below the table as wide as the rest. */
-static void pad_rows(struct appender *appender, struct span rest)
+/* A spreadsheet would run a name that begins as a formula does. */
+static int spell_name(const struct table *table, const char *name, struct spool *ret_name)
+{
+	struct converter converter = {0};
+	int status = spool_append(ret_name, "'", is_one_of(*name, "=+-@\t\r"), table->name);
+	if (status || !header_is_in_windows_encoding(table))
+		return status ? status : spool_append(ret_name, name, strlen(name), table->name);
+	status = converter_open(&converter, "CP1252", false);
+	if (!status)
+		status = converter_run(&converter, span_of(name), ret_name, table->name);
+	converter_done(&converter);
+	return status;
+}
+
+/* Gives a cell to each line of the table's width that is no row: the name to the header and its
+ * repeats, and nothing much to units, rules and totals. */
+static void extend_other_lines(struct appender *appender, struct span rest)
 {
 	struct table *table = appender->table;
 	const struct record *record = &table->record;
-	for (; !appender->writer.status && appender->delimiter != ' ' && rest.start < rest.end;
-	     rest.start = record->text.end) {
-		appender->writer.status = table_split(table, rest);
-		if (record->kind == RECORD_CELLS && table->dialect.width > 1 &&
-		    record_fits(record, table->dialect.width))
-			begin_cell(appender, table->dialect.width);
-	}
-}
-
-static void append_to_header(struct appender *appender, const char *name)
-{
-	struct table *table = appender->table;
 	const struct header *header = &table->header;
-	if (!header->first.start || appender->writer.status)
-		return;
-	appender->writer.status = table_split(table, header->first);
-	size_t width = table->dialect.width - header->skips_row_names;
-	begin_cell(appender, header->fits ? width : table->record.used);
-	put_name(appender, name);
-	pad_rows(appender, (struct span){header->first.end, header->rows.end});
+	for (; !appender->writer.status && rest.start < rest.end; rest.start = record->text.end) {
+		bool is_comment =
+			rest.start != header->first.start && comment_sign_of(table, rest, false);
+		appender->writer.status =
+			table_split(table, is_comment ? first_line_of(rest) : rest);
+		bool is_header =
+			rest.start == header->first.start ||
+			(table->dialect.width > 1 && record_is_line(record, header->first));
+		bool is_in_header =
+			rest.start >= header->rows.start && rest.start < header->rows.end;
+		size_t width =
+			is_header && !header->fits
+				? record->used
+				: table->dialect.width - (is_header && header->skips_row_names);
+		bool fits = is_header || (record->width >= width &&
+					  (is_in_header || record->used <= width) && width > 1);
+		const char *filler = line_is_rule(record->text)   ? "---"
+				     : appender->delimiter == ' ' ? "-"
+								  : "";
+		if (is_comment || record->kind != RECORD_CELLS || !fits)
+			continue;
+		begin_cell(appender, width);
+		if (is_header)
+			put_cell(&appender->writer, &appender->name, appender->delimiter);
+		else
+			put(&appender->writer, filler, filler + strlen(filler));
+	}
 }
 
 /* A single column has no delimiter yet, and its cells need not have quoted any. */
@@ -227,37 +249,53 @@ static char choose_delimiter(const struct table *table, const struct output *out
 int write_with_column(struct table *table, const char *name, struct values values, char decimal,
 		      struct output *output)
 {
+	AUTO_SPOOL spelled = {0};
+	int status = spell_name(table, name, &spelled);
+	if (status)
+		return status;
 	struct appender appender = {
-		{.sink = &output->sink}, table, choose_delimiter(table, output), table->text.start};
+		.writer.sink = &output->sink,
+		.table = table,
+		.name = {.start = spelled.data, .bytes = (uint32_t)spelled.used},
+		.delimiter = choose_delimiter(table, output),
+		.copied = table->text.start,
+	};
 	struct writer *writer = &appender.writer;
 	begin_table(writer, table);
-	append_to_header(&appender, name);
-	const char *at = table->body.start;
-	for (size_t row = 0; !writer->status; row++) {
+	const char *at = table->body.start,
+		   *passed = table->header.first.start ? table->header.first.start : at;
+	for (size_t row = 0; !writer->status; row++, passed = at) {
 		writer->status = rows_next(table, &at);
+		struct span text = table->record.text;
 		if (writer->status || table->record.kind != RECORD_CELLS)
+			break;
+		if (passed < text.start) {
+			extend_other_lines(&appender, (struct span){passed, text.start});
+			writer->status = writer->status ? writer->status : table_split(table, text);
+		}
+		if (writer->status)
 			break;
 		begin_cell(&appender, table->dialect.width);
 		put_value(writer, values, row, decimal, appender.delimiter);
 	}
-	pad_rows(&appender, (struct span){table->body.end, table->text.end});
+	extend_other_lines(&appender, (struct span){passed, table->text.end});
 	put(writer, appender.copied, table->text.end);
 	return finish(writer);
 }
 
-int write_labels(const struct spool *labels, const char *missing, const double *codes,
-		 const struct griddle_layout *layout, struct output *output)
+int write_cells(const struct column *column, const double *rows,
+		const struct griddle_layout *layout, struct output *output)
 {
+	static const struct cell nan = {.start = "nan", .bytes = sizeof "nan" - 1};
 	struct writer writer = {.sink = &output->sink};
-	const struct cell gap = {.start = missing, .bytes = (uint32_t)strlen(missing)};
 	uint64_t width = layout->ndim > 1 ? layout->shape[layout->ndim - 1] : 1;
 	/* Blanks in a cell that has a line to itself part nothing. */
 	char delimiter = width == 1 && output->separator == ' ' ? (char)'\n' : output->separator;
-	size_t count = labels->used / sizeof(struct cell);
 	for (size_t i = 0; i < layout->count && !writer.status; i++) {
-		bool has_label = codes[i] >= 0 && codes[i] < (double)count;
-		put_cell(&writer,
-			 has_label ? (const struct cell *)labels->data + (size_t)codes[i] : &gap,
+		const struct cell *cell = rows[i] >= 0 && rows[i] < (double)column->count
+						  ? column_cell(column, (size_t)rows[i])
+						  : &nan;
+		put_cell(&writer, cell->missing && column->type < COLUMN_MOMENTS ? &nan : cell,
 			 delimiter);
 		put_byte(&writer, (i + 1) % width ? delimiter : (char)'\n');
 	}

@@ -1,8 +1,8 @@
 /* Writes a table's own text again: in another order, with another column, or cell by cell. */
 #pragma once
 
+#include "column.h"
 #include "format/output.h"
-#include "table.h"
 
 /* The items of a result. Those whose `blank` is set, if that is not NULL, are written as nan. */
 struct values {
@@ -16,8 +16,10 @@ struct values {
 int write_rows_in_order(struct table *table, const int64_t *order, size_t count, struct sink *sink);
 
 /* Writes the table as it was, but with a value after each row, and `name` after the header. */
-int write_with_column(struct table *table, const char *name, struct values values, char decimal, struct output *output);
+int write_with_column(struct table *table, const char *name, struct values values, char decimal,
+		      struct output *output);
 
-/* Each writes an array as text. The codes are those of keys_as_codes, and NaN is written as `missing`. */
-int write_labels(const struct spool *labels, const char *missing, const double *codes, const struct griddle_layout *layout, struct output *output);
+/* Each writes an array as text: the cells of these rows, or values. */
+int write_cells(const struct column *column, const double *rows,
+		const struct griddle_layout *layout, struct output *output);
 int write_values(struct values values, size_t count, struct output *output);

@@ -15,7 +15,9 @@ int spool_grow(struct spool *spool, size_t bytes, const char *name);
 /* Makes room for `bytes` more past `used`. `name` is the file that needs it. */
 static inline int spool_reserve(struct spool *spool, size_t bytes, const char *name)
 {
-	return spool->data && bytes <= spool->capacity - spool->used ? 0 : spool_grow(spool, bytes, name);
+	return spool->data && bytes <= spool->capacity - spool->used
+		       ? 0
+		       : spool_grow(spool, bytes, name);
 }
 
 static inline int spool_append(struct spool *spool, const void *data, size_t bytes,
