@@ -99,6 +99,17 @@ def test_decimals_of_every_length_are_rounded_correctly(cli):
     )
 
 
+def test_short_decimals_are_rounded_correctly(cli):
+    rng = np.random.default_rng(4)
+    cells = ["-0.0", "0.00000000000001", "4294967296.5", "1.4294967296"] + [
+        f"{rng.normal() * 10.0 ** rng.integers(6):.{rng.integers(1, 10)}f}" for _ in range(30_000)
+    ]
+    expected = np.array([float(cell) for cell in cells])
+    text = "\n".join(cells)
+    assert_same(parsed(cli, text, len(cells)), expected)
+    assert_same(parsed(cli, text.replace(".", ","), len(cells), "--decimal", "comma"), expected)
+
+
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [

@@ -11,6 +11,15 @@ void input_done(struct input *input)
 	*input = (struct input){0};
 }
 
+void input_take_items(struct input *input, uint32_t dtype, struct spool *items)
+{
+	uint64_t count = items->used / griddle_dtype_bytes(dtype);
+	input->layout = (struct griddle_layout){dtype, 1, count, items->used, {count}};
+	input->holds_items = true;
+	input->items = *items;
+	*items = (struct spool){0};
+}
+
 int input_read(struct input *input, void *items, size_t bytes)
 {
 	if (bytes == 0)

@@ -43,6 +43,9 @@ struct input {
 /* Accepts a zeroed input. */
 void input_done(struct input *input);
 
+/* Gives an input these items, as a column, and takes them from the spool. */
+void input_take_items(struct input *input, uint32_t dtype, struct spool *items);
+
 /* Fetches the next `bytes` bytes, which are whole items, into aligned memory. */
 int input_read(struct input *input, void *items, size_t bytes);
 

@@ -198,6 +198,7 @@ static void adopt(struct table *table, const struct sample *sample)
 	dialect->width = sample->width;
 	dialect->number_columns = sample->number_columns;
 	dialect->moment_columns = sample->moment_columns;
+	dialect->has_long_numbers = sample->has_long_numbers;
 	dialect->has_remarks = sample->has_remarks;
 	table->is_single_row = sample->count == 1 && sample->reached_end;
 

@@ -17,7 +17,7 @@ struct reader {
 	int64_t least, most; /* for integers */
 	char delimiter;
 	char decimal; /* 0 if the cells must settle it */
-	bool quotes, is_inferred, takes_codes, takes_fine_values;
+	bool has_short_decimals, quotes, is_inferred, takes_codes, takes_fine_values;
 };
 
 static struct reader reader_for(const struct table *table, const struct plain *plain,
@@ -44,6 +44,9 @@ static struct reader reader_for(const struct table *table, const struct plain *p
 		.most = (int64_t)min_u64(most, INT64_MAX),
 		.delimiter = delimiter,
 		.decimal = decimal == delimiter ? (char)0 : decimal,
+		.has_short_decimals = !dialect->has_long_numbers && decimal &&
+				      decimal != delimiter &&
+				      number_part_bytes(dtype) == sizeof(double),
 		.quotes = dialect->syntax.quotes,
 		.is_inferred = !plain->dtype,
 		.takes_codes = plain->takes_codes,
@@ -86,6 +89,15 @@ static const char *read_with_comma(const struct reader *reader, const char *at, 
 
 HOT_INLINE const char *read_part(const struct reader *reader, const char *at, char *ret_part)
 {
+	double value;
+	const char *stop =
+		reader->has_short_decimals
+			? chars_to_short_decimal(at, reader->end, reader->decimal, &value)
+			: NULL;
+	if (stop) {
+		memcpy(ret_part, &value, sizeof value);
+		return stop;
+	}
 	return reader->decimal == '.' ? read_with_point(reader, at, reader->end, ret_part)
 				      : read_with_comma(reader, at, ret_part);
 }

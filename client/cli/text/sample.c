@@ -22,6 +22,7 @@ static void examine_number(struct sample *sample, const struct cell *cell)
 	const struct number *number = point ? &with_point : &with_comma;
 	sample->has_currency |= (point || comma) && number->currency.start;
 	sample->has_comma_in_number |= span_has(cell_text(cell), ',');
+	sample->has_long_numbers |= cell->bytes > DOUBLE_EXACT_DIGITS + 2;
 	sample->has_unit |= (point || comma) && number->unit.start;
 }
 

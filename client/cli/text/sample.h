@@ -26,7 +26,7 @@ struct sample {
 	bool reached_end;
 	size_t stray_commas;             /* rows with a comma outside a value */
 	bool proves_point, proves_comma; /* some fraction can have no other decimal mark */
-	bool has_currency, has_unit, has_comma_in_number;
+	bool has_currency, has_unit, has_comma_in_number, has_long_numbers;
 	size_t named; /* the header, if names have found one; else NO_ROW */
 
 	/* Of the rows from `first` on: */

@@ -11,9 +11,10 @@ struct dialect {
 	struct syntax syntax;
 	size_t width;
 	uint64_t number_columns, moment_columns;
-	char decimal;         /* as given or as the first rows show it; else 0 */
-	bool has_remarks;     /* there are comments above the first row */
-	char one_column_mark; /* with this decimal mark, each line could be a single number */
+	char decimal;          /* as given or as the first rows show it; else 0 */
+	bool has_long_numbers; /* in its first rows */
+	bool has_remarks;      /* there are comments above the first row */
+	char one_column_mark;  /* with this decimal mark, each line could be a single number */
 };
 
 struct header {

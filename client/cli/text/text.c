@@ -19,15 +19,6 @@ void text_report_gap(struct text *text, const char *at)
 		is_summed && options->could_skip ? "; --skip-missing steps over such cells" : "");
 }
 
-void input_take_items(struct input *input, uint32_t dtype, struct spool *items)
-{
-	uint64_t count = items->used / griddle_dtype_bytes(dtype);
-	input->layout = (struct griddle_layout){dtype, 1, count, items->used, {count}};
-	input->holds_items = true;
-	input->items = *items;
-	*items = (struct spool){0};
-}
-
 static struct column column_among(struct text *text, const struct spool *cells, size_t index,
 				  size_t stride)
 {

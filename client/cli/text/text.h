@@ -34,6 +34,3 @@ int text_read_key(struct text *text, size_t key, enum column_use use, struct spo
 
 /* Says on which line the first gap is, and what becomes of it. */
 void text_report_gap(struct text *text, const char *at);
-
-/* Gives an input these items, as a column, and takes them from the spool. */
-void input_take_items(struct input *input, uint32_t dtype, struct spool *items);

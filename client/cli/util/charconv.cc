@@ -65,6 +65,39 @@ const char *chars_to_float(const char *start, const char *end, float *ret_value)
 	return read_float(start, end, ret_value, std::strtof);
 }
 
+/* Both the digits and the power are exact doubles, so their quotient is rounded correctly. */
+const char *chars_to_short_decimal(const char *start, const char *end, char mark, double *ret_value)
+{
+	static const int64_t powers[] = {1,
+					 10,
+					 100,
+					 1'000,
+					 10'000,
+					 100'000,
+					 1'000'000,
+					 10'000'000,
+					 100'000'000,
+					 1'000'000'000,
+					 10'000'000'000,
+					 100'000'000'000,
+					 1'000'000'000'000,
+					 10'000'000'000'000,
+					 100'000'000'000'000};
+	static const double signs[] = {1, -1};
+	bool negative = start < end && *start == '-';
+	uint32_t whole = 0, fraction = 0;
+	auto [point, error] = std::from_chars(start + negative, end, whole);
+	if (error != std::errc() || point == end || *point != mark)
+		return nullptr;
+	auto [stop, fraction_error] = std::from_chars(point + 1, end, fraction);
+	if (fraction_error != std::errc() || stop - start - negative > 16 ||
+	    (stop < end && (*stop | ' ') == 'e'))
+		return nullptr;
+	int64_t power = powers[stop - point - 1];
+	*ret_value = signs[negative] * (double(whole * power + fraction) / double(power));
+	return stop;
+}
+
 char *chars_from_int64(char *text, int64_t value)
 {
 	return std::to_chars(text, text + CHARS_BYTES, value).ptr;

@@ -14,6 +14,10 @@ const char *chars_to_int64(const char *start, const char *end, int64_t *ret_valu
 const char *chars_to_double(const char *start, const char *end, double *ret_value);
 const char *chars_to_float(const char *start, const char *end, float *ret_value);
 
+/* As chars_to_double, in half the time, but only for up to 15 digits around this mark. */
+const char *chars_to_short_decimal(const char *start, const char *end, char mark,
+				   double *ret_value);
+
 /* The most that one number takes, as -1.2345678901234567e-308 nearly does. */
 #define CHARS_BYTES 28
 

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #define FIRST_BYTES SMALL_IF_FUZZING(4 * KIB, 1)
-#define LEAST_HUGE_BYTES (8 * MIB)
+#define LEAST_HUGE_BYTES (4 * MIB)
 
 /* Touching small pages for the first time takes as long as parsing the text that fills them. The
  * advice covers the block's whole mapping, which realloc could not move if it were split. */
