@@ -218,6 +218,22 @@ static bool read_split_cell(const struct reader *reader, const struct cell *cell
 	return plain->takes_missing && number_kind_has_nan(reader->kind);
 }
 
+/* Going by the first lines, with a little to spare. Growing a spool costs small pages and copies.
+ */
+static size_t expected_items(const struct table *table, const char *at, size_t row_items)
+{
+	size_t bytes = span_bytes((struct span){at, table->body.end}),
+	       first_bytes = min_u64(bytes, 16 * KIB), lines = 0;
+	for (size_t i = 0; i < first_bytes; i++)
+		lines += at[i] == '\n';
+	/* A cell takes two bytes at least. */
+	return first_bytes
+		       ? min_u64((bytes + bytes / 16) /
+					 max_u64(first_bytes / max_u64(lines, 1), 1) * row_items,
+				 bytes / 2)
+		       : 0;
+}
+
 /* Sets *ret_odd to the first cell that it cannot read in this dtype. */
 static int read_as(struct table *table, const char **at, struct plain *plain, uint32_t dtype,
 		   struct spool *items, const struct cell **ret_odd)
@@ -227,7 +243,9 @@ static int read_as(struct table *table, const char **at, struct plain *plain, ui
 	*ret_odd = NULL;
 	items->used = 0;
 	size_t room_bytes = reader.count * reader.item_bytes + sizeof(uint64_t);
-	int status = spool_reserve(items, room_bytes, table->name);
+	int status = spool_reserve(
+		items, room_bytes + expected_items(table, *at, reader.count) * reader.item_bytes,
+		table->name);
 	/* Only rows_next knows a repeat of a header of years, and the comments above the first row.
 	 */
 	const char *header = table->header.first.start;

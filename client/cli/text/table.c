@@ -104,7 +104,13 @@ static int read_all(struct table *table, struct source *source)
 {
 	struct spool *held = &table->held;
 	size_t line_offset = 0, most_line_bytes = MOST_RECORD_BYTES * (table->encoding ? 2 : 1);
-	/* A small file should not pay for a large block. */
+	/* Memory that is there from the start gets huge pages throughout. */
+	if (source->seekable && spool_reserve(held,
+					      min_u64(source->file_bytes, MOST_RECORD_BYTES) +
+						      min_u64(source->file_bytes, BLOCK_BYTES) + 1,
+					      table->name))
+		return EXIT_FAILED;
+	/* A short pipe should not pay for a large block. */
 	for (size_t wanted = min_u64(BINARY_CHECK_BYTES, BLOCK_BYTES), got = wanted; got;
 	     wanted = min_u64(held->used, BLOCK_BYTES)) {
 		int status = spool_reserve(held, wanted + 1, table->name);
