@@ -67,6 +67,25 @@ SALES = "shop,amount / West,30 / East,10"
         ("title,n / Zoo,2 / Alien: Covenant,", "n --skip-missing", "2.0 / nan"),
         ('k,n,c / z,1,x / y,2,"called / Note: ring back"', "n", "1 / 3"),
         ("k,n / a,1 / Total,1 / , / ,", "n --footer 1", "1"),
+        (
+            "title,n / Emma,4 / Dune,5 / Up, / 1984,2 / It,3",
+            "2 --skip-missing",
+            "4.0 / 9.0 / nan / 11.0 / 14.0",
+        ),
+        ("Sales,, / Year,Units,Sales / 2020,1,5 / 2021,2,7", "Sales", "5 / 12"),
+        ("Temperature log / Time Temperature / 0 20 / 1 21", "Temperature", "20 / 41"),
+        ("song,n / Rain,4 / #Beautiful,9 / 22,2 / Sun,1", "n", "4 / 13 / 15 / 16"),
+        ("tag,n / #cats,9 / #dogs,2 / 2024,4", "n", "9 / 11 / 15"),
+        (",v,v / ,sum,mean / y,, / 2023,46,15.3 / 2024,9,4.5", "sum", "46 / 55"),
+        ("Price,Close / Ticker,AAPL / Date, / 2024-01-02,185", "Close", "185"),
+        ("name,grade,n / Ann,Good,4 / Cy,Poor,2 / Ed,Average,3", "n", "4 / 6 / 9"),
+        ("grade,n / Top,6 / Good,4 / Average,5 / Poor,2", "n", "6 / 10 / 15 / 17"),
+        ("group,n / ALL,3 / ALL,3 / ALL,3", "n", "3 / 6 / 9"),
+        ("coin,price,24h / BTC,50,1 / ETH,30,2", "2", "50 / 80"),
+        ("Population,, / land,2019,2020 / DE,5,6 / FR,3,4", "2019", "5 / 8"),
+        ("| k | v | / |:--|--:| / | a | 1 |", "v", "1"),
+        ('"a","b" / "5",5,1 / "9",7,2', "b", "1 / 3"),
+        ("V,U / mV,V / 1,2", "V", "1"),
         ("% growth,1 / b,2", "2", "1 / 3"),
         ("Starting... / Sensor ok, reading / ready / 1 / 5", "1", "1 / 6"),
         ("n,drive / 1,rwd / 2,fwd / 3,4wd", "1", "1 / 3 / 6"),
@@ -121,6 +140,7 @@ def test_sorted_lines(cli, lines, command, expected):
         "GRAND TOTAL:,40.00",
         "All shops,40",
         "NULL,40",
+        "Endsumme,40",
         "Общий итог,40",
         "Total,40 / Max,30 / Min,10",
         "Total,40" + " / ," * 40,
@@ -276,6 +296,36 @@ AMBIGUOUS = [
     ("v,n / 9 kg,1 / 10 g,2", "sort --by v", 3, {"--by 'v:text'": "v,n / 10 g,2 / 9 kg,1"}),
     ("v,n / 9,1 / 10,2 / oops,3", "sort --by v", 4, {"--by 'v:text'": "v,n / 10,2 / 9,1 / oops,3"}),
     ("k,v / b,1 / a,2", "sort", 2, {}),
+    ("fund,1Y,3Y / b,5,10 / a,4,8", "scan --column 2", 1, {"--header": "5 / 9"}),
+    ("land,2024 / DE,5 / FR,3", "scan --column 2", 1, {"--header": "5 / 8"}),
+    (
+        "Sum of n,Years,, / Rows,2023,2024,All / a,5,6,11",
+        "scan --column 2",
+        2,
+        {"--header-rows 2": "5"},
+    ),
+    ("id,n / 1001,1 / #1002 (refund),2", "scan --column n", 3, {"--comments none": "1 / 3"}),
+    ("30 / #¡DIV/0! / 5", "sort", 2, {"--missing '#¡DIV/0!'": "5.0 / 30.0 / nan"}),
+    ("k,n / a,5 / b,7 / ,12 / VAT,2 / ,14", "scan --column n", 4, {"--footer 3": "5 / 12"}),
+    (
+        "k,n / Total,30 / a,10 / b,20",
+        "scan --column n",
+        2,
+        {"--header-rows 2": "10 / 30", "--footer 0": "30 / 40 / 60"},
+    ),
+    (
+        'k,v,w / a,1.200,"1,50" / b,35,"2,50"',
+        "scan --column v",
+        2,
+        {"--decimal comma": "1200 / 1235"},
+    ),
+    ('d,k,n / x,a,1 / y,",2 / z,",3', "scan --column n", 3, {"--quotes none": "1 / 3 / 6"}),
+    (
+        "1,200 / 3,500",
+        "scan",
+        1,
+        {"--decimal point": "1200 / 4700", "--decimal comma": "1.2 / 4.7"},
+    ),
     (
         "plan,price,seats / Starter,free,unlimited / Pro,10,5",
         "sort --by plan",
@@ -331,6 +381,17 @@ def test_what_is_ambiguous_is_settled_by_the_advice(cli, lines, command, line, a
     for option, expected in advice.items():
         assert option in done.stderr
         assert result(cli, lines, following(command, option)) == expected
+
+
+def test_a_total_under_labels_that_look_like_comments(cli):
+    assert result(cli, "order,n / #1001,4 / #1002,9 / Total,13", "scan --column n") == "4 / 13"
+
+
+def test_subtotals_are_not_met_with_a_footer_that_drops_rows(cli):
+    lines = "g,k,n / A,x,1 / A,y,2 / A,Total,3 / B,x,4 / B,y,5 / B,Total,9"
+    assert (
+        "line 4: this row and line 7 may be subtotals" in run(cli, lines, "scan --column n").stderr
+    )
 
 
 def test_a_total_of_a_column_that_begins_late(cli):

@@ -65,6 +65,9 @@ RISING = {
     "padded numbers with signs": ["-10", "-05", "03", "12"],
     "hours": ["9am", "12 PM", "1 p.m."],
     "dates and hours": ["12/25/23 9am", "12/25/23 1pm", "1/5/24 10am"],
+    "units of two words": ["95 sq ft", "100 sq ft"],
+    "prices by the hour": ["$9/hr", "$12/hr"],
+    "German weekdays": ["So, 31.12.2023", "Mo, 15.01.2024"],
     "web logs": ["10/Oct/2000:13:55:36 -0700", "09/Nov/2000:01:00:00 +0000"],
     "date(1)": ["Tue Mar  5 10:00:00 UTC 2024", "Mon Apr  1 09:00:00 UTC 2024"],
 }

@@ -95,9 +95,13 @@ bool cell_is_spreadsheet_error(const struct cell *cell)
 	size_t signs = 0;
 	while (signs < cell->bytes && cell->start[signs] == '#')
 		signs++;
-	return signs == cell->bytes ||
-	       is_among(cell_text(cell), "#div/0!|#value!|#ref!|#num!|#name?|#null!|#spill!|#calc!|"
-					 "#error!|#na|#nv|#wert!|#zahl!|#bezug!|");
+	/* Each language has its own, in capitals. */
+	struct span text = cell_text(cell);
+	bool is_shout = signs == 1 && cell->bytes <= 24 && !is_digit(text.start[1]) &&
+			(is_one_of(text.end[-1], "!?") || span_has(text, '/'));
+	for (const char *at = text.start; is_shout && at < text.end; at++)
+		is_shout = *at != ' ' && !(*at >= 'a' && *at <= 'z');
+	return signs == cell->bytes || is_shout || is_among(text, "#na|#nv|#error|");
 }
 
 static bool is_bracketed(struct span text)

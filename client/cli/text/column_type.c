@@ -122,7 +122,8 @@ static int doubt_stray(struct verdict *verdict, enum cell_kind kind)
 		     advise_on_row(verdict->column, stray).text);
 }
 
-/* Spreadsheets in Europe separate cells with semicolons or tabs, and thousands with points. */
+/* For a cell such as 1.200 in a column that does not show its mark. Returns 0 if it is open. */
+
 static char usual_mark(const struct verdict *verdict, const struct cell *cell)
 {
 	const struct dialect *dialect = &verdict->column->table->dialect;
@@ -136,7 +137,7 @@ static char usual_mark(const struct verdict *verdict, const struct cell *cell)
 				       dialect->syntax.delimiter != ';'
 			       ? '.'
 			       : 0;
-	return number.has_mark && !is_one_of(dialect->syntax.delimiter, ";\t") ? '.' : 0;
+	return number.has_mark && !dialect->point_is_doubtful ? '.' : 0;
 }
 
 static int settle_decimal(struct verdict *verdict)

@@ -109,6 +109,13 @@ static size_t first_of_single_values(const struct sample *lines)
 	return first;
 }
 
+static const char *option_for_mark(const struct sample *lines, const struct sample *best)
+{
+	if (lines->proves_point || best->width > 2)
+		return "--decimal point";
+	return lines->proves_comma ? "--decimal comma" : "--decimal point or --decimal comma";
+}
+
 /* Lines such as "EUR 100", "April 2, 2024" and "1,200" can be split, but are more likely whole. */
 static void consider_single_column(struct detector *detector)
 {
@@ -138,7 +145,7 @@ static void consider_single_column(struct detector *detector)
 		detector->best = *lines;
 	else if (!is_more_than_digits &&
 		 (lines->count > 1 || (best->width == 2 && best->syntax.delimiter == ',')))
-		table->dialect.one_column_mark = lines->proves_point || best->width > 2 ? '.' : ',';
+		table->dialect.one_column_option = option_for_mark(lines, best);
 }
 
 /* Excel names its delimiter in a line such as "sep=;". */
@@ -205,6 +212,10 @@ static void adopt(struct table *table, const struct sample *sample)
 	/* Where commas separate cells, a comma in one cell may be a list, and says nothing of
 	 * others. */
 	bool comma = sample->proves_comma && sample->syntax.delimiter != ',';
+	/* Spreadsheets in Europe separate cells with semicolons or tabs, and thousands with points.
+	 */
+	dialect->point_is_doubtful =
+		sample->proves_comma || is_one_of(sample->syntax.delimiter, ";\t");
 	dialect->decimal = table->options.decimal;
 	if (!dialect->decimal && comma != sample->proves_point)
 		dialect->decimal = comma ? ',' : '.';

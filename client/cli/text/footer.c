@@ -16,8 +16,8 @@ enum label {
 	LABEL_STATISTIC, /* as Max is below a total, and is a name above it */
 	LABEL_NONE,    /* the row has numbers, no words, and an empty cell where a label might be */
 	LABEL_MENTION, /* as in "Total Recall" */
-	LABEL_TOTAL,
-	LABEL_MEAN
+	LABEL_SUMMARY, /* Average or All, which may also be grades or groups */
+	LABEL_TOTAL
 };
 
 static const char *lines_before_end(struct span text, uint64_t count)
@@ -40,6 +40,16 @@ static struct span without_empty_rows(struct span text)
 	return text;
 }
 
+/* As in Subtotal and Endsumme. It is quick enough to try on every row. */
+static bool may_mention_total(struct span row)
+{
+	static const char *const stems[] = {"otal", "OTAL", "umme", "rgebnis"};
+	for (size_t i = 0; i < COUNT_OF(stems); i++)
+		if (memmem(row.start, span_bytes(row), stems[i], strlen(stems[i])))
+			return true;
+	return false;
+}
+
 static enum label label_of_cell(struct span text)
 {
 	static const char totals[] = "total|totals|grand total|grand totals|sum|sum "
@@ -48,22 +58,23 @@ static enum label label_of_cell(struct span text)
 				     "général|total general|total geral|somme|suma|"
 				     "summa|soma|somma|razem|celkem|yhteensä|összesen|toplam|итого|"
 				     "всего|合计|合計|总计|総計|합계|σ|총합계|итог|общий итог|i "
-				     "alt|all|subtotal|sub-total|zwischensumme|";
+				     "alt|subtotal|sub-total|zwischensumme|";
 	while (span_bytes(text) && is_one_of(text.end[-1], ":*=. "))
 		text.end--;
 	while (span_bytes(text) && is_one_of(*text.start, "*= "))
 		text.start++;
 	if (is_among(text, totals))
 		return LABEL_TOTAL;
-	if (is_among(text, "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|"))
-		return LABEL_MEAN;
+	if (is_among(text, "all|average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|"))
+		return LABEL_SUMMARY;
 	if (is_among(text, "max|min|maximum|minimum|median|count|std|stdev|"))
 		return LABEL_STATISTIC;
 	for (const char *end; text.start < text.end; text.start = end + (end < text.end)) {
 		end = memchr(text.start, ' ', span_bytes(text));
 		end = end ? end : text.end;
 		struct span word = {text.start, end};
-		if (is_among(word, totals) || is_among(word, "overall|ergebnis|"))
+		if (is_among(word, totals) || may_mention_total(word) ||
+		    is_among(word, "all|overall|tot|gesamtbetrag|zusammen|ensemble|ogółem|jumlah|"))
 			return LABEL_MENTION;
 	}
 	return LABEL_OTHER;
@@ -73,6 +84,7 @@ static enum label label_of_cell(struct span text)
 struct survey {
 	enum label label;
 	uint64_t present;
+	size_t text_count;
 	bool has_number;
 	bool has_value; /* in a column of them */
 };
@@ -82,7 +94,7 @@ static struct survey survey_record(const struct table *table)
 	const struct record *record = &table->record;
 	const struct dialect *dialect = &table->dialect;
 	struct survey survey = {0};
-	bool has_text = false, lacks_label = false;
+	bool lacks_label = false;
 	for (size_t i = 0; i < min_u64(record->width, JUDGED_COLUMNS); i++) {
 		const struct cell *cell = record_cell(record, i);
 		enum cell_look look = cell_look(cell, table->options.missing);
@@ -92,14 +104,16 @@ static struct survey survey_record(const struct table *table)
 			(look == LOOK_NUMBER && holds_numbers) ||
 			(look == LOOK_MOMENT && dialect->moment_columns & column_bit(i));
 		survey.has_number |= look == LOOK_NUMBER;
-		has_text |= look > LOOK_NUMBER;
+		survey.text_count += look > LOOK_NUMBER;
 		lacks_label |=
 			look == LOOK_MISSING && i < dialect->width && (i == 0 || !holds_numbers);
 		enum label label =
 			look > LOOK_MOMENT ? label_of_cell(cell_text(cell)) : LABEL_OTHER;
 		survey.label = label > survey.label ? label : survey.label;
 	}
-	if (!has_text && lacks_label && survey.has_value)
+	if (survey.label == LABEL_SUMMARY && survey.text_count > 1)
+		survey.label = LABEL_OTHER;
+	if (!survey.text_count && lacks_label && survey.has_value)
 		survey.label = LABEL_NONE;
 	return survey;
 }
@@ -124,7 +138,8 @@ static int split_next(struct table *table, const char **at)
 
 /* The last lines, each taken by itself. */
 struct tail {
-	const char *first_candidate; /* for a row of totals, or NULL */
+	bool first_is_total, first_is_summary; /* by the label of the first row of all */
+	const char *first_candidate;           /* for a row of totals, or NULL */
 	const char *last_data; /* the last row that has a value and is no such candidate, or NULL */
 	const char *notes;     /* the first of the lines at the end that are notes, or NULL */
 };
@@ -167,6 +182,11 @@ static int survey_tail(struct table *table, struct tail *tail)
 	const struct record *record = &table->record;
 	const char *at = lines_before_end(without_empty_rows(table->body), MOST_FOOTER_LINES);
 	bool after_gap = false, was_after_gap = false;
+	if (table_split(table, first_line_of((struct span){table->first_row, table->text.end})))
+		return EXIT_FAILED;
+	enum label first_label = survey_record(table).label;
+	tail->first_is_total = first_label == LABEL_TOTAL && !table->options.header_rows;
+	tail->first_is_summary = first_label == LABEL_SUMMARY;
 	for (at = at > table->first_row ? at : table->first_row; at < table->text.end;
 	     at = record->text.end) {
 		int status = table_split(table, first_line_of((struct span){at, table->text.end}));
@@ -195,46 +215,60 @@ static int survey_tail(struct table *table, struct tail *tail)
 	return 0;
 }
 
-static int refuse_total(const struct table *table)
+static int refuse_total(const struct table *table, const char *at)
 {
-	struct span row = without_line_end(table->record.text);
-	return FAIL_AT(table, row.start,
+	struct span row = without_line_end(first_line_of((struct span){at, table->text.end}));
+	struct excerpt excerpt = excerpt_of(row.start, row.end);
+	if (at == table->first_row)
+		return FAIL_AT(table, at,
+			       "'%s' may be the total of the rows below, or a row; give "
+			       "--header-rows %" PRIu64
+			       " for the first, or --footer 0 for the second",
+			       excerpt.text, table_line(table, at));
+	return FAIL_AT(table, at,
 		       "'%s' may be a total that ends the table, or a row; give --footer %" PRIu64
 		       " for the first, or --footer 0 for the second",
-		       excerpt_of(row.start, row.end).text, rows_lines_from(table, row.start));
+		       excerpt.text, rows_lines_from(table, at));
 }
 
-static int judge_row(const struct table *table, const struct tail *tail, const struct sums *sums,
-		     bool *ret_is_total)
+enum finding {
+	FOUND_ROW,
+	FOUND_TOTAL,
+	FOUND_EITHER
+};
+
+/* A row without a label counts only where every row above has one. */
+static bool lacks_usual_label(const struct table *table, const struct survey *survey,
+			      const struct sums *sums)
 {
-	const char *at = table->record.text.start;
-	struct survey survey = survey_record(table);
-	enum agreement agreement = sums_compare(sums, table, survey.label == LABEL_MEAN);
-	bool is_sure = survey.label >= LABEL_TOTAL,
-	     has_data_below = tail->last_data && tail->last_data > at;
-	if (survey.label < LABEL_NONE || !sums->row_count ||
-	    (!is_sure && (sums->row_count < 2 || sums_expect_id(sums, table))))
-		return 0;
-	if (survey.label == LABEL_NONE) {
-		uint64_t label_columns = ~table->dialect.number_columns | 1;
-		uint64_t columns = table->dialect.width < JUDGED_COLUMNS
-					   ? column_bit(table->dialect.width) - 1
-					   : UINT64_MAX;
-		if (has_data_below ||
-		    !(sums->always_filled & ~survey.present & label_columns & columns) ||
-		    agreement < AGREES_PARTLY)
-			return 0;
-		*ret_is_total = agreement == AGREES_WHOLLY;
-		return *ret_is_total ? 0 : refuse_total(table);
-	}
-	/* A row of totals may have a mean or a share in some column, but one sum can be chance. */
-	enum agreement needed = is_sure && sums->row_count > 1 ? AGREES_PARTLY : AGREES_WHOLLY;
-	*ret_is_total = agreement >= needed && !has_data_below;
-	bool may_hold_values = survey.has_number || table_value_columns(table) ||
+	uint64_t columns = column_bit(table->dialect.width) - 1;
+	return sums->always_filled & ~survey->present & (~table->dialect.number_columns | 1) &
+	       columns;
+}
+
+/* Of table->record. A row of totals may have a mean or a share in some column, but without a clear
+ * label one sum can be chance. */
+static enum finding judge_row(const struct table *table, const struct survey *survey,
+			      const struct sums *sums, bool has_data_below)
+{
+	enum label label = survey->label;
+	bool is_clear = label >= LABEL_SUMMARY;
+	if (label < LABEL_NONE || !sums->row_count || (label == LABEL_SUMMARY && has_data_below) ||
+	    (!is_clear && (sums->row_count < 2 || sums_expect_id(sums, table))) ||
+	    (label == LABEL_NONE && !lacks_usual_label(table, survey, sums)))
+		return FOUND_ROW;
+
+	enum agreement agreement = sums_compare(sums, table, false);
+	if (label == LABEL_SUMMARY && agreement < AGREES_PARTLY)
+		agreement = sums_compare(sums, table, true);
+	if (!has_data_below &&
+	    agreement >= (is_clear && sums->row_count > 1 ? AGREES_PARTLY : AGREES_WHOLLY))
+		return FOUND_TOTAL;
+	if (has_data_below || label == LABEL_NONE)
+		return agreement >= AGREES_PARTLY ? FOUND_EITHER : FOUND_ROW;
+	bool may_hold_values = survey->has_number || table_value_columns(table) ||
 			       table->dialect.width > JUDGED_COLUMNS;
-	bool is_doubtful = has_data_below ? agreement >= AGREES_PARTLY
-					  : (is_sure && may_hold_values) || agreement;
-	return !*ret_is_total && is_doubtful ? refuse_total(table) : 0;
+	return agreement || (is_clear && may_hold_values) ? FOUND_EITHER : FOUND_ROW;
 }
 
 struct subtotals {
@@ -243,16 +277,6 @@ struct subtotals {
 	struct sums before_block;
 	bool ends_block; /* the row above is one */
 };
-
-/* Most rows can be told from a subtotal without looking at their cells. */
-static bool may_mention_total(struct span row)
-{
-	static const char *const stems[] = {"otal", "OTAL", "umme", "rgebnis"};
-	for (size_t i = 0; i < COUNT_OF(stems); i++)
-		if (memmem(row.start, span_bytes(row), stems[i], strlen(stems[i])))
-			return true;
-	return false;
-}
 
 /* Refuses a table with two blocks of rows that each end in their own sums. No footer could mend it.
  */
@@ -277,27 +301,46 @@ static int check_subtotal(const struct table *table, const struct sums *sums,
 	return 0;
 }
 
+/* Goes on past a doubtful row, since subtotals below it would change what to advise. */
 static int find_total(struct table *table, const struct tail *tail, const char **ret_total)
 {
-	struct sums sums = SUMS_OF_NO_ROWS;
+	struct sums sums = SUMS_OF_NO_ROWS, after_first = sums;
 	struct subtotals subtotals = {0};
+	const char *doubtful = NULL;
+	bool has_such_rows = false; /* labelled Average or All */
 	int status = 0;
-	for (const char *at = table->first_row; !status && at < table->text.end;) {
+	for (const char *at = table->first_row; !status && !*ret_total && at < table->text.end;) {
 		const char *row = at;
-		bool is_total = false;
 		status = split_next(table, &at);
 		if (status || !is_row(table))
 			continue;
 		status = check_subtotal(table, &sums, &subtotals);
-		if (!status && row >= tail->first_candidate)
-			status = judge_row(table, tail, &sums, &is_total);
-		if (is_total) {
-			*ret_total = row;
-			break;
+		if (!doubtful && tail->first_candidate && row >= tail->first_candidate) {
+			struct survey survey = survey_record(table);
+			bool has_data_below = tail->last_data && tail->last_data > row;
+			bool is_summary = survey.label == LABEL_SUMMARY;
+			enum finding finding =
+				is_summary && (has_such_rows || tail->first_is_summary)
+					? FOUND_ROW
+					: judge_row(table, &survey, &sums, has_data_below);
+			has_such_rows |= is_summary;
+			doubtful = finding == FOUND_EITHER ? row : NULL;
+			*ret_total = finding == FOUND_TOTAL ? row : NULL;
 		}
 		sums_add(&sums, table);
+		if (sums.row_count == 1)
+			after_first = sums;
 	}
-	return status;
+	if (!status && tail->first_is_total && !doubtful && !*ret_total && sums.row_count > 2) {
+		const char *at = table->first_row;
+		struct sums others = sums_since(&sums, &after_first);
+		status = split_next(table, &at);
+		doubtful = !status && is_row(table) &&
+					   sums_compare(&others, table, false) >= AGREES_PARTLY
+				   ? table->first_row
+				   : NULL;
+	}
+	return !status && doubtful ? refuse_total(table, doubtful) : status;
 }
 
 /* What looked like notes may be lines within a cell. */
@@ -334,7 +377,7 @@ int footer_find(struct table *table)
 	struct tail tail = {0};
 	const char *total = NULL;
 	int status = survey_tail(table, &tail);
-	if (!status && tail.first_candidate)
+	if (!status && (tail.first_candidate || tail.first_is_total))
 		status = find_total(table, &tail, &total);
 	if (!status && !total && tail.notes)
 		status = check_notes(table, &tail);

@@ -33,6 +33,15 @@ static bool is_plain_row(const struct sample *sample, size_t index)
 	       !sample_names(sample, index);
 }
 
+/* As "land,2019,2020" does over numbers that are no years. */
+static bool has_years(const struct sample *sample, size_t index)
+{
+	const struct sampled_row *row = &sample->rows[index];
+	return index + 1 < sample->count && sample_fits(sample, index) && row->years &&
+	       row->years == row->numbers && !(row->numbers & 1) && !row->moments &&
+	       row[1].numbers & row->years & ~row[1].years;
+}
+
 static bool is_directly_under_a_row(const struct sample *sample, size_t index)
 {
 	return index > 0 && !sample->rows[index].after_gap && sample_fits(sample, index - 1) &&
@@ -63,7 +72,7 @@ static bool skips_row_names(const struct sample *sample, size_t index)
 	bool are_quoted = header->begins_quoted && row->begins_quoted,
 	     counts = counts_rows(sample, index + 1);
 	if (delimiter != ' ' && delimiter != '\t')
-		return are_quoted && counts;
+		return are_quoted && row->numbers & 1;
 	return are_quoted ||
 	       (header->width > 1 && (counts || (delimiter == '\t' && row->words & 1)));
 }
@@ -94,10 +103,12 @@ static bool names_index(const struct sample *sample, size_t index)
 	if (index < 2 || !row->words || !has_only_names(sample, index - 1) ||
 	    !has_only_names(sample, index - 2))
 		return false;
-	bool is_over_all = (row[-2].present & value_columns(sample)) == value_columns(sample);
-	return is_over_all && !(row->present & row[-2].present) &&
-	       !(row->present & value_columns(sample)) &&
-	       (sample->width > 2 || !(row[-1].present & 1));
+	/* A word alone in the first column is no row if that is of dates or numbers. */
+	uint64_t others = value_columns(sample) & ~row->present;
+	if (row->present == 1 && value_columns(sample) & 1)
+		return true;
+	return others && (row[-2].present & others) == others &&
+	       !(row->present & row[-2].present) && (sample->width > 2 || !(row[-1].present & 1));
 }
 
 /* Whether a row under a header has units or more names, and cannot be data. */
@@ -112,7 +123,7 @@ static bool continues_header(const struct sample *sample, size_t top, size_t ind
 	/* A dash is the unit of a plain number. */
 	if (sample->width > 1 && strspn(row->text.start, "-\",;|\t \r\n") >= span_bytes(row->text))
 		return true;
-	if (!names)
+	if (!names || names_index(sample, index))
 		return names_index(sample, index);
 	uint64_t values = said & value_columns(sample);
 	bool has_text = said & ~values & ~row->units, has_several = names & (names - 1);
@@ -148,7 +159,15 @@ static size_t header_given_rows(const struct sample *sample)
 	return count;
 }
 
-/* An instrument's settings may hold the name too, and are then followed by more of them. */
+static size_t first_plain_row(const struct sample *sample, size_t index)
+{
+	while (index < sample->count && !is_plain_row(sample, index))
+		index++;
+	return index;
+}
+
+/* A title or an instrument's settings may hold the name too, so a lower row of names wins as long
+ * as no plain row has come. */
 void header_find_by_names(struct sample *sample)
 {
 	size_t tried = 0, given = header_given_rows(sample);
@@ -158,14 +177,15 @@ void header_find_by_names(struct sample *sample)
 			continue;
 		tried++;
 		sample_summarize(sample, i);
-		if (!names_fit(sample, i) || !may_be_header(sample, i))
+		bool is_more_than_units = has_only_names(sample, i) &&
+					  sample_names(sample, i) & ~sample->rows[i].units;
+		if (!names_fit(sample, i) || !may_be_header(sample, i) ||
+		    (sample->named != NO_ROW && !is_more_than_units))
 			continue;
+		sample->named = i;
 		size_t end = end_of_header(sample, i);
-		bool is_clean = end == sample->count || !sample_names(sample, end);
-		if (is_clean || sample->named == NO_ROW)
-			sample->named = i;
-		if (is_clean)
-			return;
+		if (end == sample->count || !sample_names(sample, end))
+			count = min_u64(count, first_plain_row(sample, end));
 	}
 	if (tried || given)
 		sample_summarize(sample,
@@ -237,15 +257,6 @@ static int64_t start_of_count(const struct record *record, size_t width)
 	return first;
 }
 
-static bool ends_in_years(const struct record *record, size_t width)
-{
-	int64_t first, second;
-	return width > 2 && record->width >= width &&
-	       cell_is_whole(record_cell(record, width - 2), &first) &&
-	       cell_is_whole(record_cell(record, width - 1), &second) && first >= 1900 &&
-	       first <= 2100 && second == first + 1;
-}
-
 /* For a first row that does not simply have names over all the values. */
 static int judge_first_row(struct table *table, const struct sample *sample, size_t index,
 			   size_t *ret_top)
@@ -260,12 +271,11 @@ static int judge_first_row(struct table *table, const struct sample *sample, siz
 		*ret_top = index;
 		return 0;
 	}
-	bool has_label = !(row->numbers & 1) && !(row->moments & 1);
+
 	bool lacks_values =
 		!sample_values(sample, index) && row->words &&
 		(!(row->missing & value_columns(sample)) || is_padded_title(sample, index));
-	if (sample_names(sample, index) || lacks_values ||
-	    (has_label && ends_in_years(&table->record, sample->width))) {
+	if (sample_names(sample, index) || lacks_values || has_years(sample, index)) {
 		table->header.is_doubtful = true;
 		*ret_top = index;
 	}
@@ -276,6 +286,7 @@ static int guess_header(struct table *table, const struct sample *sample, size_t
 			size_t *ret_top)
 {
 	*ret_top = find_worded_header(sample);
+	first += is_padded_title(sample, first) && has_years(sample, first + 1);
 	return *ret_top == NO_ROW ? judge_first_row(table, sample, first, ret_top) : 0;
 }
 
@@ -304,6 +315,17 @@ static int find_commented_header(struct table *table, struct span above, struct 
 	return 0;
 }
 
+/* A single word among the values of the first row is left to be refused with its column. */
+static bool may_continue_header(const struct sample *sample, size_t top, size_t index)
+{
+	uint64_t names = sample_names(sample, index);
+	if (has_only_names(sample, index))
+		return sample->named == NO_ROW || sample->rows[index].units & names ||
+		       names & (names - 1);
+	return sample->named == NO_ROW && sample->width > 1 && !names_each_column(sample, top) &&
+	       has_years(sample, index);
+}
+
 static void take_header(struct table *table, const struct sample *sample, size_t top)
 {
 	size_t end =
@@ -315,9 +337,8 @@ static void take_header(struct table *table, const struct sample *sample, size_t
 		header->units = sample->rows[top + 1].text;
 	header->fits = names_fit(sample, top);
 	header->skips_row_names = !sample_fits(sample, top) && skips_row_names(sample, top);
-	if (!table->options.header_rows && end < sample->count && has_only_names(sample, end) &&
-	    (sample->named == NO_ROW || sample->rows[end].units & value_columns(sample) ||
-	     __builtin_popcountll(sample_names(sample, end)) > 1))
+	if (!table->options.header_rows && end < sample->count &&
+	    may_continue_header(sample, top, end))
 		header->doubtful_next = sample->rows[end].text;
 	table->body.start = header->rows.end;
 	table->first_row = end < sample->count ? sample->rows[end].text.start : table->body.start;
@@ -337,7 +358,7 @@ static int find_top(struct table *table, const struct sample *sample, size_t fir
 	int status = guess_header(table, sample, first, ret_top);
 	/* A row of another width may be a header too, whose names need not fit. */
 	bool misfit = first > 0 && !sample_fits(sample, first - 1) &&
-		      (sample->rows[first - 1].width > 1 || table->dialect.one_column_mark ||
+		      (sample->rows[first - 1].width > 1 || table->dialect.one_column_option ||
 		       names_fit(sample, first - 1));
 	if (misfit && (*ret_top == NO_ROW || names_fit(sample, first - 1))) {
 		*ret_top = first - 1;

@@ -104,7 +104,8 @@ static bool take_clock(const char **at, bool minutes_first, struct moment *momen
 static bool split_date(const char *at, struct date *date)
 {
 	static const char fillers[] =
-		"st|nd|rd|th|of|at|t|mon|tue|tues|wed|thu|thur|thurs|fri|sat|sun|"
+		"mo|di|mi|do|fr|sa|so|st|nd|rd|th|of|at|t|mon|tue|tues|wed|thu|thur|thurs|fri|sat|"
+		"sun|"
 		"monday|tuesday|wednesday|thursday|friday|saturday|sunday|年|月|日|";
 	for (size_t count = strlen(date->pattern); *at;) {
 		/* A comma without a blank is more likely between cells. */

@@ -256,13 +256,13 @@ static int check_header(struct table *table)
 {
 	const struct header *header = &table->header;
 	const struct dialect *dialect = &table->dialect;
-	if (dialect->one_column_mark && header->first.start && !header->fits)
+	if (dialect->one_column_option && header->first.start && !header->fits)
 		return FAIL_AT(
 			table, header->first.start,
 			"one name stands over what may be several columns or one number a line; "
-			"give --delimiter %s for the first, or --decimal %s for the second",
+			"give --delimiter %s for the first, or %s for the second",
 			dialect->syntax.delimiter == ',' ? "," : "space",
-			dialect->one_column_mark == ',' ? "comma" : "point");
+			dialect->one_column_option);
 	if (header->doubtful_next.start)
 		return refuse_next_row(table);
 	if (!header->is_doubtful)

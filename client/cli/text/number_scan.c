@@ -168,11 +168,12 @@ static bool scan_complex(struct scanner scanner)
 
 static bool is_currency(struct span text)
 {
-	static const char codes[] = "usd|eur|gbp|jpy|cny|rmb|chf|cad|aud|nzd|inr|brl|mxn|rub|sek|"
-				    "nok|dkk|pln|czk|huf|ron|"
-				    "try|zar|krw|sgd|hkd|twd|thb|idr|myr|php|ils|aed|sar|ars|clp|"
-				    "cop|uah|ngn|btc|kr|kr.|fr.|"
-				    "rs|rs.|rp|zł|kč|руб|руб.|円|元|원|";
+	static const char codes[] =
+		"usd|eur|gbp|jpy|cny|rmb|chf|cad|aud|nzd|inr|brl|mxn|rub|sek|"
+		"nok|dkk|pln|czk|huf|ron|"
+		"try|zar|krw|sgd|hkd|twd|thb|idr|myr|php|ils|aed|sar|arm|rs|clp|"
+		"cop|uah|ngn|btc|kr|kr.|fr.|"
+		"rm|rs|rs.|rp|zł|kč|руб|руб.|円|元|원|";
 	size_t letters = 0;
 	while (letters < span_bytes(text) && is_letter(text.start[letters]))
 		letters++;
@@ -206,7 +207,7 @@ static void take_currency(struct scanner *scanner)
 	skip_blanks(scanner);
 }
 
-/* One word. Only after a blank may it have digits, as m2 does, since 3f2a is no number. */
+/* Most are one word. Only after a blank may it have digits, as m2 does, since 3f2a is no number. */
 static bool take_unit(struct scanner *scanner)
 {
 	struct number *number = scanner->number;
@@ -217,10 +218,15 @@ static bool take_unit(struct scanner *scanner)
 		return true;
 	char first = *unit.start;
 	if (span_bytes(unit) > LONGEST_UNIT_BYTES ||
-	    !(is_letter(first) || first == '%' || first == '$' || first & 0x80) ||
+	    !(is_letter(first) || first == '%' || first == '$' || first & 0x80 ||
+	      (first == '/' && number->currency.start)) ||
 	    take_minus(scanner))
 		return false;
-	for (struct span rest = unit; rest.start < rest.end;) {
+	const char *blank = memchr(unit.start, ' ', span_bytes(unit));
+	bool has_two_words = blank && is_among((struct span){unit.start, blank},
+					       "sq|cu|fl|deg|°|tsd.|mio|mio.|mrd|mrd.|");
+	for (struct span rest = {has_two_words ? blank + 1 : unit.start, unit.end};
+	     rest.start < rest.end;) {
 		bool is_glued_digit = is_digit(*rest.start) && unit.start == digits_end;
 		if (is_glued_digit || is_one_of(*rest.start, ",;|:+-") ||
 		    is_blank(take_character(&rest)))

@@ -30,7 +30,7 @@ static struct reader reader_for(const struct table *table, const struct plain *p
 	uint64_t most = dtype == GRIDDLE_BOOL
 				? 1
 				: UINT64_MAX >> (64 - 8 * min_u64(item_bytes, 8) + is_signed);
-	if (!decimal && !is_one_of(delimiter, ";\t"))
+	if (!decimal && !dialect->point_is_doubtful)
 		decimal = '.';
 	return (struct reader){
 		.end = table->body.end,
@@ -218,11 +218,12 @@ static bool read_split_cell(const struct reader *reader, const struct cell *cell
 	return plain->takes_missing && number_kind_has_nan(reader->kind);
 }
 
-/* Going by the first lines, with a little to spare. Growing a spool costs small pages and copies.
+/* Going by the first lines, with a little to spare. Growing a small spool costs small pages and
+ * copies.
  */
 static size_t expected_items(const struct table *table, const char *at, size_t row_items)
 {
-	size_t bytes = span_bytes((struct span){at, table->body.end}),
+	size_t bytes = min_u64(span_bytes((struct span){at, table->body.end}), 16 * MIB),
 	       first_bytes = min_u64(bytes, 16 * KIB), lines = 0;
 	for (size_t i = 0; i < first_bytes; i++)
 		lines += at[i] == '\n';

@@ -33,6 +33,8 @@ bool line_is_rule(struct span line)
 	return span_bytes(line) >= strlen("---") &&
 	       strspn(line.start, "-=+|: ") >= span_bytes(line) &&
 	       (memmem(line.start, span_bytes(line), "---", 3) ||
+		memmem(line.start, span_bytes(line), ":-", 2) ||
+		memmem(line.start, span_bytes(line), "-:", 2) ||
 		memmem(line.start, span_bytes(line), "===", 3));
 }
 

@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "number.h"
-
 enum comment_sign comment_sign_of(const struct table *table, struct span text, bool is_above_rows)
 {
 	char delimiter = table->dialect.syntax.delimiter;
@@ -94,9 +92,10 @@ static enum line_reading judge_comment(const struct table *table, enum comment_s
 					      !(is_above_rows && dialect->has_remarks))
 			       ? READ_AS_ROW
 			       : READ_AS_COMMENT;
-	struct number number;
+
 	if (!is_in_text)
-		return is_number_sign && dialect->width > 1 && number_scan(rest, '.', &number)
+		return sign == COMMENT_GLUED && record->filled > 1 &&
+				       (is_number_sign || !is_above_rows)
 			       ? READ_AS_EITHER
 			       : READ_AS_COMMENT;
 	if (sign == COMMENT_GLUED)
@@ -145,7 +144,12 @@ static int check_quoted_lines(struct table *table)
 	struct span row = table->record.text;
 	struct syntax unquoted = table->dialect.syntax;
 	unquoted.quotes = false;
-	bool opens_alone = without_line_end(first_line_of(row)).end[-1] == '"';
+	bool opens_alone = false;
+	for (size_t i = 0; i < table->record.width; i++) {
+		const struct cell *cell = record_cell(&table->record, i);
+		opens_alone |= cell->quoted &&
+			       (*cell->start == unquoted.delimiter || is_line_end(*cell->start));
+	}
 	if (table->options.quotes || !(opens_alone || is_one_of(unquoted.delimiter, "\t| ")))
 		return 0;
 	int status = 0;

@@ -12,7 +12,11 @@
 /* A column of values begins within this many rows of full width. */
 #define MOST_TITLES 16
 
-static void examine_number(struct sample *sample, const struct cell *cell)
+#define FIRST_YEAR 1700
+#define LAST_YEAR 2100
+
+static void examine_number(struct sample *sample, const struct cell *cell, uint64_t bit,
+			   struct sampled_row *row)
 {
 	struct number with_point, with_comma;
 	bool point = number_scan(cell_text(cell), '.', &with_point);
@@ -24,6 +28,10 @@ static void examine_number(struct sample *sample, const struct cell *cell)
 	sample->has_comma_in_number |= span_has(cell_text(cell), ',');
 	sample->has_long_numbers |= cell->bytes > DOUBLE_EXACT_DIGITS + 2;
 	sample->has_unit |= (point || comma) && number->unit.start;
+	row->suffixed |= (point || comma) && number->unit.start ? bit : 0;
+	int64_t whole;
+	row->years |=
+		cell_is_whole(cell, &whole) && whole >= FIRST_YEAR && whole <= LAST_YEAR ? bit : 0;
 }
 
 static struct sampled_row examine(struct sample *sample, const struct record *record)
@@ -34,6 +42,8 @@ static struct sampled_row examine(struct sample *sample, const struct record *re
 		.used = record->used,
 		.filled = record->filled,
 		.holds_names = names_are_in(record, &sample->table->options),
+		.is_numbered = *record_cell(record, 0)->start == '#' &&
+			       is_digit(record_cell(record, 0)->start[1]),
 		.begins_quoted = record_cell(record, 0)->quoted,
 	};
 	bool has_stray_comma = false;
@@ -47,7 +57,7 @@ static struct sampled_row examine(struct sample *sample, const struct record *re
 		row.units |= look == LOOK_UNIT ? column_bit(i) : 0;
 		row.words |= look >= LOOK_UNIT ? column_bit(i) : 0;
 		if (look == LOOK_NUMBER)
-			examine_number(sample, cell);
+			examine_number(sample, cell, column_bit(i), &row);
 		has_stray_comma |= look > LOOK_MOMENT && span_has(cell_text(cell), ',');
 	}
 	sample->stray_commas += has_stray_comma;
@@ -85,18 +95,18 @@ static size_t commonest_width(const struct sample *sample, bool valued)
 	return width;
 }
 
-/* From its first value on, most of a column's cells must be of that kind. */
+/* Below the rows that have no value at all, most of a column's cells must be of that kind. */
 static bool column_holds(const struct sample *sample, uint64_t bit, bool moments)
 {
 	size_t before = 0, values = 0, others = 0;
 	for (size_t i = sample->first; i < sample->count; i++) {
 		const struct sampled_row *row = &sample->rows[i];
-		if (!sample_fits(sample, i) || row->missing & bit)
+		if (!sample_fits(sample, i) || row->missing & bit || (row->is_numbered && bit == 1))
 			continue;
 		if ((moments ? row->moments : row->numbers) & bit)
 			values++;
 		else
-			++*(values ? &others : &before);
+			++*(values || has_value(row) ? &others : &before);
 	}
 	return values && values >= others && (before < MOST_TITLES || values > before);
 }
@@ -112,12 +122,15 @@ void sample_summarize(struct sample *sample, size_t first)
 		if (sample->rows[i].width <= width)
 			sample->width = max_u64(sample->width, sample->rows[i].used);
 
-	sample->fitting = sample->valued = sample->all_valued = 0;
+	sample->fitting = sample->valued = sample->all_valued = sample->bare_columns = 0;
 	for (size_t i = first; i < sample->count; i++) {
 		const struct sampled_row *row = &sample->rows[i];
 		if (!sample_fits(sample, i))
 			continue;
 		sample->fitting++;
+		sample->bare_columns = sample->width > 1 && has_value(row)
+					       ? row->numbers & ~row->suffixed
+					       : sample->bare_columns;
 		sample->valued += has_value(row);
 		sample->all_valued +=
 			has_value(row) && (row->numbers | row->moments) == row->present;
@@ -134,7 +147,9 @@ void sample_summarize(struct sample *sample, size_t first)
 uint64_t sample_values(const struct sample *sample, size_t index)
 {
 	const struct sampled_row *row = &sample->rows[index];
-	return (row->numbers & sample->number_columns) | (row->moments & sample->moment_columns);
+	/* Over plain numbers, 24h may be a name. */
+	uint64_t numbers = row->numbers & ~(row->suffixed & sample->bare_columns);
+	return (numbers & sample->number_columns) | (row->moments & sample->moment_columns);
 }
 
 /* A table may have a column of numbers for each day. */
@@ -145,7 +160,14 @@ uint64_t sample_names(const struct sample *sample, size_t index)
 	       (sample->width > 1 ? row->moments & sample->number_columns : 0);
 }
 
-/* With `hashes`, a line that begins as #1003 does counts as a row if it has a value. */
+static bool continues_rows(const struct sample *sample, const struct record *record)
+{
+	return sample->count && record->width > 1 &&
+	       record->width == sample->rows[sample->count - 1].width;
+}
+
+/* A line that begins as #1003 does counts as a row if it has a value, and is as wide as the row
+ * above it. With `hashes`, it needs no row above it. */
 static int take_rows(struct sample *sample, struct span rest, bool hashes, bool *ret_met_hash)
 {
 	struct table *table = sample->table;
@@ -162,8 +184,8 @@ static int take_rows(struct sample *sample, struct span rest, bool hashes, bool 
 		sample->has_remarks |= sign == COMMENT_SPACED && !sample->count;
 		if (!record->filled) {
 			after_gap = true;
-		} else if (!sign ||
-			   (hashes && sign == COMMENT_GLUED && record->kind == RECORD_CELLS)) {
+		} else if (!sign || (sign == COMMENT_GLUED && record->kind == RECORD_CELLS &&
+				     (hashes || continues_rows(sample, record)))) {
 			struct sampled_row *row = &sample->rows[sample->count];
 			*row = examine(sample, record);
 			row->after_gap = after_gap;

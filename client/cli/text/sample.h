@@ -11,8 +11,10 @@ struct sampled_row {
 	size_t width, used, filled; /* as in a record */
 	/* Bits of its columns. Units are among the words. */
 	uint64_t present, missing, numbers, moments, words, units;
-	bool after_gap;   /* a blank line or an empty row stands above it */
-	bool holds_names; /* those that the command line asks for */
+	uint64_t years, suffixed; /* among the numbers, as 2024 and 24h */
+	bool is_numbered;         /* its first cell is a number after a # */
+	bool after_gap;           /* a blank line or an empty row stands above it */
+	bool holds_names;         /* those that the command line asks for */
 	bool begins_quoted;
 };
 
@@ -36,6 +38,7 @@ struct sample {
 	size_t valued;     /* those of them with a number or a date */
 	size_t all_valued; /* those with nothing else */
 	uint64_t number_columns, moment_columns;
+	uint64_t bare_columns; /* of numbers that have no unit in the last row */
 };
 
 /* Looks at the table's text from `start` on. */

@@ -74,7 +74,9 @@ static enum agreement compare_cell(const struct cell *cell, const struct sums *s
 		       size = sums->columns[index][mark].size;
 		double expected = sums->columns[index][mark].sum / (are_means && count ? count : 1);
 		double error = fabs(number.value - expected);
-		if (size > 0 && error <= rounding_of(&number) + size * 1e-14)
+		/* A whole number is too often near a mean by chance. */
+		double rounding = are_means && number.form == FORM_WHOLE ? 0 : rounding_of(&number);
+		if (size > 0 && error <= rounding + size * 1e-14)
 			return AGREES_WHOLLY;
 		if (size > 0 && error <= fabs(expected) * NEAR_PART)
 			best = AGREES_NEARLY;

@@ -11,10 +11,11 @@ struct dialect {
 	struct syntax syntax;
 	size_t width;
 	uint64_t number_columns, moment_columns;
-	char decimal;          /* as given or as the first rows show it; else 0 */
-	bool has_long_numbers; /* in its first rows */
-	bool has_remarks;      /* there are comments above the first row */
-	char one_column_mark;  /* with this decimal mark, each line could be a single number */
+	char decimal;                  /* as given or as the first rows show it; else 0 */
+	bool has_long_numbers;         /* in its first rows */
+	bool has_remarks;              /* there are comments above the first row */
+	bool point_is_doubtful;        /* 1.200 may be a thousand and more */
+	const char *one_column_option; /* with this, each line could be a single number; or NULL */
 };
 
 struct header {

@@ -197,15 +197,13 @@ static int refuse_table(struct table *table)
 {
 	const struct dialect *dialect = &table->dialect;
 	struct name_list names = names_list(table);
-	char mark = dialect->one_column_mark;
+	const char *option = dialect->one_column_option;
 	return FAIL_AT(table, table->first_row,
-		       "is a table of %zu columns%s%s; %schoose one with --column%s%s",
+		       "is a table of %zu columns%s%s; %schoose one with --column%s%s%s",
 		       dialect->width, *names.text ? ", under " : "", names.text,
 		       table->options.sorts ? "order its rows with --by, " : "",
 		       table->options.needs_rows ? "" : ", or give an axis",
-		       !mark         ? ""
-		       : mark == ',' ? "; if each line is one number, give --decimal comma"
-				     : "; if each line is one number, give --decimal point");
+		       option ? "; if each line is one number, give " : "", option ? option : "");
 }
 
 static int choose_columns(struct text *text)
@@ -216,7 +214,7 @@ static int choose_columns(struct text *text)
 	bool is_whole = !options->column && options->text_use != TEXT_ROWS;
 	text->is_list = is_whole && !options->table_allowed && !options->appends &&
 			table->is_single_row && !table->header.first.start &&
-			!dialect->one_column_mark;
+			!dialect->one_column_option;
 	if (is_whole && dialect->width > 1 && !options->table_allowed && !text->is_list)
 		return refuse_table(table);
 	if (is_whole && dialect->width == 1 && table->header.is_doubtful &&
