@@ -105,8 +105,8 @@ static struct survey survey_record(const struct table *table)
 			(look == LOOK_MOMENT && dialect->moment_columns & column_bit(i));
 		survey.has_number |= look == LOOK_NUMBER;
 		survey.text_count += look > LOOK_NUMBER;
-		lacks_label |=
-			look == LOOK_MISSING && i < dialect->width && (i == 0 || !holds_numbers);
+		lacks_label |= (!cell->bytes || is_among(cell_text(cell), "null|")) &&
+			       i < dialect->width && (i == 0 || !holds_numbers);
 		enum label label =
 			look > LOOK_MOMENT ? label_of_cell(cell_text(cell)) : LABEL_OTHER;
 		survey.label = label > survey.label ? label : survey.label;
@@ -202,7 +202,7 @@ static int survey_tail(struct table *table, struct tail *tail)
 		if (is_candidate && !tail->first_candidate)
 			tail->first_candidate = at;
 		if ((survey.has_value || !table_value_columns(table)) && is_row(table) &&
-		    (survey.label == LABEL_OTHER || survey.label == LABEL_NONE))
+		    survey.label != LABEL_STATISTIC && survey.label < LABEL_SUMMARY)
 			tail->last_data = at;
 		if (at == table->first_row || record->kind != RECORD_CELLS ||
 		    !is_note(table, &survey, tail->notes || (after_gap && !was_after_gap)))
@@ -258,12 +258,16 @@ static enum finding judge_row(const struct table *table, const struct survey *su
 	    (label == LABEL_NONE && !lacks_usual_label(table, survey, sums)))
 		return FOUND_ROW;
 
-	enum agreement agreement = sums_compare(sums, table, false);
+	enum agreement agreement =
+		sums_compare(sums, table, is_clear ? AS_SUMS : AS_SUMS_OF_SEVERAL);
 	if (label == LABEL_SUMMARY && agreement < AGREES_PARTLY)
-		agreement = sums_compare(sums, table, true);
+		agreement = sums_compare(sums, table, AS_MEANS);
 	if (!has_data_below &&
 	    agreement >= (is_clear && sums->row_count > 1 ? AGREES_PARTLY : AGREES_WHOLLY))
 		return FOUND_TOTAL;
+	if (label == LABEL_NONE && agreement < AGREES_WHOLLY &&
+	    (has_data_below || survey->present & 1))
+		return FOUND_ROW;
 	if (has_data_below || label == LABEL_NONE)
 		return agreement >= AGREES_PARTLY ? FOUND_EITHER : FOUND_ROW;
 	bool may_hold_values = survey->has_number || table_value_columns(table) ||
@@ -290,7 +294,7 @@ static int check_subtotal(const struct table *table, const struct sums *sums,
 	if (!may_mention_total(record->text) || survey_record(table).label < LABEL_MENTION)
 		return 0;
 	struct sums block = sums_since(sums, &subtotals->before_block);
-	subtotals->ends_block = sums_compare(&block, table, false) >= AGREES_PARTLY;
+	subtotals->ends_block = sums_compare(&block, table, AS_SUMS) >= AGREES_PARTLY;
 	if (subtotals->ends_block && subtotals->first)
 		return FAIL_AT(table, subtotals->first,
 			       "this row and line %" PRIu64
@@ -336,7 +340,7 @@ static int find_total(struct table *table, const struct tail *tail, const char *
 		struct sums others = sums_since(&sums, &after_first);
 		status = split_next(table, &at);
 		doubtful = !status && is_row(table) &&
-					   sums_compare(&others, table, false) >= AGREES_PARTLY
+					   sums_compare(&others, table, AS_SUMS) >= AGREES_PARTLY
 				   ? table->first_row
 				   : NULL;
 	}

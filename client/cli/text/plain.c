@@ -221,12 +221,12 @@ static bool read_split_cell(const struct reader *reader, const struct cell *cell
 /* Going by the first lines, with a little to spare. Growing a small spool costs small pages and
  * copies.
  */
-static size_t expected_items(const struct table *table, const char *at, size_t row_items)
+static size_t expected_items(struct span body, size_t row_items)
 {
-	size_t bytes = min_u64(span_bytes((struct span){at, table->body.end}), 16 * MIB),
-	       first_bytes = min_u64(bytes, 16 * KIB), lines = 0;
+	size_t bytes = min_u64(span_bytes(body), 16 * MIB), first_bytes = min_u64(bytes, 16 * KIB),
+	       lines = 0;
 	for (size_t i = 0; i < first_bytes; i++)
-		lines += at[i] == '\n';
+		lines += body.start[i] == '\n';
 	/* A cell takes two bytes at least. */
 	return first_bytes
 		       ? min_u64((bytes + bytes / 16) /
@@ -245,7 +245,7 @@ static int read_as(struct table *table, const char **at, struct plain *plain, ui
 	items->used = 0;
 	size_t room_bytes = reader.count * reader.item_bytes + sizeof(uint64_t);
 	int status = spool_reserve(
-		items, room_bytes + expected_items(table, *at, reader.count) * reader.item_bytes,
+		items, room_bytes + expected_items(table->body, reader.count) * reader.item_bytes,
 		table->name);
 	/* Only rows_next knows a repeat of a header of years, and the comments above the first row.
 	 */

@@ -49,6 +49,7 @@ void sums_add(struct sums *sums, const struct table *table)
 			sums->columns[i][mark].sum += number.value;
 			sums->columns[i][mark].size += fabs(number.value);
 			sums->columns[i][mark].count++;
+			sums->columns[i][mark].nonzero_count += number.value != 0;
 		}
 	}
 }
@@ -65,8 +66,11 @@ static double rounding_of(const struct number *number)
 }
 
 static enum agreement compare_cell(const struct cell *cell, const struct sums *sums, size_t index,
-				   bool are_means)
+				   enum comparison comparison)
 {
+	if (comparison == AS_SUMS_OF_SEVERAL && sums->columns[index][0].nonzero_count < 2)
+		return AGREES_NOT;
+	bool are_means = comparison == AS_MEANS;
 	enum agreement best = AGREES_NOT;
 	struct number number;
 	for (size_t mark = 0; mark < 2 && read_number(cell, mark, &number); mark++) {
@@ -84,7 +88,8 @@ static enum agreement compare_cell(const struct cell *cell, const struct sums *s
 	return best;
 }
 
-enum agreement sums_compare(const struct sums *sums, const struct table *table, bool are_means)
+enum agreement sums_compare(const struct sums *sums, const struct table *table,
+			    enum comparison comparison)
 {
 	enum agreement best = AGREES_NOT;
 	bool all_agree = true;
@@ -92,7 +97,7 @@ enum agreement sums_compare(const struct sums *sums, const struct table *table, 
 		const struct cell *cell = record_cell(&table->record, i);
 		if (!sums->columns[i][0].count || cell_look(cell, NULL) != LOOK_NUMBER)
 			continue;
-		enum agreement agreement = compare_cell(cell, sums, i, are_means);
+		enum agreement agreement = compare_cell(cell, sums, i, comparison);
 		all_agree &= agreement == AGREES_WHOLLY;
 		if (agreement > best)
 			best = agreement;

@@ -12,7 +12,7 @@ struct sums {
 	int64_t lasts[JUDGED_COLUMNS];
 	struct {
 		double sum, size;
-		uint64_t count;
+		uint64_t count, nonzero_count;
 	} columns[JUDGED_COLUMNS][2];
 };
 
@@ -34,7 +34,14 @@ void sums_add(struct sums *sums, const struct table *table);
 /* Of the rows that were added after `earlier` was copied. */
 struct sums sums_since(const struct sums *sums, const struct sums *earlier);
 
-enum agreement sums_compare(const struct sums *sums, const struct table *table, bool are_means);
+enum comparison {
+	AS_SUMS,
+	AS_SUMS_OF_SEVERAL, /* numbers that are not 0, since 0, 1, 1 add up by chance */
+	AS_MEANS
+};
+
+enum agreement sums_compare(const struct sums *sums, const struct table *table,
+			    enum comparison comparison);
 
 /* Whether the row goes on with a count, since the ids 1, 2, 3 add up too. */
 bool sums_expect_id(const struct sums *sums, const struct table *table);
