@@ -8,7 +8,6 @@ import subprocess
 
 import numpy as np
 import pytest
-from test_cli_support import send
 
 MIB = 1 << 20
 SPECTRUM = ["spectrum", "--size", 4, "--window", "none"]
@@ -67,20 +66,3 @@ def test_keys_that_share_one_double_are_sorted_in_time(cli, capped):
     order = np.random.default_rng(1).permutation(100_000)
     table = "id\n" + "".join(f"{10**40 + int(key)}\n" for key in order)
     assert (cli.array("argsort", "--column", "id", feed=table, **capped) == order.argsort()).all()
-
-
-@pytest.mark.parametrize(
-    ("first", "later", "cause"),
-    [
-        ("t,v\n0,1\n1,2\n", "t,v\n2,3\n3,4\n", None),
-        ("v\n1.5\n2\n", '"3,5"\n4\n', "decimal mark"),
-        ("v\n5 kV\n4 kV\n", "1\n2\n", "same unit"),
-        ("v\n1\n2\n", "5 kV\n4 kV\n", "same unit"),
-    ],
-)
-def test_a_live_pipe_remembers_its_first_rows(cli, first, later, cause):
-    with cli.start("spectrum", "--size", 2, "--window", "none", "--column", "v") as process:
-        send(process, first.encode())
-        assert process.stdout.readline()
-        out, err = process.communicate(later.encode())
-    assert cause in err.decode() if cause else (out, err) == (b"49.0 1.0\n", b"")

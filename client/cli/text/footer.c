@@ -109,7 +109,8 @@ static struct survey survey_record(const struct table *table)
 			       i < dialect->width && (i == 0 || !holds_numbers);
 		enum label label =
 			look > LOOK_MOMENT ? label_of_cell(cell_text(cell)) : LABEL_OTHER;
-		survey.label = label > survey.label ? label : survey.label;
+		if (label > survey.label)
+			survey.label = label;
 	}
 	if (survey.label == LABEL_SUMMARY && survey.text_count > 1)
 		survey.label = LABEL_OTHER;
@@ -392,5 +393,31 @@ int footer_find(struct table *table)
 		table_report(table, table->body.end,
 			     "leaving out %s below the table; --footer 0 reads every line",
 			     total ? "the totals and any notes" : "the notes");
+	return 0;
+}
+
+int footer_hold_back(struct table *table)
+{
+	const char *at = lines_before_end(without_empty_rows(table->body), MOST_FOOTER_LINES),
+		   *held = NULL;
+	for (; table->dialect.width > 1 && at < table->text.end; at = table->record.text.end) {
+		int status = table_split(table, first_line_of((struct span){at, table->text.end}));
+		if (status)
+			return status;
+		struct survey survey = is_row(table) ? survey_record(table) : (struct survey){0};
+		bool lacks_time = survey.label == LABEL_NONE &&
+				  table_value_columns(table) & ~survey.present & 1;
+		if (survey.label == LABEL_TOTAL || lacks_time)
+			held = held ? held : at;
+		else if (survey.has_value && !survey.label)
+			held = NULL;
+	}
+	if (held && table->is_complete)
+		return FAIL_AT(
+			table, held,
+			"may be a total that ends the table, or a row; give --footer %" PRIu64
+			" for the first, or --footer 0 for the second",
+			rows_lines_from(table, held));
+	table->body.end = held ? held : table->body.end;
 	return 0;
 }

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "footer.h"
 #include "format/number_format.h"
 #include "keys.h"
 #include "plain.h"
@@ -234,7 +235,9 @@ static int parse_arrived(struct text *text, struct input *input)
 	const char *at = text->table.body.start;
 	uint32_t dtype;
 	text->given_bytes = text->parsed.used = 0;
-	int status = read_rows(text, &at, &text->parsed, &dtype);
+	int status = footer_hold_back(&text->table);
+	if (!status)
+		status = read_rows(text, &at, &text->parsed, &dtype);
 	table_consume(&text->table, &input->source, at);
 	return status;
 }
