@@ -128,6 +128,7 @@ static int store_keys(struct text *text, struct spool *items, uint32_t *ret_dtyp
 			    (column_fits_int64(column) && !column->missing_count));
 	if (column->type == COLUMN_COMPLEX || (is_moved && are_numbers))
 		return store_values(text, items, ret_dtype);
+	spool_done(items);
 	text->has_codes = is_moved;
 	*ret_dtype = GRIDDLE_FLOAT64;
 	if (text->table.options.text_use == TEXT_PICKED)
