@@ -95,10 +95,12 @@ static bool lines_write(int fd, const struct plan_list *list)
 void plan_list_write(const char *path, const struct plan_list *list)
 {
 	static bool has_warned;
-	AUTO_FREE char *draft = must_format("%s.XXXXXX", path);
+	AUTO_FREE char *draft = must_format("%s.%d-%" PRIx64, path, getpid(), now_ns());
 	AUTO_FREE char *folder = must_have(strdup(path));
 	folder_make(dirname(folder));
-	AUTO_CLOSE int fd = mkostemp(draft, O_CLOEXEC);
+	/* ThreadSanitizer sees neither mkostemp open a descriptor nor libuv close one, and would
+	 * take this one for the loop's that had its number. */
+	AUTO_CLOSE int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
 	if (fd >= 0 && lines_write(fd, list) && rename(draft, path) == 0)
 		return;
 	if (!has_warned)
