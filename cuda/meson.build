@@ -88,11 +88,13 @@ cufft_dep = cc.find_library('cufft', dirs: toolkit_libdirs)
 
 cuda_objects = []
 # The slowest to compile come first.
-foreach name : ['sort_floats', 'sort_integers', 'sort_order', 'batch', 'scan', 'sort_partition',
-                'sort_merge', 'fold', 'short_fft', 'short_spectrum', 'sort_ties',
-                'sort_ranks', 'gather', 'interval', 'check', 'items', 'fft', 'transfer',
-                'ledger', 'memory', 'backend']
-  cuda_objects += custom_target(name + '.o', input: name + '.cu', output: name + '.o',
+foreach source : ['sort/floats', 'sort/integers', 'sort/order', 'runtime/batch', 'scan/scan',
+                  'sort/partition', 'sort/merge', 'scan/fold', 'fft/short_fft',
+                  'fft/short_spectrum', 'sort/ties', 'sort/ranks', 'move/gather', 'move/interval',
+                  'runtime/check', 'runtime/items', 'fft/fft', 'move/transfer',
+                  'scan/tile_status', 'runtime/memory', 'runtime/backend']
+  name = source.underscorify()
+  cuda_objects += custom_target(name + '.o', input: source + '.cu', output: name + '.o',
                                 depfile: name + '.d', command: nvcc_command)
 endforeach
 

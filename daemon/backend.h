@@ -4,7 +4,7 @@
  * except that a batch's sums and sorts may be given memory that a client can change meanwhile. */
 #pragma once
 
-#include "proto/geometry.h"
+#include "proto/job/geometry.h"
 
 /* Where one job, or one batch of small ones, runs: CUDA streams, or a thread. */
 struct lane;

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "daemon/backend.h"
-#include "proto/caps.h"
+#include "proto/job/caps.h"
 
 static const char help[] =
 	"Usage: griddled [OPTION]...\n"

@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "daemon/log.h"
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 static struct {
 	pthread_mutex_t lock;

@@ -9,10 +9,10 @@
 
 char *xdg_folder(const char *variable, const char *in_home)
 {
-	const char *base = getenv(variable), *home = getenv("HOME");
+	const char *base = getenv(variable), *address = getenv("HOME");
 	if (base && base[0] == '/')
 		return must_format("%s/griddle", base);
-	return home && *home ? must_format("%s/%s/griddle", home, in_home) : NULL;
+	return address && *address ? must_format("%s/%s/griddle", address, in_home) : NULL;
 }
 
 bool folder_make(const char *path)

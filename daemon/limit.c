@@ -1,7 +1,7 @@
 /* The limits' names, ranges and defaults for each user. */
 #include "daemon/limit.h"
 
-#include "proto/caps.h"
+#include "proto/job/caps.h"
 
 #define NAMES(name) #name, "user_" #name
 

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 /* Stands for a setting whose default depends on the device, the user or another setting. */
 #define SETTING_UNSET UINT64_MAX

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/config.h"
-#include "proto/paths.h"
+#include "proto/wire/paths.h"
 
 struct listener {
 	int fd;

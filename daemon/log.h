@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <syslog.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 /* What the journal gets as fields of their own. griddled(8) lists the events. */
 struct log_fields {

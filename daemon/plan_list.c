@@ -52,7 +52,7 @@ static bool key_parse(char *line, struct plan_key *ret_key)
 		return false;
 	*ret_key = (struct plan_key){kind, precision, length, batch};
 	return length >= 2 && length <= MAX_OPERAND_BYTES && batch >= 1 &&
-	       batch <= fft_top_rung(ret_key) && !strtok_r(NULL, SEPARATORS, &line);
+	       batch <= fft_largest_batch_size(ret_key) && !strtok_r(NULL, SEPARATORS, &line);
 }
 
 struct plan_list plan_list_read(const char *path, size_t max_count)

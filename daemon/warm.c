@@ -25,7 +25,7 @@
 
 struct warmer {
 	struct engine *engine;
-	struct share share;
+	struct user_quota user;
 	struct sender sender;
 	struct region buffer; /* a slot of zeros to read, then a slot for each copy to write */
 	struct error *err;
@@ -201,9 +201,9 @@ static void shortcuts_warm(struct warmer *warmer)
 static void plans_warm(struct warmer *warmer, uint64_t length)
 {
 	for (enum fft_kind kind = FFT_COMPLEX; kind <= FFT_TO_REAL; kind++) {
-		uint64_t top_rung =
-			fft_top_rung(&(struct plan_key){.kind = kind, .length = length});
-		for (uint64_t batch = 1; batch <= top_rung; batch *= FFT_RUNG_FACTOR) {
+		uint64_t top_batch_size =
+			fft_largest_batch_size(&(struct plan_key){.kind = kind, .length = length});
+		for (uint64_t batch = 1; batch <= top_batch_size; batch *= FFT_BATCH_FACTOR) {
 			for (int single = 0; single < 2 && warmer->status == 0; single++) {
 				struct plan_key key = {kind, single, length, batch};
 				warmer->status =
@@ -243,9 +243,9 @@ int warm_up(struct engine *engine, const struct backend *backend, const struct c
 				.buffer = {.kind = REGION_BUFFER,
 					   .bytes = FIRST_SLOT_OFFSET + (1 + COPIES) * SLOT_BYTES},
 				.err = err};
-	engine_share_init(engine, &warmer.share, NO_USER, config->limits);
-	sender_init(&warmer.sender, &warmer.share);
-	warmer.buffer.quota = &warmer.share.pinned_quota;
+	engine_user_quota_init(engine, &warmer.user, NO_USER, config->limits);
+	sender_init(&warmer.sender, &warmer.user);
+	warmer.buffer.quota = &warmer.user.pinned_quota;
 	if (config->warm_fft_count)
 		engine_start_plan_helper(engine);
 	for (size_t i = 0; i < config->warm_fft_count; i++)

@@ -4,8 +4,8 @@
 #include <stdatomic.h>
 
 #include "daemon/backend.h"
-#include "daemon/engine/share.h"
-#include "proto/timing.h"
+#include "daemon/engine/user_quota.h"
+#include "proto/wire/timing.h"
 
 /* Over any quota. Sums of sizes stop here, so that adding a few more cannot overflow. */
 #define MAX_DEMAND_BYTES ((uint64_t)1 << 60)
@@ -219,7 +219,7 @@ struct work {
 	uint64_t earlier_device_ns; /* before the first mark of its present lane */
 	uint64_t earlier_turns_ns;  /* how long it has had a lane before, by the clock */
 	struct parking *parking;    /* while it waits for its next turn */
-	struct station *lender;     /* whose own memory it took along as its workspace, or NULL */
+	struct lane_state *lender;  /* whose own memory it took along as its workspace, or NULL */
 	struct undo undo;
 
 	struct error error; /* last, since its message is large and seldom touched */

@@ -1,4 +1,10 @@
-proto_sources = files('access.c', 'bytes.c', 'dtype.c', 'error.c', 'frame.c', 'geometry.c', 'gpu_choice.c', 'job.c', 'job_options.c', 'job_result.c', 'job_wire.c', 'name.c', 'npy_header.c', 'paths.c', 'rings.c', 'slabs.c', 'timing.c', 'wire_decode.c', 'wire_read.c', 'wire_write.c')
+proto_sources = files(
+  'base/bytes.c', 'base/error.c',
+  'job/access.c', 'job/dtype.c', 'job/geometry.c', 'job/job.c',
+  'job/name.c', 'job/npy_header.c', 'job/result.c', 'job/slabs.c',
+  'wire/decode.c', 'wire/gpu_choice.c', 'wire/job.c', 'wire/message_end.c',
+  'wire/options.c', 'wire/paths.c', 'wire/read.c', 'wire/rings.c',
+  'wire/timing.c', 'wire/write.c')
 proto_lib = static_library('proto', proto_sources,
                            include_directories: root_include,
                            dependencies: msgpack,

@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "proto/gpu_choice.h"
-#include "proto/paths.h"
+#include "proto/wire/gpu_choice.h"
+#include "proto/wire/paths.h"
 #include "util/printable.h"
 #include "util/report.h"
 

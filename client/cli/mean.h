@@ -2,7 +2,7 @@
 #pragma once
 
 #include "griddle.h"
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 struct mean {
 	void *powers;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "griddle.h"
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 /* libgriddle sends an operand up to this size inside the job's own message, which is quicker than
  * sharing memory with the daemon. A larger one gets a device array. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "griddle.h"
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 void status_print_summary(const struct griddle_status *status);
 void status_print_all(const struct griddle_status *status);

@@ -62,7 +62,7 @@ static void link_close(struct griddle_conn *conn)
 	bytes_done(&conn->in);
 	bytes_done(&conn->out);
 	conn->outgoing_fd = -1;
-	conn->frame = (struct frame){0};
+	conn->walk = (struct message_walk){0};
 	conn->last_region_id = 0;
 	exchanges_abandon(conn);
 }

@@ -4,7 +4,7 @@
  * nothing else in the library knows of them. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 struct copier;
 

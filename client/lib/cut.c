@@ -3,8 +3,8 @@
  * A piece is a job of its own, from a slot of the window to that slot. So the device holds only a
  * few pieces at a time, and one's upload overlaps another's download. */
 #include "client/lib/internal.h"
-#include "proto/geometry.h"
-#include "proto/slabs.h"
+#include "proto/job/geometry.h"
+#include "proto/job/slabs.h"
 
 /* Operands within this fraction of the device's memory leave room for their scratch. */
 #define DEVICE_SHARE 16

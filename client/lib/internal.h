@@ -10,12 +10,12 @@
 
 #include "client/lib/copier.h"
 #include "client/lib/owner_mark.h"
-#include "proto/access.h"
-#include "proto/frame.h"
-#include "proto/list.h"
-#include "proto/paths.h"
-#include "proto/rings.h"
-#include "proto/timing.h"
+#include "proto/base/list.h"
+#include "proto/job/access.h"
+#include "proto/wire/message_end.h"
+#include "proto/wire/paths.h"
+#include "proto/wire/rings.h"
+#include "proto/wire/timing.h"
 
 /* Larger operands in ordinary memory pass through the staging window, a slot at a time. */
 #define INLINE_OPERAND_BYTES (64 * KIB)
@@ -159,7 +159,7 @@ struct task_job {
 
 enum cut_kind {
 	CUT_NONE,
-	CUT_SLABS,    /* see proto/slabs.h */
+	CUT_SLABS,    /* see proto/job/slabs.h */
 	CUT_FORWARD,  /* a scan of one line, through a stream */
 	CUT_BACKWARD, /* the same in reverse, through initial values */
 	CUT_FRAMES    /* a spectrum of one line, through a stream */
@@ -340,7 +340,7 @@ struct griddle_conn {
 	struct rings rings;
 	struct bytes in, out;
 	int outgoing_fd; /* borrowed: goes with the next bytes written; or -1 */
-	struct frame frame;
+	struct message_walk walk;
 	msgpack_zone zone;
 	struct griddle_error farewell; /* why the daemon is closing, if it has told us */
 	bool closing_heard;            /* so the requests still unanswered had no effect */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "client/lib/internal.h"
-#include "proto/job_wire.h"
+#include "proto/wire/job.h"
 
 #define KNOWN_FLAGS (2 * GRIDDLE_MORE - 1)
 #define TASK_FLAGS (GRIDDLE_PROFILE | GRIDDLE_MORE)

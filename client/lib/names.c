@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "client/lib/internal.h"
-#include "proto/job_wire.h"
-#include "proto/name.h"
+#include "proto/job/name.h"
+#include "proto/wire/job.h"
 
 static void name_put(struct wire_map *params, void *name)
 {

@@ -1,7 +1,7 @@
 /* Tells whether this is still the process that made something, without a system call. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 struct owner_mark {
 	bool *page; /* true, until a fork wipes it; NULL if the kernel cannot do that */

@@ -1,7 +1,7 @@
 /* Sending a job as the pieces that cut.c chose. */
 #include "client/lib/internal.h"
-#include "proto/geometry.h"
-#include "proto/slabs.h"
+#include "proto/job/geometry.h"
+#include "proto/job/slabs.h"
 
 static void items_take(struct job_spec *spec, enum role role, uint64_t first, uint64_t count)
 {

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "client/lib/internal.h"
-#include "proto/job_wire.h"
+#include "proto/wire/job.h"
 
 /* Requests are not written while this much is still to go out. */
 #define MAX_UNSENT_BYTES (256 * KIB)

@@ -1,7 +1,7 @@
 /* Large operands in ordinary memory, for a job that runs whole: make an array for each, fill those
  * through the window, run, read the results back through the window, and release the arrays. */
 #include "client/lib/internal.h"
-#include "proto/slabs.h"
+#include "proto/job/slabs.h"
 
 /* Whether it is an upload or download that needs no array to stand in. A copy to or from a name
  * does need one: another connection could use the name between two parts, and a later part could

@@ -32,7 +32,7 @@ static bool entry_add(struct griddle_status *status, const char *key, const msgp
 	return entry->key && entry->text;
 }
 
-/* Nested maps become dotted keys. The frame has bounded their depth. */
+/* Nested maps become dotted keys. Decoding has bounded their depth. */
 // NOLINTNEXTLINE(misc-no-recursion)
 static bool entries_add(struct griddle_status *status, const char *prefix,
 			const msgpack_object *map)

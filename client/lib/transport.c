@@ -130,7 +130,7 @@ static int messages_handle(struct griddle_conn *conn, struct error *err)
 {
 	for (;;) {
 		msgpack_object message;
-		int64_t size = wire_decode(&conn->frame, &conn->zone, bytes_data(&conn->in),
+		int64_t size = wire_decode(&conn->walk, &conn->zone, bytes_data(&conn->in),
 					   bytes_size(&conn->in), &message, err);
 		if (size <= 0)
 			return (int)size;

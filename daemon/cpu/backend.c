@@ -5,7 +5,7 @@
 
 #include "daemon/cpu/cpu.h"
 #include "daemon/cpu/heap.h"
-#include "proto/bytes.h"
+#include "proto/base/bytes.h"
 
 /* The tracks are one queue, whose order is one that every wait allows. */
 struct lane {

@@ -74,11 +74,11 @@ void engine_expect_release(const struct region *region)
 	quota_note_leaving(region->quota, (int64_t)region_charge(region));
 }
 
-void engine_share_init(struct engine *engine, struct share *share, uid_t uid,
-		       const uint64_t limits[LIMIT_COUNT])
+void engine_user_quota_init(struct engine *engine, struct user_quota *user, uid_t uid,
+			    const uint64_t limits[LIMIT_COUNT])
 {
 	bool is_privileged = uid == NO_USER || user_is_privileged(uid);
-	*share = (struct share){
+	*user = (struct user_quota){
 		.uid = uid,
 		.max_plans = limits[LIMIT_PLANS],
 		.device_quota = {LIMIT_DEVICE_BYTES, limits[LIMIT_DEVICE_BYTES],
@@ -86,7 +86,7 @@ void engine_share_init(struct engine *engine, struct share *share, uid_t uid,
 		.pinned_quota = {LIMIT_PINNED_BYTES, limits[LIMIT_PINNED_BYTES],
 				 &engine->pinned_quota, is_privileged},
 	};
-	turns_init(share->turns);
+	turns_init(user->turns);
 }
 
 /* This is no kick, after which an idle engine would spin. */
@@ -102,15 +102,15 @@ enum engine_health engine_probe(struct engine *engine)
 /* The plan helper is not asked about, as it has a time limit of its own. */
 static void probe_answer(struct engine *engine)
 {
-	const struct worker *workers[] = {&engine->pin_worker, &engine->quiet_worker,
+	const struct worker *workers[] = {&engine->pin_worker, &engine->exclusive_worker,
 					  &engine->pool_worker};
 	uint64_t now = now_ns(), oldest_ns = now;
 	for (size_t i = 0; i < COUNT_OF(workers); i++)
 		if (workers[i]->busy)
 			oldest_ns = min_u64(oldest_ns, workers[i]->given_ns);
-	for (unsigned i = 0; i < STATIONS; i++)
-		if (station_work(&engine->stations[i]))
-			oldest_ns = min_u64(oldest_ns, engine->stations[i].progress_ns);
+	for (unsigned i = 0; i < LANES; i++)
+		if (lane_work(&engine->lanes[i]))
+			oldest_ns = min_u64(oldest_ns, engine->lanes[i].progress_ns);
 	engine->health = now - oldest_ns > engine->stall_ns ? ENGINE_STALLED : ENGINE_WELL;
 }
 
@@ -294,10 +294,10 @@ static void *engine_main(void *argument)
 	for (;;) {
 		if (engine->health == ENGINE_SILENT)
 			probe_answer(engine);
-		bool changed = chores_collect(engine);
+		bool changed = background_collect(engine);
 		changed |= pool_review(engine);
-		for (unsigned i = 0; i < STATIONS; i++)
-			changed |= station_poll(engine, &engine->stations[i]);
+		for (unsigned i = 0; i < LANES; i++)
+			changed |= lane_poll(engine, &engine->lanes[i]);
 		/* Last, so that a lane which has come free gets all that has arrived. */
 		bool kicked = atomic_load(&engine->kicked);
 		if (kicked && !inbox_take(engine))
@@ -340,7 +340,8 @@ int engine_preload_plan(struct engine *engine, const struct plan_key *key, struc
 void engine_start_plan_helper(struct engine *engine)
 {
 	if (engine->planning.uses_helper)
-		worker_give(&engine->planning.worker, &(struct chore){.kind = CHORE_START_HELPER});
+		worker_give(&engine->planning.worker,
+			    &(struct background_task){.kind = BACKGROUND_START_HELPER});
 }
 
 void engine_preload_remembered_plans(struct engine *engine)
@@ -376,16 +377,16 @@ static int engine_open(struct engine *engine, uint64_t pool_floor_bytes, struct 
 	if (engine->finished_fd < 0)
 		return error_set_errno(err, ERROR_SYSTEM, "cannot make an eventfd");
 	int status = 0;
-	for (unsigned i = 0; i < STATIONS && status == 0; i++) {
-		bool small = i < SMALL_STATIONS;
+	for (unsigned i = 0; i < LANES && status == 0; i++) {
+		bool small = i < SMALL_LANES;
 		uint64_t own_bytes = min_u64(small ? SMALL_STATION_BYTES : BULK_STATION_BYTES,
-					     pool_floor_bytes / (2 * STATIONS));
-		status = station_init(&engine->stations[i], engine->backend, small, own_bytes, err);
+					     pool_floor_bytes / (2 * LANES));
+		status = lane_init(&engine->lanes[i], engine->backend, small, own_bytes, err);
 	}
 	if (status == 0)
 		status = worker_start(&engine->pin_worker, engine, "griddled-pin", err);
 	if (status == 0)
-		status = worker_start(&engine->quiet_worker, engine, "griddled-quiet", err);
+		status = worker_start(&engine->exclusive_worker, engine, "griddled-excl", err);
 	if (status == 0)
 		status = worker_start(&engine->pool_worker, engine, "griddled-pool", err);
 	if (status == 0)
@@ -419,7 +420,7 @@ int engine_new(const struct config *config, const struct backend *backend,
 		 */
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.wake = PTHREAD_COND_INITIALIZER,
-		.chore_lock = PTHREAD_MUTEX_INITIALIZER,
+		.driver_lock = PTHREAD_MUTEX_INITIALIZER,
 		.device_quota = {LIMIT_DEVICE_BYTES, config->limits[LIMIT_DEVICE_BYTES]},
 		.pinned_quota = {LIMIT_PINNED_BYTES, config->limits[LIMIT_PINNED_BYTES]},
 	};
@@ -430,7 +431,7 @@ int engine_new(const struct config *config, const struct backend *backend,
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		list_init(lists[i]);
 	plan_cache_init(&engine->plans, config->limits[LIMIT_PLANS], config->plan_bytes);
-	planning_init(&engine->planning, config, backend, &engine->chore_lock);
+	planning_init(&engine->planning, config, backend, &engine->driver_lock);
 
 	int status = engine_open(engine, config_pool_floor(config), err);
 	if (status < 0) {
@@ -450,14 +451,14 @@ void engine_free(struct engine *engine)
 		pthread_join(engine->thread, NULL);
 	}
 	worker_stop(&engine->pin_worker);
-	worker_stop(&engine->quiet_worker);
+	worker_stop(&engine->exclusive_worker);
 	worker_stop(&engine->pool_worker);
-	chores_done(engine);
+	background_done(engine);
 	planning_done(engine);
 	free(engine->later_plans.keys);
 	plan_cache_done(&engine->plans, engine->backend);
-	for (unsigned i = 0; i < STATIONS; i++)
-		station_done(&engine->stations[i], engine->backend);
+	for (unsigned i = 0; i < LANES; i++)
+		lane_done(&engine->lanes[i], engine->backend);
 	fd_close(&engine->finished_fd);
 	free(engine);
 }

@@ -33,13 +33,13 @@ void engine_start_plan_helper(struct engine *engine);
 int engine_start(struct engine *engine, struct error *err);
 
 /* Prepares a user's share. `limits` are that user's. */
-void engine_share_init(struct engine *engine, struct share *share, uid_t uid,
-		       const uint64_t limits[LIMIT_COUNT]);
+void engine_user_quota_init(struct engine *engine, struct user_quota *user, uid_t uid,
+			    const uint64_t limits[LIMIT_COUNT]);
 
 enum engine_health {
 	ENGINE_WELL,
 	ENGINE_SILENT, /* its thread has not answered */
-	ENGINE_STALLED /* a job or a chore has made no progress for stall_seconds */
+	ENGINE_STALLED /* a job or a background task has made no progress for stall_seconds */
 };
 
 /* Returns the answer to the last call, and asks again. */

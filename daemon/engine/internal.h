@@ -4,25 +4,25 @@
 #include <pthread.h>
 
 #include "daemon/engine/engine.h"
+#include "daemon/engine/lane_state.h"
 #include "daemon/engine/plan_cache.h"
 #include "daemon/engine/queue.h"
-#include "daemon/engine/station.h"
 #include "daemon/engine/worker.h"
 #include "daemon/plan_helper.h"
 #include "daemon/prefetch.h"
 
 /* Two of each kind, so that one job's copies overlap with another's kernels. */
-#define SMALL_STATIONS 2
-#define STATIONS 4
+#define SMALL_LANES 2
+#define LANES 4
 
-static inline unsigned stations_begin(bool bulk)
+static inline unsigned lanes_begin(bool bulk)
 {
-	return bulk ? SMALL_STATIONS : 0;
+	return bulk ? SMALL_LANES : 0;
 }
 
-static inline unsigned stations_end(bool bulk)
+static inline unsigned lanes_end(bool bulk)
 {
-	return bulk ? STATIONS : SMALL_STATIONS;
+	return bulk ? LANES : SMALL_LANES;
 }
 
 struct plan_order {
@@ -96,25 +96,25 @@ struct engine {
 	struct long_jobs long_jobs;
 	struct list ended;  /* not yet handed to the loop */
 	uint64_t unsettled; /* finished work whose followers the loop may still submit */
-	struct station stations[STATIONS];
+	struct lane_state lanes[LANES];
 	struct quota device_quota, pinned_quota;
 	struct pool pool;
 	struct plan_cache plans;
 	struct planning planning;
 
-	/* Slow work. The quiet worker's chores stall the device, so they wait until no bulk job
+	/* Slow work. The exclusive worker's tasks stall the device, so they wait until no bulk job
 	 * runs. */
-	struct worker pin_worker, quiet_worker, pool_worker;
+	struct worker pin_worker, exclusive_worker, pool_worker;
 	struct list pool_queue;
 	/* While another process opens or closes the GPU, a slow call waits for it and blocks every
 	 * launch meanwhile, for up to 40 ms (H200). So none is made while the plan helper does. */
-	pthread_mutex_t chore_lock;
+	pthread_mutex_t driver_lock;
 	/* How much more time plans have had than unpinning, while both wait. A plan takes as long
 	 * as ten pieces or more, so turns by count would leave dropped buffers pinned for seconds.
 	 */
 	int64_t plans_lead_ns;
-	uint64_t quiet_turn_ns; /* spent on quiet chores since bulk jobs last had a turn */
-	uint64_t bulk_turn_ns;  /* what the last of those took */
+	uint64_t exclusive_turn_ns; /* spent on exclusive tasks since bulk jobs last had a turn */
+	uint64_t bulk_turn_ns;      /* what the last of those took */
 };
 
 /* engine.c */
@@ -134,20 +134,20 @@ bool schedule(struct engine *engine);
 bool engine_is_running_jobs(const struct engine *engine);
 bool engine_is_running_bulk(const struct engine *engine);
 
-/* station.c */
+/* lane_state.c */
 /* What a job takes from the quota: its workspace and the arrays that it makes. */
 uint64_t job_peak_bytes(const struct work *work);
 void array_free_memory(struct engine *engine, struct region *array);
 
-struct station *station_find_free(struct engine *engine, bool bulk);
+struct lane_state *lane_find_free(struct engine *engine, bool bulk);
 
 /* parking.c */
 /* Call between two bursts of a large job. */
-bool turn_is_over(struct engine *engine, struct station *station, uint64_t now);
+bool turn_is_over(struct engine *engine, struct lane_state *lane, uint64_t now);
 /* Counts the work among the long jobs, or with -1 takes it out again. */
 void long_job_count(struct engine *engine, struct work *work, int sign);
-void job_park(struct engine *engine, struct station *station);
-void job_resume(struct engine *engine, struct station *station, struct work *work);
+void job_park(struct engine *engine, struct lane_state *lane);
+void job_resume(struct engine *engine, struct lane_state *lane, struct work *work);
 
 /* undo.c */
 /* Finds what the measured work must keep, and adds room for that to its workspace. */
@@ -158,16 +158,16 @@ bool job_commits(const struct work *work, unsigned number);
 bool work_writes_unnamed_memory(const struct work *work);
 /* Launches the first copies of UNDO_KEEPING or UNDO_RESTORING, and sets the awaited mark. When that
  * is reached, the second launches more and returns false, or returns true if the phase is over. */
-void undo_begin(struct engine *engine, struct station *station, enum undo_phase phase);
-bool undo_advance(struct engine *engine, struct station *station);
+void undo_begin(struct engine *engine, struct lane_state *lane, enum undo_phase phase);
+bool undo_advance(struct engine *engine, struct lane_state *lane);
 
-/* chores.c */
-bool chores_collect(struct engine *engine);
-bool chores_dispatch(struct engine *engine, bool bulk_is_running);
-bool chores_allow_bulk(const struct engine *engine);
-bool chores_are_pending(const struct engine *engine);
+/* background.c */
+bool background_collect(struct engine *engine);
+bool background_dispatch(struct engine *engine, bool bulk_is_running);
+bool background_allow_bulk(const struct engine *engine);
+bool background_are_pending(const struct engine *engine);
 /* Call once the workers have stopped. */
-void chores_done(struct engine *engine);
+void background_done(struct engine *engine);
 
 /* pool.c */
 void pool_start(struct engine *engine);
@@ -175,32 +175,32 @@ bool pool_is_busy(const struct engine *engine);
 bool job_uses_pool(const struct engine *engine, const struct work *work);
 /* Taking memory from the driver can take 10 ms, for which the engine must not stop. */
 bool pool_must_grow(const struct engine *engine, const struct work *work);
-struct chore pool_next_growth(const struct engine *engine, struct work *work);
+struct background_task pool_next_growth(const struct engine *engine, struct work *work);
 /* Call after taking memory. */
 void pool_note_use(struct engine *engine);
 /* Gives device memory back to the pool, now or once that is not busy. */
 void pool_give_back(struct engine *engine, void *memory);
-void pool_note_chore_done(struct engine *engine);
-void pool_note_growth(struct engine *engine, const struct chore *chore);
+void pool_note_task_done(struct engine *engine);
+void pool_note_growth(struct engine *engine, const struct background_task *task);
 /* Call when a job that had it grow has failed for lack of memory. */
 void pool_note_refusal(struct engine *engine);
 /* Returns whether it was time to look for idle memory. */
 bool pool_review(struct engine *engine);
 bool pool_wants_trim(const struct engine *engine);
-struct chore pool_next_trim(struct engine *engine);
+struct background_task pool_next_trim(struct engine *engine);
 
 /* planning.c */
 void planning_init(struct planning *planning, const struct config *config,
-		   const struct backend *backend, pthread_mutex_t *chore_lock);
+		   const struct backend *backend, pthread_mutex_t *driver_lock);
 void planning_done(struct engine *engine);
 /* Returns false if there is no room for the order. */
 bool plan_order(struct engine *engine, const struct plan_key *key, struct plan_owner owner,
 		bool awaited);
 /* Gives its worker the next thing to do, and returns whether there was one. */
 bool planning_dispatch(struct engine *engine);
-/* If so, a quiet chore would only wait, and keep bulk jobs waiting with it. */
-bool planning_holds_chore_lock(const struct engine *engine);
+/* If so, an exclusive task would only wait, and keep bulk jobs waiting with it. */
+bool planning_holds_driver_lock(const struct engine *engine);
 void planning_note_compiled(struct engine *engine, const struct plan_key *key);
-/* The next order for the quiet worker, or NULL. */
+/* The next order for the exclusive worker, or NULL. */
 const struct plan_key *planning_next_to_make(const struct engine *engine);
-void planning_note_made(struct engine *engine, const struct chore *chore);
+void planning_note_made(struct engine *engine, const struct background_task *task);

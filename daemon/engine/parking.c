@@ -31,12 +31,12 @@ static bool lane_is_wanted(struct engine *engine, const struct work *work)
 	if (work->profile)
 		return large_jobs_wait || others_await(engine, QUEUE_SMALL, work) ||
 		       !list_empty(&engine->waiting);
-	return large_jobs_wait && !station_find_free(engine, true);
+	return large_jobs_wait && !lane_find_free(engine, true);
 }
 
 void long_job_count(struct engine *engine, struct work *work, int sign)
 {
-	struct long_jobs *totals[] = {&engine->long_jobs, &work->sender->share->long_jobs};
+	struct long_jobs *totals[] = {&engine->long_jobs, &work->sender->user->long_jobs};
 	for (size_t i = 0; i < COUNT_OF(totals); i++) {
 		totals[i]->count += sign;
 		totals[i]->workspace_bytes += sign * (int64_t)work->sizing.workspace_bytes;
@@ -44,56 +44,57 @@ void long_job_count(struct engine *engine, struct work *work, int sign)
 	work->is_long = sign > 0;
 }
 
-bool turn_is_over(struct engine *engine, struct station *station, uint64_t now)
+bool turn_is_over(struct engine *engine, struct lane_state *lane, uint64_t now)
 {
-	struct work *work = station_work(station);
-	uint64_t turn_ns = now - station->turn_began_ns;
+	struct work *work = lane_work(lane);
+	uint64_t turn_ns = now - lane->turn_began_ns;
 	if (!work->is_long && work->earlier_turns_ns + turn_ns >= LONG_JOB_NS)
 		long_job_count(engine, work, 1);
 	/* All others wait behind a profiled job, which waits for an empty device. */
 	if (engine->profile_waits)
 		return true;
-	return turn_ns >= TURN_NS && (lane_is_wanted(engine, work) || !chores_allow_bulk(engine));
+	return turn_ns >= TURN_NS &&
+	       (lane_is_wanted(engine, work) || !background_allow_bulk(engine));
 }
 
-void job_park(struct engine *engine, struct station *station)
+void job_park(struct engine *engine, struct lane_state *lane)
 {
-	struct work *work = station_work(station);
+	struct work *work = lane_work(lane);
 	work->parking = must_have(malloc(sizeof *work->parking));
-	*work->parking = (struct parking){now_ns(), station->pool_memory, station->program.place,
-					  station->state};
-	if (work->sizing.workspace_bytes && !station->pool_memory && !work->lender) {
-		assert(!station->has_lent_memory);
-		work->lender = station;
-		station->has_lent_memory = true;
+	*work->parking =
+		(struct parking){now_ns(), lane->pool_memory, lane->program.place, lane->state};
+	if (work->sizing.workspace_bytes && !lane->pool_memory && !work->lender) {
+		assert(!lane->has_lent_memory);
+		work->lender = lane;
+		lane->has_lent_memory = true;
 	}
-	station->pool_memory = NULL;
+	lane->pool_memory = NULL;
 	work_keep_inline_result(work);
 
 	engine->bulk_turn_ns = work->timing.device_ns - work->earlier_device_ns;
 	work->earlier_device_ns = work->timing.device_ns;
-	work->earlier_turns_ns += work->parking->since_ns - station->turn_began_ns;
-	work->sender->share->running_bulk--;
+	work->earlier_turns_ns += work->parking->since_ns - lane->turn_began_ns;
+	work->sender->user->running_bulk--;
 	work->has_turn = false;
 	list_remove(&work->link);
 	queue_add(&engine->queues[QUEUE_PARKED], work);
 }
 
-void job_resume(struct engine *engine, struct station *station, struct work *work)
+void job_resume(struct engine *engine, struct lane_state *lane, struct work *work)
 {
 	AUTO_FREE struct parking *parking = work->parking;
 	work->parking = NULL;
 	list_remove(&work->link);
-	list_append(&station->works, &work->link);
-	work->sender->share->running_bulk++;
+	list_append(&lane->works, &work->link);
+	work->sender->user->running_bulk++;
 	work->timing.queue_ns += now_ns() - parking->since_ns;
 
-	station->pool_memory = parking->pool_memory;
-	station->state = parking->state;
-	work->placement.inline_in = station->mailbox->in;
-	work->placement.inline_out = station->mailbox->out;
+	lane->pool_memory = parking->pool_memory;
+	lane->state = parking->state;
+	work->placement.inline_in = lane->pinned_io->in;
+	work->placement.inline_out = lane->pinned_io->out;
 	if (work->inline_out_bytes)
 		memcpy(work->placement.inline_out, work->inline_result, work->inline_out_bytes);
-	program_rebuild(&station->program, work, &engine->lowering, parking->place);
-	station_resume(engine, station);
+	program_rebuild(&lane->program, work, &engine->lowering, parking->place);
+	lane_resume(engine, lane);
 }

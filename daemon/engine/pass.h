@@ -6,12 +6,13 @@
 struct pass {
 	struct engine *engine;
 	bool changed;
-	struct station *batch; /* being filled, or NULL */
-	bool holds_all;        /* a profiled job is running, or waiting for the device to empty */
-	bool is_chores_turn;
-	struct shortage shortage;             /* of all device memory; each user has one too */
-	const struct share *awaits_long_jobs; /* a user whose job waits for memory while some run */
-	struct work *starved;                 /* the first work that waits for memory */
+	struct lane_state *batch; /* being filled, or NULL */
+	bool holds_all; /* a profiled job is running, or waiting for the device to empty */
+	bool is_background_turn;
+	struct shortage shortage; /* of all device memory; each user has one too */
+	const struct user_quota
+		*awaits_long_jobs; /* a user whose job waits for memory while some run */
+	struct work *starved;      /* the first work that waits for memory */
 	struct error starved_error;
 };
 

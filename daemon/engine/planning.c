@@ -109,20 +109,21 @@ bool planning_dispatch(struct engine *engine)
 		return false;
 	const struct plan_order *order = order_next(planning, false);
 	if (order) {
-		worker_give(&planning->worker,
-			    &(struct chore){.kind = CHORE_COMPILE, .key = order->key});
+		worker_give(&planning->worker, &(struct background_task){.kind = BACKGROUND_COMPILE,
+									 .key = order->key});
 	} else if (planning->list_is_stale) {
-		worker_give(&planning->worker, &(struct chore){.kind = CHORE_REMEMBER,
-							       .list = plans_to_remember(engine)});
+		worker_give(&planning->worker,
+			    &(struct background_task){.kind = BACKGROUND_REMEMBER,
+						      .list = plans_to_remember(engine)});
 		planning->list_is_stale = false;
 	}
 	return planning->worker.busy;
 }
 
-bool planning_holds_chore_lock(const struct engine *engine)
+bool planning_holds_driver_lock(const struct engine *engine)
 {
 	const struct planning *planning = &engine->planning;
-	return planning->worker.busy && planning->worker.chore.kind != CHORE_REMEMBER &&
+	return planning->worker.busy && planning->worker.task.kind != BACKGROUND_REMEMBER &&
 	       !planning->helper.is_ready;
 }
 
@@ -142,29 +143,29 @@ static bool work_needs_plan(const struct work *work, const struct plan_key *key)
 	return false;
 }
 
-void planning_note_made(struct engine *engine, const struct chore *chore)
+void planning_note_made(struct engine *engine, const struct background_task *task)
 {
 	struct planning *planning = &engine->planning;
-	struct plan_order *order = order_find(planning, &chore->key);
+	struct plan_order *order = order_find(planning, &task->key);
 	struct plan_owner owner = order->owner;
 	planning->round = max_u64(planning->round, order->round);
 	list_remove(&order->link);
 	free(order);
-	if (!chore->error.code) {
-		plan_cache_add(&engine->plans, &chore->key, &chore->plan, owner)->remembered = true;
+	if (!task->error.code) {
+		plan_cache_add(&engine->plans, &task->key, &task->plan, owner)->remembered = true;
 		planning->list_is_stale = planning->list_path != NULL;
 		engine->stats.plans_made++;
 	} else {
-		log_line(LOG_WARNING, "%s", chore->error.message);
-		engine_note_error(engine, &chore->error);
+		log_line(LOG_WARNING, "%s", task->error.message);
+		engine_note_error(engine, &task->error);
 	}
 	stats_publish(engine);
 	engine->stats.plans_pending--;
 
 	LIST_FOR_EACH(struct work, work, &planning->waiting, link) {
-		bool needs_it = work_needs_plan(work, &chore->key);
-		if (needs_it && chore->error.code)
-			work->error = chore->error;
+		bool needs_it = work_needs_plan(work, &task->key);
+		if (needs_it && task->error.code)
+			work->error = task->error;
 		if (needs_it || work->plan_order_refused) {
 			work->timing.plan_ns += now_ns() - work->plan_wanted_at_ns;
 			list_remove(&work->link);
@@ -174,7 +175,7 @@ void planning_note_made(struct engine *engine, const struct chore *chore)
 }
 
 void planning_init(struct planning *planning, const struct config *config,
-		   const struct backend *backend, pthread_mutex_t *chore_lock)
+		   const struct backend *backend, pthread_mutex_t *driver_lock)
 {
 	for (size_t i = 0; i < COUNT_OF(planning->orders); i++)
 		list_init(&planning->orders[i]);
@@ -184,7 +185,7 @@ void planning_init(struct planning *planning, const struct config *config,
 	planning->remembered_plans = config->remembered_plans;
 	planning->helper_idle_seconds = config->helper_idle_seconds;
 	planning->list_path = config->remembered_plans ? plan_list_path(config, backend) : NULL;
-	plan_helper_init(&planning->helper, config, backend, chore_lock);
+	plan_helper_init(&planning->helper, config, backend, driver_lock);
 }
 
 void planning_done(struct engine *engine)

@@ -12,8 +12,8 @@
 static uint64_t lanes_bytes(const struct engine *engine)
 {
 	uint64_t bytes = 0;
-	for (unsigned i = 0; i < STATIONS; i++)
-		bytes += engine->stations[i].own_bytes;
+	for (unsigned i = 0; i < LANES; i++)
+		bytes += engine->lanes[i].own_bytes;
 	return bytes;
 }
 
@@ -31,14 +31,15 @@ void pool_start(struct engine *engine)
 bool pool_is_busy(const struct engine *engine)
 {
 	return engine->pool_worker.busy ||
-	       (engine->quiet_worker.busy && engine->quiet_worker.chore.kind == CHORE_TRIM_POOL);
+	       (engine->exclusive_worker.busy &&
+		engine->exclusive_worker.task.kind == BACKGROUND_TRIM_POOL);
 }
 
 bool job_uses_pool(const struct engine *engine, const struct work *work)
 {
 	bool uses_pool = work->made.count;
-	for (unsigned i = stations_begin(work->bulk); i < stations_end(work->bulk); i++)
-		uses_pool |= !station_has_room(&engine->stations[i], work);
+	for (unsigned i = lanes_begin(work->bulk); i < lanes_end(work->bulk); i++)
+		uses_pool |= !lane_has_room(&engine->lanes[i], work);
 	return uses_pool;
 }
 
@@ -48,12 +49,12 @@ bool pool_must_grow(const struct engine *engine, const struct work *work)
 	       used_bytes(engine) + job_peak_bytes(work) > engine->stats.pool_reserved_bytes;
 }
 
-struct chore pool_next_growth(const struct engine *engine, struct work *work)
+struct background_task pool_next_growth(const struct engine *engine, struct work *work)
 {
 	uint64_t reserved = engine->stats.pool_reserved_bytes;
 	uint64_t unused_bytes = reserved - min_u64(used_bytes(engine), reserved);
 	uint64_t bytes = min_u64(unused_bytes + GROWTH_STEP_BYTES, job_peak_bytes(work));
-	return (struct chore){.kind = CHORE_GROW_POOL, .work = work, .bytes = bytes};
+	return (struct background_task){.kind = BACKGROUND_GROW_POOL, .work = work, .bytes = bytes};
 }
 
 static void trim_begin(struct engine *engine, uint64_t target_bytes)
@@ -109,7 +110,7 @@ void pool_give_back(struct engine *engine, void *memory)
 	pool->unfreed[pool->unfreed_count++] = memory;
 }
 
-void pool_note_chore_done(struct engine *engine)
+void pool_note_task_done(struct engine *engine)
 {
 	struct pool *pool = &engine->pool;
 	if (pool_is_busy(engine))
@@ -125,12 +126,12 @@ void pool_note_refusal(struct engine *engine)
 	trim_begin(engine, used_bytes(engine));
 }
 
-void pool_note_growth(struct engine *engine, const struct chore *chore)
+void pool_note_growth(struct engine *engine, const struct background_task *task)
 {
 	uint64_t before = engine->stats.pool_reserved_bytes;
-	pool_note_chore_done(engine);
+	pool_note_task_done(engine);
 	bool has_grown = engine->stats.pool_reserved_bytes > before;
-	chore->work->pool_is_grown = !has_grown || chore->bytes == job_peak_bytes(chore->work);
+	task->work->pool_is_grown = !has_grown || task->bytes == job_peak_bytes(task->work);
 }
 
 bool pool_review(struct engine *engine)
@@ -154,10 +155,11 @@ bool pool_wants_trim(const struct engine *engine)
 	       !engine->pool_worker.busy && list_empty(&engine->pool_queue);
 }
 
-struct chore pool_next_trim(struct engine *engine)
+struct background_task pool_next_trim(struct engine *engine)
 {
 	struct pool *pool = &engine->pool;
 	pool->trim_from_bytes -=
 		min_u64(pool->trim_from_bytes - pool->trim_to_bytes, TRIM_STEP_BYTES);
-	return (struct chore){.kind = CHORE_TRIM_POOL, .bytes = pool->trim_from_bytes};
+	return (struct background_task){.kind = BACKGROUND_TRIM_POOL,
+					.bytes = pool->trim_from_bytes};
 }

@@ -9,46 +9,46 @@
 #define FIRST_BURST_DIVISOR 4
 
 static const struct way {
-	void (*launch)(struct engine *engine, struct station *station);
-	void (*resume)(struct engine *engine, struct station *station);
-	enum progress (*advance)(struct engine *engine, struct station *station);
+	void (*launch)(struct engine *engine, struct lane_state *lane);
+	void (*resume)(struct engine *engine, struct lane_state *lane);
+	enum progress (*advance)(struct engine *engine, struct lane_state *lane);
 } ways[] = {
 	[ROUTE_WHOLE] = {whole_launch, whole_resume, whole_advance},
 	[ROUTE_BATCH] = {batch_launch, NULL, batch_advance},
 	[ROUTE_PIECES] = {pipeline_launch, pipeline_resume, pipeline_advance},
 };
 
-static void turn_begin(struct station *station)
+static void turn_begin(struct lane_state *lane)
 {
-	station->turn_began_ns = station->progress_ns = now_ns();
-	station->launched_weight = 0;
-	station->must_yield = false;
-	station->awaited_mark = NO_MARK;
+	lane->turn_began_ns = lane->progress_ns = now_ns();
+	lane->launched_weight = 0;
+	lane->must_yield = false;
+	lane->awaited_mark = NO_MARK;
 }
 
-void station_resume(struct engine *engine, struct station *station)
+void lane_resume(struct engine *engine, struct lane_state *lane)
 {
-	struct work *work = station_work(station);
-	turn_begin(station);
+	struct work *work = lane_work(lane);
+	turn_begin(lane);
 	if (!work_heed_abort(engine, work))
-		ways[work->sizing.route].resume(engine, station);
+		ways[work->sizing.route].resume(engine, lane);
 }
 
-void station_launch(struct engine *engine, struct station *station)
+void lane_launch(struct engine *engine, struct lane_state *lane)
 {
-	turn_begin(station);
-	station_work(station)->burst_weight =
+	turn_begin(lane);
+	lane_work(lane)->burst_weight =
 		divide_up(burst_weight(engine->backend), FIRST_BURST_DIVISOR);
-	if (station_work(station)->undo.count)
-		undo_begin(engine, station, UNDO_KEEPING);
+	if (lane_work(lane)->undo.count)
+		undo_begin(engine, lane, UNDO_KEEPING);
 	else
-		ways[station_work(station)->sizing.route].launch(engine, station);
+		ways[lane_work(lane)->sizing.route].launch(engine, lane);
 
 	/* The rest costs the work nothing, since the device is busy with it. */
-	bool took_memory = station->pool_memory;
-	LIST_FOR_EACH(struct work, work, &station->works, link) {
+	bool took_memory = lane->pool_memory;
+	LIST_FOR_EACH(struct work, work, &lane->works, link) {
 		work->timing.queue_ns =
-			station->turn_began_ns - work->timing.arrived_ns - work->timing.plan_ns;
+			lane->turn_began_ns - work->timing.arrived_ns - work->timing.plan_ns;
 		took_memory |= work->made.count > 0;
 	}
 	if (took_memory)
@@ -60,27 +60,27 @@ bool work_heed_abort(struct engine *engine, struct work *work)
 	return work->error.code || (!work->is_committed && engine_must_drop(engine, work));
 }
 
-uint64_t station_burst_weight(const struct engine *engine, const struct station *station)
+uint64_t lane_burst_weight(const struct engine *engine, const struct lane_state *lane)
 {
-	return station->program.place.is_long ? station_work(station)->burst_weight
-					      : burst_weight(engine->backend);
+	return lane->program.place.is_long ? lane_work(lane)->burst_weight
+					   : burst_weight(engine->backend);
 }
 
 /* Steps differ in length, so a burst grows to no more than twice the last. */
-static void burst_adapt(const struct engine *engine, struct station *station, uint64_t now)
+static void burst_adapt(const struct engine *engine, struct lane_state *lane, uint64_t now)
 {
-	struct work *work = station_work(station);
-	if (!station->launched_weight || !station->program.place.is_long)
+	struct work *work = lane_work(lane);
+	if (!lane->launched_weight || !lane->program.place.is_long)
 		return;
-	uint64_t fitting = station->launched_weight * BURST_NS / (now - station->progress_ns + 1);
+	uint64_t fitting = lane->launched_weight * BURST_NS / (now - lane->progress_ns + 1);
 	uint64_t most = min_u64(2 * work->burst_weight, burst_weight(engine->backend));
 	work->burst_weight = max_u64(min_u64(fitting, most), 1);
 }
 
 /* The device runs nothing more, and its memory goes with the process. */
-static void station_abandon(struct engine *engine, struct station *station)
+static void lane_abandon(struct engine *engine, struct lane_state *lane)
 {
-	LIST_FOR_EACH(struct work, work, &station->works, link) {
+	LIST_FOR_EACH(struct work, work, &lane->works, link) {
 		work->error = engine->lost_error;
 		work->output_undefined = true;
 		engine_finish(engine, work);
@@ -97,79 +97,79 @@ static void late_abort_heed(struct engine *engine, struct work *work)
 }
 
 /* Call when the work's own steps have ended. */
-static enum progress station_conclude(struct engine *engine, struct station *station)
+static enum progress lane_conclude(struct engine *engine, struct lane_state *lane)
 {
-	LIST_FOR_EACH(struct work, work, &station->works, link) {
+	LIST_FOR_EACH(struct work, work, &lane->works, link) {
 		late_abort_heed(engine, work);
 		if (work->error.code && !work->spoils_names)
 			work->output_undefined &= work_writes_unnamed_memory(work);
 	}
-	const struct work *work = station_work(station);
+	const struct work *work = lane_work(lane);
 	if (!work->error.code || work->undo.phase != UNDO_KEPT)
 		return WORK_HAS_ENDED;
-	undo_begin(engine, station, UNDO_RESTORING);
+	undo_begin(engine, lane, UNDO_RESTORING);
 	return WORK_GOES_ON;
 }
 
 /* Call when all that was launched has run. */
-static enum progress station_advance(struct engine *engine, struct station *station)
+static enum progress lane_advance(struct engine *engine, struct lane_state *lane)
 {
-	struct work *work = station_work(station);
+	struct work *work = lane_work(lane);
 	const struct way *way = &ways[work->sizing.route];
-	if (station->awaited_mark == NO_MARK)
-		return station_conclude(engine, station);
+	if (lane->awaited_mark == NO_MARK)
+		return lane_conclude(engine, lane);
 	if (work->undo.phase == UNDO_KEEPING || work->undo.phase == UNDO_RESTORING) {
-		if (!undo_advance(engine, station))
+		if (!undo_advance(engine, lane))
 			return WORK_GOES_ON;
 		if (work->error.code)
 			return WORK_HAS_ENDED;
-		station->awaited_mark = NO_MARK;
-		way->launch(engine, station);
+		lane->awaited_mark = NO_MARK;
+		way->launch(engine, lane);
 		return WORK_GOES_ON;
 	}
 	if (work->bulk) {
 		uint64_t now = now_ns();
-		burst_adapt(engine, station, now);
-		station->launched_weight = 0;
-		station->must_yield = turn_is_over(engine, station, now);
+		burst_adapt(engine, lane, now);
+		lane->launched_weight = 0;
+		lane->must_yield = turn_is_over(engine, lane, now);
 	}
-	enum progress progress = way->advance(engine, station);
-	return progress == WORK_HAS_ENDED ? station_conclude(engine, station) : progress;
+	enum progress progress = way->advance(engine, lane);
+	return progress == WORK_HAS_ENDED ? lane_conclude(engine, lane) : progress;
 }
 
-static void burst_cut_short(struct engine *engine, struct station *station)
+static void burst_cut_short(struct engine *engine, struct lane_state *lane)
 {
-	struct work *work = station_work(station);
+	struct work *work = lane_work(lane);
 	if (engine->backend->drop_steps && work->abort_code && !work->error.code &&
 	    !work->is_committed && work->sizing.route != ROUTE_BATCH &&
-	    engine->backend->drop_steps(station->lane))
+	    engine->backend->drop_steps(lane->backend_lane))
 		work_heed_abort(engine, work);
 }
 
-bool station_poll(struct engine *engine, struct station *station)
+bool lane_poll(struct engine *engine, struct lane_state *lane)
 {
-	if (!station_work(station))
+	if (!lane_work(lane))
 		return false;
-	if (station->awaited_mark != NO_MARK && !engine->lost) {
+	if (lane->awaited_mark != NO_MARK && !engine->lost) {
 		struct error err;
-		int reached = engine->backend->poll(station->lane, station->awaited_mark, &err);
+		int reached = engine->backend->poll(lane->backend_lane, lane->awaited_mark, &err);
 		if (reached == 0) {
-			burst_cut_short(engine, station);
+			burst_cut_short(engine, lane);
 			return false;
 		}
 		if (reached < 0)
 			lose_device(engine, &err);
 	}
 	if (engine->lost) {
-		station_abandon(engine, station);
+		lane_abandon(engine, lane);
 		return true;
 	}
-	enum progress progress = station_advance(engine, station);
+	enum progress progress = lane_advance(engine, lane);
 	if (progress == WORK_HAS_ENDED)
-		station_finish(engine, station);
+		lane_finish(engine, lane);
 	else if (progress == WORK_HAS_YIELDED)
-		job_park(engine, station);
+		job_park(engine, lane);
 	else
-		station->progress_ns = now_ns();
+		lane->progress_ns = now_ns();
 	return true;
 }

@@ -6,7 +6,7 @@
 void queue_init(struct queue *queue, enum queue_kind kind)
 {
 	queue->kind = kind;
-	list_init(&queue->shares);
+	list_init(&queue->users);
 	list_init(&queue->passed_over);
 }
 
@@ -18,38 +18,38 @@ void turns_init(struct turn turns[QUEUE_COUNT])
 	}
 }
 
-void sender_init(struct sender *sender, struct share *share)
+void sender_init(struct sender *sender, struct user_quota *user)
 {
-	*sender = (struct sender){.share = share};
+	*sender = (struct sender){.user = user};
 	turns_init(sender->turns);
 }
 
 void queue_add(struct queue *queue, struct work *work)
 {
 	struct turn *sender = &work->sender->turns[queue->kind],
-		    *share = &work->sender->share->turns[queue->kind];
-	if (list_empty(&share->members))
-		list_append(&queue->shares, &share->link);
+		    *user = &work->sender->user->turns[queue->kind];
+	if (list_empty(&user->members))
+		list_append(&queue->users, &user->link);
 	if (list_empty(&sender->members))
-		list_append(&share->members, &sender->link);
+		list_append(&user->members, &sender->link);
 	list_append(&sender->members, &work->link);
 }
 
 /* Jobs differ in length a thousandfold, so a user with none running goes before one who has. */
-static struct turn *share_next(const struct queue *queue)
+static struct turn *user_next(const struct queue *queue)
 {
 	if (queue->kind == QUEUE_BULK || queue->kind == QUEUE_PARKED) {
-		LIST_FOR_EACH(struct turn, turn, &queue->shares, link) {
-			if (!TURN_OWNER(struct share, turn, queue->kind)->running_bulk)
+		LIST_FOR_EACH(struct turn, turn, &queue->users, link) {
+			if (!TURN_OWNER(struct user_quota, turn, queue->kind)->running_bulk)
 				return turn;
 		}
 	}
-	return LIST_FIRST(struct turn, &queue->shares, link);
+	return LIST_FIRST(struct turn, &queue->users, link);
 }
 
-const struct share *queue_next_share(const struct queue *queue)
+const struct user_quota *queue_next_user(const struct queue *queue)
 {
-	return TURN_OWNER(struct share, share_next(queue), queue->kind);
+	return TURN_OWNER(struct user_quota, user_next(queue), queue->kind);
 }
 
 static bool holds_others(const struct list *list, const struct list *link)
@@ -59,9 +59,9 @@ static bool holds_others(const struct list *list, const struct list *link)
 
 bool queue_has_others(const struct queue *queue, const struct sender *sender)
 {
-	const struct turn *share = &sender->share->turns[queue->kind];
-	return holds_others(&queue->shares, &share->link) ||
-	       holds_others(&share->members, &sender->turns[queue->kind].link);
+	const struct turn *user = &sender->user->turns[queue->kind];
+	return holds_others(&queue->users, &user->link) ||
+	       holds_others(&user->members, &sender->turns[queue->kind].link);
 }
 
 static void turn_end(struct list *queue, struct turn *turn)
@@ -73,14 +73,14 @@ static void turn_end(struct list *queue, struct turn *turn)
 
 struct work *queue_take(struct queue *queue)
 {
-	struct turn *share = share_next(queue);
-	if (!share)
+	struct turn *user = user_next(queue);
+	if (!user)
 		return NULL;
-	struct turn *sender = CONTAINER_OF(share->members.next, struct turn, link);
+	struct turn *sender = CONTAINER_OF(user->members.next, struct turn, link);
 	struct work *work = CONTAINER_OF(sender->members.next, struct work, link);
 	list_remove(&work->link);
-	turn_end(&share->members, sender);
-	turn_end(&queue->shares, share);
+	turn_end(&user->members, sender);
+	turn_end(&queue->users, user);
 	return work;
 }
 
@@ -93,22 +93,22 @@ static void move_to_front(struct list *list, struct list *link)
 void queue_put_back(struct queue *queue, struct work *work)
 {
 	struct turn *sender = &work->sender->turns[queue->kind],
-		    *share = &work->sender->share->turns[queue->kind];
+		    *user = &work->sender->user->turns[queue->kind];
 	move_to_front(&sender->members, &work->link);
-	move_to_front(&share->members, &sender->link);
-	move_to_front(&queue->shares, &share->link);
+	move_to_front(&user->members, &sender->link);
+	move_to_front(&queue->users, &user->link);
 }
 
-void queue_pass_over(struct queue *queue, struct share *share)
+void queue_pass_over(struct queue *queue, struct user_quota *user)
 {
-	struct list *link = &share->turns[queue->kind].link;
+	struct list *link = &user->turns[queue->kind].link;
 	list_remove(link);
 	list_append(&queue->passed_over, link);
 }
 
 void queue_reopen(struct queue *queue)
 {
-	list_splice(queue->shares.next, &queue->passed_over);
+	list_splice(queue->users.next, &queue->passed_over);
 }
 
 static void sender_take_aborted(struct turn *sender, struct list *ret_list)
@@ -125,12 +125,12 @@ static void sender_take_aborted(struct turn *sender, struct list *ret_list)
 
 void queue_take_aborted(struct queue *queue, uint64_t last_seen, struct list *ret_list)
 {
-	LIST_FOR_EACH(struct turn, share, &queue->shares, link) {
-		LIST_FOR_EACH(struct turn, sender, &share->members, link) {
+	LIST_FOR_EACH(struct turn, user, &queue->users, link) {
+		LIST_FOR_EACH(struct turn, sender, &user->members, link) {
 			if (TURN_OWNER(struct sender, sender, queue->kind)->last_abort > last_seen)
 				sender_take_aborted(sender, ret_list);
 		}
-		if (list_empty(&share->members))
-			list_remove(&share->link);
+		if (list_empty(&user->members))
+			list_remove(&user->link);
 	}
 }

@@ -6,7 +6,7 @@
 
 struct queue {
 	enum queue_kind kind;
-	struct list shares;
+	struct list users;
 	struct list passed_over; /* shares, until queue_reopen */
 };
 
@@ -15,14 +15,14 @@ void turns_init(struct turn turns[QUEUE_COUNT]);
 
 static inline bool queue_is_empty(const struct queue *queue)
 {
-	return list_empty(&queue->shares);
+	return list_empty(&queue->users);
 }
 
 /* Whether any other connection has work in it. */
 bool queue_has_others(const struct queue *queue, const struct sender *sender);
 
 /* The user whose turn it is, in a queue that is not empty. */
-const struct share *queue_next_share(const struct queue *queue);
+const struct user_quota *queue_next_user(const struct queue *queue);
 
 /* The work must be in no list. */
 void queue_add(struct queue *queue, struct work *work);
@@ -34,7 +34,7 @@ struct work *queue_take(struct queue *queue);
 void queue_put_back(struct queue *queue, struct work *work);
 
 /* Leaves out a user who has work in the queue, without costing them their place. */
-void queue_pass_over(struct queue *queue, struct share *share);
+void queue_pass_over(struct queue *queue, struct user_quota *user);
 void queue_reopen(struct queue *queue);
 
 /* Moves aborted work to `ret_list`, looking only at senders with an abort since `last_seen`. */

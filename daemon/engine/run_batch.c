@@ -13,20 +13,20 @@ static struct batch_load load_with(struct batch_load load, const struct work *wo
 	return load;
 }
 
-bool batch_has_room(const struct station *station, const struct work *work)
+bool batch_has_room(const struct lane_state *lane, const struct work *work)
 {
-	struct batch_load load = load_with(station->state.load, work, work->sizing.steps);
-	return station->mailbox->batch.count < MAX_BATCH_PROGRAMS &&
-	       load.steps <= MAX_BATCH_STEPS && load.workspace_bytes <= station->own_bytes &&
+	struct batch_load load = load_with(lane->state.load, work, work->sizing.steps);
+	return lane->pinned_io->batch.count < MAX_BATCH_PROGRAMS && load.steps <= MAX_BATCH_STEPS &&
+	       load.workspace_bytes <= lane->own_bytes &&
 	       load.inline_in_bytes <= MAX_INLINE_BYTES &&
 	       load.inline_out_bytes <= MAX_INLINE_BYTES;
 }
 
-void batch_add(struct engine *engine, struct station *station, struct work *work)
+void batch_add(struct engine *engine, struct lane_state *lane, struct work *work)
 {
-	struct batch *batch = &station->mailbox->batch;
-	struct batch_load *load = &station->state.load;
-	if (station->works.next == &work->link) {
+	struct batch *batch = &lane->pinned_io->batch;
+	struct batch_load *load = &lane->state.load;
+	if (lane->works.next == &work->link) {
 		*load = (struct batch_load){0};
 		batch->count = 0;
 	}
@@ -35,45 +35,46 @@ void batch_add(struct engine *engine, struct station *station, struct work *work
 	work->placement.inline_in += load->inline_in_bytes;
 	work->placement.inline_out += load->inline_out_bytes;
 
-	program_build(&station->program, work, &engine->lowering, 0);
-	for (size_t i = 0; i < station->program.count; i++)
-		batch->steps[load->steps + i] = station->program.items[i].step;
-	*load = load_with(*load, work, station->program.count);
+	program_build(&lane->program, work, &engine->lowering, 0);
+	for (size_t i = 0; i < lane->program.count; i++)
+		batch->steps[load->steps + i] = lane->program.items[i].step;
+	*load = load_with(*load, work, lane->program.count);
 	for (unsigned job = 0; work->writes_names_in_place && job < work->job_count; job++)
 		work->is_committed |= job_commits(work, job);
 	batch->faults[batch->count].position = NO_FAULT;
 	batch->ends[batch->count++] = load->steps;
 }
 
-void batch_launch(struct engine *engine, struct station *station)
+void batch_launch(struct engine *engine, struct lane_state *lane)
 {
 	struct error err;
-	station_mark(engine, station, TRACK_MAIN, 0);
-	int status = engine->backend->enqueue_batch(station->lane, &station->mailbox->batch, &err);
-	station->awaited_mark = 1;
-	station_mark(engine, station, TRACK_MAIN, station->awaited_mark);
-	if (station->mailbox->batch.count > 1)
+	lane_mark(engine, lane, TRACK_MAIN, 0);
+	int status =
+		engine->backend->enqueue_batch(lane->backend_lane, &lane->pinned_io->batch, &err);
+	lane->awaited_mark = 1;
+	lane_mark(engine, lane, TRACK_MAIN, lane->awaited_mark);
+	if (lane->pinned_io->batch.count > 1)
 		engine->stats.launches_shared++;
 	if (status == 0)
 		return;
 	engine_note_error(engine, &err);
-	LIST_FOR_EACH(struct work, work, &station->works, link) {
+	LIST_FOR_EACH(struct work, work, &lane->works, link) {
 		work->error = err;
 	}
 }
 
-enum progress batch_advance(struct engine *engine, struct station *station)
+enum progress batch_advance(struct engine *engine, struct lane_state *lane)
 {
-	const struct batch *batch = &station->mailbox->batch;
+	const struct batch *batch = &lane->pinned_io->batch;
 	const struct index_fault *fault = batch->faults;
-	uint64_t ns = engine->backend->elapsed_ns(station->lane, 0, station->awaited_mark);
-	LIST_FOR_EACH(struct work, work, &station->works, link) {
+	uint64_t ns = engine->backend->elapsed_ns(lane->backend_lane, 0, lane->awaited_mark);
+	LIST_FOR_EACH(struct work, work, &lane->works, link) {
 		work->timing.kernel_ns = work->timing.device_ns = work->earlier_device_ns + ns;
 		work->timing.batch = batch->count;
 		/* Faults are rare, so the program that explains one is built again and not kept. */
 		if (fault->position != NO_FAULT) {
-			program_build(&station->program, work, &engine->lowering, 0);
-			fault_explain(work, &station->program, fault);
+			program_build(&lane->program, work, &engine->lowering, 0);
+			fault_explain(work, &lane->program, fault);
 		}
 		fault++;
 	}

@@ -27,47 +27,46 @@ static bool transfer_keeps_to_workspace(const struct work *work, const struct st
 }
 
 /* Takes note of what a new section of the newest piece holds. */
-static void section_survey(struct station *station)
+static void section_survey(struct lane_state *lane)
 {
-	struct pipeline *pipeline = &station->state.pipeline;
-	const struct program *program = &station->program;
+	struct pipeline *pipeline = &lane->state.pipeline;
+	const struct program *program = &lane->program;
 	bool *uses = pipeline->pieces[(pipeline->launched - 1) % MAX_SLOTS].uses;
 	for (size_t i = 0; i < program->count; i++) {
-		assert(transfer_keeps_to_workspace(station_work(station), &program->items[i].step));
+		assert(transfer_keeps_to_workspace(lane_work(lane), &program->items[i].step));
 		uses[step_track(&program->items[i].step)] = true;
 		pipeline->awaits_check |= program->items[i].check.present;
 	}
 }
 
 /* A piece's uploads are all in its first section, and its downloads in its last. */
-static bool track_has_more(struct engine *engine, struct station *station, enum track track)
+static bool track_has_more(struct engine *engine, struct lane_state *lane, enum track track)
 {
-	struct program *program = &station->program;
-	if (station->state.pipeline.next_step == program->count && program->has_more &&
+	struct program *program = &lane->program;
+	if (lane->state.pipeline.next_step == program->count && program->has_more &&
 	    track == TRACK_MAIN) {
-		program_continue(program, station_work(station), &engine->lowering);
-		section_survey(station);
-		station->state.pipeline.next_step = 0;
+		program_continue(program, lane_work(lane), &engine->lowering);
+		section_survey(lane);
+		lane->state.pipeline.next_step = 0;
 	}
-	return station->state.pipeline.next_step < program->count;
+	return lane->state.pipeline.next_step < program->count;
 }
 
 /* Returns false if it had to pause, since the pieces under way share the lane's queue. */
-static bool track_launch(struct engine *engine, struct station *station, enum track track)
+static bool track_launch(struct engine *engine, struct lane_state *lane, enum track track)
 {
-	struct pipeline *pipeline = &station->state.pipeline;
+	struct pipeline *pipeline = &lane->state.pipeline;
 	uint64_t weight = 0;
-	for (; !station_work(station)->error.code && track_has_more(engine, station, track);
+	for (; !lane_work(lane)->error.code && track_has_more(engine, lane, track);
 	     pipeline->next_step++) {
-		const struct instruction *instruction =
-			&station->program.items[pipeline->next_step];
+		const struct instruction *instruction = &lane->program.items[pipeline->next_step];
 		if (step_track(&instruction->step) != track)
 			continue;
-		if (weight >= station_burst_weight(engine, station)) {
-			station_mark(engine, station, track, PAUSE_MARK);
+		if (weight >= lane_burst_weight(engine, lane)) {
+			lane_mark(engine, lane, track, PAUSE_MARK);
 			return false;
 		}
-		station_enqueue(engine, station, track, instruction);
+		lane_enqueue(engine, lane, track, instruction);
 		weight += step_queue_weight(&instruction->step);
 	}
 	pipeline->next_step = 0;
@@ -75,30 +74,30 @@ static bool track_launch(struct engine *engine, struct station *station, enum tr
 }
 
 /* Launches the newest piece from where it stands. */
-static void piece_continue(struct engine *engine, struct station *station)
+static void piece_continue(struct engine *engine, struct lane_state *lane)
 {
-	struct pipeline *pipeline = &station->state.pipeline;
+	struct pipeline *pipeline = &lane->state.pipeline;
 	uint64_t piece = pipeline->launched - 1;
 	for (; pipeline->tracks_launched < TRACK_COUNT; pipeline->tracks_launched++) {
 		enum track track = track_order[pipeline->tracks_launched];
 		if (!pipeline->pieces[piece % MAX_SLOTS].uses[track])
 			continue;
 		if (pipeline->last_mark != NO_MARK && !pipeline->is_paused)
-			station_await(engine, station, track, pipeline->last_mark);
-		pipeline->is_paused = !track_launch(engine, station, track);
+			lane_await(engine, lane, track, pipeline->last_mark);
+		pipeline->is_paused = !track_launch(engine, lane, track);
 		if (pipeline->is_paused)
 			return;
 		pipeline->last_mark = end_mark(piece, track);
-		station_mark(engine, station, track, pipeline->last_mark);
+		lane_mark(engine, lane, track, pipeline->last_mark);
 	}
 }
 
-static void piece_launch(struct engine *engine, struct station *station)
+static void piece_launch(struct engine *engine, struct lane_state *lane)
 {
-	struct pipeline *pipeline = &station->state.pipeline;
-	const struct program *program = &station->program;
+	struct pipeline *pipeline = &lane->state.pipeline;
+	const struct program *program = &lane->program;
 	uint64_t piece = pipeline->launched++;
-	program_build(&station->program, station_work(station), &engine->lowering, piece);
+	program_build(&lane->program, lane_work(lane), &engine->lowering, piece);
 	if (piece == 0 && program->count == 0) {
 		pipeline->ended++;
 		return;
@@ -106,20 +105,20 @@ static void piece_launch(struct engine *engine, struct station *station)
 	bool *uses = pipeline->pieces[piece % MAX_SLOTS].uses;
 	uses[TRACK_UP] = uses[TRACK_DOWN] = false;
 	uses[TRACK_MAIN] = true;
-	section_survey(station);
+	section_survey(lane);
 	pipeline->pieces[piece % MAX_SLOTS].not_before_ns = pipeline->latest_ns;
 
 	pipeline->tracks_launched = 0;
 	pipeline->last_mark = NO_MARK;
-	piece_continue(engine, station);
+	piece_continue(engine, lane);
 }
 
 /* A phase runs from the last mark that it waited for to its own. A mark at its start as well would
  * add 25 us to 280 (H200, host-fft). A piece that is paused is timed as far as it has come. */
-static void piece_time(const struct backend *backend, struct station *station, bool is_paused)
+static void piece_time(const struct backend *backend, struct lane_state *lane, bool is_paused)
 {
-	struct pipeline *pipeline = &station->state.pipeline;
-	struct work *work = station_work(station);
+	struct pipeline *pipeline = &lane->state.pipeline;
+	struct work *work = lane_work(lane);
 	uint64_t piece = pipeline->ended;
 	uint64_t ready_ns = pipeline->pieces[piece % MAX_SLOTS].not_before_ns;
 	for (const enum track *track = track_order; track < track_order + TRACK_COUNT; track++) {
@@ -129,7 +128,8 @@ static void piece_time(const struct backend *backend, struct station *station, b
 		unsigned mark =
 			is_paused && *track == TRACK_MAIN ? PAUSE_MARK : end_mark(piece, *track);
 		uint64_t start_ns = max_u64(ready_ns, pipeline->reached_ns[*track]);
-		ready_ns = max_u64(backend->elapsed_ns(station->lane, ORIGIN_MARK, mark), start_ns);
+		ready_ns = max_u64(backend->elapsed_ns(lane->backend_lane, ORIGIN_MARK, mark),
+				   start_ns);
 		pipeline->reached_ns[*track] = ready_ns;
 		work_add_time(work, 0, *track, ready_ns - start_ns);
 	}
@@ -138,42 +138,42 @@ static void piece_time(const struct backend *backend, struct station *station, b
 	work->timing.batch = 1;
 }
 
-static void piece_end(struct engine *engine, struct station *station)
+static void piece_end(struct engine *engine, struct lane_state *lane)
 {
-	struct pipeline *pipeline = &station->state.pipeline;
-	piece_time(engine->backend, station, false);
+	struct pipeline *pipeline = &lane->state.pipeline;
+	piece_time(engine->backend, lane, false);
 	pipeline->ended++;
 	if (pipeline->awaits_check) {
 		pipeline->awaits_check = false;
-		struct index_fault fault = engine->backend->take_fault(station->lane);
+		struct index_fault fault = engine->backend->take_fault(lane->backend_lane);
 		if (fault.position != NO_FAULT)
-			fault_explain(station_work(station), &station->program, &fault);
+			fault_explain(lane_work(lane), &lane->program, &fault);
 	}
 }
 
-static void oldest_piece_await(struct station *station)
+static void oldest_piece_await(struct lane_state *lane)
 {
-	const struct pipeline *pipeline = &station->state.pipeline;
+	const struct pipeline *pipeline = &lane->state.pipeline;
 	bool downloads = pipeline->pieces[pipeline->ended % MAX_SLOTS].uses[TRACK_DOWN];
-	station->awaited_mark = end_mark(pipeline->ended, downloads ? TRACK_DOWN : TRACK_MAIN);
+	lane->awaited_mark = end_mark(pipeline->ended, downloads ? TRACK_DOWN : TRACK_MAIN);
 }
 
 /* A paused piece must have reached its pause. */
-static enum progress pipeline_fill(struct engine *engine, struct station *station)
+static enum progress pipeline_fill(struct engine *engine, struct lane_state *lane)
 {
-	struct pipeline *pipeline = &station->state.pipeline;
-	const struct work *work = station_work(station);
+	struct pipeline *pipeline = &lane->state.pipeline;
+	const struct work *work = lane_work(lane);
 	const struct cut *cut = &work->sizing.cut;
 	if (pipeline->is_paused)
-		piece_continue(engine, station);
+		piece_continue(engine, lane);
 	while (!work->error.code && !pipeline->awaits_check && !pipeline->is_paused &&
 	       pipeline->launched < cut->pieces &&
 	       pipeline->launched - pipeline->ended < cut->slots)
-		piece_launch(engine, station);
+		piece_launch(engine, lane);
 	if (pipeline->is_paused)
-		station->awaited_mark = PAUSE_MARK;
+		lane->awaited_mark = PAUSE_MARK;
 	else
-		oldest_piece_await(station);
+		oldest_piece_await(lane);
 	return pipeline->ended < pipeline->launched ? WORK_GOES_ON : WORK_HAS_ENDED;
 }
 
@@ -184,51 +184,51 @@ static bool pipeline_can_yield(const struct pipeline *pipeline)
 	       (!pipeline->is_paused || track_order[pipeline->tracks_launched] == TRACK_MAIN);
 }
 
-static enum progress pipeline_drain(struct engine *engine, struct station *station)
+static enum progress pipeline_drain(struct engine *engine, struct lane_state *lane)
 {
-	struct pipeline *pipeline = &station->state.pipeline;
+	struct pipeline *pipeline = &lane->state.pipeline;
 	if (pipeline->ended + pipeline->is_paused < pipeline->launched) {
-		oldest_piece_await(station);
+		oldest_piece_await(lane);
 		return WORK_GOES_ON;
 	}
 	if (pipeline->is_paused)
-		piece_time(engine->backend, station, true);
+		piece_time(engine->backend, lane, true);
 	return WORK_HAS_YIELDED;
 }
 
-void pipeline_launch(struct engine *engine, struct station *station)
+void pipeline_launch(struct engine *engine, struct lane_state *lane)
 {
-	station->state.pipeline = (struct pipeline){0};
-	pipeline_resume(engine, station);
+	lane->state.pipeline = (struct pipeline){0};
+	pipeline_resume(engine, lane);
 }
 
-void pipeline_resume(struct engine *engine, struct station *station)
+void pipeline_resume(struct engine *engine, struct lane_state *lane)
 {
-	struct pipeline *pipeline = &station->state.pipeline;
-	const struct work *work = station_work(station);
+	struct pipeline *pipeline = &lane->state.pipeline;
+	const struct work *work = lane_work(lane);
 	memset(pipeline->reached_ns, 0, sizeof pipeline->reached_ns);
 	pipeline->latest_ns = pipeline->pieces[pipeline->ended % MAX_SLOTS].not_before_ns = 0;
 	pipeline->pieces[pipeline->ended % MAX_SLOTS].uses[TRACK_UP] = false;
 	/* Memory from the pool belongs to the main track at first. */
-	if (station->pool_memory || work->made.count || pipeline->is_paused ||
+	if (lane->pool_memory || work->made.count || pipeline->is_paused ||
 	    work->jobs[0]->spec.operands[ROLE_IN].place != PLACE_BUFFER) {
-		station_mark(engine, station, TRACK_MAIN, ORIGIN_MARK);
-		station_await(engine, station, TRACK_UP, ORIGIN_MARK);
+		lane_mark(engine, lane, TRACK_MAIN, ORIGIN_MARK);
+		lane_await(engine, lane, TRACK_UP, ORIGIN_MARK);
 	} else {
-		station_mark(engine, station, TRACK_UP, ORIGIN_MARK);
+		lane_mark(engine, lane, TRACK_UP, ORIGIN_MARK);
 	}
-	pipeline_fill(engine, station);
+	pipeline_fill(engine, lane);
 }
 
-enum progress pipeline_advance(struct engine *engine, struct station *station)
+enum progress pipeline_advance(struct engine *engine, struct lane_state *lane)
 {
-	const struct pipeline *pipeline = &station->state.pipeline;
-	struct work *work = station_work(station);
-	if (station->awaited_mark != PAUSE_MARK)
-		piece_end(engine, station);
+	const struct pipeline *pipeline = &lane->state.pipeline;
+	struct work *work = lane_work(lane);
+	if (lane->awaited_mark != PAUSE_MARK)
+		piece_end(engine, lane);
 	bool has_more = pipeline->is_paused || pipeline->launched < work->sizing.cut.pieces;
-	if (has_more && !work_heed_abort(engine, work) && station->must_yield &&
+	if (has_more && !work_heed_abort(engine, work) && lane->must_yield &&
 	    pipeline_can_yield(pipeline))
-		return pipeline_drain(engine, station);
-	return pipeline_fill(engine, station);
+		return pipeline_drain(engine, lane);
+	return pipeline_fill(engine, lane);
 }

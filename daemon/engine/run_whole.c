@@ -11,76 +11,76 @@ static bool must_await_checks(const struct instruction *instruction)
 }
 
 /* Mark 0 stays where the work began, so later stages begin at mark 1. */
-static void stage_launch(struct engine *engine, struct station *station, unsigned mark)
+static void stage_launch(struct engine *engine, struct lane_state *lane, unsigned mark)
 {
-	const struct program *program = &station->program;
-	struct stage *stage = &station->state.stage;
+	const struct program *program = &lane->program;
+	struct stage *stage = &lane->state.stage;
 	const struct instruction *first = &program->items[stage->end];
 	stage->first_mark = mark;
 	stage->phase_after[mark] = step_track(&first->step);
-	station_mark(engine, station, TRACK_MAIN, mark);
+	lane_mark(engine, lane, TRACK_MAIN, mark);
 
 	bool has_checks = false;
 	uint64_t weight = 0;
 	for (const struct instruction *next = first; stage->end < program->count;
 	     next++, stage->end++) {
 		bool is_new_phase = step_track(&next->step) != stage->phase_after[mark];
-		if (weight >= station_burst_weight(engine, station) ||
+		if (weight >= lane_burst_weight(engine, lane) ||
 		    (has_checks && must_await_checks(next)) ||
 		    (is_new_phase && mark + 2 == MAX_MARKS) ||
-		    (station_work(station)->step_timing && next->job != first->job))
+		    (lane_work(lane)->step_timing && next->job != first->job))
 			break;
 		if (is_new_phase) {
 			stage->phase_after[++mark] = step_track(&next->step);
-			station_mark(engine, station, TRACK_MAIN, mark);
+			lane_mark(engine, lane, TRACK_MAIN, mark);
 		}
-		station_enqueue(engine, station, TRACK_MAIN, next);
+		lane_enqueue(engine, lane, TRACK_MAIN, next);
 		has_checks |= next->check.present;
 		weight += step_queue_weight(&next->step);
 	}
-	station->awaited_mark = mark + 1;
-	station_mark(engine, station, TRACK_MAIN, station->awaited_mark);
+	lane->awaited_mark = mark + 1;
+	lane_mark(engine, lane, TRACK_MAIN, lane->awaited_mark);
 }
 
-void whole_launch(struct engine *engine, struct station *station)
+void whole_launch(struct engine *engine, struct lane_state *lane)
 {
-	program_build(&station->program, station_work(station), &engine->lowering, 0);
-	station->state.stage.end = 0;
-	if (station->program.count)
-		stage_launch(engine, station, 0);
+	program_build(&lane->program, lane_work(lane), &engine->lowering, 0);
+	lane->state.stage.end = 0;
+	if (lane->program.count)
+		stage_launch(engine, lane, 0);
 }
 
-void whole_resume(struct engine *engine, struct station *station)
+void whole_resume(struct engine *engine, struct lane_state *lane)
 {
-	stage_launch(engine, station, 0);
+	stage_launch(engine, lane, 0);
 }
 
-enum progress whole_advance(struct engine *engine, struct station *station)
+enum progress whole_advance(struct engine *engine, struct lane_state *lane)
 {
 	const struct backend *backend = engine->backend;
-	struct stage *stage = &station->state.stage;
-	struct work *work = station_work(station);
-	for (unsigned mark = stage->first_mark; mark < station->awaited_mark; mark++)
-		work_add_time(work, station->program.items[stage->end - 1].job,
+	struct stage *stage = &lane->state.stage;
+	struct work *work = lane_work(lane);
+	for (unsigned mark = stage->first_mark; mark < lane->awaited_mark; mark++)
+		work_add_time(work, lane->program.items[stage->end - 1].job,
 			      stage->phase_after[mark],
-			      backend->elapsed_ns(station->lane, mark, mark + 1));
+			      backend->elapsed_ns(lane->backend_lane, mark, mark + 1));
 	work->timing.device_ns = work->earlier_device_ns +
-				 backend->elapsed_ns(station->lane, 0, station->awaited_mark);
+				 backend->elapsed_ns(lane->backend_lane, 0, lane->awaited_mark);
 	work->timing.batch = 1;
 
-	struct index_fault fault = backend->take_fault(station->lane);
+	struct index_fault fault = backend->take_fault(lane->backend_lane);
 	if (fault.position != NO_FAULT && !work->error.code)
-		fault_explain(work, &station->program, &fault);
+		fault_explain(work, &lane->program, &fault);
 	if (work->error.code)
 		return WORK_HAS_ENDED;
-	if (stage->end == station->program.count && station->program.has_more) {
-		program_continue(&station->program, work, &engine->lowering);
+	if (stage->end == lane->program.count && lane->program.has_more) {
+		program_continue(&lane->program, work, &engine->lowering);
 		stage->end = 0;
 	}
-	if (stage->end == station->program.count || work_heed_abort(engine, work))
+	if (stage->end == lane->program.count || work_heed_abort(engine, work))
 		return WORK_HAS_ENDED;
-	if (station->must_yield)
+	if (lane->must_yield)
 		return WORK_HAS_YIELDED;
-	stage_launch(engine, station, 1);
+	stage_launch(engine, lane, 1);
 	return WORK_GOES_ON;
 }

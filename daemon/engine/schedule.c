@@ -1,4 +1,4 @@
-/* Decides which work starts now: each in its turn, as far as stations and memory allow. */
+/* Decides which work starts now: each in its turn, as far as lanes and memory allow. */
 #include "daemon/engine/pass.h"
 
 /* A batch ends with its slowest member, and a step takes about 1 us there. Work with more steps
@@ -15,29 +15,28 @@ enum outcome {
 	USER_WAITS
 };
 
-static bool stations_are_busy(const struct engine *engine, unsigned first)
+static bool lanes_are_busy(const struct engine *engine, unsigned first)
 {
-	for (unsigned i = first; i < STATIONS; i++)
-		if (station_work(&engine->stations[i]))
+	for (unsigned i = first; i < LANES; i++)
+		if (lane_work(&engine->lanes[i]))
 			return true;
 	return false;
 }
 
 bool engine_is_running_jobs(const struct engine *engine)
 {
-	return stations_are_busy(engine, 0);
+	return lanes_are_busy(engine, 0);
 }
 
 bool engine_is_running_bulk(const struct engine *engine)
 {
-	return stations_are_busy(engine, SMALL_STATIONS);
+	return lanes_are_busy(engine, SMALL_LANES);
 }
 
 static bool profile_is_running(const struct engine *engine)
 {
-	for (unsigned i = 0; i < STATIONS; i++)
-		if (station_work(&engine->stations[i]) &&
-		    station_work(&engine->stations[i])->profile)
+	for (unsigned i = 0; i < LANES; i++)
+		if (lane_work(&engine->lanes[i]) && lane_work(&engine->lanes[i])->profile)
 			return true;
 	return false;
 }
@@ -58,7 +57,7 @@ static void pass_queue(struct pass *pass, struct work *work, enum queue_kind kin
 static void batch_close(struct pass *pass)
 {
 	if (pass->batch)
-		station_launch(pass->engine, pass->batch);
+		lane_launch(pass->engine, pass->batch);
 	pass->batch = NULL;
 }
 
@@ -66,7 +65,7 @@ static void turn_note(struct pass *pass, const struct work *work)
 {
 	struct engine *engine = pass->engine;
 	if (work->bulk)
-		engine->quiet_turn_ns = 0;
+		engine->exclusive_turn_ns = 0;
 	if (work->bulk || work->profile)
 		engine->parked_jobs_are_owed_a_turn = !work->parking;
 	engine->small_jobs_are_owed_a_turn |= work->profile;
@@ -78,24 +77,24 @@ static enum outcome job_start(struct pass *pass, struct work *work)
 	struct engine *engine = pass->engine;
 	bool shares = work->sizing.route == ROUTE_BATCH &&
 		      work->sizing.steps <= MAX_SHARING_STEPS && !work->undo.count;
-	struct station *station = shares && pass->batch && batch_has_room(pass->batch, work)
+	struct lane_state *lane = shares && pass->batch && batch_has_room(pass->batch, work)
 					  ? pass->batch
-					  : station_find_free(engine, work->bulk);
-	if (!station)
+					  : lane_find_free(engine, work->bulk);
+	if (!lane)
 		return JOB_WAITS_FOR_LANE;
 	/* A batch never waits, be it for more members or for another launch. */
-	if (station != pass->batch)
+	if (lane != pass->batch)
 		batch_close(pass);
 
 	/* Other programs can fill the device while we are within our limit. */
 	struct error err;
-	if (station_add(engine, station, work, &err) < 0)
+	if (lane_add(engine, lane, work, &err) < 0)
 		return shortage_wait_for_device(pass, work, &err) ? JOB_WAITS : JOB_IS_GONE;
 	turn_note(pass, work);
-	if (shares && !station->pool_memory)
-		pass->batch = station;
+	if (shares && !lane->pool_memory)
+		pass->batch = lane;
 	else
-		station_launch(engine, station);
+		lane_launch(engine, lane);
 	return JOB_IS_GONE;
 }
 
@@ -120,16 +119,16 @@ static bool shortage_holds(const struct shortage *shortage, bool bulk)
 /* A parked job has its memory, so a shortage does not hold it. */
 static bool pass_holds(const struct pass *pass, bool bulk, bool is_parked)
 {
-	return pass->holds_all || (bulk && pass->is_chores_turn) ||
+	return pass->holds_all || (bulk && pass->is_background_turn) ||
 	       (!is_parked && shortage_holds(&pass->shortage, bulk));
 }
 
 static bool user_is_held(const struct pass *pass, const struct work *work)
 {
-	const struct share *share = work->sender->share;
+	const struct user_quota *user = work->sender->user;
 	return shortage_holds(shortage_of_user(pass, work), work->bulk) ||
-	       (work->bulk && share->long_jobs.count && pass->awaits_long_jobs &&
-		pass->awaits_long_jobs != share);
+	       (work->bulk && user->long_jobs.count && pass->awaits_long_jobs &&
+		pass->awaits_long_jobs != user);
 }
 
 static bool profile_must_wait(struct pass *pass, struct work *work)
@@ -144,12 +143,12 @@ static enum outcome parked_job_try(struct pass *pass, struct work *work)
 {
 	if (pass_holds(pass, true, true) || profile_must_wait(pass, work))
 		return JOB_WAITS;
-	struct station *station = station_find_free(pass->engine, true);
-	if (!station)
+	struct lane_state *lane = lane_find_free(pass->engine, true);
+	if (!lane)
 		return JOB_WAITS_FOR_LANE;
 	batch_close(pass);
 	turn_note(pass, work);
-	job_resume(pass->engine, station, work);
+	job_resume(pass->engine, lane, work);
 	return JOB_IS_GONE;
 }
 
@@ -188,7 +187,7 @@ static bool queue_can_move(struct pass *pass, const struct queue *queue)
 {
 	bool bulk = queue->kind != QUEUE_SMALL;
 	return !queue_is_empty(queue) && !pass_holds(pass, bulk, queue->kind == QUEUE_PARKED) &&
-	       ((!bulk && pass->batch) || station_find_free(pass->engine, bulk));
+	       ((!bulk && pass->batch) || lane_find_free(pass->engine, bulk));
 }
 
 static void parked_job_serve(struct pass *pass)
@@ -205,8 +204,8 @@ static bool parked_job_goes_first(const struct engine *engine)
 	const struct queue *parked = &engine->queues[QUEUE_PARKED];
 	if (queue_is_empty(parked))
 		return false;
-	bool runs = queue_next_share(parked)->running_bulk;
-	bool rival_runs = queue_next_share(&engine->queues[QUEUE_BULK])->running_bulk;
+	bool runs = queue_next_user(parked)->running_bulk;
+	bool rival_runs = queue_next_user(&engine->queues[QUEUE_BULK])->running_bulk;
 	return runs == rival_runs ? engine->parked_jobs_are_owed_a_turn : rival_runs;
 }
 
@@ -228,7 +227,7 @@ static void queue_serve(struct pass *pass, struct queue *queue)
 		laneless += outcome == JOB_WAITS_FOR_LANE;
 		if (outcome == USER_WAITS) {
 			queue_put_back(queue, work);
-			queue_pass_over(queue, work->sender->share);
+			queue_pass_over(queue, work->sender->user);
 		} else if (outcome != JOB_IS_GONE) {
 			list_append(work->has_turn ? &pass->engine->waiting : passed.next,
 				    &work->link);
@@ -318,12 +317,12 @@ bool schedule(struct engine *engine)
 	struct pass pass = {.engine = engine,
 			    .changed = dropped,
 			    .holds_all = profile_is_running(engine),
-			    .is_chores_turn = !chores_allow_bulk(engine),
+			    .is_background_turn = !background_allow_bulk(engine),
 			    .shortage.pass = ++engine->passes};
 	engine->profile_waits = engine->turn_awaits_lane = false;
 	waiting_serve(&pass);
 	queues_serve(&pass);
-	pass.changed |= chores_dispatch(engine, engine_is_running_bulk(engine));
+	pass.changed |= background_dispatch(engine, engine_is_running_bulk(engine));
 	shortage_break_deadlock(&pass);
 	return pass.changed;
 }

@@ -6,7 +6,7 @@
 
 struct shortage *shortage_of_user(const struct pass *pass, const struct work *work)
 {
-	struct shortage *shortage = &work->sender->share->shortage;
+	struct shortage *shortage = &work->sender->user->shortage;
 	if (shortage->pass != pass->shortage.pass)
 		*shortage = (struct shortage){.pass = pass->shortage.pass};
 	return shortage;
@@ -39,7 +39,7 @@ static struct verdict job_verdict_of(const struct quota *quota, const struct sho
 
 struct verdict job_verdict(struct pass *pass, const struct work *work, uint64_t extra_bytes)
 {
-	const struct quota *quota = &work->sender->share->device_quota;
+	const struct quota *quota = &work->sender->user->device_quota;
 	uint64_t bytes = job_peak_bytes(work) + extra_bytes;
 	struct verdict total = job_verdict_of(quota->total, &pass->shortage, work, bytes,
 					      quota_total_limit(quota, bytes, !work->made.count));
@@ -81,7 +81,7 @@ static bool awaits_long_jobs(struct verdict verdict, struct long_jobs jobs)
 static bool awaits_others_long_jobs(const struct engine *engine, const struct work *work,
 				    struct verdict verdict)
 {
-	struct long_jobs all = engine->long_jobs, own = work->sender->share->long_jobs;
+	struct long_jobs all = engine->long_jobs, own = work->sender->user->long_jobs;
 	struct long_jobs others = {all.count - own.count,
 				   all.workspace_bytes - own.workspace_bytes};
 	return verdict.quota == &engine->device_quota && awaits_long_jobs(verdict, others);
@@ -90,15 +90,15 @@ static bool awaits_others_long_jobs(const struct engine *engine, const struct wo
 static void job_hold_others(struct pass *pass, struct work *work, struct verdict verdict)
 {
 	const struct quota *quota = verdict.quota;
-	const struct share *share = work->sender->share;
+	const struct user_quota *user = work->sender->user;
 	struct shortage *own = shortage_of_user(pass, work);
 	own->stuck_bytes += work->delayed_release_bytes;
 	pass->shortage.stuck_bytes += work->delayed_release_bytes;
 	/* Behind a long job they would all wait as long. It is enough to hold its user. */
-	if (quota->total && !share->long_jobs.count)
-		shortage_add(own, work, share->running_small, share->running_bulk);
+	if (quota->total && !user->long_jobs.count)
+		shortage_add(own, work, user->running_small, user->running_bulk);
 	else if (awaits_others_long_jobs(pass->engine, work, verdict))
-		pass->awaits_long_jobs = share;
+		pass->awaits_long_jobs = user;
 	else if (!quota->total && !awaits_long_jobs(verdict, pass->engine->long_jobs))
 		shortage_add(&pass->shortage, work, engine_is_running_jobs(pass->engine),
 			     engine_is_running_bulk(pass->engine));
@@ -161,7 +161,7 @@ bool shortage_wait_for_device(struct pass *pass, struct work *work, const struct
 	if (err->code != ERROR_OUT_OF_MEMORY)
 		fit = FITS_NEVER;
 	else if (plan_cache_make_room(&pass->engine->plans) || quota->transient || quota->leaving ||
-		 pass->engine->quiet_worker.busy)
+		 pass->engine->exclusive_worker.busy)
 		fit = FITS_AFTER_RELEASES;
 	return wait_or_fail(pass, work, (struct verdict){.fit = fit, .quota = quota}, err);
 }
@@ -170,7 +170,7 @@ void shortage_break_deadlock(struct pass *pass)
 {
 	const struct engine *engine = pass->engine;
 	if (!pass->starved || pass->changed || engine->unsettled ||
-	    engine_is_running_jobs(engine) || chores_are_pending(engine) ||
+	    engine_is_running_jobs(engine) || background_are_pending(engine) ||
 	    !queue_is_empty(&engine->queues[QUEUE_PARKED]))
 		return;
 	pass->starved->error = pass->starved_error;

@@ -1,8 +1,8 @@
 /* Finding out what a job needs: its route, its kind of lane, its memory and its plans. */
 #include "daemon/engine/pass.h"
 
-/* A job with more operand bytes than this is bulk: it gets a lower-priority lane, and chores that
- * stall the device wait for it. At PCIe 5 speed this is about 20 us of copying. */
+/* A job with more operand bytes than this is bulk: it gets a lower-priority lane, and background
+ * tasks that stall the device wait for it. At PCIe 5 speed this is about 20 us of copying. */
 #define SMALL_JOB_BYTES MIB
 
 /* With more steps than this a job is bulk, in a batch or not. */
@@ -40,8 +40,8 @@ static uint64_t plan_bytes_at_most(const struct plan_key *key)
  * such a plan is needed. */
 static struct verdict plans_order(struct pass *pass, struct work *work)
 {
-	const struct share *share = work->sender->share;
-	struct plan_owner owner = {share->uid, share->max_plans};
+	const struct user_quota *user = work->sender->user;
+	struct plan_owner owner = {user->uid, user->max_plans};
 	work->plan_order_refused = false;
 	for (size_t i = 0; i < work->sizing.missing_count; i++) {
 		const struct missing_plan *plan = &work->sizing.missing_plans[i];

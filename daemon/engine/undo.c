@@ -131,49 +131,49 @@ bool work_writes_unnamed_memory(const struct work *work)
 	return false;
 }
 
-static void copies_launch(struct engine *engine, struct station *station)
+static void copies_launch(struct engine *engine, struct lane_state *lane)
 {
-	struct work *work = station_work(station);
+	struct work *work = lane_work(lane);
 	struct undo *undo = &work->undo;
 	bool restores = undo->phase == UNDO_RESTORING;
 	size_t end = min_u64(undo->copied + burst_weight(engine->backend), undo->count);
-	station_mark(engine, station, TRACK_MAIN, 0);
+	lane_mark(engine, lane, TRACK_MAIN, 0);
 	for (; undo->copied < end; undo->copied++) {
 		const struct undo_range *range = &undo->ranges[undo->copied];
-		char *home = range->array->memory + range->begin;
+		char *address = range->array->memory + range->begin;
 		char *copy = work->placement.workspace + range->copy_offset;
 		struct step step = {.kind = STEP_COPY,
-				    .in = restores ? copy : home,
-				    .out = restores ? home : copy,
+				    .in = restores ? copy : address,
+				    .out = restores ? address : copy,
 				    .bytes = range->end - range->begin};
 		struct error err;
-		if (engine->backend->enqueue(station->lane, TRACK_MAIN, &step, &err) == 0)
+		if (engine->backend->enqueue(lane->backend_lane, TRACK_MAIN, &step, &err) == 0)
 			continue;
 		engine_note_error(engine, &err);
 		work->error = err;
 		work->spoils_names |= restores;
 	}
-	station->awaited_mark = 1;
-	station_mark(engine, station, TRACK_MAIN, station->awaited_mark);
+	lane->awaited_mark = 1;
+	lane_mark(engine, lane, TRACK_MAIN, lane->awaited_mark);
 }
 
-void undo_begin(struct engine *engine, struct station *station, enum undo_phase phase)
+void undo_begin(struct engine *engine, struct lane_state *lane, enum undo_phase phase)
 {
-	struct undo *undo = &station_work(station)->undo;
+	struct undo *undo = &lane_work(lane)->undo;
 	undo->phase = phase;
 	undo->copied = 0;
-	copies_launch(engine, station);
+	copies_launch(engine, lane);
 }
 
-bool undo_advance(struct engine *engine, struct station *station)
+bool undo_advance(struct engine *engine, struct lane_state *lane)
 {
-	struct work *work = station_work(station);
+	struct work *work = lane_work(lane);
 	struct undo *undo = &work->undo;
-	uint64_t ns = engine->backend->elapsed_ns(station->lane, 0, station->awaited_mark);
+	uint64_t ns = engine->backend->elapsed_ns(lane->backend_lane, 0, lane->awaited_mark);
 	work_add_time(work, 0, TRACK_MAIN, ns);
 	work->earlier_device_ns = work->timing.device_ns += ns;
 	if (undo->copied < undo->count) {
-		copies_launch(engine, station);
+		copies_launch(engine, lane);
 		return false;
 	}
 	undo->phase = undo->phase == UNDO_KEEPING && !work->error.code ? UNDO_KEPT : UNDO_NONE;

@@ -7,86 +7,86 @@
 
 /* Page faults taken here do not hold the driver's lock, but each call holds one that planning
  * needs. Kernels before 5.14 lack this. */
-static void chore_populate(struct chore *chore)
+static void task_populate(struct background_task *task)
 {
-	for (uint64_t done = 0; done < chore->bytes && !chore->error.code; done += POPULATE_BYTES)
-		if (madvise(chore->memory + done, min_u64(chore->bytes - done, POPULATE_BYTES),
+	for (uint64_t done = 0; done < task->bytes && !task->error.code; done += POPULATE_BYTES)
+		if (madvise(task->memory + done, min_u64(task->bytes - done, POPULATE_BYTES),
 			    MADV_POPULATE_WRITE) < 0 &&
 		    errno != EINVAL)
-			error_set_errno(&chore->error, ERROR_OUT_OF_MEMORY,
+			error_set_errno(&task->error, ERROR_OUT_OF_MEMORY,
 					"cannot back the buffer with memory");
 }
 
 /* Unmapping a large buffer at once would hold a lock that the driver's calls need, so each piece is
  * let go of as it is unpinned. The pages stay the client's. */
-static void chore_unpin(const struct chore *chore, const struct backend *backend)
+static void task_unpin(const struct background_task *task, const struct backend *backend)
 {
-	backend->unpin(chore->memory);
-	madvise(chore->memory, chore->bytes, MADV_DONTNEED);
+	backend->unpin(task->memory);
+	madvise(task->memory, task->bytes, MADV_DONTNEED);
 }
 
-static bool chore_takes_lock(enum chore_kind kind, const struct backend *backend)
+static bool task_takes_lock(enum task_kind kind, const struct backend *backend)
 {
-	if (kind == CHORE_PLAN)
+	if (kind == BACKGROUND_PLAN)
 		return !backend->plans_aside;
-	return kind == CHORE_PIN || kind == CHORE_UNPIN || kind == CHORE_GROW_POOL ||
-	       kind == CHORE_TRIM_POOL || kind == CHORE_UNPLAN;
+	return kind == BACKGROUND_PIN || kind == BACKGROUND_UNPIN || kind == BACKGROUND_GROW_POOL ||
+	       kind == BACKGROUND_TRIM_POOL || kind == BACKGROUND_UNPLAN;
 }
 
-static void chore_call(struct chore *chore, struct engine *engine)
+static void task_call(struct background_task *task, struct engine *engine)
 {
 	const struct backend *backend = engine->backend;
-	switch (chore->kind) {
-	case CHORE_PIN:
-		backend->pin(chore->memory, chore->bytes, &chore->error);
+	switch (task->kind) {
+	case BACKGROUND_PIN:
+		backend->pin(task->memory, task->bytes, &task->error);
 		break;
-	case CHORE_UNPIN:
-		chore_unpin(chore, backend);
+	case BACKGROUND_UNPIN:
+		task_unpin(task, backend);
 		break;
-	case CHORE_UNMAP:
-		munmap(chore->memory, chore->bytes);
+	case BACKGROUND_UNMAP:
+		munmap(task->memory, task->bytes);
 		break;
-	case CHORE_GROW_POOL:
-		backend->pool_grow(chore->bytes);
+	case BACKGROUND_GROW_POOL:
+		backend->pool_grow(task->bytes);
 		break;
-	case CHORE_TRIM_POOL:
-		backend->pool_trim(chore->bytes);
+	case BACKGROUND_TRIM_POOL:
+		backend->pool_trim(task->bytes);
 		break;
-	case CHORE_START_HELPER:
+	case BACKGROUND_START_HELPER:
 		plan_helper_start(&engine->planning.helper);
 		break;
-	case CHORE_COMPILE:
+	case BACKGROUND_COMPILE:
 		plan_helper_start(&engine->planning.helper);
-		/* Other chores may have waited for that. */
+		/* Other background tasks may have waited for that. */
 		engine_kick(engine);
-		plan_helper_compile(&engine->planning.helper, &chore->key);
+		plan_helper_compile(&engine->planning.helper, &task->key);
 		break;
-	case CHORE_REMEMBER:
-		plan_list_write(engine->planning.list_path, &chore->list);
-		free(chore->list.keys);
+	case BACKGROUND_REMEMBER:
+		plan_list_write(engine->planning.list_path, &task->list);
+		free(task->list.keys);
 		break;
-	case CHORE_PLAN:
-		backend->plan_new(&chore->key, &chore->plan, &chore->error);
+	case BACKGROUND_PLAN:
+		backend->plan_new(&task->key, &task->plan, &task->error);
 		break;
-	case CHORE_UNPLAN:
-		backend->plan_free(&chore->key, chore->plan.handle);
+	case BACKGROUND_UNPLAN:
+		backend->plan_free(&task->key, task->plan.handle);
 		break;
 	}
 }
 
-static void chore_run(struct chore *chore, struct engine *engine)
+static void task_run(struct background_task *task, struct engine *engine)
 {
 	uint64_t start_ns = now_ns();
-	bool takes_lock = chore_takes_lock(chore->kind, engine->backend);
-	if (chore->kind == CHORE_PIN)
-		chore_populate(chore);
+	bool takes_lock = task_takes_lock(task->kind, engine->backend);
+	if (task->kind == BACKGROUND_PIN)
+		task_populate(task);
 	if (takes_lock)
-		pthread_mutex_lock(&engine->chore_lock);
-	if (!chore->error.code)
-		chore_call(chore, engine);
+		pthread_mutex_lock(&engine->driver_lock);
+	if (!task->error.code)
+		task_call(task, engine);
 	if (takes_lock)
-		pthread_mutex_unlock(&engine->chore_lock);
-	chore->spent_ns = now_ns() - start_ns;
+		pthread_mutex_unlock(&engine->driver_lock);
+	task->spent_ns = now_ns() - start_ns;
 }
 
 /* Keeps the plan helper for a while, in case another length follows. */
@@ -106,7 +106,7 @@ static void helper_linger(struct worker *worker)
 		plan_helper_stop(&worker->engine->planning.helper);
 }
 
-static bool worker_await_chore(struct worker *worker)
+static bool worker_await_task(struct worker *worker)
 {
 	const struct planning *planning = &worker->engine->planning;
 	if (worker == &planning->worker && planning->helper.pid)
@@ -124,8 +124,8 @@ static void *worker_main(void *argument)
 {
 	struct worker *worker = argument;
 	worker->engine->backend->bind_thread();
-	while (worker_await_chore(worker)) {
-		chore_run(&worker->chore, worker->engine);
+	while (worker_await_task(worker)) {
+		task_run(&worker->task, worker->engine);
 		atomic_store(&worker->done, true);
 		engine_kick(worker->engine);
 	}
@@ -156,21 +156,21 @@ void worker_stop(struct worker *worker)
 	pthread_join(worker->thread, NULL);
 }
 
-void worker_give(struct worker *worker, const struct chore *chore)
+void worker_give(struct worker *worker, const struct background_task *task)
 {
 	worker->busy = true;
 	worker->given_ns = now_ns();
 	pthread_mutex_lock(&worker->lock);
-	worker->chore = *chore;
+	worker->task = *task;
 	worker->given = true;
 	pthread_mutex_unlock(&worker->lock);
 	pthread_cond_signal(&worker->wake);
 }
 
-const struct chore *worker_take(struct worker *worker)
+const struct background_task *worker_take(struct worker *worker)
 {
 	if (!worker->busy || !atomic_exchange(&worker->done, false))
 		return NULL;
 	worker->busy = false;
-	return &worker->chore;
+	return &worker->task;
 }

@@ -6,22 +6,22 @@
 #include "daemon/plan_list.h"
 #include "daemon/work.h"
 
-enum chore_kind {
-	CHORE_PIN,
-	CHORE_UNPIN,
-	CHORE_UNMAP,
-	CHORE_GROW_POOL,
-	CHORE_TRIM_POOL,
-	CHORE_START_HELPER,
-	CHORE_COMPILE,
-	CHORE_PLAN,
-	CHORE_UNPLAN,
-	CHORE_REMEMBER
+enum task_kind {
+	BACKGROUND_PIN,
+	BACKGROUND_UNPIN,
+	BACKGROUND_UNMAP,
+	BACKGROUND_GROW_POOL,
+	BACKGROUND_TRIM_POOL,
+	BACKGROUND_START_HELPER,
+	BACKGROUND_COMPILE,
+	BACKGROUND_PLAN,
+	BACKGROUND_UNPLAN,
+	BACKGROUND_REMEMBER
 };
 
-struct chore {
-	enum chore_kind kind;
-	struct work *work; /* whose chore it is; NULL for a trim and those about plans */
+struct background_task {
+	enum task_kind kind;
+	struct work *work; /* whose background task it is; NULL for a trim and those about plans */
 	char *memory;
 	uint64_t bytes;
 	struct plan_key key;
@@ -44,12 +44,12 @@ struct worker {
 	pthread_cond_t wake;
 	bool given, quitting;
 	atomic_bool done;
-	struct chore chore; /* the worker's, from `given` until `done` */
+	struct background_task task; /* the worker's, from `given` until `done` */
 };
 
 int worker_start(struct worker *worker, struct engine *engine, const char *name, struct error *err);
 void worker_stop(struct worker *worker);
-void worker_give(struct worker *worker, const struct chore *chore);
+void worker_give(struct worker *worker, const struct background_task *task);
 
-/* The chore if it is done, or NULL. It is valid until the next worker_give. */
-const struct chore *worker_take(struct worker *worker);
+/* The background task if it is done, or NULL. It is valid until the next worker_give. */
+const struct background_task *worker_take(struct worker *worker);

@@ -15,7 +15,7 @@ static struct account *account_new(struct account_table *table, uid_t uid)
 		account->limits[limit] =
 			limit_for_user(limit, config->limits[limit], config->user_limits[limit],
 				       account->is_privileged);
-	engine_share_init(table->engine, &account->share, uid, account->limits);
+	engine_user_quota_init(table->engine, &account->user, uid, account->limits);
 	list_init(&account->deferred_conns);
 	list_init(&account->deferred_link);
 	list_append(&table->accounts, &account->link);
@@ -56,8 +56,8 @@ int account_refuse(const struct account *account, enum limit limit, uint64_t amo
 
 static uint64_t memory_held(const struct account *account, enum limit kind)
 {
-	const struct share *share = &account->share;
-	return (kind == LIMIT_DEVICE_BYTES ? &share->device_quota : &share->pinned_quota)->held;
+	const struct user_quota *user = &account->user;
+	return (kind == LIMIT_DEVICE_BYTES ? &user->device_quota : &user->pinned_quota)->held;
 }
 
 void accounts_explain_shortage(const struct account_table *table, struct work *work)
@@ -65,7 +65,7 @@ void accounts_explain_shortage(const struct account_table *table, struct work *w
 	const struct quota *quota = work->lacked_quota;
 	if (!quota || work->error.code != ERROR_OUT_OF_MEMORY)
 		return;
-	const struct account *holder = CONTAINER_OF(work->sender->share, struct account, share);
+	const struct account *holder = CONTAINER_OF(work->sender->user, struct account, user);
 	LIST_FOR_EACH(struct account, account, &table->accounts, link) {
 		if (!quota->total &&
 		    memory_held(account, quota->kind) > memory_held(holder, quota->kind))

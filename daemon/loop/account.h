@@ -27,7 +27,7 @@ struct account {
 	uint64_t round, spent_ns;
 	struct list deferred_conns, deferred_link;
 
-	_Alignas(CACHE_LINE_BYTES) struct share share;
+	_Alignas(CACHE_LINE_BYTES) struct user_quota user;
 };
 
 /* Finds or makes the user's account. The last to let go frees it. */

@@ -7,7 +7,7 @@
 #include "daemon/log.h"
 #include "daemon/loop/conn.h"
 #include "daemon/lower/program.h"
-#include "proto/job_wire.h"
+#include "proto/wire/job.h"
 
 /* Ordering compares each pair of ranges in each pair of open requests. */
 #define MAX_REQUEST_RANGES 2048
@@ -225,7 +225,7 @@ static void inline_inputs_keep(struct job *job)
 static int inline_bytes_count(struct request *request, const struct job *job, struct error *err)
 {
 	struct work *work = &request->work;
-	uint64_t most = frame_max_bytes(&request->conn->frame) - MESSAGE_OVERHEAD_BYTES;
+	uint64_t most = message_max_bytes(&request->conn->walk) - MESSAGE_OVERHEAD_BYTES;
 	FOR_EACH_ROLE(role, job) {
 		uint64_t *sum =
 			role_is_output(role) ? &work->inline_out_bytes : &work->inline_in_bytes;

@@ -55,7 +55,7 @@ static int memfd_check(int fd, uint64_t bytes, struct error *err)
 static int buffer_check(const struct conn *conn, uint64_t bytes, uint64_t inode, struct error *err)
 {
 	/* The engine checks again, but a size without bound must not even be mapped. */
-	const struct quota *quota = &conn->account->share.pinned_quota;
+	const struct quota *quota = &conn->account->user.pinned_quota;
 	if (bytes > quota->limit) {
 		quota_explain(quota->limit < quota->total->limit ? quota : quota->total,
 			      (struct demand){.limit = quota->limit, .bytes = bytes}, err);

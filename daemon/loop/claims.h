@@ -2,7 +2,7 @@
  * none of them, as most do, need not be compared with each. */
 #pragma once
 
-#include "proto/access.h"
+#include "proto/job/access.h"
 
 #define CLAIM_BUCKETS 8
 

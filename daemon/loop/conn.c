@@ -84,10 +84,10 @@ void conn_reject(struct conn *conn, enum error_code code, const char *message)
 
 static void socket_receive(struct conn *conn)
 {
-	/* The frame knows how long a large value in progress is going to be. */
+	/* The walk knows how long a large value in progress is going to be. */
 	size_t held = bytes_size(&conn->in);
 	size_t wanted =
-		READ_BYTES + (conn->ending ? 0 : max_u64(conn->frame.walked_bytes, held) - held);
+		READ_BYTES + (conn->ending ? 0 : max_u64(conn->walk.walked_bytes, held) - held);
 	size_t size = socket_read(conn, must_have(bytes_reserve(&conn->in, wanted)), wanted);
 	/* After the end we still read, but only so that a client stuck in a write gets to read. */
 	if (!conn->ending)
@@ -192,7 +192,7 @@ static bool conn_handle_message(struct conn *conn, uint64_t now)
 	const char *data = bytes_data(&conn->in);
 	struct call call = {.conn = conn, .arrived_ns = now};
 	msgpack_object message;
-	int64_t size = wire_decode(&conn->frame, &conn->server->zone, data, bytes_size(&conn->in),
+	int64_t size = wire_decode(&conn->walk, &conn->server->zone, data, bytes_size(&conn->in),
 				   &message, &err);
 	if (size > 0) {
 		call.bytes = size;
@@ -363,10 +363,10 @@ void conns_advance_touched(struct server *server)
 	}
 }
 
-static struct frame frame_for(const struct account *account)
+static struct message_walk message_walk_for(const struct account *account)
 {
 	const uint64_t *own = account->limits, *totals = account->table->config->limits;
-	return (struct frame){
+	return (struct message_walk){
 		.fewer_bytes = MAX_MESSAGE_BYTES - own[LIMIT_MESSAGE_BYTES],
 		.fewer_levels = MAX_MESSAGE_DEPTH - own[LIMIT_MESSAGE_DEPTH],
 		.bytes_are_users = own[LIMIT_MESSAGE_BYTES] < totals[LIMIT_MESSAGE_BYTES],
@@ -384,7 +384,7 @@ void conn_start(struct server *server, int fd, const struct ucred *peer, struct 
 		.peer = *peer,
 		.account = account,
 		.open_handles = 3,
-		.frame = frame_for(account),
+		.walk = message_walk_for(account),
 	};
 	int status = uv_poll_init(&server->loop, &conn->poll, fd);
 	if (status < 0) {
@@ -396,7 +396,7 @@ void conn_start(struct server *server, int fd, const struct ucred *peer, struct 
 	uv_timer_init(&server->loop, &conn->timer);
 	uv_timer_init(&server->loop, &conn->room_timer);
 	conn->poll.data = conn->timer.data = conn->room_timer.data = conn;
-	sender_init(&conn->sender, &account->share);
+	sender_init(&conn->sender, &account->user);
 	list_init(&conn->requests);
 	list_init(&conn->touched_link);
 	list_init(&conn->polled_link);

@@ -5,9 +5,9 @@
 #include "daemon/loop/descriptors.h"
 #include "daemon/loop/regions.h"
 #include "daemon/loop/server.h"
-#include "proto/access.h"
-#include "proto/frame.h"
-#include "proto/rings.h"
+#include "proto/job/access.h"
+#include "proto/wire/message_end.h"
+#include "proto/wire/rings.h"
 
 /* Descriptors can arrive with bytes that come before their attach, so a few may have to wait. */
 #define MAX_WAITING_FDS 16
@@ -30,7 +30,7 @@ struct conn {
 	struct rings rings;
 	uint64_t active_ns, expected_until_ns;
 	struct bytes in, out;
-	struct frame frame;
+	struct message_walk walk;
 	int fds[MAX_WAITING_FDS];
 	unsigned fd_count;
 

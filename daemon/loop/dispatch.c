@@ -1,6 +1,6 @@
 /* From a message to its method, and the methods that are answered at once. */
 #include "daemon/loop/conn.h"
-#include "proto/job_wire.h"
+#include "proto/wire/job.h"
 
 static const char *const no_keys[] = {NULL};
 

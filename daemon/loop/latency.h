@@ -1,7 +1,7 @@
 /* How long the latest jobs took. Their times are kept whole, so no percentile is an estimate. */
 #pragma once
 
-#include "proto/wire.h"
+#include "proto/wire/wire.h"
 
 #define LATENCY_JOBS 1024
 

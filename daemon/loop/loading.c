@@ -95,7 +95,7 @@ static void load_begin(struct server *server, struct region *array)
 	array->name->is_loading = true;
 	array->name->holders++;
 	server->store.tasks++;
-	sender_init(&load->sender, &array->name->account->share);
+	sender_init(&load->sender, &array->name->account->user);
 
 	struct work *work = &load->work;
 	*work = (struct work){

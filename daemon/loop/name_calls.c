@@ -5,7 +5,7 @@
 
 #include "daemon/log.h"
 #include "daemon/loop/conn.h"
-#include "proto/job_wire.h"
+#include "proto/wire/job.h"
 
 /* Returns true if the request replaces the name, or removes it and so gives NULL. */
 static bool request_changes(const struct request *request, const struct name *name,

@@ -13,7 +13,7 @@ struct region *name_version_new(struct name_table *table, struct account *accoun
 	struct region *region = must_have(malloc(sizeof *region));
 	*region = (struct region){.id = name_space(name),
 				  .kind = REGION_ARRAY,
-				  .quota = &account->share.device_quota,
+				  .quota = &account->user.device_quota,
 				  .name = must_have(malloc(sizeof *region->name))};
 	*region->name = (struct region_name){.name = *name,
 					     .version = ++table->last_version,

@@ -6,7 +6,7 @@
 
 #include "daemon/loop/account.h"
 #include "daemon/store/mover.h"
-#include "proto/name.h"
+#include "proto/job/name.h"
 
 struct region_name {
 	struct name name;

@@ -1,6 +1,6 @@
 /* Writing replies. */
 #include "daemon/loop/conn.h"
-#include "proto/job_wire.h"
+#include "proto/wire/job.h"
 
 /* Returns the total. */
 static uint64_t timing_finish(const struct conn *conn, struct wire_map *reply, struct timing timing)

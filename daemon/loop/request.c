@@ -38,8 +38,8 @@ int request_make_region(struct request *request, uint64_t id, enum region_kind k
 				      ret_region, err);
 	if (status < 0)
 		return status;
-	struct share *share = &conn->account->share;
-	(*ret_region)->quota = kind == REGION_BUFFER ? &share->pinned_quota : &share->device_quota;
+	struct user_quota *user = &conn->account->user;
+	(*ret_region)->quota = kind == REGION_BUFFER ? &user->pinned_quota : &user->device_quota;
 	access_add_lifetime(&request->access, id);
 	if (kind != REGION_BUFFER)
 		region_list_add(&request->work.made, *ret_region);

@@ -98,8 +98,8 @@ static void users_put(const struct conn *asker, struct wire_map *map)
 		wire_put_u64(&user, "open_bytes", account->used[LIMIT_OPEN_BYTES]);
 		wire_put_u64(&user, "buffers", account->used[LIMIT_BUFFERS]);
 		wire_put_u64(&user, "names", account->used[LIMIT_NAMES]);
-		wire_put_u64(&user, "device_bytes", account->share.device_quota.held);
-		wire_put_u64(&user, "pinned_bytes", account->share.pinned_quota.held);
+		wire_put_u64(&user, "device_bytes", account->user.device_quota.held);
+		wire_put_u64(&user, "pinned_bytes", account->user.pinned_quota.held);
 	}
 }
 

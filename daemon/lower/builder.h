@@ -92,14 +92,15 @@ void rows_to_lines(struct builder *builder, const char *rows, char *out, struct 
 		   enum dtype dtype);
 
 /* The batch sizes, plans and scratch that transform some rows. Length 1 needs none of them. */
-struct ladder {
+struct batch_sizes {
 	uint64_t body, tail; /* the tail is 0 if the body divides the rows */
 	struct backend_plan body_plan, tail_plan;
 	char *scratch;
 };
-struct ladder ladder_for(struct builder *builder, struct plan_key key, uint64_t rows, bool repacks);
-void emit_transform(struct builder *builder, const struct ladder *ladder, struct fft_step fft,
-		    const char *in, char *out);
+struct batch_sizes batch_sizes_for(struct builder *builder, struct plan_key key, uint64_t rows,
+				   bool repacks);
+void emit_transform(struct builder *builder, const struct batch_sizes *batch_sizes,
+		    struct fft_step fft, const char *in, char *out);
 /* Appends a shortcut that transforms. */
 void emit_short_transform(struct builder *builder, struct step step);
 
@@ -109,7 +110,7 @@ size_t general_usual_steps(const struct plan_key *key);
 void emit_general_transform(struct builder *builder, struct fft_step fft, const char *in, char *out,
 			    char *scratch);
 
-/* frame.c */
+/* operands.c */
 /* Whether its step may be given the host's memory and not a copy. */
 bool job_may_reach_host(const struct builder *builder);
 /* Brings the job's operands to the device, runs it, and delivers its results. */

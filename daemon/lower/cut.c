@@ -1,6 +1,6 @@
 /* Where to cut a job on host data: between slabs if they are small enough, and else within them. */
 #include "daemon/lower/builder.h"
-#include "proto/slabs.h"
+#include "proto/job/slabs.h"
 
 /* Each piece costs about 8 us on each track, and the first and last overlap with nothing, so the
  * best size grows as the root of the job's: 2 MiB for 8, and 4 for 32 (H200, host-fft). */
@@ -28,7 +28,7 @@ uint64_t cut_piece_bytes(const struct work *work, const struct lowering *lowerin
 	const struct job_spec *spec = &work->jobs[0]->spec;
 	uint64_t up = host_bytes(spec, ROLE_IN) + host_bytes(spec, ROLE_BY),
 		 down = host_bytes(spec, ROLE_OUT);
-	uint64_t device_bytes = work->sender->share->device_quota.limit;
+	uint64_t device_bytes = work->sender->user->device_quota.limit;
 	uint64_t most = min_u64(lowering->piece_bytes, device_bytes / (4 * MAX_SLOTS));
 	uint64_t bytes = most;
 	/* With copies one way alone there is little to overlap, and pieces only bound the memory.
@@ -92,7 +92,7 @@ bool cut_choose(const struct work *work, uint64_t piece_bytes, struct cut *ret_c
 	uint64_t in_bytes =
 		spec->operands[ROLE_IN].layout.bytes + spec->operands[ROLE_BY].layout.bytes;
 	uint64_t slab_bytes = max_u64(in_bytes, spec->operands[ROLE_OUT].layout.bytes) / cut.slabs;
-	/* A power of two is one or two of a transform's rungs. */
+	/* A power of two is one or two of a transform's batch sizes. */
 	cut.slabs_per_piece = power_of_two_within(piece_bytes / slab_bytes);
 	if (slab_bytes > piece_bytes && spec->op == OP_SCAN)
 		scan_cut(spec, slab_bytes, piece_bytes, &cut);

@@ -3,7 +3,7 @@
  * The workspace begins with what the pieces share: segments, an initial value, and what each part
  * hands on to the next. After that comes a slot for each piece that can be under way. */
 #include "daemon/lower/builder.h"
-#include "proto/slabs.h"
+#include "proto/job/slabs.h"
 
 #define SHARED_ROLES (ROLES_OF(ROLE_SEGMENTS) | ROLES_OF(ROLE_INITIAL))
 

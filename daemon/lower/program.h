@@ -82,10 +82,10 @@ void program_rebuild(struct program *program, struct work *work, const struct lo
 		     struct program_place place);
 
 /* A transform's plans have batch sizes 1, 4, 16 and so on, so that few plans serve every batch. */
-#define FFT_RUNG_FACTOR 4
+#define FFT_BATCH_FACTOR 4
 
 /* The largest of those for this kind and length. */
-uint64_t fft_top_rung(const struct plan_key *key);
+uint64_t fft_largest_batch_size(const struct plan_key *key);
 
 /* The memory that the stream of such a job keeps. */
 uint64_t stream_bytes(const struct job_spec *spec);

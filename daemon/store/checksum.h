@@ -4,7 +4,7 @@
 #include <endian.h>
 #include <string.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 #define CHECKSUM_START 1
 

@@ -9,7 +9,7 @@
 
 #include "daemon/log.h"
 #include "daemon/store/checksum.h"
-#include "proto/job_wire.h"
+#include "proto/wire/job.h"
 
 #define FORMAT_VERSION 1
 

@@ -5,8 +5,8 @@
 #include <limits.h>
 
 #include "daemon/store/state_folder.h"
-#include "proto/job.h"
-#include "proto/name.h"
+#include "proto/job/job.h"
+#include "proto/job/name.h"
 
 enum entry_state {
 	ENTRY_NONE,

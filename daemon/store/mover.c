@@ -3,7 +3,7 @@
 
 #include "daemon/pinned.h"
 #include "daemon/store/checksum.h"
-#include "proto/npy_header.h"
+#include "proto/job/npy_header.h"
 
 /* The bus takes a twentieth of the time that the file does, so the two need not overlap. */
 #define STAGING_BYTES (2 * PIN_PIECE_BYTES)

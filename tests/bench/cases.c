@@ -2,7 +2,7 @@
  * measure_ function if it compares in a new way. */
 #include "tests/bench/cases.h"
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 static const struct work_spec small_scan = {WORK_SCAN, .rows = 1, .length = 1024};
 static const struct work_spec scan = {WORK_SCAN, .rows = 1, .length = 1 << 20};

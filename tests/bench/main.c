@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 #include "tests/bench/alloc.h"
 #include "tests/bench/cases.h"
 #include "tests/bench/kernel/cases.h"

@@ -2,7 +2,7 @@
 #include <err.h>
 #include <string.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 #include "tests/bench/bench.h"
 #include "tests/bench/npy.h"
 #include "tests/bench/private_daemon.h"

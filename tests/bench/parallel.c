@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 #define MAX_THREADS 16
 /* Buffers of a few MiB stay with one thread, so that no other core's cache holds them. */

@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 #include "tests/bench/scratch.h"
 
 #define LISTEN_TIMEOUT_NS (30 * NS_PER_S)

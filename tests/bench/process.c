@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 struct path path_join(const char *folder, const char *name)
 {

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 static double ratio_of(const struct comparison *comparison)
 {

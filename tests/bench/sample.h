@@ -1,7 +1,7 @@
 /* Timings of single runs, and the loop that collects them from Griddle and a baseline alike. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 #include "tests/bench/work.h"
 
 struct sample {

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <sys/vfs.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 #define OPEN_FOLDERS_MAX 16
 

@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 #include "tests/bench/alloc.h"
 #include "tests/bench/random.h"
 

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 #include "tests/bench/alloc.h"
 #include "tests/bench/parallel.h"
 #include "tests/bench/random.h"

@@ -18,7 +18,7 @@ def with_headers(path):
 
 @pytest.mark.skipif(not SOURCES.is_dir(), reason="needs the kernels' sources")
 def test_racecheck_names_the_kernels_of_every_file_with_shared_memory():
-    texts = [with_headers(path) for path in SOURCES.glob("*.cu")]
+    texts = [with_headers(path) for path in SOURCES.rglob("*.cu")]
     kernels = {
         kernel
         for text in texts

@@ -1,7 +1,7 @@
 /* What every target needs: libFuzzer's entry points, and its bytes as choices and as files. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 #include "tests/check.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);

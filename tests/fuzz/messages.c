@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "proto/job_wire.h"
-#include "proto/rings.h"
+#include "proto/wire/job.h"
+#include "proto/wire/rings.h"
 #include "tests/bench/random.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/served.h"
@@ -92,7 +92,7 @@ static bool receive(struct client *client)
 static int64_t decode(const char *data, size_t size, msgpack_object *ret_message)
 {
 	struct error err;
-	return wire_decode(&(struct frame){0}, &zone, data, size, ret_message, &err);
+	return wire_decode(&(struct message_walk){0}, &zone, data, size, ret_message, &err);
 }
 
 static void open_rings(struct client *client)

@@ -1,6 +1,6 @@
 /* Mutates an input of messages.c as values, since most changes to its bytes make it unreadable and
  * would test only the framing. */
-#include "proto/job_wire.h"
+#include "proto/wire/job.h"
 #include "tests/bench/random.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -71,10 +71,10 @@ static bool tree_read(struct tree *tree, const uint8_t *data, size_t size)
 	msgpack_object *messages = copy_of(NULL, 0, MAX_MESSAGES * sizeof *messages);
 	uint32_t count = 0;
 	struct error err;
-	/* msgpack-c would believe any header, so the frame is checked first. */
+	/* msgpack-c would believe any header, so the walk is checked first. */
 	for (size_t offset = 1;
 	     count < MAX_MESSAGES && offset < size &&
-	     frame_find_end(&(struct frame){0}, bytes + offset, size - offset, &err) > 0 &&
+	     message_find_end(&(struct message_walk){0}, bytes + offset, size - offset, &err) > 0 &&
 	     msgpack_unpack(bytes, size, &offset, &zone, &messages[count]) > 0;)
 		count++;
 	tree->manner = bytes[0];

@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 
 #include "daemon/plan_helper.h"
-#include "proto/paths.h"
-#include "proto/wire.h"
+#include "proto/wire/paths.h"
+#include "proto/wire/wire.h"
 #include "tests/fuzz/fuzz.h"
 
 /* So little memory keeps jobs quick, and makes them wait for each other. The floor has room for

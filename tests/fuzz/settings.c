@@ -2,7 +2,7 @@
 #include <getopt.h>
 
 #include "daemon/plan_list.h"
-#include "proto/caps.h"
+#include "proto/job/caps.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MAX_PLANS 16

@@ -3,7 +3,7 @@
 
 #include <griddle.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 #include "tests/check.h"
 
 /* Item counts of int64 that travel inline, and that take several turns of the staging window. */

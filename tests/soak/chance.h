@@ -1,7 +1,7 @@
 /* One sequence of random choices for each process. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 #include "tests/bench/random.h"
 
 extern uint64_t chance_state;

@@ -3,7 +3,7 @@
 
 #include <griddle.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 #include "tests/check.h"
 
 enum problem_size {

@@ -1,9 +1,9 @@
 /* The parts of the protocol and of its ordering whose edge cases are hard to reach through a
  * socket. */
 #include "daemon/loop/claims.h"
-#include "proto/access.h"
-#include "proto/frame.h"
-#include "proto/job_wire.h"
+#include "proto/job/access.h"
+#include "proto/wire/job.h"
+#include "proto/wire/message_end.h"
 #include "tests/check.h"
 
 static uint32_t next_random(void)
@@ -35,7 +35,7 @@ static int64_t decode_alone(msgpack_zone *zone, const char *data, size_t size)
 	memcpy(copy, data, size);
 	msgpack_object message;
 	struct error err;
-	return wire_decode(&(struct frame){0}, zone, copy, size, &message, &err);
+	return wire_decode(&(struct message_walk){0}, zone, copy, size, &message, &err);
 }
 
 /* Small bytes keep lengths short, so that many random strings are whole messages. */
@@ -50,12 +50,12 @@ static void framing_and_decoding_agree_with_msgpack(void)
 			data[i] = (char)(i == 0 || next_random() % 8 == 0 ? next_random()
 									  : next_random() % 2);
 
-		struct frame frame = {0};
+		struct message_walk walk = {0};
 		struct error err;
 		int64_t end = 0;
 		size_t fed = 0;
 		while (end == 0 && fed < sizeof data) {
-			end = frame_find_end(&frame, data, ++fed, &err);
+			end = message_find_end(&walk, data, ++fed, &err);
 			CHECK_EQUAL(decode_alone(&zone, data, fed), end);
 		}
 		if (end <= 0)
@@ -63,7 +63,7 @@ static void framing_and_decoding_agree_with_msgpack(void)
 		CHECK_EQUAL(end, fed);
 		size_t offset = 0;
 		msgpack_object ours, message;
-		CHECK_EQUAL(wire_decode(&frame, &zone, data, sizeof data, &ours, &err), end);
+		CHECK_EQUAL(wire_decode(&walk, &zone, data, sizeof data, &ours, &err), end);
 		CHECK(msgpack_unpack(data, sizeof data, &offset, &zone, &message) > 0);
 		CHECK_EQUAL(offset, end);
 		CHECK(objects_equal(ours, message));
@@ -173,7 +173,7 @@ static void a_reset_spec_reads_like_a_new_one(void)
 
 		struct error err;
 		msgpack_object params;
-		CHECK_EQUAL(wire_decode(&(struct frame){0}, &zone, bytes_data(&first),
+		CHECK_EQUAL(wire_decode(&(struct message_walk){0}, &zone, bytes_data(&first),
 					bytes_size(&first), &params, &err),
 			    bytes_size(&first));
 		job_reset(&reused, sent.op);

@@ -3,7 +3,7 @@
 
 #include <sndfile.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 #include "util/library.h"
 
 #define LIBSNDFILE_FUNCTIONS(X)                                                                    \

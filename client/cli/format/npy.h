@@ -3,7 +3,7 @@
 
 #include "dates.h"
 #include "griddle.h"
-#include "proto/npy_header.h"
+#include "proto/job/npy_header.h"
 #include "source.h"
 
 struct npy_header {

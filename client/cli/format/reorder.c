@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "number_kind.h"
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 void reorder_bytes(void *items, size_t bytes, uint32_t dtype)
 {

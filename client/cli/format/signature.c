@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "proto/npy_header.h"
+#include "proto/job/npy_header.h"
 
 #define TAR_MAGIC_OFFSET 257
 #define TAR_MAGIC "ustar"

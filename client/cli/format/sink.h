@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 enum sink_kind {
 	SINK_INHERITED, /* standard output, or another descriptor that the caller opened */

@@ -1,7 +1,7 @@
 /* The bytes of an input file or pipe, with enough look-ahead to recognize its format. */
 #pragma once
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 struct source {
 	const char *name; /* for messages */

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 /* Up to this many rows are kept apart and in more detail, as they are drawn as lines. */
 #define GRID_FEW_ROWS 6

@@ -6,7 +6,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 #define CREW_MAX_THREADS 8
 #define CREW_MAX_ERRANDS 64 /* posted and not yet done */

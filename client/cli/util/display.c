@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "printable.h"
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 struct unit {
 	uint64_t size;

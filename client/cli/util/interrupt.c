@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <stdatomic.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 /* A quicker repeat does not count, because timeout(1) sends each signal twice. */
 #define GRACE_NS NS_PER_S

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 static bool code_is_printable(uint32_t code)
 {

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "griddle.h"
-#include "proto/base.h"
+#include "proto/base/base.h"
 
 enum {
 	EXIT_FAILED = 1,

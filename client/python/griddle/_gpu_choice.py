@@ -1,6 +1,6 @@
 """Which GPU a device number means in this process's environment, worked out without CUDA.
 
-proto/gpu_choice.c follows the same rules, and gives the reasons for them."""
+proto/wire/gpu_choice.c follows the same rules, and gives the reasons for them."""
 
 import glob
 import os

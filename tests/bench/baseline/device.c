@@ -1,7 +1,7 @@
 /* Allocates, copies and waits for the in-process baseline. */
 #include "tests/bench/baseline/device.h"
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 #include "tests/bench/alloc.h"
 #include "tests/bench/parallel.h"
 

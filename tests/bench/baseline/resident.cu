@@ -5,7 +5,7 @@
 #include <math.h>
 #include <vector>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 #include "tests/bench/baseline/cuda_check.h"
 #include "tests/bench/baseline/cufft_check.h"
 #include "tests/bench/baseline/resident_cub.cuh"

@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 #include "tests/bench/alloc.h"
 #include "tests/bench/kernel/random_items.h"
 #include "tests/bench/parallel.h"

@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <math.h>
 
-#include "proto/base.h"
+#include "proto/base/base.h"
 #include "tests/bench/alloc.h"
 #include "tests/bench/kernel/random_items.h"
 #include "tests/bench/parallel.h"

@@ -1,0 +1,170 @@
+/* What the CUDA backend's files share: each step's launcher, and helpers for writing one. */
+#pragma once
+
+#include <cuda_runtime.h>
+#include <math.h>
+
+extern "C" {
+#include "daemon/items/values.h"
+}
+
+/* A lane's faults, in device memory. */
+struct Watch {
+	unsigned long long first_bad; /* of the running step; NO_FAULT between steps */
+	bool halted;                  /* from a fault until it is taken */
+	index_fault *fault;           /* in pinned memory */
+};
+
+struct LaneTileStatus;
+
+/* Launchers that need scratch follow CUB: with null scratch they only set *scratch_bytes. */
+cudaError_t scan_launch(const step &step, const Watch *watch, LaneTileStatus *lane_tile_status,
+			size_t *scratch_bytes, cudaStream_t stream);
+cudaError_t sort_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
+			cudaStream_t stream);
+cudaError_t sort_by_partition(const step &step, const Watch *watch, size_t *scratch_bytes,
+			      cudaStream_t stream);
+cudaError_t sort_by_ranks(const step &step, cudaStream_t stream);
+/* A kernel on `sliver_stream` copies a few bytes at either end. NULL leaves them with the rest. */
+cudaError_t transfer_launch(const step &step, cudaStream_t stream, cudaStream_t sliver_stream);
+cudaError_t fold_launch(const step &step, LaneTileStatus *lane_tile_status, size_t *scratch_bytes,
+			cudaStream_t stream);
+
+cudaError_t kernel_copy_launch(const step &step, cudaStream_t stream);
+cudaError_t batch_kernel_launch(batch *batch, cudaStream_t stream);
+/* Runs a step that checks nothing as a batch would, and so with the same float bits. */
+cudaError_t block_step_launch(const step &step, cudaStream_t stream);
+
+cudaError_t gather_launch(const step &step, Watch *watch, cudaStream_t stream);
+cudaError_t interval_launch(const step &step, Watch *watch, cudaStream_t stream);
+cudaError_t check_launch(const step &step, Watch *watch, cudaStream_t stream);
+cudaError_t items_launch(const step &step, Watch *watch, cudaStream_t stream);
+/* Follows the kernel that checked, and reports what it found. */
+cudaError_t fault_launch(const step &step, const column &checked, Watch *watch,
+			 cudaStream_t stream);
+
+/* Whether the GPU finds pinned memory at the address that the host has for it. Under WSL2 it does
+ * not, and only cudaMemcpyAsync, which translates that address, may be given one. */
+bool kernels_reach_host();
+
+/* Whether to use a kernel of ours that could run, given whether it won such a case on Hopper. */
+bool own_kernel_pays(bool where_measured);
+bool segment_scan_pays(const scan_step &scan);
+bool partition_sort_pays(const sort_step &sort);
+bool rank_sort_pays(const sort_step &sort);
+bool short_fft_pays(const short_fft_step &fft);
+bool short_spectrum_pays(const short_spectrum_step &spectrum);
+
+/* These two ask for more shared memory than some GPUs have, where their kernels then never pay. */
+void short_fft_open();
+void short_spectrum_open();
+cudaError_t short_fft_launch(const step &step, const Watch *watch, cudaStream_t stream);
+cudaError_t short_spectrum_launch(const step &step, const Watch *watch, cudaStream_t stream);
+
+int fft_plan_new(const plan_key *key, backend_plan *ret_plan, error *err);
+void fft_plan_free(const plan_key *key, void *handle);
+int fft_launch(const step &step, cudaStream_t stream, error *err);
+
+/* Turns a CUDA status into our own: 0, or a negative errno with `err` set. */
+int cuda_check(cudaError_t status, const char *action, error *err);
+
+constexpr unsigned BLOCK_THREADS = 256;
+constexpr unsigned WARP_THREADS = 32;
+constexpr unsigned BLOCK_WARPS = BLOCK_THREADS / WARP_THREADS;
+constexpr unsigned WHOLE_WARP = 0xffffffff;
+
+/* 55 us for this many float32 and 92 for twice as many, of which CUB takes 75 (H100). Where the
+ * partition sort runs, it takes wide integers sooner. */
+constexpr uint64_t MAX_MERGE_SORT_ITEMS = 1 << 16;
+
+/* Kernels loop over their grid, so that no count is too large for one. */
+inline unsigned blocks_for(uint64_t count, uint64_t items_per_block = BLOCK_THREADS)
+{
+	constexpr uint64_t max_blocks = 1 << 20;
+	return (unsigned)min_u64((count + items_per_block - 1) / items_per_block, max_blocks);
+}
+
+__device__ inline uint64_t grid_first()
+{
+	return (uint64_t)blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+__device__ inline uint64_t grid_stride()
+{
+	return (uint64_t)gridDim.x * blockDim.x;
+}
+
+__device__ inline unsigned own_lane()
+{
+	return threadIdx.x % WARP_THREADS;
+}
+
+__device__ inline unsigned own_warp()
+{
+	return threadIdx.x / WARP_THREADS;
+}
+
+/* How many of the lanes in this mask come before the caller's. */
+__device__ inline unsigned rank_among(unsigned lanes)
+{
+	return __popc(lanes & ((1U << own_lane()) - 1));
+}
+
+template <typename Sum>
+__device__ Sum warp_running_sum(Sum sum)
+{
+#pragma unroll
+	for (unsigned distance = 1; distance < WARP_THREADS; distance *= 2) {
+		Sum before = __shfl_up_sync(WHOLE_WARP, sum, distance);
+		if (own_lane() >= distance)
+			sum += before;
+	}
+	return sum;
+}
+
+/* Only a hint, which older GPUs go without. `bytes` is a multiple of 16. */
+__device__ inline void prefetch_to_l2(const void *memory, unsigned bytes)
+{
+#if __CUDA_ARCH__ >= 900
+	asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
+			     __cvta_generic_to_global(memory) & ~(size_t)15),
+		     "r"(bytes));
+#endif
+}
+
+/* Looking first keeps a flood of bad items from queueing on one word. */
+__device__ inline void note_bad_item(Watch *watch, uint64_t position)
+{
+	if (position < *static_cast<volatile unsigned long long *>(&watch->first_bad))
+		atomicMin(&watch->first_bad, position);
+}
+
+/* Hands out aligned parts of a step's scratch, or with none only adds up their sizes. */
+struct Carver {
+	char *scratch;
+	size_t used_bytes = 0;
+
+	template <typename T>
+	T *take(uint64_t count)
+	{
+		T *part = scratch ? reinterpret_cast<T *>(scratch + used_bytes) : nullptr;
+		used_bytes += round_up(count * sizeof(T), DEVICE_ALIGNMENT);
+		return part;
+	}
+};
+
+/* Calls `use` with a value of the unsigned type that has this many bytes, up to 8. */
+template <typename Use>
+cudaError_t with_unsigned(unsigned bytes, Use use)
+{
+	switch (bytes) {
+	case 1:
+		return use(uint8_t{});
+	case 2:
+		return use(uint16_t{});
+	case 4:
+		return use(uint32_t{});
+	default:
+		return use(uint64_t{});
+	}
+}

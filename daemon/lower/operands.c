@@ -1,0 +1,202 @@
+/* The frame around every operation: bringing operands to the device, and delivering results. */
+
+#include <assert.h>
+#include <string.h>
+
+#include "daemon/lower/builder.h"
+
+static bool is_resident(const struct operand *operand)
+{
+	return operand->place == PLACE_ARRAY || operand->place == PLACE_NEW_ARRAY ||
+	       operand->place == PLACE_TEMPORARY;
+}
+
+/* Whether the job's one step can read or write the host's memory itself, which saves a batch two
+ * passes. Such a step reads each item once, and none of them decides an address. */
+static bool job_can_skip_copies(const struct builder *builder)
+{
+	if (!builder_is_batched(builder))
+		return false;
+	if (builder->spec->op == OP_SCAN)
+		return scan_is_plain_sum(builder);
+	return (OPS_OF(builder->spec->op) & OPS_SORTS) &&
+	       builder->job->roles == (ROLES_OF(ROLE_IN) | ROLES_OF(ROLE_OUT)) &&
+	       job_lines(builder->spec).inner == 1;
+}
+
+bool job_may_reach_host(const struct builder *builder)
+{
+	const struct operand *operands = builder->spec->operands;
+	return job_can_skip_copies(builder) &&
+	       !(is_resident(&operands[ROLE_IN]) && is_resident(&operands[ROLE_OUT]));
+}
+
+/* Where a job's operands lie before and after it. */
+struct operand_addresses {
+	char *memory[ROLE_COUNT];
+	uint32_t reached; /* a bit for each role whose address the steps can use as it is */
+};
+
+static char *inline_slot(struct builder *builder, enum role role)
+{
+	const struct operand *operand = &builder->spec->operands[role];
+	bool is_output = role_is_output(role);
+	uint64_t *used = is_output ? &builder->inline_out_bytes : &builder->inline_in_bytes;
+	char *slot = (is_output ? builder->placement.inline_out : builder->placement.inline_in) +
+		     *used + operand->offset;
+	*used += operand->layout.bytes;
+	if (builder->program && !builder->first_chunk && !is_output && operand->layout.bytes)
+		memcpy(slot, operand->data, operand->layout.bytes);
+	return slot;
+}
+
+static void addresses_find(struct builder *builder, uint32_t roles,
+			   struct operand_addresses *ret_addresses)
+{
+	bool skips_copies = job_can_skip_copies(builder);
+	*ret_addresses = (struct operand_addresses){0};
+	FOR_EACH_ROLE(role, builder->job) {
+		const struct operand *operand = &builder->spec->operands[role];
+		if (!(roles & ROLES_OF(role)))
+			continue;
+		char *address =
+			operand->place == PLACE_INLINE
+				? inline_slot(builder, role)
+				: region_memory(builder->job->regions[role]) + operand->offset;
+		ret_addresses->memory[role] = address;
+		if (is_resident(operand) ||
+		    (skips_copies && (uintptr_t)address % dtype_bytes(operand->layout.dtype) == 0))
+			ret_addresses->reached |= ROLES_OF(role);
+	}
+}
+
+static bool is_reached(const struct operand_addresses *addresses, enum role role)
+{
+	return addresses->reached & ROLES_OF(role);
+}
+
+/* A large one is several steps, since the engine can turn to other work only between two. */
+static void emit_transfer(struct builder *builder, enum step_kind kind, const char *in, char *out,
+			  uint64_t bytes)
+{
+	assert(!bytes || (in && out));
+	uint64_t most_bytes = burst_weight(builder->lowering->backend) * TRANSFER_BYTES_PER_WEIGHT;
+	for (uint64_t done = 0; done < bytes; done += most_bytes)
+		builder_emit(builder, (struct step){.kind = kind,
+						    .in = in + done,
+						    .out = out + done,
+						    .bytes = min_u64(bytes - done, most_bytes)});
+}
+
+static char *output_place(struct builder *builder, const struct operand_addresses *addresses,
+			  enum role role, bool in_place)
+{
+	if (is_reached(addresses, role) && (in_place || !output_is_an_input(builder->job, role)))
+		return addresses->memory[role];
+	if (builder->spec->op == OP_COPY && is_reached(addresses, ROLE_IN))
+		return addresses->memory[ROLE_IN];
+	return builder_take(builder, builder_layout(builder, role)->bytes);
+}
+
+/* `shared` is memory that `in` may go to instead of its own, or NULL. */
+static void input_place(struct builder *builder, const struct operand_addresses *addresses,
+			enum role role, char *shared)
+{
+	uint64_t bytes = builder_layout(builder, role)->bytes;
+	if (is_reached(addresses, role)) {
+		builder->operands[role] = addresses->memory[role];
+		return;
+	}
+	builder->operands[role] = role == ROLE_IN && shared ? shared : builder_take(builder, bytes);
+	emit_transfer(builder, STEP_UPLOAD, addresses->memory[role], builder->operands[role],
+		      bytes);
+}
+
+static void job_enter(struct builder *builder, const struct job *job)
+{
+	builder->job = job;
+	builder->spec = &job->spec;
+	memset(builder->operands, 0, sizeof builder->operands);
+}
+
+void inputs_place(struct builder *builder, const struct job *job, uint32_t roles)
+{
+	struct operand_addresses addresses;
+	job_enter(builder, job);
+	addresses_find(builder, roles, &addresses);
+	FOR_EACH_ROLE(role, job) {
+		if (roles & ROLES_OF(role))
+			input_place(builder, &addresses, role, NULL);
+	}
+}
+
+static void operands_place(struct builder *builder, const struct operand_addresses *addresses)
+{
+	enum op op = builder->spec->op;
+	bool in_place = op == OP_COPY || (op == OP_SCAN && scan_runs_in_place(builder));
+	FOR_EACH_ROLE(role, builder->job) {
+		if (role_is_output(role))
+			builder->operands[role] = output_place(builder, addresses, role, in_place);
+	}
+	FOR_EACH_ROLE(role, builder->job) {
+		if (!role_is_output(role))
+			input_place(builder, addresses, role,
+				    in_place ? builder->operands[ROLE_OUT] : NULL);
+	}
+}
+
+static void operation_lower(struct builder *builder)
+{
+	char *out = builder->operands[ROLE_OUT];
+	uint64_t out_bytes = builder_layout(builder, ROLE_OUT)->bytes;
+	enum op op = builder->spec->op;
+	if (op == OP_ZEROS)
+		emit_zero(builder, out, out_bytes);
+	else if (op == OP_COPY)
+		emit_copy(builder, builder->operands[ROLE_IN], out, out_bytes);
+	else if (op == OP_SCAN)
+		lower_scan(builder);
+	else if (OPS_OF(op) & OPS_SORTS)
+		lower_sort(builder);
+	else if (op == OP_SEARCHSORTED)
+		lower_searchsorted(builder);
+	else if (op == OP_GATHER)
+		lower_gather(builder);
+	else if (OPS_OF(op) & OPS_INTERVALS)
+		lower_interval(builder);
+	else if (op == OP_SPECTRUM)
+		lower_spectrum(builder);
+	else
+		lower_fft(builder);
+}
+
+static void output_deliver(struct builder *builder, const struct operand_addresses *addresses,
+			   enum role role)
+{
+	const char *result = builder->operands[role];
+	uint64_t bytes = builder_layout(builder, role)->bytes;
+	const struct piece *piece = builder->piece;
+	if (is_reached(addresses, role))
+		emit_copy(builder, result, addresses->memory[role], bytes);
+	else if (piece)
+		emit_transfer(builder, STEP_DOWNLOAD, result + piece->delivered_from,
+			      addresses->memory[role] + piece->delivered_from,
+			      piece->delivered_bytes);
+	else
+		emit_transfer(builder, STEP_DOWNLOAD, result, addresses->memory[role], bytes);
+}
+
+void lower_job(struct builder *builder, const struct job *job)
+{
+	struct operand_addresses addresses;
+	uint64_t mark = builder_mark(builder);
+	job_enter(builder, job);
+	addresses_find(builder, job->roles, &addresses);
+	operands_place(builder, &addresses);
+	operation_lower(builder);
+	FOR_EACH_ROLE(role, job) {
+		if (role_is_output(role))
+			output_deliver(builder, &addresses, role);
+	}
+	builder_give_back(builder, mark);
+}

@@ -1,0 +1,292 @@
+/* The steps of a transform: rows go through a plan in chunks, repacked where the plan needs it. */
+#include <math.h>
+
+#include "daemon/items/fourier.h"
+#include "daemon/lower/builder.h"
+
+/* Bounds a chunk, and with it the scratch and the number of plans for one length. A quarter of
+ * this still fills a large GPU many times over. */
+#define MAX_CHUNK_ITEMS ((uint64_t)1 << 24)
+
+/* Each launch costs 4 to 8 us, which is up to 10% of such a chunk of short rows (H200, kernel-fft).
+ * Where a plan takes them as they lie, a larger chunk needs no buffer. */
+#define MAX_UNPACKED_CHUNK_ITEMS (FFT_BATCH_FACTOR * MAX_CHUNK_ITEMS)
+#define MAX_SHORT_LENGTH 4096
+
+/* Rows of one dtype, `pitch` items apart, of which `columns` items count. */
+struct rows {
+	char *memory;
+	enum dtype dtype;
+	uint64_t columns, pitch;
+};
+
+struct transform {
+	struct plan_key key;
+	bool inverse;
+	double scale;
+	struct rows in, out;
+	/* As the plan takes and gives them. With no memory of their own, they are `in` and `out`.
+	 */
+	struct rows plan_in, plan_out;
+	struct batch_sizes batch_sizes;
+};
+
+static uint64_t batch_size_within(uint64_t items, uint64_t length)
+{
+	uint64_t batch_size = 1;
+	while (batch_size * FFT_BATCH_FACTOR <= items / length)
+		batch_size *= FFT_BATCH_FACTOR;
+	return batch_size;
+}
+
+uint64_t fft_largest_batch_size(const struct plan_key *key)
+{
+	bool is_short = key->kind == FFT_COMPLEX && key->length <= MAX_SHORT_LENGTH;
+	return batch_size_within(is_short ? MAX_UNPACKED_CHUNK_ITEMS : MAX_CHUNK_ITEMS,
+				 key->length);
+}
+
+struct batch_sizes batch_sizes_for(struct builder *builder, struct plan_key key, uint64_t rows,
+				   bool repacks)
+{
+	uint64_t packed_batch_size = batch_size_within(MAX_CHUNK_ITEMS, key.length);
+	struct batch_sizes batch_sizes = {.body = repacks ? packed_batch_size
+							  : fft_largest_batch_size(&key)};
+	while (batch_sizes.body >= FFT_BATCH_FACTOR && batch_sizes.body > rows)
+		batch_sizes.body /= FFT_BATCH_FACTOR;
+	if (rows % batch_sizes.body)
+		for (batch_sizes.tail = 1; batch_sizes.tail < rows % batch_sizes.body;)
+			batch_sizes.tail *= FFT_BATCH_FACTOR;
+	if (key.length == 1)
+		return batch_sizes;
+
+	key.batch = batch_sizes.body;
+	batch_sizes.body_plan = batch_sizes.tail_plan = builder_plan(builder, key);
+	key.batch = batch_sizes.tail;
+	if (batch_sizes.tail)
+		batch_sizes.tail_plan = builder_plan(builder, key);
+	/* The general path takes any batch, so only a plan is worth keeping to the batch sizes for.
+	 */
+	if (rows && !batch_sizes.body_plan.handle && !batch_sizes.tail_plan.handle) {
+		batch_sizes.body = min_u64(rows, packed_batch_size);
+		batch_sizes.tail = rows % batch_sizes.body;
+	}
+
+	uint64_t scratch_bytes =
+		max_u64(batch_sizes.body_plan.scratch_bytes, batch_sizes.tail_plan.scratch_bytes);
+	key.batch = batch_sizes.body_plan.handle ? batch_sizes.tail : batch_sizes.body;
+	/* Work that lacks a plan is measured again when it has it. */
+	if ((!batch_sizes.body_plan.handle || !batch_sizes.tail_plan.handle) &&
+	    !builder->work->sizing.lacks_plan)
+		scratch_bytes = max_u64(scratch_bytes, general_scratch_bytes(&key));
+	batch_sizes.scratch = builder_take(builder, scratch_bytes);
+	if (builder_needs_only_sizes(builder))
+		builder->steps += batch_sizes.body_plan.handle ? 1 : general_usual_steps(&key);
+	return batch_sizes;
+}
+
+static void path_note(struct builder *builder, enum fft_path path)
+{
+	if (builder->program && builder->work->timing.fft_path != FFT_PATH_GENERAL)
+		builder->work->timing.fft_path = path;
+}
+
+/* No better path will come for it, which is what a caller who waits for a plan wants to know. */
+void emit_short_transform(struct builder *builder, struct step step)
+{
+	path_note(builder, FFT_PATH_PLAN);
+	builder_emit(builder, step);
+}
+
+void emit_transform(struct builder *builder, const struct batch_sizes *batch_sizes,
+		    struct fft_step fft, const char *in, char *out)
+{
+	const struct backend_plan *plan = fft.key.batch == batch_sizes->body
+						  ? &batch_sizes->body_plan
+						  : &batch_sizes->tail_plan;
+	path_note(builder, plan->handle ? FFT_PATH_PLAN : FFT_PATH_GENERAL);
+	if (!plan->handle) {
+		emit_general_transform(builder, fft, in, out, batch_sizes->scratch);
+		return;
+	}
+	fft.plan = plan->handle;
+	builder_emit(builder, (struct step){.kind = STEP_FFT,
+					    .in = in,
+					    .out = out,
+					    .scratch = batch_sizes->scratch,
+					    .scratch_bytes = plan->scratch_bytes,
+					    .fft = fft});
+}
+
+static uint64_t row_bytes(const struct rows *rows)
+{
+	return rows->pitch * dtype_bytes(rows->dtype);
+}
+
+static struct rows rows_from(struct rows rows, uint64_t first)
+{
+	rows.memory += first * row_bytes(&rows);
+	return rows;
+}
+
+static void emit_convert(struct builder *builder, struct rows in, struct rows out, uint64_t count,
+			 double scale, uint64_t hermitian_length)
+{
+	struct convert_step convert = {.in_dtype = in.dtype,
+				       .out_dtype = out.dtype,
+				       .rows = count,
+				       .in_pitch = in.pitch,
+				       .in_columns = min_u64(in.columns, out.columns),
+				       .out_columns = out.pitch,
+				       .hermitian_length = hermitian_length,
+				       .scale = scale};
+	builder_emit(builder, (struct step){.kind = STEP_CONVERT,
+					    .in = in.memory,
+					    .out = out.memory,
+					    .convert = convert});
+}
+
+static double fft_scale(enum fft_norm norm, bool inverse, uint64_t length)
+{
+	if (norm == NORM_ORTHO)
+		return 1 / sqrt((double)length);
+	return inverse == (norm == NORM_BACKWARD) ? 1 / (double)length : 1;
+}
+
+static struct rows plan_rows(const struct plan_key *key, bool is_real)
+{
+	uint64_t pitch = plan_pitch(key, is_real);
+	return (struct rows){NULL, plan_dtype(key, is_real), is_real ? key->length : pitch, pitch};
+}
+
+/* `in` and `out` are whole rows, and the output's dtype is the pass's. */
+static struct transform transform_of(const struct fft_pass *pass, enum fft_norm norm,
+				     struct rows in, struct rows out)
+{
+	enum fft_kind kind = pass->op == OP_RFFT    ? FFT_FROM_REAL
+			     : pass->op == OP_IRFFT ? FFT_TO_REAL
+						    : FFT_COMPLEX;
+	struct plan_key key = {
+		.kind = kind, .single = dtype_is_single(out.dtype), .length = pass->length};
+	bool inverse = pass->op == OP_IFFT || pass->op == OP_IRFFT;
+	return (struct transform){.key = key,
+				  .inverse = inverse,
+				  .scale = fft_scale(norm, inverse, key.length),
+				  .in = in,
+				  .out = out,
+				  .plan_in = plan_rows(&key, kind == FFT_FROM_REAL),
+				  .plan_out = plan_rows(&key, kind == FFT_TO_REAL)};
+}
+
+static bool plan_can_use(const struct rows *rows, const struct rows *wanted)
+{
+	uint64_t complex_bytes = dtype_is_single(wanted->dtype) ? 8 : 16;
+	return rows->dtype == wanted->dtype && rows->columns == wanted->columns &&
+	       rows->pitch == wanted->pitch && (uintptr_t)rows->memory % complex_bytes == 0;
+}
+
+static void emit_chunk(struct builder *builder, const struct transform *t, uint64_t first,
+		       uint64_t count)
+{
+	if (!builder_begin_chunk(builder))
+		return;
+	struct rows in = rows_from(t->in, first), out = rows_from(t->out, first);
+	/* The transform is linear, so a packing pass can do the scaling for free. */
+	double scale = t->scale;
+	if (t->plan_in.memory) {
+		emit_convert(builder, in, t->plan_in, count, scale,
+			     t->key.kind == FFT_TO_REAL ? t->key.length : 0);
+		in = t->plan_in;
+		scale = 1;
+	}
+	struct rows result = t->plan_out.memory ? t->plan_out : out;
+	struct fft_step fft = {.key = t->key, .inverse = t->inverse};
+	fft.key.batch = count;
+	emit_transform(builder, &t->batch_sizes, fft, in.memory, result.memory);
+	if (t->plan_out.memory || scale != 1)
+		emit_convert(builder, result, out, count, scale, 0);
+}
+
+/* Returns false if the rows need repacking, or the backend has no such kernel. */
+static bool short_rows_transform(struct builder *builder, const struct transform *t, uint64_t rows)
+{
+	struct step step = {.kind = STEP_SHORT_FFT,
+			    .in = t->in.memory,
+			    .out = t->out.memory,
+			    .short_fft = {rows, t->key.length, t->inverse, (float)t->scale}};
+	if (t->key.kind != FFT_COMPLEX || !t->key.single || !plan_can_use(&t->in, &t->plan_in) ||
+	    !plan_can_use(&t->out, &t->plan_out) || !builder_takes_shortcut(builder, &step))
+		return false;
+	emit_short_transform(builder, step);
+	return true;
+}
+
+static void rows_transform(struct builder *builder, struct transform t, uint64_t rows)
+{
+	if (t.key.length == 1) {
+		emit_convert(builder, t.in, t.out, rows, 1, 0);
+		return;
+	}
+	if (short_rows_transform(builder, &t, rows))
+		return;
+	bool packs = t.key.kind == FFT_TO_REAL || !plan_can_use(&t.in, &t.plan_in);
+	bool unpacks = !plan_can_use(&t.out, &t.plan_out);
+	t.batch_sizes = batch_sizes_for(builder, t.key, rows, packs || unpacks);
+	uint64_t body = t.batch_sizes.body, tail = t.batch_sizes.tail;
+	if (packs)
+		t.plan_in.memory = builder_take(builder, body * row_bytes(&t.plan_in));
+	if (unpacks)
+		t.plan_out.memory = builder_take(builder, body * row_bytes(&t.plan_out));
+	if (builder_needs_only_sizes(builder))
+		return;
+
+	for (uint64_t first = 0; first + body <= rows; first += body)
+		emit_chunk(builder, &t, first, body);
+	/* The tail is a whole batch size too: it ends at the last row and may redo some before its
+	 * own.
+	 */
+	if (tail)
+		emit_chunk(builder, &t, rows - tail, tail);
+}
+
+/* Along any axis but the last, the lines are turned into rows and back. */
+static void pass_lower(struct builder *builder, const struct fft_pass *pass,
+		       const struct layout *before, char *in, const struct layout *after, char *out)
+{
+	struct lines in_lines = lines_along(before, pass->axis),
+		     out_lines = lines_along(after, pass->axis);
+	uint64_t mark = builder_mark(builder);
+	struct rows in_rows = {lines_as_rows(builder, in, in_lines, before->dtype), before->dtype,
+			       in_lines.length, in_lines.length};
+	struct rows out_rows = {rows_for_lines(builder, out, out_lines, after->dtype), after->dtype,
+				out_lines.length, out_lines.length};
+	rows_transform(builder, transform_of(pass, builder->spec->options.norm, in_rows, out_rows),
+		       in_lines.outer * in_lines.inner);
+	rows_to_lines(builder, out_rows.memory, out, out_lines, after->dtype);
+	builder_give_back(builder, mark);
+}
+
+void lower_fft(struct builder *builder)
+{
+	struct layout before = *builder_layout(builder, ROLE_IN);
+	/* An empty input can still be padded, but only with zeros. */
+	if (before.count == 0) {
+		emit_zero(builder, builder->operands[ROLE_OUT],
+			  builder_layout(builder, ROLE_OUT)->bytes);
+		return;
+	}
+	struct fft_pass passes[MAX_FFT_AXES];
+	unsigned count = job_fft_passes(builder->spec, passes);
+	char *in = builder->operands[ROLE_IN];
+	for (unsigned i = 0; i < count; i++) {
+		struct layout after = before;
+		struct error cannot_happen;
+		fft_pass_apply(&passes[i], &after);
+		layout_measure(&after, "a pass", &cannot_happen);
+		char *out = i == count - 1 ? builder->operands[ROLE_OUT]
+					   : builder_take(builder, after.bytes);
+		pass_lower(builder, &passes[i], &before, in, &after, out);
+		before = after;
+		in = out;
+	}
+}

@@ -1,0 +1,166 @@
+/* Overlap tests, and the set of invalid byte ranges. */
+#include "proto/job/access.h"
+
+static bool spans_equal(const struct span *a, const struct span *b)
+{
+	return a->space == b->space && a->begin == b->begin && a->end == b->end;
+}
+
+void access_push(struct access_set *set, struct access access)
+{
+	struct access *items =
+		array_make_room(set->items, set->count, &set->capacity, sizeof *items);
+	if (!items) {
+		set->failed = true;
+		return;
+	}
+	set->items = items;
+	set->items[set->count++] = access;
+}
+
+/* A chain's steps mostly repeat a few operands, and recent ones. */
+static void access_append(struct access_set *set, struct access access)
+{
+	for (size_t i = set->count; i-- > 0;) {
+		const struct access *old = &set->items[i];
+		if (spans_equal(&old->span, &access.span) && old->writes == access.writes &&
+		    old->lifetime == access.lifetime)
+			return;
+	}
+	access_push(set, access);
+}
+
+void access_add(struct access_set *set, struct span span, bool writes)
+{
+	access_append(set, (struct access){.span = span, .writes = writes});
+}
+
+void access_add_lifetime(struct access_set *set, uint64_t space)
+{
+	access_append(set,
+		      (struct access){{space, 0, UINT64_MAX}, .writes = true, .lifetime = true});
+}
+
+void access_add_stream(struct access_set *set, uint64_t space)
+{
+	access_add(set, span_of(space, 0, 1), false);
+	access_add(set, span_of(space, 0, 1), true);
+}
+
+void access_done(struct access_set *set)
+{
+	free(set->items);
+	*set = (struct access_set){0};
+}
+
+static bool accesses_conflict(const struct access *a, const struct access *b)
+{
+	if (a->span.space != b->span.space)
+		return false;
+	if (a->lifetime || b->lifetime)
+		return true;
+	return (a->writes || b->writes) && spans_overlap(&a->span, &b->span);
+}
+
+bool access_conflicts(const struct access_set *a, const struct access_set *b)
+{
+	for (size_t i = 0; i < a->count; i++)
+		for (size_t k = 0; k < b->count; k++)
+			if (accesses_conflict(&a->items[i], &b->items[k]))
+				return true;
+	return false;
+}
+
+int spans_check_overlap(const struct span spans[ROLE_COUNT], unsigned roles, struct error *err)
+{
+	for (enum role out = ROLE_OUT; roles_seek(roles, &out); out++)
+		for (enum role other = 0; roles_seek(roles & (ROLES_OF(out) - 1), &other); other++)
+			if (spans_overlap(&spans[out], &spans[other]) &&
+			    (role_is_output(other) || !spans_equal(&spans[out], &spans[other])))
+				return error_set(err, ERROR_INVALID,
+						 "%s overlaps %s; it must be exactly an input's "
+						 "bytes, or apart",
+						 role_name(out), role_name(other));
+	return 0;
+}
+
+static void taint_add(struct taint_set *set, struct taint taint)
+{
+	if (taint.span.begin >= taint.span.end)
+		return;
+	struct taint *items =
+		array_make_room(set->items, set->count, &set->capacity, sizeof *items);
+	if (!items) {
+		set->failed = true;
+		return;
+	}
+	set->items = items;
+	set->items[set->count++] = taint;
+}
+
+void taint_add_writes(struct taint_set *set, const struct access_set *job, uint64_t cause)
+{
+	for (size_t i = 0; i < job->count; i++)
+		if (job->items[i].writes)
+			taint_add(set, (struct taint){job->items[i].span, cause});
+}
+
+static void taint_subtract(struct taint_set *set, const struct span *written)
+{
+	/* Backwards, so that neither the last item moved down nor a remnant is visited. */
+	for (size_t i = set->count; i-- > 0;) {
+		if (!spans_overlap(&set->items[i].span, written))
+			continue;
+		struct taint before = set->items[i], after = before;
+		before.span.end = written->begin;
+		after.span.begin = written->end;
+		set->items[i] = set->items[--set->count];
+		taint_add(set, before);
+		taint_add(set, after);
+	}
+}
+
+static const struct taint *taint_find(const struct taint_set *set, const struct span *read)
+{
+	for (size_t i = 0; i < set->count; i++)
+		if (spans_overlap(&set->items[i].span, read))
+			return &set->items[i];
+	return NULL;
+}
+
+bool taint_pass(struct taint_set *set, const struct access_set *job, uint64_t *ret_cause)
+{
+	bool reads_invalid = false;
+	for (size_t i = 0; i < job->count && set->count; i++) {
+		const struct access *access = &job->items[i];
+		const struct taint *taint = taint_find(set, &access->span);
+		if (access->writes) {
+			taint_subtract(set, &access->span);
+		} else if (taint && !reads_invalid) {
+			*ret_cause = taint->cause;
+			reads_invalid = true;
+		}
+	}
+	return reads_invalid;
+}
+
+void taint_merge(struct taint_set *set, struct taint_set *from)
+{
+	for (size_t i = 0; i < from->count; i++)
+		taint_add(set, from->items[i]);
+	set->failed |= from->failed;
+	taint_done(from);
+}
+
+void taint_forget_cause(struct taint_set *set, uint64_t cause)
+{
+	for (size_t i = set->count; i-- > 0;)
+		if (set->items[i].cause == cause)
+			set->items[i] = set->items[--set->count];
+}
+
+void taint_done(struct taint_set *set)
+{
+	free(set->items);
+	*set = (struct taint_set){0};
+}

@@ -1,0 +1,73 @@
+/* Which bytes a job reads and writes, and which bytes failed jobs have left invalid.
+ *
+ * The daemon orders requests by these rules, and the library the jobs it has not yet sent. */
+#pragma once
+
+#include "proto/job/job.h"
+
+/* Bytes of one buffer, array or address space. */
+struct span {
+	uint64_t space, begin, end;
+};
+
+struct access {
+	struct span span;
+	bool writes;
+	bool lifetime; /* makes or frees the space, so it conflicts even with an empty span */
+};
+
+struct access_set {
+	struct access *items; /* in the order that they happen */
+	size_t count, capacity;
+	bool failed; /* memory ran out, so the set is incomplete */
+};
+
+/* Adds an access without searching the set for it, as the three below do. */
+void access_push(struct access_set *set, struct access access);
+void access_add(struct access_set *set, struct span span, bool writes);
+void access_add_lifetime(struct access_set *set, uint64_t space);
+/* Adds both reading and writing a stream's state. */
+void access_add_stream(struct access_set *set, uint64_t space);
+void access_done(struct access_set *set);
+
+/* Whether one writes what the other uses. */
+bool access_conflicts(const struct access_set *a, const struct access_set *b);
+
+/* Refuses an output that overlaps another output, or an input without being the same bytes. Only
+ * the spans of these roles are read. */
+int spans_check_overlap(const struct span spans[ROLE_COUNT], unsigned roles, struct error *err);
+
+static inline struct span span_of(uint64_t space, uint64_t begin, uint64_t bytes)
+{
+	return (struct span){space, begin, add_saturating(begin, bytes)};
+}
+
+static inline bool spans_overlap(const struct span *a, const struct span *b)
+{
+	return a->space == b->space && max_u64(a->begin, b->begin) < min_u64(a->end, b->end);
+}
+
+/* Bytes that a failed job should have written. */
+struct taint {
+	struct span span;
+	uint64_t cause; /* the owner's name for that job */
+};
+
+struct taint_set {
+	struct taint *items;
+	size_t count, capacity;
+	bool failed; /* memory ran out, so the set is incomplete */
+};
+
+/* Marks what `job` writes as invalid. */
+void taint_add_writes(struct taint_set *set, const struct access_set *job, uint64_t cause);
+
+/* Takes the set past one more job in order. Returns true, with the cause, if the job reads
+ * invalid bytes. What it writes leaves the set: should it fail, it marks those bytes itself. */
+bool taint_pass(struct taint_set *set, const struct access_set *job, uint64_t *ret_cause);
+
+/* Moves all of `from` into `set`, and frees `from`. */
+void taint_merge(struct taint_set *set, struct taint_set *from);
+
+void taint_forget_cause(struct taint_set *set, uint64_t cause);
+void taint_done(struct taint_set *set);

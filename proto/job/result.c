@@ -1,0 +1,363 @@
+/* What each operation accepts, and the dtype and shape of its result: NumPy's rules. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "proto/job/geometry.h"
+
+#define INVALID(...) error_set(err, ERROR_INVALID, __VA_ARGS__)
+
+static const struct layout *layout_in(const struct job_spec *spec, enum role role)
+{
+	return &spec->operands[role].layout;
+}
+
+static int axes_check(const struct job_spec *spec, const struct axis_list *axes, struct error *err)
+{
+	const struct layout *in = layout_in(spec, ROLE_IN);
+	uint64_t seen = 0;
+	for (uint64_t i = 0; i < axes->count; i++) {
+		int64_t axis = axes->items[i];
+		if (axis >= (int64_t)in->ndim || axis < -(int64_t)in->ndim)
+			return INVALID("axis %" PRId64 " is out of range for %s", axis,
+				       layout_describe(in).text);
+		if (seen >> axis_position(axis, in->ndim) & 1)
+			return INVALID("axis %" PRId64 " is named twice", axis);
+		seen |= (uint64_t)1 << axis_position(axis, in->ndim);
+	}
+	return 0;
+}
+
+/* The checks that do not depend on the operation. */
+static int common_check(const struct job_spec *spec, struct error *err)
+{
+	static const enum role integer_roles[] = {ROLE_INDICES, ROLE_SEGMENTS, ROLE_FROM, ROLE_TO};
+	UNROLLED
+	for (size_t i = 0; i < COUNT_OF(integer_roles); i++) {
+		enum role role = integer_roles[i];
+		if (job_has(spec, role) && !dtype_is_integer(layout_in(spec, role)->dtype))
+			return INVALID("%s must be integers, not %s", role_name(role),
+				       dtype_name(layout_in(spec, role)->dtype));
+	}
+	const struct layout *segments = layout_in(spec, ROLE_SEGMENTS);
+	if (job_has(spec, ROLE_SEGMENTS) && (segments->ndim != 1 || segments->count == 0))
+		return INVALID("segments must be a list of offsets, one more than there are "
+			       "segments, not %s",
+			       layout_describe(segments).text);
+	if (spec->options.axis.count > 1)
+		return INVALID("%s takes one axis, not %" PRIu64, op_name(spec->op),
+			       spec->options.axis.count);
+	int status = axes_check(spec, &spec->options.axis, err);
+	return status < 0 ? status : axes_check(spec, &spec->options.axes, err);
+}
+
+static int needs_one_line(const struct job_spec *spec, const char *what, struct error *err)
+{
+	return INVALID("%s needs one-dimensional input, not %s", what,
+		       layout_describe(layout_in(spec, ROLE_IN)).text);
+}
+
+static int needs_an_axis(const struct job_spec *spec, struct error *err)
+{
+	return INVALID("%s runs along an axis, and the shape () has none", op_name(spec->op));
+}
+
+static int order_check(const struct job_spec *spec, enum role role, struct error *err)
+{
+	enum dtype dtype = layout_in(spec, role)->dtype;
+	if (dtype_is_complex(dtype))
+		return INVALID("%s cannot order %s: complex keys have no order", op_name(spec->op),
+			       dtype_name(dtype));
+	return 0;
+}
+
+static int count_check(const struct job_spec *spec, enum role role, uint64_t count, const char *why,
+		       struct error *err)
+{
+	if (job_has(spec, role) && layout_in(spec, role)->count != count)
+		return INVALID("%s has %" PRIu64 " items and must have %" PRIu64 ": %s",
+			       role_name(role), layout_in(spec, role)->count, count, why);
+	return 0;
+}
+
+static int scan_options_check(const struct job_spec *spec, struct error *err)
+{
+	const struct job_options *options = &spec->options;
+	bool segmented = job_has(spec, ROLE_SEGMENTS) || job_has(spec, ROLE_BY);
+	if (job_has(spec, ROLE_SEGMENTS) && job_has(spec, ROLE_BY))
+		return INVALID("a scan takes segments or by, not both");
+	if (options->include_initial && (options->exclusive || segmented))
+		return INVALID("include_initial cannot go with exclusive, segments or by");
+	if (spec->stream.present && (segmented || options->reverse || options->include_initial))
+		return INVALID("a stream cannot go with segments, by, reverse or include_initial");
+	if ((segmented || spec->stream.present) && options->axis.count &&
+	    layout_in(spec, ROLE_IN)->ndim > 1)
+		return needs_one_line(spec, "with an axis, a segmented or streamed scan", err);
+
+	int status = count_check(spec, ROLE_BY, layout_in(spec, ROLE_IN)->count,
+				 "a key for each item", err);
+	if (status == 0)
+		status = count_check(spec, ROLE_INITIAL, 1, "it is one value", err);
+	return status < 0 ? status : order_check(spec, ROLE_BY, err);
+}
+
+static enum dtype scan_dtype(enum scan_op op, enum dtype in)
+{
+	if (op != SCAN_SUM && op != SCAN_PROD)
+		return in;
+	if (in == DTYPE_BOOL || dtype_is_signed(in))
+		return DTYPE_INT64;
+	return dtype_is_integer(in) ? DTYPE_UINT64 : in;
+}
+
+static int derive_scan(const struct job_spec *spec, struct layout *result, struct error *err)
+{
+	const struct job_options *options = &spec->options;
+	enum dtype in = result->dtype, asked = layout_in(spec, ROLE_OUT)->dtype;
+	result->dtype = asked ? asked : scan_dtype(options->op, in);
+	if (!dtype_is_complex(result->dtype) &&
+	    (dtype_is_complex(in) || dtype_is_complex(layout_in(spec, ROLE_INITIAL)->dtype)))
+		return INVALID("a scan in %s would drop the imaginary parts",
+			       dtype_name(result->dtype));
+	if (options->op >= SCAN_AND &&
+	    (dtype_is_float(result->dtype) || dtype_is_complex(result->dtype)))
+		return INVALID("and, or and xor need integers or bool, not %s",
+			       dtype_name(result->dtype));
+
+	if (!options->axis.count) {
+		result->ndim = 1;
+		result->shape[0] = result->count;
+	}
+	uint32_t axis =
+		options->axis.count ? axis_position(options->axis.items[0], result->ndim) : 0;
+	result->shape[axis] += options->include_initial;
+	return scan_options_check(spec, err);
+}
+
+static int derive_sort(const struct job_spec *spec, struct layout *result, struct error *err)
+{
+	for (enum role role = 0; roles_seek(roles_of_op(spec->op) & ROLES_INPUTS, &role); role++) {
+		const struct layout *layout = layout_in(spec, role);
+		if (!job_has(spec, role) || role == ROLE_SEGMENTS)
+			continue;
+		if (!layout_same_shape(layout, result))
+			return INVALID("%s is %s, but must have the shape of the keys, %s",
+				       role_name(role), layout_describe(layout).text,
+				       layout_describe(result).text);
+		if (role != ROLE_VALUES && order_check(spec, role, err) < 0)
+			return -EINVAL;
+	}
+	if (job_has(spec, ROLE_VALUES) != job_has(spec, ROLE_VALUES_OUT))
+		return INVALID("values and values_out go together");
+	if (job_has(spec, ROLE_SEGMENTS) && result->ndim != 1)
+		return needs_one_line(spec, "a segmented sort", err);
+	if (spec->op == OP_SORT)
+		return result->ndim ? 0 : needs_an_axis(spec, err);
+
+	result->dtype = DTYPE_INT64;
+	/* Unlike its sort, NumPy's argsort takes a scalar as one item. */
+	if (result->ndim == 0) {
+		result->ndim = 1;
+		result->shape[0] = 1;
+	}
+	return 0;
+}
+
+static int derive_searchsorted(const struct job_spec *spec, struct layout *result,
+			       struct error *err)
+{
+	if (result->ndim != 1)
+		return needs_one_line(spec, "searchsorted", err);
+	layout_copy(result, layout_in(spec, ROLE_VALUES));
+	result->dtype = DTYPE_INT64;
+	int status = order_check(spec, ROLE_IN, err);
+	return status < 0 ? status : order_check(spec, ROLE_VALUES, err);
+}
+
+static int derive_gather(const struct job_spec *spec, struct layout *result, struct error *err)
+{
+	const struct layout *in = layout_in(spec, ROLE_IN),
+			    *indices = layout_in(spec, ROLE_INDICES);
+	struct lines lines = job_lines(spec);
+	if (lines.length == 0 && indices->count && lines.outer && lines.inner)
+		return error_set(err, ERROR_INDEX_OUT_OF_RANGE,
+				 "the index at position 0 is out of range: the input is empty");
+
+	/* The indices' axes take the place of the gathered one. */
+	bool has_axis = spec->options.axis.count;
+	uint32_t before = has_axis ? axis_position(spec->options.axis.items[0], in->ndim) : 0;
+	uint32_t after = has_axis ? in->ndim - before - 1 : 0;
+	result->ndim = before + indices->ndim + after;
+	if (result->ndim > MAX_DIMS)
+		return INVALID("the result would have %u dimensions and the limit is %d",
+			       result->ndim, MAX_DIMS);
+	memcpy(result->shape + before, indices->shape, indices->ndim * sizeof(uint64_t));
+	memcpy(result->shape + before + indices->ndim, in->shape + in->ndim - after,
+	       after * sizeof(uint64_t));
+	return 0;
+}
+
+static int derive_interval(const struct job_spec *spec, struct layout *result, struct error *err)
+{
+	if (!spec->operands[ROLE_OUT].has_shape)
+		return INVALID("%s needs the dtype and shape of out: its length is not known ahead",
+			       op_name(spec->op));
+	result->ndim = 1;
+	result->shape[0] = layout_in(spec, ROLE_OUT)->count;
+	if (job_has(spec, ROLE_BASE) && layout_in(spec, ROLE_BASE)->dtype != result->dtype)
+		return INVALID("out or its base is %s, but in is %s",
+			       dtype_name(layout_in(spec, ROLE_BASE)->dtype),
+			       dtype_name(result->dtype));
+
+	uint64_t segments = layout_in(spec, ROLE_SEGMENTS)->count - 1;
+	int status = count_check(spec, ROLE_BASE, result->shape[0], "as many as out", err);
+	if (status == 0)
+		status = count_check(spec, ROLE_FROM, segments, "one for each segment", err);
+	if (status == 0)
+		status = count_check(spec, ROLE_TO, segments, "one for each segment", err);
+	if (status == 0 && spec->op == OP_INTERVAL_EXPAND)
+		status = count_check(spec, ROLE_IN, segments, "one for each segment", err);
+	return status;
+}
+
+static int fft_options_check(const struct job_spec *spec, struct error *err)
+{
+	const struct layout *in = layout_in(spec, ROLE_IN);
+	const struct axis_list *axes = &spec->options.axes, *size = &spec->options.size;
+	if (in->ndim == 0)
+		return needs_an_axis(spec, err);
+	if (spec->op == OP_RFFT && dtype_is_complex(in->dtype))
+		return INVALID("rfft needs real input, not %s; use fft", dtype_name(in->dtype));
+	if (size->count && (axes->count ? size->count != axes->count : size->count > in->ndim))
+		return INVALID("size has %" PRIu64 " lengths for %" PRIu64 " axes", size->count,
+			       axes->count ? axes->count : in->ndim);
+	for (uint64_t i = 0; i < size->count; i++)
+		if (size->items[i] < DEFAULT_SIZE)
+			return INVALID("a size cannot be %" PRId64, size->items[i]);
+	return 0;
+}
+
+static int derive_fft(const struct job_spec *spec, struct layout *result, struct error *err)
+{
+	int status = fft_options_check(spec, err);
+	struct fft_pass passes[MAX_FFT_AXES];
+	unsigned count = status < 0 ? 0 : job_fft_passes(spec, passes);
+	for (unsigned i = 0; i < count && status == 0; i++) {
+		if (passes[i].length == 0)
+			return INVALID("%s of %s would have length 0; give a size of 1 or more",
+				       op_name(spec->op),
+				       layout_describe(layout_in(spec, ROLE_IN)).text);
+		fft_pass_apply(&passes[i], result);
+		status = layout_measure(result, "the result", err);
+	}
+	return status;
+}
+
+static int spectrum_options_check(const struct job_spec *spec, struct error *err)
+{
+	const struct job_options *options = &spec->options;
+	const struct layout *in = layout_in(spec, ROLE_IN);
+	if (in->ndim == 0)
+		return needs_an_axis(spec, err);
+	if (in->ndim == MAX_DIMS)
+		return INVALID("the result would have over %d dimensions", MAX_DIMS);
+	if (spec->stream.present && in->ndim > 1)
+		return needs_one_line(spec, "a streamed spectrum", err);
+	if (options->size.count != 1 || options->size.items[0] < 1 ||
+	    options->size.items[0] > (int64_t)GIB)
+		return INVALID("spectrum needs one size, from 1 to %" PRIu64, GIB);
+	if (options->iq && in->dtype != DTYPE_UINT8 && in->dtype != DTYPE_INT8 &&
+	    in->dtype != DTYPE_INT16)
+		return INVALID("IQ samples must be uint8, int8 or int16, not %s",
+			       dtype_name(in->dtype));
+	if (options->iq && job_lines(spec).length % 2)
+		return INVALID("IQ samples come in pairs, and there are %" PRIu64 " items",
+			       job_lines(spec).length);
+	if (options->shift && !options->iq && !dtype_is_complex(in->dtype))
+		return INVALID(
+			"shift needs complex or IQ samples: a real signal's spectrum is one-sided");
+	return 0;
+}
+
+static int derive_spectrum(const struct job_spec *spec, struct layout *result, struct error *err)
+{
+	int status = spectrum_options_check(spec, err);
+	if (status < 0)
+		return status;
+	const struct job_options *options = &spec->options;
+	struct framing framing = job_framing(spec);
+	bool one_mean = options->average == AVERAGE_ALL;
+	if (one_mean && !framing.rows && !spec->stream.present)
+		return INVALID("there is no frame to average: %" PRIu64
+			       " samples, and the size is %" PRIu64,
+			       framing.samples, framing.size);
+	result->dtype = float_dtype_of(options->iq || dtype_is_single(result->dtype));
+	uint32_t axis =
+		axis_position(options->axis.count ? options->axis.items[0] : -1, result->ndim);
+	result->ndim--;
+	memmove(result->shape + axis, result->shape + axis + 1,
+		(result->ndim - axis) * sizeof(uint64_t));
+	if (!one_mean)
+		result->shape[result->ndim++] = framing.rows;
+	result->shape[result->ndim++] = one_mean && !framing.rows ? 0 : framing.bins;
+	return 0;
+}
+
+/* `result` starts as the input's layout. */
+static int derive(const struct job_spec *spec, struct layout *result, struct error *err)
+{
+	switch (spec->op) {
+	case OP_ZEROS:
+		layout_copy(result, layout_in(spec, ROLE_OUT));
+		return 0;
+	case OP_COPY:
+		return 0;
+	case OP_SCAN:
+		return derive_scan(spec, result, err);
+	case OP_SORT:
+	case OP_ARGSORT:
+		return derive_sort(spec, result, err);
+	case OP_SEARCHSORTED:
+		return derive_searchsorted(spec, result, err);
+	case OP_GATHER:
+		return derive_gather(spec, result, err);
+	case OP_SPECTRUM:
+		return derive_spectrum(spec, result, err);
+	default:
+		return OPS_OF(spec->op) & OPS_FFTS ? derive_fft(spec, result, err)
+						   : derive_interval(spec, result, err);
+	}
+}
+
+static int output_fit(struct job_spec *spec, enum role role, const struct layout *result,
+		      struct error *err)
+{
+	struct operand *out = &spec->operands[role];
+	if (out->layout.dtype && out->layout.dtype != result->dtype)
+		return INVALID("%s is %s, but the result of %s is %s", role_name(role),
+			       dtype_name(out->layout.dtype), op_name(spec->op),
+			       layout_describe(result).text);
+	if (out->has_shape && out->layout.count != result->count)
+		return INVALID("%s has %" PRIu64 " items, but the result of %s has %" PRIu64 ": %s",
+			       role_name(role), out->layout.count, op_name(spec->op), result->count,
+			       layout_describe(result).text);
+	if (!out->has_shape)
+		layout_copy(&out->layout, result);
+	out->has_shape = true;
+	return 0;
+}
+
+int job_fit_outputs(struct job_spec *spec, struct error *err)
+{
+	struct layout result;
+	layout_copy(&result, layout_in(spec, ROLE_IN));
+	int status = common_check(spec, err);
+	if (status == 0)
+		status = derive(spec, &result, err);
+	if (status == 0)
+		status = layout_measure(&result, "the result", err);
+	if (status == 0)
+		status = output_fit(spec, ROLE_OUT, &result, err);
+	if (status == 0 && job_has(spec, ROLE_VALUES_OUT))
+		status = output_fit(spec, ROLE_VALUES_OUT, layout_in(spec, ROLE_VALUES), err);
+	return status;
+}

@@ -1,0 +1,416 @@
+/* Encoding and decoding of jobs and their operands. */
+#include "proto/wire/job.h"
+
+#include <inttypes.h>
+
+void layout_put(struct wire_map *map, const struct layout *layout)
+{
+	wire_put_text(map, "dtype", dtype_name(layout->dtype));
+	wire_put_u64s(map, "shape", layout->shape, layout->ndim);
+}
+
+void signal_put(struct wire_map *map, const struct signal *signal)
+{
+	if (!signal->has_time_axis && !signal->iq && signal->rate == 0)
+		return;
+	struct wire_map fields = wire_put_map(map, "signal");
+	if (signal->has_time_axis)
+		wire_put_u64(&fields, "time_axis", signal->time_axis);
+	if (signal->iq)
+		wire_put_bool(&fields, "iq", true);
+	if (signal->rate != 0)
+		wire_put_f64(&fields, "rate", signal->rate);
+}
+
+int signal_find(const msgpack_object *map, struct signal *ret_signal, struct error *err)
+{
+	const msgpack_object *fields = wire_find(map, "signal"),
+			     *axis = wire_find(fields, "time_axis"), *iq = wire_find(fields, "iq"),
+			     *rate = wire_find(fields, "rate");
+	struct signal signal = {.has_time_axis = axis};
+	uint64_t time_axis = 0;
+	int status = axis ? wire_read_u64(axis, "time_axis", &time_axis, err) : 0;
+	if (status == 0 && time_axis >= MAX_DIMS)
+		status = error_set(err, ERROR_INVALID, "time_axis must be under %d", MAX_DIMS);
+	if (status == 0 && iq)
+		status = wire_read_bool(iq, "iq", &signal.iq, err);
+	if (status == 0 && rate)
+		status = wire_read_positive(rate, "rate", &signal.rate, err);
+	signal.time_axis = time_axis;
+	if (status == 0)
+		*ret_signal = signal;
+	return status;
+}
+
+static void operand_put(struct wire_map map, enum role role, const struct operand *operand)
+{
+	enum place place = operand->place;
+	const struct layout *layout = &operand->layout;
+	/* Each value left out is one that the daemon need not decode and check. */
+	if (place == PLACE_ARRAY && operand->is_whole) {
+		wire_put_u64(&map, "array", operand->id);
+		return;
+	}
+	wire_put_text(&map, "dtype", dtype_name(layout->dtype));
+	if (layout->ndim == 1)
+		wire_put_u64(&map, "shape", layout->shape[0]);
+	else
+		wire_put_u64s(&map, "shape", layout->shape, layout->ndim);
+
+	if (place == PLACE_INLINE) {
+		if (!role_is_output(role))
+			wire_put_bin(&map, "data", operand->data, layout->bytes);
+	} else if (place == PLACE_NAME || place == PLACE_NEW_NAME) {
+		wire_put_str(&map, "name", operand->name, operand->name_bytes);
+		if (operand->id)
+			wire_put_u64(&map, "version", operand->id);
+	} else if (place == PLACE_BUFFER) {
+		wire_put_u64(&map, "buffer", operand->id);
+	} else if (place == PLACE_TEMPORARY) {
+		wire_put_u64(&map, "temporary", operand->id);
+	} else {
+		wire_put_u64(&map, "array", operand->id);
+	}
+	if (place == PLACE_NEW_ARRAY)
+		wire_put_bool(&map, "new", true);
+	if (place == PLACE_NEW_NAME && operand->is_public)
+		wire_put_bool(&map, "public", true);
+	if (place == PLACE_NEW_NAME)
+		signal_put(&map, &operand->signal);
+	if (operand->offset ||
+	    (place == PLACE_NAME && (role_is_output(role) || !operand->is_whole)))
+		wire_put_u64(&map, "offset", operand->offset);
+}
+
+void job_put(struct wire_map *params, const struct job_spec *spec)
+{
+	size_t keys = 0;
+	for (enum role role = 0; roles_seek(roles_of_op(spec->op), &role); role++) {
+		if (job_has(spec, role) && (ROLES_OF(role) & ROLES_THEN_BY))
+			keys++;
+		else if (job_has(spec, role))
+			operand_put(wire_put_map(params, role_name(role)), role,
+				    &spec->operands[role]);
+	}
+	if (keys)
+		wire_put_list(params, role_name(ROLE_THEN_BY), keys);
+	for (size_t i = 0; i < keys; i++)
+		operand_put(wire_map_begin(params->out), ROLE_THEN_BY,
+			    &spec->operands[ROLE_THEN_BY + i]);
+	if (spec->stream.present)
+		wire_put_u64(params, spec->stream.is_new ? "new_stream" : "stream",
+			     spec->stream.id);
+	options_put(params, &spec->options);
+}
+
+/* The keys that say where an operand is come first. */
+enum operand_key {
+	KEY_DATA,
+	KEY_BUFFER,
+	KEY_ARRAY,
+	KEY_TEMPORARY,
+	KEY_NAME,
+	KEY_DTYPE,
+	KEY_SHAPE,
+	KEY_OFFSET,
+	KEY_NEW,
+	KEY_VERSION,
+	KEY_PUBLIC,
+	KEY_SIGNAL,
+	KEY_COUNT
+};
+
+static const char *const operand_keys[] = {"data",   "buffer", "array",  "temporary", "name",
+					   "dtype",  "shape",  "offset", "new",       "version",
+					   "public", "signal", NULL};
+
+/* These leave the operand's name out of their messages; operand_read adds it. */
+
+static int place_choose(struct operand *operand, bool is_output, const msgpack_object **fields,
+			struct error *err)
+{
+	static const enum place places[] = {PLACE_INLINE, PLACE_BUFFER, PLACE_ARRAY,
+					    PLACE_TEMPORARY, PLACE_NAME};
+	unsigned given = 0;
+	operand->place = PLACE_INLINE;
+	UNROLLED
+	for (enum operand_key key = 0; key <= KEY_NAME; key++) {
+		given += fields[key] != NULL;
+		operand->place = fields[key] ? places[key] : operand->place;
+	}
+	if (given > 1 || (given == 0 && !is_output))
+		return error_set(err, ERROR_INVALID,
+				 "give exactly one of data, buffer, array, temporary and name");
+	if (is_output && fields[KEY_DATA])
+		return error_set(err, ERROR_INVALID, "an output takes no data");
+
+	bool is_new = false;
+	if (fields[KEY_NEW] && wire_read_bool(fields[KEY_NEW], "new", &is_new, err) < 0)
+		return -EINVAL;
+	if (is_new && !(is_output && fields[KEY_ARRAY]))
+		return error_set(err, ERROR_INVALID, "only an output array can be new");
+	if (is_new)
+		operand->place = PLACE_NEW_ARRAY;
+	else if (is_output && fields[KEY_NAME] && !fields[KEY_OFFSET])
+		operand->place = PLACE_NEW_NAME;
+	return 0;
+}
+
+static int place_read(struct operand *operand, const msgpack_object **fields, struct error *err)
+{
+	enum place place = operand->place;
+	if (fields[KEY_VERSION] && place != PLACE_NAME)
+		return error_set(err, ERROR_INVALID,
+				 "a version needs a name that is not being replaced");
+	if (fields[KEY_PUBLIC] && place != PLACE_NEW_NAME)
+		return error_set(err, ERROR_INVALID,
+				 "only a name that is being replaced can be made public");
+	if (fields[KEY_NAME] && fields[KEY_NAME]->type != MSGPACK_OBJECT_STR)
+		return error_set(err, ERROR_INVALID, "a name must be text, not %s",
+				 wire_quote(fields[KEY_NAME]).text);
+	if (fields[KEY_NAME]) {
+		operand->name = fields[KEY_NAME]->via.str.ptr;
+		operand->name_bytes = fields[KEY_NAME]->via.str.size;
+		operand->is_whole = !fields[KEY_OFFSET];
+	}
+
+	static const enum operand_key id_keys[] = {KEY_BUFFER, KEY_ARRAY, KEY_TEMPORARY,
+						   KEY_VERSION};
+	int status = 0;
+	UNROLLED
+	for (size_t i = 0; i < COUNT_OF(id_keys); i++)
+		if (fields[id_keys[i]] && status == 0)
+			status = wire_read_u64(fields[id_keys[i]], operand_keys[id_keys[i]],
+					       &operand->id, err);
+	if (status == 0 && fields[KEY_PUBLIC])
+		status = wire_read_bool(fields[KEY_PUBLIC], "public", &operand->is_public, err);
+	if (status == 0 && fields[KEY_OFFSET])
+		status = wire_read_u64(fields[KEY_OFFSET], "offset", &operand->offset, err);
+	if (status == 0 && operand->offset && (place == PLACE_INLINE || place == PLACE_NEW_ARRAY))
+		return error_set(err, ERROR_INVALID,
+				 "an offset needs a buffer or an existing array");
+	return status;
+}
+
+static int signal_read(struct operand *operand, const msgpack_object *map, struct error *err)
+{
+	static const char *const keys[] = {"time_axis", "iq", "rate", NULL};
+	const msgpack_object *fields[COUNT_OF(keys)];
+	if (operand->place != PLACE_NEW_NAME)
+		return error_set(err, ERROR_INVALID,
+				 "only a name that is being replaced takes a signal");
+	int status = wire_read_fields(wire_find(map, "signal"), "signal", keys, fields, err);
+	return status < 0 ? status : signal_find(map, &operand->signal, err);
+}
+
+static int dtype_read(const msgpack_object *value, struct layout *layout, struct error *err)
+{
+	static const char *const names[] = {DTYPE_NAMES};
+	const uint32_t count = COUNT_OF(names) - 1;
+	uint32_t position = value ? wire_position(value, names, count) : count;
+	if (position == count)
+		return wire_read_choice(value, "dtype", names, &position, err);
+	layout->dtype = DTYPE_BOOL + position;
+	return 0;
+}
+
+static int shape_read(const msgpack_object *value, struct layout *layout, struct error *err)
+{
+	msgpack_object_array list = {0};
+	int status = wire_read_list(value, "shape", MAX_DIMS, &list, err);
+	for (layout->ndim = 0; layout->ndim < list.size && status == 0; layout->ndim++)
+		status = wire_read_u64(&list.ptr[layout->ndim], "a length in shape",
+				       &layout->shape[layout->ndim], err);
+	return status < 0 ? status : layout_measure(layout, "shape", err);
+}
+
+int layout_find(const msgpack_object *map, struct layout *ret_layout, struct error *err)
+{
+	int status = dtype_read(wire_find(map, "dtype"), ret_layout, err);
+	return status < 0 ? status : shape_read(wire_find(map, "shape"), ret_layout, err);
+}
+
+static int data_read(struct operand *operand, const msgpack_object *data, struct error *err)
+{
+	if (data->type != MSGPACK_OBJECT_BIN)
+		return error_set(err, ERROR_INVALID, "data must be bin, not %s",
+				 wire_quote(data).text);
+	if (data->via.bin.size != operand->layout.bytes)
+		return error_set(err, ERROR_INVALID, "data has %u bytes, but %s takes %" PRIu64,
+				 data->via.bin.size, layout_describe(&operand->layout).text,
+				 operand->layout.bytes);
+	operand->data = data->via.bin.ptr;
+	return 0;
+}
+
+/* As wire_read_fields, which is slower and left to explain what this cannot take. */
+static bool operand_fields_sort(const msgpack_object *map, const msgpack_object **fields)
+{
+	if (!map || map->type != MSGPACK_OBJECT_MAP)
+		return false;
+	for (uint32_t i = 0; i < map->via.map.size; i++) {
+		const msgpack_object_kv *entry = &map->via.map.ptr[i];
+		size_t key = wire_position(&entry->key, operand_keys, KEY_COUNT);
+		if (key == KEY_COUNT || fields[key] || entry->val.type == MSGPACK_OBJECT_NIL)
+			return false;
+		fields[key] = &entry->val;
+	}
+	return true;
+}
+
+static int operand_read(struct job_spec *spec, enum role role, const msgpack_object *map,
+			struct error *err)
+{
+	struct operand *operand = &spec->operands[role];
+	bool is_output = role_is_output(role);
+	const msgpack_object *fields[KEY_COUNT];
+	UNROLLED
+	for (size_t key = 0; key < KEY_COUNT; key++)
+		fields[key] = NULL;
+	int status = 0;
+	if ((map || !is_output) && !operand_fields_sort(map, fields))
+		status = wire_read_fields(map, role_name(role), operand_keys, fields, err);
+	if (status < 0)
+		return status;
+
+	struct error cause;
+	operand->has_shape = fields[KEY_SHAPE] || spec->op == OP_ZEROS ||
+			     (!is_output && (fields[KEY_DATA] || fields[KEY_BUFFER]));
+	status = place_choose(operand, is_output, fields, &cause);
+	if (status == 0)
+		status = place_read(operand, fields, &cause);
+	if (status == 0 && fields[KEY_SIGNAL])
+		status = signal_read(operand, map, &cause);
+	if (status == 0 && (operand->has_shape || fields[KEY_DTYPE]))
+		status = dtype_read(fields[KEY_DTYPE], &operand->layout, &cause);
+	if (status == 0 && operand->has_shape)
+		status = shape_read(fields[KEY_SHAPE], &operand->layout, &cause);
+	if (status == 0 && fields[KEY_DATA])
+		status = data_read(operand, fields[KEY_DATA], &cause);
+	return status < 0 ? error_set(err, cause.code, "%s: %s", role_name(role), cause.message)
+			  : 0;
+}
+
+static int role_read(struct job_spec *spec, enum role role, const msgpack_object *value,
+		     struct error *err)
+{
+	if (role != ROLE_THEN_BY)
+		return operand_read(spec, role, value, err);
+	msgpack_object_array keys = {0};
+	int status = wire_read_list(value, role_name(role), MAX_MORE_KEYS, &keys, err);
+	for (uint32_t i = 0; i < keys.size && status == 0; i++)
+		status = operand_read(spec, role + i, &keys.ptr[i], err);
+	return status;
+}
+
+static int stream_read(struct job_stream *stream, const msgpack_object *old,
+		       const msgpack_object *new, struct error *err)
+{
+	if (old && new)
+		return error_set(err, ERROR_INVALID, "give stream or new_stream, not both");
+	stream->present = old || new;
+	stream->is_new = new;
+	return stream->present ? wire_read_u64(old ? old : new, "a stream's id", &stream->id, err)
+			       : 0;
+}
+
+/* Numbers for the keys of a job, after those of the roles. */
+#define KEY_FIRST_OPTION ROLE_COUNT
+enum job_key {
+	KEY_STREAM = KEY_FIRST_OPTION + MAX_JOB_OPTIONS,
+	KEY_NEW_STREAM,
+	KEY_METHOD,
+	JOB_KEY_COUNT
+};
+
+struct job_fields {
+	uint64_t given; /* a bit for each key with a value */
+	const msgpack_object *values[JOB_KEY_COUNT];
+};
+
+static const msgpack_object *job_field(const struct job_fields *fields, unsigned key)
+{
+	return fields->given >> key & 1 ? fields->values[key] : NULL;
+}
+
+/* Returns -1 for a key that this job does not take. */
+static int job_key_number(enum op op, const msgpack_object *key, bool is_step)
+{
+	enum role role = role_from_key(key);
+	if (role < ROLE_COUNT)
+		return op_has_role(op, role) ? (int)role : -1;
+	if (is_step && wire_is_text(key, "method"))
+		return KEY_METHOD;
+	int option = option_from_key(op, key);
+	if (option >= 0)
+		return KEY_FIRST_OPTION + option;
+	if (!(OPS_OF(op) & OPS_STREAMING))
+		return -1;
+	return wire_is_text(key, "stream")       ? KEY_STREAM
+	       : wire_is_text(key, "new_stream") ? KEY_NEW_STREAM
+						 : -1;
+}
+
+/* Returns false unless this is a map whose keys are all known and different. */
+static bool job_fields_sort(enum op op, const msgpack_object *params, bool is_step,
+			    struct job_fields *fields)
+{
+	if (!params || params->type != MSGPACK_OBJECT_MAP)
+		return false;
+	uint64_t seen = 0;
+	fields->given = 0;
+	for (uint32_t i = 0; i < params->via.map.size; i++) {
+		const msgpack_object_kv *entry = &params->via.map.ptr[i];
+		int key = job_key_number(op, &entry->key, is_step);
+		if (key < 0 || seen >> key & 1)
+			return false;
+		seen |= (uint64_t)1 << key;
+		fields->given |= (uint64_t)(entry->val.type != MSGPACK_OBJECT_NIL) << key;
+		fields->values[key] = &entry->val;
+	}
+	return true;
+}
+
+static int job_fields_refuse(enum op op, const msgpack_object *params, bool is_step,
+			     struct error *err)
+{
+	const char *keys[JOB_KEY_COUNT + 1] = {0};
+	size_t count = 0;
+	unsigned roles = roles_of_op(op) & (~ROLES_THEN_BY | ROLES_OF(ROLE_THEN_BY));
+	for (enum role role = 0; roles_seek(roles, &role); role++)
+		keys[count++] = role_name(role);
+	count += options_list_keys(op, keys + count);
+	if (OPS_OF(op) & OPS_STREAMING) {
+		keys[count++] = "stream";
+		keys[count++] = "new_stream";
+	}
+	keys[count] = is_step ? "method" : NULL;
+	const msgpack_object *values[COUNT_OF(keys)];
+	return wire_read_fields(params, op_name(op), keys, values, err);
+}
+
+int job_read(struct job_spec *spec, const msgpack_object *params, bool is_step, struct error *err)
+{
+	struct job_fields fields;
+	if (!job_fields_sort(spec->op, params, is_step, &fields))
+		return job_fields_refuse(spec->op, params, is_step, err);
+
+	unsigned roles = op_roles[spec->op].needed | (fields.given & (ROLES_OF(ROLE_COUNT) - 1));
+	if (roles & ROLES_OF(ROLE_VALUES))
+		roles |= roles_of_op(spec->op) & ROLES_OF(ROLE_VALUES_OUT);
+	for (enum role role = 0; roles_seek(roles, &role); role++) {
+		int status = role_read(spec, role, job_field(&fields, role), err);
+		if (status < 0)
+			return status;
+	}
+	for (uint32_t given = fields.given >> KEY_FIRST_OPTION & ((1U << MAX_JOB_OPTIONS) - 1);
+	     given; given &= given - 1) {
+		int option = __builtin_ctz(given);
+		int status = option_read(option, fields.values[KEY_FIRST_OPTION + option],
+					 &spec->options, err);
+		if (status < 0)
+			return status;
+	}
+	return stream_read(&spec->stream, job_field(&fields, KEY_STREAM),
+			   job_field(&fields, KEY_NEW_STREAM), err);
+}

@@ -1,0 +1,24 @@
+/* A job's options on the wire. */
+#pragma once
+
+#include "proto/job/job.h"
+#include "proto/wire/wire.h"
+
+#define MAX_JOB_OPTIONS 24
+
+void options_put(struct wire_map *params, const struct job_options *options);
+
+/* Appends the keys that `op` takes, and returns how many. */
+size_t options_list_keys(enum op op, const char **ret_keys);
+
+/* The number, under MAX_JOB_OPTIONS, of the option that `op` takes under this key; or -1. */
+int option_from_key(enum op op, const msgpack_object *key);
+
+int option_read(int number, const msgpack_object *value, struct job_options *options,
+		struct error *err);
+
+/* Refuses an option that is out of range or foreign to the operation, as reading does. */
+int options_check(enum op op, const struct job_options *options, struct error *err);
+
+/* The key of an option that bears on the result and differs, or NULL. */
+const char *options_difference(const struct job_options *a, const struct job_options *b);
