@@ -118,7 +118,7 @@ build_in() {
 run_suite() {
 	local argument default_tests=("$checkout/tests/e2e")
 	for argument in "${@:2}"; do
-		if [[ $argument == *.py || $argument == *.py::* ]]; then
+		if [[ $argument == *.py || $argument == *.py::* || $argument == *e2e/* ]]; then
 			default_tests=()
 		fi
 	done

@@ -11,10 +11,10 @@ from pathlib import Path
 import griddle
 import hypothesis
 import pytest
+from cli_support import Cli
 from daemons import CHECKOUT, Daemon, StartError, installed_tree
 from named_arrays import put, restart
 from sanitizers import MEMCHECK, ONE_LAUNCH_AT_A_TIME, RACECHECK
-from test_cli_support import Cli
 
 hypothesis.settings.register_profile(
     "seeded",

@@ -1,0 +1,1 @@
+"""The binary formats that the griddle command reads and writes."""

@@ -1,0 +1,1 @@
+"""The daemon as its protocol shows it: order, scheduling, memory, limits and faults."""

@@ -1,0 +1,1 @@
+"""The CUDA kernels, at the sizes and values where they change their ways."""

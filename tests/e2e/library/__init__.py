@@ -1,0 +1,1 @@
+"""libgriddle, through the C programs of tests/lib and tests/soak."""

@@ -1,0 +1,1 @@
+"""The benchmark, the build scripts and the docs' examples."""
