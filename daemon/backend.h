@@ -6,6 +6,73 @@
 
 #include "proto/job/geometry.h"
 
+enum step_trait {
+	IN_BATCHES = 1 << 0,
+	/* A lane skips it from a fault until that is taken, so it can trust what was checked
+	 * before. */
+	HEEDS_FAULTS = 1 << 1
+};
+
+/* The table of steps. The columns are the constant after STEP_, the traits, and the weight: most
+ * steps make no more than three launches, but a sort makes a few for each digit, and cuFFT for
+ * each factor. Backends switch on the kind with no default, so one that lacks a step fails to
+ * build. */
+// clang-format off
+#define BACKEND_STEPS(STEP) \
+	STEP(UPLOAD, IN_BATCHES, 1) /* from pinned memory */ \
+	STEP(DOWNLOAD, IN_BATCHES, 1) /* to it */ \
+	STEP(COPY, IN_BATCHES, 1) \
+	STEP(ZERO, IN_BATCHES, 1) \
+	STEP(SCAN, IN_BATCHES, 1) \
+	STEP(FOLD, IN_BATCHES, 1) \
+	STEP(SORT, IN_BATCHES, 16) \
+	STEP(GATHER, HEEDS_FAULTS, 1) \
+	STEP(FFT, 0, 4)
+
+/* Each of these does the work of several other steps. A backend may decline them. */
+#define SHORTCUT_STEPS(STEP) \
+	STEP(SEGMENT_SCAN, HEEDS_FAULTS, 1) \
+	STEP(SEGMENT_SORT, HEEDS_FAULTS, 16) \
+	STEP(SHORT_FFT, HEEDS_FAULTS, 1) \
+	STEP(SHORT_SPECTRUM, HEEDS_FAULTS, 1)
+
+/* These treat each item alone, and daemon/items/ defines them once for every backend. */
+#define ITEM_STEPS(STEP) \
+	STEP(CONVERT, IN_BATCHES | HEEDS_FAULTS, 1) \
+	STEP(TRANSPOSE, IN_BATCHES | HEEDS_FAULTS, 1) \
+	STEP(TAKE, IN_BATCHES | HEEDS_FAULTS, 1) \
+	STEP(SEARCH, IN_BATCHES | HEEDS_FAULTS, 1) \
+	STEP(CHECK, IN_BATCHES | HEEDS_FAULTS, 1) \
+	STEP(HEADS, IN_BATCHES | HEEDS_FAULTS, 1) \
+	STEP(INTERVAL, IN_BATCHES | HEEDS_FAULTS, 1) \
+	STEP(WINDOW, HEEDS_FAULTS, 1) \
+	STEP(FRAMES, HEEDS_FAULTS, 1) \
+	STEP(POWER, HEEDS_FAULTS, 1) \
+	STEP(MEANS, HEEDS_FAULTS, 1) \
+	STEP(CHIRP, IN_BATCHES | HEEDS_FAULTS, 1) \
+	STEP(BUTTERFLY, IN_BATCHES | HEEDS_FAULTS, 1)
+// clang-format on
+
+#define STEPS(STEP)                                                                                \
+	BACKEND_STEPS(STEP)                                                                        \
+	SHORTCUT_STEPS(STEP)                                                                       \
+	ITEM_STEPS(STEP)
+
+#define STEP_CONSTANT(id, ...) STEP_##id,
+enum step_kind {
+	STEPS(STEP_CONSTANT)
+};
+
+/* The labels of a group in a switch, as in ITEM_STEPS(STEP_CASE). */
+#define STEP_CASE(id, ...) case STEP_##id:
+
+static inline bool step_has_trait(enum step_kind kind, enum step_trait trait)
+{
+#define STEP_TRAITS(id, traits, weight) traits,
+	static const uint8_t all_traits[] = {STEPS(STEP_TRAITS)};
+	return all_traits[kind] & trait;
+}
+
 /* Where one job, or one batch of small ones, runs: CUDA streams, or a thread. */
 struct lane;
 
@@ -54,44 +121,6 @@ struct backend_plan {
 	uint64_t held_bytes;    /* what the plan keeps for as long as it lives */
 	uint64_t scratch_bytes; /* what each run needs */
 };
-
-enum step_kind {
-	STEP_UPLOAD,   /* from pinned memory */
-	STEP_DOWNLOAD, /* to it */
-	STEP_COPY,
-	STEP_ZERO,
-	STEP_SCAN,
-	STEP_FOLD,
-	STEP_SORT,
-	STEP_GATHER,
-	STEP_FFT,
-	/* Shortcuts: each does the work of several other steps, where a backend has a kernel for
-	 * it. */
-	STEP_SEGMENT_SCAN,
-	STEP_SEGMENT_SORT,
-	STEP_SHORT_FFT,
-	STEP_SHORT_SPECTRUM,
-	/* The rest treat each item alone. daemon/items/ defines them once for every backend. */
-	STEP_CONVERT,
-	STEP_TRANSPOSE,
-	STEP_TAKE,
-	STEP_SEARCH,
-	STEP_CHECK,
-	STEP_HEADS,
-	STEP_INTERVAL,
-	STEP_WINDOW,
-	STEP_FRAMES,
-	STEP_POWER,
-	STEP_MEANS,
-	STEP_CHIRP,
-	STEP_BUTTERFLY,
-};
-
-/* A lane skips these from a fault until it is taken, so they can trust what was checked before. */
-static inline bool step_heeds_faults(enum step_kind kind)
-{
-	return kind == STEP_GATHER || kind > STEP_FFT;
-}
 
 /* An input beside a step's `in`. */
 struct column {
@@ -345,22 +374,14 @@ struct step {
 /* Queueing a piece takes 0.9 us, and a usual step about eight times that (H100). */
 #define TRANSFER_BYTES_PER_WEIGHT (8 * PIN_PIECE_BYTES)
 
-/* How much of `queue_steps` a step takes. Most make no more than three launches, but a sort
- * makes a few for each digit, and cuFFT for each factor. */
+/* How much of a backend's `queue_steps` a step takes. */
 static inline uint64_t step_queue_weight(const struct step *step)
 {
-	switch (step->kind) {
-	case STEP_SORT:
-	case STEP_SEGMENT_SORT:
-		return 16;
-	case STEP_FFT:
-		return 4;
-	case STEP_UPLOAD:
-	case STEP_DOWNLOAD:
-		return divide_up(step->bytes, TRANSFER_BYTES_PER_WEIGHT);
-	default:
-		return 1;
-	}
+#define STEP_WEIGHT(id, traits, weight) weight,
+	static const uint8_t weights[] = {STEPS(STEP_WEIGHT)};
+	bool is_transfer = step->kind == STEP_UPLOAD || step->kind == STEP_DOWNLOAD;
+	return is_transfer ? divide_up(step->bytes, TRANSFER_BYTES_PER_WEIGHT)
+			   : weights[step->kind];
 }
 
 /* A batch's sums have at most this many items, and so has each row of its sorts. */
@@ -370,7 +391,7 @@ static inline uint64_t step_queue_weight(const struct step *step)
 #define MAX_BATCH_STEPS 4096
 
 /* Small programs that share one launch, in pinned memory. Each runs in order and stops at its first
- * fault. None has a gather, a transform by a plan, or a spectrum's steps. */
+ * fault. All their steps are IN_BATCHES. */
 struct batch {
 	unsigned count;
 	uint16_t ends[MAX_BATCH_PROGRAMS];             /* of each program, in `steps` */

@@ -34,10 +34,8 @@ static inline void work_prefetch(const struct work *work)
 /* The parts that most jobs use. */
 static inline void job_prefetch(const struct job *job, bool to_write)
 {
-	bytes_prefetch(job, offsetof(struct job_spec, operands), to_write);
-	FOR_EACH_ROLE(role, job) {
-		bytes_prefetch(&job->spec.operands[role], offsetof(struct operand, layout.shape[1]),
+	bytes_prefetch(job, sizeof *job, to_write);
+	for (unsigned i = 0; i < job->spec.operand_count; i++)
+		bytes_prefetch(&job->spec.operands[i], offsetof(struct operand, layout.shape[1]),
 			       to_write);
-		bytes_prefetch(&job->regions[role], 1, to_write);
-	}
 }

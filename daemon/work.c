@@ -28,20 +28,13 @@ bool buffer_map(struct region *buffer, int fd)
 	return true;
 }
 
-void job_note_roles(struct job *job)
-{
-	job->roles = 0;
-	for (enum role role = 0; roles_seek(roles_of_op(job->spec.op), &role); role++)
-		job->roles |= job_has(&job->spec, role) ? ROLES_OF(role) : 0;
-}
-
 bool output_is_an_input(const struct job *job, enum role out)
 {
-	const struct operand *operands = job->spec.operands;
-	const struct region *region = job->regions[out];
-	FOR_EACH_ROLE(role, job) {
-		if (region && !role_is_output(role) && role != ROLE_BASE &&
-		    job->regions[role] == region && operands[role].offset == operands[out].offset)
+	const struct operand *output = job_operand(&job->spec, out);
+	FOR_EACH_ROLE(role, job->spec.roles & ROLES_INPUTS & ~HAS(BASE)) {
+		const struct operand *input = job_operand(&job->spec, role);
+		if (output->region && input->region == output->region &&
+		    input->offset == output->offset)
 			return true;
 	}
 	return false;
@@ -99,15 +92,6 @@ bool region_list_add(struct region_list *list, struct region *region)
 						sizeof(struct region *)));
 	list->items[list->count++] = region;
 	return true;
-}
-
-uint64_t region_list_charge(const struct region_list *list, const struct quota *quota)
-{
-	uint64_t bytes = 0;
-	for (size_t i = 0; i < list->count; i++)
-		if (!quota->total || list->items[i]->quota == quota)
-			bytes = add_saturating(bytes, region_charge(list->items[i]));
-	return min_u64(bytes, MAX_DEMAND_BYTES);
 }
 
 void work_blame_step(struct work *work, unsigned step)

@@ -4,11 +4,14 @@
 #include <stdatomic.h>
 
 #include "daemon/backend.h"
-#include "daemon/engine/user_quota.h"
+#include "proto/base/list.h"
 #include "proto/wire/timing.h"
 
 /* Over any quota. Sums of sizes stop here, so that adding a few more cannot overflow. */
 #define MAX_DEMAND_BYTES ((uint64_t)1 << 60)
+
+/* Owns what the daemon does of its own accord. */
+#define NO_USER ((uid_t)-1)
 
 enum region_kind {
 	REGION_BUFFER,
@@ -17,6 +20,8 @@ enum region_kind {
 	REGION_TEMPORARY /* lies in its chain's workspace */
 };
 
+struct quota;
+struct sender;
 struct region_name;
 struct region_stream;
 
@@ -53,9 +58,6 @@ bool region_list_has(const struct region_list *list, const struct region *region
 /* Returns false if the region is in the list already. */
 bool region_list_add(struct region_list *list, struct region *region);
 
-/* What the regions take from one user's quota, or from the one for all. */
-uint64_t region_list_charge(const struct region_list *list, const struct quota *quota);
-
 /* What a region takes from its quota. */
 static inline uint64_t region_charge(const struct region *region)
 {
@@ -82,27 +84,18 @@ struct phase_times {
 /* Names are resolved by now, so an operand in one is PLACE_ARRAY or PLACE_NEW_ARRAY. */
 struct job {
 	struct job_spec spec;
-	struct region *regions[ROLE_COUNT];
 	struct region *stream;
-	uint32_t roles;           /* a bit for each operand that it has */
 	struct phase_times times; /* only with step_timing */
 };
-
-/* Call once the job has all its operands. */
-void job_note_roles(struct job *job);
 
 /* A base is meant to be the output, and does not count. */
 bool output_is_an_input(const struct job *job, enum role out);
 
 static inline bool job_writes_name_in_place(const struct job *job, enum role out)
 {
-	return job->regions[out] && job->regions[out]->name &&
-	       job->spec.operands[out].place == PLACE_ARRAY;
+	const struct operand *operand = job_operand(&job->spec, out);
+	return operand->place == PLACE_ARRAY && operand->region->name;
 }
-
-/* Visits a job's roles in order, without touching the memory of the operands that it lacks. */
-#define FOR_EACH_ROLE(name, job)                                                                   \
-	for (enum role name = 0; roles_seek((job)->roles, &(name)); (name)++)
 
 struct plan;
 
@@ -128,6 +121,7 @@ struct cut {
 
 /* What measuring finds out about work. */
 struct sizing {
+	uint64_t device_limit_bytes; /* its user's, which the engine sets first */
 	enum route route;
 	uint64_t workspace_bytes;
 	size_t steps; /* at most, on ROUTE_BATCH; roughly, on ROUTE_WHOLE */

@@ -15,7 +15,7 @@ static bool skips_missing(const struct run *run)
 
 static bool has_nan(uint32_t dtype)
 {
-	return number_kind_has_nan(number_kind_of(dtype));
+	return number_kind_has_nan(dtype_kind_of(dtype));
 }
 
 static bool float64_holds_totals(const struct run *run, const struct column *column)

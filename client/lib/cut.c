@@ -29,7 +29,7 @@ static void kind_choose(const struct job_spec *spec, struct cut *cut)
 		cut->kind = CUT_SLABS;
 		return;
 	}
-	if (!(OPS_OF(spec->op) & OPS_STREAMING) || job_has(spec, ROLE_SEGMENTS) ||
+	if (!op_has_trait(spec->op, STREAMS) || job_has(spec, ROLE_SEGMENTS) ||
 	    job_has(spec, ROLE_BY))
 		return;
 	struct lines lines = job_lines(spec);
@@ -50,7 +50,7 @@ static void kind_choose(const struct job_spec *spec, struct cut *cut)
 static uint64_t operand_piece_bytes(const struct job_spec *spec, const struct cut *cut,
 				    enum role role, uint64_t units)
 {
-	const struct layout *layout = &spec->operands[role].layout;
+	const struct layout *layout = job_layout(spec, role);
 	if (cut->kind != CUT_FRAMES || role != ROLE_OUT)
 		return layout->count / cut->units * units * dtype_bytes(layout->dtype);
 	struct framing framing = job_framing(spec);
@@ -75,7 +75,7 @@ static struct piece_size piece_measure(const struct job_spec *spec, const struct
 		/* A running mean goes to the slot wherever the last one goes. */
 		if (role == ROLE_OUT && cut->kind == CUT_FRAMES)
 			size.slot_bytes += bytes;
-		else if (spec->operands[role].place == PLACE_INLINE)
+		else if (job_operand(spec, role)->place == PLACE_INLINE)
 			size.slot_bytes += role == ROLE_OUT && cut->out_replaces_in ? 0 : bytes;
 	}
 	return size;
@@ -87,7 +87,7 @@ static struct piece_size piece_measure(const struct job_spec *spec, const struct
 static bool pieces_are_faster(const struct task *task, const struct cut *cut)
 {
 	return task->staged_bytes > WINDOW_SLOTS * MIN_SLOT_BYTES && !task->profile &&
-	       !cut->in_place && !(OPS_OF(task->jobs[0].op) & OPS_SORTS) &&
+	       !cut->in_place && !op_has_option(task->jobs[0].op, OPTION_DESCENDING) &&
 	       cut->kind != CUT_BACKWARD;
 }
 
@@ -96,7 +96,7 @@ static uint64_t device_share_bytes(const struct griddle_conn *conn)
 	return max_u64(conn->device_bytes / DEVICE_SHARE, INLINE_OPERAND_BYTES);
 }
 
-/* The cut with the smallest pieces, if any is of use. Leaves the job in conn->spec if there is. */
+/* The cut with the smallest pieces, if any is of use. Leaves the job in conn->job if there is. */
 static struct cut finest_cut(struct griddle_conn *conn, const struct task *task)
 {
 	if (task->is_chain || task_has_a_name(task))
@@ -112,7 +112,7 @@ static struct cut finest_cut(struct griddle_conn *conn, const struct task *task)
 		return (struct cut){.kind = CUT_NONE};
 
 	cut.out_replaces_in = cut.kind != CUT_FRAMES &&
-			      spec->operands[ROLE_IN].place == PLACE_INLINE &&
+			      job_operand(spec, ROLE_IN)->place == PLACE_INLINE &&
 			      operand_piece_bytes(spec, &cut, ROLE_IN, 1) ==
 				      operand_piece_bytes(spec, &cut, ROLE_OUT, 1);
 	return cut;
@@ -124,7 +124,7 @@ uint64_t cut_needed_slot_bytes(struct griddle_conn *conn, const struct task *tas
 		return MIN_SLOT_BYTES;
 	struct cut cut = finest_cut(conn, task);
 	uint64_t bytes =
-		cut.kind ? piece_measure(&conn->spec, &cut, cut.piece_units).slot_bytes : 0;
+		cut.kind ? piece_measure(&conn->job.spec, &cut, cut.piece_units).slot_bytes : 0;
 	return bytes <= min_u64(window_most_slot_bytes(conn), MAX_SLOT_BYTES)
 		       ? max_u64(bytes, MIN_SLOT_BYTES)
 		       : MIN_SLOT_BYTES;
@@ -133,10 +133,11 @@ uint64_t cut_needed_slot_bytes(struct griddle_conn *conn, const struct task *tas
 void cut_plan(struct griddle_conn *conn, struct task *task, uint64_t slot_bytes)
 {
 	struct cut cut = finest_cut(conn, task);
-	if (!cut.kind || piece_measure(&conn->spec, &cut, cut.piece_units).slot_bytes > slot_bytes)
+	if (!cut.kind ||
+	    piece_measure(&conn->job.spec, &cut, cut.piece_units).slot_bytes > slot_bytes)
 		return;
 	for (; cut.piece_units < cut.units; cut.piece_units *= 2) {
-		struct piece_size twice = piece_measure(&conn->spec, &cut, 2 * cut.piece_units);
+		struct piece_size twice = piece_measure(&conn->job.spec, &cut, 2 * cut.piece_units);
 		if (twice.slot_bytes > slot_bytes || twice.device_bytes > device_share_bytes(conn))
 			break;
 	}

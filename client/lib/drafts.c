@@ -91,15 +91,14 @@ void draft_identify(struct griddle_conn *conn, const struct task_operand *held,
 	operand->is_whole = false;
 }
 
-/* Makes conn->spec a copy between a range of a name and the same range of its draft. */
+/* Makes conn->job a copy between a range of a name and the same range of its draft. */
 static struct job_spec *draft_copy(struct griddle_conn *conn, const struct task_operand *held,
 				   const struct operand *range, enum role draft_role)
 {
-	struct job_spec *spec = &conn->spec;
-	job_reset(spec, OP_COPY);
-	operand_copy(&spec->operands[ROLE_IN], range);
-	operand_copy(&spec->operands[ROLE_OUT], range);
-	draft_identify(conn, held, &spec->operands[draft_role]);
+	struct job_spec *spec = job_begin(&conn->job, OP_COPY);
+	operand_copy(job_add(spec, ROLE_IN), range);
+	operand_copy(job_add(spec, ROLE_OUT), range);
+	draft_identify(conn, held, job_operand(spec, draft_role));
 	return spec;
 }
 

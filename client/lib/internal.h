@@ -360,7 +360,7 @@ struct griddle_conn {
 	struct taint_set taints; /* their causes are the serials of uncollected tasks */
 	struct list spare_tasks;
 	uint64_t spare_bytes;
-	struct job_spec spec; /* the job being checked or written; see job_reset */
+	struct roomy_job job; /* the one being checked or written */
 
 	struct list buffers, handles;
 	uint64_t last_region_id;
@@ -523,11 +523,10 @@ void pollable_after_fork(struct griddle_conn *conn);
 /* task_memory.c */
 struct task *task_new(struct griddle_conn *conn, enum task_kind kind, enum task_owner owner,
 		      struct error *err);
-/* Appends the operands in `roles`, and their job. */
-int task_add_job(struct task *task, const struct job_spec *spec, unsigned roles,
-		 struct region *const regions[ROLE_COUNT], struct region *stream,
+/* Appends a job and its operands. */
+int task_add_job(struct task *task, const struct job_spec *spec, struct region *stream,
 		 struct error *err);
-/* Fills conn->spec with one of the task's jobs. */
+/* Fills conn->job with one of the task's jobs. */
 struct job_spec *task_job_unpack(struct griddle_conn *conn, const struct task *task,
 				 const struct task_job *job);
 /* Keeps or frees a task that is in no list. Accepts NULL. */

@@ -41,8 +41,7 @@ struct import {
 	struct griddle_job resized;
 	const struct task *task;
 	struct job_spec *spec;
-	unsigned roles;                     /* that have an operand */
-	struct region *regions[ROLE_COUNT]; /* set only for those */
+	unsigned roles; /* those that the caller filled, or should have */
 	struct region *stream;
 };
 
@@ -112,9 +111,8 @@ static int operand_import(struct import *import, enum role role,
 	int status = operand_fields_check(theirs, name, err);
 	if (status < 0)
 		return status;
-	struct region *region = import->regions[role] =
-		theirs->array ? &theirs->array->region : NULL;
-	struct operand *operand = &import->spec->operands[role];
+	struct operand *operand = job_add(import->spec, role);
+	struct region *region = operand->region = theirs->array ? &theirs->array->region : NULL;
 	operand->place = place_of(region, role);
 	operand->offset = theirs->offset;
 	operand->data = theirs->data;
@@ -174,7 +172,7 @@ static int options_import(struct job_spec *spec, const struct griddle_job *job, 
 		return error_set(err, ERROR_INVALID,
 				 "more_keys must point to more_key_count keys, %d at most",
 				 MAX_MORE_KEYS);
-	job_reset(spec, job->op);
+	spec->op = job->op;
 	struct job_options *options = &spec->options;
 	options->wait_for_plan = job->flags & GRIDDLE_WAIT_FOR_PLAN;
 	options->exclusive = job->flags & GRIDDLE_EXCLUSIVE;
@@ -191,14 +189,14 @@ static int options_import(struct job_spec *spec, const struct griddle_job *job, 
 	options->window = job->window;
 	options->hop = job->hop;
 	options->average = job->average;
-	axes_import(options, job, OPS_OF(spec->op) & OPS_FFTS);
+	axes_import(options, job, op_has_option(spec->op, OPTION_AXES));
 	for (uint64_t i = 0; i < job->more_key_count; i++) {
 		if (job->more_keys[i].flags & ~(uint64_t)GRIDDLE_DESCENDING)
 			return error_set(err, ERROR_INVALID,
 					 "a key takes no flag but GRIDDLE_DESCENDING");
 		options->descending |= job->more_keys[i].flags ? 2U << i : 0;
 	}
-	if (job->stream && !(OPS_OF(spec->op) & OPS_STREAMING))
+	if (job->stream && !op_has_trait(spec->op, STREAMS))
 		return error_set(err, ERROR_INVALID, "stream does not apply to %s",
 				 op_name(spec->op));
 	return options_check(spec->op, options, err);
@@ -235,8 +233,8 @@ HOT_INLINE bool operand_is_given(const struct griddle_operand *operand)
 /* Those that the job fills, or should. */
 static unsigned roles_of_job(const struct griddle_job *job)
 {
-	unsigned roles = op_roles[job->op].needed | ((1U << job->more_key_count) - 1)
-							    << ROLE_THEN_BY;
+	unsigned roles = operations[job->op].needed_roles | ((1U << job->more_key_count) - 1)
+								    << ROLE_THEN_BY;
 	UNROLLED
 	for (enum role role = 0; role < ROLE_COUNT; role++)
 		if (operand_offsets[role] && operand_is_given(operand_in_role(job, role)))
@@ -284,20 +282,21 @@ int griddle_describe(const struct griddle_job *job, struct griddle_layout *ret_l
 {
 	static const struct task no_earlier_jobs;
 	struct error err;
-	struct job_spec *spec = &(struct job_spec){0};
+	struct roomy_job room;
+	struct job_spec *spec = job_begin(&room, OP_COPY);
 	struct import import = {.task = &no_earlier_jobs, .spec = spec};
 	int status = inputs_import(&import, job, &err);
-	if (status == 0 && (OPS_OF(spec->op) & OPS_INTERVALS))
+	if (status == 0 && op_has_trait(spec->op, OUT_IS_STATED))
 		status = operand_import(&import, ROLE_OUT, &import.theirs->out, false, &err);
 	else if (status == 0)
 		status = operand_import(
 			&import, ROLE_OUT,
 			&(struct griddle_operand){.dtype = import.theirs->out.dtype}, true, &err);
-	if (spec->op == OP_SORT && job_has(spec, ROLE_VALUES))
-		spec->operands[ROLE_VALUES_OUT].place = PLACE_INLINE;
+	if (op_has_role(spec->op, ROLE_VALUES_OUT) && job_has(spec, ROLE_VALUES))
+		job_add(spec, ROLE_VALUES_OUT)->place = PLACE_INLINE;
 	if (status < 0 || job_fit_outputs(spec, &err) < 0)
 		return error_export(error, &err);
-	layout_export(ret_layout, &spec->operands[ROLE_OUT].layout);
+	layout_export(ret_layout, job_layout(spec, ROLE_OUT));
 	return 0;
 }
 
@@ -315,11 +314,11 @@ static int region_check(const struct griddle_conn *conn, const struct region *re
 static int operand_locate(struct griddle_conn *conn, struct import *import, enum role role,
 			  struct span *ret_span, struct error *err)
 {
-	struct operand *operand = &import->spec->operands[role];
+	struct operand *operand = job_operand(import->spec, role);
 	uint64_t bytes = operand->layout.bytes;
-	if (!import->regions[role])
-		import->regions[role] = buffer_find(conn, operand->data);
-	const struct region *region = import->regions[role];
+	if (!operand->region)
+		operand->region = buffer_find(conn, operand->data);
+	const struct region *region = operand->region;
 	if (!region) {
 		*ret_span = span_of(ORDINARY_SPACE, (uintptr_t)operand->data, bytes);
 		return operand->data || !bytes
@@ -365,8 +364,8 @@ static void ordinary_operand_note(struct task *task, const struct operand *opera
 
 static void accesses_note(struct task *task, const struct import *import, const struct span *spans)
 {
-	for (enum role role = 0; roles_seek(import->roles, &role); role++) {
-		const struct operand *operand = &import->spec->operands[role];
+	FOR_EACH_ROLE(role, import->spec->roles) {
+		const struct operand *operand = job_operand(import->spec, role);
 		if (operand->place == PLACE_NEW_NAME)
 			access_add_lifetime(&task->access, spans[role].space);
 		else if (operand->place != PLACE_TEMPORARY)
@@ -384,19 +383,16 @@ static void accesses_note(struct task *task, const struct import *import, const 
 static int operands_locate(struct griddle_conn *conn, struct task *task, struct import *import,
 			   struct error *err)
 {
-	struct operand *operands = import->spec->operands;
+	struct job_spec *spec = import->spec;
+	const struct operand *out = job_operand(spec, ROLE_OUT);
 	/* The daemon never sees ordinary memory, so it must be sent the values to keep. */
-	if ((OPS_OF(import->spec->op) & OPS_PLACING) &&
-	    operands[ROLE_OUT].place != PLACE_NEW_NAME &&
-	    operands[ROLE_OUT].place != PLACE_TEMPORARY) {
-		operand_copy(&operands[ROLE_BASE], &operands[ROLE_OUT]);
-		import->regions[ROLE_BASE] = import->regions[ROLE_OUT];
-		import->roles |= ROLES_OF(ROLE_BASE);
-	}
+	if (op_has_role(spec->op, ROLE_BASE) && out->place != PLACE_NEW_NAME &&
+	    out->place != PLACE_TEMPORARY)
+		operand_copy(job_add(spec, ROLE_BASE), out);
 	struct span spans[ROLE_COUNT] = {0};
 	int status = import->stream ? region_check(conn, import->stream, "stream", err) : 0;
-	for (enum role role = 0; status == 0 && roles_seek(import->roles, &role); role++) {
-		if (operands[role].place == PLACE_TEMPORARY && !task->is_chain)
+	for (enum role role = 0; status == 0 && roles_seek(spec->roles, &role); role++) {
+		if (job_operand(spec, role)->place == PLACE_TEMPORARY && !task->is_chain)
 			return error_set(err, ERROR_INVALID,
 					 "%s is a temporary, which needs a chain", role_name(role));
 		status = operand_locate(conn, import, role, &spans[role], err);
@@ -404,7 +400,7 @@ static int operands_locate(struct griddle_conn *conn, struct task *task, struct 
 			status = ordinary_order_check(task, spans[role], role, err);
 	}
 	if (status == 0)
-		status = spans_check_overlap(spans, import->roles, err);
+		status = spans_check_overlap(spans, spec->roles, err);
 	if (status == 0)
 		accesses_note(task, import, spans);
 	return task->access.failed ? error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a request")
@@ -425,7 +421,7 @@ static int step_import(struct griddle_conn *conn, struct task *task,
 	/* Not zeroed first: it is large, and the rest is written before it is read. */
 	struct import import;
 	import.task = task;
-	import.spec = &conn->spec;
+	import.spec = job_begin(&conn->job, OP_COPY);
 	import.stream = NULL;
 	int status = inputs_import(&import, theirs, err);
 	if (status == 0)
@@ -444,7 +440,7 @@ static int step_import(struct griddle_conn *conn, struct task *task,
 		return error_set(err, ERROR_INVALID,
 				 "tag, timeout_ns, GRIDDLE_PROFILE and GRIDDLE_MORE belong to the "
 				 "whole chain");
-	return task_add_job(task, import.spec, import.roles, import.regions, import.stream, err);
+	return task_add_job(task, import.spec, import.stream, err);
 }
 
 struct task *job_import(struct griddle_conn *conn, const struct griddle_job *job,

@@ -201,13 +201,11 @@ static int array_handle_new(struct griddle_conn *conn, enum region_kind kind, ui
 
 static int zeros_queue(struct griddle_conn *conn, struct region *array, struct error *err)
 {
-	struct job_spec *spec = &conn->spec;
-	job_reset(spec, OP_ZEROS);
-	spec->operands[ROLE_OUT].place = PLACE_NEW_ARRAY;
-	spec->operands[ROLE_OUT].layout = array->layout;
+	struct job_spec *spec = job_begin(&conn->job, OP_ZEROS);
+	*job_add(spec, ROLE_OUT) =
+		(struct operand){.place = PLACE_NEW_ARRAY, .layout = array->layout};
 	struct task *task = task_new(conn, TASK_JOB, OWNER_LIBRARY, err);
-	if (!task || task_add_job(task, spec, ROLES_OF(ROLE_OUT), (struct region *[ROLE_COUNT]){0},
-				  NULL, err) < 0) {
+	if (!task || task_add_job(task, spec, NULL, err) < 0) {
 		task_discard(conn, task);
 		return -ENOMEM;
 	}

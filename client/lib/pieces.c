@@ -5,7 +5,7 @@
 
 static void items_take(struct job_spec *spec, enum role role, uint64_t first, uint64_t count)
 {
-	operand_take_items(&spec->operands[role], first, count);
+	operand_take_items(job_operand(spec, role), first, count);
 }
 
 /* The piece follows the caller's stream, or else one of its own. */
@@ -17,7 +17,7 @@ static void stream_follow(struct griddle_conn *conn, struct task *task, struct j
 	spec->stream.position += first_item;
 	stream_identify(conn, callers ? &callers->id : &task->cut.stream_id, &spec->stream);
 	if (first_item && job_has(spec, ROLE_INITIAL))
-		spec->operands[ROLE_INITIAL].place = PLACE_NONE;
+		job_remove(spec, ROLE_INITIAL);
 }
 
 static void forward_narrow(struct griddle_conn *conn, struct task *task, struct job_spec *spec,
@@ -35,7 +35,7 @@ static void backward_narrow(const struct cut *cut, struct job_spec *spec, uint64
 {
 	uint64_t end = cut->units - cut->sent_units;
 	if (cut->sent_units) {
-		operand_copy(&spec->operands[ROLE_INITIAL], &spec->operands[ROLE_OUT]);
+		operand_copy(job_add(spec, ROLE_INITIAL), job_operand(spec, ROLE_OUT));
 		items_take(spec, ROLE_INITIAL, end, 1);
 	}
 	items_take(spec, ROLE_IN, end - count, count);
@@ -64,8 +64,8 @@ static void frames_narrow(struct griddle_conn *conn, struct task *task, struct j
 		cut->sent_results += framing.rows * framing.bins;
 	} else if (cut->sent_units + count < cut->units) {
 		/* The mean so far stays in the slot. */
-		spec->operands[ROLE_OUT].place = PLACE_INLINE;
-		spec->operands[ROLE_OUT].data = NULL;
+		job_operand(spec, ROLE_OUT)->place = PLACE_INLINE;
+		job_operand(spec, ROLE_OUT)->data = NULL;
 	}
 }
 
@@ -75,7 +75,7 @@ static bool piece_narrow(struct griddle_conn *conn, struct task *task, struct jo
 	struct cut *cut = &task->cut;
 	uint64_t count = min_u64(cut->units - cut->sent_units, cut->piece_units);
 	bool initial_follows = cut->kind != CUT_SLABS && spec->options.include_initial && count;
-	if (cut->kind != CUT_SLABS && spec->operands[ROLE_IN].layout.ndim > 1)
+	if (cut->kind != CUT_SLABS && job_layout(spec, ROLE_IN)->ndim > 1)
 		spec->options.axis = (struct axis_list){0};
 
 	if (cut->kind == CUT_SLABS)
@@ -98,8 +98,8 @@ static bool piece_place(struct griddle_conn *conn, const struct task *task, stru
 {
 	bool writes_region = false;
 	uint64_t used_bytes = 0;
-	for (enum role role = 0; roles_seek(roles_of_op(spec->op), &role); role++) {
-		struct operand *operand = &spec->operands[role];
+	FOR_EACH_ROLE(role, roles_of_op(spec->op)) {
+		struct operand *operand = job_operand(spec, role);
 		if (!job_slabs_share_out(spec, role))
 			continue;
 		if (operand->place != PLACE_INLINE) {
@@ -132,7 +132,7 @@ bool piece_step(struct griddle_conn *conn, struct task *task)
 	for (struct task_operand *held = task->operands;
 	     held < task->operands + task->operand_count; held++)
 		if (held->region)
-			operand_identify(conn, task, held, &spec->operands[held->role]);
+			operand_identify(conn, task, held, job_operand(spec, held->role));
 	bool is_first = !task->cut.sent_units, is_last = piece_narrow(conn, task, spec);
 	bool writes_region = piece_place(conn, task, slot, spec);
 	spec->options.profile = task->profile;

@@ -104,7 +104,7 @@ static struct job_spec *job_on_wire(struct griddle_conn *conn, struct task *task
 		stream_identify(conn, &job->stream->id, &spec->stream);
 	for (size_t i = job->first_operand; i < job->end_operand; i++)
 		operand_identify(conn, task, &task->operands[i],
-				 &spec->operands[task->operands[i].role]);
+				 job_operand(spec, task->operands[i].role));
 	return spec;
 }
 

@@ -38,12 +38,11 @@ static bool part_send(struct griddle_conn *conn, struct task *task)
 	uint64_t done = task->moved_bytes, item_bytes = dtype_bytes(host->operand.layout.dtype);
 	uint64_t bytes = min_u64(host->operand.layout.bytes - done, task->window->slot_bytes);
 
-	struct job_spec *spec = &conn->spec;
-	job_reset(spec, OP_COPY);
+	struct job_spec *spec = job_begin(&conn->job, OP_COPY);
 	spec->options.profile = task->profile;
 	spec->options.timeout_ns = (direct ? !done : !down) ? task_timeout_left_ns(task) : 0;
-	struct operand *near = &spec->operands[down ? ROLE_OUT : ROLE_IN],
-		       *far = &spec->operands[down ? ROLE_IN : ROLE_OUT];
+	struct operand *near = job_add(spec, down ? ROLE_OUT : ROLE_IN),
+		       *far = job_add(spec, down ? ROLE_IN : ROLE_OUT);
 	operand_copy(far, &other->operand);
 	operand_identify(conn, task, other, far);
 	operand_take_items(far, done / item_bytes, bytes / item_bytes);
@@ -62,11 +61,10 @@ static bool part_send(struct griddle_conn *conn, struct task *task)
 
 static void stand_in_make(struct griddle_conn *conn, struct task *task, struct task_operand *held)
 {
-	struct job_spec *spec = &conn->spec;
-	job_reset(spec, OP_ZEROS);
+	struct job_spec *spec = job_begin(&conn->job, OP_ZEROS);
 	spec->options.timeout_ns = task_timeout_left_ns(task);
-	operand_copy(&spec->operands[ROLE_OUT], &held->operand);
-	operand_identify(conn, task, held, &spec->operands[ROLE_OUT]);
+	operand_copy(job_add(spec, ROLE_OUT), &held->operand);
+	operand_identify(conn, task, held, job_operand(spec, ROLE_OUT));
 	job_send(conn, task, spec, (struct exchange){.kind = EXCHANGE_HOUSEKEEPING});
 }
 

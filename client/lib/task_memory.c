@@ -67,8 +67,7 @@ void spare_tasks_free(struct griddle_conn *conn)
 		task_destroy(spare_take(conn));
 }
 
-static bool task_add_operand(struct task *task, enum role role, struct region *region,
-			     const struct operand *operand)
+static bool task_add_operand(struct task *task, enum role role, const struct operand *operand)
 {
 	struct task_operand *operands = array_make_room(task->operands, task->operand_count,
 							&task->operand_capacity, sizeof *operands);
@@ -77,15 +76,15 @@ static bool task_add_operand(struct task *task, enum role role, struct region *r
 	task->operands = operands;
 	struct task_operand *held = &operands[task->operand_count++];
 	held->role = role;
-	held->region = region;
+	held->region = operand->region;
 	held->staging_id = 0;
 	held->drafter = NULL;
 	operand_copy(&held->operand, operand);
 	return true;
 }
 
-int task_add_job(struct task *task, const struct job_spec *spec, unsigned roles,
-		 struct region *const regions[ROLE_COUNT], struct region *stream, struct error *err)
+int task_add_job(struct task *task, const struct job_spec *spec, struct region *stream,
+		 struct error *err)
 {
 	struct task_job *jobs =
 		array_make_room(task->jobs, task->job_count, &task->job_capacity, sizeof *jobs);
@@ -98,8 +97,8 @@ int task_add_job(struct task *task, const struct job_spec *spec, unsigned roles,
 	job->stream = stream;
 	job->stream_position = spec->stream.position;
 	job->first_operand = task->operand_count;
-	for (enum role role = 0; roles_seek(roles, &role); role++)
-		if (!task_add_operand(task, role, regions[role], &spec->operands[role]))
+	FOR_EACH_ROLE(role, spec->roles)
+		if (!task_add_operand(task, role, job_operand(spec, role)))
 			return error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a request");
 	job->end_operand = task->operand_count;
 	return 0;
@@ -108,12 +107,11 @@ int task_add_job(struct task *task, const struct job_spec *spec, unsigned roles,
 struct job_spec *task_job_unpack(struct griddle_conn *conn, const struct task *task,
 				 const struct task_job *job)
 {
-	struct job_spec *spec = &conn->spec;
-	job_reset(spec, job->op);
+	struct job_spec *spec = job_begin(&conn->job, job->op);
 	spec->options = job->options;
 	spec->stream =
 		(struct job_stream){.present = job->stream, .position = job->stream_position};
 	for (size_t i = job->first_operand; i < job->end_operand; i++)
-		operand_copy(&spec->operands[task->operands[i].role], &task->operands[i].operand);
+		operand_copy(job_add(spec, task->operands[i].role), &task->operands[i].operand);
 	return spec;
 }

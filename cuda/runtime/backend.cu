@@ -242,6 +242,16 @@ cudaStream_t sliver_stream_for(const lane &lane, const step &step, cudaStream_t 
 	return step.kind == STEP_UPLOAD ? lane.tracks[TRACK_MAIN] : stream;
 }
 
+/* Some of these steps have a kernel of their own, which beats the general one. */
+cudaError_t item_step_launch(const step &step, Watch *watch, cudaStream_t stream)
+{
+	if (step.kind == STEP_INTERVAL)
+		return interval_launch(step, watch, stream);
+	if (step.kind == STEP_CHECK)
+		return check_launch(step, watch, stream);
+	return items_launch(step, watch, stream);
+}
+
 cudaError_t step_launch(lane &lane, const step &step, cudaStream_t stream)
 {
 	size_t scratch_bytes = step.scratch_bytes;
@@ -270,15 +280,14 @@ cudaError_t step_launch(lane &lane, const step &step, cudaStream_t stream)
 		return short_fft_launch(step, lane.watch, stream);
 	case STEP_SHORT_SPECTRUM:
 		return short_spectrum_launch(step, lane.watch, stream);
-	case STEP_INTERVAL:
-		return interval_launch(step, lane.watch, stream);
-	case STEP_CHECK:
-		return check_launch(step, lane.watch, stream);
 	case STEP_GATHER:
 		return gather_launch(step, lane.watch, stream);
-	default:
-		return items_launch(step, lane.watch, stream);
+		ITEM_STEPS(STEP_CASE)
+		return item_step_launch(step, lane.watch, stream);
+	case STEP_FFT: /* cuFFT has errors of its own, so enqueue launches this */
+		break;
 	}
+	return cudaErrorInvalidValue;
 }
 
 int launch_check(cudaError_t status, error *err)

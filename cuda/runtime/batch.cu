@@ -87,34 +87,50 @@ __device__ __noinline__ unsigned block_items(const step &step)
 	return NO_BAD_ITEM;
 }
 
-__device__ unsigned block_step(const step &step)
+template <step_kind KIND>
+__device__ unsigned block_own_step(const step &step)
 {
-	switch (step.kind) {
-	case STEP_UPLOAD:
-	case STEP_DOWNLOAD:
-	case STEP_COPY:
+	if constexpr (KIND == STEP_UPLOAD || KIND == STEP_DOWNLOAD || KIND == STEP_COPY) {
 		block_copy(step.in, step.out, step.bytes);
-		break;
-	case STEP_ZERO:
+	} else if constexpr (KIND == STEP_ZERO) {
 		for (unsigned i = threadIdx.x; i < step.bytes; i += BATCH_THREADS)
 			static_cast<char *>(step.out)[i] = 0;
-		break;
-	case STEP_SCAN:
+	} else if constexpr (KIND == STEP_SCAN) {
 		block_sum(step, space.sums);
-		break;
-	case STEP_FOLD:
+	} else if constexpr (KIND == STEP_FOLD) {
 		block_fold(step);
-		break;
-	case STEP_SORT:
+	} else {
+		static_assert(KIND == STEP_SORT,
+			      "a step that is IN_BATCHES needs a form for one block");
 		block_sort_apart(step);
-		break;
-#define RUN_ITEMS(kind)                                                                            \
-	case kind:                                                                                 \
-		return block_items<kind>(step);
-		FOR_EACH_BATCHED_ITEM_STEP(RUN_ITEMS)
-#undef RUN_ITEMS
-	default:
-		break;
+	}
+	return NO_BAD_ITEM;
+}
+
+/* A template, so that only the steps that are IN_BATCHES are compiled. */
+template <step_kind KIND, unsigned TRAITS, bool BY_ITEMS>
+__device__ unsigned block_step_as(const step &step)
+{
+	if constexpr (!(TRAITS & IN_BATCHES))
+		return NO_BAD_ITEM;
+	else if constexpr (BY_ITEMS)
+		return block_items<KIND>(step);
+	else
+		return block_own_step<KIND>(step);
+}
+
+__device__ unsigned block_step(const step &step)
+{
+#define RUN_OWN(id, traits, weight)                                                                \
+	case STEP_##id:                                                                            \
+		return block_step_as<STEP_##id, traits, false>(step);
+#define RUN_ITEMS(id, traits, weight)                                                              \
+	case STEP_##id:                                                                            \
+		return block_step_as<STEP_##id, traits, true>(step);
+	switch (step.kind) {
+		BACKEND_STEPS(RUN_OWN)
+		SHORTCUT_STEPS(RUN_OWN)
+		ITEM_STEPS(RUN_ITEMS)
 	}
 	return NO_BAD_ITEM;
 }

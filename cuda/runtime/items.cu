@@ -43,10 +43,10 @@ cudaError_t fault_launch(const step &step, const column &checked, Watch *watch, 
 cudaError_t items_launch(const step &step, Watch *watch, cudaStream_t stream)
 {
 	unsigned blocks = blocks_for(step_likely_count(step.kind, &step));
-#define LAUNCH_IF(constant)                                                                        \
-	if (step.kind == (constant))                                                               \
-		run_items<constant><<<blocks, BLOCK_THREADS, 0, stream>>>(step, watch);
-	FOR_EACH_ITEM_STEP(LAUNCH_IF)
+#define LAUNCH_IF(id, ...)                                                                         \
+	if (step.kind == STEP_##id)                                                                \
+		run_items<STEP_##id><<<blocks, BLOCK_THREADS, 0, stream>>>(step, watch);
+	ITEM_STEPS(LAUNCH_IF)
 #undef LAUNCH_IF
 	return step.kind == STEP_CHECK ? fault_launch(step, step.check.checked, watch, stream)
 				       : cudaGetLastError();

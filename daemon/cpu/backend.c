@@ -59,9 +59,12 @@ static void step_run(struct lane *lane, const struct step *step, struct index_fa
 	case STEP_FFT:
 		cpu_fft(step);
 		break;
-	default:
+		ITEM_STEPS(STEP_CASE)
 		if (!cpu_move_overlaps(step))
 			cpu_items(step, fault, &lane->is_dropped);
+		break;
+		SHORTCUT_STEPS(STEP_CASE)
+		break;
 	}
 }
 
@@ -81,7 +84,8 @@ static void entry_run(struct lane *lane, const struct entry *entry)
 		return;
 	if (entry->kind == ENTRY_BATCH)
 		batch_run(lane, entry->batch);
-	else if (lane->fault.position == NO_FAULT || !step_heeds_faults(entry->step.kind))
+	else if (lane->fault.position == NO_FAULT ||
+		 !step_has_trait(entry->step.kind, HEEDS_FAULTS))
 		step_run(lane, &entry->step, &lane->fault);
 }
 

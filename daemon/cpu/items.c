@@ -24,9 +24,9 @@ static inline __attribute__((always_inline)) void items_run(enum step_kind kind,
 
 void cpu_items(const struct step *step, struct index_fault *fault, const atomic_bool *is_dropped)
 {
-#define RUN_IF(constant)                                                                           \
-	if (step->kind == (constant))                                                              \
-		items_run(constant, step, fault, is_dropped);
-	FOR_EACH_ITEM_STEP(RUN_IF)
+#define RUN_IF(id, ...)                                                                            \
+	if (step->kind == STEP_##id)                                                               \
+		items_run(STEP_##id, step, fault, is_dropped);
+	ITEM_STEPS(RUN_IF)
 #undef RUN_IF
 }

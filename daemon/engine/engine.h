@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/config.h"
-#include "daemon/work.h"
+#include "daemon/engine/user_quota.h"
 
 struct engine;
 

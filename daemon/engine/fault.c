@@ -31,7 +31,7 @@ void fault_explain(struct work *work, const struct program *program,
 		work->output_undefined |= ran->touches_output;
 
 	const struct check_note *check = &faulted->check;
-	const struct layout *checked = &work->jobs[faulted->job]->spec.operands[check->role].layout;
+	const struct layout *checked = job_layout(&work->jobs[faulted->job]->spec, check->role);
 	bool negative = dtype_is_signed(checked->dtype) && (int64_t)fault->index < 0;
 	char value[24];
 	snprintf(value, sizeof value, "%s%" PRIu64, negative ? "-" : "",

@@ -5,9 +5,9 @@
 
 #include "daemon/engine/engine.h"
 #include "daemon/engine/lane_state.h"
-#include "daemon/engine/plan_cache.h"
 #include "daemon/engine/queue.h"
 #include "daemon/engine/worker.h"
+#include "daemon/lower/plan_cache.h"
 #include "daemon/plan_helper.h"
 #include "daemon/prefetch.h"
 

@@ -2,7 +2,7 @@
  * the amount of work that waits, so a flood slows nobody else. */
 #pragma once
 
-#include "daemon/work.h"
+#include "daemon/engine/user_quota.h"
 
 struct queue {
 	enum queue_kind kind;

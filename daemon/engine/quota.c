@@ -70,3 +70,12 @@ void quota_explain(const struct quota *quota, struct demand demand, struct error
 			  quota->limit,
 			  demand.limit < quota->limit ? ", less what is kept for small jobs" : "");
 }
+
+uint64_t region_list_charge(const struct region_list *list, const struct quota *quota)
+{
+	uint64_t bytes = 0;
+	for (size_t i = 0; i < list->count; i++)
+		if (!quota->total || list->items[i]->quota == quota)
+			bytes = add_saturating(bytes, region_charge(list->items[i]));
+	return min_u64(bytes, MAX_DEMAND_BYTES);
+}

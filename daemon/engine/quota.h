@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "daemon/limit.h"
+#include "daemon/work.h"
 
 struct quota {
 	enum limit kind;
@@ -21,6 +22,9 @@ struct quota {
 void quota_charge(struct quota *quota, int64_t bytes);
 void quota_charge_transient(struct quota *quota, int64_t bytes);
 void quota_note_leaving(struct quota *quota, int64_t bytes);
+
+/* What the regions take from one user's quota, or from the one for all. */
+uint64_t region_list_charge(const struct region_list *list, const struct quota *quota);
 
 struct demand {
 	uint64_t limit; /* how much may be held with it */

@@ -211,7 +211,7 @@ void pipeline_resume(struct engine *engine, struct lane_state *lane)
 	pipeline->pieces[pipeline->ended % MAX_SLOTS].uses[TRACK_UP] = false;
 	/* Memory from the pool belongs to the main track at first. */
 	if (lane->pool_memory || work->made.count || pipeline->is_paused ||
-	    work->jobs[0]->spec.operands[ROLE_IN].place != PLACE_BUFFER) {
+	    job_operand(&work->jobs[0]->spec, ROLE_IN)->place != PLACE_BUFFER) {
 		lane_mark(engine, lane, TRACK_MAIN, ORIGIN_MARK);
 		lane_await(engine, lane, TRACK_UP, ORIGIN_MARK);
 	} else {

@@ -7,7 +7,7 @@
  * one, as long as the client cannot see what they write. */
 static bool must_await_checks(const struct instruction *instruction)
 {
-	return instruction->touches_output && !step_heeds_faults(instruction->step.kind);
+	return instruction->touches_output && !step_has_trait(instruction->step.kind, HEEDS_FAULTS);
 }
 
 /* Mark 0 stays where the work began, so later stages begin at mark 1. */

@@ -19,8 +19,8 @@ static bool job_is_bulk(const struct work *work)
 	for (unsigned i = 0; i < work->job_count; i++) {
 		const struct job_spec *spec = &work->jobs[i]->spec;
 		bytes = add_saturating(bytes, job_most_moved_items(spec));
-		FOR_EACH_ROLE(role, work->jobs[i]) {
-			bytes = add_saturating(bytes, spec->operands[role].layout.bytes);
+		FOR_EACH_ROLE(role, work->jobs[i]->spec.roles) {
+			bytes = add_saturating(bytes, job_layout(spec, role)->bytes);
 		}
 	}
 	return bytes > SMALL_JOB_BYTES;
@@ -60,6 +60,7 @@ static struct verdict job_size_once(struct pass *pass, struct work *work)
 	if (!work->sized) {
 		if (work->job_count)
 			job_prefetch(work->jobs[0], false);
+		work->sizing.device_limit_bytes = work->sender->user->device_quota.limit;
 		program_measure(work, &pass->engine->lowering);
 		undo_measure(work);
 		struct verdict verdict = plans_order(pass, work);

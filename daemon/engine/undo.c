@@ -12,7 +12,7 @@
 static bool writes_old_name(const struct work *work, const struct job *job, enum role out)
 {
 	return job_writes_name_in_place(job, out) &&
-	       !region_list_has(&work->made, job->regions[out]);
+	       !region_list_has(&work->made, job_operand(&job->spec, out)->region);
 }
 
 static bool job_writes_old_name(const struct work *work, const struct job *job)
@@ -79,13 +79,14 @@ static void job_ranges_add(struct work *work, const struct job *job)
 {
 	struct undo *undo = &work->undo;
 	for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++) {
-		const struct operand *out = &job->spec.operands[role];
+		const struct operand *out = job_operand(&job->spec, role);
 		if (!writes_old_name(work, job, role) || !out->layout.bytes)
 			continue;
 		undo->ranges = must_have(array_make_room(undo->ranges, undo->count, &undo->capacity,
 							 sizeof *undo->ranges));
-		undo->ranges[undo->count++] = (struct undo_range){
-			job->regions[role], out->offset, out->offset + out->layout.bytes, 0};
+		undo->ranges[undo->count++] =
+			(struct undo_range){job_operand(&job->spec, role)->region, out->offset,
+					    out->offset + out->layout.bytes, 0};
 	}
 }
 
@@ -122,9 +123,9 @@ bool work_writes_unnamed_memory(const struct work *work)
 	for (unsigned i = 0; i < work->job_count; i++) {
 		const struct job *job = work->jobs[i];
 		for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++) {
-			enum place place = job->spec.operands[role].place;
+			enum place place = job_operand(&job->spec, role)->place;
 			if (place == PLACE_BUFFER ||
-			    (place == PLACE_ARRAY && !job->regions[role]->name))
+			    (place == PLACE_ARRAY && !job_operand(&job->spec, role)->region->name))
 				return true;
 		}
 	}

@@ -28,16 +28,12 @@ struct shortage {
 	uint64_t stuck_bytes; /* of releases that wait for those jobs */
 };
 
-/* Owns what the daemon does of its own accord. */
-#define NO_USER ((uid_t)-1)
-
 /* Those that are running or parked. */
 struct long_jobs {
 	unsigned count;
 	uint64_t workspace_bytes;
 };
 
-/* A user. */
 struct user_quota {
 	uid_t uid;
 	uint64_t max_plans;

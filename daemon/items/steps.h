@@ -6,15 +6,6 @@
 #include "daemon/items/moves.h"
 #include "daemon/items/spectrum.h"
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define FOR_EACH_BATCHED_ITEM_STEP(use)                                                            \
-	use(STEP_CONVERT) use(STEP_TRANSPOSE) use(STEP_TAKE) use(STEP_SEARCH) use(STEP_CHECK)      \
-		use(STEP_HEADS) use(STEP_INTERVAL) use(STEP_CHIRP) use(STEP_BUTTERFLY)
-#define FOR_EACH_ITEM_STEP(use)                                                                    \
-	FOR_EACH_BATCHED_ITEM_STEP(use)                                                            \
-	use(STEP_WINDOW) use(STEP_FRAMES) use(STEP_POWER) use(STEP_MEANS)
-// NOLINTEND(bugprone-macro-parentheses)
-
 /* Reads no device memory, so for an interval step it is only a guess. */
 ITEM_RULE uint64_t step_likely_count(enum step_kind kind, const struct step *step)
 {
@@ -45,9 +36,13 @@ ITEM_RULE uint64_t step_likely_count(enum step_kind kind, const struct step *ste
 	case STEP_BUTTERFLY:
 		return step->butterfly.rows
 		       << (step->butterfly.length_log2 - step->butterfly.radix_log2);
-	default:
+	case STEP_MEANS:
 		return step->means.lines * step->means.rows * step->means.bins.count;
+		BACKEND_STEPS(STEP_CASE)
+		SHORTCUT_STEPS(STEP_CASE)
+		break;
 	}
+	return 0;
 }
 
 ITEM_RULE uint64_t step_count(enum step_kind kind, const struct step *step)
@@ -98,8 +93,12 @@ ITEM_RULE __attribute__((always_inline)) bool step_item(enum step_kind kind,
 	case STEP_BUTTERFLY:
 		butterfly_item(&step->butterfly, step->in, step->out, i);
 		break;
-	default:
+	case STEP_MEANS:
 		means_item(&step->means, step->in, step->out, i);
+		break;
+		BACKEND_STEPS(STEP_CASE)
+		SHORTCUT_STEPS(STEP_CASE)
+		break;
 	}
 	return true;
 }

@@ -25,9 +25,17 @@ ITEM_RULE uint64_t integer_load(const void *items, enum dtype dtype, uint64_t i)
 		return ((const uint16_t *)items)[i];
 	case DTYPE_UINT32:
 		return ((const uint32_t *)items)[i];
-	default:
-		return ((const uint64_t *)items)[i];
+	case DTYPE_INT64:
+	case DTYPE_UINT64:
+	case DTYPE_FLOAT32:
+	case DTYPE_FLOAT64:
+	case DTYPE_COMPLEX64:
+	case DTYPE_COMPLEX128:
+	case DTYPE_NONE:
+	case DTYPE_COUNT:
+		break;
 	}
+	return ((const uint64_t *)items)[i];
 }
 
 /* The bits of an item of 1, 2, 4 or 8 bytes. */
@@ -115,7 +123,16 @@ ITEM_RULE struct number number_load(const void *items, enum dtype dtype, uint64_
 	case DTYPE_UINT64:
 		number.real = (double)integer_load(items, dtype, i);
 		break;
-	default:
+	case DTYPE_BOOL:
+	case DTYPE_INT8:
+	case DTYPE_INT16:
+	case DTYPE_INT32:
+	case DTYPE_INT64:
+	case DTYPE_UINT8:
+	case DTYPE_UINT16:
+	case DTYPE_UINT32:
+	case DTYPE_NONE:
+	case DTYPE_COUNT:
 		number.real = (double)(int64_t)integer_load(items, dtype, i);
 	}
 	return number;

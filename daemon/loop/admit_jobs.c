@@ -69,8 +69,8 @@ static int temporary_look_up(const struct work *work, const struct operand *oper
 static int operand_resolve(struct request *request, struct job *job, enum role role,
 			   struct error *err)
 {
-	struct operand *operand = &job->spec.operands[role];
-	struct region **region = &job->regions[role];
+	struct operand *operand = job_operand(&job->spec, role);
+	struct region **region = &job_operand(&job->spec, role)->region;
 	int status = 0;
 	if (operand->name) {
 		status = name_operand_resolve(request, job, role, err);
@@ -93,12 +93,10 @@ static int operand_resolve(struct request *request, struct job *job, enum role r
 static void base_default(struct job *job)
 {
 	struct job_spec *spec = &job->spec;
-	if ((OPS_OF(spec->op) & OPS_PLACING) && !job_has(spec, ROLE_BASE) &&
-	    job->regions[ROLE_OUT] && spec->operands[ROLE_OUT].place != PLACE_NEW_ARRAY) {
-		spec->operands[ROLE_BASE] = spec->operands[ROLE_OUT];
-		job->regions[ROLE_BASE] = job->regions[ROLE_OUT];
-		job->roles |= ROLES_OF(ROLE_BASE);
-	}
+	const struct operand *out = job_operand(spec, ROLE_OUT);
+	if (op_has_role(spec->op, ROLE_BASE) && !job_has(spec, ROLE_BASE) && out->region &&
+	    out->place != PLACE_NEW_ARRAY)
+		operand_copy(job_add(spec, ROLE_BASE), out);
 }
 
 static int stream_resolve(struct request *request, struct job *job, struct error *err)
@@ -114,7 +112,7 @@ static int stream_resolve(struct request *request, struct job *job, struct error
 		return error_set(err, ERROR_DEPENDENCY_FAILED,
 				 "an earlier job of this stream failed");
 	const char *differs = state->op != job->spec.op ? "method"
-			      : state->in_dtype != job->spec.operands[ROLE_IN].layout.dtype
+			      : state->in_dtype != job_layout(&job->spec, ROLE_IN)->dtype
 				      ? "dtype"
 				      : options_difference(&state->options, &job->spec.options);
 	if (differs)
@@ -130,8 +128,7 @@ static int stream_resolve(struct request *request, struct job *job, struct error
 static int stream_advance(struct request *request, struct job *job, struct error *err)
 {
 	const struct job_spec *spec = &job->spec;
-	const struct layout *in = &spec->operands[ROLE_IN].layout,
-			    *out = &spec->operands[ROLE_OUT].layout;
+	const struct layout *in = job_layout(spec, ROLE_IN), *out = job_layout(spec, ROLE_OUT);
 	if (spec->stream.is_new) {
 		int status = request_make_region(request, spec->stream.id, REGION_STREAM,
 						 &job->stream, err);
@@ -153,12 +150,12 @@ static int stream_advance(struct request *request, struct job *job, struct error
 /* Makes the region of an output whose layout is now known, if it has none yet. */
 static int output_make(struct request *request, struct job *job, enum role role, struct error *err)
 {
-	const struct operand *out = &job->spec.operands[role];
-	struct region **region = &job->regions[role];
+	const struct operand *out = job_operand(&job->spec, role);
+	struct region **region = &job_operand(&job->spec, role)->region;
 	if (out->place == PLACE_TEMPORARY && !*region) {
 		if (role == ROLE_VALUES_OUT &&
-		    job->spec.operands[ROLE_OUT].place == PLACE_TEMPORARY &&
-		    job->spec.operands[ROLE_OUT].id == out->id)
+		    job_operand(&job->spec, ROLE_OUT)->place == PLACE_TEMPORARY &&
+		    job_operand(&job->spec, ROLE_OUT)->id == out->id)
 			return error_set(err, ERROR_INVALID,
 					 "out and values_out are one temporary");
 		*region = must_have(malloc(sizeof **region));
@@ -185,9 +182,9 @@ static int operands_claim(struct request *request, const struct job *job, struct
 {
 	struct span spans[ROLE_COUNT];
 	unsigned spanned = 0;
-	FOR_EACH_ROLE(role, job) {
-		const struct operand *operand = &job->spec.operands[role];
-		const struct region *region = job->regions[role];
+	FOR_EACH_ROLE(role, job->spec.roles) {
+		const struct operand *operand = job_operand(&job->spec, role);
+		const struct region *region = job_operand(&job->spec, role)->region;
 		if (!region)
 			continue;
 		int status = operand_check_bounds(operand, role, region->bytes, err);
@@ -210,13 +207,13 @@ static int operands_claim(struct request *request, const struct job *job, struct
 	return spans_check_overlap(spans, spanned, err);
 }
 
-/* The message's bytes do not outlive this call, so the job takes copies. */
-static void inline_inputs_keep(struct job *job)
+/* The message's bytes do not outlive this call, so a job that is accepted takes copies. */
+static void inline_inputs_keep(struct job *job, bool is_accepted)
 {
-	FOR_EACH_ROLE(role, job) {
-		struct operand *operand = &job->spec.operands[role];
+	FOR_EACH_ROLE(role, job->spec.roles) {
+		struct operand *operand = job_operand(&job->spec, role);
 		uint64_t bytes = operand->layout.bytes;
-		operand->data = operand->data && bytes
+		operand->data = is_accepted && operand->data && bytes
 					? memcpy(must_have(malloc(bytes)), operand->data, bytes)
 					: NULL;
 	}
@@ -226,11 +223,11 @@ static int inline_bytes_count(struct request *request, const struct job *job, st
 {
 	struct work *work = &request->work;
 	uint64_t most = message_max_bytes(&request->conn->walk) - MESSAGE_OVERHEAD_BYTES;
-	FOR_EACH_ROLE(role, job) {
+	FOR_EACH_ROLE(role, job->spec.roles) {
 		uint64_t *sum =
 			role_is_output(role) ? &work->inline_out_bytes : &work->inline_in_bytes;
-		if (job->spec.operands[role].place == PLACE_INLINE)
-			*sum += job->spec.operands[role].layout.bytes;
+		if (job_operand(&job->spec, role)->place == PLACE_INLINE)
+			*sum += job_layout(&job->spec, role)->bytes;
 		if (*sum > most)
 			return error_set(err, ERROR_TOO_LARGE,
 					 "the inline %s would have %" PRIu64
@@ -266,8 +263,7 @@ static int job_check(struct admission *admission, struct job *job, const msgpack
 	    (spec->options.profile || spec->options.timeout_ns))
 		status = error_set(err, ERROR_INVALID,
 				   "profile and timeout_ns belong to the whole chain");
-	job_note_roles(job);
-	FOR_EACH_ROLE(role, job) {
+	FOR_EACH_ROLE(role, job->spec.roles) {
 		if (status == 0)
 			status = operand_resolve(request, job, role, err);
 	}
@@ -287,10 +283,7 @@ static int job_check(struct admission *admission, struct job *job, const msgpack
 		status = output_make(request, job, role, err);
 	if (status == 0)
 		status = operands_claim(request, job, err);
-	if (status == 0)
-		inline_inputs_keep(job);
-	else
-		job->roles = 0;
+	inline_inputs_keep(job, status == 0);
 	return status;
 }
 
@@ -329,7 +322,7 @@ static void refused_outputs_claim(struct request *request, const msgpack_object 
 			    &ignored);
 	for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++)
 		refused_output_claim(request, wire_find(params, role_name(role)),
-				     job ? job->spec.operands[role].layout.bytes : 0);
+				     job ? job_layout(&job->spec, role)->bytes : 0);
 }
 
 void admit_refusal(const struct call *call, const struct error *err)
@@ -354,8 +347,10 @@ static void admission_finish(const struct admission *admission, uint64_t timeout
 {
 	struct request *request = admission->request;
 	request->inline_bytes = request->work.inline_in_bytes + request->work.inline_out_bytes;
-	if (request->work.is_chain)
-		request->inline_bytes += request->work.job_count * sizeof(struct job);
+	for (unsigned i = 0; request->work.is_chain && i < request->work.job_count; i++)
+		request->inline_bytes +=
+			sizeof(struct job) +
+			request->work.jobs[i]->spec.operand_capacity * sizeof(struct operand);
 	if (!request->work.error.code)
 		load_check(request);
 	if (timeout_ns)
@@ -366,12 +361,13 @@ static void admission_finish(const struct admission *admission, uint64_t timeout
 
 static bool job_downloads_part(const struct job *job)
 {
-	const struct operand *in = &job->spec.operands[ROLE_IN];
-	enum place out = job->spec.operands[ROLE_OUT].place;
+	const struct operand *in = job_operand(&job->spec, ROLE_IN);
+	enum place out = job_operand(&job->spec, ROLE_OUT)->place;
 	return job->spec.op == OP_COPY && in->place == PLACE_ARRAY &&
-	       !job->regions[ROLE_IN]->name && (out == PLACE_BUFFER || out == PLACE_INLINE) &&
+	       !job_operand(&job->spec, ROLE_IN)->region->name &&
+	       (out == PLACE_BUFFER || out == PLACE_INLINE) &&
 	       in->layout.bytes >= LEAST_PART_BYTES &&
-	       in->layout.bytes < job->regions[ROLE_IN]->bytes;
+	       in->layout.bytes < job_operand(&job->spec, ROLE_IN)->region->bytes;
 }
 
 void admit_job(const struct call *call, enum op op)

@@ -7,6 +7,7 @@ struct load {
 	struct transfer transfer;
 	struct sender sender;
 	struct job zeros;
+	struct operand out;
 	struct work work;
 };
 
@@ -103,11 +104,11 @@ static void load_begin(struct server *server, struct region *array)
 	work->timing.arrived_ns = now_ns();
 	work->jobs = must_have(malloc(sizeof(struct job *)));
 	work->jobs[0] = &load->zeros;
-	load->zeros.spec.op = OP_ZEROS;
-	load->zeros.spec.operands[ROLE_OUT] = (struct operand){
-		.place = PLACE_NEW_ARRAY, .has_shape = true, .layout = array->layout};
-	load->zeros.regions[ROLE_OUT] = array;
-	job_note_roles(&load->zeros);
+	load->zeros.spec = (struct job_spec){.op = OP_ZEROS, .operands = &load->out};
+	*job_add(&load->zeros.spec, ROLE_OUT) = (struct operand){.place = PLACE_NEW_ARRAY,
+								 .has_shape = true,
+								 .region = array,
+								 .layout = array->layout};
 	/* After a load that failed on its way, it has its memory already. */
 	if (!array->memory)
 		region_list_add(&work->made, array);

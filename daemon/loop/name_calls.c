@@ -91,7 +91,7 @@ int name_operand_resolve(struct request *request, struct job *job, enum role rol
 			 struct error *err)
 {
 	const struct conn *conn = request->conn;
-	struct operand *operand = &job->spec.operands[role];
+	struct operand *operand = job_operand(&job->spec, role);
 	struct name name;
 	int status = name_admit(conn, operand->name, operand->name_bytes, &name, err);
 	if (status == 0 && role_is_output(role))
@@ -104,12 +104,13 @@ int name_operand_resolve(struct request *request, struct job *job, enum role rol
 		return error_set(err, ERROR_INVALID,
 				 "out replaces %s, so values_out cannot write it", name.text);
 	if (operand->place == PLACE_NEW_NAME) {
-		if (region && region == job->regions[ROLE_OUT])
+		if (region && region == job_operand(&job->spec, ROLE_OUT)->region)
 			return error_set(err, ERROR_INVALID,
 					 "out writes %s, so values_out cannot replace it",
 					 name.text);
 		operand->place = PLACE_NEW_ARRAY;
-		return name_replace(request, &name, operand->is_public, &job->regions[role], err);
+		return name_replace(request, &name, operand->is_public,
+				    &job_operand(&job->spec, role)->region, err);
 	}
 
 	if (!region && loss_of(conn, &name))
@@ -131,7 +132,7 @@ int name_operand_resolve(struct request *request, struct job *job, enum role rol
 		request->work.writes_names_in_place = true;
 	}
 	operand->place = PLACE_ARRAY;
-	job->regions[role] = region;
+	job_operand(&job->spec, role)->region = region;
 	return 0;
 }
 

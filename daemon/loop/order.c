@@ -223,10 +223,11 @@ static void request_move_on(struct request *request)
 	}
 	for (unsigned i = 0; i < work->job_count && !work->error.code; i++) {
 		const struct job *job = work->jobs[i];
-		FOR_EACH_ROLE(role, job) {
-			if (job->spec.operands[role].place == PLACE_BUFFER &&
-			    job->regions[role]->failed)
-				region_explain_failure(job->regions[role], &work->error);
+		FOR_EACH_ROLE(role, job->spec.roles) {
+			if (job_operand(&job->spec, role)->place == PLACE_BUFFER &&
+			    job_operand(&job->spec, role)->region->failed)
+				region_explain_failure(job_operand(&job->spec, role)->region,
+						       &work->error);
 		}
 	}
 	if (work->error.code || work->kind == WORK_REMOVE) {

@@ -41,14 +41,16 @@ void reply_error(const struct call *call, const struct error *err)
 static const char *outputs_put(struct wire_map *result, const struct job *job, const char *data)
 {
 	for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++) {
-		const struct operand *out = &job->spec.operands[role];
+		const struct operand *out = job_operand(&job->spec, role);
 		if (out->place == PLACE_NONE)
 			continue;
 		struct wire_map map = wire_put_map(result, role_name(role));
 		layout_put(&map, &out->layout);
-		if (out->place == PLACE_NEW_ARRAY && job->regions[role]->name) {
-			wire_put_u64(&map, "user", job->regions[role]->name->name.user);
-			wire_put_u64(&map, "version", job->regions[role]->name->version);
+		if (out->place == PLACE_NEW_ARRAY && job_operand(&job->spec, role)->region->name) {
+			wire_put_u64(&map, "user",
+				     job_operand(&job->spec, role)->region->name->name.user);
+			wire_put_u64(&map, "version",
+				     job_operand(&job->spec, role)->region->name->version);
 		}
 		if (out->place == PLACE_INLINE)
 			wire_put_bin(&map, "data", data, out->layout.bytes);

@@ -62,27 +62,23 @@ struct job *request_add_job(struct request *request)
 	return job;
 }
 
-/* A job that was refused has no roles, and may have been left in any state. */
+static void job_destroy(struct job *job)
+{
+	free(job->spec.operands);
+	free(job);
+}
+
 static void job_free(struct server *server, struct job *job)
 {
-	static const struct operand absent;
-	if (!job->roles) {
-		free(job);
-		return;
-	}
-	FOR_EACH_ROLE(role, job) {
-		free((void *)job->spec.operands[role].data);
-		operand_copy(&job->spec.operands[role], &absent);
-		job->regions[role] = NULL;
-	}
-	memset(&job->spec, 0, offsetof(struct job_spec, operands));
+	for (unsigned i = 0; i < job->spec.operand_count; i++)
+		free((void *)job->spec.operands[i].data);
+	job_reset(&job->spec, OP_COUNT);
 	job->stream = NULL;
-	job->roles = 0;
 	job->times = (struct phase_times){0};
 	if (server->spare_job_count < COUNT_OF(server->spare_jobs))
 		server->spare_jobs[server->spare_job_count++] = job;
 	else
-		free(job);
+		job_destroy(job);
 }
 
 static void request_destroy(struct request *request)
@@ -117,7 +113,7 @@ static void request_keep_spare(struct server *server, struct request *request)
 void spares_free(struct server *server)
 {
 	while (server->spare_job_count)
-		free(server->spare_jobs[--server->spare_job_count]);
+		job_destroy(server->spare_jobs[--server->spare_job_count]);
 	LIST_FOR_EACH(struct request, request, &server->spare_requests, link) {
 		request_destroy(request);
 	}

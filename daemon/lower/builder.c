@@ -1,6 +1,8 @@
 /* Appending steps, and finding the memory and the plans that they use. */
 #include "daemon/lower/builder.h"
 
+#include <assert.h>
+
 #include "daemon/log.h"
 
 /* The chirp squares an index in 64 bits. */
@@ -14,7 +16,7 @@ char *region_memory(const struct region *region)
 
 struct column builder_column(const struct builder *builder, enum role role)
 {
-	if (!(builder->job->roles & ROLES_OF(role)))
+	if (!(builder->spec->roles & ROLES_OF(role)))
 		return (struct column){0};
 	const struct layout *layout = builder_layout(builder, role);
 	return (struct column){builder->operands[role], layout->dtype, layout->count};
@@ -48,8 +50,8 @@ static bool lies_within(const void *pointer, const void *begin, uint64_t bytes)
 static bool touches_output(const struct builder *builder, const struct step *step)
 {
 	for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++) {
-		const struct operand *out = &builder->spec->operands[role];
-		const struct region *region = builder->job->regions[role];
+		const struct operand *out = job_operand(builder->spec, role);
+		const struct region *region = job_operand(builder->spec, role)->region;
 		if (region && (out->place == PLACE_BUFFER || out->place == PLACE_ARRAY) &&
 		    lies_within(step->out, region->memory, region->bytes))
 			return true;
@@ -84,6 +86,7 @@ bool builder_begin_chunk(struct builder *builder)
 void builder_emit(struct builder *builder, struct step step)
 {
 	struct program *program = builder->program;
+	assert(!builder_is_batched(builder) || step_has_trait(step.kind, IN_BATCHES));
 	builder->steps++;
 	if (!keeps_steps(builder))
 		return;
@@ -182,7 +185,7 @@ void emit_zero(struct builder *builder, char *out, uint64_t bytes)
 
 void emit_check(struct builder *builder, enum role role, enum check_kind kind, uint64_t bound)
 {
-	if (!(builder->job->roles & ROLES_OF(role)))
+	if (!(builder->spec->roles & ROLES_OF(role)))
 		return;
 	struct check_step check = {kind, builder_column(builder, role),
 				   builder_column(builder, ROLE_SEGMENTS), bound};

@@ -43,7 +43,7 @@ static inline bool builder_needs_only_sizes(const struct builder *builder)
 
 static inline const struct layout *builder_layout(const struct builder *builder, enum role role)
 {
-	return &builder->spec->operands[role].layout;
+	return job_layout(builder->spec, role);
 }
 
 /* Has no items if the job has no such operand. */
@@ -104,7 +104,7 @@ void emit_transform(struct builder *builder, const struct batch_sizes *batch_siz
 /* Appends a shortcut that transforms. */
 void emit_short_transform(struct builder *builder, struct step step);
 
-/* general_fft.c: the transforms of a key, with no plan */
+/* fft_general.c: the transforms of a key, with no plan */
 uint64_t general_scratch_bytes(const struct plan_key *key);
 size_t general_usual_steps(const struct plan_key *key);
 void emit_general_transform(struct builder *builder, struct fft_step fft, const char *in, char *out,
@@ -132,14 +132,3 @@ bool cut_choose(const struct work *work, uint64_t piece_bytes, struct cut *ret_c
 uint64_t lower_piece(struct builder *builder, uint64_t number);
 /* What a piece may need beyond the most that the first two and the last of its slab do. */
 uint64_t piece_slack_bytes(const struct job_spec *spec);
-
-bool scan_is_plain_sum(const struct builder *builder);
-bool scan_runs_in_place(const struct builder *builder);
-
-void lower_scan(struct builder *builder);
-void lower_sort(struct builder *builder);
-void lower_searchsorted(struct builder *builder);
-void lower_gather(struct builder *builder);
-void lower_interval(struct builder *builder);
-void lower_fft(struct builder *builder);
-void lower_spectrum(struct builder *builder);

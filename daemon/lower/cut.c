@@ -17,7 +17,7 @@ static uint64_t power_of_two_within(uint64_t value)
 
 static uint64_t host_bytes(const struct job_spec *spec, enum role role)
 {
-	const struct operand *operand = &spec->operands[role];
+	const struct operand *operand = job_operand(spec, role);
 	return operand->place == PLACE_BUFFER ? operand->layout.bytes : 0;
 }
 
@@ -28,7 +28,7 @@ uint64_t cut_piece_bytes(const struct work *work, const struct lowering *lowerin
 	const struct job_spec *spec = &work->jobs[0]->spec;
 	uint64_t up = host_bytes(spec, ROLE_IN) + host_bytes(spec, ROLE_BY),
 		 down = host_bytes(spec, ROLE_OUT);
-	uint64_t device_bytes = work->sender->user->device_quota.limit;
+	uint64_t device_bytes = work->sizing.device_limit_bytes;
 	uint64_t most = min_u64(lowering->piece_bytes, device_bytes / (4 * MAX_SLOTS));
 	uint64_t bytes = most;
 	/* With copies one way alone there is little to overlap, and pieces only bound the memory.
@@ -60,7 +60,7 @@ static void spectrum_cut(const struct job_spec *spec, uint64_t piece_bytes, stru
 	uint64_t out_bytes =
 		spec->options.average
 			? 0
-			: framing.bins * dtype_bytes(spec->operands[ROLE_OUT].layout.dtype);
+			: framing.bins * dtype_bytes(job_layout(spec, ROLE_OUT)->dtype);
 	uint64_t frame_bytes =
 		max_u64(max_u64(framing.hop * framing.sample_bytes, out_bytes), framing.size);
 	uint64_t hops = max_u64(power_of_two_within(piece_bytes / frame_bytes),
@@ -72,15 +72,15 @@ static void spectrum_cut(const struct job_spec *spec, uint64_t piece_bytes, stru
 static bool job_can_be_cut(const struct job *job)
 {
 	const struct job_spec *spec = &job->spec;
-	const struct operand *in = &spec->operands[ROLE_IN], *out = &spec->operands[ROLE_OUT];
+	const struct operand *in = job_operand(spec, ROLE_IN), *out = job_operand(spec, ROLE_OUT);
 	/* In place, a spectrum could overwrite samples that have not been read yet, and so could a
 	 * scan that writes to an array, where it holds nothing back. */
 	if ((spec->op == OP_SPECTRUM || out->place == PLACE_ARRAY) &&
 	    output_is_an_input(job, ROLE_OUT))
 		return false;
-	return (OPS_OF(spec->op) & (OPS_STREAMING | OPS_FFTS)) && !spec->stream.present &&
-	       in->layout.count && out->layout.count && in->place != PLACE_INLINE &&
-	       spec->operands[ROLE_BY].place != PLACE_INLINE;
+	return (op_has_trait(spec->op, STREAMS) || op_has_option(spec->op, OPTION_AXES)) &&
+	       !spec->stream.present && in->layout.count && out->layout.count &&
+	       in->place != PLACE_INLINE && job_operand(spec, ROLE_BY)->place != PLACE_INLINE;
 }
 
 bool cut_choose(const struct work *work, uint64_t piece_bytes, struct cut *ret_cut)
@@ -89,9 +89,8 @@ bool cut_choose(const struct work *work, uint64_t piece_bytes, struct cut *ret_c
 	if (!job_can_be_cut(work->jobs[0]))
 		return false;
 	struct cut cut = {.slabs = job_slab_count(spec), .parts = 1};
-	uint64_t in_bytes =
-		spec->operands[ROLE_IN].layout.bytes + spec->operands[ROLE_BY].layout.bytes;
-	uint64_t slab_bytes = max_u64(in_bytes, spec->operands[ROLE_OUT].layout.bytes) / cut.slabs;
+	uint64_t in_bytes = job_layout(spec, ROLE_IN)->bytes + job_layout(spec, ROLE_BY)->bytes;
+	uint64_t slab_bytes = max_u64(in_bytes, job_layout(spec, ROLE_OUT)->bytes) / cut.slabs;
 	/* A power of two is one or two of a transform's batch sizes. */
 	cut.slabs_per_piece = power_of_two_within(piece_bytes / slab_bytes);
 	if (slab_bytes > piece_bytes && spec->op == OP_SCAN)

@@ -1,9 +1,9 @@
-/* The frame around every operation: bringing operands to the device, and delivering results. */
-
+/* What every job has around its own steps: bringing operands to the device, and delivering results.
+ */
 #include <assert.h>
 #include <string.h>
 
-#include "daemon/lower/builder.h"
+#include "daemon/lower/family.h"
 
 static bool is_resident(const struct operand *operand)
 {
@@ -11,24 +11,17 @@ static bool is_resident(const struct operand *operand)
 	       operand->place == PLACE_TEMPORARY;
 }
 
-/* Whether the job's one step can read or write the host's memory itself, which saves a batch two
- * passes. Such a step reads each item once, and none of them decides an address. */
 static bool job_can_skip_copies(const struct builder *builder)
 {
-	if (!builder_is_batched(builder))
-		return false;
-	if (builder->spec->op == OP_SCAN)
-		return scan_is_plain_sum(builder);
-	return (OPS_OF(builder->spec->op) & OPS_SORTS) &&
-	       builder->job->roles == (ROLES_OF(ROLE_IN) | ROLES_OF(ROLE_OUT)) &&
-	       job_lines(builder->spec).inner == 1;
+	const struct family *family = family_of(builder->spec->op);
+	return builder_is_batched(builder) && family->can_reach_host &&
+	       family->can_reach_host(builder);
 }
 
 bool job_may_reach_host(const struct builder *builder)
 {
-	const struct operand *operands = builder->spec->operands;
-	return job_can_skip_copies(builder) &&
-	       !(is_resident(&operands[ROLE_IN]) && is_resident(&operands[ROLE_OUT]));
+	return job_can_skip_copies(builder) && !(is_resident(job_operand(builder->spec, ROLE_IN)) &&
+						 is_resident(job_operand(builder->spec, ROLE_OUT)));
 }
 
 /* Where a job's operands lie before and after it. */
@@ -39,7 +32,7 @@ struct operand_addresses {
 
 static char *inline_slot(struct builder *builder, enum role role)
 {
-	const struct operand *operand = &builder->spec->operands[role];
+	const struct operand *operand = job_operand(builder->spec, role);
 	bool is_output = role_is_output(role);
 	uint64_t *used = is_output ? &builder->inline_out_bytes : &builder->inline_in_bytes;
 	char *slot = (is_output ? builder->placement.inline_out : builder->placement.inline_in) +
@@ -55,14 +48,14 @@ static void addresses_find(struct builder *builder, uint32_t roles,
 {
 	bool skips_copies = job_can_skip_copies(builder);
 	*ret_addresses = (struct operand_addresses){0};
-	FOR_EACH_ROLE(role, builder->job) {
-		const struct operand *operand = &builder->spec->operands[role];
+	FOR_EACH_ROLE(role, builder->spec->roles) {
+		const struct operand *operand = job_operand(builder->spec, role);
 		if (!(roles & ROLES_OF(role)))
 			continue;
-		char *address =
-			operand->place == PLACE_INLINE
-				? inline_slot(builder, role)
-				: region_memory(builder->job->regions[role]) + operand->offset;
+		char *address = operand->place == PLACE_INLINE
+					? inline_slot(builder, role)
+					: region_memory(job_operand(builder->spec, role)->region) +
+						  operand->offset;
 		ret_addresses->memory[role] = address;
 		if (is_resident(operand) ||
 		    (skips_copies && (uintptr_t)address % dtype_bytes(operand->layout.dtype) == 0))
@@ -124,7 +117,7 @@ void inputs_place(struct builder *builder, const struct job *job, uint32_t roles
 	struct operand_addresses addresses;
 	job_enter(builder, job);
 	addresses_find(builder, roles, &addresses);
-	FOR_EACH_ROLE(role, job) {
+	FOR_EACH_ROLE(role, job->spec.roles) {
 		if (roles & ROLES_OF(role))
 			input_place(builder, &addresses, role, NULL);
 	}
@@ -132,42 +125,17 @@ void inputs_place(struct builder *builder, const struct job *job, uint32_t roles
 
 static void operands_place(struct builder *builder, const struct operand_addresses *addresses)
 {
-	enum op op = builder->spec->op;
-	bool in_place = op == OP_COPY || (op == OP_SCAN && scan_runs_in_place(builder));
-	FOR_EACH_ROLE(role, builder->job) {
+	const struct family *family = family_of(builder->spec->op);
+	bool in_place = family->runs_in_place && family->runs_in_place(builder);
+	FOR_EACH_ROLE(role, builder->spec->roles) {
 		if (role_is_output(role))
 			builder->operands[role] = output_place(builder, addresses, role, in_place);
 	}
-	FOR_EACH_ROLE(role, builder->job) {
+	FOR_EACH_ROLE(role, builder->spec->roles) {
 		if (!role_is_output(role))
 			input_place(builder, addresses, role,
 				    in_place ? builder->operands[ROLE_OUT] : NULL);
 	}
-}
-
-static void operation_lower(struct builder *builder)
-{
-	char *out = builder->operands[ROLE_OUT];
-	uint64_t out_bytes = builder_layout(builder, ROLE_OUT)->bytes;
-	enum op op = builder->spec->op;
-	if (op == OP_ZEROS)
-		emit_zero(builder, out, out_bytes);
-	else if (op == OP_COPY)
-		emit_copy(builder, builder->operands[ROLE_IN], out, out_bytes);
-	else if (op == OP_SCAN)
-		lower_scan(builder);
-	else if (OPS_OF(op) & OPS_SORTS)
-		lower_sort(builder);
-	else if (op == OP_SEARCHSORTED)
-		lower_searchsorted(builder);
-	else if (op == OP_GATHER)
-		lower_gather(builder);
-	else if (OPS_OF(op) & OPS_INTERVALS)
-		lower_interval(builder);
-	else if (op == OP_SPECTRUM)
-		lower_spectrum(builder);
-	else
-		lower_fft(builder);
 }
 
 static void output_deliver(struct builder *builder, const struct operand_addresses *addresses,
@@ -191,10 +159,10 @@ void lower_job(struct builder *builder, const struct job *job)
 	struct operand_addresses addresses;
 	uint64_t mark = builder_mark(builder);
 	job_enter(builder, job);
-	addresses_find(builder, job->roles, &addresses);
+	addresses_find(builder, job->spec.roles, &addresses);
 	operands_place(builder, &addresses);
-	operation_lower(builder);
-	FOR_EACH_ROLE(role, job) {
+	family_of(job->spec.op)->lower(builder);
+	FOR_EACH_ROLE(role, job->spec.roles) {
 		if (role_is_output(role))
 			output_deliver(builder, &addresses, role);
 	}

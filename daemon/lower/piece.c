@@ -9,6 +9,7 @@
 
 struct cutter {
 	struct job job;
+	struct roomy_job room;
 	struct piece piece;
 	struct region shared[2], state;
 	uint64_t part, items_per_part;
@@ -19,7 +20,7 @@ struct cutter {
 static void input_take_part(struct job_spec *spec, enum role role, struct lines lines,
 			    uint64_t first, uint64_t length)
 {
-	struct operand *operand = &spec->operands[role];
+	struct operand *operand = job_operand(spec, role);
 	operand_take_items(operand, first * lines.inner, length * lines.inner);
 	operand->layout.ndim = 2;
 	operand->layout.shape[0] = length;
@@ -44,7 +45,7 @@ static void scan_take_part(struct cutter *cutter)
 	input_take_part(spec, ROLE_IN, lines, first, items);
 	if (job_has(spec, ROLE_BY))
 		input_take_part(spec, ROLE_BY, lines, first, items);
-	struct operand *out = &spec->operands[ROLE_OUT];
+	struct operand *out = job_operand(spec, ROLE_OUT);
 	operand_take_items(out, first * lines.inner, results * lines.inner);
 
 	uint64_t held_back = cutter->is_last_part ? 0 : out->layout.bytes / results;
@@ -68,7 +69,7 @@ static void spectrum_take_part(struct cutter *cutter)
 	cutter->job.stream = &cutter->state;
 
 	struct framing framing = job_framing(spec);
-	struct operand *out = &spec->operands[ROLE_OUT];
+	struct operand *out = job_operand(spec, ROLE_OUT);
 	operand_take_items(out, framing.frames_before / max_u64(average, 1) * framing.bins,
 			   framing.rows * framing.bins);
 	cutter->piece.delivered_bytes =
@@ -93,13 +94,13 @@ static uint64_t state_bytes(const struct job_spec *spec, const struct cut *cut)
 static void shared_inputs_adopt(struct cutter *cutter, const struct builder *builder)
 {
 	struct region *region = cutter->shared;
-	FOR_EACH_ROLE(role, &cutter->job) {
+	FOR_EACH_ROLE(role, cutter->job.spec.roles) {
 		if (!(SHARED_ROLES & ROLES_OF(role)))
 			continue;
 		region->memory = builder->operands[role];
-		cutter->job.regions[role] = region++;
-		cutter->job.spec.operands[role].place = PLACE_TEMPORARY;
-		cutter->job.spec.operands[role].offset = 0;
+		job_operand(&cutter->job.spec, role)->region = region++;
+		job_operand(&cutter->job.spec, role)->place = PLACE_TEMPORARY;
+		job_operand(&cutter->job.spec, role)->offset = 0;
 	}
 }
 
@@ -109,8 +110,7 @@ static void shared_inputs_place(struct builder *builder, const struct job *job, 
 	struct program *program = builder->program;
 	builder->program = is_first ? program : NULL;
 	inputs_place(builder, job, SHARED_ROLES);
-	emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS,
-		   job->spec.operands[ROLE_IN].layout.count);
+	emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS, job_layout(&job->spec, ROLE_IN)->count);
 	builder->program = program;
 }
 
@@ -124,10 +124,10 @@ uint64_t lower_piece(struct builder *builder, uint64_t number)
 	if (number-- == 0)
 		return shared_bytes;
 
-	struct cutter cutter = {.job = *whole,
-				.state.memory = state,
+	struct cutter cutter = {.state.memory = state,
 				.part = number % cut->parts,
 				.items_per_part = cut->items_per_part};
+	cutter.job.spec = *job_copy(&cutter.room, &whole->spec);
 	cutter.is_last_part = cutter.part == cut->parts - 1;
 	shared_inputs_adopt(&cutter, builder);
 	struct job_spec *spec = &cutter.job.spec;
@@ -135,7 +135,7 @@ uint64_t lower_piece(struct builder *builder, uint64_t number)
 	if (cut->slabs > 1)
 		job_take_slabs(spec, first_slab,
 			       min_u64(cut->slabs - first_slab, cut->slabs_per_piece));
-	cutter.piece.delivered_bytes = spec->operands[ROLE_OUT].layout.bytes;
+	cutter.piece.delivered_bytes = job_layout(spec, ROLE_OUT)->bytes;
 	if (cut->parts > 1 && spec->op == OP_SCAN)
 		scan_take_part(&cutter);
 	else if (cut->parts > 1)

@@ -76,7 +76,7 @@ static void pieces_measure(struct work *work, const struct lowering *lowering)
 static bool pieces_try(struct work *work, const struct lowering *lowering)
 {
 	struct cut *cut = &work->sizing.cut;
-	uint64_t room = work->sender->user->device_quota.limit / 2;
+	uint64_t room = work->sizing.device_limit_bytes / 2;
 	uint64_t piece_bytes = cut_piece_bytes(work, lowering);
 	if (!piece_bytes || !cut_choose(work, piece_bytes, cut))
 		return false;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/config.h"
-#include "daemon/engine/plan_cache.h"
+#include "daemon/lower/plan_cache.h"
 
 /* What a fault in a step would mean. */
 struct check_note {

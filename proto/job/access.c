@@ -74,7 +74,7 @@ bool access_conflicts(const struct access_set *a, const struct access_set *b)
 int spans_check_overlap(const struct span spans[ROLE_COUNT], unsigned roles, struct error *err)
 {
 	for (enum role out = ROLE_OUT; roles_seek(roles, &out); out++)
-		for (enum role other = 0; roles_seek(roles & (ROLES_OF(out) - 1), &other); other++)
+		FOR_EACH_ROLE(other, roles & (ROLES_OF(out) - 1))
 			if (spans_overlap(&spans[out], &spans[other]) &&
 			    (role_is_output(other) || !spans_equal(&spans[out], &spans[other])))
 				return error_set(err, ERROR_INVALID,

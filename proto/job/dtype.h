@@ -1,31 +1,47 @@
-/* Item types, and layouts: a type with a C-order shape. */
+/* The table of item types, and layouts: a type with a C-order shape. */
 #pragma once
 
 #include "proto/base/error.h"
 #include "proto/job/caps.h"
 
-enum dtype {
-	DTYPE_NONE,
-	DTYPE_BOOL,
-	DTYPE_INT8,
-	DTYPE_INT16,
-	DTYPE_INT32,
-	DTYPE_INT64,
-	DTYPE_UINT8,
-	DTYPE_UINT16,
-	DTYPE_UINT32,
-	DTYPE_UINT64,
-	DTYPE_FLOAT32,
-	DTYPE_FLOAT64,
-	DTYPE_COMPLEX64,
-	DTYPE_COMPLEX128,
-	DTYPE_COUNT
+/* The values are the letters of NumPy's type strings, as in "<f8". */
+enum dtype_kind {
+	KIND_BOOL = 'b',
+	KIND_SIGNED = 'i',
+	KIND_UNSIGNED = 'u',
+	KIND_FLOAT = 'f',
+	KIND_COMPLEX = 'c'
 };
 
+/* The columns are the constant after DTYPE_ and GRIDDLE_, NumPy's name, the kind, and the base-2
+ * logarithm of an item's bytes. The position of a row is public, so new rows go last. */
+// clang-format off
+#define DTYPES(DTYPE, argument) \
+	DTYPE(BOOL, "bool", KIND_BOOL, 0, argument) \
+	DTYPE(INT8, "int8", KIND_SIGNED, 0, argument) \
+	DTYPE(INT16, "int16", KIND_SIGNED, 1, argument) \
+	DTYPE(INT32, "int32", KIND_SIGNED, 2, argument) \
+	DTYPE(INT64, "int64", KIND_SIGNED, 3, argument) \
+	DTYPE(UINT8, "uint8", KIND_UNSIGNED, 0, argument) \
+	DTYPE(UINT16, "uint16", KIND_UNSIGNED, 1, argument) \
+	DTYPE(UINT32, "uint32", KIND_UNSIGNED, 2, argument) \
+	DTYPE(UINT64, "uint64", KIND_UNSIGNED, 3, argument) \
+	DTYPE(FLOAT32, "float32", KIND_FLOAT, 2, argument) \
+	DTYPE(FLOAT64, "float64", KIND_FLOAT, 3, argument) \
+	DTYPE(COMPLEX64, "complex64", KIND_COMPLEX, 3, argument) \
+	DTYPE(COMPLEX128, "complex128", KIND_COMPLEX, 4, argument)
+// clang-format on
+
+#define DTYPE_CONSTANT(id, ...) DTYPE_##id,
+enum dtype {
+	DTYPE_NONE,
+	DTYPES(DTYPE_CONSTANT, ) DTYPE_COUNT
+};
+#undef DTYPE_CONSTANT
+
 /* NumPy's names, from DTYPE_BOOL on, ending in NULL. */
-#define DTYPE_NAMES                                                                                \
-	"bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",          \
-		"float32", "float64", "complex64", "complex128", NULL
+#define DTYPE_NAME(id, name, ...) name,
+#define DTYPE_NAMES DTYPES(DTYPE_NAME, ) NULL
 extern const char *const dtype_names[];
 
 static inline const char *dtype_name(enum dtype dtype)
@@ -33,47 +49,44 @@ static inline const char *dtype_name(enum dtype dtype)
 	return dtype_names[dtype - DTYPE_BOOL];
 }
 
+static inline enum dtype_kind dtype_kind_of(enum dtype dtype)
+{
+#define DTYPE_KIND(id, name, kind, ...) kind,
+	static const enum dtype_kind kinds[] = {KIND_UNSIGNED, DTYPES(DTYPE_KIND, )};
+	return kinds[dtype];
+}
+
+/* Kernels ask for these item by item, so the columns are packed into constants. */
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define DTYPE_SIZE_BITS(id, name, kind, log2, unused) | (uint64_t)(log2) << 3 * DTYPE_##id
+#define DTYPE_KIND_BIT(id, name, kind, log2, wanted) | ((kind) == (wanted) ? 1U << DTYPE_##id : 0)
+#define DTYPES_OF_KIND(kind) (0 DTYPES(DTYPE_KIND_BIT, kind))
+// NOLINTEND(bugprone-macro-parentheses)
+
 /* Not for DTYPE_NONE. */
 ALSO_ON_DEVICE static inline unsigned dtype_bytes(enum dtype dtype)
 {
-	switch (dtype) {
-
-	case DTYPE_BOOL:
-	case DTYPE_INT8:
-	case DTYPE_UINT8:
-		return 1;
-	case DTYPE_INT16:
-	case DTYPE_UINT16:
-		return 2;
-	case DTYPE_INT32:
-	case DTYPE_UINT32:
-	case DTYPE_FLOAT32:
-		return 4;
-	case DTYPE_COMPLEX128:
-		return 16;
-	default:
-		return 8;
-	}
+	return 1U << ((0 DTYPES(DTYPE_SIZE_BITS, )) >> 3 * dtype & 7);
 }
 
 ALSO_ON_DEVICE static inline bool dtype_is_signed(enum dtype dtype)
 {
-	return dtype >= DTYPE_INT8 && dtype <= DTYPE_INT64;
+	return DTYPES_OF_KIND(KIND_SIGNED) >> dtype & 1;
 }
 
 ALSO_ON_DEVICE static inline bool dtype_is_integer(enum dtype dtype)
 {
-	return dtype >= DTYPE_INT8 && dtype <= DTYPE_UINT64;
+	return (DTYPES_OF_KIND(KIND_SIGNED) | DTYPES_OF_KIND(KIND_UNSIGNED)) >> dtype & 1;
 }
 
 ALSO_ON_DEVICE static inline bool dtype_is_float(enum dtype dtype)
 {
-	return dtype == DTYPE_FLOAT32 || dtype == DTYPE_FLOAT64;
+	return DTYPES_OF_KIND(KIND_FLOAT) >> dtype & 1;
 }
 
 ALSO_ON_DEVICE static inline bool dtype_is_complex(enum dtype dtype)
 {
-	return dtype == DTYPE_COMPLEX64 || dtype == DTYPE_COMPLEX128;
+	return DTYPES_OF_KIND(KIND_COMPLEX) >> dtype & 1;
 }
 
 ALSO_ON_DEVICE static inline bool dtype_is_single(enum dtype dtype)

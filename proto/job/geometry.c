@@ -12,17 +12,17 @@ struct lines lines_along(const struct layout *layout, uint32_t axis)
 
 struct lines job_lines(const struct job_spec *spec)
 {
-	const struct layout *in = &spec->operands[ROLE_IN].layout;
+	const struct layout *in = job_layout(spec, ROLE_IN);
 	if (spec->options.axis.count)
 		return lines_along(in, axis_position(spec->options.axis.items[0], in->ndim));
-	if (spec->op == OP_SCAN || spec->op == OP_GATHER || in->ndim == 0)
+	if (op_has_trait(spec->op, FLATTENS) || in->ndim == 0)
 		return (struct lines){1, in->count, 1};
 	return lines_along(in, in->ndim - 1);
 }
 
 unsigned job_fft_passes(const struct job_spec *spec, struct fft_pass ret_passes[MAX_FFT_AXES])
 {
-	const struct layout *in = &spec->operands[ROLE_IN].layout;
+	const struct layout *in = job_layout(spec, ROLE_IN);
 	const struct axis_list *axes = &spec->options.axes, *size = &spec->options.size;
 	unsigned count = max_u64(max_u64(axes->count, size->count), 1);
 	bool inverse = spec->op == OP_IFFT || spec->op == OP_IRFFT;
@@ -57,7 +57,7 @@ static uint64_t frames_in(const struct framing *framing, uint64_t samples)
 struct framing job_framing(const struct job_spec *spec)
 {
 	const struct job_options *options = &spec->options;
-	enum dtype dtype = spec->operands[ROLE_IN].layout.dtype;
+	enum dtype dtype = job_layout(spec, ROLE_IN)->dtype;
 	unsigned items_per_sample = options->iq ? 2 : 1;
 	struct framing f = {.size = options->size.items[0],
 			    .complex_samples = options->iq || dtype_is_complex(dtype),
@@ -82,10 +82,10 @@ uint64_t job_most_moved_items(const struct job_spec *spec)
 {
 	if (spec->op != OP_INTERVAL_MOVE)
 		return 0;
-	const struct operand *operands = spec->operands;
-	uint64_t longest = min_u64(operands[ROLE_IN].layout.count, operands[ROLE_OUT].layout.count),
+	uint64_t longest = min_u64(job_layout(spec, ROLE_IN)->count,
+				   job_layout(spec, ROLE_OUT)->count),
 		 items;
-	return __builtin_mul_overflow(operands[ROLE_FROM].layout.count, longest, &items)
+	return __builtin_mul_overflow(job_layout(spec, ROLE_FROM)->count, longest, &items)
 		       ? UINT64_MAX
 		       : items;
 }

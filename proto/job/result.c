@@ -1,4 +1,8 @@
-/* What each operation accepts, and the dtype and shape of its result: NumPy's rules. */
+/* The rules that the table of operations names for the dtype and shape of a result. They are
+ * NumPy's.
+ *
+ * A rule is given a result that has the layout of `in`, and changes what differs. It also refuses
+ * the operands and options for which it has no answer. The dtype's rule runs first. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -6,14 +10,9 @@
 
 #define INVALID(...) error_set(err, ERROR_INVALID, __VA_ARGS__)
 
-static const struct layout *layout_in(const struct job_spec *spec, enum role role)
-{
-	return &spec->operands[role].layout;
-}
-
 static int axes_check(const struct job_spec *spec, const struct axis_list *axes, struct error *err)
 {
-	const struct layout *in = layout_in(spec, ROLE_IN);
+	const struct layout *in = job_layout(spec, ROLE_IN);
 	uint64_t seen = 0;
 	for (uint64_t i = 0; i < axes->count; i++) {
 		int64_t axis = axes->items[i];
@@ -30,15 +29,15 @@ static int axes_check(const struct job_spec *spec, const struct axis_list *axes,
 /* The checks that do not depend on the operation. */
 static int common_check(const struct job_spec *spec, struct error *err)
 {
-	static const enum role integer_roles[] = {ROLE_INDICES, ROLE_SEGMENTS, ROLE_FROM, ROLE_TO};
-	UNROLLED
-	for (size_t i = 0; i < COUNT_OF(integer_roles); i++) {
-		enum role role = integer_roles[i];
-		if (job_has(spec, role) && !dtype_is_integer(layout_in(spec, role)->dtype))
+	if (op_has_trait(spec->op, OUT_IS_STATED) && !job_operand(spec, ROLE_OUT)->has_shape)
+		return INVALID("%s needs the dtype and shape of out: its length is not known ahead",
+			       op_name(spec->op));
+	FOR_EACH_ROLE(role, spec->roles & (HAS(INDICES) | HAS(SEGMENTS) | HAS(FROM) | HAS(TO))) {
+		if (!dtype_is_integer(job_layout(spec, role)->dtype))
 			return INVALID("%s must be integers, not %s", role_name(role),
-				       dtype_name(layout_in(spec, role)->dtype));
+				       dtype_name(job_layout(spec, role)->dtype));
 	}
-	const struct layout *segments = layout_in(spec, ROLE_SEGMENTS);
+	const struct layout *segments = job_layout(spec, ROLE_SEGMENTS);
 	if (job_has(spec, ROLE_SEGMENTS) && (segments->ndim != 1 || segments->count == 0))
 		return INVALID("segments must be a list of offsets, one more than there are "
 			       "segments, not %s",
@@ -53,7 +52,7 @@ static int common_check(const struct job_spec *spec, struct error *err)
 static int needs_one_line(const struct job_spec *spec, const char *what, struct error *err)
 {
 	return INVALID("%s needs one-dimensional input, not %s", what,
-		       layout_describe(layout_in(spec, ROLE_IN)).text);
+		       layout_describe(job_layout(spec, ROLE_IN)).text);
 }
 
 static int needs_an_axis(const struct job_spec *spec, struct error *err)
@@ -63,7 +62,7 @@ static int needs_an_axis(const struct job_spec *spec, struct error *err)
 
 static int order_check(const struct job_spec *spec, enum role role, struct error *err)
 {
-	enum dtype dtype = layout_in(spec, role)->dtype;
+	enum dtype dtype = job_layout(spec, role)->dtype;
 	if (dtype_is_complex(dtype))
 		return INVALID("%s cannot order %s: complex keys have no order", op_name(spec->op),
 			       dtype_name(dtype));
@@ -73,9 +72,9 @@ static int order_check(const struct job_spec *spec, enum role role, struct error
 static int count_check(const struct job_spec *spec, enum role role, uint64_t count, const char *why,
 		       struct error *err)
 {
-	if (job_has(spec, role) && layout_in(spec, role)->count != count)
+	if (job_has(spec, role) && job_layout(spec, role)->count != count)
 		return INVALID("%s has %" PRIu64 " items and must have %" PRIu64 ": %s",
-			       role_name(role), layout_in(spec, role)->count, count, why);
+			       role_name(role), job_layout(spec, role)->count, count, why);
 	return 0;
 }
 
@@ -90,10 +89,10 @@ static int scan_options_check(const struct job_spec *spec, struct error *err)
 	if (spec->stream.present && (segmented || options->reverse || options->include_initial))
 		return INVALID("a stream cannot go with segments, by, reverse or include_initial");
 	if ((segmented || spec->stream.present) && options->axis.count &&
-	    layout_in(spec, ROLE_IN)->ndim > 1)
+	    job_layout(spec, ROLE_IN)->ndim > 1)
 		return needs_one_line(spec, "with an axis, a segmented or streamed scan", err);
 
-	int status = count_check(spec, ROLE_BY, layout_in(spec, ROLE_IN)->count,
+	int status = count_check(spec, ROLE_BY, job_layout(spec, ROLE_IN)->count,
 				 "a key for each item", err);
 	if (status == 0)
 		status = count_check(spec, ROLE_INITIAL, 1, "it is one value", err);
@@ -109,20 +108,25 @@ static enum dtype scan_dtype(enum scan_op op, enum dtype in)
 	return dtype_is_integer(in) ? DTYPE_UINT64 : in;
 }
 
-static int derive_scan(const struct job_spec *spec, struct layout *result, struct error *err)
+static int dtype_accumulated(const struct job_spec *spec, struct layout *result, struct error *err)
 {
 	const struct job_options *options = &spec->options;
-	enum dtype in = result->dtype, asked = layout_in(spec, ROLE_OUT)->dtype;
+	enum dtype in = result->dtype, asked = job_layout(spec, ROLE_OUT)->dtype;
 	result->dtype = asked ? asked : scan_dtype(options->op, in);
 	if (!dtype_is_complex(result->dtype) &&
-	    (dtype_is_complex(in) || dtype_is_complex(layout_in(spec, ROLE_INITIAL)->dtype)))
+	    (dtype_is_complex(in) || dtype_is_complex(job_layout(spec, ROLE_INITIAL)->dtype)))
 		return INVALID("a scan in %s would drop the imaginary parts",
 			       dtype_name(result->dtype));
 	if (options->op >= SCAN_AND &&
 	    (dtype_is_float(result->dtype) || dtype_is_complex(result->dtype)))
 		return INVALID("and, or and xor need integers or bool, not %s",
 			       dtype_name(result->dtype));
+	return 0;
+}
 
+static int shape_scanned(const struct job_spec *spec, struct layout *result, struct error *err)
+{
+	const struct job_options *options = &spec->options;
 	if (!options->axis.count) {
 		result->ndim = 1;
 		result->shape[0] = result->count;
@@ -133,50 +137,55 @@ static int derive_scan(const struct job_spec *spec, struct layout *result, struc
 	return scan_options_check(spec, err);
 }
 
-static int derive_sort(const struct job_spec *spec, struct layout *result, struct error *err)
+static int sort_operands_check(const struct job_spec *spec, struct error *err)
 {
-	for (enum role role = 0; roles_seek(roles_of_op(spec->op) & ROLES_INPUTS, &role); role++) {
-		const struct layout *layout = layout_in(spec, role);
-		if (!job_has(spec, role) || role == ROLE_SEGMENTS)
-			continue;
-		if (!layout_same_shape(layout, result))
+	const struct layout *keys = job_layout(spec, ROLE_IN);
+	FOR_EACH_ROLE(role, spec->roles & ROLES_INPUTS & ~HAS(SEGMENTS)) {
+		const struct layout *layout = job_layout(spec, role);
+		if (!layout_same_shape(layout, keys))
 			return INVALID("%s is %s, but must have the shape of the keys, %s",
 				       role_name(role), layout_describe(layout).text,
-				       layout_describe(result).text);
+				       layout_describe(keys).text);
 		if (role != ROLE_VALUES && order_check(spec, role, err) < 0)
 			return -EINVAL;
 	}
 	if (job_has(spec, ROLE_VALUES) != job_has(spec, ROLE_VALUES_OUT))
 		return INVALID("values and values_out go together");
-	if (job_has(spec, ROLE_SEGMENTS) && result->ndim != 1)
+	if (job_has(spec, ROLE_SEGMENTS) && keys->ndim != 1)
 		return needs_one_line(spec, "a segmented sort", err);
-	if (spec->op == OP_SORT)
-		return result->ndim ? 0 : needs_an_axis(spec, err);
+	return 0;
+}
 
-	result->dtype = DTYPE_INT64;
-	/* Unlike its sort, NumPy's argsort takes a scalar as one item. */
+static int shape_sorted(const struct job_spec *spec, struct layout *result, struct error *err)
+{
+	return result->ndim ? sort_operands_check(spec, err) : needs_an_axis(spec, err);
+}
+
+/* Unlike its sort, NumPy's argsort takes a scalar as one item. */
+static int shape_argsorted(const struct job_spec *spec, struct layout *result, struct error *err)
+{
 	if (result->ndim == 0) {
 		result->ndim = 1;
 		result->shape[0] = 1;
 	}
-	return 0;
+	return sort_operands_check(spec, err);
 }
 
-static int derive_searchsorted(const struct job_spec *spec, struct layout *result,
-			       struct error *err)
+static int shape_searched(const struct job_spec *spec, struct layout *result, struct error *err)
 {
 	if (result->ndim != 1)
 		return needs_one_line(spec, "searchsorted", err);
-	layout_copy(result, layout_in(spec, ROLE_VALUES));
-	result->dtype = DTYPE_INT64;
+	enum dtype dtype = result->dtype;
+	layout_copy(result, job_layout(spec, ROLE_VALUES));
+	result->dtype = dtype;
 	int status = order_check(spec, ROLE_IN, err);
 	return status < 0 ? status : order_check(spec, ROLE_VALUES, err);
 }
 
-static int derive_gather(const struct job_spec *spec, struct layout *result, struct error *err)
+static int shape_gathered(const struct job_spec *spec, struct layout *result, struct error *err)
 {
-	const struct layout *in = layout_in(spec, ROLE_IN),
-			    *indices = layout_in(spec, ROLE_INDICES);
+	const struct layout *in = job_layout(spec, ROLE_IN),
+			    *indices = job_layout(spec, ROLE_INDICES);
 	struct lines lines = job_lines(spec);
 	if (lines.length == 0 && indices->count && lines.outer && lines.inner)
 		return error_set(err, ERROR_INDEX_OUT_OF_RANGE,
@@ -196,32 +205,34 @@ static int derive_gather(const struct job_spec *spec, struct layout *result, str
 	return 0;
 }
 
-static int derive_interval(const struct job_spec *spec, struct layout *result, struct error *err)
+static int shape_of_intervals(const struct job_spec *spec, struct layout *result, struct error *err)
 {
-	if (!spec->operands[ROLE_OUT].has_shape)
-		return INVALID("%s needs the dtype and shape of out: its length is not known ahead",
-			       op_name(spec->op));
 	result->ndim = 1;
-	result->shape[0] = layout_in(spec, ROLE_OUT)->count;
-	if (job_has(spec, ROLE_BASE) && layout_in(spec, ROLE_BASE)->dtype != result->dtype)
+	result->shape[0] = job_layout(spec, ROLE_OUT)->count;
+	if (job_has(spec, ROLE_BASE) && job_layout(spec, ROLE_BASE)->dtype != result->dtype)
 		return INVALID("out or its base is %s, but in is %s",
-			       dtype_name(layout_in(spec, ROLE_BASE)->dtype),
+			       dtype_name(job_layout(spec, ROLE_BASE)->dtype),
 			       dtype_name(result->dtype));
 
-	uint64_t segments = layout_in(spec, ROLE_SEGMENTS)->count - 1;
+	uint64_t segments = job_layout(spec, ROLE_SEGMENTS)->count - 1;
 	int status = count_check(spec, ROLE_BASE, result->shape[0], "as many as out", err);
 	if (status == 0)
 		status = count_check(spec, ROLE_FROM, segments, "one for each segment", err);
 	if (status == 0)
 		status = count_check(spec, ROLE_TO, segments, "one for each segment", err);
-	if (status == 0 && spec->op == OP_INTERVAL_EXPAND)
-		status = count_check(spec, ROLE_IN, segments, "one for each segment", err);
 	return status;
+}
+
+static int shape_expanded(const struct job_spec *spec, struct layout *result, struct error *err)
+{
+	int status = count_check(spec, ROLE_IN, job_layout(spec, ROLE_SEGMENTS)->count - 1,
+				 "one for each segment", err);
+	return status < 0 ? status : shape_of_intervals(spec, result, err);
 }
 
 static int fft_options_check(const struct job_spec *spec, struct error *err)
 {
-	const struct layout *in = layout_in(spec, ROLE_IN);
+	const struct layout *in = job_layout(spec, ROLE_IN);
 	const struct axis_list *axes = &spec->options.axes, *size = &spec->options.size;
 	if (in->ndim == 0)
 		return needs_an_axis(spec, err);
@@ -236,7 +247,7 @@ static int fft_options_check(const struct job_spec *spec, struct error *err)
 	return 0;
 }
 
-static int derive_fft(const struct job_spec *spec, struct layout *result, struct error *err)
+static int shape_transformed(const struct job_spec *spec, struct layout *result, struct error *err)
 {
 	int status = fft_options_check(spec, err);
 	struct fft_pass passes[MAX_FFT_AXES];
@@ -245,7 +256,7 @@ static int derive_fft(const struct job_spec *spec, struct layout *result, struct
 		if (passes[i].length == 0)
 			return INVALID("%s of %s would have length 0; give a size of 1 or more",
 				       op_name(spec->op),
-				       layout_describe(layout_in(spec, ROLE_IN)).text);
+				       layout_describe(job_layout(spec, ROLE_IN)).text);
 		fft_pass_apply(&passes[i], result);
 		status = layout_measure(result, "the result", err);
 	}
@@ -255,7 +266,7 @@ static int derive_fft(const struct job_spec *spec, struct layout *result, struct
 static int spectrum_options_check(const struct job_spec *spec, struct error *err)
 {
 	const struct job_options *options = &spec->options;
-	const struct layout *in = layout_in(spec, ROLE_IN);
+	const struct layout *in = job_layout(spec, ROLE_IN);
 	if (in->ndim == 0)
 		return needs_an_axis(spec, err);
 	if (in->ndim == MAX_DIMS)
@@ -278,7 +289,7 @@ static int spectrum_options_check(const struct job_spec *spec, struct error *err
 	return 0;
 }
 
-static int derive_spectrum(const struct job_spec *spec, struct layout *result, struct error *err)
+static int shape_framed(const struct job_spec *spec, struct layout *result, struct error *err)
 {
 	int status = spectrum_options_check(spec, err);
 	if (status < 0)
@@ -290,7 +301,6 @@ static int derive_spectrum(const struct job_spec *spec, struct layout *result, s
 		return INVALID("there is no frame to average: %" PRIu64
 			       " samples, and the size is %" PRIu64,
 			       framing.samples, framing.size);
-	result->dtype = float_dtype_of(options->iq || dtype_is_single(result->dtype));
 	uint32_t axis =
 		axis_position(options->axis.count ? options->axis.items[0] : -1, result->ndim);
 	result->ndim--;
@@ -302,36 +312,64 @@ static int derive_spectrum(const struct job_spec *spec, struct layout *result, s
 	return 0;
 }
 
-/* `result` starts as the input's layout. */
-static int derive(const struct job_spec *spec, struct layout *result, struct error *err)
+static int dtype_derive(const struct job_spec *spec, struct layout *result, struct error *err)
 {
-	switch (spec->op) {
-	case OP_ZEROS:
-		layout_copy(result, layout_in(spec, ROLE_OUT));
-		return 0;
-	case OP_COPY:
-		return 0;
-	case OP_SCAN:
-		return derive_scan(spec, result, err);
-	case OP_SORT:
-	case OP_ARGSORT:
-		return derive_sort(spec, result, err);
-	case OP_SEARCHSORTED:
-		return derive_searchsorted(spec, result, err);
-	case OP_GATHER:
-		return derive_gather(spec, result, err);
-	case OP_SPECTRUM:
-		return derive_spectrum(spec, result, err);
-	default:
-		return OPS_OF(spec->op) & OPS_FFTS ? derive_fft(spec, result, err)
-						   : derive_interval(spec, result, err);
+	bool single = dtype_is_single(result->dtype);
+	switch (operations[spec->op].dtype) {
+	case AS_IN:
+		break;
+	case AS_OUT:
+		result->dtype = job_layout(spec, ROLE_OUT)->dtype;
+		break;
+	case AS_INDICES:
+		result->dtype = DTYPE_INT64;
+		break;
+	case AS_ACCUMULATED:
+		return dtype_accumulated(spec, result, err);
+	case AS_COMPLEX:
+		result->dtype = complex_dtype_of(single);
+		break;
+	case AS_REAL:
+		result->dtype = float_dtype_of(single || spec->options.iq);
+		break;
 	}
+	return 0;
+}
+
+static int shape_derive(const struct job_spec *spec, struct layout *result, struct error *err)
+{
+	switch (operations[spec->op].shape) {
+	case SHAPE_OF_IN:
+		break;
+	case SHAPE_OF_OUT:
+		layout_copy(result, job_layout(spec, ROLE_OUT));
+		break;
+	case SHAPE_SCANNED:
+		return shape_scanned(spec, result, err);
+	case SHAPE_SORTED:
+		return shape_sorted(spec, result, err);
+	case SHAPE_ARGSORTED:
+		return shape_argsorted(spec, result, err);
+	case SHAPE_SEARCHED:
+		return shape_searched(spec, result, err);
+	case SHAPE_GATHERED:
+		return shape_gathered(spec, result, err);
+	case SHAPE_OF_INTERVALS:
+		return shape_of_intervals(spec, result, err);
+	case SHAPE_EXPANDED:
+		return shape_expanded(spec, result, err);
+	case SHAPE_TRANSFORMED:
+		return shape_transformed(spec, result, err);
+	case SHAPE_FRAMED:
+		return shape_framed(spec, result, err);
+	}
+	return 0;
 }
 
 static int output_fit(struct job_spec *spec, enum role role, const struct layout *result,
 		      struct error *err)
 {
-	struct operand *out = &spec->operands[role];
+	struct operand *out = job_operand(spec, role);
 	if (out->layout.dtype && out->layout.dtype != result->dtype)
 		return INVALID("%s is %s, but the result of %s is %s", role_name(role),
 			       dtype_name(out->layout.dtype), op_name(spec->op),
@@ -349,15 +387,17 @@ static int output_fit(struct job_spec *spec, enum role role, const struct layout
 int job_fit_outputs(struct job_spec *spec, struct error *err)
 {
 	struct layout result;
-	layout_copy(&result, layout_in(spec, ROLE_IN));
+	layout_copy(&result, job_layout(spec, ROLE_IN));
 	int status = common_check(spec, err);
 	if (status == 0)
-		status = derive(spec, &result, err);
+		status = dtype_derive(spec, &result, err);
+	if (status == 0)
+		status = shape_derive(spec, &result, err);
 	if (status == 0)
 		status = layout_measure(&result, "the result", err);
 	if (status == 0)
 		status = output_fit(spec, ROLE_OUT, &result, err);
 	if (status == 0 && job_has(spec, ROLE_VALUES_OUT))
-		status = output_fit(spec, ROLE_VALUES_OUT, layout_in(spec, ROLE_VALUES), err);
+		status = output_fit(spec, ROLE_VALUES_OUT, job_layout(spec, ROLE_VALUES), err);
 	return status;
 }

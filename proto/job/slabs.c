@@ -5,28 +5,28 @@
 
 static uint32_t leading_axes(const struct job_spec *spec)
 {
-	const struct layout *in = &spec->operands[ROLE_IN].layout;
+	const struct layout *in = job_layout(spec, ROLE_IN);
 	if (in->count == 0 || in->ndim < 2)
 		return 0;
-	if (OPS_OF(spec->op) & OPS_FFTS) {
+	if (op_has_option(spec->op, OPTION_AXES)) {
 		struct fft_pass passes[MAX_FFT_AXES];
 		uint32_t first = in->ndim;
 		for (unsigned i = job_fft_passes(spec, passes); i-- > 0;)
 			first = min_u64(first, passes[i].axis);
 		return first;
 	}
-	if (!(OPS_OF(spec->op) & (OPS_STREAMING | OPS_SORTS)))
+	if (operations[spec->op].split == SPLIT_NEVER)
 		return 0;
 	if (spec->options.axis.count)
 		return axis_position(spec->options.axis.items[0], in->ndim);
-	return spec->op == OP_SCAN ? 0 : in->ndim - 1;
+	return op_has_trait(spec->op, FLATTENS) ? 0 : in->ndim - 1;
 }
 
 uint64_t job_slab_count(const struct job_spec *spec)
 {
 	uint64_t count = 1;
 	for (uint32_t axis = leading_axes(spec); axis-- > 0;)
-		count *= spec->operands[ROLE_IN].layout.shape[axis];
+		count *= job_layout(spec, ROLE_IN)->shape[axis];
 	return count;
 }
 
@@ -61,7 +61,7 @@ void job_take_slabs(struct job_spec *spec, uint64_t first, uint64_t count)
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		if (!job_slabs_share_out(spec, role))
 			continue;
-		struct operand *operand = &spec->operands[role];
+		struct operand *operand = job_operand(spec, role);
 		uint64_t items = operand->layout.count / slabs;
 		if (role_is_output(role)) {
 			operand_take_items(operand, first * items, count * items);

@@ -84,19 +84,15 @@ static void operand_put(struct wire_map map, enum role role, const struct operan
 
 void job_put(struct wire_map *params, const struct job_spec *spec)
 {
-	size_t keys = 0;
-	for (enum role role = 0; roles_seek(roles_of_op(spec->op), &role); role++) {
-		if (job_has(spec, role) && (ROLES_OF(role) & ROLES_THEN_BY))
-			keys++;
-		else if (job_has(spec, role))
-			operand_put(wire_put_map(params, role_name(role)), role,
-				    &spec->operands[role]);
+	FOR_EACH_ROLE(role, spec->roles & ~ROLES_THEN_BY) {
+		operand_put(wire_put_map(params, role_name(role)), role, job_operand(spec, role));
 	}
+	size_t keys = __builtin_popcount(spec->roles & ROLES_THEN_BY);
 	if (keys)
 		wire_put_list(params, role_name(ROLE_THEN_BY), keys);
 	for (size_t i = 0; i < keys; i++)
 		operand_put(wire_map_begin(params->out), ROLE_THEN_BY,
-			    &spec->operands[ROLE_THEN_BY + i]);
+			    job_operand(spec, ROLE_THEN_BY + i));
 	if (spec->stream.present)
 		wire_put_u64(params, spec->stream.is_new ? "new_stream" : "stream",
 			     spec->stream.id);
@@ -261,7 +257,7 @@ static bool operand_fields_sort(const msgpack_object *map, const msgpack_object 
 static int operand_read(struct job_spec *spec, enum role role, const msgpack_object *map,
 			struct error *err)
 {
-	struct operand *operand = &spec->operands[role];
+	struct operand *operand = job_add(spec, role);
 	bool is_output = role_is_output(role);
 	const msgpack_object *fields[KEY_COUNT];
 	UNROLLED
@@ -291,18 +287,6 @@ static int operand_read(struct job_spec *spec, enum role role, const msgpack_obj
 			  : 0;
 }
 
-static int role_read(struct job_spec *spec, enum role role, const msgpack_object *value,
-		     struct error *err)
-{
-	if (role != ROLE_THEN_BY)
-		return operand_read(spec, role, value, err);
-	msgpack_object_array keys = {0};
-	int status = wire_read_list(value, role_name(role), MAX_MORE_KEYS, &keys, err);
-	for (uint32_t i = 0; i < keys.size && status == 0; i++)
-		status = operand_read(spec, role + i, &keys.ptr[i], err);
-	return status;
-}
-
 static int stream_read(struct job_stream *stream, const msgpack_object *old,
 		       const msgpack_object *new, struct error *err)
 {
@@ -314,41 +298,68 @@ static int stream_read(struct job_stream *stream, const msgpack_object *old,
 			       : 0;
 }
 
-/* Numbers for the keys of a job, after those of the roles. */
-#define KEY_FIRST_OPTION ROLE_COUNT
-enum job_key {
-	KEY_STREAM = KEY_FIRST_OPTION + MAX_JOB_OPTIONS,
+enum op op_from_method(const msgpack_object *method)
+{
+#define METHOD(id, name, ...) #name,
+	static const char *const methods[] = {OPERATIONS(METHOD)};
+	return method ? wire_position(method, methods, OP_COUNT) : OP_COUNT;
+}
+
+/* The keys of a job that are neither operands nor options. */
+enum other_key {
+	KEY_STREAM,
 	KEY_NEW_STREAM,
 	KEY_METHOD,
-	JOB_KEY_COUNT
+	OTHER_KEY_COUNT
+};
+
+static const char *const other_keys[] = {"stream", "new_stream", "method"};
+
+static bool job_takes_key(enum op op, enum other_key key, bool is_step)
+{
+	return key == KEY_METHOD ? is_step : op_has_trait(op, STREAMS);
+}
+
+/* Some of a job's values, by the numbers of their keys. */
+struct values {
+	uint64_t seen, given; /* a bit for each key, and for each whose value is not nil */
+	const msgpack_object *items[64];
 };
 
 struct job_fields {
-	uint64_t given; /* a bit for each key with a value */
-	const msgpack_object *values[JOB_KEY_COUNT];
+	struct values operands, options, others;
 };
 
-static const msgpack_object *job_field(const struct job_fields *fields, unsigned key)
+static const msgpack_object *value_of(const struct values *values, unsigned key)
 {
-	return fields->given >> key & 1 ? fields->values[key] : NULL;
+	return values->given >> key & 1 ? values->items[key] : NULL;
 }
 
-/* Returns -1 for a key that this job does not take. */
-static int job_key_number(enum op op, const msgpack_object *key, bool is_step)
+/* Returns false if the key is repeated. */
+HOT_INLINE bool value_note(struct values *values, unsigned key, const msgpack_object *value)
 {
-	enum role role = role_from_key(key);
+	bool is_new = !(values->seen >> key & 1);
+	values->seen |= (uint64_t)1 << key;
+	values->given |= (uint64_t)(value->type != MSGPACK_OBJECT_NIL) << key;
+	values->items[key] = value;
+	return is_new;
+}
+
+/* Returns false for a key that is repeated, or that this job does not take. */
+static bool job_field_note(enum op op, const msgpack_object_kv *entry, bool is_step,
+			   struct job_fields *fields)
+{
+#define ROLE_KEY(id, name) #name,
+	static const char *const role_keys[] = {ROLES(ROLE_KEY)};
+	enum role role = wire_position(&entry->key, role_keys, ROLE_COUNT);
 	if (role < ROLE_COUNT)
-		return op_has_role(op, role) ? (int)role : -1;
-	if (is_step && wire_is_text(key, "method"))
-		return KEY_METHOD;
-	int option = option_from_key(op, key);
-	if (option >= 0)
-		return KEY_FIRST_OPTION + option;
-	if (!(OPS_OF(op) & OPS_STREAMING))
-		return -1;
-	return wire_is_text(key, "stream")       ? KEY_STREAM
-	       : wire_is_text(key, "new_stream") ? KEY_NEW_STREAM
-						 : -1;
+		return op_has_role(op, role) && value_note(&fields->operands, role, &entry->val);
+	enum other_key other = wire_position(&entry->key, other_keys, OTHER_KEY_COUNT);
+	if (other < OTHER_KEY_COUNT)
+		return job_takes_key(op, other, is_step) &&
+		       value_note(&fields->others, other, &entry->val);
+	enum option_id option = option_from_key(op, &entry->key);
+	return option < OPTION_COUNT && value_note(&fields->options, option, &entry->val);
 }
 
 /* Returns false unless this is a map whose keys are all known and different. */
@@ -357,36 +368,65 @@ static bool job_fields_sort(enum op op, const msgpack_object *params, bool is_st
 {
 	if (!params || params->type != MSGPACK_OBJECT_MAP)
 		return false;
-	uint64_t seen = 0;
-	fields->given = 0;
-	for (uint32_t i = 0; i < params->via.map.size; i++) {
-		const msgpack_object_kv *entry = &params->via.map.ptr[i];
-		int key = job_key_number(op, &entry->key, is_step);
-		if (key < 0 || seen >> key & 1)
+	fields->operands.seen = fields->options.seen = fields->others.seen = 0;
+	fields->operands.given = fields->options.given = fields->others.given = 0;
+	for (uint32_t i = 0; i < params->via.map.size; i++)
+		if (!job_field_note(op, &params->via.map.ptr[i], is_step, fields))
 			return false;
-		seen |= (uint64_t)1 << key;
-		fields->given |= (uint64_t)(entry->val.type != MSGPACK_OBJECT_NIL) << key;
-		fields->values[key] = &entry->val;
-	}
 	return true;
 }
 
+/* Has the slower, general reader find the key that is wrong, and list those that are right. */
 static int job_fields_refuse(enum op op, const msgpack_object *params, bool is_step,
 			     struct error *err)
 {
-	const char *keys[JOB_KEY_COUNT + 1] = {0};
+	const char *keys[ROLE_COUNT + OPTION_COUNT + OTHER_KEY_COUNT + 1] = {0};
 	size_t count = 0;
-	unsigned roles = roles_of_op(op) & (~ROLES_THEN_BY | ROLES_OF(ROLE_THEN_BY));
-	for (enum role role = 0; roles_seek(roles, &role); role++)
+	FOR_EACH_ROLE(role, roles_of_op(op) & (~ROLES_THEN_BY | HAS(THEN_BY))) {
 		keys[count++] = role_name(role);
-	count += options_list_keys(op, keys + count);
-	if (OPS_OF(op) & OPS_STREAMING) {
-		keys[count++] = "stream";
-		keys[count++] = "new_stream";
 	}
-	keys[count] = is_step ? "method" : NULL;
+	count += options_list_keys(op, keys + count);
+	for (enum other_key key = 0; key < OTHER_KEY_COUNT; key++)
+		if (job_takes_key(op, key, is_step))
+			keys[count++] = other_keys[key];
 	const msgpack_object *values[COUNT_OF(keys)];
 	return wire_read_fields(params, op_name(op), keys, values, err);
+}
+
+static int operands_make_room(struct job_spec *spec, unsigned roles, struct error *err)
+{
+	unsigned count = __builtin_popcount(roles);
+	if (count <= spec->operand_capacity)
+		return 0;
+	struct operand *operands = reallocarray(spec->operands, count, sizeof *operands);
+	if (!operands)
+		return error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a job");
+	spec->operands = operands;
+	spec->operand_capacity = count;
+	return 0;
+}
+
+static int operands_read(struct job_spec *spec, const struct values *values, struct error *err)
+{
+	unsigned roles = operations[spec->op].needed_roles | values->given;
+	if (roles & HAS(VALUES))
+		roles |= roles_of_op(spec->op) & HAS(VALUES_OUT);
+	msgpack_object_array keys = {0};
+	int status = 0;
+	if (roles & HAS(THEN_BY))
+		status = wire_read_list(values->items[ROLE_THEN_BY], role_name(ROLE_THEN_BY),
+					MAX_MORE_KEYS, &keys, err);
+	roles = (roles & ~HAS(THEN_BY)) | ((1U << keys.size) - 1) << ROLE_THEN_BY;
+	/* A base that is not given may be added once the output has been looked up. */
+	if (status == 0)
+		status = operands_make_room(spec, roles | (roles_of_op(spec->op) & HAS(BASE)), err);
+	for (enum role role = 0; status == 0 && roles_seek(roles, &role); role++)
+		status =
+			operand_read(spec, role,
+				     ROLES_OF(role) & ROLES_THEN_BY ? &keys.ptr[role - ROLE_THEN_BY]
+								    : value_of(values, role),
+				     err);
+	return status;
 }
 
 int job_read(struct job_spec *spec, const msgpack_object *params, bool is_step, struct error *err)
@@ -394,23 +434,12 @@ int job_read(struct job_spec *spec, const msgpack_object *params, bool is_step, 
 	struct job_fields fields;
 	if (!job_fields_sort(spec->op, params, is_step, &fields))
 		return job_fields_refuse(spec->op, params, is_step, err);
-
-	unsigned roles = op_roles[spec->op].needed | (fields.given & (ROLES_OF(ROLE_COUNT) - 1));
-	if (roles & ROLES_OF(ROLE_VALUES))
-		roles |= roles_of_op(spec->op) & ROLES_OF(ROLE_VALUES_OUT);
-	for (enum role role = 0; roles_seek(roles, &role); role++) {
-		int status = role_read(spec, role, job_field(&fields, role), err);
-		if (status < 0)
-			return status;
+	int status = operands_read(spec, &fields.operands, err);
+	for (uint64_t given = fields.options.given; given && status == 0; given &= given - 1) {
+		enum option_id option = __builtin_ctzll(given);
+		status = option_read(option, fields.options.items[option], &spec->options, err);
 	}
-	for (uint32_t given = fields.given >> KEY_FIRST_OPTION & ((1U << MAX_JOB_OPTIONS) - 1);
-	     given; given &= given - 1) {
-		int option = __builtin_ctz(given);
-		int status = option_read(option, fields.values[KEY_FIRST_OPTION + option],
-					 &spec->options, err);
-		if (status < 0)
-			return status;
-	}
-	return stream_read(&spec->stream, job_field(&fields, KEY_STREAM),
-			   job_field(&fields, KEY_NEW_STREAM), err);
+	return status < 0 ? status
+			  : stream_read(&spec->stream, value_of(&fields.others, KEY_STREAM),
+					value_of(&fields.others, KEY_NEW_STREAM), err);
 }

@@ -6,8 +6,9 @@
 /* Writes the operands and options into the map of a request or of a chain's step. */
 void job_put(struct wire_map *params, const struct job_spec *spec);
 
-/* Reads such a map into a zeroed spec whose op is set; a step's has "method" too. Inline data and
- * names point into the message. */
+/* Reads such a map into a job that has been reset; a step's has "method" too. The job's list of
+ * operands must be NULL or come from malloc, and grows as needed. Inline data and names point into
+ * the message. */
 int job_read(struct job_spec *spec, const msgpack_object *params, bool is_step, struct error *err);
 
 /* Both work on "dtype" and "shape". */
@@ -20,6 +21,3 @@ int signal_find(const msgpack_object *map, struct signal *ret_signal, struct err
 
 /* Returns OP_COUNT if the value names no operation. */
 enum op op_from_method(const msgpack_object *method);
-
-/* Returns ROLE_COUNT if the key names no role. */
-enum role role_from_key(const msgpack_object *key);

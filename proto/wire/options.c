@@ -1,59 +1,29 @@
-/* One table of options, for encoding, decoding and checking. */
+/* Encoding, decoding and checking options, by their table in proto/job/options.h. */
 #include "proto/wire/options.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum option_kind {
-	OPTION_FLAG,    /* bool */
-	OPTION_NUMBER,  /* uint64_t */
-	OPTION_AVERAGE, /* uint64_t, where true is AVERAGE_ALL */
-	OPTION_CHOICE,  /* uint32_t, a position in `choices` */
-	OPTION_BITS,    /* uint32_t, from a list of flags; one flag stands for all */
-	OPTION_LIST,    /* struct axis_list */
+enum option_type {
+	TYPE_FLAG,          /* bool */
+	TYPE_NUMBER,        /* uint64_t */
+	TYPE_NUMBER_OR_ALL, /* uint64_t, where true is AVERAGE_ALL */
+	TYPE_CHOICE,        /* uint32_t, a position in `choices` */
+	TYPE_BITS,          /* uint32_t, from a list of flags; one flag stands for all */
+	TYPE_LIST,          /* struct axis_list */
 };
 
 struct option {
 	const char *key;
 	size_t offset, bytes;
-	enum option_kind kind;
-	unsigned ops;
+	enum option_type type;
 	const char *const *choices;
 };
 
-static const char *const scan_ops[] = {"sum", "prod", "min", "max", "and", "or", "xor", NULL};
-static const char *const sides[] = {"left", "right", NULL};
-static const char *const modes[] = {"raise", "wrap", "clip", NULL};
-static const char *const norms[] = {"backward", "ortho", "forward", NULL};
-static const char *const windows[] = {"hann", "hamming", "blackman", "none", NULL};
-
-#define FIELD(name)                                                                                \
-#name, offsetof(struct job_options, name), sizeof(((struct job_options *)0)->name)
-
-static const struct option table[] = {
-	{FIELD(timeout_ns), OPTION_NUMBER, OPS_ALL, NULL},
-	{FIELD(profile), OPTION_FLAG, OPS_ALL, NULL},
-	{FIELD(axis), OPTION_LIST, OPS_STREAMING | OPS_SORTS | OPS_OF(OP_GATHER), NULL},
-	{FIELD(op), OPTION_CHOICE, OPS_OF(OP_SCAN), scan_ops},
-	{FIELD(exclusive), OPTION_FLAG, OPS_OF(OP_SCAN), NULL},
-	{FIELD(reverse), OPTION_FLAG, OPS_OF(OP_SCAN), NULL},
-	{FIELD(include_initial), OPTION_FLAG, OPS_OF(OP_SCAN), NULL},
-	{FIELD(descending), OPTION_BITS, OPS_SORTS, NULL},
-	{FIELD(side), OPTION_CHOICE, OPS_OF(OP_SEARCHSORTED), sides},
-	{FIELD(mode), OPTION_CHOICE, OPS_OF(OP_GATHER), modes},
-	{FIELD(axes), OPTION_LIST, OPS_FFTS, NULL},
-	{FIELD(norm), OPTION_CHOICE, OPS_FFTS, norms},
-	{FIELD(size), OPTION_LIST, OPS_FFTS | OPS_OF(OP_SPECTRUM), NULL},
-	{FIELD(hop), OPTION_NUMBER, OPS_OF(OP_SPECTRUM), NULL},
-	{FIELD(window), OPTION_CHOICE, OPS_OF(OP_SPECTRUM), windows},
-	{FIELD(average), OPTION_AVERAGE, OPS_OF(OP_SPECTRUM), NULL},
-	{FIELD(iq), OPTION_FLAG, OPS_OF(OP_SPECTRUM), NULL},
-	{FIELD(shift), OPTION_FLAG, OPS_OF(OP_SPECTRUM), NULL},
-	{FIELD(db), OPTION_FLAG, OPS_OF(OP_SPECTRUM), NULL},
-	{FIELD(wait_for_plan), OPTION_FLAG, OPS_FFTS | OPS_OF(OP_SPECTRUM), NULL},
-};
-
-_Static_assert(COUNT_OF(table) <= MAX_JOB_OPTIONS, "callers size their lists by it");
+#define OPTION(id, name, type, ...)                                                                \
+	{#name, offsetof(struct job_options, name), sizeof(((struct job_options *)0)->name),       \
+	 TYPE_##type, (const char *const[]){__VA_ARGS__, NULL}},
+static const struct option table[OPTION_COUNT] = {JOB_OPTIONS(OPTION)};
 
 HOT_INLINE const void *field_of(const struct option *option, const struct job_options *options)
 {
@@ -64,37 +34,37 @@ HOT_INLINE const void *field_of(const struct option *option, const struct job_op
 HOT_INLINE uint64_t option_value(const struct option *option, const struct job_options *options)
 {
 	const void *field = field_of(option, options);
-	if (option->kind == OPTION_FLAG)
+	if (option->type == TYPE_FLAG)
 		return *(const bool *)field;
-	if (option->kind == OPTION_LIST)
+	if (option->type == TYPE_LIST)
 		return ((const struct axis_list *)field)->count;
 	return option->bytes == sizeof(uint32_t) ? *(const uint32_t *)field
 						 : *(const uint64_t *)field;
 }
 
 /* Bit i is set if table[i] is not at its default. Most jobs have none. */
-static uint32_t options_given(const struct job_options *options)
+static uint64_t options_given(const struct job_options *options)
 {
-	uint32_t given = 0;
+	uint64_t given = 0;
 	UNROLLED
 	for (size_t i = 0; i < COUNT_OF(table); i++)
-		given |= (uint32_t)(option_value(&table[i], options) != 0) << i;
+		given |= (uint64_t)(option_value(&table[i], options) != 0) << i;
 	return given;
 }
 
 void options_put(struct wire_map *params, const struct job_options *options)
 {
-	for (uint32_t given = options_given(options); given; given &= given - 1) {
-		const struct option *option = &table[__builtin_ctz(given)];
+	for (uint64_t given = options_given(options); given; given &= given - 1) {
+		const struct option *option = &table[__builtin_ctzll(given)];
 		uint64_t value = option_value(option, options);
 		const struct axis_list *list = field_of(option, options);
-		if (option->kind == OPTION_FLAG)
+		if (option->type == TYPE_FLAG)
 			wire_put_bool(params, option->key, true);
-		else if (option->kind == OPTION_CHOICE)
+		else if (option->type == TYPE_CHOICE)
 			wire_put_text(params, option->key, option->choices[value]);
-		else if (option->kind == OPTION_BITS)
+		else if (option->type == TYPE_BITS)
 			wire_put_bits(params, option->key, value);
-		else if (option->kind == OPTION_LIST)
+		else if (option->type == TYPE_LIST)
 			wire_put_i64s(params, option->key, list->items, list->count);
 		else
 			wire_put_u64(params, option->key, value);
@@ -131,57 +101,59 @@ static int list_read(const msgpack_object *value, const char *key, struct axis_l
 static int field_read(const struct option *option, const msgpack_object *value, void *field,
 		      struct error *err)
 {
-	if (option->kind == OPTION_AVERAGE && value->type == MSGPACK_OBJECT_BOOLEAN) {
+	if (option->type == TYPE_NUMBER_OR_ALL && value->type == MSGPACK_OBJECT_BOOLEAN) {
 		*(uint64_t *)field = value->via.boolean ? AVERAGE_ALL : 0;
 		return 0;
 	}
-	switch (option->kind) {
-	case OPTION_FLAG:
+	switch (option->type) {
+	case TYPE_FLAG:
 		return wire_read_bool(value, option->key, field, err);
-	case OPTION_CHOICE:
+	case TYPE_CHOICE:
 		return wire_read_choice(value, option->key, option->choices, field, err);
-	case OPTION_BITS:
+	case TYPE_BITS:
 		return bits_read(value, option->key, field, err);
-	case OPTION_LIST:
+	case TYPE_LIST:
 		return list_read(value, option->key, field, err);
-	default:
-		return wire_read_u64(value, option->key, field, err);
+	case TYPE_NUMBER:
+	case TYPE_NUMBER_OR_ALL:
+		break;
 	}
+	return wire_read_u64(value, option->key, field, err);
 }
 
 size_t options_list_keys(enum op op, const char **ret_keys)
 {
 	size_t count = 0;
 	for (size_t i = 0; i < COUNT_OF(table); i++)
-		if (table[i].ops & OPS_OF(op))
+		if (op_has_option(op, i))
 			ret_keys[count++] = table[i].key;
 	return count;
 }
 
-int option_from_key(enum op op, const msgpack_object *key)
+enum option_id option_from_key(enum op op, const msgpack_object *key)
 {
 	UNROLLED
 	for (size_t i = 0; i < COUNT_OF(table); i++)
 		if (wire_is_text(key, table[i].key))
-			return table[i].ops & OPS_OF(op) ? (int)i : -1;
-	return -1;
+			return op_has_option(op, i) ? i : OPTION_COUNT;
+	return OPTION_COUNT;
 }
 
-int option_read(int number, const msgpack_object *value, struct job_options *options,
+int option_read(enum option_id id, const msgpack_object *value, struct job_options *options,
 		struct error *err)
 {
-	return field_read(&table[number], value, (char *)options + table[number].offset, err);
+	return field_read(&table[id], value, (char *)options + table[id].offset, err);
 }
 
 int options_check(enum op op, const struct job_options *options, struct error *err)
 {
-	for (uint32_t given = options_given(options); given; given &= given - 1) {
-		const struct option *option = &table[__builtin_ctz(given)];
+	for (uint64_t given = options_given(options); given; given &= given - 1) {
+		const struct option *option = &table[__builtin_ctzll(given)];
 		uint64_t value = option_value(option, options);
-		if (!(option->ops & OPS_OF(op)))
+		if (!op_has_option(op, option - table))
 			return error_set(err, ERROR_INVALID, "%s does not apply to %s", option->key,
 					 op_name(op));
-		for (uint64_t i = 0; option->choices && i <= value; i++)
+		for (uint64_t i = 0; option->type == TYPE_CHOICE && i <= value; i++)
 			if (!option->choices[i])
 				return error_set(err, ERROR_INVALID, "there is no %s %" PRIu64,
 						 option->key, value);

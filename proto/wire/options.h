@@ -4,17 +4,15 @@
 #include "proto/job/job.h"
 #include "proto/wire/wire.h"
 
-#define MAX_JOB_OPTIONS 24
-
 void options_put(struct wire_map *params, const struct job_options *options);
 
 /* Appends the keys that `op` takes, and returns how many. */
 size_t options_list_keys(enum op op, const char **ret_keys);
 
-/* The number, under MAX_JOB_OPTIONS, of the option that `op` takes under this key; or -1. */
-int option_from_key(enum op op, const msgpack_object *key);
+/* The option that `op` takes under this key, or OPTION_COUNT. */
+enum option_id option_from_key(enum op op, const msgpack_object *key);
 
-int option_read(int number, const msgpack_object *value, struct job_options *options,
+int option_read(enum option_id id, const msgpack_object *value, struct job_options *options,
 		struct error *err);
 
 /* Refuses an option that is out of range or foreign to the operation, as reading does. */

@@ -155,37 +155,37 @@ static void job_encode(struct bytes *out, const struct job_spec *spec)
 
 static void a_reset_spec_reads_like_a_new_one(void)
 {
-	static struct job_spec sent, reused;
+	struct job_spec reused = {0};
 	msgpack_zone zone;
 	CHECK(msgpack_zone_init(&zone, MSGPACK_ZONE_CHUNK_SIZE));
 	struct bytes first = {0}, second = {0};
 	for (int round = 0; round < 2000; round++) {
-		sent = (struct job_spec){.op = next_random() % OP_COUNT,
-					 .options.timeout_ns = next_random() % 2};
-		unsigned roles = op_roles[sent.op].needed | (round % 2 ? roles_of_op(sent.op) : 0);
-		for (enum role role = 0; roles_seek(roles, &role); role++)
-			sent.operands[role] = (struct operand){
+		struct roomy_job room;
+		struct job_spec *sent = job_begin(&room, next_random() % OP_COUNT);
+		sent->options.timeout_ns = next_random() % 2;
+		unsigned roles =
+			round % 2 ? roles_of_op(sent->op) : operations[sent->op].needed_roles;
+		FOR_EACH_ROLE(role, roles)
+			*job_add(sent, role) = (struct operand){
 				.place = PLACE_BUFFER,
 				.id = next_random(),
 				.offset = next_random() % 2,
 				.layout = {DTYPE_INT8, next_random() % 3, .shape = {2, 3}}};
-		job_encode(&first, &sent);
+		job_encode(&first, sent);
 
 		struct error err;
 		msgpack_object params;
 		CHECK_EQUAL(wire_decode(&(struct message_walk){0}, &zone, bytes_data(&first),
 					bytes_size(&first), &params, &err),
 			    bytes_size(&first));
-		job_reset(&reused, sent.op);
+		job_reset(&reused, sent->op);
 		CHECK_EQUAL(job_read(&reused, &params, false, &err), 0);
 		job_encode(&second, &reused);
 		CHECK_EQUAL(bytes_size(&second), bytes_size(&first));
 		CHECK(memcmp(bytes_data(&first), bytes_data(&second), bytes_size(&first)) == 0);
-		job_fit_outputs(&reused, &err);
-		for (enum role role = 0; role < ROLE_COUNT; role++)
-			CHECK((roles & ROLES_OF(role)) ||
-			      (!job_has(&reused, role) && !reused.operands[role].layout.dtype));
+		CHECK_EQUAL(reused.roles, roles);
 	}
+	free(reused.operands);
 	bytes_done(&first);
 	bytes_done(&second);
 	msgpack_zone_destroy(&zone);

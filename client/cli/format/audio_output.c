@@ -80,7 +80,7 @@ static int check_result(const char *name, bool is_flac, const struct griddle_lay
 			const struct griddle_signal *signal, uint64_t *ret_channel_count)
 {
 	const char *format = is_flac ? "FLAC" : "WAV";
-	enum number_kind kind = number_kind_of(layout->dtype);
+	enum dtype_kind kind = dtype_kind_of(layout->dtype);
 	if (kind == KIND_COMPLEX || (is_flac && kind == KIND_FLOAT))
 		return FAIL("%s: %s cannot hold %s; %s can", name, format,
 			    griddle_dtype_name(layout->dtype),
@@ -145,13 +145,13 @@ int audio_output_new(const char *name, bool is_flac, const struct griddle_layout
 
 static double value_of(const char *item, uint32_t dtype)
 {
-	if (number_kind_of(dtype) == KIND_FLOAT)
+	if (dtype_kind_of(dtype) == KIND_FLOAT)
 		return dtype == GRIDDLE_FLOAT32 ? *(const float *)item : *(const double *)item;
 	size_t bytes = griddle_dtype_bytes(dtype),
 	       spare_bits = CHAR_BIT * (sizeof(uint64_t) - bytes);
 	uint64_t bits = 0;
 	memcpy(&bits, item, bytes);
-	return number_kind_of(dtype) == KIND_SIGNED
+	return dtype_kind_of(dtype) == KIND_SIGNED
 		       ? (double)((int64_t)(bits << spare_bits) >> spare_bits)
 		       : (double)bits;
 }

@@ -72,7 +72,7 @@ static uint32_t dtype_of_code(struct span code)
 		return 0;
 
 	for (uint32_t dtype = GRIDDLE_BOOL; griddle_dtype_name(dtype); dtype++)
-		if ((char)number_kind_of(dtype) == *code.start &&
+		if ((char)dtype_kind_of(dtype) == *code.start &&
 		    griddle_dtype_bytes(dtype) == bytes)
 			return dtype;
 	return 0;

@@ -27,7 +27,7 @@ static char *put_float(char *text, const void *item, size_t bytes, bool always_s
 
 char *number_format(char *text, uint32_t dtype, const void *item)
 {
-	enum number_kind kind = number_kind_of(dtype);
+	enum dtype_kind kind = dtype_kind_of(dtype);
 	size_t bytes = number_part_bytes(dtype);
 	if (kind != KIND_FLOAT && kind != KIND_COMPLEX)
 		return put_integer(text, item, bytes, kind == KIND_SIGNED);

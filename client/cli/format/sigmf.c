@@ -43,13 +43,13 @@ static bool parse_datatype(const char *datatype, struct samples *samples)
 		return false;
 	for (uint32_t dtype = GRIDDLE_BOOL + 1; dtype <= GRIDDLE_FLOAT64; dtype++) {
 		char code[sizeof "f64"];
-		int bytes = snprintf(code, sizeof code, "%c%u", number_kind_of(dtype),
+		int bytes = snprintf(code, sizeof code, "%c%u", dtype_kind_of(dtype),
 				     (uint8_t)(CHAR_BIT * griddle_dtype_bytes(dtype)) % 100U);
 		if (strncmp(datatype + 1, code, (size_t)bytes) != 0)
 			continue;
 		const char *order = datatype + 1 + bytes;
 		samples->big_endian = strcmp(order, "_be") == 0;
-		samples->iq = complex && number_kind_of(dtype) != KIND_FLOAT;
+		samples->iq = complex && dtype_kind_of(dtype) != KIND_FLOAT;
 		samples->dtype = dtype;
 		if (complex && !samples->iq)
 			samples->dtype =

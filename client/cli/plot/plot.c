@@ -260,7 +260,7 @@ static void add_complex(struct plot *plot, double real, double imaginary)
 void plot_add(struct plot *plot, const void *items, size_t bytes)
 {
 	bool single = number_part_bytes(plot->dtype) == sizeof(float);
-	bool pairs = number_kind_of(plot->dtype) == KIND_COMPLEX;
+	bool pairs = dtype_kind_of(plot->dtype) == KIND_COMPLEX;
 	size_t count = bytes / griddle_dtype_bytes(plot->dtype);
 	for (size_t i = 0; i < count; i++) {
 		if (pairs)

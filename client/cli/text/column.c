@@ -93,7 +93,7 @@ int column_store(const struct column *column, uint32_t dtype, bool zero_for_miss
 		 char *ret_items)
 {
 	size_t step = griddle_dtype_bytes(dtype) * column->stride;
-	bool has_nan = number_kind_has_nan(number_kind_of(dtype));
+	bool has_nan = number_kind_has_nan(dtype_kind_of(dtype));
 	struct number number, missing;
 	number_scan(span_of(zero_for_missing && !has_nan ? "0" : "nan"), '.', &missing);
 	for (size_t row = 0; row < column->count; row++, ret_items += step) {

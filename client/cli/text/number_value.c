@@ -91,7 +91,7 @@ static enum number_fit store_integer(const struct number *number, uint32_t dtype
 
 	size_t bytes = griddle_dtype_bytes(dtype);
 	uint64_t limit = dtype == GRIDDLE_BOOL ? 1 : UINT64_MAX >> (64 - 8 * bytes);
-	if (number_kind_of(dtype) == KIND_SIGNED)
+	if (dtype_kind_of(dtype) == KIND_SIGNED)
 		limit = limit / 2 + (digits.sign < 0);
 	else if (digits.sign < 0)
 		limit = 0;
@@ -118,7 +118,7 @@ static enum number_fit store_float(struct span plain, size_t bytes, void *ret_it
 
 enum number_fit number_store(const struct number *number, uint32_t dtype, void *ret_item)
 {
-	enum number_kind kind = number_kind_of(dtype);
+	enum dtype_kind kind = dtype_kind_of(dtype);
 	if (kind != KIND_COMPLEX && number->form == FORM_COMPLEX)
 		return NUMBER_NOT_REAL;
 	if (kind != KIND_COMPLEX && kind != KIND_FLOAT)

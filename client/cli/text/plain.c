@@ -12,7 +12,7 @@
 struct reader {
 	const char *end;
 	size_t width, first, count;
-	enum number_kind kind;
+	enum dtype_kind kind;
 	size_t item_bytes, part_bytes;
 	int64_t least, most; /* for integers */
 	char delimiter;
@@ -26,7 +26,7 @@ static struct reader reader_for(const struct table *table, const struct plain *p
 	const struct dialect *dialect = &table->dialect;
 	char delimiter = dialect->syntax.delimiter, decimal = dialect->decimal;
 	size_t item_bytes = griddle_dtype_bytes(dtype);
-	bool is_signed = number_kind_of(dtype) == KIND_SIGNED;
+	bool is_signed = dtype_kind_of(dtype) == KIND_SIGNED;
 	uint64_t most = dtype == GRIDDLE_BOOL
 				? 1
 				: UINT64_MAX >> (64 - 8 * min_u64(item_bytes, 8) + is_signed);
@@ -37,7 +37,7 @@ static struct reader reader_for(const struct table *table, const struct plain *p
 		.width = dialect->width,
 		.first = plain->first,
 		.count = plain->count,
-		.kind = number_kind_of(dtype),
+		.kind = dtype_kind_of(dtype),
 		.item_bytes = item_bytes,
 		.part_bytes = number_part_bytes(dtype),
 		.least = is_signed ? -(int64_t)most - 1 : 0,

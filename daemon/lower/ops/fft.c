@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "daemon/items/fourier.h"
-#include "daemon/lower/builder.h"
+#include "daemon/lower/family.h"
 
 /* Bounds a chunk, and with it the scratch and the number of plans for one length. A quarter of
  * this still fills a large GPU many times over. */
@@ -266,7 +266,7 @@ static void pass_lower(struct builder *builder, const struct fft_pass *pass,
 	builder_give_back(builder, mark);
 }
 
-void lower_fft(struct builder *builder)
+static void lower_fft(struct builder *builder)
 {
 	struct layout before = *builder_layout(builder, ROLE_IN);
 	/* An empty input can still be padded, but only with zeros. */
@@ -290,3 +290,43 @@ void lower_fft(struct builder *builder)
 		in = out;
 	}
 }
+
+/* For powers of two a batch is as quick as a plan and its two copies. Other lengths take three
+ * times the steps. */
+static bool fft_fits_batch(const struct job_spec *spec, const struct lowering *lowering)
+{
+	if (!lowering->general_fft || spec->options.wait_for_plan)
+		return false;
+	struct fft_pass passes[MAX_FFT_AXES];
+	struct layout layout;
+	layout_copy(&layout, job_layout(spec, ROLE_IN));
+	struct error cannot_happen;
+	for (unsigned i = 0, count = job_fft_passes(spec, passes); i < count; i++) {
+		fft_pass_apply(&passes[i], &layout);
+		layout_measure(&layout, "a pass", &cannot_happen);
+		if (layout.count > BATCH_ITEMS || (passes[i].length & (passes[i].length - 1)))
+			return false;
+	}
+	return true;
+}
+
+static void transforms_warm(struct warmer *warmer, uint64_t length)
+{
+	for (int single = 0; single < 2; single++)
+		for (enum op op = OP_FFT; op <= OP_IRFFT; op++)
+			WARM(warmer, .op = op,
+			     .options = {.size = {1, {(int64_t)length}},
+					 .wait_for_plan = !warmer->hints.uses_no_plan},
+			     .operands = {zero_rows(float_dtype_of(single), 1, length)});
+}
+
+static void warm_fft(struct warmer *warmer)
+{
+	for (size_t i = 0; i < warmer->config->warm_fft_count; i++)
+		transforms_warm(warmer, warmer->config->warm_fft[i]);
+	warmer->hints.uses_no_plan = true;
+	transforms_warm(warmer, FEW_ITEMS + 1);
+	WARM(warmer, .op = OP_IFFT, .operands = {zero_rows(DTYPE_COMPLEX64, 1, BATCH_ITEMS)});
+}
+
+DEFINE_FAMILY(fft, .fits_batch = fft_fits_batch);

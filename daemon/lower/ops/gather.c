@@ -1,7 +1,7 @@
-/* The steps of a gather, and of the interval family. */
-#include "daemon/lower/builder.h"
+/* The steps of a gather. */
+#include "daemon/lower/family.h"
 
-void lower_gather(struct builder *builder)
+static void lower_gather(struct builder *builder)
 {
 	struct lines lines = job_lines(builder->spec);
 	struct column indices = builder_column(builder, ROLE_INDICES);
@@ -32,35 +32,18 @@ void lower_gather(struct builder *builder)
 		builder_emit(builder, step);
 }
 
-void lower_interval(struct builder *builder)
+static void gathers_warm(struct warmer *warmer, struct operand in)
 {
-	enum op op = builder->spec->op;
-	const struct layout *in = builder_layout(builder, ROLE_IN),
-			    *out = builder_layout(builder, ROLE_OUT);
-	uint64_t count = op == OP_INTERVAL_SCATTER ? in->count : out->count;
-	if (op == OP_INTERVAL_MOVE)
-		emit_check(builder, ROLE_SEGMENTS, CHECK_OPEN_SEGMENTS,
-			   MAX_MOVED_ITEMS / builder->work->job_count);
-	else
-		emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS, count);
-	emit_check(builder, ROLE_FROM, CHECK_STARTS, in->count);
-	emit_check(builder, ROLE_TO, CHECK_STARTS, out->count);
-
-	if (job_has(builder->spec, ROLE_BASE))
-		emit_copy(builder, builder->operands[ROLE_BASE], builder->operands[ROLE_OUT],
-			  out->bytes);
-	else if (OPS_OF(op) & OPS_PLACING)
-		emit_zero(builder, builder->operands[ROLE_OUT], out->bytes);
-
-	struct interval_step interval = {.segments = builder_column(builder, ROLE_SEGMENTS),
-					 .from = builder_column(builder, ROLE_FROM),
-					 .to = builder_column(builder, ROLE_TO),
-					 .expand = op == OP_INTERVAL_EXPAND,
-					 .item_bytes = dtype_bytes(in->dtype),
-					 .likely_count = count};
-	if (count)
-		builder_emit(builder, (struct step){.kind = STEP_INTERVAL,
-						    .in = builder->operands[ROLE_IN],
-						    .out = builder->operands[ROLE_OUT],
-						    .interval = interval});
+	WARM(warmer, .op = OP_GATHER,
+	     .operands = {in, [ROLE_INDICES] = zero_items(DTYPE_INT32, in.layout.count)});
 }
+
+static void warm_gather(struct warmer *warmer)
+{
+	warm_each_dtype(warmer, gathers_warm);
+	WARM(warmer, .op = OP_GATHER, .options.axis = {1, {0}},
+	     .operands = {zero_rows(DTYPE_FLOAT32, 2, FEW_ITEMS), [ROLE_INDICES] = zero_items(
+									  DTYPE_INT32, 2)});
+}
+
+DEFINE_FAMILY(gather, );

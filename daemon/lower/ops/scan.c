@@ -1,5 +1,5 @@
 /* The steps of a scan. */
-#include "daemon/lower/builder.h"
+#include "daemon/lower/family.h"
 
 /* Of one line, with these operands and no others. */
 static bool is_forward_sum(const struct builder *builder, uint32_t roles)
@@ -7,35 +7,34 @@ static bool is_forward_sum(const struct builder *builder, uint32_t roles)
 	const struct job_options *options = &builder->spec->options;
 	struct lines lines = job_lines(builder->spec);
 	return options->op == SCAN_SUM && !options->reverse && !options->include_initial &&
-	       !builder->spec->stream.present && builder->job->roles == roles &&
+	       !builder->spec->stream.present && builder->spec->roles == roles &&
 	       lines.outer * lines.inner == 1;
 }
 
-bool scan_is_plain_sum(const struct builder *builder)
+static bool scan_is_plain_sum(const struct builder *builder)
 {
 	const struct job_spec *spec = builder->spec;
 	const struct job_options *options = &spec->options;
-	enum dtype in = spec->operands[ROLE_IN].layout.dtype,
-		   out = spec->operands[ROLE_OUT].layout.dtype;
+	enum dtype in = job_layout(spec, ROLE_IN)->dtype, out = job_layout(spec, ROLE_OUT)->dtype;
 	bool widens = (in == DTYPE_BOOL || dtype_is_integer(in)) &&
 		      (out == DTYPE_INT64 || out == DTYPE_UINT64);
 	/* A plain sum takes a carry only in place of its first item, in our own copy of that. A
 	 * float would then swallow the small items beside it. */
 	if (builder->piece && builder->piece->carry_in &&
 	    (in != out || !dtype_is_integer(in) || options->exclusive ||
-	     spec->operands[ROLE_IN].place != PLACE_BUFFER))
+	     job_operand(spec, ROLE_IN)->place != PLACE_BUFFER))
 		return false;
 	/* A batch has no such sum, and the bits must not depend on whether there is a batch. */
-	if (dtype_is_complex(in) && spec->operands[ROLE_IN].layout.count <= BATCH_ITEMS)
+	if (dtype_is_complex(in) && job_layout(spec, ROLE_IN)->count <= BATCH_ITEMS)
 		return false;
 	return is_forward_sum(builder, ROLES_OF(ROLE_IN) | ROLES_OF(ROLE_OUT)) &&
 	       (in == out || widens);
 }
 
-bool scan_runs_in_place(const struct builder *builder)
+static bool scan_runs_in_place(const struct builder *builder)
 {
 	/* Pieces overlap, and one is uploaded while the one before it is still being summed. */
-	enum place out = builder->spec->operands[ROLE_OUT].place;
+	enum place out = job_operand(builder->spec, ROLE_OUT)->place;
 	if (builder->piece && (out == PLACE_ARRAY || out == PLACE_NEW_ARRAY))
 		return false;
 	return scan_is_plain_sum(builder) &&
@@ -142,7 +141,7 @@ static void fold_lower(struct builder *builder, const char *carry)
 		emit_fold(builder, fold, builder->operands[ROLE_OUT]);
 }
 
-void lower_scan(struct builder *builder)
+static void lower_scan(struct builder *builder)
 {
 	const struct piece *piece = builder->piece;
 	const struct layout *out = builder_layout(builder, ROLE_OUT);
@@ -161,3 +160,30 @@ void lower_scan(struct builder *builder)
 				  (piece->delivered_from ? 0 : piece->delivered_bytes),
 			  piece->carry_out, out->bytes - piece->delivered_bytes);
 }
+
+static uint64_t scan_stream_bytes(const struct job_spec *spec)
+{
+	return dtype_bytes(job_layout(spec, ROLE_OUT)->dtype);
+}
+
+static void scans_warm(struct warmer *warmer, struct operand in)
+{
+	WARM(warmer, .op = OP_SCAN, .operands = {in});
+	WARM(warmer, .op = OP_SCAN, .options.exclusive = true,
+	     .operands = {in, [ROLE_OUT].layout.dtype = in.layout.dtype});
+	WARM(warmer, .op = OP_SCAN, .options.op = SCAN_MAX, .operands = {in});
+}
+
+static void warm_scan(struct warmer *warmer)
+{
+	warm_each_dtype(warmer, scans_warm);
+	struct operand few = zero_rows(DTYPE_FLOAT32, 2, FEW_ITEMS);
+	WARM(warmer, .op = OP_SCAN, .operands = {few, [ROLE_BY] = few});
+	struct operand many = zero_items(DTYPE_INT32, MANY_ITEMS);
+	WARM(warmer, .op = OP_SCAN,
+	     .operands = {
+		     many, [ROLE_SEGMENTS] = one_segment(warmer, MANY_ITEMS), [ROLE_OUT] = many});
+}
+
+DEFINE_FAMILY(scan, .runs_in_place = scan_runs_in_place, .can_reach_host = scan_is_plain_sum,
+	      .stream_bytes = scan_stream_bytes);

@@ -1,8 +1,8 @@
-/* The steps of the sorts and of searchsorted.
+/* The steps of the sorts.
  *
  * The backend sorts rows by one key. An order by several is built from the least significant key
  * up, and segments are one more key, the most significant, unless the backend sorts them apart. */
-#include "daemon/lower/builder.h"
+#include "daemon/lower/family.h"
 
 struct sorter {
 	struct builder *builder;
@@ -151,7 +151,7 @@ static void order_find(struct sorter *sorter)
 		order_by_segment(sorter);
 }
 
-void lower_sort(struct builder *builder)
+static void lower_sort(struct builder *builder)
 {
 	struct sorter sorter = {.builder = builder,
 				.lines = job_lines(builder->spec),
@@ -172,13 +172,34 @@ void lower_sort(struct builder *builder)
 		output_write(&sorter, ROLE_VALUES, ROLE_VALUES_OUT);
 }
 
-void lower_searchsorted(struct builder *builder)
+static bool sort_can_reach_host(const struct builder *builder)
 {
-	struct search_step search = {builder_column(builder, ROLE_IN),
-				     builder_column(builder, ROLE_VALUES),
-				     builder->spec->options.side, sizeof(int64_t)};
-	if (search.values.count)
-		builder_emit(builder, (struct step){.kind = STEP_SEARCH,
-						    .out = builder->operands[ROLE_OUT],
-						    .search = search});
+	return builder->spec->roles == IN_OUT && job_lines(builder->spec).inner == 1;
 }
+
+static void key_sorts_warm(struct warmer *warmer, struct operand in)
+{
+	WARM(warmer, .op = OP_SORT, .operands = {in});
+	WARM(warmer, .op = OP_SORT, .options.descending = true, .operands = {in});
+}
+
+static void sorts_warm(struct warmer *warmer, struct operand in)
+{
+	key_sorts_warm(warmer, in);
+	WARM(warmer, .op = OP_ARGSORT, .operands = {in});
+}
+
+static void warm_sort(struct warmer *warmer)
+{
+	warm_each_dtype(warmer, sorts_warm);
+	uint64_t large_items = warmer->backend->large_sort_items;
+	for (enum dtype dtype = DTYPE_BOOL; large_items && dtype < DTYPE_COUNT; dtype++)
+		key_sorts_warm(warmer, zero_rows(dtype, 1, large_items));
+	WARM(warmer, .op = OP_SORT, .options.axis = {1, {0}},
+	     .operands = {zero_rows(DTYPE_FLOAT32, 2, FEW_ITEMS)});
+	WARM(warmer, .op = OP_SORT,
+	     .operands = {zero_items(DTYPE_INT32, MANY_ITEMS), [ROLE_SEGMENTS] = one_segment(
+								       warmer, MANY_ITEMS)});
+}
+
+DEFINE_FAMILY(sort, .can_reach_host = sort_can_reach_host);

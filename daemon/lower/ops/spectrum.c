@@ -1,7 +1,7 @@
 /* The steps of a spectrum: a chunk at a time, frames are cut, transformed, and squared or summed.
  *
  * A stream keeps the sums of its unfinished mean, and after them its last size - 1 samples. */
-#include "daemon/lower/builder.h"
+#include "daemon/lower/family.h"
 
 struct spectrum {
 	struct builder *builder;
@@ -23,10 +23,8 @@ static uint64_t kept_bytes(const struct framing *framing)
 	return (framing->size - 1) * framing->sample_bytes;
 }
 
-uint64_t stream_bytes(const struct job_spec *spec)
+static uint64_t spectrum_stream_bytes(const struct job_spec *spec)
 {
-	if (spec->op == OP_SCAN)
-		return dtype_bytes(spec->operands[ROLE_OUT].layout.dtype);
 	struct framing framing = job_framing(spec);
 	return sums_bytes(&framing) + kept_bytes(&framing);
 }
@@ -39,7 +37,7 @@ static void stream_join(struct spectrum *s)
 	char *state = region_memory(builder->job->stream), *kept = state + sums_bytes(f);
 	uint64_t new_bytes = builder_layout(builder, ROLE_IN)->bytes;
 	if (builder->spec->stream.is_new)
-		emit_zero(builder, state, stream_bytes(builder->spec));
+		emit_zero(builder, state, spectrum_stream_bytes(builder->spec));
 
 	char *joined = builder_take(builder, kept_bytes(f) + new_bytes);
 	emit_copy(builder, kept, joined, kept_bytes(f));
@@ -162,7 +160,7 @@ static void frames_lower(struct spectrum *s)
 	}
 }
 
-void lower_spectrum(struct builder *builder)
+static void lower_spectrum(struct builder *builder)
 {
 	const struct job_spec *spec = builder->spec;
 	const struct job_options *options = &spec->options;
@@ -191,3 +189,14 @@ void lower_spectrum(struct builder *builder)
 	if (options->average)
 		sums_end(&s);
 }
+
+static void warm_spectrum(struct warmer *warmer)
+{
+	warmer->hints.uses_no_plan = true;
+	WARM(warmer, .op = OP_SPECTRUM, .options = {.size = {1, {1}}, .average = 2},
+	     .operands = {zero_rows(DTYPE_FLOAT32, 2, FEW_ITEMS)});
+	WARM(warmer, .op = OP_SPECTRUM, .options.size = {1, {FEW_ITEMS}},
+	     .operands = {zero_rows(DTYPE_COMPLEX64, 1, BATCH_ITEMS)});
+}
+
+DEFINE_FAMILY(spectrum, .stream_bytes = spectrum_stream_bytes);

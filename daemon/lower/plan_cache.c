@@ -1,5 +1,5 @@
 /* The plan cache. */
-#include "daemon/engine/plan_cache.h"
+#include "daemon/lower/plan_cache.h"
 
 #include "daemon/log.h"
 

@@ -1,0 +1,59 @@
+/* An input or output of a job: where it lies, and its dtype and shape. */
+#pragma once
+
+#include <string.h>
+
+#include "proto/job/dtype.h"
+#include "proto/job/roles.h"
+
+enum place {
+	PLACE_NONE,      /* the job has no operand in this role */
+	PLACE_INLINE,    /* in the request, or in the reply */
+	PLACE_BUFFER,    /* in a shared buffer */
+	PLACE_ARRAY,     /* in a resident array */
+	PLACE_NEW_ARRAY, /* a resident array that this job makes */
+	PLACE_NAME,      /* in a named array */
+	PLACE_NEW_NAME,  /* an array that this job makes, and that then takes the name */
+	PLACE_TEMPORARY, /* in an array that lasts as long as its chain */
+};
+
+/* What a named array remembers of the recording that it holds. All zero means nothing. */
+struct signal {
+	double rate; /* samples a second, or 0 */
+	uint32_t time_axis;
+	bool has_time_axis;
+	bool iq; /* its items are I, Q pairs */
+};
+
+/* What the daemon, or libgriddle, knows of the memory that holds an operand. Each has its own. */
+struct region;
+
+struct operand {
+	enum place place;
+	bool has_shape; /* an output may leave its shape, and its dtype too, to the job */
+	uint64_t id;    /* of the buffer, array or temporary; the version of a name, or 0 for any */
+	uint64_t offset;
+	struct region *region; /* NULL until it is looked up, and for inline data */
+	const void *data;      /* an inline input's bytes; not owned */
+	const char *name;      /* not owned, and not terminated */
+	uint32_t name_bytes;
+	bool is_public;
+	bool is_whole;        /* all of an array; or of a name, which must have the layout given */
+	struct signal signal; /* of a PLACE_NEW_NAME */
+	struct layout layout; /* stays last */
+};
+
+/* As layout_copy, this leaves out the unused lengths. */
+static inline void operand_copy(struct operand *to, const struct operand *from)
+{
+	memcpy(to, from, offsetof(struct operand, layout));
+	layout_copy(&to->layout, &from->layout);
+}
+
+/* Completes an operand that lies in an array with this layout, and checks that it fits there. */
+int operand_place_in_array(struct operand *operand, enum role role, const struct layout *array,
+			   struct error *err);
+
+/* Checks that a measured operand ends within its buffer or array, which has `bytes` bytes. */
+int operand_check_bounds(const struct operand *operand, enum role role, uint64_t bytes,
+			 struct error *err);

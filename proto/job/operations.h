@@ -1,0 +1,150 @@
+/* The table of operations. Their numbers, wire names, checks, lowerings and warm-up jobs all follow
+ * from it, and so do the clients' tables. */
+#pragma once
+
+#include "proto/job/options.h"
+#include "proto/job/roles.h"
+
+/* How a result's dtype follows from the operands. result.c applies these rules and the next. */
+enum dtype_rule {
+	AS_IN,
+	AS_OUT,
+	AS_INDICES,     /* int64 */
+	AS_ACCUMULATED, /* that of `out` if it has one, or else as NumPy widens sums and products */
+	AS_COMPLEX,     /* in the precision of `in`, which for integers is double */
+	AS_REAL         /* likewise, but that IQ samples are single */
+};
+
+/* How a result's shape follows. Each rule also refuses the operands that it has no answer for. */
+enum shape_rule {
+	SHAPE_OF_IN,
+	SHAPE_OF_OUT,
+	SHAPE_SCANNED,
+	SHAPE_SORTED,
+	SHAPE_ARGSORTED,
+	SHAPE_SEARCHED,
+	SHAPE_GATHERED,
+	SHAPE_OF_INTERVALS,
+	SHAPE_EXPANDED,
+	SHAPE_TRANSFORMED,
+	SHAPE_FRAMED
+};
+
+/* How a job that is too large for the device can be cut into pieces. */
+enum split_rule {
+	SPLIT_NEVER,
+	SPLIT_ROWS,  /* between the lines or planes that it works on */
+	SPLIT_SCAN,  /* also within a line, by handing a total on */
+	SPLIT_FRAMES /* also within a line, between frames */
+};
+
+enum op_trait {
+	BATCHES = 1 << 0,  /* small jobs may share a launch */
+	STREAMS = 1 << 1,  /* a job may continue an earlier one */
+	FLATTENS = 1 << 2, /* with no axis it takes all items as one line, and not the last axis */
+	PICKS = 1 << 3,    /* it reads only as many items of `in` as it has results */
+	OUT_IS_STATED = 1 << 4, /* the result's length cannot be derived, so `out` must give it */
+};
+
+/* The columns are:
+ *   - the constant after OP_ and GRIDDLE_, and the method on the wire;
+ *   - the family, whose file in daemon/lower/ops/ lowers the operation and warms it up;
+ *   - the operands that it needs, and those that it may have;
+ *   - its options;
+ *   - the rules for its result's dtype and shape;
+ *   - how it is split, and its traits.
+ *
+ * The position of a row is public, as enum griddle_op, so new rows go last. */
+// clang-format off
+#define OPERATIONS(OP) \
+	OP(ZEROS, zeros, zeros, HAS(OUT), 0, 0, \
+	   AS_OUT, SHAPE_OF_OUT, SPLIT_NEVER, BATCHES | OUT_IS_STATED) \
+	OP(COPY, copy, copy, IN_OUT, 0, 0, \
+	   AS_IN, SHAPE_OF_IN, SPLIT_NEVER, BATCHES) \
+	OP(SCAN, scan, scan, IN_OUT, HAS(SEGMENTS) | HAS(BY) | HAS(INITIAL), SCAN_OPTIONS, \
+	   AS_ACCUMULATED, SHAPE_SCANNED, SPLIT_SCAN, BATCHES | STREAMS | FLATTENS) \
+	OP(SORT, sort, sort, IN_OUT, SORT_KEYS | HAS(VALUES) | HAS(VALUES_OUT), SORT_OPTIONS, \
+	   AS_IN, SHAPE_SORTED, SPLIT_ROWS, BATCHES) \
+	OP(ARGSORT, argsort, sort, IN_OUT, SORT_KEYS, SORT_OPTIONS, \
+	   AS_INDICES, SHAPE_ARGSORTED, SPLIT_ROWS, BATCHES) \
+	OP(GATHER, gather, gather, IN_OUT | HAS(INDICES), 0, TAKES(AXIS) | TAKES(MODE), \
+	   AS_IN, SHAPE_GATHERED, SPLIT_NEVER, BATCHES | FLATTENS | PICKS) \
+	OP(FFT, fft, fft, IN_OUT, 0, FFT_OPTIONS, \
+	   AS_COMPLEX, SHAPE_TRANSFORMED, SPLIT_ROWS, BATCHES) \
+	OP(IFFT, ifft, fft, IN_OUT, 0, FFT_OPTIONS, \
+	   AS_COMPLEX, SHAPE_TRANSFORMED, SPLIT_ROWS, BATCHES) \
+	OP(RFFT, rfft, fft, IN_OUT, 0, FFT_OPTIONS, \
+	   AS_COMPLEX, SHAPE_TRANSFORMED, SPLIT_ROWS, BATCHES) \
+	OP(IRFFT, irfft, fft, IN_OUT, 0, FFT_OPTIONS, \
+	   AS_REAL, SHAPE_TRANSFORMED, SPLIT_ROWS, BATCHES) \
+	OP(SEARCHSORTED, searchsorted, search, IN_OUT | HAS(VALUES), 0, TAKES(SIDE), \
+	   AS_INDICES, SHAPE_SEARCHED, SPLIT_NEVER, BATCHES | PICKS) \
+	OP(INTERVAL_GATHER, interval_gather, interval, INTERVALS | HAS(FROM), 0, 0, \
+	   AS_IN, SHAPE_OF_INTERVALS, SPLIT_NEVER, BATCHES | OUT_IS_STATED | PICKS) \
+	OP(INTERVAL_EXPAND, interval_expand, interval, INTERVALS, 0, 0, \
+	   AS_IN, SHAPE_EXPANDED, SPLIT_NEVER, BATCHES | OUT_IS_STATED) \
+	OP(INTERVAL_SCATTER, interval_scatter, interval, INTERVALS | HAS(TO), HAS(BASE), 0, \
+	   AS_IN, SHAPE_OF_INTERVALS, SPLIT_NEVER, BATCHES | OUT_IS_STATED) \
+	OP(INTERVAL_MOVE, interval_move, interval, INTERVALS | HAS(FROM) | HAS(TO), HAS(BASE), 0, \
+	   AS_IN, SHAPE_OF_INTERVALS, SPLIT_NEVER, BATCHES | OUT_IS_STATED | PICKS) \
+	OP(SPECTRUM, spectrum, spectrum, IN_OUT, 0, SPECTRUM_OPTIONS, \
+	   AS_REAL, SHAPE_FRAMED, SPLIT_FRAMES, STREAMS)
+// clang-format on
+
+/* Short forms for the table. */
+#define HAS(role) ROLES_OF(ROLE_##role)
+#define IN_OUT (HAS(IN) | HAS(OUT))
+#define INTERVALS (IN_OUT | HAS(SEGMENTS))
+#define SORT_KEYS (HAS(SEGMENTS) | ROLES_THEN_BY)
+
+#define TAKES(option) OPTIONS_OF(OPTION_##option)
+#define SCAN_OPTIONS                                                                               \
+	(TAKES(AXIS) | TAKES(OP) | TAKES(EXCLUSIVE) | TAKES(REVERSE) | TAKES(INCLUDE_INITIAL))
+#define SORT_OPTIONS (TAKES(AXIS) | TAKES(DESCENDING))
+#define FFT_OPTIONS (TAKES(AXES) | TAKES(NORM) | TAKES(SIZE) | TAKES(WAIT_FOR_PLAN))
+#define SPECTRUM_OPTIONS                                                                           \
+	(TAKES(AXIS) | TAKES(SIZE) | TAKES(HOP) | TAKES(WINDOW) | TAKES(AVERAGE) | TAKES(IQ) |     \
+	 TAKES(SHIFT) | TAKES(DB) | TAKES(WAIT_FOR_PLAN))
+
+#define OP_CONSTANT(id, ...) OP_##id,
+enum op {
+	OPERATIONS(OP_CONSTANT) OP_COUNT
+};
+#undef OP_CONSTANT
+
+/* A row of the table, but for its family. */
+struct operation {
+	const char *name;
+	unsigned needed_roles, optional_roles;
+	uint64_t options; /* with those that every operation takes */
+	enum dtype_rule dtype;
+	enum shape_rule shape;
+	enum split_rule split;
+	unsigned traits;
+};
+extern const struct operation operations[OP_COUNT];
+
+static inline const char *op_name(enum op op)
+{
+	return operations[op].name;
+}
+
+static inline unsigned roles_of_op(enum op op)
+{
+	return operations[op].needed_roles | operations[op].optional_roles;
+}
+
+static inline bool op_has_role(enum op op, enum role role)
+{
+	return roles_of_op(op) & ROLES_OF(role);
+}
+
+static inline bool op_has_option(enum op op, enum option_id option)
+{
+	return operations[op].options & OPTIONS_OF(option);
+}
+
+static inline bool op_has_trait(enum op op, enum op_trait trait)
+{
+	return operations[op].traits & trait;
+}

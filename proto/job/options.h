@@ -1,0 +1,97 @@
+/* The options of jobs. The table of operations says which of them each operation takes. */
+#pragma once
+
+#include "proto/job/caps.h"
+
+/* The columns are the constant after OPTION_, the key on the wire and field in struct job_options,
+ * the type that proto/wire/options.c reads it as, and the words of a choice. */
+// clang-format off
+#define JOB_OPTIONS(OPTION) \
+	OPTION(TIMEOUT_NS, timeout_ns, NUMBER, NULL) \
+	OPTION(PROFILE, profile, FLAG, NULL) \
+	OPTION(AXIS, axis, LIST, NULL) \
+	OPTION(OP, op, CHOICE, "sum", "prod", "min", "max", "and", "or", "xor") \
+	OPTION(EXCLUSIVE, exclusive, FLAG, NULL) \
+	OPTION(REVERSE, reverse, FLAG, NULL) \
+	OPTION(INCLUDE_INITIAL, include_initial, FLAG, NULL) \
+	OPTION(DESCENDING, descending, BITS, NULL) \
+	OPTION(SIDE, side, CHOICE, "left", "right") \
+	OPTION(MODE, mode, CHOICE, "raise", "wrap", "clip") \
+	OPTION(AXES, axes, LIST, NULL) \
+	OPTION(NORM, norm, CHOICE, "backward", "ortho", "forward") \
+	OPTION(SIZE, size, LIST, NULL) \
+	OPTION(HOP, hop, NUMBER, NULL) \
+	OPTION(WINDOW, window, CHOICE, "hann", "hamming", "blackman", "none") \
+	OPTION(AVERAGE, average, NUMBER_OR_ALL, NULL) \
+	OPTION(IQ, iq, FLAG, NULL) \
+	OPTION(SHIFT, shift, FLAG, NULL) \
+	OPTION(DB, db, FLAG, NULL) \
+	OPTION(WAIT_FOR_PLAN, wait_for_plan, FLAG, NULL)
+// clang-format on
+
+#define OPTION_CONSTANT(id, ...) OPTION_##id,
+enum option_id {
+	JOB_OPTIONS(OPTION_CONSTANT) OPTION_COUNT
+};
+#undef OPTION_CONSTANT
+
+/* Sets of options. */
+#define OPTIONS_OF(option) ((uint64_t)1 << (option))
+
+enum gather_mode {
+	GATHER_RAISE,
+	GATHER_WRAP,
+	GATHER_CLIP
+};
+
+enum fft_norm {
+	NORM_BACKWARD,
+	NORM_ORTHO,
+	NORM_FORWARD
+};
+
+enum scan_op {
+	SCAN_SUM,
+	SCAN_PROD,
+	SCAN_MIN,
+	SCAN_MAX,
+	SCAN_AND,
+	SCAN_OR,
+	SCAN_XOR
+};
+
+enum window_kind {
+	WINDOW_HANN,
+	WINDOW_HAMMING,
+	WINDOW_BLACKMAN,
+	WINDOW_NONE
+};
+
+/* In `size`, the length that the axis would have had with no size given. */
+#define DEFAULT_SIZE (-1)
+
+#define AVERAGE_ALL UINT64_MAX
+
+struct axis_list {
+	uint64_t count;
+	int64_t items[MAX_FFT_AXES];
+};
+
+/* Zero is each option's default, and the value of all those that an operation does not take. */
+struct job_options {
+	/* How a job runs. These come first. */
+	uint64_t timeout_ns;
+	bool profile, wait_for_plan;
+
+	/* What it computes. */
+	bool exclusive, reverse, include_initial;
+	bool iq, shift, db;
+	uint32_t descending; /* a bit for each key, `in` first */
+	uint32_t op;         /* enum scan_op */
+	uint32_t side;       /* 1 for right */
+	uint32_t mode;       /* enum gather_mode */
+	uint32_t norm;       /* enum fft_norm */
+	uint32_t window;     /* enum window_kind */
+	uint64_t hop, average;
+	struct axis_list axis, axes, size;
+};
