@@ -1,7 +1,7 @@
 /* Reads an input of the CLI to its end, in each of the ways that commands do. */
 #pragma once
 
-#include "client/cli/input_open.h"
+#include "client/cli/run/input_open.h"
 #include "tests/fuzz/fuzz.h"
 
 struct reading {

@@ -85,9 +85,9 @@ static uint64_t block_count(const struct file_map *map)
 }
 
 /* Whatever stops this will stop a write too, which reports it. */
-static void prepare_blocks(struct errand *errand)
+static void prepare_blocks(struct io_task *task)
 {
-	struct file_map *map = CONTAINER_OF(errand, struct preparer, errand)->map;
+	struct file_map *map = CONTAINER_OF(task, struct preparer, task)->map;
 	uint64_t block;
 	while ((block = map->next_block++) < block_count(map) && make_block_once(map, block))
 		continue;
@@ -128,18 +128,18 @@ static bool give_size(struct file_map *map)
 	       fallocate(map->fd, 0, 0, (off_t)map->bytes) == 0;
 }
 
-void file_map_init(struct file_map *map, int fd, uint64_t bytes, struct crew *crew)
+void file_map_init(struct file_map *map, int fd, uint64_t bytes, struct io_pool *io_pool)
 {
-	*map = (struct file_map){.bytes = bytes, .fd = fd, .crew = crew};
+	*map = (struct file_map){.bytes = bytes, .fd = fd, .io_pool = io_pool};
 	map->memory = give_size(map) ? map_aligned(fd, bytes) : NULL;
 	if (!map->memory || !map->in_memory)
 		return;
 
 	for (size_t i = 0; i < COUNT_OF(map->stripes); i++)
 		pthread_mutex_init(&map->stripes[i].lock, NULL);
-	for (unsigned i = 0; i < crew->thread_count / 2; i++) {
-		map->preparers[i] = (struct preparer){.errand.run = prepare_blocks, .map = map};
-		crew_post(crew, &map->preparers[i].errand);
+	for (unsigned i = 0; i < io_pool->thread_count / 2; i++) {
+		map->preparers[i] = (struct preparer){.task.run = prepare_blocks, .map = map};
+		io_pool_post(io_pool, &map->preparers[i].task);
 	}
 }
 
@@ -175,7 +175,7 @@ void file_map_done(struct file_map *map)
 		return;
 	map->next_block = block_count(map);
 	for (size_t i = 0; i < COUNT_OF(map->preparers); i++)
-		crew_wait_for(map->crew, &map->preparers[i].errand);
+		io_pool_wait_for(map->io_pool, &map->preparers[i].task);
 	munmap(map->memory, round_up(map->bytes, BLOCK_BYTES));
 	map->memory = NULL;
 }

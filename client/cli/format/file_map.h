@@ -1,23 +1,23 @@
 /* A new file of known size that several threads fill through a mapping, in any order. */
 #pragma once
 
-#include "util/crew.h"
+#include "util/io_pool.h"
 
-#define FILE_MAP_MAX_PREPARERS (CREW_MAX_THREADS / 2)
+#define FILE_MAP_MAX_PREPARERS (IO_POOL_MAX_THREADS / 2)
 #define FILE_MAP_STRIPES 32
 
 struct file_map {
 	char *memory; /* NULL if the map is not in use */
 	uint64_t bytes;
 	int fd;
-	struct crew *crew;
+	struct io_pool *io_pool;
 
 	/* For a file in memory, whose pages are made a block at a time: */
 	bool in_memory;
 	atomic_bool lacks_huge_pages;
 	_Atomic uint64_t next_block; /* for a preparer to take */
 	struct preparer {
-		struct errand errand;
+		struct io_task task;
 		struct file_map *map;
 	} preparers[FILE_MAP_MAX_PREPARERS];
 	/* Each keeps two threads off the blocks whose number it has, modulo the stripes. */
@@ -27,10 +27,10 @@ struct file_map {
 	} stripes[FILE_MAP_STRIPES];
 };
 
-/* Borrows `fd`, which is open for reading too, and may have the crew begin on the file's pages.
+/* Borrows `fd`, which is open for reading too, and may have the I/O pool begin on the file's pages.
  * Leaves a zeroed map unused where plain writes are as good, or will tell better what is wrong. The
  * map must not move afterwards. */
-void file_map_init(struct file_map *map, int fd, uint64_t bytes, struct crew *crew);
+void file_map_init(struct file_map *map, int fd, uint64_t bytes, struct io_pool *io_pool);
 
 /* For any thread. Returns 0 or a negative errno. */
 int file_map_write(struct file_map *map, const void *data, size_t bytes, uint64_t offset);

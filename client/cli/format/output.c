@@ -285,13 +285,14 @@ bool output_is_plain(const struct output *output)
 	       output->sink.kind == SINK_UNNAMED && !output->sink.packer && !output->nat_greatest;
 }
 
-void output_map(struct output *output, const struct griddle_layout *layout, struct crew *crew)
+void output_map(struct output *output, const struct griddle_layout *layout, struct io_pool *io_pool)
 {
 	char header[NPY_WRITTEN_HEADER_BYTES];
 	output->claimed_bytes = output->format == OUTPUT_NPY
 					? npy_format_header(layout, &output->date_type, header)
 					: 0;
-	file_map_init(&output->map, output->sink.fd, output->claimed_bytes + layout->bytes, crew);
+	file_map_init(&output->map, output->sink.fd, output->claimed_bytes + layout->bytes,
+		      io_pool);
 }
 
 uint64_t output_claim(struct output *output, size_t bytes)

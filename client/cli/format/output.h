@@ -84,9 +84,10 @@ int output_write(struct output *output, const void *items, size_t bytes);
 /* Whether the items go as they are to a file that nobody else can reach, which output_map needs. */
 bool output_is_plain(const struct output *output);
 
-/* Lets the crew make the file ready for items of this layout, and fill it through output->map. If
- * it is then mapped, output_claim takes the place of output_write. */
-void output_map(struct output *output, const struct griddle_layout *layout, struct crew *crew);
+/* Lets the I/O pool make the file ready for items of this layout, and fill it through output->map.
+ * If it is then mapped, output_claim takes the place of output_write. */
+void output_map(struct output *output, const struct griddle_layout *layout,
+		struct io_pool *io_pool);
 
 static inline bool output_is_mapped(const struct output *output)
 {

@@ -1,8 +1,8 @@
 cli_sources += files(
   'charconv.cc',
-  'crew.c',
   'display.c',
   'interrupt.c',
+  'io_pool.c',
   'library.c',
   'nearest.c',
   'printable.c',

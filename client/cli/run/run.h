@@ -1,0 +1,154 @@
+/* One run of a job command, which job.c leads and the files named below have a part in. */
+#pragma once
+
+#include "arguments.h"
+#include "cut.h"
+#include "result.h"
+
+/* The keys, and their segments. No other job has as many inputs. */
+#define MAX_JOB_INPUTS (MAX_KEYS + 1)
+
+/* An input of the job. */
+struct job_input {
+	const char *name;       /* for messages */
+	bool resident;          /* it is on the device already, and `input` is unused */
+	struct name array_name; /* if it is resident */
+	struct input input;
+	struct place place;
+	struct griddle_signal signal;    /* from the file or the name, and the options */
+	struct griddle_operand *operand; /* in the run's job */
+};
+
+struct run {
+	const struct arguments *arguments;
+	struct griddle_job job;
+	struct griddle_key more_keys[GRIDDLE_MAX_MORE_KEYS];
+	double initial[2]; /* one item of any dtype */
+	size_t input_count;
+	struct job_input inputs[MAX_JOB_INPUTS]; /* IN is the first */
+	size_t result_count;
+	struct result results[2]; /* OUT, and the values of a sort */
+	struct griddle_conn *conn;
+	bool is_repeatable; /* it reads and writes only files, so it can start again */
+	struct io_pool io_pool;
+	struct cut cut;
+	struct window window;
+	struct stopwatch stopwatch;
+};
+
+/* ---- job.c ---- */
+
+/* Connects if the run has not yet, and starts a daemon if there is none. */
+int run_connect(struct run *run);
+
+/* Runs a job and adds it to the stopwatch. */
+int run_compute(struct run *run, const struct griddle_job *job);
+
+/* Has the I/O pool, if there is one, begin on the files of results up to this size. */
+void run_map_results(struct run *run, uint64_t most_bytes);
+
+/* ---- whole.c ---- */
+
+/* Runs a described job on a connected run, and leaves its results to be committed. */
+int whole_run(struct run *run);
+
+/* ---- pieces.c ---- */
+
+/* Sets the cut of a described job on a connected run, if it should have one. Reserves the
+ * window too if the pieces go from slot to slot. */
+int pieces_choose(struct run *run);
+
+/* As whole_run, for a job with a cut. */
+int pieces_run(struct run *run);
+
+/* ---- commit.c ---- */
+
+/* Refuses two opened outputs that are one file. */
+int commit_check_files(struct run *run);
+
+/* As run_compute, for the job that writes named arrays. Nothing may fail after it. An interrupt
+ * cancels the job, and is dropped if the job succeeds all the same. */
+int commit_names(struct run *run, const struct griddle_job *job);
+
+/* Makes every delivered result take effect, or else none. */
+int commit_results(struct run *run);
+
+/* ---- job_inputs.c ---- */
+
+/* Opens every input, and puts its dtype and shape in the job. */
+int job_inputs_open(struct run *run);
+
+struct job_input *job_input_add(struct run *run, const char *name, struct griddle_operand *operand);
+
+/* Makes a column of these items the input's input, and takes them from the spool. */
+void job_input_take_items(struct job_input *in, uint32_t dtype, struct spool *items);
+
+/* The input of one of the job's inputs, which must be open. */
+const struct job_input *job_input_of(const struct run *run, const struct griddle_operand *operand);
+
+/* ---- table_scan.c ---- */
+
+/* Makes the inputs of a scan whose IN has kept its typed column. */
+int table_scan_open(struct run *run, struct text *text);
+
+/* ---- resident.c ---- */
+
+/* Opens an input whose name is that of a resident array, as `options` would have a file read. */
+int resident_open(struct run *run, struct job_input *in, const struct input_options *options);
+
+/* Puts a copy in the place of a resident input of uint8 samples: as int8, with 128 at 0. */
+int resident_centre(struct run *run, struct job_input *in);
+
+/* ---- signals.c ---- */
+
+/* Has the job take IN as the recording that it is: along its time, and in its pairs. Has it take
+ * dates as NumPy does, or refuses them. */
+int signals_follow(struct run *run);
+
+/* What still holds of the inputs' signals for a result of the described job. */
+struct griddle_signal signals_of_result(const struct run *run, const struct result *result);
+
+/* ---- describe.c ---- */
+
+/* Checks a job on this run's input, and finds the layout of its result. */
+int describe_job(const struct run *run, const struct griddle_job *job,
+		 struct griddle_layout *ret_layout);
+
+/* Completes the job with what its inputs imply, and sets the layouts of the results. */
+int describe_results(struct run *run);
+
+/* Tells the output of a spectrum its frequencies, if they were asked for. */
+int describe_frequencies(struct run *run);
+
+/* Refuses a spectrum whose samples do not make one row. */
+int describe_too_few_samples(const struct run *run, uint64_t sample_count);
+
+/* Tells the plot, if there is one, what is coming. */
+int describe_plot(struct run *run, const struct griddle_layout *layout);
+
+/* ---- interval.c ---- */
+
+/* Whether this is an interval job whose result is as long as its loaded inputs turn out to need. */
+bool interval_length_is_open(const struct run *run);
+
+/* Reads those inputs, and gives the job's output that length. */
+int interval_find_length(struct run *run);
+
+/* ---- intake.c ---- */
+
+/* Whether the opened IN is a recording in a pipe. Ask live_is_chosen first. */
+bool intake_is_chosen(const struct run *run);
+
+/* Makes IN a file, and leaves the run connected. If the recording ended early, the job is still
+ * worth running, but *ret_is_whole is false. */
+int intake_run(struct run *run, bool *ret_is_whole);
+
+/* ---- live.c ---- */
+
+/* Whether the command line lets IN pass through a stream, and then whether the opened IN should. */
+bool live_is_possible(const struct arguments *arguments);
+bool live_is_chosen(const struct run *run);
+
+/* Runs a spectrum piece by piece, and keeps the rows that it finishes. Fails without a message
+ * if it was interrupted. */
+int live_run(struct run *run);
