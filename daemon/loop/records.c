@@ -37,7 +37,7 @@ struct record *record_for(struct server *server, const struct name *name)
 	return record_new(server, &entry);
 }
 
-static void record_free(struct record *record)
+void record_free(struct record *record)
 {
 	list_remove(&record->link);
 	free(record);
@@ -50,7 +50,7 @@ static void loss_log(const struct server *server, const struct name *name, const
 		  loss, server->store.folder.path ?: "none");
 }
 
-static void entry_adopt(const struct entry *entry, const char *loss, void *context)
+void entry_adopt(const struct entry *entry, const char *loss, void *context)
 {
 	struct server *server = context;
 	if (record_find(&server->store, &entry->name)) {
@@ -110,22 +110,13 @@ int store_open(struct server *server, struct error *err)
 
 	int status = state_folder_open(&store->folder, server->config, server->listener->path,
 				       stop_is_pending, err);
-	if (status < 0 || !state_folder_is_open(&store->folder))
-		return status;
-	status = mover_init(&store->mover, server->device->backend, err);
-	if (status == 0)
-		index_read(&store->folder, entry_adopt, server);
+	/* A folder that cannot be used now may be mended before the stop. */
+	bool is_open = state_folder_is_open(&store->folder);
+	if (status == 0 && (is_open || server->config->save_names))
+		status = mover_init(&store->mover, server->device->backend, err);
+	if (status == 0 && is_open)
+		index_read(&store->folder, true, entry_adopt, server);
 	return status;
-}
-
-void store_check_folder(struct server *server)
-{
-	if (server->store.tasks ||
-	    !state_folder_replace_if_deleted(&server->store.folder, server->config))
-		return;
-	const struct region_list *published = &server->names.published;
-	for (size_t i = 0; i < published->count; i++)
-		published->items[i]->name->is_saved &= published->items[i]->name->unloaded != NULL;
 }
 
 void store_close(struct store *store)
@@ -202,10 +193,11 @@ static bool request_awaits(struct request *request, const struct name *name,
 			   enum entry_state wanted)
 {
 	struct server *server = request->conn->server;
-	if (wanted == ENTRY_NONE && !record_find(&server->store, name))
+	/* A name that we do not have may be in a hidden folder, so its removal is noted, once. */
+	if (wanted == ENTRY_NONE && request->awaited_record && !record_find(&server->store, name))
 		return false;
 	struct record *record = record_for(server, name);
-	if (!record->is_busy && record->entry.state == wanted)
+	if (!record->is_busy && record->entry.state == wanted && wanted != ENTRY_NONE)
 		return false;
 	if (!record->is_busy) {
 		array_keep_file(&server->store, name_find(&server->names, name));
@@ -219,17 +211,12 @@ static bool request_awaits(struct request *request, const struct name *name,
 	return true;
 }
 
-static bool request_awaits_unsaved(struct request *request, const struct region *array)
-{
-	bool saves = request->conn->server->config->save_names;
-	return request_awaits(request, &array->name->name, saves ? ENTRY_UNSAVED : ENTRY_NONE);
-}
-
 static bool request_awaits_made(struct request *request)
 {
 	const struct region_list *made = &request->work.made;
 	for (size_t i = 0; i < made->count; i++)
-		if (made->items[i]->name && request_awaits_unsaved(request, made->items[i]))
+		if (made->items[i]->name &&
+		    request_awaits(request, &made->items[i]->name->name, ENTRY_UNSAVED))
 			return true;
 	return false;
 }
@@ -240,7 +227,7 @@ static bool request_awaits_written(struct request *request)
 	for (size_t i = 0; i < request->written_names.count; i++) {
 		const struct region *array = request->written_names.items[i];
 		if (name_find(&request->conn->server->names, &array->name->name) == array &&
-		    request_awaits_unsaved(request, array))
+		    request_awaits(request, &array->name->name, ENTRY_UNSAVED))
 			return true;
 	}
 	return false;
@@ -249,7 +236,7 @@ static bool request_awaits_written(struct request *request)
 bool store_holds_request(struct request *request)
 {
 	const struct work *work = &request->work;
-	if (request->skips_index || !state_folder_is_open(&request->conn->server->store.folder))
+	if (request->skips_index)
 		return false;
 	if (work->error.code)
 		return work->spoils_names && request_awaits_written(request);

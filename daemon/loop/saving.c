@@ -1,4 +1,4 @@
-/* Saving the arrays that have been written since they were last saved. */
+/* Saving the arrays that the state folder does not have as they are now. */
 #include <inttypes.h>
 
 #include "daemon/log.h"
@@ -87,12 +87,18 @@ static void save_begin(struct server *server, struct region *array)
 	entry.is_public = array->name->is_public;
 	entry.layout = array->layout;
 	entry.signal = array->name->signal;
+	if (!array->name->unloaded)
+		entry.file_stamp = 0;
 	round->transfer =
 		(struct transfer){.array = array,
 				  .move = {.fd = -1, .memory = array->memory, .entry = entry},
 				  .saves = true,
 				  .on_end = on_file_written};
-	transfer_begin(server, &round->transfer);
+	/* An array that is not loaded has its file, and lacks only its entry. */
+	if (array->name->unloaded)
+		on_file_written(server, &round->transfer);
+	else
+		transfer_begin(server, &round->transfer);
 }
 
 static void flush_run(uv_work_t *task)

@@ -23,7 +23,7 @@ void server_end_if_drained(struct server *server)
 {
 	if (server_conn_count(server) || server->store.tasks)
 		return;
-	store_check_folder(server);
+	store_recheck(server);
 	if (store_has_unsaved(server)) {
 		save_round_begin(server, true);
 		return;
@@ -56,6 +56,7 @@ static bool saving_goes_on(struct server *server)
 		return false;
 	if (server->store.round.is_running)
 		return true;
+	store_recheck(server);
 	if (!store_has_unsaved(server))
 		return false;
 	if (!unsaved_array_is_being_written(server) ||

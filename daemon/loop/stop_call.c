@@ -119,7 +119,7 @@ int call_stop(const struct call *call, struct error *err)
 				 geteuid(), call->conn->peer.uid);
 	if (list_empty(&server->stop_requests))
 		server->stop_asked_ns = call->arrived_ns;
-	store_check_folder(server);
+	store_recheck(server);
 	if (!force && server->config->save_names &&
 	    (store_has_unsaved(server) || name_changes_visit(server, false, NULL))) {
 		stop_after_saving(call);

@@ -1,8 +1,10 @@
 /* Named arrays on disk, as the loop sees them. All that waits for the disk runs on libuv's threads.
  *
  * A start lists the saved names, and each is loaded by the first job that uses it. A stop saves
- * those that have been written. In between, the first write to a name is not answered until the
- * index says that it is unsaved, so that a crash can never bring older contents back. */
+ * those that have been written, or whose files have been. In between, the first write to a name is
+ * not answered until the index says that it is unsaved, so that a crash can never bring older
+ * contents back. The index is changed after the job, so a job that fails costs nothing in a crash.
+ */
 #pragma once
 
 #include <uv.h>
@@ -21,6 +23,7 @@ struct record {
 	struct server *server;
 	struct entry entry; /* its state is the one on disk */
 	const char *loss;   /* why it is lost, if it is */
+	bool is_intact;     /* during store_recheck: its files are as we left them */
 
 	/* A change of the entry, which a thread has while `is_busy`. */
 	bool is_busy;
@@ -59,6 +62,7 @@ struct store {
 	struct list transfers; /* a thread has the first */
 	uv_work_t start_task, chunk_task;
 
+	bool had_last_check; /* store_recheck has run since the stop began */
 	struct save_round round;
 	uint64_t names_lost; /* by this daemon's last save */
 };
@@ -67,12 +71,13 @@ struct store {
 void store_init(struct store *store);
 /* Lists the saved names. */
 int store_open(struct server *server, struct error *err);
-/* Call before a stop. If the folder has been deleted, what is in memory is saved in a new one. */
-void store_check_folder(struct server *server);
 void store_close(struct store *store);
 struct record *record_find(struct store *store, const struct name *name);
 /* Makes one if there is none. */
 struct record *record_for(struct server *server, const struct name *name);
+void record_free(struct record *record);
+/* Lists a name that index_read has found. The context is the server. */
+void entry_adopt(const struct entry *entry, const char *loss, void *context);
 /* Has a thread write `changed`, and then calls back. */
 void record_change(struct record *record, void (*on_changed)(struct record *record));
 /* Call before a request's changes to names take effect. If it returns true, the request waits for
@@ -80,6 +85,11 @@ void record_change(struct record *record, void (*on_changed)(struct record *reco
 bool store_holds_request(struct request *request);
 /* Takes a published array away, and tells later jobs why. */
 void store_note_loss(struct server *server, struct region *array, const char *loss);
+
+/* recheck.c */
+/* Call before a stop. It waits for the disk, and marks as unsaved each array whose files are not as
+ * we left them. It does nothing while the store has tasks. */
+void store_recheck(struct server *server);
 
 /* transfers.c */
 void transfer_begin(struct server *server, struct transfer *transfer);

@@ -21,13 +21,14 @@
 #define STEM_KEY_BYTES 17
 
 #define DRAFT_SUFFIX ".draft"
+#define OUTDATED_SUFFIX ".outdated.npy"
 #define ARRAY_DRAFT "array" DRAFT_SUFFIX
 
 /* How long a name that a crash lost is still reported so. */
 #define LOSS_KEPT_SECONDS (30 * 24 * 3600)
 
 struct file_name {
-	char text[NAME_MAX + sizeof DRAFT_SUFFIX];
+	char text[NAME_MAX + sizeof OUTDATED_SUFFIX];
 };
 
 static struct file_name file_name(const char *stem, const char *suffix)
@@ -42,6 +43,11 @@ void entry_init(struct entry *entry, const struct name *name, uint64_t key)
 	*entry = (struct entry){.name = *name};
 	snprintf(entry->stem, sizeof entry->stem, "%u-%.*s-%016" PRIx64, name->user,
 		 STEM_NAME_BYTES, name->text, key);
+}
+
+uint64_t entry_fingerprint(const struct entry *entry)
+{
+	return entry->state == ENTRY_SAVED ? checksum_add_word(entry->checksum, entry->version) : 0;
 }
 
 /* For an entry that cannot be read. Fails if the stem holds only the beginning of the name. */
@@ -103,6 +109,7 @@ static const char *entry_decode(const msgpack_object *map, struct entry *entry)
 		entry->lost_at = wire_find_u64(map, "lost_at");
 		return "the last daemon ended without saving it";
 	}
+	entry->state = ENTRY_SAVED;
 	entry->version = wire_find_u64(map, "version");
 	entry->is_public = wire_find_bool(map, "public");
 	entry->file_bytes = wire_find_u64(map, "file_bytes");
@@ -132,12 +139,63 @@ static const char *entry_read(const struct state_folder *folder, struct entry *e
 	return loss;
 }
 
-static const char *array_file_check(const struct state_folder *folder, const struct entry *entry)
+/* Sets the entry's stamp and time. Returns why the array is lost, or NULL. */
+static const char *array_file_check(const struct state_folder *folder, struct entry *entry)
 {
 	struct stat st;
 	if (fstatat(folder->arrays_fd, file_name(entry->stem, ".npy").text, &st, 0) < 0)
 		return "its file is missing";
+	uint64_t facts[] = {st.st_ino, st.st_mtim.tv_sec, st.st_mtim.tv_nsec, st.st_mode,
+			    st.st_uid};
+	entry->file_written = st.st_mtim;
+	entry->file_stamp = checksum_add(CHECKSUM_START, (const char *)facts, sizeof facts);
 	return (uint64_t)st.st_size == entry->file_bytes ? NULL : "its file is damaged";
+}
+
+const char *array_file_recover(const struct state_folder *folder, int old_arrays_fd,
+			       struct entry *entry)
+{
+	struct file_name array = file_name(entry->stem, ".npy");
+	bool is_linked = linkat(old_arrays_fd, array.text, folder->arrays_fd, array.text, 0) == 0;
+	if (!is_linked && faccessat(folder->arrays_fd, array.text, F_OK, 0) < 0 &&
+	    faccessat(old_arrays_fd, array.text, F_OK, 0) == 0)
+		return "its file is in the folder that this one has replaced";
+	return array_file_check(folder, entry);
+}
+
+/* The new name keeps the array from being served even once the witness is gone. */
+static void array_file_outdate(const struct state_folder *folder, const struct entry *entry)
+{
+	struct file_name outdated = file_name(entry->stem, OUTDATED_SUFFIX);
+	if (renameat(folder->arrays_fd, file_name(entry->stem, ".npy").text, folder->arrays_fd,
+		     outdated.text) < 0)
+		return;
+	fsync(folder->arrays_fd);
+	log_line(LOG_WARNING, "an older copy of the array %s of user %u is kept as %s/arrays/%s",
+		 entry->name.text, entry->name.user, folder->path, outdated.text);
+}
+
+void index_set_aside(const struct state_folder *folder, const struct entry *entry)
+{
+	array_file_outdate(folder, entry);
+	unlinkat(folder->index_fd, entry->stem, 0);
+}
+
+/* Returns why the array of a saved entry cannot be served, or NULL. */
+static const char *saved_array_check(const struct state_folder *folder, struct entry *entry)
+{
+	const char *outdated = "its saved copy is outdated, since the name was changed while the "
+			       "state folder was out of sight";
+	const char *loss = array_file_check(folder, entry);
+	if (loss) {
+		struct file_name kept = file_name(entry->stem, OUTDATED_SUFFIX);
+		return faccessat(folder->arrays_fd, kept.text, F_OK, 0) == 0 ? outdated : loss;
+	}
+	if (!witness_contradicts(&folder->witness, &entry->name, entry_fingerprint(entry),
+				 entry->file_written))
+		return NULL;
+	array_file_outdate(folder, entry);
+	return outdated;
 }
 
 static int file_create(int folder_fd, const char *name)
@@ -176,7 +234,7 @@ static bool loss_is_old(const struct state_folder *folder, struct entry *entry)
 	return now > entry->lost_at + LOSS_KEPT_SECONDS;
 }
 
-void index_read(struct state_folder *folder,
+void index_read(struct state_folder *folder, bool is_start,
 		void (*visit)(const struct entry *entry, const char *loss, void *context),
 		void *context)
 {
@@ -187,8 +245,8 @@ void index_read(struct state_folder *folder,
 		error_set_errno(&folder->trouble, ERROR_CANNOT_SAVE, "cannot list the index in %s",
 				folder->path);
 		log_line(LOG_ERR, "%s", folder->trouble.message);
-		folder->hides_arrays = true;
 	}
+	folder->hides_arrays = count < 0 && (is_start || folder->hides_arrays);
 	for (int i = 0; i < count; i++) {
 		AUTO_FREE struct dirent *file = files[i];
 		const char *stem = file->d_name, *suffix = strrchr(stem, '.');
@@ -200,8 +258,8 @@ void index_read(struct state_folder *folder,
 		}
 		struct entry entry = {0};
 		snprintf(entry.stem, sizeof entry.stem, "%s", stem);
-		const char *loss = entry_read(folder, &entry) ?: array_file_check(folder, &entry);
-		if (entry.state == ENTRY_UNSAVED && loss_is_old(folder, &entry)) {
+		const char *loss = entry_read(folder, &entry) ?: saved_array_check(folder, &entry);
+		if (is_start && entry.state == ENTRY_UNSAVED && loss_is_old(folder, &entry)) {
 			unlinkat(folder->index_fd, stem, 0);
 		} else if (entry.name.text[0] || name_from_stem(stem, &entry.name)) {
 			entry.state = loss ? ENTRY_LOST : ENTRY_SAVED;
@@ -213,20 +271,26 @@ void index_read(struct state_folder *folder,
 	free(files);
 }
 
-static int saved_entry_write(const struct state_folder *folder, const struct entry *entry,
+static int saved_entry_write(const struct state_folder *folder, struct entry *entry,
 			     struct error *err)
 {
 	struct file_name array = file_name(entry->stem, ".npy");
-	if (renameat(folder->arrays_fd, ARRAY_DRAFT, folder->arrays_fd, array.text) == 0 &&
-	    entry_write(folder, entry))
+	bool is_draft = !entry->file_stamp;
+	witness_note(&folder->witness, &entry->name, entry_fingerprint(entry));
+	if ((!is_draft ||
+	     renameat(folder->arrays_fd, ARRAY_DRAFT, folder->arrays_fd, array.text) == 0) &&
+	    entry_write(folder, entry)) {
+		array_file_check(folder, entry);
 		return 0;
+	}
 	int status = error_set_errno(err, ERROR_CANNOT_SAVE, "cannot write to %s", folder->path);
-	unlinkat(folder->arrays_fd, array.text, 0);
+	if (is_draft)
+		unlinkat(folder->arrays_fd, array.text, 0);
 	return status;
 }
 
-int index_update(const struct state_folder *folder, const struct entry *entry,
-		 enum entry_state before, struct error *err)
+int index_update(const struct state_folder *folder, struct entry *entry, enum entry_state before,
+		 struct error *err)
 {
 	if (entry->state == ENTRY_SAVED)
 		return saved_entry_write(folder, entry, err);
@@ -238,9 +302,14 @@ int index_update(const struct state_folder *folder, const struct entry *entry,
 			return error_set_errno(err, ERROR_CANNOT_SAVE,
 					       "cannot delete the saved copy of %s in %s",
 					       entry->name.text, folder->path);
+		unlinkat(folder->arrays_fd, file_name(entry->stem, OUTDATED_SUFFIX).text, 0);
 		fsync(folder->arrays_fd);
 	}
-	if (entry->state == ENTRY_UNSAVED)
+	if (before != ENTRY_UNSAVED)
+		witness_note(&folder->witness, &entry->name, 0);
+	if (!state_folder_is_open(folder))
+		return 0;
+	if (entry->state == ENTRY_UNSAVED && folder->saves)
 		entry_write(folder, entry);
 	else
 		unlinkat(folder->index_fd, entry->stem, 0);

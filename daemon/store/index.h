@@ -12,8 +12,7 @@ enum entry_state {
 	ENTRY_NONE,
 	ENTRY_UNSAVED, /* the array has been written, and is only in the daemon's memory */
 	ENTRY_SAVED,
-	ENTRY_LOST /* not a state of the file: what any other but a good ENTRY_SAVED is at a start
-		    */
+	ENTRY_LOST /* never written: a start found the entry, but no array that it can serve */
 };
 
 struct entry {
@@ -27,23 +26,39 @@ struct entry {
 	struct layout layout;
 	struct signal signal;
 	uint64_t file_bytes, checksum; /* of the array's file */
+	/* Changes when that file is written or replaced. It is 0 while the file is a draft. */
+	uint64_t file_stamp;
+	struct timespec file_written;
 };
 
 /* `key` sets it apart from other names that begin alike. */
 void entry_init(struct entry *entry, const struct name *name, uint64_t key);
 
-/* Visits each entry, with the reason if it is lost, and deletes what an interrupted save left. */
-void index_read(struct state_folder *folder,
+/* Tells one saved content of a name from another. It is 0 unless the entry is saved. */
+uint64_t entry_fingerprint(const struct entry *entry);
+
+/* Visits each entry, with the reason if it is lost, and deletes what an interrupted save left. At a
+ * start, an entry that says "unsaved" was left by a crash, and is forgotten in time. */
+void index_read(struct state_folder *folder, bool is_start,
 		void (*visit)(const struct entry *entry, const char *loss, void *context),
 		void *context);
 
-/* Makes the files agree with the entry, whose state on disk is `before`. ENTRY_SAVED takes the
- * draft of the array's file. The other states fail only if an older array could not be deleted. */
-int index_update(const struct state_folder *folder, const struct entry *entry,
-		 enum entry_state before, struct error *err);
+/* Makes the files and the witness agree with the entry, whose state on disk is `before`.
+ * ENTRY_SAVED puts the draft of the array's file in place, if it has one. The other states need no
+ * open folder, and fail only if an older array could not be deleted. */
+int index_update(const struct state_folder *folder, struct entry *entry, enum entry_state before,
+		 struct error *err);
+
+/* Deletes an entry that a newer array of its name replaces, and keeps its array as outdated. */
+void index_set_aside(const struct state_folder *folder, const struct entry *entry);
 
 /* Makes the saves so far last through a loss of power. */
 void index_flush(const struct state_folder *folder);
+
+/* Links the array's file from an earlier folder if this one lacks it, and renews its stamp. Returns
+ * why the array is lost, or NULL. */
+const char *array_file_recover(const struct state_folder *folder, int old_arrays_fd,
+			       struct entry *entry);
 
 /* The array's file, or its one draft. They return -1 with errno set. */
 int array_file_open(const struct state_folder *folder, const char *stem);

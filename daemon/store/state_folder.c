@@ -70,22 +70,47 @@ static void close_to_others_if_empty(const char *path)
 		chmod(path, 0700);
 }
 
-/* One that we cannot even find, as in another user's home, is taken for one that was never made. */
-static bool may_hold_arrays(const char *folder_path)
+/* Tells a folder that is out of reach from one that was never made, by the last part of its path
+ * that can be seen. A default folder in another user's home, as under sudo, was never made. */
+static bool way_is_barred(const struct state_folder *folder, int errnum)
 {
-	if (!folder_path || access(folder_path, F_OK) < 0)
+	AUTO_FREE char *path = must_have(strdup(folder->path));
+	struct stat st = {0};
+	while (lstat(path, &st) < 0 && strrchr(path, '/'))
+		*strrchr(path, '/') = '\0';
+	if (errnum == ENOENT)
+		return S_ISLNK(st.st_mode) && access(path, F_OK) < 0;
+	if (errnum == EACCES && folder->is_default)
+		return stat(path, &st) < 0 || st.st_uid == geteuid();
+	return errnum != ENOTDIR;
+}
+
+static bool may_hold_arrays(const struct state_folder *folder)
+{
+	if (!folder->path)
 		return false;
-	AUTO_FREE char *path = must_format("%s/" ARRAYS_FOLDER, folder_path);
+	if (access(folder->path, F_OK) < 0)
+		return way_is_barred(folder, errno);
+	AUTO_FREE char *path = must_format("%s/" ARRAYS_FOLDER, folder->path);
 	int count = files_count(path);
 	return count < 0 ? errno != ENOENT && errno != ENOTDIR : count > 0;
 }
 
-static bool lock_open(struct state_folder *folder, bool may_make)
+static bool is_at(int fd, const char *path)
 {
-	if (may_make && !folder_make(folder->path))
+	struct stat ours, found;
+	return fstat(fd, &ours) == 0 && lstat(path, &found) == 0 && ours.st_dev == found.st_dev &&
+	       ours.st_ino == found.st_ino;
+}
+
+static bool lock_open(struct state_folder *folder)
+{
+	if (folder->saves && !folder_make(folder->path))
 		return false;
 	close_to_others_if_empty(folder->path);
 	AUTO_FREE char *path = must_format("%s/" LOCK_FILE, folder->path);
+	if (is_at(folder->lock_fd, path))
+		return true;
 	fd_close(&folder->lock_fd);
 	folder->lock_fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_CREAT, 0600);
 	return folder->lock_fd >= 0;
@@ -141,34 +166,33 @@ static int subfolder_open(const struct state_folder *folder, const char *name)
 	return fchmod(fd, 0700) < 0 ? -1 : fd_release(&fd);
 }
 
-static int trouble_note(struct state_folder *folder, const struct config *config)
+static int trouble_note(struct state_folder *folder)
 {
 	if (folder->path)
 		error_set_errno(&folder->trouble, ERROR_CANNOT_SAVE, "cannot use %s", folder->path);
 	else
 		error_set(&folder->trouble, ERROR_CANNOT_SAVE,
 			  "there is no --state-dir, and neither XDG_STATE_HOME nor HOME is set");
-	if (config->save_names)
+	if (folder->saves)
 		log_line(LOG_WARNING, "named arrays cannot be saved: %s", folder->trouble.message);
 	return 0;
 }
 
-static int folder_take(struct state_folder *folder, const struct config *config,
-		       bool (*gives_up)(void), struct error *err)
+static int folder_take(struct state_folder *folder, bool (*gives_up)(void), struct error *err)
 {
 	const char *socket_path = folder->socket_path;
 	for (unsigned tries = 0;; tries++) {
-		if (!folder->path || !lock_open(folder, config->save_names))
-			return trouble_note(folder, config);
+		if (!folder->path || !lock_open(folder))
+			return trouble_note(folder);
 		if (lock_take(folder))
 			break;
 		if (errno != EWOULDBLOCK)
-			return trouble_note(folder, config);
+			return trouble_note(folder);
 		int status = holder_check(folder, socket_path, err);
 		if (status < 0)
 			return status;
 		if (gives_up())
-			return trouble_note(folder, config);
+			return trouble_note(folder);
 		if (tries == 0)
 			log_line(LOG_INFO, "waiting for the last daemon to save its arrays in %s",
 				 folder->path);
@@ -178,7 +202,7 @@ static int folder_take(struct state_folder *folder, const struct config *config,
 	folder->index_fd = subfolder_open(folder, INDEX_FOLDER);
 	if (folder->index_fd >= 0)
 		folder->arrays_fd = subfolder_open(folder, ARRAYS_FOLDER);
-	return state_folder_is_open(folder) ? 0 : trouble_note(folder, config);
+	return state_folder_is_open(folder) ? 0 : trouble_note(folder);
 }
 
 int state_folder_open(struct state_folder *folder, const struct config *config,
@@ -186,8 +210,11 @@ int state_folder_open(struct state_folder *folder, const struct config *config,
 {
 	folder->socket_path = realpath(socket_path, NULL) ?: must_have(strdup(socket_path));
 	path_choose(folder, config->state_dir, folder->socket_path);
-	int status = folder_take(folder, config, gives_up, err);
-	folder->hides_arrays = !state_folder_is_open(folder) && may_hold_arrays(folder->path);
+	folder->saves = config->save_names;
+	witness_init(&folder->witness, folder->socket_path,
+		     folder->is_default ? NULL : folder->path);
+	int status = folder_take(folder, gives_up, err);
+	folder->hides_arrays = !state_folder_is_open(folder) && may_hold_arrays(folder);
 	return status;
 }
 
@@ -216,15 +243,26 @@ static bool at_once(void)
 	return true;
 }
 
-bool state_folder_replace_if_deleted(struct state_folder *folder, const struct config *config)
+static void descriptors_close(struct state_folder *folder)
 {
-	if (!state_folder_is_open(folder) || !is_deleted(folder->index_fd) ||
-	    !is_deleted(folder->arrays_fd))
-		return false;
 	fd_close(&folder->index_fd);
 	fd_close(&folder->arrays_fd);
-	folder_take(folder, config, at_once, &folder->trouble);
-	return true;
+	fd_close(&folder->lock_fd);
+}
+
+void state_folder_reopen(struct state_folder *folder)
+{
+	struct state_folder next = *folder;
+	next.index_fd = next.arrays_fd = -1;
+	/* The copy shares our lock, so a daemon that waits for it cannot slip in. */
+	next.lock_fd = fcntl(folder->lock_fd, F_DUPFD_CLOEXEC, 0);
+	folder_take(&next, at_once, &next.trouble);
+	if (state_folder_is_open(folder) && !state_folder_is_open(&next)) {
+		descriptors_close(&next);
+		return;
+	}
+	descriptors_close(folder);
+	*folder = next;
 }
 
 void state_folder_close(struct state_folder *folder)
@@ -236,9 +274,8 @@ void state_folder_close(struct state_folder *folder)
 		    unlinkat(fd, LOCK_FILE, 0) == 0)
 			rmdir(folder->path);
 	}
-	fd_close(&folder->index_fd);
-	fd_close(&folder->arrays_fd);
-	fd_close(&folder->lock_fd);
+	descriptors_close(folder);
+	witness_done(&folder->witness);
 	free(folder->path);
 	free(folder->socket_path);
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "daemon/config.h"
+#include "daemon/store/witness.h"
 
 struct state_folder {
 	char *path, *socket_path;
 	int lock_fd;
 	int index_fd, arrays_fd; /* its two subfolders, or -1 if it cannot be used */
-	bool is_default;
+	bool is_default, saves;
+	struct witness witness;
 	struct error trouble; /* why it cannot be used */
 	bool hides_arrays;    /* it may hold saved arrays that we could not list */
 };
@@ -31,8 +33,9 @@ int state_folder_check_listed(const struct state_folder *folder, struct error *e
 /* Call before a change to a saved array that cannot be taken back. */
 int state_folder_check_writable(const struct state_folder *folder, struct error *err);
 
-/* Returns whether it had been. No other thread may be using it. */
-bool state_folder_replace_if_deleted(struct state_folder *folder, const struct config *config);
+/* Takes the folder that is at the path now, or makes one, since the next daemon will look there. If
+ * that fails, the old one stays open. No other thread may be using it. */
+void state_folder_reopen(struct state_folder *folder);
 
 /* Removes a default folder that is empty. */
 void state_folder_close(struct state_folder *folder);

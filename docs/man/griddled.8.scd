@@ -242,6 +242,10 @@ _/run/griddle/gpu0.sock_
 _$XDG_RUNTIME_DIR/griddle/gpuN.sock_, else _/tmp/griddle-UID/gpuN.sock_
 	A user's socket for GPU N.
 
+_SOCKET.names_, beside the socket
+	Notes of which names have changed, by which a daemon knows that a saved
+	array is outdated. Delete it before you restore an older state folder.
+
 _plans-cudaN_ and _plans-cpuN_, in the cache folder, else in _$XDG_CACHE_HOME/griddle_ or _~/.cache/griddle_
 	The plans to remember. Each line has *fft*, *rfft* or *irfft*; *single* or
 	*double*; a length; and a batch size. It may be deleted at any time.

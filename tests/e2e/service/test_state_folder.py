@@ -1,4 +1,4 @@
-"""The folder of saved arrays: choosing it, and one that is full, blocked or deleted."""
+"""The folder of saved arrays: choosing it, and one that is full, blocked, hidden or deleted."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from daemons import StartError, needs_root
 from mounts import immutable, small_disk
-from named_arrays import MIB, contents, crash, get, loss_of, put, restart
+from named_arrays import MIB, contents, crash, file_of, get, loss_of, put, restart
 from oracle import assert_same
 from wire import decode, inline
 
@@ -152,13 +152,249 @@ def test_names_work_beside_a_blocked_folder_that_holds_none(start_daemon, state)
             client.call("remove", {"name": "x"})
 
 
-def test_what_is_in_memory_outlives_the_deletion_of_the_folder(saved, state):
+@pytest.fixture
+def without_override():
+    """A wrapper under which permissions bind the daemon even if the tests run as root."""
+    dropped = "-dac_override,-dac_read_search"
+    return ["setpriv", f"--bounding-set={dropped}", f"--inh-caps={dropped}"] * (os.geteuid() == 0)
+
+
+@pytest.mark.parametrize("is_default", [True, False])
+@pytest.mark.parametrize("cause", ["permission", "dangling link"])
+def test_names_are_refused_while_the_way_to_the_folder_is_barred(
+    start_daemon, short_tmp, without_override, cause, is_default
+):
+    disk, link = short_tmp / "disk", short_tmp / "link"
+    disk.mkdir()
+    link.symlink_to(disk)
+    args = [] if is_default else ["--state-dir", link / "state"]
+    daemon = start_daemon(args=args, env={"XDG_STATE_HOME": str(link)}, wrapper=without_override)
+    with daemon.connect() as client:
+        put(client, "a", [1])
+    daemon.stop()
+    disk.chmod(0) if cause == "permission" else disk.rename(short_tmp / "away")
+    daemon.start()
+    with daemon.connect() as client:
+        error = client.refusal("copy", {"in": inline([2]), "out": {"name": "a"}})
+        assert error["code"] == "cannot_save"
+        assert decode(client.call("sort", {"in": inline([2, 1])})).tolist() == [1, 2]
+    disk.chmod(0o700) if cause == "permission" else (short_tmp / "away").rename(disk)
+    restart(daemon)
+    assert contents(daemon) == {"a": [1]}
+
+
+@needs_root
+def test_names_work_with_the_home_of_another_user(start_daemon, short_tmp, without_override):
+    home = short_tmp / "alice"
+    home.mkdir(0o700)
+    os.chown(home, ALICE, -1)
+    daemon = start_daemon(env={"XDG_STATE_HOME": str(home / "state")}, wrapper=without_override)
+    with daemon.connect() as client:
+        put(client, "x", [1])
+        assert contents(daemon) == {"x": [1]}
+        client.call("remove", {"name": "x"})
+
+
+@contextlib.contextmanager
+def hidden(state, stand_in="nothing"):
+    """As when its disk is not mounted. What was put in its place ends up in `meanwhile`."""
+    away = state.rename(state.with_name("away"))
+    if stand_in == "file":
+        state.touch()
+    elif stand_in == "copy":
+        shutil.copytree(away, state)
+    yield
+    if state.exists():
+        state.rename(state.with_name("meanwhile"))
+    away.rename(state)
+
+
+@pytest.mark.parametrize("end", ["stop", "crash"])
+@pytest.mark.parametrize("change", ["replace", "remove"])
+@pytest.mark.parametrize("stand_in", ["nothing", "file", "copy"])
+def test_a_name_that_changed_while_the_folder_was_hidden_does_not_come_back(
+    saved, state, stand_in, change, end
+):
+    saved.stop()
+    with hidden(state, stand_in):
+        saved.start()
+        with saved.connect() as client:
+            if change == "replace":
+                put(client, "a", [7])
+            elif stand_in == "copy":
+                client.call("remove", {"name": "a"})
+            else:
+                assert client.refusal("remove", {"name": "a"})["code"] == "unknown_name"
+            client.call("stop", {"force": True}) if end == "stop" else saved.kill()
+        saved.process.wait(100)
+    for _ in range(2):
+        saved.start()
+        assert contents(saved) == {"b": [0.5]}
+        assert "outdated" in loss_of(saved, "a") and "outdated" in saved.log()
+        saved.stop()
+        # A reboot deletes the files beside the socket.
+        saved.socket.with_suffix(".names").unlink(missing_ok=True)
+    assert np.load(file_of(state, "arrays", "a")).tolist() == [3, 1, 2]
+    saved.start()
+    with saved.connect() as client:
+        client.call("remove", {"name": "a"})
+    assert not list(state.rglob("*-a-*"))
+
+
+def test_a_change_is_noticed_though_saving_was_off(saved, state):
+    saved.stop()
+    (saved.folder / "conf").write_text("save_names = 0\nwarm_fft =\n")
+    with hidden(state):
+        saved.start()
+        with saved.connect() as client:
+            put(client, "a", [7])
+        saved.stop()
+    saved.start()
+    assert contents(saved) == {"b": [0.5]}
+
+
+def test_the_default_folders_of_one_socket_share_names_and_chosen_ones_do_not(
+    start_daemon, short_tmp
+):
+    daemon = start_daemon()
+    command = daemon.command
+
+    def move_to(home, *args):
+        daemon.env["XDG_STATE_HOME"] = str(short_tmp / home)
+        daemon.command = [*command, *args]
+        restart(daemon)
+
+    places = [["one"], ["two"], *(["one", "--state-dir", short_tmp / each] for each in "xy")]
+    for number, place in enumerate(places):
+        move_to(*place)
+        with daemon.connect() as client:
+            put(client, "a", [number])
+    for place, expected in zip(places, [{}, {"a": [1]}, {"a": [2]}, {"a": [3]}], strict=True):
+        move_to(*place)
+        assert contents(daemon) == expected
+
+
+def test_what_a_daemon_of_another_socket_saved_meanwhile_is_current(saved, start_daemon, state):
+    saved.stop()
+    other = start_daemon(args=["--state-dir", state])
+    with other.connect() as client:
+        put(client, "a", [7])
+    other.stop()
+    saved.start()
+    assert contents(saved) == {"a": [7], "b": [0.5]}
+
+
+def test_each_of_many_names_is_judged_by_itself(start_daemon, state):
+    """There are more names than the witness has pages, so some share one."""
+    with small_disk(state.parent / "disk", "16m") as disk:
+        daemon = start_daemon(args=["--state-dir", disk / "state"])
+        with daemon.connect() as client:
+            for number in range(600):
+                put(client, f"n{number}", [number])
+        daemon.stop()
+        with hidden(disk / "state"):
+            daemon.start()
+            with daemon.connect() as client:
+                for number in range(0, 600, 2):
+                    put(client, f"n{number}", [-1])
+            daemon.stop()
+        daemon.start()
+        assert contents(daemon) == {f"n{number}": [number] for number in range(1, 600, 2)}
+        daemon.stop()
+
+
+@pytest.mark.parametrize("stand_in", ["nothing", "file", "copy"])
+def test_a_folder_that_appears_while_the_daemon_runs_gets_its_changes(saved, state, stand_in):
+    saved.stop()
+    with hidden(state, stand_in):
+        saved.start()
+        with saved.connect() as client:
+            put(client, "a", [7])
+            put(client, "c", [8])
+    restart(saved)
+    assert contents(saved) == {"a": [7], "b": [0.5], "c": [8]}
+    assert "second entry" not in saved.log()
+
+
+def overwrite_last_byte(path):
+    with path.open("r+b") as file:
+        file.seek(-1, os.SEEK_END)
+        file.write(b"x")
+
+
+DAMAGE_TO_ARRAYS = {
+    "file deleted": lambda state: file_of(state, "arrays", "a").unlink(),
+    "file cut": lambda state: os.truncate(file_of(state, "arrays", "a"), 130),
+    "file overwritten": lambda state: overwrite_last_byte(file_of(state, "arrays", "a")),
+    "arrays deleted": lambda state: shutil.rmtree(state / "arrays"),
+    "folder deleted": shutil.rmtree,
+}
+DAMAGE_THAT_SPARES_ARRAYS = {
+    "entry deleted": lambda state: file_of(state, "index", "a").unlink(),
+    "entry overwritten": lambda state: file_of(state, "index", "a").write_text("nonsense"),
+    "index deleted": lambda state: shutil.rmtree(state / "index"),
+    "folder moved": lambda state: state.rename(state.with_name("away")),
+    "folder copied": lambda state: shutil.copytree(state.rename(state.with_name("away")), state),
+}
+DAMAGE = DAMAGE_TO_ARRAYS | DAMAGE_THAT_SPARES_ARRAYS
+
+
+@pytest.mark.parametrize("end", ["stop", "signal"])
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_what_is_in_memory_outlives_damage_to_the_folder(saved, state, damage, end):
+    assert contents(saved) == {"a": [3, 1, 2], "b": [0.5]}
+    DAMAGE[damage](state)
+    with saved.connect() as client:
+        put(client, "c", [4])
+        client.call("stop") if end == "stop" else saved.process.terminate()
+    assert saved.process.wait(100) == 0
+    saved.start()
+    assert contents(saved) == {"a": [3, 1, 2], "b": [0.5], "c": [4]}
+
+
+@pytest.mark.parametrize("damage", DAMAGE_THAT_SPARES_ARRAYS)
+def test_an_array_that_was_never_loaded_needs_only_its_file(saved, state, damage):
+    DAMAGE[damage](state)
+    restart(saved)
+    assert contents(saved) == {"a": [3, 1, 2], "b": [0.5]}
+
+
+def test_a_stop_logs_the_loss_of_an_array_that_was_only_in_a_deleted_folder(saved, state):
     with saved.connect() as client:
         get(client, "a")
-        shutil.rmtree(state)
-        put(client, "c", [4])
+    shutil.rmtree(state)
+    saved.stop()
+    assert f"the array b of user {os.geteuid()} is lost: its file is missing" in saved.log()
+    saved.start()
+    assert contents(saved) == {"a": [3, 1, 2]}
+
+
+def test_an_older_copy_of_the_folder_does_not_replace_what_the_daemon_holds(saved, state):
+    backup = shutil.copytree(state, state.with_name("backup"))
+    with saved.connect() as client:
+        put(client, "a", [7, 8, 9])
+        put(client, "b", [1.5])
     restart(saved)
-    assert contents(saved) == {"a": [3, 1, 2], "c": [4]}
+    saved.socket.with_suffix(".names").unlink(missing_ok=True)
+    with saved.connect() as client:
+        get(client, "a")
+    state.rename(state.with_name("away"))
+    backup.rename(state)
+    restart(saved)
+    assert contents(saved) == {"a": [7, 8, 9], "b": [1.5]}
+
+
+def test_a_stop_is_refused_until_a_deleted_folder_can_be_made_again(saved, state):
+    assert contents(saved) == {"a": [3, 1, 2], "b": [0.5]}
+    shutil.rmtree(state)
+    state.touch()
+    with saved.connect() as client:
+        assert "would lose 2 named arrays" in client.refusal("stop")["message"]
+        state.unlink()
+        client.call("stop")
+    assert saved.process.wait(100) == 0
+    saved.start()
+    assert contents(saved) == {"a": [3, 1, 2], "b": [0.5]}
 
 
 @pytest.mark.parametrize("place", [{}, {"offset": 0}])
