@@ -90,7 +90,8 @@ cuda_objects = []
 # The slowest to compile come first.
 foreach source : ['sort/floats', 'sort/integers', 'sort/order', 'runtime/batch', 'scan/scan',
                   'sort/partition', 'sort/merge', 'scan/fold', 'fft/short_fft',
-                  'fft/short_spectrum', 'sort/ties', 'sort/ranks', 'move/gather', 'move/interval',
+                  'fft/short_spectrum', 'sort/ties', 'sort/ranks', 'move/strided',
+                  'move/gather', 'move/interval',
                   'runtime/check', 'runtime/items', 'fft/fft', 'move/transfer',
                   'scan/tile_status', 'runtime/memory', 'runtime/backend']
   name = source.underscorify()

@@ -1,7 +1,8 @@
 /* The seam between the daemon and a backend module: memory, lanes, steps and FFT plans.
  *
  * Policy stays above it. A job's steps write every byte of its output. They see only device memory,
- * except that a batch's sums and sorts may be given memory that a client can change meanwhile. */
+ * except that strided copies, and a batch's sums and sorts, may be given memory that a client can
+ * change meanwhile. */
 #pragma once
 
 #include "proto/job/geometry.h"
@@ -23,6 +24,7 @@ enum step_trait {
 	STEP(DOWNLOAD, IN_BATCHES, 1) /* to it */ \
 	STEP(COPY, IN_BATCHES, 1) \
 	STEP(ZERO, IN_BATCHES, 1) \
+	STEP(STRIDED, HEEDS_FAULTS, 1) \
 	STEP(SCAN, IN_BATCHES, 1) \
 	STEP(FOLD, IN_BATCHES, 1) \
 	STEP(SORT, IN_BATCHES, 16) \
@@ -141,6 +143,14 @@ struct convert_step {
 	 * their own conjugates lose their imaginary parts. */
 	uint64_t hermitian_length;
 	double scale;
+};
+
+/* Copies `count` items from number `first` on. The shape and strides are the job's own, in the
+ * host's memory. If the backend reaches the host, either side may be pinned memory. */
+struct strided_step {
+	struct strided_copy copy;
+	uint64_t first, count;
+	bool writes_host;
 };
 
 /* The commonest scan: a running sum, in the input's dtype or in 64-bit integers. May run in place
@@ -348,6 +358,7 @@ struct step {
 	uint64_t scratch_bytes;
 	union {
 		uint64_t bytes; /* STEP_UPLOAD to STEP_ZERO */
+		struct strided_step strided;
 		struct convert_step convert;
 		struct scan_step scan;
 		struct sort_step sort;
@@ -417,7 +428,7 @@ struct backend_info {
 	/* The device's memory at the start. Both are 0 if it uses the host's. */
 	uint64_t free_bytes, total_bytes;
 	uint64_t context_bytes; /* the most of it that a further process takes by opening it */
-	bool runs_batches;
+	bool reaches_host;      /* its kernels can use pinned memory, as a batch's must */
 };
 
 /* A call that fails with ERROR_DEVICE_LOST ends the process; any other error ends only the job. */

@@ -149,6 +149,6 @@ int device_open(struct device *device, const char *name, struct config *config, 
 	if (config->general_fft == SETTING_UNSET)
 		config->general_fft = device->backend->compiles_plans ? GENERAL_FFT_UNTIL_PLANNED
 								      : GENERAL_FFT_NEVER;
-	config->small_jobs &= device->info.runs_batches;
+	config->small_jobs &= device->info.reaches_host;
 	return 0;
 }

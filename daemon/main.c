@@ -61,7 +61,7 @@ static int start(struct device *device, const char *backend_name, struct config 
 	int status = device_open(device, backend_name, config, err);
 	if (status < 0)
 		return status;
-	status = engine_new(config, device->backend, ret_engine, err);
+	status = engine_new(config, device->backend, &device->info, ret_engine, err);
 	if (status == 0) {
 		status = warm_up(*ret_engine, device->backend, config, err);
 		if (status < 0)

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "daemon/log.h"
+#include "proto/job/access.h"
 
 bool buffer_map(struct region *buffer, int fd)
 {
@@ -33,8 +34,11 @@ bool output_is_an_input(const struct job *job, enum role out)
 	const struct operand *output = job_operand(&job->spec, out);
 	FOR_EACH_ROLE(role, job->spec.roles & ROLES_INPUTS & ~HAS(BASE)) {
 		const struct operand *input = job_operand(&job->spec, role);
-		if (output->region && input->region == output->region &&
-		    input->offset == output->offset)
+		if (!output->region || input->region != output->region)
+			continue;
+		struct span read = span_of_operand(0, input->offset, input),
+			    written = span_of_operand(0, output->offset, output);
+		if (spans_overlap(&read, &written))
 			return true;
 	}
 	return false;

@@ -88,7 +88,8 @@ struct job {
 	struct phase_times times; /* only with step_timing */
 };
 
-/* A base is meant to be the output, and does not count. */
+/* Whether the extent of the output meets that of an input. A base is meant to be the output, and
+ * does not count. */
 bool output_is_an_input(const struct job *job, enum role out);
 
 static inline bool job_writes_name_in_place(const struct job *job, enum role out)

@@ -400,7 +400,7 @@ static int operands_locate(struct griddle_conn *conn, struct task *task, struct 
 			status = ordinary_order_check(task, spans[role], role, err);
 	}
 	if (status == 0)
-		status = spans_check_overlap(spans, spec->roles, err);
+		status = spans_check_overlap(spec, spans, spec->roles, err);
 	if (status == 0)
 		accesses_note(task, import, spans);
 	return task->access.failed ? error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a request")

@@ -119,7 +119,7 @@ int cuda_open(const backend_options *options, backend_info *ret_info, error *err
 	ret_info->total_bytes = total_bytes;
 	ret_info->context_bytes = context_bytes_at_most(properties, total_bytes - free_bytes);
 	host_is_reached = attribute_of_device(cudaDevAttrCanUseHostPointerForRegisteredMem);
-	ret_info->runs_batches = host_is_reached;
+	ret_info->reaches_host = host_is_reached;
 	code_awaits_earlier = code.ptxVersion >= 90;
 	kernel_choice = options->own_kernels;
 	if (kernel_choice == OWN_KERNELS_WHERE_MEASURED &&
@@ -247,6 +247,8 @@ cudaError_t item_step_launch(const step &step, Watch *watch, cudaStream_t stream
 {
 	if (step.kind == STEP_INTERVAL)
 		return interval_launch(step, watch, stream);
+	if (step.kind == STEP_TRANSPOSE)
+		return transpose_launch(step, watch, stream);
 	if (step.kind == STEP_CHECK)
 		return check_launch(step, watch, stream);
 	return items_launch(step, watch, stream);
@@ -268,6 +270,8 @@ cudaError_t step_launch(lane &lane, const step &step, cudaStream_t stream)
 						 cudaMemcpyDeviceToDevice, stream);
 	case STEP_ZERO:
 		return cudaMemsetAsync(step.out, 0, step.bytes, stream);
+	case STEP_STRIDED:
+		return strided_launch(step, lane.watch, stream);
 	case STEP_FOLD:
 		return fold_launch(step, &lane.tile_status, &scratch_bytes, stream);
 	case STEP_SCAN:
@@ -299,6 +303,10 @@ int enqueue(lane *lane, track track, const step *step, error *err)
 {
 	if (step->kind == STEP_FFT)
 		return fft_launch(*step, lane->tracks[track], err);
+	if (step->kind == STEP_STRIDED && step->strided.writes_host && !host_is_reached)
+		return error_set(err, ERROR_INVALID,
+				 "this GPU cannot write an output with gaps in a shared buffer; "
+				 "use an array");
 	return launch_check(step_launch(*lane, *step, lane->tracks[track]), err);
 }
 

@@ -35,6 +35,8 @@ cudaError_t batch_kernel_launch(batch *batch, cudaStream_t stream);
 /* Runs a step that checks nothing as a batch would, and so with the same float bits. */
 cudaError_t block_step_launch(const step &step, cudaStream_t stream);
 
+cudaError_t strided_launch(const step &step, const Watch *watch, cudaStream_t stream);
+cudaError_t transpose_launch(const step &step, const Watch *watch, cudaStream_t stream);
 cudaError_t gather_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t interval_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t check_launch(const step &step, Watch *watch, cudaStream_t stream);
@@ -167,4 +169,11 @@ cudaError_t with_unsigned(unsigned bytes, Use use)
 	default:
 		return use(uint64_t{});
 	}
+}
+
+/* The same for items of up to 16 bytes. */
+template <typename Use>
+cudaError_t with_item(unsigned bytes, Use use)
+{
+	return bytes == sizeof(uint4) ? use(uint4{}) : with_unsigned(bytes, use);
 }

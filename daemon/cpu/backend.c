@@ -44,6 +44,9 @@ static void step_run(struct lane *lane, const struct step *step, struct index_fa
 	case STEP_ZERO:
 		memset(step->out, 0, step->bytes);
 		break;
+	case STEP_STRIDED:
+		cpu_strided(step, &lane->is_dropped);
+		break;
 	case STEP_FOLD:
 		cpu_fold(step);
 		break;
@@ -249,7 +252,7 @@ static int cpu_open(const struct backend_options *options, struct backend_info *
 {
 	(void)options;
 	snprintf(ret_info->device_name, sizeof ret_info->device_name, "host CPU");
-	ret_info->runs_batches = true;
+	ret_info->reaches_host = true;
 	return heap_sweeper_start(err);
 }
 

@@ -9,6 +9,8 @@
 void cpu_items(const struct step *step, struct index_fault *fault, const atomic_bool *is_dropped);
 void cpu_gather(const struct step *step, struct index_fault *fault);
 
+void cpu_strided(const struct step *step, const atomic_bool *is_dropped);
+
 /* Runs the step and returns true if it is an interval move that must write some places twice. */
 bool cpu_move_overlaps(const struct step *step);
 

@@ -22,6 +22,15 @@ static inline __attribute__((always_inline)) void items_run(enum step_kind kind,
 	}
 }
 
+void cpu_strided(const struct step *step, const atomic_bool *is_dropped)
+{
+	struct walk walk;
+	walk_init(&walk, &step->strided.copy);
+	uint64_t end = step->strided.first + step->strided.count;
+	for (uint64_t i = step->strided.first; i < end && !*is_dropped; i += ITEMS_BETWEEN_LOOKS)
+		walk_copy(&walk, step->in, step->out, i, min_u64(end - i, ITEMS_BETWEEN_LOOKS));
+}
+
 void cpu_items(const struct step *step, struct index_fault *fault, const atomic_bool *is_dropped)
 {
 #define RUN_IF(id, ...)                                                                            \

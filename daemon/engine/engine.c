@@ -406,13 +406,13 @@ int engine_start(struct engine *engine, struct error *err)
 }
 
 int engine_new(const struct config *config, const struct backend *backend,
-	       struct engine **ret_engine, struct error *err)
+	       const struct backend_info *info, struct engine **ret_engine, struct error *err)
 {
 	struct engine *engine = must_have(aligned_alloc(CACHE_LINE_BYTES, sizeof *engine));
 	*engine = (struct engine){
 		.backend = backend,
-		.lowering = {backend, &engine->plans, config->small_jobs, config->general_fft,
-			     config->piece_bytes},
+		.lowering = {backend, &engine->plans, info->reaches_host, config->small_jobs,
+			     config->general_fft, config->piece_bytes},
 		.spin_ns = config->spin_us * NS_PER_US,
 		.stall_ns = config->stall_seconds * NS_PER_S,
 		.pool.idle_ns = config->pool_idle_seconds * NS_PER_S,

@@ -14,7 +14,7 @@ struct engine_stats {
 };
 
 int engine_new(const struct config *config, const struct backend *backend,
-	       struct engine **ret_engine, struct error *err);
+	       const struct backend_info *info, struct engine **ret_engine, struct error *err);
 
 /* All work must have been taken back. */
 void engine_free(struct engine *engine);

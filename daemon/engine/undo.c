@@ -5,6 +5,7 @@
  * and copied back if the work fails. */
 #include "daemon/engine/internal.h"
 #include "daemon/log.h"
+#include "proto/job/access.h"
 
 /* Of a chain that has no room for the copies. */
 #define MAX_COMMITTED_JOBS 16
@@ -84,9 +85,9 @@ static void job_ranges_add(struct work *work, const struct job *job)
 			continue;
 		undo->ranges = must_have(array_make_room(undo->ranges, undo->count, &undo->capacity,
 							 sizeof *undo->ranges));
+		struct span span = span_of_operand(0, out->offset, out);
 		undo->ranges[undo->count++] =
-			(struct undo_range){job_operand(&job->spec, role)->region, out->offset,
-					    out->offset + out->layout.bytes, 0};
+			(struct undo_range){out->region, span.begin, span.end, 0};
 	}
 }
 

@@ -59,7 +59,7 @@ static int temporary_look_up(const struct work *work, const struct operand *oper
 	for (size_t i = work->temporaries.count; i-- > 0 && !*ret_region;)
 		if (work->temporaries.items[i]->id == MAX_ID + 1 + operand->id)
 			*ret_region = work->temporaries.items[i];
-	if (!*ret_region && (!role_is_output(role) || operand->offset))
+	if (!*ret_region && (!role_is_output(role) || operand->offset || operand->is_strided))
 		return error_set(err, ERROR_INVALID,
 				 "%s: no earlier step has written all of this temporary",
 				 role_name(role));
@@ -190,7 +190,7 @@ static int operands_claim(struct request *request, const struct job *job, struct
 		int status = operand_check_bounds(operand, role, region->bytes, err);
 		if (status < 0)
 			return status;
-		struct span span = span_of(region->id, operand->offset, operand->layout.bytes);
+		struct span span = span_of_operand(region->id, operand->offset, operand);
 		/* A name's new version shares its space with the old one, but no memory. */
 		if (operand->place == PLACE_NEW_ARRAY) {
 			access_add_lifetime(&request->access, region->id);
@@ -199,12 +199,12 @@ static int operands_claim(struct request *request, const struct job *job, struct
 		spans[role] = span;
 		spanned |= ROLES_OF(role);
 		if (region->kind != REGION_TEMPORARY)
-			access_add(&request->access, span, role_is_output(role));
+			access_add_operand(&request->access, &job->spec, role, span);
 	}
 	if (request->access.count > MAX_REQUEST_RANGES)
 		return error_set(err, ERROR_TOO_LARGE, "the chain uses over %d different ranges",
 				 MAX_REQUEST_RANGES);
-	return spans_check_overlap(spans, spanned, err);
+	return spans_check_overlap(&job->spec, spans, spanned, err);
 }
 
 /* The message's bytes do not outlive this call, so a job that is accepted takes copies. */
@@ -304,12 +304,14 @@ static void refused_output_claim(struct request *request, const msgpack_object *
 			request_make_region(request, id, REGION_ARRAY, &made, &ignored);
 		return;
 	}
-	access_add(&request->access,
-		   span_of(id, wire_find_u64(out, "offset"), bytes ? bytes : UINT64_MAX), true);
+	struct span span = span_of(id, wire_find_u64(out, "offset"), bytes ? bytes : UINT64_MAX);
+	access_add(&request->access, wire_find(out, "strides") ? span_of(id, 0, UINT64_MAX) : span,
+		   true);
 }
 
 /* A refused job should have written its outputs as much as a failed one. This finds them in what
- * may be a broken request; one whose size is unknown runs to the end of its region. */
+ * may be a broken request; one whose size is unknown runs to the end of its region, and one
+ * with strides takes all of it. */
 static void refused_outputs_claim(struct request *request, const msgpack_object *params,
 				  const struct job *job)
 {

@@ -177,6 +177,19 @@ void emit_copy(struct builder *builder, const char *in, char *out, uint64_t byte
 			(struct step){.kind = STEP_COPY, .in = in, .out = out, .bytes = bytes});
 }
 
+/* A large one is several steps, since the engine can turn to other work only between two. */
+void emit_transfer(struct builder *builder, enum step_kind kind, const char *in, char *out,
+		   uint64_t bytes)
+{
+	assert(!bytes || (in && out));
+	uint64_t most_bytes = burst_weight(builder->lowering->backend) * TRANSFER_BYTES_PER_WEIGHT;
+	for (uint64_t done = 0; done < bytes; done += most_bytes)
+		builder_emit(builder, (struct step){.kind = kind,
+						    .in = in + done,
+						    .out = out + done,
+						    .bytes = min_u64(bytes - done, most_bytes)});
+}
+
 void emit_zero(struct builder *builder, char *out, uint64_t bytes)
 {
 	if (bytes)

@@ -28,6 +28,7 @@ struct builder {
 	const struct job_spec *spec;
 	const struct piece *piece;  /* NULL unless the job is one */
 	char *operands[ROLE_COUNT]; /* where each is on the device */
+	bool keeps_strides;         /* they lie as the job gave them, and have not been packed */
 };
 
 static inline bool builder_is_batched(const struct builder *builder)
@@ -82,6 +83,8 @@ struct backend_plan builder_plan(struct builder *builder, struct plan_key key);
 
 /* Each of these does nothing if there is nothing to do. */
 void emit_copy(struct builder *builder, const char *in, char *out, uint64_t bytes);
+void emit_transfer(struct builder *builder, enum step_kind kind, const char *in, char *out,
+		   uint64_t bytes);
 void emit_zero(struct builder *builder, char *out, uint64_t bytes);
 void emit_check(struct builder *builder, enum role role, enum check_kind kind, uint64_t bound);
 
@@ -109,6 +112,16 @@ uint64_t general_scratch_bytes(const struct plan_key *key);
 size_t general_usual_steps(const struct plan_key *key);
 void emit_general_transform(struct builder *builder, struct fft_step fft, const char *in, char *out,
 			    char *scratch);
+
+/* strided.c */
+void emit_strided(struct builder *builder, const char *in, char *out, struct strided_copy copy,
+		  uint64_t count);
+/* These copy between a strided operand whose first item is at `address` and its packed form on the
+ * device. */
+void emit_packing(struct builder *builder, const struct operand *operand, const char *address,
+		  char *packed);
+void emit_unpacking(struct builder *builder, const struct operand *operand, const char *packed,
+		    char *address);
 
 /* operands.c */
 /* Whether its step may be given the host's memory and not a copy. */

@@ -86,7 +86,7 @@ static bool job_can_be_cut(const struct job *job)
 bool cut_choose(const struct work *work, uint64_t piece_bytes, struct cut *ret_cut)
 {
 	const struct job_spec *spec = &work->jobs[0]->spec;
-	if (!job_can_be_cut(work->jobs[0]))
+	if (job_is_strided(spec) || !job_can_be_cut(work->jobs[0]))
 		return false;
 	struct cut cut = {.slabs = job_slab_count(spec), .parts = 1};
 	uint64_t in_bytes = job_layout(spec, ROLE_IN)->bytes + job_layout(spec, ROLE_BY)->bytes;

@@ -1,6 +1,5 @@
 /* What every job has around its own steps: bringing operands to the device, and delivering results.
  */
-#include <assert.h>
 #include <string.h>
 
 #include "daemon/lower/family.h"
@@ -43,6 +42,20 @@ static char *inline_slot(struct builder *builder, enum role role)
 	return slot;
 }
 
+/* Whether the job's steps can work on its strided operands where they lie. */
+static bool job_keeps_strides(const struct job *job)
+{
+	const struct job_spec *spec = &job->spec;
+	if (!op_has_trait(spec->op, STRIDED) || output_is_an_input(job, ROLE_OUT))
+		return false;
+	FOR_EACH_ROLE(role, spec->roles) {
+		if (!is_resident(job_operand(spec, role)) ||
+		    !layout_same_shape(job_layout(spec, role), job_layout(spec, ROLE_OUT)))
+			return false;
+	}
+	return true;
+}
+
 static void addresses_find(struct builder *builder, uint32_t roles,
 			   struct operand_addresses *ret_addresses)
 {
@@ -54,9 +67,10 @@ static void addresses_find(struct builder *builder, uint32_t roles,
 			continue;
 		char *address = operand->place == PLACE_INLINE
 					? inline_slot(builder, role)
-					: region_memory(job_operand(builder->spec, role)->region) +
-						  operand->offset;
+					: region_memory(operand->region) + operand->offset;
 		ret_addresses->memory[role] = address;
+		if (operand->is_strided && !builder->keeps_strides)
+			continue;
 		if (is_resident(operand) ||
 		    (skips_copies && (uintptr_t)address % dtype_bytes(operand->layout.dtype) == 0))
 			ret_addresses->reached |= ROLES_OF(role);
@@ -68,25 +82,15 @@ static bool is_reached(const struct operand_addresses *addresses, enum role role
 	return addresses->reached & ROLES_OF(role);
 }
 
-/* A large one is several steps, since the engine can turn to other work only between two. */
-static void emit_transfer(struct builder *builder, enum step_kind kind, const char *in, char *out,
-			  uint64_t bytes)
-{
-	assert(!bytes || (in && out));
-	uint64_t most_bytes = burst_weight(builder->lowering->backend) * TRANSFER_BYTES_PER_WEIGHT;
-	for (uint64_t done = 0; done < bytes; done += most_bytes)
-		builder_emit(builder, (struct step){.kind = kind,
-						    .in = in + done,
-						    .out = out + done,
-						    .bytes = min_u64(bytes - done, most_bytes)});
-}
-
 static char *output_place(struct builder *builder, const struct operand_addresses *addresses,
 			  enum role role, bool in_place)
 {
-	if (is_reached(addresses, role) && (in_place || !output_is_an_input(builder->job, role)))
+	/* Without strides, an output that meets an input is that input's very bytes. */
+	bool must_be_apart = output_is_an_input(builder->job, role) &&
+			     (!in_place || job_is_strided(builder->spec));
+	if (is_reached(addresses, role) && !must_be_apart)
 		return addresses->memory[role];
-	if (builder->spec->op == OP_COPY && is_reached(addresses, ROLE_IN))
+	if (builder->spec->op == OP_COPY && is_reached(addresses, ROLE_IN) && !must_be_apart)
 		return addresses->memory[ROLE_IN];
 	return builder_take(builder, builder_layout(builder, role)->bytes);
 }
@@ -95,20 +99,25 @@ static char *output_place(struct builder *builder, const struct operand_addresse
 static void input_place(struct builder *builder, const struct operand_addresses *addresses,
 			enum role role, char *shared)
 {
-	uint64_t bytes = builder_layout(builder, role)->bytes;
+	const struct operand *input = job_operand(builder->spec, role);
+	uint64_t bytes = input->layout.bytes;
 	if (is_reached(addresses, role)) {
 		builder->operands[role] = addresses->memory[role];
 		return;
 	}
 	builder->operands[role] = role == ROLE_IN && shared ? shared : builder_take(builder, bytes);
-	emit_transfer(builder, STEP_UPLOAD, addresses->memory[role], builder->operands[role],
-		      bytes);
+	if (input->is_strided)
+		emit_packing(builder, input, addresses->memory[role], builder->operands[role]);
+	else
+		emit_transfer(builder, STEP_UPLOAD, addresses->memory[role],
+			      builder->operands[role], bytes);
 }
 
 static void job_enter(struct builder *builder, const struct job *job)
 {
 	builder->job = job;
 	builder->spec = &job->spec;
+	builder->keeps_strides = job_keeps_strides(job);
 	memset(builder->operands, 0, sizeof builder->operands);
 }
 
@@ -127,14 +136,20 @@ static void operands_place(struct builder *builder, const struct operand_address
 {
 	const struct family *family = family_of(builder->spec->op);
 	bool in_place = family->runs_in_place && family->runs_in_place(builder);
-	FOR_EACH_ROLE(role, builder->spec->roles) {
-		if (role_is_output(role))
-			builder->operands[role] = output_place(builder, addresses, role, in_place);
+	FOR_EACH_ROLE(role, builder->spec->roles & ROLES_OUTPUTS) {
+		builder->operands[role] = output_place(builder, addresses, role, in_place);
 	}
-	FOR_EACH_ROLE(role, builder->spec->roles) {
-		if (!role_is_output(role))
-			input_place(builder, addresses, role,
-				    in_place ? builder->operands[ROLE_OUT] : NULL);
+	/* Packing may end a section, and only the first section has the inline inputs. */
+	char *shared = in_place ? builder->operands[ROLE_OUT] : NULL;
+	unsigned strided = 0;
+	FOR_EACH_ROLE(role, builder->spec->roles & ROLES_INPUTS) {
+		if (job_operand(builder->spec, role)->is_strided)
+			strided |= ROLES_OF(role);
+		else
+			input_place(builder, addresses, role, shared);
+	}
+	FOR_EACH_ROLE(role, strided) {
+		input_place(builder, addresses, role, shared);
 	}
 }
 
@@ -142,10 +157,13 @@ static void output_deliver(struct builder *builder, const struct operand_address
 			   enum role role)
 {
 	const char *result = builder->operands[role];
-	uint64_t bytes = builder_layout(builder, role)->bytes;
+	const struct operand *output = job_operand(builder->spec, role);
+	uint64_t bytes = output->layout.bytes;
 	const struct piece *piece = builder->piece;
 	if (is_reached(addresses, role))
 		emit_copy(builder, result, addresses->memory[role], bytes);
+	else if (output->is_strided)
+		emit_unpacking(builder, output, result, addresses->memory[role]);
 	else if (piece)
 		emit_transfer(builder, STEP_DOWNLOAD, result + piece->delivered_from,
 			      addresses->memory[role] + piece->delivered_from,
@@ -162,9 +180,8 @@ void lower_job(struct builder *builder, const struct job *job)
 	addresses_find(builder, job->spec.roles, &addresses);
 	operands_place(builder, &addresses);
 	family_of(job->spec.op)->lower(builder);
-	FOR_EACH_ROLE(role, job->spec.roles) {
-		if (role_is_output(role))
-			output_deliver(builder, &addresses, role);
+	FOR_EACH_ROLE(role, job->spec.roles & ROLES_OUTPUTS) {
+		output_deliver(builder, &addresses, role);
 	}
 	builder_give_back(builder, mark);
 }

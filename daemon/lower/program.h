@@ -49,6 +49,7 @@ struct program {
 struct lowering {
 	const struct backend *backend;
 	struct plan_cache *plans;
+	bool reaches_host; /* as the backend's info says */
 	bool small_jobs;
 	enum general_fft general_fft;
 	uint64_t piece_bytes;

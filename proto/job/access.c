@@ -24,7 +24,7 @@ static void access_append(struct access_set *set, struct access access)
 	for (size_t i = set->count; i-- > 0;) {
 		const struct access *old = &set->items[i];
 		if (spans_equal(&old->span, &access.span) && old->writes == access.writes &&
-		    old->lifetime == access.lifetime)
+		    old->leaves_gaps == access.leaves_gaps && old->lifetime == access.lifetime)
 			return;
 	}
 	access_push(set, access);
@@ -33,6 +33,15 @@ static void access_append(struct access_set *set, struct access access)
 void access_add(struct access_set *set, struct span span, bool writes)
 {
 	access_append(set, (struct access){.span = span, .writes = writes});
+}
+
+void access_add_operand(struct access_set *set, const struct job_spec *spec, enum role role,
+			struct span span)
+{
+	bool writes = role_is_output(role);
+	access_append(set, (struct access){span, writes,
+					   .leaves_gaps = writes && operand_leaves_gaps(job_operand(
+									    spec, role))});
 }
 
 void access_add_lifetime(struct access_set *set, uint64_t space)
@@ -71,16 +80,53 @@ bool access_conflicts(const struct access_set *a, const struct access_set *b)
 	return false;
 }
 
-int spans_check_overlap(const struct span spans[ROLE_COUNT], unsigned roles, struct error *err)
+/* Two columns of one table, say, lie among each other and yet are apart. That shows when they are
+ * taken as one output with a further axis. */
+static bool outputs_interleave(const struct operand *a, const struct operand *b, int64_t distance)
 {
-	for (enum role out = ROLE_OUT; roles_seek(roles, &out); out++)
-		FOR_EACH_ROLE(other, roles & (ROLES_OF(out) - 1))
+	const struct layout *layout = &a->layout;
+	if (!a->is_strided || !b->is_strided || !layout_same_shape(layout, &b->layout) ||
+	    memcmp(a->strides, b->strides, layout->ndim * sizeof a->strides[0]) != 0)
+		return false;
+	struct strided_copy copy = operand_strided_copy(NULL, a);
+	struct walk walk;
+	walk_init(&walk, &copy);
+	if (walk.ndim == MAX_DIMS)
+		return false;
+	/* The pair may be neighbouring fields of a record, or lie further apart. */
+	unsigned lower_bytes = dtype_bytes((distance < 0 ? b : a)->layout.dtype),
+		 upper_bytes = dtype_bytes((distance < 0 ? a : b)->layout.dtype);
+	if (llabs(distance) == lower_bytes) {
+		walk.item_bytes = lower_bytes + upper_bytes;
+	} else {
+		walk.item_bytes = max_u64(lower_bytes, upper_bytes);
+		walk.axes[walk.ndim++] = (struct walk_axis){2, 0, distance};
+	}
+	return walk_writes_apart(walk);
+}
+
+static bool may_overlap(const struct job_spec *spec, const struct span *spans, enum role out,
+			enum role other)
+{
+	const struct operand *a = job_operand(spec, out), *b = job_operand(spec, other);
+	if (role_is_output(other))
+		return outputs_interleave(a, b, (int64_t)(spans[other].begin - spans[out].begin));
+	return a->is_strided || b->is_strided || spans_equal(&spans[out], &spans[other]);
+}
+
+int spans_check_overlap(const struct job_spec *spec, const struct span spans[ROLE_COUNT],
+			unsigned roles, struct error *err)
+{
+	FOR_EACH_ROLE(out, roles & ROLES_OUTPUTS) {
+		FOR_EACH_ROLE(other, roles & (ROLES_OF(out) - 1)) {
 			if (spans_overlap(&spans[out], &spans[other]) &&
-			    (role_is_output(other) || !spans_equal(&spans[out], &spans[other])))
+			    !may_overlap(spec, spans, out, other))
 				return error_set(err, ERROR_INVALID,
 						 "%s overlaps %s; it must be exactly an input's "
 						 "bytes, or apart",
 						 role_name(out), role_name(other));
+		}
+	}
 	return 0;
 }
 
@@ -134,9 +180,9 @@ bool taint_pass(struct taint_set *set, const struct access_set *job, uint64_t *r
 	for (size_t i = 0; i < job->count && set->count; i++) {
 		const struct access *access = &job->items[i];
 		const struct taint *taint = taint_find(set, &access->span);
-		if (access->writes) {
+		if (access->writes && !access->leaves_gaps) {
 			taint_subtract(set, &access->span);
-		} else if (taint && !reads_invalid) {
+		} else if (!access->writes && taint && !reads_invalid) {
 			*ret_cause = taint->cause;
 			reads_invalid = true;
 		}

@@ -13,7 +13,8 @@ struct span {
 struct access {
 	struct span span;
 	bool writes;
-	bool lifetime; /* makes or frees the space, so it conflicts even with an empty span */
+	bool leaves_gaps; /* of a write: some bytes of the span may keep their values */
+	bool lifetime;    /* makes or frees the space, so it conflicts even with an empty span */
 };
 
 struct access_set {
@@ -22,9 +23,12 @@ struct access_set {
 	bool failed; /* memory ran out, so the set is incomplete */
 };
 
-/* Adds an access without searching the set for it, as the three below do. */
+/* Adds an access without searching the set for it, as those below do. */
 void access_push(struct access_set *set, struct access access);
 void access_add(struct access_set *set, struct span span, bool writes);
+/* Adds the use of an operand that has this span. */
+void access_add_operand(struct access_set *set, const struct job_spec *spec, enum role role,
+			struct span span);
 void access_add_lifetime(struct access_set *set, uint64_t space);
 /* Adds both reading and writing a stream's state. */
 void access_add_stream(struct access_set *set, uint64_t space);
@@ -33,13 +37,28 @@ void access_done(struct access_set *set);
 /* Whether one writes what the other uses. */
 bool access_conflicts(const struct access_set *a, const struct access_set *b);
 
-/* Refuses an output that overlaps another output, or an input without being the same bytes. Only
- * the spans of these roles are read. */
-int spans_check_overlap(const struct span spans[ROLE_COUNT], unsigned roles, struct error *err);
+/* Refuses an output that overlaps another output, or an input without being the same bytes. An
+ * input and an output of which either has strides may overlap in any way, since the job then reads
+ * before it writes. Only the spans of these roles are read. */
+int spans_check_overlap(const struct job_spec *spec, const struct span spans[ROLE_COUNT],
+			unsigned roles, struct error *err);
 
 static inline struct span span_of(uint64_t space, uint64_t begin, uint64_t bytes)
 {
 	return (struct span){space, begin, add_saturating(begin, bytes)};
+}
+
+/* The extent of an operand whose first item is at `position`, which is not before that extent. */
+static inline struct span span_of_operand(uint64_t space, uint64_t position,
+					  const struct operand *operand)
+{
+	return span_of(space, position - operand_bytes_before(operand),
+		       operand_extent_bytes(operand));
+}
+
+static inline bool operand_leaves_gaps(const struct operand *operand)
+{
+	return operand_extent_bytes(operand) > operand->layout.bytes;
 }
 
 static inline bool spans_overlap(const struct span *a, const struct span *b)
@@ -63,7 +82,8 @@ struct taint_set {
 void taint_add_writes(struct taint_set *set, const struct access_set *job, uint64_t cause);
 
 /* Takes the set past one more job in order. Returns true, with the cause, if the job reads
- * invalid bytes. What it writes leaves the set: should it fail, it marks those bytes itself. */
+ * invalid bytes. What it writes without gaps leaves the set: should it fail, it marks those bytes
+ * itself. */
 bool taint_pass(struct taint_set *set, const struct access_set *job, uint64_t *ret_cause);
 
 /* Moves all of `from` into `set`, and frees `from`. */

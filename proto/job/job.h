@@ -71,6 +71,15 @@ static inline struct operand *job_add(struct job_spec *spec, enum role role)
 	return operand;
 }
 
+static inline bool job_is_strided(const struct job_spec *spec)
+{
+	FOR_EACH_ROLE(role, spec->roles) {
+		if (job_operand(spec, role)->is_strided)
+			return true;
+	}
+	return false;
+}
+
 static inline void job_remove(struct job_spec *spec, enum role role)
 {
 	spec->roles &= ~ROLES_OF(role);

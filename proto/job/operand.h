@@ -5,6 +5,7 @@
 
 #include "proto/job/dtype.h"
 #include "proto/job/roles.h"
+#include "proto/job/strides.h"
 
 enum place {
 	PLACE_NONE,      /* the job has no operand in this role */
@@ -37,10 +38,16 @@ struct operand {
 	const void *data;      /* an inline input's bytes; not owned */
 	const char *name;      /* not owned, and not terminated */
 	uint32_t name_bytes;
+	bool is_strided;
 	bool is_public;
 	bool is_whole;        /* all of an array; or of a name, which must have the layout given */
 	struct signal signal; /* of a PLACE_NEW_NAME */
-	struct layout layout; /* stays last */
+	struct layout layout;
+
+	/* The rest is seldom used, and is neither cleared nor copied unless its flag is set. */
+	int64_t strides[MAX_DIMS]; /* in bytes; `offset` or `data` is the item whose indices are 0
+				    */
+	uint64_t bytes_before, extent_bytes; /* operand_set_strides derives these */
 };
 
 /* As layout_copy, this leaves out the unused lengths. */
@@ -48,12 +55,38 @@ static inline void operand_copy(struct operand *to, const struct operand *from)
 {
 	memcpy(to, from, offsetof(struct operand, layout));
 	layout_copy(&to->layout, &from->layout);
+	if (from->is_strided) {
+		memcpy(to->strides, from->strides, from->layout.ndim * sizeof to->strides[0]);
+		to->bytes_before = from->bytes_before;
+		to->extent_bytes = from->extent_bytes;
+	}
 }
+
+/* Gives an operand that has a measured layout a stride for each axis. Refuses strides that are not
+ * whole items or that reach absurdly far, and those of an output whose items might meet. */
+int operand_set_strides(struct operand *operand, const int64_t *strides, bool is_output,
+			struct error *err);
+
+/* An operand's extent runs from its lowest byte to its highest. It begins this many bytes before
+ * the first item, which is so only with a negative stride. */
+static inline uint64_t operand_bytes_before(const struct operand *operand)
+{
+	return operand->is_strided ? operand->bytes_before : 0;
+}
+
+static inline uint64_t operand_extent_bytes(const struct operand *operand)
+{
+	return operand->is_strided ? operand->extent_bytes : operand->layout.bytes;
+}
+
+/* The copy from one operand to another, either of which may be NULL for C order. If both have
+ * strides they must have one shape. */
+struct strided_copy operand_strided_copy(const struct operand *in, const struct operand *out);
 
 /* Completes an operand that lies in an array with this layout, and checks that it fits there. */
 int operand_place_in_array(struct operand *operand, enum role role, const struct layout *array,
 			   struct error *err);
 
-/* Checks that a measured operand ends within its buffer or array, which has `bytes` bytes. */
+/* Checks that a measured operand lies within its buffer or array, which has `bytes` bytes. */
 int operand_check_bounds(const struct operand *operand, enum role role, uint64_t bytes,
 			 struct error *err);

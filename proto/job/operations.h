@@ -44,6 +44,7 @@ enum op_trait {
 	FLATTENS = 1 << 2, /* with no axis it takes all items as one line, and not the last axis */
 	PICKS = 1 << 3,    /* it reads only as many items of `in` as it has results */
 	OUT_IS_STATED = 1 << 4, /* the result's length cannot be derived, so `out` must give it */
+	STRIDED = 1 << 5,       /* its steps take strides; other operations get packed copies */
 };
 
 /* The columns are:
@@ -60,7 +61,7 @@ enum op_trait {
 	OP(ZEROS, zeros, zeros, HAS(OUT), 0, 0, \
 	   AS_OUT, SHAPE_OF_OUT, SPLIT_NEVER, BATCHES | OUT_IS_STATED) \
 	OP(COPY, copy, copy, IN_OUT, 0, 0, \
-	   AS_IN, SHAPE_OF_IN, SPLIT_NEVER, BATCHES) \
+	   AS_IN, SHAPE_OF_IN, SPLIT_NEVER, BATCHES | STRIDED) \
 	OP(SCAN, scan, scan, IN_OUT, HAS(SEGMENTS) | HAS(BY) | HAS(INITIAL), SCAN_OPTIONS, \
 	   AS_ACCUMULATED, SHAPE_SCANNED, SPLIT_SCAN, BATCHES | STREAMS | FLATTENS) \
 	OP(SORT, sort, sort, IN_OUT, SORT_KEYS | HAS(VALUES) | HAS(VALUES_OUT), SORT_OPTIONS, \

@@ -57,6 +57,9 @@ static void operand_put(struct wire_map map, enum role role, const struct operan
 	else
 		wire_put_u64s(&map, "shape", layout->shape, layout->ndim);
 
+	if (operand->is_strided)
+		wire_put_i64s(&map, "strides", operand->strides, layout->ndim);
+
 	if (place == PLACE_INLINE) {
 		if (!role_is_output(role))
 			wire_put_bin(&map, "data", operand->data, layout->bytes);
@@ -113,12 +116,13 @@ enum operand_key {
 	KEY_VERSION,
 	KEY_PUBLIC,
 	KEY_SIGNAL,
+	KEY_STRIDES,
 	KEY_COUNT
 };
 
-static const char *const operand_keys[] = {"data",   "buffer", "array",  "temporary", "name",
-					   "dtype",  "shape",  "offset", "new",       "version",
-					   "public", "signal", NULL};
+static const char *const operand_keys[] = {"data",   "buffer", "array",   "temporary", "name",
+					   "dtype",  "shape",  "offset",  "new",       "version",
+					   "public", "signal", "strides", NULL};
 
 /* These leave the operand's name out of their messages; operand_read adds it. */
 
@@ -147,7 +151,7 @@ static int place_choose(struct operand *operand, bool is_output, const msgpack_o
 		return error_set(err, ERROR_INVALID, "only an output array can be new");
 	if (is_new)
 		operand->place = PLACE_NEW_ARRAY;
-	else if (is_output && fields[KEY_NAME] && !fields[KEY_OFFSET])
+	else if (is_output && fields[KEY_NAME] && !fields[KEY_OFFSET] && !fields[KEY_STRIDES])
 		operand->place = PLACE_NEW_NAME;
 	return 0;
 }
@@ -167,7 +171,7 @@ static int place_read(struct operand *operand, const msgpack_object **fields, st
 	if (fields[KEY_NAME]) {
 		operand->name = fields[KEY_NAME]->via.str.ptr;
 		operand->name_bytes = fields[KEY_NAME]->via.str.size;
-		operand->is_whole = !fields[KEY_OFFSET];
+		operand->is_whole = !fields[KEY_OFFSET] && !fields[KEY_STRIDES];
 	}
 
 	static const enum operand_key id_keys[] = {KEY_BUFFER, KEY_ARRAY, KEY_TEMPORARY,
@@ -218,6 +222,25 @@ static int shape_read(const msgpack_object *value, struct layout *layout, struct
 		status = wire_read_u64(&list.ptr[layout->ndim], "a length in shape",
 				       &layout->shape[layout->ndim], err);
 	return status < 0 ? status : layout_measure(layout, "shape", err);
+}
+
+static int strides_read(struct operand *operand, const msgpack_object *value, bool is_output,
+			struct error *err)
+{
+	if (operand->place == PLACE_INLINE || operand->place == PLACE_NEW_ARRAY)
+		return error_set(err, ERROR_INVALID, "strides need a buffer or an existing array");
+	if (!operand->has_shape)
+		return error_set(err, ERROR_INVALID, "strides need a dtype and a shape");
+	msgpack_object_array list = {0};
+	int status = wire_read_list(value, "strides", MAX_DIMS, &list, err);
+	if (status == 0 && list.size != operand->layout.ndim)
+		return error_set(err, ERROR_INVALID, "there are %u strides for the %u axes of %s",
+				 list.size, operand->layout.ndim,
+				 layout_describe(&operand->layout).text);
+	int64_t strides[MAX_DIMS] = {0};
+	for (uint32_t i = 0; i < list.size && status == 0; i++)
+		status = wire_read_i64(&list.ptr[i], "a stride", &strides[i], err);
+	return status < 0 ? status : operand_set_strides(operand, strides, is_output, err);
 }
 
 int layout_find(const msgpack_object *map, struct layout *ret_layout, struct error *err)
@@ -281,6 +304,8 @@ static int operand_read(struct job_spec *spec, enum role role, const msgpack_obj
 		status = dtype_read(fields[KEY_DTYPE], &operand->layout, &cause);
 	if (status == 0 && operand->has_shape)
 		status = shape_read(fields[KEY_SHAPE], &operand->layout, &cause);
+	if (status == 0 && fields[KEY_STRIDES])
+		status = strides_read(operand, fields[KEY_STRIDES], is_output, &cause);
 	if (status == 0 && fields[KEY_DATA])
 		status = data_read(operand, fields[KEY_DATA], &cause);
 	return status < 0 ? error_set(err, cause.code, "%s: %s", role_name(role), cause.message)

@@ -102,6 +102,17 @@ def sessions():
         job("gather", shared("int8", 600), indices=shared("int32", 8, offset=64), out=FAR),
     ]
 
+    turned = shared("int32", 3, 2, offset=16) | {"strides": [4, -12]}
+    column = shared("int32", 6, offset=256) | {"strides": [64]}
+    yield [ATTACH, job("copy", turned, out=column), job("scan", column, out=turned)]
+    yield [ATTACH, job("sort", SIX, values=column, out=column, values_out=column | {"offset": 260})]
+    resident = {"array": 1, "dtype": "int32", "shape": [2, 2], "offset": 8}
+    yield [
+        job("copy", SIX, out=new(1)),
+        job("copy", resident | {"strides": [0, -4]}, out=resident | {"strides": [4, 8]}),
+        chain(job("copy", resident | {"strides": [-8, 4]}, out={"temporary": 1})),
+    ]
+
     part = {"array": 1, "dtype": "int32", "shape": [6], "offset": 8}
     yield [
         ("zeros", {"out": new(1) | sized(9)}),
