@@ -91,7 +91,7 @@ cuda_objects = []
 foreach source : ['sort/floats', 'sort/integers', 'sort/order', 'runtime/batch', 'scan/scan',
                   'sort/partition', 'sort/merge', 'scan/fold', 'fft/short_fft',
                   'fft/short_spectrum', 'sort/ties', 'sort/ranks', 'move/strided',
-                  'move/gather', 'move/interval',
+                  'move/nonzero', 'move/gather', 'move/interval',
                   'runtime/check', 'runtime/items', 'fft/fft', 'move/transfer',
                   'scan/tile_status', 'runtime/memory', 'runtime/backend']
   name = source.underscorify()

@@ -29,6 +29,8 @@ enum step_trait {
 	STEP(FOLD, IN_BATCHES, 1) \
 	STEP(SORT, IN_BATCHES, 16) \
 	STEP(GATHER, HEEDS_FAULTS, 1) \
+	STEP(TALLY, 0, 1) \
+	STEP(POSITIONS, 0, 1) \
 	STEP(FFT, 0, 4)
 
 /* Each of these does the work of several other steps. A backend may decline them. */
@@ -199,6 +201,24 @@ struct gather_step {
 	uint64_t in_count;
 };
 
+#define TALLY_ITEMS 1024
+
+/* One for each run of TALLY_ITEMS, and a last that is 0, so that their scan ends with the total. */
+ALSO_ON_DEVICE static inline uint64_t tally_count(uint64_t items)
+{
+	return (items + TALLY_ITEMS - 1) / TALLY_ITEMS + 1;
+}
+
+/* STEP_TALLY counts each run's items that are not zero, as uint64. STEP_POSITIONS writes where
+ * those items are, in order, as an int64 for each axis of the shape. */
+struct nonzero_step {
+	enum dtype dtype;
+	unsigned ndim;
+	uint64_t count;
+	const uint64_t *shape;  /* the job's own, in the host's memory */
+	const uint64_t *starts; /* for STEP_POSITIONS: the exclusive scan of the tallies */
+};
+
 /* Gathers along the input's lines, by indices that are known to be in range for the mode. */
 struct take_step {
 	struct lines lines;
@@ -363,6 +383,7 @@ struct step {
 		struct scan_step scan;
 		struct sort_step sort;
 		struct gather_step gather;
+		struct nonzero_step nonzero;
 		struct fft_step fft;
 		struct short_fft_step short_fft;
 		struct short_spectrum_step short_spectrum;

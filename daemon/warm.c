@@ -7,6 +7,7 @@
 #include "daemon/log.h"
 #include "daemon/lower/program.h"
 #include "daemon/lower/warmer.h"
+#include "proto/job/counted.h"
 
 /* Submitted together, so that each of the lanes of one priority gets one. */
 #define COPIES 2
@@ -60,7 +61,7 @@ static bool job_prepare(struct job_spec *spec, const struct warm_job *wanted, st
 		operand->region = buffer;
 	}
 	struct error ignored;
-	return job_fit_outputs(spec, &ignored) == 0 &&
+	return job_fit_outputs(spec, &ignored) == 0 && job_mark_counted(spec, &ignored) == 0 &&
 	       job_layout(spec, ROLE_IN)->bytes <= WARM_SLOT_BYTES &&
 	       job_layout(spec, ROLE_OUT)->bytes <= WARM_SLOT_BYTES;
 }

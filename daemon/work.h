@@ -38,9 +38,10 @@ struct region {
 	struct region_name *name; /* of a named array, or NULL; only the loop looks inside */
 
 	/* The loop's. */
-	bool failed;                  /* the request that should have made it did not */
-	bool is_counted;              /* a buffer, toward LIMIT_BUFFERS */
-	struct region_stream *stream; /* of a stream */
+	bool failed;                   /* the request that should have made it did not */
+	bool is_counted;               /* a buffer, toward LIMIT_BUFFERS */
+	struct region_stream *stream;  /* of a stream */
+	const struct operand *counted; /* the last output to a temporary, if that is counted */
 
 	/* The engine's, except that the loop maps a buffer before its attach. */
 	char *memory;
@@ -85,6 +86,7 @@ struct phase_times {
 struct job {
 	struct job_spec spec;
 	struct region *stream;
+	bool has_count;           /* it COUNTS, and its result has its length by now */
 	struct phase_times times; /* only with step_timing */
 };
 
@@ -125,7 +127,8 @@ struct sizing {
 	uint64_t device_limit_bytes; /* its user's, which the engine sets first */
 	enum route route;
 	uint64_t workspace_bytes;
-	size_t steps; /* at most, on ROUTE_BATCH; roughly, on ROUTE_WHOLE */
+	uint64_t lowered_bytes; /* of those, what the jobs may take, unless they go in pieces */
+	size_t steps;           /* at most, on ROUTE_BATCH; roughly, on ROUTE_WHOLE */
 	struct cut cut;
 	struct missing_plan *missing_plans;
 	size_t missing_count, missing_capacity;
@@ -136,6 +139,7 @@ struct sizing {
 struct placement {
 	char *workspace;
 	char *inline_in, *inline_out;
+	uint64_t *count; /* pinned, for a job that COUNTS */
 };
 
 /* Bytes of a named array that work overwrites, and where in its workspace they are kept. */
@@ -191,6 +195,7 @@ struct work {
 	bool spoils_names; /* the backend failed when one was partly written in place */
 	const struct quota *lacked_quota; /* the last that had no room for it, or NULL */
 	int failed_step;                  /* of a chain, or -1 */
+	uint64_t lacked_capacity;         /* the items of a counted result that did not fit, or 0 */
 	void *inline_result; /* from malloc: the inline outputs, in the order of jobs and roles */
 	struct timing timing;
 

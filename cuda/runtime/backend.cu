@@ -284,6 +284,9 @@ cudaError_t step_launch(lane &lane, const step &step, cudaStream_t stream)
 		return short_fft_launch(step, lane.watch, stream);
 	case STEP_SHORT_SPECTRUM:
 		return short_spectrum_launch(step, lane.watch, stream);
+	case STEP_TALLY:
+	case STEP_POSITIONS:
+		return nonzero_launch(step, stream);
 	case STEP_GATHER:
 		return gather_launch(step, lane.watch, stream);
 		ITEM_STEPS(STEP_CASE)

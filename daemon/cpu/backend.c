@@ -59,6 +59,10 @@ static void step_run(struct lane *lane, const struct step *step, struct index_fa
 	case STEP_GATHER:
 		cpu_gather(step, fault);
 		break;
+	case STEP_TALLY:
+	case STEP_POSITIONS:
+		cpu_nonzero(step);
+		break;
 	case STEP_FFT:
 		cpu_fft(step);
 		break;

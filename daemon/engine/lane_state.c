@@ -101,9 +101,9 @@ int lane_add(struct engine *engine, struct lane_state *lane, struct work *work, 
 	list_append(&lane->works, &work->link);
 	work->started = true;
 	running_count(work, 1);
-	work->placement =
-		(struct placement){lane->pool_memory ? lane->pool_memory : lane->own_memory,
-				   lane->pinned_io->in, lane->pinned_io->out};
+	work->placement = (struct placement){
+		lane->pool_memory ? lane->pool_memory : lane->own_memory, lane->pinned_io->in,
+		lane->pinned_io->out, &lane->pinned_io->count};
 	if (work->sizing.route == ROUTE_BATCH)
 		batch_add(engine, lane, work);
 	return 0;

@@ -8,6 +8,7 @@
 /* Pinned memory through which a lane's batches and inline operands pass. */
 struct pinned_io {
 	struct batch batch;
+	uint64_t count;
 	_Alignas(DEVICE_ALIGNMENT) char in[MAX_INLINE_BYTES];
 	char out[MAX_INLINE_BYTES];
 };

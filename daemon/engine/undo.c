@@ -23,7 +23,7 @@ static bool job_writes_old_name(const struct work *work, const struct job *job)
 
 static bool job_checks_inputs(const struct job_spec *spec)
 {
-	return job_has(spec, ROLE_SEGMENTS) ||
+	return job_has(spec, ROLE_SEGMENTS) || op_has_trait(spec->op, COUNTS) ||
 	       (spec->op == OP_GATHER && spec->options.mode == GATHER_RAISE);
 }
 

@@ -7,6 +7,7 @@
 #include "daemon/log.h"
 #include "daemon/loop/conn.h"
 #include "daemon/lower/program.h"
+#include "proto/job/counted.h"
 #include "proto/wire/job.h"
 
 /* Ordering compares each pair of ranges in each pair of open requests. */
@@ -86,7 +87,24 @@ static int operand_resolve(struct request *request, struct job *job, enum role r
 	if (status < 0 || !*region || operand->place == PLACE_BUFFER ||
 	    operand->place == PLACE_NEW_ARRAY)
 		return status;
-	return operand_place_in_array(operand, role, &(*region)->layout, err);
+	status = operand_place_in_array(operand, role, &(*region)->layout, err);
+	if (status == 0 && (*region)->counted && !role_is_output(role))
+		status = operand_follow_count(operand, role, (*region)->counted, err);
+	return status;
+}
+
+/* A temporary has nothing beyond its count, so later steps must know when it has one. */
+static int temporary_note_count(const struct operand *out, enum role role, struct error *err)
+{
+	if (out->place != PLACE_TEMPORARY)
+		return 0;
+	if (out->layout.bytes == out->region->bytes)
+		out->region->counted = out->is_counted ? out : NULL;
+	else if (out->region->counted || out->is_counted)
+		return error_set(err, ERROR_INVALID,
+				 "%s: a counted result must have a whole temporary to itself",
+				 role_name(role));
+	return 0;
 }
 
 /* An output that exists keeps its values where an interval job writes nothing. */
@@ -274,13 +292,19 @@ static int job_check(struct admission *admission, struct job *job, const msgpack
 		status = job_fit_outputs(spec, err);
 	}
 	if (status == 0)
+		status = job_mark_counted(spec, err);
+	if (status == 0)
 		status = inline_bytes_count(request, job, err);
 	if (status == 0 && spec->op == OP_SPECTRUM)
 		status = framed_samples_count(admission, spec, err);
 	if (status == 0 && spec->stream.present)
 		status = stream_advance(request, job, err);
-	for (enum role role = ROLE_OUT; role < ROLE_COUNT && status == 0; role++)
-		status = output_make(request, job, role, err);
+	FOR_EACH_ROLE(role, spec->roles & ROLES_OUTPUTS) {
+		if (status == 0)
+			status = output_make(request, job, role, err);
+		if (status == 0)
+			status = temporary_note_count(job_operand(spec, role), role, err);
+	}
 	if (status == 0)
 		status = operands_claim(request, job, err);
 	inline_inputs_keep(job, status == 0);

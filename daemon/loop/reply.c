@@ -12,12 +12,14 @@ static uint64_t timing_finish(const struct conn *conn, struct wire_map *reply, s
 }
 
 static void failure_write(struct conn *conn, uint32_t id, const struct error *err, bool undefined,
-			  int step, struct timing timing)
+			  int step, uint64_t count, struct timing timing)
 {
 	struct wire_map failure = wire_failure(&conn->out, id);
 	wire_put_error(&failure, err);
 	if (step >= 0)
 		wire_put_u64(&failure, "step", step);
+	if (count)
+		wire_put_u64(&failure, "count", count);
 	wire_put_text(&failure, "outputs", undefined ? "undefined" : "untouched");
 	timing_finish(conn, &failure, timing);
 	wire_failure_end(&conn->out);
@@ -33,7 +35,7 @@ struct wire_map reply_result(const struct call *call)
 
 void reply_error(const struct call *call, const struct error *err)
 {
-	failure_write(call->conn, call->id, err, false, -1,
+	failure_write(call->conn, call->id, err, false, -1, 0,
 		      (struct timing){.arrived_ns = call->arrived_ns});
 }
 
@@ -46,6 +48,8 @@ static const char *outputs_put(struct wire_map *result, const struct job *job, c
 			continue;
 		struct wire_map map = wire_put_map(result, role_name(role));
 		layout_put(&map, &out->layout);
+		if (out->is_counted)
+			wire_put_u64(&map, "count", out->layout.count);
 		if (out->place == PLACE_NEW_ARRAY && job_operand(&job->spec, role)->region->name) {
 			wire_put_u64(&map, "user",
 				     job_operand(&job->spec, role)->region->name->name.user);
@@ -87,7 +91,7 @@ void reply_to_request(struct request *request)
 				now_ns() - work->timing.arrived_ns - work->timing.plan_ns;
 		accounts_explain_shortage(&conn->server->accounts, work);
 		failure_write(conn, request->id, &work->error, work->output_undefined,
-			      work->failed_step, work->timing);
+			      work->failed_step, work->lacked_capacity, work->timing);
 		return;
 	}
 	struct wire_map result = wire_result(&conn->out, request->id);

@@ -4,6 +4,7 @@
 #include <assert.h>
 
 #include "daemon/log.h"
+#include "proto/job/counted.h"
 
 /* The chirp squares an index in 64 bits. */
 #define MAX_GENERAL_LENGTH UINT32_MAX
@@ -83,6 +84,27 @@ bool builder_begin_chunk(struct builder *builder)
 	return !builder_section_ends(builder) && builder->at.chunk >= builder->first_chunk;
 }
 
+void builder_await_count(struct builder *builder, const char *count)
+{
+	struct program *program = builder->program;
+	emit_transfer(builder, STEP_DOWNLOAD, count, (char *)builder->placement.count,
+		      sizeof(uint64_t));
+	builder->at.chunk++;
+	if (program && !program->has_more && !builder->job->has_count) {
+		program->has_more = program->ends_at_count = true;
+		program->next = builder->at;
+	}
+}
+
+/* A step is measured for its input's capacity, but with fewer items it may take another kernel,
+ * which needs a little more. */
+static uint64_t counted_slack_bytes(const struct builder *builder, uint64_t scratch_bytes)
+{
+	if (builder->program || !job_follows_count(builder->spec))
+		return 0;
+	return scratch_bytes / 8 + min_u64(32 * builder_layout(builder, ROLE_IN)->count, 2 * MIB);
+}
+
 void builder_emit(struct builder *builder, struct step step)
 {
 	struct program *program = builder->program;
@@ -104,7 +126,8 @@ void builder_emit_with_scratch(struct builder *builder, struct step step)
 	uint64_t mark = builder_mark(builder);
 	step.scratch_bytes =
 		builder->lowering->backend->scratch_bytes(&step, builder_is_batched(builder));
-	step.scratch = builder_take(builder, step.scratch_bytes);
+	step.scratch = builder_take(
+		builder, step.scratch_bytes + counted_slack_bytes(builder, step.scratch_bytes));
 	builder_emit(builder, step);
 	builder_give_back(builder, mark);
 }

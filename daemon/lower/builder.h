@@ -65,6 +65,11 @@ bool builder_section_ends(struct builder *builder);
 /* Call before each chunk. Returns false if its steps belong to another section. */
 bool builder_begin_chunk(struct builder *builder);
 
+/* For a job that COUNTS. Brings this uint64, the rows of its result, to the host, and ends the
+ * section. The job is then lowered again with that length, and only its later steps are kept. So it
+ * must take the same memory up to here whatever its length. */
+void builder_await_count(struct builder *builder, const char *count);
+
 /* Appends a step that has its scratch, if it needs any. */
 void builder_emit(struct builder *builder, struct step step);
 

@@ -92,7 +92,7 @@ static char *output_place(struct builder *builder, const struct operand_addresse
 		return addresses->memory[role];
 	if (builder->spec->op == OP_COPY && is_reached(addresses, ROLE_IN) && !must_be_apart)
 		return addresses->memory[ROLE_IN];
-	return builder_take(builder, builder_layout(builder, role)->bytes);
+	return builder_take(builder, operand_capacity_bytes(job_operand(builder->spec, role)));
 }
 
 /* `shared` is memory that `in` may go to instead of its own, or NULL. */
@@ -160,6 +160,9 @@ static void output_deliver(struct builder *builder, const struct operand_address
 	const struct operand *output = job_operand(builder->spec, role);
 	uint64_t bytes = output->layout.bytes;
 	const struct piece *piece = builder->piece;
+	/* New memory may hold another client's bytes. */
+	if (output->is_counted && output->place == PLACE_NEW_ARRAY)
+		emit_zero(builder, addresses->memory[role] + bytes, output->capacity_bytes - bytes);
 	if (is_reached(addresses, role))
 		emit_copy(builder, result, addresses->memory[role], bytes);
 	else if (output->is_strided)

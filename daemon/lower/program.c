@@ -3,15 +3,17 @@
 
 #include "daemon/lower/builder.h"
 #include "daemon/prefetch.h"
+#include "proto/job/counted.h"
 
 static struct builder builder_for(struct work *work, const struct lowering *lowering,
 				  struct program *program)
 {
 	char *stand_in = region_memory(NULL);
-	struct builder builder = {.work = work,
-				  .lowering = lowering,
-				  .program = program,
-				  .placement = {stand_in, stand_in, stand_in}};
+	struct builder builder = {
+		.work = work,
+		.lowering = lowering,
+		.program = program,
+		.placement = {stand_in, stand_in, stand_in, (uint64_t *)stand_in}};
 	if (program)
 		builder.placement = work->placement;
 	if (!builder.placement.workspace)
@@ -49,7 +51,7 @@ static void jobs_measure(struct work *work, const struct lowering *lowering, enu
 	sizing_begin(&work->sizing, route);
 	struct builder builder = builder_for(work, lowering, NULL);
 	jobs_lower(&builder);
-	work->sizing.workspace_bytes = builder.peak_bytes;
+	work->sizing.workspace_bytes = work->sizing.lowered_bytes = builder.peak_bytes;
 	work->sizing.steps = builder.steps;
 }
 
@@ -116,7 +118,7 @@ void program_rebuild(struct program *program, struct work *work, const struct lo
 	struct bookmark from = place.from;
 	program->place = place;
 	program->count = 0;
-	program->has_more = false;
+	program->has_more = program->ends_at_count = false;
 	struct builder builder = builder_for(work, lowering, program);
 	/* A job is lowered from its beginning, so that its memory lies as before. */
 	builder.at = from;
@@ -128,20 +130,51 @@ void program_rebuild(struct program *program, struct work *work, const struct lo
 		lower_piece(&builder, from.piece);
 	else
 		jobs_lower(&builder);
+	if (work->sizing.route == ROUTE_WHOLE && builder.peak_bytes > work->sizing.lowered_bytes) {
+		error_set(&work->error, ERROR_INVALID,
+			  "a step needs more memory for a counted input than for its capacity; run "
+			  "it in a request of its own");
+		program->count = 0;
+		return;
+	}
 	assert(builder.peak_bytes <= work->sizing.workspace_bytes);
 	assert(work->sizing.route != ROUTE_BATCH || program->count <= work->sizing.steps);
+}
+
+static bool section_is_long(const struct program *program, const struct lowering *lowering)
+{
+	uint64_t weight = 0;
+	for (size_t i = 0; i < program->count; i++)
+		weight += step_queue_weight(&program->items[i].step);
+	return weight > burst_weight(lowering->backend);
 }
 
 void program_build(struct program *program, struct work *work, const struct lowering *lowering,
 		   uint64_t piece)
 {
 	program_rebuild(program, work, lowering, (struct program_place){.from.piece = piece});
-	if (work->sizing.route == ROUTE_BATCH)
-		return;
-	uint64_t weight = 0;
-	for (size_t i = 0; i < program->count; i++)
-		weight += step_queue_weight(&program->items[i].step);
-	program->place.is_long = weight > burst_weight(lowering->backend);
+	if (work->sizing.route != ROUTE_BATCH)
+		program->place.is_long = section_is_long(program, lowering);
+}
+
+/* Gives a job its count, and fits the jobs after it as far as the next that counts. */
+static bool count_apply(struct work *work, unsigned number)
+{
+	struct job *job = work->jobs[number];
+	uint64_t rows = *work->placement.count;
+	job->has_count = true;
+	if (job_take_count(&job->spec, rows, &work->error) < 0)
+		work->lacked_capacity = job_counted_items(&job->spec, rows);
+	while (!work->error.code && ++number < work->job_count) {
+		struct job_spec *spec = &work->jobs[number]->spec;
+		if (job_follows_count(spec))
+			job_follow_counts(spec, &work->error);
+		if (op_has_trait(spec->op, COUNTS))
+			break;
+	}
+	if (work->error.code)
+		work_blame_step(work, number);
+	return !work->error.code;
 }
 
 void program_continue(struct program *program, struct work *work, const struct lowering *lowering)
@@ -150,5 +183,8 @@ void program_continue(struct program *program, struct work *work, const struct l
 	place.from = program->next;
 	for (size_t i = 0; i < program->count; i++)
 		place.follows_output |= program->items[i].touches_output;
+	if (program->ends_at_count && !count_apply(work, place.from.job))
+		return;
 	program_rebuild(program, work, lowering, place);
+	program->place.is_long |= section_is_long(program, lowering);
 }

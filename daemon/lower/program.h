@@ -42,6 +42,7 @@ struct program {
 	size_t count, capacity;
 	struct program_place place;
 	bool has_more;
+	bool ends_at_count; /* the job at `next` has counted its result by the section's end */
 	struct bookmark next;
 };
 
@@ -75,7 +76,8 @@ void program_measure(struct work *work, const struct lowering *lowering);
 void program_build(struct program *program, struct work *work, const struct lowering *lowering,
 		   uint64_t piece);
 
-/* The same for the next section, if it has more. A chain's last one may be empty. */
+/* The same for the next section, if it has more. A chain's last one may be empty. If a count
+ * does not suit the jobs that it is for, this sets the work's error. */
 void program_continue(struct program *program, struct work *work, const struct lowering *lowering);
 
 /* The same for a section that was built before, when the work had another placement. */

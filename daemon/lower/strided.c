@@ -45,7 +45,8 @@ void emit_packing(struct builder *builder, const struct operand *operand, const 
 		emit_strided(builder, address, packed, copy, count);
 	} else if (builder->lowering->reaches_host &&
 		   operand->extent_bytes > MOST_UPLOADED_SPREAD * operand->layout.bytes) {
-		emit_reaching_host(builder, address, packed, (struct strided_step){copy, 0, count, false});
+		emit_reaching_host(builder, address, packed,
+				   (struct strided_step){copy, 0, count, false});
 	} else {
 		uint64_t mark = builder_mark(builder);
 		char *extent = builder_take(builder, operand->extent_bytes);

@@ -58,7 +58,7 @@ static inline struct span span_of_operand(uint64_t space, uint64_t position,
 
 static inline bool operand_leaves_gaps(const struct operand *operand)
 {
-	return operand_extent_bytes(operand) > operand->layout.bytes;
+	return operand->is_counted || operand_extent_bytes(operand) > operand->layout.bytes;
 }
 
 static inline bool spans_overlap(const struct span *a, const struct span *b)

@@ -39,6 +39,7 @@ struct operand {
 	const char *name;      /* not owned, and not terminated */
 	uint32_t name_bytes;
 	bool is_strided;
+	bool is_counted; /* the device decides its length; until then, its layout is its capacity */
 	bool is_public;
 	bool is_whole;        /* all of an array; or of a name, which must have the layout given */
 	struct signal signal; /* of a PLACE_NEW_NAME */
@@ -48,6 +49,8 @@ struct operand {
 	int64_t strides[MAX_DIMS]; /* in bytes; `offset` or `data` is the item whose indices are 0
 				    */
 	uint64_t bytes_before, extent_bytes; /* operand_set_strides derives these */
+	uint64_t capacity_bytes;             /* of a counted operand */
+	const struct operand *source;        /* of a counted input: the output that it reads */
 };
 
 /* As layout_copy, this leaves out the unused lengths. */
@@ -59,6 +62,10 @@ static inline void operand_copy(struct operand *to, const struct operand *from)
 		memcpy(to->strides, from->strides, from->layout.ndim * sizeof to->strides[0]);
 		to->bytes_before = from->bytes_before;
 		to->extent_bytes = from->extent_bytes;
+	}
+	if (from->is_counted) {
+		to->capacity_bytes = from->capacity_bytes;
+		to->source = from->source;
 	}
 }
 
@@ -74,9 +81,15 @@ static inline uint64_t operand_bytes_before(const struct operand *operand)
 	return operand->is_strided ? operand->bytes_before : 0;
 }
 
+/* What its items take when packed, or for a counted operand the most that they may. */
+static inline uint64_t operand_capacity_bytes(const struct operand *operand)
+{
+	return operand->is_counted ? operand->capacity_bytes : operand->layout.bytes;
+}
+
 static inline uint64_t operand_extent_bytes(const struct operand *operand)
 {
-	return operand->is_strided ? operand->extent_bytes : operand->layout.bytes;
+	return operand->is_strided ? operand->extent_bytes : operand_capacity_bytes(operand);
 }
 
 /* The copy from one operand to another, either of which may be NULL for C order. If both have

@@ -27,7 +27,8 @@ enum shape_rule {
 	SHAPE_OF_INTERVALS,
 	SHAPE_EXPANDED,
 	SHAPE_TRANSFORMED,
-	SHAPE_FRAMED
+	SHAPE_FRAMED,
+	SHAPE_OF_POSITIONS
 };
 
 /* How a job that is too large for the device can be cut into pieces. */
@@ -45,6 +46,8 @@ enum op_trait {
 	PICKS = 1 << 3,    /* it reads only as many items of `in` as it has results */
 	OUT_IS_STATED = 1 << 4, /* the result's length cannot be derived, so `out` must give it */
 	STRIDED = 1 << 5,       /* its steps take strides; other operations get packed copies */
+	COUNTS = 1 << 6, /* the device decides how many rows its result has; `out` is a capacity */
+	TAKES_COUNTED = 1 << 7, /* it can be lowered again for shorter inputs, with no new plan */
 };
 
 /* The columns are:
@@ -61,15 +64,15 @@ enum op_trait {
 	OP(ZEROS, zeros, zeros, HAS(OUT), 0, 0, \
 	   AS_OUT, SHAPE_OF_OUT, SPLIT_NEVER, BATCHES | OUT_IS_STATED) \
 	OP(COPY, copy, copy, IN_OUT, 0, 0, \
-	   AS_IN, SHAPE_OF_IN, SPLIT_NEVER, BATCHES | STRIDED) \
+	   AS_IN, SHAPE_OF_IN, SPLIT_NEVER, BATCHES | STRIDED | TAKES_COUNTED) \
 	OP(SCAN, scan, scan, IN_OUT, HAS(SEGMENTS) | HAS(BY) | HAS(INITIAL), SCAN_OPTIONS, \
-	   AS_ACCUMULATED, SHAPE_SCANNED, SPLIT_SCAN, BATCHES | STREAMS | FLATTENS) \
+	   AS_ACCUMULATED, SHAPE_SCANNED, SPLIT_SCAN, BATCHES | STREAMS | FLATTENS | TAKES_COUNTED) \
 	OP(SORT, sort, sort, IN_OUT, SORT_KEYS | HAS(VALUES) | HAS(VALUES_OUT), SORT_OPTIONS, \
-	   AS_IN, SHAPE_SORTED, SPLIT_ROWS, BATCHES) \
+	   AS_IN, SHAPE_SORTED, SPLIT_ROWS, BATCHES | TAKES_COUNTED) \
 	OP(ARGSORT, argsort, sort, IN_OUT, SORT_KEYS, SORT_OPTIONS, \
-	   AS_INDICES, SHAPE_ARGSORTED, SPLIT_ROWS, BATCHES) \
+	   AS_INDICES, SHAPE_ARGSORTED, SPLIT_ROWS, BATCHES | TAKES_COUNTED) \
 	OP(GATHER, gather, gather, IN_OUT | HAS(INDICES), 0, TAKES(AXIS) | TAKES(MODE), \
-	   AS_IN, SHAPE_GATHERED, SPLIT_NEVER, BATCHES | FLATTENS | PICKS) \
+	   AS_IN, SHAPE_GATHERED, SPLIT_NEVER, BATCHES | FLATTENS | PICKS | TAKES_COUNTED) \
 	OP(FFT, fft, fft, IN_OUT, 0, FFT_OPTIONS, \
 	   AS_COMPLEX, SHAPE_TRANSFORMED, SPLIT_ROWS, BATCHES) \
 	OP(IFFT, ifft, fft, IN_OUT, 0, FFT_OPTIONS, \
@@ -79,7 +82,7 @@ enum op_trait {
 	OP(IRFFT, irfft, fft, IN_OUT, 0, FFT_OPTIONS, \
 	   AS_REAL, SHAPE_TRANSFORMED, SPLIT_ROWS, BATCHES) \
 	OP(SEARCHSORTED, searchsorted, search, IN_OUT | HAS(VALUES), 0, TAKES(SIDE), \
-	   AS_INDICES, SHAPE_SEARCHED, SPLIT_NEVER, BATCHES | PICKS) \
+	   AS_INDICES, SHAPE_SEARCHED, SPLIT_NEVER, BATCHES | PICKS | TAKES_COUNTED) \
 	OP(INTERVAL_GATHER, interval_gather, interval, INTERVALS | HAS(FROM), 0, 0, \
 	   AS_IN, SHAPE_OF_INTERVALS, SPLIT_NEVER, BATCHES | OUT_IS_STATED | PICKS) \
 	OP(INTERVAL_EXPAND, interval_expand, interval, INTERVALS, 0, 0, \
@@ -89,7 +92,9 @@ enum op_trait {
 	OP(INTERVAL_MOVE, interval_move, interval, INTERVALS | HAS(FROM) | HAS(TO), HAS(BASE), 0, \
 	   AS_IN, SHAPE_OF_INTERVALS, SPLIT_NEVER, BATCHES | OUT_IS_STATED | PICKS) \
 	OP(SPECTRUM, spectrum, spectrum, IN_OUT, 0, SPECTRUM_OPTIONS, \
-	   AS_REAL, SHAPE_FRAMED, SPLIT_FRAMES, STREAMS)
+	   AS_REAL, SHAPE_FRAMED, SPLIT_FRAMES, STREAMS) \
+	OP(NONZERO, nonzero, nonzero, IN_OUT, 0, TAKES(COORDINATES), \
+	   AS_INDICES, SHAPE_OF_POSITIONS, SPLIT_NEVER, COUNTS | TAKES_COUNTED)
 // clang-format on
 
 /* Short forms for the table. */

@@ -26,7 +26,8 @@
 	OPTION(IQ, iq, FLAG, NULL) \
 	OPTION(SHIFT, shift, FLAG, NULL) \
 	OPTION(DB, db, FLAG, NULL) \
-	OPTION(WAIT_FOR_PLAN, wait_for_plan, FLAG, NULL)
+	OPTION(WAIT_FOR_PLAN, wait_for_plan, FLAG, NULL) \
+	OPTION(COORDINATES, coordinates, FLAG, NULL)
 // clang-format on
 
 #define OPTION_CONSTANT(id, ...) OPTION_##id,
@@ -86,6 +87,7 @@ struct job_options {
 	/* What it computes. */
 	bool exclusive, reverse, include_initial;
 	bool iq, shift, db;
+	bool coordinates;
 	uint32_t descending; /* a bit for each key, `in` first */
 	uint32_t op;         /* enum scan_op */
 	uint32_t side;       /* 1 for right */

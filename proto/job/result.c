@@ -312,6 +312,24 @@ static int shape_framed(const struct job_spec *spec, struct layout *result, stru
 	return 0;
 }
 
+/* The capacity is what `out` states, or else enough for every item. */
+static int shape_of_positions(const struct job_spec *spec, struct layout *result, struct error *err)
+{
+	const struct operand *out = job_operand(spec, ROLE_OUT);
+	bool coordinates = spec->options.coordinates;
+	if (coordinates && result->ndim == 0)
+		return INVALID("the shape () has no coordinates");
+	uint64_t columns = coordinates ? result->ndim : 1;
+	if (out->has_shape && out->layout.count % columns)
+		return INVALID("out has %" PRIu64 " items, which are not whole rows of %" PRIu64
+			       " coordinates",
+			       out->layout.count, columns);
+	result->shape[0] = out->has_shape ? out->layout.count / columns : result->count;
+	result->shape[1] = columns;
+	result->ndim = coordinates ? 2 : 1;
+	return 0;
+}
+
 static int dtype_derive(const struct job_spec *spec, struct layout *result, struct error *err)
 {
 	bool single = dtype_is_single(result->dtype);
@@ -362,6 +380,8 @@ static int shape_derive(const struct job_spec *spec, struct layout *result, stru
 		return shape_transformed(spec, result, err);
 	case SHAPE_FRAMED:
 		return shape_framed(spec, result, err);
+	case SHAPE_OF_POSITIONS:
+		return shape_of_positions(spec, result, err);
 	}
 	return 0;
 }

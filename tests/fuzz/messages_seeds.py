@@ -102,6 +102,16 @@ def sessions():
         job("gather", shared("int8", 600), indices=shared("int32", 8, offset=64), out=FAR),
     ]
 
+    first, second = {"temporary": 1}, {"temporary": 2}
+    yield [job("nonzero", ramp("float32", 2, 3), coordinates=True, out=sized(4, "int64"))]
+    yield [
+        chain(
+            job("nonzero", SIX, out=first),
+            job("gather", SIX, indices=first, out=second),
+            job("sort", second, values=first, out=second, values_out=new(1)),
+            job("nonzero", second),
+        )
+    ]
     turned = shared("int32", 3, 2, offset=16) | {"strides": [4, -12]}
     column = shared("int32", 6, offset=256) | {"strides": [64]}
     yield [ATTACH, job("copy", turned, out=column), job("scan", column, out=turned)]
