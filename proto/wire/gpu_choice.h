@@ -1,5 +1,5 @@
 /* Which GPU a device number means in this process's environment, worked out without CUDA.
- * client/python/griddle/_gpu_choice.py follows the same rules. */
+ * client/python/griddle/_transport/gpu_choice.py follows the same rules. */
 #pragma once
 
 #include "proto/base/error.h"

@@ -9,44 +9,49 @@ This process never loads CUDA, so it starts at once and may fork.
 import importlib
 from typing import TYPE_CHECKING
 
-from griddle import _locks
+from griddle._base import locks as _locks
 
 __version__ = "0.1.0"
 
 # A script that runs for a tenth of a second should import only what it uses.
 _HOMES = {
     "_arrays": "Deferred DeviceArray",
-    "_chains": "chain defer",
+    "_ops.chains": "chain defer",
     "_client": "Client current_client set_default_client status",
-    "_empty": "empty",
+    "_transport.empty": "empty",
     "_futures": "Future submit",
-    "_gather": "take",
-    "_intervals": "interval_expand interval_gather interval_move interval_scatter",
-    "_options": "options",
-    "_resident": "lookup named_arrays put remove",
-    "_scan": "cumprod cumsum cumulative_prod cumulative_sum scan",
-    "_search": "searchsorted",
-    "_sort": "argsort lexsort sort sort_by_key",
-    "_spectrum": "spectrum",
+    "_ops.gather": "take",
+    "_ops.intervals": "interval_expand interval_gather interval_move interval_scatter",
+    "_transport.options": "options",
+    "_ops.resident": "lookup named_arrays put remove",
+    "_ops.scan": "cumprod cumsum cumulative_prod cumulative_sum scan",
+    "_ops.search": "searchsorted",
+    "_ops.sort": "argsort lexsort sort sort_by_key",
+    "_ops.spectrum": "spectrum",
     "_timing": "Timing last_timing",
 }
 
 if TYPE_CHECKING:
     from griddle import fft, scipy_fft
     from griddle._arrays import Deferred, DeviceArray
-    from griddle._chains import chain, defer
     from griddle._client import Client, current_client, set_default_client, status
-    from griddle._empty import empty
     from griddle._futures import Future, submit
-    from griddle._gather import take
-    from griddle._intervals import interval_expand, interval_gather, interval_move, interval_scatter
-    from griddle._options import options
-    from griddle._resident import lookup, named_arrays, put, remove
-    from griddle._scan import cumprod, cumsum, cumulative_prod, cumulative_sum, scan
-    from griddle._search import searchsorted
-    from griddle._sort import argsort, lexsort, sort, sort_by_key
-    from griddle._spectrum import spectrum
+    from griddle._ops.chains import chain, defer
+    from griddle._ops.gather import take
+    from griddle._ops.intervals import (
+        interval_expand,
+        interval_gather,
+        interval_move,
+        interval_scatter,
+    )
+    from griddle._ops.resident import lookup, named_arrays, put, remove
+    from griddle._ops.scan import cumprod, cumsum, cumulative_prod, cumulative_sum, scan
+    from griddle._ops.search import searchsorted
+    from griddle._ops.sort import argsort, lexsort, sort, sort_by_key
+    from griddle._ops.spectrum import spectrum
     from griddle._timing import Timing, last_timing
+    from griddle._transport.empty import empty
+    from griddle._transport.options import options
     from griddle.errors import (
         DaemonLostError,
         DeniedError,

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, SupportsI
 import numpy as np
 import numpy.typing as npt
 
-from griddle._connection import Connection, Handle, Map
-from griddle._dtypes import Array, DType, Shape
-from griddle._locks import no_fork
+from griddle._base.dtypes import Array, DType, Shape
+from griddle._base.locks import no_fork
 from griddle._signals import NO_SIGNAL, Signal
+from griddle._transport.connection import Connection, Handle, Map
 from griddle.errors import _error
 
 if TYPE_CHECKING:
@@ -104,13 +104,13 @@ class DeviceArray(Shaped):
         """Copies the array to the host."""
         # That module is built on this one.
         with no_fork:
-            from griddle._resident import download
+            from griddle._ops.resident import download
 
         return download(self, out)
 
     def __copy__(self) -> "DeviceArray":
         with no_fork:
-            from griddle._resident import put
+            from griddle._ops.resident import put
 
         return put(self)
 

@@ -10,17 +10,17 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from griddle._address import Address, named_address, system_address, user_address
-from griddle._connection import Connection
-from griddle._copying import Copier, usual_threads
-from griddle._finalizers import WeakSet
-from griddle._locks import no_fork
-from griddle._options import TimedLock, deadline_after, job_options, run_until
-from griddle._session import Session
+from griddle._base.finalizers import WeakSet
+from griddle._base.locks import no_fork
+from griddle._transport.address import Address, named_address, system_address, user_address
+from griddle._transport.connection import Connection
+from griddle._transport.copying import Copier, usual_threads
+from griddle._transport.options import TimedLock, deadline_after, job_options, run_until
+from griddle._transport.session import Session
 from griddle.errors import DaemonLostError, GriddleError, NoDaemonError, _error
 
 if TYPE_CHECKING:
-    from griddle._submitted import Submitted
+    from griddle._transport.submitted import Submitted
 
 Answer = TypeVar("Answer")
 
@@ -113,7 +113,7 @@ class Client:
 
     def _submit(self, call: Callable[[], None]) -> None:
         with no_fork:
-            from griddle._submitted import Submitted
+            from griddle._transport.submitted import Submitted
 
         with self._lock:
             self._check_open(may_be_closing=self._is_in_submitted_call())
@@ -180,7 +180,7 @@ class Client:
     def _launch(self, address: Address) -> Connection:
         # Most runs need neither it nor the modules that it imports.
         with no_fork:
-            from griddle._launch import launch
+            from griddle._transport.launch import launch
 
         return launch(address, self._timeout)
 

@@ -5,8 +5,8 @@ import contextvars
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
+from griddle._base.last_call import last_call
 from griddle._client import current_client
-from griddle._last_call import last_call
 from griddle._timing import Timing, last_timing
 
 Arguments = ParamSpec("Arguments")

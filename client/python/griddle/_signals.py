@@ -5,7 +5,7 @@ The rules are those of the `griddle` command, under "Recordings" in griddle(1).
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from griddle._connection import Map
+from griddle._transport.connection import Map
 
 if TYPE_CHECKING:
     from griddle._arrays import Step

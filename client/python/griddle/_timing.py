@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from griddle._last_call import last_call
+from griddle._base.last_call import last_call
 
 _SUMMED = ("queue_ns", "plan_ns", "h2d_ns", "kernel_ns", "d2h_ns", "device_ns")
 

@@ -6,7 +6,7 @@ Where NumPy has an exception for the same mistake, the class here is one of thos
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from griddle._locks import no_fork
+from griddle._base.locks import no_fork
 
 if TYPE_CHECKING:
     from griddle._timing import Timing

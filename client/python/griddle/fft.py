@@ -9,11 +9,11 @@ from numpy.fft import fftfreq, rfftfreq
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from griddle._arrays import Deferred, DeviceArray, Operand, OperandLike, Shaped
-from griddle._calls import Out, deliver, operation, step
-from griddle._connection import Map
-from griddle._dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, is_single, native
-from griddle._gather import gathered, progression
-from griddle._operands import as_operand
+from griddle._base.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, is_single, native
+from griddle._jobs.calls import Out, deliver, operation, step
+from griddle._jobs.operands import as_operand
+from griddle._ops.gather import gathered, progression
+from griddle._transport.connection import Map
 
 __all__ = [
     "fft",

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 import griddle.fft
-from griddle._dtypes import Array
+from griddle._base.dtypes import Array
 from griddle.errors import GriddleError, OutOfMemoryError
 
 __ua_domain__ = "numpy.scipy.fft"

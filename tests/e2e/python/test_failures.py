@@ -142,7 +142,7 @@ def test_a_call_on_ordinary_memory_ends_though_the_daemon_is_stopped(
     start_daemon, monkeypatch, ended, rings
 ):
     if not rings:
-        monkeypatch.setattr("griddle._channels.RINGS_ARE_SAFE", False)
+        monkeypatch.setattr("griddle._transport.channels.RINGS_ARE_SAFE", False)
     daemon, outs = start_daemon(pinned_bytes="8M"), []
     long_chain = griddle.defer(np.ones((1,) * 30))
     for _ in range(1000):

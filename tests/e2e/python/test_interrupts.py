@@ -48,7 +48,7 @@ def interrupt_at(point, call):
 @pytest.mark.parametrize("way", ["staged", "by threads", "resident", "shared"])
 def test_an_interrupt_anywhere_loses_nothing(cpu_daemon, monkeypatch, way, rings):
     if not rings:
-        monkeypatch.setattr("griddle._channels.RINGS_ARE_SAFE", False)
+        monkeypatch.setattr("griddle._transport.channels.RINGS_ARE_SAFE", False)
     x = np.arange(300_000 if way == "by threads" else 10)
     with griddle.Client(cpu_daemon.socket, copy_threads=3):
         resident, shared = griddle.put(x[:10]), griddle.empty(10, x.dtype)
@@ -66,9 +66,11 @@ def test_an_interrupt_anywhere_loses_nothing(cpu_daemon, monkeypatch, way, rings
 
 @pytest.mark.parametrize("way", ["staged", "by threads", "in pieces", "half shared"])
 def test_an_interrupt_leaves_a_sort_in_place_undone_or_done(start_daemon, monkeypatch, way):
-    monkeypatch.setattr("griddle._copying.LEAST_PART_BYTES", 16 if way == "by threads" else 1 << 20)
-    monkeypatch.setattr("griddle._session.LEAST_STAGING_BYTES", 4096)
-    monkeypatch.setattr("griddle._session.MOST_STAGING_BYTES", 4096)
+    monkeypatch.setattr(
+        "griddle._transport.copying.LEAST_PART_BYTES", 16 if way == "by threads" else 1 << 20
+    )
+    monkeypatch.setattr("griddle._transport.session.LEAST_STAGING_BYTES", 4096)
+    monkeypatch.setattr("griddle._transport.session.MOST_STAGING_BYTES", 4096)
     falling = np.arange(300 if way == "in pieces" else 10)[::-1]
     keys = (griddle.empty if way == "half shared" else np.empty)(falling.size, int)
     values = np.empty_like(falling)
@@ -179,7 +181,7 @@ def test_a_shared_array_serves_after_its_first_use_was_interrupted(cpu_daemon, m
     with griddle.Client(cpu_daemon.socket):
         shared = griddle.empty(3)
         griddle.status()
-        monkeypatch.setattr("griddle._connection.Connection.wait", interrupted_wait)
+        monkeypatch.setattr("griddle._transport.connection.Connection.wait", interrupted_wait)
         with pytest.raises(KeyboardInterrupt) as kept:
             griddle.cumsum(shared)
         assert griddle.cumsum(shared).tolist() == [0, 0, 0] and kept.tb
@@ -211,7 +213,7 @@ def test_a_fork_that_waited_for_the_import_keeps_arrays_apart(tmp_path):
         import threading
 
         def make():
-            with griddle._locks.no_fork:
+            with griddle._base.locks.no_fork:
                 is_importing.set()
                 is_forking.wait()
                 arrays.append(griddle.empty(1))

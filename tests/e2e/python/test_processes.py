@@ -35,7 +35,7 @@ def output_of(script, folder, environment):
 @pytest.mark.parametrize("cpus_to_spin", [1, 10**6], ids=["spinning", "sleeping"])
 def test_threads_share_one_connection(start_daemon, backend, monkeypatch, cpus_to_spin):
     daemon = start_daemon(backend)
-    monkeypatch.setattr("griddle._channels.FEWEST_CPUS_TO_SPIN", cpus_to_spin)
+    monkeypatch.setattr("griddle._transport.channels.FEWEST_CPUS_TO_SPIN", cpus_to_spin)
 
     def work(seed):
         with client.use():
@@ -155,7 +155,7 @@ def held(start_daemon):
     held_socket.close()
 
 
-@pytest.mark.parametrize("count", [10, 1_000_000], ids=["staged", "through the window"])
+@pytest.mark.parametrize("count", [10, 1_000_000], ids=["staged", "in pieces"])
 def test_a_call_runs_again_on_the_next_daemon(held, count):
     x = np.arange(count)
     held.hold()
@@ -345,7 +345,7 @@ def test_submitted_calls_may_close_their_own_client(start_daemon, closers):
 
 
 def test_the_socket_serves_where_rings_are_not_safe(daemon, monkeypatch):
-    monkeypatch.setattr("griddle._channels.RINGS_ARE_SAFE", False)
+    monkeypatch.setattr("griddle._transport.channels.RINGS_ARE_SAFE", False)
     x = random_array(1, "int32", 100_000)
     with griddle.Client(daemon.socket):
         futures = [griddle.submit(griddle.sort, x[:count]) for count in (1, 1000, x.size) * 5]
@@ -357,7 +357,7 @@ def test_the_socket_serves_where_rings_are_not_safe(daemon, monkeypatch):
 @pytest.mark.parametrize("rings", [False, True], ids=["socket", "rings"])
 def test_messages_may_be_larger_than_their_channel(start_daemon, monkeypatch, rings):
     if not rings:
-        monkeypatch.setattr("griddle._channels.RINGS_ARE_SAFE", False)
+        monkeypatch.setattr("griddle._transport.channels.RINGS_ARE_SAFE", False)
     with griddle.Client(start_daemon().socket):
         deferred = griddle.defer(np.ones((1,) * 30))
         for _ in range(1000):

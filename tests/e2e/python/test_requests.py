@@ -8,7 +8,7 @@ import griddle
 import numpy as np
 import pytest
 from daemons import wait_until
-from griddle._connection import Connection
+from griddle._transport.connection import Connection
 from oracle import assert_same
 
 from python.test_failures import PLACES
@@ -119,8 +119,8 @@ def test_the_call_after_a_timeout_finds_out_as_it_was(traced, place):
 
 @pytest.fixture
 def small_staging(monkeypatch):
-    monkeypatch.setattr("griddle._session.LEAST_STAGING_BYTES", 4096)
-    monkeypatch.setattr("griddle._session.MOST_STAGING_BYTES", 4096)
+    monkeypatch.setattr("griddle._transport.session.LEAST_STAGING_BYTES", 4096)
+    monkeypatch.setattr("griddle._transport.session.MOST_STAGING_BYTES", 4096)
 
 
 def after_restart(daemon):

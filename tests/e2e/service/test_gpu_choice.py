@@ -209,7 +209,7 @@ def test_dask_is_offered_only_the_visible_devices(short_tmp):
     (short_tmp / "griddle").mkdir(0o700)
     for name in ["gpu0", "gpu2", "gpu3", UUIDS[0]]:
         (short_tmp / f"griddle/{name}.sock").touch()
-    script = "from griddle._address import listening_devices as devices; print(devices())"
+    script = "from griddle._transport.address import listening_devices as devices; print(devices())"
     environment = python_environment(XDG_RUNTIME_DIR=str(short_tmp))
     environment = {key: value for key, value in environment.items() if key not in (VISIBLE, ORDER)}
     for variables, devices in [

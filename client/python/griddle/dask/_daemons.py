@@ -12,8 +12,8 @@ from typing import ParamSpec, TypeVar
 
 import dask
 
-from griddle._address import listening_devices
 from griddle._client import Client, chosen_client
+from griddle._transport.address import listening_devices
 from griddle.errors import DaemonLostError, GriddleError
 
 Arguments = ParamSpec("Arguments")

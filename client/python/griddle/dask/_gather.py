@@ -12,8 +12,8 @@ from dask.task_spec import List
 from numpy.lib.array_utils import normalize_axis_index
 
 import griddle
-from griddle._dtypes import INT64, UINT64, Array, Shape, native
-from griddle._operands import as_integers
+from griddle._base.dtypes import INT64, UINT64, Array, Shape, native
+from griddle._jobs.operands import as_integers
 from griddle.dask._daemons import on_a_daemon
 from griddle.dask._graphs import (
     ArrayLike,

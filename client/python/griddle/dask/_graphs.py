@@ -11,8 +11,8 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 
-from griddle._dtypes import Array, DType, native
-from griddle._operands import as_exact, as_operand, check_unlabelled
+from griddle._base.dtypes import Array, DType, native
+from griddle._jobs.operands import as_exact, as_operand, check_unlabelled
 
 ArrayLike = da.Array | npt.ArrayLike
 Chunks = tuple[tuple[int, ...], ...]

@@ -9,7 +9,7 @@ from dask.task_spec import TaskRef
 from numpy.lib.array_utils import normalize_axis_index
 
 import griddle
-from griddle._dtypes import Array, DType
+from griddle._base.dtypes import Array, DType
 from griddle.dask._daemons import on_a_daemon
 from griddle.dask._graphs import ArrayLike, Graph, as_dask, block, flattened, unlabelled
 

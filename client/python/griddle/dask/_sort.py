@@ -12,7 +12,7 @@ from dask.task_spec import List
 from numpy.lib.array_utils import normalize_axis_index
 
 import griddle
-from griddle._dtypes import INT64, Array
+from griddle._base.dtypes import INT64, Array
 from griddle.dask._daemons import on_a_daemon
 from griddle.dask._graphs import (
     ArrayLike,

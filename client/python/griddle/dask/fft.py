@@ -5,7 +5,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 import griddle
-from griddle._dtypes import Array
+from griddle._base.dtypes import Array
 from griddle.dask._daemons import on_a_daemon
 from griddle.dask._graphs import (
     ArrayLike,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
-from griddle._locks import Lock
+from griddle._base.locks import Lock
 from griddle.errors import _error
 
 Answer = TypeVar("Answer")

@@ -9,7 +9,7 @@ import stat
 import struct
 from typing import NamedTuple
 
-from griddle._gpu_choice import GpuChoice, choose_gpu, visible_gpus
+from griddle._transport.gpu_choice import GpuChoice, choose_gpu, visible_gpus
 from griddle.errors import GriddleError, _error
 
 SYSTEM_FOLDER = "/run/griddle"

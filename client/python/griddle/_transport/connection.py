@@ -24,13 +24,13 @@ from typing import Any, TypeVar
 
 import msgpack
 
-from griddle import _channels
-from griddle._address import CREDENTIALS, Address
-from griddle._channels import RINGS_BYTES, RingChannel, SocketChannel
-from griddle._finalizers import Descriptor, Finalizer
-from griddle._linux import pidfd_open, sealed_memfd
-from griddle._locks import Lock
-from griddle._options import TimedLock, deadline, run_until, seconds_left
+from griddle._base.finalizers import Descriptor, Finalizer
+from griddle._base.linux import pidfd_open, sealed_memfd
+from griddle._base.locks import Lock
+from griddle._transport import channels
+from griddle._transport.address import CREDENTIALS, Address
+from griddle._transport.channels import RINGS_BYTES, RingChannel, SocketChannel
+from griddle._transport.options import TimedLock, deadline, run_until, seconds_left
 from griddle.errors import GriddleError, _error, _error_from_wire
 
 Map = dict[str, Any]
@@ -116,7 +116,7 @@ class Connection:
                     f"the daemon on {address.path} speaks protocol {spoken}, and this client needs "
                     f"{PROTOCOL}; upgrade the daemon and restart it",
                 )
-            if _channels.RINGS_ARE_SAFE:
+            if channels.RINGS_ARE_SAFE:
                 self._move_to_rings()
         except BaseException:
             self.disown()

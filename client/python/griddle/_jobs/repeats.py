@@ -11,15 +11,15 @@ import msgpack
 import numpy as np
 
 from griddle._arrays import Deferred, Step
+from griddle._base.dtypes import Array, native
+from griddle._base.last_call import last_call
 from griddle._client import current_client
-from griddle._connection import Map
-from griddle._dtypes import Array, native
-from griddle._empty import memory_under
-from griddle._job import Job
-from griddle._last_call import last_call
-from griddle._options import job_options
-from griddle._placement import ALIGNMENT, aligned
-from griddle._session import Session
+from griddle._jobs.job import Job
+from griddle._jobs.placement import ALIGNMENT, aligned
+from griddle._transport.connection import Map
+from griddle._transport.empty import memory_under
+from griddle._transport.options import job_options
+from griddle._transport.session import Session
 from griddle.errors import GriddleError
 
 MOST_REMEMBERED = 256

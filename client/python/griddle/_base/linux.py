@@ -5,7 +5,7 @@ import fcntl
 import mmap
 import os
 
-from griddle._finalizers import Descriptor
+from griddle._base.finalizers import Descriptor
 
 MFD_CLOEXEC, MFD_ALLOW_SEALING = 1, 2
 F_ADD_SEALS, F_SEAL_SHRINK = 1033, 2

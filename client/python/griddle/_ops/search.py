@@ -5,11 +5,11 @@ from typing import Any, Literal
 import numpy as np
 
 from griddle._arrays import Deferred, Operand, OperandLike
-from griddle._calls import Out, deliver, indices_up_to, operation, step
-from griddle._dtypes import INT64, UINT64, Array, native
-from griddle._gather import gathered, progression
-from griddle._operands import as_integers, ranks, unrounded
-from griddle._sort import orderable
+from griddle._base.dtypes import INT64, UINT64, Array, native
+from griddle._jobs.calls import Out, deliver, indices_up_to, operation, step
+from griddle._jobs.operands import as_integers, ranks, unrounded
+from griddle._ops.gather import gathered, progression
+from griddle._ops.sort import orderable
 from griddle.errors import IndexOutOfRangeError, _error
 
 

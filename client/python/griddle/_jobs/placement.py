@@ -10,14 +10,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from griddle._arrays import DeviceArray
-from griddle._connection import Handle, Map, Request
-from griddle._dtypes import NAMES, Array, DType, native
-from griddle._empty import Loan, memory_under
-from griddle._job import PLANNED_METHODS, Job, Key, NewArray
-from griddle._options import run_until
-from griddle._session import Session, Staging
-from griddle._shared import SharedMemory, address_of
-from griddle._window import InlineWindow, Window
+from griddle._base.dtypes import NAMES, Array, DType, native
+from griddle._jobs.job import PLANNED_METHODS, Job, Key, NewArray
+from griddle._transport.connection import Handle, Map, Request
+from griddle._transport.empty import Loan, memory_under
+from griddle._transport.options import run_until
+from griddle._transport.session import Session, Staging
+from griddle._transport.shared import SharedMemory, address_of
+from griddle._transport.transfers import InlineTransfer, StagedTransfer
 from griddle.errors import DaemonLostError, GriddleError, OutOfMemoryError, TimedOutError, _error
 
 ALIGNMENT = 256
@@ -147,15 +147,15 @@ class Attempt:
     def _through_device_if_it_fits(self, staging: Staging) -> bool:
         session = self._session
         memory = staging.take(min(self._staged_bytes, session.most_staging_bytes))
-        window = (
-            InlineWindow(self._connection, self._timings)
+        transfer = (
+            InlineTransfer(self._connection, self._timings)
             if memory is None
-            else Window(self._connection, memory, session.copier, self._timings)
+            else StagedTransfer(self._connection, memory, session.copier, self._timings)
         )
         temporaries: list[Handle] = []
         new_arrays = self._new_arrays.copy()
         try:
-            self._through_device(window, temporaries)
+            self._through_device(transfer, temporaries)
         except OutOfMemoryError:
             if self._job.may_have_written or self._job.lone_method() not in STREAMED_METHODS:
                 raise
@@ -168,18 +168,20 @@ class Attempt:
         staging.memory = memory
         return True
 
-    def _through_device(self, window: Window | InlineWindow, temporaries: list[Handle]) -> None:
+    def _through_device(
+        self, transfer: StagedTransfer | InlineTransfer, temporaries: list[Handle]
+    ) -> None:
         is_copy = self._job.lone_method() == "copy"
         if is_copy and self._staged_out and isinstance(self._lone_input(), DeviceArray):
             [(_, target, dtype)], [place] = self._staged_out, self._sources.values()
-            window.download(target, dtype, place)
+            transfer.download(target, dtype, place)
             return
 
         self._check_inputs_fit()
         for array, dtype in self._staged_in:
             self._add_zeros(temporaries, dtype, array.size)
             self._sources[id(array)] = {"array": temporaries[-1].id}
-            window.upload(array, dtype, self._sources[id(array)])
+            transfer.upload(array, dtype, self._sources[id(array)])
         if is_copy and self._new_arrays:
             [new_array] = self._new_arrays.values()
             new_array.handle = temporaries.pop()
@@ -191,7 +193,7 @@ class Attempt:
         def fetch() -> None:
             for key, target, dtype in self._staged_out:
                 self._job.may_have_written = True
-                window.download(target, dtype, {"array": self._destinations[key]["array"]})
+                transfer.download(target, dtype, {"array": self._destinations[key]["array"]})
 
         try:
             self._perform_and_fetch(fetch)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from griddle._arrays import Deferred, OperandLike, signal_of
-from griddle._calls import Out, compute
-from griddle._dtypes import native
-from griddle._operands import as_exact
+from griddle._base.dtypes import native
+from griddle._jobs.calls import Out, compute
+from griddle._jobs.operands import as_exact
 
 
 def defer(a: OperandLike) -> Deferred:

@@ -12,8 +12,8 @@ import struct
 import threading
 import time
 
-from griddle._finalizers import Descriptor
-from griddle._options import seconds_left
+from griddle._base.finalizers import Descriptor
+from griddle._transport.options import seconds_left
 
 RECEIVE_BYTES = 1 << 16
 # Waking from a sleep takes longer than a small job does.

@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Hashable
 from typing import Any
 
-from griddle._connection import Connection
-from griddle._copying import Copier
-from griddle._options import TimedLock
-from griddle._shared import SharedMemory
+from griddle._transport.connection import Connection
+from griddle._transport.copying import Copier
+from griddle._transport.options import TimedLock
+from griddle._transport.shared import SharedMemory
 from griddle.errors import GriddleError
 
 LEAST_STAGING_BYTES = 256 << 10

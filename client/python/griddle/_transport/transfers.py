@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from griddle._connection import Connection, Map, Request
-from griddle._copying import Copier, Copy, blocks
-from griddle._dtypes import NAMES, Array, DType
-from griddle._options import seconds_left
-from griddle._session import StagingMemory
+from griddle._base.dtypes import NAMES, Array, DType
+from griddle._transport.connection import Connection, Map, Request
+from griddle._transport.copying import Copier, Copy, blocks
+from griddle._transport.options import seconds_left
+from griddle._transport.session import StagingMemory
 
 SLOTS = 4
 PARTS_PER_SLOT = 4
@@ -27,7 +27,7 @@ def _pieces(host: Array, dtype: DType, place: Map, most_bytes: int) -> Iterator[
         offset += block.size * dtype.itemsize
 
 
-class InlineWindow:
+class InlineTransfer:
     """The pieces go within the messages, which is slow but needs no pinned memory."""
 
     def __init__(self, connection: Connection, timings: list[Map]) -> None:
@@ -50,7 +50,7 @@ class InlineWindow:
             block[...] = np.ndarray(block.shape, dtype, data)
 
 
-class Window:
+class StagedTransfer:
     """The pieces go through the slots of a staging buffer. Threads copy some slots while the GPU
     moves others, and always have the next one to go on with."""
 

@@ -8,9 +8,9 @@ import shutil
 import subprocess
 import time
 
-from griddle._address import Address, check_private
-from griddle._connection import Connection
-from griddle._gpu_choice import DEVICE_ORDER, VISIBLE_DEVICES, GpuChoice
+from griddle._transport.address import Address, check_private
+from griddle._transport.connection import Connection
+from griddle._transport.gpu_choice import DEVICE_ORDER, VISIBLE_DEVICES, GpuChoice
 from griddle.errors import DaemonLostError, NoDaemonError, _error
 
 IDLE_EXIT_S = 600

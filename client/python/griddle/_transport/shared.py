@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from griddle._connection import Connection, Request
-from griddle._dtypes import Array
-from griddle._finalizers import Descriptor, Finalizer
-from griddle._linux import map_at, sealed_memfd
+from griddle._base.dtypes import Array
+from griddle._base.finalizers import Descriptor, Finalizer
+from griddle._base.linux import map_at, sealed_memfd
+from griddle._transport.connection import Connection, Request
 from griddle.errors import GriddleError
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from griddle._arrays import Deferred, DeviceArray, Step
-from griddle._connection import Handle, Map
-from griddle._dtypes import NAMES, Array, DType, Shape, native
-from griddle._empty import memory_under
-from griddle._options import job_options
+from griddle._base.dtypes import NAMES, Array, DType, Shape, native
+from griddle._transport.connection import Handle, Map
+from griddle._transport.empty import memory_under
+from griddle._transport.options import job_options
 
 #: Inputs under keys that begin with this go into the list `then_by`.
 FURTHER_KEY = "then_by"

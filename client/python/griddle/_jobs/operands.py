@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from griddle._arrays import Operand, OperandLike, Shaped
-from griddle._dtypes import INT64, UINT64, Array
+from griddle._base.dtypes import INT64, UINT64, Array
 
 #: From here on, a `float64` cannot hold every integer.
 LEAST_ROUNDED = 2**53

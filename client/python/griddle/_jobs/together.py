@@ -10,11 +10,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from griddle._arrays import Deferred, DeviceArray
-from griddle._connection import Map
-from griddle._dtypes import Array
-from griddle._job import Job, NewArray, Target
-from griddle._placement import Attempt
-from griddle._session import Session
+from griddle._base.dtypes import Array
+from griddle._jobs.job import Job, NewArray, Target
+from griddle._jobs.placement import Attempt
+from griddle._transport.connection import Map
+from griddle._transport.session import Session
 from griddle.errors import DaemonLostError
 
 Wanted = Sequence[tuple[Deferred, Target]]

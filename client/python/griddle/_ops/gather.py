@@ -6,10 +6,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from griddle._arrays import Deferred, Operand, OperandLike
-from griddle._calls import Out, deliver, operation, step
-from griddle._connection import Map
-from griddle._dtypes import INT64, native
-from griddle._operands import as_exact, as_integers, check_unlabelled
+from griddle._base.dtypes import INT64, native
+from griddle._jobs.calls import Out, deliver, operation, step
+from griddle._jobs.operands import as_exact, as_integers, check_unlabelled
+from griddle._transport.connection import Map
 
 
 def gathered(

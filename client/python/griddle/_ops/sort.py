@@ -7,12 +7,20 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from griddle._arrays import Deferred, Operand, OperandLike
-from griddle._calls import Out, deliver, deliver_all, indices_up_to, operation, step, step_results
-from griddle._connection import Map
-from griddle._dtypes import INT64, native
-from griddle._gather import gathered
-from griddle._job import FURTHER_KEY
-from griddle._operands import as_comparable, as_exact, as_integers, check_list_of_keys
+from griddle._base.dtypes import INT64, native
+from griddle._jobs.calls import (
+    Out,
+    deliver,
+    deliver_all,
+    indices_up_to,
+    operation,
+    step,
+    step_results,
+)
+from griddle._jobs.job import FURTHER_KEY
+from griddle._jobs.operands import as_comparable, as_exact, as_integers, check_list_of_keys
+from griddle._ops.gather import gathered
+from griddle._transport.connection import Map
 
 MOST_KEYS_A_STEP = 8
 

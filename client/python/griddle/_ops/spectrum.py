@@ -7,10 +7,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from griddle._arrays import OperandLike, signal_of, splits_a_pair
-from griddle._calls import Out, deliver, operation, step
-from griddle._connection import Map
-from griddle._dtypes import FLOAT32, FLOAT64, is_single
-from griddle._operands import as_operand
+from griddle._base.dtypes import FLOAT32, FLOAT64, is_single
+from griddle._jobs.calls import Out, deliver, operation, step
+from griddle._jobs.operands import as_operand
+from griddle._transport.connection import Map
 
 
 def _positive(value: Any, what: str) -> int:

@@ -3,14 +3,14 @@
 import numpy as np
 
 from griddle._arrays import DeviceArray, Name, OperandLike, splits_a_pair
-from griddle._calls import compute, run
-from griddle._chains import defer
+from griddle._base.dtypes import Array
 from griddle._client import Client, current_client
-from griddle._connection import Handle, Map
-from griddle._dtypes import Array
-from griddle._job import Job, NewArray
-from griddle._session import Session
+from griddle._jobs.calls import compute, run
+from griddle._jobs.job import Job, NewArray
+from griddle._ops.chains import defer
 from griddle._signals import NO_SIGNAL, Signal
+from griddle._transport.connection import Handle, Map
+from griddle._transport.session import Session
 
 
 def put(a: OperandLike, name: str | None = None, *, public: bool = False) -> DeviceArray:

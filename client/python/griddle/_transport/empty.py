@@ -16,13 +16,13 @@ from typing import SupportsIndex
 import numpy as np
 import numpy.typing as npt
 
-from griddle._connection import Connection, Map, run_courier
-from griddle._copying import Copier
-from griddle._dtypes import Array, native
-from griddle._finalizers import WeakSet
-from griddle._linux import map_at
-from griddle._locks import before_fork, no_fork
-from griddle._shared import Buffer, SharedMemory, address_of
+from griddle._base.dtypes import Array, native
+from griddle._base.finalizers import WeakSet
+from griddle._base.linux import map_at
+from griddle._base.locks import before_fork, no_fork
+from griddle._transport.connection import Connection, Map, run_courier
+from griddle._transport.copying import Copier
+from griddle._transport.shared import Buffer, SharedMemory, address_of
 
 
 class ArrayMemory(SharedMemory):

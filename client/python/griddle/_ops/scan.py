@@ -7,10 +7,16 @@ import numpy.typing as npt
 from numpy.lib.array_utils import normalize_axis_index
 
 from griddle._arrays import Deferred, Operand, OperandLike, Step
-from griddle._calls import Out, deliver, operation, step
-from griddle._connection import Map
-from griddle._dtypes import COMPLEX128, FLOAT64, INT64, UINT64, DType, native
-from griddle._operands import as_comparable, as_exact, as_integers, as_operand, check_unlabelled
+from griddle._base.dtypes import COMPLEX128, FLOAT64, INT64, UINT64, DType, native
+from griddle._jobs.calls import Out, deliver, operation, step
+from griddle._jobs.operands import (
+    as_comparable,
+    as_exact,
+    as_integers,
+    as_operand,
+    check_unlabelled,
+)
+from griddle._transport.connection import Map
 
 Operator = Literal["sum", "prod", "min", "max", "and", "or", "xor"]
 

@@ -8,17 +8,17 @@ import numpy as np
 import numpy.typing as npt
 
 from griddle._arrays import Deferred, DeviceArray, Operand, OperandLike, Shaped, Step, signal_of
+from griddle._base.dtypes import Array, DType, Shape, counts_up_to, native
+from griddle._base.last_call import last_call
 from griddle._client import Client, current_client
-from griddle._connection import Handle, Map
-from griddle._dtypes import Array, DType, Shape, counts_up_to, native
-from griddle._job import Job, NewArray, Target
-from griddle._last_call import last_call
-from griddle._operands import as_operand
-from griddle._placement import Attempt
-from griddle._repeats import run_quickly
-from griddle._session import Session
+from griddle._jobs.job import Job, NewArray, Target
+from griddle._jobs.operands import as_operand
+from griddle._jobs.placement import Attempt
+from griddle._jobs.repeats import run_quickly
+from griddle._jobs.together import two_requests
 from griddle._signals import NO_SIGNAL
-from griddle._together import two_requests
+from griddle._transport.connection import Handle, Map
+from griddle._transport.session import Session
 from griddle.errors import DaemonLostError, UnknownNameError, _LostArrayError
 
 Rest = ParamSpec("Rest")

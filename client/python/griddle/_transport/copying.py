@@ -8,8 +8,8 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 
-from griddle._dtypes import Array
-from griddle._locks import Lock
+from griddle._base.dtypes import Array
+from griddle._base.locks import Lock
 
 # Waking a thread and getting its answer take about as long as copying this much.
 LEAST_PART_BYTES = 512 << 10

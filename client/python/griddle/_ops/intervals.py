@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from griddle._arrays import Operand, OperandLike
-from griddle._calls import Out, deliver, operation, step
-from griddle._dtypes import INT64, native
-from griddle._operands import as_exact, as_integers, as_operand
+from griddle._base.dtypes import INT64, native
+from griddle._jobs.calls import Out, deliver, operation, step
+from griddle._jobs.operands import as_exact, as_integers, as_operand
 from griddle.errors import _error
 
 

@@ -1,0 +1,1 @@
+"""Turns the steps that operations describe into requests, and runs them."""

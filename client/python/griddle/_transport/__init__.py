@@ -1,0 +1,1 @@
+"""The connection to a daemon, and the host memory that is shared with it."""
