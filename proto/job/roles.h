@@ -57,4 +57,6 @@ static inline bool roles_seek(unsigned roles, enum role *role)
 }
 
 /* Visits the roles of a set in order. */
-#define FOR_EACH_ROLE(name, roles) for (enum role name = 0; roles_seek((roles), &(name)); (name)++)
+#define FOR_EACH_ROLE(name, roles)                                                                 \
+	for (enum role name = ROLE_IN; roles_seek((roles), &(name));                               \
+	     (name) = (enum role)((name) + 1))
