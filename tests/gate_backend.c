@@ -15,6 +15,7 @@
  * $GATE_QUEUE_STEPS sets the queue's length, and then a step fails if more than fit go to a lane
  * with no poll between them. $GATE_POOL gives the CPU backend's heap the figures of a pool.
  * Plans take turns with jobs, as on a GPU, unless $GATE_PLANS_ASIDE leaves that to the backend.
+ * $GATE_SHORTCUTS gives the shortcut steps of gate_shortcuts.c to a backend that has none.
  * With $GATE_TRACE, each pin, unpin, plan, launch and growth is a line of the file `trace`. */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -28,6 +29,8 @@
 #define griddle_backend_module declared_backend_module
 #include "daemon/backend.h"
 #undef griddle_backend_module
+
+#include "tests/gate_shortcuts.h"
 
 __attribute__((visibility("default"))) struct backend griddle_backend_module;
 
@@ -84,7 +87,7 @@ static int traced_enqueue(struct lane *lane, enum track track, const struct step
 {
 	static const char *const names[TRACK_COUNT] = {
 		[TRACK_MAIN] = "step", [TRACK_UP] = "upload", [TRACK_DOWN] = "download"};
-	trace_launch(lane, names[track]);
+	trace_launch(lane, shortcut_name(step->kind) ?: names[track]);
 	return real->enqueue(lane, track, step, err);
 }
 
@@ -240,6 +243,12 @@ __attribute__((constructor)) static void gate_open(void)
 	real = module ? dlsym(module, BACKEND_SYMBOL) : NULL;
 	if (!real)
 		abort();
+	if (getenv("GATE_SHORTCUTS") && !real->takes_shortcut) {
+		static struct backend with_shortcuts;
+		with_shortcuts = *real;
+		shortcuts_install(&with_shortcuts);
+		real = &with_shortcuts;
+	}
 	gate_folder = open(folder, O_PATH | O_CLOEXEC);
 	if (gate_folder < 0)
 		abort();

@@ -1,6 +1,6 @@
-shared_module('gate', 'gate_backend.c',
+shared_module('gate', 'gate_backend.c', 'gate_shortcuts.c',
               name_prefix: '',
-              dependencies: [proto_dep, cc.find_library('dl')],
+              dependencies: [proto_dep, libm, cc.find_library('dl')],
               install: true,
               install_dir: tests_dir)
 

@@ -1,0 +1,208 @@
+/* A shortcut waits until its lane is empty, and then runs in the thread that queued it. */
+#include "tests/gate_shortcuts.h"
+
+#include <complex.h>
+#include <sched.h>
+
+#include "daemon/items/spectrum.h"
+#include "tests/check.h"
+
+/* Longer transforms are left to the other steps, since these take quadratic time. */
+#define MAX_LENGTH 1024
+
+/* Only a job that times dozens of phases has a use for this mark, and only its times suffer. */
+#define DRAIN_MARK (MAX_MARKS - 1)
+
+static struct backend wrapped;
+
+/* To learn whether a lane has a fault is to take it, so it is kept here for the engine. */
+static struct kept_fault {
+	const struct lane *lane;
+	struct index_fault fault;
+} kept_faults[64];
+
+static struct index_fault *kept_fault_of(const struct lane *lane)
+{
+	struct kept_fault *kept = kept_faults;
+	for (; kept->lane && kept->lane != lane; kept++)
+		CHECK(kept + 1 < kept_faults + COUNT_OF(kept_faults));
+	if (!kept->lane)
+		*kept = (struct kept_fault){lane, {.position = NO_FAULT}};
+	return &kept->fault;
+}
+
+static struct index_fault take_fault(struct lane *lane)
+{
+	struct index_fault *kept = kept_fault_of(lane), later = wrapped.take_fault(lane);
+	struct index_fault first = kept->position != NO_FAULT ? *kept : later;
+	kept->position = NO_FAULT;
+	return first;
+}
+
+static void lane_drain(struct lane *lane)
+{
+	struct error err;
+	CHECK_EQUAL(wrapped.mark(lane, TRACK_MAIN, DRAIN_MARK, &err), 0);
+	while (!wrapped.poll(lane, DRAIN_MARK, &err))
+		sched_yield();
+}
+
+/* The scan or sort that a segmented one does to `count` of its items. */
+static struct step segment_step(const struct step *step, uint64_t first, uint64_t count)
+{
+	struct step part = *step;
+	enum dtype in_dtype, out_dtype;
+	if (step->kind == STEP_SEGMENT_SCAN) {
+		part.kind = STEP_SCAN;
+		part.scan.count = count;
+		part.scan.segments = (struct column){0};
+		in_dtype = step->scan.in_dtype;
+		out_dtype = step->scan.out_dtype;
+	} else {
+		CHECK_EQUAL(step->sort.rows, 1);
+		part.kind = STEP_SORT;
+		part.sort.columns = count;
+		part.sort.segments = (struct column){0};
+		in_dtype = step->sort.dtype;
+		out_dtype = step->sort.indices ? DTYPE_INT64 : in_dtype;
+	}
+	if (first) {
+		part.in = (const char *)step->in + first * dtype_bytes(in_dtype);
+		part.out = (char *)step->out + first * dtype_bytes(out_dtype);
+	}
+	return part;
+}
+
+static void segments_run(struct lane *lane, const struct step *step, const struct column *segments)
+{
+	struct error err;
+	for (uint64_t s = 0; s + 1 < segments->count; s++) {
+		uint64_t first = column_load(segments, s), end = column_load(segments, s + 1);
+		struct step part = segment_step(step, first, end - first);
+		if (first < end)
+			CHECK_EQUAL(wrapped.enqueue(lane, TRACK_MAIN, &part, &err), 0);
+	}
+	lane_drain(lane);
+}
+
+static void segment_sort_run(struct lane *lane, const struct step *step)
+{
+	const struct column *segments = &step->sort.segments;
+	segments_run(lane, step, segments);
+	/* Indices count from the start of the row, and not of their segment. */
+	for (uint64_t s = 0; step->sort.indices && s + 1 < segments->count; s++)
+		for (uint64_t i = column_load(segments, s); i < column_load(segments, s + 1); i++)
+			((uint64_t *)step->out)[i] += column_load(segments, s);
+}
+
+/* The discrete Fourier transform by its definition. `out` may be `in`. */
+static void row_transform(const float complex *in, float complex *out, uint64_t length,
+			  bool inverse, double scale)
+{
+	double complex turn = cexp((inverse ? 2 : -2) * M_PI * I / (double)length), root = 1;
+	float complex bins[MAX_LENGTH];
+	for (uint64_t bin = 0; bin < length; bin++, root *= turn) {
+		double complex sum = 0;
+		for (uint64_t k = length; k--;)
+			sum = sum * root + in[k];
+		bins[bin] = (float complex)(scale * sum);
+	}
+	memcpy(out, bins, length * sizeof *out);
+}
+
+static void short_fft_run(const struct step *step)
+{
+	const struct short_fft_step *fft = &step->short_fft;
+	for (uint64_t first = 0; first < fft->rows * fft->length; first += fft->length)
+		row_transform((const float complex *)step->in + first,
+			      (float complex *)step->out + first, fft->length, fft->inverse,
+			      fft->scale);
+}
+
+static void short_spectrum_run(const struct step *step)
+{
+	const struct short_spectrum_step *spectrum = &step->short_spectrum;
+	const struct frame_range *range = &spectrum->power.range;
+	struct frames_step frames = {
+		.lines = {range->count / range->per_line, spectrum->line_items, 1},
+		.in_dtype = spectrum->in_dtype,
+		.iq = spectrum->iq};
+	for (uint64_t frame = range->first; frame < range->first + range->count; frame++) {
+		uint64_t first = spectrum->first_sample + frame % range->per_line * spectrum->hop;
+		float complex row[MAX_LENGTH] = {0};
+		for (uint64_t k = 0; k < spectrum->size; k++) {
+			struct number sample =
+				sample_load(&frames, step->in, frame / range->per_line, first + k);
+			row[k] = (float complex)((sample.real + sample.imaginary * I) *
+						 spectrum->window[k]);
+		}
+		row_transform(row, row, spectrum->size, false, 1);
+
+		struct power_step power = spectrum->power;
+		power.range = (struct frame_range){frame, 1, range->per_line};
+		for (uint64_t bin = 0; bin < power.bins.count; bin++)
+			power_item(&power, row, step->out, bin);
+	}
+}
+
+static int enqueue(struct lane *lane, enum track track, const struct step *step, struct error *err)
+{
+	struct index_fault *fault = kept_fault_of(lane);
+	if (shortcut_name(step->kind)) {
+		lane_drain(lane);
+		*fault = take_fault(lane);
+	}
+	if (fault->position != NO_FAULT && step_has_trait(step->kind, HEEDS_FAULTS))
+		return 0;
+
+	if (step->kind == STEP_SEGMENT_SCAN)
+		segments_run(lane, step, &step->scan.segments);
+	else if (step->kind == STEP_SEGMENT_SORT)
+		segment_sort_run(lane, step);
+	else if (step->kind == STEP_SHORT_FFT)
+		short_fft_run(step);
+	else if (step->kind == STEP_SHORT_SPECTRUM)
+		short_spectrum_run(step);
+	else
+		return wrapped.enqueue(lane, track, step, err);
+	return 0;
+}
+
+static uint64_t scratch_bytes(const struct step *step, bool in_batch)
+{
+	if (step->kind != STEP_SEGMENT_SORT)
+		return shortcut_name(step->kind) ? 0 : wrapped.scratch_bytes(step, in_batch);
+	struct step longest = segment_step(step, 0, step->sort.columns);
+	return wrapped.scratch_bytes(&longest, in_batch);
+}
+
+static bool takes_shortcut(const struct step *step)
+{
+	/* As on a GPU, a scan that could be part of a batch must add in the order that it would
+	 * there. */
+	if (step->kind == STEP_SEGMENT_SCAN)
+		return step->scan.count > BATCH_ITEMS;
+	if (step->kind == STEP_SHORT_FFT)
+		return step->short_fft.length <= MAX_LENGTH;
+	if (step->kind == STEP_SHORT_SPECTRUM)
+		return step->short_spectrum.size <= MAX_LENGTH;
+	return step->kind == STEP_SEGMENT_SORT;
+}
+
+const char *shortcut_name(enum step_kind kind)
+{
+#define SHORTCUT_NAME(id, ...)                                                                     \
+	if (kind == STEP_##id)                                                                     \
+		return #id;
+	SHORTCUT_STEPS(SHORTCUT_NAME)
+	return NULL;
+}
+
+void shortcuts_install(struct backend *backend)
+{
+	wrapped = *backend;
+	backend->takes_shortcut = takes_shortcut;
+	backend->scratch_bytes = scratch_bytes;
+	backend->enqueue = enqueue;
+	backend->take_fault = take_fault;
+}
