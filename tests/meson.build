@@ -33,12 +33,15 @@ executable('test-proto', 'unit/proto.c', '../daemon/loop/claims.c', '../daemon/l
            dependencies: [proto_dep, dependency('libsystemd')], install: true, install_dir: tests_dir)
 executable('test-settings', 'unit/settings.c', '../daemon/config.c', '../daemon/limit.c',
            dependencies: proto_dep, install: true, install_dir: tests_dir)
+executable('list-operations', 'unit/list_operations.c',
+           dependencies: proto_dep, install: true, install_dir: tests_dir)
 
 library_users = {}
 foreach name : ['drafts', 'interruptions', 'jobs', 'outages', 'partings', 'pieces', 'resident',
                 'retries', 'silence', 'threads']
   library_users += {'test-' + name: ['lib' / name + '.c', 'lib/support.c']}
 endforeach
+library_users += {'run-jobs': 'lib/run_jobs.c'}
 foreach name : ['first_job', 'sort_table', 'find_tones']
   library_users += {'example-' + name: '../client/examples' / name + '.c'}
 endforeach

@@ -201,8 +201,13 @@ def daemon_for_each(new_daemon):
 
 @pytest.fixture(scope="session")
 def own_kernel_daemons(daemon_for_each):
-    with daemon_for_each(own_kernels=2, small_jobs=0, piece_bytes=0, general_fft=2) as daemon_on:
-        yield daemon_on
+    """On the CPU, the gate's shortcuts stand in for our kernels."""
+    settings = {"own_kernels": 2, "small_jobs": 0, "piece_bytes": 0, "general_fft": 2}
+    with (
+        daemon_for_each(**settings) as on_a_gpu,
+        daemon_for_each(gated=True, env={"GATE_SHORTCUTS": "1"}, **settings) as on_the_cpu,
+    ):
+        yield lambda backend: (on_the_cpu if backend == "cpu" else on_a_gpu)(backend)
 
 
 @pytest.fixture

@@ -18,12 +18,11 @@ from cli_support import (
     TIMEOUT_S,
     Cli,
     npy_bytes,
-    power_spectrum,
     send,
     wav_bytes,
 )
 from daemons import wait_until
-from oracle import assert_close, random_array
+from oracle import assert_close, random_array, spectrum
 
 
 @pytest.fixture
@@ -170,7 +169,7 @@ def test_a_live_spectrum_starts_another_daemon(newcomer):
         newcomer.output("stop")
         _, message = process.communicate(samples[100:].tobytes(), TIMEOUT_S)
     assert (process.returncode, message.count(b"starting a daemon")) == (0, 2), message
-    assert_close(newcomer.load("out.npy"), power_spectrum(samples, 16), ROUNDING)
+    assert_close(newcomer.load("out.npy"), spectrum(samples, 16), ROUNDING)
 
 
 def test_each_device_has_its_own_daemon(newcomer, short_tmp):

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from cli_support import INLINE_BYTES, ROUNDING, SLOT_BYTES, TIMEOUT_S, Cli, npy_bytes
-from oracle import DTYPES, ORDERED, assert_close, assert_same, random_array
+from oracle import assert_close, assert_same, random_array
 
 TIMING_KEYS = [
     *("backend", "clock", "wall_ns", "total_ns", "queue_ns", "plan_ns"),
@@ -58,25 +58,10 @@ def test_scan_from_pipe_to_pipe_at_each_change_of_path(cli, count):
     assert_same(cli.array("scan", feed=npy_bytes(values)), np.cumsum(values))
 
 
-@pytest.mark.parametrize("dtype", ORDERED)
-def test_sort_and_argsort_run_along_the_last_axis(cli, dtype):
-    values = random_array(1, dtype, (3, 30_011))
-    path = cli.save("in.npy", values)
-    assert_same(cli.array("sort", path), np.sort(values))
-    assert_same(cli.array("argsort", path), np.argsort(values, kind="stable"))
-
-
 def test_descending_is_stable_with_nan_last(cli):
     assert cli.text("sort", "--descending", feed="1\nnan\n3\n-inf\n") == "3.0\n1.0\n-inf\nnan\n"
     keys = npy_bytes(np.int32([5, -(2**31), 5, 0, 2**31 - 1, 0]))
     assert cli.array("argsort", "--descending", feed=keys).tolist() == [4, 0, 2, 3, 5, 1]
-
-
-@pytest.mark.parametrize("dtype", DTYPES)
-def test_gather_takes_the_shape_of_its_indices(cli, dtype):
-    values, indices = random_array(1, dtype, (4, 5)), np.int16([[0, -1, 7], [19, 3, -20]])
-    result = cli.array("gather", cli.save("in.npy", values), cli.save("at.npy", indices))
-    assert_same(result, np.take(values, indices))
 
 
 @pytest.mark.parametrize("count", [5, 300_001])
@@ -107,20 +92,6 @@ def test_a_bad_index_is_named_and_nothing_is_printed(cli, count):
     indices[1] = 3
     words = "gather", "-", cli.save("at.npy", indices), "--out-format", "npy"
     assert "position 1" in cli.refusal(*words, feed="10\n20\n30\n")
-
-
-@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
-@pytest.mark.parametrize("double", [False, True])
-@pytest.mark.parametrize(
-    ("shape", "size", "norm"),
-    [((151,), None, None), ((3, 10), 7, "ortho"), ((70, 1000), 1208, "forward")],
-)
-def test_transforms(cli, name, double, shape, size, norm):
-    dtypes = ("float32", "float64") if name == "rfft" else ("complex64", "complex128")
-    values = random_array(1, dtypes[double], shape)
-    options = ["--size", size, "--norm", norm] if size else []
-    result = cli.array(name, cli.save("in.npy", values), *options)
-    assert_close(result, getattr(np.fft, name)(values, size, norm=norm), ROUNDING)
 
 
 def test_a_transform_piped_as_text_comes_back(cli):

@@ -17,11 +17,10 @@ from cli_support import (
     Cli,
     allow_interrupt,
     npy_bytes,
-    power_spectrum,
     wav_bytes,
 )
 from daemons import wait_until
-from oracle import assert_close, assert_same, assert_scan, random_array
+from oracle import assert_close, assert_same, assert_scan, random_array, spectrum
 
 DEVICE_BYTES = 8 << 20
 # Of 4-byte items: three times the device, and no whole number of pieces.
@@ -315,7 +314,7 @@ def test_the_last_piece_of_long_rows_is_shorter(tree, start_daemon, backend, tmp
 @pytest.mark.parametrize("average", ["", "--average=7", "--average"])
 def test_a_spectrum_is_larger_than_the_device(small, size, hop, average):
     samples = random_array(1, "float64", COUNT // 2)
-    expected = power_spectrum(samples, size, hop)
+    expected = spectrum(samples, size, hop)
     if average == "--average":
         expected = expected.mean(0)
     elif average:
@@ -332,14 +331,14 @@ def test_a_spectrum_with_no_whole_group_of_frames_is_refused(small):
 def test_radio_samples_are_cut_between_pairs(small):
     items = random_array(1, "int8", 2 * COUNT)
     words = "spectrum", small.write("in.ci8", items.tobytes()), "--dtype=ci8", "--size=250"
-    expected = power_spectrum(items.astype(float).view(complex), 250)
+    expected = spectrum(items.astype(float).view(complex), 250)
     assert_close(small.array(*words), expected.astype("float32"), ROUNDING)
 
 
 def test_spectra_of_many_rows_are_larger_than_the_device(small):
     values = random_array(1, "float64", (301, 5000, 2))
     result = file_to_file(small, "spectrum", values, "--size=128", "--hop=100", "--axis=1")
-    assert_close(result, power_spectrum(values.transpose(0, 2, 1), 128, 100), ROUNDING)
+    assert_close(result, spectrum(values.transpose(0, 2, 1), 128, 100), ROUNDING)
 
 
 @pytest.mark.parametrize("form", ["big-endian", "fortran", "wav", "text"])

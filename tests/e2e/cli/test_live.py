@@ -21,19 +21,18 @@ from cli_support import (
     allow_interrupt,
     file_size_limit,
     npy_bytes,
-    power_spectrum,
     send,
     wav_bytes,
 )
 from daemons import needs_root, wait_until
 from held_socket import HeldSocket
-from oracle import assert_close, random_array
+from oracle import assert_close, random_array, spectrum
 
 PLOT = ["--plot", "out.svg"] * CAN_PLOT
 SPECTRUM = ["spectrum", *RAW_FLOAT64, "--size", 16]
 BINS = 9
 SAMPLES = random_array(1, "float64", 40_000)
-POWER = power_spectrum(SAMPLES, 16)
+POWER = spectrum(SAMPLES, 16)
 
 
 @pytest.fixture
@@ -101,9 +100,9 @@ def means_of(power, group):
     ("options", "expected"),
     [
         ([], POWER),
-        (["--hop", 3], power_spectrum(SAMPLES, 16, 3)),
-        (["--hop", 700], power_spectrum(SAMPLES, 16, 700)),
-        (["--hop", 5, "--average=77"], means_of(power_spectrum(SAMPLES, 16, 5), 77)),
+        (["--hop", 3], spectrum(SAMPLES, 16, 3)),
+        (["--hop", 700], spectrum(SAMPLES, 16, 700)),
+        (["--hop", 5, "--average=77"], means_of(spectrum(SAMPLES, 16, 5), 77)),
         (["--average"], POWER.mean(0)),
         (["--average", "--db"], 10 * np.log10(POWER.mean(0))),
     ],
@@ -146,7 +145,7 @@ def test_pairs_and_channels_stay_in_step_behind_a_held_socket(cli, own, form):
         held.start()
         status, message = finish(process, data[-3:])
     assert status == 0 and "no samples were missed" in message, message
-    assert_close(cli.load("out.npy"), power_spectrum(samples, 16, 6).astype(dtype), ROUNDING)
+    assert_close(cli.load("out.npy"), spectrum(samples, 16, 6).astype(dtype), ROUNDING)
 
 
 def test_means_of_too_many_samples_to_keep_outlive_a_daemon(cli, own):
@@ -159,9 +158,7 @@ def test_means_of_too_many_samples_to_keep_outlive_a_daemon(cli, own):
         own.start()
         status, message = finish(process, data[20_000_001:])
     assert status == 0 and "no samples were missed" in message, message
-    assert_close(
-        cli.load("out.npy"), means_of(power_spectrum(samples, 1024, 1000), group), ROUNDING
-    )
+    assert_close(cli.load("out.npy"), means_of(spectrum(samples, 1024, 1000), group), ROUNDING)
 
 
 def test_a_source_is_stalled_rather_than_held_without_bound(cli, own):
@@ -182,7 +179,7 @@ def test_a_source_is_stalled_rather_than_held_without_bound(cli, own):
         source.join(TIMEOUT_S)
         status, message = finish(process)
     assert status == 0 and "standard input was not read for" in message, message
-    assert_close(cli.load("out.npy"), np.tile(power_spectrum(block[:16], 16), (400, 1)), ROUNDING)
+    assert_close(cli.load("out.npy"), np.tile(spectrum(block[:16], 16), (400, 1)), ROUNDING)
 
 
 def test_rows_are_kept_if_no_daemon_comes(cli, own):
@@ -366,17 +363,17 @@ def test_a_pipe_needs_no_pinned_memory(tree, start_daemon, backend, tmp_path):
     with daemon.connect() as other:
         other.attach(7 << 20)
         cli.output(*SPECTRUM, "--hop", 4, "-o", "out.npy", feed=samples.tobytes())
-    assert_close(cli.load("out.npy"), power_spectrum(samples, 16, 4), ROUNDING)
+    assert_close(cli.load("out.npy"), spectrum(samples, 16, 4), ROUNDING)
 
 
 STEREO = random_array(1, "int16", (60_000, 2))
 NOT_LIVE = {
-    "channels": (wav_bytes(STEREO), [], np.stack([power_spectrum(c, 16) for c in STEREO.T])),
-    "column": (wav_bytes(STEREO), ["--column", 1, "--axis", 0], power_spectrum(STEREO[:, 0], 16)),
+    "channels": (wav_bytes(STEREO), [], np.stack([spectrum(c, 16) for c in STEREO.T])),
+    "column": (wav_bytes(STEREO), ["--column", 1, "--axis", 0], spectrum(STEREO[:, 0], 16)),
     "radio": (
         STEREO.tobytes(),
         ["--dtype", "ci16", "--axis=-1"],
-        power_spectrum(STEREO[:, 0] + 1j * STEREO[:, 1], 16).astype("float32"),
+        spectrum(STEREO[:, 0] + 1j * STEREO[:, 1], 16).astype("float32"),
     ),
 }
 

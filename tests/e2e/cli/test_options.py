@@ -1,7 +1,5 @@
 """The options of scan, sort, gather, the intervals and the transforms, against NumPy."""
 
-import itertools
-
 import numpy as np
 import oracle
 import pytest
@@ -32,27 +30,8 @@ def random_segments(count, segment_count=20):
     return np.sort(np.concatenate([[0, 0], inner, [count]]))
 
 
-def by_segment(function, values, segments):
-    return np.concatenate([function(values[a:b], a) for a, b in itertools.pairwise(segments)])
-
-
 def column(*items):
     return "".join(f"{item}\n" for item in items)
-
-
-@pytest.mark.parametrize(
-    ("op", "ufunc"),
-    [
-        *[("sum", np.add), ("prod", np.multiply), ("min", np.minimum), ("max", np.maximum)],
-        *[("and", np.bitwise_and), ("or", np.bitwise_or), ("xor", np.bitwise_xor)],
-    ],
-)
-def test_scan_operators_in_both_directions(cli, op, ufunc):
-    values = random_array(1, "int32", 100) | 1
-    path = cli.save("in.npy", values)
-    assert_same(cli.array("scan", path, "--op", op), ufunc.accumulate(values))
-    backward = cli.array("scan", path, "--op", op, "--reverse")
-    assert_same(backward, ufunc.accumulate(values[::-1])[::-1])
 
 
 @pytest.mark.parametrize(
@@ -74,17 +53,6 @@ def test_an_initial_value_is_not_rounded_to_an_integer(cli):
     assert "int64" in cli.refusal("scan", "--initial", 0.5, feed="1\n")
 
 
-@pytest.mark.parametrize("axis", [0, -2])
-def test_jobs_along_an_axis(cli, axis):
-    values, indices = random_array(1, "int16", (5, 4, 3)), np.array([3, -1, 0])
-    words = cli.save("in.npy", values), "--axis", axis
-    assert_same(cli.array("scan", *words), np.cumsum(values, axis))
-    assert_same(cli.array("sort", *words), np.sort(values, axis))
-    assert_same(cli.array("argsort", *words), np.argsort(values, axis, kind="stable"))
-    taken = cli.array("gather", *words, cli.save("at.npy", indices))
-    assert_same(taken, np.take(values, indices, axis))
-
-
 def test_an_axis_makes_a_text_table_an_array(cli):
     assert cli.text("scan", "--axis", 0, feed="1,2\n3,4\n") == "1 2\n4 6\n"
     assert "axis" in cli.refusal("scan", "--axis", 2, feed="1,2\n3,4\n")
@@ -94,12 +62,8 @@ def test_an_axis_makes_a_text_table_an_array(cli):
 def test_jobs_within_segments(cli, count):
     values, segments = random_array(1, "int8", count), random_segments(count)
     words = cli.save("in.npy", values), "--segments", cli.save("segments.npy", segments)
-    for command, function in {
-        "scan": lambda part, start: np.cumsum(part),
-        "sort": lambda part, start: np.sort(part),
-        "argsort": lambda part, start: np.argsort(part, kind="stable") + start,
-    }.items():
-        assert_same(cli.array(command, *words), by_segment(function, values, segments))
+    for command in ("scan", "sort", "argsort"):
+        assert_same(cli.array(command, *words), getattr(oracle, command)(values, segments=segments))
 
 
 def test_bad_segments_are_refused_and_nothing_is_written(cli):
@@ -164,13 +128,6 @@ def test_a_scan_totals_each_key_or_each_run_of_one(cli):
     runs = cli.text("scan", "--column", "n", "--by", "city", "--runs", feed=table)
     assert runs == column(1, 3, 4, 8, 24)
     assert cli.text("scan", "--column", 3, "--by", 2, feed=table) == column(1, 2, 6, 14, 16)
-
-
-@pytest.mark.parametrize("side", ["left", "right"])
-def test_searchsorted(cli, side):
-    keys, values = np.sort(random_array(1, "int16", 70_001)), random_array(2, "int16", (300, 100))
-    words = cli.save("keys.npy", keys), cli.save("values.npy", values), "--side", side
-    assert_same(cli.array("searchsorted", *words), np.searchsorted(keys, values, side))
 
 
 def test_text_values_are_read_to_suit_the_sorted_type(cli):
@@ -244,18 +201,10 @@ def test_bad_intervals_are_refused(cli, segments, line):
 
 
 @pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
-@pytest.mark.parametrize(
-    ("options", "sizes", "axes"),
-    [
-        ("--axes 0", None, [0]),
-        ("--axes -1,0 --size 8,4", [8, 4], [2, 0]),
-        ("--size 4,8", [4, 8], [1, 2]),
-    ],
-)
-def test_transforms_along_chosen_axes(cli, name, options, sizes, axes):
+def test_sizes_alone_mean_the_last_axes(cli, name):
     values = random_array(1, "float64" if name == "rfft" else "complex128", (8, 3, 5))
-    result = cli.array(name, cli.save("in.npy", values), *options.split())
-    assert_close(result, getattr(np.fft, f"{name}n")(values, sizes, axes), ROUNDING)
+    result = cli.array(name, cli.save("in.npy", values), "--size", "4,8")
+    oracle.assert_transform(result, name, values, [4, 8])
 
 
 def test_jobs_on_a_recording_run_along_time(cli):

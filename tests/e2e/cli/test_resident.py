@@ -7,8 +7,8 @@ import shutil
 
 import numpy as np
 import pytest
-from cli_support import ROUNDING, Cli, npy_bytes, power_spectrum, skip_unless_it_can_plot
-from oracle import assert_close, assert_same, random_array
+from cli_support import ROUNDING, Cli, npy_bytes, skip_unless_it_can_plot
+from oracle import assert_close, assert_same, random_array, spectrum
 
 
 @pytest.fixture
@@ -181,7 +181,7 @@ def test_radio_samples_stay_pairs_of_bytes_until_a_spectrum(cli):
     raw = random_array(1, "int8", 256)
     cli.output("put", "radio", "--dtype", "ci8", feed=raw.tobytes())
     cli.output("spectrum", "@radio", "--dtype", "ci8", "--size", 16, "-o", "@power")
-    expected = power_spectrum(raw[::2] + 1j * raw[1::2], 16)
+    expected = spectrum(raw[::2] + 1j * raw[1::2], 16)
     assert_close(cli.array("get", "power"), expected.astype("float32"), ROUNDING)
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from cli_support import ROUNDING, Cli, power_spectrum, skip_unless_it_can_plot, wav_bytes
-from oracle import assert_close, assert_same, random_array
+from cli_support import ROUNDING, Cli, skip_unless_it_can_plot, wav_bytes
+from oracle import assert_close, assert_same, random_array, spectrum
 
 STEREO = random_array(1, "int16", (40_000, 2))
 RADIO = random_array(1, "uint8", 4096)
@@ -86,7 +86,7 @@ def test_radio_samples_stay_pairs(cli):
     samples = (RADIO - 127.5).view(complex)
     cli.output("put", "copy", "@r[200:]")
     for name, part in (("@r", samples), ("@r[10:-10]", samples[5:-5]), ("@copy", samples[100:])):
-        expected = np.fft.fftshift(power_spectrum(part, 16), -1).astype("float32")
+        expected = np.fft.fftshift(spectrum(part, 16), -1).astype("float32")
         assert_close(cli.array("spectrum", name, "--size", 16, "--shift"), expected, ROUNDING)
 
 
@@ -94,7 +94,7 @@ def test_the_halves_of_pairs_can_be_read_as_numbers(cli):
     assert_same(cli.array("get", "r[1:4]"), RADIO[1:4])
     assert_same(cli.array("sort", "@r", "--dtype", "uint8"), np.sort(RADIO))
     real = cli.array("spectrum", "@r", "--dtype", "uint8", "--size", 16)
-    assert_close(real, power_spectrum(RADIO, 16), ROUNDING)
+    assert_close(real, spectrum(RADIO, 16), ROUNDING)
 
 
 @pytest.mark.parametrize(

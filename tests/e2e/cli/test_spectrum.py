@@ -4,6 +4,7 @@ import signal
 import subprocess
 
 import numpy as np
+import oracle
 import pytest
 from cli_support import (
     CAN_PLOT,
@@ -13,7 +14,6 @@ from cli_support import (
     Cli,
     allow_interrupt,
     npy_bytes,
-    power_spectrum,
     send,
     wav_bytes,
 )
@@ -55,13 +55,13 @@ def test_windows_hops_and_types(spectrum, dtype, window, hop):
     result = spectrum(npy_bytes(samples), "--size", 16, *options)
     single = dtype in ("float32", "complex64")
     assert_close(
-        result, power_spectrum(samples, 16, hop, window).astype("f4" if single else "f8"), ROUNDING
+        result, oracle.spectrum(samples, 16, hop, window).astype("f4" if single else "f8"), ROUNDING
     )
 
 
 def test_means_and_decibels(spectrum):
     samples = random_array(1, "float64", 16 * 3002 + 5)
-    power, words = power_spectrum(samples, 16), (samples.tobytes(), *RAW_FLOAT64, "--size", 16)
+    power, words = oracle.spectrum(samples, 16), (samples.tobytes(), *RAW_FLOAT64, "--size", 16)
     assert_close(spectrum(*words, "--average"), power.mean(0), ROUNDING)
     groups = power[:3000].reshape(-1, 3, 9).mean(1)
     assert_close(spectrum(*words, "--average=3", "--db"), 10 * np.log10(groups), ROUNDING)
@@ -75,13 +75,13 @@ def test_radio_samples(spectrum, name, dtype, centre):
     samples = (raw.astype(float) - centre).view(complex)
     result = spectrum(raw.tobytes(), "--dtype", name, "--size", 256, "--shift")
     assert_close(
-        result, np.fft.fftshift(power_spectrum(samples, 256), -1).astype("float32"), ROUNDING
+        result, np.fft.fftshift(oracle.spectrum(samples, 256), -1).astype("float32"), ROUNDING
     )
 
 
 def test_text_samples(spectrum):
     result = spectrum("".join(f"{number}\n" for number in range(40)), "--size", 16)
-    assert_close(result, power_spectrum(np.arange(40), 16), ROUNDING)
+    assert_close(result, oracle.spectrum(np.arange(40), 16), ROUNDING)
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_real_samples_cannot_be_shifted(cli):
 def test_each_channel_or_row_has_its_own_frames(cli, spectrum):
     values = random_array(1, "float64", (40, 3))
     result = spectrum(npy_bytes(values), "--size", 16, "--axis", 0)
-    assert_close(result, power_spectrum(values.T, 16), ROUNDING)
+    assert_close(result, oracle.spectrum(values.T, 16), ROUNDING)
 
     path = cli.write("in.wav", wav_bytes(random_array(1, "int16", (40, 2))))
     channels = [cli.array("spectrum", path, "--size", 16, "--column", n) for n in (1, 2)]
@@ -135,19 +135,19 @@ def test_each_channel_or_row_has_its_own_frames(cli, spectrum):
 def test_a_pipe_of_known_length_may_give_npy_to_a_pipe(cli):
     samples = random_array(1, "float64", 30_000)
     result = cli.array("spectrum", "--size", 16, feed=npy_bytes(samples))
-    assert_close(result, power_spectrum(samples, 16), ROUNDING)
+    assert_close(result, oracle.spectrum(samples, 16), ROUNDING)
 
 
 def test_a_file_larger_than_the_device_passes_through_a_stream(tree, start_daemon, tmp_path):
     cli = Cli(tree, start_daemon(device_bytes=40 << 20).socket, tmp_path)
     samples = random_array(1, "float64", 6 << 20)
     result = cli.array("spectrum", cli.save("in.npy", samples), "--size", 256, "--hop", 1000)
-    assert_close(result, power_spectrum(samples, 256, 1000), ROUNDING)
+    assert_close(result, oracle.spectrum(samples, 256, 1000), ROUNDING)
 
 
 def test_frames_come_out_while_the_pipe_is_open(cli):
     samples = random_array(1, "float64", 16 + 4 * 8)
-    data, expected = samples.tobytes(), power_spectrum(samples, 16, 8)
+    data, expected = samples.tobytes(), oracle.spectrum(samples, 16, 8)
     with cli.start("spectrum", *RAW_FLOAT64, "--size", 16, "--hop", 8) as process:
         # Each piece ends inside a sample.
         send(process, data[:67])
@@ -176,7 +176,7 @@ def test_an_interrupt_keeps_the_finished_frames(cli, daemon, mean):
         wait_until(lambda: daemon.status()["jobs_done"] > done, "the first piece")
         process.send_signal(signal.SIGINT)
         assert (process.wait(TIMEOUT_S), process.stderr.read()) == (-signal.SIGINT, b"")
-    power = power_spectrum(samples, 16)
+    power = oracle.spectrum(samples, 16)
     assert_close(cli.load("out.npy"), power.mean(0) if mean else power, ROUNDING)
     assert cli.files() == ["out.npy", *["out.svg"] * CAN_PLOT]
 
@@ -196,4 +196,4 @@ def test_a_stream_that_goes_bad_keeps_the_frames_before(cli):
     samples = random_array(1, "float64", 40)
     words = "spectrum", *RAW_FLOAT64, "--size", 16, "-o", "out.npy"
     assert "frames before" in cli.refusal(*words, feed=samples.tobytes()[:-1])
-    assert_close(cli.load("out.npy"), power_spectrum(samples, 16), ROUNDING)
+    assert_close(cli.load("out.npy"), oracle.spectrum(samples, 16), ROUNDING)

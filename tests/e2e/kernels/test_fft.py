@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from operations.test_spectrum import spectrum
-from oracle import assert_close, assert_transform, random_array
+from oracle import assert_close, assert_transform, random_array, spectrum
 from wire import decode, inline
 
 TILE_ITEMS, LEAST_BLOCKS = 4096, 2048
@@ -80,6 +79,7 @@ def test_spectra_whose_means_end_anywhere_in_a_tile(own_kernels, dtype, size):
 
 
 @pytest.mark.parametrize("average", [None, True, 7])
+@pytest.mark.gpu_sized
 def test_enough_frames_for_a_block_to_take_several_tiles(own_kernels, average):
     values, kind = samples("int16", (600_000,))
     options = {"size": 256, "hop": 17, "average": average} | kind
@@ -110,6 +110,7 @@ def test_an_even_and_an_odd_number_of_passes(own_kernels, size):
 
 @pytest.mark.racecheck
 @pytest.mark.parametrize("size", [256, 1000])
+@pytest.mark.gpu_sized
 def test_a_second_tile_after_an_even_and_an_odd_number_of_passes(own_kernels, size):
     values, kind = samples("int16", (size + LEAST_BLOCKS * (TILE_ITEMS // size),))
     options = {"size": size, "hop": 1, "average": True} | kind

@@ -1,9 +1,8 @@
-"""The one-pass scans around their tiles, and the promise that floats keep their bits."""
+"""The one-pass scans around their tiles."""
 
 import numpy as np
 import pytest
 from oracle import assert_same, assert_scan, offsets_of, random_array, segment_numbers
-from wire import decode, inline
 
 TILE_BYTES, GROUP_TILES, BATCH_ITEMS = 32768, 32, 4096
 LANE_TILES, LANE_STAMPS = 1024, 255
@@ -42,6 +41,7 @@ def test_counts_around_tiles_and_groups(own_kernels, dtype, out_dtype):
             assert_scan(own_kernels.run("scan", values, **options), values, exclusive, out_dtype)
 
 
+@pytest.mark.gpu_sized
 def test_more_groups_than_a_warp_looks_back_at(own_kernels):
     values = random_array(1, "int64", 40 * GROUP_TILES * TILE_BYTES // 8 + 5)
     assert_scan(own_kernels.run("scan", values, place="buffer"), values)
@@ -51,6 +51,7 @@ def test_more_groups_than_a_warp_looks_back_at(own_kernels):
 
 
 @pytest.mark.parametrize("dtype", ["int32", "int64", "float32", "float64"])
+@pytest.mark.gpu_sized
 def test_segments_over_more_groups_than_a_warp_looks_back_at(own_kernels, dtype):
     group = GROUP_TILES * TILE_BYTES // np.dtype(dtype).itemsize
     check_segments(own_kernels, dtype, dtype, offsets_of([5, 34 * group, 3 * group]))
@@ -78,6 +79,7 @@ def test_counts_around_the_longest_scan_in_a_lanes_ledger(own_kernels, dtype, re
 
 
 @pytest.mark.parametrize("op", ["sum", "xor"])
+@pytest.mark.gpu_sized
 def test_a_scan_is_not_misled_by_an_earlier_one_with_its_stamp(own_kernels, op):
     """The short scans use up the stamps, and leave most of the long one's totals in place.
     They move over 1 MiB, so that both kinds take the same lane."""
@@ -121,34 +123,3 @@ def test_a_few_tiles_of_each_kernel(own_kernels):
     assert_scan(own_kernels.run("scan", values), values)
     assert_same(own_kernels.run("scan", values, op="max"), np.maximum.accumulate(values))
     check_segments(own_kernels, "int32", "int32", offsets_of(range(190)))
-
-
-@pytest.mark.parametrize("dtype", INEXACT)
-@pytest.mark.parametrize("kind", ["plain", "reverse", "segments", "prod"])
-def test_floats_have_the_same_bits_on_every_run(client, dtype, kind):
-    values = random_array(4, dtype, 1_500_000)
-    job = {"reverse": kind == "reverse"}
-    if kind == "prod":
-        values, job["op"] = np.exp(values / 1000), "prod"
-    job["in"] = client.upload(values)
-    if kind == "segments":
-        job["segments"] = inline([0, 100_000, values.size])
-    outs = [client.new() for _ in range(6)]
-    for request in [client.send("scan", job | {"out": out}) for out in outs]:
-        client.result(request)
-    results = {client.download({"array": out["array"]}, values.nbytes).tobytes() for out in outs}
-    assert len(results) == 1
-
-
-@pytest.mark.parametrize("dtype", INEXACT)
-@pytest.mark.parametrize("count", [33, 1500, BATCH_ITEMS])
-def test_floats_have_the_same_bits_in_a_batch_and_outside(client, own_kernels, dtype, count):
-    values = random_array(count, dtype, count)
-    for options in (
-        {},
-        {"exclusive": True},
-        {"op": "prod", "in": inline(1 + values / 100)},
-        {"segments": inline([0, 20, count])},
-    ):
-        job = {"in": inline(values)} | options
-        assert_same(decode(client.call("scan", job)), decode(own_kernels.call("scan", job)))

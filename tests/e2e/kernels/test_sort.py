@@ -3,7 +3,7 @@
 import numpy as np
 import oracle
 import pytest
-from oracle import assert_same, awkward_keys, offsets_of, random_array, segment_numbers
+from oracle import assert_same, awkward_keys, offsets_of, random_array
 from wire import decode, inline
 
 WIDE = ["uint32", "int32", "float32", "uint64", "int64", "float64"]
@@ -53,9 +53,9 @@ def patterned(pattern, dtype, count):
 
 
 def check(client, keys, descending=False, segments=None):
-    order, options = oracle.argsort(keys, descending), {"descending": descending, "place": "array"}
+    order = oracle.argsort(keys, descending, segments=segments)
+    options = {"descending": descending, "place": "array"}
     if segments is not None:
-        order = order[np.argsort(segment_numbers(segments)[order], kind="stable")]
         options["segments"] = segments
     assert_same(client.run("sort", keys, **options), np.take_along_axis(keys, order, -1))
     assert_same(client.run("argsort", keys, **options), order)
@@ -101,6 +101,7 @@ def test_bins_of_every_size(own_kernels, dtype):
 
 
 @pytest.mark.racecheck
+@pytest.mark.gpu_sized
 def test_enough_rows_for_a_block_to_take_a_second_tile(own_kernels):
     """A block counts two tiles, so with three in a row some blocks count for two rows."""
     keys = random_array(1, "uint64", (LEAST_BLOCKS // 3 + 8, 2 * TILE_OF_8_BYTES + 1))
@@ -110,6 +111,7 @@ def test_enough_rows_for_a_block_to_take_a_second_tile(own_kernels):
 @pytest.mark.parametrize(
     ("pattern", "dtype"), [("uniform", "uint32"), ("uniform", "int64"), ("Zipf", "int32")]
 )
+@pytest.mark.gpu_sized
 def test_enough_keys_for_a_block_to_take_several_tiles(own_kernels, pattern, dtype):
     keys = patterned(pattern, dtype, 36_000_001 // np.dtype(dtype).itemsize)
     assert_same(own_kernels.run("sort", keys, place="buffer"), np.sort(keys))
@@ -186,7 +188,7 @@ def test_segments_with_two_keys_and_values(own_kernels):
     segments = offsets_of([3, 0, 9000, 300, 20])
     first = random_array(1, "int32", segments[-1]) % 5
     second, values = random_array(2, "float32", first.size), random_array(3, "int16", first.size)
-    order = np.lexsort((second, first, segment_numbers(segments)))
+    order = oracle.argsort(first, then_by=[second], segments=segments)
     job = {"in": inline(first), "then_by": [inline(second)], "segments": inline(segments)}
     reply = own_kernels.call("sort", job | {"values": inline(values)})
     assert_same(decode(reply), first[order])

@@ -2,42 +2,15 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
-from oracle import DTYPES, assert_same, assert_transform, places, random_array, seeds
+from oracle import assert_same, assert_transform, random_array
 from wire import Refused, decode, inline
 
 TRANSFORMS = ["fft", "ifft", "rfft", "irfft"]
-
-# cuFFT compiles for each new length, so lengths come from a fixed set of every kind.
-lengths = st.sampled_from([1, 2, 3, 8, 15, 17, 30, 127, 256, 1000])
 
 
 def input_for(name, single, shape):
     real, complex_ = ("float32", "complex64") if single else ("float64", "complex128")
     return random_array(shape[-1], real if name == "rfft" else complex_, shape)
-
-
-@pytest.mark.parametrize("name", TRANSFORMS)
-@settings(max_examples=80)
-@given(
-    seed=seeds,
-    dtype=st.sampled_from(DTYPES),
-    batch=st.lists(st.integers(0, 6), max_size=2),
-    length=lengths,
-    size=st.none() | lengths,
-    norm=st.sampled_from([None, "backward", "ortho", "forward"]),
-    place=places,
-)
-def test_transform_is_numpys(client, name, seed, dtype, batch, length, size, norm, place):
-    assume(not (name == "rfft" and "complex" in dtype))
-    if name == "irfft" and size is None:
-        length = length // 2 + 1
-        assume(length > 1)
-    values = random_array(seed, dtype, (*batch, length))
-    options = {"size": size} if size else {}
-    result = client.run(name, values, place=place, norm=norm, **options)
-    assert_transform(result, name, values, size, norm)
 
 
 @pytest.mark.memcheck

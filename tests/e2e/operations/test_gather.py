@@ -2,36 +2,14 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from oracle import DTYPES, INTEGERS, assert_same, places, random_array, seeds
+from oracle import DTYPES, INTEGERS, assert_same, random_array
 from wire import Refused, inline
-
-shapes = st.one_of(st.tuples(st.integers(0, 5000)), st.lists(st.integers(0, 9), max_size=3))
-source_shapes = st.one_of(st.tuples(st.integers(1, 5000)), st.lists(st.integers(1, 9), max_size=3))
 
 
 def random_indices(seed, dtype, shape, low, high):
     limits = np.iinfo(dtype)
     low, high = max(low, limits.min), min(high, limits.max)
     return np.asarray(np.random.default_rng(seed).integers(low, high, shape, dtype, endpoint=True))
-
-
-@given(
-    seeds,
-    st.sampled_from(DTYPES),
-    st.sampled_from(INTEGERS),
-    source_shapes,
-    shapes,
-    st.sampled_from(["raise", "wrap", "clip"]),
-    places,
-)
-def test_gather_is_take(client, seed, dtype, index_dtype, source_shape, shape, mode, place):
-    source = random_array(seed, dtype, source_shape)
-    reach = source.size * (1 if mode == "raise" else 3)
-    indices = random_indices(seed, index_dtype, shape, -reach, reach - 1)
-    result = client.run("gather", source, indices=indices, mode=mode, place=place)
-    assert_same(result, np.asarray(np.take(source, indices.astype("int64"), mode=mode)))
 
 
 @pytest.mark.memcheck

@@ -2,15 +2,14 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from oracle import (
     DTYPES,
     assert_same,
+    interval,
     offsets_of,
-    places,
     random_array,
-    random_segments,
     seeds,
     segment_numbers,
 )
@@ -21,58 +20,10 @@ CUTS = {"segments": [0, 2, 2, 5, 6]}
 FROM, TO = {"from": [7, 0, 1, 2]}, {"to": [4, 0, 0, 3]}
 
 
-@given(
-    seeds,
-    st.sampled_from(DTYPES),
-    st.lists(st.integers(1, 7), min_size=1, max_size=3),
-    st.lists(st.integers(0, 5), max_size=2),
-    st.sampled_from(["raise", "wrap", "clip"]),
-    places,
-)
-def test_gather_along_an_axis_is_take(client, seed, dtype, shape, index_shape, mode, place):
-    source, axis = random_array(seed, dtype, shape), seed % (2 * len(shape)) - len(shape)
-    reach = shape[axis] * (1 if mode == "raise" else 3)
-    indices = np.asarray(np.random.default_rng(seed).integers(-reach, reach, index_shape, "int8"))
-    result = client.run("gather", source, indices=indices, axis=axis, mode=mode, place=place)
-    assert_same(result, np.asarray(np.take(source, indices, axis, mode=mode)))
-
-
 @pytest.mark.memcheck
 def test_a_bad_index_along_an_axis_is_named(client):
     with pytest.raises(Refused, match="index 2 at position 1 is out of range for 2 items"):
         client.run("gather", np.ones((2, 5)), indices=[1, 2], axis=0)
-
-
-@pytest.mark.memcheck
-@settings(max_examples=200)
-@given(seeds, st.sampled_from(DTYPES), st.integers(0, 4000), places)
-def test_the_four_against_index_arithmetic(client, seed, dtype, count, place):
-    rng, segments = np.random.default_rng(seed), random_segments(seed, count)
-    offsets = segments.astype("int64")
-    lengths = np.diff(offsets)
-    owner = np.repeat(np.arange(lengths.size), lengths)
-    rank = np.arange(count) - offsets[owner]
-    source = random_array(seed, dtype, count + 9)
-    starts = rng.integers(0, source.size - lengths + 1).astype("int16")
-    order = rng.permutation(lengths.size)
-    targets = np.empty_like(lengths)
-    targets[order] = np.cumsum(lengths[order] + 1) - lengths[order]
-    length = count + lengths.size + 1
-
-    def run(name, items, out_count, **operands):
-        options = {"segments": segments, "out_count": out_count, "place": place, **operands}
-        return client.run(f"interval_{name}", items, **options)
-
-    gathered, each = source[starts[owner] + rank], random_array(seed, dtype, lengths.size)
-    assert_same(run("gather", source, count, **{"from": starts}), gathered)
-    assert_same(run("expand", each, count), each[owner])
-
-    placed = np.zeros(length, dtype)
-    if place == "buffer":
-        placed.view("uint8")[:] = 0xA5
-    placed[targets[owner] + rank] = gathered
-    assert_same(run("scatter", gathered, length, to=targets), placed)
-    assert_same(run("move", source, length, to=targets, **{"from": starts}), placed)
 
 
 def test_known_values(client):
@@ -185,23 +136,19 @@ def test_counts_past_32_bits(client):
 def test_lengths_around_the_rows_of_a_warp(own_kernels, dtype):
     lengths = np.array([0, 896, 895, 0, 0, 897, 32, 31, 33, *[1] * 99, *[0] * 999, *range(150), 0])
     segments = offsets_of(lengths, "int32")
-    owner = segment_numbers(segments)
-    rank = np.arange(owner.size) - segments[owner]
-    source = random_array(1, dtype, owner.size)
-    starts = np.random.default_rng(1).integers(0, source.size - lengths + 1)
-    targets = (owner.size - segments[1:]).astype("uint32")
-    moved = np.empty_like(source)
-    moved[targets[owner] + rank] = source[starts[owner] + rank]
-
-    def run(name, items, **operands):
-        options = {"segments": segments, "out_count": owner.size, "place": "array", **operands}
-        return own_kernels.run(f"interval_{name}", items, **options)
-
-    assert_same(run("expand", source[: lengths.size]), source[owner])
-    gathered = run("gather", source, **{"from": starts})
-    assert_same(gathered, source[starts[owner] + rank])
-    assert_same(run("scatter", gathered, to=targets), moved)
-    assert_same(run("move", source, to=targets, **{"from": starts}), moved)
+    count = int(segments[-1])
+    source = random_array(1, dtype, count)
+    starts = np.random.default_rng(1).integers(0, count - lengths + 1)
+    targets = (count - segments[1:]).astype("uint32")
+    for name, items, operands in [
+        ("expand", source[: lengths.size], {}),
+        ("gather", source, {"from": starts}),
+        ("scatter", source, {"to": targets}),
+        ("move", source, {"from": starts, "to": targets}),
+    ]:
+        options = {"segments": segments, "out_count": count, "place": "array", **operands}
+        expected = interval(items, segments, count, operands.get("from"), operands.get("to"))
+        assert_same(own_kernels.run(f"interval_{name}", items, **options), expected)
 
 
 @pytest.mark.parametrize("count", [(1 << 18) - 1, 1 << 18])

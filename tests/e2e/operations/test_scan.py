@@ -1,20 +1,12 @@
-"""Running sums."""
+"""Running sums, and the promise that floats keep their bits."""
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from oracle import DTYPES, assert_same, assert_scan, places, random_array, seeds
+from oracle import DTYPES, assert_same, assert_scan, random_array
+from wire import decode, inline
 
-shapes = st.one_of(st.tuples(st.integers(0, 20_000)), st.lists(st.integers(0, 9), max_size=4))
-
-
-@given(seeds, st.sampled_from(DTYPES), shapes, st.booleans(), st.booleans(), places)
-def test_scan_is_cumsum(client, seed, dtype, shape, exclusive, keep_dtype, place):
-    values = random_array(seed, dtype, shape)
-    out_dtype = dtype if keep_dtype else None
-    sums = client.run("scan", values, place=place, exclusive=exclusive, out_dtype=out_dtype)
-    assert_scan(sums, values, exclusive, out_dtype)
+BATCH_ITEMS = 4096
+INEXACT = ["float32", "float64", "complex64", "complex128"]
 
 
 @pytest.mark.memcheck
@@ -77,3 +69,34 @@ def test_count_past_32_bits(client):
     for start in range(0, count, period.size):
         part = buffer.bytes[start : start + period.size]
         assert np.array_equal(part, period[: part.size])
+
+
+@pytest.mark.parametrize("dtype", INEXACT)
+@pytest.mark.parametrize("kind", ["plain", "reverse", "segments", "prod"])
+def test_floats_have_the_same_bits_on_every_run(client, dtype, kind):
+    values = random_array(4, dtype, 1_500_000)
+    job = {"reverse": kind == "reverse"}
+    if kind == "prod":
+        values, job["op"] = np.exp(values / 1000), "prod"
+    job["in"] = client.upload(values)
+    if kind == "segments":
+        job["segments"] = inline([0, 100_000, values.size])
+    outs = [client.new() for _ in range(6)]
+    for request in [client.send("scan", job | {"out": out}) for out in outs]:
+        client.result(request)
+    results = {client.download({"array": out["array"]}, values.nbytes).tobytes() for out in outs}
+    assert len(results) == 1
+
+
+@pytest.mark.parametrize("dtype", INEXACT)
+@pytest.mark.parametrize("count", [33, 1500, BATCH_ITEMS])
+def test_floats_have_the_same_bits_in_a_batch_and_outside(client, own_kernels, dtype, count):
+    values = random_array(count, dtype, count)
+    for options in (
+        {},
+        {"exclusive": True},
+        {"op": "prod", "in": inline(1 + values / 100)},
+        {"segments": inline([0, 20, count])},
+    ):
+        job = {"in": inline(values)} | options
+        assert_same(decode(client.call("scan", job)), decode(own_kernels.call("scan", job)))

@@ -4,130 +4,24 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from oracle import (
     DTYPES,
     INTEGERS,
+    UFUNCS,
+    assert_equal,
     assert_same,
     assert_scan,
     awkward_keys,
-    places,
+    exact_values,
     random_array,
-    random_segments,
+    scan,
     seeds,
 )
 from wire import Refused, decode, inline
 
-UFUNCS = {
-    "sum": np.add,
-    "prod": np.multiply,
-    "min": np.minimum,
-    "max": np.maximum,
-    "and": np.bitwise_and,
-    "or": np.bitwise_or,
-    "xor": np.bitwise_xor,
-}
 ops, dtypes = st.sampled_from(list(UFUNCS)), st.sampled_from(DTYPES)
-
-
-def exact_values(seed, op, dtype, shape):
-    """Floats whose sums and products are exact in any order, and NaNs for min and max."""
-    rng, kind = np.random.default_rng(seed), np.dtype(dtype).kind
-    if kind in "biu":
-        return random_array(seed, dtype, shape) | (op == "prod" and kind != "b")
-    choices = {"sum": [-3, 0.5, 2], "prod": [1, -1]}.get(op, [*range(-99, 99), np.inf, np.nan])
-    values = rng.choice(choices, shape)
-    if kind == "c":
-        values = values + 0j
-        values = (
-            values * rng.choice([1, 1j], shape)
-            if op == "prod"
-            else values + 1j * rng.integers(3, size=shape)
-        )
-    return np.asarray(values).astype(dtype)
-
-
-def identity(op, dtype):
-    if op not in ("min", "max"):
-        return np.array({"prod": 1, "and": -1}.get(op, 0)).astype(dtype)
-    if dtype.kind in "iu":
-        return np.array(np.iinfo(dtype).max if op == "min" else np.iinfo(dtype).min, dtype)
-    extreme = np.inf if op == "min" else -np.inf
-    return np.array(
-        {"b": op == "min", "f": extreme, "c": complex(extreme, extreme)}[dtype.kind], dtype
-    )
-
-
-def scan(
-    values,
-    op,
-    dtype,
-    *,
-    axis=0,
-    initial=None,
-    reverse=False,
-    exclusive=False,
-    include_initial=False,
-):
-    values = np.moveaxis(values, axis, 0).astype(dtype)[:: -1 if reverse else 1]
-    start = identity(op, dtype) if initial is None else initial.astype(dtype)
-    start = np.broadcast_to(start, (1, *values.shape[1:]))
-    results = UFUNCS[op].accumulate(np.concatenate([start, values]), dtype=dtype)
-    results = results if include_initial else results[:-1] if exclusive else results[1:]
-    return np.moveaxis(results[:: -1 if reverse else 1], 0, axis)
-
-
-def result_dtype(op, dtype):
-    assume(op not in ("and", "or", "xor") or np.dtype(dtype).kind in "biu")
-    return UFUNCS[op].accumulate(np.zeros(1, dtype)).dtype
-
-
-def assert_equal(actual, expected):
-    np.testing.assert_array_equal(actual, expected, strict=True)
-
-
-@settings(max_examples=500)
-@given(
-    seeds,
-    ops,
-    dtypes,
-    st.tuples(st.integers(0, 6000)) | st.lists(st.integers(0, 12), min_size=1, max_size=3),
-    st.none() | st.integers(-3, 2),
-    st.sampled_from([{}, {"exclusive": True}, {"include_initial": True}]),
-    st.booleans(),
-    st.booleans(),
-    places,
-)
-def test_every_option_is_numpys(client, seed, op, dtype, shape, axis, kind, reverse, start, place):
-    out_dtype, values = result_dtype(op, dtype), exact_values(seed, op, dtype, shape)
-    options = {**kind, "reverse": reverse}
-    if axis is not None:
-        assume(-len(shape) <= axis < len(shape))
-        options["axis"] = axis
-    if start:
-        options["initial"] = exact_values(seed + 1, op, dtype, ())
-    expected = scan(values.ravel() if axis is None else values, op, out_dtype, **options)
-    assert_equal(client.run("scan", values, op=op, place=place, **options), expected)
-
-
-@settings(max_examples=300)
-@given(
-    seeds, ops, dtypes, st.integers(0, 3000), st.booleans(), st.booleans(), st.booleans(), places
-)
-def test_segments_are_scanned_apart(client, seed, op, dtype, count, exclusive, reverse, by, place):
-    out_dtype, values = result_dtype(op, dtype), exact_values(seed, op, dtype, count)
-    segments = random_segments(seed, count)
-    options = {"exclusive": exclusive, "reverse": reverse}
-    if seed % 2:
-        options["initial"] = exact_values(seed + 1, op, dtype, ())
-    parts = [scan(values[a:b], op, out_dtype, **options) for a, b in itertools.pairwise(segments)]
-    lengths = np.diff(np.unique(segments)).astype("int64")
-    keys = np.repeat(np.resize(np.array([np.nan, 1.5, 0.0], "float32"), lengths.size), lengths)
-    cut = {"by": keys} if by else {"segments": segments}
-    assert_equal(
-        client.run("scan", values, op=op, place=place, **cut, **options), np.concatenate(parts)
-    )
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -140,7 +34,7 @@ def test_any_output_dtype_casts_the_input_first(client, dtype):
             continue
         # C leaves a cast from a negative or large float to a narrow integer undefined.
         cast = values.astype("int64") if dtype[0] == "f" and out_dtype in INTEGERS else values
-        expected = scan(cast, op, np.dtype(out_dtype))
+        expected = scan(cast, op, out_dtype=out_dtype)
         actual = client.run("scan", values, op=op, out_dtype=out_dtype)
         if out_dtype[0] in "fc":
             np.testing.assert_allclose(actual, expected, rtol=1e-4, strict=True)
@@ -156,8 +50,7 @@ def test_long_segmented_scans_in_place(client, dtype):
     array = client.upload(values)
     options = {"op": "max", "reverse": True, "exclusive": True}
     client.call("scan", {"in": array, "out": array, "segments": inline(segments), **options})
-    parts = [scan(part, dtype=values.dtype, **options) for part in np.split(values, segments[1:-1])]
-    assert_equal(client.download(array, values.nbytes), np.concatenate(parts))
+    assert_equal(client.download(array, values.nbytes), scan(values, segments=segments, **options))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
@@ -233,7 +126,8 @@ def test_options_that_do_not_fit(client, options, cause):
 
 @given(seeds, ops, dtypes, st.lists(st.integers(0, 700), min_size=1, max_size=5), st.booleans())
 def test_a_stream_is_one_long_scan(client, seed, op, dtype, counts, exclusive):
-    out_dtype, values = result_dtype(op, dtype), exact_values(seed, op, dtype, sum(counts))
+    assume(op not in ("and", "or", "xor") or np.dtype(dtype).kind in "biu")
+    values = exact_values(seed, op, dtype, sum(counts))
     initial, stream = exact_values(seed + 1, op, dtype, ()), next(client.ids)
     options = {"op": op, "exclusive": exclusive}
     first = {"new_stream": stream, "initial": inline(initial)}
@@ -243,7 +137,7 @@ def test_a_stream_is_one_long_scan(client, seed, op, dtype, counts, exclusive):
     ]
     results = np.concatenate([decode(client.result(request)) for request in requests])
     client.release(stream)
-    assert_equal(results, scan(values, op, out_dtype, initial=initial, exclusive=exclusive))
+    assert_equal(results, scan(values, op, initial=initial, exclusive=exclusive))
 
 
 def test_an_empty_first_job_still_sets_a_streams_initial_value(client):

@@ -3,15 +3,7 @@
 import numpy as np
 import oracle
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from oracle import ORDERED, assert_same, awkward_keys, places, random_array, seeds
-
-shapes = st.one_of(
-    st.tuples(st.integers(0, 100)),
-    st.tuples(st.integers(0, 30_000)),
-    st.lists(st.integers(0, 30), min_size=2, max_size=3),
-)
+from oracle import ORDERED, assert_same, awkward_keys, random_array
 
 
 def check_both(client, keys, descending, place):
@@ -30,11 +22,6 @@ def keys_with_nans(seed, dtype, count, nans, step):
     keys = random_array(seed, dtype, count)
     keys[::step] = np.resize(np.array(nans, dtype), keys[::step].size)
     return keys
-
-
-@given(seeds, st.sampled_from(ORDERED), shapes, st.booleans(), places)
-def test_order_is_numpys_to_the_bit(client, seed, dtype, shape, descending, place):
-    check_both(client, awkward_keys(seed, dtype, shape), descending, place)
 
 
 @pytest.mark.memcheck

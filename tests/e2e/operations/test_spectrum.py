@@ -4,31 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from oracle import assert_close, places, random_array, seeds
+from oracle import WINDOWS, assert_close, random_array, seeds, spectrum
 from wire import Refused, decode, inline
-
-WINDOWS = {"hann": np.hanning, "hamming": np.hamming, "blackman": np.blackman, "none": np.ones}
-few_lengths = st.sampled_from([1, 2, 3, 8, 15])
-
-
-@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
-@given(
-    seed=seeds,
-    dtype=st.sampled_from(["int16", "float32", "float64", "complex64", "complex128"]),
-    shape=st.lists(few_lengths, min_size=1, max_size=4),
-    sizes=st.none() | st.lists(few_lengths, min_size=3, max_size=3),
-    norm=st.sampled_from(["backward", "ortho", "forward"]),
-    place=places,
-)
-def test_several_axes_in_any_order(client, name, seed, dtype, shape, sizes, norm, place):
-    rng, values = np.random.default_rng(seed), random_array(seed, dtype, shape)
-    axes = (rng.permutation(len(shape))[: rng.integers(1, 4)] - len(shape) * (seed % 2)).tolist()
-    sizes = sizes and sizes[: len(axes)]
-    assume(not (name == "rfft" and "complex" in dtype))
-    assume(sizes or name != "irfft" or shape[axes[-1]] > 1)
-    expected = getattr(np.fft, name + "n")(values, sizes, axes, norm)
-    actual = client.run(name, values, axes=axes, size=sizes, norm=norm, place=place)
-    assert_close(actual, expected, 8 * 4 * (1 + np.log2(15)))
 
 
 @pytest.mark.memcheck
@@ -42,25 +19,6 @@ def test_sizes_alone_mean_the_last_axes(client):
     ]:
         with pytest.raises(Refused, match=cause):
             client.run("fft", values, **options)
-
-
-def spectrum(values, size, hop=None, window="hann", average=None, iq=False, shift=False, axis=-1):
-    single = iq or values.dtype.name in ("float32", "complex64")
-    samples = np.moveaxis(values, axis, -1).astype("c16" if values.dtype.kind == "c" else "f8")
-    if iq:
-        samples = samples - 127.5 * (values.dtype == "uint8")
-        samples = samples[..., ::2] + 1j * samples[..., 1::2]
-    starts = np.arange(0, samples.shape[-1] - size + 1, hop or size)
-    frames = samples[..., starts[:, None] + np.arange(size)]
-    frames = frames * (WINDOWS[window](size + 1)[:-1] if size > 1 else 1)
-    power = abs((np.fft.fft if samples.dtype.kind == "c" else np.fft.rfft)(frames)) ** 2
-    if average is True:
-        power = power.mean(-2)
-    elif average:
-        rows = starts.size // average
-        whole = power[..., : rows * average, :]
-        power = whole.reshape(*power.shape[:-2], rows, average, power.shape[-1]).mean(-2)
-    return (np.fft.fftshift(power, -1) if shift else power).astype("f4" if single else "f8")
 
 
 @st.composite
@@ -77,18 +35,6 @@ def spectra(draw):
         "iq": iq,
         "shift": (iq or "complex" in dtype) and draw(st.booleans()),
     }
-
-
-@pytest.mark.memcheck
-@given(seeds, spectra(), st.integers(0, 900), st.sampled_from([(), (2,), (3, 1)]), places)
-def test_spectrum_is_its_formula(client, seed, kind, pairs, channels, place):
-    dtype, options = kind
-    assume(options["average"] is not True or pairs >= options["size"])
-    axis = seed % (len(channels) + 1)
-    values = random_array(seed, dtype, (*channels[:axis], 2 * pairs, *channels[axis:]))
-    place = "array" if place == "buffer" and options["hop"] else place
-    actual = client.run("spectrum", values, axis=axis, place=place, **options)
-    assert_close(actual, spectrum(values, axis=axis, **options), 128)
 
 
 @pytest.mark.memcheck

@@ -13,11 +13,11 @@ import traceback
 import griddle
 import numpy as np
 import pytest
+from operations.clients import in_shared_memory
 from oracle import assert_same, random_array
 from wire import Refused
 
 from python.test_interrupts import PACKAGE
-from python.test_operations import in_shared_memory
 
 PLACES = {
     "host": np.array,

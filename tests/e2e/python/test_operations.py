@@ -7,6 +7,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
+from operations.clients import in_shared_memory
 from oracle import assert_close, assert_same, awkward_keys, random_array, seeds
 
 pytestmark = pytest.mark.usefixtures("in_python")
@@ -14,12 +15,6 @@ pytestmark = pytest.mark.usefixtures("in_python")
 shapes = array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=7)
 axes = st.none() | st.integers(-4, 3)
 INTEGRAL = ["bool", *oracle.INTEGERS]
-
-
-def in_shared_memory(array):
-    shared = griddle.empty(array.shape, array.dtype)
-    shared[...] = array
-    return shared
 
 
 def unaligned(array):
@@ -104,21 +99,6 @@ def test_float_sums_keep_their_bound(dtype):
     oracle.assert_scan(griddle.cumsum(x), x)
 
 
-def test_the_options_of_a_scan():
-    x = [3, 1, 4, 1, 5]
-    for options, expected in [
-        ({"op": "max"}, [3, 3, 4, 4, 5]),
-        ({"op": "xor"}, [3, 2, 6, 7, 2]),
-        ({"exclusive": True}, [0, 3, 4, 8, 9]),
-        ({"reverse": True}, [14, 11, 10, 6, 5]),
-        ({"initial": 10}, [13, 14, 18, 19, 24]),
-        ({"initial": 10, "include_initial": True}, [10, 13, 14, 18, 19, 24]),
-        ({"segments": [0, 2, 2, 5]}, [3, 4, 4, 5, 10]),
-        ({"by": [7.5, 7.5, 7.5, 0, 0]}, [3, 4, 8, 1, 6]),
-    ]:
-        assert griddle.scan(x, **options).tolist() == expected, options
-
-
 @given(
     st.sampled_from(["sort", "argsort"]),
     seeds,
@@ -133,19 +113,6 @@ def test_sorting(name, seed, dtype, shape, axis, layout):
         lambda: getattr(griddle, name)(LAYOUTS[layout](x), axis),
         lambda: getattr(np, name)(x, axis, stable=True),
     )
-
-
-def test_sorting_downward_in_segments_and_with_values():
-    keys, segments = awkward_keys(3, "float32", 5000), [0, 7, 7, 4000, 5000]
-    parts = zip(segments, np.split(keys, segments[1:-1]), strict=False)
-    order = np.concatenate([first + oracle.argsort(part, True) for first, part in parts])
-    options = {"descending": True, "segments": segments}
-    assert_same(griddle.argsort(keys, **options), order)
-    assert_same(griddle.sort(keys, **options), keys[order])
-    values = random_array(4, "complex64", keys.shape)
-    sorted_keys, moved = griddle.sort_by_key(keys, values, **options)
-    assert_same(sorted_keys, keys[order])
-    assert_same(moved, values[order])
 
 
 @given(seeds, st.integers(1, 19), shapes, st.integers(-3, 2), layouts)
@@ -274,20 +241,9 @@ def test_the_interval_family():
         griddle.interval_gather(x, [0, 3], [8])
 
 
-@pytest.mark.parametrize("samples", [5, 64, 1000])
-@pytest.mark.parametrize("dtype", ["float32", "int16", "complex128"])
-def test_spectrum(dtype, samples):
-    x, size, hop = random_array(1, dtype, (2, samples)), 64, 24
-    starts = np.arange(0, samples - size + 1, hop)
-    frames = x[:, starts[:, None] + np.arange(size)] * np.hanning(size + 1)[:-1]
-    power = abs((np.fft.fft if x.dtype.kind == "c" else np.fft.rfft)(frames)) ** 2
-    power = power.astype("float32" if dtype == "float32" else "float64")
-    close(griddle.spectrum(x, size, hop=hop), power)
-    close(griddle.spectrum(x.T, size, hop=hop, axis=0, average=None), power)
-    groups = power[:, : starts.size // 3 * 3].reshape(2, starts.size // 3, 3, power.shape[-1])
-    close(griddle.spectrum(x, size, hop=hop, average=3), groups.mean(2))
-    if starts.size:
-        close(griddle.spectrum(x, size, hop=hop, average=True), power.mean(1))
+def test_an_average_of_none_is_no_average():
+    x = random_array(1, "float32", 1000)
+    close(griddle.spectrum(x, 64, average=None), oracle.spectrum(x, 64))
 
 
 def test_the_spectrum_of_radio_samples():

@@ -147,14 +147,6 @@ def wav_bytes(samples, rate=8000):
     return file.getvalue()
 
 
-def power_spectrum(samples, size, hop=None, window="hann"):
-    """Frame by frame along the last axis, in double precision."""
-    windows = {"hann": np.hanning, "hamming": np.hamming, "blackman": np.blackman, "none": np.ones}
-    frames = np.lib.stride_tricks.sliding_window_view(samples, size, -1)[..., :: hop or size, :]
-    transform = np.fft.fft if np.iscomplexobj(samples) else np.fft.rfft
-    return np.abs(transform(frames * windows[window](size + 1)[:-1])) ** 2
-
-
 def send(process, data):
     process.stdin.write(data)
     process.stdin.flush()

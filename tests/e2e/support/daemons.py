@@ -145,6 +145,15 @@ class Daemon:
         """Those that gate_backend.c has written down, if it has $GATE_TRACE."""
         return (self.folder / "trace").read_text().splitlines()
 
+    @contextlib.contextmanager
+    def tracing(self):
+        """Gives a list that, after the block, holds the calls that were traced within it."""
+        calls = []
+        with (self.folder / "trace").open() as trace:
+            trace.seek(0, os.SEEK_END)
+            yield calls
+            calls += trace.read().splitlines()
+
     def kill(self):
         self.process.kill()
         self.process.wait()

@@ -39,6 +39,23 @@ def decode(result, role="out"):
     return np.frombuffer(out["data"], out["dtype"]).reshape(out["shape"])
 
 
+def with_operands(job, operand_of):
+    """The job with `operand_of(array)` in place of each NumPy array, those in lists included."""
+
+    def replaced(value):
+        if isinstance(value, list):
+            return [replaced(each) for each in value]
+        return operand_of(value) if isinstance(value, np.ndarray) else value
+
+    return {key: replaced(value) for key, value in job.items()}
+
+
+def arrays_of(job):
+    arrays = []
+    with_operands(job, arrays.append)
+    return arrays
+
+
 def memfd(size, seals=fcntl.F_SEAL_SHRINK):
     fd = os.memfd_create("test", os.MFD_ALLOW_SEALING | os.MFD_CLOEXEC)
     os.ftruncate(fd, size)
@@ -182,15 +199,15 @@ class Client:
         self.call("zeros", {"out": {**out, "dtype": dtype, "shape": shape}})
         return {"array": out["array"]}
 
-    def upload(self, array):
+    def upload(self, array, name=None):
         """Returns a resident copy as an operand."""
         array = np.asarray(array)
         buffer = self.attach(array.nbytes) if array.nbytes > INLINE_BYTES else None
-        out = self.new()
+        out = {"name": name} if name else self.new()
         self.call("copy", {"in": buffer.put(array) if buffer else inline(array), "out": out})
         if buffer:
             self.release(buffer.id)
-        return {"array": out["array"]}
+        return out if name else {"array": out["array"]}
 
     def download(self, operand, nbytes=0):
         if nbytes <= INLINE_BYTES:
@@ -202,48 +219,71 @@ class Client:
 
     def run(self, method, array, *, place="inline", out_dtype=None, out_count=None, **options):
         """Runs a job with all its operands in one kind of place, and returns the result."""
-        inputs = {"in": np.asarray(array)}
-        inputs |= {role: np.asarray(options.pop(role)) for role in INPUT_ROLES if role in options}
+        job = {"in": array, **options}
+        job |= {role: np.asarray(job[role]) for role in ["in", *INPUT_ROLES] if role in job}
         out = {"dtype": out_dtype} if out_dtype else {}
         if out_count is not None:
-            out = {"dtype": inputs["in"].dtype.name, "shape": [out_count]}
-        if place == "inline":
-            operands = {role: inline(each) for role, each in inputs.items()}
-            return decode(self.call(method, {**operands, "out": out, **options}))
-        run = self.run_in_buffer if place == "buffer" else self.run_on_arrays
-        return run(method, inputs, out, options)
-
-    def run_in_buffer(self, method, inputs, out, options):
-        """Also checks that no byte but the result's is changed."""
-        longest = max(1, *(each.size for each in inputs.values()))
-        rows = int(np.prod(inputs["in"].shape[:-1]))
+            out = {"dtype": job["in"].dtype.name, "shape": [out_count]}
+        longest = max(each.size for each in arrays_of(job))
         size = options.get("size", 0)
-        room = 16 * max(longest, rows * size if isinstance(size, int) else 0) + SPARE_BYTES
-        buffer = self.attach(sum(each.nbytes + self.GUARD_BYTES for each in inputs.values()) + room)
+        padded = int(np.prod(job["in"].shape[:-1])) * size if isinstance(size, int) else 0
+        room = 16 * max(longest, padded) + SPARE_BYTES
+        return self.run_job(method, job, {"out": out}, place, room)[0]
+
+    def run_job(self, method, job, outs, place, room):
+        """The job's inputs are NumPy arrays. Returns a result for each of `outs`, for each of which
+        a buffer gets `room` bytes."""
+        if place == "inline":
+            reply = self.call(method, with_operands(job, inline) | outs)
+            return [decode(reply, role) for role in outs]
+        if place == "buffer":
+            return self.run_in_buffer(method, job, outs, room)
+        return self.run_on_arrays(method, job, outs)
+
+    def run_in_buffer(self, method, job, outs, room):
+        """Also checks that no byte but the results' is changed."""
+        sizes = [each.nbytes for each in arrays_of(job)] + [room] * len(outs)
+        offsets = itertools.accumulate((size + self.GUARD_BYTES for size in sizes), initial=0)
+        buffer = self.attach(sum(sizes) + self.GUARD_BYTES * len(sizes))
         buffer.bytes[:] = 0xA5
-        operands, offset = {}, 0
-        for role, each in inputs.items():
-            operands[role] = buffer.put(each, offset)
-            offset += each.nbytes + self.GUARD_BYTES
-        before = buffer.bytes[:offset].copy()
+        job = with_operands(job, lambda each: buffer.put(each, next(offsets)))
+        outs = {role: out | buffer.at(next(offsets)) for role, out in outs.items()}
+        inputs_end = outs["out"]["offset"]
+        before = buffer.bytes[:inputs_end].copy()
         try:
-            reply = self.call(method, {**operands, "out": out | buffer.at(offset), **options})
+            reply = self.call(method, job | outs)
         finally:
             self.release(buffer.id)
-        result = buffer.view(reply["out"]["dtype"], reply["out"]["shape"], offset)
-        assert np.array_equal(buffer.bytes[:offset], before)
-        assert np.all(buffer.bytes[offset + result.nbytes :] == 0xA5)
-        return result.copy()
+        assert np.array_equal(buffer.bytes[:inputs_end], before)
+        results = []
+        for role, out in outs.items():
+            start = out["offset"]
+            results.append(buffer.view(reply[role]["dtype"], reply[role]["shape"], start).copy())
+            rest = buffer.bytes[start + results[-1].nbytes : start + room + self.GUARD_BYTES]
+            assert np.all(rest == 0xA5)
+        return results
 
-    def run_on_arrays(self, method, inputs, out, options):
+    def run_on_arrays(self, method, job, outs):
         """Also checks that the inputs are unchanged."""
-        operands = {role: self.upload(each) for role, each in inputs.items()}
-        out = out | self.new()
+        uploaded = []
+
+        def upload(array):
+            uploaded.append((self.upload(array), array))
+            return uploaded[-1][0]
+
+        job = with_operands(job, upload)
+        outs = {role: out | self.new() for role, out in outs.items()}
         try:
-            made = self.call(method, {**operands, "out": out, **options})["out"]
-            for role, each in inputs.items():
-                assert self.download(operands[role], each.nbytes).tobytes() == each.tobytes()
-            nbytes = byte_count(made["dtype"], made["shape"])
-            return self.download({"array": out["array"]}, nbytes)
+            reply = self.call(method, job | outs)
+            for operand, array in uploaded:
+                assert self.download(operand, array.nbytes).tobytes() == array.tobytes()
+            results = []
+            for role, out in outs.items():
+                # A counted result may fill only the start of its array.
+                made = {key: reply[role][key] for key in ("dtype", "shape")}
+                part = made if "count" in reply[role] else {}
+                results.append(self.download({"array": out["array"]} | part, byte_count(**made)))
+            return results
         finally:
-            self.release(out["array"], *(each["array"] for each in operands.values()))
+            operands = [*outs.values(), *(operand for operand, _ in uploaded)]
+            self.release(*(operand["array"] for operand in operands))

@@ -17,11 +17,10 @@ from cli_support import (
     Cli,
     library_or_skip,
     npy_bytes,
-    power_spectrum,
     send,
     wav_bytes,
 )
-from oracle import assert_close, assert_same, random_array
+from oracle import assert_close, assert_same, random_array, spectrum
 
 ZSTD_START = b"\x28\xb5\x2f\xfd\0\x38"
 ZSTD_BLOCK_BYTES = 128 << 10
@@ -88,7 +87,7 @@ def test_several_members_read_as_the_plain_file(cli, suffix, name):
     assert_same(cli.array("sort", *options, feed=data), np.sort(values))
     if values.ndim == 1:
         cli.output("spectrum", "--size", 64, *options, "-o", "out.npy", feed=data)
-        assert_close(cli.load("out.npy"), power_spectrum(values, 64), ROUNDING)
+        assert_close(cli.load("out.npy"), spectrum(values, 64), ROUNDING)
 
 
 @pytest.mark.parametrize("suffix", PACKERS)
@@ -122,7 +121,7 @@ def test_gzip_may_be_padded_with_zeros(cli):
 
 def test_the_name_without_the_suffix_gives_the_dtype(cli):
     path = cli.write("radio.CS16.gz", gzip.compress(VALUES.tobytes()))
-    expected = power_spectrum(VALUES.astype(float).view(complex), 64).astype("float32")
+    expected = spectrum(VALUES.astype(float).view(complex), 64).astype("float32")
     assert_close(cli.array("spectrum", path, "--size", 64), expected, ROUNDING)
 
 
@@ -232,9 +231,7 @@ def test_layers_are_limited(cli):
         data = gzip.compress(data)
     assert cli.text("sort", feed=data) == "1\n"
     twice = gzip.compress(gzip.compress(npy_bytes(VALUES)))
-    assert_close(
-        cli.array("spectrum", "--size", 8, feed=twice), power_spectrum(VALUES, 8), ROUNDING
-    )
+    assert_close(cli.array("spectrum", "--size", 8, feed=twice), spectrum(VALUES, 8), ROUNDING)
     assert "more than 4 times" in cli.refusal("sort", feed=gzip.compress(data))
 
 
@@ -314,7 +311,7 @@ def test_npz_output(cli):
     cli.output("sort", cli.save("in.npy", values), "-o", "out.npz")
     assert_same(cli.load("out.npz")["arr_0"], np.sort(values))
     piped = cli.output("spectrum", "--size", 64, "--out-format", "npz", feed=wav_bytes(VALUES))
-    assert_close(np.load(io.BytesIO(piped))["arr_0"], power_spectrum(VALUES, 64), ROUNDING)
+    assert_close(np.load(io.BytesIO(piped))["arr_0"], spectrum(VALUES, 64), ROUNDING)
     assert cli.refusal("gather", "in.npy", "-", "-o", "out.npz", feed="99999999\n")
     assert cli.text("gather", "out.npz", "-", feed="0\n") == f"{values.min()}\n"
 

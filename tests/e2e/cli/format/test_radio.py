@@ -12,11 +12,10 @@ from cli_support import (
     Cli,
     library_or_skip,
     npy_bytes,
-    power_spectrum,
     send,
     wav_bytes,
 )
-from oracle import assert_close, assert_same, random_array
+from oracle import assert_close, assert_same, random_array, spectrum
 
 from cli.format.test_compressed import tarred
 from cli.format.test_wav import FLOAT
@@ -41,7 +40,7 @@ def as_complex(pairs):
 
 
 def assert_spectrum(result, samples):
-    assert_close(result, power_spectrum(samples, 16).astype(result.dtype), ROUNDING)
+    assert_close(result, spectrum(samples, 16).astype(result.dtype), ROUNDING)
 
 
 @pytest.mark.parametrize("dtype", PAIRS)
@@ -190,7 +189,7 @@ def test_frequencies(cli, size, kind, piped):
     samples = IQ[:, 0] if kind == "real" else as_complex(IQ)
     order = np.fft.fftshift if kind == "shifted" else lambda values, axes: values
     frequencies = (np.fft.rfftfreq if kind == "real" else np.fft.fftfreq)(size, 1 / 2.048e6)
-    frequencies, powers = order(frequencies, -1), order(power_spectrum(samples, size), -1)
+    frequencies, powers = order(frequencies, -1), order(spectrum(samples, size), -1)
     data = npy_bytes(samples)
     words = ["spectrum", "-" if piped else cli.write("in", data), "--size", size]
     words += ["--rate", "2.048M", "--frequencies", *["--shift"] * (kind == "shifted")]

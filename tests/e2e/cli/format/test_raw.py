@@ -5,8 +5,8 @@ import signal
 
 import numpy as np
 import pytest
-from cli_support import ROUNDING, in_native_order, npy_bytes, power_spectrum
-from oracle import DTYPES, assert_close, assert_same, random_array
+from cli_support import ROUNDING, in_native_order, npy_bytes
+from oracle import DTYPES, assert_close, assert_same, random_array, spectrum
 
 RAW = ("--format", "raw", "--dtype")
 POWERS = ("--size", 4, "--window", "none")
@@ -66,7 +66,7 @@ def test_text_with_a_stray_zero_byte_is_not_taken_for_raw(cli):
 def test_noise_may_begin_like_a_short_signature(cli, start):
     data = start + np.random.default_rng(1).integers(60, 200, 4096 - len(start), "u1").tobytes()
     pairs = np.frombuffer(data, np.uint8) - 127.5
-    expected = power_spectrum(pairs.view(complex), 64).astype("float32")
+    expected = spectrum(pairs.view(complex), 64).astype("float32")
     words = "spectrum", "--size", 64
     assert_close(cli.array(*words, cli.write("noise.cu8", data)), expected, ROUNDING)
     cli.output(*words, "--dtype", "cu8", "-o", "out.npy", feed=data)

@@ -5,8 +5,8 @@ import struct
 
 import numpy as np
 import pytest
-from cli_support import ROUNDING, Cli, in_native_order, power_spectrum, send
-from oracle import assert_close, assert_same, random_array
+from cli_support import ROUNDING, Cli, in_native_order, send
+from oracle import assert_close, assert_same, random_array, spectrum
 
 PCM, ADPCM, FLOAT, ALAW = 1, 2, 3, 6
 
@@ -144,7 +144,7 @@ def test_tags_after_a_made_up_length_are_not_samples(cli, length, width, channel
     samples = values.reshape(-1, 1).view(np.uint8)[:, -width:].tobytes()
     data = wav_bytes(samples, width, channels, length=length, after=TAGS)
     assert_reads(cli, data, values if channels > 1 else values[:, 0])
-    expected = power_spectrum(values[:, 0] - (128.0 if width == 1 else 0.0), 16)
+    expected = spectrum(values[:, 0] - (128.0 if width == 1 else 0.0), 16)
     for result in spectra(cli, data, "--column", 1):
         assert_close(result, expected, ROUNDING)
 
@@ -176,7 +176,7 @@ def test_a_file_that_is_cut_short_is_read_with_a_notice(cli, length, lost):
         assert done.returncode == 0 and "cut short" in done.stderr and "159" in done.stderr
         assert_same(cli.load("out.npy"), values[:-1].cumsum(0))
     for result in spectra(cli, data, "--column", 2, notice="cut short"):
-        assert_close(result, power_spectrum(values[:-1, 1], 16), ROUNDING)
+        assert_close(result, spectrum(values[:-1, 1], 16), ROUNDING)
 
 
 def test_a_piped_npy_header_that_a_short_recording_belies_is_a_failure(cli):
@@ -194,7 +194,7 @@ def test_24_bits_in_4_bytes_are_read_as_int32(cli):
 
 def test_the_spectrum_of_8_bits_is_centred(cli):
     values = random_array(1, "uint8", (40_000, 2))
-    data, expected = wav_bytes(values.tobytes(), 1, 2), power_spectrum(values.T - 128.0, 16)
+    data, expected = wav_bytes(values.tobytes(), 1, 2), spectrum(values.T - 128.0, 16)
     for result in spectra(cli, data, "--column", 2):
         assert_close(result, expected[1], ROUNDING)
     cli.output("put", "sound", feed=data)
@@ -207,7 +207,7 @@ def test_the_spectrum_of_8_bits_is_centred(cli):
     finally:
         cli.remove_names()
     plain = cli.array("spectrum", cli.save("in.npy", values[:, 0]), "--size", 16)
-    assert_close(plain, power_spectrum(values[:, 0], 16), ROUNDING)
+    assert_close(plain, spectrum(values[:, 0], 16), ROUNDING)
 
 
 def test_a_channel_must_exist(cli):
