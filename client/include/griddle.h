@@ -253,7 +253,8 @@ enum griddle_op {
 	GRIDDLE_INTERVAL_EXPAND = 12,  /* out[i] = in[s] */
 	GRIDDLE_INTERVAL_SCATTER = 13, /* out[to[s] + r] = in[i]; the rest of out is kept */
 	GRIDDLE_INTERVAL_MOVE = 14,    /* out[to[s] + r] = in[from[s] + r]; likewise */
-	GRIDDLE_SPECTRUM = 15          /* the power in each bin of each frame */
+	GRIDDLE_SPECTRUM = 15,         /* the power in each bin of each frame */
+	GRIDDLE_NONZERO = 16           /* the int64 positions of the items that are not zero */
 };
 
 #define GRIDDLE_PROFILE 0x1u    /* any job: run alone on the device, for clean timings */
@@ -273,6 +274,8 @@ enum griddle_op {
 /* Any job or chain: more submissions follow at once, so this one may be held back to share their
  * write. It goes with the next one that lacks this flag, or with any call that has to wait. */
 #define GRIDDLE_MORE 0x400u
+#define GRIDDLE_COORDINATES 0x800u /* nonzero: a row of indices for each item, one for each axis   \
+				    */
 
 enum griddle_scan_op {
 	GRIDDLE_SUM = 0,

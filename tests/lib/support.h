@@ -6,11 +6,11 @@
 #include "proto/base/base.h"
 #include "tests/check.h"
 
-/* Item counts of int64 that travel inline, and that take several turns of the staging window. */
+/* Item counts of int64 that travel inline, and that take several turns of the staging buffer. */
 #define FEW 1000
 #define MANY 700001
 
-/* Enough to be staged, and too few to go in pieces or to outrun the window. */
+/* Enough to be staged, and too few to go in pieces or to outrun its slots. */
 #define SOME 20000
 
 /* Opened before each test and closed after it, when no descriptor may be left over. */

@@ -1,0 +1,19 @@
+/* What a daemon says of itself in its reply to hello. */
+#pragma once
+
+#include "proto/wire/wire.h"
+
+/* The library uses no more than this, whatever a daemon allows. */
+#define MAX_OPEN_REQUESTS 256
+
+struct daemon_facts {
+	uint64_t max_jobs;
+	uint64_t max_inline_bytes;       /* in all open requests together */
+	uint64_t max_chain_inline_bytes; /* in one request */
+	uint64_t pinned_bytes, device_bytes;
+	char backend[16];
+};
+
+/* Refuses a program that is not a daemon which we can use. `path` is its socket, for messages. */
+int hello_read(const msgpack_object *result, const char *path, struct daemon_facts *ret_facts,
+	       struct error *err);

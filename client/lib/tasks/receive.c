@@ -1,0 +1,206 @@
+/* Delivering results, and passing on failures. */
+#include "client/lib/tasks/receive.h"
+
+#include <stdio.h>
+
+#include "client/lib/tasks/ending.h"
+#include "client/lib/tasks/failure.h"
+#include "client/lib/tasks/interrupt.h"
+#include "client/lib/tasks/send.h"
+
+/* A staged job spans its requests, and the device's time is the sum of theirs. */
+static void timing_add(struct timing *sum, const struct timing *part, enum exchange_kind kind)
+{
+	uint64_t end_ns =
+		max_u64(sum->arrived_ns + sum->total_ns, part->arrived_ns + part->total_ns);
+	sum->arrived_ns =
+		sum->arrived_ns ? min_u64(sum->arrived_ns, part->arrived_ns) : part->arrived_ns;
+	sum->total_ns = end_ns - sum->arrived_ns;
+	sum->cuda_events = part->cuda_events;
+	if (kind == EXCHANGE_HOUSEKEEPING)
+		return;
+	sum->h2d_ns += part->h2d_ns;
+	sum->kernel_ns += part->kernel_ns;
+	sum->d2h_ns += part->d2h_ns;
+	sum->device_ns += part->device_ns;
+	sum->plan_ns += part->plan_ns;
+	sum->fft_path = max_u64(sum->fft_path, part->fft_path);
+	if (kind == EXCHANGE_MAIN || !sum->batch) {
+		sum->queue_ns = part->queue_ns;
+		sum->batch = part->batch;
+	}
+}
+
+static int deliver(struct tasks *tasks, struct task *task, struct delivery delivery,
+		   const msgpack_object *result, struct error *err)
+{
+	if (!delivery.from) {
+		const msgpack_object *data =
+			wire_find(wire_find(result, role_name(delivery.role)), "data");
+		if (!data || data->type != MSGPACK_OBJECT_BIN ||
+		    data->via.bin.size != delivery.bytes)
+			return error_set(err, ERROR_BAD_MESSAGE,
+					 "the daemon's result has the wrong size");
+		delivery.from = data->via.bin.ptr;
+	}
+	struct copy_means means = task_copy_means(tasks, task);
+	if (task->undo.copy)
+		undo_save(&task->undo, means, delivery);
+	ordinary_write(means, delivery.to, delivery.begin, delivery.bytes, delivery.from);
+	task->output_touched = true;
+	return 0;
+}
+
+static int slot_deliver(struct tasks *tasks, struct task *task, const struct slot *slot,
+			const msgpack_object *result, struct error *err)
+{
+	int status = 0;
+	for (unsigned i = 0; i < slot->delivery_count && status == 0; i++)
+		status = deliver(tasks, task, slot->deliveries[i], result, err);
+	return status;
+}
+
+static int job_deliver(struct tasks *tasks, struct task *task, const struct task_job *job,
+		       const msgpack_object *result, struct error *err)
+{
+	if (!task->inline_bytes)
+		return 0;
+	for (size_t i = job->first_operand; i < job->end_operand; i++) {
+		const struct operand *out = task->operands[i].operand;
+		enum role role = task->operands[i].role;
+		if (!role_is_output(role) || out->place != PLACE_INLINE || operand_is_staged(out) ||
+		    !out->layout.bytes)
+			continue;
+		int status = deliver(tasks, task,
+				     (struct delivery){out, 0, out->layout.bytes, NULL, role},
+				     result, err);
+		if (status < 0)
+			return status;
+	}
+	return 0;
+}
+
+static int chain_deliver(struct tasks *tasks, struct task *task, const msgpack_object *result,
+			 struct error *err)
+{
+	const msgpack_object *steps = wire_find(result, "steps");
+	if (!steps || steps->type != MSGPACK_OBJECT_ARRAY ||
+	    steps->via.array.size != task->job_count)
+		return error_set(err, ERROR_BAD_MESSAGE,
+				 "the daemon's result has the wrong number of steps");
+	int status = 0;
+	for (unsigned i = 0; i < task->job_count && status == 0; i++) {
+		const msgpack_object *step = &steps->via.array.ptr[i];
+		if (task->step_timings) {
+			struct timing times = timing_find(step);
+			task->step_timings[i] = (struct griddle_step_timing){
+				times.h2d_ns, times.kernel_ns, times.d2h_ns, {0}};
+		}
+		status = job_deliver(tasks, task, &task->jobs[i], step, err);
+	}
+	return status;
+}
+
+static void result_handle(struct tasks *tasks, const struct exchange *exchange,
+			  const msgpack_object *result)
+{
+	struct task *task = exchange->task;
+	task->output_touched |= exchange->writes_output;
+	if (task->error.status || task->cut_short)
+		return;
+	struct error err;
+	int status = 0;
+	if (task->call.take_result) {
+		status = task->call.take_result(result, task->call.context, &err);
+	} else if (exchange->slot) {
+		status = slot_deliver(tasks, task, exchange->slot, result, &err);
+	} else if (exchange->kind == EXCHANGE_MAIN && task->kind == TASK_JOB) {
+		status = task->is_chain ? chain_deliver(tasks, task, result, &err)
+					: job_deliver(tasks, task, task->jobs, result, &err);
+	}
+	if (status < 0)
+		task_fail_with(tasks, task, err.code, err.message);
+}
+
+/* For a chain that the library made, whose steps are not the caller's. */
+static void step_number_remove(char *message)
+{
+	int length = 0;
+	sscanf(message, "step %*[0-9]: %n", &length);
+	memmove(message, message + length, strlen(message + length) + 1);
+}
+
+/* Returns false if the request has not ended with this, because the daemon is leaving. Its task
+ * stays open until the daemon has left: it may then be retried, and a daemon that has lost its
+ * device may write to shared memory until it has exited, whatever else befell the task. */
+static bool failure_handle(struct tasks *tasks, const struct exchange *exchange,
+			   const msgpack_object *failure)
+{
+	const msgpack_object *outputs = wire_find(failure, "outputs");
+	if (!outputs || !wire_is_text(outputs, "untouched"))
+		exchange->task->output_touched |= exchange->writes_output;
+	struct griddle_error cause;
+	failure_read(failure, &cause);
+	enum error_code code = error_code_from_name(cause.code);
+	bool is_farewell = code == ERROR_DEVICE_LOST || code == ERROR_STOPPING;
+	if (is_farewell)
+		farewell_note(tasks->requests, &cause);
+	if (is_farewell || (tasks->requests->farewell.status && code == ERROR_DEPENDENCY_FAILED)) {
+		exchange->task->cut_short |= exchange->kind != EXCHANGE_HOUSEKEEPING;
+		return false;
+	}
+
+	if (exchange->kind == EXCHANGE_COMMIT)
+		step_number_remove(cause.message);
+	const struct staging_buffer *staging = exchange->task->staging;
+	/* It may yet run in pieces, so this is no reason to give up. */
+	if (code == ERROR_TOO_LARGE && staging &&
+	    staging->slot_bytes < exchange->task->needed_slot_bytes)
+		task_fail_with(
+			tasks, exchange->task, ERROR_OUT_OF_MEMORY,
+			"the job does not fit the device whole, and too little shared memory "
+			"(pinned_bytes) is free to send it in pieces");
+	else if (code == ERROR_CANCELLED && exchange->task->interruption == ERROR_TIMED_OUT)
+		task_fail_interrupted(tasks, exchange->task);
+	else
+		task_fail(tasks, exchange->task, &cause);
+	request_notify(tasks->requests, "acknowledge", exchange->id);
+	return true;
+}
+
+static void reply_handle(struct tasks *tasks, const struct reply *reply)
+{
+	struct exchange *entry = &tasks->exchanges[request_position(reply->id)];
+	struct exchange exchange = *entry;
+	entry->task = NULL;
+	if (exchange.slot)
+		exchange.slot->busy = false;
+
+	struct timing timing = timing_find(reply->body);
+	timing_add(&exchange.task->timing, &timing, exchange.kind);
+	if (!reply->failed)
+		result_handle(tasks, &exchange, reply->body);
+	else if (!failure_handle(tasks, &exchange, reply->body))
+		return;
+	exchange.task->unanswered--;
+	task_settle(tasks, exchange.task);
+}
+
+int tasks_receive(struct tasks *tasks, struct error *err)
+{
+	for (;;) {
+		msgpack_object message;
+		struct reply reply;
+		int64_t size = link_peek_message(tasks->link, &message, err);
+		if (size <= 0)
+			return (int)size;
+		int status = message_take(tasks->requests, &message, &reply, err);
+		if (status < 0)
+			return status;
+		if (reply.body)
+			reply_handle(tasks, &reply);
+		bytes_consume(&tasks->link->in, size);
+		/* A slot that this freed goes back to work before the next reply's is copied. */
+		tasks_send(tasks);
+	}
+}
