@@ -5,7 +5,9 @@
  * change meanwhile. */
 #pragma once
 
-#include "proto/job/geometry.h"
+#include "proto/job/dtype.h"
+#include "proto/job/options.h"
+#include "proto/job/strides.h"
 
 enum step_trait {
 	IN_BATCHES = 1 << 0,

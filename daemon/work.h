@@ -5,6 +5,7 @@
 
 #include "daemon/backend.h"
 #include "proto/base/list.h"
+#include "proto/job/geometry.h"
 #include "proto/wire/timing.h"
 
 /* Over any quota. Sums of sizes stop here, so that adding a few more cannot overflow. */

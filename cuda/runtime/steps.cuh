@@ -3,6 +3,7 @@
 
 #include <cuda_runtime.h>
 #include <math.h>
+#include <string.h>
 
 extern "C" {
 #include "daemon/items/values.h"

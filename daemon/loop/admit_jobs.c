@@ -205,9 +205,10 @@ static int operands_claim(struct request *request, const struct job *job, struct
 		const struct region *region = job_operand(&job->spec, role)->region;
 		if (!region)
 			continue;
-		int status = operand_check_bounds(operand, role, region->bytes, err);
-		if (status < 0)
-			return status;
+		/* An operand in an array was checked as it was placed there. */
+		if (operand->place == PLACE_BUFFER &&
+		    operand_check_bounds(operand, role, region->bytes, err) < 0)
+			return -EINVAL;
 		struct span span = span_of_operand(region->id, operand->offset, operand);
 		/* A name's new version shares its space with the old one, but no memory. */
 		if (operand->place == PLACE_NEW_ARRAY) {
@@ -228,12 +229,13 @@ static int operands_claim(struct request *request, const struct job *job, struct
 /* The message's bytes do not outlive this call, so a job that is accepted takes copies. */
 static void inline_inputs_keep(struct job *job, bool is_accepted)
 {
-	FOR_EACH_ROLE(role, job->spec.roles) {
-		struct operand *operand = job_operand(&job->spec, role);
+	for (struct operand *operand = job->spec.operands;
+	     operand < job->spec.operands + job->spec.operand_count; operand++) {
 		uint64_t bytes = operand->layout.bytes;
-		operand->data = is_accepted && operand->data && bytes
-					? memcpy(must_have(malloc(bytes)), operand->data, bytes)
-					: NULL;
+		if (operand->data)
+			operand->data = is_accepted && bytes ? memcpy(must_have(malloc(bytes)),
+								      operand->data, bytes)
+							     : NULL;
 	}
 }
 
@@ -242,10 +244,11 @@ static int inline_bytes_count(struct request *request, const struct job *job, st
 	struct work *work = &request->work;
 	uint64_t most = message_max_bytes(&request->conn->walk) - MESSAGE_OVERHEAD_BYTES;
 	FOR_EACH_ROLE(role, job->spec.roles) {
+		if (job_operand(&job->spec, role)->place != PLACE_INLINE)
+			continue;
 		uint64_t *sum =
 			role_is_output(role) ? &work->inline_out_bytes : &work->inline_in_bytes;
-		if (job_operand(&job->spec, role)->place == PLACE_INLINE)
-			*sum += job_layout(&job->spec, role)->bytes;
+		*sum += job_layout(&job->spec, role)->bytes;
 		if (*sum > most)
 			return error_set(err, ERROR_TOO_LARGE,
 					 "the inline %s would have %" PRIu64

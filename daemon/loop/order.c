@@ -222,13 +222,11 @@ static void request_move_on(struct request *request)
 			region_explain_failure(work->used.items[i], &work->error);
 	}
 	for (unsigned i = 0; i < work->job_count && !work->error.code; i++) {
-		const struct job *job = work->jobs[i];
-		FOR_EACH_ROLE(role, job->spec.roles) {
-			if (job_operand(&job->spec, role)->place == PLACE_BUFFER &&
-			    job_operand(&job->spec, role)->region->failed)
-				region_explain_failure(job_operand(&job->spec, role)->region,
-						       &work->error);
-		}
+		const struct job_spec *spec = &work->jobs[i]->spec;
+		for (const struct operand *operand = spec->operands;
+		     operand < spec->operands + spec->operand_count; operand++)
+			if (operand->place == PLACE_BUFFER && operand->region->failed)
+				region_explain_failure(operand->region, &work->error);
 	}
 	if (work->error.code || work->kind == WORK_REMOVE) {
 		request->submitted = true;

@@ -50,9 +50,9 @@ static bool lies_within(const void *pointer, const void *begin, uint64_t bytes)
 /* Whether the step writes where the client can see it even if the work fails. */
 static bool touches_output(const struct builder *builder, const struct step *step)
 {
-	for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++) {
+	FOR_EACH_ROLE(role, builder->spec->roles & ROLES_OUTPUTS) {
 		const struct operand *out = job_operand(builder->spec, role);
-		const struct region *region = job_operand(builder->spec, role)->region;
+		const struct region *region = out->region;
 		if (region && (out->place == PLACE_BUFFER || out->place == PLACE_ARRAY) &&
 		    lies_within(step->out, region->memory, region->bytes))
 			return true;
@@ -115,10 +115,11 @@ void builder_emit(struct builder *builder, struct step step)
 	step.number = program->count;
 	program->items = must_have(array_make_room(program->items, program->count,
 						   &program->capacity, sizeof *program->items));
-	program->items[program->count++] =
-		(struct instruction){.step = step,
-				     .job = builder->at.job,
-				     .touches_output = touches_output(builder, &step)};
+	struct instruction *instruction = &program->items[program->count++];
+	instruction->step = step;
+	instruction->job = builder->at.job;
+	instruction->touches_output = touches_output(builder, &step);
+	instruction->check.present = false;
 }
 
 void builder_emit_with_scratch(struct builder *builder, struct step step)

@@ -61,10 +61,8 @@ static void addresses_find(struct builder *builder, uint32_t roles,
 {
 	bool skips_copies = job_can_skip_copies(builder);
 	*ret_addresses = (struct operand_addresses){0};
-	FOR_EACH_ROLE(role, builder->spec->roles) {
+	FOR_EACH_ROLE(role, builder->spec->roles & roles) {
 		const struct operand *operand = job_operand(builder->spec, role);
-		if (!(roles & ROLES_OF(role)))
-			continue;
 		char *address = operand->place == PLACE_INLINE
 					? inline_slot(builder, role)
 					: region_memory(operand->region) + operand->offset;

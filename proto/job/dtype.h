@@ -112,6 +112,11 @@ struct layout {
 	uint64_t shape[MAX_DIMS];
 };
 
+/* An array seen as outer * inner lines of `length` items, which lie `inner` apart. */
+struct lines {
+	uint64_t outer, length, inner;
+};
+
 /* Leaves out the unused lengths, which are most of the struct. */
 static inline void layout_copy(struct layout *to, const struct layout *from)
 {

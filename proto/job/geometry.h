@@ -5,11 +5,6 @@
 
 #include "proto/job/job.h"
 
-/* An array seen as outer * inner lines of `length` items, which lie `inner` apart. */
-struct lines {
-	uint64_t outer, length, inner;
-};
-
 static inline uint32_t axis_position(int64_t axis, uint32_t ndim)
 {
 	return (uint32_t)(axis < 0 ? axis + ndim : axis);

@@ -52,8 +52,8 @@ int operand_set_strides(struct operand *operand, const int64_t *strides, bool is
 	return 0;
 }
 
-static int alignment_check(const struct operand *operand, enum role role, enum dtype dtype,
-			   struct error *err)
+HOT_INLINE int alignment_check(const struct operand *operand, enum role role, enum dtype dtype,
+			       struct error *err)
 {
 	if (operand->offset & (dtype_bytes(dtype) - 1))
 		return error_set(err, ERROR_INVALID,
@@ -79,6 +79,7 @@ int operand_place_in_array(struct operand *operand, enum role role, const struct
 					 role_name(role));
 		layout_copy(&operand->layout, array);
 		operand->has_shape = true;
+		return 0;
 	}
 	return operand_check_bounds(operand, role, array->bytes, err);
 }

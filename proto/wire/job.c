@@ -277,11 +277,27 @@ static bool operand_fields_sort(const msgpack_object *map, const msgpack_object 
 	return true;
 }
 
+/* The commonest operand of small jobs has nothing to check, and skips the general reader. */
+static bool whole_array_read(struct operand *operand, const msgpack_object *map)
+{
+	if (!map || map->type != MSGPACK_OBJECT_MAP || map->via.map.size != 1)
+		return false;
+	const msgpack_object_kv *entry = map->via.map.ptr;
+	if (!wire_is_text(&entry->key, "array") ||
+	    entry->val.type != MSGPACK_OBJECT_POSITIVE_INTEGER)
+		return false;
+	operand->place = PLACE_ARRAY;
+	operand->id = entry->val.via.u64;
+	return true;
+}
+
 static int operand_read(struct job_spec *spec, enum role role, const msgpack_object *map,
 			struct error *err)
 {
 	struct operand *operand = job_add(spec, role);
 	bool is_output = role_is_output(role);
+	if (spec->op != OP_ZEROS && whole_array_read(operand, map))
+		return 0;
 	const msgpack_object *fields[KEY_COUNT];
 	UNROLLED
 	for (size_t key = 0; key < KEY_COUNT; key++)

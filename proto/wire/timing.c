@@ -14,18 +14,22 @@ static const struct {
 
 void timing_put(struct wire_map *reply, const struct timing *timing)
 {
-	struct wire_map map = wire_put_map(reply, "timing");
+	/* Every reply has this, so it is written into room that is reserved once. */
+	const size_t most_entry_bytes = 2 * (1 + MAX_FIXSTR_BYTES);
+	char *at = wire_put_key(reply, "timing", 1 + (COUNT_OF(fields) + 2) * most_entry_bytes);
+	if (!at)
+		return;
+	*at++ = (char)(FORMAT_FIXMAP + COUNT_OF(fields) + 1 + !!timing->fft_path);
 	UNROLLED
 	for (size_t i = 0; i < COUNT_OF(fields); i++)
-		wire_put_u64(&map, fields[i].key,
-			     *(const uint64_t *)((const char *)timing + fields[i].offset));
-	if (timing->cuda_events)
-		wire_put_text(&map, "clock", "cuda_event");
-	else
-		wire_put_text(&map, "clock", "host");
+		at = store_number(store_text(at, fields[i].key),
+				  *(const uint64_t *)((const char *)timing + fields[i].offset));
+	at = store_text(at, "clock");
+	at = timing->cuda_events ? store_text(at, "cuda_event") : store_text(at, "host");
 	if (timing->fft_path)
-		wire_put_text(&map, "fft_path",
-			      timing->fft_path == FFT_PATH_PLAN ? "plan" : "general");
+		at = store_text(store_text(at, "fft_path"),
+				timing->fft_path == FFT_PATH_PLAN ? "plan" : "general");
+	bytes_commit(reply->out, at);
 }
 
 static void entry_take(struct timing *timing, const msgpack_object *key,

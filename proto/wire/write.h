@@ -71,6 +71,11 @@ HOT_INLINE char *store_word(char *at, const char *word, size_t size)
 	return at + 1 + size;
 }
 
+HOT_INLINE char *store_text(char *at, const char *word)
+{
+	return store_word(at, word, strlen(word));
+}
+
 /* Writes a key. Returns room for the value, to be followed by bytes_commit; or NULL. */
 HOT_INLINE char *wire_put_key(struct wire_map *map, const char *key, size_t value_bytes)
 {

@@ -8,11 +8,11 @@
 
 // clang-format off
 const struct kernel_case kernel_cases[] = {
-	{"kernel-sort-u32", .must = 1.25, .goal = 2, .parts = {
+	{"kernel-sort-u32", .must = 1.25, .goal = 2.2, .parts = {
 		{"uniform u32", KERNEL_SORT_U32, RANDOM_BITS, .log2_count = 28}}},
 	{"kernel-sort-f32", .must = 1.1, .goal = 2, .parts = {
 		{"normal f32", KERNEL_SORT_F32, NORMAL_FLOATS, .log2_count = 28}}},
-	{"kernel-sort-u64", .must = 1.5, .goal = 3, .parts = {
+	{"kernel-sort-u64", .must = 1.5, .goal = 3.5, .parts = {
 		{"uniform u64", KERNEL_SORT_U64, RANDOM_BITS, .log2_count = 27}}},
 	{"kernel-sort-skewed", .must = 0.9, .goal = 1.5, .parts = {
 		{"sorted", KERNEL_SORT_U32, ASCENDING, .log2_count = 28},
@@ -22,7 +22,7 @@ const struct kernel_case kernel_cases[] = {
 		{"Zipf", KERNEL_SORT_U32, ZIPF, .log2_count = 28}}},
 	{"kernel-argsort", .must = 1.1, .goal = 1.8, .parts = {
 		{"normal f32", KERNEL_ARGSORT, NORMAL_FLOATS, .log2_count = 27}}},
-	{"kernel-scan", .must = 1.07, .goal = 1.2, .parts = {
+	{"kernel-scan", .must = 1.07, .goal = 1.25, .parts = {
 		{"i32", KERNEL_SCAN_I32, RANDOM_BITS, .log2_count = 28},
 		{"f32", KERNEL_SCAN_F32, WHOLE_FLOATS, .log2_count = 28}}},
 	{"kernel-segscan", .must = 1.2, .goal = 1.8, .parts = {
