@@ -1,4 +1,8 @@
-/* Loading a backend module, opening its device, and fitting the settings to that. */
+/* Loading a backend module, opening its device, and fitting the settings to that.
+ *
+ * A daemon loads one module. With `--backend auto`, one that cannot use CUDA executes itself again
+ * on the CPU backend and keeps its socket, so FFTW, which is GPL, never shares a process with
+ * cuFFT. */
 #include "daemon/device.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,13 @@
-/* Slow work: which piece is done next, and how it takes turns with bulk jobs.
+/* Background tasks: which is done next, and how they take turns with large jobs.
  *
- * Work returns to the back of its queue after each piece, so a large buffer delays no small one. */
+ * Pinning, unpinning, resizing the pool and planning are slow, so they run on threads of their
+ * own, a small part at a time. Work returns to the back of its queue after each part, so a large
+ * buffer delays no small one. A buffer stays charged to its quota until it is unpinned.
+ *
+ * Unpinning and planning wait for running kernels and block launches meanwhile. So the exclusive
+ * worker does them only when no large job is on the device, for 1 ms or half as long as the last
+ * large job took. When both wait, each gets half of that time. On the CPU backend a plan can take
+ * seconds, but jobs and pinning go on beside it. */
 #include "daemon/engine/internal.h"
 
 /* Chores keep the device from bulk jobs for this long before giving them a turn, or for this share

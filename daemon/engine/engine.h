@@ -1,4 +1,7 @@
-/* The engine thread, as the loop sees it. It is given only work whose inputs are ready. */
+/* The engine thread, as the loop sees it. It is given only work whose inputs are ready.
+ *
+ * Work crosses between the two threads in lists. After activity the loop, the engine and a waiting
+ * client each spin for 1 ms and then sleep, and no kernel stays resident. */
 #pragma once
 
 #include "daemon/config.h"

@@ -1,5 +1,9 @@
-/* Long jobs take turns. Between two bursts of steps one can be parked: it leaves its lane but keeps
- * its memory, and later goes on from there on any lane. */
+/* Long jobs take turns. One that has run for 25 ms is parked if another connection, a profiled job
+ * or a background task wants the device. It leaves its lane between two bursts but keeps its
+ * memory, and later goes on from there on any lane.
+ *
+ * A single step cannot be parked. On a GPU the longest are a spectrum by our own kernel and an
+ * interval move onto itself, which is why the protocol limits the items of both. */
 #include <assert.h>
 #include <string.h>
 

@@ -1,5 +1,10 @@
-/* Ordering the plans that work lacks. A helper process compiles each one into the disk cache, and
- * only then does the daemon make it, which takes a moment where compiling would stall every job. */
+/* Ordering the plans that work lacks, with users taking turns.
+ *
+ * cuFFT compiles most plans, and stalls every launch in its process meanwhile. So a helper process
+ * makes each new plan first, which leaves it in the driver's disk cache, and the daemon then makes
+ * it from there in a moment. Until then jobs take the general path. The helper starts with the
+ * daemon, because a process that opens the GPU blocks pinning, and a blocked pin blocks launches.
+ */
 #include "daemon/engine/internal.h"
 #include "daemon/log.h"
 

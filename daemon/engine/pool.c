@@ -1,4 +1,8 @@
-/* The size of the backend's pool: growing it for a job, and giving back what lies idle. */
+/* The size of the backend's pool: growing it for a job, and giving back what lies idle.
+ *
+ * The pool keeps what was used in the last minute, so a job in steady state takes no memory from
+ * the driver. Each lane also keeps a block of it, and a job that fits that block calls no
+ * allocator at all. The CPU backend uses the C library's allocator and reports no pool. */
 #include "daemon/engine/internal.h"
 #include "daemon/log.h"
 

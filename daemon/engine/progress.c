@@ -1,4 +1,8 @@
-/* How work on a lane goes on: burst by burst, until it ends, is aborted or has had its turn. */
+/* How work on a lane goes on: burst by burst, until it ends, is aborted or has had its turn.
+ *
+ * Launching takes the engine's time, and blocks once the driver's queue is full. So work gets a
+ * burst of steps at a time, and the engine serves other jobs until those have run. Only between
+ * two bursts can work stop or give way, except that the CPU backend can cut one short. */
 #include "daemon/engine/internal.h"
 
 /* A long program's bursts aim at this time, which is how late it stops or yields. Between two, its

@@ -1,4 +1,4 @@
-/* Taking turns. */
+/* Queues in which users take turns, and within each user the connections do. */
 #include "daemon/engine/queue.h"
 
 #define TURN_OWNER(type, turn, kind) ((type *)((char *)((turn) - (kind)) - offsetof(type, turns)))

@@ -1,4 +1,9 @@
-/* Running small work in a batch: one launch between two marks, for all that was waiting. */
+/* Running small work in a batch: one launch between two marks.
+ *
+ * A batch takes all the small jobs that are waiting when a lane comes free, whatever their client
+ * or operation, and never waits for more. A job of many steps has a launch to itself. CUDA graphs
+ * are not used: building one for 400 launches takes twice as long as making them, and a chain that
+ * small is one launch anyway. */
 #include "daemon/engine/internal.h"
 
 /* So that any item can be read where it lies. */

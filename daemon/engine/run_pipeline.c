@@ -1,4 +1,7 @@
-/* Running a job in pieces: one goes up while another is computed and a third comes down. */
+/* Running a job in pieces: one goes up while another is computed and a third comes down.
+ *
+ * Kernels that work directly on a large mapped buffer are no faster, and make other clients' small
+ * jobs 20 times slower. */
 #include <assert.h>
 
 #include "daemon/engine/internal.h"

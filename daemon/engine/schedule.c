@@ -1,4 +1,9 @@
-/* Decides which work starts now: each in its turn, as far as lanes and memory allow. */
+/* Decides which work starts now: each in its turn, as far as lanes and memory allow.
+ *
+ * Users take turns, and within a user so do connections. Among large jobs, a user with none
+ * running goes first. A pass stops looking once the lanes are full, so its time does not grow with
+ * a flood of jobs. The first job to wait for memory leaves its queue and is tried before all
+ * others. */
 #include "daemon/engine/pass.h"
 
 /* A batch ends with its slowest member, and a step takes about 1 us there. Work with more steps

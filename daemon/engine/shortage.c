@@ -1,4 +1,14 @@
-/* Work for which there is no memory now: whether it may wait, and whom it holds back meanwhile. */
+/* Work for which there is no memory now: whether it may wait, and whom it holds back meanwhile.
+ *
+ * A job waits only for memory that is sure to come free: that of running jobs, and of releases
+ * that have been accepted and are not ordered after it. Otherwise it fails at once, naming the
+ * limit.
+ *
+ * Later large jobs wait behind it, and so do small ones once no large job is running. If the limit
+ * is its user's own, only that user's jobs wait. If it needs the memory of a job that has run for
+ * over a second, only that job's user is held back, and if that is another user, the wait ends
+ * after five seconds. A release can still depend on the waiting job in a roundabout way, so the
+ * job also fails when the daemon has nothing else to do, or after `stall_seconds`. */
 #include "daemon/engine/pass.h"
 
 /* How long a job waits for memory while another user's long job runs, which may not end soon. */

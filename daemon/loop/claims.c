@@ -1,4 +1,5 @@
-/* Claims. */
+/* The ranges that a connection's open requests use, kept so that most new requests are seen to
+ * conflict with none of them without being compared with each. */
 #include "daemon/loop/claims.h"
 
 #include "daemon/log.h"

@@ -1,4 +1,7 @@
-/* The users' shares of descriptors, and the threads that close them. */
+/* The users' quotas of descriptors, and the threads that close them.
+ *
+ * A descriptor that a client passes may belong to a file system that hangs. So the loop only asks
+ * it for its seals, which the kernel answers itself, and a thread for each user closes it. */
 #include "daemon/loop/descriptors.h"
 
 #include <inttypes.h>

@@ -1,5 +1,8 @@
 /* A connection's order: a request reaches the engine only when the earlier ones that it conflicts
- * with have ended, and never if one of them failed to write what it reads. */
+ * with have ended, and never if one of them failed to write what it reads.
+ *
+ * Attaches and releases are ordered by the same rule, so buffers and unnamed arrays need no
+ * reference counts. Within a connection, a name is ordered like an array, by a hash of its text. */
 #include <inttypes.h>
 
 #include "daemon/log.h"

@@ -1,7 +1,9 @@
 /* A connection's bytes through shared memory, so that two ends that are awake need no system call.
- * The socket then only wakes an end that sleeps, passes descriptors, and tells of a hang-up.
+ * A round trip over the socket would take a third of a small job's time. The socket then only
+ * wakes an end that sleeps, passes descriptors, and tells of a hang-up.
  *
- * docs/protocol.md fixes the layout. Either end may find anything in the memory. */
+ * docs/protocol.md fixes the layout. Either end may find anything in the memory, so bytes are
+ * copied out of a ring before they are looked at. */
 #pragma once
 
 #include <stdatomic.h>

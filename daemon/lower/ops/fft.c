@@ -1,4 +1,8 @@
-/* The steps of a transform: rows go through a plan in chunks, repacked where the plan needs it. */
+/* The steps of a transform: rows go through a plan in chunks, repacked where the plan needs it.
+ *
+ * Plans have batch sizes of 1, 4, 16 and so on. A job runs as a body of whole batches and one tail
+ * batch, which ends at the last row and may redo a few. So about ten plans serve every batch count
+ * of a length, and warm-up can make them all. Plans share their job's scratch. */
 #include <math.h>
 
 #include "daemon/items/fourier.h"

@@ -1,5 +1,6 @@
-/* The steps of transforms that have no plan: Stockham's passes, which need a power of two, and
- * around them Bluestein's method for every other length. */
+/* The general path: the steps of transforms that have no plan yet. They are Stockham's passes,
+ * which need a power of two, and around them Bluestein's method for every other length. All are
+ * item steps, so they are warm at any length and can run in a batch. */
 #include "daemon/items/fourier.h"
 #include "daemon/lower/builder.h"
 
