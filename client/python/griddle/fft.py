@@ -2,16 +2,21 @@
 
 import operator
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.fft import fftfreq, rfftfreq
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from griddle._arrays import Deferred, DeviceArray, Operand, OperandLike, Shaped
-from griddle._base.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, is_single, native
-from griddle._jobs.calls import Out, deliver, operation, step
+from griddle._base.dtypes import FLOAT32
+from griddle._base.tables import (
+    MAX_FFT_AXES,
+    NormWord,
+)
+from griddle._jobs.calls import Out, deliver, operation
 from griddle._jobs.operands import as_operand
+from griddle._jobs.steps import step
 from griddle._ops.gather import gathered, progression
 from griddle._transport.connection import Map
 
@@ -36,12 +41,11 @@ __all__ = [
     "rfftn",
 ]
 
-Norm = Literal["backward", "ortho", "forward"] | None
+Norm = NormWord | None
 Axes = Sequence[int] | None
 #: In a list, -1 is the input's length, and None what a transform of that axis alone would take.
 Lengths = Sequence[int | None] | None
 
-_MOST_AXES_A_STEP = 3
 _OPPOSITE_NORM: dict[Norm, Norm] = {
     None: "forward",
     "backward": "forward",
@@ -82,9 +86,8 @@ def _transformed(
         shape[axis] = size
     if method == "rfft":
         shape[axes[-1]] = sizes[-1] // 2 + 1
-    single, double = (FLOAT32, FLOAT64) if method == "irfft" else (COMPLEX64, COMPLEX128)
     fields: Map = {"axes": tuple(axes), "size": tuple(sizes), "norm": norm}
-    return step(method, {"in": x}, fields, single if is_single(x.dtype) else double, tuple(shape))
+    return step(method, {"in": x}, fields, tuple(shape))
 
 
 def _along_one(method: str, a: OperandLike, n: int | None, axis: int, norm: Norm, out: Out) -> Any:
@@ -113,7 +116,7 @@ def _along_many(method: str, a: OperandLike, s: Lengths, axes: Axes, norm: Norm,
     methods = ["ifft" if method.startswith("i") else "fft"] * (len(along) - 1) + [method]
     asked = [signal.shape[axis] if n == -1 else n for n, axis in zip(s, along, strict=True)]
     passes = list(zip(methods, along, asked, strict=True))
-    if len(set(along)) == len(along) <= _MOST_AXES_A_STEP:
+    if len(set(along)) == len(along) <= MAX_FFT_AXES:
         sizes = [_length(each, n, signal.shape[axis]) for each, axis, n in passes]
         return deliver(_transformed(method, signal, along, sizes, norm), signal, out)
     # In NumPy's order, which matters where an axis comes twice with two sizes.
@@ -124,7 +127,7 @@ def _along_many(method: str, a: OperandLike, s: Lengths, axes: Axes, norm: Norm,
 
 
 def _copied(x: Operand) -> Deferred:
-    return step("copy", {"in": x}, {}, native(x.dtype), x.shape)
+    return step("copy", {"in": x}, {})
 
 
 @operation

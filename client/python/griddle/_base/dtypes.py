@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from griddle._base.tables import DTYPES
+
 Array = npt.NDArray[Any]
 DType = np.dtype[Any]
 Shape = tuple[int, ...]
@@ -17,10 +19,8 @@ COMPLEX64: DType = np.dtype(np.complex64)
 COMPLEX128: DType = np.dtype(np.complex128)
 
 #: Only for the host's byte order. NumPy takes microseconds to work out a dtype's name.
-NAMES: dict[DType, str] = {np.dtype(code): np.dtype(code).name for code in "?bhiqBHIQfdFD"}
-_NATIVE = {
-    each: dtype for dtype in map(np.dtype, NAMES.values()) for each in (dtype, dtype.newbyteorder())
-}
+NAMES: dict[DType, str] = {np.dtype(name): name for name in DTYPES}
+_NATIVE = {each: dtype for dtype in NAMES for each in (dtype, dtype.newbyteorder())}
 
 
 def native(dtype: DType) -> DType:
@@ -28,10 +28,7 @@ def native(dtype: DType) -> DType:
     try:
         return _NATIVE[dtype]
     except KeyError:
-        raise TypeError(
-            f"griddle has no dtype {dtype}; it has bool, int8 to int64, uint8 to uint64, "
-            "float32, float64, complex64 and complex128"
-        ) from None
+        raise TypeError(f"griddle has no dtype {dtype}; it has {', '.join(DTYPES)}") from None
 
 
 def counts_up_to(dtype: DType, greatest: int) -> bool:
@@ -39,8 +36,3 @@ def counts_up_to(dtype: DType, greatest: int) -> bool:
     if dtype.kind in "fc":
         return greatest <= 2 << np.finfo(dtype).nmant
     return dtype.kind not in "iu" or greatest <= np.iinfo(dtype).max
-
-
-def is_single(dtype: DType) -> bool:
-    """Whether transforms of it are in single precision."""
-    return dtype.char in "fF"

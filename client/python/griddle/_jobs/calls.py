@@ -1,4 +1,4 @@
-"""What all operations share: describing steps, choosing where results go, and running."""
+"""Ends an operation: chooses where its results go, and runs the steps that make them."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -7,8 +7,8 @@ from typing import Any, Concatenate, Literal, ParamSpec, Protocol, cast, overloa
 import numpy as np
 import numpy.typing as npt
 
-from griddle._arrays import Deferred, DeviceArray, Operand, OperandLike, Shaped, Step, signal_of
-from griddle._base.dtypes import Array, DType, Shape, counts_up_to, native
+from griddle._arrays import Deferred, DeviceArray, Operand, OperandLike, Step
+from griddle._base.dtypes import Array, counts_up_to
 from griddle._base.last_call import last_call
 from griddle._client import Client, current_client
 from griddle._jobs.job import Job, NewArray, Target
@@ -16,7 +16,6 @@ from griddle._jobs.operands import as_operand
 from griddle._jobs.placement import Attempt
 from griddle._jobs.repeats import run_quickly
 from griddle._jobs.together import two_requests
-from griddle._signals import NO_SIGNAL
 from griddle._transport.connection import Handle, Map
 from griddle._transport.session import Session
 from griddle.errors import DaemonLostError, UnknownNameError, _LostArrayError
@@ -41,37 +40,6 @@ class Operation(Protocol[Rest]):
 
 def operation(function: Callable[Concatenate[OperandLike, Rest], Any]) -> Operation[Rest]:
     return cast(Operation[Rest], function)
-
-
-def step_results(
-    method: str, inputs: dict[str, Operand], fields: Map, outputs: dict[str, tuple[DType, Shape]]
-) -> list[Deferred]:
-    is_held = has_signal = False
-    for operand in inputs.values():
-        native(operand.dtype)
-        if isinstance(operand, Shaped):
-            is_held |= isinstance(operand, Deferred) and operand._is_held
-            has_signal |= operand._signal != NO_SIGNAL
-    made = Step(method, inputs, fields, outputs)
-    results = [Deferred(made, role, *layout, is_held) for role, layout in outputs.items()]
-    if has_signal:
-        for result in results:
-            source = inputs["values" if result._role == "values_out" else "in"]
-            result._signal = signal_of(source).after(made)
-    return results
-
-
-def step(
-    method: str, inputs: dict[str, Operand], fields: Map, dtype: DType, shape: Shape
-) -> Deferred:
-    return step_results(method, inputs, fields, {"out": (dtype, shape)})[0]
-
-
-def indices_up_to(greatest: int, result: Deferred) -> Deferred:
-    """Notes that an `out` for this result must hold every such index."""
-    assert isinstance(result._source, Step)
-    result._source.greatest_index = greatest
-    return result
 
 
 def deliver(result: Deferred, first: Operand, out: Out, casting: Casting = "same_kind") -> Any:

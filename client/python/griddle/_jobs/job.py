@@ -6,13 +6,14 @@ import numpy as np
 
 from griddle._arrays import Deferred, DeviceArray, Step
 from griddle._base.dtypes import NAMES, Array, DType, Shape, native
+from griddle._base.tables import OPERATIONS
 from griddle._transport.connection import Handle, Map
 from griddle._transport.empty import memory_under
 from griddle._transport.options import job_options
 
 #: Inputs under keys that begin with this go into the list `then_by`.
 FURTHER_KEY = "then_by"
-PLANNED_METHODS = {"fft", "ifft", "rfft", "irfft", "spectrum"}
+PLANNED_METHODS = {method for method, row in OPERATIONS.items() if "wait_for_plan" in row.options}
 
 
 class NewArray:

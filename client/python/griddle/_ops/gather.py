@@ -1,14 +1,17 @@
 """Taking items by index."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from griddle._arrays import Deferred, Operand, OperandLike
-from griddle._base.dtypes import INT64, native
-from griddle._jobs.calls import Out, deliver, operation, step
+from griddle._base.tables import (
+    ModeWord,
+)
+from griddle._jobs.calls import Out, deliver, operation
 from griddle._jobs.operands import as_exact, as_integers, check_unlabelled
+from griddle._jobs.steps import step
 from griddle._transport.connection import Map
 
 
@@ -22,15 +25,15 @@ def gathered(
         if items.ndim:
             fields["axis"] = along
             shape = items.shape[:along] + shape + items.shape[along + 1 :]
-    return step("gather", {"in": items, "indices": indices}, fields, native(items.dtype), shape)
+    return step("gather", {"in": items, "indices": indices}, fields, shape)
 
 
 def progression(first: int, stride: int, count: int) -> Deferred:
     """`first + stride * arange(count)`, made on the device."""
     runs: dict[str, Operand] = {"in": np.array([stride]), "segments": np.array([0, count])}
-    strides = step("interval_expand", runs, {}, INT64, (count,))
+    strides = step("interval_expand", runs, {}, (count,))
     inputs: dict[str, Operand] = {"in": strides, "initial": np.array(first)}
-    return step("scan", inputs, {"exclusive": True}, INT64, (count,))
+    return step("scan", inputs, {"exclusive": True}, (count,))
 
 
 @operation
@@ -39,7 +42,7 @@ def take(
     indices: OperandLike,
     axis: int | None = None,
     out: Out = None,
-    mode: Literal["raise", "wrap", "clip"] = "raise",
+    mode: ModeWord = "raise",
 ) -> Any:
     """As `numpy.take`."""
     items = as_exact(a)

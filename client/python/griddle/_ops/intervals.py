@@ -11,8 +11,12 @@ import numpy as np
 
 from griddle._arrays import Operand, OperandLike
 from griddle._base.dtypes import INT64, native
-from griddle._jobs.calls import Out, deliver, operation, step
+from griddle._base.tables import (
+    OPERATIONS,
+)
+from griddle._jobs.calls import Out, deliver, operation
 from griddle._jobs.operands import as_exact, as_integers, as_operand
+from griddle._jobs.steps import step
 from griddle.errors import _error
 
 
@@ -55,9 +59,9 @@ def _run(
         count = _natural_length(inputs) if kept is None else kept.size
     if count < 0:
         raise ValueError(f"length cannot be {count}")
-    if "to" in inputs:
-        inputs["base"] = step("zeros", {}, {}, dtype, (count,)) if kept is None else kept
-    result = step(method, inputs, {}, dtype, (count,))
+    if "base" in OPERATIONS[method].roles:
+        inputs["base"] = step("zeros", {}, {}, (count,), dtype) if kept is None else kept
+    result = step(method, inputs, {}, (count,))
     if kept is not None and kept.size == count:
         result = result._with_shape(kept.shape)
     return deliver(result, inputs["in"], out)

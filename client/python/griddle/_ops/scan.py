@@ -1,14 +1,17 @@
 """Running sums, products and the like."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 from numpy.lib.array_utils import normalize_axis_index
 
 from griddle._arrays import Deferred, Operand, OperandLike, Step
-from griddle._base.dtypes import COMPLEX128, FLOAT64, INT64, UINT64, DType, native
-from griddle._jobs.calls import Out, deliver, operation, step
+from griddle._base.dtypes import COMPLEX128, FLOAT64, DType, native
+from griddle._base.tables import (
+    OpWord,
+)
+from griddle._jobs.calls import Out, deliver, operation
 from griddle._jobs.operands import (
     as_comparable,
     as_exact,
@@ -16,11 +19,9 @@ from griddle._jobs.operands import (
     as_operand,
     check_unlabelled,
 )
+from griddle._jobs.steps import WIDENING, accumulated, step
 from griddle._transport.connection import Map
 
-Operator = Literal["sum", "prod", "min", "max", "and", "or", "xor"]
-
-WIDENING = ("sum", "prod")
 BITWISE = ("and", "or", "xor")
 #: The daemon has no half or long floats, so an `out` of those is filled from doubles.
 NEAREST_DOUBLES = {"e": FLOAT64, "g": FLOAT64, "G": COMPLEX128}
@@ -36,10 +37,8 @@ def _result_dtype(op: str, items: DType, asked: npt.DTypeLike | None, out: Out) 
         dtype = native(np.dtype(asked))
     elif out is not None and hasattr(out, "dtype"):
         dtype = items if out.dtype == items else _common_dtype(items, out.dtype)
-    elif op in WIDENING and items.kind in "biu":
-        dtype = UINT64 if items.kind == "u" else INT64
     else:
-        dtype = items
+        dtype = accumulated(items, op)
     if op in BITWISE and dtype.kind in "fc":
         raise TypeError(f"{op} needs integers or bool, not {dtype}")
     if items.kind == "c" and dtype.kind != "c":
@@ -67,7 +66,7 @@ def _as_initial(initial: OperandLike, kind: DType) -> Operand:
 @operation
 def scan(
     a: OperandLike,
-    op: Operator = "sum",
+    op: OpWord = "sum",
     axis: int | None = None,
     dtype: npt.DTypeLike | None = None,
     out: Out = None,
@@ -113,7 +112,7 @@ def scan(
         inputs["segments"] = as_integers(segments, "segments")
     if by is not None:
         inputs["by"] = as_comparable(by)
-    return deliver(step("scan", inputs, fields, kind, tuple(shape)), items, out, "unsafe")
+    return deliver(step("scan", inputs, fields, tuple(shape), kind), items, out, "unsafe")
 
 
 @operation

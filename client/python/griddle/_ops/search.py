@@ -1,21 +1,24 @@
 """Finding places in a sorted array."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from griddle._arrays import Deferred, Operand, OperandLike
-from griddle._base.dtypes import INT64, UINT64, Array, native
-from griddle._jobs.calls import Out, deliver, indices_up_to, operation, step
+from griddle._base.dtypes import INT64, UINT64, Array
+from griddle._base.tables import (
+    SideWord,
+)
+from griddle._jobs.calls import Out, deliver, operation
 from griddle._jobs.operands import as_integers, ranks, unrounded
+from griddle._jobs.steps import indices_up_to, step
 from griddle._ops.gather import gathered, progression
 from griddle._ops.sort import orderable
 from griddle.errors import IndexOutOfRangeError, _error
 
 
 def _places(ordered: Operand, needles: Operand, side: str) -> Deferred:
-    inputs = {"in": ordered, "values": needles}
-    return step("searchsorted", inputs, {"side": side}, INT64, needles.shape)
+    return step("searchsorted", {"in": ordered, "values": needles}, {"side": side})
 
 
 def _places_of_integers(ordered: Operand, integers: Array, side: str) -> Deferred:
@@ -28,7 +31,7 @@ def _places_of_integers(ordered: Operand, integers: Array, side: str) -> Deferre
         (is_unsigned, flat[is_unsigned].astype(UINT64)),
         (beyond := ~(is_signed | is_unsigned), np.where(flat[beyond] < 0, -np.inf, np.inf)),
     ]
-    places = step("zeros", {}, {}, INT64, flat.shape)
+    places = step("zeros", {}, {}, flat.shape, INT64)
     for is_member, needles in groups:
         inputs: dict[str, Operand] = {
             "in": _places(ordered, needles, side),
@@ -36,7 +39,7 @@ def _places_of_integers(ordered: Operand, integers: Array, side: str) -> Deferre
             "to": np.flatnonzero(is_member),
             "base": places,
         }
-        places = step("interval_scatter", inputs, {}, INT64, flat.shape)
+        places = step("interval_scatter", inputs, {}, flat.shape)
     return places._with_shape(integers.shape)
 
 
@@ -55,7 +58,7 @@ def _in_order(haystack: Operand, order: Operand) -> Deferred:
         return gathered(haystack, order)
     # A gather would count a negative index from the end. An interval cannot start at one.
     inputs = {"in": haystack, "segments": progression(0, 1, order.size + 1), "from": order}
-    items = step("interval_gather", inputs, {}, native(haystack.dtype), (order.size,))
+    items = step("interval_gather", inputs, {}, (order.size,))
     return items._with_shape(order.shape)
 
 
@@ -63,7 +66,7 @@ def _in_order(haystack: Operand, order: Operand) -> Deferred:
 def searchsorted(
     a: OperandLike,
     v: OperandLike,
-    side: Literal["left", "right"] = "left",
+    side: SideWord = "left",
     sorter: OperandLike | None = None,
     *,
     out: Out = None,

@@ -6,23 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from griddle._arrays import Deferred, Operand, OperandLike
-from griddle._base.dtypes import INT64, native
-from griddle._jobs.calls import (
-    Out,
-    deliver,
-    deliver_all,
-    indices_up_to,
-    operation,
-    step,
-    step_results,
+from griddle._arrays import Deferred, Operand, OperandLike, Step
+from griddle._base.dtypes import native
+from griddle._base.tables import (
+    OPERATIONS,
 )
+from griddle._jobs.calls import Out, deliver, deliver_all, operation
 from griddle._jobs.job import FURTHER_KEY
 from griddle._jobs.operands import as_comparable, as_exact, as_integers, check_list_of_keys
+from griddle._jobs.steps import indices_up_to, result_of, step
 from griddle._ops.gather import gathered
 from griddle._transport.connection import Map
 
-MOST_KEYS_A_STEP = 8
+MOST_KEYS_A_STEP = 1 + OPERATIONS["argsort"].roles.count(FURTHER_KEY)
 
 
 def orderable(keys: Operand) -> Operand:
@@ -67,7 +63,7 @@ def sort(
     _check_numpys_choices(kind, order, stable)
     keys = orderable(as_exact(a))
     inputs, fields = _description(keys, axis, bool(descending), segments)
-    return deliver(step("sort", inputs, fields, native(keys.dtype), inputs["in"].shape), keys, out)
+    return deliver(step("sort", inputs, fields), keys, out)
 
 
 @operation
@@ -97,7 +93,7 @@ def _order(
     inputs |= {f"{FURTHER_KEY}{number}": key for number, key in enumerate(keys[1:])}
     shape = inputs["in"].shape
     greatest = shape[fields.get("axis", -1)] - 1
-    return indices_up_to(greatest, step("argsort", inputs, fields, INT64, shape))
+    return indices_up_to(greatest, step("argsort", inputs, fields))
 
 
 def lexsort(
@@ -156,5 +152,7 @@ def sort_by_key(
         "out": (native(key_items.dtype), inputs["in"].shape),
         "values_out": (native(value_items.dtype), value_items.shape),
     }
-    sorted_keys, moved = deliver_all(step_results("sort", inputs, fields, outputs), key_items, out)
+    made = Step("sort", inputs, fields, outputs)
+    results = [result_of(made, "out", "in"), result_of(made, "values_out", "values")]
+    sorted_keys, moved = deliver_all(results, key_items, out)
     return sorted_keys, moved

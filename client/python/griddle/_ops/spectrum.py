@@ -1,15 +1,18 @@
 """Power spectra of frames."""
 
 import operator
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from griddle._arrays import OperandLike, signal_of, splits_a_pair
-from griddle._base.dtypes import FLOAT32, FLOAT64, is_single
-from griddle._jobs.calls import Out, deliver, operation, step
+from griddle._base.tables import (
+    WindowWord,
+)
+from griddle._jobs.calls import Out, deliver, operation
 from griddle._jobs.operands import as_operand
+from griddle._jobs.steps import step
 from griddle._transport.connection import Map
 
 
@@ -25,7 +28,7 @@ def spectrum(
     size: int,
     *,
     hop: int | None = None,
-    window: Literal["hann", "hamming", "blackman", "none"] | None = "hann",
+    window: WindowWord | None = "hann",
     average: int | bool | np.bool_ | None = False,
     axis: int | None = None,
     iq: bool | None = None,
@@ -73,5 +76,4 @@ def spectrum(
         rows = [frames // fields["average"]]
     bins = size if iq or samples.dtype.kind == "c" else size // 2 + 1
     shape = (*samples.shape[:along], *samples.shape[along + 1 :], *rows, bins)
-    dtype = FLOAT32 if iq or is_single(samples.dtype) else FLOAT64
-    return deliver(step("spectrum", {"in": samples}, fields, dtype, shape), samples, out)
+    return deliver(step("spectrum", {"in": samples}, fields, shape), samples, out)

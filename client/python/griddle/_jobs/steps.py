@@ -1,0 +1,91 @@
+"""Describes an operation's work as steps, without running anything.
+
+The operation's row in the table names the rules for its result's dtype and shape. Where those are
+among the rules here, the whole of a public function is:
+
+    items = as_exact(a)
+    return deliver(step("copy", {"in": items}, {}), items, out)
+"""
+
+from collections.abc import Callable
+
+from griddle._arrays import Deferred, Operand, Shaped, Step
+from griddle._base.dtypes import (
+    COMPLEX64,
+    COMPLEX128,
+    FLOAT32,
+    FLOAT64,
+    INT64,
+    UINT64,
+    DType,
+    Shape,
+    native,
+)
+from griddle._base.tables import OPERATIONS
+from griddle._signals import NO_SIGNAL
+from griddle._transport.connection import Map
+
+#: The operators whose scan of integers has 64 bits, as in NumPy.
+WIDENING = ("sum", "prod")
+SINGLE_PRECISION = "fF"
+
+
+def accumulated(items: DType, op: str) -> DType:
+    if op in WIDENING and items.kind in "biu":
+        return UINT64 if items.kind == "u" else INT64
+    return items
+
+
+#: Each gives a result's dtype from that of `in` and the options.
+DTYPE_RULES: dict[str, Callable[[DType, Map], DType]] = {
+    "AS_IN": lambda items, _: items,
+    "AS_INDICES": lambda items, _: INT64,
+    "AS_ACCUMULATED": lambda items, options: accumulated(items, options.get("op", "sum")),
+    "AS_COMPLEX": lambda items, _: COMPLEX64 if items.char in SINGLE_PRECISION else COMPLEX128,
+    "AS_REAL": lambda items, options: (
+        FLOAT32 if items.char in SINGLE_PRECISION or options.get("iq") else FLOAT64
+    ),
+}
+#: For the rules by which a result has the shape of one input, the role of that input.
+SHAPE_RULES = {
+    "SHAPE_OF_IN": "in",
+    "SHAPE_SORTED": "in",
+    "SHAPE_ARGSORTED": "in",
+    "SHAPE_SEARCHED": "values",
+}
+
+
+def step(
+    method: str,
+    inputs: dict[str, Operand],
+    options: Map,
+    shape: Shape | None = None,
+    dtype: DType | None = None,
+) -> Deferred:
+    """Describes a step with one result. Its shape and dtype default to what the table says."""
+    if shape is None:
+        shape = inputs[SHAPE_RULES[OPERATIONS[method].shape]].shape
+    if dtype is None:
+        dtype = DTYPE_RULES[OPERATIONS[method].dtype](native(inputs["in"].dtype), options)
+    return result_of(Step(method, inputs, options, {"out": (dtype, shape)}), "out", "in")
+
+
+def result_of(made: Step, role: str, source_role: str) -> Deferred:
+    """One of a step's results, which is made from the items of the input `source_role`."""
+    is_held = False
+    signal = NO_SIGNAL
+    for input_role, operand in made.inputs.items():
+        native(operand.dtype)
+        if isinstance(operand, Shaped):
+            is_held |= isinstance(operand, Deferred) and operand._is_held
+            if input_role == source_role and operand._signal != NO_SIGNAL:
+                signal = operand._signal.after(made)
+    dtype, shape = made.outputs[role]
+    return Deferred(made, role, dtype, shape, is_held, signal)
+
+
+def indices_up_to(greatest: int, result: Deferred) -> Deferred:
+    """Notes that an `out` for this result must hold every such index."""
+    assert isinstance(result._source, Step)
+    result._source.greatest_index = greatest
+    return result
