@@ -34,6 +34,7 @@ executable('test-proto', 'unit/proto.c', '../daemon/loop/claims.c', '../daemon/l
 executable('test-settings', 'unit/settings.c', '../daemon/config.c', '../daemon/limit.c',
            dependencies: proto_dep, install: true, install_dir: tests_dir)
 executable('list-operations', 'unit/list_operations.c',
+           dependencies: proto_dep, install: true, install_dir: tests_dir)
 executable('python-tables', 'python_tables.c',
            dependencies: proto_dep, install: true, install_dir: tests_dir)
 
