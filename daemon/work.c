@@ -29,8 +29,9 @@ bool buffer_map(struct region *buffer, int fd)
 	return true;
 }
 
-bool output_is_an_input(const struct job *job, enum role out)
+unsigned inputs_replaced_by(const struct job *job, enum role out)
 {
+	unsigned roles = 0;
 	const struct operand *output = job_operand(&job->spec, out);
 	FOR_EACH_ROLE(role, job->spec.roles & ROLES_INPUTS & ~HAS(BASE)) {
 		const struct operand *input = job_operand(&job->spec, role);
@@ -39,9 +40,9 @@ bool output_is_an_input(const struct job *job, enum role out)
 		struct span read = span_of_operand(0, input->offset, input),
 			    written = span_of_operand(0, output->offset, output);
 		if (spans_overlap(&read, &written))
-			return true;
+			roles |= ROLES_OF(role);
 	}
-	return false;
+	return roles;
 }
 
 bool work_changes_names(const struct work *work)

@@ -6,6 +6,7 @@
 #include "daemon/backend.h"
 #include "proto/base/list.h"
 #include "proto/job/geometry.h"
+#include "proto/job/split.h"
 #include "proto/wire/timing.h"
 
 /* Over any quota. Sums of sizes stop here, so that adding a few more cannot overflow. */
@@ -91,9 +92,14 @@ struct job {
 	struct phase_times times; /* only with step_timing */
 };
 
-/* Whether the extent of the output meets that of an input. A base is meant to be the output, and
- * does not count. */
-bool output_is_an_input(const struct job *job, enum role out);
+/* The roles of the inputs whose extents meet that of an output. A base is meant to be the output,
+ * and does not count. */
+unsigned inputs_replaced_by(const struct job *job, enum role out);
+
+static inline bool output_is_an_input(const struct job *job, enum role out)
+{
+	return inputs_replaced_by(job, out);
+}
 
 static inline bool job_writes_name_in_place(const struct job *job, enum role out)
 {
@@ -114,12 +120,11 @@ enum route {
 	ROUTE_PIECES /* cut, so that copies overlap and only a few pieces are on the device */
 };
 
-/* How a job is cut. Each group of slabs is cut along the job's axis into `parts`, often one. */
+/* How a job is cut. */
 struct cut {
-	uint64_t slabs, slabs_per_piece;
-	uint64_t parts, items_per_part;
-	uint64_t pieces;
-	unsigned slots; /* how many pieces have memory at once */
+	struct split split;
+	uint64_t pieces; /* the splitter's, and one before them; see lower/piece.c */
+	unsigned slots;  /* how many pieces have memory at once */
 	uint64_t shared_bytes, slot_bytes;
 };
 
@@ -167,7 +172,7 @@ struct undo {
 /* For warm-up, which must reach every path with little memory. */
 struct work_hints {
 	bool runs_whole, uses_no_plan;
-	uint64_t piece_bytes; /* 0: as the settings say */
+	uint64_t piece_bytes; /* for a job that PIPELINES; 0: as the settings say */
 };
 
 /* The engine owns this from engine_submit until engine_take_finished, and the loop otherwise. */

@@ -31,6 +31,8 @@ endif
 
 executable('test-proto', 'unit/proto.c', '../daemon/loop/claims.c', '../daemon/log.c',
            dependencies: [proto_dep, dependency('libsystemd')], install: true, install_dir: tests_dir)
+executable('test-split', 'unit/split.c', dependencies: proto_dep, install: true,
+           install_dir: tests_dir)
 executable('test-settings', 'unit/settings.c', '../daemon/config.c', '../daemon/limit.c',
            dependencies: proto_dep, install: true, install_dir: tests_dir)
 executable('list-operations', 'unit/list_operations.c',

@@ -40,7 +40,7 @@ void fault_explain(struct work *work, const struct program *program,
 	if (check->kind == CHECK_INDICES)
 		error_set(&work->error, ERROR_INDEX_OUT_OF_RANGE,
 			  "index %s at position %" PRIu64 " is out of range for %" PRIu64 " items",
-			  value, fault->position, check->bound);
+			  value, check->first_position + fault->position, check->bound);
 	else if (check->kind == CHECK_STARTS)
 		error_set(&work->error, ERROR_INDEX_OUT_OF_RANGE,
 			  "%s has %s at position %" PRIu64

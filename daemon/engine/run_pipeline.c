@@ -146,12 +146,17 @@ static void piece_end(struct engine *engine, struct lane_state *lane)
 	struct pipeline *pipeline = &lane->state.pipeline;
 	piece_time(engine->backend, lane, false);
 	pipeline->ended++;
-	if (pipeline->awaits_check) {
-		pipeline->awaits_check = false;
-		struct index_fault fault = engine->backend->take_fault(lane->backend_lane);
-		if (fault.position != NO_FAULT)
-			fault_explain(lane_work(lane), &lane->program, &fault);
-	}
+	/* No piece is launched after one that has a check, so that is the newest. */
+	if (!pipeline->awaits_check || pipeline->ended < pipeline->launched)
+		return;
+	pipeline->awaits_check = false;
+	struct index_fault fault = engine->backend->take_fault(lane->backend_lane);
+	if (fault.position == NO_FAULT)
+		return;
+	struct work *work = lane_work(lane);
+	bool has_written = work->output_undefined;
+	fault_explain(work, &lane->program, &fault);
+	work->output_undefined = has_written;
 }
 
 static void oldest_piece_await(struct lane_state *lane)

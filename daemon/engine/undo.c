@@ -24,14 +24,16 @@ static bool job_writes_old_name(const struct work *work, const struct job *job)
 static bool job_checks_inputs(const struct job_spec *spec)
 {
 	return job_has(spec, ROLE_SEGMENTS) || op_has_trait(spec->op, COUNTS) ||
-	       (spec->op == OP_GATHER && spec->options.mode == GATHER_RAISE);
+	       job_checks_indices(spec);
 }
 
-/* Work that cannot stop once it has begun must be short. Each piece of a mean writes its result,
- * and the result's size does not bound their time. */
+/* Work that cannot stop once it has begun must be short. The size of a mean does not bound the
+ * time of its pieces. A gather in pieces finds a bad index only after it has written others. */
 static bool last_job_may_commit(const struct work *work)
 {
-	return work->sizing.route != ROUTE_PIECES || !work->jobs[0]->spec.options.average;
+	const struct job_spec *spec = &work->jobs[0]->spec;
+	return work->sizing.route != ROUTE_PIECES ||
+	       !(spec->options.average || job_checks_indices(spec));
 }
 
 /* A batch cannot be cancelled anyway, and work that is short of memory would rather not be. */

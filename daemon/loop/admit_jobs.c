@@ -136,7 +136,7 @@ static int stream_resolve(struct request *request, struct job *job, struct error
 	if (differs)
 		return error_set(err, ERROR_INVALID,
 				 "%s differs from that of the stream's first job", differs);
-	if (job_has(&job->spec, ROLE_INITIAL))
+	if (job_has(&job->spec, ROLE_INITIAL) && !job_is_part(&job->spec))
 		return error_set(err, ERROR_INVALID,
 				 "only a stream's first job takes an initial value");
 	stream->position = state->position;
@@ -160,6 +160,9 @@ static int stream_advance(struct request *request, struct job *job, struct error
 	if (job->stream->stream->out_dtype != out->dtype)
 		return error_set(err, ERROR_INVALID,
 				 "out's dtype differs from that of the stream's first job");
+	if (job->stream->bytes != stream_bytes(spec))
+		return error_set(err, ERROR_INVALID,
+				 "the number of lines differs from that of the stream's first job");
 	job->stream->stream->position += in->count;
 	access_add_stream(&request->access, job->stream->id);
 	return 0;
@@ -223,6 +226,9 @@ static int operands_claim(struct request *request, const struct job *job, struct
 	if (request->access.count > MAX_REQUEST_RANGES)
 		return error_set(err, ERROR_TOO_LARGE, "the chain uses over %d different ranges",
 				 MAX_REQUEST_RANGES);
+	/* In place, such a part's result is a little shorter than its input. It is made apart. */
+	if (job_held_back_bytes(&job->spec))
+		return 0;
 	return spans_check_overlap(&job->spec, spans, spanned, err);
 }
 

@@ -21,7 +21,7 @@ static bool job_fits(const struct job_spec *spec, const struct lowering *lowerin
 			return false;
 	}
 	const struct family *family = family_of(spec->op);
-	return op_has_trait(spec->op, BATCHES) && !job_is_strided(spec) &&
+	return op_has_trait(spec->op, BATCHES) && !job_is_part(spec) && !job_is_strided(spec) &&
 	       (!family->fits_batch || family->fits_batch(spec, lowering));
 }
 

@@ -145,8 +145,9 @@ void builder_emit_checking(struct builder *builder, struct step step, enum role 
 {
 	builder_emit(builder, step);
 	if (keeps_steps(builder))
-		builder->program->items[builder->program->count - 1].check =
-			(struct check_note){true, role, kind, bound};
+		builder->program->items[builder->program->count - 1].check = (struct check_note){
+			true, role, kind, bound,
+			kind == CHECK_INDICES ? builder->spec->options.part_start : 0};
 }
 
 static void missing_plan_note(struct sizing *sizing, struct plan_key key, bool needed)

@@ -3,15 +3,6 @@
 
 #include "daemon/lower/program.h"
 
-/* What a piece has besides a job of its own. */
-struct piece {
-	uint64_t first_item;  /* of the whole line that its segments divide */
-	const char *carry_in; /* a scan's first results, or NULL */
-	char *carry_out;      /* where its last results go, or NULL */
-	/* The bytes of its result that go to the host. The next piece delivers the others. */
-	uint64_t delivered_from, delivered_bytes;
-};
-
 struct builder {
 	struct work *work;
 	const struct lowering *lowering;
@@ -26,7 +17,6 @@ struct builder {
 	uint64_t first_chunk; /* the steps before it were in earlier sections */
 	const struct job *job;
 	const struct job_spec *spec;
-	const struct piece *piece;  /* NULL unless the job is one */
 	char *operands[ROLE_COUNT]; /* where each is on the device */
 	bool keeps_strides;         /* they lie as the job gave them, and have not been packed */
 };
@@ -34,6 +24,12 @@ struct builder {
 static inline bool builder_is_batched(const struct builder *builder)
 {
 	return builder->work->sizing.route == ROUTE_BATCH;
+}
+
+/* Whether the job is a piece that the daemon has cut, and so runs beside others. */
+static inline bool builder_is_in_pieces(const struct builder *builder)
+{
+	return builder->work->sizing.route == ROUTE_PIECES;
 }
 
 /* Whether steps may be left out. A job that is only being measured may be absurdly large. */

@@ -1,6 +1,5 @@
-/* Where to cut a job on host data: between slabs if they are small enough, and else within them. */
+/* Whether a job runs in pieces, and how large they are. proto/job/split.h says where it is cut. */
 #include "daemon/lower/builder.h"
-#include "proto/job/slabs.h"
 
 /* Each piece costs about 8 us on each track, and the first and last overlap with nothing, so the
  * best size grows as the root of the job's: 2 MiB for 8, and 4 for 32 (H200, host-fft). */
@@ -10,26 +9,25 @@
 /* With fewer, a job gains 15% at best, and loses 70% if the driver's code is cold (H200, 4 MiB). */
 #define LEAST_PIECES 4
 
-static uint64_t power_of_two_within(uint64_t value)
+static uint64_t bytes_in_place(const struct job_spec *spec, unsigned roles, enum place place)
 {
-	return value ? (uint64_t)1 << (63 - __builtin_clzll(value)) : 1;
+	uint64_t bytes = 0;
+	FOR_EACH_ROLE(role, spec->roles & roles) {
+		if (job_operand(spec, role)->place == place)
+			bytes += job_layout(spec, role)->bytes;
+	}
+	return bytes;
 }
 
-static uint64_t host_bytes(const struct job_spec *spec, enum role role)
+/* The size at which uploads, kernels and downloads overlap best, or 0 if too little would. */
+static uint64_t quickest_piece_bytes(const struct job_spec *spec, uint64_t most)
 {
-	const struct operand *operand = job_operand(spec, role);
-	return operand->place == PLACE_BUFFER ? operand->layout.bytes : 0;
-}
-
-uint64_t cut_piece_bytes(const struct work *work, const struct lowering *lowering)
-{
-	if (work->is_chain || work->hints.piece_bytes)
-		return work->hints.piece_bytes;
-	const struct job_spec *spec = &work->jobs[0]->spec;
-	uint64_t up = host_bytes(spec, ROLE_IN) + host_bytes(spec, ROLE_BY),
-		 down = host_bytes(spec, ROLE_OUT);
-	uint64_t device_bytes = work->sizing.device_limit_bytes;
-	uint64_t most = min_u64(lowering->piece_bytes, device_bytes / (4 * MAX_SLOTS));
+	unsigned inputs = HAS(IN) | HAS(BY);
+	if (!op_has_trait(spec->op, PIPELINES) || spec->stream.present ||
+	    bytes_in_place(spec, inputs, PLACE_INLINE))
+		return 0;
+	uint64_t up = bytes_in_place(spec, inputs, PLACE_BUFFER),
+		 down = bytes_in_place(spec, ROLES_OUTPUTS, PLACE_BUFFER);
 	uint64_t bytes = most;
 	/* With copies one way alone there is little to overlap, and pieces only bound the memory.
 	 */
@@ -40,67 +38,32 @@ uint64_t cut_piece_bytes(const struct work *work, const struct lowering *lowerin
 	return max_u64(up, down) >= LEAST_PIECES * bytes ? bytes : 0;
 }
 
-/* Parts overlap by one item. */
-static void scan_cut(const struct job_spec *spec, uint64_t slab_bytes, uint64_t piece_bytes,
-		     struct cut *cut)
+uint64_t cut_piece_bytes(const struct work *work, const struct lowering *lowering)
 {
-	uint64_t length = job_lines(spec).length, gaps = length + spec->options.include_initial - 1;
-	cut->items_per_part = max_u64(piece_bytes / max_u64(slab_bytes / length, 1), 1);
-	cut->parts = max_u64(divide_up(gaps, cut->items_per_part), 1);
-}
-
-/* Parts are whole hops, and a frame at least, so that all but the first and last have as many
- * frames. */
-static void spectrum_cut(const struct job_spec *spec, uint64_t piece_bytes, struct cut *cut)
-{
-	struct framing framing = job_framing(spec);
-	struct lines lines = job_lines(spec);
-	if (lines.inner > 1 || framing.frames < 2)
-		return;
-	uint64_t out_bytes =
-		spec->options.average
-			? 0
-			: framing.bins * dtype_bytes(job_layout(spec, ROLE_OUT)->dtype);
-	uint64_t frame_bytes =
-		max_u64(max_u64(framing.hop * framing.sample_bytes, out_bytes), framing.size);
-	uint64_t hops = max_u64(power_of_two_within(piece_bytes / frame_bytes),
-				divide_up(framing.size, framing.hop));
-	cut->items_per_part = hops * framing.hop * (lines.length / framing.samples);
-	cut->parts = divide_up(lines.length, cut->items_per_part);
-}
-
-static bool job_can_be_cut(const struct job *job)
-{
-	const struct job_spec *spec = &job->spec;
-	const struct operand *in = job_operand(spec, ROLE_IN), *out = job_operand(spec, ROLE_OUT);
-	/* In place, a spectrum could overwrite samples that have not been read yet, and so could a
-	 * scan that writes to an array, where it holds nothing back. */
-	if ((spec->op == OP_SPECTRUM || out->place == PLACE_ARRAY) &&
-	    output_is_an_input(job, ROLE_OUT))
-		return false;
-	return (op_has_trait(spec->op, STREAMS) || op_has_option(spec->op, OPTION_AXES)) &&
-	       !spec->stream.present && in->layout.count && out->layout.count &&
-	       in->place != PLACE_INLINE && job_operand(spec, ROLE_BY)->place != PLACE_INLINE;
+	if (work->is_chain)
+		return 0;
+	const struct job_spec *spec = &work->jobs[0]->spec;
+	if (work->hints.piece_bytes)
+		return op_has_trait(spec->op, PIPELINES) ? work->hints.piece_bytes : 0;
+	uint64_t most =
+		min_u64(lowering->piece_bytes, work->sizing.device_limit_bytes / (4 * MAX_SLOTS));
+	uint64_t bytes = quickest_piece_bytes(spec, most);
+	if (bytes || !work->is_short_of_memory)
+		return bytes;
+	/* It may be the scratch that does not fit, and not the operands. */
+	uint64_t larger =
+		max_u64(job_layout(spec, ROLE_IN)->bytes, job_layout(spec, ROLE_OUT)->bytes);
+	return min_u64(most, larger / LEAST_PIECES);
 }
 
 bool cut_choose(const struct work *work, uint64_t piece_bytes, struct cut *ret_cut)
 {
-	const struct job_spec *spec = &work->jobs[0]->spec;
-	if (job_is_strided(spec) || !job_can_be_cut(work->jobs[0]))
+	const struct job *job = work->jobs[0];
+	unsigned replaced =
+		inputs_replaced_by(job, ROLE_OUT) | inputs_replaced_by(job, ROLE_VALUES_OUT);
+	struct split split;
+	if (!split_choose(&job->spec, replaced, piece_bytes, &split))
 		return false;
-	struct cut cut = {.slabs = job_slab_count(spec), .parts = 1};
-	uint64_t in_bytes = job_layout(spec, ROLE_IN)->bytes + job_layout(spec, ROLE_BY)->bytes;
-	uint64_t slab_bytes = max_u64(in_bytes, job_layout(spec, ROLE_OUT)->bytes) / cut.slabs;
-	/* A power of two is one or two of a transform's batch sizes. */
-	cut.slabs_per_piece = power_of_two_within(piece_bytes / slab_bytes);
-	if (slab_bytes > piece_bytes && spec->op == OP_SCAN)
-		scan_cut(spec, slab_bytes, piece_bytes, &cut);
-	else if (slab_bytes > piece_bytes && spec->op == OP_SPECTRUM)
-		spectrum_cut(spec, piece_bytes, &cut);
-
-	cut.pieces = 1 + divide_up(cut.slabs, cut.slabs_per_piece) * cut.parts;
-	if (cut.pieces <= 2)
-		return false;
-	*ret_cut = cut;
+	*ret_cut = (struct cut){.split = split, .pieces = 1 + split.pieces};
 	return true;
 }

@@ -86,11 +86,13 @@ static char *output_place(struct builder *builder, const struct operand_addresse
 	/* Without strides, an output that meets an input is that input's very bytes. */
 	bool must_be_apart = output_is_an_input(builder->job, role) &&
 			     (!in_place || job_is_strided(builder->spec));
-	if (is_reached(addresses, role) && !must_be_apart)
+	uint64_t held_back_bytes = job_held_back_bytes(builder->spec);
+	if (is_reached(addresses, role) && !must_be_apart && !held_back_bytes)
 		return addresses->memory[role];
 	if (builder->spec->op == OP_COPY && is_reached(addresses, ROLE_IN) && !must_be_apart)
 		return addresses->memory[ROLE_IN];
-	return builder_take(builder, operand_capacity_bytes(job_operand(builder->spec, role)));
+	return builder_take(builder, operand_capacity_bytes(job_operand(builder->spec, role)) +
+					     held_back_bytes);
 }
 
 /* `shared` is memory that `in` may go to instead of its own, or NULL. */
@@ -133,7 +135,9 @@ void inputs_place(struct builder *builder, const struct job *job, uint32_t roles
 static void operands_place(struct builder *builder, const struct operand_addresses *addresses)
 {
 	const struct family *family = family_of(builder->spec->op);
-	bool in_place = family->runs_in_place && family->runs_in_place(builder);
+	/* A piece is uploaded while the one before it is still being written to their array. */
+	bool in_place = family->runs_in_place && family->runs_in_place(builder) &&
+			!(builder_is_in_pieces(builder) && is_reached(addresses, ROLE_OUT));
 	FOR_EACH_ROLE(role, builder->spec->roles & ROLES_OUTPUTS) {
 		builder->operands[role] = output_place(builder, addresses, role, in_place);
 	}
@@ -157,7 +161,6 @@ static void output_deliver(struct builder *builder, const struct operand_address
 	const char *result = builder->operands[role];
 	const struct operand *output = job_operand(builder->spec, role);
 	uint64_t bytes = output->layout.bytes;
-	const struct piece *piece = builder->piece;
 	/* New memory may hold another client's bytes. */
 	if (output->is_counted && output->place == PLACE_NEW_ARRAY)
 		emit_zero(builder, addresses->memory[role] + bytes, output->capacity_bytes - bytes);
@@ -165,10 +168,6 @@ static void output_deliver(struct builder *builder, const struct operand_address
 		emit_copy(builder, result, addresses->memory[role], bytes);
 	else if (output->is_strided)
 		emit_unpacking(builder, output, result, addresses->memory[role]);
-	else if (piece)
-		emit_transfer(builder, STEP_DOWNLOAD, result + piece->delivered_from,
-			      addresses->memory[role] + piece->delivered_from,
-			      piece->delivered_bytes);
 	else
 		emit_transfer(builder, STEP_DOWNLOAD, result, addresses->memory[role], bytes);
 }

@@ -59,7 +59,7 @@ static void jobs_measure(struct work *work, const struct lowering *lowering, enu
 static void pieces_measure(struct work *work, const struct lowering *lowering)
 {
 	struct cut *cut = &work->sizing.cut;
-	const uint64_t samples[] = {1, 2, cut->parts, cut->pieces - 1};
+	const uint64_t samples[] = {1, 2, cut->split.parts, cut->pieces - 1};
 	sizing_begin(&work->sizing, ROUTE_PIECES);
 	uint64_t measured = 0;
 	for (size_t i = 0; i < COUNT_OF(samples); i++) {
@@ -74,16 +74,28 @@ static void pieces_measure(struct work *work, const struct lowering *lowering)
 	cut->slots = min_u64(cut->pieces - 1, MAX_SLOTS);
 }
 
-/* Pieces shrink, and then fewer run at once, until the job leaves half of the device to others. */
+/* Half of the device that the job's arrays and shared inputs leave. The rest is for others. */
+static uint64_t room_for_slots(const struct work *work)
+{
+	uint64_t limit = work->sizing.device_limit_bytes, taken = work->sizing.cut.shared_bytes;
+	for (size_t i = 0; i < work->used.count; i++)
+		taken += work->used.items[i]->bytes;
+	for (size_t i = 0; i < work->made.count; i++)
+		taken += work->made.items[i]->bytes;
+	return (limit - min_u64(taken, limit)) / 2;
+}
+
+/* Pieces shrink, and then fewer run at once, until they fit that room. */
 static bool pieces_try(struct work *work, const struct lowering *lowering)
 {
 	struct cut *cut = &work->sizing.cut;
-	uint64_t room = work->sizing.device_limit_bytes / 2;
 	uint64_t piece_bytes = cut_piece_bytes(work, lowering);
 	if (!piece_bytes || !cut_choose(work, piece_bytes, cut))
 		return false;
 	pieces_measure(work, lowering);
-	for (uint64_t pieces = 0; cut->slots * cut->slot_bytes > room && cut->pieces > pieces;) {
+	uint64_t room = room_for_slots(work);
+	for (uint64_t pieces = 0;
+	     room && cut->slots * cut->slot_bytes > room && cut->pieces > pieces;) {
 		pieces = cut->pieces;
 		piece_bytes /= 2;
 		if (cut_choose(work, piece_bytes, cut))

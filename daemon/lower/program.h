@@ -11,6 +11,7 @@ struct check_note {
 	enum role role;
 	enum check_kind kind;
 	uint64_t bound;
+	uint64_t first_position; /* of the checked items, in the job that they are a part of */
 };
 
 struct instruction {

@@ -176,8 +176,9 @@ These have no *user\_* form:
 	Whether small jobs run as one launch, shared with others that are waiting.
 
 *piece_bytes* (16M)
-	The largest piece into which a scan, transform or spectrum on shared
-	buffers is cut. With 0 none is, and each must fit on the device.
+	The largest piece into which a job is cut. A large scan, transform or
+	spectrum on shared buffers is cut for speed, and other jobs only if they
+	would not fit. With 0 none is, and each must fit on the device.
 
 *own_kernels* (1)
 	Where the GPU runs Griddle's kernels for sums, sorts, intervals and short

@@ -20,6 +20,15 @@ struct lines job_lines(const struct job_spec *spec)
 	return lines_along(in, in->ndim - 1);
 }
 
+bool job_has_next_part(const struct job_spec *spec)
+{
+	const struct job_options *options = &spec->options;
+	if (!job_is_part(spec))
+		return false;
+	return options->reverse ? options->part_start > 0
+				: options->part_start + job_lines(spec).length < options->part_of;
+}
+
 unsigned job_fft_passes(const struct job_spec *spec, struct fft_pass ret_passes[MAX_FFT_AXES])
 {
 	const struct layout *in = job_layout(spec, ROLE_IN);
@@ -70,7 +79,7 @@ struct framing job_framing(const struct job_spec *spec)
 	uint64_t frames_after = frames_in(&f, f.samples_before + f.samples);
 	f.frames = frames_after - f.frames_before;
 	if (options->average == AVERAGE_ALL)
-		f.rows = frames_after > 0;
+		f.rows = frames_after > 0 && !job_has_next_part(spec);
 	else if (options->average)
 		f.rows = frames_after / options->average - f.frames_before / options->average;
 	else

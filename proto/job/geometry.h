@@ -15,6 +15,31 @@ struct lines lines_along(const struct layout *layout, uint32_t axis);
 /* Along the job's axis. With none, a scan or gather has one line, and others the last axis. */
 struct lines job_lines(const struct job_spec *spec);
 
+/* A part is a job on a stretch of a longer line, or on some of a gather's indices. Its option
+ * `part_of` is the length of the whole, and `part_start` is where in that the stretch begins. */
+static inline bool job_is_part(const struct job_spec *spec)
+{
+	return spec->options.part_of;
+}
+
+/* Whether the job is a part of a scan or a spectrum, and not the last one to run. */
+bool job_has_next_part(const struct job_spec *spec);
+
+/* A part of a scan works out the last result of each line for the next part, which delivers it.
+ * These are the bytes of those results, which `out` has no room for. 0 for other jobs. */
+static inline uint64_t job_held_back_bytes(const struct job_spec *spec)
+{
+	if (!job_is_part(spec) || spec->op != OP_SCAN || !job_has_next_part(spec))
+		return 0;
+	return job_lines(spec).inner * dtype_bytes(job_layout(spec, ROLE_OUT)->dtype);
+}
+
+/* Whether an index that is out of range fails the job. */
+static inline bool job_checks_indices(const struct job_spec *spec)
+{
+	return job_has(spec, ROLE_INDICES) && spec->options.mode == GATHER_RAISE;
+}
+
 /* One of a transform's passes, each along one axis. */
 struct fft_pass {
 	enum op op;

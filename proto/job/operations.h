@@ -31,12 +31,14 @@ enum shape_rule {
 	SHAPE_OF_POSITIONS
 };
 
-/* How a job that is too large for the device can be cut into pieces. */
+/* Where a job can be cut into pieces. split.c applies these rules. */
 enum split_rule {
 	SPLIT_NEVER,
-	SPLIT_ROWS,  /* between the lines or planes that it works on */
-	SPLIT_SCAN,  /* also within a line, by handing a total on */
-	SPLIT_FRAMES /* also within a line, between frames */
+	SPLIT_ITEMS,  /* between any two items */
+	SPLIT_ROWS,   /* between the lines or planes that it works on */
+	SPLIT_SCAN,   /* also within a line, by handing a total on */
+	SPLIT_FRAMES, /* also within a line, between frames */
+	SPLIT_LOOKUPS /* also between the indices or values that it looks up in `in` */
 };
 
 enum op_trait {
@@ -48,6 +50,7 @@ enum op_trait {
 	STRIDED = 1 << 5,       /* its steps take strides; other operations get packed copies */
 	COUNTS = 1 << 6, /* the device decides how many rows its result has; `out` is a capacity */
 	TAKES_COUNTED = 1 << 7, /* it can be lowered again for shorter inputs, with no new plan */
+	PIPELINES = 1 << 8,     /* a large job is quicker in pieces than whole, even if it fits */
 };
 
 /* The columns are:
@@ -62,27 +65,27 @@ enum op_trait {
 // clang-format off
 #define OPERATIONS(OP) \
 	OP(ZEROS, zeros, zeros, HAS(OUT), 0, 0, \
-	   AS_OUT, SHAPE_OF_OUT, SPLIT_NEVER, BATCHES | OUT_IS_STATED) \
+	   AS_OUT, SHAPE_OF_OUT, SPLIT_ITEMS, BATCHES | OUT_IS_STATED) \
 	OP(COPY, copy, copy, IN_OUT, 0, 0, \
-	   AS_IN, SHAPE_OF_IN, SPLIT_NEVER, BATCHES | STRIDED | TAKES_COUNTED) \
+	   AS_IN, SHAPE_OF_IN, SPLIT_ITEMS, BATCHES | STRIDED | TAKES_COUNTED) \
 	OP(SCAN, scan, scan, IN_OUT, HAS(SEGMENTS) | HAS(BY) | HAS(INITIAL), SCAN_OPTIONS, \
-	   AS_ACCUMULATED, SHAPE_SCANNED, SPLIT_SCAN, BATCHES | STREAMS | FLATTENS | TAKES_COUNTED) \
+	   AS_ACCUMULATED, SHAPE_SCANNED, SPLIT_SCAN, BATCHES | STREAMS | FLATTENS | PIPELINES | TAKES_COUNTED) \
 	OP(SORT, sort, sort, IN_OUT, SORT_KEYS | HAS(VALUES) | HAS(VALUES_OUT), SORT_OPTIONS, \
 	   AS_IN, SHAPE_SORTED, SPLIT_ROWS, BATCHES | TAKES_COUNTED) \
 	OP(ARGSORT, argsort, sort, IN_OUT, SORT_KEYS, SORT_OPTIONS, \
 	   AS_INDICES, SHAPE_ARGSORTED, SPLIT_ROWS, BATCHES | TAKES_COUNTED) \
-	OP(GATHER, gather, gather, IN_OUT | HAS(INDICES), 0, TAKES(AXIS) | TAKES(MODE), \
-	   AS_IN, SHAPE_GATHERED, SPLIT_NEVER, BATCHES | FLATTENS | PICKS | TAKES_COUNTED) \
+	OP(GATHER, gather, gather, IN_OUT | HAS(INDICES), 0, GATHER_OPTIONS, \
+	   AS_IN, SHAPE_GATHERED, SPLIT_LOOKUPS, BATCHES | FLATTENS | PICKS | TAKES_COUNTED) \
 	OP(FFT, fft, fft, IN_OUT, 0, FFT_OPTIONS, \
-	   AS_COMPLEX, SHAPE_TRANSFORMED, SPLIT_ROWS, BATCHES) \
+	   AS_COMPLEX, SHAPE_TRANSFORMED, SPLIT_ROWS, BATCHES | PIPELINES) \
 	OP(IFFT, ifft, fft, IN_OUT, 0, FFT_OPTIONS, \
-	   AS_COMPLEX, SHAPE_TRANSFORMED, SPLIT_ROWS, BATCHES) \
+	   AS_COMPLEX, SHAPE_TRANSFORMED, SPLIT_ROWS, BATCHES | PIPELINES) \
 	OP(RFFT, rfft, fft, IN_OUT, 0, FFT_OPTIONS, \
-	   AS_COMPLEX, SHAPE_TRANSFORMED, SPLIT_ROWS, BATCHES) \
+	   AS_COMPLEX, SHAPE_TRANSFORMED, SPLIT_ROWS, BATCHES | PIPELINES) \
 	OP(IRFFT, irfft, fft, IN_OUT, 0, FFT_OPTIONS, \
-	   AS_REAL, SHAPE_TRANSFORMED, SPLIT_ROWS, BATCHES) \
+	   AS_REAL, SHAPE_TRANSFORMED, SPLIT_ROWS, BATCHES | PIPELINES) \
 	OP(SEARCHSORTED, searchsorted, search, IN_OUT | HAS(VALUES), 0, TAKES(SIDE), \
-	   AS_INDICES, SHAPE_SEARCHED, SPLIT_NEVER, BATCHES | PICKS | TAKES_COUNTED) \
+	   AS_INDICES, SHAPE_SEARCHED, SPLIT_LOOKUPS, BATCHES | PICKS | TAKES_COUNTED) \
 	OP(INTERVAL_GATHER, interval_gather, interval, INTERVALS | HAS(FROM), 0, 0, \
 	   AS_IN, SHAPE_OF_INTERVALS, SPLIT_NEVER, BATCHES | OUT_IS_STATED | PICKS) \
 	OP(INTERVAL_EXPAND, interval_expand, interval, INTERVALS, 0, 0, \
@@ -92,7 +95,7 @@ enum op_trait {
 	OP(INTERVAL_MOVE, interval_move, interval, INTERVALS | HAS(FROM) | HAS(TO), HAS(BASE), 0, \
 	   AS_IN, SHAPE_OF_INTERVALS, SPLIT_NEVER, BATCHES | OUT_IS_STATED | PICKS) \
 	OP(SPECTRUM, spectrum, spectrum, IN_OUT, 0, SPECTRUM_OPTIONS, \
-	   AS_REAL, SHAPE_FRAMED, SPLIT_FRAMES, STREAMS) \
+	   AS_REAL, SHAPE_FRAMED, SPLIT_FRAMES, STREAMS | PIPELINES) \
 	OP(NONZERO, nonzero, nonzero, IN_OUT, 0, TAKES(COORDINATES), \
 	   AS_INDICES, SHAPE_OF_POSITIONS, SPLIT_NEVER, COUNTS | TAKES_COUNTED)
 // clang-format on
@@ -104,13 +107,16 @@ enum op_trait {
 #define SORT_KEYS (HAS(SEGMENTS) | ROLES_THEN_BY)
 
 #define TAKES(option) OPTIONS_OF(OPTION_##option)
+#define PART_OPTIONS (TAKES(PART_START) | TAKES(PART_OF))
+#define GATHER_OPTIONS (TAKES(AXIS) | TAKES(MODE) | PART_OPTIONS)
 #define SCAN_OPTIONS                                                                               \
-	(TAKES(AXIS) | TAKES(OP) | TAKES(EXCLUSIVE) | TAKES(REVERSE) | TAKES(INCLUDE_INITIAL))
+	(TAKES(AXIS) | TAKES(OP) | TAKES(EXCLUSIVE) | TAKES(REVERSE) | TAKES(INCLUDE_INITIAL) |    \
+	 PART_OPTIONS)
 #define SORT_OPTIONS (TAKES(AXIS) | TAKES(DESCENDING))
 #define FFT_OPTIONS (TAKES(AXES) | TAKES(NORM) | TAKES(SIZE) | TAKES(WAIT_FOR_PLAN))
 #define SPECTRUM_OPTIONS                                                                           \
 	(TAKES(AXIS) | TAKES(SIZE) | TAKES(HOP) | TAKES(WINDOW) | TAKES(AVERAGE) | TAKES(IQ) |     \
-	 TAKES(SHIFT) | TAKES(DB) | TAKES(WAIT_FOR_PLAN))
+	 TAKES(SHIFT) | TAKES(DB) | TAKES(WAIT_FOR_PLAN) | PART_OPTIONS)
 
 #define OP_CONSTANT(id, ...) OP_##id,
 enum op {

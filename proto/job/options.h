@@ -27,6 +27,8 @@
 	OPTION(SHIFT, shift, FLAG, NULL) \
 	OPTION(DB, db, FLAG, NULL) \
 	OPTION(WAIT_FOR_PLAN, wait_for_plan, FLAG, NULL) \
+	OPTION(PART_START, part_start, NUMBER, NULL) \
+	OPTION(PART_OF, part_of, NUMBER, NULL) \
 	OPTION(COORDINATES, coordinates, FLAG, NULL)
 // clang-format on
 
@@ -82,6 +84,7 @@ struct axis_list {
 struct job_options {
 	/* How a job runs. These come first. */
 	uint64_t timeout_ns;
+	uint64_t part_start, part_of; /* where it lies in a job that has been cut; see geometry.h */
 	bool profile, wait_for_plan;
 
 	/* What it computes. */

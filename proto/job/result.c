@@ -26,6 +26,24 @@ static int axes_check(const struct job_spec *spec, const struct axis_list *axes,
 	return 0;
 }
 
+static int part_check(const struct job_spec *spec, struct error *err)
+{
+	const struct job_options *options = &spec->options;
+	bool has_lines = op_has_trait(spec->op, STREAMS);
+	uint64_t length =
+		has_lines ? job_lines(spec).length : job_layout(spec, ROLE_INDICES)->count;
+	if (length > options->part_of || options->part_start > options->part_of - length)
+		return INVALID("a part of %" PRIu64 " items at part_start %" PRIu64
+			       " passes the end of its whole, as part_of is %" PRIu64,
+			       length, options->part_start, options->part_of);
+	if (has_lines && (!spec->stream.present || !job_layout(spec, ROLE_IN)->count ||
+			  job_lines(spec).outer > 1))
+		return INVALID("a part of a %s needs a stream and some items, and runs along its "
+			       "first axis",
+			       op_name(spec->op));
+	return 0;
+}
+
 /* The checks that do not depend on the operation. */
 static int common_check(const struct job_spec *spec, struct error *err)
 {
@@ -46,6 +64,8 @@ static int common_check(const struct job_spec *spec, struct error *err)
 		return INVALID("%s takes one axis, not %" PRIu64, op_name(spec->op),
 			       spec->options.axis.count);
 	int status = axes_check(spec, &spec->options.axis, err);
+	if (status == 0 && (job_is_part(spec) || spec->options.part_start))
+		status = part_check(spec, err);
 	return status < 0 ? status : axes_check(spec, &spec->options.axes, err);
 }
 
@@ -86,10 +106,10 @@ static int scan_options_check(const struct job_spec *spec, struct error *err)
 		return INVALID("a scan takes segments or by, not both");
 	if (options->include_initial && (options->exclusive || segmented))
 		return INVALID("include_initial cannot go with exclusive, segments or by");
-	if (spec->stream.present && (segmented || options->reverse || options->include_initial))
+	bool streamed = spec->stream.present && !job_is_part(spec);
+	if (streamed && (segmented || options->reverse || options->include_initial))
 		return INVALID("a stream cannot go with segments, by, reverse or include_initial");
-	if ((segmented || spec->stream.present) && options->axis.count &&
-	    job_layout(spec, ROLE_IN)->ndim > 1)
+	if ((segmented || streamed) && options->axis.count && job_layout(spec, ROLE_IN)->ndim > 1)
 		return needs_one_line(spec, "with an axis, a segmented or streamed scan", err);
 
 	int status = count_check(spec, ROLE_BY, job_layout(spec, ROLE_IN)->count,
@@ -133,7 +153,7 @@ static int shape_scanned(const struct job_spec *spec, struct layout *result, str
 	}
 	uint32_t axis =
 		options->axis.count ? axis_position(options->axis.items[0], result->ndim) : 0;
-	result->shape[axis] += options->include_initial;
+	result->shape[axis] += options->include_initial - job_has_next_part(spec);
 	return scan_options_check(spec, err);
 }
 

@@ -15,7 +15,7 @@ static uint32_t leading_axes(const struct job_spec *spec)
 			first = min_u64(first, passes[i].axis);
 		return first;
 	}
-	if (operations[spec->op].split == SPLIT_NEVER)
+	if (operations[spec->op].split < SPLIT_ROWS || operations[spec->op].split == SPLIT_LOOKUPS)
 		return 0;
 	if (spec->options.axis.count)
 		return axis_position(spec->options.axis.items[0], in->ndim);
@@ -45,13 +45,6 @@ static void operand_narrow(struct operand *operand, uint64_t first, uint64_t cou
 	operand->is_whole = false;
 	operand->layout.count = count;
 	operand->layout.bytes = count * item_bytes;
-}
-
-void operand_take_items(struct operand *operand, uint64_t first, uint64_t count)
-{
-	operand_narrow(operand, first, count);
-	operand->layout.ndim = 1;
-	operand->layout.shape[0] = count;
 }
 
 void job_take_slabs(struct job_spec *spec, uint64_t first, uint64_t count)

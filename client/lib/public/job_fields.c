@@ -26,7 +26,8 @@
 #define ROLE_OFFSET(id, name) FIELD_OF_##name,
 static const size_t operand_offsets[ROLE_COUNT] = {ROLES(ROLE_OFFSET)};
 
-/* Each option is a FLAG, a FIELD, or is read APART: by lists_import, or for the whole task. */
+/* Each option is a FLAG, a FIELD, or is read APART: by lists_import, or for the whole task. Those
+ * that only the splitter sets have NONE. */
 #define SOURCE_OF_timeout_ns APART, timeout_ns
 #define SOURCE_OF_profile APART, flags
 #define SOURCE_OF_axis APART, axes
@@ -48,6 +49,8 @@ static const size_t operand_offsets[ROLE_COUNT] = {ROLES(ROLE_OFFSET)};
 #define SOURCE_OF_db FLAG, GRIDDLE_DECIBELS
 #define SOURCE_OF_wait_for_plan FLAG, GRIDDLE_WAIT_FOR_PLAN
 #define SOURCE_OF_coordinates FLAG, GRIDDLE_COORDINATES
+#define SOURCE_OF_part_start NONE, 0
+#define SOURCE_OF_part_of NONE, 0
 
 /* Calls the macro for an option's kind of source, such as IMPORT_FLAG(iq, GRIDDLE_IQ). */
 #define BY_SOURCE(prefix, name, ...) BY_KIND(prefix, name, __VA_ARGS__)
@@ -58,11 +61,13 @@ static const size_t operand_offsets[ROLE_COUNT] = {ROLES(ROLE_OFFSET)};
 #define IMPORT_FLAG(name, flag) spec->options.name = !!(job->flags & flag);
 #define IMPORT_FIELD(name, field) spec->options.name = job->field;
 #define IMPORT_APART(name, field) (void)job->field;
+#define IMPORT_NONE(name, field)
 
 #define BIT(id, name, ...) BY_SOURCE(BIT, name, SOURCE_OF_##name)
 #define BIT_FLAG(name, flag) | flag
 #define BIT_FIELD(name, field)
 #define BIT_APART(name, field)
+#define BIT_NONE(name, field)
 // NOLINTEND(bugprone-macro-parentheses)
 
 #define KNOWN_FLAGS (TASK_FLAGS JOB_OPTIONS(BIT))

@@ -6,6 +6,10 @@ static void lower_gather(struct builder *builder)
 	struct lines lines = job_lines(builder->spec);
 	struct column indices = builder_column(builder, ROLE_INDICES);
 	enum gather_mode mode = builder->spec->options.mode;
+	/* A piece is downloaded before its check is known, and must not show stale memory. */
+	if (mode == GATHER_RAISE && builder_is_in_pieces(builder))
+		emit_zero(builder, builder->operands[ROLE_OUT],
+			  builder_layout(builder, ROLE_OUT)->bytes);
 	bool is_flat = lines.outer * lines.inner == 1 && !builder_is_batched(builder);
 	/* A flat gather uses each index once, so a check of its own would read them all twice. But
 	 * a named array must be left alone if one is bad. NumPy too checks them for empty items. */

@@ -1,5 +1,21 @@
-/* The steps of a scan. */
+/* The steps of a scan.
+ *
+ * A stream keeps the total so far. The stream of a scan in parts keeps the last result of each
+ * line, which the next part takes as its first. */
 #include "daemon/lower/family.h"
+
+static bool is_streamed(const struct job_spec *spec)
+{
+	return spec->stream.present && !job_is_part(spec);
+}
+
+/* The first results of a part, or NULL if it has to find them itself. */
+static const char *carry_in(const struct builder *builder)
+{
+	return job_is_part(builder->spec) && !builder->spec->stream.is_new
+		       ? region_memory(builder->job->stream)
+		       : NULL;
+}
 
 /* Of one line, with these operands and no others. */
 static bool is_forward_sum(const struct builder *builder, uint32_t roles)
@@ -7,7 +23,7 @@ static bool is_forward_sum(const struct builder *builder, uint32_t roles)
 	const struct job_options *options = &builder->spec->options;
 	struct lines lines = job_lines(builder->spec);
 	return options->op == SCAN_SUM && !options->reverse && !options->include_initial &&
-	       !builder->spec->stream.present && builder->spec->roles == roles &&
+	       !is_streamed(builder->spec) && builder->spec->roles == roles &&
 	       lines.outer * lines.inner == 1;
 }
 
@@ -20,9 +36,8 @@ static bool scan_is_plain_sum(const struct builder *builder)
 		      (out == DTYPE_INT64 || out == DTYPE_UINT64);
 	/* A plain sum takes a carry only in place of its first item, in our own copy of that. A
 	 * float would then swallow the small items beside it. */
-	if (builder->piece && builder->piece->carry_in &&
-	    (in != out || !dtype_is_integer(in) || options->exclusive ||
-	     job_operand(spec, ROLE_IN)->place != PLACE_BUFFER))
+	if (carry_in(builder) && (in != out || !dtype_is_integer(in) || options->exclusive ||
+				  job_operand(spec, ROLE_IN)->place != PLACE_BUFFER))
 		return false;
 	/* A batch has no such sum, and the bits must not depend on whether there is a batch. */
 	if (dtype_is_complex(in) && job_layout(spec, ROLE_IN)->count <= BATCH_ITEMS)
@@ -33,12 +48,9 @@ static bool scan_is_plain_sum(const struct builder *builder)
 
 static bool scan_runs_in_place(const struct builder *builder)
 {
-	/* Pieces overlap, and one is uploaded while the one before it is still being summed. */
-	enum place out = job_operand(builder->spec, ROLE_OUT)->place;
-	if (builder->piece && (out == PLACE_ARRAY || out == PLACE_NEW_ARRAY))
-		return false;
-	return scan_is_plain_sum(builder) &&
-	       builder_layout(builder, ROLE_IN)->bytes == builder_layout(builder, ROLE_OUT)->bytes;
+	return scan_is_plain_sum(builder) && builder_layout(builder, ROLE_IN)->bytes ==
+						     builder_layout(builder, ROLE_OUT)->bytes +
+							     job_held_back_bytes(builder->spec);
 }
 
 /* A byte for each item, and one for an offset at the very end. */
@@ -49,9 +61,9 @@ static const uint8_t *heads_find(struct builder *builder, uint64_t count)
 	char *heads = builder_take(builder, count + 1);
 	struct heads_step step = {HEADS_AT_NEW_KEYS, builder_column(builder, ROLE_BY), 0, count};
 	struct column segments = builder_column(builder, ROLE_SEGMENTS);
-	if (segments.count && builder->piece) {
+	if (segments.count && job_is_part(builder->spec)) {
 		step = (struct heads_step){HEADS_AMONG_OFFSETS, segments,
-					   builder->piece->first_item, count};
+					   builder->spec->options.part_start, count};
 	} else if (segments.count) {
 		step = (struct heads_step){HEADS_AT_OFFSETS, segments, 0, segments.count};
 		emit_zero(builder, heads, count + 1);
@@ -68,7 +80,7 @@ static void emit_fold(struct builder *builder, struct fold_step fold, char *out)
 							 .fold = fold});
 }
 
-/* The stream holds the total so far, which is the next job's initial value. */
+/* The total so far is the next job's initial value. */
 static void stream_lower(struct builder *builder, struct fold_step fold)
 {
 	char *carry = region_memory(builder->job->stream), *out = builder->operands[ROLE_OUT];
@@ -111,8 +123,9 @@ static void sum_lower(struct builder *builder, const char *carry)
 /* Returns false if the scan is not a plain sum of segments, or the backend has no kernel for it. */
 static bool segment_sums_lower(struct builder *builder)
 {
-	if (builder->piece || !is_forward_sum(builder, ROLES_OF(ROLE_IN) | ROLES_OF(ROLE_SEGMENTS) |
-							       ROLES_OF(ROLE_OUT)))
+	if (job_is_part(builder->spec) ||
+	    !is_forward_sum(builder,
+			    ROLES_OF(ROLE_IN) | ROLES_OF(ROLE_SEGMENTS) | ROLES_OF(ROLE_OUT)))
 		return false;
 	struct step step = sum_step(builder, STEP_SEGMENT_SCAN);
 	if (!builder_takes_shortcut(builder, &step))
@@ -135,35 +148,48 @@ static void fold_lower(struct builder *builder, const char *carry)
 				 .initial = builder_column(builder, ROLE_INITIAL),
 				 .heads = heads_find(builder, in->count),
 				 .carry = carry};
-	if (builder->spec->stream.present)
+	if (is_streamed(builder->spec))
 		stream_lower(builder, fold);
 	else
 		emit_fold(builder, fold, builder->operands[ROLE_OUT]);
 }
 
-static void lower_scan(struct builder *builder)
-{
-	const struct piece *piece = builder->piece;
-	const struct layout *out = builder_layout(builder, ROLE_OUT);
-	if (!piece)
-		emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS,
-			   builder_layout(builder, ROLE_IN)->count);
-	if (out->count == 0 && !builder->spec->stream.is_new)
-		return;
-	if (scan_is_plain_sum(builder))
-		sum_lower(builder, piece ? piece->carry_in : NULL);
-	else if (!segment_sums_lower(builder))
-		fold_lower(builder, piece ? piece->carry_in : NULL);
-	if (piece && piece->carry_out)
-		emit_copy(builder,
-			  builder->operands[ROLE_OUT] +
-				  (piece->delivered_from ? 0 : piece->delivered_bytes),
-			  piece->carry_out, out->bytes - piece->delivered_bytes);
-}
-
 static uint64_t scan_stream_bytes(const struct job_spec *spec)
 {
-	return dtype_bytes(job_layout(spec, ROLE_OUT)->dtype);
+	return job_lines(spec).inner * dtype_bytes(job_layout(spec, ROLE_OUT)->dtype);
+}
+
+/* Hands a part's last results on, and leaves `out` at those that it delivers. A new stream is
+ * written even by the last part, so that no later job can read stale memory from it. */
+static void carry_out(struct builder *builder)
+{
+	const struct job_spec *spec = builder->spec;
+	uint64_t held_back = job_held_back_bytes(spec), bytes = scan_stream_bytes(spec);
+	uint64_t last = job_layout(spec, ROLE_OUT)->bytes + held_back - bytes;
+	if (held_back || spec->stream.is_new)
+		emit_copy(builder, builder->operands[ROLE_OUT] + (spec->options.reverse ? 0 : last),
+			  region_memory(builder->job->stream), bytes);
+	if (spec->options.reverse)
+		builder->operands[ROLE_OUT] += held_back;
+}
+
+static void lower_scan(struct builder *builder)
+{
+	const struct job_spec *spec = builder->spec;
+	/* The segments of a whole line are checked once. A part only searches them, which is safe
+	 * whatever they hold. */
+	if (!builder_is_in_pieces(builder) && !carry_in(builder))
+		emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS,
+			   job_is_part(spec) ? spec->options.part_of
+					     : job_layout(spec, ROLE_IN)->count);
+	if (job_layout(spec, ROLE_OUT)->count == 0 && !spec->stream.is_new)
+		return;
+	if (scan_is_plain_sum(builder))
+		sum_lower(builder, carry_in(builder));
+	else if (!segment_sums_lower(builder))
+		fold_lower(builder, carry_in(builder));
+	if (job_is_part(spec))
+		carry_out(builder);
 }
 
 static void scans_warm(struct warmer *warmer, struct operand in)

@@ -24,6 +24,11 @@ def symbols(*arguments):
     return {line.split()[-1] for line in lines if len(line.split()) > 1}
 
 
+@pytest.mark.parametrize("name", cases_of("test-split"))
+def test_splitter(name):
+    assert subprocess.run([PROGRAMS / "test-split", name]).returncode == 0
+
+
 @pytest.mark.parametrize("name", cases_of("test-proto"))
 def test_proto(name):
     assert subprocess.run([PROGRAMS / "test-proto", name]).returncode == 0

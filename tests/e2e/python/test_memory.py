@@ -85,7 +85,7 @@ def test_inputs_that_fit_only_one_by_one_are_not_worth_a_retry(start_daemon, set
     daemon, x = start_daemon(pinned_bytes="8M", **{setting: "64M"}), np.zeros(5 * MIB, "int64")
     cause = rf"at least {80 * MIB} bytes .* \({setting}\) is {64 * MIB}"
     with griddle.Client(daemon.socket), pytest.raises(MemoryError, match=cause) as caught:
-        griddle.take(x, x.copy())
+        griddle.sort_by_key(x, x.copy())
     assert not caught.value.retryable
 
 

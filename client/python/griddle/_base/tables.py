@@ -32,20 +32,20 @@ OPERATIONS = {
     "zeros": Row(
         ["out"],
         ["timeout_ns", "profile"],
-        "AS_OUT", "SHAPE_OF_OUT", "SPLIT_NEVER",
+        "AS_OUT", "SHAPE_OF_OUT", "SPLIT_ITEMS",
         ["BATCHES", "OUT_IS_STATED"],
     ),
     "copy": Row(
         ["in", "out"],
         ["timeout_ns", "profile"],
-        "AS_IN", "SHAPE_OF_IN", "SPLIT_NEVER",
+        "AS_IN", "SHAPE_OF_IN", "SPLIT_ITEMS",
         ["BATCHES", "STRIDED", "TAKES_COUNTED"],
     ),
     "scan": Row(
         ["in", "segments", "by", "initial", "out"],
-        ["timeout_ns", "profile", "axis", "op", "exclusive", "reverse", "include_initial"],
+        ["timeout_ns", "profile", "axis", "op", "exclusive", "reverse", "include_initial", "part_start", "part_of"],
         "AS_ACCUMULATED", "SHAPE_SCANNED", "SPLIT_SCAN",
-        ["BATCHES", "STREAMS", "FLATTENS", "TAKES_COUNTED"],
+        ["BATCHES", "STREAMS", "FLATTENS", "PIPELINES", "TAKES_COUNTED"],
     ),
     "sort": Row(
         ["in", "segments", "values", "then_by", "then_by", "then_by", "then_by", "then_by", "then_by", "then_by", "out", "values_out"],
@@ -61,38 +61,38 @@ OPERATIONS = {
     ),
     "gather": Row(
         ["in", "indices", "out"],
-        ["timeout_ns", "profile", "axis", "mode"],
-        "AS_IN", "SHAPE_GATHERED", "SPLIT_NEVER",
+        ["timeout_ns", "profile", "axis", "mode", "part_start", "part_of"],
+        "AS_IN", "SHAPE_GATHERED", "SPLIT_LOOKUPS",
         ["BATCHES", "FLATTENS", "PICKS", "TAKES_COUNTED"],
     ),
     "fft": Row(
         ["in", "out"],
         ["timeout_ns", "profile", "axes", "norm", "size", "wait_for_plan"],
         "AS_COMPLEX", "SHAPE_TRANSFORMED", "SPLIT_ROWS",
-        ["BATCHES"],
+        ["BATCHES", "PIPELINES"],
     ),
     "ifft": Row(
         ["in", "out"],
         ["timeout_ns", "profile", "axes", "norm", "size", "wait_for_plan"],
         "AS_COMPLEX", "SHAPE_TRANSFORMED", "SPLIT_ROWS",
-        ["BATCHES"],
+        ["BATCHES", "PIPELINES"],
     ),
     "rfft": Row(
         ["in", "out"],
         ["timeout_ns", "profile", "axes", "norm", "size", "wait_for_plan"],
         "AS_COMPLEX", "SHAPE_TRANSFORMED", "SPLIT_ROWS",
-        ["BATCHES"],
+        ["BATCHES", "PIPELINES"],
     ),
     "irfft": Row(
         ["in", "out"],
         ["timeout_ns", "profile", "axes", "norm", "size", "wait_for_plan"],
         "AS_REAL", "SHAPE_TRANSFORMED", "SPLIT_ROWS",
-        ["BATCHES"],
+        ["BATCHES", "PIPELINES"],
     ),
     "searchsorted": Row(
         ["in", "values", "out"],
         ["timeout_ns", "profile", "side"],
-        "AS_INDICES", "SHAPE_SEARCHED", "SPLIT_NEVER",
+        "AS_INDICES", "SHAPE_SEARCHED", "SPLIT_LOOKUPS",
         ["BATCHES", "PICKS", "TAKES_COUNTED"],
     ),
     "interval_gather": Row(
@@ -121,9 +121,9 @@ OPERATIONS = {
     ),
     "spectrum": Row(
         ["in", "out"],
-        ["timeout_ns", "profile", "axis", "size", "hop", "window", "average", "iq", "shift", "db", "wait_for_plan"],
+        ["timeout_ns", "profile", "axis", "size", "hop", "window", "average", "iq", "shift", "db", "wait_for_plan", "part_start", "part_of"],
         "AS_REAL", "SHAPE_FRAMED", "SPLIT_FRAMES",
-        ["STREAMS"],
+        ["STREAMS", "PIPELINES"],
     ),
     "nonzero": Row(
         ["in", "out"],

@@ -11,7 +11,8 @@ import numpy as np
 
 from griddle._arrays import DeviceArray
 from griddle._base.dtypes import NAMES, Array, DType, native
-from griddle._jobs.job import PLANNED_METHODS, Job, Key, NewArray
+from griddle._base.tables import OPERATIONS
+from griddle._jobs.job import Job, Key, NewArray
 from griddle._transport.connection import Handle, Map, Request
 from griddle._transport.empty import Loan, memory_under
 from griddle._transport.options import run_until
@@ -21,8 +22,6 @@ from griddle._transport.transfers import InlineTransfer, StagedTransfer
 from griddle.errors import DaemonLostError, GriddleError, OutOfMemoryError, TimedOutError, _error
 
 ALIGNMENT = 256
-# From a shared buffer, these need less device memory than their operands take.
-STREAMED_METHODS = {"copy", "scan", *PLANNED_METHODS}
 
 
 def aligned(size: int) -> int:
@@ -157,7 +156,7 @@ class Attempt:
         try:
             self._through_device(transfer, temporaries)
         except OutOfMemoryError:
-            if self._job.may_have_written or self._job.lone_method() not in STREAMED_METHODS:
+            if self._job.may_have_written or not self._may_be_cut():
                 raise
             self._new_arrays = new_arrays
             return False
@@ -167,6 +166,14 @@ class Attempt:
                 handle.release()
         staging.memory = memory
         return True
+
+    def _may_be_cut(self) -> bool:
+        """Whether the daemon might run the job in pieces, if it were in a shared buffer."""
+        method = self._job.lone_method()
+        rule = OPERATIONS[method].split if method else "SPLIT_NEVER"
+        if rule == "SPLIT_ROWS":
+            return any(array.ndim > 1 for array in self._job.inputs.values())
+        return rule != "SPLIT_NEVER"
 
     def _through_device(
         self, transfer: StagedTransfer | InlineTransfer, temporaries: list[Handle]

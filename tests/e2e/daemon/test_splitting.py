@@ -1,0 +1,176 @@
+"""Jobs that the daemon cuts only because they do not fit, and parts that a client has cut."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from oracle import assert_same, random_array, seeds
+from wire import decode, inline, layout
+
+DEVICE_BYTES = 1 << 20
+
+
+@pytest.fixture(scope="module")
+def tiny_daemons(daemon_for_each):
+    with daemon_for_each(user_device_bytes=DEVICE_BYTES, piece_bytes="16K") as daemon_on:
+        yield daemon_on
+
+
+@pytest.fixture
+def client(tiny_daemons, backend):
+    with tiny_daemons(backend).connect() as connection:
+        yield connection
+
+
+def run(client, method, inputs, answers, inline_roles=(), **options):
+    """Runs a job whose operands are in a shared buffer, but for those in `inline_roles`."""
+    buffer = client.attach(sum(each.nbytes for each in (inputs | answers).values()))
+    job, offset = {}, 0
+    for role, array in (inputs | answers).items():
+        if role in inline_roles:
+            job[role] = inline(array) if role in inputs else {}
+        else:
+            job[role] = buffer.put(array, offset) if role in inputs else buffer.at(offset)
+        offset += array.nbytes
+    if "then_by" in job:
+        job["then_by"] = [job["then_by"]]
+    reply = client.call(method, job | options)
+    for role, answer in answers.items():
+        assert {key: reply[role][key] for key in ("dtype", "shape")} == layout(answer)
+        if role in inline_roles:
+            assert_same(decode(reply, role), answer)
+        else:
+            assert_same(buffer.view(answer.dtype, answer.shape, job[role]["offset"]), answer)
+    client.release(buffer.id)
+
+
+def some_of(*roles):
+    return st.sets(st.sampled_from(roles))
+
+
+@settings(max_examples=25)
+@given(st.data(), seeds, st.sampled_from(["sort", "argsort"]))
+def test_rows_of_sorts(client, data, seed, method):
+    shape, axis = data.draw(
+        st.sampled_from([((5001, 31), 1), ((3, 77, 700), 2), ((1001, 50, 3), 1)])
+    )
+    keys, ties = random_array(seed, "int8", shape), random_array(seed + 1, "int64", shape)
+    order = np.lexsort([ties, keys], axis)
+    inputs, answers = {"in": keys, "then_by": ties}, {"out": order}
+    if method == "sort":
+        inputs["values"] = values = random_array(seed + 2, "int16", shape)
+        answers = {
+            "out": np.take_along_axis(keys, order, axis),
+            "values_out": np.take_along_axis(values, order, axis),
+        }
+    run(client, method, inputs, answers, data.draw(some_of("in", "values", *answers)), axis=axis)
+
+
+@settings(max_examples=25)
+@given(st.data(), seeds, st.sampled_from(["raise", "wrap", "clip"]))
+def test_gathers(client, data, seed, mode):
+    shape, axis, count = data.draw(
+        st.sampled_from(
+            [
+                ((9001,), 0, 150_001),
+                ((90, 70), 0, 3001),
+                ((3001, 60), 1, 9),
+                ((3, 50, 2), 1, 70_001),
+            ]
+        )
+    )
+    table = random_array(seed, "int64", shape)
+    indices = random_array(seed, "int32", count) % shape[axis] + (mode != "raise")
+    answers = {"out": np.take(table, indices, axis, mode=mode)}
+    inline_roles = data.draw(some_of("indices", "out"))
+    inputs = {"in": table, "indices": indices}
+    run(client, "gather", inputs, answers, inline_roles, axis=axis, mode=mode)
+
+
+def test_searches_copies_and_zeros(client):
+    table, values = np.sort(random_array(1, "int32", 100_000)), random_array(2, "int32", (701, 503))
+    answers = {"out": np.searchsorted(table, values)}
+    run(client, "searchsorted", {"in": table, "values": values}, answers)
+    run(client, "copy", {"in": values}, {"out": values})
+    buffer = client.attach(values.nbytes)
+    client.call("zeros", {"out": buffer.put(values)})
+    assert not buffer.bytes.any()
+
+
+def test_a_sort_of_an_array_may_have_more_scratch_than_fits(client):
+    keys = random_array(3, "int8", (700, 500))
+    array = client.upload(keys)
+    client.call("sort", {"in": array, "then_by": [array], "out": array})
+    assert_same(client.download(array), np.sort(keys))
+
+
+def test_a_job_of_a_stream_may_be_larger_than_the_device(client):
+    values = random_array(4, "int64", 400_000)
+    buffer, stream = client.attach(values.nbytes), client.new()["array"]
+    for half, key in enumerate(["new_stream", "stream"]):
+        operand = buffer.put(values.reshape(2, -1)[half], half * values.nbytes // 2)
+        first = {} if half else {"initial": inline(np.int64(5))}
+        client.call("scan", {"in": operand, "out": operand, key: stream} | first)
+    assert_same(buffer.view("int64", values.size), np.cumsum(values) + 5)
+
+
+def acknowledged_refusal(client, gather):
+    request = client.send("gather", gather)
+    error = client.error(request)
+    client.notify("acknowledge", {"request": request})
+    return error
+
+
+def test_a_bad_index_has_its_position_in_the_whole_and_changes_no_name(client):
+    indices = np.zeros(200_000, "int64")
+    indices[[150_001, 150_002, 199_999]] = 7
+    buffer, old = client.attach(indices.nbytes), np.full(indices.size, 9, "int8")
+    client.call("copy", {"in": inline(old), "out": {"name": "kept"}})
+    job = {"in": inline(np.int8([1, 2, 3])), "indices": buffer.put(indices)}
+    for out in ({"name": "kept"}, {"name": "kept", "offset": 0}):
+        error = acknowledged_refusal(client, job | {"out": out})
+        assert error["message"] == "index 7 at position 150001 is out of range for 3 items"
+        assert error["outputs"] == "untouched"
+        assert_same(client.download({"name": "kept"}), old)
+    client.call("remove", {"name": "kept"})
+
+
+def test_a_gather_that_may_fail_does_not_replace_its_indices_in_pieces(client):
+    indices = np.arange(200_000) % 3
+    buffer = client.attach(indices.nbytes)
+    operand = buffer.put(indices)
+    job = {"in": inline(np.int64([5, 6, 7])), "indices": operand, "out": operand}
+    assert acknowledged_refusal(client, job)["code"] == "too_large"
+    client.call("gather", job | {"mode": "clip"})
+    assert_same(buffer.view("int64", indices.size), indices + 5)
+
+
+def test_the_parts_of_a_scan_overlap_by_an_item(client):
+    stream = client.new()["array"]
+    first = {"in": inline([1, 2, 3]), "out": {}, "new_stream": stream, "part_of": 5}
+    assert decode(client.call("scan", first)).tolist() == [1, 3]
+    last = {"in": inline([3, 4, 5]), "out": {}, "stream": stream, "part_of": 5, "part_start": 2}
+    assert decode(client.call("scan", last)).tolist() == [6, 10, 15]
+
+
+@pytest.mark.parametrize(
+    ("job", "words"),
+    [
+        ({"part_of": 2}, "passes the end of its whole"),
+        ({"part_of": 9, "part_start": 2**64 - 1}, "passes the end of its whole"),
+        ({"part_start": 1}, "passes the end of its whole"),
+        ({"part_of": 9, "new_stream": None}, "needs a stream"),
+        ({"part_of": 9, "in": inline(np.int64([]))}, "some items"),
+        ({"part_of": 9, "in": inline([[1], [2]]), "axis": 1}, "first axis"),
+    ],
+)
+def test_a_part_must_lie_in_its_whole(client, job, words):
+    job = {"in": inline([1, 2, 3]), "out": {}, "new_stream": client.new()["array"]} | job
+    assert words in client.refusal("scan", job)["message"]
+
+
+def test_the_parts_of_a_scan_have_as_many_lines(client):
+    stream, job = client.new()["array"], {"out": {}, "axis": 0, "part_of": 9}
+    client.call("scan", job | {"in": inline(np.ones((2, 2))), "new_stream": stream})
+    error = client.refusal("scan", job | {"in": inline(np.ones((2, 300))), "stream": stream})
+    assert "number of lines" in error["message"]
