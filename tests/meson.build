@@ -41,8 +41,8 @@ executable('python-tables', 'python_tables.c',
            dependencies: proto_dep, install: true, install_dir: tests_dir)
 
 library_users = {}
-foreach name : ['drafts', 'interruptions', 'jobs', 'outages', 'partings', 'pieces', 'resident',
-                'retries', 'silence', 'threads']
+foreach name : ['counted', 'drafts', 'interruptions', 'jobs', 'outages', 'partings', 'pieces', 'resident',
+                'retries', 'silence', 'strides', 'threads']
   library_users += {'test-' + name: ['lib' / name + '.c', 'lib/support.c']}
 endforeach
 library_users += {'run-jobs': 'lib/run_jobs.c'}

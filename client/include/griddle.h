@@ -84,16 +84,29 @@ struct griddle_layout {
  *
  * Any host pointer will do. Memory from griddle_alloc is used in place; other memory is copied.
  * An array with no dtype given stands for the whole array; with one, for a range of it.
- * An output needs the result's dtype and item count, and is exactly an input or overlaps none. */
+ * An output needs the result's dtype and item count. It is exactly an input or overlaps none,
+ * unless one of the two has strides. */
 struct griddle_operand {
 	const void *data; /* written to, if the operand is an output */
 	struct griddle_array *array;
-	const uint64_t *shape; /* ndim lengths in C order, or NULL for one dimension of `count` */
-	const void *reserved;  /* NULL */
-	uint64_t offset;       /* bytes from the start of `array`; a multiple of the item size */
-	uint64_t count;        /* 0 if there is a shape */
-	uint32_t dtype;        /* enum griddle_dtype */
-	uint32_t ndim;         /* 0 if there is no shape */
+	const uint64_t *shape; /* ndim lengths, or NULL for one dimension of `count` */
+	/* clang-format off */
+#ifdef __GNUC__
+	__extension__
+#endif
+	union {
+		const void *reserved; /* the name that `strides` had in version 0.1 */
+		/* NULL for C order, or else for each dimension the bytes from one item to the next,
+		 * a multiple of the item size. Zero repeats items, and a negative stride reaches
+		 * back from the first item, which is at `data` or `offset`. No two items of an
+		 * output may meet, and the bytes between them are left alone. */
+		const int64_t *strides;
+	};
+	/* clang-format on */
+	uint64_t offset; /* bytes from the start of `array`; a multiple of the item size */
+	uint64_t count;  /* 0 if there is a shape */
+	uint32_t dtype;  /* enum griddle_dtype */
+	uint32_t ndim;   /* 0 if there is no shape */
 };
 
 /* ---- Connections ---- */
@@ -254,7 +267,9 @@ enum griddle_op {
 	GRIDDLE_INTERVAL_SCATTER = 13, /* out[to[s] + r] = in[i]; the rest of out is kept */
 	GRIDDLE_INTERVAL_MOVE = 14,    /* out[to[s] + r] = in[from[s] + r]; likewise */
 	GRIDDLE_SPECTRUM = 15,         /* the power in each bin of each frame */
-	GRIDDLE_NONZERO = 16           /* the int64 positions of the items that are not zero */
+	/* The int64 positions of the items that are not zero. The result is counted: `out` is a
+	 * capacity, and the items past griddle_result.count are left alone. */
+	GRIDDLE_NONZERO = 16
 };
 
 #define GRIDDLE_PROFILE 0x1u    /* any job: run alone on the device, for clean timings */
@@ -274,8 +289,8 @@ enum griddle_op {
 /* Any job or chain: more submissions follow at once, so this one may be held back to share their
  * write. It goes with the next one that lacks this flag, or with any call that has to wait. */
 #define GRIDDLE_MORE 0x400u
-#define GRIDDLE_COORDINATES 0x800u /* nonzero: a row of indices for each item, one for each axis   \
-				    */
+/* Nonzero: give a row of indices, one for each axis, in place of each flat position. */
+#define GRIDDLE_COORDINATES 0x800u
 
 enum griddle_scan_op {
 	GRIDDLE_SUM = 0,
@@ -389,11 +404,16 @@ struct griddle_result {
 	uint64_t batch;     /* how many jobs shared those events */
 	uint64_t fft_path;  /* enum griddle_fft_path */
 	uint64_t retries;   /* 1 if it outlived a daemon; only wall_ns includes that one */
+	/* The items written to `out`, or to the last step's. After a failure it is 0, unless a
+	 * counted result did not fit: the code is then "too_large", and this is the items that it
+	 * needs. */
+	uint64_t count;
 };
 
 /* Checks a job and reports the layout of its result, without asking a daemon. Reads only the
  * inputs' dtypes and shapes, and out.dtype, which may be 0 for NumPy's choice. An interval job's
- * result has the length that `out` states, and a stream's follows the jobs submitted so far. */
+ * result has the length that `out` states, a stream's follows the jobs submitted so far, and a
+ * counted one has the greatest length that it could. */
 int griddle_describe(const struct griddle_job *job, struct griddle_layout *ret_layout,
 		     struct griddle_error *error);
 
@@ -402,8 +422,8 @@ int griddle_describe(const struct griddle_job *job, struct griddle_layout *ret_l
 int griddle_run(struct griddle_conn *conn, const struct griddle_job *job,
 		struct griddle_result *result);
 
-/* Queues a job without blocking, even while the daemon restarts. *job and its shapes are copied;
- * the operands' memory is borrowed until griddle_wait returns the job.
+/* Queues a job without blocking, even while the daemon restarts. *job, its shapes and its strides
+ * are copied; the operands' memory is borrowed until griddle_wait returns the job.
  *
  * Jobs take effect in the order submitted wherever one writes memory that another uses. Until a
  * failed job is collected, jobs that read its output fail with "dependency_failed".
@@ -431,6 +451,9 @@ struct griddle_chain {
 	/* NULL, or room for each step's times, borrowed like an operand. Timing makes the chain
 	 * wait for each step before it launches the next. */
 	struct griddle_step_timing *step_timings;
+	/* NULL, or room for the number of items that each step writes to its `out`. It is borrowed
+	 * like an operand, and filled in if the chain succeeds. */
+	uint64_t *step_counts;
 };
 
 /* As griddle_run and griddle_submit. */

@@ -121,8 +121,8 @@ their times, and *griddle_fd* is readable when there is work.
 
 An operand is any host pointer, or an array on the device. Ordinary memory is
 copied on the CPU as well as over the bus, and only while a library call runs.
-An operand of over 64 KiB passes through a shared window of 4 MiB, one part
-being copied while the GPU moves another. If the daemon cannot pin a window, the
+An operand of over 64 KiB passes through a shared staging buffer of 4 MiB, one part
+being copied while the GPU moves another. If the daemon cannot pin one, the
 parts go in the messages themselves, which is slower.
 
 One thread copies more slowly than the bus. With _options->copy_threads_, up to
@@ -136,7 +136,7 @@ that many more help the calling thread, or 64 at most:
 - They spin for 0.2 ms after a copy and then sleep, and are few enough to leave
   three CPUs free. With *GRIDDLE_CONNECT_NO_SPIN*, or fewer than four CPUs,
   they sleep at once and are not limited by the CPUs.
-- The window grows to 8 MiB for a job that moves 256 MiB, and to 16 MiB for one
+- The staging buffer grows to 8 MiB for a job that moves 256 MiB, and to 16 MiB for one
   that moves 512 MiB. If the daemon cannot pin that, the job uses a smaller one.
 
 *griddle_alloc*(_conn_, _bytes_, _ret_data_, _error_), *griddle_free*(_conn_, _data_)
@@ -182,6 +182,59 @@ Any of these may be freed while submitted jobs still use it.
 
 *griddle_dtype_name*(_dtype_), *griddle_dtype_from_name*(_name_), *griddle_dtype_bytes*(_dtype_)
 	NumPy's names for the dtypes, and their sizes.
+
+# STRIDES
+
+An operand is in C order unless it has _strides_: for each dimension, the bytes
+from one item to the next. _data_, or _offset_ in an array, is then the place of
+the first item. As in NumPy, a stride of zero repeats items and a negative one
+reverses them. This reads a table of 2 by 3 as its transpose:
+
+```
+float table[2][3];
+struct griddle_operand transpose = {
+	.data = table, .dtype = GRIDDLE_FLOAT32, .ndim = 2,
+	.shape = (uint64_t[]){3, 2}, .strides = (int64_t[]){4, 12}};
+```
+
+Any input or output may have strides, but for an output that replaces a name or is
+counted. Strides that give C order are the same as none.
+
+- Strides are multiples of the item size. In an array or in memory from
+  *griddle_alloc*, so is the place of the first item, and all items lie inside.
+- In order of size, each stride of an output must pass all that the smaller ones
+  reach, so that no two items meet. Slicing, reversing and transposing keep that
+  so. The bytes between the items are left alone.
+- An input and an output may overlap in any way if either has strides: the job
+  reads before it writes. Two outputs may lie among each other if they have the
+  same shape and strides and share no byte, as two columns of a table do.
+- For the order of jobs, for retries and between the steps of a chain, an operand
+  counts as all the bytes from its lowest item to its highest.
+
+The calling thread packs and unpacks ordinary memory as it copies it, without help
+from the copy threads. It does the same with memory from *griddle_alloc* if that
+lets a job of over a sixteenth of _device_bytes_ go in pieces. Otherwise the device
+follows the strides, and any job but a copy needs device memory for a packed copy.
+A job runs whole if it has strides in an array, or if an output overlaps an input
+without being the same items in the same order.
+
+# COUNTED RESULTS
+
+The device decides how long the result of *GRIDDLE_NONZERO* is, so its _out_ is a
+capacity. _result->count_ is the number of items written, and the items past it are
+left alone. A result that does not fit fails with *too_large* and writes nothing;
+_result->count_ is then the number of items that it needs. *griddle_describe* gives
+the capacity that is always enough. With *GRIDDLE_COORDINATES*, each row of the
+result has an item for each dimension of the input.
+
+A large counted output in ordinary memory takes device memory for its capacity,
+but only the counted items are downloaded. A counted output cannot replace a name.
+
+In a chain, a temporary that holds a counted result has its true length in later
+steps. Copies, scans, sorts, argsorts, searches, gathers and nonzero can read it,
+whole and without _segments_ or a stream. Their outputs are then counted too, and
+must have the length that a full temporary would give. _result->count_ is that of
+the last step, and _chain->step_counts_ can take those of all.
 
 # JOBS
 
@@ -348,7 +401,7 @@ may have been written to.
 :  an earlier job failed
 |  too_large
 :  E2BIG
-:  over a limit of the daemon's
+:  over a limit of the daemon's, or a counted result over its capacity
 |  out_of_memory
 :  ENOMEM
 :  memory is in use

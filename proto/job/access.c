@@ -80,9 +80,8 @@ bool access_conflicts(const struct access_set *a, const struct access_set *b)
 	return false;
 }
 
-/* Two columns of one table, say, lie among each other and yet are apart. That shows when they are
- * taken as one output with a further axis. */
-static bool outputs_interleave(const struct operand *a, const struct operand *b, int64_t distance)
+/* The two are apart if they would be so as one output with a further axis. */
+bool operands_interleave(const struct operand *a, const struct operand *b, int64_t distance)
 {
 	const struct layout *layout = &a->layout;
 	if (!a->is_strided || !b->is_strided || !layout_same_shape(layout, &b->layout) ||
@@ -110,7 +109,7 @@ static bool may_overlap(const struct job_spec *spec, const struct span *spans, e
 {
 	const struct operand *a = job_operand(spec, out), *b = job_operand(spec, other);
 	if (role_is_output(other))
-		return outputs_interleave(a, b, (int64_t)(spans[other].begin - spans[out].begin));
+		return operands_interleave(a, b, (int64_t)(spans[other].begin - spans[out].begin));
 	return a->is_strided || b->is_strided || spans_equal(&spans[out], &spans[other]);
 }
 

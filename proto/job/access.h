@@ -37,6 +37,10 @@ void access_done(struct access_set *set);
 /* Whether one writes what the other uses. */
 bool access_conflicts(const struct access_set *a, const struct access_set *b);
 
+/* Whether two operands lie among each other and yet share no byte, as two columns of a table do.
+ * `distance` is from the lowest byte of `a` to that of `b`. */
+bool operands_interleave(const struct operand *a, const struct operand *b, int64_t distance);
+
 /* Refuses an output that overlaps another output, or an input without being the same bytes. An
  * input and an output of which either has strides may overlap in any way, since the job then reads
  * before it writes. Only the spans of these roles are read. */

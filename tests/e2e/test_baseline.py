@@ -95,6 +95,7 @@ def test_protocol(start_daemon):
         ("uint32_t device;", "uint32_t gpu, device;", "field griddle_options.device"),
         ("int32_t status;", "uint32_t status;", "field griddle_error.status"),
         ("uint64_t reserved[5];", "uint64_t reserved[5]; char x;", "struct griddle_step_timing"),
+        ("const void *reserved;", "", "field griddle_operand.reserved"),
         ("int timeout_ms,", "long timeout_ms,", "function int griddle_wait"),
         ("int timeout_ms,", "int patience_ms,", None),
         ("uint64_t more_key_count;", "uint64_t more_key_count; uint64_t later;", None),

@@ -282,7 +282,6 @@ static void a_bad_job_is_refused_with_its_cause(void)
 	REFUSED((job.op = GRIDDLE_FFT, job.norm = 3), "no norm 3");
 	REFUSED(job.in.dtype = 99, "99 is not one");
 	REFUSED(job.in.data = NULL, "neither data nor an array");
-	REFUSED(job.in.reserved = data, "reserved");
 	REFUSED(job.in.ndim = 2, "no shape");
 	REFUSED(job.out.count = 1, "out has 1 items");
 	REFUSED(job.out.dtype = GRIDDLE_FLOAT64, "out is float64");

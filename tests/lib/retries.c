@@ -56,6 +56,29 @@ static void replace_daemon(void)
 	start_successor();
 }
 
+static void strided_and_counted_jobs_are_retried(void)
+{
+	AUTO_FREE int64_t *in = random_items(SOME), *out = random_items(2 * SOME);
+	AUTO_FREE int64_t *expected = result_of(GRIDDLE_COPY, out, 2 * SOME);
+	AUTO_FREE int64_t *positions = random_items(SOME);
+	for (size_t i = 0; i < SOME; i++)
+		expected[2 * (SOME - 1 - i)] = in[i] = i % 2;
+	struct griddle_job spread =
+		job_of(GRIDDLE_COPY, items(in, SOME), items(out + 2 * SOME - 2, SOME));
+	spread.out.strides = (int64_t[]){-16};
+	ask_harness("hold");
+	submit(spread, 1);
+	submit_on(GRIDDLE_NONZERO, in, positions, SOME, 2);
+	replace_daemon();
+	collect_some(2);
+	check_retried(1);
+	check_retried(2);
+	check_result(GRIDDLE_COPY, expected, out, 2 * SOME);
+	CHECK_EQUAL(results[2].count, SOME / 2);
+	for (size_t i = 0; i < SOME / 2; i++)
+		CHECK_EQUAL(positions[i], 2 * i + 1);
+}
+
 static void check_every_kind_is_retried(const char *loss)
 {
 	int64_t *shared_in = shared_items(FEW), *shared_out = shared_items(FEW);
@@ -539,6 +562,7 @@ static void shared_outputs_are_not_retried_past_an_unseen_daemon(void)
 int main(int argc, char **argv)
 {
 	static const struct test tests[] = {
+		TEST(strided_and_counted_jobs_are_retried),
 		TEST(jobs_of_every_kind_outlive_a_killed_daemon),
 		TEST(jobs_of_every_kind_outlive_a_lost_device),
 		TEST(a_blocking_job_is_retried),

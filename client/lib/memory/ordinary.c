@@ -27,14 +27,33 @@ static void bytes_copy(struct copy_means means, void *to, const void *from, uint
 		memcpy(to, from, bytes);
 }
 
+/* `in` and `out` are where item 0 is or would be. The copy threads take no part in this. */
+static void items_copy(struct copy_means means, struct strided_copy copy, const char *in, char *out,
+		       uint64_t begin, uint64_t bytes)
+{
+	if (means.link)
+		link_flush(means.link);
+	struct walk walk;
+	walk_init(&walk, &copy);
+	walk_copy(&walk, in, out, begin / copy.item_bytes, bytes / copy.item_bytes);
+}
+
 void ordinary_read(struct copy_means means, const struct operand *operand, uint64_t begin,
 		   uint64_t bytes, void *to)
 {
-	bytes_copy(means, to, (const char *)operand->data + begin, bytes);
+	if (operand->is_strided)
+		items_copy(means, operand_strided_copy(operand, NULL), operand->data,
+			   (char *)to - begin, begin, bytes);
+	else
+		bytes_copy(means, to, (const char *)operand->data + begin, bytes);
 }
 
 void ordinary_write(struct copy_means means, const struct operand *operand, uint64_t begin,
 		    uint64_t bytes, const void *from)
 {
-	bytes_copy(means, (char *)operand->data + begin, from, bytes);
+	if (operand->is_strided)
+		items_copy(means, operand_strided_copy(NULL, operand), (const char *)from - begin,
+			   (char *)operand->data, begin, bytes);
+	else
+		bytes_copy(means, (char *)operand->data + begin, from, bytes);
 }

@@ -24,7 +24,7 @@ static inline bool operand_is_staged(const struct operand *operand)
 /* Whether the packed form is just the bytes at `data`, which a message can then take directly. */
 static inline bool ordinary_is_packed(const struct operand *operand)
 {
-	return operand->data || !operand->layout.bytes;
+	return !operand->is_strided && (operand->data || !operand->layout.bytes);
 }
 
 /* The threads that the caller allows. They start when a copy first needs them. */

@@ -43,19 +43,19 @@ size_t griddle_dtype_bytes(uint32_t dtype)
 	return griddle_dtype_name(dtype) ? dtype_bytes(dtype) : 0;
 }
 
-bool struct_size_is_usable(const void *theirs, size_t least_size)
+bool struct_size_is_usable(const void *theirs, size_t first_size)
 {
 	uint32_t size = theirs ? *(const uint32_t *)theirs : 0;
-	return size >= least_size && size <= MAX_STRUCT_BYTES;
+	return size >= first_size && size <= MAX_STRUCT_BYTES;
 }
 
-int struct_import(void *ours, size_t our_size, const void *theirs, const char *name,
-		  struct error *err)
+int struct_import(void *ours, size_t our_size, const void *theirs, size_t first_size,
+		  const char *name, struct error *err)
 {
 	if (!theirs)
 		return error_set(err, ERROR_INVALID, "the %s is NULL", name);
 	uint32_t size = *(const uint32_t *)theirs;
-	if (!struct_size_is_usable(theirs, our_size))
+	if (!struct_size_is_usable(theirs, first_size))
 		return error_set(err, ERROR_INVALID, "%s.size is %u; set it to the struct's sizeof",
 				 name, size);
 	for (size_t i = our_size; i < size; i++)
@@ -63,13 +63,14 @@ int struct_import(void *ours, size_t our_size, const void *theirs, const char *n
 			return error_set(
 				err, ERROR_INVALID,
 				"%s uses a field that libgriddle " GRIDDLE_VERSION " lacks", name);
-	memcpy(ours, theirs, our_size);
+	memset(ours, 0, our_size);
+	memcpy(ours, theirs, min_u64(size, our_size));
 	return 0;
 }
 
 bool result_is_usable(const struct griddle_result *result)
 {
-	return struct_size_is_usable(result, sizeof *result);
+	return struct_size_is_usable(result, FIRST_SIZE_griddle_result);
 }
 
 void result_export(struct griddle_result *result, uint64_t tag, const struct griddle_error *error,
@@ -99,6 +100,9 @@ void result_export(struct griddle_result *result, uint64_t tag, const struct gri
 	result->batch = timing->batch;
 	result->fft_path = timing->fft_path;
 	result->retries = task->retries;
+	if (size >= SIZE_THROUGH(griddle_result, count))
+		result->count =
+			error ? task->needed_count : task_step_count(task, task->job_count - 1);
 }
 
 void layout_export(struct griddle_layout *theirs, const struct layout *layout)

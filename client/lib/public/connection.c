@@ -14,7 +14,7 @@ static int options_import(struct griddle_options *ours, const struct griddle_opt
 			  struct error *err)
 {
 	*ours = (struct griddle_options){0};
-	int status = theirs ? struct_import(ours, sizeof *ours, theirs, "griddle_options", err) : 0;
+	int status = theirs ? STRUCT_IMPORT(griddle_options, ours, theirs, err) : 0;
 	if (status == 0 && (ours->flags & ~KNOWN_FLAGS))
 		return error_set(err, ERROR_INVALID, "unknown connection flags %#x",
 				 ours->flags & ~KNOWN_FLAGS);

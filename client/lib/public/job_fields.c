@@ -129,7 +129,7 @@ const struct griddle_operand *job_field(const struct griddle_job *job, enum role
 HOT_INLINE bool operand_is_given(const struct griddle_operand *operand)
 {
 	return (uintptr_t)operand->data | (uintptr_t)operand->array | (uintptr_t)operand->shape |
-	       (uintptr_t)operand->reserved | operand->offset | operand->count | operand->dtype |
+	       (uintptr_t)operand->strides | operand->offset | operand->count | operand->dtype |
 	       operand->ndim;
 }
 

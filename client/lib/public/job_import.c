@@ -3,6 +3,7 @@
 
 #include "client/lib/public/abi.h"
 #include "client/lib/public/job_fields.h"
+#include "proto/job/counted.h"
 
 static const struct layout *handle_layout(const struct task *task, const struct region *region)
 {
@@ -40,8 +41,6 @@ void task_update_handles(const struct task *task)
 static int operand_fields_check(const struct griddle_operand *theirs, const char *name,
 				struct error *err)
 {
-	if (theirs->reserved)
-		return error_set(err, ERROR_INVALID, "%s.reserved must be NULL", name);
 	if (theirs->array && theirs->data)
 		return error_set(err, ERROR_INVALID, "%s has both data and an array", name);
 	if (theirs->offset && !theirs->array)
@@ -60,6 +59,33 @@ static enum place place_of(const struct region *region, enum role role)
 	return region->name                       ? PLACE_NAME
 	       : region->kind == REGION_TEMPORARY ? PLACE_TEMPORARY
 						  : PLACE_ARRAY;
+}
+
+static bool is_in_c_order(const struct operand *operand)
+{
+	struct strided_copy copy = operand_strided_copy(operand, NULL);
+	struct walk walk;
+	walk_init(&walk, &copy);
+	return walk.ndim == 1 && walk.axes[0].in_stride == walk.item_bytes;
+}
+
+/* Strides that give C order are dropped, since a job without any is cheaper in every way. */
+static int strides_import(struct import *import, enum role role, const int64_t *strides,
+			  struct error *err)
+{
+	struct operand *operand = job_operand(import->spec, role);
+	const char *name = role_name(role);
+	if (!operand->has_shape)
+		return error_set(err, ERROR_INVALID, "%s has strides but no shape or count", name);
+	struct error cause;
+	if (operand_set_strides(operand, strides, role_is_output(role), &cause) < 0)
+		return error_set(err, cause.code, "%s: %s", name, cause.message);
+	operand->is_strided = operand->is_strided && !is_in_c_order(operand);
+	import->has_strides |= operand->is_strided;
+	if (operand->is_strided && operand->place == PLACE_NEW_NAME)
+		return error_set(err, ERROR_INVALID,
+				 "%s replaces a whole name, so it takes no strides", name);
+	return 0;
 }
 
 /* With `shape_is_open`, an output that states no shape and no count takes the result's. */
@@ -87,6 +113,8 @@ static int operand_import(struct import *import, enum role role,
 	if (operand->has_shape || theirs->dtype)
 		status = layout_import(&operand->layout, theirs->dtype, has_axes ? theirs->ndim : 1,
 				       has_axes ? theirs->shape : &theirs->count, name, err);
+	if (status == 0 && theirs->strides)
+		status = strides_import(import, role, theirs->strides, err);
 	if (status < 0 || !region)
 		return status;
 
@@ -118,10 +146,9 @@ int import_begin(struct import *import, const struct task *task, const struct gr
 {
 	bool is_our_size = theirs && theirs->size == sizeof *theirs;
 	import->task = task;
+	import->has_strides = false;
 	import->theirs = is_our_size ? theirs : &import->resized;
-	int status = is_our_size ? 0
-				 : struct_import(&import->resized, sizeof import->resized, theirs,
-						 "griddle_job", err);
+	int status = is_our_size ? 0 : STRUCT_IMPORT(griddle_job, &import->resized, theirs, err);
 	if (status == 0)
 		status = job_fields_check(import->theirs, err);
 	if (status == 0)
@@ -148,12 +175,41 @@ static int inputs_import(struct import *import, struct job_spec *spec, struct er
 	return operands_import(import, ROLES_INPUTS, err);
 }
 
+/* The output that last wrote to a temporary, or NULL. */
+static const struct operand *last_write(const struct task *task, const struct region *temporary)
+{
+	for (size_t i = task->operand_count; i-- > 0;)
+		if (task->operands[i].operand->region == temporary &&
+		    role_is_output(task->operands[i].role))
+			return task->operands[i].operand;
+	return NULL;
+}
+
+/* Marks the operands whose length the device will decide, as the daemon will. */
+static int counted_mark(const struct import *import, struct error *err)
+{
+	FOR_EACH_ROLE(role, import->spec->roles & ROLES_INPUTS) {
+		struct operand *input = job_operand(import->spec, role);
+		const struct operand *source = input->place == PLACE_TEMPORARY
+						       ? last_write(import->task, input->region)
+						       : NULL;
+		if (source && source->is_counted &&
+		    operand_follow_count(input, role, source, err) < 0)
+			return -EINVAL;
+	}
+	return job_mark_counted(import->spec, err);
+}
+
 int import_finish(struct import *import, struct job_spec *spec, struct error *err)
 {
 	int status = inputs_import(import, spec, err);
 	if (status == 0)
 		status = operands_import(import, ROLES_OUTPUTS, err);
-	return status < 0 ? status : job_fit_outputs(spec, err);
+	if (status == 0)
+		status = job_fit_outputs(spec, err);
+	if (status == 0 && (import->task->has_counts || op_has_trait(spec->op, COUNTS)))
+		status = counted_mark(import, err);
+	return status;
 }
 
 int griddle_describe(const struct griddle_job *job, struct griddle_layout *ret_layout,

@@ -13,6 +13,7 @@ struct import {
 	const struct task *task;
 	struct job_spec *spec;
 	struct region *stream;
+	bool has_strides; /* in any operand */
 };
 
 /* Checks the struct, and finds its operation and roles, so that the caller can make room. */

@@ -7,6 +7,7 @@
 #include "client/lib/public/job_fields.h"
 #include "client/lib/public/job_import.h"
 #include "client/lib/tasks/drafts.h"
+#include "client/lib/tasks/strided.h"
 
 static int region_check(const struct tasks *tasks, const struct region *region, const char *name,
 			struct error *err)
@@ -18,21 +19,29 @@ static int region_check(const struct tasks *tasks, const struct region *region, 
 		       : 0;
 }
 
+static int ordinary_check(const struct operand *operand, enum role role, struct error *err)
+{
+	if (!operand->data && operand->layout.bytes)
+		return error_set(err, ERROR_INVALID, "%s has neither data nor an array",
+				 role_name(role));
+	if (operand_bytes_before(operand) > (uintptr_t)operand->data)
+		return error_set(err, ERROR_INVALID,
+				 "%s: its strides reach back past the start of memory",
+				 role_name(role));
+	return 0;
+}
+
 /* Tells shared from ordinary memory, and finds which bytes the operand is. */
 static int operand_locate(struct tasks *tasks, struct import *import, enum role role,
 			  struct span *ret_span, struct error *err)
 {
 	struct operand *operand = job_operand(import->spec, role);
-	uint64_t bytes = operand->layout.bytes;
 	if (!operand->region)
 		operand->region = buffer_find(tasks->regions, operand->data);
 	const struct region *region = operand->region;
 	if (!region) {
-		*ret_span = span_of(ORDINARY_SPACE, (uintptr_t)operand->data, bytes);
-		return operand->data || !bytes
-			       ? 0
-			       : error_set(err, ERROR_INVALID, "%s has neither data nor an array",
-					   role_name(role));
+		*ret_span = span_of_operand(ORDINARY_SPACE, (uintptr_t)operand->data, operand);
+		return ordinary_check(operand, role, err);
 	}
 	int status = region_check(tasks, region, role_name(role), err);
 	if (status == 0 && region->kind == REGION_BUFFER) {
@@ -41,8 +50,9 @@ static int operand_locate(struct tasks *tasks, struct import *import, enum role 
 		operand->data = NULL;
 		status = operand_check_bounds(operand, role, region->bytes, err);
 	}
-	*ret_span = span_of(region->space, operand->offset,
-			    operand->place == PLACE_NEW_NAME ? 0 : bytes);
+	*ret_span = operand->place == PLACE_NEW_NAME
+			    ? span_of(region->space, 0, 0)
+			    : span_of_operand(region->space, operand->offset, operand);
 	return status;
 }
 
@@ -65,10 +75,16 @@ static void ordinary_operand_note(struct task *task, const struct operand *opera
 		operand->layout.bytes;
 	task->packs_inputs |= !role_is_output(role) && !ordinary_is_packed(operand);
 	struct span *writes = &task->ordinary_writes;
-	if (!role_is_output(role) || !operand->layout.bytes)
+	if (!role_is_output(role) || !operand->layout.bytes || span.space != ORDINARY_SPACE)
 		return;
 	writes->begin = writes->end ? min_u64(writes->begin, span.begin) : span.begin;
 	writes->end = max_u64(writes->end, span.end);
+}
+
+static struct access access_of(const struct operand *operand, enum role role, struct span span)
+{
+	bool writes = role_is_output(role);
+	return (struct access){span, writes, .leaves_gaps = writes && operand_leaves_gaps(operand)};
 }
 
 static void accesses_note(struct task *task, const struct import *import, const struct span *spans)
@@ -78,8 +94,7 @@ static void accesses_note(struct task *task, const struct import *import, const 
 		if (operand->place == PLACE_NEW_NAME)
 			access_add_lifetime(&task->access, spans[role].space);
 		else if (operand->place != PLACE_TEMPORARY)
-			access_push(&task->access,
-				    (struct access){spans[role], .writes = role_is_output(role)});
+			access_push(&task->access, access_of(operand, role, spans[role]));
 		if (operand->place == PLACE_INLINE)
 			ordinary_operand_note(task, operand, role, spans[role]);
 		if (role_is_output(role))
@@ -110,6 +125,8 @@ static int operands_locate(struct tasks *tasks, struct task *task, struct import
 	}
 	if (status == 0)
 		status = spans_check_overlap(spec, spans, spec->roles, err);
+	if (status == 0 && import->has_strides)
+		strided_job_plan(tasks, task, spec, spans);
 	if (status == 0)
 		accesses_note(task, import, spans);
 	return task->access.failed ? error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a request")
@@ -148,6 +165,9 @@ static int step_import(struct tasks *tasks, struct task *task, const struct grid
 				 "tag, timeout_ns, GRIDDLE_PROFILE and GRIDDLE_MORE belong to the "
 				 "whole chain");
 	step->stream = import.stream;
+	task->has_counts |= job_operand(&step->spec, ROLE_OUT)->is_counted;
+	if (import.has_strides)
+		return task_job_finish_strided(task, err);
 	task_job_finish(task);
 	return 0;
 }
@@ -185,7 +205,7 @@ struct task *chain_task_new(struct tasks *tasks, const struct griddle_chain *cha
 			    enum task_owner owner, struct error *err)
 {
 	struct griddle_chain ours;
-	if (struct_import(&ours, sizeof ours, chain, "griddle_chain", err) < 0)
+	if (STRUCT_IMPORT(griddle_chain, &ours, chain, err) < 0)
 		return NULL;
 	if (!ours.steps || ours.step_count == 0 || ours.step_count > MAX_CHAIN_STEPS ||
 	    (ours.flags & ~(uint64_t)TASK_FLAGS)) {
@@ -201,6 +221,7 @@ struct task *chain_task_new(struct tasks *tasks, const struct griddle_chain *cha
 	task->is_chain = true;
 	task_describe(task, ours.tag, ours.timeout_ns, ours.flags);
 	task->step_timings = ours.step_timings;
+	task->step_counts = ours.step_counts;
 	if (steps_import(tasks, task, &ours, err) == 0 && drafts_plan(task, err) == 0)
 		return task;
 	task_discard(&tasks->pool, task);

@@ -70,7 +70,7 @@ int griddle_array_open(struct griddle_conn *conn, const char *name, uint32_t fla
 
 int griddle_array_signal(const struct griddle_array *array, struct griddle_signal *signal)
 {
-	if (!struct_size_is_usable(signal, sizeof *signal))
+	if (!struct_size_is_usable(signal, FIRST_SIZE_griddle_signal))
 		return -EINVAL;
 	const struct signal *ours = &array->region.signal;
 	uint32_t size = signal->size;
@@ -88,7 +88,7 @@ static int signal_import(struct signal *ours, const struct griddle_signal *their
 			 struct error *err)
 {
 	struct griddle_signal given;
-	int status = struct_import(&given, sizeof given, theirs, "griddle_signal", err);
+	int status = STRUCT_IMPORT(griddle_signal, &given, theirs, err);
 	if (status < 0)
 		return status;
 	bool has_time_axis = given.flags & GRIDDLE_SIGNAL_TIME_AXIS;

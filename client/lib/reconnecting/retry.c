@@ -54,9 +54,10 @@ bool retry_choose(struct tasks *tasks, bool daemon_is_gone)
 		if (task->kind != TASK_JOB)
 			continue;
 		uint64_t ignored;
-		task->goes_on = !taint_pass(&invalid, &task->access, &ignored) && !invalid.failed &&
-				!(late_writes && task_writes_buffer(task)) &&
-				job_may_run_again(task);
+		task->goes_on =
+			!taint_pass(&invalid, &task->access, &ignored) && !invalid.failed &&
+			!(late_writes && (task_writes_buffer(task) || task->packs_buffers)) &&
+			job_may_run_again(task);
 		if (!task->goes_on)
 			taint_add_writes(&invalid, &task->access, task->serial);
 		any |= task->goes_on;
@@ -77,13 +78,15 @@ bool retry_needs(const struct tasks *tasks, const struct region *region)
 void retry_rewind(struct tasks *tasks, struct task *task)
 {
 	staging_drop(tasks, &task->staging);
-	for (size_t i = 0; i < task->operand_count; i++)
+	for (size_t i = 0; i < task->operand_count; i++) {
 		task->operands[i].stand_in_id = 0;
+		task->operands[i].bytes = task->operands[i].operand->layout.bytes;
+	}
 	task->slot_request = SLOTS_BEST;
 	task->cut = (struct cut){0};
 	task->timing = (struct timing){0};
 	task->unanswered = 0;
-	task->cut_short = task->has_sent_write = task->has_sent_names = false;
+	task->awaits_counts = task->cut_short = task->has_sent_write = task->has_sent_names = false;
 	task->retries++;
 	stage_enter(task, STAGE_QUEUED);
 }

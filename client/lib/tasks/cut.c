@@ -89,7 +89,7 @@ static bool pieces_are_faster(const struct task *task, const struct cut *cut)
 	       cut->kind != CUT_BACKWARD;
 }
 
-static uint64_t device_share_bytes(const struct tasks *tasks)
+uint64_t device_share_bytes(const struct tasks *tasks)
 {
 	return max_u64(tasks->requests->daemon.device_bytes / DEVICE_SHARE, INLINE_OPERAND_BYTES);
 }
@@ -97,7 +97,7 @@ static uint64_t device_share_bytes(const struct tasks *tasks)
 /* The cut with the smallest pieces, if any is of use. */
 static struct cut finest_cut(struct tasks *tasks, const struct task *task)
 {
-	if (task->is_chain || task_has_a_name(task))
+	if (task->is_chain || task->is_uncuttable || task_has_a_name(task))
 		return (struct cut){.kind = CUT_NONE};
 	const struct job_spec *spec = &task->jobs->spec;
 	struct cut cut = {.in_place = task_replaces_input(task, PLACES_ORDINARY | PLACES_UNNAMED)};

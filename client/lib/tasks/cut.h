@@ -6,6 +6,9 @@
 
 #include "client/lib/tasks/tasks.h"
 
+/* A job with more bytes than this in host memory may not fit the device whole. */
+uint64_t device_share_bytes(const struct tasks *tasks);
+
 /* MIN_SLOT_BYTES, or more if the task may not fit the device and its pieces need more. */
 uint64_t cut_needed_slot_bytes(struct tasks *tasks, const struct task *task);
 

@@ -3,6 +3,7 @@
 
 #include "client/lib/tasks/exchange.h"
 #include "client/lib/tasks/ids.h"
+#include "proto/job/split.h"
 
 static bool has_staged_output(const struct task *task)
 {
@@ -23,6 +24,14 @@ static struct task_operand *drafter_find(const struct task *task, const struct t
 	return NULL;
 }
 
+/* Widens a draft to all the bytes that an operand reaches. */
+static void draft_cover(struct task_operand *drafter, const struct operand *operand)
+{
+	struct span extent = span_of_operand(0, operand->offset, operand);
+	drafter->draft_begin = min_u64(drafter->draft_begin, extent.begin);
+	drafter->draft_end = max_u64(drafter->draft_end, extent.end);
+}
+
 /* The daemon will not see that the operand means a name, so its checks of a handle are ours. */
 static int draft_join(struct task_operand *drafter, struct task_operand *held, struct error *err)
 {
@@ -37,11 +46,8 @@ static int draft_join(struct task_operand *drafter, struct task_operand *held, s
 				 "%s: the array named %s has been replaced", role_name(held->role),
 				 held->operand->region->name);
 	held->drafter = drafter;
-	if (!replaces) {
-		drafter->draft_begin = min_u64(drafter->draft_begin, operand->offset);
-		drafter->draft_end =
-			max_u64(drafter->draft_end, operand->offset + operand->layout.bytes);
-	}
+	if (!replaces)
+		draft_cover(drafter, operand);
 	return 0;
 }
 
@@ -59,19 +65,26 @@ int drafts_plan(struct task *task, struct error *err)
 			status = draft_join(drafter, held, err);
 		} else if (role_is_output(held->role)) {
 			held->drafter = held;
-			held->draft_begin = held->operand->offset;
-			held->draft_end = held->operand->offset + held->operand->layout.bytes;
+			held->draft_begin = UINT64_MAX;
+			draft_cover(held, held->operand);
 		}
 	}
 	return status;
+}
+
+/* Whether the output writes all of its draft in C order, and so can make it as a new array. */
+static bool drafter_makes_draft(const struct task_operand *drafter)
+{
+	const struct operand *out = drafter->operand;
+	return !out->is_strided && !out->is_counted &&
+	       drafter->draft_end - drafter->draft_begin == out->layout.bytes;
 }
 
 bool draft_seek(struct task *task)
 {
 	for (; task->drafts_names && task->cursor < task->operand_count; task->cursor++) {
 		const struct task_operand *held = &task->operands[task->cursor];
-		if (held->drafter == held && !held->stand_in_id &&
-		    held->draft_end - held->draft_begin > held->operand->layout.bytes)
+		if (held->drafter == held && !held->stand_in_id && !drafter_makes_draft(held))
 			return true;
 	}
 	return false;
@@ -92,7 +105,7 @@ void draft_fill_send(struct tasks *tasks, struct task *task)
 {
 	const struct task_operand *drafter = &task->operands[task->cursor];
 	struct operand covered = *drafter->operand;
-	covered.is_whole = false;
+	covered.is_whole = covered.is_strided = false;
 	covered.offset = drafter->draft_begin;
 	covered.layout.ndim = 1;
 	covered.layout.bytes = drafter->draft_end - drafter->draft_begin;
@@ -105,6 +118,15 @@ void draft_fill_send(struct tasks *tasks, struct task *task)
 static bool is_drafted_output(const struct task_operand *held)
 {
 	return held->drafter && role_is_output(held->role);
+}
+
+static void commit_put(struct tasks *tasks, const struct task *task, const struct task_operand *out)
+{
+	struct operand written;
+	operand_copy(&written, out->operand);
+	if (written.is_counted)
+		operand_take_items(&written, 0, out->bytes / dtype_bytes(written.layout.dtype));
+	chain_step_put(tasks, task, draft_copy(tasks, out, &written, ROLE_IN));
 }
 
 bool commit_step(struct tasks *tasks, struct task *task)
@@ -123,8 +145,7 @@ bool commit_step(struct tasks *tasks, struct task *task)
 	wire_put_list(&params, "steps", count);
 	for (const struct task_operand *held = task->operands; held < end; held++)
 		if (is_drafted_output(held))
-			chain_step_put(tasks, task,
-				       draft_copy(tasks, held, held->operand, ROLE_IN));
+			commit_put(tasks, task, held);
 	task->has_sent_names = true;
 	stage_enter(task, STAGE_CLEANUP);
 	return true;

@@ -102,6 +102,7 @@ void task_settle(struct tasks *tasks, struct task *task)
 	list_remove(&task->link);
 	if (list_empty(&tasks->open))
 		tasks->due_ns = NO_DEADLINE;
+	tasks->packing_count -= task->packs_buffers;
 	if (task->staged_bytes) {
 		tasks->staged_count--;
 		staging_leave(tasks, task);

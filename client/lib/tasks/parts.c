@@ -11,7 +11,7 @@ void part_begin(const struct task *task, const struct task_operand *held, struct
 static const struct operand *whole_of(const struct task *task, const struct operand *part)
 {
 	return part->place == PLACE_INLINE && part->id && part->layout.bytes
-		       ? task->operands[part->id - 1].operand
+		       ? task->operands[part->id - 1].memory
 		       : NULL;
 }
 

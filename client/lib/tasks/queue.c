@@ -2,12 +2,14 @@
 #include "client/lib/tasks/queue.h"
 
 #include "client/lib/tasks/failure.h"
+#include "client/lib/tasks/strided.h"
 
 void task_queue(struct tasks *tasks, struct task *task)
 {
 	task->serial = ++tasks->last_serial;
 	tasks->uncollected += task->owner == OWNER_WAIT;
 	tasks->staged_count += task->staged_bytes != 0;
+	tasks->packing_count += task->packs_buffers;
 	list_append(&tasks->open, &task->link);
 	if (!tasks->unsent)
 		tasks->unsent = task;
@@ -44,13 +46,14 @@ static struct task *region_task_queue(struct tasks *tasks, struct region *region
 	return task;
 }
 
-/* Queued jobs may still name the region, so it goes when its turn comes. Our own mapping can go
- * now: only the daemon touches a shared operand. With no memory even for this, it stays until the
- * connection closes. */
+/* Queued jobs may still name the region, so it goes when its turn comes. Our own mapping can
+ * usually go now, since only the daemon touches a shared operand. If there is no memory for the
+ * task, the region stays until the connection closes. */
 void region_release(struct tasks *tasks, struct region *region)
 {
 	struct error ignored;
-	region_unmap(region);
+	if (!buffer_is_being_packed(tasks, region))
+		region_unmap(region);
 	if (tasks_have_no_daemon(tasks))
 		region_free(region);
 	else

@@ -7,6 +7,7 @@
 #include "client/lib/tasks/failure.h"
 #include "client/lib/tasks/interrupt.h"
 #include "client/lib/tasks/send.h"
+#include "client/lib/tasks/staging.h"
 
 /* A staged job spans its requests, and the device's time is the sum of theirs. */
 static void timing_add(struct timing *sum, const struct timing *part, enum exchange_kind kind)
@@ -60,24 +61,39 @@ static int slot_deliver(struct tasks *tasks, struct task *task, const struct slo
 	return status;
 }
 
+/* Learns the length of a counted output. */
+static int count_take(struct task_operand *out, const msgpack_object *result, struct error *err)
+{
+	const struct layout *capacity = &out->operand->layout;
+	const msgpack_object *count = wire_find(wire_find(result, role_name(out->role)), "count");
+	if (!count || count->type != MSGPACK_OBJECT_POSITIVE_INTEGER ||
+	    count->via.u64 > capacity->count)
+		return error_set(err, ERROR_BAD_MESSAGE,
+				 "the daemon's result has no count that fits its output");
+	out->bytes = count->via.u64 * dtype_bytes(capacity->dtype);
+	return 0;
+}
+
 static int job_deliver(struct tasks *tasks, struct task *task, const struct task_job *job,
 		       const msgpack_object *result, struct error *err)
 {
-	if (!task->inline_bytes)
+	if (!task->inline_bytes && !task->has_counts)
 		return 0;
-	for (size_t i = job->first_operand; i < job->end_operand; i++) {
-		const struct operand *out = task->operands[i].operand;
-		enum role role = task->operands[i].role;
-		if (!role_is_output(role) || out->place != PLACE_INLINE || operand_is_staged(out) ||
-		    !out->layout.bytes)
+	int status = 0;
+	for (size_t i = job->first_operand; i < job->end_operand && status == 0; i++) {
+		struct task_operand *out = &task->operands[i];
+		if (!role_is_output(out->role))
 			continue;
-		int status = deliver(tasks, task,
-				     (struct delivery){out, 0, out->layout.bytes, NULL, role},
-				     result, err);
-		if (status < 0)
-			return status;
+		if (out->operand->is_counted)
+			status = count_take(out, result, err);
+		if (status == 0 && out->operand->place == PLACE_INLINE &&
+		    !operand_is_staged(out->operand) && out->bytes)
+			status = deliver(
+				tasks, task,
+				(struct delivery){out->memory, 0, out->bytes, NULL, out->role},
+				result, err);
 	}
-	return 0;
+	return status;
 }
 
 static int chain_deliver(struct tasks *tasks, struct task *task, const msgpack_object *result,
@@ -97,6 +113,8 @@ static int chain_deliver(struct tasks *tasks, struct task *task, const msgpack_o
 				times.h2d_ns, times.kernel_ns, times.d2h_ns, {0}};
 		}
 		status = job_deliver(tasks, task, &task->jobs[i], step, err);
+		if (task->step_counts)
+			task->step_counts[i] = task_step_count(task, i);
 	}
 	return status;
 }
@@ -117,6 +135,10 @@ static void result_handle(struct tasks *tasks, const struct exchange *exchange,
 	} else if (exchange->kind == EXCHANGE_MAIN && task->kind == TASK_JOB) {
 		status = task->is_chain ? chain_deliver(tasks, task, result, &err)
 					: job_deliver(tasks, task, task->jobs, result, &err);
+		/* There may turn out to be nothing to download. */
+		if (task->awaits_counts && task->stage == STAGE_DOWNLOAD)
+			stage_enter_or_skip(task, STAGE_DOWNLOAD);
+		task->awaits_counts = false;
 	}
 	if (status < 0)
 		task_fail_with(tasks, task, err.code, err.message);
@@ -150,6 +172,8 @@ static bool failure_handle(struct tasks *tasks, const struct exchange *exchange,
 		return false;
 	}
 
+	if (!exchange->task->error.status)
+		exchange->task->needed_count = wire_find_u64(failure, "count");
 	if (exchange->kind == EXCHANGE_COMMIT)
 		step_number_remove(cause.message);
 	const struct staging_buffer *staging = exchange->task->staging;

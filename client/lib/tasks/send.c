@@ -9,6 +9,7 @@
 #include "client/lib/tasks/pieces.h"
 #include "client/lib/tasks/slot_request.h"
 #include "client/lib/tasks/staging.h"
+#include "client/lib/tasks/strided.h"
 #include "client/lib/transport/memfd.h"
 #include "proto/wire/options.h"
 
@@ -63,6 +64,7 @@ static bool main_step(struct tasks *tasks, struct task *task)
 		spec->options.profile = task->profile;
 		job_send(tasks, task, spec, exchange);
 	}
+	task->awaits_counts = task->has_counts;
 	if (task->staged_bytes)
 		stage_enter_or_skip(task, STAGE_DOWNLOAD);
 	else
@@ -95,7 +97,7 @@ static bool job_step(struct tasks *tasks, struct task *task)
 		stage_enter(task, STAGE_CLEANUP);
 	switch (task->stage) {
 	case STAGE_QUEUED:
-		if (task_must_wait(tasks, task))
+		if (task_must_wait(tasks, task) || task_waits_for_packing(tasks, task))
 			return false;
 		if (task->staged_bytes)
 			return slot_request_step(tasks, task);
@@ -133,6 +135,8 @@ static bool task_step(struct tasks *tasks, struct task *task)
 {
 	if (task->kind == TASK_JOB)
 		return job_step(tasks, task);
+	if (task->kind == TASK_RELEASE && buffer_is_being_packed(tasks, task->subject))
+		return false;
 	if (task->kind == TASK_ATTACH)
 		attach_send(tasks, task);
 	else if (task->kind == TASK_CALL)

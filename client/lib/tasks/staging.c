@@ -9,13 +9,14 @@
 
 /* Whether it is an upload or download that needs no array to stand in. A copy to or from a name
  * does need one: another connection could use the name between two parts, and a later part could
- * fail. */
+ * fail. So does one to or from a strided array, since a part of that may have no strides. */
 static bool task_is_its_pieces(const struct task *task)
 {
 	if (task->is_chain || task->jobs[0].spec.op != OP_COPY)
 		return false;
 	const struct operand *in = task->operands[0].operand, *out = task->operands[1].operand;
-	return !in->name && !out->name && operand_is_staged(in) != operand_is_staged(out);
+	return !in->name && !out->name && !in->is_strided && !out->is_strided &&
+	       operand_is_staged(in) != operand_is_staged(out);
 }
 
 /* Moves the cursor to an input, or output, that has parts left to send; false if there is none. */
@@ -24,7 +25,7 @@ static bool cursor_seek(struct task *task, bool outputs)
 	for (; task->cursor < task->operand_count; task->cursor++, task->moved_bytes = 0) {
 		const struct task_operand *held = &task->operands[task->cursor];
 		if (role_is_output(held->role) == outputs && operand_is_staged(held->operand) &&
-		    task->moved_bytes < held->operand->layout.bytes)
+		    task->moved_bytes < held->bytes)
 			return true;
 	}
 	return false;
@@ -40,7 +41,7 @@ static bool part_send(struct tasks *tasks, struct task *task)
 	bool down = role_is_output(host->role), direct = task_is_its_pieces(task);
 	struct task_operand *other = direct ? &task->operands[1 - task->cursor] : host;
 	uint64_t done = task->moved_bytes, item_bytes = dtype_bytes(host->operand->layout.dtype);
-	uint64_t bytes = min_u64(host->operand->layout.bytes - done, task->staging->slot_bytes);
+	uint64_t bytes = min_u64(host->bytes - done, task->staging->slot_bytes);
 
 	struct job_spec *spec = job_begin(&tasks->scratch, OP_COPY);
 	spec->options.profile = task->profile;
@@ -93,6 +94,8 @@ void stage_enter_or_skip(struct task *task, enum stage stage)
 
 bool staging_step(struct tasks *tasks, struct task *task)
 {
+	if (task->awaits_counts)
+		return false;
 	struct task_operand *held = &task->operands[task->cursor];
 	if (task->stage == STAGE_DRAFTS)
 		draft_fill_send(tasks, task);

@@ -11,8 +11,8 @@
 /* Enters a stage of a task that runs whole, or else the first later one that has work. */
 void stage_enter_or_skip(struct task *task, enum stage stage);
 
-/* Sends the next request of STAGE_UPLOAD, STAGE_DRAFTS or STAGE_DOWNLOAD. Returns false if no slot
- * is free. */
+/* Sends the next request of STAGE_UPLOAD, STAGE_DRAFTS or STAGE_DOWNLOAD. Returns false if the task
+ * must wait for a reply. */
 bool staging_step(struct tasks *tasks, struct task *task);
 
 /* Releases the next of the arrays and streams that the task has made for itself. */

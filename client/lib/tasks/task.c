@@ -11,9 +11,9 @@ bool task_uses(const struct task *task, const struct region *region)
 
 static struct span operand_span(const struct task_operand *held)
 {
-	const struct operand *operand = held->operand;
-	return span_of((uintptr_t)held->operand->region, (uintptr_t)operand->data + operand->offset,
-		       operand->layout.bytes);
+	const struct operand *operand = held->memory;
+	return span_of_operand((uintptr_t)operand->region,
+			       (uintptr_t)operand->data + operand->offset, operand);
 }
 
 bool task_replaces_input(const struct task *task, unsigned places)
@@ -39,6 +39,14 @@ bool task_is_bound(const struct task *task)
 	       (task->has_sent_write && task_replaces_input(task, PLACES_UNNAMED)) ||
 	       (task->output_touched && !task->undo.copy &&
 		task_replaces_input(task, PLACES_ORDINARY));
+}
+
+uint64_t task_step_count(const struct task *task, size_t step)
+{
+	const struct task_operand *out = &task->operands[task->jobs[step].end_operand - 1];
+	while (out->role != ROLE_OUT)
+		out--;
+	return out->bytes >> __builtin_ctz(dtype_bytes(out->operand->layout.dtype));
 }
 
 /* The caller's timeout runs from submission, and the daemon's from arrival. */

@@ -54,6 +54,10 @@ struct task_operand {
 	/* In its job's list. Its region may be freed once the task is sent. Only an operand in
 	 * ordinary memory has `data`. */
 	struct operand *operand;
+	/* The same, but for a strided operand in ordinary memory. The job has that in its packed
+	 * form, as the daemon will, and only this says where its items really are. */
+	const struct operand *memory;
+	uint64_t bytes; /* those of its layout; for a counted output, fewer once the reply tells */
 	uint64_t stand_in_id; /* of the array that stands in for it, or of the draft that it begins
 			       */
 	struct task_operand *drafter;    /* the output whose draft takes its place, or NULL */
@@ -116,12 +120,16 @@ struct task {
 
 	size_t job_count, operand_count;
 	bool is_chain, profile;
-	bool more_follows; /* GRIDDLE_MORE */
-	bool packs_inputs; /* some small input must be packed before a message can take it */
-	bool drafts_names; /* see drafts.h */
+	bool more_follows;  /* GRIDDLE_MORE */
+	bool packs_inputs;  /* some small input must be packed before a message can take it */
+	bool packs_buffers; /* it treats memory from griddle_alloc as ordinary; see strided.h */
+	bool is_uncuttable; /* its strides do not allow pieces; see strided.h */
+	bool has_counts;    /* some output is counted */
+	bool drafts_names;  /* see drafts.h */
 	unsigned output_places;
 	uint64_t timeout_ns;
 	struct griddle_step_timing *step_timings;
+	uint64_t *step_counts;
 	uint64_t inline_bytes, staged_bytes; /* its small and large operands in ordinary memory */
 	/* These are for a task that has staged bytes. */
 	uint64_t needed_slot_bytes; /* with less it runs whole, and may not fit the device */
@@ -134,6 +142,8 @@ struct task {
 	size_t cursor;        /* the operand being moved or released */
 	uint64_t moved_bytes; /* of that operand */
 	unsigned unanswered;
+	bool awaits_counts;    /* its downloads must wait to learn their lengths */
+	uint64_t needed_count; /* of a counted result that did not fit */
 
 	enum error_code
 		interruption; /* ERROR_CANCELLED or ERROR_TIMED_OUT, once it is to end early */
@@ -199,6 +209,9 @@ bool task_replaces_input(const struct task *task, unsigned places);
 
 /* Whether it is past the point where the library may fail it, so that only replies can. */
 bool task_is_bound(const struct task *task);
+
+/* The items that one of the jobs of a task that has succeeded wrote to its `out`. */
+uint64_t task_step_count(const struct task *task, size_t step);
 
 /* The timeout to send to the daemon now, or 0 if the task has none. */
 uint64_t task_timeout_left_ns(const struct task *task);

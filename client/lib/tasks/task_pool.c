@@ -132,8 +132,30 @@ void task_job_finish(struct task *task)
 	struct task_job *job = &task->jobs[task->job_count++];
 	job->first_operand = task->operand_count;
 	FOR_EACH_ROLE(role, job->spec.roles) {
-		task->operands[task->operand_count++] = (struct task_operand){
-			.role = role, .operand = job_operand(&job->spec, role)};
+		struct operand *operand = job_operand(&job->spec, role);
+		task->operands[task->operand_count++] =
+			(struct task_operand){.role = role,
+					      .operand = operand,
+					      .memory = operand,
+					      .bytes = operand->layout.bytes};
 	}
 	job->end_operand = task->operand_count;
+}
+
+int task_job_finish_strided(struct task *task, struct error *err)
+{
+	struct task_job *job = &task->jobs[task->job_count];
+	if (!list_make_room(task, &job->spec, 2 * job->spec.operand_count))
+		return error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a request");
+	task_job_finish(task);
+	struct operand *spare = job->spec.operands + job->spec.operand_count;
+	for (size_t i = job->first_operand; i < job->end_operand; i++) {
+		struct task_operand *held = &task->operands[i];
+		if (held->operand->place == PLACE_INLINE && held->operand->is_strided) {
+			operand_copy(spare, held->operand);
+			held->memory = spare++;
+			held->operand->is_strided = false;
+		}
+	}
+	return 0;
 }

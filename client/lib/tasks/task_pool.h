@@ -23,3 +23,7 @@ void task_discard(struct task_pool *pool, struct task *task);
 struct task_job *task_job_begin(struct task *task, enum op op, unsigned operand_count,
 				struct error *err);
 void task_job_finish(struct task *task);
+
+/* The same for a job with strides. It takes those of the ordinary operands out of the job, and
+ * keeps them as their `memory`. */
+int task_job_finish_strided(struct task *task, struct error *err);

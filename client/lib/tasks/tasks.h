@@ -34,6 +34,7 @@ struct tasks {
 	uint64_t uncollected, last_serial;
 	uint64_t due_ns;         /* tasks_expire has nothing to do before this */
 	uint64_t staged_count;   /* of the open tasks that have staged bytes */
+	uint64_t packing_count;  /* of those that pack buffers */
 	struct taint_set taints; /* their causes are the serials of uncollected tasks */
 	struct task_pool pool;
 	struct exchange exchanges[MAX_OPEN_REQUESTS]; /* by request_position */

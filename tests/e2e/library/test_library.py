@@ -71,6 +71,20 @@ def test_pieces(start_daemon, daemon, name):
     small.wait_until_unused()
 
 
+@pytest.mark.parametrize("name", cases_of("test-strides"))
+def test_strides(start_daemon, backend, name):
+    limits = {"device_bytes": "4M", "pool_floor_bytes": 0} if "the_device" in name else {}
+    daemon = start_daemon(backend, pinned_bytes="64M", **limits)
+    assert run_against(daemon, PROGRAMS / "test-strides", name) == ""
+    daemon.wait_until_unused()
+
+
+@pytest.mark.parametrize("name", cases_of("test-counted"))
+def test_counted(daemon, name):
+    assert run_against(daemon, PROGRAMS / "test-counted", name) == ""
+    daemon.wait_until_unused()
+
+
 def run_acting_on(daemon, program, name):
     actions = actions_on(daemon)
     try:

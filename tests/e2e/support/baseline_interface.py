@@ -32,6 +32,12 @@ def function_facts(code):
     ]
 
 
+def without_unions(code):
+    """The members of an anonymous union are fields of the struct around it."""
+    code = re.sub(r"#ifdef __GNUC__\s+__extension__\s+#endif", "", code)
+    return re.sub(r"union \{(.*?)\};", r"\1", code, flags=re.DOTALL)
+
+
 def fields_of(body):
     """Yields the name and the declared type of each field."""
     for declaration in body.split(";")[:-1]:
@@ -58,7 +64,7 @@ def measured_facts(code):
 
 
 def header_facts(header):
-    code = re.sub(r"/\*.*?\*/", "", header.read_text(), flags=re.DOTALL)
+    code = without_unions(re.sub(r"/\*.*?\*/", "", header.read_text(), flags=re.DOTALL))
     statements = [
         f'printf("{start}{" %ju" * len(values)}\\n", (uintmax_t){", (uintmax_t)".join(values)});'
         for start, values in measured_facts(code)
