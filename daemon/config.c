@@ -48,6 +48,7 @@ static const struct setting {
 	{SETTING(own_kernels), OWN_KERNELS_NEVER, OWN_KERNELS_ALWAYS},
 	{SETTING(remembered_plans), 0, 1 << 20},
 	{SETTING(helper_idle_seconds), 0, INT32_MAX},
+	{SETTING(warm_jobs), 0, 1},
 };
 
 static struct config config_defaults(void)
@@ -82,6 +83,7 @@ static struct config config_defaults(void)
 		.own_kernels = OWN_KERNELS_WHERE_MEASURED,
 		.remembered_plans = 256,
 		.helper_idle_seconds = 600,
+		.warm_jobs = true,
 		.warm_fft_count = 5,
 		.warm_fft = {256, 512, 1024, 2048, 4096},
 	};

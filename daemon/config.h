@@ -43,6 +43,7 @@ struct config {
 	uint64_t own_kernels;
 	uint64_t remembered_plans;
 	uint64_t helper_idle_seconds;
+	uint64_t warm_jobs;
 	size_t warm_fft_count;
 	uint64_t warm_fft[MAX_WARM_LENGTHS];
 };

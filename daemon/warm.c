@@ -135,7 +135,8 @@ int warm_up(struct engine *engine, const struct backend *backend, const struct c
 					.config = config,
 					.buffer = runner.buffer.memory,
 					.run = job_run};
-	families_warm(&runner.warmer);
+	if (config->warm_jobs)
+		families_warm(&runner.warmer);
 	engine_expect_release(&runner.buffer);
 	work_run(&runner, &(struct work){.kind = WORK_RELEASE, .subject = &runner.buffer}, 1);
 	engine_note_warm(engine);

@@ -154,6 +154,11 @@ These have no *user\_* form:
 	to systemd's watchdog; one that blocks the launching of jobs stops them at
 	once. It is also the longest that work waits for released memory.
 
+*warm_jobs* (1)
+	Whether to run a small job of each kind at start. With 0 the daemon is
+	ready sooner, but on a GPU each kernel is then loaded by the first job that
+	needs it, which stalls every client meanwhile.
+
 *warm_fft* (256, 512, 1024, 2048, 4096)
 	Lengths to plan at start, for every transform, precision and batch size.
 	Each takes about 50 of the *plans*. May be empty.
