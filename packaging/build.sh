@@ -16,6 +16,8 @@ build_packages+=(libsndfile1-dev libarchive-dev zlib1g-dev libjansson-dev)
 build_packages+=(libcairo2-dev fonts-dejavu-core)
 # systemd brings systemd-socket-activate, which the tests of socket activation use.
 test_packages=(python3-venv zsh systemd strace)
+# shellcheck disable=SC2034 # for the scripts that source this one
+fuzz_packages=(python3-venv clang libclang-rt-dev llvm)
 
 say() {
 	printf '==> %s\n' "$*" >&2
@@ -116,12 +118,15 @@ build_in() {
 # Takes an installed tree and pytest's arguments. The tests that they name, if any, are the only
 # ones to run.
 run_suite() {
-	local argument default_tests=("$checkout/tests/e2e")
+	local argument cpus default_tests=("$checkout/tests/e2e")
+	cpus=$(nproc)
 	for argument in "${@:2}"; do
 		if [[ $argument == *.py || $argument == *.py::* || $argument == *e2e/* ]]; then
 			default_tests=()
 		fi
 	done
-	GRIDDLE_TREE=$1 "$venv/bin/python" -m pytest --numprocesses auto --maxprocesses 8 \
-		"${default_tests[@]}" "${@:2}"
+	# Tests spend a quarter of their time waiting, so one more worker than there are CPUs keeps
+	# those busy. Hundreds of tests start Python, which should not compile the client each time.
+	GRIDDLE_TREE=$1 PYTHONDONTWRITEBYTECODE='' "$venv/bin/python" -m pytest \
+		--numprocesses $((cpus < 8 ? cpus + 1 : 8)) --dist worksteal "${default_tests[@]}" "${@:2}"
 }

@@ -11,6 +11,7 @@ from pathlib import Path
 import griddle
 import hypothesis
 import pytest
+import shares
 from cli_support import Cli
 from daemons import CHECKOUT, Daemon, StartError, installed_tree
 from named_arrays import put, restart
@@ -39,6 +40,7 @@ def pytest_addoption(parser):
     parser.addoption("--racecheck", action="store_true", help="the same, looking for races")
     parser.addoption("--huge", action="store_true", help="also run the tests marked huge")
     parser.addoption("--soak", action="store_true", help="also run the full soak test")
+    parser.addoption("--share", choices=shares.BUILDS, help="only this build's share of CI's tests")
     parser.addoption(
         "--fast-paths",
         choices=FAST_PATHS,
@@ -53,6 +55,13 @@ def pytest_configure():
     for number in (signal.SIGINT, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+def pytest_collection_modifyitems(config, items):
+    if build := config.getoption("--share"):
+        left_out = [item for item in items if build not in shares.builds_of(item.nodeid)]
+        items[:] = [item for item in items if build in shares.builds_of(item.nodeid)]
+        config.hook.pytest_deselected(items=left_out)
 
 
 def pytest_runtest_setup(item):
@@ -172,7 +181,10 @@ def start_daemon(new_daemon):
     started = []
 
     def start(backend="cpu", **options):
-        started.append(new_daemon(backend, **{"warm_fft": "", **options}))
+        # Warming up is most of a start's cost, and the CPU has no kernels to load. The daemons
+        # that tests share still do it.
+        defaults = {"warm_fft": "", "warm_jobs": int(backend != "cpu")}
+        started.append(new_daemon(backend, **defaults | options))
         return started[-1]
 
     yield start
