@@ -146,7 +146,8 @@ static int holder_check(const struct state_folder *folder, const char *socket_pa
 
 static void holder_note(const struct state_folder *folder, const char *socket_path)
 {
-	if (ftruncate(folder->lock_fd, 0) == 0)
+	/* The folder may be taken again through the same descriptor, whose offset has moved. */
+	if (ftruncate(folder->lock_fd, 0) == 0 && lseek(folder->lock_fd, 0, SEEK_SET) == 0)
 		dprintf(folder->lock_fd, "%s", socket_path);
 }
 

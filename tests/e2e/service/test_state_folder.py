@@ -424,3 +424,12 @@ def test_an_undeletable_copy_is_not_replaced_beside_a_write_in_place(start_daemo
                 error = client.refusal("sort", job | {"values_out": {"name": "x"}})
         assert error["code"] == "cannot_save" and contents(daemon) == {"x": [1], "y": [2, 1]}
         daemon.stop()
+
+
+def test_the_lock_still_names_the_socket_after_a_stop_has_looked_again(start_daemon, state):
+    """A successor that reads any other name there takes the folder for another daemon's."""
+    daemon = start_daemon(args=["--state-dir", state])
+    with daemon.connect() as client:
+        put(client, "x", [1])
+    daemon.stop()
+    assert (state / "lock").read_text() == str(daemon.socket)
