@@ -6,18 +6,6 @@ static bool spans_equal(const struct span *a, const struct span *b)
 	return a->space == b->space && a->begin == b->begin && a->end == b->end;
 }
 
-void access_push(struct access_set *set, struct access access)
-{
-	struct access *items =
-		array_make_room(set->items, set->count, &set->capacity, sizeof *items);
-	if (!items) {
-		set->failed = true;
-		return;
-	}
-	set->items = items;
-	set->items[set->count++] = access;
-}
-
 /* A chain's steps mostly repeat a few operands, and recent ones. */
 static void access_append(struct access_set *set, struct access access)
 {

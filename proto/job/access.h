@@ -24,7 +24,18 @@ struct access_set {
 };
 
 /* Adds an access without searching the set for it, as those below do. */
-void access_push(struct access_set *set, struct access access);
+static inline void access_push(struct access_set *set, struct access access)
+{
+	struct access *items =
+		array_make_room(set->items, set->count, &set->capacity, sizeof *items);
+	if (!items) {
+		set->failed = true;
+		return;
+	}
+	set->items = items;
+	set->items[set->count++] = access;
+}
+
 void access_add(struct access_set *set, struct span span, bool writes);
 /* Adds the use of an operand that has this span. */
 void access_add_operand(struct access_set *set, const struct job_spec *spec, enum role role,

@@ -16,13 +16,6 @@ const struct operation operations[OP_COUNT] = {OPERATIONS(OPERATION)};
 
 const struct operand blank_operand;
 
-const char *role_name(enum role role)
-{
-#define ROLE_NAME(id, name) #name,
-	static const char *const names[] = {ROLES(ROLE_NAME)};
-	return names[role];
-}
-
 struct job_spec *job_begin(struct roomy_job *room, enum op op)
 {
 	job_reset(&room->spec, op);

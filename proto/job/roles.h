@@ -34,7 +34,13 @@ enum role {
 };
 #undef ROLE_CONSTANT
 
-const char *role_name(enum role role);
+static inline const char *role_name(enum role role)
+{
+#define ROLE_NAME(id, name) #name,
+	static const char *const names[] = {ROLES(ROLE_NAME)};
+#undef ROLE_NAME
+	return names[role];
+}
 
 static inline bool role_is_output(enum role role)
 {

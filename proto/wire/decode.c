@@ -58,7 +58,7 @@ static inline void *container_open(struct decoder *decoder, uint64_t values)
 
 // NOLINTBEGIN(misc-no-recursion)
 
-/* Most values are short texts and small numbers, which take no call. */
+/* Most values are short texts and numbers of up to 32 bits, which take no call. */
 HOT_INLINE const uint8_t *value_decode(struct decoder *decoder, const uint8_t *at,
 				       msgpack_object *value)
 {
@@ -72,8 +72,13 @@ HOT_INLINE const uint8_t *value_decode(struct decoder *decoder, const uint8_t *a
 		value->via.str.ptr = (const char *)at + 1;
 		return has_bytes(decoder, at, 1 + size) ? at + 1 + size : NULL;
 	}
-	return first <= MAX_FIXINT ? number_decode(decoder, at, 1, value)
-				   : other_decode(decoder, at, value);
+	if (first <= MAX_FIXINT)
+		return number_decode(decoder, at, 1, value);
+	if (first == FORMAT_UINT16)
+		return number_decode(decoder, at + 1, 2, value);
+	if (first == FORMAT_UINT32)
+		return number_decode(decoder, at + 1, 4, value);
+	return other_decode(decoder, at, value);
 }
 
 static const uint8_t *list_decode(struct decoder *decoder, const uint8_t *at, uint32_t count,
@@ -152,10 +157,6 @@ static const uint8_t *other_decode(struct decoder *decoder, const uint8_t *at,
 		return at;
 	case FORMAT_UINT8:
 		return number_decode(decoder, at, 1, value);
-	case FORMAT_UINT16:
-		return number_decode(decoder, at, 2, value);
-	case FORMAT_UINT32:
-		return number_decode(decoder, at, 4, value);
 	case FORMAT_UINT64:
 		return number_decode(decoder, at, 8, value);
 	case FORMAT_BIN8:

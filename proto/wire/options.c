@@ -45,7 +45,13 @@ HOT_INLINE uint64_t option_value(const struct option *option, const struct job_o
 /* Bit i is set if table[i] is not at its default. Most jobs have none. */
 static uint64_t options_given(const struct job_options *options)
 {
-	uint64_t given = 0;
+	uint64_t words[sizeof *options / sizeof(uint64_t)], any = 0, given = 0;
+	memcpy(words, options, sizeof words);
+	UNROLLED
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		any |= words[i];
+	if (!any)
+		return 0;
 	UNROLLED
 	for (size_t i = 0; i < COUNT_OF(table); i++)
 		given |= (uint64_t)(option_value(&table[i], options) != 0) << i;

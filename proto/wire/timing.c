@@ -51,7 +51,16 @@ struct timing timing_find(const msgpack_object *reply)
 {
 	const msgpack_object *map = wire_find(reply, "timing");
 	struct timing timing = {0};
-	for (uint32_t i = 0; map && map->type == MSGPACK_OBJECT_MAP && i < map->via.map.size; i++)
-		entry_take(&timing, &map->via.map.ptr[i].key, &map->via.map.ptr[i].val);
+	if (!map || map->type != MSGPACK_OBJECT_MAP || !map->via.map.size)
+		return timing;
+	const msgpack_object_kv *entry = map->via.map.ptr, *end = entry + map->via.map.size;
+	/* Entries that come in the order of timing_put need no search. */
+	UNROLLED
+	for (size_t i = 0; i < COUNT_OF(fields); i++)
+		if (entry < end && wire_is_text(&entry->key, fields[i].key) &&
+		    entry->val.type == MSGPACK_OBJECT_POSITIVE_INTEGER)
+			*(uint64_t *)((char *)&timing + fields[i].offset) = entry++->val.via.u64;
+	for (; entry < end; entry++)
+		entry_take(&timing, &entry->key, &entry->val);
 	return timing;
 }

@@ -76,17 +76,41 @@ HOT_INLINE char *store_text(char *at, const char *word)
 	return store_word(at, word, strlen(word));
 }
 
-/* Writes a key. Returns room for the value, to be followed by bytes_commit; or NULL. */
-HOT_INLINE char *wire_put_key(struct wire_map *map, const char *key, size_t value_bytes)
+/* A word from a table, ready to be written with one store in place of a strlen and a memcpy. */
+struct ready_word {
+	uint8_t format;
+	char text[15];
+};
+#define READY_WORD(literal)                                                                        \
+	{                                                                                          \
+		FORMAT_FIXSTR + sizeof(literal) - 1, literal                                       \
+	}
+
+/* Needs room for the whole struct. */
+HOT_INLINE char *store_ready_word(char *at, const struct ready_word *word)
+{
+	memcpy(at, word, sizeof *word);
+	return at + 1 + (word->format - FORMAT_FIXSTR);
+}
+
+/* Counts an entry. Returns room for its key and value, to be followed by bytes_commit; or NULL. */
+HOT_INLINE char *wire_put_entry(struct wire_map *map, size_t bytes)
 {
 	struct bytes *out = map->out;
-	size_t size = strlen(key);
-	char *at = bytes_reserve(out, 1 + size + value_bytes);
+	char *at = bytes_reserve(out, bytes);
 	if (!at || out->failed)
 		return NULL;
 	uint16_t count = htobe16(++map->count);
 	memcpy(out->storage + out->begin + map->count_position, &count, sizeof count);
-	return store_word(at, key, size);
+	return at;
+}
+
+/* Writes a key. Returns room for the value, to be followed by bytes_commit; or NULL. */
+HOT_INLINE char *wire_put_key(struct wire_map *map, const char *key, size_t value_bytes)
+{
+	size_t size = strlen(key);
+	char *at = wire_put_entry(map, 1 + size + value_bytes);
+	return at ? store_word(at, key, size) : NULL;
 }
 
 /* Begins a map in reserved room, which is NULL if there was none. */

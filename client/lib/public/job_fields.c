@@ -139,7 +139,8 @@ unsigned job_roles(const struct griddle_job *job)
 	unsigned roles = operations[job->op].needed_roles | keys;
 	UNROLLED
 	for (enum role role = 0; role < ROLE_COUNT; role++)
-		if (operand_offsets[role] != NO_FIELD && operand_is_given(job_field(job, role)))
+		if (operand_offsets[role] != NO_FIELD && !(roles & ROLES_OF(role)) &&
+		    operand_is_given(job_field(job, role)))
 			roles |= ROLES_OF(role);
 	return roles;
 }

@@ -32,6 +32,8 @@ void task_update_handles(const struct task *task)
 	for (const struct task_job *job = task->jobs; job < task->jobs + task->job_count; job++)
 		if (job->stream)
 			job->stream->position = stream_position_after(job);
+	if (!(task->output_places & PLACES_OF(PLACE_NEW_NAME)))
+		return;
 	for (size_t i = 0; i < task->operand_count; i++)
 		if (task->operands[i].operand->place == PLACE_NEW_NAME)
 			layout_copy(&task->operands[i].operand->region->layout,
@@ -133,12 +135,52 @@ static int operand_import(struct import *import, enum role role,
 	return operand_place_in_array(operand, role, whole, err);
 }
 
+/* Small jobs mostly use an unnamed array, whole or as a flat range. This reads those quickly, and
+ * returns false to leave all else, and every error, to operand_import. */
+static bool plain_array_import(struct job_spec *spec, enum role role,
+			       const struct griddle_operand *theirs)
+{
+	if (!theirs->array || theirs->array->region.kind != REGION_ARRAY || theirs->data ||
+	    theirs->shape || theirs->strides || theirs->ndim)
+		return false;
+	struct region *array = &theirs->array->region;
+	const struct layout *whole = &array->layout;
+	uint64_t item_bytes = dtype_bytes(whole->dtype), bytes = theirs->count * item_bytes;
+	bool is_whole = !theirs->dtype && !theirs->count && !theirs->offset;
+	if (!is_whole &&
+	    (theirs->dtype != whole->dtype || theirs->count > whole->count ||
+	     theirs->offset > whole->bytes - bytes || theirs->offset & (item_bytes - 1)))
+		return false;
+
+	struct operand *operand = job_add(spec, role);
+	operand->place = PLACE_ARRAY;
+	operand->region = array;
+	operand->offset = theirs->offset;
+	operand->has_shape = true;
+	operand->is_whole = is_whole;
+	if (is_whole) {
+		layout_copy(&operand->layout, whole);
+	} else {
+		operand->layout.dtype = whole->dtype;
+		operand->layout.ndim = 1;
+		operand->layout.count = operand->layout.shape[0] = theirs->count;
+		operand->layout.bytes = bytes;
+	}
+	return true;
+}
+
 static int operands_import(struct import *import, unsigned roles, struct error *err)
 {
-	int status = 0;
-	for (enum role role = 0; status == 0 && roles_seek(import->roles & roles, &role); role++)
-		status = operand_import(import, role, job_field(import->theirs, role), false, err);
-	return status;
+	roles &= import->roles;
+	FOR_EACH_ROLE(role, roles) {
+		const struct griddle_operand *theirs = job_field(import->theirs, role);
+		int status = plain_array_import(import->spec, role, theirs)
+				     ? 0
+				     : operand_import(import, role, theirs, false, err);
+		if (status < 0)
+			return status;
+	}
+	return 0;
 }
 
 int import_begin(struct import *import, const struct task *task, const struct griddle_job *theirs,

@@ -120,7 +120,7 @@ static int operands_locate(struct tasks *tasks, struct task *task, struct import
 			return error_set(err, ERROR_INVALID,
 					 "%s is a temporary, which needs a chain", role_name(role));
 		status = operand_locate(tasks, import, role, &spans[role], err);
-		if (status == 0)
+		if (status == 0 && task->is_chain)
 			status = ordinary_order_check(task, spans[role], role, err);
 	}
 	if (status == 0)
