@@ -13,6 +13,10 @@ from griddle._base import locks as _locks
 
 __version__ = "0.1.0"
 
+# The package speaks the daemon's protocol itself, and shares no code with libgriddle. Its layers
+# each import only those before them: _base, errors, _transport, _client, _arrays, _jobs, _ops. On
+# top, `fft` has more operations, and `dask` builds task graphs whose tasks are ordinary calls.
+#
 # A script that runs for a tenth of a second should import only what it uses.
 _HOMES = {
     "_arrays": "Deferred DeviceArray",
@@ -23,7 +27,8 @@ _HOMES = {
     "_ops.gather": "take",
     "_ops.intervals": "interval_expand interval_gather interval_move interval_scatter",
     "_transport.options": "options",
-    "_ops.resident": "lookup named_arrays put remove",
+    "_ops.resident": "broadcast_to copy lookup named_arrays put remove",
+    "_ops.nonzero": "argwhere flatnonzero nonzero",
     "_ops.scan": "cumprod cumsum cumulative_prod cumulative_sum scan",
     "_ops.search": "searchsorted",
     "_ops.sort": "argsort lexsort sort sort_by_key",
@@ -44,7 +49,8 @@ if TYPE_CHECKING:
         interval_move,
         interval_scatter,
     )
-    from griddle._ops.resident import lookup, named_arrays, put, remove
+    from griddle._ops.nonzero import argwhere, flatnonzero, nonzero
+    from griddle._ops.resident import broadcast_to, copy, lookup, named_arrays, put, remove
     from griddle._ops.scan import cumprod, cumsum, cumulative_prod, cumulative_sum, scan
     from griddle._ops.search import searchsorted
     from griddle._ops.sort import argsort, lexsort, sort, sort_by_key
@@ -100,7 +106,10 @@ __all__ = [
     "Timing",
     "UnknownNameError",
     "argsort",
+    "argwhere",
+    "broadcast_to",
     "chain",
+    "copy",
     "cumprod",
     "cumsum",
     "cumulative_prod",
@@ -109,6 +118,7 @@ __all__ = [
     "defer",
     "empty",
     "fft",
+    "flatnonzero",
     "interval_expand",
     "interval_gather",
     "interval_move",
@@ -117,6 +127,7 @@ __all__ = [
     "lexsort",
     "lookup",
     "named_arrays",
+    "nonzero",
     "options",
     "put",
     "remove",

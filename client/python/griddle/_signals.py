@@ -5,6 +5,7 @@ The rules are those of the `griddle` command, under "Recordings" in griddle(1).
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from griddle._base.views import Strides, View
 from griddle._transport.connection import Map
 
 if TYPE_CHECKING:
@@ -26,8 +27,19 @@ class Signal(NamedTuple):
         fields = {"time_axis": self.time_axis, "iq": self.iq, "rate": self.rate}
         return {key: value for key, value in fields.items() if value is not None}
 
-    def of_row(self) -> "Signal":
-        return self._replace(time_axis=self.time_axis - 1 if self.time_axis else None)
+    def of_view(self, view: View, base_strides: Strides, is_packed: bool) -> "Signal":
+        # Without a time axis, a rate is that of the last axis.
+        timed = len(base_strides) - 1 if self.time_axis is None else self.time_axis
+        time_axis = rate = None
+        if timed in view.axes:
+            time_axis = view.axes.index(timed)
+            step = view.strides[time_axis] // (base_strides[timed] or 1)
+            rate = self.rate / step if self.rate and step > 0 else None
+            if self.time_axis is None and not (rate and time_axis < len(view.axes) - 1):
+                time_axis = None
+        if self.iq and not is_packed:
+            return Signal(time_axis, None, rate, is_from_pairs=True)
+        return self._replace(time_axis=time_axis, rate=rate)
 
     def reshaped(self) -> "Signal":
         return self._replace(time_axis=None)

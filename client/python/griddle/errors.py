@@ -20,6 +20,8 @@ class GriddleError(Exception):
     #: Whether the job may have written part of its result.
     outputs_undefined: bool = False
     timing: "Timing | None" = None
+    #: If a counted result did not fit its capacity: the number of its step, and its items.
+    _lacked: tuple[int, int] | None = None
 
     def __str__(self) -> str:
         # KeyError would put the sentence in quotes.
@@ -97,6 +99,8 @@ def _error(code: str, message: str, retryable: bool = False) -> GriddleError:
 def _error_from_wire(fields: Mapping[str, Any]) -> GriddleError:
     error = _error(fields["code"], fields["message"], fields["retryable"])
     error.outputs_undefined = fields.get("outputs") == "undefined"
+    if "count" in fields:
+        error._lacked = fields.get("step", 0), fields["count"]
     if "timing" in fields:
         with no_fork:
             from griddle._timing import Timing

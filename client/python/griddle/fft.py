@@ -261,6 +261,8 @@ def _rolled_by_halves(x: DeviceArray | Deferred, axes: int | Axes, direction: in
     chosen = (
         range(x.ndim) if axes is None else normalize_axis_tuple(axes, x.ndim, allow_duplicate=True)
     )
+    if isinstance(x, Deferred):
+        x._check_length_is_known("shifting")
     result = None
     for axis in chosen:
         length = x.shape[axis]

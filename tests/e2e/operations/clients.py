@@ -238,8 +238,8 @@ class Python(Client):
 
     @staticmethod
     def call(operation, first, options):
-        if operation == "copy":
-            return griddle.put(first)
+        if operation == "nonzero":
+            return (griddle.argwhere if options.get("coordinates") else griddle.flatnonzero)(first)
         if operation in TRANSFORMS:
             sizes = as_list(options.pop("size", None))
             axes = options.pop("axes", [-1])

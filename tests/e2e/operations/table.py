@@ -283,6 +283,6 @@ TABLE = {
         DTYPES,
         [sparse],
         batches=False,
-        not_in=["library", "command", "python"],
+        not_in=["library", "command"],
     ),
 }

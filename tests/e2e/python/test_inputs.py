@@ -287,11 +287,28 @@ BOTH, TIME_AXIS = {"time_axis": 1, "rate": 8000}, {"time_axis": 1}
         (lambda w: griddle.fft.irfft(griddle.fft.rfft(w, axis=1), axis=1), BOTH),
         (lambda w: griddle.fft.ifft(griddle.fft.fft2(w), 4, axis=1), TIME_AXIS),
         (lambda w: griddle.spectrum(w, 4), None),
+        (griddle.copy, BOTH),
         (lambda w: griddle.interval_gather(w, [0, 2], [1]), None),
     ],
 )
 def test_a_result_remembers_what_still_holds_of_a_recording(client, recorded, make, call, signal):
     griddle.put(call(make(recorded(np.ones((3, 8, 2)), **BOTH))), "recorded")
+    assert client.call("lookup", {"name": "recorded"}).get("signal") == signal
+
+
+@pytest.mark.parametrize(
+    ("view", "signal"),
+    [
+        (lambda w: w[1:, 2:, ::-1], BOTH),
+        (lambda w: w[0], BOTH | {"time_axis": 0}),
+        (lambda w: w[None].swapaxes(2, 3), BOTH | {"time_axis": 3}),
+        (lambda w: w[:, ::4], BOTH | {"rate": 2000}),
+        (lambda w: w[:, ::-1], TIME_AXIS),
+        (lambda w: w[:, 0], None),
+    ],
+)
+def test_a_view_remembers_what_still_holds_of_a_recording(client, recorded, view, signal):
+    griddle.put(view(recorded(np.ones((3, 8, 2)), **BOTH)), "recorded")
     assert client.call("lookup", {"name": "recorded"}).get("signal") == signal
 
 
@@ -308,7 +325,13 @@ def test_the_spectrum_of_a_result_made_from_pairs_needs_to_be_told_if_it_has_the
     pairs = random_array(2, "uint8", 128)
     named = recorded(pairs, iq=True)
     taken = griddle.take(named, np.arange(64))
-    for result in [taken, taken[2:], griddle.put(taken), griddle.sort(griddle.defer(taken))]:
+    for result in [
+        taken,
+        taken[2:],
+        named[::2],
+        griddle.put(taken),
+        griddle.sort(griddle.defer(taken)),
+    ]:
         with pytest.raises(ValueError, match="pass iq="):
             griddle.spectrum(result, 16)
     for iq in [False, True]:

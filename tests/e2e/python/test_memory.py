@@ -14,14 +14,6 @@ from oracle import assert_same, random_array
 MIB = 1 << 20
 
 
-@pytest.fixture
-def small_daemon(start_daemon, backend):
-    """Its staging buffers take 2 MiB, so that modest arrays go by every route."""
-    daemon = start_daemon(backend, pinned_bytes="8M", device_bytes="64M", pool_floor_bytes=0)
-    with griddle.Client(daemon.socket, copy_threads=3):
-        yield daemon
-
-
 def requests_made_by(function, *args, **kwargs):
     before = griddle.status()["jobs_done"]
     function(*args, **kwargs)
@@ -104,7 +96,7 @@ def test_a_resident_array_has_views_and_is_freed_with_the_last(small_daemon):
     assert [row.get().tolist() for row in resident] == x.tolist()
     assert resident[3:1].get().shape == (0, 6)
     assert griddle.take([5, 6], griddle.put([1])).tolist() == [6]
-    for index, exception in [(4, IndexError), (slice(0, 4, 2), IndexError), ((0, 1), TypeError)]:
+    for index, exception in [(4, IndexError), ((0, 0, 0), IndexError), ([0, 1], TypeError)]:
         with pytest.raises(exception):
             resident[index]
     with pytest.raises(TypeError, match="named"):
@@ -194,6 +186,8 @@ def test_a_chains_results_go_where_they_are_asked_to(small_daemon, count):
     assert_same(shared, expected[0])
     assert_same(second, expected[1])
     assert_same(griddle.put(sums, "sums").get(), expected[1])
+    griddle.put(ordered.reshape(2, -1), "sums")
+    assert griddle.lookup("sums").shape == sums.shape
 
 
 @pytest.mark.parametrize("place", ["host", "shared", "resident"])

@@ -33,6 +33,8 @@ LAYOUTS = {
     "shared": in_shared_memory,
     "shared and strided": lambda array: in_shared_memory(np.stack([array, array], -1))[..., 1],
     "resident": griddle.put,
+    "resident and transposed": lambda array: griddle.put(array.T).T,
+    "resident and strided": lambda array: griddle.put(np.stack([array, array], -1))[..., 1],
 }
 layouts = st.sampled_from(list(LAYOUTS))
 

@@ -262,6 +262,25 @@ def test_a_chain_that_is_ended_overwrites_all_of_its_inputs_or_none(traced, endi
         assert found in map(tuple, allowed)
 
 
+@pytest.mark.parametrize("count", [3, 100_000])
+def test_a_brief_chain_in_place_is_one_request_that_a_ctrl_c_lets_finish(traced, count):
+    def interrupt(send, _):
+        send_and_hold(traced, send)
+        raise KeyboardInterrupt
+
+    x = np.arange(count)[::-1]
+    resident = griddle.put(x)
+    sums = griddle.cumsum(griddle.sort(griddle.defer(resident)))
+    with at_job(0, interrupt), pytest.raises(KeyboardInterrupt):
+        griddle.chain(sums, out=resident)
+    griddle.status()
+    release(traced)
+    assert_same(resident.get(), np.sort(x).cumsum() if count == 3 else x)
+    with at_job(1, lambda send, _: send()) as second_request:
+        griddle.chain(sums, out=resident)
+    assert bool(second_request) == (count > 3)
+
+
 def test_a_ctrl_c_after_the_last_result_overwrites_all_inputs_or_none(traced):
     def interrupt(send, _):
         earlier, done = len(traced.traced_calls()), traced.status()["jobs_done"]

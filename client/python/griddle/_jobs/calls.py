@@ -1,7 +1,7 @@
 """Ends an operation: chooses where its results go, and runs the steps that make them."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Concatenate, Literal, ParamSpec, Protocol, cast, overload
 
 import numpy as np
@@ -11,6 +11,7 @@ from griddle._arrays import Deferred, DeviceArray, Operand, OperandLike, Step
 from griddle._base.dtypes import Array, counts_up_to
 from griddle._base.last_call import last_call
 from griddle._client import Client, current_client
+from griddle._jobs.counted import CountedCall
 from griddle._jobs.job import Job, NewArray, Target
 from griddle._jobs.operands import as_operand
 from griddle._jobs.placement import Attempt
@@ -44,13 +45,14 @@ def operation(function: Callable[Concatenate[OperandLike, Rest], Any]) -> Operat
 
 def deliver(result: Deferred, first: Operand, out: Out, casting: Casting = "same_kind") -> Any:
     """Ends an operation whose first operand is `first`."""
-    if type(first) is np.ndarray and not result._is_held and result.shape:
-        is_new = out is None
-        target = (
-            np.empty(result.shape, result.dtype) if is_new else _checked_out(out, result, casting)
-        )
-        if type(target) is np.ndarray and run_quickly(result, target):
-            return target if is_new else out
+    if type(first) is np.ndarray and result.shape and not (result._is_held or result._is_counted):
+        if out is None:
+            if run_quickly(result, new := np.empty(result.shape, result.dtype)):
+                return new
+        elif type(to := _checked_out(out, result, casting)) is np.ndarray and run_quickly(
+            result, to
+        ):
+            return out
     return deliver_all([result], first, [out], casting)[0]
 
 
@@ -69,14 +71,18 @@ def compute(
 ) -> list[Any]:
     wanted: list[tuple[Deferred, Target]] = []
     for result, out in zip(results, outs, strict=True):
+        if result._is_counted:
+            client, wanted = _run_counted(results, outs, resident)
+            break
         if out is not None:
             wanted.append((result, _checked_out(out, result, casting)))
         else:
             wanted.append(
                 (result, NewArray() if resident else np.empty(result.shape, result.dtype))
             )
-    job = Job(wanted)
-    client = run(job, two_requests(job, wanted, outs))
+    else:
+        job = Job(wanted)
+        client = run(job, two_requests(job, wanted, outs))
 
     values: list[Any] = []
     for (result, target), out in zip(wanted, outs, strict=True):
@@ -93,6 +99,15 @@ def compute(
     return values
 
 
+def _run_counted(
+    results: Sequence[Deferred], outs: Sequence[Out], resident: bool
+) -> tuple[Client, list[tuple[Deferred, Target]]]:
+    if any(out is not None for out in outs):
+        raise TypeError("a chain with nonzero takes no out, since its lengths are not known ahead")
+    call = CountedCall(results, resident)
+    return run(call.job, call.attempt), call.wanted
+
+
 def _checked_out(out: object, result: Deferred, casting: Casting) -> Array | DeviceArray:
     if isinstance(out, np.ndarray):
         if not out.flags.writeable:
@@ -101,6 +116,8 @@ def _checked_out(out: object, result: Deferred, casting: Casting) -> Array | Dev
         assert isinstance(out, np.ndarray)
     elif not isinstance(out, DeviceArray):
         raise TypeError(f"out must be an array, not {type(out).__name__}")
+    elif not out._is_writeable:
+        raise ValueError("out is read-only")
     if out.shape != result.shape:
         raise ValueError(f"out has the shape {out.shape}, and the result {result.shape}")
     if out.dtype == result.dtype:
@@ -117,7 +134,7 @@ def run(job: Job, attempt: Callable[[Session], list[Map]] | None = None) -> Clie
     """Returns the client that ran it. An `attempt` stands in for the job's one request."""
     start_ns = time.perf_counter_ns()
     last_call.set(None)
-    client = _owner(job) or current_client()
+    client = owner_of(job.inputs.values()) or owner_of(job.outputs()) or current_client()
     try:
         timings = client._run(
             attempt or (lambda on: Attempt(on, job).run()), lambda: _may_repeat(job)
@@ -136,19 +153,20 @@ def run(job: Job, attempt: Callable[[Session], list[Map]] | None = None) -> Clie
     return client
 
 
-def _owner(job: Job) -> Client | None:
-    for array in job.arrays():
+def owner_of(arrays: Iterable[Target]) -> Client | None:
+    """The client that made the first resident array among these."""
+    for array in arrays:
         if not isinstance(array, DeviceArray) or not (client := array._client):
             continue
         # A named array outlives its client.
-        if not (array.name and client._is_closed):
+        if not (client._is_closed and array.name):
             return client
     return None
 
 
 def _may_repeat(job: Job) -> bool:
     """Whether the inputs are sure to be intact after the daemon was lost."""
-    for array in job.arrays():
+    for array in (*job.inputs.values(), *job.outputs()):
         if isinstance(array, DeviceArray) and isinstance(array._storage, Handle):
             return False
     return not job.may_have_spoiled_an_input()

@@ -1,10 +1,15 @@
-"""A request's steps and operands, and their form on the wire."""
+"""Makes one request of a graph of steps.
+
+A single call, a chain and a transform of many axes are all such graphs. A job orders the steps,
+finds their inputs, and decides which results can go straight to their targets. The others go to
+temporaries, and copies at the end deliver them.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from griddle._arrays import Deferred, DeviceArray, Step
+from griddle._arrays import COUNTING_METHODS, Deferred, DeviceArray, Step
 from griddle._base.dtypes import NAMES, Array, DType, Shape, native
 from griddle._base.tables import OPERATIONS
 from griddle._transport.connection import Handle, Map
@@ -28,12 +33,21 @@ class NewArray:
         self.handle: Handle | None = None
 
 
-Target = Array | DeviceArray | NewArray
+class InReply:
+    """A target that is the reply itself, which then holds the result's data."""
+
+
+Target = Array | DeviceArray | NewArray | InReply
 Key = tuple[Step, str]
 
 
 def _checks_as_it_writes(step: Step) -> bool:
     return step.method == "gather" and "mode" not in step.options
+
+
+def _copy_of(result: Deferred) -> Step:
+    layout = result.dtype, result.shape
+    return Step("copy", {"in": result}, {}, {"out": layout}, result._is_counted)
 
 
 def _may_overlap(array: Array | DeviceArray, target: Target) -> bool:
@@ -43,9 +57,19 @@ def _may_overlap(array: Array | DeviceArray, target: Target) -> bool:
 
 
 class Job:
-    __slots__ = ("inputs", "may_end_early", "may_have_written", "reply", "steps", "targets")
+    __slots__ = (
+        "inputs",
+        "may_end_early",
+        "may_have_written",
+        "most_rows",
+        "reply",
+        "steps",
+        "targets",
+    )
     #: Once it has run: its result.
     reply: Map
+    #: In a job that counts: the rows that each counting step gets room for, if it could need them.
+    most_rows: int
 
     def __init__(self, wanted: Sequence[tuple[Deferred, Target]]) -> None:
         self.steps: dict[Step, None] = {}
@@ -58,16 +82,38 @@ class Job:
         for result, target in wanted:
             step, role = result._source, result._role
             if not isinstance(step, Step) or (step, role) in self.targets:
-                role = "out"
-                step = Step("copy", {"in": result}, {}, {role: (result.dtype, result.shape)})
+                step, role = _copy_of(result), "out"
             self._add(step)
             self.targets[step, role] = target, result.dtype, result.shape
+        last = next(reversed(self.steps))
         for key, (target, _, _) in list(self.targets.items()):
             if isinstance(target, DeviceArray):
-                if self._would_spoil_an_input(target) or self._precedes_a_check(key[0], target):
-                    self._write_last(key)
-            elif len(self.steps) > 1 and self._precedes_a_check(key[0], target):
+                self._arrange_resident(key, target, last)
+            elif key[0] is not last and (
+                self._precedes_a_check(key[0], target)
+                # Later steps know the count of a temporary, and of nothing else.
+                or (key[0].is_counted and self._is_read(key))
+            ):
                 self._write_last(key)
+
+    def _arrange_resident(self, key: Key, target: DeviceArray, last: Step) -> None:
+        writer, role = key
+        if (
+            (_checks_as_it_writes(writer) and not target.name)
+            # A later step would read the result in place of an input, or as if it were packed.
+            or (
+                writer is not last
+                and (self.reads(target) or self._precedes_a_check(writer, target))
+            )
+            or (target._strides and self._is_read(key))
+            or (role != "out" and self._lies_among(target, self.targets.get((writer, "out"))))
+        ):
+            self._write_last(key)
+        elif not target._strides and self._partly_overlaps_an_input(target):
+            # The daemon allows that overlap only with strides, and then reads before it writes.
+            strides = (target.dtype.itemsize,)
+            line = target._alias((target.size,), target._offset, target._signal, strides)
+            self.targets[key] = line, *self.targets[key][1:]
 
     def _precedes_a_check(self, writer: Step, target: Target) -> bool:
         """Whether a bad index or offset could be found after the target was written, which would
@@ -75,27 +121,38 @@ class Job:
         if isinstance(target, DeviceArray):
             if target.name:
                 return False
-            if _checks_as_it_writes(writer):
-                return True
-        elif isinstance(target, NewArray) or target.base is None or not memory_under(target):
+        elif not isinstance(target, np.ndarray) or target.base is None or not memory_under(target):
             return False
         steps = list(self.steps)
         later = steps[steps.index(writer) + 1 :]
         return any(_checks_as_it_writes(step) or "segments" in step.inputs for step in later)
 
-    def _would_spoil_an_input(self, target: DeviceArray) -> bool:
-        """The daemon takes an output that is exactly an input, and no other overlap. In a chain, a
-        later step would read the result in place of the input."""
+    def _partly_overlaps_an_input(self, target: DeviceArray) -> bool:
+        for array in self.inputs.values():
+            if isinstance(array, DeviceArray) and array._storage == target._storage:
+                is_same = (array._offset, array.size) == (target._offset, target.size)
+                if not (is_same or array._strides) and array._overlaps(target):
+                    return True
+        return False
+
+    @staticmethod
+    def _lies_among(target: DeviceArray, entry: tuple[Target, DType, Shape] | None) -> bool:
+        """Whether its items may alternate with those of the step's other target. The daemon would
+        refuse most such pairs."""
+        if entry is None or not isinstance(other := entry[0], DeviceArray):
+            return False
+        return bool(target._strides or other._strides) and target._overlaps(other)
+
+    def _is_read(self, key: Key) -> bool:
         return any(
-            len(self.steps) > 1 or (array._offset, array.size) != (target._offset, target.size)
-            for array in self.inputs.values()
-            if isinstance(array, DeviceArray) and array._overlaps(target)
+            isinstance(operand, Deferred) and operand._source is key[0] and operand._role == key[1]
+            for step in self.steps
+            for operand in step.inputs.values()
         )
 
     def _write_last(self, key: Key) -> None:
         _, dtype, shape = entry = self.targets.pop(key)
-        result = Deferred(*key, dtype, shape, is_held=False)
-        step = Step("copy", {"in": result}, {}, {"out": (dtype, shape)})
+        step = _copy_of(Deferred(*key, dtype, shape, is_held=False, is_counted=key[0].is_counted))
         self.steps[step] = None
         self.targets[step, "out"] = entry
 
@@ -113,20 +170,35 @@ class Job:
             else:
                 self.steps[path.pop()] = None
 
-    def arrays(self) -> list[Target]:
-        return [*self.inputs.values(), *(target for target, _, _ in self.targets.values())]
+    def outputs(self) -> list[Target]:
+        return [entry[0] for entry in self.targets.values()]
 
     def reads(self, target: Target) -> bool:
         return any(_may_overlap(array, target) for array in self.inputs.values())
 
     def overwrites_an_input(self) -> bool:
-        return any(self.reads(target) for target, _, _ in self.targets.values())
+        return any(map(self.reads, self.outputs()))
 
     def may_have_spoiled_an_input(self) -> bool:
         return self.may_have_written and self.overwrites_an_input()
 
     def lone_method(self) -> str | None:
         return next(iter(self.steps)).method if len(self.steps) == 1 else None
+
+    def reply_about(self, target: Target) -> Map:
+        """What the reply says of the output that went to this target."""
+        [(step, role)] = (key for key, entry in self.targets.items() if entry[0] is target)
+        replies = self.reply.get("steps", [self.reply])
+        about: Map = replies[list(self.steps).index(step)][role]
+        return about
+
+    def _leave_lengths_open(self, step: Step, fields: Map) -> None:
+        """Only a step that counts states a shape, which is its capacity. The daemon works out the
+        shapes of what follows from it."""
+        for role in step.outputs:
+            shape = fields[role].pop("shape")
+            if step.method in COUNTING_METHODS:
+                fields[role]["shape"] = min(shape[0], self.most_rows), *shape[1:]
 
     def request(self, sources: dict[int, Map], destinations: dict[Key, Map]) -> tuple[str, Map]:
         """Takes where each input and target lies. All other results become temporaries."""
@@ -142,20 +214,27 @@ class Job:
                 else:
                     place = sources[id(operand._source)]
                 wired = {**place, "dtype": NAMES[native(operand.dtype)], "shape": operand.shape}
+                if step.is_counted and isinstance(operand, Deferred) and operand._is_counted:
+                    wired = place
                 if role.startswith(FURTHER_KEY):
                     fields.setdefault(FURTHER_KEY, []).append(wired)
                 else:
                     fields[role] = wired
             for role, (dtype, shape) in step.outputs.items():
-                place = destinations.get((step, role)) or {"temporary": len(made)}
+                if (step, role) in destinations:
+                    place = destinations[step, role]
+                else:
+                    place = {"temporary": len(made)}
                 made[step, role] = {"array": place["array"]} if "new" in place else place
-                fields[role] = {**place, "dtype": NAMES[dtype], "shape": shape}
+                fields[role] = {"dtype": NAMES[dtype], "shape": shape, **place}
+            if step.is_counted:
+                self._leave_lengths_open(step, fields)
             steps.append((step.method, fields))
 
         options = {**job_options.get()}
         if not self.may_end_early:
             options.pop("timeout_ns", None)
-        if options.pop("wait_for_plan", False):
+        if options and options.pop("wait_for_plan", False):
             for method, fields in steps:
                 if method in PLANNED_METHODS:
                     fields["wait_for_plan"] = True

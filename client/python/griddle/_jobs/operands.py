@@ -145,7 +145,7 @@ def unrounded(value: OperandLike) -> tuple[Operand, Array | None]:
 
 def as_exact(value: OperandLike) -> Operand:
     """For items that are kept or moved, where rounding would change them."""
-    if type(value) is np.ndarray:
+    if type(value) is np.ndarray or isinstance(value, Shaped):
         return value
     operand, integers = unrounded(value)
     if integers is not None and (operand.dtype.kind == "O" or (integers != operand).any()):
@@ -163,7 +163,7 @@ def ranks(integers: Array) -> Array:
 
 def as_comparable(value: OperandLike) -> Operand:
     """For items that are only compared with each other."""
-    if type(value) is np.ndarray:
+    if type(value) is np.ndarray or isinstance(value, Shaped):
         return value
     operand, integers = unrounded(value)
     return operand if integers is None else ranks(integers)

@@ -1,8 +1,13 @@
 """One attempt at a job: gets each operand to where the daemon can use it, and the results back.
 
-Arrays on the device or in shared memory are used where they lie. The others are staged: in one
-shared buffer if they fit it together and it can be pinned, and else as temporary arrays on the
-device.
+Resident arrays and those from `griddle.empty` are used where they lie. Ordinary arrays are staged,
+by the first of these ways that works:
+
+1. If together they fit one staging buffer, they go through that.
+2. They go through the slots of that buffer into temporary arrays on the device, or within the
+   messages if nothing can be pinned.
+3. If they do not fit the device, they go through a shared buffer of their full size, and the daemon
+   cuts the job into pieces.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,9 +17,9 @@ import numpy as np
 from griddle._arrays import DeviceArray
 from griddle._base.dtypes import NAMES, Array, DType, native
 from griddle._base.tables import OPERATIONS
-from griddle._jobs.job import Job, Key, NewArray
+from griddle._jobs.job import InReply, Job, Key, NewArray
 from griddle._transport.connection import Handle, Map, Request
-from griddle._transport.empty import Loan, memory_under
+from griddle._transport.empty import Loan, memory_under, memory_under_view
 from griddle._transport.options import run_until
 from griddle._transport.session import Session, Staging
 from griddle._transport.shared import SharedMemory, address_of
@@ -29,11 +34,20 @@ def aligned(size: int) -> int:
 
 
 class Attempt:
+    # These stand for no request and no views until an attempt has its own.
+    _request = Request()
+    _lent_views: tuple[Loan, ...] = ()
+
     def __init__(
-        self, session: Session, job: Job, fills: Sequence[tuple[Array, Array]] = ()
+        self,
+        session: Session,
+        job: Job,
+        fills: Sequence[tuple[Array, Array]] = (),
+        may_lend_views: bool = True,
     ) -> None:
         """A job that stages nothing may have `fills`: arrays on the host, each with the values
-        that it gets if and only if the job succeeds."""
+        that it gets if and only if the job succeeds. With `may_lend_views`, the daemon may read a
+        strided view of shared memory where it lies."""
         self._session, self._job, self._fills = session, job, fills
         self._connection = connection = session.connection
         self._timings: list[Map] = []
@@ -45,7 +59,6 @@ class Attempt:
         self._loans: dict[int, Loan] = {}
         self._written_loans: list[Loan] = []
         self._writes_resident = False
-        self._request = Request()
         if connection.abandoned_writes:
             connection.settle_abandoned_writes()
 
@@ -55,6 +68,8 @@ class Attempt:
                 self._sources[identity] = array._place(connection)
             elif array.base is not None and (loan := self._loan_of(array)) and loan.place:
                 self._sources[identity] = loan.place
+            elif array.base is not None and may_lend_views and (place := self._lend_view(array)):
+                self._sources[identity] = place
             else:
                 self._staged_in.append((array, native(array.dtype)))
                 size += array.nbytes + ALIGNMENT
@@ -71,21 +86,38 @@ class Attempt:
             self._loans[id(array)] = Loan(memory, array, self._connection)
         return self._loans.get(id(array))
 
-    def _aim_at_device(self, key: Key, target: DeviceArray | NewArray) -> None:
+    def _lend_view(self, array: Array) -> Map | None:
+        """Only memory that is pinned already, since pinning more could make other calls fail."""
+        memory = memory_under_view(array)
+        if memory is None or memory.is_frozen or not memory.buffer.is_attached(self._connection):
+            return None
+        if not (loan := Loan(memory, array, self._connection)).place:
+            return None
+        self._lent_views += (loan,)
+        return {**loan.place, "strides": array.strides}
+
+    def _aim_at_device(self, key: Key, target: DeviceArray | NewArray | InReply) -> None:
         if isinstance(target, DeviceArray):
             self._destinations[key] = target._place(self._connection)
             self._writes_resident = True
+        elif isinstance(target, InReply):
+            self._destinations[key] = {}
         elif target.name is None:
             self._new_arrays[key] = target
         else:
-            named = {"name": target.name, "public": target.public}
+            named = {
+                "name": target.name,
+                "public": target.public,
+                "shape": self._job.targets[key][2],
+            }
             self._destinations[key] = named | ({"signal": target.signal} if target.signal else {})
             self._writes_resident = True
 
     def _aim_at_shared(self, key: Key, target: Array, dtype: DType) -> bool:
         if target.dtype != dtype or not (loan := self._loan_of(target)) or not loan.place:
             return False
-        # The same rule as in Job._would_spoil_an_input.
+        # The daemon takes an output that is exactly an input, and no other overlap. In a chain, a
+        # later step would read the result in place of the input.
         for array in self._job.inputs.values():
             if isinstance(array, np.ndarray) and np.may_share_memory(array, target):
                 is_same = array is target or (
@@ -101,6 +133,16 @@ class Attempt:
 
     def run(self) -> list[Map]:
         """Returns the timing of each request."""
+        try:
+            self._stage_and_perform()
+        except OutOfMemoryError as failure:
+            if not self._lent_views or failure._lacked or self._job.may_have_written:
+                raise
+            # A job with strides needs more device memory, and is never cut into pieces.
+            return Attempt(self._session, self._job, self._fills, may_lend_views=False).run()
+        return self._timings
+
+    def _stage_and_perform(self) -> None:
         if self._staged_bytes:
             staging = self._session.staging()
             with staging.lock:
@@ -110,7 +152,6 @@ class Attempt:
             self._perform_and_fetch(lambda: self._fill(self._fills))
         else:
             self._perform()
-        return self._timings
 
     def _fill(self, fills: Sequence[tuple[Array, Array]]) -> None:
         for target, values in fills:
@@ -181,8 +222,10 @@ class Attempt:
         is_copy = self._job.lone_method() == "copy"
         if is_copy and self._staged_out and isinstance(self._lone_input(), DeviceArray):
             [(_, target, dtype)], [place] = self._staged_out, self._sources.values()
-            transfer.download(target, dtype, place)
-            return
+            # The pieces of a view with strides are cut along its own axes.
+            if place.get("shape", target.shape) == target.shape:
+                transfer.download(target, dtype, place)
+                return
 
         self._check_inputs_fit()
         for array, dtype in self._staged_in:

@@ -17,7 +17,7 @@ from griddle._client import current_client
 from griddle._jobs.job import Job
 from griddle._jobs.placement import ALIGNMENT, aligned
 from griddle._transport.connection import Map
-from griddle._transport.empty import memory_under
+from griddle._transport.empty import LEAST_LENT_VIEW_BYTES, memory_under, memory_under_view
 from griddle._transport.options import job_options
 from griddle._transport.session import Session
 from griddle.errors import GriddleError
@@ -54,16 +54,22 @@ def run_quickly(result: Deferred, target: Array) -> bool:
     start_ns, step = time.perf_counter_ns(), result._source
     if type(step) is not Step or (target.base is not None and memory_under(target)):
         return False
-    key: list[Hashable] = [step.method, *step.options.items(), *job_options.get().items()]
-    key += result.dtype, result.shape
+    signature: tuple[Hashable, ...] = (
+        step.method,
+        result.dtype,
+        result.shape,
+        *step.options.items(),
+        *job_options.get().items(),
+    )
     sources, size = [], target.size * result.dtype.itemsize + ALIGNMENT
     for role, array in step.inputs.items():
         if type(array) is not np.ndarray or (array.base is not None and memory_under(array)):
             return False
-        key += role, array.dtype, array.shape
+        signature += role, array.dtype, array.shape
         sources.append(array)
         size += array.nbytes + ALIGNMENT
-    signature = tuple(key)
+    if size > LEAST_LENT_VIEW_BYTES and any(map(memory_under_view, sources)):
+        return False
 
     def attempt(session: Session) -> Map | None:
         if size > session.most_staging_bytes:

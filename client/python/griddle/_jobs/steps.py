@@ -77,11 +77,22 @@ def result_of(made: Step, role: str, source_role: str) -> Deferred:
     for input_role, operand in made.inputs.items():
         native(operand.dtype)
         if isinstance(operand, Shaped):
-            is_held |= isinstance(operand, Deferred) and operand._is_held
+            if isinstance(operand, Deferred):
+                is_held |= operand._is_held
+                if operand._is_counted:
+                    _follow_count(made, operand)
             if input_role == source_role and operand._signal != NO_SIGNAL:
                 signal = operand._signal.after(made)
     dtype, shape = made.outputs[role]
-    return Deferred(made, role, dtype, shape, is_held, signal)
+    return Deferred(made, role, dtype, shape, is_held, signal, made.is_counted)
+
+
+def _follow_count(made: Step, counted: Deferred) -> None:
+    if "TAKES_COUNTED" not in OPERATIONS[made.method].traits:
+        counted._check_length_is_known(made.method)
+    if "segments" in made.inputs:
+        counted._check_length_is_known(f"{made.method} with segments")
+    made.is_counted = True
 
 
 def indices_up_to(greatest: int, result: Deferred) -> Deferred:

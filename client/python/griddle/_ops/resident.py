@@ -1,13 +1,19 @@
-"""Putting arrays on the device, naming them and fetching them."""
+"""Putting arrays on the device, naming them, copying them and fetching them."""
+
+from collections.abc import Iterable
+from typing import Any, SupportsIndex
 
 import numpy as np
 
-from griddle._arrays import DeviceArray, Name, OperandLike, splits_a_pair
+from griddle._arrays import Deferred, DeviceArray, Name, OperandLike, Shaped, splits_a_pair
+from griddle._base import views
 from griddle._base.dtypes import Array
 from griddle._client import Client, current_client
-from griddle._jobs.calls import compute, run
+from griddle._jobs.calls import Out, compute, deliver, operation, owner_of, run
 from griddle._jobs.job import Job, NewArray
-from griddle._ops.chains import defer
+from griddle._jobs.operands import as_exact
+from griddle._jobs.steps import step
+from griddle._ops.chains import chain, defer
 from griddle._signals import NO_SIGNAL, Signal
 from griddle._transport.connection import Handle, Map
 from griddle._transport.session import Session
@@ -22,14 +28,17 @@ def put(a: OperandLike, name: str | None = None, *, public: bool = False) -> Dev
     if public and name is None:
         raise ValueError("only a named array can be public")
     source = defer(a)
+    if source._is_counted:
+        # A name needs its shape before the request that writes it runs.
+        computed: DeviceArray = chain(source, resident=True)
+        return computed if name is None else put(computed, name, public=public)
     signal = NO_SIGNAL if splits_a_pair(source) else source._signal
-    target = NewArray(name, bool(public), signal.to_wire())
+    target = NewArray(name, bool(public), signal.to_wire() if name else None)
     client = run(job := Job([(source, target)]))
     storage: Handle | Name | None = target.handle
     if name is not None:
         # A lookup could find what someone else has put there since.
-        [(_, role)] = job.targets
-        written = (job.reply["steps"][-1] if "steps" in job.reply else job.reply)[role]
+        written = job.reply_about(target)
         storage = Name(written["user"], name.rpartition("/")[2], written["version"])
     assert storage
     return DeviceArray(client, storage, source.dtype, source.shape, 0, signal)
@@ -39,6 +48,54 @@ def download(array: DeviceArray, out: Array | None) -> Array:
     to = np.empty(array.shape, array.dtype) if out is None else out
     compute([defer(array)], [to], False, "same_kind")
     return to
+
+
+@operation
+def copy(a: OperandLike, out: Out = None) -> Any:
+    """The items of `a` in a new array in C order, or in `out`, wherever that lies."""
+    items = as_exact(a)
+    result = step("copy", {"in": items}, {})
+    if splits_a_pair(items):
+        result._signal = NO_SIGNAL
+    return deliver(result, items, out)
+
+
+@operation
+def broadcast_to(array: OperandLike, shape: SupportsIndex | Iterable[SupportsIndex]) -> Any:
+    """As `numpy.broadcast_to`: a read-only view that repeats items."""
+    if isinstance(array, Deferred):
+        raise TypeError("a Deferred has no views; broadcast the array first, and then defer it")
+    lengths: Any = shape
+    if not isinstance(array, DeviceArray):
+        return np.broadcast_to(array, lengths)
+    # NumPy checks the shapes, on a stand-in that takes no memory.
+    wanted = np.broadcast_to(np.broadcast_to(False, array.shape), lengths).shape
+    view = array._view(views.broadcast(array.shape, array.strides, wanted))
+    view._is_writeable = False
+    return view
+
+
+def assign(array: DeviceArray, values: OperandLike) -> None:
+    if not array._is_writeable:
+        raise ValueError("assignment destination is read-only")
+    if isinstance(values, Deferred):
+        chain(values, out=array)
+        return
+    source = as_exact(values)
+    assert not isinstance(source, Deferred)
+    if not isinstance(source, Shaped) and array.dtype != source.dtype:
+        # From `values`, so that NumPy refuses a Python integer that the dtype does not hold.
+        source = np.asarray(values, array.dtype)
+    # As in NumPy, the values may have extra leading axes of length 1.
+    while source.ndim > array.ndim and len(source) == 1:
+        source = source[0, ...]
+    if source.shape != array.shape:
+        if not isinstance(source, DeviceArray):
+            # Each value is uploaded once, and the device repeats it.
+            with (owner_of([array]) or current_client()).use():
+                source = put(source)
+        source = broadcast_to(source, array.shape)
+    copy(source, out=array)
 
 
 def lookup(name: str) -> DeviceArray:

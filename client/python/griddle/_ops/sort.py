@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from griddle._arrays import Deferred, Operand, OperandLike, Step
+from griddle._arrays import Deferred, Operand, OperandLike, Step, flat
 from griddle._base.dtypes import native
 from griddle._base.tables import (
     OPERATIONS,
@@ -38,7 +38,7 @@ def _description(
 ) -> tuple[dict[str, Operand], Map]:
     fields: Map = {"descending": descending} if descending else {}
     if axis is None:
-        keys = keys.ravel()
+        keys = flat(keys)
     elif (along := normalize_axis_index(axis, keys.ndim)) != keys.ndim - 1:
         fields["axis"] = along
     inputs = {"in": keys}

@@ -104,8 +104,8 @@ class Copier:
         self._wanted: queue.SimpleQueue[Copy] = queue.SimpleQueue()
 
     def copy(self, to: Array, source: Array) -> None:
-        count = min(self.most_threads + 1, to.nbytes // LEAST_PART_BYTES)
-        if count < FEWEST_PARTS:
+        count = to.nbytes // LEAST_PART_BYTES
+        if count < FEWEST_PARTS or (count := min(count, self.most_threads + 1)) < FEWEST_PARTS:
             to[...] = source
             return
         copy = Copy(to, source, count)

@@ -20,9 +20,13 @@ from griddle._base.dtypes import Array, native
 from griddle._base.finalizers import WeakSet
 from griddle._base.linux import map_at
 from griddle._base.locks import before_fork, no_fork
+from griddle._base.views import extent
 from griddle._transport.connection import Connection, Map, run_courier
 from griddle._transport.copying import Copier
 from griddle._transport.shared import Buffer, SharedMemory, address_of
+
+# A job with strides gets a launch to itself, which costs more than the CPU's copy of a small view.
+LEAST_LENT_VIEW_BYTES = 1 << 20
 
 
 class ArrayMemory(SharedMemory):
@@ -61,6 +65,24 @@ def _is_only_thread() -> bool:
     # Ours can do no harm while they sleep in these.
     idle = run_courier.__code__, Copier.work.__code__
     return sum(frame.f_code not in idle for frame in sys._current_frames().values()) == 1
+
+
+def memory_under_view(array: Array) -> ArrayMemory | None:
+    """The memory of `empty` under a view that the device packs sooner than the CPU would, if any.
+
+    That is a large view without gaps, such as a transposed, reversed or broadcast one: the bus
+    then carries no more bytes than it would for a packed copy.
+    """
+    if array.nbytes < LEAST_LENT_VIEW_BYTES or array.flags.c_contiguous or not array.dtype.isnative:
+        return None
+    base: object = array.base
+    while isinstance(base, np.ndarray):
+        base = base.base
+    if not isinstance(base, ArrayMemory):
+        return None
+    low, high = extent(array.shape, array.strides, array.itemsize)
+    is_aligned = not any(each % array.itemsize for each in (address_of(array), *array.strides))
+    return base if is_aligned and high - low <= array.nbytes else None
 
 
 def memory_under(array: Array) -> ArrayMemory | None:

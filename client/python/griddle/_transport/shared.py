@@ -31,6 +31,10 @@ class Buffer:
         with connection.numbering:
             return self._attach(connection)
 
+    def is_attached(self, connection: Connection) -> bool:
+        attachment = self._attachments.get(weakref.ref(connection))
+        return attachment is not None and attachment[2].has_succeeded()
+
     def id_if_room(self, connection: Connection) -> int | None:
         """Returns None if the daemon can pin no more for now."""
         try:

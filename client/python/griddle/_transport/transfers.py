@@ -18,13 +18,22 @@ INLINE_PIECE_BYTES = 64 << 10
 
 
 def _pieces(host: Array, dtype: DType, place: Map, most_bytes: int) -> Iterator[tuple[Array, Map]]:
-    """Each block of `host`, and the operand for its place on the device."""
-    offset = place.get("offset", 0)
+    """Each block of `host`, and the operand for its place on the device.
+
+    If `place` has strides, they are for the shape of `host`.
+    """
+    offset, strides, done = place.get("offset", 0), place.get("strides"), 0
     for block in blocks(host, most_bytes // dtype.itemsize) if host.size else ():
         # A call whose pieces are all answered at once would never find that its time is up.
         seconds_left()
-        yield block, {**place, "offset": offset, "dtype": NAMES[dtype], "shape": (block.size,)}
-        offset += block.size * dtype.itemsize
+        if strides:
+            corner = np.unravel_index(done, host.shape)
+            start = offset + int(np.dot(corner, strides))
+            layout = {"offset": start, "shape": block.shape, "strides": strides[-block.ndim :]}
+        else:
+            layout = {"offset": offset + done * dtype.itemsize, "shape": (block.size,)}
+        yield block, {**place, "dtype": NAMES[dtype], **layout}
+        done += block.size
 
 
 class InlineTransfer:

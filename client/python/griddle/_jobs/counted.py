@@ -1,0 +1,120 @@
+"""Calls with results whose length the device decides, such as those of `nonzero`.
+
+One request computes them, each into room for more rows than it is likely to have. Small results
+for the host come in its reply. The others lie in stand-in arrays, from which only their true rows
+are then downloaded, or copied into arrays of their own.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from griddle._arrays import COUNTING_METHODS, Deferred, DeviceArray, Step
+from griddle._base.dtypes import Shape
+from griddle._jobs.job import InReply, Job, NewArray, Target
+from griddle._jobs.placement import Attempt
+from griddle._transport.connection import Map
+from griddle._transport.session import Session
+from griddle.errors import OutOfMemoryError
+
+# Up to this capacity, the extra copies of a reply's data cost less than a second request.
+MOST_BYTES_IN_REPLY = 256 << 10
+# The first try takes at most this part of the user's device memory for counted results.
+SHARES_OF_DEVICE = 4
+# A try that finds too little room is repeated. That is cheap if no input has to be uploaded again,
+# so the first try then takes no more than this.
+MOST_BYTES_ON_TRIAL = 64 << 20
+
+
+class CountedCall:
+    def __init__(self, results: Sequence[Deferred], resident: bool) -> None:
+        self._results, self._resident = results, resident
+        self._plan(in_reply=False)
+
+    def _plan(self, in_reply: bool) -> None:
+        #: After `attempt`: the results with their true shapes, and where they lie.
+        self.wanted: list[tuple[Deferred, Target]] = []
+        for result in self._results:
+            target: Target
+            if result._is_counted:
+                target = InReply() if in_reply else NewArray()
+            else:
+                target = NewArray() if self._resident else np.empty(result.shape, result.dtype)
+            self.wanted.append((result, target))
+        self.job = Job(self.wanted)
+
+    def attempt(self, session: Session) -> list[Map]:
+        limits = session.connection.hello["limits"]
+        most_bytes = sum(result.nbytes for result in self._results if result._is_counted)
+        is_small = most_bytes <= min(MOST_BYTES_IN_REPLY, limits["inline_bytes"])
+        self._plan(in_reply=is_small and not self._resident)
+        stand_ins = [to for _, to in self.wanted if isinstance(to, NewArray)]
+        try:
+            timings = self._count(session, _first_capacity(self.job, limits["device_bytes"]))
+            return timings + self._deliver(session)
+        except BaseException:
+            # The exception's traceback would keep them.
+            for stand_in in stand_ins:
+                if stand_in.handle:
+                    stand_in.handle.release()
+            raise
+
+    def _count(self, session: Session, most_rows: int) -> list[Map]:
+        job, may_shrink = self.job, True
+        while True:
+            job.most_rows = most_rows
+            try:
+                return Attempt(session, job).run()
+            except OutOfMemoryError as failure:
+                if failure._lacked:
+                    number, items = failure._lacked
+                    _, shape = list(job.steps)[number].outputs["out"]
+                    most_rows = items // (shape[1] if len(shape) > 1 else 1)
+                elif may_shrink and most_rows > 1:
+                    # With room for one row, the job either succeeds or says what it needs.
+                    most_rows = 1
+                else:
+                    raise
+                may_shrink = False
+
+    def _deliver(self, session: Session) -> list[Map]:
+        timings: list[Map] = []
+        for number, (result, stand_in) in enumerate(self.wanted):
+            if not result._is_counted:
+                continue
+            about = self.job.reply_about(stand_in)
+            dtype, shape = result.dtype, tuple(about["shape"])
+            to = stand_in
+            if isinstance(stand_in, InReply):
+                to = np.frombuffer(about["data"], dtype).reshape(shape).copy()
+            elif not (self._resident and self._fills_its_room(result, shape)):
+                assert isinstance(stand_in, NewArray) and stand_in.handle
+                rows = DeviceArray(None, stand_in.handle, dtype, shape)
+                to = NewArray() if self._resident else np.empty(shape, dtype)
+                copying = Job([(Deferred(rows, "out", dtype, shape, False), to)])
+                timings += Attempt(session, copying).run()
+                stand_in.handle.release()
+            true = Deferred(result._source, result._role, dtype, shape, False, result._signal)
+            self.wanted[number] = true, to
+        return timings
+
+    def _fills_its_room(self, result: Deferred, shape: Shape) -> bool:
+        counts = isinstance(result._source, Step) and result._source.method in COUNTING_METHODS
+        return shape == result.shape or (counts and shape[0] == self.job.most_rows)
+
+
+def _first_capacity(job: Job, device_bytes: int) -> int:
+    """The rows to make room for at first: all that could come, unless they take much memory."""
+    room = device_bytes // SHARES_OF_DEVICE
+    if all(isinstance(array, DeviceArray) for array in job.inputs.values()):
+        room = min(room, MOST_BYTES_ON_TRIAL)
+    most_rows = most_bytes = 1
+    for step in job.steps:
+        if step.is_counted:
+            most_bytes += sum(
+                kind.itemsize * math.prod(shape) for kind, shape in step.outputs.values()
+            )
+        if step.method in COUNTING_METHODS:
+            most_rows = max(most_rows, step.outputs["out"][1][0])
+    return max(1, most_rows * min(room, most_bytes) // most_bytes)
