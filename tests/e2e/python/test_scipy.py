@@ -62,7 +62,7 @@ def test_a_missing_daemon_is_not_hidden(short_tmp):
 
 @pytest.mark.timeout(900)
 def test_scipys_own_tests_pass_on_it(start_daemon, backend, tmp_path):
-    """With -rP it shows the counts, which docs/python.md states."""
+    """With -rP it shows how many tests passed, and how many of their calls the daemon ran."""
     # Some want the same bits from two calls, which a plan that arrives between them would change.
     # Waiting for the plans instead would have cuFFT compile for 500 lengths.
     daemon = start_daemon(backend, **({"general_fft": 2} if backend == "cuda" else {}))

@@ -2,6 +2,8 @@
 
 Python may handle a signal at the start of any function, and drops what a finalizer raises. So a
 `__del__` or a weak reference's callback that is written in Python would swallow a Ctrl-C.
+Finalizers of resident arrays therefore only queue a release, which the next request or a
+short-lived thread sends.
 """
 
 import functools

@@ -1,7 +1,7 @@
 """A shortcut for the commonest call: one operation on ordinary arrays that fit a staging buffer.
 
-Working out its request takes longer than a small job does, so each buffer remembers the requests
-that it has served.
+Working out its request takes longer than a small job does, so each staging buffer remembers the
+requests that it has served.
 """
 
 import time

@@ -158,8 +158,8 @@ class Connection:
         number = next(self._handle_ids)
         postponing = map(self._postponed.append, [("release", {"id": number})])
         is_needed = map(self._courier.acquire, _until_exit)
-        errand = itertools.compress([(run_courier, (weakref.ref(self),))], is_needed)
-        starting = itertools.starmap(_thread.start_new_thread, errand)
+        courier = itertools.compress([(run_courier, (weakref.ref(self),))], is_needed)
+        starting = itertools.starmap(_thread.start_new_thread, courier)
         return Handle(self, number, Finalizer(list, itertools.chain(postponing, starting)))
 
     def call(self, method: str, parameters: Map) -> Map:
