@@ -35,8 +35,6 @@ executable('test-split', 'unit/split.c', dependencies: proto_dep, install: true,
            install_dir: tests_dir)
 executable('test-settings', 'unit/settings.c', '../daemon/config.c', '../daemon/limit.c',
            dependencies: proto_dep, install: true, install_dir: tests_dir)
-executable('list-operations', 'unit/list_operations.c',
-           dependencies: proto_dep, install: true, install_dir: tests_dir)
 executable('python-tables', 'python_tables.c',
            dependencies: proto_dep, install: true, install_dir: tests_dir)
 

@@ -3,11 +3,10 @@
 import contextlib
 import dataclasses
 import itertools
-import subprocess
 
 import numpy as np
 import pytest
-from harness import PROGRAMS
+from griddle._base.tables import OPERATIONS
 from wire import with_operands
 
 from operations.clients import CLIENTS, as_keywords
@@ -140,5 +139,5 @@ def test_the_answer_is_numpys(daemon_of, backend, tmp_path, operation, client, r
 
 
 def test_every_operation_of_the_daemon_has_a_row():
-    operations = subprocess.check_output([PROGRAMS / "list-operations"], text=True).split()
-    assert sorted(TABLE) == sorted(operations)
+    """Another test holds the Python package's table to the daemon's."""
+    assert sorted(TABLE) == sorted(OPERATIONS)
