@@ -1,7 +1,7 @@
 /* Jobs that write names and also have large outputs in ordinary memory. */
 #include "tests/lib/support.h"
 
-/* Enough for a download to take many turns of the window. */
+/* Enough for a download to take many turns of the staging buffer. */
 #define COUNT (2 * MANY)
 
 /* A sort of named keys, with values in ordinary memory that are three times their keys. */

@@ -179,11 +179,11 @@ static void memory_that_cannot_be_had_is_reported(void)
 	run(job_of(GRIDDLE_SCAN, items(&one, 1), items(&one, 1)));
 }
 
-static void a_full_window_says_that_it_would_block(void)
+static void a_full_queue_says_that_it_would_block(void)
 {
 	struct griddle_job nothing = job_of(GRIDDLE_SCAN, items(NULL, 0), items(NULL, 0));
-	uint64_t window = status_number("limits.jobs_in_flight");
-	for (uint64_t i = 0; i < window; i++)
+	uint64_t most = status_number("limits.jobs_in_flight");
+	for (uint64_t i = 0; i < most; i++)
 		submit(nothing, i);
 	struct griddle_error error;
 	CHECK_EQUAL(griddle_submit(conn, &nothing, &error), -EAGAIN);
@@ -381,7 +381,7 @@ int main(int argc, char **argv)
 		TEST(a_failure_spreads_until_it_is_collected),
 		TEST(memory_may_be_freed_under_its_jobs),
 		TEST(memory_that_cannot_be_had_is_reported),
-		TEST(a_full_window_says_that_it_would_block),
+		TEST(a_full_queue_says_that_it_would_block),
 		TEST(the_descriptor_drives_staged_jobs),
 		TEST(jobs_with_more_to_follow_share_a_write),
 		TEST(a_bad_job_is_refused_with_its_cause),

@@ -3,10 +3,10 @@
 
 #define TIMEOUT_NS (5 * NS_PER_MS)
 
-/* These go inline, whole through the window, and in pieces if they are scans. */
+/* These go inline, whole through the staging buffer, and in pieces if they are scans. */
 static const uint64_t counts[] = {FEW, SOME, MANY};
 
-static void window_make(void)
+static void staging_buffer_make(void)
 {
 	AUTO_FREE int64_t *data = random_items(SOME);
 	run(job_of(GRIDDLE_SCAN, items(data, SOME), items(data, SOME)));
@@ -28,7 +28,7 @@ static struct griddle_error interrupted(struct griddle_job job, bool cancels)
 static void thaw(void)
 {
 	ask_harness("thaw");
-	window_make();
+	staging_buffer_make();
 	while (status_number("jobs_open"))
 		continue;
 }
@@ -43,7 +43,7 @@ static void jobs_on_ordinary_memory_end_and_late_replies_change_nothing(void)
 		struct griddle_job job =
 			job_of(variant & 1 ? GRIDDLE_SORT : GRIDDLE_SCAN, items(in, count),
 			       items(variant & 2 ? in : out, count));
-		window_make();
+		staging_buffer_make();
 		ask_harness("freeze");
 		CHECK(!(interrupted(job, variant & 4).flags & GRIDDLE_ERROR_UNDEFINED));
 		thaw();
@@ -59,7 +59,7 @@ static void a_later_job_on_the_same_memory_gets_its_own_result(void)
 	for (size_t i = 0; i < COUNT_OF(counts); i++) {
 		struct griddle_job job =
 			job_of(GRIDDLE_SORT, items(in, counts[i]), items(out, counts[i]));
-		window_make();
+		staging_buffer_make();
 		ask_harness("freeze");
 		interrupted(job, false);
 		job.op = GRIDDLE_SCAN;
@@ -89,7 +89,7 @@ static void more_jobs_end_than_the_connection_can_have_open(void)
 	thaw();
 }
 
-static void jobs_that_await_a_window_leave_no_more_than_one(void)
+static void jobs_that_await_a_staging_buffer_leave_no_more_than_one(void)
 {
 	AUTO_FREE int64_t *data = random_items(SOME);
 	struct griddle_job job = job_of(GRIDDLE_SORT, items(data, SOME), items(data, SOME));
@@ -219,7 +219,7 @@ int main(int argc, char **argv)
 		TEST(jobs_on_ordinary_memory_end_and_late_replies_change_nothing),
 		TEST(a_later_job_on_the_same_memory_gets_its_own_result),
 		TEST(more_jobs_end_than_the_connection_can_have_open),
-		TEST(jobs_that_await_a_window_leave_no_more_than_one),
+		TEST(jobs_that_await_a_staging_buffer_leave_no_more_than_one),
 		TEST(a_chain_and_the_jobs_that_need_its_result_end),
 		TEST(a_job_in_pieces_gets_its_input_back),
 		TEST(a_large_upload_to_a_name_ends_and_never_lands),

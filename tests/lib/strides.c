@@ -267,7 +267,7 @@ static void a_cancel_puts_back_a_view_larger_than_the_device(void)
 	struct view view = view_of(EVEN_ITEMS, 1, MANY);
 	for (enum kind kind = ORDINARY; kind <= SHARED; kind++) {
 		struct memory memory = memory_new(kind, NULL, 2 * MANY);
-		int64_t *data = (int64_t *)seen(&memory, &view).data;
+		int64_t *data = (int64_t *)memory.whole.data + MARGIN;
 		data[0] = data[2] = memory.expected[MARGIN] = memory.expected[MARGIN + 2] = 1;
 		submit(job_of(GRIDDLE_SCAN, seen(&memory, &view), seen(&memory, &view)), 1);
 		struct griddle_result result = {.size = sizeof result};

@@ -188,7 +188,7 @@ void *pin_all_but(uint64_t bytes)
 	return shared_memory(status_number("limits.pinned_bytes") - bytes);
 }
 
-/* The staging window's slots, whose replies come in any order. */
+/* The staging buffer's slots, whose replies come in any order. */
 #define FIRST_PIECES 4
 #define PIECE_ITEMS (MIB / sizeof(int64_t))
 #define PIECE_MARK 5000

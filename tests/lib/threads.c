@@ -7,7 +7,7 @@
 
 #define THREADS 3
 
-/* The least job for which threads want a window of 8 MiB. */
+/* The least job for which threads want a staging buffer of 8 MiB. */
 #define HUGE_COUNT (128 * MIB / sizeof(int64_t))
 
 /* Reads a line of a thread's status in /proc, past its label. False if the thread has gone. */
@@ -104,7 +104,7 @@ static void threads_copy_every_byte_and_no_more(void)
 	await_sleeping_threads(started);
 }
 
-static void the_window_grows_for_a_huge_job_behind_an_open_one(void)
+static void the_staging_buffer_grows_for_a_huge_job_behind_an_open_one(void)
 {
 	reconnect_with_threads(THREADS, 0);
 	check_job_works(GRIDDLE_COPY, MANY);
@@ -122,7 +122,7 @@ static void the_window_grows_for_a_huge_job_behind_an_open_one(void)
 	}
 }
 
-static void a_float_scan_keeps_its_bits_after_the_window_grew(void)
+static void a_float_scan_keeps_its_bits_after_the_staging_buffer_grew(void)
 {
 	const uint64_t count = 2 * MIB, bytes = count * sizeof(float);
 	AUTO_FREE float *values = malloc(bytes), *before = malloc(bytes), *after = malloc(bytes);
@@ -140,14 +140,14 @@ static void a_float_scan_keeps_its_bits_after_the_window_grew(void)
 	CHECK(memcmp((const char *)before, (const char *)after, bytes) == 0);
 }
 
-static void a_huge_job_makes_a_small_window_if_little_can_be_pinned(void)
+static void a_huge_job_makes_a_small_staging_buffer_if_little_can_be_pinned(void)
 {
 	reconnect_with_threads(THREADS, 0);
 	pin_all_but(6 * MIB);
 	check_job_works(GRIDDLE_SCAN, HUGE_COUNT);
 }
 
-static void a_huge_job_shares_the_small_window_if_little_can_be_pinned(void)
+static void a_huge_job_shares_the_small_staging_buffer_if_little_can_be_pinned(void)
 {
 	reconnect_with_threads(THREADS, 0);
 	pin_all_but(6 * MIB);
@@ -198,10 +198,10 @@ int main(int argc, char **argv)
 		TEST(no_thread_starts_unasked),
 		TEST(threads_start_late_sleep_when_idle_and_end_at_close),
 		TEST(threads_copy_every_byte_and_no_more),
-		TEST(the_window_grows_for_a_huge_job_behind_an_open_one),
-		TEST(a_float_scan_keeps_its_bits_after_the_window_grew),
-		TEST(a_huge_job_makes_a_small_window_if_little_can_be_pinned),
-		TEST(a_huge_job_shares_the_small_window_if_little_can_be_pinned),
+		TEST(the_staging_buffer_grows_for_a_huge_job_behind_an_open_one),
+		TEST(a_float_scan_keeps_its_bits_after_the_staging_buffer_grew),
+		TEST(a_huge_job_makes_a_small_staging_buffer_if_little_can_be_pinned),
+		TEST(a_huge_job_shares_the_small_staging_buffer_if_little_can_be_pinned),
 		TEST(a_forked_child_starts_threads_of_its_own),
 		TEST(closing_in_mid_job_leaves_the_operands_alone),
 		{0},

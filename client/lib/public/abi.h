@@ -5,7 +5,8 @@
 #include "client/lib/tasks/task.h"
 
 /* The size that each struct had when it was first released, which is the least that we take. */
-#define SIZE_THROUGH(type, last) (offsetof(struct type, last) + sizeof(((struct type *)0)->last))
+#define SIZE_THROUGH(type, last)                                                                   \
+	(offsetof(struct type, last) + sizeof(__typeof__(((struct type *)0)->last)))
 #define FIRST_SIZE_griddle_options SIZE_THROUGH(griddle_options, reserved)
 #define FIRST_SIZE_griddle_signal SIZE_THROUGH(griddle_signal, rate)
 #define FIRST_SIZE_griddle_job SIZE_THROUGH(griddle_job, more_key_count)

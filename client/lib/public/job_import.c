@@ -193,8 +193,7 @@ int import_begin(struct import *import, const struct task *task, const struct gr
 	int status = is_our_size ? 0 : STRUCT_IMPORT(griddle_job, &import->resized, theirs, err);
 	if (status == 0)
 		status = job_fields_check(import->theirs, err);
-	if (status == 0)
-		import->roles = job_roles(import->theirs);
+	import->roles = status == 0 ? job_roles(import->theirs) : 0;
 	return status;
 }
 

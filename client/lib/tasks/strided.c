@@ -56,6 +56,7 @@ static bool buffers_make_ordinary(struct job_spec *spec)
 	FOR_EACH_ROLE(role, roles) {
 		struct operand *operand = job_operand(spec, role);
 		operand->place = PLACE_INLINE;
+		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a buffer has a region.
 		operand->data = operand->region->data + operand->offset;
 		operand->offset = 0;
 		operand->region = NULL;
