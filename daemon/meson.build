@@ -1,4 +1,10 @@
+# Pipelined small jobs are bound by the loop thread's many short calls. Optimizing across files takes
+# an eighth off them (H200, small-interval), so the daemon has its own build of proto.
+is_optimized = get_option('optimization') in ['2', '3'] and get_option('b_sanitize') == 'none'
+whole_program = is_optimized and cc.get_id() == 'gcc' ? ['-O3', '-flto=auto'] : []
+
 griddled = executable('griddled',
+  whole_program == [] ? [] : proto_sources,
   'config.c', 'device.c', 'exit_deadline.c', 'folders.c', 'limit.c', 'listener.c', 'log.c',
   'main.c', 'pinned.c', 'plan_helper.c', 'plan_list.c', 'warm.c', 'work.c',
   'engine/background.c', 'engine/engine.c', 'engine/fault.c', 'engine/lane_state.c',
@@ -18,7 +24,8 @@ griddled = executable('griddled',
   'lower/ops/interval.c', 'lower/ops/nonzero.c', 'lower/ops/scan.c', 'lower/ops/search.c', 'lower/ops/sort.c',
   'lower/ops/spectrum.c', 'lower/ops/zeros.c',
   'store/index.c', 'store/mover.c', 'store/state_folder.c', 'store/witness.c',
-  c_args: '-DBACKEND_DIR_FROM_BIN="@0@"'.format(backend_dir_from_bin),
+  c_args: [whole_program, '-DBACKEND_DIR_FROM_BIN="@0@"'.format(backend_dir_from_bin)],
+  link_args: whole_program,
   dependencies: [proto_dep, threads, libm, dependency('libuv'), dependency('libsystemd'),
                  cc.find_library('dl')],
   install: true)

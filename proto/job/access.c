@@ -7,7 +7,7 @@ static bool spans_equal(const struct span *a, const struct span *b)
 }
 
 /* A chain's steps mostly repeat a few operands, and recent ones. */
-static void access_append(struct access_set *set, struct access access)
+HOT_INLINE void access_append(struct access_set *set, struct access access)
 {
 	for (size_t i = set->count; i-- > 0;) {
 		const struct access *old = &set->items[i];

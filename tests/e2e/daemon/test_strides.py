@@ -75,8 +75,10 @@ def test_a_copy_between_random_views_writes_its_own_items_and_no_others(client, 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_transposes_of_whole_ragged_and_thin_tiles(client, dtype):
     shapes = [(256, 384), (132, 260), (129, 67), (3, 9001), (9001, 3), (4, 9000), (9000, 4)]
+    shapes += [(1028, 196), (1031, 70), (2052, 36), (2, 9002), (9002, 2)]
     cases = [(shape, (1, 0)) for shape in shapes]
     cases += [((5, 72, 68), axes) for axes in [(0, 2, 1), (2, 1, 0), (1, 0, 2), (2, 0, 1)]]
+    cases += [((3, 1028, 44), (0, 2, 1))]
     cases += [((2,) * 12, tuple(range(12))[::-1])]
     for shape, axes in cases:
         memory = Memory(client, "array", numbered(dtype, *shape))

@@ -160,6 +160,15 @@ def test_the_python_client_gets_a_row_for_the_script_and_each_size(tree):
     assert [row["operation"] for row in rows] == ["script", "scan", "sort", "gather", "fft"]
 
 
+def test_the_benchmark_of_moves_has_a_ratio_for_each_view_and_dtype(tree):
+    environment = python_environment(GRIDDLE_TREE=str(tree))
+    done = run_sweep_script("moves.py", "--cpu", "--largest", "18", env=environment)
+
+    assert done.returncode == 0, done.stderr
+    rows = [line.split("|")[2:-1] for line in done.stdout.splitlines()[2:]]
+    assert [len([float(cell) for cell in row]) for row in rows] == [5] * 8
+
+
 def test_the_dask_benchmark_counts_the_bytes_that_workers_send(tree):
     pytest.importorskip("distributed")
     arguments = ["--cpu", "--items", "20", "--workers", "2"]
