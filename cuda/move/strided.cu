@@ -102,8 +102,9 @@ struct TileSide {
 
 /* The input's lines are a tile's rows, and the output's are its columns.
  *
- * Writing parts of sectors is slow: 0.61 of a plain copy, against 0.81 (H200, float32). So where the output's lines are not aligned, a tile shares its
- * first rows with the one above it, and each line is divided between the two where a sector begins. */
+ * Writing parts of sectors is slow: 0.61 of a plain copy, against 0.81 (H200, float32). So where
+ * the output's lines are not aligned, a tile shares its first rows with the one above it, and each
+ * line is divided between the two where a sector begins. */
 struct Tiling {
 	walk tiles; /* from tile to tile; its last two axes go down and across */
 	uint64_t plane_rows, plane_columns;
@@ -129,7 +130,8 @@ __device__ void tile_read(const Tiling &t, const char *in, char *tile, TileBound
 #pragma unroll
 	for (unsigned k = 0; k < WORDS; k++) {
 		const Spot &jump = t.in.jumps[k];
-		if (IS_WHOLE || (jump.line >= first_line && jump.line < end_line && jump.place < end_place))
+		if (IS_WHOLE ||
+		    (jump.line >= first_line && jump.line < end_line && jump.place < end_place))
 			words[k] = *reinterpret_cast<const Packed *>(in + jump.offset);
 	}
 #pragma unroll
@@ -143,24 +145,31 @@ __device__ void tile_write(const Tiling &t, const char *tile, char *out, TileBou
 	using Packed = Word<Item, PACK>;
 	using Bits = std::conditional_t<PACK == 1, Item, uint32_t>;
 	Spot own = t.out.spot_of(threadIdx.x, PACK);
-	int end_line = bounds.columns - own.line, end_place = (t.rows - t.shared_rows) / PACK - own.place;
-	int first_word = bounds.first_row / PACK - own.place, end_word = bounds.end_row / PACK - own.place;
+	int end_line = bounds.columns - own.line,
+	    end_place = (t.rows - t.shared_rows) / PACK - own.place;
+	int first_word = bounds.first_row / PACK - own.place,
+	    end_word = bounds.end_row / PACK - own.place;
 	out += own.offset;
 	unsigned first_line_bits = (uintptr_t)out - own.place * sizeof(Packed);
 #pragma unroll
 	for (unsigned k = 0; k < thread_words(sizeof(Packed)); k++) {
 		const Spot &jump = t.out.jumps[k];
 		/* A jump along a line is whole sectors. */
-		unsigned skew = SHARES_ROWS ? -(first_line_bits + (unsigned)jump.offset) % SECTOR_BYTES / sizeof(Packed) : 0;
+		unsigned skew = SHARES_ROWS ? -(first_line_bits + (unsigned)jump.offset) %
+						      SECTOR_BYTES / sizeof(Packed)
+					    : 0;
 		int word = jump.place + skew;
 		bool is_own = !SHARES_ROWS || jump.place < end_place;
-		bool is_within = IS_WHOLE || (jump.line < end_line && word < end_word && (!SHARES_ROWS || word >= first_word));
+		bool is_within = IS_WHOLE || (jump.line < end_line && word < end_word &&
+					      (!SHARES_ROWS || word >= first_word));
 		const char *from = tile + own.slot + jump.slot + skew * t.out.word_pitch;
 		Bits bits = *reinterpret_cast<const Item *>(from);
 		if constexpr (PACK > 1) {
 #pragma unroll
 			for (unsigned i = 1; i < PACK; i++)
-				bits += (Bits)*reinterpret_cast<const Item *>(from + i * t.in.line_pitch) << 8 * sizeof(Item) * i;
+				bits += (Bits) * reinterpret_cast<const Item *>(from +
+										i * t.in.line_pitch)
+					<< 8 * sizeof(Item) * i;
 		}
 		if (is_own && is_within)
 			reinterpret_cast<Bits *>(out + jump.offset)[skew] = bits;
@@ -180,13 +189,15 @@ __device__ void tile_copy(const Tiling &t, const char *in, char *tile, char *out
 
 template <typename Item, unsigned PACK>
 __global__ __launch_bounds__(BLOCK_THREADS, 3) void copy_tiles(const __grid_constant__ Tiling t,
-								const char *in, char *out,
-								const Watch *watch)
+							       const char *in, char *out,
+							       const Watch *watch)
 {
 	/* Padding takes at most half as much again, with two columns. Lines are also read, and not
 	 * used, for up to a sector past their ends. */
 	constexpr unsigned WORD_BYTES = sizeof(Item) * PACK;
-	__shared__ alignas(uint4) char tile[thread_words(WORD_BYTES) * WORD_BYTES * BLOCK_THREADS * 3 / 2 + 8 * SECTOR_BYTES];
+	__shared__ alignas(
+		uint4) char tile[thread_words(WORD_BYTES) * WORD_BYTES * BLOCK_THREADS * 3 / 2 +
+				 8 * SECTOR_BYTES];
 	if (watch->halted)
 		return;
 	uint32_t across = t.tiles.axes[t.tiles.ndim - 1].length,
@@ -228,7 +239,8 @@ unsigned input_axis(const walk &walk)
 }
 
 /* The bits that are set in any address at which one side begins a line along this axis. */
-uint64_t line_start_bits(const walk &walk, const void *first, int64_t walk_axis::*stride, unsigned axis)
+uint64_t line_start_bits(const walk &walk, const void *first, int64_t walk_axis::*stride,
+			 unsigned axis)
 {
 	uint64_t bits = (uintptr_t)first;
 	for (unsigned other = 0; other < walk.ndim; other++)
@@ -243,22 +255,35 @@ void items_widen(walk *walk, const step &step)
 	walk_axis &row = walk->axes[last];
 	uint64_t row_bytes = row.length * walk->item_bytes;
 	uint64_t bits = line_start_bits(*walk, step.in, &walk_axis::in_stride, last) |
-			line_start_bits(*walk, step.out, &walk_axis::out_stride, last) | row_bytes | sizeof(uint4);
+			line_start_bits(*walk, step.out, &walk_axis::out_stride, last) | row_bytes |
+			sizeof(uint4);
 	unsigned bytes = bits & -bits;
-	if (row.in_stride != walk->item_bytes || row.out_stride != walk->item_bytes || bytes <= walk->item_bytes)
+	if (row.in_stride != walk->item_bytes || row.out_stride != walk->item_bytes ||
+	    bytes <= walk->item_bytes)
 		return;
 	row = {row_bytes / bytes, bytes, bytes};
 	walk->item_bytes = bytes;
 	walk_order_by_output(walk);
 }
 
-void sides_find(const walk_axis &rows, const walk_axis &columns, int item_bytes, unsigned pack, Tiling *t)
+void sides_find(const walk_axis &rows, const walk_axis &columns, int item_bytes, unsigned pack,
+		Tiling *t)
 {
 	/* The padding spreads the words that a warp gathers for the output over the banks. */
 	int word_bytes = item_bytes * pack, row_bytes = t->columns * item_bytes;
 	int padding = max_u64(WARP_THREADS * pack / t->rows, 1) * word_bytes;
-	t->in = {log2_up(t->columns / pack), columns.in_stride * pack, rows.in_stride, word_bytes, row_bytes, padding};
-	t->out = {log2_up(t->rows / pack), rows.out_stride * pack, columns.out_stride, (int)pack * row_bytes + padding, item_bytes, 0};
+	t->in = {log2_up(t->columns / pack),
+		 columns.in_stride * pack,
+		 rows.in_stride,
+		 word_bytes,
+		 row_bytes,
+		 padding};
+	t->out = {log2_up(t->rows / pack),
+		  rows.out_stride * pack,
+		  columns.out_stride,
+		  (int)pack * row_bytes + padding,
+		  item_bytes,
+		  0};
 	for (TileSide *side : {&t->in, &t->out})
 		for (unsigned k = 0; k < MAX_THREAD_WORDS; k++)
 			side->jumps[k] = side->spot_of(k * BLOCK_THREADS, pack);
@@ -268,18 +293,22 @@ void sides_find(const walk_axis &rows, const walk_axis &columns, int item_bytes,
  * would be mostly empty, or if the items cannot be moved `pack` at a time. */
 bool tile_shape_find(const walk &walk, const step &step, unsigned in_axis, unsigned pack, Tiling *t)
 {
-	unsigned out_axis = walk.ndim - 1, item_bytes = walk.item_bytes, word_bytes = item_bytes * pack;
+	unsigned out_axis = walk.ndim - 1, item_bytes = walk.item_bytes,
+		 word_bytes = item_bytes * pack;
 	const walk_axis &rows = walk.axes[out_axis], &columns = walk.axes[in_axis];
 	unsigned items = thread_words(word_bytes) * BLOCK_THREADS * pack;
 	uint64_t in_bits = line_start_bits(walk, step.in, &walk_axis::in_stride, in_axis),
 		 out_bits = line_start_bits(walk, step.out, &walk_axis::out_stride, out_axis);
 	bool packs = rows.out_stride == item_bytes && columns.in_stride == item_bytes &&
-		     (in_bits | out_bits) % word_bytes == 0 && (rows.length | columns.length) % pack == 0;
+		     (in_bits | out_bits) % word_bytes == 0 &&
+		     (rows.length | columns.length) % pack == 0;
 	if (rows.length * columns.length < items / 8 || (pack > 1 && !packs))
 		return false;
 
-	bool shares_rows = word_bytes >= sizeof(uint32_t) && rows.out_stride == item_bytes && out_bits % SECTOR_BYTES &&
-			   rows.length * item_bytes >= LEAST_SHARING_BYTES && columns.length * item_bytes > SECTOR_BYTES;
+	bool shares_rows = word_bytes >= sizeof(uint32_t) && rows.out_stride == item_bytes &&
+			   out_bits % SECTOR_BYTES &&
+			   rows.length * item_bytes >= LEAST_SHARING_BYTES &&
+			   columns.length * item_bytes > SECTOR_BYTES;
 	unsigned rows_log2 = min_u64(log2_up(rows.length), (log2_up(items) + 1) / 2 + shares_rows);
 	t->plane_rows = rows.length;
 	t->plane_columns = columns.length;
@@ -292,7 +321,8 @@ bool tile_shape_find(const walk &walk, const step &step, unsigned in_axis, unsig
 
 walk_axis tiles_along(const walk_axis &axis, unsigned items_before, unsigned items_per_tile)
 {
-	return {divide_up(items_before + axis.length, items_per_tile), axis.in_stride * items_per_tile, axis.out_stride * items_per_tile};
+	return {divide_up(items_before + axis.length, items_per_tile),
+		axis.in_stride * items_per_tile, axis.out_stride * items_per_tile};
 }
 
 template <typename Item, unsigned PACK>
@@ -306,7 +336,8 @@ bool tiles_launch(const walk &walk, const step &step, const Watch *watch, cudaSt
 	for (unsigned axis = 0; axis < out_axis; axis++)
 		if (axis != in_axis)
 			t.tiles.axes[t.tiles.ndim++] = walk.axes[axis];
-	t.tiles.axes[t.tiles.ndim++] = tiles_along(walk.axes[out_axis], t.shared_rows, t.rows - t.shared_rows);
+	t.tiles.axes[t.tiles.ndim++] =
+		tiles_along(walk.axes[out_axis], t.shared_rows, t.rows - t.shared_rows);
 	t.tiles.axes[t.tiles.ndim++] = tiles_along(walk.axes[in_axis], 0, t.columns);
 	if (count_of(t.tiles) > INT32_MAX)
 		return false;

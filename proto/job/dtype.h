@@ -76,7 +76,9 @@ ALSO_ON_DEVICE static inline bool dtype_is_signed(enum dtype dtype)
 
 ALSO_ON_DEVICE static inline bool dtype_is_integer(enum dtype dtype)
 {
-	return (DTYPES_OF_KIND(KIND_SIGNED) | DTYPES_OF_KIND(KIND_UNSIGNED)) >> dtype & 1;
+	const unsigned is_signed = DTYPES_OF_KIND(KIND_SIGNED),
+		       is_unsigned = DTYPES_OF_KIND(KIND_UNSIGNED);
+	return (is_signed | is_unsigned) >> dtype & 1;
 }
 
 ALSO_ON_DEVICE static inline bool dtype_is_float(enum dtype dtype)

@@ -485,7 +485,7 @@ static int operands_read(struct job_spec *spec, const struct values *values, str
 	msgpack_object_array keys = {0};
 	int status = 0;
 	if (roles & HAS(THEN_BY))
-		status = wire_read_list(values->items[ROLE_THEN_BY], role_name(ROLE_THEN_BY),
+		status = wire_read_list(value_of(values, ROLE_THEN_BY), role_name(ROLE_THEN_BY),
 					MAX_MORE_KEYS, &keys, err);
 	roles = (roles & ~HAS(THEN_BY)) | ((1U << keys.size) - 1) << ROLE_THEN_BY;
 	/* A base that is not given may be added once the output has been looked up. */
