@@ -74,7 +74,7 @@ static const msgpack_object *call(const char *method, const char *name)
 	bytes_done(&out);
 
 	struct bytes *in = &control.in;
-	struct frame frame = {0};
+	struct message_walk walk = {0};
 	struct error err;
 	msgpack_object reply;
 	bytes_consume(in, bytes_size(in));
@@ -83,7 +83,7 @@ static const msgpack_object *call(const char *method, const char *name)
 			TEMP_FAILURE_RETRY(recv(control.fd, bytes_reserve(in, 4096), 4096, 0));
 		CHECK(got > 0);
 		in->end += got;
-	} while (!wire_decode(&frame, &control.zone, bytes_data(in), bytes_size(in), &reply, &err));
+	} while (!wire_decode(&walk, &control.zone, bytes_data(in), bytes_size(in), &reply, &err));
 	CHECK(wire_is_message(&reply, MESSAGE_RESPONSE));
 	CHECK(reply.via.array.ptr[3].type == MSGPACK_OBJECT_MAP);
 	return &reply.via.array.ptr[3];
