@@ -350,8 +350,9 @@ template <typename Item>
 void items_launch(const walk &walk, const step &step, uint64_t first, uint64_t count,
 		  const Watch *watch, cudaStream_t stream)
 {
-	auto kernel = first + count <= UINT32_MAX ? copy_items<Item, uint32_t>
-						  : copy_items<Item, uint64_t>;
+	/* Even a few items need the lengths of the whole walk's axes. */
+	auto kernel = count_of(walk) <= UINT32_MAX ? copy_items<Item, uint32_t>
+						   : copy_items<Item, uint64_t>;
 	kernel<<<blocks_for(count, BLOCK_ITEMS), BLOCK_THREADS, 0, stream>>>(
 		walk, static_cast<const char *>(step.in), static_cast<char *>(step.out), first,
 		first + count, watch);
