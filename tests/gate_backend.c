@@ -16,6 +16,7 @@
  * with no poll between them. $GATE_POOL gives the CPU backend's heap the figures of a pool.
  * Plans take turns with jobs, as on a GPU, unless $GATE_PLANS_ASIDE leaves that to the backend.
  * $GATE_SHORTCUTS gives the shortcut steps of gate_shortcuts.c to a backend that has none.
+ * $GATE_HOST_UNREACHED says that kernels cannot use the host's memory, as under WSL2.
  * With $GATE_TRACE, each pin, unpin, plan, launch and growth is a line of the file `trace`. */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -236,6 +237,14 @@ static void pool_install(struct backend *backend)
 	backend->pool_trim = pool_trim;
 }
 
+static int open_without_reach(const struct backend_options *options, struct backend_info *ret_info,
+			      struct error *err)
+{
+	int status = real->open(options, ret_info, err);
+	ret_info->reaches_host = false;
+	return status;
+}
+
 __attribute__((constructor)) static void gate_open(void)
 {
 	const char *module_path = getenv("GATE_MODULE"), *folder = getenv("GATE_DIR");
@@ -261,6 +270,8 @@ __attribute__((constructor)) static void gate_open(void)
 	griddle_backend_module.memory_new = gated_memory_new;
 	if (getenv("GATE_POOL") && !real->pool_grow)
 		pool_install(&griddle_backend_module);
+	if (getenv("GATE_HOST_UNREACHED"))
+		griddle_backend_module.open = open_without_reach;
 	if (getenv("GATE_TRACE")) {
 		trace.fd = openat(gate_folder, "trace", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC,
 				  0600);

@@ -71,7 +71,7 @@ static int operand_resolve(struct request *request, struct job *job, enum role r
 			   struct error *err)
 {
 	struct operand *operand = job_operand(&job->spec, role);
-	struct region **region = &job_operand(&job->spec, role)->region;
+	struct region **region = &operand->region;
 	int status = 0;
 	if (operand->name) {
 		status = name_operand_resolve(request, job, role, err);
@@ -87,10 +87,10 @@ static int operand_resolve(struct request *request, struct job *job, enum role r
 	if (status < 0 || !*region || operand->place == PLACE_BUFFER ||
 	    operand->place == PLACE_NEW_ARRAY)
 		return status;
-	status = operand_place_in_array(operand, role, &(*region)->layout, err);
-	if (status == 0 && (*region)->counted && !role_is_output(role))
-		status = operand_follow_count(operand, role, (*region)->counted, err);
-	return status;
+	const struct operand *counted = role_is_output(role) ? NULL : (*region)->counted;
+	status = operand_place_in_array(operand, role,
+					counted ? &counted->layout : &(*region)->layout, err);
+	return status == 0 && counted ? operand_follow_count(operand, role, counted, err) : status;
 }
 
 /* A temporary has nothing beyond its count, so later steps must know when it has one. */
@@ -108,13 +108,20 @@ static int temporary_note_count(const struct operand *out, enum role role, struc
 }
 
 /* An output that exists keeps its values where an interval job writes nothing. */
-static void base_default(struct job *job)
+static int base_default(struct job *job, struct error *err)
 {
 	struct job_spec *spec = &job->spec;
 	const struct operand *out = job_operand(spec, ROLE_OUT);
-	if (op_has_role(spec->op, ROLE_BASE) && !job_has(spec, ROLE_BASE) && out->region &&
-	    out->place != PLACE_NEW_ARRAY)
-		operand_copy(job_add(spec, ROLE_BASE), out);
+	if (!op_has_role(spec->op, ROLE_BASE) || job_has(spec, ROLE_BASE) || !out->region ||
+	    out->place == PLACE_NEW_ARRAY)
+		return 0;
+	/* Past its count, such a temporary holds whatever was in that memory before. */
+	if (out->region->counted)
+		return error_set(err, ERROR_INVALID,
+				 "%s cannot read a counted result, and out holds one; give a base",
+				 op_name(spec->op));
+	operand_copy(job_add(spec, ROLE_BASE), out);
+	return 0;
 }
 
 static int stream_resolve(struct request *request, struct job *job, struct error *err)
@@ -171,8 +178,8 @@ static int stream_advance(struct request *request, struct job *job, struct error
 /* Makes the region of an output whose layout is now known, if it has none yet. */
 static int output_make(struct request *request, struct job *job, enum role role, struct error *err)
 {
-	const struct operand *out = job_operand(&job->spec, role);
-	struct region **region = &job_operand(&job->spec, role)->region;
+	struct operand *out = job_operand(&job->spec, role);
+	struct region **region = &out->region;
 	if (out->place == PLACE_TEMPORARY && !*region) {
 		if (role == ROLE_VALUES_OUT &&
 		    job_operand(&job->spec, ROLE_OUT)->place == PLACE_TEMPORARY &&
@@ -199,18 +206,34 @@ static int output_make(struct request *request, struct job *job, enum role role,
 	return 0;
 }
 
+/* Only a kernel can leave the gaps alone. If the step itself failed, the job might already have
+ * overwritten a name with its other output. */
+static int buffer_gaps_check(const struct request *request, const struct operand *operand,
+			     enum role role, struct error *err)
+{
+	if (operand->is_strided && role_is_output(role) && operand_leaves_gaps(operand) &&
+	    !request->conn->server->device->info.reaches_host)
+		return error_set(
+			err, ERROR_INVALID,
+			"%s: this GPU cannot write an output with gaps in a shared buffer; "
+			"use an array",
+			role_name(role));
+	return 0;
+}
+
 static int operands_claim(struct request *request, const struct job *job, struct error *err)
 {
 	struct span spans[ROLE_COUNT];
 	unsigned spanned = 0;
 	FOR_EACH_ROLE(role, job->spec.roles) {
 		const struct operand *operand = job_operand(&job->spec, role);
-		const struct region *region = job_operand(&job->spec, role)->region;
+		const struct region *region = operand->region;
 		if (!region)
 			continue;
 		/* An operand in an array was checked as it was placed there. */
 		if (operand->place == PLACE_BUFFER &&
-		    operand_check_bounds(operand, role, region->bytes, err) < 0)
+		    (operand_check_bounds(operand, role, region->bytes, err) < 0 ||
+		     buffer_gaps_check(request, operand, role, err) < 0))
 			return -EINVAL;
 		struct span span = span_of_operand(region->id, operand->offset, operand);
 		/* A name's new version shares its space with the old one, but no memory. */
@@ -296,10 +319,10 @@ static int job_check(struct admission *admission, struct job *job, const msgpack
 	}
 	if (status == 0)
 		status = stream_resolve(request, job, err);
-	if (status == 0) {
-		base_default(job);
+	if (status == 0)
+		status = base_default(job, err);
+	if (status == 0)
 		status = job_fit_outputs(spec, err);
-	}
 	if (status == 0)
 		status = job_mark_counted(spec, err);
 	if (status == 0)
@@ -398,11 +421,9 @@ static bool job_downloads_part(const struct job *job)
 {
 	const struct operand *in = job_operand(&job->spec, ROLE_IN);
 	enum place out = job_operand(&job->spec, ROLE_OUT)->place;
-	return job->spec.op == OP_COPY && in->place == PLACE_ARRAY &&
-	       !job_operand(&job->spec, ROLE_IN)->region->name &&
+	return job->spec.op == OP_COPY && in->place == PLACE_ARRAY && !in->region->name &&
 	       (out == PLACE_BUFFER || out == PLACE_INLINE) &&
-	       in->layout.bytes >= LEAST_PART_BYTES &&
-	       in->layout.bytes < job_operand(&job->spec, ROLE_IN)->region->bytes;
+	       in->layout.bytes >= LEAST_PART_BYTES && in->layout.bytes < in->region->bytes;
 }
 
 void admit_job(const struct call *call, enum op op)

@@ -109,8 +109,7 @@ int name_operand_resolve(struct request *request, struct job *job, enum role rol
 					 "out writes %s, so values_out cannot replace it",
 					 name.text);
 		operand->place = PLACE_NEW_ARRAY;
-		return name_replace(request, &name, operand->is_public,
-				    &job_operand(&job->spec, role)->region, err);
+		return name_replace(request, &name, operand->is_public, &operand->region, err);
 	}
 
 	if (!region && loss_of(conn, &name))
@@ -132,7 +131,7 @@ int name_operand_resolve(struct request *request, struct job *job, enum role rol
 		request->work.writes_names_in_place = true;
 	}
 	operand->place = PLACE_ARRAY;
-	job_operand(&job->spec, role)->region = region;
+	operand->region = region;
 	return 0;
 }
 

@@ -50,11 +50,9 @@ static const char *outputs_put(struct wire_map *result, const struct job *job, c
 		layout_put(&map, &out->layout);
 		if (out->is_counted)
 			wire_put_u64(&map, "count", out->layout.count);
-		if (out->place == PLACE_NEW_ARRAY && job_operand(&job->spec, role)->region->name) {
-			wire_put_u64(&map, "user",
-				     job_operand(&job->spec, role)->region->name->name.user);
-			wire_put_u64(&map, "version",
-				     job_operand(&job->spec, role)->region->name->version);
+		if (out->place == PLACE_NEW_ARRAY && out->region->name) {
+			wire_put_u64(&map, "user", out->region->name->name.user);
+			wire_put_u64(&map, "version", out->region->name->version);
 		}
 		if (out->place == PLACE_INLINE)
 			wire_put_bin(&map, "data", data, out->layout.bytes);

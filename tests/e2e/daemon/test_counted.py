@@ -137,3 +137,27 @@ def test_what_would_reach_past_a_count_is_refused(client, step, cause):
     )
     assert (error["code"], error["step"]) == ("invalid", 1)
     assert cause in error["message"]
+
+
+def test_an_interval_job_cannot_keep_what_lies_past_a_count(client):
+    scatter = {"in": inline([9]), "segments": inline([0, 1]), "to": inline([0]), "out": FIRST}
+    steps = [
+        ("nonzero", {"in": inline([0, 1, 0, 0]), "out": FIRST}),
+        ("interval_scatter", scatter),
+        ("copy", {"in": FIRST}),
+    ]
+    error = client.refusal("chain", chain(*steps))
+    assert (error["code"], error["step"]) == ("invalid", 1)
+    assert "cannot read a counted result" in error["message"]
+
+    scatter["base"] = inline([1, 2, 3, 4])
+    assert list(decode(client.call("chain", chain(*steps))["steps"][2])) == [9, 2, 3, 4]
+
+
+def test_a_temporary_takes_the_shape_of_a_counted_result_that_reuses_it(client):
+    steps = chain(
+        ("copy", {"in": inline([[1, 2], [3, 4]]), "out": FIRST}),
+        ("nonzero", {"in": inline([0, 1, 0, 1]), "out": FIRST | room(4)}),
+        ("copy", {"in": FIRST}),
+    )
+    assert list(decode(client.call("chain", steps)["steps"][2])) == [1, 3]

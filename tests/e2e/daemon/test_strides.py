@@ -200,3 +200,22 @@ def test_two_outputs_that_share_items_are_refused(client):
         "sort", {"in": inline([4, 3, 2, 1]), "values": inline([1] * 4), **params}
     )
     assert "values_out overlaps out" in error["message"]
+
+
+def test_a_gpu_that_cannot_reach_the_host_refuses_gaps_before_it_writes_a_name(start_daemon):
+    daemon = start_daemon(gated=True, env={"GATE_HOST_UNREACHED": "1"})
+    with daemon.connect() as client:
+        memory = Memory(client, "buffer", numbered("int64", 30))
+        keys = client.upload([3, 1, 2], "keys")
+        job = {"in": inline([6, 5, 4]), "values": memory.operand(memory.model[::10])}
+        job |= {"out": keys | {"offset": 0}, "values_out": memory.operand(memory.model[1:7:2])}
+        request = client.send("sort", job)
+        error = client.error(request)
+        assert (error["code"], error["outputs"]) == ("invalid", "untouched")
+        assert "values_out: this GPU cannot write an output with gaps" in error["message"]
+        client.notify("acknowledge", {"request": request})
+        assert list(client.download(keys)) == [3, 1, 2]
+
+        client.call("sort", job | {"values_out": memory.operand(memory.model[3:0:-1])})
+        assign(memory.model[1:4], memory.model[::10])
+        memory.check()
