@@ -5,13 +5,26 @@
 #include <string.h>
 
 enum option_type {
-	TYPE_FLAG,          /* bool */
-	TYPE_NUMBER,        /* uint64_t */
-	TYPE_NUMBER_OR_ALL, /* uint64_t, where true is AVERAGE_ALL */
-	TYPE_CHOICE,        /* uint32_t, a position in `choices` */
-	TYPE_BITS,          /* uint32_t, from a list of flags; one flag stands for all */
-	TYPE_LIST,          /* struct axis_list */
+	TYPE_FLAG,
+	TYPE_NUMBER,
+	TYPE_NUMBER_OR_ALL, /* true stands for AVERAGE_ALL */
+	TYPE_CHOICE,        /* a position in `choices` */
+	TYPE_BITS,          /* from a list of flags; one flag stands for all */
+	TYPE_LIST,
 };
+
+/* Fields are reached by their offsets, so each must have the C type that its row implies. */
+#define FIELD_OF_FLAG bool
+#define FIELD_OF_NUMBER uint64_t
+#define FIELD_OF_NUMBER_OR_ALL uint64_t
+#define FIELD_OF_CHOICE uint32_t
+#define FIELD_OF_BITS uint32_t
+#define FIELD_OF_LIST struct axis_list
+#define FIELD_FITS(id, name, type, ...)                                                            \
+	_Static_assert(__builtin_types_compatible_p(__typeof__(((struct job_options *)0)->name),   \
+						    FIELD_OF_##type),                              \
+		       "the field " #name " does not suit a " #type);
+JOB_OPTIONS(FIELD_FITS)
 
 struct option {
 	const char *key;
