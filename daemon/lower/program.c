@@ -21,6 +21,14 @@ static struct builder builder_for(struct work *work, const struct lowering *lowe
 	return builder;
 }
 
+/* Only a job that has been fitted to a count since the work was measured can do this. */
+static bool outgrows_workspace(const struct builder *builder)
+{
+	const struct sizing *sizing = &builder->work->sizing;
+	return builder->program && sizing->route == ROUTE_WHOLE &&
+	       builder->peak_bytes > sizing->lowered_bytes;
+}
+
 static void jobs_lower(struct builder *builder)
 {
 	const struct work *work = builder->work;
@@ -32,6 +40,8 @@ static void jobs_lower(struct builder *builder)
 		if (job + 1 < work->job_count)
 			job_prefetch(work->jobs[job + 1], false);
 		lower_job(builder, work->jobs[job]);
+		if (outgrows_workspace(builder))
+			return;
 		builder->at = (struct bookmark){.job = job + 1,
 						.inline_in_bytes = builder->inline_in_bytes,
 						.inline_out_bytes = builder->inline_out_bytes};
@@ -142,10 +152,11 @@ void program_rebuild(struct program *program, struct work *work, const struct lo
 		lower_piece(&builder, from.piece);
 	else
 		jobs_lower(&builder);
-	if (work->sizing.route == ROUTE_WHOLE && builder.peak_bytes > work->sizing.lowered_bytes) {
+	if (outgrows_workspace(&builder)) {
 		error_set(&work->error, ERROR_INVALID,
-			  "a step needs more memory for a counted input than for its capacity; run "
-			  "it in a request of its own");
+			  "this needs more memory for its counted input than for that input's "
+			  "capacity; run it in a request of its own");
+		work_blame_step(work, builder.at.job);
 		program->count = 0;
 		return;
 	}

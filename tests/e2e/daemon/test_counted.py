@@ -161,3 +161,18 @@ def test_a_temporary_takes_the_shape_of_a_counted_result_that_reuses_it(client):
         ("copy", {"in": FIRST}),
     )
     assert list(decode(client.call("chain", steps)["steps"][2])) == [1, 3]
+
+
+def test_a_step_that_outgrows_its_memory_is_named(cpu_daemon):
+    """The sort is measured for one line, but the coordinates are columns, which it must turn."""
+    with cpu_daemon.connect() as client:
+        ones = client.upload(np.ones([2] * 16, bool))
+        steps = chain(
+            ("nonzero", {"in": ones, "coordinates": True, "out": FIRST | room(16 << 16)}),
+            ("copy", {"in": inline([1])}),
+            ("sort", {"in": FIRST, "axis": 0, "out": SECOND}),
+            ("copy", {"in": inline([1])}),
+        )
+        error = client.refusal("chain", steps)
+    assert (error["code"], error["step"]) == ("invalid", 2)
+    assert "needs more memory" in error["message"]
