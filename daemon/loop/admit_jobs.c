@@ -258,8 +258,8 @@ static int operands_claim(struct request *request, const struct job *job, struct
 /* The message's bytes do not outlive this call, so a job that is accepted takes copies. */
 static void inline_inputs_keep(struct job *job, bool is_accepted)
 {
-	for (struct operand *operand = job->spec.operands;
-	     operand < job->spec.operands + job->spec.operand_count; operand++) {
+	for (unsigned i = 0; i < job->spec.operand_count; i++) {
+		struct operand *operand = &job->spec.operands[i];
 		uint64_t bytes = operand->layout.bytes;
 		if (operand->data)
 			operand->data = is_accepted && bytes ? memcpy(must_have(malloc(bytes)),
