@@ -99,8 +99,8 @@ static bool may_hold_arrays(const struct state_folder *folder)
 static bool is_at(int fd, const char *path)
 {
 	struct stat ours, found;
-	return fstat(fd, &ours) == 0 && lstat(path, &found) == 0 && ours.st_dev == found.st_dev &&
-	       ours.st_ino == found.st_ino;
+	return fd >= 0 && fstat(fd, &ours) == 0 && lstat(path, &found) == 0 &&
+	       ours.st_dev == found.st_dev && ours.st_ino == found.st_ino;
 }
 
 static bool lock_open(struct state_folder *folder)
