@@ -5,7 +5,8 @@
  *   operand FIELD FLAGS DTYPE NDIM LENGTH...  followed by the bytes that it holds before the job
  *   run
  * The reply is a line with the job's error message, which is empty after a success. A success goes
- * on with the layout that griddle_describe gave, and then the bytes of every operand in order.
+ * on with the result's count and the layout that griddle_describe gave, and then the bytes of every
+ * operand in order.
  *
  * The one argument says where operands are put: ordinary, shared or resident. */
 #include <griddle.h>
@@ -139,7 +140,7 @@ static void request_run(struct request *request)
 	    griddle_run(conn, &request->job, &result) < 0) {
 		puts(result.error.message);
 	} else {
-		printf("\n%s", griddle_dtype_name(layout.dtype));
+		printf("\n%" PRIu64 " %s", result.count, griddle_dtype_name(layout.dtype));
 		for (uint32_t axis = 0; axis < layout.ndim; axis++)
 			printf(" %" PRIu64, layout.shape[axis]);
 		putchar('\n');

@@ -144,8 +144,11 @@ class Library(Client):
         program.stdin.flush()
 
         assert program.stdout.readline() == b"\n"
-        described = program.stdout.readline().decode().split()
-        assert described == [answers[0].dtype.name, *map(str, answers[0].shape)]
+        count, dtype, *shape = program.stdout.readline().decode().split()
+        assert (int(count), dtype) == (answers[0].size, answers[0].dtype.name)
+        # A counted result is described as the longest that it could be.
+        rows = [job["in"].size] if operation == "nonzero" else answers[0].shape[:1]
+        assert list(map(int, shape)) == [*rows, *answers[0].shape[1:]]
         after = [
             np.frombuffer(program.stdout.read(array.nbytes), array.dtype).reshape(array.shape)
             for _, _, array in operands

@@ -22,6 +22,8 @@ class Row:
     cases: Sequence[Callable[[Draw], dict]]
     # Cases that can be cut, and so must run on data that is larger than the device.
     cut_cases: Sequence[Callable[[Draw], dict]] = ()
+    # Whether the daemon also cuts those if they fit, to copy one piece while it computes another.
+    overlaps_copies: bool = True
     # Whether a small job may share a launch, and the shortcut step that some cases should reach.
     batches: bool = True
     shortcut: str | None = None
@@ -59,6 +61,14 @@ def scan_of_all(draw):
 def scan_along_an_axis(draw):
     shape, shift = draw.shape(1), draw.pick({}, {"exclusive": True}, {"include_initial": True})
     return any_scan(draw, shape) | shift | {"axis": draw.axis(shape)}
+
+
+def reverse_scan(draw):
+    return any_scan(draw, draw.count()) | {"reverse": True, "include_initial": draw.flag()}
+
+
+def scan_of_rows(draw):
+    return any_scan(draw, (draw.count() // 300, 300)) | {"axis": draw.pick(0, 1)}
 
 
 def sums_of_segments(draw):
@@ -107,6 +117,11 @@ def keys_with_values(draw):
 
 def rows_of_keys(draw):
     return {"in": draw.keys((draw.count() // 300, 300)), "descending": draw.flag()}
+
+
+def rows_with_values(draw):
+    job = rows_of_keys(draw)
+    return job | {"values": draw.items(job["in"].shape, draw.pick("int8", "float64"))}
 
 
 def search(draw):
@@ -257,8 +272,22 @@ TABLE = {
         shortcut="SEGMENT_SCAN",
         compare=lambda actual, expected, _: oracle.assert_equal(actual, expected),
     ),
-    "sort": Row(oracle.sort, ORDERED, [*SORTS, keys_with_values], shortcut="SEGMENT_SORT"),
-    "argsort": Row(oracle.argsort, ORDERED, SORTS, shortcut="SEGMENT_SORT"),
+    "sort": Row(
+        oracle.sort,
+        ORDERED,
+        [*SORTS, keys_with_values],
+        [],
+        overlaps_copies=False,
+        shortcut="SEGMENT_SORT",
+    ),
+    "argsort": Row(
+        oracle.argsort,
+        ORDERED,
+        SORTS,
+        [],
+        overlaps_copies=False,
+        shortcut="SEGMENT_SORT",
+    ),
     "searchsorted": Row(oracle.searchsorted, ORDERED, [search]),
     "gather": Row(oracle.gather, DTYPES, [gather_from_all, gather_along_an_axis]),
     "interval_gather": Row(oracle.interval, DTYPES, [intervals(has_from=True, has_to=False)]),
@@ -278,11 +307,5 @@ TABLE = {
         shortcut="SHORT_SPECTRUM",
         compare=lambda actual, expected, _: oracle.assert_close(actual, expected, 128),
     ),
-    "nonzero": Row(
-        oracle.nonzero,
-        DTYPES,
-        [sparse],
-        batches=False,
-        not_in=["library", "command"],
-    ),
+    "nonzero": Row(oracle.nonzero, DTYPES, [sparse], batches=False, not_in=["command"]),
 }

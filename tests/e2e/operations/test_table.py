@@ -80,7 +80,7 @@ def combinations():
         if trials(row, client, route) and not is_idle and client not in row.not_in:
             is_memchecked = client == "protocol" and route == "whole"
             yield pytest.param(
-                operation, client, route, marks=[pytest.mark.memcheck] * is_memchecked
+                client, operation, route, marks=[pytest.mark.memcheck] * is_memchecked
             )
 
 
@@ -106,14 +106,14 @@ def check_route(row, route, backend, launches):
         assert ("batch" in launches) == row.batches
     elif route == "whole":
         assert "batch" not in launches
-    elif route == "pieces" and row.cut_cases:
+    elif route == "pieces" and row.cut_cases and row.overlaps_copies:
         assert "upload" in launches
     elif route == "shortcut" and backend == "cpu":
         # A GPU takes a shortcut only if it has the shared memory for it.
         assert row.shortcut in launches
 
 
-@pytest.mark.parametrize(("operation", "client", "route"), list(combinations()))
+@pytest.mark.parametrize(("client", "operation", "route"), list(combinations()))
 def test_the_answer_is_numpys(daemon_of, backend, tmp_path, operation, client, route):
     row, daemon, draws = TABLE[operation], daemon_of[route](backend), {}
     jobs_run, launches = 0, set()
