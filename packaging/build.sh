@@ -126,7 +126,8 @@ run_suite() {
 		fi
 	done
 	# Tests spend a quarter of their time waiting, so one more worker than there are CPUs keeps
-	# those busy. Hundreds of tests start Python, which should not compile the client each time.
-	GRIDDLE_TREE=$1 PYTHONDONTWRITEBYTECODE='' "$venv/bin/python" -m pytest \
+	# those busy. Hundreds of tests start Python, which should not compile the client or start
+	# NumPy's threads each time.
+	GRIDDLE_TREE=$1 PYTHONDONTWRITEBYTECODE='' OPENBLAS_NUM_THREADS=1 "$venv/bin/python" -m pytest \
 		--numprocesses $((cpus < 8 ? cpus + 1 : 8)) --dist worksteal "${default_tests[@]}" "${@:2}"
 }

@@ -35,6 +35,12 @@ FAST_PATHS = {
 }
 
 
+def quick_start(backend):
+    """Warming up is most of a start's cost, and the CPU has no kernels to load. The daemon that
+    most tests share still does it."""
+    return {"warm_fft": "", "warm_jobs": int(backend != "cpu")}
+
+
 def pytest_addoption(parser):
     parser.addoption("--memcheck", action="store_true", help="run CUDA under compute-sanitizer")
     parser.addoption("--racecheck", action="store_true", help="the same, looking for races")
@@ -181,10 +187,7 @@ def start_daemon(new_daemon):
     started = []
 
     def start(backend="cpu", **options):
-        # Warming up is most of a start's cost, and the CPU has no kernels to load. The daemons
-        # that tests share still do it.
-        defaults = {"warm_fft": "", "warm_jobs": int(backend != "cpu")}
-        started.append(new_daemon(backend, **defaults | options))
+        started.append(new_daemon(backend, **quick_start(backend) | options))
         return started[-1]
 
     yield start
@@ -202,7 +205,7 @@ def daemon_for_each(new_daemon):
 
             @functools.cache
             def daemon_on(backend):
-                daemon = new_daemon(backend, warm_fft="", **options)
+                daemon = new_daemon(backend, **quick_start(backend) | options)
                 stack.callback(daemon.stop)
                 return daemon
 
@@ -217,7 +220,9 @@ def own_kernel_daemons(daemon_for_each):
     settings = {"own_kernels": 2, "small_jobs": 0, "piece_bytes": 0, "general_fft": 2}
     with (
         daemon_for_each(**settings) as on_a_gpu,
-        daemon_for_each(gated=True, env={"GATE_SHORTCUTS": "1"}, **settings) as on_the_cpu,
+        daemon_for_each(
+            gated=True, env={"GATE_SHORTCUTS": "1"}, warm_jobs=1, **settings
+        ) as on_the_cpu,
     ):
         yield lambda backend: (on_the_cpu if backend == "cpu" else on_a_gpu)(backend)
 

@@ -7,7 +7,7 @@ from shares import ADDRESS, PLAIN, SHARES, THREAD, THREADS_MEET, builds_of
 
 @pytest.mark.parametrize("start", [*SHARES, *THREADS_MEET])
 def test_each_line_names_tests_that_exist(start):
-    file, _, function = start.partition("::")
+    file, _, function = start.split("[")[0].partition("::")
     path = CHECKOUT / "tests/e2e" / file
     assert path.exists()
     assert not function or f"def {function}" in path.read_text()
