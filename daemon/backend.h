@@ -154,7 +154,6 @@ struct convert_step {
 struct strided_step {
 	struct strided_copy copy;
 	uint64_t first, count;
-	bool writes_host;
 };
 
 /* The commonest scan: a running sum, in the input's dtype or in 64-bit integers. May run in place

@@ -306,10 +306,6 @@ int enqueue(lane *lane, track track, const step *step, error *err)
 {
 	if (step->kind == STEP_FFT)
 		return fft_launch(*step, lane->tracks[track], err);
-	if (step->kind == STEP_STRIDED && step->strided.writes_host && !host_is_reached)
-		return error_set(err, ERROR_INVALID,
-				 "this GPU cannot write an output with gaps in a shared buffer; "
-				 "use an array");
 	return launch_check(step_launch(*lane, *step, lane->tracks[track]), err);
 }
 

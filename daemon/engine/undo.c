@@ -6,6 +6,7 @@
 #include "daemon/engine/internal.h"
 #include "daemon/log.h"
 #include "proto/job/access.h"
+#include "proto/job/counted.h"
 
 /* Of a chain that has no room for the copies. */
 #define MAX_COMMITTED_JOBS 16
@@ -21,10 +22,10 @@ static bool job_writes_old_name(const struct work *work, const struct job *job)
 	return writes_old_name(work, job, ROLE_OUT) || writes_old_name(work, job, ROLE_VALUES_OUT);
 }
 
-static bool job_checks_inputs(const struct job_spec *spec)
+static bool job_may_fail_on_device(const struct job_spec *spec)
 {
 	return job_has(spec, ROLE_SEGMENTS) || op_has_trait(spec->op, COUNTS) ||
-	       job_checks_indices(spec);
+	       job_follows_count(spec) || job_checks_indices(spec);
 }
 
 /* Work that cannot stop once it has begun must be short. The size of a mean does not bound the
@@ -40,7 +41,7 @@ static bool last_job_may_commit(const struct work *work)
 static bool may_commit_before(const struct work *work, unsigned job)
 {
 	const struct job_spec *spec = &work->jobs[job]->spec;
-	if (job_checks_inputs(spec))
+	if (job_may_fail_on_device(spec))
 		return false;
 	return work->sizing.route == ROUTE_BATCH ||
 	       (work->is_short_of_memory && work->job_count - job < MAX_COMMITTED_JOBS &&

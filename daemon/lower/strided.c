@@ -17,7 +17,7 @@ void emit_strided(struct builder *builder, const char *in, char *out, struct str
 	builder_emit(builder, (struct step){.kind = STEP_STRIDED,
 					    .in = in,
 					    .out = out,
-					    .strided = {copy, 0, count, false}});
+					    .strided = {copy, 0, count}});
 }
 
 static void emit_reaching_host(struct builder *builder, const char *in, char *out,
@@ -45,8 +45,7 @@ void emit_packing(struct builder *builder, const struct operand *operand, const 
 		emit_strided(builder, address, packed, copy, count);
 	} else if (builder->lowering->reaches_host &&
 		   operand->extent_bytes > MOST_UPLOADED_SPREAD * operand->layout.bytes) {
-		emit_reaching_host(builder, address, packed,
-				   (struct strided_step){copy, 0, count, false});
+		emit_reaching_host(builder, address, packed, (struct strided_step){copy, 0, count});
 	} else {
 		uint64_t mark = builder_mark(builder);
 		char *extent = builder_take(builder, operand->extent_bytes);
@@ -66,8 +65,7 @@ void emit_unpacking(struct builder *builder, const struct operand *operand, cons
 		emit_strided(builder, packed, address, copy, count);
 	} else if (operand->extent_bytes > operand->layout.bytes) {
 		/* The gaps are the client's, which may be writing them. */
-		emit_reaching_host(builder, packed, address,
-				   (struct strided_step){copy, 0, count, true});
+		emit_reaching_host(builder, packed, address, (struct strided_step){copy, 0, count});
 	} else {
 		uint64_t mark = builder_mark(builder);
 		char *extent = builder_take(builder, operand->extent_bytes);
