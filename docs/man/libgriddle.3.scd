@@ -307,28 +307,29 @@ A job with large operands in ordinary memory is sent as pieces where it can be.
 The device then holds a few pieces at a time, so the job may be larger than the
 daemon's _device_bytes_, and uploads overlap with downloads.
 
+Scans, spectra and copies can be cut anywhere, sorts and transforms between their
+rows, and gathers and searches between the items that they look up.
+docs/operations.md lists what must still fit.
+
 [[ *job*
-:[ *is cut*
-|  a transform, or a scan, spectrum, sort or argsort along an axis
-:  into rows, across the axes before those that it works along
-|  a flat or one-dimensional scan
-:  anywhere, unless it has _segments_ or _by_, or is both reverse and exclusive
-|  a one-dimensional spectrum
-:  anywhere, unless its output is its input
+:[ *goes in pieces once it has*
+|  a scan, transform or spectrum that is quicker that way
+:  over 4 MiB in ordinary memory
+|  a gather that may fail, or a job that uses a named array
+:  operands of over seven eighths of _device_bytes_
+|  any other that can be cut
+:  a sixteenth of _device_bytes_ in ordinary memory, or half of it in all
 
-That happens when the job has over 4 MiB in ordinary memory. Sorts, reverse
-scans of one line, profiled jobs and rows of over 1 MiB are no faster in pieces,
-and jobs in place are cheaper whole, so these wait until the job has over a
-sixteenth of _device_bytes_. A row or frame, with its result, may have 256 MiB,
-and a thirty-second of the daemon's _pinned_bytes_. If it has over 1 MiB, the
-window grows to hold four; beyond 4 MiB, that window lasts only while jobs that
-share it are open. If the daemon cannot pin such a window the job runs whole,
-and fails with *out_of_memory* if it does not fit.
+A job is not quicker in pieces if it is profiled or in place, if it has segments,
+or if it scans a long line in reverse. Nor is it if a row and its result are
+larger than a slot of the staging buffer; such rows pass through arrays on the
+device. Pieces work on copies of named arrays, so each name that a job uses takes
+twice its size, and a job that fails changes none.
 
-Every other job, any chain, and any job that uses a named array runs whole. It
-needs device memory for all its large operands in ordinary memory as well as for
-its scratch, and fails with *too_large* or *out_of_memory* if that is lacking.
-A copy between ordinary memory and an unnamed array needs none.
+A chain, or a job that cannot be cut, runs whole. It needs device memory for all
+its large operands in ordinary memory as well as for its scratch, and fails with
+*too_large* or *out_of_memory* if that is lacking. A copy between ordinary memory
+and an unnamed array needs none.
 
 The first piece goes alone, so a job that is refused has written nothing. If a
 later piece fails, as when another client takes the device's memory, the error

@@ -81,6 +81,12 @@ static inline uint64_t divide_up(uint64_t value, uint64_t divisor)
 	return value / divisor + (value % divisor != 0);
 }
 
+/* 1 for 0. */
+static inline uint64_t power_of_two_within(uint64_t value)
+{
+	return value ? (uint64_t)1 << (63 - __builtin_clzll(value)) : 1;
+}
+
 static inline uint64_t round_up(uint64_t value, uint64_t multiple)
 {
 	return (value + multiple - 1) / multiple * multiple;

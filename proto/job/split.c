@@ -8,11 +8,6 @@ static enum split_rule rule_of(const struct job_spec *spec)
 	return operations[spec->op].split;
 }
 
-static uint64_t power_of_two_within(uint64_t value)
-{
-	return value ? (uint64_t)1 << (63 - __builtin_clzll(value)) : 1;
-}
-
 static uint64_t bytes_of_roles(const struct job_spec *spec, unsigned roles)
 {
 	uint64_t bytes = 0;
@@ -55,7 +50,8 @@ static uint64_t slab_count(const struct job_spec *spec)
 		return 0;
 	if (rule_of(spec) == SPLIT_ITEMS)
 		return job_layout(spec, ROLE_OUT)->count;
-	if (!job_layout(spec, ROLE_IN)->count)
+	bool seeks_items = rule_of(spec) == SPLIT_LOOKUPS && job_layout(spec, ROLE_OUT)->count;
+	if (!job_layout(spec, ROLE_IN)->count && !seeks_items)
 		return 0;
 	uint64_t count = 1;
 	for (uint32_t axis = leading_axes(spec); axis-- > 0;)

@@ -102,6 +102,7 @@ static void a_flat_scan_is_cut_whatever_its_direction_and_start(void)
 	static const uint64_t flags[] = {0,
 					 GRIDDLE_EXCLUSIVE,
 					 GRIDDLE_REVERSE,
+					 GRIDDLE_REVERSE | GRIDDLE_EXCLUSIVE,
 					 GRIDDLE_INCLUDE_INITIAL,
 					 GRIDDLE_INCLUDE_INITIAL | GRIDDLE_REVERSE,
 					 GRIDDLE_PROFILE};
@@ -181,7 +182,7 @@ static void values_follow_their_keys_in_each_row(void)
 		CHECK(keys[i] == expected[i] && values[i] == 3 * expected[i]);
 }
 
-static void a_row_larger_than_a_slot_gets_a_window_of_its_own(void)
+static void rows_of_a_scan_that_outgrow_a_slot_go_in_parts(void)
 {
 	const uint64_t shape[] = {5, 140001};
 	AUTO_FREE int64_t *data = random_items(shape[0] * shape[1]);
@@ -191,109 +192,79 @@ static void a_row_larger_than_a_slot_gets_a_window_of_its_own(void)
 	check_same_as_whole(job);
 }
 
-/* This one's daemon has 32 MiB on the device, and could pin the windows of only half these jobs. */
-static void open_jobs_share_a_window_for_huge_rows(void)
+/* The daemon of the tests of huge rows has 32 MiB on the device. */
+#define HUGE_ROW_LENGTH (2 * MIB / sizeof(int64_t) + 1)
+
+static void pieces_take_turns_at_arrays_for_huge_rows(void)
 {
-	enum {
-		JOBS = 20,
-		FIRST_LENGTH = 4 * MIB / sizeof(int64_t) + 1,
-		GROWTH = 100
-	};
-	uint64_t shape[] = {2, FIRST_LENGTH}, most = 2 * (FIRST_LENGTH + (uint64_t)JOBS * GROWTH);
-	AUTO_FREE int64_t *data = random_items(most), *out = random_items(most);
-	struct griddle_job job = job_on(GRIDDLE_SCAN, data, GRIDDLE_INT64, 2, shape);
-	job.axis_count = job.axes[0] = 1;
-	for (int i = 0; i < JOBS; i++) {
-		shape[1] += i % 2 ? GROWTH : 0;
-		job.out = items(out, 2 * shape[1]);
-		submit(job, i);
-	}
-	for (int i = 0; i < JOBS; i++)
-		CHECK_EQUAL(collect().error.status, 0);
-	for (int64_t *row = data; row < data + 2 * shape[1]; row += shape[1])
-		reference(GRIDDLE_SCAN, row, row, shape[1]);
-	CHECK(memcmp(out, data, 2 * shape[1] * sizeof *out) == 0);
+	const uint64_t shape[] = {17, HUGE_ROW_LENGTH}, count = shape[0] * shape[1];
+	AUTO_FREE int64_t *data = random_items(count), *expected = random_items(count);
+	for (uint64_t first = 0; first < count; first += shape[1])
+		reference(GRIDDLE_SORT, data + first, expected + first, shape[1]);
+	struct griddle_job job = job_on(GRIDDLE_SORT, data, GRIDDLE_INT64, 2, shape);
+	job.out = job.in;
+	run(job);
+	CHECK(memcmp(data, expected, count * sizeof *data) == 0);
+	CHECK_EQUAL(status_number("pinned_bytes"), 4 * MIB);
+
+	/* Each part of this one is two rows, of which it shares one with the next. */
+	job = job_on(GRIDDLE_SCAN, data, GRIDDLE_INT64, 2, shape);
+	job.axis_count = 1;
+	job.flags = GRIDDLE_REVERSE | GRIDDLE_EXCLUSIVE;
+	check_same_as_whole(job);
+	CHECK_EQUAL(status_number("arrays"), 0);
 }
 
-/* Four slots for these take just over 16 MiB. */
-#define HUGE_ROW_LENGTH (4 * MIB / sizeof(int64_t) + 1)
-
-static struct griddle_job row_scan(const int64_t *in, const int64_t *out, const uint64_t shape[2])
+static void a_cancel_puts_back_the_input_and_frees_the_arrays_for_huge_rows(void)
 {
-	struct griddle_job job = job_on(GRIDDLE_SCAN, in, GRIDDLE_INT64, 2, shape);
-	job.out = items(out, shape[0] * shape[1]);
-	job.axis_count = job.axes[0] = 1;
-	return job;
-}
-
-static void check_rows_are_scanned(const int64_t *in, const int64_t *out, const uint64_t shape[2])
-{
-	AUTO_FREE int64_t *expected = malloc(shape[1] * sizeof *expected);
-	CHECK(expected);
-	for (uint64_t first = 0; first < shape[0] * shape[1]; first += shape[1]) {
-		reference(GRIDDLE_SCAN, in + first, expected, shape[1]);
-		CHECK(memcmp(out + first, expected, shape[1] * sizeof *out) == 0);
-	}
-}
-
-static void a_job_runs_whole_if_it_has_no_window_for_huge_rows(void)
-{
-	const uint64_t length = 2 * MIB / sizeof(int64_t), few[] = {2, length},
-		       many[] = {10, length};
-	AUTO_FREE int64_t *in = random_items(10 * length), *out = random_items(10 * length);
-	void *hog = pin_all_but(6 * MIB);
-	run(row_scan(in, out, few));
-	check_rows_are_scanned(in, out, few);
-
-	check_run_fails(row_scan(in, out, many), "out_of_memory", "pinned_bytes");
-	griddle_free(conn, hog);
-	run(row_scan(in, out, many));
-	check_rows_are_scanned(in, out, many);
-}
-
-/* There is room for neither two windows nor a doubled one, and neither job fits the device. */
-static void a_window_gives_way_to_one_just_wide_enough_for_huge_rows(void)
-{
-	const uint64_t shapes[][2] = {{5, HUGE_ROW_LENGTH}, {5, HUGE_ROW_LENGTH + 1000}};
-	const uint64_t most = shapes[1][0] * shapes[1][1];
-	AUTO_FREE int64_t *in = random_items(most), *out = random_items(2 * most);
-	pin_all_but(18 * MIB);
-	for (int i = 0; i < 2; i++)
-		submit(row_scan(in, out + i * most, shapes[i]), i);
-	for (int i = 0; i < 2; i++)
-		CHECK_EQUAL(collect().error.status, 0);
-	for (int i = 0; i < 2; i++)
-		check_rows_are_scanned(in, out + i * most, shapes[i]);
-
-	/* The window goes with the last of them. */
-	shared_memory(18 * MIB);
-}
-
-/* The second job shares the first one's window, and still has it when the third needs one. */
-static void the_smallest_window_waits_for_the_end_of_one_for_huge_rows(void)
-{
-	const uint64_t shapes[][2] = {{2, HUGE_ROW_LENGTH}, {1000, 1000}, {1000, 1000}};
-	const uint64_t most = 2 * HUGE_ROW_LENGTH;
-	AUTO_FREE int64_t *in = random_items(most), *out = random_items(3 * most);
-	pin_all_but(18 * MIB);
-	for (int i = 0; i < 3; i++)
-		submit(row_scan(in, out + i * most, shapes[i]), i);
-	for (int i = 0; i < 3; i++)
-		CHECK_EQUAL(collect().error.status, 0);
-	for (int i = 0; i < 3; i++)
-		check_rows_are_scanned(in, out + i * most, shapes[i]);
-}
-
-static void a_cancel_frees_the_window_asked_for_huge_rows(void)
-{
-	const uint64_t shape[] = {2, HUGE_ROW_LENGTH};
-	AUTO_FREE int64_t *in = random_items(2 * HUGE_ROW_LENGTH),
-			  *out = random_items(2 * HUGE_ROW_LENGTH);
-	submit(row_scan(in, out, shape), 1);
+	const uint64_t shape[] = {7, HUGE_ROW_LENGTH}, count = shape[0] * shape[1];
+	AUTO_FREE int64_t *data = random_items(count),
+			  *before = result_of(GRIDDLE_COPY, data, count);
+	struct griddle_job job = job_on(GRIDDLE_SORT, data, GRIDDLE_INT64, 2, shape);
+	job.out = job.in;
+	submit(job, 1);
+	struct griddle_result result = {.size = sizeof result};
+	while (memcmp(data, before, 64) == 0)
+		CHECK_EQUAL(griddle_wait(conn, 0, &result), -EAGAIN);
 	CHECK_EQUAL(griddle_cancel(conn, 1), 0);
-	struct griddle_result result = collect();
-	check_error(&result.error, "cancelled", "");
-	CHECK_EQUAL(status_number("buffers"), 0);
+	result = collect();
+	CHECK(result.error.status == -ECANCELED && result.error.flags == 0);
+	check_result(GRIDDLE_COPY, before, data, count);
+	CHECK_EQUAL(status_number("arrays"), 0);
+}
+
+static struct griddle_operand name_open(const char *name, uint32_t flags)
+{
+	struct griddle_operand operand = {0};
+	CHECK_EQUAL(griddle_array_open(conn, name, flags, &operand.array, NULL), 0);
+	return operand;
+}
+
+static void a_gather_in_pieces_names_its_first_bad_index_and_changes_no_name(void)
+{
+	const int8_t table[] = {5, 6, 7};
+	struct griddle_operand small = {.data = table, .dtype = GRIDDLE_INT8, .count = 3};
+	run(job_of(GRIDDLE_COPY, small, name_open("table", GRIDDLE_NAME_REPLACE)));
+	AUTO_FREE int64_t *indices = random_items(HUGE_COUNT);
+	for (uint64_t i = 0; i < HUGE_COUNT; i++)
+		indices[i] = (int64_t)(i % 3);
+	struct griddle_job job = job_of(GRIDDLE_GATHER, name_open("table", 0),
+					name_open("picked", GRIDDLE_NAME_REPLACE));
+	job.indices = items(indices, HUGE_COUNT);
+	run(job);
+
+	for (uint64_t i = 0; i < HUGE_COUNT; i++)
+		indices[i] = i > 400000 ? 3 : 0;
+	check_run_fails(job, "index_out_of_range", "index 3 at position 400001 ");
+	AUTO_FREE int8_t *picked = malloc(HUGE_COUNT);
+	run(job_of(GRIDDLE_COPY, name_open("picked", 0),
+		   (struct griddle_operand){
+			   .data = picked, .dtype = GRIDDLE_INT8, .count = HUGE_COUNT}));
+	for (uint64_t i = 0; i < HUGE_COUNT; i++)
+		CHECK_EQUAL(picked[i], table[i % 3]);
+	CHECK_EQUAL(griddle_name_remove(conn, "table", NULL) |
+			    griddle_name_remove(conn, "picked", NULL),
+		    0);
 }
 
 static void jobs_go_in_messages_while_not_even_the_smallest_window_can_be_pinned(void)
@@ -406,13 +377,10 @@ static void a_refused_job_leaves_its_output_untouched(void)
 	job.timeout_ns = 1;
 	check_fails_untouched(job, "timed_out");
 
-	/* These cannot be cut. */
+	/* This cannot be cut. */
 	check_fails_untouched(job_of(GRIDDLE_SORT, all, all), "too_large");
-	job.timeout_ns = 0;
-	job.flags = GRIDDLE_REVERSE | GRIDDLE_EXCLUSIVE;
-	check_fails_untouched(job, "too_large");
 
-	job.flags = 0;
+	job.timeout_ns = 0;
 	struct griddle_operand hog = new_array((4 * MIB - 4 * KIB) / sizeof(int64_t));
 	hog.dtype = GRIDDLE_INT64;
 	hog.count = 1;
@@ -466,7 +434,14 @@ static void a_later_piece_that_is_refused_leaves_the_input_whole(void)
 	AUTO_FREE int64_t *data = random_items(HUGE_COUNT);
 	data[0] = data[1] = 1;
 	AUTO_FREE int64_t *before = result_of(GRIDDLE_COPY, data, HUGE_COUNT);
-	scan_begin(data, data, HUGE_COUNT);
+	/* The pieces of a plain sum would fit the memory that is kept for small jobs. */
+	struct griddle_job job =
+		job_of(GRIDDLE_SCAN, items(data, HUGE_COUNT), items(data, HUGE_COUNT));
+	job.scan_op = GRIDDLE_XOR;
+	submit(job, 1);
+	struct griddle_result result = {.size = sizeof result};
+	while (data[1])
+		CHECK_EQUAL(griddle_wait(conn, 0, &result), -EAGAIN);
 
 	struct griddle_conn *scanning = conn;
 	CHECK_EQUAL(griddle_connect(NULL, &conn, NULL), 0);
@@ -479,7 +454,7 @@ static void a_later_piece_that_is_refused_leaves_the_input_whole(void)
 	struct griddle_conn *hogging = conn;
 	conn = scanning;
 
-	struct griddle_result result = collect();
+	result = collect();
 	check_error(&result.error, "out_of_memory", "");
 	CHECK_EQUAL(result.error.flags, GRIDDLE_ERROR_RETRYABLE);
 	check_result(GRIDDLE_COPY, before, data, HUGE_COUNT);
@@ -525,12 +500,10 @@ int main(int argc, char **argv)
 		TEST(a_flat_scan_is_cut_whatever_its_direction_and_start),
 		TEST(rows_are_cut_apart),
 		TEST(values_follow_their_keys_in_each_row),
-		TEST(a_row_larger_than_a_slot_gets_a_window_of_its_own),
-		TEST(open_jobs_share_a_window_for_huge_rows),
-		TEST(a_job_runs_whole_if_it_has_no_window_for_huge_rows),
-		TEST(a_window_gives_way_to_one_just_wide_enough_for_huge_rows),
-		TEST(the_smallest_window_waits_for_the_end_of_one_for_huge_rows),
-		TEST(a_cancel_frees_the_window_asked_for_huge_rows),
+		TEST(rows_of_a_scan_that_outgrow_a_slot_go_in_parts),
+		TEST(pieces_take_turns_at_arrays_for_huge_rows),
+		TEST(a_cancel_puts_back_the_input_and_frees_the_arrays_for_huge_rows),
+		TEST(a_gather_in_pieces_names_its_first_bad_index_and_changes_no_name),
 		TEST(jobs_go_in_messages_while_not_even_the_smallest_window_can_be_pinned),
 		TEST(a_long_spectrum_is_cut_between_and_within_frames),
 		TEST(pieces_continue_the_callers_stream),

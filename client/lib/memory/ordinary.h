@@ -6,11 +6,9 @@
 #pragma once
 
 #include "client/lib/memory/copier.h"
+#include "client/lib/memory/job_io.h"
 #include "client/lib/transport/link.h"
 #include "proto/job/operand.h"
-
-/* An ordinary operand up to this size travels in the messages. A larger one is staged. */
-#define INLINE_OPERAND_BYTES (64 * KIB)
 
 /* The space of ordinary memory in access sets, where offsets are addresses. */
 #define ORDINARY_SPACE 0

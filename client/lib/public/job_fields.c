@@ -2,6 +2,8 @@
  * has no line here does not compile. */
 #include "client/lib/public/job_fields.h"
 
+#include "proto/job/job.h"
+
 #include <inttypes.h>
 
 #include "proto/wire/options.h"

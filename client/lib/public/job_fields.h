@@ -3,7 +3,9 @@
 #pragma once
 
 #include "client/lib/transport/errors.h"
-#include "proto/job/job.h"
+#include "proto/job/roles.h"
+
+struct job_spec;
 
 /* The flags that belong to a whole task, and so not to a step of a chain. */
 #define TASK_FLAGS (GRIDDLE_PROFILE | GRIDDLE_MORE)

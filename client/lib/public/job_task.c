@@ -39,6 +39,10 @@ static int operand_locate(struct tasks *tasks, struct import *import, enum role 
 	if (!operand->region)
 		operand->region = buffer_find(tasks->regions, operand->data);
 	const struct region *region = operand->region;
+	if (!region && !operand->data && import->task->io) {
+		*ret_span = (struct span){ORDINARY_SPACE, 0, 0};
+		return 0;
+	}
 	if (!region) {
 		*ret_span = span_of_operand(ORDINARY_SPACE, (uintptr_t)operand->data, operand);
 		return ordinary_check(operand, role, err);
@@ -75,7 +79,7 @@ static void ordinary_operand_note(struct task *task, const struct operand *opera
 		operand->layout.bytes;
 	task->packs_inputs |= !role_is_output(role) && !ordinary_is_packed(operand);
 	struct span *writes = &task->ordinary_writes;
-	if (!role_is_output(role) || !operand->layout.bytes || span.space != ORDINARY_SPACE)
+	if (!role_is_output(role) || span.begin == span.end || span.space != ORDINARY_SPACE)
 		return;
 	writes->begin = writes->end ? min_u64(writes->begin, span.begin) : span.begin;
 	writes->end = max_u64(writes->end, span.end);
@@ -172,10 +176,12 @@ static int step_import(struct tasks *tasks, struct task *task, const struct grid
 	return 0;
 }
 
-struct task *job_task_new(struct tasks *tasks, const struct griddle_job *job, enum task_owner owner,
-			  struct error *err)
+struct task *job_task_new(struct tasks *tasks, const struct griddle_job *job, struct job_io *io,
+			  enum task_owner owner, struct error *err)
 {
 	struct task *task = task_new(&tasks->pool, TASK_JOB, owner, err);
+	if (task)
+		task->io = io;
 	if (task && step_import(tasks, task, job, err) == 0 && drafts_plan(task, err) == 0)
 		return task;
 	task_discard(&tasks->pool, task);

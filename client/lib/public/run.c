@@ -2,16 +2,18 @@
 #include "client/lib/public/abi.h"
 #include "client/lib/public/job_import.h"
 #include "client/lib/public/job_task.h"
+#include "client/lib/public/run_io.h"
 #include "client/lib/reconnecting/entry.h"
 #include "client/lib/tasks/cut.h"
 #include "client/lib/tasks/ending.h"
 #include "client/lib/tasks/interrupt.h"
 #include "client/lib/tasks/queue.h"
+#include "client/lib/tasks/slot_request.h"
 
 /* Checks a job, or else a chain, and queues it. */
 static struct task *task_accept(struct griddle_conn *conn, const struct griddle_job *job,
-				const struct griddle_chain *chain, enum task_owner owner,
-				struct griddle_error *error)
+				const struct griddle_chain *chain, struct job_io *io,
+				enum task_owner owner, struct griddle_error *error)
 {
 	if ((owner == OWNER_WAIT ? conn_enter_connecting : conn_enter_connected)(conn, error) < 0)
 		return NULL;
@@ -24,13 +26,12 @@ static struct task *task_accept(struct griddle_conn *conn, const struct griddle_
 		return NULL;
 	}
 	struct task *task = chain ? chain_task_new(&conn->tasks, chain, owner, &err)
-				  : job_task_new(&conn->tasks, job, owner, &err);
+				  : job_task_new(&conn->tasks, job, io, owner, &err);
 	if (!task) {
 		error_export(error, &err);
 		return NULL;
 	}
-	if (task->staged_bytes)
-		task->needed_slot_bytes = cut_needed_slot_bytes(&conn->tasks, task);
+	task->never_retry = io && task->staged_bytes;
 	task_update_handles(task);
 	task_queue(&conn->tasks, task);
 	return task;
@@ -47,13 +48,13 @@ static int task_collect(struct griddle_conn *conn, struct task *task, struct gri
 }
 
 static int run(struct griddle_conn *conn, const struct griddle_job *job,
-	       const struct griddle_chain *chain, struct griddle_result *result)
+	       const struct griddle_chain *chain, struct job_io *io, struct griddle_result *result)
 {
 	if (result && !result_is_usable(result))
 		return -EINVAL;
 	struct griddle_error error;
 	int status;
-	struct task *task = task_accept(conn, job, chain, OWNER_BLOCKING_CALL, &error);
+	struct task *task = task_accept(conn, job, chain, io, OWNER_BLOCKING_CALL, &error);
 	if (task) {
 		task_await(conn, task);
 		status = task_collect(conn, task, result);
@@ -69,7 +70,7 @@ static int submit(struct griddle_conn *conn, const struct griddle_job *job,
 		  const struct griddle_chain *chain, struct griddle_error *error)
 {
 	struct griddle_error refusal;
-	const struct task *task = task_accept(conn, job, chain, OWNER_WAIT, &refusal);
+	const struct task *task = task_accept(conn, job, chain, NULL, OWNER_WAIT, &refusal);
 	if (task && task->more_follows)
 		conn_push_later(conn);
 	else
@@ -81,13 +82,38 @@ static int submit(struct griddle_conn *conn, const struct griddle_job *job,
 int griddle_run(struct griddle_conn *conn, const struct griddle_job *job,
 		struct griddle_result *result)
 {
-	return run(conn, job, NULL, result);
+	return run(conn, job, NULL, NULL, result);
 }
 
 int griddle_run_chain(struct griddle_conn *conn, const struct griddle_chain *chain,
 		      struct griddle_result *result)
 {
-	return run(conn, NULL, chain, result);
+	return run(conn, NULL, chain, NULL, result);
+}
+
+int job_io_run(struct griddle_conn *conn, const struct griddle_job *job, struct job_io *io,
+	       struct griddle_result *result)
+{
+	return run(conn, job, NULL, io, result);
+}
+
+bool job_io_foresee_pieces(struct griddle_conn *conn, const struct griddle_job *job,
+			   struct griddle_layout ret_layouts[2])
+{
+	struct tasks *tasks = &conn->tasks;
+	struct error ignored;
+	struct job_io io = {.cutting = IO_CUT_FREELY};
+	struct task *task = job_task_new(tasks, job, &io, OWNER_LIBRARY, &ignored);
+	if (task && task->staged_bytes)
+		cut_plan(tasks, task, best_staging_shape(tasks, task).slot_bytes);
+	bool is_cut = task && task_is_cut(task);
+	for (unsigned last = 0; is_cut && last < 2; last++) {
+		struct job_spec *piece = job_copy(&tasks->scratch, &task->jobs->spec);
+		split_narrow(&task->cut.split, last ? task->cut.split.pieces - 1 : 0, piece);
+		layout_export(&ret_layouts[last], job_layout(piece, ROLE_IN));
+	}
+	task_discard(&tasks->pool, task);
+	return is_cut;
 }
 
 int griddle_submit(struct griddle_conn *conn, const struct griddle_job *job,

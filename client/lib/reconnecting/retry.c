@@ -79,7 +79,8 @@ void retry_rewind(struct tasks *tasks, struct task *task)
 {
 	staging_drop(tasks, &task->staging);
 	for (size_t i = 0; i < task->operand_count; i++) {
-		task->operands[i].stand_in_id = 0;
+		task->operands[i].stand_in_id = task->operands[i].piece_begin =
+			task->operands[i].piece_bytes = 0;
 		task->operands[i].bytes = task->operands[i].operand->layout.bytes;
 	}
 	task->slot_request = SLOTS_BEST;

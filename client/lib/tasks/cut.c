@@ -1,16 +1,22 @@
-/* Choosing the kind and the size of pieces. */
+/* Deciding to cut a job, and finding the largest pieces that fit. */
 #include "client/lib/tasks/cut.h"
 
 #include "proto/job/geometry.h"
-#include "proto/job/slabs.h"
 
-/* Operands within this fraction of the device's memory leave room for their scratch. */
 #define DEVICE_SHARE 16
 
-/* A staging buffer takes about a second to make for each GiB. */
-#define MAX_SLOT_BYTES (256 * MIB)
+/* Where the search for a piece in a slot begins. It is far more than a slot, because the splitter
+ * also counts the work of overlapping frames, which take no room there. */
+#define MOST_PIECE_BYTES (32 * MIB)
 
-/* Another connection could change a name between two pieces. */
+/* An `initial`, which is one item, goes in the message of every piece. */
+#define MAX_REPEATED_BYTES 16
+
+uint64_t device_share_bytes(const struct tasks *tasks)
+{
+	return max_u64(tasks->requests->daemon.device_bytes / DEVICE_SHARE, INLINE_OPERAND_BYTES);
+}
+
 static bool task_has_a_name(const struct task *task)
 {
 	for (size_t i = 0; i < task->operand_count; i++)
@@ -19,127 +25,166 @@ static bool task_has_a_name(const struct task *task)
 	return false;
 }
 
-/* Fills in the kind and the units. */
-static void kind_choose(const struct job_spec *spec, struct cut *cut)
+static bool has_too_many_frames(const struct job_spec *spec)
 {
-	cut->units = job_slab_count(spec);
-	if (cut->units > 1) {
-		cut->kind = CUT_SLABS;
-		return;
-	}
-	if (!op_has_trait(spec->op, STREAMS) || job_has(spec, ROLE_SEGMENTS) ||
-	    job_has(spec, ROLE_BY))
-		return;
-	struct lines lines = job_lines(spec);
-	if (lines.outer != 1 || lines.inner != 1)
-		return;
-	cut->units = lines.length / (spec->options.iq ? 2 : 1);
-	/* Frames may outrun the samples that they replace, and an exclusive scan's results do not
-	 * hold its carry. */
-	if (spec->op == OP_SPECTRUM)
-		cut->kind = cut->in_place ? CUT_NONE : CUT_FRAMES;
-	else if (spec->options.reverse)
-		cut->kind = spec->options.exclusive ? CUT_NONE : CUT_BACKWARD;
-	else
-		cut->kind = CUT_FORWARD;
+	if (spec->op != OP_SPECTRUM)
+		return false;
+	struct framing framing = job_framing(spec);
+	double samples = (double)job_layout(spec, ROLE_IN)->count;
+	return samples * (double)framing.size / (double)framing.hop > (double)MAX_FRAMED_SAMPLES;
 }
 
-/* The most that a piece of this many units, 1 or more, has of an operand. */
-static uint64_t operand_piece_bytes(const struct job_spec *spec, const struct cut *cut,
-				    enum role role, uint64_t units)
+/* Whether the job should not count on running whole. Some hold out longer than others, since pieces
+ * would cost them more: copies of names, scratch files, or the promise that a bad index leaves the
+ * output alone. The daemon can still cut them if it is their scratch that does not fit. */
+static bool may_not_fit(const struct tasks *tasks, const struct task *task)
 {
-	const struct layout *layout = job_layout(spec, role);
-	if (cut->kind != CUT_FRAMES || role != ROLE_OUT)
-		return layout->count / cut->units * units * dtype_bytes(layout->dtype);
-	struct framing framing = job_framing(spec);
-	uint64_t rows = (units - 1) / framing.hop / max_u64(spec->options.average, 1) + 1;
-	return rows * framing.bins * dtype_bytes(layout->dtype);
+	const struct job_spec *spec = &task->jobs->spec;
+	uint64_t limit = tasks->requests->daemon.device_bytes, bytes = 0;
+	FOR_EACH_ROLE(role, spec->roles) {
+		bytes += job_layout(spec, role)->bytes;
+	}
+	if (task->io && task->io->cutting == IO_CUT_IF_TOO_LARGE)
+		return bytes > limit;
+	if (job_checks_indices(spec) || task_has_a_name(task))
+		return bytes > limit - limit / 8;
+	return bytes > limit / 2 || has_too_many_frames(spec) ||
+	       (!task->io && task->staged_bytes > device_share_bytes(tasks));
+}
+
+/* In place, pieces need a copy of the input in case one fails. A profile is to show the job as it
+ * is, and that of a file is in pieces. */
+static bool pieces_may_be_faster(const struct task *task)
+{
+	return op_has_trait(task->jobs->spec.op, PIPELINES) &&
+	       task->staged_bytes > SMALLEST_SLOT_COUNT * MIN_SLOT_BYTES &&
+	       (task->io ? task->io->cutting == IO_CUT_FREELY : !task->profile) &&
+	       !task_has_a_name(task) &&
+	       !task_replaces_input(task, PLACES_ORDINARY | PLACES_UNNAMED);
+}
+
+/* They are not if they go backwards, or if much of each is sent twice. */
+static bool pieces_are_faster(const struct task *task, const struct cut *cut, uint64_t slot_bytes)
+{
+	return pieces_may_be_faster(task) && !cut->stand_in_roles &&
+	       split_step_back_bytes(&cut->split, &task->jobs->spec, ROLE_IN) <= slot_bytes / 16;
+}
+
+static bool cut_make(const struct task *task, uint64_t piece_bytes, bool outgrows_slots,
+		     struct cut *ret_cut)
+{
+	const struct job_spec *spec = &task->jobs->spec;
+	struct cut cut = {0};
+	if (!split_choose(spec, task_replaced_roles(task, PLACES_ORDINARY | PLACES_UNNAMED),
+			  piece_bytes, &cut.split))
+		return false;
+	FOR_EACH_ROLE(role, spec->roles) {
+		const struct operand *operand = job_operand(spec, role);
+		bool is_shared = cut.split.shared_roles & ROLES_OF(role);
+		if (operand->place == PLACE_INLINE &&
+		    (is_shared ? operand->layout.bytes > MAX_REPEATED_BYTES
+			       : outgrows_slots && operand_is_staged(operand)))
+			cut.stand_in_roles |= ROLES_OF(role);
+	}
+	enum split_rule rule = operations[spec->op].split;
+	cut.out_replaces_in = rule != SPLIT_FRAMES && rule != SPLIT_LOOKUPS && !outgrows_slots &&
+			      job_operand(spec, ROLE_IN)->place == PLACE_INLINE &&
+			      job_layout(spec, ROLE_IN)->bytes == job_layout(spec, ROLE_OUT)->bytes;
+	*ret_cut = cut;
+	return true;
 }
 
 struct piece_size {
 	uint64_t slot_bytes, device_bytes;
 };
 
-static struct piece_size piece_measure(const struct job_spec *spec, const struct cut *cut,
-				       uint64_t units)
+static struct piece_size piece_measure(const struct task *task, const struct cut *cut)
 {
+	const struct job_spec *spec = &task->jobs->spec;
 	struct piece_size size = {0};
-	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		if (!job_slabs_share_out(spec, role))
-			continue;
+	FOR_EACH_ROLE(role, spec->roles & ~cut->split.shared_roles) {
 		uint64_t bytes =
-			round_up(operand_piece_bytes(spec, cut, role, units), SLOT_ALIGNMENT);
+			round_up(split_most_bytes(&cut->split, spec, role), SLOT_ALIGNMENT);
 		size.device_bytes += bytes;
-		/* A running mean goes to the slot wherever the last one goes. */
-		if (role == ROLE_OUT && cut->kind == CUT_FRAMES)
+		if (job_operand(spec, role)->place == PLACE_INLINE &&
+		    !(cut->stand_in_roles & ROLES_OF(role)) &&
+		    !(role == ROLE_OUT && cut->out_replaces_in))
 			size.slot_bytes += bytes;
-		else if (job_operand(spec, role)->place == PLACE_INLINE)
-			size.slot_bytes += role == ROLE_OUT && cut->out_replaces_in ? 0 : bytes;
 	}
 	return size;
 }
 
-/* Sorts of few rows leave most of a GPU idle, pieces that run one at a time overlap nothing, and a
- * profile is to show the job as it is. In place, pieces need a copy of the input in case one fails.
- */
-static bool pieces_are_faster(const struct task *task, const struct cut *cut)
+/* The cut with the smallest pieces; false if the task is not to be cut at all. */
+static bool finest_cut(const struct tasks *tasks, const struct task *task, struct cut *ret_cut)
 {
-	return task->staged_bytes > STAGING_SLOTS * MIN_SLOT_BYTES && !task->profile &&
-	       !cut->in_place && !op_has_option(task->jobs[0].spec.op, OPTION_DESCENDING) &&
-	       cut->kind != CUT_BACKWARD;
+	return !task->is_chain && !task->is_uncuttable && !task_is_a_transfer(task) &&
+	       !(task->io && task->io->cutting == IO_CUT_NEVER) &&
+	       (pieces_may_be_faster(task) || may_not_fit(tasks, task)) &&
+	       cut_make(task, 1, false, ret_cut);
 }
 
-uint64_t device_share_bytes(const struct tasks *tasks)
+uint64_t cut_least_slot_bytes(const struct tasks *tasks, const struct task *task)
 {
-	return max_u64(tasks->requests->daemon.device_bytes / DEVICE_SHARE, INLINE_OPERAND_BYTES);
+	struct cut cut;
+	if (!finest_cut(tasks, task, &cut))
+		return 0;
+	/* Whole slabs can run side by side, which their parts cannot. */
+	struct cut slab = cut;
+	slab.split.parts = 1;
+	uint64_t slab_bytes = piece_measure(task, &slab).slot_bytes;
+	return cut.split.slabs > 1 && slab_bytes <= MAX_SLOT_BYTES
+		       ? slab_bytes
+		       : piece_measure(task, &cut).slot_bytes;
 }
 
-/* The cut with the smallest pieces, if any is of use. */
-static struct cut finest_cut(struct tasks *tasks, const struct task *task)
+/* Halves the size of a piece while it is far too large, and then takes a little off at a time. */
+static bool largest_cut(const struct task *task, struct piece_size most, bool outgrows_slots,
+			struct cut *ret_cut)
 {
-	if (task->is_chain || task->is_uncuttable || task_has_a_name(task))
-		return (struct cut){.kind = CUT_NONE};
-	const struct job_spec *spec = &task->jobs->spec;
-	struct cut cut = {.in_place = task_replaces_input(task, PLACES_ORDINARY | PLACES_UNNAMED)};
-	kind_choose(spec, &cut);
-	bool may_not_fit = task->staged_bytes > device_share_bytes(tasks);
-	/* A stream copies up to a frame for each piece. */
-	cut.piece_units = cut.kind == CUT_FRAMES ? job_framing(spec).size : 1;
-	if (!cut.kind || cut.units <= cut.piece_units ||
-	    !(may_not_fit || pieces_are_faster(task, &cut)))
-		return (struct cut){.kind = CUT_NONE};
-
-	cut.out_replaces_in = cut.kind != CUT_FRAMES &&
-			      job_operand(spec, ROLE_IN)->place == PLACE_INLINE &&
-			      operand_piece_bytes(spec, &cut, ROLE_IN, 1) ==
-				      operand_piece_bytes(spec, &cut, ROLE_OUT, 1);
-	return cut;
-}
-
-uint64_t cut_needed_slot_bytes(struct tasks *tasks, const struct task *task)
-{
-	if (task->staged_bytes <= device_share_bytes(tasks))
-		return MIN_SLOT_BYTES;
-	struct cut cut = finest_cut(tasks, task);
-	uint64_t bytes =
-		cut.kind ? piece_measure(&task->jobs->spec, &cut, cut.piece_units).slot_bytes : 0;
-	return bytes <= min_u64(most_slot_bytes(tasks->requests->daemon.pinned_bytes),
-				MAX_SLOT_BYTES)
-		       ? max_u64(bytes, MIN_SLOT_BYTES)
-		       : MIN_SLOT_BYTES;
-}
-
-void cut_plan(struct tasks *tasks, struct task *task, uint64_t slot_bytes)
-{
-	struct cut cut = finest_cut(tasks, task);
-	if (!cut.kind ||
-	    piece_measure(&task->jobs->spec, &cut, cut.piece_units).slot_bytes > slot_bytes)
-		return;
-	for (; cut.piece_units < cut.units; cut.piece_units *= 2) {
-		struct piece_size twice =
-			piece_measure(&task->jobs->spec, &cut, 2 * cut.piece_units);
-		if (twice.slot_bytes > slot_bytes || twice.device_bytes > device_share_bytes(tasks))
-			break;
+	for (uint64_t bytes = outgrows_slots ? most.device_bytes : MOST_PIECE_BYTES; bytes;) {
+		struct piece_size size = {UINT64_MAX, UINT64_MAX};
+		if (cut_make(task, bytes, outgrows_slots, ret_cut))
+			size = piece_measure(task, ret_cut);
+		if (size.slot_bytes <= most.slot_bytes && size.device_bytes <= most.device_bytes)
+			return true;
+		if (size.slot_bytes > 2 * most.slot_bytes ||
+		    size.device_bytes > 2 * most.device_bytes)
+			bytes /= 2;
+		else
+			bytes -= max_u64(power_of_two_within(bytes) / 32, 1);
 	}
-	task->cut = cut;
+	return false;
+}
+
+void cut_plan(const struct tasks *tasks, struct task *task, uint64_t slot_bytes)
+{
+	struct cut cut;
+	if (!finest_cut(tasks, task, &cut))
+		return;
+	struct piece_size least = piece_measure(task, &cut);
+	struct piece_size most = {slot_bytes,
+				  max_u64(device_share_bytes(tasks), least.device_bytes)};
+	if (largest_cut(task, most, least.slot_bytes > slot_bytes, &cut) &&
+	    (may_not_fit(tasks, task) || pieces_are_faster(task, &cut, slot_bytes)))
+		task->cut = cut;
+}
+
+void cut_mark_ranges(struct task *task)
+{
+	const struct cut *cut = &task->cut;
+	if (!cut->stand_in_roles)
+		return;
+	struct roomy_job room;
+	struct job_spec *piece = job_copy(&room, &task->jobs->spec);
+	FOR_EACH_ROLE(role, piece->roles) {
+		job_operand(piece, role)->data = NULL;
+	}
+	split_narrow(&cut->split, cut->sent, piece);
+	unsigned moved = cut->stand_in_roles & ~(cut->sent ? cut->split.shared_roles : 0);
+	for (struct task_operand *held = task->operands;
+	     held < task->operands + task->operand_count; held++) {
+		const struct operand *range = job_operand(piece, held->role);
+		held->piece_begin = range->offset;
+		held->piece_bytes = moved & ROLES_OF(held->role) ? range->layout.bytes : 0;
+	}
 }

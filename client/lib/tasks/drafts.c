@@ -53,7 +53,8 @@ static int draft_join(struct task_operand *drafter, struct task_operand *held, s
 
 int drafts_plan(struct task *task, struct error *err)
 {
-	task->drafts_names = (task->output_places & PLACES_NAMED) && has_staged_output(task);
+	task->drafts_names = (task->output_places & PLACES_NAMED) &&
+			     (task_is_cut(task) || has_staged_output(task));
 	int status = 0;
 	for (size_t i = 0; task->drafts_names && i < task->operand_count && status == 0; i++) {
 		struct task_operand *held = &task->operands[i];
@@ -72,8 +73,7 @@ int drafts_plan(struct task *task, struct error *err)
 	return status;
 }
 
-/* Whether the output writes all of its draft in C order, and so can make it as a new array. */
-static bool drafter_makes_draft(const struct task_operand *drafter)
+bool drafter_makes_draft(const struct task_operand *drafter)
 {
 	const struct operand *out = drafter->operand;
 	return !out->is_strided && !out->is_counted &&

@@ -1,4 +1,4 @@
-/* Writing names last, for a job that also has large outputs in ordinary memory.
+/* Writing names last, for a job that also has large outputs in ordinary memory, or is in pieces.
  *
  * Those are downloaded after the job has run, and that can fail or be cancelled. So the job writes
  * drafts, which are unnamed arrays that take the names' places. Once all else has succeeded, one
@@ -10,8 +10,11 @@
 
 #include "client/lib/tasks/tasks.h"
 
-/* Decides whether a task that has been imported needs drafts, and which. */
+/* Decides whether a task needs drafts, and which: once it is imported, and again if it is cut. */
 int drafts_plan(struct task *task, struct error *err);
+
+/* Whether the output writes all of its draft in C order, and so can make it as a new array. */
+bool drafter_makes_draft(const struct task_operand *drafter);
 
 /* Moves the cursor to an output whose draft starts as a copy of its name; false if none is left. */
 bool draft_seek(struct task *task);

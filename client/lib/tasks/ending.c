@@ -2,6 +2,7 @@
 #include "client/lib/tasks/ending.h"
 
 #include "client/lib/tasks/queue.h"
+#include "client/lib/tasks/slots.h"
 
 /* Results after a gap in a stream would be wrong, so a stream ends with its first failed job. */
 static void streams_break(struct tasks *tasks, const struct task *failed)
@@ -55,26 +56,10 @@ static void retry_bar_users(struct tasks *tasks, const struct region *region)
 	}
 }
 
-static bool some_task_needs_huge_slots(const struct tasks *tasks)
-{
-	LIST_FOR_EACH(struct task, task, &tasks->open, link) {
-		if (slots_are_huge(task->needed_slot_bytes))
-			return true;
-	}
-	return false;
-}
-
-static void staging_leave(struct tasks *tasks, struct task *task)
-{
-	staging_drop(tasks, &task->staging);
-	/* Slots for huge rows are not worth keeping. */
-	if (tasks->staging && slots_are_huge(tasks->staging->slot_bytes) &&
-	    !some_task_needs_huge_slots(tasks))
-		staging_drop(tasks, &tasks->staging);
-}
-
 void task_end(struct tasks *tasks, struct task *task)
 {
+	if (task->io)
+		slots_end_io(task);
 	task->ended_ns = now_ns();
 	if (task->error.status) {
 		streams_break(tasks, task);
@@ -105,7 +90,7 @@ void task_settle(struct tasks *tasks, struct task *task)
 	tasks->packing_count -= task->packs_buffers;
 	if (task->staged_bytes) {
 		tasks->staged_count--;
-		staging_leave(tasks, task);
+		staging_drop(tasks, &task->staging);
 	}
 	if (task->kind == TASK_RELEASE) {
 		retry_bar_users(tasks, task->subject);

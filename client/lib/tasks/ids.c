@@ -30,6 +30,15 @@ void operand_identify(struct tasks *tasks, struct task *task, struct task_operan
 	}
 }
 
+void stand_in_use(const struct task_operand *held, struct operand *operand)
+{
+	operand->place = PLACE_ARRAY;
+	operand->id = held->stand_in_id;
+	operand->offset = 0;
+	operand->data = NULL;
+	operand->is_whole = false;
+}
+
 void stream_identify(struct tasks *tasks, uint64_t *id, struct job_stream *stream)
 {
 	stream->is_new = !*id;

@@ -12,5 +12,8 @@ void operand_identify(struct tasks *tasks, struct task *task, struct task_operan
 /* The same for an operand that has a drafter. */
 void draft_identify(struct tasks *tasks, const struct task_operand *held, struct operand *operand);
 
+/* Points a copy of `held` at the start of its stand-in, which has been made. */
+void stand_in_use(const struct task_operand *held, struct operand *operand);
+
 /* Gives `stream` the id at *id, which is first chosen if it is 0. */
 void stream_identify(struct tasks *tasks, uint64_t *id, struct job_stream *stream);

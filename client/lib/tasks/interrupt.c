@@ -51,7 +51,7 @@ void task_fail_interrupted(struct tasks *tasks, struct task *task)
 	else if (tasks->greeting)
 		message = "the job did not start in time: its daemon was lost, and the next is not "
 			  "ready";
-	else if (task->stage <= STAGE_MAIN && task->stage != STAGE_PIECES)
+	else if (task->stage <= STAGE_MAIN && !task->cut.sent)
 		message = "the job did not start within its timeout_ns";
 	task_fail_with(tasks, task, task->interruption, message);
 }

@@ -15,23 +15,41 @@ static const struct operand *whole_of(const struct task *task, const struct oper
 		       : NULL;
 }
 
+/* Has an input's bytes copied to its slot, unless that was done as the slot was filled ahead. */
+static void part_read(struct tasks *tasks, const struct task *task, struct slot *slot,
+		      const struct operand *whole, struct io_range range)
+{
+	if (slot->state == SLOT_FILLED)
+		return;
+	if (whole->data)
+		ordinary_read(task_copy_means(tasks, task), whole, range.begin, range.bytes,
+			      range.memory);
+	else
+		slot->reads[slot->read_count++] = range;
+}
+
 void part_place(struct tasks *tasks, const struct task *task, struct slot *slot, uint64_t offset,
 		struct operand *part, enum role role)
 {
 	const struct region *buffer = task->staging->region;
-	char *in_slot = buffer ? buffer->data + slot->offset + offset : NULL;
+	char *memory = buffer ? buffer->data : task->staging->unshared;
+	char *in_slot = memory ? memory + slot->offset + offset : NULL;
 	const struct operand *whole = whole_of(task, part);
 	if (whole && role_is_output(role))
 		slot->deliveries[slot->delivery_count++] =
 			(struct delivery){whole, part->offset, part->layout.bytes, in_slot, role};
-	if (!buffer)
-		return;
-	if (whole && !role_is_output(role))
-		ordinary_read(task_copy_means(tasks, task), whole, part->offset, part->layout.bytes,
-			      in_slot);
-	part->place = PLACE_BUFFER;
-	part->id = buffer->id;
-	part->offset = slot->offset + offset;
+	else if (whole && in_slot)
+		part_read(tasks, task, slot, whole,
+			  (struct io_range){task->operands[part->id - 1].role, part->offset,
+					    part->layout.bytes, in_slot});
+	if (buffer) {
+		part->place = PLACE_BUFFER;
+		part->id = buffer->id;
+		part->offset = slot->offset + offset;
+	} else if (in_slot && !role_is_output(role)) {
+		part->id = 0;
+		part->data = in_slot;
+	}
 }
 
 static uint64_t bytes_to_pack(const struct task *task, const struct job_spec *spec)

@@ -2,8 +2,7 @@
  *
  * A part is a copy of an ordinary operand that has no `data`. Its `id` says which of the task's
  * operands it comes from, and its `offset` where it begins in that operand's packed form. So a part
- * can be narrowed, or given another role, just as an operand in an array can. One with PLACE_INLINE
- * and an `id` of 0 is an output that the caller does not get. */
+ * can be narrowed, or given another role, just as an operand in an array can. */
 #pragma once
 
 #include "client/lib/tasks/tasks.h"
@@ -17,8 +16,9 @@ static inline bool task_sends_parts(const struct task *task)
 /* Turns a copy of an ordinary operand into a part that covers all of it. */
 void part_begin(const struct task *task, const struct task_operand *held, struct operand *part);
 
-/* Moves a part to this offset in a slot. An input is copied there now, and an output becomes one
- * of the slot's deliveries. If the staging buffer has no region, the part stays inline. */
+/* Moves a part, which has this role in its request, to this offset in a slot. An input is copied
+ * there now, or becomes one of the slot's reads, and an output becomes one of its deliveries. If
+ * the staging buffer has no region, the part stays inline. */
 void part_place(struct tasks *tasks, const struct task *task, struct slot *slot, uint64_t offset,
 		struct operand *part, enum role role);
 

@@ -7,6 +7,7 @@
 #include "client/lib/tasks/failure.h"
 #include "client/lib/tasks/interrupt.h"
 #include "client/lib/tasks/send.h"
+#include "client/lib/tasks/slots.h"
 #include "client/lib/tasks/staging.h"
 
 /* A staged job spans its requests, and the device's time is the sum of theirs. */
@@ -24,7 +25,8 @@ static void timing_add(struct timing *sum, const struct timing *part, enum excha
 	sum->kernel_ns += part->kernel_ns;
 	sum->d2h_ns += part->d2h_ns;
 	sum->device_ns += part->device_ns;
-	sum->plan_ns += part->plan_ns;
+	/* Pieces wait for a plan side by side. */
+	sum->plan_ns = max_u64(sum->plan_ns, part->plan_ns);
 	sum->fft_path = max_u64(sum->fft_path, part->fft_path);
 	if (kind == EXCHANGE_MAIN || !sum->batch) {
 		sum->queue_ns = part->queue_ns;
@@ -32,22 +34,31 @@ static void timing_add(struct timing *sum, const struct timing *part, enum excha
 	}
 }
 
+/* Returns the bytes of a result that came in the reply, or NULL. */
+static const void *inline_result(const msgpack_object *result, struct delivery delivery)
+{
+	const msgpack_object *data = wire_find(wire_find(result, role_name(delivery.role)), "data");
+	if (data && data->type == MSGPACK_OBJECT_BIN && data->via.bin.size == delivery.bytes)
+		return data->via.bin.ptr;
+	return NULL;
+}
+
+/* `result` is NULL if the bytes are in a shared slot. Those for a job_io wait in their slot. */
 static int deliver(struct tasks *tasks, struct task *task, struct delivery delivery,
 		   const msgpack_object *result, struct error *err)
 {
-	if (!delivery.from) {
-		const msgpack_object *data =
-			wire_find(wire_find(result, role_name(delivery.role)), "data");
-		if (!data || data->type != MSGPACK_OBJECT_BIN ||
-		    data->via.bin.size != delivery.bytes)
-			return error_set(err, ERROR_BAD_MESSAGE,
-					 "the daemon's result has the wrong size");
-		delivery.from = data->via.bin.ptr;
+	const void *from = result ? inline_result(result, delivery) : delivery.from;
+	if (!from)
+		return error_set(err, ERROR_BAD_MESSAGE, "the daemon's result has the wrong size");
+	if (!delivery.to->data) {
+		if (result)
+			memcpy((void *)delivery.from, from, delivery.bytes);
+		return 0;
 	}
 	struct copy_means means = task_copy_means(tasks, task);
 	if (task->undo.copy)
 		undo_save(&task->undo, means, delivery);
-	ordinary_write(means, delivery.to, delivery.begin, delivery.bytes, delivery.from);
+	ordinary_write(means, delivery.to, delivery.begin, delivery.bytes, from);
 	task->output_touched = true;
 	return 0;
 }
@@ -57,7 +68,8 @@ static int slot_deliver(struct tasks *tasks, struct task *task, const struct slo
 {
 	int status = 0;
 	for (unsigned i = 0; i < slot->delivery_count && status == 0; i++)
-		status = deliver(tasks, task, slot->deliveries[i], result, err);
+		status = deliver(tasks, task, slot->deliveries[i],
+				 task->staging->region ? NULL : result, err);
 	return status;
 }
 
@@ -152,6 +164,22 @@ static void step_number_remove(char *message)
 	memmove(message, message + length, strlen(message + length) + 1);
 }
 
+/* Pieces end in any order, and it is the first bad index of them all that is to be reported. */
+static void request_fail(struct tasks *tasks, const struct exchange *exchange,
+			 const struct griddle_error *cause)
+{
+	struct task *task = exchange->task;
+	if (!task->error.status) {
+		task_fail(tasks, task, cause);
+		task->failed_request = exchange->id;
+	} else if (error_is(cause, ERROR_INDEX_OUT_OF_RANGE) &&
+		   error_is(&task->error, ERROR_INDEX_OUT_OF_RANGE) &&
+		   (int32_t)(exchange->id - task->failed_request) < 0) {
+		task->error = *cause;
+		task->failed_request = exchange->id;
+	}
+}
+
 /* Returns false if the request has not ended with this, because the daemon is leaving. Its task
  * stays open until the daemon has left: it may then be retried, and a daemon that has lost its
  * device may write to shared memory until it has exited, whatever else befell the task. */
@@ -176,18 +204,10 @@ static bool failure_handle(struct tasks *tasks, const struct exchange *exchange,
 		exchange->task->needed_count = wire_find_u64(failure, "count");
 	if (exchange->kind == EXCHANGE_COMMIT)
 		step_number_remove(cause.message);
-	const struct staging_buffer *staging = exchange->task->staging;
-	/* It may yet run in pieces, so this is no reason to give up. */
-	if (code == ERROR_TOO_LARGE && staging &&
-	    staging->slot_bytes < exchange->task->needed_slot_bytes)
-		task_fail_with(
-			tasks, exchange->task, ERROR_OUT_OF_MEMORY,
-			"the job does not fit the device whole, and too little shared memory "
-			"(pinned_bytes) is free to send it in pieces");
-	else if (code == ERROR_CANCELLED && exchange->task->interruption == ERROR_TIMED_OUT)
+	if (code == ERROR_CANCELLED && exchange->task->interruption == ERROR_TIMED_OUT)
 		task_fail_interrupted(tasks, exchange->task);
 	else
-		task_fail(tasks, exchange->task, &cause);
+		request_fail(tasks, exchange, &cause);
 	request_notify(tasks->requests, "acknowledge", exchange->id);
 	return true;
 }
@@ -197,14 +217,17 @@ static void reply_handle(struct tasks *tasks, const struct reply *reply)
 	struct exchange *entry = &tasks->exchanges[request_position(reply->id)];
 	struct exchange exchange = *entry;
 	entry->task = NULL;
-	if (exchange.slot)
-		exchange.slot->busy = false;
 
 	struct timing timing = timing_find(reply->body);
 	timing_add(&exchange.task->timing, &timing, exchange.kind);
-	if (!reply->failed)
+	bool has_ended = true;
+	if (reply->failed)
+		has_ended = failure_handle(tasks, &exchange, reply->body);
+	else
 		result_handle(tasks, &exchange, reply->body);
-	else if (!failure_handle(tasks, &exchange, reply->body))
+	if (exchange.slot)
+		slot_answered(tasks, exchange.task, exchange.slot);
+	if (!has_ended)
 		return;
 	exchange.task->unanswered--;
 	task_settle(tasks, exchange.task);

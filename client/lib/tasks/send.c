@@ -103,14 +103,13 @@ static bool job_step(struct tasks *tasks, struct task *task)
 			return slot_request_step(tasks, task);
 		task->stage = STAGE_MAIN;
 		return true;
-	case STAGE_PIECES:
-		return piece_step(tasks, task);
+	case STAGE_STAND_INS:
 	case STAGE_UPLOAD:
 	case STAGE_DRAFTS:
 	case STAGE_DOWNLOAD:
 		return staging_step(tasks, task);
 	case STAGE_MAIN:
-		return main_step(tasks, task);
+		return task_is_cut(task) ? piece_step(tasks, task) : main_step(tasks, task);
 	case STAGE_COMMIT:
 		return commit_step(tasks, task);
 	default:

@@ -1,12 +1,14 @@
 /* Getting a task a staging buffer, when its turn to be sent comes.
  *
  * The daemon may refuse to pin any buffer, so a task waits to hear of a new one, and can then
- * settle for less. It asks first for the slots that suit it best, then for those that its pieces
- * need, and then for the smallest, with which it may run whole. If that is refused too, its parts
- * go in the messages. */
+ * settle for less. It asks first for the slots that suit it best, and then for the smallest. If
+ * that is refused too, its parts go in the messages. */
 #pragma once
 
 #include "client/lib/tasks/tasks.h"
+
+/* What suits the task, whatever came before it. */
+struct staging_shape best_staging_shape(const struct tasks *tasks, const struct task *task);
 
 /* Takes a queued task a step towards having a staging buffer, and on to its next stage once it
  * has. Returns false if the task must wait for a reply. */

@@ -9,15 +9,30 @@ bool task_uses(const struct task *task, const struct region *region)
 	return false;
 }
 
+/* A copy to or from a name needs a stand-in: another connection could use the name between two
+ * parts, and a later part could fail. Only a job_io reads a name where it lies, as a file would be
+ * read. A strided array needs one too, since a part of that may have no strides. */
+bool task_is_a_transfer(const struct task *task)
+{
+	if (task->is_chain || task->jobs[0].spec.op != OP_COPY)
+		return false;
+	const struct operand *in = task->operands[0].operand, *out = task->operands[1].operand;
+	return (!in->name || task->io) && !out->name && !in->is_strided && !out->is_strided &&
+	       operand_is_staged(in) != operand_is_staged(out);
+}
+
 static struct span operand_span(const struct task_operand *held)
 {
 	const struct operand *operand = held->memory;
+	if (!operand->region && !operand->data)
+		return (struct span){0};
 	return span_of_operand((uintptr_t)operand->region,
 			       (uintptr_t)operand->data + operand->offset, operand);
 }
 
-bool task_replaces_input(const struct task *task, unsigned places)
+unsigned task_replaced_roles(const struct task *task, unsigned places)
 {
+	unsigned roles = 0;
 	const struct task_operand *end = task->operands + task->operand_count;
 	for (const struct task_operand *out = task->operands; out < end; out++) {
 		if (!role_is_output(out->role) || !(PLACES_OF(out->operand->place) & places))
@@ -26,10 +41,10 @@ bool task_replaces_input(const struct task *task, unsigned places)
 		for (const struct task_operand *in = task->operands; in < out; in++) {
 			struct span read = operand_span(in);
 			if (!role_is_output(in->role) && spans_overlap(&read, &written))
-				return true;
+				roles |= ROLES_OF(in->role);
 		}
 	}
-	return false;
+	return roles;
 }
 
 /* A job that is reported as failed must have changed no name, and lost none of its input. */
@@ -74,7 +89,8 @@ static uint64_t ordinary_output_bytes(const struct task *task)
  * would break their pairs. */
 void task_begin_undo(struct task *task)
 {
-	if ((task->cut.kind || task->drafts_names) && task_replaces_input(task, PLACES_ORDINARY) &&
+	if ((task_is_cut(task) || task->drafts_names) &&
+	    task_replaces_input(task, PLACES_ORDINARY) &&
 	    !task_replaces_input(task, PLACES_UNNAMED))
 		undo_begin(&task->undo, ordinary_output_bytes(task));
 }

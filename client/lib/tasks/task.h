@@ -4,13 +4,14 @@
  * request. A job with larger ones goes through the staging buffer, in one of two ways:
  *   - in pieces (cut.h, pieces.h), each a job of its own, so the device holds only a few at a time;
  *   - whole (staging.h), with an array on the device to stand in for each large operand. This is
- *     the way of chains, of jobs on names, and of jobs that cannot be cut. */
+ *     the way of chains, and of jobs that cannot be cut or would gain nothing by it. */
 #pragma once
 
 #include "client/lib/memory/staging_buffer.h"
 #include "client/lib/memory/undo.h"
 #include "client/lib/transport/errors.h"
 #include "proto/job/access.h"
+#include "proto/job/split.h"
 #include "proto/wire/timing.h"
 
 enum task_kind {
@@ -23,7 +24,6 @@ enum task_kind {
 /* The size of slots that a task asks the daemon for. Each refusal takes it to the next. */
 enum slot_request {
 	SLOTS_BEST,
-	SLOTS_NEEDED, /* for its pieces */
 	SLOTS_SMALLEST,
 	SLOTS_UNPINNED
 };
@@ -38,8 +38,8 @@ enum task_owner {
 /* What a task sends next. */
 enum stage {
 	STAGE_QUEUED,
-	STAGE_PIECES, /* instead of the next five */
-	STAGE_UPLOAD,
+	STAGE_STAND_INS,
+	STAGE_UPLOAD, /* this and the next three come round for each piece */
 	STAGE_DRAFTS,
 	STAGE_MAIN,
 	STAGE_DOWNLOAD,
@@ -58,6 +58,7 @@ struct task_operand {
 	 * form, as the daemon will, and only this says where its items really are. */
 	const struct operand *memory;
 	uint64_t bytes; /* those of its layout; for a counted output, fewer once the reply tells */
+	uint64_t piece_begin, piece_bytes; /* what the present piece moves through its stand-in */
 	uint64_t stand_in_id; /* of the array that stands in for it, or of the draft that it begins
 			       */
 	struct task_operand *drafter;    /* the output whose draft takes its place, or NULL */
@@ -78,22 +79,19 @@ struct task_job {
 	size_t first_operand, end_operand; /* among the task's, which are in the order of roles */
 };
 
-enum cut_kind {
-	CUT_NONE,
-	CUT_SLABS,    /* see proto/job/slabs.h */
-	CUT_FORWARD,  /* a scan of one line, through a stream */
-	CUT_BACKWARD, /* the same in reverse, through initial values */
-	CUT_FRAMES    /* a spectrum of one line, through a stream */
+/* How a job goes as pieces. All zero for one that runs whole. */
+struct cut {
+	struct split split;
+	unsigned
+		stand_in_roles; /* the ordinary operands that are in arrays, and not in the slots */
+	bool out_replaces_in;   /* in a slot */
+	uint64_t sent;          /* pieces */
+	uint64_t stream_id;     /* of the stream made for it, until that is released */
 };
 
-/* How a job goes as pieces. A unit is a slab, an item or a sample. */
-struct cut {
-	enum cut_kind kind;
-	bool in_place;        /* in the caller's memory */
-	bool out_replaces_in; /* in a slot */
-	uint64_t units, piece_units, sent_units;
-	uint64_t sent_results; /* of a spectrum */
-	uint64_t stream_id;    /* of the stream made for it, until that is released */
+/* How many of the requests of a task with a job_io have come how far; see slots.h. */
+struct slot_ring {
+	uint64_t filled, sent, drained;
 };
 
 /* A request that is not a job. Either function may be NULL. */
@@ -132,11 +130,12 @@ struct task {
 	uint64_t *step_counts;
 	uint64_t inline_bytes, staged_bytes; /* its small and large operands in ordinary memory */
 	/* These are for a task that has staged bytes. */
-	uint64_t needed_slot_bytes; /* with less it runs whole, and may not fit the device */
 	enum slot_request slot_request;
 	struct staging_buffer *staging; /* from its turn to be sent until it ends */
 	struct cut cut;
 	struct undo undo;
+	struct job_io *io; /* or NULL; only until it ends */
+	struct slot_ring ring;
 
 	enum stage stage;
 	size_t cursor;        /* the operand being moved or released */
@@ -152,6 +151,7 @@ struct task {
 	bool has_sent_write; /* a request that writes a region */
 	bool has_sent_names; /* the request that writes its named outputs */
 
+	uint32_t failed_request; /* the one whose failure is the task's, if any is */
 	bool output_touched;
 	bool cut_short;   /* a request of its own came to nothing, because the daemon is leaving */
 	bool never_retry; /* it is interrupted, or memory that it uses is freed or overwritten */
@@ -174,6 +174,11 @@ static inline bool task_writes_ordinary(const struct task *task, const struct sp
 	       access_conflicts(
 		       &task->access,
 		       &(struct access_set){.items = &(struct access){.span = *span}, .count = 1});
+}
+
+static inline bool task_is_cut(const struct task *task)
+{
+	return task->cut.split.pieces;
 }
 
 static inline bool task_writes_buffer(const struct task *task)
@@ -204,8 +209,17 @@ static inline void stage_enter(struct task *task, enum stage stage)
 
 bool task_uses(const struct task *task, const struct region *region);
 
-/* Whether an output in one of these places overlaps an input of the same or an earlier step. */
-bool task_replaces_input(const struct task *task, unsigned places);
+/* Whether it is an upload or a download that needs no array to stand in. */
+bool task_is_a_transfer(const struct task *task);
+
+/* The roles of the inputs that an output in one of these places overlaps, in the same or a later
+ * step. */
+unsigned task_replaced_roles(const struct task *task, unsigned places);
+
+static inline bool task_replaces_input(const struct task *task, unsigned places)
+{
+	return task_replaced_roles(task, places);
+}
 
 /* Whether it is past the point where the library may fail it, so that only replies can. */
 bool task_is_bound(const struct task *task);

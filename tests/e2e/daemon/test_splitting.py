@@ -91,6 +91,8 @@ def test_searches_copies_and_zeros(client):
     table, values = np.sort(random_array(1, "int32", 100_000)), random_array(2, "int32", (701, 503))
     answers = {"out": np.searchsorted(table, values)}
     run(client, "searchsorted", {"in": table, "values": values}, answers)
+    answers = {"out": np.zeros(values.shape, "int64")}
+    run(client, "searchsorted", {"in": table[:0], "values": values}, answers)
     run(client, "copy", {"in": values}, {"out": values})
     buffer = client.attach(values.nbytes)
     client.call("zeros", {"out": buffer.put(values)})

@@ -60,7 +60,7 @@ def test_threads(start_daemon, backend, name):
 def test_pieces(start_daemon, daemon, name):
     limits = {"device_bytes": "4M"}
     if name.endswith("huge_rows"):
-        limits = {"device_bytes": "32M", "pinned_bytes": "160M"}
+        limits = {"device_bytes": "32M"}
     if name.endswith("can_be_pinned"):
         limits["pinned_bytes"] = "8M"
     if name.endswith("is_short") and subprocess.run(["unshare", "--mount", "true"]).returncode:
