@@ -45,7 +45,7 @@ LAYERS = {
     "client/cli/format/": ["client/cli/util/"],
     "client/cli/text/": ["client/cli/format/"],
     "client/cli/plot/": ["client/cli/text/"],
-    "client/cli/run/": ["client/cli/plot/"],
+    "client/cli/run/": ["client/cli/plot/", "client/lib/public/"],
     "client/cli/args/": ["client/cli/run/"],
     "client/cli/commands/": ["client/cli/args/"],
     PACKAGE + "_base/": [],

@@ -11,6 +11,7 @@ griddle - run scan, sort, gather and FFT jobs on a warm GPU
 *griddle argsort* [_IN_...] [_OPTION_...]++
 *griddle searchsorted* [_SORTED_] _VALUES_ [*--side* left|right]++
 *griddle gather* [_IN_] _INDICES_ [*--axis* _N_] [*--mode* raise|wrap|clip]++
+*griddle nonzero* [_IN_]++
 *griddle interval* gather|expand|scatter|move [_IN_] *--segments* _FILE_ [_OPTION_...]++
 *griddle fft*|*ifft*|*rfft*|*irfft* [_IN_] [_OPTION_...]++
 *griddle spectrum* [_IN_] *--size* _N_ [_OPTION_...]++
@@ -137,6 +138,11 @@ The items at _INDICES_, as numpy.take.
 	With *raise*, the default, a negative index counts from the end and one
 	out of range fails the job, naming its position. *wrap* takes indices
 	modulo the length, and *clip* moves them to the nearest end.
+
+## nonzero
+
+The int64 positions of the items that are not zero, in the flattened input, as
+numpy.flatnonzero. NaN is not zero.
 
 ## interval
 
@@ -504,20 +510,25 @@ progress there, until results begin to go to a terminal or a pipe.
 
 # LARGE FILES
 
-These jobs run in pieces, with reading, computing and writing overlapped, so
-their input and result may be larger than the device:
+These jobs can run in pieces, with reading, computing and writing overlapped, so
+their inputs and results may be larger than the device:
 
-- a scan of the flattened input or of a single line, without *--reverse* or
-  *--include-initial*;
+- any scan, as long as its *--segments* fit;
 - a spectrum of a single line;
-- a scan, transform or spectrum of many rows. The axes before the first that
-  the job runs along count the rows, and one row must fit on the device with its
-  result and scratch.
+- a sort, argsort, transform or spectrum of many rows. The axes before the first
+  that the job runs along count the rows, and one row must fit on the device with
+  its result and scratch;
+- a gather or searchsorted, as long as what it looks into fits. A gather along a
+  later axis needs only one row of that.
 
-Everything else must fit whole, within the daemon's *device_bytes*: sorts,
-searchsorted, gathers, intervals, *put*, scans with *--segments* or *--by*, other
-jobs along the first axis, and any job on a resident input or output. The time
-of a WAV is its first axis, so choose a channel with *--column*.
+Everything else must fit whole, within the daemon's *device_bytes*: intervals,
+*nonzero*, *put*, and a sort, transform or spectrum along the first axis. The
+time of a WAV is its first axis, so choose a channel with *--column*. A resident
+input or output of a job in pieces takes twice its size on the device.
+
+A reverse scan in pieces starts from the end of its input. If that comes from a
+pipe or must be converted, it is first copied to a file in *$TMPDIR*. A result
+waits there too, unless it goes to a new .npy or raw file.
 
 From a pipe to standard output, a FIFO or a device, a job runs in pieces only if
 its input and result together exceed *device_bytes*. Its caller must then read
@@ -525,10 +536,8 @@ while it writes. A smaller one must fit whole with its scratch, or else be given
 a file at either end. A job in pieces that fails may leave part of its result on
 standard output, a FIFO or a device.
 
-Binary data passes through at most 16 MiB of shared memory, or one spectrum row
-and hop if that is more. It takes less if the daemon cannot pin so much. A job
-runs whole if there is no room for one of its pieces, and then needs no shared
-memory at all.
+Binary data passes through at most 16 MiB of shared memory. It takes less, or
+none, if the daemon cannot pin so much.
 
 A resident output beside a file or a plot takes twice its size on the device
 while the command runs.

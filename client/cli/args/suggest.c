@@ -24,6 +24,7 @@ static const struct {
 	{"argsort", {"lexsort", "order", "sortperm"}},
 	{"searchsorted", {"bisect", "digitize", "lower-bound"}},
 	{"gather", {"take", "index", "pick"}},
+	{"nonzero", {"flatnonzero", "argwhere", "which", "find"}},
 	{"fft", {"fourier"}},
 	{"fft --axes -2,-1", {"fft2"}},
 	{"ifft --axes -2,-1", {"ifft2"}},

@@ -93,6 +93,18 @@ const struct command commands[] = {
 		.run = run_job,
 	},
 	{
+		.name = "nonzero",
+		.synopsis = "[IN]",
+		.summary = "the positions of the items that are not zero",
+		.description = "Gives the int64 positions, from 0, in the flattened input, as\n"
+			       "numpy.flatnonzero does. NaN is not zero.\n",
+		.examples = "  printf '0\\n7\\n0\\n2\\n' | griddle nonzero\n"
+			    "  griddle nonzero keys.npy | griddle gather values.npy -\n",
+		.options = COMMON_JOB_OPTIONS,
+		.op = GRIDDLE_NONZERO,
+		.run = run_job,
+	},
+	{
 		.name = "interval",
 		.synopsis = "gather|expand|scatter|move [IN]",
 		.summary = "gather, expand, scatter or move whole segments",

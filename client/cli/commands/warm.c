@@ -1,9 +1,8 @@
 /* griddle warm: has the daemon plan a transform now, by running it on zeros on the device. */
+#include "client/lib/public/run_io.h"
 #include "commands.h"
-#include "run/cut.h"
 #include "run/device_limit.h"
 #include "run/launch.h"
-#include "run/place.h"
 #include "util/report.h"
 
 static uint64_t input_bytes(const struct griddle_job *job)
@@ -38,34 +37,22 @@ static int transform_zeros(struct griddle_conn *conn, struct griddle_job job, bo
 	return 0;
 }
 
-static int transform_piece(struct griddle_conn *conn, const struct cut *cut, uint64_t index)
-{
-	struct place in = {.layout = cut_piece_layout(cut, index)};
-	struct griddle_job job = cut->job;
-	job.in = place_operand(&in);
-	return transform_zeros(conn, job, true);
-}
-
 /* A plan serves only some batch sizes. A file of this shape would run in pieces, and a resident
  * array whole, if there is room for it with its result and scratch. */
 static int transform_each_way(struct griddle_conn *conn, const struct griddle_job *job,
 			      const struct griddle_layout *result)
 {
-	struct device_limit limit;
-	int status = device_limit_fetch(conn, &limit);
-	if (status)
-		return status;
-	const struct cut cut = cut_choose(job, result, limit.bytes);
-	if (cut.kind == CUT_NONE)
-		return transform_zeros(conn, *job, true);
-
-	status = transform_piece(conn, &cut, 0);
-	if (!status)
-		status = transform_piece(conn, &cut, cut.piece_count - 1);
-	if (!status &&
-	    add_saturating(cut.unit_count * cut.unit.bytes, result->bytes) <= limit.bytes)
-		status = transform_zeros(conn, *job, false);
-	return status;
+	struct griddle_job on_files = *job;
+	on_files.out = (struct griddle_operand){.dtype = result->dtype, .count = result->count};
+	struct griddle_layout pieces[2];
+	bool is_cut = job_io_foresee_pieces(conn, &on_files, pieces);
+	int status = 0;
+	for (size_t i = 0; is_cut && !status && i < COUNT_OF(pieces); i++) {
+		struct griddle_job piece = *job;
+		piece.in.shape = pieces[i].shape;
+		status = transform_zeros(conn, piece, true);
+	}
+	return status ? status : transform_zeros(conn, *job, !is_cut);
 }
 
 int run_warm(const struct arguments *arguments)

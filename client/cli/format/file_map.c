@@ -17,7 +17,8 @@
 /* One huge page. */
 #define BLOCK_BYTES (2 * MIB)
 
-/* Populating holds a lock that the main thread needs to map its window, so it goes in steps. */
+/* Populating holds a lock that the main thread needs to map its staging buffer, so it goes in
+ * steps. */
 #define STEP_BYTES (256 * KIB)
 
 /* Mapped pages count as our memory, so those of a larger file are mapped only while in use. */
@@ -143,10 +144,11 @@ void file_map_init(struct file_map *map, int fd, uint64_t bytes, struct io_pool 
 	}
 }
 
-static int write_at(int fd, const char *data, size_t bytes, uint64_t offset)
+int file_write_at(int fd, const void *data, size_t bytes, uint64_t offset)
 {
 	for (size_t done = 0; done < bytes;) {
-		ssize_t written = pwrite(fd, data + done, bytes - done, (off_t)(offset + done));
+		ssize_t written =
+			pwrite(fd, (const char *)data + done, bytes - done, (off_t)(offset + done));
 		if (written >= 0)
 			done += (size_t)written;
 		else if (errno != EINTR)
@@ -163,7 +165,7 @@ int file_map_write(struct file_map *map, const void *data, size_t bytes, uint64_
 
 	/* Populating fails where a store would raise SIGBUS, and the write then tells why. */
 	if (!advise(map, offset, bytes, MADV_POPULATE_WRITE))
-		return write_at(map->fd, data, bytes, offset);
+		return file_write_at(map->fd, data, bytes, offset);
 	memcpy(map->memory + offset, data, bytes);
 	let_go(map, offset, bytes);
 	return 0;

@@ -35,5 +35,8 @@ void file_map_init(struct file_map *map, int fd, uint64_t bytes, struct io_pool 
 /* For any thread. Returns 0 or a negative errno. */
 int file_map_write(struct file_map *map, const void *data, size_t bytes, uint64_t offset);
 
+/* The same without a mapping. It also leaves errno set. */
+int file_write_at(int fd, const void *data, size_t bytes, uint64_t offset);
+
 /* No write may be under way. Accepts a zeroed map. */
 void file_map_done(struct file_map *map);

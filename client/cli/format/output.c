@@ -288,17 +288,17 @@ bool output_is_plain(const struct output *output)
 void output_map(struct output *output, const struct griddle_layout *layout, struct io_pool *io_pool)
 {
 	char header[NPY_WRITTEN_HEADER_BYTES];
-	output->claimed_bytes = output->format == OUTPUT_NPY
-					? npy_format_header(layout, &output->date_type, header)
-					: 0;
-	file_map_init(&output->map, output->sink.fd, output->claimed_bytes + layout->bytes,
-		      io_pool);
+	output->header_bytes = output->format == OUTPUT_NPY
+				       ? npy_format_header(layout, &output->date_type, header)
+				       : 0;
+	file_map_init(&output->map, output->sink.fd, output->header_bytes + layout->bytes, io_pool);
 }
 
-uint64_t output_claim(struct output *output, size_t bytes)
+int output_write_at(struct output *output, const void *items, size_t bytes, uint64_t offset)
 {
-	output->claimed_bytes += bytes;
-	return output->claimed_bytes - bytes;
+	offset += output->header_bytes;
+	return output_is_mapped(output) ? file_map_write(&output->map, items, bytes, offset)
+					: file_write_at(output->sink.fd, items, bytes, offset);
 }
 
 int output_fail(const struct output *output, int write_status)

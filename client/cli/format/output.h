@@ -37,7 +37,7 @@ struct output {
 	struct griddle_layout layout; /* shape[0] counts the rows that have been written */
 	/* After output_map: */
 	struct file_map map;
-	uint64_t claimed_bytes; /* with the header */
+	uint64_t header_bytes;
 	/* For text: */
 	char separator;
 	uint64_t row_count; /* items on each line */
@@ -85,7 +85,8 @@ int output_write(struct output *output, const void *items, size_t bytes);
 bool output_is_plain(const struct output *output);
 
 /* Lets the I/O pool make the file ready for items of this layout, and fill it through output->map.
- * If it is then mapped, output_claim takes the place of output_write. */
+ * If it is then mapped, output_write_at must take the place of output_write, and otherwise it may.
+ */
 void output_map(struct output *output, const struct griddle_layout *layout,
 		struct io_pool *io_pool);
 
@@ -94,10 +95,10 @@ static inline bool output_is_mapped(const struct output *output)
 	return output->map.memory;
 }
 
-/* The offset in the map at which the caller must put the next `bytes` bytes. */
-uint64_t output_claim(struct output *output, size_t bytes);
+/* For any thread. `offset` counts from the first item. Returns 0 or a negative errno. */
+int output_write_at(struct output *output, const void *items, size_t bytes, uint64_t offset);
 
-/* Reports what file_map_write returned. */
+/* Reports what output_write_at returned. */
 int output_fail(const struct output *output, int write_status);
 
 /* Follows the last write, and leaves the sink to be placed. */

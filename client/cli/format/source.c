@@ -195,7 +195,7 @@ static const char *spill_folder(void)
 	return folder && *folder ? folder : "/var/tmp";
 }
 
-static int fail_to_spill(const char *name)
+int scratch_file_fail(const char *name)
 {
 	return FAIL_ERRNO("cannot keep a copy of %s in %s (TMPDIR chooses the folder)", name,
 			  spill_folder());
@@ -211,7 +211,7 @@ int scratch_file_open(const char *name, uint64_t bytes, int *ret_fd)
 	snprintf(path, sizeof path, "%s/griddle-XXXXXX", spill_folder());
 	*ret_fd = mkostemp(path, O_CLOEXEC);
 	if (*ret_fd < 0)
-		return fail_to_spill(name);
+		return scratch_file_fail(name);
 	unlink(path);
 	return 0;
 }
@@ -245,13 +245,13 @@ static int copy_rest(struct source *source, int fd, uint64_t most_bytes, uint64_
 		if (written < 0 && errno == EINTR)
 			continue;
 		if (written < 0)
-			return fail_to_spill(source->name);
+			return scratch_file_fail(source->name);
 		bytes = is_hole ? bytes : (size_t)written;
 		source->next += bytes;
 		done += bytes;
 	}
 	*ret_bytes = done;
-	return ftruncate(fd, (off_t)done) < 0 ? fail_to_spill(source->name) : 0;
+	return ftruncate(fd, (off_t)done) < 0 ? scratch_file_fail(source->name) : 0;
 }
 
 int source_spill(struct source *source, uint64_t most_bytes)

@@ -74,6 +74,12 @@ int source_finish(struct source *source);
  * $TMPDIR. */
 int scratch_file_open(const char *name, uint64_t bytes, int *ret_fd);
 
+/* Reports errno as the reason that such a copy cannot be kept. */
+int scratch_file_fail(const char *name);
+
+/* How much to move to or from a scratch file at a time. It is whole items of any dtype. */
+#define SCRATCH_STEP_BYTES MIB
+
 /* The offset of the next byte to be consumed. */
 uint64_t source_offset(const struct source *source);
 

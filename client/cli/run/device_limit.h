@@ -2,6 +2,13 @@
 #pragma once
 
 #include "griddle.h"
+#include "proto/base/base.h"
+
+/* Whether something smaller might not meet this error. */
+static inline bool error_lacks_room(const struct griddle_error *error)
+{
+	return error->status == -ENOMEM || error->status == -EDQUOT || error->status == -E2BIG;
+}
 
 struct device_limit {
 	uint64_t bytes;

@@ -25,12 +25,11 @@ static int check_ahead(struct run *run)
 	status = describe_job(run, &run->job, &result);
 	if (!status)
 		status = run_connect(run);
-	/* One channel may yet go to a file in pieces. */
-	bool runs_whole = input->layout.ndim > 1 || run->results[0].kind == RESULT_RESIDENT;
-	return status || !runs_whole
-		       ? status
-		       : device_limit_check(run->conn,
-					    add_saturating(input->layout.bytes, result.bytes));
+	/* One channel may go in pieces, and then only a resident result has to fit. */
+	uint64_t bytes = run->results[0].kind == RESULT_RESIDENT ? result.bytes : 0;
+	if (input->layout.ndim > 1)
+		bytes = add_saturating(input->layout.bytes, result.bytes);
+	return status || !bytes ? status : device_limit_check(run->conn, bytes);
 }
 
 static bool has_rows(const struct run *run)
@@ -63,7 +62,5 @@ int intake_run(struct run *run, bool *ret_is_whole)
 	griddle_close(run->conn);
 	run->conn = NULL;
 	/* An interrupt that is pending has only ended the recording, which is still to be run. */
-	status = successor_connect(&run->arguments->connection, false, &run->conn);
-	run->window.conn = run->conn;
-	return status;
+	return successor_connect(&run->arguments->connection, false, &run->conn);
 }

@@ -28,16 +28,7 @@ static int conn_open(struct run *run)
 
 int run_connect(struct run *run)
 {
-	if (run->window.conn)
-		return 0;
-	int status = run->conn ? 0 : conn_open(run);
-	run->window = (struct window){
-		.conn = run->conn,
-		.io_pool = &run->io_pool,
-		.stopwatch = &run->stopwatch,
-		.flags = run->job.flags & GRIDDLE_PROFILE,
-	};
-	return status;
+	return run->conn ? 0 : conn_open(run);
 }
 
 int run_compute(struct run *run, const struct griddle_job *job)
@@ -111,8 +102,8 @@ void run_map_results(struct run *run, uint64_t most_bytes)
 	     result++) {
 		const struct griddle_layout *layout = &result->place.layout;
 		if (run->io_pool.thread_count && result_is_plain(result) &&
-		    !output_is_mapped(&result->output) && layout->bytes > SMALL_OPERAND_BYTES &&
-		    layout->bytes <= most_bytes && !interval_length_is_open(run))
+		    !output_is_mapped(&result->output) && layout->bytes > INLINE_OPERAND_BYTES &&
+		    layout->bytes <= most_bytes && !result_length_is_open(run))
 			output_map(&result->output, layout, &run->io_pool);
 	}
 }
@@ -129,16 +120,14 @@ static int prepare(struct run *run)
 	start_io_pool(run);
 	run_map_results(run, EARLY_MAP_BYTES);
 	status = run_connect(run);
-	if (!status)
-		status = attach_results(run, false);
-	return status ? status : pieces_choose(run);
+	return status ? status : attach_results(run, false);
 }
 
 static int run_to_the_end(struct run *run)
 {
 	int status = prepare(run);
 	if (!status)
-		status = run->cut.kind == CUT_NONE ? whole_run(run) : pieces_run(run);
+		status = rounds_run(run);
 	io_pool_dismiss(&run->io_pool);
 	return status ? status : commit_results(run);
 }
@@ -191,7 +180,6 @@ static struct griddle_conn *conn_take_to_successor(struct run *run)
 	while (griddle_wait(run->conn, -1, &ignored) != -ECHILD)
 		continue;
 	struct griddle_conn *conn = run->conn;
-	window_release(&run->window);
 	progress_phase("waiting for the daemon", 0);
 	struct griddle_status *status;
 	if (griddle_status_fetch(conn, &status, NULL) < 0)
@@ -206,9 +194,8 @@ static void run_done(struct run *run)
 	progress_end();
 	for (size_t i = 0; i < run->result_count; i++)
 		result_done(&run->results[i]);
-	/* This also frees the arrays and the window. */
+	/* This also frees the arrays. */
 	griddle_close(run->conn);
-	free(run->window.unshared);
 	for (size_t i = 0; i < run->input_count; i++) {
 		place_done(&run->inputs[i].place);
 		input_done(&run->inputs[i].input);

@@ -22,12 +22,12 @@ void job_input_take_items(struct job_input *in, uint32_t dtype, struct spool *it
 	*in->operand = place_operand(&in->place);
 }
 
-const struct job_input *job_input_of(const struct run *run, const struct griddle_operand *operand)
+struct job_input *job_input_of(const struct run *run, const struct griddle_operand *operand)
 {
 	const struct job_input *in = run->inputs;
 	while (in->operand != operand)
 		in++;
-	return in;
+	return (struct job_input *)in;
 }
 
 static bool describes_a_file(const struct input_options *options)

@@ -2,6 +2,7 @@
  * frames come out as their samples arrive. If the daemon goes away, it goes on with the next. */
 #include <inttypes.h>
 
+#include "device_limit.h"
 #include "progress.h"
 #include "read_ahead.h"
 #include "recording.h"
@@ -119,7 +120,7 @@ static int change_daemon(struct live *live, const struct griddle_error *loss)
 		return status;
 	live->backlog_end = live->input->source.fetched;
 	griddle_close(run->conn);
-	run->window.conn = run->conn = conn;
+	run->conn = conn;
 	progress_phase("streaming", live->input->layout.bytes);
 	progress_advance(live->stream.read_samples * live->stream.sample_bytes);
 	report_outage(live);
@@ -136,7 +137,7 @@ static int recover(struct live *live, const struct griddle_error *error)
 		return change_daemon(live, error);
 	/* Large pieces need shared memory, which the daemon may be unable to pin, and which a limit
 	 * on file sizes forbids. */
-	bool lacks_memory = window_lacks_room(error) || strcmp(error->code, "system") == 0;
+	bool lacks_memory = error_lacks_room(error) || strcmp(error->code, "system") == 0;
 	return lacks_memory && spectrum_stream_shrink_pieces(&live->stream) ? 0
 									    : fail_library(error);
 }

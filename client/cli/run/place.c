@@ -21,8 +21,8 @@ int place_allocate_array(struct place *place, struct griddle_conn *conn)
 
 int place_allocate(struct place *place, struct griddle_conn *conn)
 {
-	if (place->layout.bytes > SMALL_OPERAND_BYTES)
-		return place_allocate_array(place, conn);
+	if (place->layout.bytes > INLINE_OPERAND_BYTES)
+		return conn ? place_allocate_array(place, conn) : 0;
 	place->memory = calloc(max_u64(place->layout.bytes, 1), 1);
 	return place->memory ? 0 : FAIL("out of memory");
 }

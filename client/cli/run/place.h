@@ -1,12 +1,9 @@
-/* Where an operand's items lie while a job runs: in our memory, or in a range of a device array. */
+/* Where an operand's items lie while a job runs: in our memory, in a range of a device array, or in
+ * its file. */
 #pragma once
 
+#include "client/lib/memory/job_io.h"
 #include "griddle.h"
-#include "proto/base/base.h"
-
-/* libgriddle sends an operand up to this size inside the job's own message, which is quicker than
- * sharing memory with the daemon. A larger one gets a device array. */
-#define SMALL_OPERAND_BYTES (64 * KIB)
 
 struct place {
 	struct griddle_layout layout;
@@ -15,8 +12,15 @@ struct place {
 	uint64_t offset;             /* in bytes, from the start of `array` */
 };
 
+/* A streamed operand is never anywhere as a whole, but is read or written as its job runs. */
+static inline bool place_is_streamed(const struct place *place)
+{
+	return !place->memory && !place->array;
+}
+
 /* Each gives a place with only a layout zeroed room for it: wherever suits its size, or on the
- * device. */
+ * device. An operand that fits a message suits our memory. A larger one suits the device, and stays
+ * streamed if `conn` is NULL. */
 int place_allocate(struct place *place, struct griddle_conn *conn);
 int place_allocate_array(struct place *place, struct griddle_conn *conn);
 

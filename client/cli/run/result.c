@@ -1,4 +1,4 @@
-/* Takes a job's result from the device to its destinations. */
+/* Hands the items of a job's result to its destinations. */
 #include "result.h"
 
 #include "progress.h"
@@ -63,30 +63,17 @@ static int check_range(const struct result *result)
 		    shape_text_of(made).text);
 }
 
-int result_allocate(struct result *result, struct griddle_conn *conn, bool rehearsed)
+int result_fit_resident(struct result *result)
 {
-	if (result->kind != RESULT_RESIDENT)
-		return place_allocate(&result->place, conn);
-
 	int status = result->name.has_range ? check_range(result) : 0;
 	result->resident.layout = result->place.layout;
-	if (status || !(rehearsed || result->staged))
-		return status;
-	return place_allocate_array(&result->place, conn);
+	return status;
 }
 
 const struct place *result_place(const struct result *result, bool last_round)
 {
 	bool direct = result->kind == RESULT_RESIDENT && last_round && !result->staged;
 	return direct ? &result->resident : &result->place;
-}
-
-uint64_t result_download_bytes(const struct result *result)
-{
-	const struct griddle_layout *layout = &result->place.layout;
-	if (result->kind == RESULT_RESIDENT)
-		return result->plot || result->table.kind ? layout->bytes : 0;
-	return layout->bytes > SMALL_OPERAND_BYTES ? layout->bytes : 0;
 }
 
 bool result_is_plain(const struct result *result)
@@ -111,39 +98,6 @@ int result_take(struct result *result, const void *items, size_t bytes)
 	if (result->table.kind)
 		return spool_append(&result->table.items, items, bytes, "the result");
 	return result->kind == RESULT_FILE ? output_write(&result->output, items, bytes) : 0;
-}
-
-static int begin_and_take(void *result, const void *items, size_t bytes)
-{
-	int status = result_begin(result);
-	return status ? status : result_take(result, items, bytes);
-}
-
-struct receiver result_receiver(struct result *result)
-{
-	return (struct receiver){
-		.take = begin_and_take,
-		.context = result,
-		.output = output_is_mapped(&result->output) ? &result->output : NULL,
-	};
-}
-
-int result_deliver(struct result *result, struct window *window, bool last_round)
-{
-	const struct place *place = result_place(result, last_round);
-	int status = last_round ? result_begin(result) : 0;
-	if (status)
-		return status;
-	if (place->memory)
-		return last_round ? result_take(result, place->memory, place->layout.bytes) : 0;
-	if (!result_download_bytes(result))
-		return 0;
-
-	progress_phase("downloading", place->layout.bytes);
-	status = transfer_down(window, place,
-			       last_round ? result_receiver(result) : (struct receiver){0});
-	stopwatch_stop(window->stopwatch);
-	return status;
 }
 
 int result_finish(struct result *result)

@@ -4,7 +4,6 @@
 #include "name.h"
 #include "plot/plot.h"
 #include "table_result.h"
-#include "transfer.h"
 
 enum result_kind {
 	RESULT_UNKEPT, /* only drawn */
@@ -43,17 +42,10 @@ int result_attach(struct result *result, struct griddle_conn *conn, uint32_t fla
 /* For an attached result that replaces a whole name. */
 int result_set_signal(struct result *result, struct griddle_signal signal);
 
-/* Makes room for a result whose layout is set. `rehearsed` says that there are rounds before the
- * last, which must leave a resident array alone. */
-int result_allocate(struct result *result, struct griddle_conn *conn, bool rehearsed);
+/* Gives a resident result the layout that the job makes, which a range must suit. */
+int result_fit_resident(struct result *result);
 
 const struct place *result_place(const struct result *result, bool last_round);
-
-/* How many bytes result_deliver passes through the window. */
-uint64_t result_download_bytes(const struct result *result);
-
-/* Fetches a round's result, and writes it out if the round is the last. */
-int result_deliver(struct result *result, struct window *window, bool last_round);
 
 /* Whether the I/O pool could write the result, and nothing else needs to see its items. */
 bool result_is_plain(const struct result *result);
@@ -63,10 +55,6 @@ int result_begin(struct result *result);
 
 /* Writes and draws the next whole items. */
 int result_take(struct result *result, const void *items, size_t bytes);
-
-/* Begins the result when its first items come, so that a job that fails at once prints nothing,
- * and takes them. */
-struct receiver result_receiver(struct result *result);
 
 /* Writes what is left of the file and the plot, and leaves their sinks to be placed. */
 int result_finish(struct result *result);

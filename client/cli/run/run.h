@@ -2,8 +2,8 @@
 #pragma once
 
 #include "arguments.h"
-#include "cut.h"
 #include "result.h"
+#include "stopwatch.h"
 
 /* The keys, and their segments. No other job has as many inputs. */
 #define MAX_JOB_INPUTS (MAX_KEYS + 1)
@@ -31,8 +31,6 @@ struct run {
 	struct griddle_conn *conn;
 	bool is_repeatable; /* it reads and writes only files, so it can start again */
 	struct io_pool io_pool;
-	struct cut cut;
-	struct window window;
 	struct stopwatch stopwatch;
 };
 
@@ -47,19 +45,23 @@ int run_compute(struct run *run, const struct griddle_job *job);
 /* Has the I/O pool, if there is one, begin on the files of results up to this size. */
 void run_map_results(struct run *run, uint64_t most_bytes);
 
-/* ---- whole.c ---- */
+/* ---- rounds.c ---- */
 
 /* Runs a described job on a connected run, and leaves its results to be committed. */
-int whole_run(struct run *run);
+int rounds_run(struct run *run);
 
-/* ---- pieces.c ---- */
+/* Whether the length of the result is known only once the job's inputs have been looked at. */
+bool result_length_is_open(const struct run *run);
 
-/* Sets the cut of a described job on a connected run, if it should have one. Reserves the
- * window too if the pieces go from slot to slot. */
-int pieces_choose(struct run *run);
+/* ---- file_io.c ---- */
 
-/* As whole_run, for a job with a cut. */
-int pieces_run(struct run *run);
+/* As run_compute for the run's own job, whose streamed operands it reads and writes. Gives the
+ * number of items in the result. */
+int file_io_compute(struct run *run, bool keeps_results, uint64_t *ret_count);
+
+/* These move an operand between its file and the array that is its place. */
+int file_io_upload(struct run *run, struct job_input *in);
+int file_io_download(struct run *run, struct result *result, bool keeps);
 
 /* ---- commit.c ---- */
 
@@ -84,7 +86,7 @@ struct job_input *job_input_add(struct run *run, const char *name, struct griddl
 void job_input_take_items(struct job_input *in, uint32_t dtype, struct spool *items);
 
 /* The input of one of the job's inputs, which must be open. */
-const struct job_input *job_input_of(const struct run *run, const struct griddle_operand *operand);
+struct job_input *job_input_of(const struct run *run, const struct griddle_operand *operand);
 
 /* ---- table_scan.c ---- */
 

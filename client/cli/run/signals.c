@@ -80,7 +80,7 @@ static bool is_ascending_key(const struct run *run, size_t key)
 	return !((key ? run->more_keys[key - 1].flags : run->job.flags) & GRIDDLE_DESCENDING);
 }
 
-static int follow_date_feed(struct run *run, struct job_input *in)
+static int follow_date_input(struct run *run, struct job_input *in)
 {
 	uint32_t op = run->job.op;
 	size_t index = (size_t)(in - run->inputs);
@@ -115,7 +115,7 @@ static int follow_dates(struct run *run)
 	int status = 0;
 	for (struct job_input *in = run->inputs; !status && in < run->inputs + run->input_count;
 	     in++)
-		status = holds_dates(in) ? follow_date_feed(run, in) : 0;
+		status = holds_dates(in) ? follow_date_input(run, in) : 0;
 	return status;
 }
 

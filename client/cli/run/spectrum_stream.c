@@ -211,6 +211,6 @@ int spectrum_stream_rewind(struct spectrum_stream *stream)
 bool spectrum_stream_shrink_pieces(struct spectrum_stream *stream)
 {
 	uint64_t before = stream->piece_samples;
-	stream->piece_samples = samples_fitting(stream, SMALL_OPERAND_BYTES);
+	stream->piece_samples = samples_fitting(stream, INLINE_OPERAND_BYTES);
 	return stream->piece_samples < before;
 }

@@ -24,27 +24,15 @@ void stopwatch_add_transfer(struct stopwatch *stopwatch, const struct griddle_re
 	stopwatch->sum.device_ns += result->device_ns;
 }
 
-static void add_computation(struct stopwatch *stopwatch, const struct griddle_result *result)
+void stopwatch_add_job(struct stopwatch *stopwatch, const struct griddle_result *result)
 {
 	stopwatch_add_transfer(stopwatch, result);
 	stopwatch->sum.batch = result->batch;
-	/* One piece on the general path makes that the path of the whole. */
-	if (result->fft_path && stopwatch->sum.fft_path != GRIDDLE_FFT_PATH_GENERAL)
-		stopwatch->sum.fft_path = result->fft_path;
-}
-
-void stopwatch_add_job(struct stopwatch *stopwatch, const struct griddle_result *result)
-{
-	add_computation(stopwatch, result);
 	stopwatch->sum.queue_ns += result->queue_ns;
 	stopwatch->sum.plan_ns += result->plan_ns;
-}
-
-void stopwatch_add_piece(struct stopwatch *stopwatch, const struct griddle_result *result)
-{
-	add_computation(stopwatch, result);
-	stopwatch->sum.queue_ns = max_u64(stopwatch->sum.queue_ns, result->queue_ns);
-	stopwatch->sum.plan_ns = max_u64(stopwatch->sum.plan_ns, result->plan_ns);
+	/* One job on the general path makes that the path of the whole. */
+	if (result->fft_path && stopwatch->sum.fft_path != GRIDDLE_FFT_PATH_GENERAL)
+		stopwatch->sum.fft_path = result->fft_path;
 }
 
 void stopwatch_stop(struct stopwatch *stopwatch)

@@ -12,8 +12,6 @@ struct stopwatch {
 void stopwatch_start(struct stopwatch *stopwatch);
 void stopwatch_add_transfer(struct stopwatch *stopwatch, const struct griddle_result *result);
 void stopwatch_add_job(struct stopwatch *stopwatch, const struct griddle_result *result);
-/* For jobs that overlap, whose waits do not add up. */
-void stopwatch_add_piece(struct stopwatch *stopwatch, const struct griddle_result *result);
 void stopwatch_stop(struct stopwatch *stopwatch);
 
 /* One line on standard error, unless the style is TIMING_NONE. */

@@ -94,8 +94,8 @@ static void find_places(const uint64_t *groups, size_t count, uint64_t *starts,
 		ret_places[row] = starts[groups[row]]++;
 }
 
-static int feed_in_places(struct job_input *in, uint32_t dtype, const void *items,
-			  const uint64_t *places, size_t count)
+static int input_in_places(struct job_input *in, uint32_t dtype, const void *items,
+			   const uint64_t *places, size_t count)
 {
 	size_t item_bytes = griddle_dtype_bytes(dtype);
 	struct spool placed = {0};
@@ -107,7 +107,7 @@ static int feed_in_places(struct job_input *in, uint32_t dtype, const void *item
 	return status;
 }
 
-static int feed_groups(struct run *run, struct text *text, uint32_t dtype, const char *values)
+static int add_groups(struct run *run, struct text *text, uint32_t dtype, const char *values)
 {
 	struct table_result *result = &run->results[0].table;
 	size_t count = text->column.count;
@@ -127,11 +127,11 @@ static int feed_groups(struct run *run, struct text *text, uint32_t dtype, const
 	find_blanks(run, &text->column, groups, scratch, result->blank);
 	memset(scratch, 0, (count + 2) * sizeof *scratch);
 	find_places(groups, count, scratch, result->places);
-	status = feed_in_places(&run->inputs[0], dtype, values, result->places, count);
+	status = input_in_places(&run->inputs[0], dtype, values, result->places, count);
 	if (status || !(text->choices.key_count || skips_missing(run)))
 		return status;
-	return feed_in_places(job_input_add(run, run->inputs[0].name, &run->job.by), GRIDDLE_INT64,
-			      groups, result->places, count);
+	return input_in_places(job_input_add(run, run->inputs[0].name, &run->job.by), GRIDDLE_INT64,
+			       groups, result->places, count);
 }
 
 /* No integer stands for a missing total, so only text can show one. */
@@ -185,7 +185,7 @@ int table_scan_open(struct run *run, struct text *text)
 		text_report_gap(text, column->first_gap->start);
 
 	if (text->table.options.needs_rows || needs_blanks)
-		return feed_groups(run, text, dtype, values.data);
+		return add_groups(run, text, dtype, values.data);
 	values.used = column->count * griddle_dtype_bytes(dtype);
 	job_input_take_items(&run->inputs[0], dtype, &values);
 	return 0;

@@ -6,7 +6,7 @@
 /* Below this, starting and ending threads takes about as long as they save. */
 #define LEAST_BYTES (4 * MIB)
 
-/* A short file's small window keeps no more than these busy. */
+/* A short file's small staging buffer keeps no more than these busy. */
 #define FEW_THREADS 6
 #define MANY_THREADS_BYTES (64 * MIB)
 

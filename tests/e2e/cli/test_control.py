@@ -102,7 +102,7 @@ def test_operands_that_fit_only_one_by_one_get_no_advice(tree, start_daemon, tmp
     path = cli.save("in.npy", np.zeros((5 << 20) // 8, "int64"))
     for words in [
         ["sort", path, "-o", "out.npy"],
-        ["gather", path, path, "-o", "out.npy"],
+        ["argsort", path, path, "-o", "out.npy"],
         ["fft", cli.save("rows.npy", np.zeros((2, (5 << 20) // 8), "complex64")), "-o", "out.npy"],
         ["warm", "fft", "--shape", (5 << 20) // 8, "--dtype", "complex64"],
     ]:

@@ -130,19 +130,16 @@ def test_a_daemon_with_tight_limits(tree, start_daemon, any_folder, setting):
 
 
 @pytest.mark.parametrize("free_bytes", [1 << 20, 64 << 10])
-def test_rows_run_whole_if_no_slot_for_one_can_be_pinned(tree, start_daemon, tmp_path, free_bytes):
+def test_pieces_go_in_messages_if_no_slot_can_be_pinned(tree, start_daemon, tmp_path, free_bytes):
     daemon = start_daemon(pinned_bytes="8M", device_bytes="24M")
     cli = Cli(tree, daemon.socket, tmp_path)
     values = random_array(1, "int64", (8, 250_000))
     with daemon.connect() as other:
         other.attach((8 << 20) - free_bytes)
-        assert_same(file_to_file(cli, "scan", values[:3], "--axis=1"), np.cumsum(values[:3], 1))
-        assert "pinned_bytes" in cli.refusal("scan", cli.save("in.npy", values), "--axis=1")
+        assert_same(file_to_file(cli, "scan", values, "--axis=1"), np.cumsum(values, 1))
 
 
-def test_copies_take_narrower_slots_if_little_or_nothing_can_be_pinned(
-    tree, start_daemon, tmp_path
-):
+def test_copies_go_on_if_little_or_nothing_can_be_pinned(tree, start_daemon, tmp_path):
     daemon = start_daemon(pinned_bytes="8M")
     cli = Cli(tree, daemon.socket, tmp_path)
     values, held_bytes = random_array(1, "float64", 60_001), (8 << 20) - (64 << 10)
@@ -164,6 +161,8 @@ def test_names_and_jobs_need_no_pinned_memory(tree, start_daemon, backend, tmp_p
         cli.output("put", "a", cli.save("in.npy", values))
         assert_same(cli.array("sort", "@a"), np.sort(values))
         assert_same(file_to_file(cli, "scan", values), np.cumsum(values))
+        cli.output("sort", "@a", "--values=in.npy", "--values-out=v.npy", "-o", "k.npy")
+        assert_same(cli.load("v.npy"), np.sort(values))
 
 
 @needs_threads
@@ -300,13 +299,13 @@ def test_transforms_are_larger_than_the_device(small, name, dtype, shape, option
 
 def test_long_rows_pass_through_device_arrays(tree, start_daemon, backend, any_folder):
     cli = Cli(tree, start_daemon(backend, device_bytes="24M").socket, any_folder)
-    values = random_array(1, "int64", (11, 400_001))
-    assert_same(file_to_file(cli, "scan", values, "--axis=1"), np.cumsum(values, 1))
+    values = random_array(1, "int64", (5, 600_001))
+    assert_same(file_to_file(cli, "sort", values), np.sort(values))
 
 
 def test_the_last_piece_of_long_rows_is_shorter(tree, start_daemon, backend, tmp_path):
-    cli = Cli(tree, start_daemon(backend, device_bytes="128M").socket, tmp_path)
-    values = random_array(1, "complex64", (5, 3 << 17))
+    cli = Cli(tree, start_daemon(backend, device_bytes="150M").socket, tmp_path)
+    values = random_array(1, "complex64", (9, 9 << 16))
     assert_close(file_to_file(cli, "fft", values), np.fft.fft(values), ROUNDING)
 
 
@@ -360,6 +359,52 @@ def test_pipes_are_larger_than_the_device(small):
     assert_same(small.load("out.npy"), np.cumsum(values))
 
 
+@pytest.mark.parametrize("source", ["file", "pipe", "big-endian"])
+@pytest.mark.parametrize("target", ["file", "pipe"])
+def test_a_reverse_scan_is_larger_than_the_device(tree, small_daemons, any_folder, source, target):
+    cli = Cli(tree, small_daemons("cpu").socket, any_folder)
+    values = random_array(1, "int32", COUNT // 2)
+    data = npy_bytes(values.astype(">i4" if source == "big-endian" else "<i4"))
+    words = "scan", "--reverse", "-" if source == "pipe" else cli.write("in.npy", data)
+    options = {"feed": data} if source == "pipe" else {}
+    if target == "file":
+        cli.output(*words, "-o", "out.npy", **options)
+    result = cli.load("out.npy") if target == "file" else cli.array(*words, **options)
+    assert_same(result, np.cumsum(values[::-1])[::-1])
+
+
+@pytest.mark.parametrize("shape", [(3001, 500), (13, 100_001)])
+def test_a_pipe_is_scanned_down_its_columns(small, shape):
+    """Each piece begins with the last row of the one before, which the pipe cannot give again."""
+    values = random_array(1, "int32", shape)
+    result = small.array("scan", "--axis=0", "--exclusive", feed=npy_bytes(values))
+    assert_same(result, np.cumsum(values, 0) - values)
+
+
+def test_names_may_go_with_files_that_are_larger_than_the_device(small):
+    table, indices = random_array(1, "int8", 100_000), np.arange(1_200_000) % 100_000
+    small.output("put", "table", small.save("table.npy", table))
+    words = "gather", "@table", small.save("indices.npy", indices)
+    assert_same(small.array(*words), table[indices])
+    small.output(*words, "-o", "@picked")
+
+    indices[1_000_001:] = 100_000
+    small.save("indices.npy", indices)
+    assert "at position 1000001 " in small.refusal(*words, "-o", "@picked")
+    assert_same(small.array("get", "picked"), np.tile(table, 12))
+    small.output("rm", "table", "picked")
+
+
+def test_nonzero_writes_only_as_much_as_it_finds(cli):
+    values = random_array(1, "uint8", (2000, 1000)) < 90
+    expected = np.flatnonzero(values)
+    assert_same(file_to_file(cli, "nonzero", values), expected)
+    assert cli.run("nonzero", "in.npy", "--repeat=2", "-o", "@found").returncode == 0
+    assert_same(cli.array("get", "found"), expected)
+    cli.output("rm", "found")
+    assert cli.text("nonzero", feed="0\n0\n") == ""
+
+
 def test_a_caller_may_write_all_before_it_reads_if_the_job_fits(small):
     values = random_array(1, "int64", DEVICE_BYTES * 3 // 4 // 16)
     with small.start("scan", "--out-format=npy") as process:
@@ -393,9 +438,7 @@ def test_each_repeat_in_pieces_starts_anew(small):
     assert_same(small.load("out.npy"), np.cumsum(values))
 
 
-@pytest.mark.parametrize(
-    "line", ["scan --reverse", "scan --include-initial", "scan --axis=0", "fft --axes=0", "sort"]
-)
+@pytest.mark.parametrize("line", ["fft --axes=0", "sort --axis=0", "nonzero"])
 def test_what_cannot_be_cut_must_fit(small, line):
     path, old = small.save("in.npy", np.ones((1500, 1000))), small.write("out.npy", "precious")
     assert "device_bytes" in small.refusal(*line.split(), path, "-o", old)

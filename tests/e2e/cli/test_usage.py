@@ -8,7 +8,7 @@ from cli_support import skip_unless_it_can_plot, wav_bytes
 from daemons import CHECKOUT
 
 COMMANDS = [
-    *("scan", "sort", "argsort", "searchsorted", "gather", "interval"),
+    *("scan", "sort", "argsort", "searchsorted", "gather", "nonzero", "interval"),
     *("fft", "ifft", "rfft", "irfft", "spectrum", "put", "get", "ls", "rm", "status", "stop"),
     "warm",
 ]

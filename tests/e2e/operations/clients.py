@@ -175,7 +175,9 @@ class Command(Client):
             return False
         has_own_directions = isinstance(job.get("descending"), list)
         has_more_keys = operation == "sort" and "then_by" in job
-        return not (has_own_directions or has_more_keys or job.keys() & {"by", "base", "iq"})
+        return not (
+            has_own_directions or has_more_keys or job.keys() & {"by", "base", "iq", "coordinates"}
+        )
 
     @staticmethod
     def words_of(operation, job):

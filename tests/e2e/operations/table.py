@@ -22,8 +22,8 @@ class Row:
     cases: Sequence[Callable[[Draw], dict]]
     # Cases that can be cut, and so must run on data that is larger than the device.
     cut_cases: Sequence[Callable[[Draw], dict]] = ()
-    # Whether the daemon also cuts those if they fit, to copy one piece while it computes another.
-    overlaps_copies: bool = True
+    # Whether it is cut even if it would fit, since that is quicker.
+    pipelines: bool = False
     # Whether a small job may share a launch, and the shortcut step that some cases should reach.
     batches: bool = True
     shortcut: str | None = None
@@ -89,6 +89,16 @@ def scan_of_runs(draw):
     return any_scan(draw, count) | {"by": by, "exclusive": draw.flag()}
 
 
+def scan_from_the_end(draw):
+    shift = draw.pick({}, {"exclusive": True}, {"include_initial": True})
+    return any_scan(draw, draw.count()) | shift | {"reverse": True}
+
+
+def scan_down_columns(draw):
+    shift = draw.pick({}, {"exclusive": True}, {"include_initial": True})
+    return any_scan(draw, (2, draw.count() // 100, 50)) | shift | {"axis": 1}
+
+
 def one_key(draw):
     return {"in": draw.keys(draw.shape(1)), "descending": draw.flag()}
 
@@ -119,9 +129,23 @@ def rows_of_keys(draw):
     return {"in": draw.keys((draw.count() // 300, 300)), "descending": draw.flag()}
 
 
+def rows_of_int32(draw):
+    return {"in": draw.items((4096, 1024), "int32")}
+
+
 def rows_with_values(draw):
     job = rows_of_keys(draw)
-    return job | {"values": draw.items(job["in"].shape, draw.pick("int8", "float64"))}
+    return job | {"values": draw.items(job["in"].shape, "int16")}
+
+
+def rows_with_more_keys(draw):
+    job = rows_of_keys(draw)
+    return job | {"then_by": [draw.keys(job["in"].shape, "int8")]}
+
+
+def search_for_many(draw):
+    keys = np.sort(draw.keys(50_000))
+    return {"in": keys, "values": draw.keys(draw.count()), "side": draw.pick("left", "right")}
 
 
 def search(draw):
@@ -153,6 +177,14 @@ def gather_along_an_axis(draw):
     shape = draw.shape(1, least_length=1)
     job = {"in": draw.items(shape), "axis": draw.axis(shape)}
     return with_indices(draw, job, shape[job["axis"]], draw.pick((), (0,), (5,), (3, 2)))
+
+
+def gather_of_many(draw):
+    return with_indices(draw, {"in": draw.items(100_000)}, 100_000, draw.count())
+
+
+def gather_from_many_rows(draw):
+    return with_indices(draw, {"in": draw.items((draw.count() // 50, 50)), "axis": 1}, 50, 7)
 
 
 def intervals(has_from, has_to):
@@ -212,6 +244,7 @@ def transform_row(name):
         ORDERED if name == "rfft" else DTYPES,
         [rows, several_axes, many_rows],
         [many_rows],
+        pipelines=True,
         shortcut="SHORT_FFT" if name in ("fft", "ifft") else None,
         compare=compare,
     )
@@ -268,7 +301,8 @@ TABLE = {
         oracle.scan,
         DTYPES,
         SCANS,
-        [sums],
+        [sums, scan_from_the_end, scan_down_columns, scan_of_segments, scan_of_runs],
+        pipelines=True,
         shortcut="SEGMENT_SCAN",
         compare=lambda actual, expected, _: oracle.assert_equal(actual, expected),
     ),
@@ -276,20 +310,17 @@ TABLE = {
         oracle.sort,
         ORDERED,
         [*SORTS, keys_with_values],
-        [],
-        overlaps_copies=False,
+        [rows_of_int32, rows_with_values],
         shortcut="SEGMENT_SORT",
     ),
-    "argsort": Row(
-        oracle.argsort,
-        ORDERED,
-        SORTS,
-        [],
-        overlaps_copies=False,
-        shortcut="SEGMENT_SORT",
+    "argsort": Row(oracle.argsort, ORDERED, SORTS, [rows_with_more_keys], shortcut="SEGMENT_SORT"),
+    "searchsorted": Row(oracle.searchsorted, ORDERED, [search], [search_for_many]),
+    "gather": Row(
+        oracle.gather,
+        DTYPES,
+        [gather_from_all, gather_along_an_axis],
+        [gather_of_many, gather_from_many_rows],
     ),
-    "searchsorted": Row(oracle.searchsorted, ORDERED, [search]),
-    "gather": Row(oracle.gather, DTYPES, [gather_from_all, gather_along_an_axis]),
     "interval_gather": Row(oracle.interval, DTYPES, [intervals(has_from=True, has_to=False)]),
     "interval_expand": Row(oracle.interval, DTYPES, [intervals(has_from=False, has_to=False)]),
     "interval_scatter": Row(oracle.interval, DTYPES, [intervals(has_from=False, has_to=True)]),
@@ -303,9 +334,10 @@ TABLE = {
         DTYPES,
         SPECTRA,
         [long_spectrum],
+        pipelines=True,
         batches=False,
         shortcut="SHORT_SPECTRUM",
         compare=lambda actual, expected, _: oracle.assert_close(actual, expected, 128),
     ),
-    "nonzero": Row(oracle.nonzero, DTYPES, [sparse], batches=False, not_in=["command"]),
+    "nonzero": Row(oracle.nonzero, DTYPES, [sparse], batches=False),
 }

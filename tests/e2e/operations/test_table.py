@@ -13,7 +13,7 @@ from operations.clients import CLIENTS, as_keywords
 from operations.draw import Draw
 from operations.table import TABLE
 
-DEVICE_BYTES = 4 << 20
+DEVICE_BYTES = 8 << 20
 
 
 @dataclasses.dataclass
@@ -106,7 +106,7 @@ def check_route(row, route, backend, launches):
         assert ("batch" in launches) == row.batches
     elif route == "whole":
         assert "batch" not in launches
-    elif route == "pieces" and row.cut_cases and row.overlaps_copies:
+    elif route == "pieces" and row.pipelines:
         assert "upload" in launches
     elif route == "shortcut" and backend == "cpu":
         # A GPU takes a shortcut only if it has the shared memory for it.

@@ -140,7 +140,7 @@ def test_a_truncated_pipe_is_refused_with_both_sizes(cli, rows, order):
 def test_a_huge_shape_over_no_data_is_refused(cli):
     data = with_fields(order="True", shape=str((2**20, 2**25)))
     assert "truncated" in cli.refusal("scan", cli.write("huge.npy", data))
-    assert "device" in cli.refusal("sort", feed=data)
+    assert "device" in cli.refusal("sort", "--axis=0", feed=data)
     assert "truncated" in cli.refusal("scan", feed=data)
 
 
