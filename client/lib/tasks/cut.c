@@ -162,6 +162,9 @@ void cut_plan(const struct tasks *tasks, struct task *task, uint64_t slot_bytes)
 	if (!finest_cut(tasks, task, &cut))
 		return;
 	struct piece_size least = piece_measure(task, &cut);
+	/* The daemon would see its arrays one by one, and advise trying the last again. */
+	if (least.device_bytes > tasks->requests->daemon.device_bytes)
+		return;
 	struct piece_size most = {slot_bytes,
 				  max_u64(device_share_bytes(tasks), least.device_bytes)};
 	if (largest_cut(task, most, least.slot_bytes > slot_bytes, &cut) &&

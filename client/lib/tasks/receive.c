@@ -51,7 +51,7 @@ static int deliver(struct tasks *tasks, struct task *task, struct delivery deliv
 	if (!from)
 		return error_set(err, ERROR_BAD_MESSAGE, "the daemon's result has the wrong size");
 	if (!delivery.to->data) {
-		if (result)
+		if (result && delivery.from)
 			memcpy((void *)delivery.from, from, delivery.bytes);
 		return 0;
 	}
