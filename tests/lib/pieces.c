@@ -267,7 +267,7 @@ static void a_gather_in_pieces_names_its_first_bad_index_and_changes_no_name(voi
 		    0);
 }
 
-static void jobs_go_in_messages_while_not_even_the_smallest_window_can_be_pinned(void)
+static void jobs_go_in_messages_while_not_even_the_smallest_slots_can_be_pinned(void)
 {
 	AUTO_FREE int64_t *in = random_items(HUGE_COUNT), *out = random_items(HUGE_COUNT);
 	AUTO_FREE int64_t *sorted = random_items(SOME);
@@ -504,7 +504,7 @@ int main(int argc, char **argv)
 		TEST(pieces_take_turns_at_arrays_for_huge_rows),
 		TEST(a_cancel_puts_back_the_input_and_frees_the_arrays_for_huge_rows),
 		TEST(a_gather_in_pieces_names_its_first_bad_index_and_changes_no_name),
-		TEST(jobs_go_in_messages_while_not_even_the_smallest_window_can_be_pinned),
+		TEST(jobs_go_in_messages_while_not_even_the_smallest_slots_can_be_pinned),
 		TEST(a_long_spectrum_is_cut_between_and_within_frames),
 		TEST(pieces_continue_the_callers_stream),
 		TEST(cut_jobs_keep_their_order_in_place_and_with_threads),

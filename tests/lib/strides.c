@@ -185,7 +185,7 @@ static void views_work_when_nothing_can_be_pinned(void)
 static void host_views_may_be_larger_than_the_device(void)
 {
 	for (unsigned i = 0; i < 4; i++)
-		check_patterns(i / 2 ? SHARED : ORDINARY, i % 2 ? SHARED : ORDINARY, 601, 1009, 39);
+		check_patterns(i / 2 ? SHARED : ORDINARY, i % 2 ? SHARED : ORDINARY, 601, 1009, 37);
 }
 
 static void check_in_one_memory(enum kind kind, uint64_t side, enum griddle_op op,
@@ -235,10 +235,10 @@ static void jobs_larger_than_the_device_keep_their_order(void)
 		struct memory a = memory_new(kind, NULL, view_count(&packed));
 		struct memory b = memory_new(kind, NULL, view_count(&packed));
 		submit(expect(GRIDDLE_SCAN, &a, &packed, &b, &packed), 1);
-		submit(expect(GRIDDLE_SCAN, &b, &transposed, &a, &packed), 2);
+		submit(expect(GRIDDLE_COPY, &b, &transposed, &a, &packed), 2);
 		submit(expect(GRIDDLE_SORT, &a, &packed, &b, &packed), 3);
 		submit(expect(GRIDDLE_SCAN, &b, &corner, &b, &corner), 4);
-		submit(expect(GRIDDLE_SCAN, &b, &packed, &a, &transposed), 5);
+		submit(expect(GRIDDLE_COPY, &b, &packed, &a, &transposed), 5);
 		submit(expect(GRIDDLE_SORT, &a, &packed, &b, &packed), 6);
 		for (int i = 0; i < 6; i++)
 			CHECK_EQUAL(collect().error.status, 0);
