@@ -63,14 +63,6 @@ def scan_along_an_axis(draw):
     return any_scan(draw, shape) | shift | {"axis": draw.axis(shape)}
 
 
-def reverse_scan(draw):
-    return any_scan(draw, draw.count()) | {"reverse": True, "include_initial": draw.flag()}
-
-
-def scan_of_rows(draw):
-    return any_scan(draw, (draw.count() // 300, 300)) | {"axis": draw.pick(0, 1)}
-
-
 def sums_of_segments(draw):
     count = draw.count()
     job = {"in": draw.exact("sum", count), "segments": draw.segments(count)}

@@ -6,6 +6,7 @@ MEMCHECK = ["compute-sanitizer", "--error-exitcode=99", "--report-api-errors=no"
 # racecheck looks at shared memory alone. These are the kernels of our files that use it, and each
 # needs a test marked racecheck that reaches it. Naming them leaves out CUB's and cuFFT's.
 RACECHECKED_KERNELS = [
+    "copy_items",
     "copy_tiles",
     "count_digits",
     "finish_pieces",
