@@ -60,6 +60,14 @@ def test_scans_and_transforms_may_be_larger_than_the_device(start_daemon, backen
         daemon.wait_for(arrays=0)
 
 
+def test_a_job_in_a_staging_buffer_may_be_larger_than_the_device(start_daemon, backend):
+    """The results have the size of an input, whose place in the buffer they would first take."""
+    x, indices = np.arange(1000) * 3, np.arange(MIB) % 1000
+    with griddle.Client(start_daemon(backend, device_bytes="8M").socket):
+        assert_same(griddle.take(x, indices), x[indices])
+        assert_same(griddle.searchsorted(x, indices), np.searchsorted(x, indices))
+
+
 def test_shared_memory_is_used_where_it_lies_and_freed_with_its_last_view(small_daemon):
     x = griddle.empty((3, MIB // 8), "int64")
     x[...] = 1

@@ -20,13 +20,13 @@ from griddle._transport.connection import Map
 from griddle._transport.empty import LEAST_LENT_VIEW_BYTES, memory_under, memory_under_view
 from griddle._transport.options import job_options
 from griddle._transport.session import Session
-from griddle.errors import GriddleError
+from griddle.errors import GriddleError, OutOfMemoryError
 
 MOST_REMEMBERED = 256
 
 
 class Repeat:
-    __slots__ = ("parameters", "result_offset", "source_offsets")
+    __slots__ = ("parameters", "replaces_an_input", "result_offset", "source_offsets")
 
     def __init__(self, buffer: int, result: Deferred, target: Array) -> None:
         """The result takes the place of an input of its size, which is in the CPU's cache."""
@@ -42,6 +42,7 @@ class Repeat:
             if same_size is None and array.nbytes == result.nbytes:
                 same_size = offset
             offset += aligned(array.nbytes)
+        self.replaces_an_input = same_size is not None
         self.result_offset = offset if same_size is None else same_size
 
         job = Job([(Deferred(apart, "out", result.dtype, result.shape, False), target)])
@@ -50,7 +51,7 @@ class Repeat:
 
 
 def run_quickly(result: Deferred, target: Array) -> bool:
-    """Returns False if the call is not of this kind."""
+    """Returns False if the call is not of this kind, or does not fit the device this way."""
     start_ns, step = time.perf_counter_ns(), result._source
     if type(step) is not Step or (target.base is not None and memory_under(target)):
         return False
@@ -88,6 +89,9 @@ def run_quickly(result: Deferred, target: Array) -> bool:
                 reply = connection.wait(connection.send(step.method, repeat.parameters))
             except GriddleError as failure:
                 staging.put_back_after(failure, memory)
+                # The daemon may be able to cut the job into pieces if its result lies apart.
+                if isinstance(failure, OutOfMemoryError) and repeat.replaces_an_input:
+                    return None
                 raise
             copy(target, np.ndarray(target.shape, result.dtype, memory, repeat.result_offset))
             staging.memory = memory
