@@ -513,7 +513,8 @@ progress there, until results begin to go to a terminal or a pipe.
 These jobs can run in pieces, with reading, computing and writing overlapped, so
 their inputs and results may be larger than the device:
 
-- any scan, as long as its *--segments* fit;
+- any scan, as long as its *--segments* fit. One along an earlier axis needs room
+  for a few items of every line that lies across that axis;
 - a spectrum of a single line;
 - a sort, argsort, transform or spectrum of many rows. The axes before the first
   that the job runs along count the rows, and one row must fit on the device with
