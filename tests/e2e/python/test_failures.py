@@ -56,6 +56,26 @@ def test_a_bad_index_leaves_out_as_it_was(own, place):
         assert_same(np.asarray(griddle.take(x, x[::-1], out=out)), x[::-1])
 
 
+@pytest.mark.parametrize("place", ["host", "shared"])
+@pytest.mark.parametrize("indices_place", ["host", "shared"])
+def test_a_bad_index_in_a_late_piece_leaves_out_as_it_was(
+    start_daemon, backend, place, indices_place
+):
+    with griddle.Client(start_daemon(backend, device_bytes="8M").socket):
+        x, count = np.arange(1000) * 3, 1_200_000
+        indices = PLACES[indices_place](np.arange(count) % x.size)
+        out = PLACES[place](np.full(count, -1))
+        indices[-2] = x.size
+        with pytest.raises(IndexError, match=f"position {count - 2} "):
+            griddle.take(x, indices, out=out)
+        assert_same(out, np.full(count, -1))
+
+        indices[-2] = 0
+        assert_same(griddle.take(x, indices, out=out), x[indices])
+        expected = x[indices]
+        assert_same(griddle.take(x, indices, out=indices), expected)
+
+
 @pytest.mark.parametrize("place", ["host", "unnamed"])
 def test_an_index_is_checked_even_if_the_result_is_empty(in_python, place):
     with pytest.raises(IndexError):

@@ -185,6 +185,9 @@ class Job:
     def lone_method(self) -> str | None:
         return next(iter(self.steps)).method if len(self.steps) == 1 else None
 
+    def is_a_checked_gather(self) -> bool:
+        return len(self.steps) == 1 and _checks_as_it_writes(next(iter(self.steps)))
+
     def reply_about(self, target: Target) -> Map:
         """What the reply says of the output that went to this target."""
         [(step, role)] = (key for key, entry in self.targets.items() if entry[0] is target)
@@ -200,7 +203,9 @@ class Job:
             if step.method in COUNTING_METHODS:
                 fields[role]["shape"] = min(shape[0], self.most_rows), *shape[1:]
 
-    def request(self, sources: dict[int, Map], destinations: dict[Key, Map]) -> tuple[str, Map]:
+    def request(
+        self, sources: dict[int, Map], destinations: dict[Key, Map], stays_whole: bool = False
+    ) -> tuple[str, Map]:
         """Takes where each input and target lies. All other results become temporaries."""
         made: dict[Key, Map] = {}
         steps = []
@@ -238,8 +243,8 @@ class Job:
             for method, fields in steps:
                 if method in PLANNED_METHODS:
                     fields["wait_for_plan"] = True
-        # Only a chain may have temporaries.
-        if len(steps) == 1 and len(made) == len(destinations):
+        # Only a chain may have temporaries, and the daemon never cuts one into pieces.
+        if len(steps) == 1 and len(made) == len(destinations) and not stays_whole:
             method, fields = steps[0]
             return method, fields | options
         return "chain", {"steps": [{"method": m, **fields} for m, fields in steps], **options}

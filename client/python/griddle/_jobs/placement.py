@@ -37,17 +37,20 @@ class Attempt:
     # These stand for no request and no views until an attempt has its own.
     _request = Request()
     _lent_views: tuple[Loan, ...] = ()
+    #: Whether the daemon must not cut the job, as it writes straight into the caller's `out`.
+    _stays_whole = False
 
     def __init__(
         self,
         session: Session,
         job: Job,
         fills: Sequence[tuple[Array, Array]] = (),
-        may_lend_views: bool = True,
+        expects_to_fit: bool = True,
     ) -> None:
         """A job that stages nothing may have `fills`: arrays on the host, each with the values
-        that it gets if and only if the job succeeds. With `may_lend_views`, the daemon may read a
-        strided view of shared memory where it lies."""
+        that it gets if and only if the job succeeds. With `expects_to_fit`, shared memory is
+        used where it lies even if the job then cannot be cut into pieces."""
+        self._expects_to_fit = expects_to_fit
         self._session, self._job, self._fills = session, job, fills
         self._connection = connection = session.connection
         self._timings: list[Map] = []
@@ -68,7 +71,7 @@ class Attempt:
                 self._sources[identity] = array._place(connection)
             elif array.base is not None and (loan := self._loan_of(array)) and loan.place:
                 self._sources[identity] = loan.place
-            elif array.base is not None and may_lend_views and (place := self._lend_view(array)):
+            elif array.base is not None and expects_to_fit and (place := self._lend_view(array)):
                 self._sources[identity] = place
             else:
                 self._staged_in.append((array, native(array.dtype)))
@@ -125,8 +128,11 @@ class Attempt:
                 )
                 if not (is_same and self._job.lone_method()):
                     return False
-        if not loan.begin_writing():
+        # A bad index in a late piece would leave the results of the earlier ones in the target.
+        stays_whole = self._job.is_a_checked_gather()
+        if (stays_whole and not self._expects_to_fit) or not loan.begin_writing():
             return False
+        self._stays_whole = stays_whole
         self._destinations[key] = loan.place
         self._written_loans.append(loan)
         return True
@@ -136,10 +142,11 @@ class Attempt:
         try:
             self._stage_and_perform()
         except OutOfMemoryError as failure:
-            if not self._lent_views or failure._lacked or self._job.may_have_written:
-                raise
             # A job with strides needs more device memory, and is never cut into pieces.
-            return Attempt(self._session, self._job, self._fills, may_lend_views=False).run()
+            staging_may_help = self._lent_views or self._stays_whole
+            if not staging_may_help or failure._lacked or self._job.may_have_written:
+                raise
+            return Attempt(self._session, self._job, self._fills, expects_to_fit=False).run()
         return self._timings
 
     def _stage_and_perform(self) -> None:
@@ -211,7 +218,7 @@ class Attempt:
     def _may_be_cut(self) -> bool:
         """Whether the daemon might run the job in pieces, if it were in a shared buffer."""
         method = self._job.lone_method()
-        rule = OPERATIONS[method].split if method else "SPLIT_NEVER"
+        rule = OPERATIONS[method].split if method and not self._stays_whole else "SPLIT_NEVER"
         if rule == "SPLIT_ROWS":
             return any(array.ndim > 1 for array in self._job.inputs.values())
         return rule != "SPLIT_NEVER"
@@ -292,7 +299,7 @@ class Attempt:
         self._timings.append(connection.wait(request)["timing"])
 
     def _send(self, request: Request) -> None:
-        method, parameters = self._job.request(self._sources, self._destinations)
+        method, parameters = self._job.request(self._sources, self._destinations, self._stays_whole)
         self._connection.send(method, parameters, None, request)
 
     def _send_with_new_arrays(self, request: Request) -> None:
