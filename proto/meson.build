@@ -3,7 +3,7 @@ proto_sources = files(
   'job/access.c', 'job/counted.c', 'job/dtype.c', 'job/geometry.c', 'job/job.c',
   'job/name.c', 'job/npy_header.c', 'job/operand.c', 'job/result.c', 'job/split.c', 'job/strides.c',
   'wire/decode.c', 'wire/gpu_choice.c', 'wire/job.c', 'wire/message_end.c',
-  'wire/options.c', 'wire/paths.c', 'wire/read.c', 'wire/rings.c',
+  'wire/operand.c', 'wire/options.c', 'wire/paths.c', 'wire/read.c', 'wire/rings.c',
   'wire/timing.c', 'wire/write.c')
 proto_lib = static_library('proto', proto_sources,
                            include_directories: root_include,

@@ -289,8 +289,8 @@ void sides_find(const walk_axis &rows, const walk_axis &columns, int item_bytes,
 			side->jumps[k] = side->spot_of(k * BLOCK_THREADS, pack);
 }
 
-/* A tile is as square as the plane allows, or taller if it shares rows. Returns false if tiles
- * would be mostly empty, or if the items cannot be moved `pack` at a time. */
+/* A tile is as square as the plane allows, or taller if the output's lines are not aligned. Returns
+ * false if tiles would be mostly empty, or if the items cannot be moved `pack` at a time. */
 bool tile_shape_find(const walk &walk, const step &step, unsigned in_axis, unsigned pack, Tiling *t)
 {
 	unsigned out_axis = walk.ndim - 1, item_bytes = walk.item_bytes,
@@ -305,11 +305,11 @@ bool tile_shape_find(const walk &walk, const step &step, unsigned in_axis, unsig
 	if (rows.length * columns.length < items / 8 || (pack > 1 && !packs))
 		return false;
 
-	bool shares_rows = word_bytes >= sizeof(uint32_t) && rows.out_stride == item_bytes &&
-			   out_bits % SECTOR_BYTES &&
-			   rows.length * item_bytes >= LEAST_SHARING_BYTES &&
+	bool cuts_sectors = word_bytes >= sizeof(uint32_t) && rows.out_stride == item_bytes &&
+			    out_bits % SECTOR_BYTES;
+	bool shares_rows = cuts_sectors && rows.length * item_bytes >= LEAST_SHARING_BYTES &&
 			   columns.length * item_bytes > SECTOR_BYTES;
-	unsigned rows_log2 = min_u64(log2_up(rows.length), (log2_up(items) + 1) / 2 + shares_rows);
+	unsigned rows_log2 = min_u64(log2_up(rows.length), (log2_up(items) + 1) / 2 + cuts_sectors);
 	t->plane_rows = rows.length;
 	t->plane_columns = columns.length;
 	t->columns = 1U << min_u64(log2_up(columns.length), log2_up(items) - rows_log2);

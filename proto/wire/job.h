@@ -1,6 +1,7 @@
 /* Job descriptions on the wire. */
 #pragma once
 
+#include "proto/wire/operand.h"
 #include "proto/wire/options.h"
 
 /* Writes the operands and options into the map of a request or of a chain's step. */
@@ -10,14 +11,6 @@ void job_put(struct wire_map *params, const struct job_spec *spec);
  * operands must be NULL or come from malloc, and grows as needed. Inline data and names point into
  * the message. */
 int job_read(struct job_spec *spec, const msgpack_object *params, bool is_step, struct error *err);
-
-/* Both work on "dtype" and "shape". */
-void layout_put(struct wire_map *map, const struct layout *layout);
-int layout_find(const msgpack_object *map, struct layout *ret_layout, struct error *err);
-
-/* Both work on "signal", which is left out if there is nothing to remember. */
-void signal_put(struct wire_map *map, const struct signal *signal);
-int signal_find(const msgpack_object *map, struct signal *ret_signal, struct error *err);
 
 /* Returns OP_COUNT if the value names no operation. */
 enum op op_from_method(const msgpack_object *method);
