@@ -68,6 +68,7 @@ ITEM_RULE struct value value_load(const void *items, enum dtype dtype, uint64_t 
 
 ITEM_RULE struct value value_identity(enum scan_op op, enum dtype dtype)
 {
+	// NOLINTNEXTLINE(*EnumCastOutOfRange): the analyzer cannot see through the set of dtypes
 	struct key_rule rule = key_rule_for(dtype_is_integer(dtype) ? dtype : DTYPE_UINT8, false);
 	uint64_t least = rule.is_signed ? rule.sign_bit : 0;
 	struct value value = {0, {0, 0}};

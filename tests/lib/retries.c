@@ -62,7 +62,7 @@ static void strided_and_counted_jobs_are_retried(void)
 	AUTO_FREE int64_t *expected = result_of(GRIDDLE_COPY, out, 2 * SOME);
 	AUTO_FREE int64_t *positions = random_items(SOME);
 	for (size_t i = 0; i < SOME; i++)
-		expected[2 * (SOME - 1 - i)] = in[i] = i % 2;
+		expected[2 * (SOME - 1 - i)] = in[i] = (int64_t)(i % 2);
 	struct griddle_job spread =
 		job_of(GRIDDLE_COPY, items(in, SOME), items(out + 2 * SOME - 2, SOME));
 	spread.out.strides = (int64_t[]){-16};

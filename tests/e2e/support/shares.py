@@ -1,7 +1,7 @@
 """Which tests CI runs on which of its builds. Each test runs on at least one.
 
-The build with AddressSanitizer has the same compiler and optimization as the plain one, so a test
-that passes there is not repeated unless something in it depends on the build."""
+A test that passes under AddressSanitizer is not repeated on the plain build, unless something in
+it depends on the build."""
 
 import re
 
@@ -29,31 +29,14 @@ SHARES = {
     "cli/text/test_table_limits.py": [PLAIN, ADDRESS],
     "daemon/test_cpu_memory.py": [PLAIN],
     "library/test_soak.py": [PLAIN, ADDRESS],
-    # These differ from others only by having millions of items.
-    "operations/test_scan.py::test_float32_ones": [PLAIN],
-    "operations/test_sort.py::test_nans_of_either_sign": [PLAIN],
-    # These are about Python, CUDA or scripts, and give the C code nothing that others do not.
-    "kernels/": [PLAIN],
-    "operations/test_table.py::test_the_answer_is_numpys[cpu-python": [PLAIN],
-    "python/": [PLAIN],
-    "tools/": [PLAIN],
-    # These do, since they end jobs and connections at every point or run the docs' examples.
-    "python/test_failures.py": [PLAIN, ADDRESS],
-    "python/test_requests.py": [PLAIN, ADDRESS],
-    "tools/test_recipes.py": [PLAIN, ADDRESS],
-    "tools/test_bench.py::test_every_case_runs": [PLAIN, ADDRESS],
+    # These send the daemon nothing that other tests do not.
+    "python/test_scipy.py::test_scipys_own": [PLAIN],
+    "python/test_dask": [PLAIN],
 }
 
-# ThreadSanitizer makes arithmetic ten times slower, so it gets only the tests in which threads
-# meet, and of those not the ones that differ from another only by moving more data.
+# ThreadSanitizer makes arithmetic ten times slower, so it gets only tests in which threads meet.
 THREADS_MEET = (
-    "cli/test_large.py::test_a_failed_write",
-    "cli/test_large.py::test_a_file_that_shrinks",
-    "cli/test_large.py::test_a_flat_scan",
-    "cli/test_large.py::test_a_pipe_that_ends_early",
-    "cli/test_large.py::test_only_large_files_get_threads",
-    "cli/test_large.py::test_pipes_are_larger",
-    "cli/test_large.py::test_threads",
+    "cli/test_large.py",
     "daemon/test_batches.py",
     "daemon/test_chains.py",
     "daemon/test_counted.py",
@@ -62,23 +45,14 @@ THREADS_MEET = (
     "daemon/test_names.py",
     "daemon/test_neighbours.py",
     "daemon/test_order.py",
-    "daemon/test_pieces.py::test_bad_segments",
-    "daemon/test_pieces.py::test_pieces_of_many_steps",
-    "daemon/test_pieces.py::test_scans",
-    "daemon/test_pieces.py::test_spectra",
-    "daemon/test_pieces.py::test_transforms",
+    "daemon/test_pieces.py",
     "daemon/test_plans.py",
     "daemon/test_pool_growth.py",
     "daemon/test_rings.py",
     "daemon/test_schedule.py",
     "daemon/test_sections.py",
     "daemon/test_turns.py",
-    "library/test_library.py::test_interruptions",
-    "library/test_library.py::test_jobs",
-    "library/test_library.py::test_partings",
-    "library/test_library.py::test_resident",
-    "library/test_library.py::test_silence",
-    "library/test_library.py::test_threads",
+    "library/test_library.py",
     "service/test_service.py",
 )
 
