@@ -31,7 +31,8 @@ SHARES = {
     "library/test_soak.py": [PLAIN, ADDRESS],
     # These send the daemon nothing that other tests do not.
     "python/test_scipy.py::test_scipys_own": [PLAIN],
-    "python/test_dask": [PLAIN],
+    "python/test_dask_arrays.py": [PLAIN],
+    "python/test_dask_cluster.py": [PLAIN],
 }
 
 # ThreadSanitizer makes arithmetic ten times slower, so it gets only tests in which threads meet.
