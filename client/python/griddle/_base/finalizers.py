@@ -9,6 +9,7 @@ short-lived thread sends.
 import functools
 import itertools
 import os
+import socket
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
@@ -37,6 +38,14 @@ class Descriptor(Finalizer):
         super().__init__(list, map(os.close, filter((0).__le__, opened)))
         opened += itertools.starmap(open_one, [arguments])
         [self.number] = opened
+
+
+class Socket(socket.socket):
+    """Is closed with its last reference. A plain socket would also warn, and in a cycle of
+    references it may do so before a `Finalizer` has closed it."""
+
+    __slots__ = ()
+    __del__ = socket.SocketType.close
 
 
 class WeakSet(Generic[Member]):

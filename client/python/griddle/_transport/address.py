@@ -9,6 +9,7 @@ import stat
 import struct
 from typing import NamedTuple
 
+from griddle._base.finalizers import Socket
 from griddle._transport.gpu_choice import GpuChoice, choose_gpu, visible_gpus
 from griddle.errors import GriddleError, _error
 
@@ -35,7 +36,7 @@ class Address(NamedTuple):
         # one that no race gets past.
         if self.owners is not None and os.path.lexists(self.path):
             self._check_owner(os.lstat(self.path).st_uid, "belongs to")
-        stream = socket.socket(socket.AF_UNIX)
+        stream = Socket(socket.AF_UNIX)
         try:
             self._dial(stream, timeout)
             peer = stream.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, CREDENTIALS.size)

@@ -83,7 +83,6 @@ class Connection:
         self._daemon_pidfd: Descriptor | None = None
         timeout = min(timeout, seconds_left() or timeout)
         self._stream = address.connect(timeout)
-        self._closer = Finalizer(socket.SocketType.close, self._stream)
         self._channel = SocketChannel(self._stream)
 
         self._sending = Lock()
