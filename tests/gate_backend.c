@@ -1,7 +1,7 @@
 /* A backend module for tests, which wraps the real one in $GATE_MODULE and injects faults.
  *
  * While these files exist in $GATE_DIR:
- *   hold              no job is seen to end
+ *   hold              no job is seen to end; a byte is written to the file once one is held
  *   slow              each burst of steps takes longer than a turn
  *   hold-pin          no piece of a buffer is pinned
  *   hold-grow         $GATE_POOL does not grow
@@ -98,6 +98,13 @@ static void traced_unpin(void *memory)
 	real->unpin(memory);
 }
 
+static bool job_is_held(void)
+{
+	AUTO_CLOSE int hold = openat(gate_folder, "hold", O_WRONLY | O_CLOEXEC);
+	/* A test may have left the daemon no descriptor to spare. */
+	return (hold >= 0 && write(hold, "1", 1) == 1) || gate_has("hold");
+}
+
 static int gated_poll(struct lane *lane, unsigned mark, struct error *err)
 {
 	unpolled_launches = 0;
@@ -107,7 +114,7 @@ static int gated_poll(struct lane *lane, unsigned mark, struct error *err)
 		usleep(26000);
 	if (reached > 0 && gate_has("lose"))
 		return error_set(err, ERROR_DEVICE_LOST, "the test lost the device");
-	return reached > 0 && gate_has("hold") ? 0 : reached;
+	return reached > 0 && job_is_held() ? 0 : reached;
 }
 
 /* The room that a queue has for each step. */

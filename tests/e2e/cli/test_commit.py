@@ -17,7 +17,6 @@ from cli_support import (
     send,
     skip_unless_it_can_plot,
 )
-from daemons import wait_until
 from oracle import assert_same, random_array
 
 OLD = "precious"
@@ -252,7 +251,7 @@ def test_an_interrupt_during_the_job(gated_scene, gated, keys_out, values_out):
     words = *SORT, "-o", keys_out, "--values-out", values_out
     with gated.held():
         process = gated_scene.start(*words, preexec_fn=allow_interrupt)
-        wait_until(lambda: gated.status()["jobs_open"], "the job")
+        gated.await_held_job()
         process.send_signal(signal.SIGINT)
     process.communicate(timeout=TIMEOUT_S)
     gated.wait_for(jobs_open=0)
@@ -262,7 +261,7 @@ def test_an_interrupt_during_the_job(gated_scene, gated, keys_out, values_out):
 def test_a_second_interrupt_leaves_a_daemon_that_does_not_answer(gated_scene, gated):
     words = "sort", "@k", "-o", "@k[:]"
     with gated.held(), gated_scene.start(*words, preexec_fn=allow_interrupt) as process:
-        wait_until(lambda: gated.status()["jobs_open"], "the job")
+        gated.await_held_job()
         gated.process.send_signal(signal.SIGSTOP)
         try:
             process.send_signal(signal.SIGINT)

@@ -19,7 +19,6 @@ from cli_support import (
     npy_bytes,
     wav_bytes,
 )
-from daemons import wait_until
 from oracle import assert_close, assert_same, assert_scan, random_array, spectrum
 
 DEVICE_BYTES = 8 << 20
@@ -173,7 +172,7 @@ def test_only_large_files_get_threads_and_ctrl_c_ends_them(tree, gated, any_fold
     for count in (1000, 100_000, 2 << 20):
         words = "scan", cli.save("in.npy", np.ones(count, "int64")), "-o", old
         with gated.held(), cli.start(*words, preexec_fn=allow_interrupt) as process:
-            wait_until(lambda: gated.status()["jobs_open"], "a job")
+            gated.await_held_job()
             threads.append(count_threads(process))
             process.send_signal(signal.SIGINT)
             assert process.wait(TIMEOUT_S) == -signal.SIGINT

@@ -35,6 +35,18 @@ def flood_and_victim(daemon, as_users):
         yield flooders, victim
 
 
+def count_started_ahead(daemon, as_users, flooded, wanted):
+    """Each flooder sends the jobs `flooded`. Counts those that start before the victim's job."""
+    with flood_and_victim(daemon, as_users) as (flooders, victim):
+        with daemon.held():
+            flood = [(each, each.send(*job)) for each in flooders for job in flooded]
+            daemon.wait_for(jobs_open=len(flood))
+            request = victim.send(*wanted)
+            let_the_engine_catch_up(victim)
+        started_ns = start_ns(victim.result(request))
+        return sum(start_ns(each.result(job)) < started_ns for each, job in flood)
+
+
 between = pytest.mark.parametrize(
     "as_users", [False, pytest.param(True, marks=needs_root)], ids=["connections", "users"]
 )
@@ -48,28 +60,14 @@ between = pytest.mark.parametrize(
 )
 def test_a_job_passes_a_flood(start_daemon, as_users, flooded, wanted):
     daemon = start_daemon(gated=True, small_jobs=0)
-    with flood_and_victim(daemon, as_users) as (flooders, victim):
-        with daemon.held():
-            flood = [(each, each.send(*flooded)) for each in flooders for _ in range(20)]
-            daemon.wait_for(jobs_open=len(flood))
-            request = victim.send(*wanted)
-            let_the_engine_catch_up(victim)
-        started_ns = start_ns(victim.result(request))
-        ahead = sum(start_ns(each.result(job)) < started_ns for each, job in flood)
+    ahead = count_started_ahead(daemon, as_users, [flooded] * 20, wanted)
     assert ahead <= 3, "two were running, and the flood had the next turn"
 
 
 @needs_root
 def test_a_flood_of_jobs_that_each_need_most_of_the_memory_takes_turns_too(start_daemon):
     daemon = start_daemon(gated=True, device_bytes="3M")
-    with flood_and_victim(daemon, True) as (flooders, victim):
-        with daemon.held():
-            flood = [(each, each.send(*BULK)) for each in flooders for _ in range(4)]
-            daemon.wait_for(jobs_open=len(flood))
-            request = victim.send(*BULK)
-            let_the_engine_catch_up(victim)
-        started_ns = start_ns(victim.result(request))
-        assert sum(start_ns(each.result(job)) < started_ns for each, job in flood) <= 2
+    assert count_started_ahead(daemon, True, [BULK] * 4, BULK) <= 2
 
 
 @needs_root

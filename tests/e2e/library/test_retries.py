@@ -124,7 +124,7 @@ def test_other_large_commands_fail(cli, held, words):
 @pytest.mark.parametrize("count", [3, 500_000])
 def test_a_command_outlives_only_one_daemon(cli, held, count):
     def lose_two(held, process):
-        held.await_job()
+        held.daemon.await_held_job()
         process.send_signal(signal.SIGSTOP)
         os.waitpid(process.pid, os.WUNTRACED)
         held.replace_during_job()
@@ -140,7 +140,7 @@ def test_a_command_outlives_only_one_daemon(cli, held, count):
 
 def test_a_command_fails_if_no_successor_can_come(cli, held):
     def lose_for_good(held, _process):
-        held.await_job()
+        held.daemon.await_held_job()
         held.listener.close()
         held.daemon.kill()
 

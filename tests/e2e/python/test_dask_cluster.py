@@ -94,7 +94,7 @@ def test_a_stable_argsort_of_few_values_outlives_a_worker_and_a_daemon(cluster):
     wait_until(lambda: all(cluster.jobs_done() > before + 1), "results to lose")
     with victim.held(), other.held():
         for daemon in (victim, other):
-            wait_until(lambda daemon=daemon: daemon.status()["jobs_open"], "a job to interrupt")
+            daemon.await_held_job()
         assert not future.done()
         victim.kill()
         os.kill(pid, signal.SIGKILL)

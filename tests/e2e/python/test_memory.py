@@ -267,7 +267,7 @@ def test_a_job_that_does_not_start_in_time_fails(start_daemon):
         x = griddle.put([1, 2])
         with daemon.held():
             blocker = griddle.submit(griddle.cumsum, x, out=x)
-            daemon.wait_for(jobs_open=1)
+            daemon.await_held_job()
             with griddle.options(timeout=0.01), pytest.raises(TimeoutError):
                 griddle.sort(x)
         assert blocker.result().get().tolist() == [1, 3]

@@ -4,6 +4,7 @@ import griddle
 import numpy as np
 import oracle
 import pytest
+from daemons import wait_until
 from hypothesis import given
 from hypothesis import strategies as st
 from oracle import assert_same, random_array, seeds
@@ -79,8 +80,10 @@ def test_a_result_keeps_only_the_memory_of_its_rows(tight):
     x = griddle.put(sparse(1, "int8", MIB // 2, 0.001))
     before = griddle.status()["device_bytes"]
     where = griddle.flatnonzero(x)
-    tight.wait_for(arrays=2)
-    assert griddle.status()["device_bytes"] - before < 4 * where.nbytes
+    wait_until(
+        lambda: griddle.status()["device_bytes"] - before < 4 * where.nbytes,
+        "the room for more rows to be freed",
+    )
 
 
 @pytest.mark.parametrize("place", [np.array, griddle.put])

@@ -125,7 +125,7 @@ def test_an_interrupted_call_leaves_the_client_working(start_daemon, tmp_path):
     command = [sys.executable, "-Bc", PRELUDE + textwrap.dedent(script)]
     with daemon.held():
         program = subprocess.Popen(command, env=python_environment(daemon), stdout=subprocess.PIPE)
-        daemon.wait_for(buffers=1, pinned_bytes=2 << 20, jobs_open=1)
+        daemon.await_held_job()
         program.send_signal(signal.SIGINT)
         assert program.stdout.readline() == b"interrupted\n"
     assert program.communicate(timeout=PATIENCE_S)[0] == b"[1 3]\n"
@@ -290,6 +290,21 @@ def test_closing_frees_all_that_the_client_held(start_daemon):
         griddle.sort(griddle.put(np.arange(100_000)))
     daemon.wait_until_unused()
     wait_until(lambda: len(os.listdir("/proc/self/fd")) <= descriptors, "descriptors to close")
+
+
+def test_a_connection_in_a_cycle_is_collected_without_a_warning(start_daemon, tmp_path):
+    script = """
+        import gc, warnings
+        warnings.simplefilter("error")
+        def keep_in_a_cycle():
+            with griddle.Client():
+                cycle = [griddle.put([1, 2])]
+            cycle.append(cycle)
+        keep_in_a_cycle()
+        gc.collect()
+    """
+    done = run_python(script, tmp_path, python_environment(start_daemon()))
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def start_closing(client):

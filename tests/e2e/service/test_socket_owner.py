@@ -130,11 +130,11 @@ def test_a_container_must_name_an_unmapped_users_socket(machine, start_daemon, w
 @pytest.mark.parametrize("which", ["user", "system"])
 def test_a_retry_does_not_go_to_a_stranger(machine, start_daemon, which):
     daemon = start_daemon(gated=True)
-    held = HeldSocket(daemon, machine.listen(which, ROOT, ROOT))
+    HeldSocket(daemon, machine.listen(which, ROOT, ROOT))
     with daemon.held(), machine.start("scan") as process:
         process.stdin.write("1\n")
         process.stdin.close()
-        held.await_job()
+        daemon.await_held_job()
         impostor = machine.listen(which, ROOT, STRANGER)
         daemon.kill()
         assert process.wait(TIMEOUT_S) == 1

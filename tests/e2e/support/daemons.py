@@ -131,6 +131,10 @@ class Daemon:
         """Within this block no job on a gated daemon ends, or else no plan of that length."""
         return self.fault(f"hold-plan-{plan_length}" if plan_length else "hold")
 
+    def await_held_job(self):
+        """The status would also count requests that the gate lets pass, such as an attach."""
+        wait_until(lambda: (self.folder / "hold").stat().st_size, "a job to be held")
+
     @contextlib.contextmanager
     def fault(self, name):
         """One of those that gate_backend.c lists."""

@@ -44,11 +44,8 @@ class HeldSocket:
         for gate in self.daemon.folder.glob("hold*"):
             gate.unlink()
 
-    def await_job(self):
-        wait_until(lambda: self.daemon.status()["jobs_open"], "a job")
-
     def replace_during_job(self):
-        self.await_job()
+        self.daemon.await_held_job()
         self.daemon.kill()
         self.resume()
         self.start()
