@@ -38,18 +38,21 @@ executable('test-settings', 'unit/settings.c', '../daemon/config.c', '../daemon/
 executable('python-tables', 'python_tables.c',
            dependencies: proto_dep, install: true, install_dir: tests_dir)
 
+library_support = static_library('test-support', 'lib/support.c',
+                                 include_directories: root_include, dependencies: libgriddle_dep)
 library_users = {}
 foreach name : ['counted', 'drafts', 'interruptions', 'jobs', 'outages', 'partings', 'pieces', 'resident',
                 'retries', 'silence', 'strides', 'threads']
-  library_users += {'test-' + name: ['lib' / name + '.c', 'lib/support.c']}
+  library_users += {'test-' + name: 'lib' / name + '.c'}
 endforeach
 library_users += {'run-jobs': 'lib/run_jobs.c'}
 foreach name : ['first_job', 'sort_table', 'find_tones']
   library_users += {'example-' + name: '../client/examples' / name + '.c'}
 endforeach
-foreach name, sources : library_users
-  executable(name, sources, include_directories: root_include, dependencies: libgriddle_dep,
-             install: true, install_dir: tests_dir, install_rpath: tests_rpath)
+foreach name, source : library_users
+  executable(name, source, include_directories: root_include, dependencies: libgriddle_dep,
+             link_with: library_support, install: true, install_dir: tests_dir,
+             install_rpath: tests_rpath)
 endforeach
 
 subdir('bench')

@@ -80,6 +80,45 @@ void operand_put(struct wire_map map, enum role role, const struct operand *oper
 		wire_put_u64(&map, "offset", operand->offset);
 }
 
+/* Small jobs mostly use a whole array or a flat range of one, so those are written in one go. */
+static bool is_plain_array(const struct operand *operand)
+{
+	return operand->place == PLACE_ARRAY &&
+	       (operand->is_whole || (operand->layout.ndim == 1 && !operand->is_strided));
+}
+
+/* Each value left out is one that the daemon need not decode and check. */
+static void plain_array_put(struct wire_map *params, enum role role, const struct operand *operand)
+{
+#define ROLE_WORD(id, name) READY_WORD(#name),
+#define DTYPE_WORD(id, name, ...) READY_WORD(name),
+	static const struct ready_word roles[] = {ROLES(ROLE_WORD)};
+	static const struct ready_word dtypes[] = {DTYPES(DTYPE_WORD, )};
+	const unsigned most_entries = 4;
+	char *at = wire_put_entry(params, (2 + 2 * most_entries) * sizeof(struct ready_word));
+	if (!at)
+		return;
+	at = store_ready_word(at, &roles[role]);
+	*at++ = (char)(FORMAT_FIXMAP + (operand->is_whole ? 1 : most_entries - !operand->offset));
+	at = store_number(store_text(at, "array"), operand->id);
+	if (!operand->is_whole) {
+		at = store_ready_word(store_text(at, "dtype"),
+				      &dtypes[operand->layout.dtype - DTYPE_BOOL]);
+		at = store_number(store_text(at, "shape"), operand->layout.shape[0]);
+		if (operand->offset)
+			at = store_number(store_text(at, "offset"), operand->offset);
+	}
+	bytes_commit(params->out, at);
+}
+
+void operand_put_as_entry(struct wire_map *params, enum role role, const struct operand *operand)
+{
+	if (is_plain_array(operand))
+		plain_array_put(params, role, operand);
+	else
+		operand_put(wire_put_map(params, role_name(role)), role, operand);
+}
+
 /* The keys that say where an operand is come first. */
 enum operand_key {
 	KEY_DATA,

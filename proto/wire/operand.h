@@ -7,6 +7,9 @@
 /* Fills the map that stands for one operand. */
 void operand_put(struct wire_map map, enum role role, const struct operand *operand);
 
+/* Adds that map to a job's parameters, under the name of its role. */
+void operand_put_as_entry(struct wire_map *params, enum role role, const struct operand *operand);
+
 /* Adds the operand that such a map describes to a job that has room for it. The map is NULL for an
  * operand that is not given, which an output need not be. */
 int operand_read(struct job_spec *spec, enum role role, const msgpack_object *map,
