@@ -70,6 +70,13 @@ def pytest_collection_modifyitems(config, items):
         config.hook.pytest_deselected(items=left_out)
 
 
+def pytest_runtest_logreport(report):
+    """Names each failure at once, since a run that is killed never gets to its summary."""
+    if report.failed and "PYTEST_XDIST_WORKER" not in os.environ:
+        cause = getattr(report.longrepr, "reprcrash", report.longrepr)
+        print(f"\nFAILED in {report.when}: {report.nodeid}\n{cause}", flush=True)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("huge") and not item.config.getoption("--huge"):
         pytest.skip("takes tens of gigabytes; pass --huge")
