@@ -142,13 +142,13 @@ def test_a_bad_name_is_refused(cpu_daemon, name):
 
 
 def test_names_have_a_limit_and_prevent_idle_exit(start_daemon):
-    daemon = start_daemon(names=1, args=["--idle-exit", "1"])
+    daemon = start_daemon(names=1, args=["--idle-exit", "3"])
     with daemon.connect() as client:
         for _ in range(2):
             client.result(put(client, "x", np.ones(3)))
         assert "limit (names) of 1" in client.error(put(client, "y", [1]))["message"]
     with pytest.raises(subprocess.TimeoutExpired):
-        daemon.process.wait(1.5)
+        daemon.process.wait(3.5)
     with daemon.connect() as client:
         client.call("remove", {"name": "x"})
     assert daemon.process.wait(100) == 0

@@ -89,6 +89,8 @@ def test_transforms(cluster):
 def test_a_stable_argsort_of_few_values_outlives_a_worker_and_a_daemon(cluster):
     keys, x = random_keys(3, 5)
     victim, other = cluster.daemons[:2]
+    # A worker that began late would leave the others with nothing to do but wait for it.
+    cluster.client.run(lambda: gd.argsort.__name__)
     pid, before = cluster.worker_pid(1), cluster.jobs_done()
     future = cluster.client.compute(gd.argsort(keys))
     wait_until(lambda: all(cluster.jobs_done() > before + 1), "results to lose")

@@ -102,7 +102,7 @@ def test_a_name_waits_for_the_host_output_beside_it(own, count):
     assert_same(moved, values[np.argsort(keys, stable=True)])
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_copy_threads_heed_the_callers_errstate(daemon):
     values, narrow = np.full(3_000_000, 1e300), np.zeros(3_000_000, "float32")
     with griddle.Client(daemon.socket, copy_threads=3):

@@ -254,6 +254,7 @@ def test_futures_overlap_and_carry_results_errors_and_timings(gated):
         with gated.held():
             good = griddle.submit(griddle.cumsum, [1, 2], dtype="int8")
             bad = griddle.submit(griddle.take, [1], [1])
+            gated.await_held_job()
             wait_until(lambda: griddle.status()["jobs_open"] == 2, "both jobs")
             assert not good.done()
         assert_same(good.result(), np.int8([1, 3]))

@@ -189,6 +189,8 @@ def test_a_services_folders_are_not_the_daemons(caller):
 
 def test_a_predecessor_is_waited_for_while_it_holds_the_lock(caller):
     caller.sockets.mkdir(0o700)
+    # The start must fit in the timeout, even on a busy machine.
+    (caller.sockets / "griddled.conf").write_text("warm_fft =\nwarm_jobs = 0\n")
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     timeout = 5
     with (caller.sockets / "gpu0.sock.lock").open("w") as lock:

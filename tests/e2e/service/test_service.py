@@ -240,10 +240,10 @@ def test_an_idle_daemon_sleeps(start_daemon, backend):
 
 
 def test_idle_exit_waits_for_the_last_client(start_daemon):
-    daemon = start_daemon(args=["--idle-exit", "1"])
+    daemon = start_daemon(args=["--idle-exit", "3"])
     with daemon.connect() as client:
         with pytest.raises(subprocess.TimeoutExpired):
-            daemon.process.wait(1.5)
+            daemon.process.wait(3.5)
         assert client.run("scan", [1, 2]).tolist() == [1, 3]
     assert daemon.process.wait(100) == 0
     assert not daemon.socket.exists()

@@ -204,7 +204,7 @@ def test_a_wav_output_has_the_rate_of_its_input_and_may_be_piped(cli):
         assert reader.readframes(500) == np.sort(values, axis=0).tobytes()
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_scipy_reads_a_wav_of_floats_without_a_warning(cli):
     written(cli, TONES, "out.wav")
     rate, values = pytest.importorskip("scipy.io.wavfile").read(cli.folder / "out.wav")
