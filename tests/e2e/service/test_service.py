@@ -54,6 +54,19 @@ def test_ready_is_reported_when_warm_and_stopping_at_the_end(start_daemon, backe
     assert notifications.recv(999) == b"STOPPING=1"
 
 
+@pytest.mark.parametrize(
+    "limits",
+    [{"device_bytes": "4M", "pool_floor_bytes": 0}, {"user_device_bytes": "1M"}],
+    ids=["device", "user"],
+)
+def test_warming_up_under_tight_limits_leaves_nothing_behind(start_daemon, limits):
+    stand_ins = dict.fromkeys(["GATE_SHORTCUTS", "GATE_POOL"], "1")
+    daemon = start_daemon(gated=True, env=stand_ins, warm_jobs=1, **limits)
+    daemon.wait_until_unused()
+    with daemon.connect() as client:
+        assert client.run("sort", [2, 1]).tolist() == [1, 2]
+
+
 def test_auto_falls_back_says_why_and_keeps_cufft_out(start_daemon):
     daemon = start_daemon("auto", env=NO_GPU)
     status = daemon.status()

@@ -82,7 +82,15 @@ class Daemon:
         (self.folder / "lose").unlink(missing_ok=True)
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(self.command, env=self.env, stdout=log, stderr=log)
-        wait_until(lambda: "ready on" in self.log() or self.process.poll() is not None, "griddled")
+        self.await_ready()
+
+    def await_ready(self):
+        try:
+            wait_until(lambda: "ready on" in self.log() or self.process.poll() is not None, "it")
+        except AssertionError:
+            # No fixture knows of it yet, so it would run on and slow the other tests.
+            self.kill()
+            pytest.fail(f"griddled was not ready after {PATIENCE_S} s:\n{self.log()}")
         if "ready on" not in self.log():
             raise StartError(self.log())
 

@@ -4,7 +4,7 @@ import socket
 import subprocess
 from pathlib import Path
 
-from daemons import PATIENCE_S, wait_until
+from daemons import PATIENCE_S
 
 PASS_SOCKET = ["sh", "-c", 'LISTEN_FDS=1 LISTEN_PID=$$ exec "$@" 3<&0 </dev/null', "sh"]
 
@@ -34,8 +34,7 @@ class HeldSocket:
                 stdout=log,
                 stderr=log,
             )
-        wait_until(lambda: "ready on" in daemon.log() or daemon.process.poll(), "griddled")
-        assert daemon.process.poll() is None, daemon.log()
+        daemon.await_ready()
 
     def hold(self):
         (self.daemon.folder / "hold").touch()
