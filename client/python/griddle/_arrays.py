@@ -88,8 +88,8 @@ class DeviceArray(Shaped):
     """An array in the daemon's device memory, from `put`, `lookup` or a job on another.
 
     One without a name is freed with its last view. One with a name stays until it is removed or
-    replaced, and can be pickled. Basic indexing, `T`, `transpose` and `swapaxes` give views, as in
-    NumPy.
+    replaced, and can be pickled. Basic indexing, `T`, `transpose` and `swapaxes` give views where
+    NumPy does.
     """
 
     __slots__ = ("_client", "_is_writeable", "_offset", "_storage", "_strides")
@@ -159,12 +159,18 @@ class DeviceArray(Shaped):
             if rows.step == 1:
                 shift = rows.start * math.prod(row_shape) * self.dtype.itemsize
                 return self._alias((len(rows), *row_shape), self._offset + shift, NO_SIGNAL, None)
-        return self._view(views.indexed(self.shape, self.strides, index))
+        view = self._view(views.indexed(self.shape, self.strides, index))
+        if view.shape or views.has_ellipsis(index):
+            return view
+        # NumPy gives a scalar here. With a view, `a[i], a[j] = a[j], a[i]` would lose an item.
+        item = view.copy()
+        item._is_writeable = False
+        return item
 
     def __setitem__(
         self, index: BasicIndex | tuple[BasicIndex, ...], values: "OperandLike"
     ) -> None:
-        self[index].set(values)
+        self._view(views.indexed(self.shape, self.strides, index)).set(values)
 
     @property
     def T(self) -> "DeviceArray":
@@ -331,14 +337,12 @@ class Deferred(Shaped):
             return self
         self._check_length_is_known("reshaping")
         source = self._source
-        if isinstance(source, DeviceArray):
-            if (view := source._view_with_shape(shape)) is not None:
+        if not isinstance(source, Step):
+            if (view := _view_with_shape(source, shape)) is not None:
                 source = view
             else:
                 # The array is read when the chain runs, so the copy is a step of that.
                 source = Step("copy", {"in": source}, {}, {"out": (self.dtype, self.shape)})
-        elif not isinstance(source, Step):
-            source = source.reshape(shape)
         signal = self._signal.reshaped()
         return Deferred(source, self._role, self.dtype, shape, self._is_held, signal)
 
@@ -355,6 +359,14 @@ class Deferred(Shaped):
 
 Operand = Array | DeviceArray | Deferred
 OperandLike = npt.ArrayLike | DeviceArray | Deferred
+
+
+def _view_with_shape(array: Array | DeviceArray, shape: Shape) -> Array | DeviceArray | None:
+    if isinstance(array, DeviceArray):
+        return array._view_with_shape(shape)
+    if array.flags.c_contiguous or views.reshaped_strides(array.shape, array.strides, shape):
+        return array.reshape(shape)
+    return None
 
 
 def signal_of(operand: Operand) -> Signal:

@@ -3,6 +3,7 @@
 import gc
 import math
 import pickle
+import random
 
 import griddle
 import numpy as np
@@ -24,9 +25,10 @@ def changes(draw, shape):
     kind = draw(st.sampled_from(["index", "index", "transpose", "reshape", "broadcast"]))
     if kind == "index":
         index = draw(basic_indices(shape, allow_newaxis=True))
-        # An ellipsis keeps NumPy from giving a scalar.
+        # With an ellipsis, one item is a view too.
         parts = index if isinstance(index, tuple) else (index,)
-        return lambda xp, x: x[index if xp is griddle or ... in parts else (*parts, ...)]
+        is_item = np.isscalar(np.empty(shape)[index])
+        return lambda _, x: x[(*parts, ...) if is_item else index]
     if kind == "transpose":
         order = draw(st.permutations(range(len(shape))))
         return lambda _, x: x.transpose(order)
@@ -174,6 +176,35 @@ def test_assignment_broadcasts_and_casts(in_python):
         resident.set(griddle.put(1))
 
 
+def test_floats_can_be_given_integers_of_any_size(in_python):
+    resident = griddle.put(np.zeros(2))
+    resident.set([10**30, -1])
+    assert resident.get().tolist() == [1e30, -1]
+
+
+@pytest.mark.parametrize("name", [None, "swapped"])
+def test_an_item_keeps_its_value_as_numpys_scalars_do(in_python, name):
+    x = np.arange(8).reshape(2, 4)
+    resident = griddle.put(x, name)
+    first, first_place = resident[0, 0], resident[0, 0, ...]
+    for array in (x, resident):
+        array[0, 0], array[1, 3] = array[1, 3], array[0, 0]
+        random.Random(1).shuffle(array[1])
+    assert_same(resident.get(), x)
+    assert (first.get(), first_place.get()) == (0, 7)
+    if name:
+        griddle.remove(name)
+
+
+@pytest.mark.parametrize("place", [np.array, griddle.put])
+def test_a_deferred_reshape_of_a_view_is_read_when_its_chain_runs(in_python, place):
+    x = place(np.zeros((2, 3), "int32"))
+    later = griddle.defer(x.T).reshape(6)
+    x[...] = [[0, 1, 2], [3, 4, 5]]
+    assert griddle.chain(later).tolist() == [0, 3, 1, 4, 2, 5]
+    assert griddle.chain(griddle.cumsum(later)).tolist() == [0, 3, 4, 8, 10, 15]
+
+
 @pytest.mark.parametrize(
     ("change", "exception", "words"),
     [
@@ -187,6 +218,8 @@ def test_assignment_broadcasts_and_casts(in_python):
         (lambda x: x.swapaxes(0, 2), IndexError, "axis 2"),
         (lambda x: griddle.broadcast_to(x, (2, 4)), ValueError, "broadcast"),
         (lambda x: griddle.broadcast_to(x, (2, 3))[0].set(0), ValueError, "read-only"),
+        (lambda x: x[0, 0].set(0), ValueError, "read-only"),
+        (lambda x: griddle.take(x, 0, out=x[0, 1]), ValueError, "read-only"),
     ],
 )
 def test_a_wrong_view_names_its_cause(in_python, change, exception, words):

@@ -76,7 +76,7 @@ def indexed(shape: Shape, strides: Strides, index: object) -> View:
     lengths: Shape = ()
     steps: Strides = ()
     axes: list[int | None] = []
-    axis, shift, has_ellipsis = 0, 0, False
+    axis, shift, has_skipped = 0, 0, False
     for part in parts:
         if type(part) is slice:
             chosen = range(shape[axis])[part]
@@ -92,16 +92,20 @@ def indexed(shape: Shape, strides: Strides, index: object) -> View:
         elif part is not ...:
             shift += _position(part, axis, shape[axis]) * strides[axis]
             axis += 1
-        elif has_ellipsis:
+        elif has_skipped:
             raise IndexError("an index can only have a single ellipsis ('...')")
         else:
-            has_ellipsis = True
+            has_skipped = True
             lengths += shape[axis : axis + skipped]
             steps += strides[axis : axis + skipped]
             axes += range(axis, axis + skipped)
             axis += skipped
     axes += range(axis, len(shape))
     return View(lengths + shape[axis:], steps + strides[axis:], axes, shift)
+
+
+def has_ellipsis(index: object) -> bool:
+    return any(part is ... for part in (index if isinstance(index, tuple) else (index,)))
 
 
 def permuted(shape: Shape, strides: Strides, axes: Sequence[int]) -> View:

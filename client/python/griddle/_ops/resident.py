@@ -11,7 +11,7 @@ from griddle._base.dtypes import Array
 from griddle._client import Client, current_client
 from griddle._jobs.calls import Out, compute, deliver, operation, owner_of, run
 from griddle._jobs.job import Job, NewArray
-from griddle._jobs.operands import as_exact
+from griddle._jobs.operands import as_exact, as_operand
 from griddle._jobs.steps import step
 from griddle._ops.chains import chain, defer
 from griddle._signals import NO_SIGNAL, Signal
@@ -81,7 +81,8 @@ def assign(array: DeviceArray, values: OperandLike) -> None:
     if isinstance(values, Deferred):
         chain(values, out=array)
         return
-    source = as_exact(values)
+    # Floats round any integer, but other dtypes must get each one exactly or refuse it.
+    source = as_operand(values) if array.dtype.kind in "fc" else as_exact(values)
     assert not isinstance(source, Deferred)
     if not isinstance(source, Shaped) and array.dtype != source.dtype:
         # From `values`, so that NumPy refuses a Python integer that the dtype does not hold.
