@@ -130,7 +130,9 @@ struct cut {
 
 /* What measuring finds out about work. */
 struct sizing {
-	uint64_t device_limit_bytes; /* its user's, which the engine sets first */
+	/* The engine sets this first: the user's limit, or what other arrays leave of it if the job
+	 * is short of memory. */
+	uint64_t device_limit_bytes;
 	enum route route;
 	uint64_t workspace_bytes;
 	uint64_t lowered_bytes; /* of those, what the jobs may take, unless they go in pieces */

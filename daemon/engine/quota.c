@@ -53,6 +53,12 @@ enum fit quota_fit(const struct quota *quota, struct demand demand)
 								   : FITS_ONLY_WITH_HELP;
 }
 
+uint64_t quota_room(const struct quota *quota, struct demand demand)
+{
+	uint64_t most = demand.limit + quota->transient + demand.own_bytes;
+	return most - min_u64(quota->held, most);
+}
+
 void quota_explain(const struct quota *quota, struct demand demand, struct error *err)
 {
 	const struct limit_rule *rule = &limit_rules[quota->kind];

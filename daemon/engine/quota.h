@@ -49,5 +49,8 @@ enum fit {
 /* Looks at this quota alone. */
 enum fit quota_fit(const struct quota *quota, struct demand demand);
 
+/* The most that the work could hold, with its own operands, once the running jobs have ended. */
+uint64_t quota_room(const struct quota *quota, struct demand demand);
+
 /* Sets the error for a demand that does not fit now. */
 void quota_explain(const struct quota *quota, struct demand demand, struct error *err);

@@ -8,6 +8,9 @@
 /* With more steps than this a job is bulk, in a batch or not. */
 #define MAX_SMALL_STEPS 100
 
+/* A job is not cut to fit less than this. Its pieces would be so many that it is better refused. */
+#define LEAST_ROOM_BYTES MIB
+
 static bool job_is_bulk(const struct work *work)
 {
 	if (work->sizing.route == ROUTE_PIECES || work->sizing.steps > MAX_SMALL_STEPS)
@@ -60,7 +63,8 @@ static struct verdict job_size_once(struct pass *pass, struct work *work)
 	if (!work->sized) {
 		if (work->job_count)
 			job_prefetch(work->jobs[0], false);
-		work->sizing.device_limit_bytes = work->sender->user->device_quota.limit;
+		if (!work->is_short_of_memory)
+			work->sizing.device_limit_bytes = work->sender->user->device_quota.limit;
 		program_measure(work, &pass->engine->lowering);
 		undo_measure(work);
 		struct verdict verdict = plans_order(pass, work);
@@ -78,6 +82,10 @@ struct verdict job_size(struct pass *pass, struct work *work)
 	if (verdict.fit < FITS_ONLY_WITH_HELP || work->is_short_of_memory)
 		return verdict;
 	work->is_short_of_memory = true;
+	work->sizing.device_limit_bytes =
+		min_u64(work->sizing.device_limit_bytes,
+			max_u64(quota_room(verdict.quota, verdict.demand),
+				verdict.demand.own_bytes + LEAST_ROOM_BYTES));
 	work->sized = false;
 	return job_size_once(pass, work);
 }

@@ -106,6 +106,16 @@ def test_a_sort_of_an_array_may_have_more_scratch_than_fits(client):
     assert_same(client.download(array), np.sort(keys))
 
 
+@pytest.mark.parametrize("setting", ["device_bytes", "user_device_bytes"])
+def test_pieces_fit_what_other_arrays_leave(start_daemon, backend, setting):
+    values = random_array(5, "int64", (2500, 1000))
+    with start_daemon(backend, **{setting: "16M"}).connect() as client:
+        client.zeros("uint8", [13 << 20])
+        run(client, "sort", {"in": values}, {"out": np.sort(values)})
+        sums = np.cumsum(values.ravel()[::-1])[::-1]
+        run(client, "scan", {"in": values.ravel()}, {"out": sums}, reverse=True)
+
+
 def test_a_job_of_a_stream_may_be_larger_than_the_device(client):
     values = random_array(4, "int64", 400_000)
     buffer, stream = client.attach(values.nbytes), client.new()["array"]
