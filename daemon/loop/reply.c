@@ -23,7 +23,9 @@ static void failure_write(struct conn *conn, uint32_t id, const struct error *er
 	wire_put_text(&failure, "outputs", undefined ? "undefined" : "untouched");
 	timing_finish(conn, &failure, timing);
 	wire_failure_end(&conn->out);
-	audit_failure(conn, err);
+	/* Clients learn a count by giving too little room on purpose. */
+	if (!count)
+		audit_failure(conn, err);
 }
 
 struct wire_map reply_result(const struct call *call)

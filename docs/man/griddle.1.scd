@@ -142,7 +142,8 @@ The items at _INDICES_, as numpy.take.
 ## nonzero
 
 The int64 positions of the items that are not zero, in the flattened input, as
-numpy.flatnonzero. NaN is not zero.
+numpy.flatnonzero. NaN is not zero. The input and the positions that are found
+must fit on the device together.
 
 ## interval
 

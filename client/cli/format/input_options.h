@@ -75,6 +75,7 @@ struct input_options {
 	bool needs_rows;  /* the job's result is matched with the table's rows */
 	bool sorts;       /* so --by would serve for a table */
 	bool appends;
+	bool could_take_axis; /* an axis would make a table the job's 2-D input */
 	bool could_skip;      /* --skip-missing would go with the other options */
 	uint32_t text_dtype;  /* for text, if `dtype` is 0; 0 lets the cells decide */
 	bool table_allowed;   /* an axis was given, so text with several columns is a 2-D array */

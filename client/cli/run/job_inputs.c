@@ -210,6 +210,8 @@ static int open_ins(struct run *run)
 	options.needs_rows = table_option_of(arguments);
 	options.sorts = arguments->job.op == GRIDDLE_SORT;
 	options.appends = arguments->append;
+	options.could_take_axis = !options.needs_rows && operations[arguments->job.op].options &
+								 (TAKES(AXIS) | TAKES(AXES));
 	options.could_skip = !arguments->job.axis_count && !arguments->segments_path &&
 			     !arguments_have(arguments, CLI_INCLUDE_INITIAL);
 

@@ -6,6 +6,11 @@
 #include "progress.h"
 #include "run.h"
 
+/* A counted result gets room for every item only if that takes at most this many bytes, and this
+ * share of the device. */
+#define MOST_UNCOUNTED_BYTES (64 * MIB)
+#define UNCOUNTED_SHARE 4
+
 static bool job_counts(const struct run *run)
 {
 	return op_has_trait(run->job.op, COUNTS);
@@ -70,7 +75,7 @@ static int choose_staged_results(struct run *run)
 static bool inputs_wait_on_device(const struct run *run)
 {
 	const struct result *result = &run->results[0];
-	return interval_length_is_open(run) || (result->kind == RESULT_RESIDENT && !result->staged);
+	return result_length_is_open(run) || (result->kind == RESULT_RESIDENT && !result->staged);
 }
 
 /* An interval job starts from what its output holds, and a header must have the result's length. */
@@ -131,9 +136,37 @@ static int load_input(struct run *run, struct job_input *in, bool again)
 	return in->place.array ? file_io_upload(run, in) : 0;
 }
 
-static int place_interval_result(struct run *run)
+static void result_set_length(struct result *result, uint64_t count)
 {
-	int status = interval_find_length(run);
+	struct griddle_layout *layout = &result->place.layout;
+	*layout = (struct griddle_layout){
+		layout->dtype, 1, count, count * griddle_dtype_bytes(layout->dtype), {count}};
+}
+
+/* A trial with room for one item either succeeds or tells how many there are. */
+static int counted_find_capacity(struct run *run)
+{
+	struct result *result = &run->results[0];
+	uint64_t most_bytes = large_bytes(&result->place);
+	struct device_limit limit = {.bytes = UINT64_MAX};
+	int status = most_bytes ? device_limit_fetch(run->conn, &limit) : 0;
+	if (status || most_bytes <= min_u64(limit.bytes / UNCOUNTED_SHARE, MOST_UNCOUNTED_BYTES))
+		return status;
+
+	double item[2];
+	struct griddle_job trial = run->job;
+	trial.out = (struct griddle_operand){
+		.data = item, .count = 1, .dtype = result->place.layout.dtype};
+	struct griddle_result outcome = {.size = sizeof outcome};
+	if (griddle_run(run->conn, &trial, &outcome) < 0 && !outcome.count)
+		return fail_library(&outcome.error);
+	result_set_length(result, max_u64(outcome.count, 1));
+	return 0;
+}
+
+static int place_open_result(struct run *run)
+{
+	int status = job_counts(run) ? counted_find_capacity(run) : interval_find_length(run);
 	if (!status)
 		status = check_room(run, true);
 	return status ? status : place_results(run);
@@ -141,9 +174,7 @@ static int place_interval_result(struct run *run)
 
 static int take_count(struct result *result, uint64_t count)
 {
-	struct griddle_layout *layout = &result->place.layout;
-	*layout = (struct griddle_layout){
-		layout->dtype, 1, count, count * griddle_dtype_bytes(layout->dtype), {count}};
+	result_set_length(result, count);
 	return result->kind == RESULT_RESIDENT ? result_fit_resident(result) : 0;
 }
 
@@ -187,8 +218,8 @@ static int run_round(struct run *run, uint64_t round)
 	stopwatch_start(&run->stopwatch);
 	for (size_t i = 0; !status && i < run->input_count; i++)
 		status = load_input(run, &run->inputs[i], round > 0);
-	if (!status && round == 0 && interval_length_is_open(run))
-		status = place_interval_result(run);
+	if (!status && round == 0 && result_length_is_open(run))
+		status = place_open_result(run);
 	if (!status)
 		status = compute(run, last);
 	for (size_t i = 0; !status && i < run->result_count; i++)
@@ -203,10 +234,10 @@ int rounds_run(struct run *run)
 {
 	int status = choose_staged_results(run);
 	if (!status)
-		status = check_room(run, !interval_length_is_open(run));
+		status = check_room(run, !result_length_is_open(run));
 	if (!status)
 		status = place_inputs(run);
-	if (!status && !interval_length_is_open(run))
+	if (!status && !result_length_is_open(run))
 		status = place_results(run);
 	for (uint64_t round = 0; !status && round < run->arguments->repeat_count; round++)
 		status = run_round(run, round);

@@ -204,7 +204,7 @@ static int refuse_table(struct table *table)
 		       "is a table of %zu columns%s%s; %schoose one with --column%s%s%s",
 		       dialect->width, *names.text ? ", under " : "", names.text,
 		       table->options.sorts ? "order its rows with --by, " : "",
-		       table->options.needs_rows ? "" : ", or give an axis",
+		       table->options.could_take_axis ? ", or give an axis" : "",
 		       option ? "; if each line is one number, give " : "", option ? option : "");
 }
 

@@ -404,6 +404,18 @@ def test_nonzero_writes_only_as_much_as_it_finds(cli):
     assert cli.text("nonzero", feed="0\n0\n") == ""
 
 
+@pytest.mark.parametrize("found", [0, 1, 2, 100_000])
+def test_nonzero_needs_room_only_for_what_it_finds(small, found):
+    mask = np.zeros(DEVICE_BYTES // 2, bool)
+    mask[np.random.default_rng(1).choice(mask.size, found, replace=False)] = True
+    expected = np.flatnonzero(mask)
+    assert_same(file_to_file(small, "nonzero", mask), expected)
+    assert small.run("nonzero", "--repeat=2", "-o", "@found", "in.npy").returncode == 0
+    assert_same(small.array("get", "found"), expected)
+    small.output("rm", "found")
+    assert_same(small.array("nonzero", feed=npy_bytes(mask)), expected)
+
+
 def test_a_caller_may_write_all_before_it_reads_if_the_job_fits(small):
     values = random_array(1, "int64", DEVICE_BYTES * 3 // 4 // 16)
     with small.start("scan", "--out-format=npy") as process:

@@ -45,6 +45,15 @@ def test_clients_cannot_fill_the_log_and_their_own_mistakes_are_not_in_it(start_
     assert (log.count("limit (names)"), log.count("leaving out"), log.count("fry")) == (30, 1, 0)
 
 
+def test_a_counted_result_that_lacks_room_is_not_in_the_log(start_daemon):
+    daemon = start_daemon()
+    with daemon.connect() as client:
+        job = {"in": inline([1, 1]), "out": {"dtype": "int64", "shape": [1]}}
+        error = client.refusal("nonzero", job)
+        client.call("hello")
+    assert error["count"] == 2 and error["message"] not in daemon.log()
+
+
 @needs_root
 def test_one_user_cannot_keep_another_out_of_the_log(start_daemon):
     daemon = start_daemon()

@@ -204,3 +204,8 @@ def test_a_table_of_words_needs_a_name_or_an_option(cli):
     assert cli.text("sort", "--by", "z", feed=text) == "z,y\na,d\nb,c\n"
     assert cli.text("sort", "--by", 1, "--no-header", feed=text) == "a,d\nb,c\nz,y\n"
     assert "--header or --no-header" in cli.refusal("sort", "--by", 1, feed=text)
+
+
+@pytest.mark.parametrize(("command", "has_axis"), [("nonzero", False), ("sort", True)])
+def test_an_axis_is_advised_only_where_there_is_one(cli, command, has_axis):
+    assert ("give an axis" in cli.refusal(command, feed="0,1\n2,0\n")) == has_axis
