@@ -48,10 +48,16 @@ static int temporary_look_up(const struct work *work, const struct operand *oper
 	for (size_t i = work->temporaries.count; i-- > 0 && !*ret_region;)
 		if (work->temporaries.items[i]->id == MAX_ID + 1 + operand->id)
 			*ret_region = work->temporaries.items[i];
-	if (!*ret_region && (!role_is_output(role) || operand->offset || operand->is_strided))
+	if (!*ret_region && !role_is_output(role))
 		return error_set(err, ERROR_INVALID,
 				 "%s: no earlier step has written all of this temporary",
 				 role_name(role));
+	if (!*ret_region && (operand->offset || operand->is_strided))
+		return error_set(
+			err, ERROR_INVALID,
+			"%s: no earlier step has written this temporary, and the first to do "
+			"so takes no strides or offset",
+			role_name(role));
 	return 0;
 }
 

@@ -197,8 +197,9 @@ struct griddle_operand transpose = {
 	.shape = (uint64_t[]){3, 2}, .strides = (int64_t[]){4, 12}};
 ```
 
-Any input or output may have strides, but for an output that replaces a name or is
-counted. Strides that give C order are the same as none.
+Any input or output may have strides, but for an output that replaces a name, is
+counted, or is the first to write a temporary. Strides that give C order are the
+same as none.
 
 - Strides are multiples of the item size. In an array or in memory from
   *griddle_alloc*, so is the place of the first item, and all items lie inside.
@@ -307,8 +308,9 @@ A job with large operands in ordinary memory is sent as pieces where it can be.
 The device then holds a few pieces at a time, so the job may be larger than the
 daemon's _device_bytes_, and uploads overlap with downloads.
 
-Scans, spectra and copies can be cut anywhere, sorts and transforms between their
-rows, and gathers and searches between the items that they look up.
+Copies can be cut anywhere, scans and spectra anywhere along their axis, sorts and
+transforms between their rows, and gathers and searches between the items that
+they look up.
 docs/operations.md lists what must still fit.
 
 [[ *job*
@@ -329,7 +331,7 @@ twice its size, and a job that fails changes none.
 A chain, or a job that cannot be cut, runs whole. It needs device memory for all
 its large operands in ordinary memory as well as for its scratch, and fails with
 *too_large* or *out_of_memory* if that is lacking. A copy between ordinary memory
-and an unnamed array needs none.
+and an unnamed array needs none, unless it has strides in the array.
 
 The first piece goes alone, so a job that is refused has written nothing. If a
 later piece fails, as when another client takes the device's memory, the error

@@ -27,7 +27,7 @@ int operand_set_strides(struct operand *operand, const int64_t *strides, bool is
 		if (stride % item_bytes)
 			return error_set(err, ERROR_INVALID,
 					 "the stride %" PRId64 " is not a multiple of %" PRId64
-					 ", the size of a %s; strides are in bytes",
+					 ", the item size of %s; strides are in bytes",
 					 stride, item_bytes, dtype_name(layout->dtype));
 		uint64_t reach;
 		if (__builtin_mul_overflow(stride < 0 ? -(uint64_t)stride : (uint64_t)stride,
@@ -56,10 +56,10 @@ HOT_INLINE int alignment_check(const struct operand *operand, enum role role, en
 			       struct error *err)
 {
 	if (operand->offset & (dtype_bytes(dtype) - 1))
-		return error_set(err, ERROR_INVALID,
-				 "%s: offset %" PRIu64 " is not a multiple of %u, the size of a %s",
-				 role_name(role), operand->offset, dtype_bytes(dtype),
-				 dtype_name(dtype));
+		return error_set(
+			err, ERROR_INVALID,
+			"%s: offset %" PRIu64 " is not a multiple of %u, the item size of %s",
+			role_name(role), operand->offset, dtype_bytes(dtype), dtype_name(dtype));
 	return 0;
 }
 

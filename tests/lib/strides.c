@@ -388,6 +388,20 @@ static void bad_strides_are_refused_with_their_cause(void)
 #undef REFUSED
 }
 
+static void a_copy_that_can_never_fit_the_device_is_not_worth_a_retry(void)
+{
+	const uint64_t count = 300000;
+	const int64_t backwards = -ITEM;
+	AUTO_FREE int64_t *in = random_items(count);
+	struct griddle_operand view = new_array(count);
+	view.offset = (count - 1) * ITEM;
+	view.count = count;
+	view.dtype = GRIDDLE_INT64;
+	view.strides = &backwards;
+	check_run_fails(job_of(GRIDDLE_COPY, items(in, count), view), "too_large",
+			"at least 4800000");
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test tests[] = {
@@ -402,6 +416,7 @@ int main(int argc, char **argv)
 		TEST(jobs_larger_than_the_device_keep_their_order),
 		TEST(a_buffer_may_be_freed_under_a_view_larger_than_the_device),
 		TEST(a_cancel_puts_back_a_view_larger_than_the_device),
+		TEST(a_copy_that_can_never_fit_the_device_is_not_worth_a_retry),
 		TEST(a_job_waits_for_one_that_writes_any_of_its_view),
 		TEST(a_write_with_gaps_does_not_mend_a_failed_output),
 		TEST(a_chain_writes_views_of_a_temporary_and_a_name),

@@ -191,3 +191,31 @@ void cut_mark_ranges(struct task *task)
 		held->piece_bytes = moved & ROLES_OF(held->role) ? range->layout.bytes : 0;
 	}
 }
+
+/* A name with a slash may be another user's, and count against their limit. */
+static bool is_first_on_own_array(const struct task *task, const struct task_operand *held)
+{
+	const struct operand *operand = held->operand;
+	bool is_first = operand->place == PLACE_ARRAY ||
+			(operand->place == PLACE_NAME && !strchr(operand->region->name, '/'));
+	for (const struct task_operand *earlier = task->operands; is_first && earlier < held;
+	     earlier++)
+		is_first = !earlier->operand->region ||
+			   earlier->operand->region->space != operand->region->space;
+	return is_first;
+}
+
+uint64_t uncut_least_device_bytes(const struct task *task)
+{
+	if (task->is_chain || task_is_cut(task) || task_is_a_transfer(task))
+		return 0;
+	uint64_t bytes = 0;
+	for (const struct task_operand *held = task->operands;
+	     held < task->operands + task->operand_count; held++) {
+		if (operand_is_staged(held->operand) && !role_is_output(held->role))
+			bytes = add_saturating(bytes, held->bytes);
+		else if (is_first_on_own_array(task, held))
+			bytes = add_saturating(bytes, held->operand->region->layout.bytes);
+	}
+	return bytes;
+}

@@ -19,3 +19,7 @@ void cut_plan(const struct tasks *tasks, struct task *task, uint64_t slot_bytes)
 
 /* Tells each operand of a cut task which of its bytes the next piece moves through a stand-in. */
 void cut_mark_ranges(struct task *task);
+
+/* What a job that has been planned to run whole must have on the device together: the user's own
+ * arrays among its operands, and the stand-ins of its inputs. It is 0 for any other task. */
+uint64_t uncut_least_device_bytes(const struct task *task);

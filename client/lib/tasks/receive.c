@@ -1,6 +1,7 @@
 /* Delivering results, and passing on failures. */
 #include "client/lib/tasks/receive.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "client/lib/tasks/ending.h"
@@ -164,6 +165,22 @@ static void step_number_remove(char *message)
 	memmove(message, message + length, strlen(message + length) + 1);
 }
 
+/* The daemon makes a job's stand-ins one at a time, and calls the one that lacks room worth a
+ * retry. It is not if the job could never hold them all beside its own arrays. */
+static void shortage_judge(const struct tasks *tasks, const struct task *task,
+			   struct griddle_error *cause)
+{
+	uint64_t bytes = task->least_device_bytes, limit = tasks->requests->daemon.device_bytes;
+	if (bytes <= limit)
+		return;
+	struct error err;
+	error_set(&err, ERROR_TOO_LARGE,
+		  "this needs at least %" PRIu64 " bytes of device memory, and the limit "
+		  "(device_bytes or user_device_bytes) is %" PRIu64,
+		  bytes, limit);
+	error_export(cause, &err);
+}
+
 /* Pieces end in any order, and it is the first bad index of them all that is to be reported. */
 static void request_fail(struct tasks *tasks, const struct exchange *exchange,
 			 const struct griddle_error *cause)
@@ -202,6 +219,8 @@ static bool failure_handle(struct tasks *tasks, const struct exchange *exchange,
 
 	if (!exchange->task->error.status)
 		exchange->task->needed_count = wire_find_u64(failure, "count");
+	if (code == ERROR_OUT_OF_MEMORY)
+		shortage_judge(tasks, exchange->task, &cause);
 	if (exchange->kind == EXCHANGE_COMMIT)
 		step_number_remove(cause.message);
 	if (code == ERROR_CANCELLED && exchange->task->interruption == ERROR_TIMED_OUT)

@@ -104,6 +104,7 @@ static void task_begin(struct tasks *tasks, struct task *task)
 	if (task->jobs[0].spec.op == OP_SCAN)
 		slot_bytes = min_u64(slot_bytes, best_staging_shape(tasks, task).slot_bytes);
 	cut_plan(tasks, task, slot_bytes);
+	task->least_device_bytes = uncut_least_device_bytes(task);
 	if (task->io)
 		task->io->is_in_pieces = task_is_cut(task);
 	struct error err;

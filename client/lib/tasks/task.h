@@ -133,6 +133,7 @@ struct task {
 	enum slot_request slot_request;
 	struct staging_buffer *staging; /* from its turn to be sent until it ends */
 	struct cut cut;
+	uint64_t least_device_bytes; /* see cut.h */
 	struct undo undo;
 	struct job_io *io; /* or NULL; only until it ends */
 	struct slot_ring ring;

@@ -189,7 +189,7 @@ def test_strides_need_memory_that_exists(client):
     assert "need a buffer" in client.refusal("copy", {"in": items})["message"]
     shaped = {"dtype": "int64", "shape": [2], "strides": [16]}
     step = {"method": "zeros", "out": {"temporary": 1, **shaped}}
-    assert "all of this temporary" in client.refusal("chain", {"steps": [step]})["message"]
+    assert "takes no strides" in client.refusal("chain", {"steps": [step]})["message"]
 
 
 def test_two_outputs_that_share_items_are_refused(client):
