@@ -443,8 +443,9 @@ chooses one of several. _docs/formats.md_ has the rules and limits.
 Audio is frames by channels, and jobs run along its time. A text table needs
 *--column*, *--by* or an axis, except for *put*. Text indices and offsets are int64.
 
-These options apply to _IN_, to _SORTED_ and to each key of *argsort*. To use them
-on another input, *put* it first. A resident array takes only *--dtype* and
+These options apply to _IN_, to _SORTED_ and to each key of *argsort*. *--decimal*
+also applies to _VALUES_ and *--values*. To use the others on another input, *put*
+it first. A resident array takes only *--dtype* and
 *--column*.
 
 *--format* npy|wav|raw|text

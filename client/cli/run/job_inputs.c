@@ -254,7 +254,8 @@ static int open_second_operand(struct run *run)
 	if (job->op == GRIDDLE_SEARCHSORTED)
 		return open_path(
 			run, path,
-			(struct input_options){.text_dtype = dtype_of_sought_text(job->in.dtype)},
+			(struct input_options){.text_dtype = dtype_of_sought_text(job->in.dtype),
+					       .decimal = run->arguments->input.decimal},
 			&job->values);
 	return job->op == GRIDDLE_GATHER ? open_indices(run, path, &job->indices) : 0;
 }
@@ -262,7 +263,8 @@ static int open_second_operand(struct run *run)
 int job_inputs_open(struct run *run)
 {
 	const struct arguments *arguments = run->arguments;
-	const struct input_options values = {.table_allowed = allows_table(arguments)};
+	const struct input_options values = {.table_allowed = allows_table(arguments),
+					     .decimal = arguments->input.decimal};
 	struct griddle_job *job = &run->job;
 
 	int status = open_ins(run);

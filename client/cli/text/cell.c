@@ -46,8 +46,9 @@ bool cell_says_missing(const struct cell *cell)
 {
 	/* Most cells are told by their first byte. */
 	return !cell->bytes ||
-	       (cell->bytes <= strlen("#N/A") && is_one_of(*cell->start, "nN#\\-?<\xe2") &&
-		is_among(cell_text(cell), "na|n/a|#n/a|null|none|\\n|-|?|<na>|nat|–|—|"));
+	       (cell->bytes <= strlen("#N/A") && is_one_of(*cell->start, "nN#\\-?<\xe2\xc2\xa0") &&
+		(is_among(cell_text(cell), "na|n/a|#n/a|null|none|\\n|-|?|<na>|nat|–|—|") ||
+		 !span_bytes(without_blanks(cell_text(cell)))));
 }
 
 static bool is_listed_word(const struct cell *cell, const struct number *number, struct span word)
@@ -83,9 +84,11 @@ bool cell_is_whole(const struct cell *cell, int64_t *ret_value)
 
 bool cell_is_boolean(const struct cell *cell, bool *ret_value)
 {
-	*ret_value = cell->bytes == strlen("true");
-	return (*ret_value || cell->bytes == strlen("false")) &&
-	       is_among(cell_text(cell), "true|false|");
+	if (!cell->bytes || !is_one_of(*cell->start, "tTwWvVfFoO"))
+		return false;
+	/* Spreadsheets save them in the user's language. */
+	*ret_value = is_among(cell_text(cell), "true|wahr|waar|vrai|vero|verdadero|verdadeiro|");
+	return *ret_value || is_among(cell_text(cell), "false|falsch|onwaar|faux|falso|");
 }
 
 bool cell_is_spreadsheet_error(const struct cell *cell)

@@ -124,10 +124,12 @@ static enum cell_kind count_moment(struct census *census, struct column *column,
 			      found.year_may_lead));
 		census->year_may_lead |= found.year_may_lead;
 	}
+	static const enum cell_kind lesser_kinds[] = {[MOMENT_NONE] = CELL_TEXT,
+						      [MOMENT_STAMPED] = CELL_STAMPED,
+						      [MOMENT_UNREADABLE] = CELL_UNREADABLE_DATE,
+						      [MOMENT_MONTH] = CELL_MONTH};
 	if (found.kind < MOMENT_CLOCK)
-		return found.kind == MOMENT_MONTH ? CELL_MONTH
-		       : found.kind               ? CELL_UNREADABLE_DATE
-						  : CELL_TEXT;
+		return lesser_kinds[found.kind];
 	note(found.kind == MOMENT_CLOCK ? &census->clock : &census->date, cell, true);
 	note(found.has_offset ? &census->with_offset : &census->without_offset, cell,
 	     found.has_clock);

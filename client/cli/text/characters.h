@@ -34,6 +34,11 @@ static inline bool is_letter(char byte)
 	return (byte | ' ') >= 'a' && (byte | ' ') <= 'z';
 }
 
+static inline bool is_white_space(char byte)
+{
+	return is_one_of(byte, " \t\r\n");
+}
+
 /* Takes the first character of text that is not empty. */
 uint32_t take_character(struct span *rest);
 

@@ -103,9 +103,11 @@ static int doubt_stray(struct verdict *verdict, enum cell_kind kind)
 			stray = census->firsts[other];
 	if (!stray)
 		return 0;
-	if (stray == census->firsts[CELL_UNREADABLE_DATE] && verdict->use != USE_VALUES)
+	const struct cell *unreadable = census->firsts[CELL_UNREADABLE_DATE];
+	if (unreadable && (kind == CELL_MOMENT || stray == unreadable) &&
+	    verdict->use != USE_VALUES)
 		return doubt(
-			verdict, stray,
+			verdict, unreadable,
 			"may be a date, but its month, time or zone cannot be read; write it as "
 			"2024-03-05");
 	if (stray == census->firsts[CELL_MOMENT] && census->counts[CELL_MOMENT] == census->present)
@@ -297,9 +299,11 @@ static bool keys_are_text(const struct column *column, const struct census *cens
 {
 	bool has_codes = census->code && !census->has_quantity &&
 			 (column->choice.is_key || are_equally_long(column));
-	size_t typed = census->counts[kind], strays = census->present - typed;
-	if (kind == CELL_MOMENT && census->counts[CELL_UNREADABLE_DATE] + typed == census->present)
-		return false;
+	size_t typed = census->counts[kind];
+	/* Stamps are in order as text, unless some like them are not. */
+	if (kind == CELL_MOMENT && census->counts[CELL_UNREADABLE_DATE])
+		typed += census->counts[CELL_UNREADABLE_DATE] + census->counts[CELL_STAMPED];
+	size_t strays = census->present - typed;
 	if (!typed || has_codes)
 		return true;
 	return typed == strays ? !census->placeholders && !census->near_numbers

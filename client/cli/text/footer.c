@@ -14,6 +14,7 @@
 enum label {
 	LABEL_OTHER,
 	LABEL_STATISTIC, /* as Max is below a total, and is a name above it */
+	LABEL_VAGUE,     /* its first cell is empty, but it has words too, such as a currency */
 	LABEL_NONE,    /* the row has numbers, no words, and an empty cell where a label might be */
 	LABEL_MENTION, /* as in "Total Recall" */
 	LABEL_SUMMARY, /* Average or All, which may also be grades or groups */
@@ -23,7 +24,7 @@ enum label {
 static const char *lines_before_end(struct span text, uint64_t count)
 {
 	const char *start = text.start, *at = text.end;
-	while (count && at > start && (unsigned char)at[-1] <= ' ')
+	while (count && at > start && is_white_space(at[-1]))
 		at--;
 	for (; count && at > start; count--)
 		for (at = without_line_end((struct span){start, at}).end;
@@ -52,19 +53,22 @@ static bool may_mention_total(struct span row)
 
 static enum label label_of_cell(struct span text)
 {
-	static const char totals[] = "total|totals|grand total|grand totals|sum|sum "
-				     "total|summe|gesamt|gesamtsumme|gesamtergebnis|"
-				     "insgesamt|totaal|eindtotaal|totale|totalt|totaux|total "
-				     "général|total general|total geral|somme|suma|"
-				     "summa|soma|somma|razem|celkem|yhteensä|összesen|toplam|итого|"
-				     "всего|合计|合計|总计|総計|합계|σ|총합계|итог|общий итог|i "
-				     "alt|subtotal|sub-total|zwischensumme|";
+	static const char totals[] =
+		"total|totals|grand total|grand totals|sum|sum total|subtotal|sub-total|summe|"
+		"gesamt|gesamtsumme|gesamtergebnis|insgesamt|zwischensumme|totaal|eindtotaal|"
+		"totale|totalt|totaux|total général|total general|total geral|somme|suma|summa|"
+		"soma|somma|razem|celkem|yhteensä|összesen|végösszeg|toplam|i alt|σ|"
+		"итого|всего|итог|общий итог|合计|合計|总计|總計|總和|総計|합계|총합계|";
 	while (span_bytes(text) && is_one_of(text.end[-1], ":*=. "))
 		text.end--;
 	while (span_bytes(text) && is_one_of(*text.start, "*= "))
 		text.start++;
 	if (is_among(text, totals))
 		return LABEL_TOTAL;
+	/* Spreadsheets and databases name a total by its formula. */
+	const char *bracket = memchr(text.start, '(', span_bytes(text));
+	if (bracket && is_among((struct span){text.start, bracket}, totals))
+		return LABEL_MENTION;
 	if (is_among(text, "all|average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|"))
 		return LABEL_SUMMARY;
 	if (is_among(text, "max|min|maximum|minimum|median|count|std|stdev|"))
@@ -74,10 +78,30 @@ static enum label label_of_cell(struct span text)
 		end = end ? end : text.end;
 		struct span word = {text.start, end};
 		if (is_among(word, totals) || may_mention_total(word) ||
-		    is_among(word, "all|overall|tot|gesamtbetrag|zusammen|ensemble|ogółem|jumlah|"))
+		    is_among(word,
+			     "all|overall|tot|ytd|gesamtbetrag|zusammen|ensemble|ogółem|jumlah|"))
 			return LABEL_MENTION;
 	}
 	return LABEL_OTHER;
+}
+
+static bool may_hold_label(const struct table *table, size_t column)
+{
+	const struct dialect *dialect = &table->dialect;
+	return column < dialect->width &&
+	       (column == 0 || !(dialect->number_columns & column_bit(column)));
+}
+
+/* Whether table->record has an empty cell, or a database's NULL, where a label might be. */
+static bool lacks_label(const struct table *table)
+{
+	for (size_t i = 0; i < min_u64(table->record.width, JUDGED_COLUMNS); i++) {
+		const struct cell *cell = record_cell(&table->record, i);
+		if (may_hold_label(table, i) && cell_says_missing(cell) &&
+		    (!cell->bytes || is_among(cell_text(cell), "null|\\n|")))
+			return true;
+	}
+	return false;
 }
 
 /* What table->record has. */
@@ -94,7 +118,7 @@ static struct survey survey_record(const struct table *table)
 	const struct record *record = &table->record;
 	const struct dialect *dialect = &table->dialect;
 	struct survey survey = {0};
-	bool lacks_label = false;
+	size_t summary_count = 0;
 	for (size_t i = 0; i < min_u64(record->width, JUDGED_COLUMNS); i++) {
 		const struct cell *cell = record_cell(record, i);
 		enum cell_look look = cell_look(cell, table->options.missing);
@@ -105,17 +129,19 @@ static struct survey survey_record(const struct table *table)
 			(look == LOOK_MOMENT && dialect->moment_columns & column_bit(i));
 		survey.has_number |= look == LOOK_NUMBER;
 		survey.text_count += look > LOOK_NUMBER;
-		lacks_label |= (!cell->bytes || is_among(cell_text(cell), "null|")) &&
-			       i < dialect->width && (i == 0 || !holds_numbers);
 		enum label label =
 			look > LOOK_MOMENT ? label_of_cell(cell_text(cell)) : LABEL_OTHER;
+		summary_count += label == LABEL_SUMMARY;
 		if (label > survey.label)
 			survey.label = label;
 	}
-	if (survey.label == LABEL_SUMMARY && survey.text_count > 1)
+	if (survey.label == LABEL_SUMMARY && survey.text_count > summary_count)
 		survey.label = LABEL_OTHER;
-	if (!survey.text_count && lacks_label && survey.has_value)
+	if (!survey.text_count && survey.has_value && lacks_label(table))
 		survey.label = LABEL_NONE;
+	else if (survey.label == LABEL_OTHER && survey.has_value && !(survey.present & 1) &&
+		 lacks_label(table))
+		survey.label = LABEL_VAGUE;
 	return survey;
 }
 
@@ -199,7 +225,7 @@ static int survey_tail(struct table *table, struct tail *tail)
 			continue;
 		struct survey survey = survey_record(table);
 		bool is_candidate =
-			survey.label >= LABEL_NONE && is_row(table) && at > table->first_row;
+			survey.label >= LABEL_VAGUE && is_row(table) && at > table->first_row;
 		if (is_candidate && !tail->first_candidate)
 			tail->first_candidate = at;
 		if ((survey.has_value || !table_value_columns(table)) && is_row(table) &&
@@ -254,13 +280,15 @@ static enum finding judge_row(const struct table *table, const struct survey *su
 {
 	enum label label = survey->label;
 	bool is_clear = label >= LABEL_SUMMARY;
-	if (label < LABEL_NONE || !sums->row_count || (label == LABEL_SUMMARY && has_data_below) ||
+	if (label < LABEL_VAGUE || !sums->row_count || (label == LABEL_SUMMARY && has_data_below) ||
 	    (!is_clear && (sums->row_count < 2 || sums_expect_id(sums, table))) ||
-	    (label == LABEL_NONE && !lacks_usual_label(table, survey, sums)))
+	    (label <= LABEL_NONE && !lacks_usual_label(table, survey, sums)))
 		return FOUND_ROW;
 
 	enum agreement agreement =
 		sums_compare(sums, table, is_clear ? AS_SUMS : AS_SUMS_OF_SEVERAL);
+	if (label == LABEL_VAGUE)
+		return agreement == AGREES_WHOLLY && !has_data_below ? FOUND_EITHER : FOUND_ROW;
 	if (label == LABEL_SUMMARY && agreement < AGREES_PARTLY)
 		agreement = sums_compare(sums, table, AS_MEANS);
 	if (!has_data_below &&
@@ -280,7 +308,8 @@ struct subtotals {
 	const char
 		*first; /* the first row that has the sums of those since the last such, or NULL */
 	struct sums before_block;
-	bool ends_block; /* the row above is one */
+	bool ends_block;   /* the row above is one */
+	bool is_no_chance; /* some such row has a label that says so, or sums several numbers */
 };
 
 /* Refuses a table with two blocks of rows that each end in their own sums. No footer could mend it.
@@ -292,17 +321,25 @@ static int check_subtotal(const struct table *table, const struct sums *sums,
 	if (subtotals->ends_block)
 		subtotals->before_block = *sums;
 	subtotals->ends_block = false;
-	if (!may_mention_total(record->text) || survey_record(table).label < LABEL_MENTION)
+	bool has_label =
+		may_mention_total(record->text) && survey_record(table).label >= LABEL_MENTION;
+	/* SQL's ROLLUP leaves a label out. */
+	if (!has_label && !lacks_label(table))
 		return 0;
 	struct sums block = sums_since(sums, &subtotals->before_block);
-	subtotals->ends_block = sums_compare(&block, table, AS_SUMS) >= AGREES_PARTLY;
-	if (subtotals->ends_block && subtotals->first)
+	subtotals->ends_block =
+		sums_compare(&block, table, AS_SUMS) >= (has_label ? AGREES_PARTLY : AGREES_WHOLLY);
+	subtotals->is_no_chance |=
+		subtotals->ends_block &&
+		(has_label || sums_compare(&block, table, AS_SUMS_OF_SEVERAL) == AGREES_WHOLLY);
+	if (subtotals->ends_block && subtotals->first && subtotals->is_no_chance)
 		return FAIL_AT(table, subtotals->first,
 			       "this row and line %" PRIu64
 			       " may be subtotals, or rows; remove such lines for the first, or "
 			       "give --footer 0 for the second",
 			       table_line(table, record->text.start));
-	subtotals->first = subtotals->ends_block ? record->text.start : subtotals->first;
+	if (subtotals->ends_block && !subtotals->first)
+		subtotals->first = record->text.start;
 	return 0;
 }
 
@@ -396,6 +433,16 @@ int footer_find(struct table *table)
 	return 0;
 }
 
+int footer_note_first_row(struct table *table)
+{
+	int status =
+		table_split(table, first_line_of((struct span){table->first_row, table->text.end}));
+	struct survey survey = !status && is_row(table) ? survey_record(table) : (struct survey){0};
+	table->first_row_has_label = survey.present & 1 && survey.label == LABEL_OTHER &&
+				     !(table_value_columns(table) & 1);
+	return status;
+}
+
 int footer_hold_back(struct table *table)
 {
 	const char *at = lines_before_end(without_empty_rows(table->body), MOST_FOOTER_LINES),
@@ -407,9 +454,13 @@ int footer_hold_back(struct table *table)
 		struct survey survey = is_row(table) ? survey_record(table) : (struct survey){0};
 		bool lacks_time = survey.label == LABEL_NONE &&
 				  table_value_columns(table) & ~survey.present & 1;
-		if (survey.label == LABEL_TOTAL || lacks_time)
+		bool lacks_first = (survey.label == LABEL_VAGUE || survey.label == LABEL_NONE) &&
+				   !(survey.present & 1);
+		bool is_odd_one_out = survey.has_value && table->first_row_has_label &&
+				      (survey.label == LABEL_SUMMARY || lacks_first);
+		if (survey.label == LABEL_TOTAL || lacks_time || is_odd_one_out)
 			held = held ? held : at;
-		else if (survey.has_value && !survey.label)
+		else if (survey.has_value && (!survey.label || survey.label == LABEL_VAGUE))
 			held = NULL;
 	}
 	if (held && table->is_complete)

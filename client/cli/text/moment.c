@@ -15,6 +15,7 @@ struct date {
 	char text[LONGEST_TEXT_BYTES * 2];
 	char separator; /* the first */
 	bool has_signs; /* for year and month, as in Japan */
+	bool has_foreign_month;
 	size_t last_digits;
 };
 
@@ -51,7 +52,7 @@ static bool take_zone(const char **at, struct moment *moment)
 			moment->has_offset = true;
 		}
 	}
-	if (span_bytes(name) && !moment->has_offset)
+	if (span_bytes(name) && !moment->has_offset && !is_among(name, "uhr|uur|h|hrs|"))
 		return false;
 	if (**at != '+' && **at != '-')
 		return true;
@@ -100,13 +101,28 @@ static bool take_clock(const char **at, bool minutes_first, struct moment *momen
 	return true;
 }
 
+/* In German, French, Spanish, Portuguese, Italian and Dutch, where English has another word. */
+static bool is_foreign_month(struct span word)
+{
+	return is_among(
+		word,
+		"januar|jänner|janv|janvier|ene|enero|janeiro|gennaio|januari|februar|févr|"
+		"février|febrero|fev|fevereiro|febbraio|februari|mär|märz|mrz|mars|marzo|março|"
+		"mrt|maart|avr|avril|abr|abril|aprile|mai|mayo|maio|maggio|mei|juni|juin|junio|"
+		"junho|giu|giugno|juli|juil|juillet|julio|julho|lug|luglio|août|ago|agosto|"
+		"augustus|septembre|septiembre|setembro|settembre|okt|oktober|octobre|octubre|"
+		"outubro|ott|ottobre|novembre|noviembre|novembro|dez|dezember|déc|décembre|dic|"
+		"diciembre|dezembro|dicembre|");
+}
+
 /* Adds the parts of some text to the date. */
 static bool split_date(const char *at, struct date *date)
 {
 	static const char fillers[] =
 		"mo|di|mi|do|fr|sa|so|st|nd|rd|th|of|at|t|mon|tue|tues|wed|thu|thur|thurs|fri|sat|"
 		"sun|"
-		"monday|tuesday|wednesday|thursday|friday|saturday|sunday|年|月|日|";
+		"monday|tuesday|wednesday|thursday|friday|saturday|sunday|年|月|日|년|월|일|de|"
+		"del|";
 	for (size_t count = strlen(date->pattern); *at;) {
 		/* A comma without a blank is more likely between cells. */
 		if (*at == ',' && at[1] != ' ' && strcmp(date->pattern, "AN") != 0)
@@ -129,6 +145,7 @@ static bool split_date(const char *at, struct date *date)
 		if (count == MOST_PARTS || digits == 3 || digits > 4 ||
 		    (!digits && span_bytes(part) < 3))
 			return false;
+		date->has_foreign_month |= !digits && is_foreign_month(part);
 		part.end -= is_among(part, "sept|");
 		date->pattern[count++] = "ANN?Y"[digits];
 		date->last_digits = digits;
@@ -187,8 +204,9 @@ static enum moment_kind read_date(const struct date *date, enum date_order order
 	struct tm time = {.tm_year = 100, .tm_mday = 1};
 	const char *end = format ? strptime(date->text, format, &time) : NULL;
 	if (!end || *end) {
-		bool has_foreign_month = strcmp(date->pattern, "NAY") == 0;
-		return has_foreign_month ? MOMENT_UNREADABLE : MOMENT_NONE;
+		bool is_foreign = strcmp(date->pattern, "NAY") == 0 ||
+				  (date->has_foreign_month && format && date->pattern[1]);
+		return is_foreign ? MOMENT_UNREADABLE : MOMENT_NONE;
 	}
 	int day = time.tm_mday;
 	moment->seconds += timegm(&time);
@@ -212,17 +230,39 @@ static bool read_duration(struct span before, struct moment *moment)
 	return true;
 }
 
-/* A date that begins with its year is in order as text too, whatever follows it. */
-static struct moment look_for_date(const char *text)
+/* For text that has a clock, after its date if it has one. Only hours of two digits that go up to
+ * 24 are in order as text, and only after a date such as 2024-03-05. */
+static enum moment_kind judge_stamp(const char *text, const char *clock)
 {
+	struct moment moment = {0};
+	const char *rest = clock;
+	if (!take_clock(&rest, false, &moment))
+		return MOMENT_NONE;
+	bool is_padded = count_digits(clock) == 2 && is_digit(rest[-1]) &&
+			 (clock == text || (clock == text + strlen("2024-03-05 ") &&
+					    count_digits(text + strlen("2024-")) == 2 &&
+					    count_digits(text + strlen("2024-03-")) == 2));
+	return is_padded ? MOMENT_STAMPED : MOMENT_UNREADABLE;
+}
+
+/* For text that is no date or time as a whole, but may begin with one. */
+static enum moment_kind look_for_date(const char *text)
+{
+	const char *clock = strchr(text, ':');
+	while (clock && clock > text && is_digit(clock[-1]))
+		clock--;
+	if (clock == text)
+		return judge_stamp(text, clock);
 	struct date date = {0};
 	struct moment moment = {0};
 	split_date(text, &date);
 	bool has_date =
-		strlen(date.pattern) == MOST_PARTS && *date.pattern != 'Y' &&
+		strlen(date.pattern) == MOST_PARTS &&
 		(strpbrk(date.pattern, "YA") || date.separator == '/') &&
 		(read_date(&date, DATES_DMY, &moment) || read_date(&date, DATES_MDY, &moment));
-	return (struct moment){.kind = has_date ? MOMENT_UNREADABLE : MOMENT_NONE};
+	if (has_date && *date.pattern == 'Y')
+		return clock ? judge_stamp(text, clock) : MOMENT_NONE;
+	return has_date ? MOMENT_UNREADABLE : MOMENT_NONE;
 }
 
 /* Cuts the clock off the text. */
@@ -287,7 +327,10 @@ struct moment moment_scan(struct span text, struct moment_style style)
 	if (*copy == 'Q' && is_one_of(copy[1], "1234") && is_one_of(copy[2], " -/") &&
 	    count_digits(copy + 3) == 4 && !copy[7])
 		memcpy(copy, &"01/04/07/10/"[3 * (copy[1] - '1')], strlen("01/"));
-	return read_moment(copy, style, &moment) ? moment : look_for_date(copy);
+	char uncut[sizeof copy];
+	memcpy(uncut, copy, strlen(copy) + 1);
+	return read_moment(copy, style, &moment) ? moment
+						 : (struct moment){.kind = look_for_date(uncut)};
 }
 
 bool moment_is_possible(struct span text)

@@ -12,6 +12,7 @@ struct moment_style {
 
 enum moment_kind {
 	MOMENT_NONE,
+	MOMENT_STAMPED,    /* other text after a date or time that is in order as text too */
 	MOMENT_UNREADABLE, /* it has the look of a date, but a word that is not known */
 	MOMENT_MONTH,      /* a month's name alone, which may as well be a person's */
 	MOMENT_CLOCK,      /* a time of day or a duration */

@@ -205,9 +205,13 @@ static int refuse_unknown(struct table *table, const struct lookup *lookup, cons
 		names[i] = lookup->names[i].bytes ? excerpts[i].text : NULL;
 	}
 	const char *near = nearest(name, names, count);
+	const char *advice =
+		!near && table_is_in_windows_encoding(table)
+			? "; if the file is in neither UTF-8 nor Latin-1, give --encoding"
+			: "";
 	return FAIL_AT(table, table->header.first.start, "no column is named '%s' among %s%s%s%s",
 		       name, names_list(table).text, near ? "; did you mean '" : "",
-		       near ? near : "", near ? "'?" : "");
+		       near ? near : "", near ? "'?" : advice);
 }
 
 static int refuse_choice(struct table *table, const struct lookup *lookup)

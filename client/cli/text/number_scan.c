@@ -166,14 +166,28 @@ static bool scan_complex(struct scanner scanner)
 	       (!enclosed || peek(&scanner, 1) == ')') && !number->is_grouped;
 }
 
-static bool is_currency(struct span text)
+/* Some of the rarer codes of ISO 4217 are words too, as Pen and Top are, so they need capitals. */
+static bool is_rare_currency_code(struct span text)
 {
 	static const char codes[] =
-		"usd|eur|gbp|jpy|cny|rmb|chf|cad|aud|nzd|inr|brl|mxn|rub|sek|"
-		"nok|dkk|pln|czk|huf|ron|"
-		"try|zar|krw|sgd|hkd|twd|thb|idr|myr|php|ils|aed|sar|arm|rs|clp|"
-		"cop|uah|ngn|btc|kr|kr.|fr.|"
-		"rm|rs|rs.|rp|zł|kč|руб|руб.|円|元|원|";
+		"afn|all|amd|ang|aoa|ars|awg|azn|bam|bbd|bdt|bgn|bhd|bif|bmd|bnd|bob|bsd|btn|bwp|"
+		"byn|bzd|cdf|crc|cup|cve|djf|dop|dzd|egp|ern|etb|fjd|fkp|gel|ghs|gip|gmd|gnf|gtq|"
+		"gyd|hnl|hrk|htg|iqd|irr|isk|jmd|jod|kes|kgs|khr|kmf|kpw|kwd|kyd|kzt|lak|lbp|lkr|"
+		"lrd|lsl|lyd|mad|mdl|mga|mkd|mmk|mnt|mop|mru|mur|mvr|mwk|mzn|nad|nio|npr|omr|pab|"
+		"pen|pgk|pkr|pyg|qar|rsd|rwf|sbd|scr|sdg|shp|sle|sll|sos|srd|ssp|stn|svc|syp|szl|"
+		"tjs|tmt|tnd|top|ttd|tzs|ugx|uyu|uzs|ves|vnd|vuv|wst|xaf|xcd|xof|xpf|yer|zmw|zwl|";
+	bool is_in_capitals = span_bytes(text) == strlen("ARS");
+	for (const char *at = text.start; is_in_capitals && at < text.end; at++)
+		is_in_capitals = *at >= 'A' && *at <= 'Z';
+	return is_in_capitals && is_among(text, codes);
+}
+
+static bool is_currency(struct span text)
+{
+	static const char names[] =
+		"usd|eur|gbp|jpy|cny|chf|cad|aud|nzd|inr|brl|mxn|rub|sek|nok|dkk|pln|czk|huf|ron|"
+		"try|zar|krw|sgd|hkd|twd|thb|idr|myr|php|ils|aed|sar|clp|cop|uah|ngn|rmb|btc|"
+		"kr|kr.|fr.|ksh|rm|rs|rs.|rp|s/|s/.|zł|kč|руб|руб.|円|元|원|";
 	size_t letters = 0;
 	while (letters < span_bytes(text) && is_letter(text.start[letters]))
 		letters++;
@@ -183,7 +197,17 @@ static bool is_currency(struct span text)
 	bool is_sign = code == '$' || (code >= 0xa2 && code <= 0xa5) || code == 0xe3f ||
 		       (code >= 0x20a0 && code <= 0x20cf) || code == 0xffe5;
 	return (is_sign && sign.start == sign.end) ||
-	       (span_bytes(text) > 1 && is_among(text, codes));
+	       (span_bytes(text) > 1 && is_among(text, names));
+}
+
+/* Turkish puts the percent sign first. R10 is a resistor, not rand, and SVC01 is an id. */
+static bool is_prefix_of_amount(struct span word, struct span cell)
+{
+	bool has_cents = span_bytes(cell) > strlen("R.00") && is_one_of(cell.end[-3], ".,");
+	if (span_bytes(word) == 1 && (*word.start == '%' || *word.start == 'R'))
+		return *word.start == '%' || has_cents;
+	bool stands_apart = word.end < cell.end && !is_digit(*word.end);
+	return is_currency(word) || ((has_cents || stands_apart) && is_rare_currency_code(word));
 }
 
 static void take_currency(struct scanner *scanner)
@@ -199,7 +223,7 @@ static void take_currency(struct scanner *scanner)
 			break;
 	}
 	/* CAD-100 is a ticket. */
-	if (word.start == word.end || !is_currency(word) ||
+	if (word.start == word.end || !is_prefix_of_amount(word, scanner->rest) ||
 	    (is_letter(word.end[-1]) && *word.end == '-'))
 		return;
 	scanner->number->currency = word;

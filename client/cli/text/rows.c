@@ -107,7 +107,7 @@ static enum line_reading judge_comment(const struct table *table, enum comment_s
 uint64_t rows_lines_from(const struct table *table, const char *at)
 {
 	const char *end = table->text.end;
-	while (end > at && (unsigned char)end[-1] <= ' ')
+	while (end > at && is_white_space(end[-1]))
 		end--;
 	return table_line(table, end) - table_line(table, at) + 1;
 }

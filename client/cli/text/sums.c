@@ -113,6 +113,8 @@ struct sums sums_since(const struct sums *sums, const struct sums *earlier)
 	for (size_t i = 0; i < JUDGED_COLUMNS; i++) {
 		for (size_t mark = 0; mark < 2; mark++) {
 			block.columns[i][mark].sum -= earlier->columns[i][mark].sum;
+			block.columns[i][mark].nonzero_count -=
+				earlier->columns[i][mark].nonzero_count;
 			block.columns[i][mark].size -= earlier->columns[i][mark].size;
 		}
 	}

@@ -8,6 +8,7 @@
 #include "dialect.h"
 #include "encoding.h"
 #include "footer.h"
+#include "util/printable.h"
 
 #define BINARY_CHECK_BYTES (4 * KIB)
 #define BLOCK_BYTES SMALL_IF_FUZZING(MIB, 32)
@@ -150,6 +151,13 @@ static int decode(struct table *table)
 	return refuse_binary(table);
 }
 
+/* Programs from the days of DOS end a file with Ctrl-Z. */
+static void drop_end_marks(struct table *table)
+{
+	while (table->is_complete && span_bytes(table->text) && table->text.end[-1] == '\x1a')
+		table->text.end--;
+}
+
 static int open_whole(struct table *table, struct source *source)
 {
 	int status = read_all(table, source);
@@ -157,6 +165,7 @@ static int open_whole(struct table *table, struct source *source)
 		status = decode(table);
 	if (status)
 		return status;
+	drop_end_marks(table);
 	table->has_mark = take_prefix(&table->text, BYTE_ORDER_MARK);
 	bool is_settled;
 	status = dialect_detect(table, &is_settled);
@@ -177,6 +186,7 @@ static int gather(struct table *table, struct source *source)
 		status = source_fill(source);
 	table->text = (struct span){source->next, source->end};
 	table->is_complete = source->ended;
+	drop_end_marks(table);
 	return status;
 }
 
@@ -202,11 +212,14 @@ static int open_live(struct table *table, struct source *source)
 		source->next += strlen(BYTE_ORDER_MARK);
 	table->text = (struct span){source->next, source->end};
 	table->is_complete = source->ended;
+	drop_end_marks(table);
 	for (;;) {
 		bool is_settled = false;
 		int status = refuse_binary(table);
 		if (!status)
 			status = dialect_detect(table, &is_settled);
+		if (!status && is_settled)
+			status = footer_note_first_row(table);
 		if (status || is_settled)
 			return status ? status : keep_header(table);
 		table->seen_bytes = source_buffered(source);
@@ -226,6 +239,14 @@ int table_open(struct table *table, struct source *source, const struct input_op
 	table->is_live = options->streaming && !source->seekable && !table->encoding &&
 			 !options->footer_is_given;
 	return table->is_live ? open_live(table, source) : open_whole(table, source);
+}
+
+bool table_is_in_windows_encoding(const struct table *table)
+{
+	for (const char *at = table->text.start; !table->encoding && at < table->text.end; at++)
+		if (*at & 0x80)
+			return character_at(at, table->text.end).bytes == 1;
+	return false;
 }
 
 void table_consume(struct table *table, struct source *source, const char *kept)

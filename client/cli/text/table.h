@@ -48,12 +48,17 @@ struct table {
 	struct span body;             /* the rows, with any comments and gaps among them */
 	const char *first_row;        /* in the body, until the text moves */
 	bool is_single_row;
+	bool first_row_has_label; /* in its first cell; only of a live table */
 	bool gaps_reported;
 	struct record record; /* the last that was split */
 };
 
 /* Reads the source to its end, unless it is live. Call table_done whether or not this succeeds. */
 int table_open(struct table *table, struct source *source, const struct input_options *options);
+
+/* A table that is not UTF-8, and was not converted, is taken to be as Windows saves it in western
+ * Europe. Its first character beyond ASCII tells. */
+bool table_is_in_windows_encoding(const struct table *table);
 
 /* Gives the source back to a live table's reader, without the text before `kept`. The table then
  * has no text, and of its header only the copies. */

@@ -6,7 +6,6 @@
 #include "encoding.h"
 #include "format/number_format.h"
 #include "rows.h"
-#include "util/printable.h"
 
 #define BLOCK_BYTES SMALL_IF_FUZZING(256 * KIB, 64)
 
@@ -170,24 +169,12 @@ static void begin_cell(struct appender *appender, size_t width)
 	put_byte(&appender->writer, appender->delimiter);
 }
 
-/* A table that is not UTF-8, and was not converted, is as Windows saves it. */
-static bool header_is_in_windows_encoding(const struct table *table)
-{
-	for (struct span rest = table->header.first; !table->encoding && rest.start != rest.end;) {
-		struct character character = character_at(rest.start, rest.end);
-		if (character.bytes == 1 && *rest.start & 0x80)
-			return true;
-		rest.start += character.bytes;
-	}
-	return false;
-}
-
 /* A spreadsheet would run a name that begins as a formula does. */
 static int spell_name(const struct table *table, const char *name, struct spool *ret_name)
 {
 	struct converter converter = {0};
 	int status = spool_append(ret_name, "'", is_one_of(*name, "=+-@\t\r"), table->name);
-	if (status || !header_is_in_windows_encoding(table))
+	if (status || !table_is_in_windows_encoding(table))
 		return status ? status : spool_append(ret_name, name, strlen(name), table->name);
 	status = converter_open(&converter, "CP1252", false);
 	if (!status)

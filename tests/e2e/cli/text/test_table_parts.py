@@ -66,6 +66,8 @@ SALES = "shop,amount / West,30 / East,10"
         ("10 EUR / 2 USD", "1", "10 / 12"),
         ("title,n / Zoo,2 / Alien: Covenant,", "n --skip-missing", "2.0 / nan"),
         ('k,n,c / z,1,x / y,2,"called / Note: ring back"', "n", "1 / 3"),
+        ("k,n,cur / a,1,EUR / b,2,EUR / ,4,EUR", "n", "1 / 3 / 7"),
+        ("n,note / 2,a / 2, / 5,b / 5,", "n", "2 / 4 / 9 / 14"),
         ("k,n / a,1 / Total,1 / , / ,", "n --footer 1", "1"),
         (
             "title,n / Emma,4 / Dune,5 / Up, / 1984,2 / It,3",
@@ -135,6 +137,10 @@ def test_sorted_lines(cli, lines, command, expected):
     "footer",
     [
         "Total,40",
+        r"\N,40",
+        "SUM(amount),40",
+        "YTD,40",
+        "總計,40",
         "Total,40 / , / Source: ERP,",
         "Summe,40",
         ",40",
@@ -362,6 +368,18 @@ AMBIGUOUS = [
         {"--footer 0": "1 / 2 / 3 / 4 / 5 / 9 / 12"},
     ),
     ("k,n / E,1.5 / W,4.0 / All,2.3", "scan --column n", 4, {"--footer 1": "1.5 / 5.5"}),
+    (
+        "k,n,cur / a,10,EUR / b,20,EUR / ,30,EUR",
+        "scan --column n",
+        4,
+        {"--footer 1": "10 / 30", "--footer 0": "10 / 30 / 60"},
+    ),
+    (
+        "g,k,n / a,x,1 / a,y,2 / a,,3 / b,x,5 / b,NULL,5 / ,,8",
+        "scan --column n --op max",
+        4,
+        {"--footer 0": "1 / 2 / 3 / 5 / 5 / 8"},
+    ),
     ("k,h / a,1:30 / b,0:45 / Total,2:15", "argsort --column h", 4, {"--footer 1": "1 / 0"}),
     ('n,t / 1,a / 2," / 3," / 4,e', "scan --column n", 3, {"--quotes none": "1 / 3 / 6 / 10"}),
     ("v / 1 / ERR / OVER", "sort --missing ERR", 4, {"--missing 'ERR,OVER'": "1.0 / nan / nan"}),
@@ -387,6 +405,34 @@ def test_what_is_ambiguous_is_settled_by_the_advice(cli, lines, command, line, a
 
 def test_a_total_under_labels_that_look_like_comments(cli):
     assert result(cli, "order,n / #1001,4 / #1002,9 / Total,13", "scan --column n") == "4 / 13"
+
+
+def test_statistics_below_an_indented_total_are_no_rows(cli):
+    lines = "g,k,n / a,x,4 / b,y,9 / ,Total,13 / ,Max,9"
+    assert result(cli, lines, "scan --column n") == "4 / 13"
+
+
+def test_a_total_may_have_its_label_in_several_cells(cli):
+    assert result(cli, "g,k,n / a,x,4 / b,y,9 / All,All,13", "scan --column n") == "4 / 13"
+
+
+@pytest.mark.parametrize("words", [["scan"], ["spectrum", "--size", 1, "--window", "none"]])
+def test_ctrl_z_at_the_end_is_no_row(cli, words):
+    words, table = [*words, "--column", "n"], "k,n\r\na,3\r\nb,2\r\nc,1\r\n"
+    for ending in (table + "\x1a", table.rstrip() + "\x1a\x1a"):
+        assert cli.text(*words, feed=ending) == cli.text(*words, feed=table)
+
+
+def test_a_footer_of_control_characters_is_counted_as_a_line(cli):
+    table = "k,n\na,3\nb,2\n\x04\n"
+    assert "--footer 1" in cli.refusal("scan", "--column", "n", feed=table)
+    assert cli.text("scan", "--column", "n", "--footer", 1, feed=table) == "3\n5\n"
+
+
+def test_a_name_in_an_unknown_encoding_is_met_with_the_option(cli):
+    table, words = "Город;Сумма\nа;1\n".encode("cp1251"), ["scan", "--column", "Сумма"]
+    assert "give --encoding" in cli.refusal(*words, feed=table)
+    assert cli.text(*words, "--encoding", "cp1251", feed=table) == "1\n"
 
 
 def test_subtotals_are_not_met_with_a_footer_that_drops_rows(cli):

@@ -113,9 +113,11 @@ def test_the_name_of_an_appended_column_stays_text(cli, name, written):
     assert list(csv.reader(io.StringIO(table))) == [["k", "n", written], ["a", "1", "1"]]
 
 
-def test_a_name_is_appended_in_the_encoding_of_the_header(cli):
-    table = cli.output("scan", "--append", "Größe", feed="Höhe\n1\n".encode("cp1252"))
-    assert table.decode("cp1252") == "Höhe,Größe\n1,1\n"
+@pytest.mark.parametrize(("name", "label"), [("Höhe", "a"), ("n", "Köln")])
+def test_a_name_is_appended_in_the_encoding_of_the_table(cli, name, label):
+    feed = f"k,{name}\n{label},1\n".encode("cp1252")
+    table = cli.output("scan", "--column", name, "--append", "Größe", feed=feed)
+    assert table.decode("cp1252") == f"k,{name},Größe\n{label},1,1\n"
 
 
 def test_a_long_table_is_appended_to(cli):

@@ -19,6 +19,10 @@ RISING = {
     "spaced thousands": ["35,5", "1 200", "10\u00a0000", "100\u202f000"],
     "Swiss thousands": ["35.5", "1'200", "10’000"],
     "codes before": ["EUR 20", "EUR 100"],
+    "rarer codes": ["ARS 3.00", "ARS 20.00", "ARS 100.00"],
+    "rand": ["R 20.00", "R100.00"],
+    "soles": ["S/ 20.00", "S/ 100.00"],
+    "Turkish percentages": ["%9,5", "%12,5"],
     "codes after": ["20 CHF", "100 CHF"],
     "reais": ["-R$ 5,50", "R$ 20", "R$ 100"],
     "euros on either side": ["€5", "20 €", "100€", "300"],
@@ -43,6 +47,8 @@ RISING = {
     "short months": ["Dec-23", "Jan-24", "Feb-24"],
     "names of months": ["Jan", "Feb", "April", "Dec"],
     "Japanese dates": ["2024年9月5日", "2024年10月1日"],
+    "Korean dates": ["2024년 9월 5일", "2024년 10월 1일"],
+    "German times": ["9:05 Uhr", "10:30 Uhr"],
     "times": ["9:05", "10:30", "10:30:15"],
     "halves of the day": ["12:10 AM", "9:05 am", "12:00 PM", "1:30 p.m."],
     "durations": ["9:58.5", "59:30", "1:02:03", "25:00:00"],
@@ -83,6 +89,11 @@ TEXTS = {
     "tickets": ["CAD-100", "CAD-101"],
     "quarters": ["2023-Q4", "2024-Q1"],
     "numbered names": ["Room 10", "Room 9"],
+    "words that are also currencies": ["Pen 10", "Pen 9", "Top 1"],
+    "ids that begin as currencies do": ["SVC10", "SVC9", "TOP1"],
+    "resistors": ["R10", "R9"],
+    "lines of a log": ["2024-03-05 09:00:00 WARN b", "2024-03-05 10:00:00 INFO a"],
+    "an agenda": ["09:30 talks", "12:00 lunch"],
     "addresses": ["12 Main St", "5 High St"],
 }
 
@@ -97,7 +108,8 @@ def test_keys_sort_as_what_they_are_with_the_missing_last(cli, cells):
 
 
 @pytest.mark.parametrize(
-    "word", ["", "NA", "n/a", "#N/A", "NULL", "None", r"\N", "-", "?", "nan", "<NA>", "NaT"]
+    "word",
+    ["", "NA", "n/a", "#N/A", "NULL", "None", r"\N", "-", "?", "nan", "<NA>", "NaT", "\u00a0"],
 )
 def test_missing_cells(cli, word):
     assert order(cli, ["10", word, "9"]) == [2, 0, 1]
@@ -230,6 +242,42 @@ def test_cells_that_do_not_go_together_are_refused(cli, lines, command, line, ca
     done = run(cli, lines, command)
     assert (done.returncode, done.stdout) == (1, b"")
     assert f"in.csv: line {line}: " in done.stderr and cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["Mär 24", "Jan 24", "Okt 23"],
+        ["Oktober 2023", "März 2024"],
+        ["05-mars-24", "01-avr-24"],
+        ["5 de marzo de 2024", "1 de abril de 2024"],
+        ["2024-10-05 3:00 PM IST", "2024-10-05 9:00 AM IST"],
+        ["2024-10-05 10:00 IST", "2024-10-05 11:00 IST", "2024-10-05 9:00 IST"],
+        ["2024/10/5 下午 3:00:00", "2024/10/5 上午 9:00:00"],
+        ["10:30 talks", "12:00 lunch", "9:00 coffee"],
+    ],
+    ids=lambda cells: cells[0],
+)
+def test_dates_that_cannot_be_read_are_not_sorted_as_text_unasked(cli, cells):
+    message = cli.refusal("sort", "--by", "key", feed="key,row\n" + ",0\n".join([*cells, ""]))
+    assert "cannot be read" in message and "--by 'key:text'" in message
+    assert order(cli, cells, "--by key:text") == np.argsort(cells).tolist()
+
+
+@pytest.mark.parametrize("words", [("WAHR", "FALSCH"), ("VRAI", "FAUX"), ("VERDADERO", "FALSO")])
+def test_booleans_in_the_language_of_a_spreadsheet(cli, words):
+    lines = "k;ok / a;{0} / b;{1} / c;{0}".format(*words)
+    assert result(cli, lines, "nonzero --column ok") == "0 / 2"
+
+
+def test_the_decimal_mark_also_applies_to_values(cli):
+    table, values = cli.write("table", "1.100,5\n1.300,5\n"), cli.write("values", "1.200\n")
+    assert cli.text("searchsorted", table, values, "--decimal", "comma") == "1\n"
+    cli.save("values.npy", np.float64([1200]))
+    assert cli.text("searchsorted", table, "values.npy", "--decimal", "comma") == "1\n"
+    words = "--values", cli.write("two", "1.200\n7\n"), "--values-out", "moved.npy"
+    cli.output("sort", table, "--descending", "--decimal", "comma", *words)
+    assert cli.load("moved.npy").tolist() == [7, 1200]
 
 
 def test_the_last_cell_counts_as_much_as_the_first(cli):
