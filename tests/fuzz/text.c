@@ -157,6 +157,15 @@ static off_t write_table(struct table *table, size_t count, bool reversed, const
 	return lseek(file.fd, 0, SEEK_CUR);
 }
 
+/* A final Ctrl-Z is not written back. In UTF-16 and UTF-32 it comes with NULs. */
+static size_t bytes_before_end_marks(struct fuzz_bytes file, const struct table *table)
+{
+	size_t size = file.size;
+	while (size && (file.data[size - 1] == '\x1a' || (table->encoding && !file.data[size - 1])))
+		size--;
+	return size;
+}
+
 static void check_rows(const struct trial *trial, const char *path, enum column_use use)
 {
 	struct input_options options = trial->options;
@@ -174,7 +183,7 @@ static void check_rows(const struct trial *trial, const char *path, enum column_
 		CHECK_EQUAL(write_table(column.table, column.count, true, NULL),
 			    write_table(column.table, column.count, false, NULL));
 		CHECK((size_t)write_table(column.table, column.count, false, "new") >=
-		      trial->file.size + 2 * column.count);
+		      bytes_before_end_marks(trial->file, column.table) + 2 * column.count);
 	}
 	input_done(&input);
 }

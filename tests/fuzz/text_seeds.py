@@ -36,6 +36,8 @@ TABLES = [
     "a,b,c,\nx,V,1,2\n0,1,\n1,5,\n",
     '"a" "b"\n"1" "x" 3\n"2" "y" 4\n',
     'sep=\t\n; note\na\tb\n"x\t1\ny\t2\nz"\t4\n',
+    "a,b,c\nx,p,1\nx,q,2\nx,,3\ny,p,4\ny,q,5\ny,\\N,9\n,,12\n",
+    "a,b\n1,5 Mai 2024\n2,2024-03-05 10:00 XYZ\n",
     "a,b\n#ff0000,12\n1,#DIV/0!\n",
     "a,b\n" + "".join(f'"r{i}",{i}.5\r\n' for i in range(60)),
 ]
@@ -55,4 +57,5 @@ def seeds():
         yield trial(text.encode(), column=4)
     for encoding in ["utf-8-sig", "latin-1", "utf-16", "utf-32"]:
         yield trial("a;Höhe\n1;2\n3;4\n".encode(encoding), column=5)
+        yield trial("a\n1\n2\x1a\x1a".encode(encoding))
     yield trial("\ufeff2\n1\n".encode("utf-16-be"))

@@ -276,7 +276,7 @@ static bool read_moment(char *text, struct moment_style style, struct moment *mo
 		*colon = ' ';
 		clock = colon + 1;
 	}
-	const char *rest = clock ? clock : "";
+	const char *rest = clock ? clock : text + strlen(text);
 	if (clock && !take_clock(&rest, style.minutes_first && clock <= text + 1, moment))
 		return false;
 	/* git puts the year between the time and its zone, and date(1) after both. */
