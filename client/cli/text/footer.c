@@ -165,8 +165,9 @@ static int split_next(struct table *table, const char **at)
 
 /* The last lines, each taken by itself. */
 struct tail {
-	bool first_is_total, first_is_summary; /* by the label of the first row of all */
-	const char *first_candidate;           /* for a row of totals, or NULL */
+	enum label first_label;      /* of the first row of all */
+	bool first_may_be_total;     /* of the rows below it */
+	const char *first_candidate; /* for a row of totals, or NULL */
 	const char *last_data; /* the last row that has a value and is no such candidate, or NULL */
 	const char *notes;     /* the first of the lines at the end that are notes, or NULL */
 };
@@ -204,6 +205,16 @@ static bool is_note(const struct table *table, const struct survey *survey, bool
 	return is_row_count(record->text) || (is_lone && !survey->has_value && reads_like_one);
 }
 
+/* Years and ids may label rows. A gap among fractions is a missing value, as a column of
+ * differences begins with, and so is not worth summing the table for. */
+static bool begins_with_fraction(const struct table *table)
+{
+	const struct cell *cell = record_cell(&table->record, 0);
+	int64_t whole;
+	return cell_look(cell, table->options.missing) == LOOK_NUMBER &&
+	       !cell_is_whole(cell, &whole);
+}
+
 static int survey_tail(struct table *table, struct tail *tail)
 {
 	const struct record *record = &table->record;
@@ -211,9 +222,8 @@ static int survey_tail(struct table *table, struct tail *tail)
 	bool after_gap = false, was_after_gap = false;
 	if (table_split(table, first_line_of((struct span){table->first_row, table->text.end})))
 		return EXIT_FAILED;
-	enum label first_label = survey_record(table).label;
-	tail->first_is_total = first_label == LABEL_TOTAL && !table->options.header_rows;
-	tail->first_is_summary = first_label == LABEL_SUMMARY;
+	tail->first_label = survey_record(table).label;
+	tail->first_may_be_total = tail->first_label >= LABEL_VAGUE && !table->options.header_rows;
 	for (at = at > table->first_row ? at : table->first_row; at < table->text.end;
 	     at = record->text.end) {
 		int status = table_split(table, first_line_of((struct span){at, table->text.end}));
@@ -226,6 +236,8 @@ static int survey_tail(struct table *table, struct tail *tail)
 		struct survey survey = survey_record(table);
 		bool is_candidate =
 			survey.label >= LABEL_VAGUE && is_row(table) && at > table->first_row;
+		if (tail->first_label <= LABEL_NONE && is_row(table) && begins_with_fraction(table))
+			tail->first_may_be_total = false;
 		if (is_candidate && !tail->first_candidate)
 			tail->first_candidate = at;
 		if ((survey.has_value || !table_value_columns(table)) && is_row(table) &&
@@ -305,20 +317,19 @@ static enum finding judge_row(const struct table *table, const struct survey *su
 }
 
 struct subtotals {
-	const char
-		*first; /* the first row that has the sums of those since the last such, or NULL */
-	struct sums before_block;
+	const char *first; /* the first row that has the sums of its block, or NULL */
+	struct sums before_block, block;
 	bool ends_block;   /* the row above is one */
 	bool is_no_chance; /* some such row has a label that says so, or sums several numbers */
 };
 
-/* Refuses a table with two blocks of rows that each end in their own sums. No footer could mend it.
- */
+/* Refuses a table in which two rows have the sums of the block above them. */
 static int check_subtotal(const struct table *table, const struct sums *sums,
 			  struct subtotals *subtotals)
 {
 	const struct record *record = &table->record;
-	if (subtotals->ends_block)
+	bool follows_subtotal = subtotals->ends_block;
+	if (follows_subtotal)
 		subtotals->before_block = *sums;
 	subtotals->ends_block = false;
 	bool has_label =
@@ -326,12 +337,15 @@ static int check_subtotal(const struct table *table, const struct sums *sums,
 	/* SQL's ROLLUP leaves a label out. */
 	if (!has_label && !lacks_label(table))
 		return 0;
-	struct sums block = sums_since(sums, &subtotals->before_block);
+	/* Where there is only one group, the grand total repeats its subtotal. */
+	struct sums *block = &subtotals->block;
+	if (!follows_subtotal)
+		*block = sums_since(sums, &subtotals->before_block);
 	subtotals->ends_block =
-		sums_compare(&block, table, AS_SUMS) >= (has_label ? AGREES_PARTLY : AGREES_WHOLLY);
+		sums_compare(block, table, AS_SUMS) >= (has_label ? AGREES_PARTLY : AGREES_WHOLLY);
 	subtotals->is_no_chance |=
 		subtotals->ends_block &&
-		(has_label || sums_compare(&block, table, AS_SUMS_OF_SEVERAL) == AGREES_WHOLLY);
+		(has_label || sums_compare(block, table, AS_SUMS_OF_SEVERAL) == AGREES_WHOLLY);
 	if (subtotals->ends_block && subtotals->first && subtotals->is_no_chance)
 		return FAIL_AT(table, subtotals->first,
 			       "this row and line %" PRIu64
@@ -341,6 +355,14 @@ static int check_subtotal(const struct table *table, const struct sums *sums,
 	if (subtotals->ends_block && !subtotals->first)
 		subtotals->first = record->text.start;
 	return 0;
+}
+
+/* Of table->record, which stands above the others. Without a clear label one sum can be chance. */
+static bool has_sums_of(const struct sums *others, const struct table *table, enum label label)
+{
+	return label == LABEL_TOTAL
+		       ? sums_compare(others, table, AS_SUMS) >= AGREES_PARTLY
+		       : sums_compare(others, table, AS_SUMS_OF_SEVERAL) == AGREES_WHOLLY;
 }
 
 /* Goes on past a doubtful row, since subtotals below it would change what to advise. */
@@ -362,7 +384,7 @@ static int find_total(struct table *table, const struct tail *tail, const char *
 			bool has_data_below = tail->last_data && tail->last_data > row;
 			bool is_summary = survey.label == LABEL_SUMMARY;
 			enum finding finding =
-				is_summary && (has_such_rows || tail->first_is_summary)
+				is_summary && (has_such_rows || tail->first_label == LABEL_SUMMARY)
 					? FOUND_ROW
 					: judge_row(table, &survey, &sums, has_data_below);
 			has_such_rows |= is_summary;
@@ -373,14 +395,12 @@ static int find_total(struct table *table, const struct tail *tail, const char *
 		if (sums.row_count == 1)
 			after_first = sums;
 	}
-	if (!status && tail->first_is_total && !doubtful && !*ret_total && sums.row_count > 2) {
+	if (!status && tail->first_may_be_total && !doubtful && !*ret_total && sums.row_count > 2) {
 		const char *at = table->first_row;
 		struct sums others = sums_since(&sums, &after_first);
 		status = split_next(table, &at);
-		doubtful = !status && is_row(table) &&
-					   sums_compare(&others, table, AS_SUMS) >= AGREES_PARTLY
-				   ? table->first_row
-				   : NULL;
+		if (!status && is_row(table) && has_sums_of(&others, table, tail->first_label))
+			doubtful = table->first_row;
 	}
 	return !status && doubtful ? refuse_total(table, doubtful) : status;
 }
@@ -419,7 +439,7 @@ int footer_find(struct table *table)
 	struct tail tail = {0};
 	const char *total = NULL;
 	int status = survey_tail(table, &tail);
-	if (!status && (tail.first_candidate || tail.first_is_total))
+	if (!status && (tail.first_candidate || tail.first_may_be_total))
 		status = find_total(table, &tail, &total);
 	if (!status && !total && tail.notes)
 		status = check_notes(table, &tail);

@@ -67,6 +67,10 @@ SALES = "shop,amount / West,30 / East,10"
         ("title,n / Zoo,2 / Alien: Covenant,", "n --skip-missing", "2.0 / nan"),
         ('k,n,c / z,1,x / y,2,"called / Note: ring back"', "n", "1 / 3"),
         ("k,n,cur / a,1,EUR / b,2,EUR / ,4,EUR", "n", "1 / 3 / 7"),
+        ("k,n / ,4 / a,1 / b,2", "n", "4 / 5 / 7"),
+        ("step,n / ,3 / 0.5,1 / 0.25,2", "n", "3 / 4 / 6"),
+        ("k,n / ,4 / a,0 / b,4", "n", "4 / 4 / 8"),
+        ("g,k,n / a,x,1 / a,y,4 / a,,5 / ,,6", "n", "1 / 5 / 10 / 16"),
         ("n,note / 2,a / 2, / 5,b / 5,", "n", "2 / 4 / 9 / 14"),
         ("k,n / a,1 / Total,1 / , / ,", "n --footer 1", "1"),
         (
@@ -315,11 +319,21 @@ AMBIGUOUS = [
     ("id,n / 1001,1 / #1002 (refund),2", "scan --column n", 3, {"--comments none": "1 / 3"}),
     ("30 / #¡DIV/0! / 5", "sort", 2, {"--missing '#¡DIV/0!'": "5.0 / 30.0 / nan"}),
     ("k,n / a,5 / b,7 / ,12 / VAT,2 / ,14", "scan --column n", 4, {"--footer 3": "5 / 12"}),
+    *(
+        (
+            f"k,n / {label},30 / a,10 / b,20",
+            "scan --column n",
+            2,
+            {"--header-rows 2": "10 / 30", "--footer 0": "30 / 40 / 60"},
+        )
+        for label in ("Total", "", "NULL", "All", "All ages")
+    ),
+    ("year,n / ,30 / 2021,10 / 2024,20", "scan --column n", 2, {"--header-rows 2": "10 / 30"}),
     (
-        "k,n / Total,30 / a,10 / b,20",
+        "g,k,n / a,x,1 / a,y,4 / a,,5 / ,,5",
         "scan --column n",
-        2,
-        {"--header-rows 2": "10 / 30", "--footer 0": "30 / 40 / 60"},
+        4,
+        {"--footer 0": "1 / 5 / 10 / 15"},
     ),
     (
         'k,v,w / a,1.200,"1,50" / b,35,"2,50"',
