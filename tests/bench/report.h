@@ -3,7 +3,7 @@
 
 #include "tests/bench/bench.h"
 
-#define NAME_WIDTH 18
+#define NAME_WIDTH 19
 
 void report_heading(const struct bench *bench);
 

@@ -36,6 +36,7 @@ struct Job {
 	cufftHandle plan;
 	float2 *window;
 	float4 *frames;
+	float4 *padded;
 	double *power_sums;
 } job;
 
@@ -77,6 +78,21 @@ __global__ void scale(float4 *pairs, uint32_t pair_count, float factor)
 		if (uint32_t i = first + n * BLOCK_THREADS; i < pair_count)
 			pairs[i] = {loaded[n].x * factor, loaded[n].y * factor,
 				    loaded[n].z * factor, loaded[n].w * factor};
+}
+
+/* A block takes one row, and leaves alone the zeros after it. */
+__global__ void pad_rows(const float4 *__restrict__ rows, uint32_t row_pairs,
+			 float4 *__restrict__ padded, uint32_t padded_pairs)
+{
+	float4 loaded[LOADS] = {};
+#pragma unroll
+	for (uint32_t n = 0; n < LOADS; n++)
+		if (uint32_t i = threadIdx.x + n * blockDim.x; i < row_pairs)
+			loaded[n] = rows[blockIdx.x * row_pairs + i];
+#pragma unroll
+	for (uint32_t n = 0; n < LOADS; n++)
+		if (uint32_t i = threadIdx.x + n * blockDim.x; i < row_pairs)
+			padded[blockIdx.x * padded_pairs + i] = loaded[n];
 }
 
 /* A block takes LOADS whole frames. */
@@ -188,7 +204,7 @@ void baseline_close()
 
 void release()
 {
-	if (job.work && job.work->rows)
+	if (job.work && (job.work->rows || kernel_op_is_fftn(job.work->spec.op)))
 		cufft_check(cufftDestroy(job.plan), "free the plan");
 	for (void *memory : job.allocations)
 		cuda_check(cudaFree(memory), "free device memory");
@@ -228,8 +244,9 @@ void cub_prepare(const kernel_work &work)
 	cub.items = job.inputs[INPUT_ITEMS];
 	cub.offsets = static_cast<int32_t *>(job.inputs[INPUT_OFFSETS]);
 	cub.positions = static_cast<int32_t *>(job.inputs[INPUT_POSITIONS]);
-	if (work.spec.op == KERNEL_ARGSORT) {
-		cub.sorted_keys = job_alloc<float>(count);
+	cub.values = static_cast<float *>(job.inputs[INPUT_VALUES]);
+	if (kernel_op_is_argsort(work.spec.op)) {
+		cub.sorted_keys = job_alloc<char>(work.input_bytes[INPUT_ITEMS]);
 		cub.first_indices = job_alloc<int64_t>(count);
 		number_items<<<blocks, BLOCK_THREADS, 0, stream>>>(cub.first_indices, count);
 	} else if (work.spec.op == KERNEL_SEGSCAN) {
@@ -260,6 +277,29 @@ void spectrum_prepare(const kernel_work &work)
 	finish();
 }
 
+/* One plan does all the axes. They come first or last, so the other axes are a single batch. */
+void fftn_prepare(const kernel_work &work)
+{
+	const kernel_shapes &shapes = work.shapes;
+	int lengths[MAX_KERNEL_DIMS], rank = int(shapes.axis_count), points = 1;
+	for (int i = 0; i < rank; i++)
+		points *= lengths[i] = int(shapes.whole[shapes.first_axis + i]);
+
+	int batch = int(work.count / points);
+	bool is_strided = shapes.first_axis + shapes.axis_count < shapes.ndim;
+	int *embed = is_strided ? lengths : nullptr;
+	int stride = is_strided ? batch : 1, distance = is_strided ? 1 : points;
+	cufftType type = work.spec.op == KERNEL_RFFTN ? CUFFT_R2C : CUFFT_C2C;
+	cufft_check(cufftPlanMany(&job.plan, rank, lengths, embed, stride, distance, embed, stride,
+				  distance, type, batch),
+		    "plan");
+	cufft_check(cufftSetStream(job.plan, stream), "give the plan its stream");
+	if (work.spec.padding) {
+		job.padded = job_alloc<float4>(work.count / 2);
+		fill(job.padded, 0, work.result_bytes);
+	}
+}
+
 void prepare(const kernel_work *work, size_t result_count)
 {
 	uint64_t bytes = result_count * round_up(work->result_bytes, RESULT_ALIGNMENT_BYTES);
@@ -272,7 +312,9 @@ void prepare(const kernel_work *work, size_t result_count)
 			cufftPlan1d(&job.plan, int(work->spec.length), CUFFT_C2C, int(work->rows)),
 			"plan");
 		cufft_check(cufftSetStream(job.plan, stream), "give the plan its stream");
-	} else if (work->spec.op != KERNEL_INTERVAL) {
+	} else if (kernel_op_is_fftn(work->spec.op)) {
+		fftn_prepare(*work);
+	} else if (!kernel_op_faces_copy(work->spec.op)) {
 		cub_prepare(*work);
 	}
 	if (work->spec.op == KERNEL_SPECTRUM)
@@ -296,6 +338,19 @@ void inverse_launch(const kernel_work &work, void *result)
 		static_cast<float4 *>(result), pair_count, 1.0f / float(work.spec.length));
 }
 
+void fftn_launch(const kernel_work &work, void *result)
+{
+	void *items = job.inputs[INPUT_ITEMS];
+	if (work.spec.padding) {
+		uint32_t padded_pairs = uint32_t(work.spec.length / 2);
+		pad_rows<<<uint32_t(work.shapes.in[0]), blocks_for(padded_pairs, LOADS), 0,
+			   stream>>>(static_cast<float4 *>(items), uint32_t(work.shapes.in[1] / 2),
+				     job.padded, padded_pairs);
+		items = job.padded;
+	}
+	transform(items, result, CUFFT_FORWARD);
+}
+
 void spectrum_launch(const kernel_work &work, void *result)
 {
 	uint32_t frame_count = uint32_t(work.rows);
@@ -312,12 +367,20 @@ void launch(const kernel_work &work, void *result)
 {
 	switch (work.spec.op) {
 	case KERNEL_INTERVAL:
+	case KERNEL_SCAN_ANY:
 		return copy(result, job.inputs[INPUT_ITEMS], work.result_bytes,
 			    cudaMemcpyDeviceToDevice);
 	case KERNEL_FFT:
 		return transform(job.inputs[INPUT_ITEMS], result, CUFFT_FORWARD);
 	case KERNEL_IFFT:
 		return inverse_launch(work, result);
+	case KERNEL_FFTN:
+		return fftn_launch(work, result);
+	case KERNEL_RFFTN:
+		return cufft_check(cufftExecR2C(job.plan,
+						static_cast<cufftReal *>(job.inputs[INPUT_ITEMS]),
+						static_cast<cufftComplex *>(result)),
+				   "transform");
 	case KERNEL_SPECTRUM:
 		return spectrum_launch(work, result);
 	default:

@@ -6,6 +6,7 @@
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_sort.cuh>
 #include <cuda/std/functional>
+#include <thrust/binary_search.h>
 #include <thrust/gather.h>
 #include <thrust/system/cuda/execution_policy.h>
 
@@ -20,12 +21,21 @@ static cudaError_t sort(CubOperands &with, void *result, Count count, cudaStream
 		static_cast<Key *>(result), count, 0, 8 * sizeof(Key), stream);
 }
 
+template <typename Key>
 static cudaError_t argsort(CubOperands &with, void *result, int count, cudaStream_t stream)
 {
 	return cub::DeviceRadixSort::SortPairs(
-		with.scratch, with.scratch_bytes, static_cast<const float *>(with.items),
-		with.sorted_keys, with.first_indices, static_cast<int64_t *>(result), count, 0,
-		8 * sizeof(float), stream);
+		with.scratch, with.scratch_bytes, static_cast<const Key *>(with.items),
+		static_cast<Key *>(with.sorted_keys), with.first_indices,
+		static_cast<int64_t *>(result), count, 0, 8 * sizeof(Key), stream);
+}
+
+static cudaError_t sort_pairs(CubOperands &with, void *result, int count, cudaStream_t stream)
+{
+	return cub::DeviceRadixSort::SortPairs(
+		with.scratch, with.scratch_bytes, static_cast<const uint32_t *>(with.items),
+		static_cast<uint32_t *>(result), with.values, static_cast<float *>(result) + count,
+		count, 0, 8 * sizeof(uint32_t), stream);
 }
 
 template <typename Item>
@@ -62,6 +72,17 @@ static cudaError_t gather(CubOperands &with, void *result, int count, cudaStream
 	return cudaGetLastError();
 }
 
+static cudaError_t search(CubOperands &with, void *result, int count, int sorted_count,
+			  cudaStream_t stream)
+{
+	const float *sorted = static_cast<const float *>(with.items);
+	if (with.scratch)
+		thrust::lower_bound(thrust::cuda::par_nosync.on(stream), sorted,
+				    sorted + sorted_count, with.values, with.values + count,
+				    static_cast<int64_t *>(result));
+	return cudaGetLastError();
+}
+
 cudaError_t cub_launch(const kernel_work &work, CubOperands &operands, void *result,
 		       cudaStream_t stream)
 {
@@ -77,7 +98,13 @@ cudaError_t cub_launch(const kernel_work &work, CubOperands &operands, void *res
 	case KERNEL_SORT_U64:
 		return sort<uint64_t>(operands, result, count, stream);
 	case KERNEL_ARGSORT:
-		return argsort(operands, result, count, stream);
+		return argsort<float>(operands, result, count, stream);
+	case KERNEL_ARGSORT_F64:
+		return argsort<double>(operands, result, count, stream);
+	case KERNEL_ARGSORT_I64:
+		return argsort<int64_t>(operands, result, count, stream);
+	case KERNEL_SORT_PAIRS:
+		return sort_pairs(operands, result, count, stream);
 	case KERNEL_SCAN_I32:
 		return scan<int32_t>(operands, result, count, stream);
 	case KERNEL_SCAN_F32:
@@ -88,6 +115,9 @@ cudaError_t cub_launch(const kernel_work &work, CubOperands &operands, void *res
 		return segmented_sort(operands, result, count, int(work.segment_count), stream);
 	case KERNEL_GATHER:
 		return gather(operands, result, count, stream);
+	case KERNEL_SEARCH:
+		return search(operands, result, count, int(kernel_work_sorted_count(&work)),
+			      stream);
 	default:
 		return cudaErrorInvalidValue;
 	}

@@ -9,9 +9,10 @@ struct CubOperands {
 	const void *items;
 	const int32_t *offsets;
 	const int32_t *positions;
+	const float *values;
 	int32_t *segment_keys;  /* a segmented scan's: the number of each item's segment */
 	int64_t *first_indices; /* an argsort's: 0, 1, 2 and so on */
-	float *sorted_keys;     /* an argsort's: room for them */
+	void *sorted_keys;      /* an argsort's: room for them */
 	void *scratch;
 	size_t scratch_bytes;
 };

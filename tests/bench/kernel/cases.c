@@ -22,9 +22,23 @@ const struct kernel_case kernel_cases[] = {
 		{"Zipf", KERNEL_SORT_U32, ZIPF, .log2_count = 28}}},
 	{"kernel-argsort", .must = 1.1, .goal = 1.8, .parts = {
 		{"normal f32", KERNEL_ARGSORT, NORMAL_FLOATS, .log2_count = 27}}},
+	{"kernel-argsort-wide", .must = 1.4, .goal = 2.5, .parts = {
+		{"normal f64", KERNEL_ARGSORT_F64, NORMAL_DOUBLES, .log2_count = 26},
+		{"uniform i64", KERNEL_ARGSORT_I64, RANDOM_BITS, .log2_count = 26}}},
+	{"kernel-sort-pairs", .must = 1.0, .goal = 1.5, .parts = {
+		{"u32 with f32", KERNEL_SORT_PAIRS, RANDOM_BITS, .log2_count = 26}}},
 	{"kernel-scan", .must = 1.07, .goal = 1.25, .parts = {
 		{"i32", KERNEL_SCAN_I32, RANDOM_BITS, .log2_count = 28},
 		{"f32", KERNEL_SCAN_F32, WHOLE_FLOATS, .log2_count = 28}}},
+	{"kernel-scan-any", .must = 0.6, .goal = 0.9, .parts = {
+		{"reverse", KERNEL_SCAN_ANY, RANDOM_BITS, .log2_count = 28, .scan = SCAN_REVERSE},
+		{"maximum", KERNEL_SCAN_ANY, RANDOM_BITS, .log2_count = 28, .scan = SCAN_MAXIMUM},
+		{"initial value", KERNEL_SCAN_ANY, RANDOM_BITS, .log2_count = 28, .scan = SCAN_INITIAL},
+		{"stream", KERNEL_SCAN_ANY, RANDOM_BITS, .log2_count = 28, .scan = SCAN_STREAM},
+		{"rows of 8", KERNEL_SCAN_ANY, RANDOM_BITS, .log2_count = 28, .length = 8},
+		{"rows of 1024", KERNEL_SCAN_ANY, RANDOM_BITS, .log2_count = 28, .length = 1024},
+		{"first axis", KERNEL_SCAN_ANY, RANDOM_BITS, .log2_count = 28, .layout = FIRST_OF_TWO},
+		{"middle axis", KERNEL_SCAN_ANY, RANDOM_BITS, .log2_count = 28, .layout = MIDDLE_OF_THREE}}},
 	{"kernel-segscan", .must = 1.2, .goal = 1.8, .parts = {
 		{"length 8", KERNEL_SEGSCAN, RANDOM_BITS, .log2_count = 28, .length = 8},
 		{"length 1000", KERNEL_SEGSCAN, RANDOM_BITS, .log2_count = 28, .length = 1000},
@@ -33,9 +47,12 @@ const struct kernel_case kernel_cases[] = {
 		{"length 8", KERNEL_SEGSORT, NORMAL_FLOATS, .log2_count = 26, .length = 8},
 		{"length 1000", KERNEL_SEGSORT, NORMAL_FLOATS, .log2_count = 26, .length = 1000},
 		{"power law", KERNEL_SEGSORT, NORMAL_FLOATS, .log2_count = 26, .length = POWER_LAW}}},
-	{"kernel-gather", .must = 0.95, .goal = 1.4, .parts = {
+	{"kernel-gather", .must = 1.7, .goal = 2.5, .parts = {
 		{"random indices", KERNEL_GATHER, RANDOM_BITS, .log2_count = 28}}},
-	{"kernel-interval", .must = 0.5, .goal = 0.85, .parts = {
+	{"kernel-searchsorted", .must = 1.5, .goal = 5, .parts = {
+		{"among as many", KERNEL_SEARCH, RISING_NORMAL_FLOATS, .log2_count = 26},
+		{"among 1000", KERNEL_SEARCH, RISING_NORMAL_FLOATS, .log2_count = 26, .length = 1000}}},
+	{"kernel-interval", .must = 0.7, .goal = 0.9, .parts = {
 		{"length 64", KERNEL_INTERVAL, RANDOM_BITS, .log2_count = 28, .length = 64},
 		{"length 1000", KERNEL_INTERVAL, RANDOM_BITS, .log2_count = 28, .length = 1000},
 		{"power law", KERNEL_INTERVAL, RANDOM_BITS, .log2_count = 28, .length = POWER_LAW}}},
@@ -49,6 +66,12 @@ const struct kernel_case kernel_cases[] = {
 		{"length 1024", KERNEL_IFFT, UNIFORM_COMPLEX, .log2_count = 27, .length = 1024},
 		{"length 4096", KERNEL_IFFT, UNIFORM_COMPLEX, .log2_count = 27, .length = 4096},
 		{"length 1000", KERNEL_IFFT, UNIFORM_COMPLEX, .log2_count = 27, .length = 1000}}},
+	{"kernel-fftn", .must = 0.95, .goal = 1.3, .parts = {
+		{"2-D", KERNEL_FFTN, UNIFORM_COMPLEX, .log2_count = 26, .layout = BOTH_OF_TWO},
+		{"3-D", KERNEL_FFTN, UNIFORM_COMPLEX, .log2_count = 26, .layout = ALL_OF_THREE},
+		{"first axis", KERNEL_FFTN, UNIFORM_COMPLEX, .log2_count = 26, .layout = FIRST_OF_TWO},
+		{"real 2-D", KERNEL_RFFTN, UNIFORM_COMPLEX, .log2_count = 26, .layout = BOTH_OF_TWO},
+		{"padded rows", KERNEL_FFTN, UNIFORM_COMPLEX, .log2_count = 26, .length = 1024, .padding = 24}}},
 	{"kernel-spectrum", .must = 1.5, .goal = 4, .parts = {
 		{"size 1024", KERNEL_SPECTRUM, RANDOM_BITS, .log2_count = 28, .length = 1024}}},
 	{"kernel-sweep", .must = 0.9, .goal = 1, .sweeps = true, .parts = {

@@ -3,7 +3,7 @@
 
 #include "tests/bench/kernel/rig.h"
 
-#define MAX_KERNEL_PARTS 6
+#define MAX_KERNEL_PARTS 8
 
 struct kernel_case {
 	const char *name;

@@ -9,6 +9,7 @@
 #include "proto/base/base.h"
 #include "tests/bench/alloc.h"
 #include "tests/bench/kernel/random_items.h"
+#include "tests/bench/kernel/weighted_total.h"
 #include "tests/bench/parallel.h"
 #include "tests/bench/reference.h"
 
@@ -98,22 +99,99 @@ static uint64_t sorted_hash(const struct pass *pass, uint64_t segment, uint64_t 
 	return sum;
 }
 
+/* The input's key at an index, as a number that has the key's order. */
+HOT_INLINE uint64_t input_key_rank(const struct kernel_work *work, uint64_t i)
+{
+	const uint64_t seed = work->seed, sign = (uint64_t)1 << 63;
+	if (work->spec.op == KERNEL_SORT_PAIRS)
+		return random_at(seed, i);
+	if (work->spec.op == KERNEL_ARGSORT_I64)
+		return ((uint64_t)random_at(seed, 2 * i + 1) << 32 | random_at(seed, 2 * i)) ^ sign;
+
+	union {
+		double value;
+		uint64_t bits;
+	} key = {normal_double_at(seed, i)};
+	if (work->spec.op == KERNEL_ARGSORT)
+		key.value = (float)key.value;
+	return key.bits ^ (-(key.bits >> 63) | sign);
+}
+
+/* Where an item of the result came from. In a sort of pairs, its value tells. */
+HOT_INLINE uint64_t source_index(const struct kernel_work *work, const void *result, uint64_t i)
+{
+	if (work->spec.op == KERNEL_SORT_PAIRS)
+		return ((const uint32_t *)result)[work->count + i] - FIRST_VALUE_BITS;
+	return ((const uint64_t *)result)[i];
+}
+
 /* Pairs of key and index that rise strictly are all different, so the indices are a permutation. */
-static uint64_t argsort_faults(const struct pass *pass, uint64_t segment, uint64_t first,
-			       uint64_t end)
+static uint64_t order_faults(const struct pass *pass, uint64_t segment, uint64_t first,
+			     uint64_t end)
 {
 	(void)segment;
 	const struct kernel_work *work = pass->answer->work;
-	const uint64_t *indices = pass->data;
-	float last = first ? normal_float_at(work->seed, indices[first - 1]) : -INFINITY;
-	uint64_t faults = 0;
+	uint64_t last_index = first ? source_index(work, pass->data, first - 1) : 0;
+	uint64_t last_key = input_key_rank(work, last_index), faults = 0;
 
 	for (uint64_t i = first; i < end; i++) {
-		float key = normal_float_at(work->seed, indices[i]);
-		bool passes_last = i == 0 || indices[i] > indices[i - 1];
-		faults +=
-			(indices[i] >= work->count) + (key < last) + ((key == last) & !passes_last);
-		last = key;
+		uint64_t index = source_index(work, pass->data, i),
+			 key = input_key_rank(work, index);
+		bool rises = (key > last_key) | ((key == last_key) & (index > last_index));
+		faults += (index >= work->count) + (i > 0 && !rises);
+		if (work->spec.op == KERNEL_SORT_PAIRS)
+			faults += ((const uint32_t *)pass->data)[i] != key;
+		last_index = index;
+		last_key = key;
+	}
+	return faults;
+}
+
+static uint64_t search_faults(const struct pass *pass, uint64_t segment, uint64_t first,
+			      uint64_t end)
+{
+	(void)segment;
+	const struct kernel_work *work = pass->answer->work;
+	const uint64_t *places = pass->data;
+	uint64_t seed = work->seed, count = kernel_work_sorted_count(work), faults = 0;
+
+	for (uint64_t i = first; i < end; i++) {
+		float value = kernel_work_sought(work, i);
+		uint64_t place = places[i];
+		faults += place > count ||
+			  (place > 0 && rising_normal_float_at(seed, place - 1, count) >= value) ||
+			  (place < count && rising_normal_float_at(seed, place, count) < value);
+	}
+	return faults;
+}
+
+/* Each result must follow from its own item and the result before it in its line. */
+static uint64_t any_scan_faults(const struct pass *pass, uint64_t segment, uint64_t first,
+				uint64_t end)
+{
+	(void)segment;
+	const struct kernel_work *work = pass->answer->work;
+	const struct kernel_shapes *shapes = &work->shapes;
+	const enum scan_option option = work->spec.scan;
+	const int32_t *totals = pass->data;
+	int32_t start = option == SCAN_INITIAL || option == SCAN_STREAM ? SCAN_START : 0;
+	if (option == SCAN_MAXIMUM)
+		start = INT32_MIN;
+
+	uint64_t stride = 1, faults = 0;
+	for (unsigned axis = shapes->first_axis + 1; axis < shapes->ndim; axis++)
+		stride *= shapes->whole[axis];
+	uint64_t position_bits = (shapes->whole[shapes->first_axis] - 1) * stride;
+	uint64_t first_position = option == SCAN_REVERSE ? position_bits : 0;
+	uint64_t step = option == SCAN_REVERSE ? -stride : stride;
+
+	for (uint64_t i = first; i < end; i++) {
+		int32_t before = (i & position_bits) == first_position ? start : totals[i - step];
+		int32_t item = (int32_t)random_at(work->seed, i);
+		int32_t sum = (int32_t)((uint32_t)before + (uint32_t)item);
+		faults += totals[i] != (option != SCAN_MAXIMUM ? sum
+					: item > before        ? item
+							       : before);
 	}
 	return faults;
 }
@@ -195,11 +273,8 @@ static void row_sums_make(struct answer *answer, const void *items)
 
 	assert(length > 0);
 	answer->bin_weights = alloc_or_exit(length * sizeof *answer->bin_weights);
-	for (uint64_t k = 0; k < length; k++) {
-		/* None is near 0, which would hide its bin. */
-		float drawn = uniform_float_at(~work->seed, k);
-		weights[k] = answer->bin_weights[k] = (drawn + copysignf(1, drawn)) / 2;
-	}
+	for (uint64_t k = 0; k < length; k++)
+		weights[k] = answer->bin_weights[k] = bin_weight_at(~work->seed, k);
 	reference_fft(weights, 1, length, transformed);
 	for (uint64_t i = 0; i < length && work->spec.op == KERNEL_IFFT; i++)
 		transformed[i] = conjf(transformed[i]) / (float)length;
@@ -224,6 +299,18 @@ static uint64_t row_faults(const void *context, uint64_t first, uint64_t end)
 		faults += !(cabs(sum - answer->row_sums[row]) <= TOLERANCE * norm);
 	}
 	return faults;
+}
+
+/* Among 2^26 bins, this notices an error of about a fifth of one typical bin. */
+static bool weighted_total_matches(const struct answer *answer, const float complex *bins)
+{
+	/* Each float of an item has a mean square of 1/3. */
+	const struct kernel_work *work = answer->work;
+	double energy = (double)work->input_bytes[INPUT_ITEMS] / sizeof(float) / 3;
+	for (unsigned i = 0; i < work->shapes.axis_count; i++)
+		energy *= (double)work->shapes.whole[work->shapes.first_axis + i];
+	return cabs(weighted_total_of_bins(work, bins) - answer->weighted_total) <=
+	       TOLERANCE * sqrt(energy);
 }
 
 static uint64_t frames_add_power(const void *context, uint64_t first, uint64_t end)
@@ -295,6 +382,10 @@ void answer_init(struct answer *answer, const struct kernel_work *work, const vo
 	case KERNEL_IFFT:
 		row_sums_make(answer, items);
 		break;
+	case KERNEL_FFTN:
+	case KERNEL_RFFTN:
+		answer->weighted_total = weighted_total_expected(work, items);
+		break;
 	case KERNEL_SPECTRUM:
 		mean_power_make(answer, items);
 		break;
@@ -326,8 +417,20 @@ bool answer_matches(const struct answer *answer, const void *result)
 		return sum_over_rows(row_faults, pass) == 0;
 	case KERNEL_SPECTRUM:
 		return power_matches(answer, result);
+	case KERNEL_FFTN:
+	case KERNEL_RFFTN:
+		return weighted_total_matches(answer, result);
 	case KERNEL_ARGSORT:
-		pass.visit = argsort_faults;
+	case KERNEL_ARGSORT_F64:
+	case KERNEL_ARGSORT_I64:
+	case KERNEL_SORT_PAIRS:
+		pass.visit = order_faults;
+		break;
+	case KERNEL_SEARCH:
+		pass.visit = search_faults;
+		break;
+	case KERNEL_SCAN_ANY:
+		pass.visit = any_scan_faults;
 		break;
 	case KERNEL_SCAN_I32:
 	case KERNEL_SEGSCAN:

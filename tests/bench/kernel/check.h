@@ -9,10 +9,11 @@
 /* What a right result must agree with. */
 struct answer {
 	const struct kernel_work *work;
-	uint64_t keys_hash;       /* a sort's; does not depend on the order within a segment */
-	float *bin_weights;       /* a transform's: random, one for each bin */
-	double complex *row_sums; /* a transform's: each row's bins times those weights */
-	double *mean_power;       /* a spectrum's */
+	uint64_t keys_hash;            /* a sort's; does not depend on the order within a segment */
+	float *bin_weights;            /* a transform's: random, one for each bin */
+	double complex *row_sums;      /* a transform's: each row's bins times those weights */
+	double *mean_power;            /* a spectrum's */
+	double complex weighted_total; /* that of a transform with a layout */
 };
 
 /* `items` holds the work's INPUT_ITEMS, and is not needed afterwards. */

@@ -2,6 +2,7 @@
 #include "tests/bench/kernel/griddle_side.h"
 
 #include <assert.h>
+#include <err.h>
 
 static const struct job_form {
 	enum griddle_op op;
@@ -11,20 +12,29 @@ static const struct job_form {
 	[KERNEL_SORT_F32] = {GRIDDLE_SORT, GRIDDLE_FLOAT32, GRIDDLE_FLOAT32},
 	[KERNEL_SORT_U64] = {GRIDDLE_SORT, GRIDDLE_UINT64, GRIDDLE_UINT64},
 	[KERNEL_ARGSORT] = {GRIDDLE_ARGSORT, GRIDDLE_FLOAT32, GRIDDLE_INT64},
+	[KERNEL_ARGSORT_F64] = {GRIDDLE_ARGSORT, GRIDDLE_FLOAT64, GRIDDLE_INT64},
+	[KERNEL_ARGSORT_I64] = {GRIDDLE_ARGSORT, GRIDDLE_INT64, GRIDDLE_INT64},
+	[KERNEL_SORT_PAIRS] = {GRIDDLE_SORT, GRIDDLE_UINT32, GRIDDLE_UINT32},
 	[KERNEL_SCAN_I32] = {GRIDDLE_SCAN, GRIDDLE_INT32, GRIDDLE_INT32},
 	[KERNEL_SCAN_F32] = {GRIDDLE_SCAN, GRIDDLE_FLOAT32, GRIDDLE_FLOAT32},
+	[KERNEL_SCAN_ANY] = {GRIDDLE_SCAN, GRIDDLE_INT32, GRIDDLE_INT32},
 	[KERNEL_SEGSCAN] = {GRIDDLE_SCAN, GRIDDLE_INT32, GRIDDLE_INT32},
 	[KERNEL_SEGSORT] = {GRIDDLE_SORT, GRIDDLE_FLOAT32, GRIDDLE_FLOAT32},
 	[KERNEL_GATHER] = {GRIDDLE_GATHER, GRIDDLE_UINT32, GRIDDLE_UINT32},
 	[KERNEL_INTERVAL] = {GRIDDLE_INTERVAL_GATHER, GRIDDLE_UINT32, GRIDDLE_UINT32},
+	[KERNEL_SEARCH] = {GRIDDLE_SEARCHSORTED, GRIDDLE_FLOAT32, GRIDDLE_INT64},
 	[KERNEL_FFT] = {GRIDDLE_FFT, GRIDDLE_COMPLEX64, GRIDDLE_COMPLEX64},
 	[KERNEL_IFFT] = {GRIDDLE_IFFT, GRIDDLE_COMPLEX64, GRIDDLE_COMPLEX64},
+	[KERNEL_FFTN] = {GRIDDLE_FFT, GRIDDLE_COMPLEX64, GRIDDLE_COMPLEX64},
+	[KERNEL_RFFTN] = {GRIDDLE_RFFT, GRIDDLE_FLOAT32, GRIDDLE_COMPLEX64},
 	[KERNEL_SPECTRUM] = {GRIDDLE_SPECTRUM, GRIDDLE_INT16, GRIDDLE_FLOAT32},
 };
 
 void griddle_side_upload(struct griddle_side *side, enum kernel_input input, const void *data)
 {
-	uint32_t dtype = input == INPUT_ITEMS ? forms[side->work->spec.op].in : GRIDDLE_INT32;
+	uint32_t dtype = input == INPUT_ITEMS    ? forms[side->work->spec.op].in
+			 : input == INPUT_VALUES ? GRIDDLE_FLOAT32
+						 : GRIDDLE_INT32;
 	uint64_t count = side->work->input_bytes[input] / griddle_dtype_bytes(dtype);
 	side->inputs[input] = resident_copy(side->conn, dtype, count, data);
 }
@@ -52,17 +62,78 @@ static void spoil(struct griddle_conn *conn, struct griddle_operand whole)
 void griddle_side_prepare(struct griddle_side *side, size_t result_count)
 {
 	uint32_t dtype = forms[side->work->spec.op].out;
-	uint64_t count = side->work->result_bytes / griddle_dtype_bytes(dtype);
+	bool has_pairs = side->work->spec.op == KERNEL_SORT_PAIRS;
+	uint64_t count = has_pairs ? side->work->count
+				   : side->work->result_bytes / griddle_dtype_bytes(dtype);
 
 	assert(result_count <= MAX_RESULTS);
 	side->result_count = result_count;
 	for (size_t i = 0; i < result_count; i++) {
 		side->results[i] = resident_new(side->conn, dtype, count);
+		/* A new array holds zeros, which are none of the values. */
+		if (has_pairs)
+			side->moved_values[i] = resident_new(side->conn, GRIDDLE_FLOAT32, count);
 		if (i == 0)
 			spoil(side->conn, side->results[0]);
 		else
 			device_copy(side->conn, side->results[0], side->results[i]);
 	}
+}
+
+static void layout_apply(struct griddle_job *job, const struct kernel_shapes *shapes)
+{
+	job->in.count = job->out.count = 0;
+	job->in.ndim = job->out.ndim = shapes->ndim;
+	job->in.shape = shapes->in;
+	job->out.shape = shapes->out;
+	job->axis_count = shapes->axis_count;
+	for (unsigned i = 0; i < shapes->axis_count; i++) {
+		job->axes[i] = (int32_t)(shapes->first_axis + i);
+		if (job->op != GRIDDLE_SCAN)
+			job->fft_size[i] = shapes->whole[job->axes[i]];
+	}
+}
+
+/* The timed job is a stream's second, so that it has a total to continue from. */
+static struct sample streamed_scan_run(struct griddle_conn *conn, struct griddle_job job,
+				       struct griddle_operand start)
+{
+	struct griddle_error error;
+	if (griddle_stream_new(conn, &job.stream, &error) < 0)
+		errx(EXIT_FAILURE, "cannot make a stream: %s", error.message);
+
+	int32_t total;
+	struct griddle_job opening = job;
+	opening.in = opening.out = start;
+	opening.out.data = &total;
+	job_run(conn, &opening);
+	struct sample sample = job_run(conn, &job);
+	griddle_stream_free(job.stream);
+	return sample;
+}
+
+static struct sample scan_run(const struct griddle_side *side, struct griddle_job job)
+{
+	static const int32_t start_value = SCAN_START;
+	const struct griddle_operand start = {
+		.data = &start_value, .dtype = GRIDDLE_INT32, .count = 1};
+
+	switch (side->work->spec.scan) {
+	case SCAN_PLAIN:
+		break;
+	case SCAN_REVERSE:
+		job.flags |= GRIDDLE_REVERSE;
+		break;
+	case SCAN_MAXIMUM:
+		job.scan_op = GRIDDLE_MAX;
+		break;
+	case SCAN_INITIAL:
+		job.initial = start;
+		break;
+	case SCAN_STREAM:
+		return streamed_scan_run(side->conn, job, start);
+	}
+	return job_run(side->conn, &job);
 }
 
 struct sample griddle_side_run(const struct griddle_side *side, size_t result)
@@ -72,13 +143,17 @@ struct sample griddle_side_run(const struct griddle_side *side, size_t result)
 	struct griddle_job job = {
 		.size = sizeof job,
 		.op = forms[work->spec.op].op,
-		.flags = work->rows ? GRIDDLE_WAIT_FOR_PLAN : 0,
+		.flags = work->rows || kernel_op_is_fftn(work->spec.op) ? GRIDDLE_WAIT_FOR_PLAN : 0,
 		.in = side->inputs[INPUT_ITEMS],
 		.out = side->results[result],
 		.segments = side->inputs[INPUT_OFFSETS],
+		.values = side->inputs[INPUT_VALUES],
+		.values_out = side->moved_values[result],
 	};
 
-	if (job.op == GRIDDLE_GATHER) {
+	if (work->shapes.ndim > 1) {
+		layout_apply(&job, &work->shapes);
+	} else if (job.op == GRIDDLE_GATHER) {
 		job.indices = side->inputs[INPUT_POSITIONS];
 	} else if (job.op == GRIDDLE_INTERVAL_GATHER) {
 		job.from = side->inputs[INPUT_POSITIONS];
@@ -91,13 +166,23 @@ struct sample griddle_side_run(const struct griddle_side *side, size_t result)
 		job.in.ndim = job.out.ndim = COUNT_OF(shape);
 		job.in.shape = job.out.shape = shape;
 	}
-	return job_run(side->conn, &job);
+	return job.op == GRIDDLE_SCAN ? scan_run(side, job) : job_run(side->conn, &job);
+}
+
+void griddle_side_download(const struct griddle_side *side, size_t result, void *ret_data)
+{
+	resident_read(side->conn, side->results[result], ret_data);
+	if (side->moved_values[result].array)
+		resident_read(side->conn, side->moved_values[result],
+			      (uint32_t *)ret_data + side->work->count);
 }
 
 void griddle_side_done(struct griddle_side *side)
 {
 	for (enum kernel_input input = 0; input < INPUT_COUNT; input++)
 		griddle_array_free(side->inputs[input].array);
-	for (size_t i = 0; i < side->result_count; i++)
+	for (size_t i = 0; i < side->result_count; i++) {
 		griddle_array_free(side->results[i].array);
+		griddle_array_free(side->moved_values[i].array);
+	}
 }

@@ -11,6 +11,7 @@ struct griddle_side {
 	const struct kernel_work *work;
 	struct griddle_operand inputs[INPUT_COUNT];
 	struct griddle_operand results[MAX_RESULTS];
+	struct griddle_operand moved_values[MAX_RESULTS]; /* those of a sort of pairs */
 	size_t result_count;
 };
 
@@ -20,6 +21,8 @@ void griddle_side_upload(struct griddle_side *side, enum kernel_input input, con
 void griddle_side_prepare(struct griddle_side *side, size_t result_count);
 
 struct sample griddle_side_run(const struct griddle_side *side, size_t result);
+
+void griddle_side_download(const struct griddle_side *side, size_t result, void *ret_data);
 
 /* Frees the arrays. */
 void griddle_side_done(struct griddle_side *side);

@@ -104,7 +104,7 @@ static struct kernel_times griddle_measure(const struct rig *rig, struct griddle
 		walls_ns[i] = sample.wall_ns;
 	}
 	for (size_t i = 0; i < repeats.timed; i++) {
-		resident_read(side->conn, side->results[1 + i], rig->host);
+		griddle_side_download(side, 1 + i, rig->host);
 		result_check(rig, answer, "Griddle");
 	}
 	if (rig->bench->cpu)
@@ -125,9 +125,8 @@ static uint64_t baseline_measure(const struct rig *rig, const struct answer *ans
 	for (size_t i = 0; i < repeats.timed; i++)
 		times_ns[i] = baseline->run_ns(1 + i);
 
-	/* One result shows that the calls do the work. An interval gather's baseline only copies.
-	 */
-	if (answer->work->spec.op != KERNEL_INTERVAL) {
+	/* One result shows that the calls do the work. */
+	if (!kernel_op_faces_copy(answer->work->spec.op)) {
 		baseline->download(repeats.timed);
 		result_check(rig, answer, "the baseline");
 	}
@@ -157,6 +156,7 @@ struct kernel_times rig_measure(const struct rig *rig, struct kernel_spec spec)
 	kernel_work_init(&work, spec, rig->bench->seed);
 	input_upload(rig, &side, INPUT_OFFSETS);
 	input_upload(rig, &side, INPUT_POSITIONS);
+	input_upload(rig, &side, INPUT_VALUES);
 	input_upload(rig, &side, INPUT_ITEMS);
 	answer_init(&answer, &work, rig->host);
 

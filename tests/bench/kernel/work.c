@@ -3,6 +3,7 @@
 
 #include <assert.h>
 #include <math.h>
+#include <string.h>
 
 #include "proto/base/base.h"
 #include "tests/bench/alloc.h"
@@ -20,12 +21,16 @@ static bool is_transform(enum kernel_op op)
 
 static uint64_t item_bytes(enum kernel_op op)
 {
-	return op == KERNEL_SORT_U64 || is_transform(op) ? 8 : 4;
+	bool has_wide_keys =
+		op == KERNEL_SORT_U64 || op == KERNEL_ARGSORT_F64 || op == KERNEL_ARGSORT_I64;
+	return has_wide_keys || is_transform(op) || op == KERNEL_FFTN ? 8 : 4;
 }
 
 static uint64_t result_item_bytes(enum kernel_op op)
 {
-	return op == KERNEL_ARGSORT ? sizeof(int64_t) : item_bytes(op);
+	bool widens = op == KERNEL_ARGSORT || op == KERNEL_SORT_PAIRS || op == KERNEL_SEARCH ||
+		      op == KERNEL_RFFTN;
+	return widens ? 8 : item_bytes(op);
 }
 
 uint64_t kernel_spec_host_bytes(const struct kernel_spec *spec)
@@ -51,10 +56,40 @@ static void offsets_make(struct kernel_work *work, uint64_t length)
 	}
 }
 
+static struct kernel_shapes shapes_of(const struct kernel_spec *spec)
+{
+	static const struct kernel_shapes axes[] = {
+		[ROWS] = {.ndim = 1, .first_axis = 0, .axis_count = 1},
+		[FIRST_OF_TWO] = {.ndim = 2, .first_axis = 0, .axis_count = 1},
+		[MIDDLE_OF_THREE] = {.ndim = 3, .first_axis = 1, .axis_count = 1},
+		[BOTH_OF_TWO] = {.ndim = 2, .first_axis = 0, .axis_count = 2},
+		[ALL_OF_THREE] = {.ndim = 3, .first_axis = 0, .axis_count = 3},
+	};
+	struct kernel_shapes shapes = axes[spec->layout];
+
+	for (unsigned axis = 0; axis < shapes.ndim; axis++)
+		shapes.whole[axis] = (uint64_t)1 << (spec->log2_count + axis) / shapes.ndim;
+	if (spec->length) {
+		shapes.whole[0] /= spec->length;
+		shapes.whole[1] = spec->length;
+		shapes.ndim = 2;
+		shapes.first_axis = 1;
+	}
+
+	unsigned last = shapes.ndim - 1;
+	memcpy(shapes.in, shapes.whole, sizeof shapes.in);
+	memcpy(shapes.out, shapes.whole, sizeof shapes.out);
+	shapes.in[last] -= spec->padding;
+	if (spec->op == KERNEL_RFFTN)
+		shapes.out[last] = shapes.whole[last] / 2 + 1;
+	return shapes;
+}
+
 void kernel_work_init(struct kernel_work *work, struct kernel_spec spec, uint64_t seed)
 {
 	bool has_rows = is_transform(spec.op) || spec.op == KERNEL_SPECTRUM;
-	bool has_segments = spec.length && !has_rows;
+	bool has_segments = spec.op == KERNEL_SEGSCAN || spec.op == KERNEL_SEGSORT ||
+			    spec.op == KERNEL_INTERVAL;
 
 	*work = (struct kernel_work){spec, seed, .count = (uint64_t)1 << spec.log2_count};
 	if (has_rows) {
@@ -65,15 +100,27 @@ void kernel_work_init(struct kernel_work *work, struct kernel_spec spec, uint64_
 	offsets_make(work, has_segments ? spec.length : work->count);
 	normal_quantiles_prepare();
 
-	work->input_bytes[INPUT_ITEMS] = work->count * item_bytes(spec.op);
+	uint64_t in_count = spec.op == KERNEL_SEARCH ? kernel_work_sorted_count(work) : work->count;
+	uint64_t out_count = spec.op == KERNEL_SPECTRUM ? spec.length : work->count;
+	if (spec.op == KERNEL_SCAN_ANY || kernel_op_is_fftn(spec.op)) {
+		work->shapes = shapes_of(&spec);
+		in_count = out_count = 1;
+		for (unsigned axis = 0; axis < work->shapes.ndim; axis++) {
+			in_count *= work->shapes.in[axis];
+			out_count *= work->shapes.out[axis];
+		}
+	}
+
+	work->input_bytes[INPUT_ITEMS] = in_count * item_bytes(spec.op);
 	if (has_segments)
 		work->input_bytes[INPUT_OFFSETS] = (work->segment_count + 1) * sizeof(int32_t);
 	if (spec.op == KERNEL_GATHER)
 		work->input_bytes[INPUT_POSITIONS] = work->count * sizeof(int32_t);
 	if (spec.op == KERNEL_INTERVAL)
 		work->input_bytes[INPUT_POSITIONS] = work->segment_count * sizeof(int32_t);
-	work->result_bytes = (spec.op == KERNEL_SPECTRUM ? spec.length : work->count) *
-			     result_item_bytes(spec.op);
+	if (spec.op == KERNEL_SORT_PAIRS || spec.op == KERNEL_SEARCH)
+		work->input_bytes[INPUT_VALUES] = work->count * sizeof(float);
+	work->result_bytes = out_count * result_item_bytes(spec.op);
 }
 
 void kernel_work_done(struct kernel_work *work)
@@ -118,6 +165,14 @@ static uint64_t items_fill(const void *context, uint64_t first, uint64_t end)
 		case NORMAL_FLOATS:
 			floats[i] = normal_float_at(seed, i);
 			break;
+		case NORMAL_DOUBLES:
+			if (i % 2 == 0)
+				((double *)filling->data)[i / 2] = normal_double_at(seed, i / 2);
+			break;
+		case RISING_NORMAL_FLOATS:
+			floats[i] = rising_normal_float_at(seed, i,
+							   kernel_work_sorted_count(filling->work));
+			break;
 		case WHOLE_FLOATS:
 			floats[i] = whole_float_at(seed, i);
 			break;
@@ -147,16 +202,37 @@ static uint64_t positions_fill(const void *context, uint64_t first, uint64_t end
 	return 0;
 }
 
+float kernel_work_sought(const struct kernel_work *work, uint64_t i)
+{
+	return normal_float_at(~work->seed, i);
+}
+
+static uint64_t values_fill(const void *context, uint64_t first, uint64_t end)
+{
+	const struct filling *filling = context;
+	for (uint64_t i = first; i < end; i++) {
+		if (filling->work->spec.op == KERNEL_SEARCH)
+			((float *)filling->data)[i] = kernel_work_sought(filling->work, i);
+		else
+			((uint32_t *)filling->data)[i] = FIRST_VALUE_BITS + (uint32_t)i;
+	}
+	return 0;
+}
+
 void kernel_work_fill(const struct kernel_work *work, enum kernel_input input, void *ret_data)
 {
+	static uint64_t (*const fills[])(const void *, uint64_t, uint64_t) = {
+		[INPUT_ITEMS] = items_fill,
+		[INPUT_POSITIONS] = positions_fill,
+		[INPUT_VALUES] = values_fill,
+	};
 	uint64_t bytes = work->input_bytes[input];
 
 	if (input == INPUT_OFFSETS)
 		parallel_copy(ret_data, work->offsets, bytes);
 	else
 		parallel_sum_in_shares(bytes / sizeof(uint32_t), LEAST_ITEMS_PER_THREAD,
-				       input == INPUT_ITEMS ? items_fill : positions_fill,
-				       &(struct filling){work, ret_data});
+				       fills[input], &(struct filling){work, ret_data});
 }
 
 uint64_t kernel_work_least_traffic_bytes(const struct kernel_work *work)
