@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from socket import AF_UNIX
@@ -84,11 +84,14 @@ def medians_s(numpy: Contender, others: list[Contender], problem: Problem) -> li
 
 
 @contextmanager
-def private_daemon(tree: Path, backend: str) -> Iterator[Path]:
+def private_daemon(tree: Path, backend: str, settings: Sequence[str] = ()) -> Iterator[Path]:
     """Yields its socket at once, so that it warms up while the other libraries load."""
     with tempfile.TemporaryDirectory(prefix="griddle-sweep-") as folder:
         socket = Path(folder, "griddled.sock")
         options = ["--socket", str(socket), "--backend", backend, "--cache-dir", f"{folder}/cache"]
+        config = Path(folder, "griddled.conf")
+        config.write_text("".join(f"{setting}\n" for setting in settings))
+        options += ["--config", str(config)]
         with subprocess.Popen([tree / "bin/griddled", *options], stdout=sys.stderr) as daemon:
             try:
                 yield socket

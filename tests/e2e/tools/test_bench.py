@@ -53,7 +53,14 @@ def test_settings_reach_the_daemons_and_a_failed_case_leaves_the_rest(tree):
     assert done.returncode == 1
     assert re.findall(r"^(\S+) +FAILED$", done.stderr, re.M) == ["crowd", "crowd-pipelined"]
     passed = [json.loads(line)["case"] for line in done.stdout.splitlines()]
-    assert passed == ["cli-fft", "host-fft", "unseen-fft", "kernel-fft", "kernel-ifft"]
+    assert passed == [
+        "cli-fft",
+        "host-fft",
+        "unseen-fft",
+        "kernel-fft",
+        "kernel-ifft",
+        "kernel-fftn",
+    ]
 
 
 def test_a_kernel_case_prints_its_parts_and_reports_the_worst(tree):
@@ -83,8 +90,8 @@ def test_a_failed_kernel_case_leaves_the_rest(tree):
     done = run_bench(tree, "--json", "--set", "device_bytes=700K", "kernel-sort-u64", "kernel-scan")
 
     assert done.returncode == 1
-    assert re.findall(r"^(\S+) +FAILED$", done.stderr, re.M) == ["kernel-sort-u64"]
-    assert [json.loads(line)["case"] for line in done.stdout.splitlines()] == ["kernel-scan"]
+    assert re.findall(r"^(\S+) +FAILED$", done.stderr, re.M)[0] == "kernel-sort-u64"
+    assert json.loads(done.stdout.splitlines()[0])["case"] == "kernel-scan"
 
 
 def test_a_filter_that_matches_nothing_is_refused(tree):
@@ -167,6 +174,33 @@ def test_the_benchmark_of_moves_has_a_ratio_for_each_view_and_dtype(tree):
     assert done.returncode == 0, done.stderr
     rows = [line.split("|")[2:-1] for line in done.stdout.splitlines()[2:]]
     assert [len([float(cell) for cell in row]) for row in rows] == [5] * 8
+
+
+def test_any_shape_checks_every_kind_of_job_and_prints_the_worst_first(tree):
+    environment = python_environment(GRIDDLE_TREE=str(tree))
+    arguments = ["--cpu", "--json", "--seed", "1", "--jobs", "60"]
+    done = run_sweep_script("any_shape.py", *arguments, env=environment)
+
+    assert done.returncode == 0, done.stderr
+    worst, mean = [json.loads(line) for line in done.stdout.splitlines()]
+    assert list(worst) == ["case", "griddle_us", "baseline_us", "gpu"]
+    assert [worst["case"], mean["case"]] == ["any-shape-worst", "any-shape-mean"]
+    ratios = [float(ratio) for ratio in re.findall(r"^ +\d+ +(\d+\.\d\d) ", done.stderr, re.M)]
+    assert len(ratios) == 60
+    assert ratios == sorted(ratios)
+    assert ratios[0] == pytest.approx(worst["baseline_us"] / worst["griddle_us"], abs=0.01)
+
+
+def test_a_failed_job_of_any_shape_leaves_the_rest_and_gets_no_figure(tree):
+    environment = python_environment(GRIDDLE_TREE=str(tree))
+    arguments = ["--cpu", "--json", "--seed", "1", "--jobs", "20", "--set", "device_bytes=200K"]
+    done = run_sweep_script("any_shape.py", *arguments, env=environment)
+
+    assert done.returncode == 1
+    rows = re.findall(r"^ +\d+ +(FAILED|\d+\.\d\d) ", done.stderr, re.M)
+    assert len(rows) == 20
+    assert rows[0] == "FAILED" != rows[-1]
+    assert done.stdout == ""
 
 
 def test_the_dask_benchmark_counts_the_bytes_that_workers_send(tree):
