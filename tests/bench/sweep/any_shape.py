@@ -63,9 +63,9 @@ def load_peers(options: argparse.Namespace, room: Array) -> list[Side]:
 
 
 def copy_bytes_per_s(side: Side, size_bytes: int) -> float:
-    """Read plus written."""
-    items = side.empty(Input("uint8", (size_bytes,)))
-    return 2 * size_bytes / side.timed(items.copy)[1]
+    """Read plus written. CuPy's `copyto` calls cudaMemcpy, and allocates nothing."""
+    source, target = (side.empty(Input("int64", (size_bytes // 8,))) for _ in range(2))
+    return 2 * size_bytes / side.timed(partial(side.library.copyto, target, source))[1]
 
 
 def run_jobs(options: argparse.Namespace) -> bool:

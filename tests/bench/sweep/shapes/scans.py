@@ -20,7 +20,9 @@ UFUNCS = {
     "xor": "bitwise_xor",
 }
 INITIAL = 3
-# PyTorch gives each line of an inner axis to one thread, which would take seconds for longer ones.
+# PyTorch gives a row to a warp or more, and a line of another axis to one thread. So it is far
+# quicker to transpose shorter rows, and longer lines. Between the two, both ways are tried.
+SHORTEST_ROW = 16
 LONGEST_THREAD_LINE = 1 << 15
 
 
@@ -96,18 +98,26 @@ class Scan(Job):
             values = function(x, axis).values
             return values if out is None else out.copy_(values)
 
-        def accumulate_as_rows(x: Any, out: Any) -> Any:
-            rows = x.movedim(self.axis, -1).contiguous()
-            result = accumulate(rows, None, -1).movedim(-1, self.axis)
+        def accumulate_moved(axis: int, x: Any, out: Any) -> Any:
+            moved = x.movedim(self.axis, axis).contiguous()
+            result = accumulate(moved, None, axis).movedim(axis, self.axis)
             return result if out is None else out.copy_(result)
+
+        length, is_last = items.shape[self.axis], self.axis == items.ndim - 1
+        ways: list[Callable[[Any, Any], Any]] = [accumulate]
+        if is_last and length < SHORTEST_ROW:
+            ways = [partial(accumulate_moved, 0)]
+        elif not is_last and length > LONGEST_THREAD_LINE:
+            ways = [partial(accumulate_moved, -1)]
+        elif is_last and length < LONGEST_THREAD_LINE:
+            ways.append(partial(accumulate_moved, 0))
+        elif not is_last and length >= SHORTEST_ROW:
+            ways.append(partial(accumulate_moved, -1))
 
         empty = partial(items.new_empty, dtype=dtype)
         initial = torch.tensor(INITIAL, dtype=dtype, device=items.device)
-        is_inner = self.axis < items.ndim - 1
-        if is_inner:
-            yield partial(self._with_options, torch, items, accumulate_as_rows, empty, initial)
-        if not is_inner or items.shape[self.axis] <= LONGEST_THREAD_LINE:
-            yield partial(self._with_options, torch, items, accumulate, empty, initial)
+        for way in ways:
+            yield partial(self._with_options, torch, items, way, empty, initial)
 
     def _with_options(
         self,
