@@ -88,12 +88,12 @@ cufft_dep = cc.find_library('cufft', dirs: toolkit_libdirs)
 
 cuda_objects = []
 # The slowest to compile come first.
-foreach source : ['sort/floats', 'sort/integers', 'sort/order', 'runtime/batch', 'scan/scan',
-                  'sort/partition', 'sort/merge', 'scan/fold', 'fft/short_fft',
+foreach source : ['sort/floats', 'sort/integers', 'sort/order', 'runtime/batch', 'scan/rows',
+                  'sort/partition', 'sort/merge', 'scan/columns', 'fft/short_fft',
                   'fft/short_spectrum', 'sort/ties', 'sort/ranks', 'move/strided',
                   'move/nonzero', 'move/gather', 'move/interval',
                   'runtime/check', 'runtime/items', 'fft/fft', 'move/transfer',
-                  'scan/tile_status', 'runtime/memory', 'runtime/backend']
+                  'scan/scan', 'scan/tile_status', 'runtime/memory', 'runtime/backend']
   name = source.underscorify()
   cuda_objects += custom_target(name + '.o', input: source + '.cu', output: name + '.o',
                                 depfile: name + '.d', command: nvcc_command)

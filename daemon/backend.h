@@ -162,18 +162,22 @@ struct scan_step {
 	enum dtype in_dtype, out_dtype;
 	uint64_t count;
 	bool exclusive;
-	struct column segments; /* of a STEP_SEGMENT_SCAN; they have been checked */
 };
 
-/* Any scan. `lines` is the input's; the output's lines are one longer with include_initial. */
+/* Any scan. `lines` is the input's; the output's lines are one longer with include_initial. May run
+ * in place if the dtypes have one size, unless it is exclusive or includes the initial value. */
 struct fold_step {
 	enum dtype in_dtype, out_dtype;
 	enum scan_op op;
 	struct lines lines;
 	bool reverse, exclusive, include_initial;
 	struct column initial;
-	const uint8_t *heads; /* NULL, or for one line: not 0 where a segment begins */
-	const void *carry;    /* NULL, or each line's first result, which an earlier step found */
+	const uint8_t *heads;   /* NULL, or for one line: not 0 where a segment begins */
+	struct column segments; /* of a STEP_SEGMENT_SCAN's one line; they have been checked */
+	/* NULL, or if lines.outer is 1: each line's first result, which an earlier step found. */
+	const void *carry;
+	/* NULL, or for one forward line: where its last result goes instead. */
+	void *total;
 };
 
 /* Sorts each row stably, NaN last. */

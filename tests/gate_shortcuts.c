@@ -53,11 +53,11 @@ static struct step segment_step(const struct step *step, uint64_t first, uint64_
 	struct step part = *step;
 	enum dtype in_dtype, out_dtype;
 	if (step->kind == STEP_SEGMENT_SCAN) {
-		part.kind = STEP_SCAN;
-		part.scan.count = count;
-		part.scan.segments = (struct column){0};
-		in_dtype = step->scan.in_dtype;
-		out_dtype = step->scan.out_dtype;
+		part.kind = STEP_FOLD;
+		part.fold.lines.length = count;
+		part.fold.segments = (struct column){0};
+		in_dtype = step->fold.in_dtype;
+		out_dtype = step->fold.out_dtype;
 	} else {
 		CHECK_EQUAL(step->sort.rows, 1);
 		part.kind = STEP_SORT;
@@ -156,7 +156,7 @@ static int enqueue(struct lane *lane, enum track track, const struct step *step,
 		return 0;
 
 	if (step->kind == STEP_SEGMENT_SCAN)
-		segments_run(lane, step, &step->scan.segments);
+		segments_run(lane, step, &step->fold.segments);
 	else if (step->kind == STEP_SEGMENT_SORT)
 		segment_sort_run(lane, step);
 	else if (step->kind == STEP_SHORT_FFT)
@@ -181,7 +181,7 @@ static bool takes_shortcut(const struct step *step)
 	/* As on a GPU, a scan that could be part of a batch must add in the order that it would
 	 * there. */
 	if (step->kind == STEP_SEGMENT_SCAN)
-		return step->scan.count > BATCH_ITEMS;
+		return step->fold.lines.length > BATCH_ITEMS;
 	if (step->kind == STEP_SHORT_FFT)
 		return step->short_fft.length <= MAX_LENGTH;
 	if (step->kind == STEP_SHORT_SPECTRUM)

@@ -205,7 +205,7 @@ bool takes_shortcut(const step *step)
 {
 	switch (step->kind) {
 	case STEP_SEGMENT_SCAN:
-		return segment_scan_pays(step->scan);
+		return segment_scan_pays(*step);
 	case STEP_SEGMENT_SORT:
 		return partition_sort_pays(step->sort);
 	case STEP_SHORT_FFT:
@@ -225,10 +225,8 @@ uint64_t scratch_bytes(const step *step, bool in_batch)
 	struct step query = *step;
 	query.scratch = nullptr;
 	size_t bytes = 0;
-	if (step->kind == STEP_SCAN || step->kind == STEP_SEGMENT_SCAN)
+	if (step->kind == STEP_SCAN || step->kind == STEP_FOLD || step->kind == STEP_SEGMENT_SCAN)
 		scan_launch(query, nullptr, nullptr, &bytes, nullptr);
-	else if (step->kind == STEP_FOLD)
-		fold_launch(query, nullptr, &bytes, nullptr);
 	else if (step->kind == STEP_SORT || step->kind == STEP_SEGMENT_SORT)
 		sort_launch(query, nullptr, &bytes, nullptr);
 	return bytes;
@@ -273,7 +271,6 @@ cudaError_t step_launch(lane &lane, const step &step, cudaStream_t stream)
 	case STEP_STRIDED:
 		return strided_launch(step, lane.watch, stream);
 	case STEP_FOLD:
-		return fold_launch(step, &lane.tile_status, &scratch_bytes, stream);
 	case STEP_SCAN:
 	case STEP_SEGMENT_SCAN:
 		return scan_launch(step, lane.watch, &lane.tile_status, &scratch_bytes, stream);

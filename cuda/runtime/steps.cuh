@@ -21,6 +21,9 @@ struct LaneTileStatus;
 /* Launchers that need scratch follow CUB: with null scratch they only set *scratch_bytes. */
 cudaError_t scan_launch(const step &step, const Watch *watch, LaneTileStatus *lane_tile_status,
 			size_t *scratch_bytes, cudaStream_t stream);
+cudaError_t row_scan_launch(const step &step, const Watch *watch, LaneTileStatus *lane_tile_status,
+			    size_t *scratch_bytes, cudaStream_t stream);
+cudaError_t column_scan_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
 cudaError_t sort_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
 			cudaStream_t stream);
 cudaError_t sort_by_partition(const step &step, const Watch *watch, size_t *scratch_bytes,
@@ -28,8 +31,6 @@ cudaError_t sort_by_partition(const step &step, const Watch *watch, size_t *scra
 cudaError_t sort_by_ranks(const step &step, cudaStream_t stream);
 /* A kernel on `sliver_stream` copies a few bytes at either end. NULL leaves them with the rest. */
 cudaError_t transfer_launch(const step &step, cudaStream_t stream, cudaStream_t sliver_stream);
-cudaError_t fold_launch(const step &step, LaneTileStatus *lane_tile_status, size_t *scratch_bytes,
-			cudaStream_t stream);
 
 cudaError_t kernel_copy_launch(const step &step, cudaStream_t stream);
 cudaError_t batch_kernel_launch(batch *batch, cudaStream_t stream);
@@ -53,7 +54,7 @@ bool kernels_reach_host();
 
 /* Whether to use a kernel of ours that could run, given whether it won such a case on Hopper. */
 bool own_kernel_pays(bool where_measured);
-bool segment_scan_pays(const scan_step &scan);
+bool segment_scan_pays(const step &step);
 bool partition_sort_pays(const sort_step &sort);
 bool rank_sort_pays(const sort_step &sort);
 bool short_fft_pays(const short_fft_step &fft);

@@ -1,4 +1,5 @@
-/* The terms of any scan, which know whether they begin a segment, and how two are combined. */
+/* The terms of any scan in a batch, which know whether they begin a segment, and how two are
+ * combined. */
 #pragma once
 
 #include "cuda/runtime/steps.cuh"

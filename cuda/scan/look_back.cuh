@@ -7,26 +7,28 @@
 
 #include "cuda/scan/tile_status.cuh"
 
+/* The blocks of a scan that share a multiprocessor; the compiler must leave registers for them. Six
+ * fill Hopper's shared memory, but wider sums would then spill. */
+template <typename Sum>
+constexpr unsigned SCAN_BLOCKS =
+#if __CUDA_ARCH__ == 900
+	sizeof(Sum) <= 4   ? 6
+	: sizeof(Sum) == 8 ? 5
+			   : 4;
+#else
+	1;
+#endif
+
 /* A tile waits only for earlier ones, which are running, and this many polls take about a minute.
  */
 constexpr unsigned MAX_POLLS = 1 << 27;
-
-template <typename Term>
-__device__ Term term_of_lane(const Term &term, unsigned lane)
-{
-	auto split = Words<Term>::of(term);
-#pragma unroll
-	for (uint32_t &word : split.words)
-		word = __shfl_sync(WHOLE_WARP, word, lane);
-	return split.term();
-}
 
 template <typename Term, typename Combine>
 __device__ Term warp_scan(Term term, Combine combine, unsigned lanes = WARP_THREADS)
 {
 #pragma unroll
 	for (unsigned distance = 1; distance < lanes; distance *= 2) {
-		Term before = term_of_lane(term, own_lane() - distance);
+		Term before = term.of_lane(own_lane() - distance);
 		if (own_lane() >= distance)
 			term = combine(before, term);
 	}
@@ -39,7 +41,8 @@ __device__ inline void poll_again(unsigned &polls)
 		__trap();
 }
 
-/* Starts from the nearest prefix that is known. Any earlier one would lead to the same bits. */
+/* Starts from the nearest prefix that is known, or group that has a head. Any earlier one would
+ * lead to the same bits. */
 template <typename Term, typename Combine>
 __device__ Term groups_before(unsigned group, Term nothing, const TileStatus<Term> &tile_status,
 			      Combine combine)
@@ -54,13 +57,17 @@ __device__ Term groups_before(unsigned group, Term nothing, const TileStatus<Ter
 			has_total = tile_status.groups[group - 1 - lane].read(&total,
 									      tile_status.stamp);
 		}
+		if (has_total && total.begins_anew()) {
+			prefix = total;
+			has_prefix = true;
+		}
 		unsigned with_prefix = __ballot_sync(WHOLE_WARP, has_prefix);
 		unsigned nearest = __ffs(with_prefix) - 1;
 		if (!with_prefix || __any_sync(WHOLE_WARP, lane < nearest && !has_total))
 			continue;
-		prefix = term_of_lane(prefix, nearest);
+		prefix = prefix.of_lane(nearest);
 		while (nearest--)
-			prefix = combine(prefix, term_of_lane(total, nearest));
+			prefix = combine(prefix, total.of_lane(nearest));
 		return prefix;
 	}
 }
@@ -75,9 +82,14 @@ __device__ Term group_scan(Term total, const TileStatus<Term> &tile_status, Comb
 	if (lane == 0)
 		tile_status.tiles[blockIdx.x].publish(total, tile_status.stamp);
 	const Slot<Term> *peer = &tile_status.tiles[group * GROUP_TILES + min(lane, place)];
-	for (unsigned polls = 0;
-	     !__all_sync(WHOLE_WARP, lane >= place || peer->read(&total, tile_status.stamp));)
-		poll_again(polls);
+	/* No tile matters that lies before one with a head. */
+	for (unsigned polls = 0;; poll_again(polls)) {
+		bool is_known = lane >= place || peer->read(&total, tile_status.stamp);
+		unsigned unknown = __ballot_sync(WHOLE_WARP, !is_known);
+		if (!unknown || unknown < __ballot_sync(WHOLE_WARP, is_known && lane < place &&
+									    total.begins_anew()))
+			break;
+	}
 
 	Term through = warp_scan(total, combine);
 	if (place == GROUP_TILES - 1 && lane == place)
@@ -85,15 +97,20 @@ __device__ Term group_scan(Term total, const TileStatus<Term> &tile_status, Comb
 	return through;
 }
 
+/* In shared memory. */
+template <typename Term>
+struct LookBackSpace {
+	Term warp_totals[BLOCK_WARPS], through_warp[BLOCK_WARPS], through_tile[GROUP_TILES];
+	Term before_group;
+};
+
 /* Takes the total of this thread's terms, and returns that of all earlier threads in the grid.
  * `nothing` stands before the very first. A whole block of BLOCK_THREADS must call it, once. */
 template <typename Term, typename Combine>
 __device__ Term threads_before(Term own, Term nothing, const TileStatus<Term> &tile_status,
-			       Combine combine)
+			       Combine combine, LookBackSpace<Term> &space)
 {
-	__shared__ Term warp_totals[BLOCK_WARPS], through_warp[BLOCK_WARPS],
-		through_tile[GROUP_TILES];
-	__shared__ Term before_group;
+	auto &[warp_totals, through_warp, through_tile, before_group] = space;
 	unsigned group = blockIdx.x / GROUP_TILES, place = blockIdx.x % GROUP_TILES;
 	unsigned lane = own_lane(), warp = own_warp();
 	Term through_lane = warp_scan(own, combine);
@@ -107,8 +124,8 @@ __device__ Term threads_before(Term own, Term nothing, const TileStatus<Term> &t
 		if (lane < BLOCK_WARPS)
 			through_warp[lane] = warps;
 		if (gridDim.x > 1)
-			through_tile[lane] = group_scan(term_of_lane(warps, BLOCK_WARPS - 1),
-							tile_status, combine);
+			through_tile[lane] =
+				group_scan(warps.of_lane(BLOCK_WARPS - 1), tile_status, combine);
 	} else if (warp == 1) {
 		Term groups = groups_before(group, nothing, tile_status, combine);
 		if (lane == 0)
@@ -116,7 +133,7 @@ __device__ Term threads_before(Term own, Term nothing, const TileStatus<Term> &t
 	}
 	__syncthreads();
 
-	Term before = before_group, before_lane = term_of_lane(through_lane, lane - 1);
+	Term before = before_group, before_lane = through_lane.of_lane(lane - 1);
 	if (place == GROUP_TILES - 1 && threadIdx.x == 0)
 		tile_status.prefixes[group].publish(combine(before, through_tile[place]),
 						    tile_status.stamp);

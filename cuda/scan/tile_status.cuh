@@ -1,7 +1,7 @@
 /* Where the tiles of a one-pass scan publish their totals for later ones. */
 #pragma once
 
-#include "cuda/runtime/steps.cuh"
+#include "cuda/scan/partial_sum.cuh"
 
 constexpr unsigned GROUP_TILES = WARP_THREADS;
 
@@ -10,33 +10,11 @@ constexpr uint64_t groups_for(uint64_t tiles)
 	return tiles / GROUP_TILES + 1;
 }
 
-/* A term as 32-bit words, in which it is shuffled and published. */
-template <typename Term>
-struct Words {
-	static constexpr unsigned COUNT = sizeof(Term) / sizeof(uint32_t);
-	uint32_t words[COUNT];
-
-	__device__ static Words of(const Term &term)
-	{
-		Words result;
-		memcpy(result.words, &term, sizeof term);
-		return result;
-	}
-	__device__ Term term() const
-	{
-		Term result;
-		memcpy(&result, words, sizeof result);
-		return result;
-	}
-};
-
-/* A place for one term. Each word has its scan's stamp beside it, so readers need no fence. */
+/* A place for one PartialSum. Each 32-bit word of it has its scan's stamp beside it, and whether it
+ * has a head, so readers need no fence. */
 template <typename Term>
 struct Slot {
-	/* The compiler need not mask undefined padding, which can then spill into the stamp. */
-	static_assert(sizeof(Term) == Term::FIELD_BYTES, "a term must have no padding");
-
-	volatile uint64_t stamped[Words<Term>::COUNT];
+	volatile uint64_t stamped[Term::WORDS];
 
 	__device__ void clear()
 	{
@@ -45,23 +23,25 @@ struct Slot {
 	}
 	__device__ void publish(const Term &term, uint32_t stamp)
 	{
-		auto split = Words<Term>::of(term);
+		uint32_t words[Term::WORDS];
+		memcpy(words, &term.sum, sizeof words);
 #pragma unroll
-		for (unsigned i = 0; i < split.COUNT; i++)
-			stamped[i] = (uint64_t)stamp << 32 | split.words[i];
+		for (unsigned i = 0; i < Term::WORDS; i++)
+			stamped[i] = (uint64_t)(stamp << 1 | term.begins_anew()) << 32 | words[i];
 	}
 	/* Returns whether the term is there yet. */
 	__device__ bool read(Term *ret_term, uint32_t stamp) const
 	{
-		Words<Term> split;
+		uint32_t words[Term::WORDS];
 		bool is_whole = true;
 #pragma unroll
-		for (unsigned i = 0; i < split.COUNT; i++) {
+		for (unsigned i = 0; i < Term::WORDS; i++) {
 			uint64_t word = stamped[i];
-			split.words[i] = (uint32_t)word;
-			is_whole &= (uint32_t)(word >> 32) == stamp;
+			words[i] = (uint32_t)word;
+			ret_term->has_head = word >> 32 & 1;
+			is_whole &= word >> 33 == stamp;
 		}
-		*ret_term = split.term();
+		memcpy(&ret_term->sum, words, sizeof words);
 		return is_whole;
 	}
 };
@@ -71,7 +51,7 @@ template <typename Term>
 struct TileStatus {
 	Slot<Term> *tiles, *groups;
 	Slot<Term> *prefixes; /* of everything up to the end of each group */
-	uint32_t stamp;       /* which no slot bears when the scan begins; never 0 */
+	uint32_t stamp;       /* which no slot bears when the scan begins; from 1 to 2^31 - 1 */
 
 	static TileStatus carve(Carver &carver, uint64_t tiles, uint32_t stamp = 1)
 	{

@@ -160,6 +160,17 @@ ITEM_RULE uint64_t fold_count(const struct fold_step *fold)
 	return fold->lines.outer * fold->lines.inner * fold_out_length(fold);
 }
 
+/* Whether each result leaves out the item in its own place. */
+ITEM_RULE bool fold_is_shifted(const struct fold_step *fold)
+{
+	return fold->exclusive || fold->include_initial;
+}
+
+ITEM_RULE bool fold_carry_holds_first_item(const struct fold_step *fold)
+{
+	return fold->carry && !fold_is_shifted(fold);
+}
+
 /* Term `j` of the one inclusive scan, begun anew at each head, that gives all the results. An
  * exclusive scan is an inclusive one of the items before. */
 ITEM_RULE struct value fold_term(const struct fold_step *fold, const void *in, enum value_kind kind,
@@ -167,7 +178,7 @@ ITEM_RULE struct value fold_term(const struct fold_step *fold, const void *in, e
 {
 	uint64_t length = fold->lines.length, out_length = fold_out_length(fold);
 	uint64_t line = j < out_length ? 0 : j / out_length, k = j - line * out_length;
-	bool shifted = fold->exclusive || fold->include_initial;
+	bool shifted = fold_is_shifted(fold);
 	*ret_head = k == 0 || (fold->heads && fold->heads[fold->reverse ? length - k : k]);
 
 	if (k == 0 && fold->carry)
@@ -194,6 +205,10 @@ ITEM_RULE void fold_store(const struct fold_step *fold, void *out, enum value_ki
 	lines.length = fold_out_length(fold);
 	uint64_t line = j < lines.length ? 0 : j / lines.length, k = j - line * lines.length;
 	uint64_t position = line_position(&lines, line, fold->reverse ? lines.length - 1 - k : k);
+	if (fold->total && k == lines.length - 1) {
+		out = fold->total;
+		position = 0;
+	}
 	if (kind == VALUE_INTEGER)
 		bits_store(out, dtype_bytes(fold->out_dtype), position, value.integer);
 	else

@@ -186,10 +186,10 @@ These have no *user\_* form:
 	would not fit. With 0 none is, and each must fit on the device.
 
 *own_kernels* (1)
-	Where the GPU runs Griddle's kernels for sums, sorts, intervals and short
+	Where the GPU runs Griddle's kernels for sorts, intervals and short
 	transforms instead of CUB's, cuFFT's or general ones. With 1 it does on
 	Hopper, for the sizes at which they measured faster. With 0 it never does,
-	and with 2 wherever they can run. Float scans always use Griddle's.
+	and with 2 wherever they can run. Scans always use Griddle's.
 
 *spin_us* (1000, or 0 with fewer than four CPUs)
 	How long two threads keep polling after activity before they sleep. After

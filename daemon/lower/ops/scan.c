@@ -17,40 +17,31 @@ static const char *carry_in(const struct builder *builder)
 		       : NULL;
 }
 
-/* Of one line, with these operands and no others. */
-static bool is_forward_sum(const struct builder *builder, uint32_t roles)
+static bool has_only_in_and_out(const struct job_spec *spec)
 {
-	const struct job_options *options = &builder->spec->options;
-	struct lines lines = job_lines(builder->spec);
-	return options->op == SCAN_SUM && !options->reverse && !options->include_initial &&
-	       !is_streamed(builder->spec) && builder->spec->roles == roles &&
-	       lines.outer * lines.inner == 1;
+	return spec->roles == (ROLES_OF(ROLE_IN) | ROLES_OF(ROLE_OUT));
 }
 
 static bool scan_is_plain_sum(const struct builder *builder)
 {
 	const struct job_spec *spec = builder->spec;
 	const struct job_options *options = &spec->options;
+	struct lines lines = job_lines(spec);
 	enum dtype in = job_layout(spec, ROLE_IN)->dtype, out = job_layout(spec, ROLE_OUT)->dtype;
 	bool widens = (in == DTYPE_BOOL || dtype_is_integer(in)) &&
 		      (out == DTYPE_INT64 || out == DTYPE_UINT64);
-	/* A plain sum takes a carry only in place of its first item, in our own copy of that. A
-	 * float would then swallow the small items beside it. */
-	if (carry_in(builder) && (in != out || !dtype_is_integer(in) || options->exclusive ||
-				  job_operand(spec, ROLE_IN)->place != PLACE_BUFFER))
-		return false;
-	/* A batch has no such sum, and the bits must not depend on whether there is a batch. */
-	if (dtype_is_complex(in) && job_layout(spec, ROLE_IN)->count <= BATCH_ITEMS)
-		return false;
-	return is_forward_sum(builder, ROLES_OF(ROLE_IN) | ROLES_OF(ROLE_OUT)) &&
-	       (in == out || widens);
+	return options->op == SCAN_SUM && !options->reverse && !options->include_initial &&
+	       !is_streamed(spec) && !carry_in(builder) && has_only_in_and_out(spec) &&
+	       lines.outer * lines.inner == 1 && !dtype_is_complex(in) && (in == out || widens);
 }
 
 static bool scan_runs_in_place(const struct builder *builder)
 {
-	return scan_is_plain_sum(builder) && builder_layout(builder, ROLE_IN)->bytes ==
-						     builder_layout(builder, ROLE_OUT)->bytes +
-							     job_held_back_bytes(builder->spec);
+	const struct job_spec *spec = builder->spec;
+	bool is_shifted = spec->options.exclusive || spec->options.include_initial;
+	return (scan_is_plain_sum(builder) || (has_only_in_and_out(spec) && !is_shifted)) &&
+	       dtype_bytes(job_layout(spec, ROLE_IN)->dtype) ==
+		       dtype_bytes(job_layout(spec, ROLE_OUT)->dtype);
 }
 
 /* A byte for each item, and one for an offset at the very end. */
@@ -72,86 +63,72 @@ static const uint8_t *heads_find(struct builder *builder, uint64_t count)
 	return (const uint8_t *)heads;
 }
 
-static void emit_fold(struct builder *builder, struct fold_step fold, char *out)
+static struct step scan_step_of(const struct builder *builder, enum step_kind kind)
 {
-	builder_emit_with_scratch(builder, (struct step){.kind = STEP_FOLD,
-							 .in = builder->operands[ROLE_IN],
-							 .out = out,
-							 .fold = fold});
+	return (struct step){
+		.kind = kind, .in = builder->operands[ROLE_IN], .out = builder->operands[ROLE_OUT]};
+}
+
+static void sum_lower(struct builder *builder)
+{
+	const struct layout *in = builder_layout(builder, ROLE_IN);
+	struct step step = scan_step_of(builder, STEP_SCAN);
+	step.scan = (struct scan_step){in->dtype, builder_layout(builder, ROLE_OUT)->dtype,
+				       in->count, builder->spec->options.exclusive};
+	builder_emit_with_scratch(builder, step);
 }
 
 /* The total so far is the next job's initial value. */
-static void stream_lower(struct builder *builder, struct fold_step fold)
+static void stream_lower(struct builder *builder, struct step step)
 {
-	char *carry = region_memory(builder->job->stream), *out = builder->operands[ROLE_OUT];
-	uint64_t item_bytes = dtype_bytes(fold.out_dtype),
-		 out_bytes = fold.lines.length * item_bytes;
+	struct fold_step *fold = &step.fold;
+	char *carry = region_memory(builder->job->stream), *total;
+	uint64_t item_bytes = dtype_bytes(fold->out_dtype);
 	if (!builder->spec->stream.is_new)
-		fold.initial = (struct column){carry, fold.out_dtype, 1};
-	if (!fold.exclusive && out_bytes) {
-		emit_fold(builder, fold, out);
-		emit_copy(builder, out + out_bytes - item_bytes, carry, item_bytes);
-		return;
+		fold->initial = (struct column){carry, fold->out_dtype, 1};
+	if (!fold->exclusive && fold->lines.length) {
+		total = (char *)step.out + (fold->lines.length - 1) * item_bytes;
+	} else {
+		fold->exclusive = false;
+		fold->include_initial = true;
+		fold->total = total = builder_take(builder, item_bytes);
 	}
-	fold.exclusive = false;
-	fold.include_initial = true;
-	char *with_total = builder_take(builder, out_bytes + item_bytes);
-	emit_fold(builder, fold, with_total);
-	emit_copy(builder, with_total, out, out_bytes);
-	emit_copy(builder, with_total + out_bytes, carry, item_bytes);
+	builder_emit_with_scratch(builder, step);
+	emit_copy(builder, total, carry, item_bytes);
 }
 
-static struct step sum_step(const struct builder *builder, enum step_kind kind)
+/* Returns false if the backend wants the segments' heads marked. So does a part of a line. */
+static bool segments_lower(struct builder *builder, struct step step)
 {
-	const struct layout *in = builder_layout(builder, ROLE_IN);
-	return (struct step){.kind = kind,
-			     .in = builder->operands[ROLE_IN],
-			     .out = builder->operands[ROLE_OUT],
-			     .scan = {in->dtype, builder_layout(builder, ROLE_OUT)->dtype,
-				      in->count, builder->spec->options.exclusive,
-				      builder_column(builder, ROLE_SEGMENTS)}};
-}
-
-static void sum_lower(struct builder *builder, const char *carry)
-{
-	if (carry)
-		emit_copy(builder, carry, builder->operands[ROLE_IN],
-			  dtype_bytes(builder_layout(builder, ROLE_IN)->dtype));
-	builder_emit_with_scratch(builder, sum_step(builder, STEP_SCAN));
-}
-
-/* Returns false if the scan is not a plain sum of segments, or the backend has no kernel for it. */
-static bool segment_sums_lower(struct builder *builder)
-{
-	if (job_is_part(builder->spec) ||
-	    !is_forward_sum(builder,
-			    ROLES_OF(ROLE_IN) | ROLES_OF(ROLE_SEGMENTS) | ROLES_OF(ROLE_OUT)))
-		return false;
-	struct step step = sum_step(builder, STEP_SEGMENT_SCAN);
-	if (!builder_takes_shortcut(builder, &step))
+	step.kind = STEP_SEGMENT_SCAN;
+	step.fold.segments = builder_column(builder, ROLE_SEGMENTS);
+	if (!step.fold.segments.count || job_is_part(builder->spec) ||
+	    !builder_takes_shortcut(builder, &step))
 		return false;
 	builder_emit_with_scratch(builder, step);
 	return true;
 }
 
-static void fold_lower(struct builder *builder, const char *carry)
+static void fold_lower(struct builder *builder)
 {
 	const struct job_options *options = &builder->spec->options;
 	const struct layout *in = builder_layout(builder, ROLE_IN);
-	struct fold_step fold = {.in_dtype = in->dtype,
-				 .out_dtype = builder_layout(builder, ROLE_OUT)->dtype,
-				 .op = options->op,
-				 .lines = job_lines(builder->spec),
-				 .reverse = options->reverse,
-				 .exclusive = options->exclusive,
-				 .include_initial = options->include_initial,
-				 .initial = builder_column(builder, ROLE_INITIAL),
-				 .heads = heads_find(builder, in->count),
-				 .carry = carry};
-	if (is_streamed(builder->spec))
-		stream_lower(builder, fold);
-	else
-		emit_fold(builder, fold, builder->operands[ROLE_OUT]);
+	struct step step = scan_step_of(builder, STEP_FOLD);
+	step.fold = (struct fold_step){.in_dtype = in->dtype,
+				       .out_dtype = builder_layout(builder, ROLE_OUT)->dtype,
+				       .op = options->op,
+				       .lines = job_lines(builder->spec),
+				       .reverse = options->reverse,
+				       .exclusive = options->exclusive,
+				       .include_initial = options->include_initial,
+				       .initial = builder_column(builder, ROLE_INITIAL),
+				       .carry = carry_in(builder)};
+	if (is_streamed(builder->spec)) {
+		stream_lower(builder, step);
+	} else if (!segments_lower(builder, step)) {
+		step.fold.heads = heads_find(builder, in->count);
+		builder_emit_with_scratch(builder, step);
+	}
 }
 
 static uint64_t scan_stream_bytes(const struct job_spec *spec)
@@ -185,9 +162,9 @@ static void lower_scan(struct builder *builder)
 	if (job_layout(spec, ROLE_OUT)->count == 0 && !spec->stream.is_new)
 		return;
 	if (scan_is_plain_sum(builder))
-		sum_lower(builder, carry_in(builder));
-	else if (!segment_sums_lower(builder))
-		fold_lower(builder, carry_in(builder));
+		sum_lower(builder);
+	else
+		fold_lower(builder);
 	if (job_is_part(spec))
 		carry_out(builder);
 }
@@ -195,20 +172,33 @@ static void lower_scan(struct builder *builder)
 static void scans_warm(struct warmer *warmer, struct operand in)
 {
 	WARM(warmer, .op = OP_SCAN, .operands = {in});
-	WARM(warmer, .op = OP_SCAN, .options.exclusive = true,
-	     .operands = {in, [ROLE_OUT].layout.dtype = in.layout.dtype});
 	WARM(warmer, .op = OP_SCAN, .options.op = SCAN_MAX, .operands = {in});
+}
+
+/* A product in single precision has kernels apart from the other operators'. */
+static void large_scans_warm(struct warmer *warmer, enum dtype dtype, enum scan_op op)
+{
+	struct operand out = {.layout.dtype = dtype}, many = zero_items(dtype, MANY_ITEMS);
+	struct operand square = zero_rows(dtype, 2 * FEW_ITEMS, 2 * FEW_ITEMS);
+	WARM(warmer, .op = OP_SCAN, .options.op = op, .operands = {many, [ROLE_OUT] = out});
+	WARM(warmer, .op = OP_SCAN, .options.op = op,
+	     .operands = {
+		     many, [ROLE_SEGMENTS] = one_segment(warmer, MANY_ITEMS), [ROLE_OUT] = out});
+	WARM(warmer, .op = OP_SCAN, .options = {.op = op, .axis = {1, {0}}},
+	     .operands = {square, [ROLE_OUT] = out});
 }
 
 static void warm_scan(struct warmer *warmer)
 {
 	warm_each_dtype(warmer, scans_warm);
+	for (enum dtype dtype = DTYPE_BOOL; dtype < DTYPE_COUNT; dtype++) {
+		if (!dtype_is_signed(dtype))
+			large_scans_warm(warmer, dtype, SCAN_SUM);
+		if (dtype_is_single(dtype))
+			large_scans_warm(warmer, dtype, SCAN_PROD);
+	}
 	struct operand few = zero_rows(DTYPE_FLOAT32, 2, FEW_ITEMS);
 	WARM(warmer, .op = OP_SCAN, .operands = {few, [ROLE_BY] = few});
-	struct operand many = zero_items(DTYPE_INT32, MANY_ITEMS);
-	WARM(warmer, .op = OP_SCAN,
-	     .operands = {
-		     many, [ROLE_SEGMENTS] = one_segment(warmer, MANY_ITEMS), [ROLE_OUT] = many});
 }
 
 DEFINE_FAMILY(scan, .runs_in_place = scan_runs_in_place, .can_reach_host = scan_is_plain_sum,
