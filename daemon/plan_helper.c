@@ -150,6 +150,8 @@ int plan_helper_serve(struct config *config, struct error *err)
 	config->pool_floor_bytes = config->limits[LIMIT_DEVICE_BYTES] = 0;
 	/* The environment names the daemon's, which a default of our own would replace. */
 	config->cache_dir = NULL;
+	/* Making and ending the driver's queues holds up other processes, and plans need few. */
+	setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", true);
 	struct device device = {0};
 	int status =
 		device_open(&device, config->backend == BACKEND_CPU ? "cpu" : "cuda", config, err);
