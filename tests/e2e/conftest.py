@@ -35,6 +35,11 @@ FAST_PATHS = {
 }
 
 
+# The driver makes a context's queues for one process at a time, which is most of what it takes to
+# start several daemons. Those that tests share keep the usual number.
+FEW_QUEUES = {"CUDA_DEVICE_MAX_CONNECTIONS": "2"}
+
+
 def quick_start(backend):
     """Warming up is most of a start's cost, and the CPU has no kernels to load. The daemon that
     most tests share still does it."""
@@ -193,8 +198,9 @@ def start_daemon(new_daemon):
     """Starts daemons for this test alone. They make no plans ahead unless asked to."""
     started = []
 
-    def start(backend="cpu", **options):
-        started.append(new_daemon(backend, **quick_start(backend) | options))
+    def start(backend="cpu", env=None, **options):
+        env = FEW_QUEUES | (env or {})
+        started.append(new_daemon(backend, env=env, **quick_start(backend) | options))
         return started[-1]
 
     yield start

@@ -204,8 +204,10 @@ def test_a_new_array_shows_nothing_of_an_old_one(client):
 def test_buffers_released_during_their_jobs(start_daemon, backend):
     daemon = start_daemon(backend)
     before = daemon.resources()
+    # Pinning holds up every process on the GPU.
+    buffers = 10_000 if backend == "cpu" else 1000
     with daemon.connect() as client:
-        for first in range(0, 10_000, 50):
+        for first in range(0, buffers, 50):
             jobs = {}
             for number in range(first, first + 50):
                 fd = memfd(16)
