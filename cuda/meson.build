@@ -92,6 +92,7 @@ foreach source : ['sort/floats', 'sort/integers', 'sort/order', 'runtime/batch',
                   'sort/partition', 'sort/merge', 'scan/columns', 'fft/short_fft',
                   'fft/short_spectrum', 'sort/ties', 'sort/ranks', 'move/strided',
                   'move/nonzero', 'move/gather', 'move/interval',
+                  'move/gather_parts', 'move/take', 'move/search',
                   'runtime/check', 'runtime/items', 'fft/fft', 'move/transfer',
                   'scan/scan', 'scan/tile_status', 'runtime/memory', 'runtime/backend']
   name = source.underscorify()

@@ -276,6 +276,7 @@ struct heads_step {
 struct interval_step {
 	struct column segments, from, to;
 	bool expand;
+	bool has_wide_starts; /* `from` or `to` points among more than 2^32 items */
 	unsigned item_bytes;
 	uint64_t likely_count; /* the last offset is the true one */
 };

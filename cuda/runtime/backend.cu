@@ -33,7 +33,7 @@ constexpr int MEASURED_GPU_MAJOR = 9;
 
 int device;
 bool host_is_reached;
-own_kernels kernel_choice;
+own_kernels kernel_choice, portable_kernel_choice;
 /* Not so wherever the driver compiled code that was built for a GPU before Hopper. */
 bool code_awaits_earlier;
 
@@ -121,12 +121,13 @@ int cuda_open(const backend_options *options, backend_info *ret_info, error *err
 	host_is_reached = attribute_of_device(cudaDevAttrCanUseHostPointerForRegisteredMem);
 	ret_info->reaches_host = host_is_reached;
 	code_awaits_earlier = code.ptxVersion >= 90;
-	kernel_choice = options->own_kernels;
+	kernel_choice = portable_kernel_choice = options->own_kernels;
 	if (kernel_choice == OWN_KERNELS_WHERE_MEASURED &&
 	    attribute_of_device(cudaDevAttrComputeCapabilityMajor) != MEASURED_GPU_MAJOR)
 		kernel_choice = OWN_KERNELS_NEVER;
 	short_fft_open();
 	short_spectrum_open();
+	take_open();
 	if (!attribute_of_device(cudaDevAttrMemoryPoolsSupported))
 		return 0;
 	return cuda_check(pool_open(device, min_u64(options->pool_floor_bytes, free_bytes / 2)),
@@ -222,6 +223,10 @@ uint64_t scratch_bytes(const step *step, bool in_batch)
 {
 	if (in_batch)
 		return 0;
+	if (step->kind == STEP_GATHER)
+		return gather_by_parts_scratch_bytes(step->gather);
+	if (step->kind == STEP_SEARCH)
+		return search_scratch_bytes(step->search);
 	struct step query = *step;
 	query.scratch = nullptr;
 	size_t bytes = 0;
@@ -247,6 +252,10 @@ cudaError_t item_step_launch(const step &step, Watch *watch, cudaStream_t stream
 		return interval_launch(step, watch, stream);
 	if (step.kind == STEP_TRANSPOSE)
 		return transpose_launch(step, watch, stream);
+	if (step.kind == STEP_TAKE)
+		return take_launch(step, watch, stream);
+	if (step.kind == STEP_SEARCH)
+		return search_launch(step, watch, stream);
 	if (step.kind == STEP_CHECK)
 		return check_launch(step, watch, stream);
 	return items_launch(step, watch, stream);
@@ -358,6 +367,12 @@ bool own_kernel_pays(bool where_measured)
 {
 	return kernel_choice == OWN_KERNELS_ALWAYS ||
 	       (kernel_choice == OWN_KERNELS_WHERE_MEASURED && where_measured);
+}
+
+bool portable_kernel_pays(bool where_measured)
+{
+	return portable_kernel_choice == OWN_KERNELS_ALWAYS ||
+	       (portable_kernel_choice == OWN_KERNELS_WHERE_MEASURED && where_measured);
 }
 
 bool kernels_reach_host()

@@ -1,6 +1,6 @@
-/* Checking many offsets. The general kernel, with one load under way for each thread, would take a
- * good part of the time of the scan or sort that they divide. */
-#include "cuda/runtime/steps.cuh"
+/* Checking many indices, offsets or starts. The general kernel, with one load under way for each
+ * thread, would take a good part of the time of the work that they direct. */
+#include "cuda/runtime/columns.cuh"
 
 extern "C" {
 #include "daemon/items/moves.h"
@@ -9,39 +9,44 @@ extern "C" {
 namespace
 {
 
-constexpr unsigned OFFSETS_PER_THREAD = 8;
-constexpr unsigned TILE_OFFSETS = OFFSETS_PER_THREAD * BLOCK_THREADS;
+constexpr unsigned ITEMS_PER_THREAD = 4;
+constexpr unsigned TILE_ITEMS = ITEMS_PER_THREAD * BLOCK_THREADS;
 
-template <typename Offset>
-__global__ void check_offsets(check_step check, Watch *watch)
+/* CHECK_SEGMENTS stands for open segments too. */
+template <check_kind KIND>
+__global__ void check_items(check_step check, Watch *watch)
 {
-	auto offsets = static_cast<const Offset *>(check.checked.items);
-	uint64_t last = check.checked.count - 1;
-	for (uint64_t first = (uint64_t)blockIdx.x * TILE_OFFSETS + threadIdx.x; first <= last;
-	     first += (uint64_t)gridDim.x * TILE_OFFSETS) {
-		Offset own[OFFSETS_PER_THREAD], before[OFFSETS_PER_THREAD];
-#pragma unroll
-		for (unsigned k = 0; k < OFFSETS_PER_THREAD; k++) {
-			uint64_t i = min(first + k * BLOCK_THREADS, last);
-			own[k] = offsets[i];
-			before[k] = offsets[i - (i > 0)];
+	for (uint64_t first = (uint64_t)blockIdx.x * TILE_ITEMS; first < check.checked.count;
+	     first += (uint64_t)gridDim.x * TILE_ITEMS) {
+		column tile = column_part(check.checked, first, TILE_ITEMS);
+		/* Threads past the end check the last item again. */
+		auto own = [&](unsigned k) {
+			return (int)min(k * BLOCK_THREADS + threadIdx.x, (unsigned)tile.count - 1);
+		};
+		auto previous = [&](unsigned k) { return max(own(k) - 1, first ? -1 : 0); };
+		auto next = [&](unsigned k) { return own(k) + 1; };
+		uint64_t items[ITEMS_PER_THREAD], begins[ITEMS_PER_THREAD], ends[ITEMS_PER_THREAD];
+		column_load_each(tile, own, items);
+		if constexpr (KIND == CHECK_SEGMENTS)
+			column_load_each(tile, previous, begins);
+		if constexpr (KIND == CHECK_STARTS) {
+			column offsets = column_part(check.segments, first, TILE_ITEMS + 1);
+			column_load_each(offsets, own, begins);
+			column_load_each(offsets, next, ends);
 		}
 #pragma unroll
-		for (unsigned k = 0; k < OFFSETS_PER_THREAD; k++) {
-			uint64_t i = min(first + k * BLOCK_THREADS, last);
-			if (offset_is_bad(&check, i, own[k], before[k]) && !watch->halted)
-				note_bad_item(watch, i);
+		for (unsigned k = 0; k < ITEMS_PER_THREAD; k++) {
+			bool is_bad;
+			if constexpr (KIND == CHECK_INDICES)
+				is_bad = index_is_bad(&check, items[k]);
+			else if constexpr (KIND == CHECK_STARTS)
+				is_bad = start_is_bad(&check, items[k], ends[k] - begins[k]);
+			else
+				is_bad = offset_is_bad(&check, first + own(k), items[k], begins[k]);
+			if (is_bad && !watch->halted)
+				note_bad_item(watch, first + own(k));
 		}
 	}
-}
-
-template <typename Offset>
-cudaError_t check_as(const step &step, Watch *watch, cudaStream_t stream)
-{
-	check_offsets<Offset>
-		<<<blocks_for(step.check.checked.count, TILE_OFFSETS), BLOCK_THREADS, 0, stream>>>(
-			step.check, watch);
-	return fault_launch(step, step.check.checked, watch, stream);
 }
 
 } // namespace
@@ -49,10 +54,12 @@ cudaError_t check_as(const step &step, Watch *watch, cudaStream_t stream)
 cudaError_t check_launch(const step &step, Watch *watch, cudaStream_t stream)
 {
 	const check_step &check = step.check;
-	bool is_of_offsets = check.kind == CHECK_SEGMENTS || check.kind == CHECK_OPEN_SEGMENTS;
-	if (!is_of_offsets || dtype_bytes(check.checked.dtype) < 4 || !own_kernel_pays(true))
+	if (!portable_kernel_pays(true))
 		return items_launch(step, watch, stream);
-	return check.checked.dtype == DTYPE_INT32    ? check_as<int32_t>(step, watch, stream)
-	       : check.checked.dtype == DTYPE_UINT32 ? check_as<uint32_t>(step, watch, stream)
-						     : check_as<uint64_t>(step, watch, stream);
+	auto kernel = check.kind == CHECK_INDICES  ? check_items<CHECK_INDICES>
+		      : check.kind == CHECK_STARTS ? check_items<CHECK_STARTS>
+						   : check_items<CHECK_SEGMENTS>;
+	kernel<<<blocks_for(check.checked.count, TILE_ITEMS), BLOCK_THREADS, 0, stream>>>(check,
+											  watch);
+	return fault_launch(step, check.checked, watch, stream);
 }

@@ -41,12 +41,23 @@ cudaError_t strided_launch(const step &step, const Watch *watch, cudaStream_t st
 cudaError_t transpose_launch(const step &step, const Watch *watch, cudaStream_t stream);
 cudaError_t nonzero_launch(const step &step, cudaStream_t stream);
 cudaError_t gather_launch(const step &step, Watch *watch, cudaStream_t stream);
+cudaError_t take_launch(const step &step, Watch *watch, cudaStream_t stream);
+cudaError_t search_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t interval_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t check_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t items_launch(const step &step, Watch *watch, cudaStream_t stream);
 /* Follows the kernel that checked, and reports what it found. */
 cudaError_t fault_launch(const step &step, const column &checked, Watch *watch,
 			 cudaStream_t stream);
+
+/* As own_kernel_pays, for a kernel whose gain owes nothing to Hopper and so serves every GPU. */
+bool portable_kernel_pays(bool where_measured);
+
+/* These steps have a quicker way if they are given this much scratch. 0 where it would not pay. */
+uint64_t gather_by_parts_scratch_bytes(const gather_step &gather);
+uint64_t search_scratch_bytes(const search_step &search);
+/* Asks for as much shared memory as takes can use and the GPU has. */
+void take_open();
 
 /* Whether the GPU finds pinned memory at the address that the host has for it. Under WSL2 it does
  * not, and only cudaMemcpyAsync, which translates that address, may be given one. */

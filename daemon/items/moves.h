@@ -58,17 +58,27 @@ ITEM_RULE bool offset_is_bad(const struct check_step *check, uint64_t i, uint64_
 	return offset > check->bound || (i ? offset < before : offset != 0);
 }
 
+ITEM_RULE bool index_is_bad(const struct check_step *check, uint64_t index)
+{
+	return index_resolve(index, dtype_is_signed(check->checked.dtype), check->bound,
+			     GATHER_RAISE) >= check->bound;
+}
+
+ITEM_RULE bool start_is_bad(const struct check_step *check, uint64_t start, uint64_t length)
+{
+	return length && (start > check->bound || length > check->bound - start);
+}
+
 /* A negative offset or start, read as unsigned, is past every bound. */
 ITEM_RULE bool item_is_bad(const struct check_step *check, uint64_t i)
 {
 	uint64_t item = column_load(&check->checked, i);
 	if (check->kind == CHECK_INDICES)
-		return index_resolve(item, dtype_is_signed(check->checked.dtype), check->bound,
-				     GATHER_RAISE) >= check->bound;
+		return index_is_bad(check, item);
 	if (check->kind == CHECK_STARTS) {
 		uint64_t length =
 			column_load(&check->segments, i + 1) - column_load(&check->segments, i);
-		return length && (item > check->bound || length > check->bound - item);
+		return start_is_bad(check, item, length);
 	}
 	return offset_is_bad(check, i, item, column_load(&check->checked, i - (i > 0)));
 }

@@ -133,6 +133,18 @@ void builder_emit_with_scratch(struct builder *builder, struct step step)
 	builder_give_back(builder, mark);
 }
 
+void builder_offer_scratch(struct builder *builder, struct step *step)
+{
+	/* Pieces and counted inputs are measured at one size, and may need more at a smaller. */
+	if (builder->work->sizing.route != ROUTE_WHOLE || builder->work->is_short_of_memory ||
+	    job_follows_count(builder->spec))
+		return;
+	uint64_t mark = builder_mark(builder);
+	step->scratch_bytes = builder->lowering->backend->scratch_bytes(step, false);
+	step->scratch = builder_take(builder, step->scratch_bytes);
+	builder_give_back(builder, mark);
+}
+
 bool builder_takes_shortcut(const struct builder *builder, const struct step *step)
 {
 	const struct backend *backend = builder->lowering->backend;

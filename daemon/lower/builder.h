@@ -72,6 +72,9 @@ void builder_emit(struct builder *builder, struct step step);
 /* Gives the step scratch first. */
 void builder_emit_with_scratch(struct builder *builder, struct step step);
 
+/* Gives scratch to the next step, which is quicker with it but can do without, if there is room. */
+void builder_offer_scratch(struct builder *builder, struct step *step);
+
 /* Whether the backend would rather run this step than the general ones that it stands for. */
 bool builder_takes_shortcut(const struct builder *builder, const struct step *step);
 

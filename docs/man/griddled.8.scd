@@ -190,6 +190,8 @@ These have no *user\_* form:
 	transforms instead of CUB's, cuFFT's or general ones. With 1 it does on
 	Hopper, for the sizes at which they measured faster. With 0 it never does,
 	and with 2 wherever they can run. Scans always use Griddle's.
+	The setting covers large gathers and searches too. With 1, the kernels for
+	searches and intervals run on every GPU.
 
 *spin_us* (1000, or 0 with fewer than four CPUs)
 	How long two threads keep polling after activity before they sleep. After

@@ -30,6 +30,7 @@ static void lower_gather(struct builder *builder)
 	}
 	step.kind = STEP_GATHER;
 	step.gather = (struct gather_step){indices, mode, item_bytes, lines.length};
+	builder_offer_scratch(builder, &step);
 	if (mode == GATHER_RAISE)
 		builder_emit_checking(builder, step, ROLE_INDICES, CHECK_INDICES, lines.length);
 	else
@@ -48,6 +49,10 @@ static void warm_gather(struct warmer *warmer)
 	WARM(warmer, .op = OP_GATHER, .options.axis = {1, {0}},
 	     .operands = {zero_rows(DTYPE_FLOAT32, 2, FEW_ITEMS), [ROLE_INDICES] = zero_items(
 									  DTYPE_INT32, 2)});
+	/* Many short lines have a kernel of their own. */
+	struct operand lines = zero_rows(DTYPE_FLOAT32, MANY_ITEMS / FEW_ITEMS, FEW_ITEMS);
+	WARM(warmer, .op = OP_GATHER, .options.axis = {1, {1}},
+	     .operands = {lines, [ROLE_INDICES] = zero_items(DTYPE_INT32, FEW_ITEMS)});
 }
 
 DEFINE_FAMILY(gather, );

@@ -23,10 +23,13 @@ static void lower_interval(struct builder *builder)
 	else if (op_has_role(op, ROLE_BASE))
 		emit_zero(builder, builder->operands[ROLE_OUT], out->bytes);
 
+	bool has_wide_starts = (job_has(builder->spec, ROLE_FROM) && in->count > UINT32_MAX) ||
+			       (job_has(builder->spec, ROLE_TO) && out->count > UINT32_MAX);
 	struct interval_step interval = {.segments = builder_column(builder, ROLE_SEGMENTS),
 					 .from = builder_column(builder, ROLE_FROM),
 					 .to = builder_column(builder, ROLE_TO),
 					 .expand = op == OP_INTERVAL_EXPAND,
+					 .has_wide_starts = has_wide_starts,
 					 .item_bytes = dtype_bytes(in->dtype),
 					 .likely_count = count};
 	if (count)

@@ -6,16 +6,20 @@ static void lower_search(struct builder *builder)
 	struct search_step search = {builder_column(builder, ROLE_IN),
 				     builder_column(builder, ROLE_VALUES),
 				     builder->spec->options.side, sizeof(int64_t)};
-	if (search.values.count)
-		builder_emit(builder, (struct step){.kind = STEP_SEARCH,
-						    .out = builder->operands[ROLE_OUT],
-						    .search = search});
+	if (search.values.count == 0)
+		return;
+	struct step step = {
+		.kind = STEP_SEARCH, .out = builder->operands[ROLE_OUT], .search = search};
+	builder_offer_scratch(builder, &step);
+	builder_emit(builder, step);
 }
 
 static void warm_search(struct warmer *warmer)
 {
 	struct operand few = zero_items(DTYPE_FLOAT32, FEW_ITEMS);
 	WARM(warmer, .op = OP_SEARCHSORTED, .operands = {few, [ROLE_VALUES] = few});
+	struct operand many = zero_items(DTYPE_FLOAT32, BULK_ITEMS);
+	WARM(warmer, .op = OP_SEARCHSORTED, .operands = {few, [ROLE_VALUES] = many});
 }
 
 DEFINE_FAMILY(search, );

@@ -134,7 +134,7 @@ def test_counts_past_32_bits(client):
 @pytest.mark.memcheck
 @pytest.mark.parametrize("dtype", ["int8", "int16", "float32", "int64", "complex128"])
 def test_lengths_around_the_rows_of_a_warp(own_kernels, dtype):
-    lengths = np.array([0, 896, 895, 0, 0, 897, 32, 31, 33, *[1] * 99, *[0] * 999, *range(150), 0])
+    lengths = np.array([0, 256, 255, 0, 0, 257, 32, 31, 33, *[1] * 99, *[0] * 999, *range(150), 0])
     segments = offsets_of(lengths, "int32")
     count = int(segments[-1])
     source = random_array(1, dtype, count)
@@ -151,8 +151,8 @@ def test_lengths_around_the_rows_of_a_warp(own_kernels, dtype):
         assert_same(own_kernels.run(f"interval_{name}", items, **options), expected)
 
 
-@pytest.mark.parametrize("count", [(1 << 18) - 1, 1 << 18])
-def test_counts_around_where_warps_take_over(client, count):
+@pytest.mark.parametrize("count", [(1 << 16) - 1, 1 << 16])
+def test_counts_around_where_tiles_take_over(client, count):
     segments = np.append(np.arange(0, count, 50), count)
     each = random_array(count, "int32", segments.size - 1)
     result = client.run("interval_expand", each, segments=segments, out_count=count, place="array")

@@ -6,24 +6,32 @@ MEMCHECK = ["compute-sanitizer", "--error-exitcode=99", "--report-api-errors=no"
 # racecheck looks at shared memory alone. These are the kernels of our files that use it, and each
 # needs a test marked racecheck that reaches it. Naming them leaves out CUB's and cuFFT's.
 RACECHECKED_KERNELS = [
+    "build_tree",
     "copy_items",
     "copy_tiles",
     "count_digits",
+    "fetch_runs",
     "finish_pieces",
+    "group_indices",
     "merge_runs",
+    "move_intervals",
     "move_keys",
     "prepare_segment_tiles",
     "put_nans_last",
     "rank_keys",
+    "restore_order",
     "run_batch",
     "run_batch_of_one_sort",
     "run_batch_of_one_sum",
     "scan_columns",
     "scan_rows",
+    "search_tree",
     "sort_tiles",
     "spectrum_of_short_frames",
     "survey_nans",
     "take_segments",
+    "take_staged_words",
+    "take_words",
     "transform_short_rows",
 ]
 

@@ -1,0 +1,63 @@
+/* Loads several items of a column at once. column_load branches on the dtype for each item, which
+ * leaves a thread with only one load under way. */
+#pragma once
+
+#include "cuda/runtime/steps.cuh"
+
+template <typename Stored, typename Bits, unsigned COUNT, typename Position>
+__device__ __forceinline__ void column_load_as(const column &column, Position position,
+					       Bits (&ret_items)[COUNT])
+{
+#pragma unroll
+	for (unsigned k = 0; k < COUNT; k++)
+		ret_items[k] = (Bits) static_cast<const Stored *>(column.items)[position(k)];
+}
+
+/* Item k comes from position(k). Integers are sign-extended, and all else keeps its bits. */
+template <typename Bits, unsigned COUNT, typename Position>
+__device__ __forceinline__ void column_load_each(const column &column, Position position,
+						 Bits (&ret_items)[COUNT])
+{
+	unsigned bytes = dtype_bytes(column.dtype);
+	if (bytes == 8)
+		column_load_as<uint64_t>(column, position, ret_items);
+	else if (column.dtype == DTYPE_INT32)
+		column_load_as<int32_t>(column, position, ret_items);
+	else if (bytes == 4)
+		column_load_as<uint32_t>(column, position, ret_items);
+	else if (column.dtype == DTYPE_INT16)
+		column_load_as<int16_t>(column, position, ret_items);
+	else if (bytes == 2)
+		column_load_as<uint16_t>(column, position, ret_items);
+	else if (column.dtype == DTYPE_INT8)
+		column_load_as<int8_t>(column, position, ret_items);
+	else
+		column_load_as<uint8_t>(column, position, ret_items);
+}
+
+/* The items from number `first` on, up to `most` of them. */
+__device__ inline column column_part(const column &whole, uint64_t first, unsigned most)
+{
+	return {static_cast<const char *>(whole.items) + first * dtype_bytes(whole.dtype),
+		whole.dtype, min_u64(whole.count - first, most)};
+}
+
+/* Applies index_resolve to each, and returns whether all then point among the `count` items. */
+template <unsigned COUNT>
+__device__ __forceinline__ bool indices_resolve(uint64_t (&indices)[COUNT], dtype dtype,
+						uint64_t count, gather_mode mode)
+{
+	bool are_inside = true;
+#pragma unroll
+	for (unsigned k = 0; k < COUNT; k++)
+		are_inside &= indices[k] < count;
+	if (are_inside)
+		return true;
+	are_inside = true;
+#pragma unroll
+	for (unsigned k = 0; k < COUNT; k++) {
+		indices[k] = index_resolve(indices[k], dtype_is_signed(dtype), count, mode);
+		are_inside &= indices[k] < count;
+	}
+	return are_inside;
+}
