@@ -91,6 +91,7 @@ cuda_objects = []
 foreach source : ['sort/floats', 'sort/integers', 'sort/order', 'runtime/batch', 'scan/rows',
                   'sort/partition', 'sort/merge', 'scan/columns', 'fft/short_fft',
                   'fft/short_spectrum', 'sort/ties', 'sort/ranks', 'move/strided',
+                  'move/boxes', 'move/box_plan',
                   'move/nonzero', 'move/gather', 'move/interval',
                   'move/gather_parts', 'move/take', 'move/search',
                   'runtime/check', 'runtime/items', 'fft/fft', 'move/transfer',

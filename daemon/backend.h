@@ -475,6 +475,7 @@ struct backend {
 	/* From this many keys on, sorts use kernels that warm-up must run too. 0 if they never do.
 	 */
 	unsigned large_sort_items;
+	unsigned large_copy_bytes; /* the same for strided copies */
 
 	int (*open)(const struct backend_options *options, struct backend_info *ret_info,
 		    struct error *err);

@@ -1,10 +1,10 @@
-/* Copies with strides. Where the input and the output run along different axes, as in a transpose,
- * tiles pass through shared memory, so that both reads and writes are coalesced. Other copies go
- * item by item. */
+/* Copies with strides. Most large ones go to boxes.cu. The two kernels here start sooner. Where the
+ * input and the output run along different axes, as in a transpose, tiles pass through shared
+ * memory, so that both reads and writes are coalesced. Other copies go item by item. */
 #include <initializer_list>
 #include <type_traits>
 
-#include "cuda/runtime/steps.cuh"
+#include "cuda/move/boxes.cuh"
 
 namespace
 {
@@ -64,10 +64,7 @@ struct alignas(sizeof(Item) * PACK) Word {
 	Item items[PACK];
 };
 
-constexpr unsigned SECTOR_BYTES = 32, TILE_BYTES = 16 * KIB, MAX_THREAD_WORDS = 16;
-
-/* Shorter lines would gain too little from sharing rows. */
-constexpr unsigned LEAST_SHARING_BYTES = 1024;
+constexpr unsigned TILE_BYTES = 16 * KIB, MAX_THREAD_WORDS = 16;
 
 __host__ __device__ constexpr unsigned thread_words(unsigned word_bytes)
 {
@@ -100,21 +97,17 @@ struct TileSide {
 	}
 };
 
-/* The input's lines are a tile's rows, and the output's are its columns.
- *
- * Writing parts of sectors is slow: 0.61 of a plain copy, against 0.81 (H200, float32). So where
- * the output's lines are not aligned, a tile shares its first rows with the one above it, and each
- * line is divided between the two where a sector begins. */
+/* The input's lines are a tile's rows, and the output's are its columns. */
 struct Tiling {
 	walk tiles; /* from tile to tile; its last two axes go down and across */
 	uint64_t plane_rows, plane_columns;
-	int rows, columns, shared_rows;
+	int rows, columns;
 	TileSide in, out;
 };
 
 /* The part of a tile that lies within the plane. */
 struct TileBounds {
-	int first_row, end_row, columns;
+	int rows, columns;
 };
 
 template <typename Item, unsigned PACK, bool IS_WHOLE>
@@ -123,15 +116,13 @@ __device__ void tile_read(const Tiling &t, const char *in, char *tile, TileBound
 	using Packed = Word<Item, PACK>;
 	constexpr unsigned WORDS = thread_words(sizeof(Packed));
 	Spot own = t.in.spot_of(threadIdx.x, PACK);
-	int first_line = bounds.first_row - own.line, end_line = bounds.end_row - own.line,
-	    end_place = bounds.columns / PACK - own.place;
+	int end_line = bounds.rows - own.line, end_place = bounds.columns / PACK - own.place;
 	in += own.offset;
 	Packed words[WORDS] = {};
 #pragma unroll
 	for (unsigned k = 0; k < WORDS; k++) {
 		const Spot &jump = t.in.jumps[k];
-		if (IS_WHOLE ||
-		    (jump.line >= first_line && jump.line < end_line && jump.place < end_place))
+		if (IS_WHOLE || (jump.line < end_line && jump.place < end_place))
 			words[k] = *reinterpret_cast<const Packed *>(in + jump.offset);
 	}
 #pragma unroll
@@ -139,30 +130,18 @@ __device__ void tile_read(const Tiling &t, const char *in, char *tile, TileBound
 		*reinterpret_cast<Packed *>(tile + own.slot + t.in.jumps[k].slot) = words[k];
 }
 
-template <typename Item, unsigned PACK, bool IS_WHOLE, bool SHARES_ROWS>
+template <typename Item, unsigned PACK, bool IS_WHOLE>
 __device__ void tile_write(const Tiling &t, const char *tile, char *out, TileBounds bounds)
 {
 	using Packed = Word<Item, PACK>;
 	using Bits = std::conditional_t<PACK == 1, Item, uint32_t>;
 	Spot own = t.out.spot_of(threadIdx.x, PACK);
-	int end_line = bounds.columns - own.line,
-	    end_place = (t.rows - t.shared_rows) / PACK - own.place;
-	int first_word = bounds.first_row / PACK - own.place,
-	    end_word = bounds.end_row / PACK - own.place;
+	int end_line = bounds.columns - own.line, end_place = bounds.rows / PACK - own.place;
 	out += own.offset;
-	unsigned first_line_bits = (uintptr_t)out - own.place * sizeof(Packed);
 #pragma unroll
 	for (unsigned k = 0; k < thread_words(sizeof(Packed)); k++) {
 		const Spot &jump = t.out.jumps[k];
-		/* A jump along a line is whole sectors. */
-		unsigned skew = SHARES_ROWS ? -(first_line_bits + (unsigned)jump.offset) %
-						      SECTOR_BYTES / sizeof(Packed)
-					    : 0;
-		int word = jump.place + skew;
-		bool is_own = !SHARES_ROWS || jump.place < end_place;
-		bool is_within = IS_WHOLE || (jump.line < end_line && word < end_word &&
-					      (!SHARES_ROWS || word >= first_word));
-		const char *from = tile + own.slot + jump.slot + skew * t.out.word_pitch;
+		const char *from = tile + own.slot + jump.slot;
 		Bits bits = *reinterpret_cast<const Item *>(from);
 		if constexpr (PACK > 1) {
 #pragma unroll
@@ -171,20 +150,17 @@ __device__ void tile_write(const Tiling &t, const char *tile, char *out, TileBou
 										i * t.in.line_pitch)
 					<< 8 * sizeof(Item) * i;
 		}
-		if (is_own && is_within)
-			reinterpret_cast<Bits *>(out + jump.offset)[skew] = bits;
+		if (IS_WHOLE || (jump.line < end_line && jump.place < end_place))
+			*reinterpret_cast<Bits *>(out + jump.offset) = bits;
 	}
 }
 
 template <typename Item, unsigned PACK, bool IS_WHOLE>
 __device__ void tile_copy(const Tiling &t, const char *in, char *tile, char *out, TileBounds bounds)
 {
-	tile_read<Item, PACK, IS_WHOLE>(t, in - t.shared_rows * t.in.line_stride, tile, bounds);
+	tile_read<Item, PACK, IS_WHOLE>(t, in, tile, bounds);
 	__syncthreads();
-	if (t.shared_rows)
-		tile_write<Item, PACK, IS_WHOLE, true>(t, tile, out - SECTOR_BYTES, bounds);
-	else
-		tile_write<Item, PACK, IS_WHOLE, false>(t, tile, out, bounds);
+	tile_write<Item, PACK, IS_WHOLE>(t, tile, out, bounds);
 }
 
 template <typename Item, unsigned PACK>
@@ -192,23 +168,20 @@ __global__ __launch_bounds__(BLOCK_THREADS, 3) void copy_tiles(const __grid_cons
 							       const char *in, char *out,
 							       const Watch *watch)
 {
-	/* Padding takes at most half as much again, with two columns. Lines are also read, and not
-	 * used, for up to a sector past their ends. */
+	/* Padding takes at most half as much again, with two columns. */
 	constexpr unsigned WORD_BYTES = sizeof(Item) * PACK;
-	__shared__ alignas(
-		uint4) char tile[thread_words(WORD_BYTES) * WORD_BYTES * BLOCK_THREADS * 3 / 2 +
-				 8 * SECTOR_BYTES];
+	constexpr unsigned BYTES = thread_words(WORD_BYTES) * WORD_BYTES * BLOCK_THREADS * 3 / 2;
+	__shared__ alignas(uint4) char tile[BYTES];
 	if (watch->halted)
 		return;
 	uint32_t across = t.tiles.axes[t.tiles.ndim - 1].length,
 		 down = t.tiles.axes[t.tiles.ndim - 2].length;
-	uint64_t rows_above = (uint64_t)(blockIdx.x / across % down) * (t.rows - t.shared_rows),
+	uint64_t rows_above = (uint64_t)(blockIdx.x / across % down) * t.rows,
 		 columns_before = (uint64_t)(blockIdx.x % across) * t.columns;
-	TileBounds bounds = {rows_above ? 0 : t.shared_rows,
-			     (int)min_u64(t.plane_rows + t.shared_rows - rows_above, t.rows),
+	TileBounds bounds = {(int)min_u64(t.plane_rows - rows_above, t.rows),
 			     (int)min_u64(t.plane_columns - columns_before, t.columns)};
 	Offsets offsets = offsets_of<uint32_t>(t.tiles, blockIdx.x);
-	if (bounds.first_row == 0 && bounds.end_row == t.rows && bounds.columns == t.columns)
+	if (bounds.rows == t.rows && bounds.columns == t.columns)
 		tile_copy<Item, PACK, true>(t, in + offsets.in, tile, out + offsets.out, bounds);
 	else
 		tile_copy<Item, PACK, false>(t, in + offsets.in, tile, out + offsets.out, bounds);
@@ -289,8 +262,8 @@ void sides_find(const walk_axis &rows, const walk_axis &columns, int item_bytes,
 			side->jumps[k] = side->spot_of(k * BLOCK_THREADS, pack);
 }
 
-/* A tile is as square as the plane allows, or taller if the output's lines are not aligned. Returns
- * false if tiles would be mostly empty, or if the items cannot be moved `pack` at a time. */
+/* A tile is as square as the plane allows. Returns false if tiles would be mostly empty, or if the
+ * items cannot be moved `pack` at a time. */
 bool tile_shape_find(const walk &walk, const step &step, unsigned in_axis, unsigned pack, Tiling *t)
 {
 	unsigned out_axis = walk.ndim - 1, item_bytes = walk.item_bytes,
@@ -305,24 +278,19 @@ bool tile_shape_find(const walk &walk, const step &step, unsigned in_axis, unsig
 	if (rows.length * columns.length < items / 8 || (pack > 1 && !packs))
 		return false;
 
-	bool cuts_sectors = word_bytes >= sizeof(uint32_t) && rows.out_stride == item_bytes &&
-			    out_bits % SECTOR_BYTES;
-	bool shares_rows = cuts_sectors && rows.length * item_bytes >= LEAST_SHARING_BYTES &&
-			   columns.length * item_bytes > SECTOR_BYTES;
-	unsigned rows_log2 = min_u64(log2_up(rows.length), (log2_up(items) + 1) / 2 + cuts_sectors);
+	unsigned rows_log2 = min_u64(log2_up(rows.length), (log2_up(items) + 1) / 2);
 	t->plane_rows = rows.length;
 	t->plane_columns = columns.length;
 	t->columns = 1U << min_u64(log2_up(columns.length), log2_up(items) - rows_log2);
 	t->rows = items / t->columns;
-	t->shared_rows = shares_rows ? SECTOR_BYTES / item_bytes : 0;
 	sides_find(rows, columns, item_bytes, pack, t);
 	return true;
 }
 
-walk_axis tiles_along(const walk_axis &axis, unsigned items_before, unsigned items_per_tile)
+walk_axis tiles_along(const walk_axis &axis, unsigned items_per_tile)
 {
-	return {divide_up(items_before + axis.length, items_per_tile),
-		axis.in_stride * items_per_tile, axis.out_stride * items_per_tile};
+	return {divide_up(axis.length, items_per_tile), axis.in_stride * items_per_tile,
+		axis.out_stride * items_per_tile};
 }
 
 template <typename Item, unsigned PACK>
@@ -336,9 +304,8 @@ bool tiles_launch(const walk &walk, const step &step, const Watch *watch, cudaSt
 	for (unsigned axis = 0; axis < out_axis; axis++)
 		if (axis != in_axis)
 			t.tiles.axes[t.tiles.ndim++] = walk.axes[axis];
-	t.tiles.axes[t.tiles.ndim++] =
-		tiles_along(walk.axes[out_axis], t.shared_rows, t.rows - t.shared_rows);
-	t.tiles.axes[t.tiles.ndim++] = tiles_along(walk.axes[in_axis], 0, t.columns);
+	t.tiles.axes[t.tiles.ndim++] = tiles_along(walk.axes[out_axis], t.rows);
+	t.tiles.axes[t.tiles.ndim++] = tiles_along(walk.axes[in_axis], t.columns);
 	if (count_of(t.tiles) > INT32_MAX)
 		return false;
 	copy_tiles<Item, PACK><<<count_of(t.tiles), BLOCK_THREADS, 0, stream>>>(
@@ -358,11 +325,59 @@ void items_launch(const walk &walk, const step &step, uint64_t first, uint64_t c
 		first + count, watch);
 }
 
+/* Whether a transpose moves whole words, writes whole sectors and fills its tiles. A square then
+ * runs at 0.87 of a plain copy in tiles, and at 0.79 in boxes (H200, uint8). */
+bool suits_tiles(const walk &walk, const step &step)
+{
+	unsigned in_axis = input_axis(walk), out_axis = walk.ndim - 1;
+	unsigned pack = divide_up(sizeof(uint32_t), walk.item_bytes);
+	Tiling t;
+	if (in_axis == out_axis || !tile_shape_find(walk, step, in_axis, pack, &t))
+		return false;
+	uint64_t out_bits = line_start_bits(walk, step.out, &walk_axis::out_stride, out_axis);
+	bool is_aligned = out_bits % SECTOR_BYTES == 0;
+	bool is_unbroken = t.plane_rows <= (uint64_t)t.rows &&
+			   walk.axes[in_axis].out_stride == (int64_t)t.plane_rows * walk.item_bytes;
+	uint64_t room = round_up(t.plane_rows, t.rows) * round_up(t.plane_columns, t.columns);
+	return (is_aligned || is_unbroken) && t.plane_rows * t.plane_columns >= room / 16 * 15;
+}
+
+/* Whether a copy of long rows is as quick item by item as in boxes (H200). */
+bool suits_items(const walk &walk)
+{
+	constexpr unsigned LONG_ROW_ITEMS = 16;
+	const walk_axis &row = walk.axes[walk.ndim - 1];
+	if (input_axis(walk) != walk.ndim - 1 || row.length < LONG_ROW_ITEMS)
+		return false;
+	/* Each further axis costs a division for every item. Gaps leave more time for an item. */
+	if (walk.ndim > 1)
+		return walk.item_bytes == sizeof(uint4);
+	return walk.item_bytes >= sizeof(uint32_t) && llabs(row.in_stride) >= 8;
+}
+
+/* Where the input is mostly gaps, reading it takes so long that boxes gain nothing. */
+bool input_is_dense(const walk &walk)
+{
+	for (unsigned axis = 0; axis < walk.ndim; axis++)
+		if (int64_t stride = llabs(walk.axes[axis].in_stride);
+		    stride && stride <= 4 * walk.item_bytes)
+			return true;
+	return false;
+}
+
+bool boxes_pay(const walk &walk, const step &step)
+{
+	return count_of(walk) * walk.item_bytes >= LEAST_BOXED_BYTES && input_is_dense(walk) &&
+	       !suits_items(walk) && !suits_tiles(walk, step);
+}
+
 /* All the items, which may go in any order. */
 cudaError_t walk_launch(walk walk, const step &step, const Watch *watch, cudaStream_t stream)
 {
 	walk_order_by_output(&walk);
 	items_widen(&walk, step);
+	if (boxes_pay(walk, step) && boxes_launch(walk, step, watch, stream))
+		return cudaGetLastError();
 	return with_item(walk.item_bytes, [&](auto item) {
 		using Item = decltype(item);
 		constexpr unsigned PACK = sizeof(Item) < 4 ? 4 / sizeof(Item) : 1;

@@ -408,6 +408,7 @@ const backend griddle_backend_module = {
 	.queue_steps = 256,
 	.stall_seconds = 120,
 	.large_sort_items = MAX_MERGE_SORT_ITEMS + 1,
+	.large_copy_bytes = LEAST_BOXED_BYTES,
 	.open = cuda_open,
 	.close = pool_close,
 	.bind_thread = bind_thread,

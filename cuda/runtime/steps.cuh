@@ -93,6 +93,9 @@ constexpr unsigned WHOLE_WARP = 0xffffffff;
  * partition sort runs, it takes wide integers sooner. */
 constexpr uint64_t MAX_MERGE_SORT_ITEMS = 1 << 16;
 
+/* Smaller strided copies go to kernels that start 1 to 3 us sooner (H200). */
+constexpr uint64_t LEAST_BOXED_BYTES = 2 * MIB;
+
 /* Kernels loop over their grid, so that no count is too large for one. */
 inline unsigned blocks_for(uint64_t count, uint64_t items_per_block = BLOCK_THREADS)
 {

@@ -18,16 +18,31 @@ static bool copy_runs_in_place(const struct builder *builder)
 	return true;
 }
 
+/* Copies rows whose strides are given in items. */
+static void view_warm(struct warmer *warmer, struct operand in, int64_t row_step, int64_t step)
+{
+	int64_t item = dtype_bytes(in.layout.dtype);
+	struct error cannot_happen;
+	operand_set_strides(&in, (int64_t[]){row_step * item, step * item}, false, &cannot_happen);
+	WARM(warmer, .op = OP_COPY, .operands = {in});
+}
+
 /* A transpose whose rows are whole words has a kernel of its own. */
 static void strided_warm(struct warmer *warmer, enum dtype dtype, uint64_t side)
 {
-	int64_t item = dtype_bytes(dtype), row = item * (int64_t)side;
-	const int64_t strides[][2] = {{item, row}, {item, 0}};
-	for (size_t i = 0; i < COUNT_OF(strides); i++) {
-		struct operand in = zero_rows(dtype, side, side);
-		struct error cannot_happen;
-		operand_set_strides(&in, strides[i], false, &cannot_happen);
-		WARM(warmer, .op = OP_COPY, .operands = {in});
+	view_warm(warmer, zero_rows(dtype, side, side), 1, (int64_t)side);
+	view_warm(warmer, zero_rows(dtype, side, side), 1, 0);
+}
+
+/* Repeats one short row with gaps, which no other kernel suits and which is quick to upload. */
+static void large_warm(struct warmer *warmer, uint64_t bytes)
+{
+	const uint64_t columns = 8;
+	const enum dtype each_size[] = {DTYPE_INT8, DTYPE_INT16, DTYPE_INT32, DTYPE_INT64,
+					DTYPE_COMPLEX128};
+	for (size_t i = 0; i < COUNT_OF(each_size); i++) {
+		uint64_t rows = bytes / dtype_bytes(each_size[i]) / columns;
+		view_warm(warmer, zero_rows(each_size[i], rows, columns), 0, 2);
 	}
 }
 
@@ -38,6 +53,8 @@ static void warm_copy(struct warmer *warmer)
 		strided_warm(warmer, dtype, FEW_ITEMS);
 		strided_warm(warmer, dtype, FEW_ITEMS + 1);
 	}
+	if (warmer->backend->large_copy_bytes)
+		large_warm(warmer, warmer->backend->large_copy_bytes);
 }
 
 DEFINE_FAMILY(copy, .runs_in_place = copy_runs_in_place);

@@ -7,6 +7,9 @@ from wire import decode, inline, layout
 DTYPES = ["uint8", "int16", "float32", "int64", "complex64", "complex128"]
 PLACES = ["array", "buffer"]
 
+# From this size on, the CUDA backend copies by boxes.
+LARGE_BYTES = 2 << 20
+
 
 class Memory:
     """A buffer or an array, with a model of what it should hold."""
@@ -85,6 +88,41 @@ def test_transposes_of_whole_ragged_and_thin_tiles(client, dtype):
         for view in (memory.model.transpose(axes), memory.model[::-1, ::-1].transpose(axes)):
             result = decode(client.call("copy", {"in": memory.operand(view)}))
             np.testing.assert_array_equal(result, view)
+
+
+def large_views(source, target, count):
+    """Pairs of views of at least `count` items. The first reaches both ends of the source."""
+
+    def shaped(flat, *shape, first=1):
+        rest = -int(np.prod(shape))
+        length = -(-count // rest) | 1
+        return flat[first : first + length * rest].reshape(shape)
+
+    yield source[::-1], target
+    for view in [
+        shaped(source, -1, 701).T,
+        shaped(source, 704, -1, first=0).T,
+        shaped(source, -1, 3).T,
+        shaped(source, 3, -1).T,
+        shaped(source, -1, 33, 31).transpose(0, 2, 1),
+        shaped(source, -1, 11, 7, 9)[:, ::-1].transpose(3, 1, 0, 2),
+    ]:
+        yield view, target[3 : 3 + view.size].reshape(view.shape)
+    padded = shaped(target, -1, 1003, first=5)
+    yield source[: padded.size].reshape(1003, -1).T[:, 2:], padded[::-1, 1:-1]
+    yield np.broadcast_to(source[:2006:2], padded.shape), padded
+
+
+@pytest.mark.memcheck
+@pytest.mark.racecheck
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "int64", "complex128"])
+def test_large_views_at_any_alignment_write_their_own_items_and_no_others(client, dtype):
+    count = LARGE_BYTES // np.dtype(dtype).itemsize + 1024
+    source, target = (Memory(client, "array", numbered(dtype, count + 3001)) for _ in range(2))
+    for read, written in large_views(source.model, target.model, count):
+        client.call("copy", {"in": source.operand(read), "out": target.operand(written)})
+        assign(written, read)
+        target.check()
 
 
 @pytest.mark.parametrize("place", PLACES)
