@@ -214,14 +214,15 @@ ALSO_ON_DEVICE static inline uint64_t tally_count(uint64_t items)
 	return (items + TALLY_ITEMS - 1) / TALLY_ITEMS + 1;
 }
 
-/* STEP_TALLY counts each run's items that are not zero, as uint64. STEP_POSITIONS writes where
- * those items are, in order, as an int64 for each axis of the shape. */
+/* STEP_TALLY counts each run's items that are not zero, as uint64, and sets their bits in `found`.
+ * STEP_POSITIONS writes where those bits are, in order, as an int64 for each axis of the shape. */
 struct nonzero_step {
 	enum dtype dtype;
 	unsigned ndim;
 	uint64_t count;
 	const uint64_t *shape;  /* the job's own, in the host's memory */
 	const uint64_t *starts; /* for STEP_POSITIONS: the exclusive scan of the tallies */
+	uint32_t *found;        /* TALLY_ITEMS bits for each run that has items */
 };
 
 /* Gathers along the input's lines, by indices that are known to be in range for the mode. */

@@ -18,15 +18,3 @@ ITEM_RULE bool item_is_nonzero(const void *items, unsigned item_bytes, uint64_t 
 	struct wide_item item = ((const struct wide_item *)items)[i];
 	return (item.halves[0] | item.halves[1]) & mask;
 }
-
-/* Writes a position as row `place` of the result, with an index for each axis of the shape. */
-ITEM_RULE void position_store(const uint64_t *shape, unsigned ndim, int64_t *out, uint64_t place,
-			      uint64_t position)
-{
-	int64_t *row = out + place * ndim;
-	for (unsigned axis = ndim - 1; axis > 0; axis--) {
-		row[axis] = (int64_t)(position % shape[axis]);
-		position /= shape[axis];
-	}
-	row[0] = (int64_t)position;
-}

@@ -7,11 +7,12 @@ static void lower_nonzero(struct builder *builder)
 	bool coordinates = builder->spec->options.coordinates;
 	uint64_t count = tally_count(in->count);
 	char *tallies = builder_take(builder, count * sizeof(uint64_t));
+	char *found = builder_take(builder, (count - 1) * (TALLY_ITEMS / 8));
 	struct step step = {.kind = STEP_TALLY,
 			    .in = builder->operands[ROLE_IN],
 			    .out = tallies,
 			    .nonzero = {in->dtype, coordinates ? in->ndim : 1, in->count, in->shape,
-					(const uint64_t *)tallies}};
+					(const uint64_t *)tallies, (uint32_t *)found}};
 	builder_emit(builder, step);
 	builder_emit_with_scratch(builder, (struct step){.kind = STEP_SCAN,
 							 .in = tallies,

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from wire import decode, inline
+from wire import decode, inline, layout
 
 FIRST, SECOND, THIRD = ({"temporary": number} for number in (1, 2, 3))
 
@@ -21,6 +21,7 @@ def chain(*steps):
 
 
 @pytest.mark.memcheck
+@pytest.mark.racecheck
 @pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "uint64", "complex128"])
 def test_positions_at_the_edges_of_runs(client, dtype):
     for count in [0, 1, 31, 1023, 1024, 1025, 70_001]:
@@ -37,6 +38,18 @@ def test_minus_zero_is_zero_and_nan_and_the_least_number_are_not(client, dtype):
     if items.dtype.kind == "c":
         items = np.append(items, np.array([complex(-0.0, -0.0), 1j], dtype))
     np.testing.assert_array_equal(client.run("nonzero", items), np.flatnonzero(items))
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("dtype", ["uint8", "int16"])
+def test_any_bit_makes_a_small_item_nonzero_at_any_alignment(client, dtype):
+    bits = np.random.default_rng(1).integers(0, 8 * np.dtype(dtype).itemsize, 5000)
+    items = (sparse(bits.size, 0.5, "bool").astype("int64") << bits).astype(dtype)
+    array = client.upload(items)
+    for first in [0, 1]:
+        part = {**array, **layout(items[first:]), "offset": first * items.itemsize}
+        found = decode(client.call("nonzero", {"in": part}))
+        np.testing.assert_array_equal(found, np.flatnonzero(items[first:]))
 
 
 def test_coordinates_are_numpys_argwhere(client):

@@ -33,7 +33,9 @@ RACECHECKED_KERNELS = [
     "take_segments",
     "take_staged_words",
     "take_words",
+    "tally_runs",
     "transform_short_rows",
+    "write_positions",
 ]
 
 RACECHECK_TOOL = "--tool=racecheck"
