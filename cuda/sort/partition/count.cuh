@@ -1,8 +1,7 @@
 /* The first half of a level: counting each part's digits, and deciding what becomes of it. */
 #pragma once
 
-#include "cuda/runtime/early_launch.cuh"
-#include "cuda/sort/partition/work.cuh"
+#include "cuda/sort/partition/spread.cuh"
 
 /* Neighbouring digits of up to a window each are one piece if they begin in the same window of
  * their part, so that few keys do not each take a block. Each thread gives its digit's keys. */
@@ -31,36 +30,93 @@ __device__ void digit_pieces_add(Stretch part, Stretch own, Pieces pieces)
 		pieces.add(own);
 }
 
-/* Run by the block that counted a part's last tile. Other blocks wrote what it reads. */
-template <typename Key>
-__device__ void part_split(Part<Key> *shared_part, uint32_t *counts, const Level<Key> &next,
-			   Pieces pieces)
+/* How many more levels evenly spread keys need after one that has divided them among this many
+ * digits. Three stands for any more too. */
+template <typename Listed>
+__device__ unsigned levels_after(uint32_t count, unsigned digits)
 {
-	const Part<Key> part = *shared_part;
+	constexpr uint32_t ROOMY_TILE = TILE_KEYS<Listed> - TILE_KEYS<Listed> / 16;
+	uint32_t each = count / digits;
+	return (each > ROOMY_TILE) + (each > ROOMY_TILE * DIGITS) +
+	       (each > ROOMY_TILE * DIGITS * DIGITS);
+}
+
+/* Whether counting a part again, with digits that fit its true range, would save a move. That can
+ * be foreseen only for evenly spread keys. Each thread gives its digit's count. */
+template <typename Listed>
+__device__ bool recount_pays(const Part<Listed> &part, Listed range, uint32_t own_count)
+{
+	uint32_t count = part.stretch.count;
+	unsigned digits = (range >> part.shift) + 1;
+	unsigned fitting_digits = (range >> bit_length(range >> DIGIT_BITS)) + 1;
+	bool is_uneven = __syncthreads_or(own_count / 2 > count / digits);
+	return !is_uneven &&
+	       levels_after<Listed>(count, fitting_digits) < levels_after<Listed>(count, digits);
+}
+
+/* Run by the block that counted a part's last tile. Other blocks wrote what it reads. */
+template <typename Key, typename Listed>
+__device__ void part_split(Part<Listed> *shared_part, uint32_t *counts, const Level<Listed> &level,
+			   const Level<Listed> &next, Pieces pieces)
+{
+	const Part<Listed> part = *shared_part;
 	Key least = __ldcg(&shared_part->least), most = __ldcg(&shared_part->most);
 	unsigned digit = threadIdx.x;
 	uint32_t count = __ldcg(&counts[digit]);
 	uint32_t start = part.stretch.begin + block_sum_before(count);
 	counts[digit] = start;
-	Verdict verdict = least == most                                 ? VERDICT_REPEAT
-			  : part.shift == 0                             ? VERDICT_FILL
-			  : part.digit_of(least) == part.digit_of(most) ? VERDICT_STAY
-									: VERDICT_MOVE;
+	bool are_close;
+	Bounds<Key> own;
+	with_digits<Key>(level, part, [&](auto digits) {
+		are_close = digits.are_close(least, most);
+		own = digits.bounds_of(digit, most);
+	});
+	bool stays =
+		are_close || (level.may_recount && recount_pays<Listed>(part, most - least, count));
+	Verdict verdict = least == most     ? VERDICT_REPEAT
+			  : part.shift == 0 ? VERDICT_FILL
+			  : stays           ? VERDICT_STAY
+					    : VERDICT_MOVE;
 	if (digit == 0)
 		shared_part->verdict = verdict;
 	if (verdict == VERDICT_STAY) {
-		next.add({start, count, part.stretch.home}, least, most);
+		next.add(digit == 0 ? part.stretch : Stretch{}, least, most);
 	} else if (verdict == VERDICT_MOVE) {
 		Home home = home_after(part.stretch.home);
-		Key low = part.low + ((Key)digit << part.shift), span = ((Key)1 << part.shift) - 1;
-		next.add({start, count, home}, max(low, least), low + min(span, most - low));
-		digit_pieces_add<Key>(part.stretch, {start, count, home}, pieces);
+		next.add({start, count, home}, max(own.least, least), own.most);
+		digit_pieces_add<Listed>(part.stretch, {start, count, home}, pieces);
 	}
 }
 
 /* CUDA's atomics know 64-bit integers by only one of their names. */
 template <typename Key>
 using AtomicKey = std::conditional_t<sizeof(Key) == 4, unsigned, unsigned long long>;
+
+/* Adds what a block found in some tiles to their part. Each thread gives its digit's count. */
+template <typename Key, typename Listed>
+__device__ __forceinline__ void tiles_report(const Level<Listed> &level, uint32_t number,
+					     unsigned tiles, uint32_t count, Bounds<Key> bounds,
+					     const Level<Listed> &next, Pieces pieces)
+{
+	Part<Listed> *part = &level.parts[number];
+	uint32_t *counts = &level.counts[number * DIGITS];
+	if (count)
+		atomicAdd(&counts[threadIdx.x], count);
+	if (threadIdx.x == 0) {
+		atomicMin(reinterpret_cast<AtomicKey<Listed> *>(&part->least), bounds.least);
+		atomicMax(reinterpret_cast<AtomicKey<Listed> *>(&part->most), bounds.most);
+	}
+	__syncthreads();
+	bool is_last = false;
+	if (threadIdx.x == 0) {
+		unsigned all_tiles = part->tiles();
+		__threadfence();
+		is_last = atomicAdd(&part->tiles_counted, tiles) + tiles == all_tiles;
+		__threadfence();
+	}
+	if (__syncthreads_or(is_last))
+		part_split<Key>(part, counts, level, next, pieces);
+}
 
 template <typename Keys, typename Key = typename Keys::Key>
 __global__ __launch_bounds__(BLOCK_THREADS,
@@ -75,8 +131,7 @@ __global__ __launch_bounds__(BLOCK_THREADS,
 	uint32_t next_tile = blockIdx.x * share, end_tile = min(next_tile + share, all_tiles);
 	for (; next_tile < end_tile; __syncthreads()) {
 		uint32_t number = level.part_of_tile[next_tile];
-		Part<Key> *shared_part = &level.parts[number];
-		const Part<Key> part = *shared_part;
+		const Part<Key> part = level.parts[number];
 		unsigned run = min(end_tile, part.first_tile + part.tiles()) - next_tile;
 		counts[threadIdx.x] = 0;
 		__syncthreads();
@@ -86,31 +141,15 @@ __global__ __launch_bounds__(BLOCK_THREADS,
 			Stretch tile = part.tile(next_tile);
 			Key own[THREAD_KEYS<Key>];
 			keys.load(own, tile.home, tile);
-			tile.for_each_round<THREAD_KEYS<Key>>([&](unsigned k) {
-				counters.add(part.digit_of(own[k]), tile.has(k));
-				if (tile.has(k))
-					bounds.include({own[k], own[k]});
+			with_digits<Key>(level, part, [&](auto digit_of) {
+				tile.for_each_round<THREAD_KEYS<Key>>([&](unsigned k) {
+					counters.add(digit_of(own[k]), tile.has(k));
+					if (tile.has(k))
+						bounds.include({own[k], own[k]});
+				});
 			});
 		}
 		bounds = bounds.of_block();
-
-		uint32_t *part_counts = &level.counts[number * DIGITS];
-		if (counts[threadIdx.x])
-			atomicAdd(&part_counts[threadIdx.x], counts[threadIdx.x]);
-		if (threadIdx.x == 0) {
-			atomicMin(reinterpret_cast<AtomicKey<Key> *>(&shared_part->least),
-				  bounds.least);
-			atomicMax(reinterpret_cast<AtomicKey<Key> *>(&shared_part->most),
-				  bounds.most);
-		}
-		__syncthreads();
-		bool is_last = false;
-		if (threadIdx.x == 0) {
-			__threadfence();
-			is_last = atomicAdd(&shared_part->tiles_counted, run) + run == part.tiles();
-			__threadfence();
-		}
-		if (__syncthreads_or(is_last))
-			part_split(shared_part, part_counts, next, pieces);
+		tiles_report(level, number, run, counts[threadIdx.x], bounds, next, pieces);
 	}
 }

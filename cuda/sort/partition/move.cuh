@@ -2,8 +2,7 @@
  * stable order, so atomics hand out their places, in the tile and in the part. */
 #pragma once
 
-#include "cuda/runtime/early_launch.cuh"
-#include "cuda/sort/partition/work.cuh"
+#include "cuda/sort/partition/spread.cuh"
 
 template <typename Key>
 struct MoveSpace {
@@ -25,8 +24,8 @@ __device__ inline uint32_t crowded_place_take(Counters<DIGITS> &places, unsigned
 }
 
 /* The keys are ordered in shared memory first, so that each digit's are written in one run. */
-template <typename Keys, typename Key>
-__device__ __forceinline__ void tile_move(const Keys &keys, const Part<Key> &part, Stretch tile,
+template <typename Keys, typename Digits, typename Key>
+__device__ __forceinline__ void tile_move(const Keys &keys, Digits digit_of, Stretch tile,
 					  uint32_t *cursors, MoveSpace<Key> &space)
 {
 	Key own[THREAD_KEYS<Key>];
@@ -34,7 +33,7 @@ __device__ __forceinline__ void tile_move(const Keys &keys, const Part<Key> &par
 	space.places.items[threadIdx.x] = 0;
 	__syncthreads();
 	tile.for_each_round<THREAD_KEYS<Key>>(
-		[&](unsigned k) { space.places.add(part.digit_of(own[k]), tile.has(k)); });
+		[&](unsigned k) { space.places.add(digit_of(own[k]), tile.has(k)); });
 	__syncthreads();
 
 	uint32_t count = space.places.items[threadIdx.x];
@@ -43,7 +42,7 @@ __device__ __forceinline__ void tile_move(const Keys &keys, const Part<Key> &par
 	space.places.items[threadIdx.x] = start;
 	auto stage = [&](auto place_take) {
 		tile.for_each_round<THREAD_KEYS<Key>>([&](unsigned k) {
-			uint32_t place = place_take(part.digit_of(own[k]), tile.has(k));
+			uint32_t place = place_take(digit_of(own[k]), tile.has(k));
 			if (tile.has(k))
 				space.staged[place] = own[k];
 		});
@@ -64,7 +63,7 @@ __device__ __forceinline__ void tile_move(const Keys &keys, const Part<Key> &par
 		unsigned place = k * BLOCK_THREADS + threadIdx.x;
 		if (tile.has(k)) {
 			Key key = space.staged[place];
-			to[space.offsets[part.digit_of(key)] + place] = key;
+			to[space.offsets[digit_of(key)] + place] = key;
 		}
 	});
 }
@@ -110,7 +109,9 @@ __global__ __launch_bounds__(BLOCK_THREADS, MOVE_BLOCKS) void move_keys(Keys key
 		const Part<Key> part = level.parts[number];
 		uint32_t *counts = &level.counts[number * DIGITS];
 		if (part.verdict == VERDICT_MOVE)
-			tile_move(keys, part, part.tile(tile), counts, space);
+			with_digits<Key>(level, part, [&](auto digits) {
+				tile_move(keys, digits, part.tile(tile), counts, space);
+			});
 		else if (part.verdict != VERDICT_STAY)
 			tile_fill(keys, part, part.tile(tile), counts);
 	}

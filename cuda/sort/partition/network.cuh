@@ -3,6 +3,8 @@
  * one small job block_sort.cuh's is, by 1.2 us of 11 (H200). */
 #pragma once
 
+#include <type_traits>
+
 #include "cuda/runtime/steps.cuh"
 
 /* Keys in shared memory, placed so that neither a warp's consecutive slots nor the first of each of
@@ -24,6 +26,15 @@ __device__ __forceinline__ void pair_order(Key &low, Key &high)
 	Key lesser = high < low ? high : low;
 	high = high < low ? low : high;
 	low = lesser;
+}
+
+template <typename Key>
+__device__ Key key_of_lane(Key key, unsigned mask)
+{
+	if constexpr (std::is_integral_v<Key>)
+		return __shfl_xor_sync(WHOLE_WARP, key, mask);
+	else
+		return key.of_lane(mask);
 }
 
 /* The threads that sort together. */
@@ -110,10 +121,8 @@ struct Network {
 #pragma unroll
 			for (unsigned k = 0; k < KEYS / 2; k++) {
 				Key &low = keys[k], &high = keys[KEYS - 1 - k];
-				Key for_low =
-					__shfl_xor_sync(WHOLE_WARP, MIRRORS ? high : low, mask);
-				Key for_high =
-					__shfl_xor_sync(WHOLE_WARP, MIRRORS ? low : high, mask);
+				Key for_low = key_of_lane(MIRRORS ? high : low, mask);
+				Key for_high = key_of_lane(MIRRORS ? low : high, mask);
 				keep_one(low, for_low, keeps_lesser);
 				keep_one(high, for_high, keeps_lesser);
 			}

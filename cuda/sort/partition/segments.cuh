@@ -13,6 +13,13 @@ struct Segments {
 	Offsets offsets;
 	uint32_t count, row_length;
 
+	static Segments of(const sort_step &sort)
+	{
+		return {Offsets::of(sort.segments),
+			(uint32_t)(sort.segments.count ? sort.segments.count - 1 : sort.rows),
+			(uint32_t)sort.columns};
+	}
+
 	/* A warp takes its segments in turn, so a few are spread over more warps. */
 	__host__ __device__ unsigned per_warp() const
 	{
@@ -88,12 +95,12 @@ __device__ void short_rows_sort(const Keys &keys, ShortRows<typename Keys::Key> 
 
 /* Each lane has a segment. A warp sorts together as many short ones of one width as fit. In a
  * halted lane nothing is listed, so the later kernels write nothing either. */
-template <typename Keys, typename Key = typename Keys::Key>
+template <typename Keys, typename Key>
 __global__ __launch_bounds__(BLOCK_THREADS) void take_segments(Keys keys, Segments segments,
 							       Level<Key> level, Key highest_key,
 							       Pieces pieces, const Watch *watch)
 {
-	__shared__ ShortRows<Key> spaces[BLOCK_WARPS];
+	__shared__ ShortRows<typename Keys::Key> spaces[BLOCK_WARPS];
 	Stretch segment = segments.of_own_lane();
 	if (watch->halted)
 		return;
@@ -101,7 +108,7 @@ __global__ __launch_bounds__(BLOCK_THREADS) void take_segments(Keys keys, Segmen
 	if (segment.count > MAX_SHORT_SEGMENT && segment.count <= TILE_KEYS<Key>)
 		pieces.add(segment);
 
-	ShortRows<Key> &space = spaces[own_warp()];
+	auto &space = spaces[own_warp()];
 	bool waits = segment.count && segment.count <= MAX_SHORT_SEGMENT;
 	unsigned own_width_log2 = bit_length(max(segment.count, LANE_KEYS) - 1);
 	while (unsigned waiting = __ballot_sync(WHOLE_WARP, waits)) {

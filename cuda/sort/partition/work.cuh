@@ -73,12 +73,13 @@ struct Counters {
 /* What becomes of a part once its digits are counted. */
 enum Verdict : uint8_t {
 	VERDICT_MOVE,  /* to its other home, in the order of its digits */
-	VERDICT_STAY,  /* all have one digit, so the next level looks closer */
+	VERDICT_STAY,  /* they span few digits, so the next level looks closer */
 	VERDICT_FILL,  /* each digit is one key, so the counts tell the result */
 	VERDICT_REPEAT /* all keys are the same */
 };
 
-/* A stretch of more than a tile. Its digits divide the keys from `low` on into equal ranges. */
+/* A stretch of more than a tile. Its digits divide the keys from `low` on into equal ranges,
+ * unless its level has a spread. */
 template <typename Key>
 struct Part {
 	Key low;
@@ -97,10 +98,6 @@ struct Part {
 		uint32_t before = (number - first_tile) * TILE_KEYS<Key>;
 		return {stretch.begin + before, min(stretch.count - before, TILE_KEYS<Key>),
 			stretch.home};
-	}
-	__device__ unsigned digit_of(Key key) const
-	{
-		return (key - low) >> shift;
 	}
 };
 
@@ -121,6 +118,8 @@ __device__ unsigned bit_length(Key key)
 	return sizeof(Key) == 4 ? 32 - __clz(key) : 64 - __clzll(key);
 }
 
+struct Spread;
+
 /* The parts that one pass works on. Their tiles are numbered through. */
 template <typename Key>
 struct Level {
@@ -130,6 +129,9 @@ struct Level {
 	uint32_t *part_of_tile;
 	/* The bits that a digit shorter than DIGIT_BITS may leave to the later levels. */
 	unsigned max_short_shift;
+	bool may_recount; /* a later level is spare, so a part may stay though its digits differ */
+	const Spread *spread;  /* or NULL */
+	unsigned spread_shift; /* the bits of a key below its top 32 */
 
 	/* Fewer digits are written in longer runs, so a part gets only as many as give each about
 	 * half a tile. A third level takes 3.1 ms for 2^30 keys that way, and else 5.3 (H100). */
@@ -138,8 +140,11 @@ struct Level {
 		unsigned range_bits = bit_length(range);
 		if (range_bits <= DIGIT_BITS)
 			return 0;
-		/* A part that is only just over a power of two needs no more digits. */
-		unsigned enough_bits = bit_length((count - count / 8) / (TILE_KEYS<Key> / 2));
+		/* Only the digits within the range get keys. And a part that is only just over a
+		 * power of two needs no more digits. */
+		unsigned used_digits = (range >> (range_bits - DIGIT_BITS)) + 1;
+		uint32_t halves = (count - count / 8) / used_digits / (TILE_KEYS<Key> / 2 / DIGITS);
+		unsigned enough_bits = bit_length(halves);
 		unsigned bits = min(max(enough_bits, LEAST_DIGIT_BITS), DIGIT_BITS);
 		return max(range_bits - DIGIT_BITS, min(range_bits - bits, max_short_shift));
 	}
