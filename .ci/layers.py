@@ -65,6 +65,7 @@ LAYERS = {
 PARTS = {
     **{f"cuda/{name}/": "cuda/" for name in ["runtime", "scan", "sort", "fft", "move"]},
     "cuda/sort/partition/": "cuda/",
+    "cuda/sort/stable/": "cuda/",
     PACKAGE + "_signals": PACKAGE + "_arrays",
 }
 

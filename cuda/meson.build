@@ -89,13 +89,12 @@ cufft_dep = cc.find_library('cufft', dirs: toolkit_libdirs)
 cuda_objects = []
 # The slowest to compile come first.
 foreach source : ['sort/floats', 'sort/integers', 'sort/order', 'runtime/batch', 'scan/rows',
-                  'sort/partition', 'sort/merge', 'scan/columns', 'fft/short_fft',
-                  'fft/short_spectrum', 'sort/ties', 'sort/ranks', 'move/strided',
-                  'move/boxes', 'move/box_plan',
-                  'move/nonzero', 'move/gather', 'move/interval',
-                  'move/gather_parts', 'move/take', 'move/search',
-                  'runtime/check', 'runtime/items', 'fft/fft', 'move/transfer',
-                  'scan/scan', 'scan/tile_status', 'runtime/memory', 'runtime/backend']
+                  'sort/stable', 'sort/partition', 'sort/merge', 'scan/columns', 'fft/fft',
+                  'fft/short_fft', 'fft/short_spectrum', 'move/box_plan', 'move/boxes',
+                  'move/gather', 'move/gather_parts', 'move/interval', 'move/nonzero',
+                  'move/search', 'move/strided', 'move/take', 'move/transfer', 'runtime/backend',
+                  'runtime/check', 'runtime/items', 'runtime/memory', 'scan/scan',
+                  'scan/tile_status', 'sort/ranks', 'sort/ties']
   name = source.underscorify()
   cuda_objects += custom_target(name + '.o', input: source + '.cu', output: name + '.o',
                                 depfile: name + '.d', command: nvcc_command)

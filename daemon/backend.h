@@ -39,6 +39,7 @@ enum step_trait {
 #define SHORTCUT_STEPS(STEP) \
 	STEP(SEGMENT_SCAN, HEEDS_FAULTS, 1) \
 	STEP(SEGMENT_SORT, HEEDS_FAULTS, 16) \
+	STEP(PAIR_SORT, HEEDS_FAULTS, 16) \
 	STEP(SHORT_FFT, HEEDS_FAULTS, 1) \
 	STEP(SHORT_SPECTRUM, HEEDS_FAULTS, 1)
 
@@ -180,7 +181,11 @@ struct fold_step {
 	void *total;
 };
 
-/* Sorts each row stably, NaN last. */
+#define MAX_CARRIED_BYTES 4
+
+/* Sorts each row stably, NaN last. STEP_PAIR_SORT may have segments too, and its `out` gets the
+ * values in the order of their keys. With `indices` the values are int64 columns: those of an
+ * earlier order, or if there are none each key's own. Others have up to MAX_CARRIED_BYTES. */
 struct sort_step {
 	enum dtype dtype;
 	uint64_t rows, columns;
@@ -188,6 +193,8 @@ struct sort_step {
 	bool indices;           /* write each item's int64 column instead of the item */
 	bool may_reach_host;    /* in a batch, `in` or `out` may be the host's memory */
 	struct column segments; /* of a STEP_SEGMENT_SORT's one row; they have been checked */
+	struct column values;   /* of a STEP_PAIR_SORT */
+	void *keys_out;         /* NULL, or where that step writes the sorted keys */
 };
 
 #define NO_FAULT UINT64_MAX

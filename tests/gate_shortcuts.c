@@ -95,6 +95,45 @@ static void segment_sort_run(struct lane *lane, const struct step *step)
 			((uint64_t *)step->out)[i] += column_load(segments, s);
 }
 
+/* The argsort that finds a pair sort's order. */
+static struct step order_step(const struct step *step)
+{
+	struct step order = *step;
+	order.kind = step->sort.segments.count ? STEP_SEGMENT_SORT : STEP_SORT;
+	order.sort.indices = true;
+	return order;
+}
+
+static void rows_reorder(const struct sort_step *sort, const uint64_t *order, const void *in,
+			 enum dtype dtype, void *out)
+{
+	unsigned bytes = dtype_bytes(dtype);
+	for (uint64_t i = 0; i < sort->rows * sort->columns; i++)
+		bits_store(out, bytes, i, bits_load(in, bytes, i - i % sort->columns + order[i]));
+}
+
+static void pair_sort_run(struct lane *lane, const struct step *step)
+{
+	const struct sort_step *sort = &step->sort;
+	CHECK(sort->indices || dtype_bytes(sort->values.dtype) <= MAX_CARRIED_BYTES);
+	struct step order = order_step(step);
+	if (sort->values.count)
+		order.out = malloc(sort->values.count * sizeof(int64_t));
+	CHECK(order.out);
+	struct error err;
+	if (order.kind == STEP_SEGMENT_SORT)
+		segment_sort_run(lane, &order);
+	else
+		CHECK_EQUAL(wrapped.enqueue(lane, TRACK_MAIN, &order, &err), 0);
+	lane_drain(lane);
+	if (sort->keys_out)
+		rows_reorder(sort, order.out, step->in, sort->dtype, sort->keys_out);
+	if (sort->values.count) {
+		rows_reorder(sort, order.out, sort->values.items, sort->values.dtype, step->out);
+		free(order.out);
+	}
+}
+
 /* The discrete Fourier transform by its definition. `out` may be `in`. */
 static void row_transform(const float complex *in, float complex *out, uint64_t length,
 			  bool inverse, double scale)
@@ -159,6 +198,8 @@ static int enqueue(struct lane *lane, enum track track, const struct step *step,
 		segments_run(lane, step, &step->fold.segments);
 	else if (step->kind == STEP_SEGMENT_SORT)
 		segment_sort_run(lane, step);
+	else if (step->kind == STEP_PAIR_SORT)
+		pair_sort_run(lane, step);
 	else if (step->kind == STEP_SHORT_FFT)
 		short_fft_run(step);
 	else if (step->kind == STEP_SHORT_SPECTRUM)
@@ -170,6 +211,11 @@ static int enqueue(struct lane *lane, enum track track, const struct step *step,
 
 static uint64_t scratch_bytes(const struct step *step, bool in_batch)
 {
+	struct step order;
+	if (step->kind == STEP_PAIR_SORT) {
+		order = order_step(step);
+		step = &order;
+	}
 	if (step->kind != STEP_SEGMENT_SORT)
 		return shortcut_name(step->kind) ? 0 : wrapped.scratch_bytes(step, in_batch);
 	struct step longest = segment_step(step, 0, step->sort.columns);
@@ -186,7 +232,7 @@ static bool takes_shortcut(const struct step *step)
 		return step->short_fft.length <= MAX_LENGTH;
 	if (step->kind == STEP_SHORT_SPECTRUM)
 		return step->short_spectrum.size <= MAX_LENGTH;
-	return step->kind == STEP_SEGMENT_SORT;
+	return step->kind == STEP_SEGMENT_SORT || step->kind == STEP_PAIR_SORT;
 }
 
 const char *shortcut_name(enum step_kind kind)

@@ -208,7 +208,9 @@ bool takes_shortcut(const step *step)
 	case STEP_SEGMENT_SCAN:
 		return segment_scan_pays(*step);
 	case STEP_SEGMENT_SORT:
-		return partition_sort_pays(step->sort);
+		return partition_sort_pays(step->sort) || stable_sort_pays(step->sort);
+	case STEP_PAIR_SORT:
+		return pair_sort_pays(step->sort);
 	case STEP_SHORT_FFT:
 		return short_fft_pays(step->short_fft);
 	case STEP_SHORT_SPECTRUM:
@@ -232,7 +234,8 @@ uint64_t scratch_bytes(const step *step, bool in_batch)
 	size_t bytes = 0;
 	if (step->kind == STEP_SCAN || step->kind == STEP_FOLD || step->kind == STEP_SEGMENT_SCAN)
 		scan_launch(query, nullptr, nullptr, &bytes, nullptr);
-	else if (step->kind == STEP_SORT || step->kind == STEP_SEGMENT_SORT)
+	else if (step->kind == STEP_SORT || step->kind == STEP_SEGMENT_SORT ||
+		 step->kind == STEP_PAIR_SORT)
 		sort_launch(query, nullptr, &bytes, nullptr);
 	return bytes;
 }
@@ -285,6 +288,7 @@ cudaError_t step_launch(lane &lane, const step &step, cudaStream_t stream)
 		return scan_launch(step, lane.watch, &lane.tile_status, &scratch_bytes, stream);
 	case STEP_SORT:
 	case STEP_SEGMENT_SORT:
+	case STEP_PAIR_SORT:
 		return sort_launch(step, lane.watch, &scratch_bytes, stream);
 	case STEP_SHORT_FFT:
 		return short_fft_launch(step, lane.watch, stream);

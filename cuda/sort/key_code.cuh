@@ -1,4 +1,4 @@
-/* key_of, in the width of the items, and its inverse. */
+/* key_of and its inverse, in the width of the items. Integers may be narrower than Bits. */
 #pragma once
 
 #include "cuda/runtime/steps.cuh"
@@ -13,7 +13,8 @@ struct KeyCode {
 
 	static KeyCode of(const sort_step &sort)
 	{
-		return {(dtype_is_signed(sort.dtype) ? SIGN : 0) ^ (sort.descending ? ALL : 0),
+		Bits flip = (dtype_is_signed(sort.dtype) ? SIGN : 0) ^ (sort.descending ? ALL : 0);
+		return {flip >> 8 * (sizeof(Bits) - dtype_bytes(sort.dtype)),
 			dtype_is_float(sort.dtype)};
 	}
 

@@ -126,11 +126,15 @@ static cudaError_t sort_by_order(const step &step, size_t *scratch_bytes, cudaSt
 cudaError_t sort_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
 			cudaStream_t stream)
 {
+	if (step.kind == STEP_PAIR_SORT)
+		return sort_stably(step, watch, scratch_bytes, stream);
 	if (rank_sort_pays(step.sort)) {
 		/* A launcher is told from a query by its scratch, so it must have some. */
 		*scratch_bytes = DEVICE_ALIGNMENT;
 		return step.scratch ? sort_by_ranks(step, stream) : cudaSuccess;
 	}
+	if (stable_sort_pays(step.sort))
+		return sort_stably(step, watch, scratch_bytes, stream);
 	if (partition_sort_pays(step.sort))
 		return sort_by_partition(step, watch, scratch_bytes, stream);
 	if (step.sort.indices || step.sort.rows > 1)

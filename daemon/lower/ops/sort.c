@@ -1,7 +1,9 @@
 /* The steps of the sorts.
  *
  * The backend sorts rows by one key. An order by several is built from the least significant key
- * up, and segments are one more key, the most significant, unless the backend sorts them apart. */
+ * up, and segments are one more key, the most significant, unless the backend sorts them apart.
+ * If it can sort pairs, the values or the order so far travel with the keys, which saves gathers.
+ */
 #include "daemon/lower/family.h"
 
 struct sorter {
@@ -11,6 +13,8 @@ struct sorter {
 	char *order; /* int64 columns for each row, or NULL before the first key */
 	char *spare_order;
 	struct column segments; /* those that the backend sorts apart, if any */
+	bool sorts_by_segment;  /* there are segments, and the backend does not */
+	bool has_written_keys;
 };
 
 static struct step sort_step(const struct sorter *sorter, enum dtype dtype, bool descending,
@@ -20,6 +24,24 @@ static struct step sort_step(const struct sorter *sorter, enum dtype dtype, bool
 			     .sort = {dtype, sorter->rows, sorter->lines.length, descending,
 				      indices, job_may_reach_host(sorter->builder),
 				      sorter->segments}};
+}
+
+static bool sorts_pairs(const struct sorter *sorter, enum dtype dtype)
+{
+	struct step step = sort_step(sorter, dtype, false, true);
+	step.kind = STEP_PAIR_SORT;
+	return builder_takes_shortcut(sorter->builder, &step);
+}
+
+static void emit_pair_sort(const struct sorter *sorter, struct step step, const char *keys,
+			   char *keys_out, struct column values, char *values_out)
+{
+	step.kind = STEP_PAIR_SORT;
+	step.in = keys;
+	step.sort.keys_out = keys_out;
+	step.sort.values = values;
+	step.out = values_out;
+	builder_emit_with_scratch(sorter->builder, step);
 }
 
 static void emit_sort(const struct sorter *sorter, const char *keys, enum dtype dtype,
@@ -42,13 +64,20 @@ static void emit_reorder(const struct sorter *sorter, const char *in, enum dtype
 		     (struct step){.kind = STEP_TAKE, .in = in, .out = out, .take = take});
 }
 
-/* `keys` are in the order found so far, which breaks their ties. */
-static void order_refine(struct sorter *sorter, const char *keys, enum dtype dtype, bool descending)
+/* `keys` are in the order found so far, which breaks their ties. `keys_out` must be NULL unless
+ * the backend sorts pairs. */
+static void order_refine(struct sorter *sorter, const char *keys, enum dtype dtype, bool descending,
+			 char *keys_out)
 {
 	char *next = sorter->spare_order;
-	char *moves = builder_take(sorter->builder, sorter->count * sizeof(int64_t));
-	emit_sort(sorter, keys, dtype, descending, true, moves);
-	emit_reorder(sorter, sorter->order, DTYPE_INT64, moves, next);
+	if (sorts_pairs(sorter, dtype)) {
+		emit_pair_sort(sorter, sort_step(sorter, dtype, descending, true), keys, keys_out,
+			       (struct column){sorter->order, DTYPE_INT64, sorter->count}, next);
+	} else {
+		char *moves = builder_take(sorter->builder, sorter->count * sizeof(int64_t));
+		emit_sort(sorter, keys, dtype, descending, true, moves);
+		emit_reorder(sorter, sorter->order, DTYPE_INT64, moves, next);
+	}
 	sorter->spare_order = sorter->order;
 	sorter->order = next;
 }
@@ -57,6 +86,19 @@ static char *operand_rows(const struct sorter *sorter, enum role role)
 {
 	return lines_as_rows(sorter->builder, sorter->builder->operands[role], sorter->lines,
 			     builder_layout(sorter->builder, role)->dtype);
+}
+
+/* Where to write an output's rows, for output_deliver. */
+static char *output_rows(const struct sorter *sorter, enum role role)
+{
+	return rows_for_lines(sorter->builder, sorter->builder->operands[role], sorter->lines,
+			      builder_layout(sorter->builder, role)->dtype);
+}
+
+static void output_deliver(const struct sorter *sorter, const char *rows, enum role role)
+{
+	rows_to_lines(sorter->builder, rows, sorter->builder->operands[role], sorter->lines,
+		      builder_layout(sorter->builder, role)->dtype);
 }
 
 static enum role key_role(unsigned key)
@@ -71,13 +113,21 @@ static void order_by_key(struct sorter *sorter, unsigned key, bool is_first)
 	bool descending = builder->spec->options.descending >> key & 1;
 	uint64_t mark = builder_mark(builder);
 	char *keys = operand_rows(sorter, key_role(key));
-	if (is_first) {
-		emit_sort(sorter, keys, dtype, descending, true, sorter->order);
-	} else {
+	sorter->has_written_keys = key == 0 && builder->spec->op == OP_SORT &&
+				   !sorter->sorts_by_segment && sorts_pairs(sorter, dtype);
+	char *keys_out = sorter->has_written_keys ? output_rows(sorter, ROLE_OUT) : NULL;
+	if (!is_first) {
 		char *ordered = builder_take(builder, sorter->count * dtype_bytes(dtype));
 		emit_reorder(sorter, keys, dtype, sorter->order, ordered);
-		order_refine(sorter, ordered, dtype, descending);
+		order_refine(sorter, ordered, dtype, descending, keys_out);
+	} else if (sorter->has_written_keys) {
+		emit_pair_sort(sorter, sort_step(sorter, dtype, descending, true), keys, keys_out,
+			       (struct column){0}, sorter->order);
+	} else {
+		emit_sort(sorter, keys, dtype, descending, true, sorter->order);
 	}
+	if (sorter->has_written_keys)
+		output_deliver(sorter, keys_out, ROLE_OUT);
 	builder_give_back(builder, mark);
 }
 
@@ -94,7 +144,7 @@ static void order_by_segment(struct sorter *sorter)
 	struct search_step search = {
 		segments, {sorter->order, DTYPE_INT64, sorter->count}, true, dtype_bytes(dtype)};
 	builder_emit(builder, (struct step){.kind = STEP_SEARCH, .out = numbers, .search = search});
-	order_refine(sorter, numbers, dtype, false);
+	order_refine(sorter, numbers, dtype, false, NULL);
 	builder_give_back(builder, mark);
 }
 
@@ -105,15 +155,34 @@ static void output_write(const struct sorter *sorter, enum role in, enum role ou
 	enum dtype dtype = builder_layout(builder, out)->dtype;
 	uint64_t mark = builder_mark(builder);
 	char *items = operand_rows(sorter, in);
-	char *rows = rows_for_lines(builder, builder->operands[out], sorter->lines, dtype);
+	char *rows = output_rows(sorter, out);
 	if (sorter->order)
 		emit_reorder(sorter, items, dtype, sorter->order, rows);
 	else
 		emit_sort(sorter, items, builder_layout(builder, in)->dtype,
 			  builder->spec->options.descending & 1, builder->spec->op == OP_ARGSORT,
 			  rows);
-	rows_to_lines(builder, rows, builder->operands[out], sorter->lines, dtype);
+	output_deliver(sorter, rows, out);
 	builder_give_back(builder, mark);
+}
+
+/* Writes both outputs of a sort by one key, if its values can travel with the keys. */
+static bool pairs_write(const struct sorter *sorter)
+{
+	struct builder *builder = sorter->builder;
+	enum dtype dtype = builder_layout(builder, ROLE_IN)->dtype;
+	enum dtype value_dtype = builder_layout(builder, ROLE_VALUES)->dtype;
+	if (dtype_bytes(value_dtype) > MAX_CARRIED_BYTES || !sorts_pairs(sorter, dtype))
+		return false;
+	char *keys = operand_rows(sorter, ROLE_IN), *keys_out = output_rows(sorter, ROLE_OUT);
+	struct column values = {operand_rows(sorter, ROLE_VALUES), value_dtype, sorter->count};
+	char *values_out = output_rows(sorter, ROLE_VALUES_OUT);
+	emit_pair_sort(sorter,
+		       sort_step(sorter, dtype, builder->spec->options.descending & 1, false), keys,
+		       keys_out, values, values_out);
+	output_deliver(sorter, keys_out, ROLE_OUT);
+	output_deliver(sorter, values_out, ROLE_VALUES_OUT);
+	return true;
 }
 
 /* Leaves the segments to the backend if it can sort them apart by every key. */
@@ -129,25 +198,18 @@ static void segments_offer(struct sorter *sorter, unsigned keys)
 		if (!builder_takes_shortcut(builder, &step))
 			sorter->segments = (struct column){0};
 	}
+	sorter->sorts_by_segment = job_has(builder->spec, ROLE_SEGMENTS) && !sorter->segments.count;
 }
 
-static void order_find(struct sorter *sorter)
+static void order_find(struct sorter *sorter, unsigned keys)
 {
 	struct builder *builder = sorter->builder;
-	unsigned keys = 1;
-	while (keys <= MAX_MORE_KEYS && job_has(builder->spec, key_role(keys)))
-		keys++;
-	segments_offer(sorter, keys);
-	bool segmented = job_has(builder->spec, ROLE_SEGMENTS) && !sorter->segments.count;
-	if (keys == 1 && !segmented && !job_has(builder->spec, ROLE_VALUES))
-		return;
-
 	sorter->order = builder_take(builder, sorter->count * sizeof(int64_t));
-	if (keys > 1 || segmented)
+	if (keys > 1 || sorter->sorts_by_segment)
 		sorter->spare_order = builder_take(builder, sorter->count * sizeof(int64_t));
 	for (unsigned key = keys; key-- > 0;)
 		order_by_key(sorter, key, key == keys - 1);
-	if (segmented)
+	if (sorter->sorts_by_segment)
 		order_by_segment(sorter);
 }
 
@@ -161,14 +223,22 @@ static void lower_sort(struct builder *builder)
 	if (sorter.count == 0)
 		return;
 
-	order_find(&sorter);
-	if (sorter.order && builder->spec->op == OP_ARGSORT) {
-		rows_to_lines(builder, sorter.order, builder->operands[ROLE_OUT], sorter.lines,
-			      DTYPE_INT64);
+	unsigned keys = 1;
+	while (keys <= MAX_MORE_KEYS && job_has(builder->spec, key_role(keys)))
+		keys++;
+	segments_offer(&sorter, keys);
+	bool has_one_key = keys == 1 && !sorter.sorts_by_segment;
+	bool has_values = job_has(builder->spec, ROLE_VALUES);
+	if (has_one_key && has_values && pairs_write(&sorter))
 		return;
-	}
-	output_write(&sorter, ROLE_IN, ROLE_OUT);
-	if (job_has(builder->spec, ROLE_VALUES))
+	if (!has_one_key || has_values)
+		order_find(&sorter, keys);
+
+	if (sorter.order && builder->spec->op == OP_ARGSORT)
+		output_deliver(&sorter, sorter.order, ROLE_OUT);
+	else if (!sorter.has_written_keys)
+		output_write(&sorter, ROLE_IN, ROLE_OUT);
+	if (has_values)
 		output_write(&sorter, ROLE_VALUES, ROLE_VALUES_OUT);
 }
 

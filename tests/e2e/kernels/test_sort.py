@@ -36,6 +36,7 @@ PATTERNS = {
     "16 values": lambda rng, noise: rng.choice(noise[:16], noise.size),
     "many copies": lambda rng, noise: rng.choice(noise[: noise.size // 60 + 1], noise.size),
     "dense": lambda _, noise: noise & 0x7FFF,
+    "few digits": lambda _, noise: noise >> 6,
     "one byte": lambda _, noise: noise >> 24 & 0xFF,
     "across a digit": lambda _, noise: (noise & 0x1FF) + ((1 << 24) - 0x100),
     "powers of two": lambda _, noise: 1 << noise % (8 * noise.itemsize),
@@ -182,6 +183,60 @@ def test_the_usual_nan_and_zero_need_no_restoring(own_kernels):
     keys[::3], keys[1::7] = np.nan, 0
     for descending in (False, True):
         check(own_kernels, keys, descending)
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "int16"])
+def test_keys_of_one_and_two_bytes(own_kernels, dtype):
+    for seed, shape in enumerate([70_001, (3, 4097), (5, 700), (40, 9)]):
+        check(own_kernels, awkward_keys(seed, dtype, shape), descending=seed % 2 == 1)
+    segments = offsets_of([3, 0, 9000, 300, 20])
+    check(own_kernels, awkward_keys(4, dtype, segments[-1]), segments=segments)
+
+
+def check_pairs(client, keys, values, **options):
+    job, outs = {"in": keys, "values": values, **options}, {"out": {}, "values_out": {}}
+    expected = oracle.sort(keys, values=values, **options)
+    for actual, answer in zip(client.run_job("sort", job, outs, "array", 0), expected, strict=True):
+        assert_same(actual, answer)
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
+@pytest.mark.parametrize("value_dtype", ["int8", "uint16", "float32", "int64"])
+def test_values_travel_with_their_keys(own_kernels, dtype, value_dtype):
+    for seed, (shape, axis) in enumerate([(30_001, -1), ((700, 5), 0), ((40, 9), -1)]):
+        keys, values = awkward_keys(seed, dtype, shape), random_array(seed, value_dtype, shape)
+        check_pairs(own_kernels, keys, values, axis=axis, descending=seed == 1)
+
+
+@pytest.mark.racecheck
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("shape", [TILE_OF_4_BYTES + 1500, (50, 100)])
+def test_a_few_tiles_of_pairs(own_kernels, dtype, shape):
+    keys = np.random.default_rng(1).normal(size=shape).astype(dtype)
+    check_pairs(own_kernels, keys, random_array(2, "int32", shape))
+
+
+def test_keys_too_close_for_their_grades_to_differ(own_kernels):
+    """Each bin has two keys that only their low bits tell apart, the greater first."""
+    numbers = np.arange(1000, dtype="uint64")[::-1]
+    keys = (numbers // 2 << 50) + numbers % 2
+    check(own_kernels, np.stack([keys, ~keys]))
+
+
+def test_floats_that_mislead_their_sample(own_kernels):
+    """The samples are among the first ten of every hundred keys."""
+    keys = random_array(1, "float32", (8191, 100))
+    keys[:, :10] = 1
+    check(own_kernels, keys.ravel())
+
+
+@pytest.mark.parametrize("shape", [20_000, (3, 5000), (30, 50)])
+def test_an_order_travels_with_the_next_key(own_kernels, shape):
+    first, second = random_array(1, "int64", shape) % 5, random_array(2, "int8", shape)
+    options = {"then_by": [second, awkward_keys(3, "float32", shape)], "descending": True}
+    check_pairs(own_kernels, first, random_array(4, "int16", shape), **options)
 
 
 def test_segments_with_two_keys_and_values(own_kernels):
