@@ -40,7 +40,7 @@ enum step_trait {
 	STEP(SEGMENT_SCAN, HEEDS_FAULTS, 1) \
 	STEP(SEGMENT_SORT, HEEDS_FAULTS, 16) \
 	STEP(PAIR_SORT, HEEDS_FAULTS, 16) \
-	STEP(SHORT_FFT, HEEDS_FAULTS, 1) \
+	STEP(LINE_FFT, HEEDS_FAULTS, 1) \
 	STEP(SHORT_SPECTRUM, HEEDS_FAULTS, 1)
 
 /* These treat each item alone, and daemon/items/ defines them once for every backend. */
@@ -342,11 +342,20 @@ struct fft_step {
 	bool inverse;
 };
 
-/* Transforms and scales rows of complex64, with no plan. */
-struct short_fft_step {
-	uint64_t rows, length;
+/* Crops or pads lines along any axis, transforms them and scales them, with no plan. The input is
+ * real for FFT_FROM_REAL, complex for FFT_TO_REAL, and either for FFT_COMPLEX. The output has its
+ * precision, and lies apart from it. */
+struct line_fft_step {
+	enum fft_kind kind;
+	enum dtype in_dtype;
+	struct lines lines; /* the input's */
+	uint64_t length;    /* of the transform; 2 or more */
 	bool inverse;
-	float scale;
+	/* What plans would take instead: whether also passes that move, convert or scale the lines,
+	 * and how many runs. */
+	bool spares_passes;
+	uint64_t plan_runs;
+	double scale;
 };
 
 /* What STEP_FRAMES, STEP_FFT and STEP_POWER would do to all frames of contiguous lines, in single
@@ -399,7 +408,7 @@ struct step {
 		struct gather_step gather;
 		struct nonzero_step nonzero;
 		struct fft_step fft;
-		struct short_fft_step short_fft;
+		struct line_fft_step line_fft;
 		struct short_spectrum_step short_spectrum;
 		struct fold_step fold;
 		struct take_step take;

@@ -4,6 +4,7 @@
 #include <complex.h>
 #include <sched.h>
 
+#include "daemon/items/fourier.h"
 #include "daemon/items/spectrum.h"
 #include "tests/check.h"
 
@@ -134,28 +135,52 @@ static void pair_sort_run(struct lane *lane, const struct step *step)
 	}
 }
 
-/* The discrete Fourier transform by its definition. `out` may be `in`. */
-static void row_transform(const float complex *in, float complex *out, uint64_t length,
-			  bool inverse, double scale)
+/* The discrete Fourier transform by its definition, in place. */
+static void row_transform(double complex *row, uint64_t length, bool inverse)
 {
-	double complex turn = cexp((inverse ? 2 : -2) * M_PI * I / (double)length), root = 1;
-	float complex bins[MAX_LENGTH];
-	for (uint64_t bin = 0; bin < length; bin++, root *= turn) {
-		double complex sum = 0;
-		for (uint64_t k = length; k--;)
-			sum = sum * root + in[k];
-		bins[bin] = (float complex)(scale * sum);
+	double complex roots[MAX_LENGTH], bins[MAX_LENGTH];
+	for (uint64_t k = 0; k < length; k++) {
+		struct number root = root_of_unity((double)k / (double)length, inverse);
+		roots[k] = root.real + root.imaginary * I;
 	}
-	memcpy(out, bins, length * sizeof *out);
+	for (uint64_t bin = 0; bin < length; bin++) {
+		bins[bin] = 0;
+		for (uint64_t k = 0; k < length; k++)
+			bins[bin] += row[k] * roots[bin * k % length];
+	}
+	memcpy(row, bins, length * sizeof *row);
 }
 
-static void short_fft_run(const struct step *step)
+static double complex line_item(const struct step *step, uint64_t line, uint64_t k)
 {
-	const struct short_fft_step *fft = &step->short_fft;
-	for (uint64_t first = 0; first < fft->rows * fft->length; first += fft->length)
-		row_transform((const float complex *)step->in + first,
-			      (float complex *)step->out + first, fft->length, fft->inverse,
-			      fft->scale);
+	const struct line_fft_step *fft = &step->line_fft;
+	bool is_half = fft->kind == FFT_TO_REAL;
+	uint64_t bin = is_half ? min_u64(k, fft->length - k) : k;
+	if (bin >= fft->lines.length)
+		return 0;
+	struct number item =
+		number_load(step->in, fft->in_dtype, line_position(&fft->lines, line, bin));
+	if (is_half && (k == 0 || 2 * k == fft->length))
+		return item.real;
+	return item.real + (bin == k ? item.imaginary : -item.imaginary) * I;
+}
+
+static void line_fft_run(const struct step *step)
+{
+	const struct line_fft_step *fft = &step->line_fft;
+	struct plan_key key = {.single = dtype_is_single(fft->in_dtype)};
+	struct lines out = fft->lines;
+	out.length = fft->kind == FFT_FROM_REAL ? fft->length / 2 + 1 : fft->length;
+	for (uint64_t line = 0; line < out.outer * out.inner; line++) {
+		double complex row[MAX_LENGTH];
+		for (uint64_t k = 0; k < fft->length; k++)
+			row[k] = fft->scale * line_item(step, line, k);
+		row_transform(row, fft->length, fft->inverse);
+		for (uint64_t k = 0; k < out.length; k++)
+			number_store(step->out, plan_dtype(&key, fft->kind == FFT_TO_REAL),
+				     line_position(&out, line, k),
+				     (struct number){creal(row[k]), cimag(row[k])});
+	}
 }
 
 static void short_spectrum_run(const struct step *step)
@@ -168,19 +193,21 @@ static void short_spectrum_run(const struct step *step)
 		.iq = spectrum->iq};
 	for (uint64_t frame = range->first; frame < range->first + range->count; frame++) {
 		uint64_t first = spectrum->first_sample + frame % range->per_line * spectrum->hop;
-		float complex row[MAX_LENGTH] = {0};
+		double complex row[MAX_LENGTH] = {0};
 		for (uint64_t k = 0; k < spectrum->size; k++) {
 			struct number sample =
 				sample_load(&frames, step->in, frame / range->per_line, first + k);
-			row[k] = (float complex)((sample.real + sample.imaginary * I) *
-						 spectrum->window[k]);
+			row[k] = (sample.real + sample.imaginary * I) * spectrum->window[k];
 		}
-		row_transform(row, row, spectrum->size, false, 1);
+		row_transform(row, spectrum->size, false);
+		float complex bins[MAX_LENGTH] = {0};
+		for (uint64_t k = 0; k < spectrum->size; k++)
+			bins[k] = (float complex)row[k];
 
 		struct power_step power = spectrum->power;
 		power.range = (struct frame_range){frame, 1, range->per_line};
 		for (uint64_t bin = 0; bin < power.bins.count; bin++)
-			power_item(&power, row, step->out, bin);
+			power_item(&power, bins, step->out, bin);
 	}
 }
 
@@ -200,8 +227,8 @@ static int enqueue(struct lane *lane, enum track track, const struct step *step,
 		segment_sort_run(lane, step);
 	else if (step->kind == STEP_PAIR_SORT)
 		pair_sort_run(lane, step);
-	else if (step->kind == STEP_SHORT_FFT)
-		short_fft_run(step);
+	else if (step->kind == STEP_LINE_FFT)
+		line_fft_run(step);
 	else if (step->kind == STEP_SHORT_SPECTRUM)
 		short_spectrum_run(step);
 	else
@@ -228,8 +255,8 @@ static bool takes_shortcut(const struct step *step)
 	 * there. */
 	if (step->kind == STEP_SEGMENT_SCAN)
 		return step->fold.lines.length > BATCH_ITEMS;
-	if (step->kind == STEP_SHORT_FFT)
-		return step->short_fft.length <= MAX_LENGTH;
+	if (step->kind == STEP_LINE_FFT)
+		return step->line_fft.length <= MAX_LENGTH;
 	if (step->kind == STEP_SHORT_SPECTRUM)
 		return step->short_spectrum.size <= MAX_LENGTH;
 	return step->kind == STEP_SEGMENT_SORT || step->kind == STEP_PAIR_SORT;

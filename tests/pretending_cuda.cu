@@ -3,7 +3,7 @@
  * Each of these variables, if set, has the runtime behave as it does there:
  *   PRETEND_WSL2         only cudaMemcpyAsync can be given the address of registered memory
  *   PRETEND_NO_POOLS     a fractional vGPU, which has no memory pools
- *   PRETEND_MAJOR        the major number of the GPU's compute capability
+ *   PRETEND_SHARED_KIB   the most shared memory that a block can ask for
  *   PRETEND_CARD_MIB     the size of the card, of which the context has taken CONTEXT_BYTES
  *   PRETEND_PIN_ERROR    the error with which pinning fails, once PRETEND_PIN_MIB are pinned
  *   PRETEND_CUFFT_ERROR  the error with which planning fails */
@@ -14,7 +14,7 @@
 namespace
 {
 
-constexpr size_t MIB = 1 << 20, CONTEXT_BYTES = 300 * MIB;
+constexpr size_t KIB = 1 << 10, MIB = 1 << 20, CONTEXT_BYTES = 300 * MIB;
 
 size_t pinned_bytes;
 
@@ -43,8 +43,8 @@ cudaError_t __wrap_cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, 
 		*value = 0;
 	if (attribute == cudaDevAttrMemoryPoolsSupported && pretence("PRETEND_NO_POOLS"))
 		*value = 0;
-	if (attribute == cudaDevAttrComputeCapabilityMajor && pretence("PRETEND_MAJOR"))
-		*value = pretence("PRETEND_MAJOR");
+	if (attribute == cudaDevAttrMaxSharedMemoryPerBlockOptin && pretence("PRETEND_SHARED_KIB"))
+		*value = pretence("PRETEND_SHARED_KIB") * KIB;
 	return status;
 }
 

@@ -30,7 +30,7 @@ struct Frames {
 template <typename Item, unsigned SAMPLE_ITEMS>
 __device__ __forceinline__ void frames_cut_as(const Frames &frames, const void *in,
 					      uint64_t line_start, uint64_t frame, unsigned rows,
-					      float2 *tile)
+					      Complex<float> *tile)
 {
 	constexpr unsigned ROUNDS = FFT_TILE_ITEMS / BLOCK_THREADS;
 	constexpr float CENTRE = std::is_same_v<Item, uint8_t> ? UNSIGNED_IQ_CENTRE : 0;
@@ -52,11 +52,11 @@ __device__ __forceinline__ void frames_cut_as(const Frames &frames, const void *
 #pragma unroll
 	for (unsigned k = 0; k < ROUNDS; k++)
 		tile[k * BLOCK_THREADS + threadIdx.x] =
-			weights[k] * float2{real[k] - CENTRE, imaginary[k] - CENTRE};
+			weights[k] * Complex<float>{real[k] - CENTRE, imaginary[k] - CENTRE};
 }
 
 __device__ __forceinline__ void frames_cut(const Frames &frames, const void *in, uint64_t line,
-					   uint64_t frame, unsigned rows, float2 *tile)
+					   uint64_t frame, unsigned rows, Complex<float> *tile)
 {
 	uint64_t start = line * frames.spectrum.line_items;
 	switch (frames.spectrum.in_dtype) {
@@ -73,13 +73,13 @@ __device__ __forceinline__ void frames_cut(const Frames &frames, const void *in,
 	}
 }
 
-__device__ double power_of(float2 number)
+__device__ double power_of(Complex<float> number)
 {
 	return (double)number.x * number.x + (double)number.y * number.y;
 }
 
-__device__ void powers_store(const Frames &frames, float2 *tile, unsigned rows, uint64_t first_row,
-			     void *out)
+__device__ void powers_store(const Frames &frames, Complex<float> *tile, unsigned rows,
+			     uint64_t first_row, void *out)
 {
 	for (unsigned i = threadIdx.x; i < rows * frames.bins.value; i += BLOCK_THREADS) {
 		unsigned row = frames.bins.into(i), bin = i - row * frames.bins.value;
@@ -93,7 +93,8 @@ struct PartialSum {
 	double *own, *shared;
 	uint64_t frames_left;
 
-	__device__ void add(const Frames &frames, float2 *tile, unsigned rows, bool is_last_tile)
+	__device__ void add(const Frames &frames, Complex<float> *tile, unsigned rows,
+			    bool is_last_tile)
 	{
 		for (unsigned row = 0; row < rows;) {
 			unsigned end = row + min(frames_left, (uint64_t)(rows - row));
@@ -102,7 +103,8 @@ struct PartialSum {
 			for (unsigned bin = threadIdx.x; bin < frames.bins.value;
 			     bin += BLOCK_THREADS) {
 				double sum = own[bin];
-				const float2 *number = &tile[row * frames.spectrum.size + bin];
+				const Complex<float> *number =
+					&tile[row * frames.spectrum.size + bin];
 #pragma unroll 2
 				for (unsigned r = row; r < end; r++, number += frames.spectrum.size)
 					sum += power_of(*number);
@@ -122,7 +124,7 @@ struct PartialSum {
 __global__ __launch_bounds__(BLOCK_THREADS, FFT_BLOCKS) void spectrum_of_short_frames(
 	const __grid_constant__ Frames frames, const void *in, void *out, const Watch *watch)
 {
-	extern __shared__ float2 tiles[];
+	extern __shared__ Complex<float> tiles[];
 	if (watch->halted)
 		return;
 	const power_step &power = frames.spectrum.power;
@@ -134,7 +136,8 @@ __global__ __launch_bounds__(BLOCK_THREADS, FFT_BLOCKS) void spectrum_of_short_f
 	PartialSum sum = {};
 	if (power.average) {
 		uint64_t before = power.frames_summed + frame;
-		sum = {reinterpret_cast<double *>(tiles + passes.tiles_bytes / sizeof(float2)),
+		sum = {reinterpret_cast<double *>(tiles +
+						  passes.tiles_bytes / sizeof(Complex<float>)),
 		       static_cast<double *>(out) +
 			       (line * power.sums_per_line + before / power.average) *
 				       power.bins.count,
@@ -146,9 +149,9 @@ __global__ __launch_bounds__(BLOCK_THREADS, FFT_BLOCKS) void spectrum_of_short_f
 		unsigned rows = min(left, passes.tile_rows);
 		left -= rows;
 		frames_cut(frames, in, line, frame, rows, tile_of_pass(tiles, 0));
-		passes_run<false>(passes, passes.count, rows, tiles);
+		passes_run(passes, rows, tiles);
 		__syncthreads();
-		float2 *bins = tile_of_pass(tiles, passes.count);
+		Complex<float> *bins = tile_of_pass(tiles, passes.count);
 		if (power.average)
 			sum.add(frames, bins, rows, !left);
 		else

@@ -189,7 +189,7 @@ cudaError_t interval_launch(const step &step, Watch *watch, cudaStream_t stream)
 	const interval_step &interval = step.interval;
 	if (!Offsets::can_hold(interval.segments) || !Offsets::can_hold(interval.from) ||
 	    !Offsets::can_hold(interval.to) || interval.has_wide_starts ||
-	    !portable_kernel_pays(interval.likely_count >= LEAST_ITEMS))
+	    !own_kernel_pays(interval.likely_count >= LEAST_ITEMS))
 		return items_launch(step, watch, stream);
 
 	return with_item(interval.item_bytes, [&](auto item) {

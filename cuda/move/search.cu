@@ -345,7 +345,7 @@ uint64_t search_scratch_bytes(const search_step &search)
 	if (!Coding::of(search.sorted.dtype, search.values.dtype).key_bytes ||
 	    search.out_bytes != sizeof(int64_t) || search.sorted.count == 0 ||
 	    search.sorted.count > INT32_MAX || search.values.count >> 40 ||
-	    !portable_kernel_pays(search.values.count >= LEAST_VALUES))
+	    !own_kernel_pays(search.values.count >= LEAST_VALUES))
 		return 0;
 	Tree tree = Tree::of(search);
 	return (uint64_t)tree.ends[tree.levels] * tree.coding.key_bytes;

@@ -28,12 +28,9 @@ constexpr uint64_t MOST_CONTEXT_CODE_BYTES = 448 * MIB, MOST_STACK_BYTES = 1280;
 /* A small job's copies within the device, and a scan's carry, must not wait for a copy engine. */
 constexpr uint64_t MAX_KERNEL_COPY_BYTES = MIB;
 
-/* Hopper. */
-constexpr int MEASURED_GPU_MAJOR = 9;
-
 int device;
 bool host_is_reached;
-own_kernels kernel_choice, portable_kernel_choice;
+own_kernels kernel_choice;
 /* Not so wherever the driver compiled code that was built for a GPU before Hopper. */
 bool code_awaits_earlier;
 
@@ -121,11 +118,8 @@ int cuda_open(const backend_options *options, backend_info *ret_info, error *err
 	host_is_reached = attribute_of_device(cudaDevAttrCanUseHostPointerForRegisteredMem);
 	ret_info->reaches_host = host_is_reached;
 	code_awaits_earlier = code.ptxVersion >= 90;
-	kernel_choice = portable_kernel_choice = options->own_kernels;
-	if (kernel_choice == OWN_KERNELS_WHERE_MEASURED &&
-	    attribute_of_device(cudaDevAttrComputeCapabilityMajor) != MEASURED_GPU_MAJOR)
-		kernel_choice = OWN_KERNELS_NEVER;
-	short_fft_open();
+	kernel_choice = options->own_kernels;
+	line_fft_open();
 	short_spectrum_open();
 	take_open();
 	if (!attribute_of_device(cudaDevAttrMemoryPoolsSupported))
@@ -211,8 +205,8 @@ bool takes_shortcut(const step *step)
 		return partition_sort_pays(step->sort) || stable_sort_pays(step->sort);
 	case STEP_PAIR_SORT:
 		return pair_sort_pays(step->sort);
-	case STEP_SHORT_FFT:
-		return short_fft_pays(step->short_fft);
+	case STEP_LINE_FFT:
+		return line_fft_pays(step->line_fft);
 	case STEP_SHORT_SPECTRUM:
 		return short_spectrum_pays(step->short_spectrum);
 	default:
@@ -237,6 +231,8 @@ uint64_t scratch_bytes(const step *step, bool in_batch)
 	else if (step->kind == STEP_SORT || step->kind == STEP_SEGMENT_SORT ||
 		 step->kind == STEP_PAIR_SORT)
 		sort_launch(query, nullptr, &bytes, nullptr);
+	else if (step->kind == STEP_LINE_FFT)
+		bytes = line_fft_scratch_bytes(step->line_fft);
 	return bytes;
 }
 
@@ -259,6 +255,8 @@ cudaError_t item_step_launch(const step &step, Watch *watch, cudaStream_t stream
 		return take_launch(step, watch, stream);
 	if (step.kind == STEP_SEARCH)
 		return search_launch(step, watch, stream);
+	if (step.kind == STEP_CONVERT)
+		return convert_launch(step, watch, stream);
 	if (step.kind == STEP_CHECK)
 		return check_launch(step, watch, stream);
 	return items_launch(step, watch, stream);
@@ -290,8 +288,8 @@ cudaError_t step_launch(lane &lane, const step &step, cudaStream_t stream)
 	case STEP_SEGMENT_SORT:
 	case STEP_PAIR_SORT:
 		return sort_launch(step, lane.watch, &scratch_bytes, stream);
-	case STEP_SHORT_FFT:
-		return short_fft_launch(step, lane.watch, stream);
+	case STEP_LINE_FFT:
+		return line_fft_launch(step, lane.watch, stream);
 	case STEP_SHORT_SPECTRUM:
 		return short_spectrum_launch(step, lane.watch, stream);
 	case STEP_TALLY:
@@ -371,12 +369,6 @@ bool own_kernel_pays(bool where_measured)
 {
 	return kernel_choice == OWN_KERNELS_ALWAYS ||
 	       (kernel_choice == OWN_KERNELS_WHERE_MEASURED && where_measured);
-}
-
-bool portable_kernel_pays(bool where_measured)
-{
-	return portable_kernel_choice == OWN_KERNELS_ALWAYS ||
-	       (portable_kernel_choice == OWN_KERNELS_WHERE_MEASURED && where_measured);
 }
 
 bool kernels_reach_host()

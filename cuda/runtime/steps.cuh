@@ -52,9 +52,6 @@ cudaError_t items_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t fault_launch(const step &step, const column &checked, Watch *watch,
 			 cudaStream_t stream);
 
-/* As own_kernel_pays, for a kernel whose gain owes nothing to Hopper and so serves every GPU. */
-bool portable_kernel_pays(bool where_measured);
-
 /* These steps have a quicker way if they are given this much scratch. 0 where it would not pay. */
 uint64_t gather_by_parts_scratch_bytes(const gather_step &gather);
 uint64_t search_scratch_bytes(const search_step &search);
@@ -72,14 +69,16 @@ bool partition_sort_pays(const sort_step &sort);
 bool stable_sort_pays(const sort_step &sort);
 bool pair_sort_pays(const sort_step &sort);
 bool rank_sort_pays(const sort_step &sort);
-bool short_fft_pays(const short_fft_step &fft);
+bool line_fft_pays(const line_fft_step &fft);
 bool short_spectrum_pays(const short_spectrum_step &spectrum);
 
 /* These two ask for more shared memory than some GPUs have, where their kernels then never pay. */
-void short_fft_open();
+void line_fft_open();
 void short_spectrum_open();
-cudaError_t short_fft_launch(const step &step, const Watch *watch, cudaStream_t stream);
+uint64_t line_fft_scratch_bytes(const line_fft_step &fft);
+cudaError_t line_fft_launch(const step &step, const Watch *watch, cudaStream_t stream);
 cudaError_t short_spectrum_launch(const step &step, const Watch *watch, cudaStream_t stream);
+cudaError_t convert_launch(const step &step, const Watch *watch, cudaStream_t stream);
 
 int fft_plan_new(const plan_key *key, backend_plan *ret_plan, error *err);
 void fft_plan_free(const plan_key *key, void *handle);

@@ -175,7 +175,7 @@ These have no *user\_* form:
 	What a transform does if it has no plan. With 0 it waits for one. With 1
 	it takes the general path, and the plan is made for later jobs. With 2 it
 	takes that path even if there is a plan, unless it asks to wait for one.
-	A short transform that *own_kernels* covers needs neither.
+	A transform that *own_kernels* covers needs neither.
 
 *small_jobs* (1)
 	Whether small jobs run as one launch, shared with others that are waiting.
@@ -186,12 +186,10 @@ These have no *user\_* form:
 	would not fit. With 0 none is, and each must fit on the device.
 
 *own_kernels* (1)
-	Where the GPU runs Griddle's kernels for sorts, intervals and short
-	transforms instead of CUB's, cuFFT's or general ones. With 1 it does on
-	Hopper, for the sizes at which they measured faster. With 0 it never does,
-	and with 2 wherever they can run. Scans always use Griddle's.
-	The setting covers large gathers and searches too. With 1, the kernels for
-	searches and intervals run on every GPU.
+	Where the GPU runs Griddle's kernels for sorts, transforms, large gathers,
+	searches and intervals instead of CUB's, cuFFT's or general ones. With 1 it
+	does at the sizes for which they measured faster on Hopper. With 0 it never
+	does, and with 2 wherever they can run. Scans always use Griddle's.
 
 *spin_us* (1000, or 0 with fewer than four CPUs)
 	How long two threads keep polling after activity before they sleep. After

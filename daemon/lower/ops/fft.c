@@ -1,4 +1,5 @@
-/* The steps of a transform: rows go through a plan in chunks, repacked where the plan needs it.
+/* The steps of a transform, one axis after another. A backend may do an axis in one step. Otherwise
+ * its lines become rows, which go through a plan in chunks, repacked where the plan needs it.
  *
  * Plans have batch sizes of 1, 4, 16 and so on. A job runs as a body of whole batches and one tail
  * batch, which ends at the last row and may redo a few. So about ten plans serve every batch count
@@ -15,7 +16,11 @@
 /* Each launch costs 4 to 8 us, which is up to 10% of such a chunk of short rows (H200, kernel-fft).
  * Where a plan takes them as they lie, a larger chunk needs no buffer. */
 #define MAX_UNPACKED_CHUNK_ITEMS (FFT_BATCH_FACTOR * MAX_CHUNK_ITEMS)
-#define MAX_SHORT_LENGTH 4096
+#define MAX_SHORT_LENGTH 16384
+
+/* A tail that would redo more than this is split into smaller batches, since their launches cost
+ * less. */
+#define MAX_REDONE_ITEMS ((uint64_t)1 << 20)
 
 /* Rows of one dtype, `pitch` items apart, of which `columns` items count. */
 struct rows {
@@ -27,7 +32,10 @@ struct rows {
 struct transform {
 	struct plan_key key;
 	bool inverse;
+	/* The scale that the job still owes. The transform is linear, so any of its passes can
+	 * apply it, and only the last spends a step on it. */
 	double scale;
+	bool is_last;
 	struct rows in, out;
 	/* As the plan takes and gives them. With no memory of their own, they are `in` and `out`.
 	 */
@@ -45,22 +53,28 @@ static uint64_t batch_size_within(uint64_t items, uint64_t length)
 
 uint64_t fft_largest_batch_size(const struct plan_key *key)
 {
-	bool is_short = key->kind == FFT_COMPLEX && key->length <= MAX_SHORT_LENGTH;
+	bool is_short = key->kind != FFT_TO_REAL && key->length <= MAX_SHORT_LENGTH;
 	return batch_size_within(is_short ? MAX_UNPACKED_CHUNK_ITEMS : MAX_CHUNK_ITEMS,
 				 key->length);
 }
 
-struct batch_sizes batch_sizes_for(struct builder *builder, struct plan_key key, uint64_t rows,
-				   bool repacks)
+static struct batch_sizes batch_sizes_of(const struct plan_key *key, uint64_t rows, bool repacks)
 {
-	uint64_t packed_batch_size = batch_size_within(MAX_CHUNK_ITEMS, key.length);
-	struct batch_sizes batch_sizes = {.body = repacks ? packed_batch_size
-							  : fft_largest_batch_size(&key)};
+	struct batch_sizes batch_sizes = {
+		.body = repacks ? batch_size_within(MAX_CHUNK_ITEMS, key->length)
+				: fft_largest_batch_size(key)};
 	while (batch_sizes.body >= FFT_BATCH_FACTOR && batch_sizes.body > rows)
 		batch_sizes.body /= FFT_BATCH_FACTOR;
 	if (rows % batch_sizes.body)
 		for (batch_sizes.tail = 1; batch_sizes.tail < rows % batch_sizes.body;)
 			batch_sizes.tail *= FFT_BATCH_FACTOR;
+	return batch_sizes;
+}
+
+struct batch_sizes batch_sizes_for(struct builder *builder, struct plan_key key, uint64_t rows,
+				   bool repacks)
+{
+	struct batch_sizes batch_sizes = batch_sizes_of(&key, rows, repacks);
 	if (key.length == 1)
 		return batch_sizes;
 
@@ -72,7 +86,7 @@ struct batch_sizes batch_sizes_for(struct builder *builder, struct plan_key key,
 	/* The general path takes any batch, so only a plan is worth keeping to the batch sizes for.
 	 */
 	if (rows && !batch_sizes.body_plan.handle && !batch_sizes.tail_plan.handle) {
-		batch_sizes.body = min_u64(rows, packed_batch_size);
+		batch_sizes.body = min_u64(rows, batch_size_within(MAX_CHUNK_ITEMS, key.length));
 		batch_sizes.tail = rows % batch_sizes.body;
 	}
 
@@ -99,7 +113,7 @@ static void path_note(struct builder *builder, enum fft_path path)
 void emit_short_transform(struct builder *builder, struct step step)
 {
 	path_note(builder, FFT_PATH_PLAN);
-	builder_emit(builder, step);
+	builder_emit_with_scratch(builder, step);
 }
 
 void emit_transform(struct builder *builder, const struct batch_sizes *batch_sizes,
@@ -150,11 +164,19 @@ static void emit_convert(struct builder *builder, struct rows in, struct rows ou
 					    .convert = convert});
 }
 
-static double fft_scale(enum fft_norm norm, bool inverse, uint64_t length)
+static bool op_is_inverse(enum op op)
 {
-	if (norm == NORM_ORTHO)
-		return 1 / sqrt((double)length);
-	return inverse == (norm == NORM_BACKWARD) ? 1 / (double)length : 1;
+	return op == OP_IFFT || op == OP_IRFFT;
+}
+
+static double fft_scale(const struct job_spec *spec, const struct fft_pass *passes, unsigned count)
+{
+	double items = 1;
+	for (unsigned i = 0; i < count; i++)
+		items *= (double)passes[i].length;
+	if (spec->options.norm == NORM_ORTHO)
+		return 1 / sqrt(items);
+	return op_is_inverse(spec->op) == (spec->options.norm == NORM_BACKWARD) ? 1 / items : 1;
 }
 
 static struct rows plan_rows(const struct plan_key *key, bool is_real)
@@ -164,18 +186,15 @@ static struct rows plan_rows(const struct plan_key *key, bool is_real)
 }
 
 /* `in` and `out` are whole rows, and the output's dtype is the pass's. */
-static struct transform transform_of(const struct fft_pass *pass, enum fft_norm norm,
-				     struct rows in, struct rows out)
+static struct transform transform_of(const struct fft_pass *pass, struct rows in, struct rows out)
 {
 	enum fft_kind kind = pass->op == OP_RFFT    ? FFT_FROM_REAL
 			     : pass->op == OP_IRFFT ? FFT_TO_REAL
 						    : FFT_COMPLEX;
 	struct plan_key key = {
 		.kind = kind, .single = dtype_is_single(out.dtype), .length = pass->length};
-	bool inverse = pass->op == OP_IFFT || pass->op == OP_IRFFT;
 	return (struct transform){.key = key,
-				  .inverse = inverse,
-				  .scale = fft_scale(norm, inverse, key.length),
+				  .inverse = op_is_inverse(pass->op),
 				  .in = in,
 				  .out = out,
 				  .plan_in = plan_rows(&key, kind == FFT_FROM_REAL),
@@ -189,13 +208,27 @@ static bool plan_can_use(const struct rows *rows, const struct rows *wanted)
 	       rows->pitch == wanted->pitch && (uintptr_t)rows->memory % complex_bytes == 0;
 }
 
+static bool transform_packs(const struct transform *t)
+{
+	return t->key.kind == FFT_TO_REAL || !plan_can_use(&t->in, &t->plan_in);
+}
+
+static bool transform_unpacks(const struct transform *t)
+{
+	return !plan_can_use(&t->out, &t->plan_out);
+}
+
+static bool transform_repacks(const struct transform *t)
+{
+	return transform_packs(t) || transform_unpacks(t);
+}
+
 static void emit_chunk(struct builder *builder, const struct transform *t, uint64_t first,
 		       uint64_t count)
 {
 	if (!builder_begin_chunk(builder))
 		return;
 	struct rows in = rows_from(t->in, first), out = rows_from(t->out, first);
-	/* The transform is linear, so a packing pass can do the scaling for free. */
 	double scale = t->scale;
 	if (t->plan_in.memory) {
 		emit_convert(builder, in, t->plan_in, count, scale,
@@ -211,35 +244,13 @@ static void emit_chunk(struct builder *builder, const struct transform *t, uint6
 		emit_convert(builder, result, out, count, scale, 0);
 }
 
-/* Returns false if the rows need repacking, or the backend has no such kernel. */
-static bool short_rows_transform(struct builder *builder, const struct transform *t, uint64_t rows)
+static void batches_transform(struct builder *builder, struct transform t, uint64_t rows)
 {
-	struct step step = {.kind = STEP_SHORT_FFT,
-			    .in = t->in.memory,
-			    .out = t->out.memory,
-			    .short_fft = {rows, t->key.length, t->inverse, (float)t->scale}};
-	if (t->key.kind != FFT_COMPLEX || !t->key.single || !plan_can_use(&t->in, &t->plan_in) ||
-	    !plan_can_use(&t->out, &t->plan_out) || !builder_takes_shortcut(builder, &step))
-		return false;
-	emit_short_transform(builder, step);
-	return true;
-}
-
-static void rows_transform(struct builder *builder, struct transform t, uint64_t rows)
-{
-	if (t.key.length == 1) {
-		emit_convert(builder, t.in, t.out, rows, 1, 0);
-		return;
-	}
-	if (short_rows_transform(builder, &t, rows))
-		return;
-	bool packs = t.key.kind == FFT_TO_REAL || !plan_can_use(&t.in, &t.plan_in);
-	bool unpacks = !plan_can_use(&t.out, &t.plan_out);
-	t.batch_sizes = batch_sizes_for(builder, t.key, rows, packs || unpacks);
+	t.batch_sizes = batch_sizes_for(builder, t.key, rows, transform_repacks(&t));
 	uint64_t body = t.batch_sizes.body, tail = t.batch_sizes.tail;
-	if (packs)
+	if (transform_packs(&t))
 		t.plan_in.memory = builder_take(builder, body * row_bytes(&t.plan_in));
-	if (unpacks)
+	if (transform_unpacks(&t))
 		t.plan_out.memory = builder_take(builder, body * row_bytes(&t.plan_out));
 	if (builder_needs_only_sizes(builder))
 		return;
@@ -253,21 +264,124 @@ static void rows_transform(struct builder *builder, struct transform t, uint64_t
 		emit_chunk(builder, &t, rows - tail, tail);
 }
 
-/* Along any axis but the last, the lines are turned into rows and back. */
-static void pass_lower(struct builder *builder, const struct fft_pass *pass,
-		       const struct layout *before, char *in, const struct layout *after, char *out)
+/* Returns the scale that is still owed. */
+static double rows_transform(struct builder *builder, struct transform t, uint64_t rows)
 {
-	struct lines in_lines = lines_along(before, pass->axis),
-		     out_lines = lines_along(after, pass->axis);
-	uint64_t mark = builder_mark(builder);
-	struct rows in_rows = {lines_as_rows(builder, in, in_lines, before->dtype), before->dtype,
-			       in_lines.length, in_lines.length};
-	struct rows out_rows = {rows_for_lines(builder, out, out_lines, after->dtype), after->dtype,
-				out_lines.length, out_lines.length};
-	rows_transform(builder, transform_of(pass, builder->spec->options.norm, in_rows, out_rows),
-		       in_lines.outer * in_lines.inner);
-	rows_to_lines(builder, out_rows.memory, out, out_lines, after->dtype);
-	builder_give_back(builder, mark);
+	if (t.key.length == 1) {
+		emit_convert(builder, t.in, t.out, rows, t.scale, 0);
+		return 1;
+	}
+	bool repacks = transform_repacks(&t);
+	double owed = 1;
+	if (!repacks && !t.is_last) {
+		owed = t.scale;
+		t.scale = 1;
+	}
+	while (rows) {
+		struct batch_sizes sizes = batch_sizes_of(&t.key, rows, repacks);
+		uint64_t left = rows % sizes.body, mark = builder_mark(builder);
+		if ((sizes.tail - left) * t.key.length <= MAX_REDONE_ITEMS)
+			left = 0;
+		batches_transform(builder, t, rows - left);
+		builder_give_back(builder, mark);
+		t.in = rows_from(t.in, rows - left);
+		t.out = rows_from(t.out, rows - left);
+		rows = left;
+	}
+	return owed;
+}
+
+/* About how many batches these rows take if they need no repacking. */
+static uint64_t plan_runs_for(const struct plan_key *key, uint64_t rows)
+{
+	return divide_up(rows, batch_sizes_of(key, rows, false).body);
+}
+
+/* The dtype in which STEP_LINE_FFT can take these items. */
+static enum dtype line_dtype_for(const struct transform *t)
+{
+	return t->key.kind == FFT_TO_REAL || dtype_is_complex(t->in.dtype)
+		       ? complex_dtype_of(t->key.single)
+		       : float_dtype_of(t->key.single);
+}
+
+/* Transforms and scales the lines where they lie. Returns false if the backend declines. */
+static bool lines_transform(struct builder *builder, const struct transform *t, struct lines lines)
+{
+	if (t->key.length == 1)
+		return false;
+	struct step step = {
+		.kind = STEP_LINE_FFT,
+		.in = t->in.memory,
+		.out = t->out.memory,
+		.line_fft = {.kind = t->key.kind,
+			     .in_dtype = line_dtype_for(t),
+			     .lines = lines,
+			     .length = t->key.length,
+			     .inverse = t->inverse,
+			     .spares_passes = lines.inner > 1 || transform_repacks(t) ||
+					      (t->is_last && t->scale != 1),
+			     .plan_runs = plan_runs_for(&t->key, lines.outer * lines.inner),
+			     .scale = t->scale}};
+	bool converts = step.line_fft.in_dtype != t->in.dtype;
+	if (converts)
+		step.line_fft.lines.length = min_u64(lines.length, t->plan_in.columns);
+	if (!builder_takes_shortcut(builder, &step))
+		return false;
+	if (converts) {
+		uint64_t all = lines.length * lines.inner,
+			 kept = step.line_fft.lines.length * lines.inner;
+		struct rows slabs = {NULL, step.line_fft.in_dtype, kept, kept};
+		step.in = slabs.memory = builder_take(builder, lines.outer * row_bytes(&slabs));
+		emit_convert(builder, (struct rows){t->in.memory, t->in.dtype, all, all}, slabs,
+			     lines.outer, 1, 0);
+	}
+	emit_short_transform(builder, step);
+	return true;
+}
+
+/* Along any axis but the last, a plan needs the lines turned into rows and back. Returns the scale
+ * that is still owed. */
+static double pass_lower(struct builder *builder, struct transform t, struct lines in_lines)
+{
+	if (lines_transform(builder, &t, in_lines))
+		return 1;
+	struct lines out_lines = {in_lines.outer, t.out.columns, in_lines.inner};
+	char *out = t.out.memory;
+	t.in.memory = lines_as_rows(builder, t.in.memory, in_lines, t.in.dtype);
+	t.out.memory = rows_for_lines(builder, out, out_lines, t.out.dtype);
+	double owed = rows_transform(builder, t, in_lines.outer * in_lines.inner);
+	rows_to_lines(builder, t.out.memory, out, out_lines, t.out.dtype);
+	return owed;
+}
+
+static struct rows whole_rows(char *memory, const struct layout *layout, unsigned axis)
+{
+	return (struct rows){memory, layout->dtype, layout->shape[axis], layout->shape[axis]};
+}
+
+static double pass_growth(const struct fft_pass *pass, const struct layout *in)
+{
+	return (double)pass->length / (double)in->shape[pass->axis];
+}
+
+/* Spares work on items that are cropped later, or that are padding. Complex passes can run in any
+ * order, and the outermost axis is cropped just by ignoring its end. */
+static void passes_arrange(struct fft_pass *passes, unsigned count, struct layout *in)
+{
+	for (unsigned i = 1; i < count; i++) {
+		for (unsigned j = i; j && passes[j].op == passes[j - 1].op &&
+				     pass_growth(&passes[j], in) < pass_growth(&passes[j - 1], in);
+		     j--) {
+			struct fft_pass earlier = passes[j - 1];
+			passes[j - 1] = passes[j];
+			passes[j] = earlier;
+		}
+	}
+	for (unsigned i = 0; i < count; i++)
+		if (lines_along(in, passes[i].axis).outer == 1)
+			in->shape[passes[i].axis] =
+				min_u64(in->shape[passes[i].axis], passes[i].length);
 }
 
 static void lower_fft(struct builder *builder)
@@ -281,7 +395,9 @@ static void lower_fft(struct builder *builder)
 	}
 	struct fft_pass passes[MAX_FFT_AXES];
 	unsigned count = job_fft_passes(builder->spec, passes);
+	passes_arrange(passes, count, &before);
 	char *in = builder->operands[ROLE_IN];
+	double scale = fft_scale(builder->spec, passes, count);
 	for (unsigned i = 0; i < count; i++) {
 		struct layout after = before;
 		struct error cannot_happen;
@@ -289,7 +405,14 @@ static void lower_fft(struct builder *builder)
 		layout_measure(&after, "a pass", &cannot_happen);
 		char *out = i == count - 1 ? builder->operands[ROLE_OUT]
 					   : builder_take(builder, after.bytes);
-		pass_lower(builder, &passes[i], &before, in, &after, out);
+		unsigned axis = passes[i].axis;
+		struct transform t = transform_of(&passes[i], whole_rows(in, &before, axis),
+						  whole_rows(out, &after, axis));
+		t.scale = scale;
+		t.is_last = i == count - 1;
+		uint64_t mark = builder_mark(builder);
+		scale = pass_lower(builder, t, lines_along(&before, axis));
+		builder_give_back(builder, mark);
 		before = after;
 		in = out;
 	}
@@ -324,13 +447,24 @@ static void transforms_warm(struct warmer *warmer, uint64_t length)
 			     .operands = {zero_rows(float_dtype_of(single), 1, length)});
 }
 
+/* These are large enough for STEP_LINE_FFT, whose kernels differ by kind and precision. */
+static void line_transforms_warm(struct warmer *warmer)
+{
+	if (!warmer->backend->takes_shortcut)
+		return;
+	for (int single = 0; single < 2; single++)
+		for (enum op op = OP_IFFT; op <= OP_IRFFT; op++)
+			WARM(warmer, .op = op, .options = {.size = {1, {16}}},
+			     .operands = {zero_rows(float_dtype_of(single), 4096, 1)});
+}
+
 static void warm_fft(struct warmer *warmer)
 {
 	for (size_t i = 0; i < warmer->config->warm_fft_count; i++)
 		transforms_warm(warmer, warmer->config->warm_fft[i]);
 	warmer->hints.uses_no_plan = true;
 	transforms_warm(warmer, FEW_ITEMS + 1);
-	WARM(warmer, .op = OP_IFFT, .operands = {zero_rows(DTYPE_COMPLEX64, 1, BATCH_ITEMS)});
+	line_transforms_warm(warmer);
 }
 
 DEFINE_FAMILY(fft, .fits_batch = fft_fits_batch);

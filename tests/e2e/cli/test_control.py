@@ -13,7 +13,7 @@ from cli_support import Cli
     ("name", "dtype"), [("fft", "complex64"), ("rfft", "float64"), ("irfft", "int8")]
 )
 def test_a_warmed_transform_waits_for_no_plan(tree, start_daemon, backend, tmp_path, name, dtype):
-    daemon = start_daemon(backend, general_fft=1)
+    daemon = start_daemon(backend, general_fft=1, own_kernels=0)
     cli = Cli(tree, daemon.socket, tmp_path)
     assert cli.output("warm", name, "--shape", "5,30", "--dtype", dtype) == b""
     assert daemon.status()["plans_made"] == 2
@@ -25,7 +25,7 @@ def test_a_warmed_transform_waits_for_no_plan(tree, start_daemon, backend, tmp_p
 
 @pytest.mark.parametrize("words", [["fft"], ["spectrum", "--size", 30]])
 def test_a_job_can_wait_for_its_plan(tree, start_daemon, backend, tmp_path, words):
-    daemon = start_daemon(backend, general_fft=1)
+    daemon = start_daemon(backend, general_fft=1, own_kernels=0)
     cli = Cli(tree, daemon.socket, tmp_path)
     done = cli.run(*words, cli.save("in.npy", np.ones(30)), "--wait-for-plan", "--timing=json")
     assert json.loads(done.stderr)["plan_ns"] > 0

@@ -457,7 +457,7 @@ def test_what_cannot_be_cut_must_fit(small, line):
 
 
 def test_warm_makes_the_plans_that_pieces_use(tree, start_daemon, backend, tmp_path):
-    daemon = start_daemon(backend, device_bytes=DEVICE_BYTES, own_kernels=1)
+    daemon = start_daemon(backend, device_bytes=DEVICE_BYTES, own_kernels=0)
     cli = Cli(tree, daemon.socket, tmp_path)
     cli.output("warm", "fft", "--shape=3001,1000", "--dtype=complex64")
     made = daemon.status()["plans_made"]

@@ -233,7 +233,7 @@ def test_the_pool_gives_back_what_lies_idle_above_its_floor(start_daemon, backen
 def test_a_cache_that_is_no_folder_costs_only_a_warning(short_tmp, start_daemon, backend):
     (short_tmp / "file").touch()
     daemon = start_daemon(
-        backend, args=["--cache-dir", short_tmp / "file/cache"], remembered_plans=9
+        backend, args=["--cache-dir", short_tmp / "file/cache"], remembered_plans=9, own_kernels=0
     )
     with daemon.connect() as client:
         assert transform(client, 12, wait_for_plan=True)["fft_path"] == "plan"
@@ -243,7 +243,9 @@ def test_a_cache_that_is_no_folder_costs_only_a_warning(short_tmp, start_daemon,
 
 def test_a_corrupt_cache_is_replaced(short_tmp, start_daemon, backend):
     def run_once():
-        daemon = start_daemon(backend, args=["--cache-dir", short_tmp], remembered_plans=9)
+        daemon = start_daemon(
+            backend, args=["--cache-dir", short_tmp], remembered_plans=9, own_kernels=0
+        )
         with daemon.connect() as client:
             transform(client, 1001, wait_for_plan=True)
         daemon.stop()
@@ -268,6 +270,7 @@ def test_a_full_disk_costs_only_a_warning(short_tmp, start_daemon, backend):
         wrapper=["unshare", "--mount", "sh", "-c", script, short_tmp],
         args=["--cache-dir", short_tmp],
         remembered_plans=9,
+        own_kernels=0,
     )
     with daemon.connect() as client:
         assert transform(client, 12, wait_for_plan=True)["fft_path"] == "plan"

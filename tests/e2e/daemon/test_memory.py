@@ -20,7 +20,7 @@ def new_bytes(client, size):
 
 def test_steady_state_makes_no_plan_and_leaves_the_pool_alone(start_daemon, backend):
     """With no floor, the pool holds only what these jobs made it take."""
-    daemon = start_daemon(backend, pool_floor_bytes=0, general_fft=0)
+    daemon = start_daemon(backend, pool_floor_bytes=0, general_fft=0, own_kernels=1)
     with daemon.connect() as client:
         values = random_array(7, "float32", (5, 300))
         buffer = client.attach(MIB)
@@ -75,7 +75,7 @@ def sweep_lengths(daemon, lengths):
 
 def test_the_plan_cache_is_bounded_in_count(start_daemon, backend):
     """cuFFT compiles for each length, so the GPU's full sweep is in the huge test."""
-    daemon = start_daemon(backend, plans=8, general_fft=0)
+    daemon = start_daemon(backend, plans=8, general_fft=0, own_kernels=0)
     count = 2000 if backend == "cpu" else 24
     sweep_lengths(daemon, range(2, 2 + count))
     daemon.wait_for(plans=8, plans_made=count, device_bytes=0)
@@ -95,7 +95,7 @@ def test_device_memory_levels_off_over_many_lengths(start_daemon, cuda_daemon):
         return int(subprocess.check_output(query))
 
     count = int(os.environ.get("GRIDDLE_SWEEP_LENGTHS", "2000"))
-    daemon = start_daemon(cuda_daemon.backend, plans=8, general_fft=0)
+    daemon = start_daemon(cuda_daemon.backend, plans=8, general_fft=0, own_kernels=0)
     sweep_lengths(daemon, range(2, count // 4))
     early = used_mib()
     sweep_lengths(daemon, range(count // 4, count + 2))

@@ -84,7 +84,7 @@ def test_the_general_path_takes_many_rows_in_turns(general_daemons, backend):
 
 
 def test_an_unseen_length_is_served_at_once_and_planned_meanwhile(start_daemon, backend):
-    daemon = start_daemon(backend, general_fft=1)
+    daemon = start_daemon(backend, general_fft=1, own_kernels=0)
     with daemon.connect() as client:
         with helper_stopped(daemon, client):
             for _ in range(2):
@@ -99,7 +99,7 @@ def test_an_unseen_length_is_served_at_once_and_planned_meanwhile(start_daemon, 
 
 
 def test_a_job_that_waits_for_its_plan_delays_no_other_and_can_time_out(start_daemon, backend):
-    daemon = start_daemon(backend, general_fft=1)
+    daemon = start_daemon(backend, general_fft=1, own_kernels=0)
     values = random_array(0, "complex64", 30)
     job = {"in": inline(values), "wait_for_plan": True}
     with daemon.connect() as client:
@@ -204,7 +204,9 @@ def test_a_job_with_no_room_for_the_general_path_waits_for_its_plan(start_daemon
 @pytest.mark.parametrize("ending", ["stop", "kill"])
 def test_plans_are_remembered(short_tmp, start_daemon, backend, ending):
     folder = short_tmp / "cache"
-    daemon = start_daemon(backend, args=["--cache-dir", folder], remembered_plans=2, general_fft=1)
+    daemon = start_daemon(
+        backend, args=["--cache-dir", folder], remembered_plans=2, general_fft=1, own_kernels=0
+    )
     with daemon.connect() as client:
         for length, name in [(10, "fft"), (12, "rfft"), (14, "irfft")]:
             transform(client, length, rows=4, name=name, wait_for_plan=True)

@@ -1,4 +1,4 @@
-"""Counts past 32 bits through CUB, which other GPUs use for more than Hopper's defaults do."""
+"""Counts past 32 bits through CUB, which takes what our own kernels cannot."""
 
 import numpy as np
 import pytest

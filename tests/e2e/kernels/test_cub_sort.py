@@ -1,4 +1,4 @@
-"""The sorts through CUB, which Hopper's defaults leave few keys to but other GPUs depend on."""
+"""The sorts through CUB, which the defaults leave few keys to, and `own_kernels = 0` all."""
 
 import numpy as np
 import pytest

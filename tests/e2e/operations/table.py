@@ -237,7 +237,7 @@ def transform_row(name):
         [rows, several_axes, many_rows],
         [many_rows],
         pipelines=True,
-        shortcut="SHORT_FFT" if name in ("fft", "ifft") else None,
+        shortcut="LINE_FFT",
         compare=compare,
     )
 

@@ -29,6 +29,21 @@ def test_a_batch_of_more_than_one_chunk(client, name):
     assert_transform(client.run(name, values, place="array"), name, values)
 
 
+def test_a_tail_that_would_redo_much_is_split(client):
+    """No kernel of ours takes a real row this long, and 21 rows are batches of 16, 4 and 1."""
+    values = input_for("rfft", True, (21, 1 << 17))
+    assert_transform(client.run("rfft", values, place="array"), "rfft", values)
+
+
+@pytest.mark.parametrize("name", TRANSFORMS)
+def test_axes_that_are_cropped_beside_others_that_are_padded(client, name):
+    values = input_for(name, True, (8, 8, 8))
+    for axes in ([0, 1, 2], [2, 1, 0], [1, 0, 2]):
+        for size in ([3, 8, 15], [15, 3, 8], [1, 2, 3]):
+            result = client.run(name, values, axes=axes, size=size)
+            assert_transform(result, name, values, size, axes=axes)
+
+
 def test_more_rows_than_a_grid_dimension(client):
     values = input_for("rfft", True, (70_001, 3))
     assert_transform(client.run("rfft", values, place="buffer"), "rfft", values)

@@ -133,6 +133,12 @@ def check_the_four_jobs(daemon):
             assert_same(client.run("gather", values, indices=indices, place=place), values[indices])
             rows = random_array(count, "complex64", (count // 1000, 512))
             assert_transform(client.run("fft", rows, place=place), "fft", rows)
+        # Where there is the shared memory, these take more than 64 KiB of it.
+        plane = random_array(1, "complex64", (2048, 160))
+        assert_transform(client.run("fft", plane, axes=[0], place="array"), "fft", plane, axes=[0])
+        rows, indices = random_array(2, "int64", (130, 9000)), np.arange(9000)[::-1]
+        taken = client.run("gather", rows, indices=indices, axis=1, place="array")
+        assert_same(taken, rows[:, ::-1])
         error = client.refusal("gather", {"in": inline([1, 2]), "indices": inline([2])})
         assert error["code"] == "index_out_of_range"
     daemon.wait_until_unused()
@@ -144,8 +150,8 @@ def test_a_stand_in_for_a_small_card_runs_the_four_jobs(stand_in):
 
 @pytest.mark.parametrize(
     "pretences",
-    [{"WSL2": 1}, {"MAJOR": 7}, {"WSL2": 1, "NO_POOLS": 1, "MAJOR": 8, "CARD_MIB": 4096}],
-    ids=["wsl2", "not-hopper", "all"],
+    [{"WSL2": 1}, {"WSL2": 1, "NO_POOLS": 1, "SHARED_KIB": 64, "CARD_MIB": 4096}],
+    ids=["wsl2", "all"],
 )
 def test_cuda_runs_the_four_jobs_elsewhere(pretending, pretences):
     check_the_four_jobs(pretending(pretences))

@@ -35,11 +35,11 @@ RACECHECKED_KERNELS = [
     "spectrum_of_short_frames",
     "sum_runs",
     "survey_nans",
+    "sweep_lines",
     "take_segments",
     "take_staged_words",
     "take_words",
     "tally_runs",
-    "transform_short_rows",
     "write_positions",
 ]
 
