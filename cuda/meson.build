@@ -36,6 +36,7 @@ endif
 nvcc_command = [nvcc, host_compiler, '-std=c++17', '-O3', '-Werror=all-warnings',
                 '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wextra,-Werror',
                 '-Xcompiler=-Wno-missing-field-initializers',
+                '-Xfatbin=-compress-all',
                 '-DGRIDDLE_VERSION="@0@"'.format(meson.project_version()),
                 '-I' + meson.project_source_root(),
                 '-I' + meson.project_source_root() / 'client/include']

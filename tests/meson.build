@@ -12,9 +12,9 @@ shared_module('stand_in', 'stand_in_backend.c',
 
 if have_cuda
   wraps = []
-  foreach call : ['cudaDeviceGetAttribute', 'cudaMemGetInfo', 'cudaMemPoolCreate',
-                  'cudaHostRegister', 'cudaHostUnregister', 'cudaMemcpyBatchAsync',
-                  'cufftMakePlanMany64']
+  foreach call : ['cudaDeviceGetAttribute', 'cudaFuncSetAttribute', 'cudaMemGetInfo',
+                  'cudaMemPoolCreate', 'cudaHostRegister', 'cudaHostUnregister',
+                  'cudaMemcpyBatchAsync', 'cufftMakePlanMany64']
     wraps += '-Wl,--wrap=' + call
   endforeach
   shared_module('pretending_cuda', cuda_objects,

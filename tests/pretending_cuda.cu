@@ -9,6 +9,7 @@
  *   PRETEND_CUFFT_ERROR  the error with which planning fails */
 #include <cuda_runtime.h>
 #include <cufft.h>
+#include <limits.h>
 #include <stdlib.h>
 
 namespace
@@ -30,6 +31,7 @@ int pretence(const char *variable)
 extern "C" {
 
 decltype(cudaDeviceGetAttribute) __real_cudaDeviceGetAttribute;
+cudaError_t __real_cudaFuncSetAttribute(const void *kernel, cudaFuncAttribute attribute, int value);
 decltype(cudaMemGetInfo) __real_cudaMemGetInfo;
 decltype(cudaMemPoolCreate) __real_cudaMemPoolCreate;
 decltype(cufftMakePlanMany64) __real_cufftMakePlanMany64;
@@ -46,6 +48,14 @@ cudaError_t __wrap_cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, 
 	if (attribute == cudaDevAttrMaxSharedMemoryPerBlockOptin && pretence("PRETEND_SHARED_KIB"))
 		*value = pretence("PRETEND_SHARED_KIB") * KIB;
 	return status;
+}
+
+cudaError_t __wrap_cudaFuncSetAttribute(const void *kernel, cudaFuncAttribute attribute, int value)
+{
+	int most_bytes = pretence("PRETEND_SHARED_KIB") * KIB;
+	bool is_refused = attribute == cudaFuncAttributeMaxDynamicSharedMemorySize && most_bytes &&
+			  value > most_bytes;
+	return __real_cudaFuncSetAttribute(kernel, attribute, is_refused ? INT_MAX : value);
 }
 
 cudaError_t __wrap_cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes)

@@ -17,7 +17,6 @@ constexpr unsigned TILE_BYTES = 16 * KIB;
 /* A tile of columns is read in runs of adjacent items, and is made larger for longer runs. Columns
  * of 1,024 take 518 us in runs of 32 bytes, 356 in runs of 64, and 330 in runs of 128. Those of 256
  * gain a tenth more from runs of 256, in tiles of which two can run at once. */
-constexpr unsigned SECTOR_BYTES = 32;
 constexpr unsigned RUN_BYTES = 128;
 constexpr unsigned MAX_DOUBLED_TILE_BYTES = 72 * KIB;
 constexpr unsigned MAX_TILE_BYTES = 200 * KIB;
@@ -169,10 +168,10 @@ void tile_lay_out(SweepLaunch &launch, const line_fft_step &fft, unsigned lines)
 	if (is_narrow && groups > 1 &&
 	    (sweep.groups_are_adjacent || sweep.strand_length * run_bytes < BANK_ROW_BYTES))
 		strands |= 1;
-	sweep.tile_groups = Divisor::of(groups);
-	sweep.tile_columns = Divisor::of(columns);
-	sweep.strands = Divisor::of(strands);
-	sweep.width = Divisor::of(groups * strands * columns);
+	sweep.tile_groups = SmallDivisor::of(groups);
+	sweep.tile_columns = SmallDivisor::of(columns);
+	sweep.strands = SmallDivisor::of(strands);
+	sweep.width = SmallDivisor::of(groups * strands * columns);
 	sweep.pitch = (groups * strands | is_narrow) * columns;
 	launch.shared_bytes = (sweep.strand_length * sweep.pitch + sweep.last_radix) * number_bytes;
 }
@@ -259,20 +258,20 @@ bool sweep_arrange(SweepLaunch &launch, const line_fft_step &fft)
 	sweep.inverse = fft.inverse;
 	sweep.first_radix = radices.items[0];
 	sweep.strand_length = sweep.length / sweep.first_radix;
-	sweep.first_butterflies = Divisor::of(fft.kind == FFT_TO_REAL ? sweep.strand_length / 2 + 1
-								      : sweep.strand_length);
+	sweep.first_butterflies = SmallDivisor::of(
+		fft.kind == FFT_TO_REAL ? sweep.strand_length / 2 + 1 : sweep.strand_length);
 	sweep.first_half_turns = -2.0 / sweep.length;
 	sweep.last_radix = radices.items[radices.count - 1];
-	sweep.last_butterflies = Divisor::of(sweep.strand_length / sweep.last_radix);
+	sweep.last_butterflies = SmallDivisor::of(sweep.strand_length / sweep.last_radix);
 	sweep.last_span = sweep.length / sweep.last_radix;
-	sweep.rough_shares = Divisor::of(divide_up(sweep.last_radix / 2 + 1, ROUGH_PAIRS));
+	sweep.rough_shares = SmallDivisor::of(divide_up(sweep.last_radix / 2 + 1, ROUGH_PAIRS));
 	if (!tile_choose(launch, fft) || !grid_choose(launch, fft))
 		return false;
 
 	sweep.middle_count = radices.count - 2;
 	for (unsigned p = 0, span = sweep.strand_length; p < sweep.middle_count; p++) {
 		unsigned radix = radices.items[p + 1];
-		sweep.middle[p] = {Divisor::of(radix), Divisor::of(span / radix),
+		sweep.middle[p] = {SmallDivisor::of(radix), SmallDivisor::of(span / radix),
 				   sweep.strand_length / radix * sweep.width.value, -2.0 / span};
 		span /= radix;
 	}

@@ -22,7 +22,7 @@ bool is_open;
 struct Frames {
 	short_spectrum_step spectrum;
 	Passes passes;
-	Divisor bins;
+	SmallDivisor bins;
 	unsigned per_block;
 	uint64_t blocks_per_line;
 };
@@ -183,7 +183,7 @@ cudaError_t short_spectrum_launch(const step &step, const Watch *watch, cudaStre
 {
 	const power_step &power = step.short_spectrum.power;
 	Frames frames = {step.short_spectrum, Passes::of(step.short_spectrum.size),
-			 Divisor::of(power.bins.count)};
+			 SmallDivisor::of(power.bins.count)};
 	uint64_t tiles = divide_up(power.range.count, frames.passes.tile_rows);
 	frames.per_block =
 		frames.passes.tile_rows * min_u64(divide_up(tiles, LEAST_BLOCKS), MAX_BLOCK_TILES);

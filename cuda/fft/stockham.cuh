@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cuda/fft/butterflies.cuh"
-#include "cuda/fft/tiles.cuh"
+#include "cuda/runtime/divisor.cuh"
 
 /* A block has two tiles, and each pass reads one and writes the other. */
 constexpr unsigned FFT_TILE_ITEMS = 4096;
@@ -17,7 +17,7 @@ constexpr unsigned MAX_PASSES = 4;
  * gap after them, or a warp would keep to a few banks. */
 struct Pass {
 	unsigned radix;
-	Divisor span, row_butterflies;
+	SmallDivisor span, row_butterflies;
 	float half_turns;         /* of the twiddle that follows 1 */
 	unsigned in_gap, out_gap; /* 0 or 1, after each transform that it reads, and writes */
 	unsigned in_stride;       /* between a butterfly's items, with the gaps */
@@ -26,7 +26,7 @@ struct Pass {
 struct Passes {
 	Pass items[MAX_PASSES];
 	unsigned count; /* 0 if the length does not suit */
-	Divisor length;
+	SmallDivisor length;
 	unsigned tile_rows;
 	unsigned tiles_bytes;
 
@@ -34,7 +34,8 @@ struct Passes {
 	{
 		if (length < LEAST_FFT_LENGTH || length > FFT_TILE_ITEMS)
 			return {};
-		Passes passes = {{}, 0, Divisor::of(length), (unsigned)(FFT_TILE_ITEMS / length)};
+		Passes passes = {
+			{}, 0, SmallDivisor::of(length), (unsigned)(FFT_TILE_ITEMS / length)};
 		unsigned span = 1, gap = 0;
 		for (unsigned radix : {16, 10, 8, 6, 5, 4, 3, 2}) {
 			for (; length % (span * radix) == 0 && passes.count < MAX_PASSES;
@@ -42,8 +43,8 @@ struct Passes {
 				unsigned stride = length / radix, in_gap = gap;
 				gap = span == 1 && radix % 2 == 0;
 				passes.items[passes.count++] = {radix,
-								Divisor::of(span),
-								Divisor::of(stride),
+								SmallDivisor::of(span),
+								SmallDivisor::of(stride),
 								-2.0F / (float)(span * radix),
 								in_gap,
 								gap,

@@ -11,7 +11,7 @@
 #pragma once
 
 #include "cuda/fft/butterflies.cuh"
-#include "cuda/fft/tiles.cuh"
+#include "cuda/runtime/divisor.cuh"
 
 constexpr unsigned MAX_RADIX = 16, MAX_MIDDLE_PASSES = 4;
 
@@ -61,8 +61,8 @@ struct Line {
 };
 
 struct MiddlePass {
-	Divisor radix;
-	Divisor stride;       /* between a butterfly's items, in places along a strand */
+	SmallDivisor radix;
+	SmallDivisor stride;  /* between a butterfly's items, in places along a strand */
 	unsigned butterflies; /* in the tile */
 	double half_turns;    /* of the twiddle that follows 1 */
 };
@@ -78,25 +78,25 @@ struct Sweep {
 	double group_half_turns;
 
 	uint32_t group_tiles, column_tiles;
-	Divisor tile_groups, tile_columns;
+	SmallDivisor tile_groups, tile_columns;
 	bool groups_are_adjacent; /* in the input, so that threads should run across them */
 	/* If tiles are contiguous, each block may prefetch the tile of a later one. */
 	uint32_t blocks_ahead, tile_in_bytes;
 
 	unsigned first_radix, strand_length;
-	Divisor first_butterflies; /* of a line */
+	SmallDivisor first_butterflies; /* of a line */
 	double first_half_turns;
-	Divisor strands; /* of a line, with one unused if that avoids bank conflicts */
-	Divisor width;   /* the strands of a tile */
-	unsigned pitch;  /* from one place along a strand to the next */
+	SmallDivisor strands; /* of a line, with one unused if that avoids bank conflicts */
+	SmallDivisor width;   /* the strands of a tile */
+	unsigned pitch;       /* from one place along a strand to the next */
 
 	unsigned middle_count;
 	MiddlePass middle[MAX_MIDDLE_PASSES];
 
 	unsigned last_radix;
-	Divisor last_butterflies; /* of a strand */
-	unsigned last_span;       /* between a butterfly's results */
-	Divisor rough_shares;     /* the threads that share a butterfly, if its radix is rough */
+	SmallDivisor last_butterflies; /* of a strand */
+	unsigned last_span;            /* between a butterfly's results */
+	SmallDivisor rough_shares; /* the threads that share a butterfly, if its radix is rough */
 };
 
 /* A rough radix is a prime too large for a butterfly. Only a last pass can have one. */

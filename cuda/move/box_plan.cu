@@ -161,7 +161,7 @@ void lines_extend(BoxLines *lines, unsigned length, BoxPlace stride)
 		return;
 	if (lines->count > 1)
 		lines->strides[lines->inner_ndim++] = lines->outer_stride;
-	lines->lengths[lines->inner_ndim] = FixedDivisor<uint32_t>::of(length);
+	lines->lengths[lines->inner_ndim] = Divisor<uint32_t>::of(length);
 	lines->outer_stride = stride;
 	lines->count *= length;
 }
@@ -182,10 +182,9 @@ unsigned slab_extend(BoxReading *reading, unsigned item_bytes, unsigned length, 
 		lines_extend(&reading->lines, taken, stride);
 		return taken;
 	}
-	reading->axes[reading->ndim++] = {FixedDivisor<uint32_t>::of(stride.offset), taken,
-					  stride.slot};
+	reading->axes[reading->ndim++] = {Divisor<uint32_t>::of(stride.offset), taken, stride.slot};
 	*line_bytes += (taken - 1) * stride.offset;
-	reading->line_words = FixedDivisor<uint32_t>::of(divide_up(*line_bytes, WORD) + 1);
+	reading->line_words = Divisor<uint32_t>::of(divide_up(*line_bytes, WORD) + 1);
 	return taken;
 }
 
@@ -212,7 +211,7 @@ bool slabs_repeat(BoxReading *reading, unsigned length, unsigned in_slab, BoxPla
 bool reading_find(const Box &box, BoxReading *reading)
 {
 	lines_init(&reading->lines);
-	reading->line_words = FixedDivisor<uint32_t>::of(box.item_bytes < sizeof(uint32_t) ? 2 : 1);
+	reading->line_words = Divisor<uint32_t>::of(box.item_bytes < sizeof(uint32_t) ? 2 : 1);
 	reading->ndim = 0;
 	reading->slabs = 1;
 	BoxPlace &lowest = reading->jumps[0] = {0, 0};
@@ -406,9 +405,9 @@ void extent_find(const Box &box, const char *in, BoxReading *reading)
 	reading->last_inner_box = highest_box - 2 * (int64_t)sizeof(uint32_t);
 }
 
-FixedDivisor<uint32_t> chunks_in_sectors(unsigned bytes)
+Divisor<uint32_t> chunks_in_sectors(unsigned bytes)
 {
-	return FixedDivisor<uint32_t>::of(round_up(bytes, SECTOR_BYTES) / CHUNK_BYTES);
+	return Divisor<uint32_t>::of(round_up(bytes, SECTOR_BYTES) / CHUNK_BYTES);
 }
 
 void writing_find(const Box &box, BoxPlan *plan)
@@ -444,8 +443,8 @@ bool grid_find(const Box &box, BoxPlan *plan)
 			continue;
 		if (i == box.line_ndim - 1)
 			plan->line_axis = plan->ndim;
-		plan->axes[plan->ndim++] = {FixedDivisor<uint32_t>::of(count), axis.step,
-					    last_start, axis.in_stride, axis.out_stride};
+		plan->axes[plan->ndim++] = {Divisor<uint32_t>::of(count), axis.step, last_start,
+					    axis.in_stride, axis.out_stride};
 	}
 	plan->boxes = boxes;
 	return true;

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "cuda/move/boxes.cuh"
-#include "cuda/move/divisor.cuh"
+#include "cuda/runtime/divisor.cuh"
 
 /* For loops that seldom go round more than once. The host's compiler has no such pragma. */
 #ifdef __CUDA_ARCH__
@@ -16,7 +16,7 @@
 #define KEEP_ROLLED
 #endif
 
-constexpr unsigned CHUNK_BYTES = sizeof(uint4), ALL_BANKS_BYTES = 128;
+constexpr unsigned ALL_BANKS_BYTES = 128;
 
 /* An image has fewer than 2^16 items, so no more of its axes than this are longer than 1. */
 constexpr unsigned MAX_BOX_AXES = 15;
@@ -49,7 +49,7 @@ struct BoxLines {
 
 	/* Their other axes, from the innermost. */
 	unsigned inner_ndim;
-	FixedDivisor<uint32_t> lengths[MAX_BOX_AXES];
+	Divisor<uint32_t> lengths[MAX_BOX_AXES];
 	BoxPlace strides[MAX_BOX_AXES];
 
 	__host__ __device__ BoxPlace start_of(unsigned line) const
@@ -82,12 +82,12 @@ struct BoxWord {
  * and gets the rest from the next lane, so each line and each warp ends with a spare word. */
 struct BoxReading {
 	BoxLines lines; /* of a slab */
-	FixedDivisor<uint32_t> line_words;
+	Divisor<uint32_t> line_words;
 
 	/* The axes within a line, from the innermost. */
 	unsigned ndim;
 	struct {
-		FixedDivisor<uint32_t> stride;
+		Divisor<uint32_t> stride;
 		unsigned length;
 		int pitch; /* its stride in the image */
 	} axes[MAX_BOX_AXES];
@@ -147,7 +147,7 @@ struct Swizzle {
 
 /* From box to box along one axis. The last box is moved back, so that every box is whole. */
 struct BoxSteps {
-	FixedDivisor<uint32_t> count;
+	Divisor<uint32_t> count;
 	uint32_t step;
 	uint64_t last_start;
 	int64_t in_stride, out_stride;
@@ -169,7 +169,7 @@ struct BoxPlan {
 	unsigned line_bytes;
 
 	/* The most chunks in the sectors of an OwnPart: if it may have ragged ends, and if not. */
-	FixedDivisor<uint32_t> ragged_chunks, even_chunks;
+	Divisor<uint32_t> ragged_chunks, even_chunks;
 	bool lines_are_aligned;
 
 	/* Writing parts of sectors is slow: 0.79 of a plain copy, against 0.94 (H200, an unaligned

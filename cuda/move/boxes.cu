@@ -192,7 +192,7 @@ __device__ OwnPart part_load(const OwnPart *from)
 
 template <typename Item>
 __device__ void chunks_write(const BoxPlan &plan, const OwnPart *parts,
-			     FixedDivisor<uint32_t> part_chunks, char *out)
+			     Divisor<uint32_t> part_chunks, char *out)
 {
 #pragma unroll 2
 	for (unsigned i = threadIdx.x; i < plan.out_lines.count * part_chunks.value;

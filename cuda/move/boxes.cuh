@@ -3,9 +3,6 @@
 
 #include "cuda/runtime/steps.cuh"
 
-/* The unit in which global memory is read and written. */
-constexpr unsigned SECTOR_BYTES = 32;
-
 /* Takes a walk in the output's order. Returns false, having launched nothing, if the items lie too
  * far apart. */
 bool boxes_launch(walk walk, const step &step, const Watch *watch, cudaStream_t stream);

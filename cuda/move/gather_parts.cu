@@ -161,7 +161,7 @@ template <unsigned COUNT>
 __device__ bool sources_repeat(const uint32_t (&sources)[COUNT], unsigned item_bytes,
 			       uint32_t *table)
 {
-	constexpr unsigned SECTOR_BYTES = 32, LEAST_REPEATS = 10;
+	constexpr unsigned LEAST_REPEATS = 10;
 	bool repeats = false;
 #pragma unroll
 	for (unsigned k = 0; k < COUNT; k += COUNT / SAMPLES) {

@@ -1,6 +1,6 @@
 /* Counting and finding the items that are not zero. A warp takes each run of TALLY_ITEMS, and a
  * lane each row of 32 items in it. The items are read once: the tally leaves a bit for each. */
-#include "cuda/move/divisor.cuh"
+#include "cuda/runtime/divisor.cuh"
 
 extern "C" {
 #include "daemon/items/nonzero.h"
@@ -98,7 +98,7 @@ __global__ void tally_runs(const nonzero_step nonzero, const Item *items, uint64
 /* Gives a position's index along one axis. Index is 32 bits wide wherever the count allows. */
 template <typename Index>
 struct Axis {
-	FixedDivisor<Index> stride, length;
+	Divisor<Index> stride, length;
 
 	__device__ Index index_of(Index position) const
 	{
@@ -160,8 +160,7 @@ void positions_launch(const step &step, unsigned blocks, cudaStream_t stream)
 	for (unsigned axis = nonzero.ndim; axis-- > 0;) {
 		/* A flat position has one axis, whatever the input's shape. */
 		uint64_t length = axis ? nonzero.shape[axis] : nonzero.count / stride;
-		shape.axes[axis] = {FixedDivisor<Index>::of(stride),
-				    FixedDivisor<Index>::of(length)};
+		shape.axes[axis] = {Divisor<Index>::of(stride), Divisor<Index>::of(length)};
 		stride *= length;
 	}
 	write_positions<<<blocks, BLOCK_THREADS, 0, stream>>>(nonzero, shape,

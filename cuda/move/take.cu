@@ -4,13 +4,13 @@
 #include <cuda_pipeline_primitives.h>
 
 #include "cuda/runtime/columns.cuh"
+#include "cuda/runtime/divisor.cuh"
 
 namespace
 {
 
 constexpr unsigned WORDS_AT_ONCE = 4;
 constexpr unsigned BLOCK_WORDS = 2 * WORDS_AT_ONCE * BLOCK_THREADS;
-constexpr unsigned CHUNK_BYTES = sizeof(uint4);
 
 /* A take of 2^26 float32 from lines of 8,192 takes 140 us if they are staged and 294 if not, and
  * from lines of 49,152 it takes 222 and 484 (H200). */
@@ -24,29 +24,11 @@ constexpr unsigned MOST_THREADS = 1024;
 /* What this GPU allows. Every GPU gives 48 KiB without being asked. */
 uint64_t most_slab_bytes = 48 * KIB - CHUNK_BYTES;
 
-/* Divides numbers below 2^31 by multiplying. */
-struct WordDivisor {
-	uint32_t value, multiplier, shift;
-
-	static WordDivisor of(uint64_t value)
-	{
-		uint32_t shift = 0;
-		while ((uint64_t)1 << shift < value)
-			shift++;
-		uint64_t excess = ((uint64_t)1 << shift) - value;
-		return {(uint32_t)value, (uint32_t)((excess << 32) / value + 1), shift};
-	}
-	__device__ uint32_t into(uint32_t number) const
-	{
-		return (__umulhi(number, multiplier) + number) >> shift;
-	}
-};
-
 struct Taking {
 	take_step take;
-	WordDivisor row_words, picks; /* `picks` rows come from each slab */
-	uint32_t words, block_words;  /* of the result */
-	uint32_t block_slabs;         /* if they are staged */
+	Divisor<uint32_t> row_words, picks; /* `picks` rows come from each slab */
+	uint32_t words, block_words;        /* of the result */
+	uint32_t block_slabs;               /* if they are staged */
 };
 
 /* Starts to copy whole chunks, to the place that is aligned as their source is, and returns that.
@@ -87,12 +69,13 @@ __device__ __forceinline__ void words_take(const Taking &taking, const Word *__r
 #pragma unroll
 		for (unsigned k = 0; k < WORDS_AT_ONCE; k++) {
 			uint32_t word = min(first + k * blockDim.x, last);
-			uint32_t row = HAS_ROWS ? taking.row_words.into(word) : word;
-			uint32_t slab = taking.picks.into(row);
-			numbers[k] = take.indices_per_line ? row : row - slab * taking.picks.value;
+			uint32_t in_row = 0, pick;
+			uint32_t row = HAS_ROWS ? taking.row_words.divide(word, &in_row) : word;
+			uint32_t slab = taking.picks.divide(row, &pick);
+			numbers[k] = take.indices_per_line ? row : pick;
 			starts[k] =
 				(slab - first_slab) * ((Position)take.lines.length * row_words) +
-				(word - row * row_words);
+				in_row;
 		}
 		uint64_t indices[WORDS_AT_ONCE];
 		column_load_each(
@@ -158,8 +141,8 @@ cudaError_t take_as(const step &step, uint64_t words, Watch *watch, cudaStream_t
 	const take_step &take = step.take;
 	uint64_t row_words = take.lines.inner * take.item_bytes / sizeof(Word);
 	Taking taking = {take,
-			 WordDivisor::of(row_words),
-			 WordDivisor::of(take.indices.count),
+			 Divisor<uint32_t>::of(row_words),
+			 Divisor<uint32_t>::of(take.indices.count),
 			 (uint32_t)words,
 			 BLOCK_WORDS,
 			 block_slabs_for(take)};
@@ -185,14 +168,14 @@ cudaError_t take_as(const step &step, uint64_t words, Watch *watch, cudaStream_t
 
 void take_open()
 {
-	for (unsigned bytes = 1; bytes <= CHUNK_BYTES; bytes *= 2) {
-		with_item(bytes, [](auto word) {
-			return cudaFuncSetAttribute(take_staged_words<decltype(word)>,
-						    cudaFuncAttributeMaxDynamicSharedMemorySize,
-						    MOST_STAGED_BYTES + CHUNK_BYTES);
+	bool is_given = true;
+	for (unsigned bytes = 1; bytes <= CHUNK_BYTES; bytes *= 2)
+		with_item(bytes, [&](auto word) {
+			is_given &= shared_memory_ask(take_staged_words<decltype(word)>,
+						      MOST_STAGED_BYTES + CHUNK_BYTES);
+			return cudaSuccess;
 		});
-	}
-	if (cudaGetLastError() == cudaSuccess)
+	if (is_given)
 		most_slab_bytes = MOST_STAGED_BYTES;
 }
 

@@ -91,6 +91,8 @@ constexpr unsigned BLOCK_THREADS = 256;
 constexpr unsigned WARP_THREADS = 32;
 constexpr unsigned BLOCK_WARPS = BLOCK_THREADS / WARP_THREADS;
 constexpr unsigned WHOLE_WARP = 0xffffffff;
+/* Global memory is read and written in sectors, and a thread moves up to a chunk at once. */
+constexpr unsigned SECTOR_BYTES = 32, CHUNK_BYTES = sizeof(uint4);
 
 /* 55 us for this many float32 and 92 for twice as many, of which CUB takes 75 (H100). Where the
  * partition sort runs, it takes wide integers sooner. */
@@ -159,6 +161,14 @@ __device__ inline void note_bad_item(Watch *watch, uint64_t position)
 {
 	if (position < *static_cast<volatile unsigned long long *>(&watch->first_bad))
 		atomicMin(&watch->first_bad, position);
+}
+
+/* Returns whether the GPU lets the kernel have this much dynamic shared memory. */
+template <typename Kernel>
+bool shared_memory_ask(Kernel kernel, unsigned bytes)
+{
+	cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+	return cudaGetLastError() == cudaSuccess;
 }
 
 /* Hands out aligned parts of a step's scratch, or with none only adds up their sizes. */

@@ -22,8 +22,6 @@ constexpr unsigned RUN_ROWS = (sizeof(Item) <= 4 ? 32 : 128 / sizeof(Item)) + 1;
 template <typename Item>
 constexpr unsigned MOST_COLUMNS = sizeof(Item) == 16 ? 32 : 64;
 
-constexpr unsigned SECTOR_BYTES = 32;
-
 struct Tiling {
 	unsigned columns, runs;                  /* a tile's threads across and down */
 	unsigned rows;                           /* of a strip, in one tile */

@@ -8,10 +8,9 @@
 namespace
 {
 
-/* A tile is moved in chunks of 16 bytes. */
 template <typename Item>
-struct alignas(16) Chunk {
-	static constexpr unsigned ITEMS = 16 / sizeof(Item);
+struct alignas(CHUNK_BYTES) Chunk {
+	static constexpr unsigned ITEMS = CHUNK_BYTES / sizeof(Item);
 	Item items[ITEMS];
 
 	__device__ Chunk mirrored_if(bool is_mirrored) const

@@ -5,10 +5,10 @@
 
 /* Number is uint32_t or uint64_t. */
 template <typename Number>
-struct FixedDivisor {
+struct Divisor {
 	Number value, inverse;
 
-	static FixedDivisor of(Number value)
+	static Divisor of(Number value)
 	{
 		return {value, ~Number{} / value};
 	}
@@ -29,5 +29,26 @@ struct FixedDivisor {
 	__host__ __device__ static uint64_t high_product(uint64_t a, uint64_t b)
 	{
 		return (unsigned __int128)a * b >> 64;
+	}
+};
+
+/* Quicker, but the number times the divisor must be below 2^31. */
+struct SmallDivisor {
+	uint32_t value, inverse;
+
+	static SmallDivisor of(uint32_t value)
+	{
+		return {value, INT32_MAX / value + 1};
+	}
+	__device__ unsigned into(unsigned number) const
+	{
+		return __umulhi(2 * number, inverse);
+	}
+	/* Leaves the quotient in `number`, and returns the remainder. */
+	__device__ unsigned peel(unsigned &number) const
+	{
+		unsigned whole = number;
+		number = into(whole);
+		return whole - number * value;
 	}
 };
