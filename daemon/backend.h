@@ -28,9 +28,9 @@ enum step_trait {
 	STEP(ZERO, IN_BATCHES, 1) \
 	STEP(STRIDED, HEEDS_FAULTS, 1) \
 	STEP(SCAN, IN_BATCHES, 1) \
-	STEP(FOLD, IN_BATCHES, 1) \
+	STEP(FOLD, IN_BATCHES, 2) \
 	STEP(SORT, IN_BATCHES, 16) \
-	STEP(GATHER, HEEDS_FAULTS, 1) \
+	STEP(GATHER, HEEDS_FAULTS, 2) \
 	STEP(TALLY, 0, 1) \
 	STEP(POSITIONS, 0, 1) \
 	STEP(FFT, 0, 4)
@@ -157,8 +157,8 @@ struct strided_step {
 	uint64_t first, count;
 };
 
-/* The commonest scan: a running sum, in the input's dtype or in 64-bit integers. May run in place
- * if the dtypes have one size. */
+/* The commonest scan: a running sum of real numbers, in the input's dtype or in 64-bit integers. May
+ * run in place if the dtypes have one size. */
 struct scan_step {
 	enum dtype in_dtype, out_dtype;
 	uint64_t count;
@@ -284,7 +284,7 @@ struct heads_step {
 struct interval_step {
 	struct column segments, from, to;
 	bool expand;
-	bool has_wide_starts; /* `from` or `to` points among more than 2^32 items */
+	bool has_wide_starts; /* `from` or `to` points among 2^32 items or more */
 	unsigned item_bytes;
 	uint64_t likely_count; /* the last offset is the true one */
 };

@@ -140,7 +140,8 @@ struct sizing {
 	struct cut cut;
 	struct missing_plan *missing_plans;
 	size_t missing_count, missing_capacity;
-	bool lacks_plan; /* one of those is needed */
+	bool lacks_plan;           /* one of those is needed */
+	bool has_optional_scratch; /* from builder_offer_scratch */
 };
 
 /* Where work's memory is while it runs. */
@@ -213,6 +214,7 @@ struct work {
 	bool has_turn; /* so it waits apart from the queues, and goes before them */
 	uint64_t awaits_releases_since_ns, awaits_long_jobs_since_ns;
 	bool is_short_of_memory; /* so it takes the way that needs the least, and not the fastest */
+	bool forgoes_optional_scratch;
 	bool pool_is_grown;
 	struct sizing sizing;
 	struct placement placement;

@@ -238,6 +238,9 @@ static int enqueue(struct lane *lane, enum track track, const struct step *step,
 
 static uint64_t scratch_bytes(const struct step *step, bool in_batch)
 {
+	/* About what a GPU would like for a gather by parts. */
+	if (step->kind == STEP_GATHER)
+		return 2 * step->gather.indices.count;
 	struct step order;
 	if (step->kind == STEP_PAIR_SORT) {
 		order = order_step(step);

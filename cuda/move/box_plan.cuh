@@ -183,5 +183,5 @@ struct BoxPlan {
 };
 
 /* Takes a walk in the output's order, with no negative stride in the output. Returns false if the
- * items lie too far apart to gain from boxes. */
+ * layout suits no box, as when the items lie far apart. */
 bool box_plan_find(const walk &walk, const char *in, const char *out, BoxPlan *ret_plan);

@@ -98,11 +98,6 @@ __device__ __forceinline__ void keys_load(const column &column, const Coding &co
 		change_each([](Key item) { return item ^ SIGN_BIT<Key>; });
 }
 
-constexpr unsigned log2_of(uint64_t power)
-{
-	return power > 1 ? 1 + log2_of(power / 2) : 0;
-}
-
 /* The levels lie one after another, from the top down. Each is filled up with the last key. */
 struct Tree {
 	Coding coding;
@@ -125,7 +120,7 @@ struct Tree {
 			2 * count * dtype_bytes(search.sorted.dtype) / key_bytes);
 		while (count >> tree.leaf_log2 > max_u64(most_keys, top_keys - 1))
 			tree.leaf_log2++;
-		tree.node_log2 = log2_of(NODE_LANES * sizeof(uint4) / key_bytes);
+		tree.node_log2 = log2_up(NODE_LANES * sizeof(uint4) / key_bytes);
 		while (count >> tree.spacing_log2(0) >= top_keys)
 			tree.levels++;
 		while (count >> tree.spacing_log2(0) >> tree.top_steps)

@@ -9,15 +9,15 @@
 namespace
 {
 
-struct Offsets {
+struct ItemOffsets {
 	int64_t in, out;
 };
 
 /* Index is 32 bits wide wherever the count allows, since division in 64 bits is slow. */
 template <typename Index>
-__device__ Offsets offsets_of(const walk &walk, Index number)
+__device__ ItemOffsets offsets_of(const walk &walk, Index number)
 {
-	Offsets offsets = {0, 0};
+	ItemOffsets offsets = {0, 0};
 	for (unsigned axis = walk.ndim; axis-- > 0;) {
 		Index index = number;
 		if (axis) {
@@ -46,7 +46,7 @@ __global__ void copy_items(const __grid_constant__ walk walk, const char *in, ch
 		int64_t places[ITEMS_AT_ONCE];
 #pragma unroll
 		for (unsigned k = 0; k < ITEMS_AT_ONCE; k++) {
-			Offsets offsets =
+			ItemOffsets offsets =
 				offsets_of<Index>(walk, min_u64(i + k * BLOCK_THREADS, end - 1));
 			items[k] = *reinterpret_cast<const Item *>(in + offsets.in);
 			places[k] = offsets.out;
@@ -180,7 +180,7 @@ __global__ __launch_bounds__(BLOCK_THREADS, 3) void copy_tiles(const __grid_cons
 		 columns_before = (uint64_t)(blockIdx.x % across) * t.columns;
 	TileBounds bounds = {(int)min_u64(t.plane_rows - rows_above, t.rows),
 			     (int)min_u64(t.plane_columns - columns_before, t.columns)};
-	Offsets offsets = offsets_of<uint32_t>(t.tiles, blockIdx.x);
+	ItemOffsets offsets = offsets_of<uint32_t>(t.tiles, blockIdx.x);
 	if (bounds.rows == t.rows && bounds.columns == t.columns)
 		tile_copy<Item, PACK, true>(t, in + offsets.in, tile, out + offsets.out, bounds);
 	else
@@ -193,11 +193,6 @@ uint64_t count_of(const walk &walk)
 	for (unsigned axis = 0; axis < walk.ndim; axis++)
 		count *= walk.axes[axis].length;
 	return count;
-}
-
-unsigned log2_up(uint64_t value)
-{
-	return value > 1 ? 64 - __builtin_clzll(value - 1) : 0;
 }
 
 /* The axis along which the input runs, given a walk in the output's order. */
@@ -314,7 +309,7 @@ bool tiles_launch(const walk &walk, const step &step, const Watch *watch, cudaSt
 }
 
 template <typename Item>
-void items_launch(const walk &walk, const step &step, uint64_t first, uint64_t count,
+void item_copy_launch(const walk &walk, const step &step, uint64_t first, uint64_t count,
 		  const Watch *watch, cudaStream_t stream)
 {
 	/* Even a few items need the lengths of the whole walk's axes. */
@@ -383,7 +378,7 @@ cudaError_t walk_launch(walk walk, const step &step, const Watch *watch, cudaStr
 		constexpr unsigned PACK = sizeof(Item) < 4 ? 4 / sizeof(Item) : 1;
 		if (!tiles_launch<Item, PACK>(walk, step, watch, stream) &&
 		    !tiles_launch<Item, 1>(walk, step, watch, stream))
-			items_launch<Item>(walk, step, 0, count_of(walk), watch, stream);
+			item_copy_launch<Item>(walk, step, 0, count_of(walk), watch, stream);
 		return cudaGetLastError();
 	});
 }
@@ -398,7 +393,7 @@ cudaError_t strided_launch(const step &step, const Watch *watch, cudaStream_t st
 	if (strided.count == count_of(walk))
 		return walk_launch(walk, step, watch, stream);
 	return with_item(walk.item_bytes, [&](auto item) {
-		items_launch<decltype(item)>(walk, step, strided.first, strided.count, watch,
+		item_copy_launch<decltype(item)>(walk, step, strided.first, strided.count, watch,
 					     stream);
 		return cudaGetLastError();
 	});

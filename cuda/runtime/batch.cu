@@ -3,7 +3,7 @@
 #include <cuda/std/utility>
 
 #include "cuda/scan/block_sum.cuh"
-#include "cuda/scan/fold.cuh"
+#include "cuda/scan/block_fold.cuh"
 #include "cuda/sort/block_sort.cuh"
 
 extern "C" {

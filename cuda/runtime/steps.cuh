@@ -55,7 +55,7 @@ cudaError_t fault_launch(const step &step, const column &checked, Watch *watch,
 /* These steps have a quicker way if they are given this much scratch. 0 where it would not pay. */
 uint64_t gather_by_parts_scratch_bytes(const gather_step &gather);
 uint64_t search_scratch_bytes(const search_step &search);
-/* Asks for as much shared memory as takes can use and the GPU has. */
+/* Asks for the shared memory that takes from long lines can use, if the GPU has it. */
 void take_open();
 
 /* Whether the GPU finds pinned memory at the address that the host has for it. Under WSL2 it does
@@ -100,6 +100,11 @@ constexpr uint64_t MAX_MERGE_SORT_ITEMS = 1 << 16;
 
 /* Smaller strided copies go to kernels that start 1 to 3 us sooner (H200). */
 constexpr uint64_t LEAST_BOXED_BYTES = 2 * MIB;
+
+constexpr unsigned log2_up(uint64_t value)
+{
+	return value > 1 ? 64 - __builtin_clzll(value - 1) : 0;
+}
 
 /* Kernels loop over their grid, so that no count is too large for one. */
 inline unsigned blocks_for(uint64_t count, uint64_t items_per_block = BLOCK_THREADS)

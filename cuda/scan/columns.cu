@@ -172,7 +172,7 @@ __device__ Sum levels_above(const Levels<Sum> &levels, const Tiling &t, const Pl
 	return above.sum;
 }
 
-/* May run in place, if the items keep their size and their places. */
+/* May run in place, if the items keep their size and include_initial does not move them. */
 template <typename Math>
 __global__ __launch_bounds__(BLOCK_THREADS, SCAN_BLOCKS<typename Math::Sum>) void scan_columns(
 	const __grid_constant__ fold_step fold, const void *in, typename Math::Item *out,

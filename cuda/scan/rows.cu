@@ -146,7 +146,7 @@ __device__ Heads<ITEMS> heads_find(const fold_step &fold, const TileSegments &se
 	return fold.reverse ? heads_mirrored<ITEMS>(heads) : heads;
 }
 
-/* May run in place, if the items keep their size and their places. */
+/* May run in place, if the items keep their size and include_initial does not move them. */
 template <typename Math, typename Term, bool HAS_HEADS>
 __global__ __launch_bounds__(BLOCK_THREADS, SCAN_BLOCKS<typename Math::Sum>) void scan_rows(
 	const __grid_constant__ fold_step fold, const void *in, typename Math::Item *out,

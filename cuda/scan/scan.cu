@@ -11,6 +11,7 @@ namespace
 /* A step with no scratch might have a null pointer to it, and so be taken for a question. */
 constexpr size_t LEAST_SCRATCH_BYTES = 1;
 
+/* A sum may be exclusive and in place, which a fold in a batch may not, but scan_rows can do. */
 step fold_of_sum(step step)
 {
 	scan_step scan = step.scan;

@@ -79,6 +79,12 @@ static struct verdict job_size_once(struct pass *pass, struct work *work)
 struct verdict job_size(struct pass *pass, struct work *work)
 {
 	struct verdict verdict = job_size_once(pass, work);
+	/* Optional scratch is not worth a wait, and must not be why a job is cut. */
+	if (verdict.fit != FITS_NOW && work->sizing.has_optional_scratch) {
+		work->forgoes_optional_scratch = true;
+		work->sized = false;
+		verdict = job_size_once(pass, work);
+	}
 	if (verdict.fit < FITS_ONLY_WITH_HELP || work->is_short_of_memory)
 		return verdict;
 	work->is_short_of_memory = true;

@@ -137,13 +137,15 @@ void builder_emit_with_scratch(struct builder *builder, struct step step)
 
 void builder_offer_scratch(struct builder *builder, struct step *step)
 {
+	struct work *work = builder->work;
 	/* Pieces and counted inputs are measured at one size, and may need more at a smaller. */
-	if (builder->work->sizing.route != ROUTE_WHOLE || builder->work->is_short_of_memory ||
-	    job_follows_count(builder->spec))
+	if (work->sizing.route != ROUTE_WHOLE || job_follows_count(builder->spec) ||
+	    work->forgoes_optional_scratch || work->is_short_of_memory)
 		return;
 	uint64_t mark = builder_mark(builder);
 	step->scratch_bytes = builder->lowering->backend->scratch_bytes(step, false);
 	step->scratch = builder_take(builder, step->scratch_bytes);
+	work->sizing.has_optional_scratch |= step->scratch_bytes > 0;
 	builder_give_back(builder, mark);
 }
 

@@ -53,7 +53,7 @@ static void sizing_begin(struct sizing *sizing, enum route route)
 {
 	sizing->route = route;
 	sizing->missing_count = 0;
-	sizing->lacks_plan = false;
+	sizing->lacks_plan = sizing->has_optional_scratch = false;
 }
 
 static void jobs_measure(struct work *work, const struct lowering *lowering, enum route route)

@@ -186,10 +186,11 @@ These have no *user\_* form:
 	would not fit. With 0 none is, and each must fit on the device.
 
 *own_kernels* (1)
-	Where the GPU runs Griddle's kernels for sorts, transforms, large gathers,
+	Where the GPU runs Griddle's kernels for sorts, transforms, flat gathers,
 	searches and intervals instead of CUB's, cuFFT's or general ones. With 1 it
 	does at the sizes for which they measured faster on Hopper. With 0 it never
-	does, and with 2 wherever they can run. Scans always use Griddle's.
+	does, and with 2 wherever they can run. Scans, takes along an axis and
+	strided copies always use Griddle's.
 
 *spin_us* (1000, or 0 with fewer than four CPUs)
 	How long two threads keep polling after activity before they sleep. After

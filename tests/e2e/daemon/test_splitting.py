@@ -186,3 +186,20 @@ def test_the_parts_of_a_scan_have_as_many_lines(client):
     client.call("scan", job | {"in": inline(np.ones((2, 2))), "new_stream": stream})
     error = client.refusal("scan", job | {"in": inline(np.ones((2, 300))), "stream": stream})
     assert "number of lines" in error["message"]
+
+
+def test_a_gather_is_not_cut_for_scratch_that_it_can_do_without(start_daemon):
+    """Only a gather that is cut may write to the host before it fails."""
+    daemon = start_daemon(gated=True, env={"GATE_SHORTCUTS": "1"}, device_bytes="10M")
+    indices = np.zeros(1 << 20, "int32")
+    indices[-1] = 1 << 30
+    with daemon.connect() as client:
+        out = client.attach(indices.nbytes)
+        job = {
+            "in": client.attach(1 << 20).put(np.full(1 << 18, 7, "int32")),
+            "indices": client.attach(indices.nbytes).put(indices),
+            "out": out.at(0),
+        }
+        error = client.refusal("gather", job)
+        assert (error["code"], error["outputs"]) == ("index_out_of_range", "untouched")
+        assert not out.view("int32", indices.size).any()

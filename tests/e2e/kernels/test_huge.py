@@ -16,11 +16,16 @@ def client(cuda_daemon):
         yield connection
 
 
-def copies(client, value, count):
-    array = client.new() | {"dtype": "uint32", "shape": [count]}
-    job = {"in": inline(np.array([value], "uint32")), "segments": inline([0, count]), "out": array}
+def runs(client, values, ends):
+    """An array in which each value is repeated up to its end."""
+    array = client.new() | {"dtype": values.dtype.name, "shape": [ends[-1]]}
+    job = {"in": inline(values), "segments": inline([0, *ends]), "out": array}
     client.call("interval_expand", job)
     return {"array": array["array"]}
+
+
+def copies(client, value, count):
+    return runs(client, np.array([value], "uint32"), [count])
 
 
 def sample(client, array, count):
@@ -63,3 +68,30 @@ def test_cuda_transforms_in_the_largest_chunk_and_a_tail(client):
     sampled = np.array([0, 4096, 16383, 16384, rows - 1])
     job = {"in": {"array": out["array"]}, "indices": inline(sampled), "axis": 0}
     assert_transform(decode(client.call("gather", job)), "fft", kinds[sampled % 7])
+
+
+@pytest.mark.parametrize("count", [2**31 + 5, 2**32 + 5000])
+@pytest.mark.parametrize(
+    ("in_dtype", "out_dtype", "exclusive"),
+    [("uint8", "uint8", False), ("uint32", "uint32", True), ("int8", "int64", False)],
+)
+def test_cuda_sums_past_an_int(client, count, in_dtype, out_dtype, exclusive):
+    threes = runs(client, np.array([3], in_dtype), [count])
+    out = client.new() | {"dtype": out_dtype}
+    client.call("scan", {"in": threes, "out": out, "exclusive": exclusive})
+    positions, sums = sample(client, {"array": out["array"]}, count)
+    assert_same(sums, (3 * (positions + (not exclusive))).astype(out_dtype))
+
+
+def test_cuda_scans_columns_and_moves_intervals_past_32_bits(client):
+    rows, columns = 2**20 + 3, 4099
+    plane = runs(client, np.array([1], "uint8"), [rows * columns])
+    shaped = plane | {"dtype": "uint8", "shape": [rows, columns]}
+    client.call("scan", {"in": shaped, "out": shaped, "axis": 0})
+    positions, sums = sample(client, plane, rows * columns)
+    assert_same(sums, (positions // columns + 1).astype("uint8"))
+
+    first, count = 2**32 + 7, 100_000
+    job = {"in": plane, "segments": inline([0, count]), "from": inline([first])}
+    moved = client.call("interval_gather", job | {"out": {"dtype": "uint8", "shape": [count]}})
+    assert_same(decode(moved), ((first + np.arange(count)) // columns + 1).astype("uint8"))
