@@ -157,8 +157,8 @@ struct strided_step {
 	uint64_t first, count;
 };
 
-/* The commonest scan: a running sum of real numbers, in the input's dtype or in 64-bit integers. May
- * run in place if the dtypes have one size. */
+/* The commonest scan: a running sum of real numbers, in the input's dtype or in 64-bit integers.
+ * May run in place if the dtypes have one size. */
 struct scan_step {
 	enum dtype in_dtype, out_dtype;
 	uint64_t count;

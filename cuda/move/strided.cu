@@ -310,7 +310,7 @@ bool tiles_launch(const walk &walk, const step &step, const Watch *watch, cudaSt
 
 template <typename Item>
 void item_copy_launch(const walk &walk, const step &step, uint64_t first, uint64_t count,
-		  const Watch *watch, cudaStream_t stream)
+		      const Watch *watch, cudaStream_t stream)
 {
 	/* Even a few items need the lengths of the whole walk's axes. */
 	auto kernel = count_of(walk) <= UINT32_MAX ? copy_items<Item, uint32_t>
@@ -394,7 +394,7 @@ cudaError_t strided_launch(const step &step, const Watch *watch, cudaStream_t st
 		return walk_launch(walk, step, watch, stream);
 	return with_item(walk.item_bytes, [&](auto item) {
 		item_copy_launch<decltype(item)>(walk, step, strided.first, strided.count, watch,
-					     stream);
+						 stream);
 		return cudaGetLastError();
 	});
 }

@@ -2,8 +2,8 @@
 #include <cub/block/block_scan.cuh>
 #include <cuda/std/utility>
 
-#include "cuda/scan/block_sum.cuh"
 #include "cuda/scan/block_fold.cuh"
+#include "cuda/scan/block_sum.cuh"
 #include "cuda/sort/block_sort.cuh"
 
 extern "C" {

@@ -65,6 +65,7 @@ bool kernels_reach_host();
 /* Whether to use a kernel of ours that could run, given whether it won such a case on Hopper. */
 bool own_kernel_pays(bool where_measured);
 bool segment_scan_pays(const step &step);
+bool partition_sort_takes_keys(const sort_step &sort);
 bool partition_sort_pays(const sort_step &sort);
 bool stable_sort_pays(const sort_step &sort);
 bool pair_sort_pays(const sort_step &sort);
@@ -72,7 +73,8 @@ bool rank_sort_pays(const sort_step &sort);
 bool line_fft_pays(const line_fft_step &fft);
 bool short_spectrum_pays(const short_spectrum_step &spectrum);
 
-/* These two ask for more shared memory than some GPUs have, where their kernels then never pay. */
+/* These ask for more shared memory than some GPUs have. There the first makes do with smaller
+ * tiles, and the kernel of the second never pays. */
 void line_fft_open();
 void short_spectrum_open();
 uint64_t line_fft_scratch_bytes(const line_fft_step &fft);

@@ -65,14 +65,18 @@ cudaError_t sort_as(const step &step, const Watch *watch, size_t *scratch_bytes,
 
 } // namespace
 
+bool partition_sort_takes_keys(const sort_step &sort)
+{
+	unsigned key_bytes = dtype_bytes(sort.dtype);
+	return key_bytes == 4 || (key_bytes == 8 && !sort.indices);
+}
+
 /* For several rows or segments it wins from the start: 16 us against 82 for 64 rows of 256 (H200).
  */
 bool partition_sort_pays(const sort_step &sort)
 {
-	unsigned item_bytes = dtype_bytes(sort.dtype);
 	uint64_t count = sort.rows * sort.columns;
-	bool can_run =
-		(item_bytes == 4 || (item_bytes == 8 && !sort.indices)) && partition_can_run(sort);
+	bool can_run = partition_sort_takes_keys(sort) && partition_can_run(sort);
 	bool is_one_row = sort.rows == 1 && !sort.segments.count;
 	uint64_t least = sort.indices                 ? LEAST_INDICES
 			 : dtype_is_float(sort.dtype) ? LEAST_FLOATS

@@ -117,13 +117,12 @@ bool stable_sort_pays(const sort_step &sort)
 {
 	if (!partition_can_run(sort))
 		return false;
-	unsigned key_bytes = dtype_bytes(sort.dtype);
-	if (key_bytes == 4 || (key_bytes == 8 && !sort.indices))
+	if (partition_sort_takes_keys(sort))
 		return beats_unstable(sort) && own_kernel_pays(true);
 	/* For one row of 2^26 int16, CUB takes 741 us, and we 870 (H200). */
 	bool is_one_row = sort.rows == 1 && !sort.segments.count;
 	return own_kernel_pays(sort.indices || !is_one_row ||
-			       (key_bytes == 1 && sort.columns >= LEAST_BYTE_KEYS));
+			       (dtype_bytes(sort.dtype) == 1 && sort.columns >= LEAST_BYTE_KEYS));
 }
 
 bool pair_sort_pays(const sort_step &sort)

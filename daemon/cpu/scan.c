@@ -23,19 +23,19 @@ static void scan_integers(const struct step *step)
 
 /* Sums start from -0.0, which adds nothing even to -0.0. */
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
-#define DEFINE_FLOAT_SCAN(name, real) \
-	static void name(const real *in, real *out, const struct scan_step *scan) \
-	{ \
-		real carry = -(real)0, local = -(real)0, before = 0; \
-		for (uint64_t i = 0; i < scan->count; i++) { \
-			if (i % BLOCK_ITEMS == 1) { \
-				carry += local; \
-				local = -(real)0; \
-			} \
-			local += in[i]; \
-			out[i] = scan->exclusive ? before : carry + local; \
-			before = carry + local; \
-		} \
+#define DEFINE_FLOAT_SCAN(name, real)                                                              \
+	static void name(const real *in, real *out, const struct scan_step *scan)                  \
+	{                                                                                          \
+		real carry = -(real)0, local = -(real)0, before = 0;                               \
+		for (uint64_t i = 0; i < scan->count; i++) {                                       \
+			if (i % BLOCK_ITEMS == 1) {                                                \
+				carry += local;                                                    \
+				local = -(real)0;                                                  \
+			}                                                                          \
+			local += in[i];                                                            \
+			out[i] = scan->exclusive ? before : carry + local;                         \
+			before = carry + local;                                                    \
+		}                                                                                  \
 	}
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -109,7 +109,7 @@ struct batch_sizes batch_sizes_for(struct builder *builder, struct plan_key key,
 void emit_transform(struct builder *builder, const struct batch_sizes *batch_sizes,
 		    struct fft_step fft, const char *in, char *out);
 /* Appends a shortcut that transforms. */
-void emit_short_transform(struct builder *builder, struct step step);
+void emit_planless_transform(struct builder *builder, struct step step);
 
 /* fft_general.c: the transforms of a key, with no plan */
 uint64_t general_scratch_bytes(const struct plan_key *key);

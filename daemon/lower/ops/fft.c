@@ -1,9 +1,10 @@
 /* The steps of a transform, one axis after another. A backend may do an axis in one step. Otherwise
  * its lines become rows, which go through a plan in chunks, repacked where the plan needs it.
  *
- * Plans have batch sizes of 1, 4, 16 and so on. A job runs as a body of whole batches and one tail
- * batch, which ends at the last row and may redo a few. So about ten plans serve every batch count
- * of a length, and warm-up can make them all. Plans share their job's scratch. */
+ * Plans have batch sizes of 1, 4, 16 and so on. A job runs as a body of whole batches and a tail
+ * batch, which ends at the last row and may redo a few. If it would redo many, the rest is divided
+ * in the same way. So about ten plans serve every batch count of a length, and warm-up can make
+ * them all. Plans share their job's scratch. */
 #include <math.h>
 
 #include "daemon/items/fourier.h"
@@ -32,10 +33,8 @@ struct rows {
 struct transform {
 	struct plan_key key;
 	bool inverse;
-	/* The scale that the job still owes. The transform is linear, so any of its passes can
-	 * apply it, and only the last spends a step on it. */
+	/* Each pass applies its own share, or the sums of a later one might overflow. */
 	double scale;
-	bool is_last;
 	struct rows in, out;
 	/* As the plan takes and gives them. With no memory of their own, they are `in` and `out`.
 	 */
@@ -58,11 +57,14 @@ uint64_t fft_largest_batch_size(const struct plan_key *key)
 				 key->length);
 }
 
-static struct batch_sizes batch_sizes_of(const struct plan_key *key, uint64_t rows, bool repacks)
+static struct batch_sizes batch_sizes_of(const struct builder *builder, const struct plan_key *key,
+					 uint64_t rows, bool repacks)
 {
+	/* At some lengths a plan's own scratch is several times its batch. */
+	bool saves_memory = repacks || builder->work->is_short_of_memory;
 	struct batch_sizes batch_sizes = {
-		.body = repacks ? batch_size_within(MAX_CHUNK_ITEMS, key->length)
-				: fft_largest_batch_size(key)};
+		.body = saves_memory ? batch_size_within(MAX_CHUNK_ITEMS, key->length)
+				     : fft_largest_batch_size(key)};
 	while (batch_sizes.body >= FFT_BATCH_FACTOR && batch_sizes.body > rows)
 		batch_sizes.body /= FFT_BATCH_FACTOR;
 	if (rows % batch_sizes.body)
@@ -74,7 +76,7 @@ static struct batch_sizes batch_sizes_of(const struct plan_key *key, uint64_t ro
 struct batch_sizes batch_sizes_for(struct builder *builder, struct plan_key key, uint64_t rows,
 				   bool repacks)
 {
-	struct batch_sizes batch_sizes = batch_sizes_of(&key, rows, repacks);
+	struct batch_sizes batch_sizes = batch_sizes_of(builder, &key, rows, repacks);
 	if (key.length == 1)
 		return batch_sizes;
 
@@ -110,7 +112,7 @@ static void path_note(struct builder *builder, enum fft_path path)
 }
 
 /* No better path will come for it, which is what a caller who waits for a plan wants to know. */
-void emit_short_transform(struct builder *builder, struct step step)
+void emit_planless_transform(struct builder *builder, struct step step)
 {
 	path_note(builder, FFT_PATH_PLAN);
 	builder_emit_with_scratch(builder, step);
@@ -169,14 +171,11 @@ static bool op_is_inverse(enum op op)
 	return op == OP_IFFT || op == OP_IRFFT;
 }
 
-static double fft_scale(const struct job_spec *spec, const struct fft_pass *passes, unsigned count)
+static double fft_scale(enum fft_norm norm, const struct fft_pass *pass)
 {
-	double items = 1;
-	for (unsigned i = 0; i < count; i++)
-		items *= (double)passes[i].length;
-	if (spec->options.norm == NORM_ORTHO)
-		return 1 / sqrt(items);
-	return op_is_inverse(spec->op) == (spec->options.norm == NORM_BACKWARD) ? 1 / items : 1;
+	if (norm == NORM_ORTHO)
+		return 1 / sqrt((double)pass->length);
+	return op_is_inverse(pass->op) == (norm == NORM_BACKWARD) ? 1 / (double)pass->length : 1;
 }
 
 static struct rows plan_rows(const struct plan_key *key, bool is_real)
@@ -264,21 +263,15 @@ static void batches_transform(struct builder *builder, struct transform t, uint6
 		emit_chunk(builder, &t, rows - tail, tail);
 }
 
-/* Returns the scale that is still owed. */
-static double rows_transform(struct builder *builder, struct transform t, uint64_t rows)
+static void rows_transform(struct builder *builder, struct transform t, uint64_t rows)
 {
 	if (t.key.length == 1) {
-		emit_convert(builder, t.in, t.out, rows, t.scale, 0);
-		return 1;
+		emit_convert(builder, t.in, t.out, rows, 1, 0);
+		return;
 	}
 	bool repacks = transform_repacks(&t);
-	double owed = 1;
-	if (!repacks && !t.is_last) {
-		owed = t.scale;
-		t.scale = 1;
-	}
 	while (rows) {
-		struct batch_sizes sizes = batch_sizes_of(&t.key, rows, repacks);
+		struct batch_sizes sizes = batch_sizes_of(builder, &t.key, rows, repacks);
 		uint64_t left = rows % sizes.body, mark = builder_mark(builder);
 		if ((sizes.tail - left) * t.key.length <= MAX_REDONE_ITEMS)
 			left = 0;
@@ -288,13 +281,13 @@ static double rows_transform(struct builder *builder, struct transform t, uint64
 		t.out = rows_from(t.out, rows - left);
 		rows = left;
 	}
-	return owed;
 }
 
 /* About how many batches these rows take if they need no repacking. */
-static uint64_t plan_runs_for(const struct plan_key *key, uint64_t rows)
+static uint64_t plan_runs_for(const struct builder *builder, const struct plan_key *key,
+			      uint64_t rows)
 {
-	return divide_up(rows, batch_sizes_of(key, rows, false).body);
+	return divide_up(rows, batch_sizes_of(builder, key, rows, false).body);
 }
 
 /* The dtype in which STEP_LINE_FFT can take these items. */
@@ -314,15 +307,15 @@ static bool lines_transform(struct builder *builder, const struct transform *t, 
 		.kind = STEP_LINE_FFT,
 		.in = t->in.memory,
 		.out = t->out.memory,
-		.line_fft = {.kind = t->key.kind,
-			     .in_dtype = line_dtype_for(t),
-			     .lines = lines,
-			     .length = t->key.length,
-			     .inverse = t->inverse,
-			     .spares_passes = lines.inner > 1 || transform_repacks(t) ||
-					      (t->is_last && t->scale != 1),
-			     .plan_runs = plan_runs_for(&t->key, lines.outer * lines.inner),
-			     .scale = t->scale}};
+		.line_fft = {
+			.kind = t->key.kind,
+			.in_dtype = line_dtype_for(t),
+			.lines = lines,
+			.length = t->key.length,
+			.inverse = t->inverse,
+			.spares_passes = lines.inner > 1 || transform_repacks(t) || t->scale != 1,
+			.plan_runs = plan_runs_for(builder, &t->key, lines.outer * lines.inner),
+			.scale = t->scale}};
 	bool converts = step.line_fft.in_dtype != t->in.dtype;
 	if (converts)
 		step.line_fft.lines.length = min_u64(lines.length, t->plan_in.columns);
@@ -336,23 +329,21 @@ static bool lines_transform(struct builder *builder, const struct transform *t, 
 		emit_convert(builder, (struct rows){t->in.memory, t->in.dtype, all, all}, slabs,
 			     lines.outer, 1, 0);
 	}
-	emit_short_transform(builder, step);
+	emit_planless_transform(builder, step);
 	return true;
 }
 
-/* Along any axis but the last, a plan needs the lines turned into rows and back. Returns the scale
- * that is still owed. */
-static double pass_lower(struct builder *builder, struct transform t, struct lines in_lines)
+/* Along any axis but the last, a plan needs the lines turned into rows and back. */
+static void pass_lower(struct builder *builder, struct transform t, struct lines in_lines)
 {
 	if (lines_transform(builder, &t, in_lines))
-		return 1;
+		return;
 	struct lines out_lines = {in_lines.outer, t.out.columns, in_lines.inner};
 	char *out = t.out.memory;
 	t.in.memory = lines_as_rows(builder, t.in.memory, in_lines, t.in.dtype);
 	t.out.memory = rows_for_lines(builder, out, out_lines, t.out.dtype);
-	double owed = rows_transform(builder, t, in_lines.outer * in_lines.inner);
+	rows_transform(builder, t, in_lines.outer * in_lines.inner);
 	rows_to_lines(builder, t.out.memory, out, out_lines, t.out.dtype);
-	return owed;
 }
 
 static struct rows whole_rows(char *memory, const struct layout *layout, unsigned axis)
@@ -397,7 +388,6 @@ static void lower_fft(struct builder *builder)
 	unsigned count = job_fft_passes(builder->spec, passes);
 	passes_arrange(passes, count, &before);
 	char *in = builder->operands[ROLE_IN];
-	double scale = fft_scale(builder->spec, passes, count);
 	for (unsigned i = 0; i < count; i++) {
 		struct layout after = before;
 		struct error cannot_happen;
@@ -408,10 +398,9 @@ static void lower_fft(struct builder *builder)
 		unsigned axis = passes[i].axis;
 		struct transform t = transform_of(&passes[i], whole_rows(in, &before, axis),
 						  whole_rows(out, &after, axis));
-		t.scale = scale;
-		t.is_last = i == count - 1;
+		t.scale = fft_scale(builder->spec->options.norm, &passes[i]);
 		uint64_t mark = builder_mark(builder);
-		scale = pass_lower(builder, t, lines_along(&before, axis));
+		pass_lower(builder, t, lines_along(&before, axis));
 		builder_give_back(builder, mark);
 		before = after;
 		in = out;

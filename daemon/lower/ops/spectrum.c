@@ -108,7 +108,7 @@ static bool short_frames_lower(const struct spectrum *s)
 	char *window = builder_take(builder, frames->size * sizeof(float));
 	emit_window(s, DTYPE_FLOAT32, window);
 	step.short_spectrum.window = (const float *)window;
-	emit_short_transform(builder, step);
+	emit_planless_transform(builder, step);
 	return true;
 }
 

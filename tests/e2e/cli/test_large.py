@@ -456,13 +456,15 @@ def test_what_cannot_be_cut_must_fit(small, line):
     assert old.read_text() == "precious"
 
 
-def test_warm_makes_the_plans_that_pieces_use(tree, start_daemon, backend, tmp_path):
-    daemon = start_daemon(backend, device_bytes=DEVICE_BYTES, own_kernels=0)
+@pytest.mark.parametrize("tuned", [0, 1])
+def test_warm_makes_the_plans_that_pieces_use(tree, start_daemon, backend, tmp_path, tuned):
+    daemon = start_daemon(backend, device_bytes=DEVICE_BYTES, own_kernels=tuned)
     cli = Cli(tree, daemon.socket, tmp_path)
     cli.output("warm", "fft", "--shape=3001,1000", "--dtype=complex64")
     made = daemon.status()["plans_made"]
     file_to_file(cli, "fft", np.ones((3001, 1000), "complex64"), "--wait-for-plan")
-    assert daemon.status()["plans_made"] == made > 0
+    assert daemon.status()["plans_made"] == made
+    assert made > 0 or tuned
 
 
 def test_warm_succeeds_where_only_pieces_have_room_for_scratch(small):

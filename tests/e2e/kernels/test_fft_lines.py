@@ -53,6 +53,12 @@ def test_lines_too_long_for_one_sweep(own_kernels, dtype):
         check(own_kernels, "ifft", random_array(length, dtype, shape), [length])
 
 
+@pytest.mark.memcheck
+@pytest.mark.gpu_sized
+def test_a_line_of_three_sweeps(own_kernels):
+    check(own_kernels, "ifft", random_array(1, "complex64", (1, 3000, 1)), [1 << 23])
+
+
 @pytest.mark.parametrize("norm", ["backward", "ortho", "forward"])
 @pytest.mark.parametrize("name", NAMES)
 def test_the_scale_is_applied_once_whichever_axes_have_a_kernel(own_kernels, name, norm):

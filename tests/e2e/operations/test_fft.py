@@ -44,6 +44,13 @@ def test_axes_that_are_cropped_beside_others_that_are_padded(client, name):
             assert_transform(result, name, values, size, axes=axes)
 
 
+@pytest.mark.parametrize("shape", [(100, 100), (300, 1000)])
+def test_each_axis_is_scaled_before_the_next_can_overflow(client, shape):
+    result = client.run("ifft", np.full(shape, 1e35, "complex64"), axes=[0, 1], place="array")
+    np.testing.assert_allclose(result[0, 0], 1e35, rtol=1e-4)
+    assert np.isfinite(result).all()
+
+
 def test_more_rows_than_a_grid_dimension(client):
     values = input_for("rfft", True, (70_001, 3))
     assert_transform(client.run("rfft", values, place="buffer"), "rfft", values)
