@@ -39,11 +39,9 @@ FAST_PATHS = {
 # start several daemons. Those that tests share keep the usual number.
 FEW_QUEUES = {"CUDA_DEVICE_MAX_CONNECTIONS": "2"}
 
-
-def quick_start(backend):
-    """Warming up is most of a start's cost, and the CPU has no kernels to load. The daemon that
-    most tests share still does it."""
-    return {"warm_fft": "", "warm_jobs": int(backend != "cpu")}
+# Each job of warm-up would wait for the GPU's other processes. The daemon that most tests share
+# still runs them.
+QUICK_START = {"warm_fft": "", "warm_jobs": 0}
 
 
 def pytest_addoption(parser):
@@ -136,9 +134,8 @@ def new_daemon(tree, session_tmp, pytestconfig):
             # With no floor each job has an allocation of its own, whose ends the sanitizer knows.
             options |= {"wrapper": MEMCHECK, "pool_floor_bytes": 0}
         if backend == "cuda" and pytestconfig.getoption("--racecheck"):
-            # It does not look at cuFFT's kernels, whose plans would only slow the start.
-            # So would warming the tuned kernels, for a test that does not ask for them.
-            options = {"own_kernels": 0} | options | {"wrapper": RACECHECK, "warm_fft": ""}
+            # Warm-up would take minutes there, and the tests reach each kernel themselves.
+            options = {"own_kernels": 0} | options | QUICK_START | {"wrapper": RACECHECK}
             if options["own_kernels"]:
                 options["wrapper"] = [*RACECHECK, ONE_LAUNCH_AT_A_TIME]
         folder = Path(tempfile.mkdtemp(dir=session_tmp))
@@ -200,7 +197,7 @@ def start_daemon(new_daemon):
 
     def start(backend="cpu", env=None, **options):
         env = FEW_QUEUES | (env or {})
-        started.append(new_daemon(backend, env=env, **quick_start(backend) | options))
+        started.append(new_daemon(backend, env=env, **QUICK_START | options))
         return started[-1]
 
     yield start
@@ -218,7 +215,7 @@ def daemon_for_each(new_daemon):
 
             @functools.cache
             def daemon_on(backend):
-                daemon = new_daemon(backend, **quick_start(backend) | options)
+                daemon = new_daemon(backend, **QUICK_START | options)
                 stack.callback(daemon.stop)
                 return daemon
 

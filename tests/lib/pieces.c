@@ -432,15 +432,17 @@ static void a_timeout_bounds_all_the_pieces(void)
 static void a_later_piece_that_is_refused_leaves_the_input_whole(void)
 {
 	AUTO_FREE int64_t *data = random_items(HUGE_COUNT);
-	data[0] = data[1] = 1;
+	data[0] = 1;
 	AUTO_FREE int64_t *before = result_of(GRIDDLE_COPY, data, HUGE_COUNT);
-	/* The pieces of a plain sum would fit the memory that is kept for small jobs. */
+	/* The pieces of a scan that runs in place on the device would fit the memory that is kept
+	 * for small jobs. */
 	struct griddle_job job =
 		job_of(GRIDDLE_SCAN, items(data, HUGE_COUNT), items(data, HUGE_COUNT));
 	job.scan_op = GRIDDLE_XOR;
+	job.flags |= GRIDDLE_EXCLUSIVE;
 	submit(job, 1);
 	struct griddle_result result = {.size = sizeof result};
-	while (data[1])
+	while (data[0])
 		CHECK_EQUAL(griddle_wait(conn, 0, &result), -EAGAIN);
 
 	struct griddle_conn *scanning = conn;

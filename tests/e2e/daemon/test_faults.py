@@ -123,7 +123,9 @@ def test_nothing_keeps_a_daemon_whose_device_is_lost(start_daemon):
 
 def test_a_real_device_fault_ends_the_daemon_and_not_the_gpu(tree, start_daemon, cuda_daemon):
     """With -rP it shows how long the service was away, which docs/performance.md states."""
-    daemon = start_daemon("cuda", gated=True, small_jobs=1, warm_fft="256, 512, 1024, 2048, 4096")
+    daemon = start_daemon(
+        "cuda", gated=True, small_jobs=1, warm_jobs=1, warm_fft="256, 512, 1024, 2048, 4096"
+    )
     (daemon.folder / "assert").symlink_to(tree / "libexec/griddle/device_assertion.so")
     with daemon.connect() as client, daemon.connect() as other:
         other.call("hello")

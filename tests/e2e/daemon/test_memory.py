@@ -20,7 +20,7 @@ def new_bytes(client, size):
 
 def test_steady_state_makes_no_plan_and_leaves_the_pool_alone(start_daemon, backend):
     """With no floor, the pool holds only what these jobs made it take."""
-    daemon = start_daemon(backend, pool_floor_bytes=0, general_fft=0, own_kernels=1)
+    daemon = start_daemon(backend, pool_floor_bytes=0, general_fft=0, own_kernels=1, warm_jobs=1)
     with daemon.connect() as client:
         values = random_array(7, "float32", (5, 300))
         buffer = client.attach(MIB)

@@ -57,7 +57,7 @@ def usage_at_rest(daemon):
     "form", [SHORT, pytest.param(FULL, marks=pytest.mark.soak)], ids=["short", "full"]
 )
 def test_every_result_is_right_and_the_daemon_ends_level(tree, start_daemon, backend, form):
-    settings = {"warm_fft": 1024, "connections": 2 * form.connections}
+    settings = {"warm_fft": 1024, "warm_jobs": 1, "connections": 2 * form.connections}
     if backend == "cpu":
         # The lanes' blocks are host memory there, and become resident only as jobs reach them.
         settings["pool_floor_bytes"] = "2M"

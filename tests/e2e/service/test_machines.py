@@ -37,7 +37,7 @@ def stand_in(start_with_module, tree):
     def start(backend="cuda", card="", fault="", **options):
         variables = {"STAND_IN_MODULE": tree / "lib/griddle/cpu.so", "STAND_IN_FAULT": fault}
         return start_with_module(
-            "stand_in", backend, variables | {"STAND_IN_CARD": card}, **options
+            "stand_in", backend, variables | {"STAND_IN_CARD": card}, warm_jobs=1, **options
         )
 
     return start
@@ -154,7 +154,7 @@ def test_a_stand_in_for_a_small_card_runs_the_four_jobs(stand_in):
     ids=["wsl2", "all"],
 )
 def test_cuda_runs_the_four_jobs_elsewhere(pretending, pretences):
-    check_the_four_jobs(pretending(pretences))
+    check_the_four_jobs(pretending(pretences, warm_jobs=1))
 
 
 def test_cuda_works_without_memory_pools(pretending):
