@@ -170,8 +170,8 @@ struct scan_step {
 struct fold_step {
 	enum dtype in_dtype, out_dtype;
 	enum scan_op op;
-	struct lines lines;
 	bool reverse, exclusive, include_initial;
+	struct lines lines;
 	struct column initial;
 	const uint8_t *heads;   /* NULL, or for one line: not 0 where a segment begins */
 	struct column segments; /* of a STEP_SEGMENT_SCAN's one line; they have been checked */

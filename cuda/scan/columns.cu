@@ -298,10 +298,8 @@ cudaError_t columns_launch(const fold_step &fold, const void *in, void *out, con
 	} else {
 		Sum *totals = carver.take<Sum>(lines * t.levels);
 		launch({RELAY_FINDS_TOTALS, nullptr, totals});
-		fold_step of_totals = {fold.out_dtype,
-				       fold.out_dtype,
-				       fold.op,
-				       {fold.lines.outer, t.levels, fold.lines.inner}};
+		fold_step of_totals = {fold.out_dtype, fold.out_dtype, fold.op};
+		of_totals.lines = {fold.lines.outer, t.levels, fold.lines.inner};
 		status = columns_launch(of_totals, totals, totals, arithmetic_of_sums(math), carver,
 					stream);
 		if (status == cudaSuccess)

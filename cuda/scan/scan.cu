@@ -15,7 +15,8 @@ constexpr size_t LEAST_SCRATCH_BYTES = 1;
 step fold_of_sum(step step)
 {
 	scan_step scan = step.scan;
-	step.fold = {scan.in_dtype, scan.out_dtype, SCAN_SUM, {1, scan.count, 1}};
+	step.fold = {scan.in_dtype, scan.out_dtype, SCAN_SUM};
+	step.fold.lines = {1, scan.count, 1};
 	step.fold.exclusive = scan.exclusive;
 	return step;
 }
