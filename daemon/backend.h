@@ -232,7 +232,8 @@ struct nonzero_step {
 	uint32_t *found;        /* TALLY_ITEMS bits for each run that has items */
 };
 
-/* Gathers along the input's lines, by indices that are known to be in range for the mode. */
+/* Gathers along the input's lines, and checks the indices as it uses them. Indices for each line
+ * are the daemon's own, and known to be in range. */
 struct take_step {
 	struct lines lines;
 	struct column indices; /* `count` for each line */

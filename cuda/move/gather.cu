@@ -1,4 +1,4 @@
-/* The checked gather. */
+/* The checked gather. It stores its result as streaming, which leaves the cache to the source. */
 #include "cuda/move/gather.cuh"
 
 namespace
@@ -10,9 +10,9 @@ constexpr unsigned TILE_ITEMS = ITEMS_PER_THREAD * BLOCK_THREADS;
 
 template <typename Item>
 __global__ void gather_items(gather_step gather, const Item *__restrict__ in,
-			     Item *__restrict__ out, Watch *watch)
+			     Item *__restrict__ out, Checker checker)
 {
-	if (watch->halted)
+	if (checker.is_halted())
 		return;
 	for (uint64_t first = (uint64_t)blockIdx.x * TILE_ITEMS; first < gather.indices.count;
 	     first += (uint64_t)gridDim.x * TILE_ITEMS) {
@@ -23,24 +23,24 @@ __global__ void gather_items(gather_step gather, const Item *__restrict__ in,
 		};
 		uint64_t sources[ITEMS_PER_THREAD];
 		Item items[ITEMS_PER_THREAD];
-		sources_find(gather, tile, first, position, watch, sources);
+		sources_find(gather, tile, first, position, checker, sources);
 #pragma unroll
 		for (unsigned k = 0; k < ITEMS_PER_THREAD; k++)
 			items[k] = gather.in_count ? in[sources[k]] : Item{};
 #pragma unroll
 		for (unsigned k = 0; k < ITEMS_PER_THREAD; k++)
-			out[first + position(k)] = items[k];
+			__stcs(&out[first + position(k)], items[k]);
 	}
 }
 
-cudaError_t gather_directly(const step &step, Watch *watch, cudaStream_t stream)
+cudaError_t gather_directly(const step &step, Checker checker, cudaStream_t stream)
 {
 	const gather_step &gather = step.gather;
 	return with_item(gather.item_bytes, [&](auto item) {
 		using Item = decltype(item);
 		gather_items<<<blocks_for(gather.indices.count, TILE_ITEMS), BLOCK_THREADS, 0,
 			       stream>>>(gather, static_cast<const Item *>(step.in),
-					 static_cast<Item *>(step.out), watch);
+					 static_cast<Item *>(step.out), checker);
 		return cudaGetLastError();
 	});
 }
@@ -49,9 +49,7 @@ cudaError_t gather_directly(const step &step, Watch *watch, cudaStream_t stream)
 
 cudaError_t gather_launch(const step &step, Watch *watch, cudaStream_t stream)
 {
-	cudaError_t status = step.scratch_bytes ? gather_by_parts(step, watch, stream)
-						: gather_directly(step, watch, stream);
-	return status == cudaSuccess && step.gather.mode == GATHER_RAISE
-		       ? fault_launch(step, step.gather.indices, watch, stream)
-		       : status;
+	Checker checker = {watch, step.number};
+	return step.scratch_bytes ? gather_by_parts(step, checker, stream)
+				  : gather_directly(step, checker, stream);
 }

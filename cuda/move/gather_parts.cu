@@ -112,7 +112,7 @@ __device__ unsigned position(unsigned k)
  * they are read again one by one, and pass through `spare`. */
 template <unsigned COUNT>
 __device__ __forceinline__ void tile_sources_find(const gather_step &gather, const column &tile,
-						  uint64_t first, Watch *watch, uint32_t *spare,
+						  uint64_t first, Checker checker, uint32_t *spare,
 						  uint32_t (&ret_sources)[COUNT])
 {
 	unsigned last = tile.count - 1;
@@ -135,7 +135,7 @@ __device__ __forceinline__ void tile_sources_find(const gather_step &gather, con
 		uint64_t source[1];
 		sources_find(
 			gather, tile, first, [&](unsigned) { return min(position(k), last); },
-			watch, source);
+			checker, source);
 		spare[position(k)] = source[0];
 	}
 #pragma unroll
@@ -188,13 +188,13 @@ template <typename Item>
 __global__ __launch_bounds__(TILE_THREADS,
 			     TILE_BLOCKS) void group_indices(gather_step gather, Parts parts,
 							     const Item *__restrict__ in, Item *out,
-							     Watch *watch)
+							     Checker checker)
 {
 	constexpr unsigned COUNT = ITEMS_PER_THREAD<Item>, TILE_ITEMS = COUNT * TILE_THREADS;
 	__shared__ uint32_t grouped[TILE_ITEMS];
 	__shared__ unsigned runs[TILE_THREADS]; /* their lengths, and then their starts */
 	__shared__ uint32_t sectors[SAMPLES * TILE_THREADS];
-	if (watch->halted)
+	if (checker.is_halted())
 		return;
 	uint64_t first = (uint64_t)blockIdx.x * TILE_ITEMS;
 	column tile = column_part(gather.indices, first, TILE_ITEMS);
@@ -204,7 +204,7 @@ __global__ __launch_bounds__(TILE_THREADS,
 		sectors[position(k)] = UINT32_MAX;
 
 	uint32_t sources[COUNT];
-	tile_sources_find(gather, tile, first, watch, grouped, sources);
+	tile_sources_find(gather, tile, first, checker, grouped, sources);
 
 	/* The later passes are given only whole tiles. */
 	if (tile.count < TILE_ITEMS || sources_are_close(sources, parts) ||
@@ -323,7 +323,7 @@ uint64_t gather_by_parts_scratch_bytes(const gather_step &gather)
 		       : 0;
 }
 
-cudaError_t gather_by_parts(const step &step, Watch *watch, cudaStream_t stream)
+cudaError_t gather_by_parts(const step &step, Checker checker, cudaStream_t stream)
 {
 	const gather_step &gather = step.gather;
 	Parts parts = parts_of(gather, step.scratch, step.out);
@@ -334,9 +334,10 @@ cudaError_t gather_by_parts(const step &step, Watch *watch, cudaStream_t stream)
 		auto in = static_cast<const Item *>(step.in);
 		auto out = static_cast<Item *>(step.out);
 		group_indices<<<parts.tiles, TILE_THREADS, 0, stream>>>(gather, parts, in, out,
-									watch);
-		fetch_runs<<<run_blocks, BLOCK_THREADS, 0, stream>>>(parts, lanes_log2, in, watch);
-		restore_order<<<parts.tiles, TILE_THREADS, 0, stream>>>(parts, out, watch);
+									checker);
+		fetch_runs<<<run_blocks, BLOCK_THREADS, 0, stream>>>(parts, lanes_log2, in,
+								     checker.watch);
+		restore_order<<<parts.tiles, TILE_THREADS, 0, stream>>>(parts, out, checker.watch);
 		return cudaGetLastError();
 	});
 }

@@ -1,10 +1,11 @@
-/* Copies with strides. Most large ones go to boxes.cu. The two kernels here start sooner. Where the
+/* Copies with strides. Many large ones go to boxes.cu. The two kernels here start sooner. Where the
  * input and the output run along different axes, as in a transpose, tiles pass through shared
  * memory, so that both reads and writes are coalesced. Other copies go item by item. */
 #include <initializer_list>
 #include <type_traits>
 
 #include "cuda/move/boxes.cuh"
+#include "cuda/runtime/divisor.cuh"
 
 namespace
 {
@@ -13,15 +14,13 @@ struct ItemOffsets {
 	int64_t in, out;
 };
 
-/* Index is 32 bits wide wherever the count allows, since division in 64 bits is slow. */
-template <typename Index>
-__device__ ItemOffsets offsets_of(const walk &walk, Index number)
+__device__ ItemOffsets offsets_of(const walk &walk, uint32_t number)
 {
 	ItemOffsets offsets = {0, 0};
 	for (unsigned axis = walk.ndim; axis-- > 0;) {
-		Index index = number;
+		uint32_t index = number;
 		if (axis) {
-			Index length = walk.axes[axis].length;
+			uint32_t length = walk.axes[axis].length;
 			number /= length;
 			index -= number * length;
 		}
@@ -31,31 +30,85 @@ __device__ ItemOffsets offsets_of(const walk &walk, Index number)
 	return offsets;
 }
 
-constexpr unsigned ITEMS_AT_ONCE = 4;
-constexpr unsigned BLOCK_ITEMS = ITEMS_AT_ONCE * BLOCK_THREADS;
+template <typename Item>
+constexpr unsigned ITEMS_AT_ONCE = sizeof(Item) <= 4 ? 8 : 4;
 
-template <typename Item, typename Index>
-__global__ void copy_items(const __grid_constant__ walk walk, const char *in, char *out,
-			   uint64_t first, uint64_t end, const Watch *watch)
-{
-	if (watch->halted)
-		return;
-	for (uint64_t i = first + (uint64_t)blockIdx.x * BLOCK_ITEMS + threadIdx.x; i < end;
-	     i += (uint64_t)gridDim.x * BLOCK_ITEMS) {
-		Item items[ITEMS_AT_ONCE];
-		int64_t places[ITEMS_AT_ONCE];
+/* One side of a walk, for finding where its items are. Index is 32 bits wide wherever the count
+ * allows. */
+template <typename Index>
+struct ItemSide {
+	unsigned ndim;
+	struct {
+		Divisor<Index> length;
+		int64_t stride;
+	} axes[MAX_DIMS];
+
+	/* Axes that run on into each other on this side are joined, which saves their divisions. */
+	static ItemSide of(const walk &walk, int64_t walk_axis::*stride)
+	{
+		ItemSide side = {};
+		for (unsigned i = 0; i < walk.ndim; i++) {
+			const walk_axis &axis = walk.axes[i];
+			Index length = axis.length;
+			if (i && walk.axes[i - 1].*stride == axis.*stride * (int64_t)axis.length)
+				length *= side.axes[--side.ndim].length.value;
+			side.axes[side.ndim++] = {Divisor<Index>::of(length), axis.*stride};
+		}
+		return side;
+	}
+
+	/* Finds the offsets of a thread's items. Threads past the last item get that one again. */
+	template <unsigned COUNT>
+	__device__ __forceinline__ void offsets_find(Index first, Index last,
+						     int64_t (&ret_offsets)[COUNT]) const
+	{
+		Index numbers[COUNT];
 #pragma unroll
-		for (unsigned k = 0; k < ITEMS_AT_ONCE; k++) {
-			ItemOffsets offsets =
-				offsets_of<Index>(walk, min_u64(i + k * BLOCK_THREADS, end - 1));
-			items[k] = *reinterpret_cast<const Item *>(in + offsets.in);
-			places[k] = offsets.out;
+		for (unsigned k = 0; k < COUNT; k++) {
+			Index number = first + k * BLOCK_THREADS;
+			numbers[k] = number < last ? number : last;
+			ret_offsets[k] = 0;
+		}
+#pragma unroll 1
+		for (unsigned axis = ndim - 1; axis > 0; axis--) {
+#pragma unroll
+			for (unsigned k = 0; k < COUNT; k++) {
+				Index index;
+				numbers[k] = axes[axis].length.divide(numbers[k], &index);
+				ret_offsets[k] += (int64_t)index * axes[axis].stride;
+			}
 		}
 #pragma unroll
-		for (unsigned k = 0; k < ITEMS_AT_ONCE; k++)
-			if (i + k * BLOCK_THREADS < end)
-				*reinterpret_cast<Item *>(out + places[k]) = items[k];
+		for (unsigned k = 0; k < COUNT; k++)
+			ret_offsets[k] += (int64_t)numbers[k] * axes[0].stride;
 	}
+};
+
+template <typename Index>
+struct ItemRange {
+	Index first, last;
+	ItemSide<Index> in, out;
+};
+
+template <typename Item, typename Index>
+__global__ void copy_items(const __grid_constant__ ItemRange<Index> range, const char *in,
+			   char *out, const Watch *watch)
+{
+	constexpr unsigned COUNT = ITEMS_AT_ONCE<Item>;
+	/* Only the writing depends on this, so the reading need not wait for it. */
+	bool is_halted = watch->halted;
+	Index first = range.first + (Index)blockIdx.x * (COUNT * BLOCK_THREADS) + threadIdx.x;
+	int64_t offsets[COUNT];
+	Item items[COUNT];
+	range.in.offsets_find(first, range.last, offsets);
+#pragma unroll
+	for (unsigned k = 0; k < COUNT; k++)
+		items[k] = *reinterpret_cast<const Item *>(in + offsets[k]);
+	range.out.offsets_find(first, range.last, offsets);
+#pragma unroll
+	for (unsigned k = 0; k < COUNT; k++)
+		if (first + k * BLOCK_THREADS <= range.last && !is_halted)
+			*reinterpret_cast<Item *>(out + offsets[k]) = items[k];
 }
 
 /* A thread moves words, each of which holds PACK neighbouring items. */
@@ -180,7 +233,7 @@ __global__ __launch_bounds__(BLOCK_THREADS, 3) void copy_tiles(const __grid_cons
 		 columns_before = (uint64_t)(blockIdx.x % across) * t.columns;
 	TileBounds bounds = {(int)min_u64(t.plane_rows - rows_above, t.rows),
 			     (int)min_u64(t.plane_columns - columns_before, t.columns)};
-	ItemOffsets offsets = offsets_of<uint32_t>(t.tiles, blockIdx.x);
+	ItemOffsets offsets = offsets_of(t.tiles, blockIdx.x);
 	if (bounds.rows == t.rows && bounds.columns == t.columns)
 		tile_copy<Item, PACK, true>(t, in + offsets.in, tile, out + offsets.out, bounds);
 	else
@@ -312,12 +365,22 @@ template <typename Item>
 void item_copy_launch(const walk &walk, const step &step, uint64_t first, uint64_t count,
 		      const Watch *watch, cudaStream_t stream)
 {
-	/* Even a few items need the lengths of the whole walk's axes. */
-	auto kernel = count_of(walk) <= UINT32_MAX ? copy_items<Item, uint32_t>
-						   : copy_items<Item, uint64_t>;
-	kernel<<<blocks_for(count, BLOCK_ITEMS), BLOCK_THREADS, 0, stream>>>(
-		walk, static_cast<const char *>(step.in), static_cast<char *>(step.out), first,
-		first + count, watch);
+	auto launch = [&](auto index) {
+		using Index = decltype(index);
+		ItemRange<Index> range = {(Index)first, (Index)(first + count - 1),
+					  ItemSide<Index>::of(walk, &walk_axis::in_stride),
+					  ItemSide<Index>::of(walk, &walk_axis::out_stride)};
+		copy_items<Item, Index>
+			<<<divide_up(count, ITEMS_AT_ONCE<Item> * BLOCK_THREADS), BLOCK_THREADS, 0,
+			   stream>>>(range, static_cast<const char *>(step.in),
+				     static_cast<char *>(step.out), watch);
+	};
+	/* Even a few items need the lengths of the whole walk's axes. The last block counts on past
+	 * the end. */
+	if (count_of(walk) <= UINT32_MAX - ITEMS_AT_ONCE<Item> * BLOCK_THREADS)
+		launch(uint32_t{});
+	else
+		launch(uint64_t{});
 }
 
 /* Whether a transpose moves whole words, writes whole sectors and fills its tiles. A square then
@@ -337,17 +400,30 @@ bool suits_tiles(const walk &walk, const step &step)
 	return (is_aligned || is_unbroken) && t.plane_rows * t.plane_columns >= room / 16 * 15;
 }
 
-/* Whether a copy of long rows is as quick item by item as in boxes (H200). */
+/* Whether the input has its axes in the output's order, apart from those that are broadcast. */
+bool axes_keep_order(const walk &walk)
+{
+	int64_t inner_stride = 0;
+	for (unsigned axis = walk.ndim; axis-- > 0;) {
+		int64_t stride = llabs(walk.axes[axis].in_stride);
+		if (stride && stride < inner_stride)
+			return false;
+		inner_stride = stride ? stride : inner_stride;
+	}
+	return true;
+}
+
+/* Where reading item by item is coalesced, it needs no plan and ends 2 to 6 us before boxes do.
+ * Boxes make that up only with millions of items that are smaller than a word (H200). */
 bool suits_items(const walk &walk)
 {
-	constexpr unsigned LONG_ROW_ITEMS = 16;
-	const walk_axis &row = walk.axes[walk.ndim - 1];
-	if (input_axis(walk) != walk.ndim - 1 || row.length < LONG_ROW_ITEMS)
-		return false;
-	/* Each further axis costs a division for every item. Gaps leave more time for an item. */
-	if (walk.ndim > 1)
-		return walk.item_bytes == sizeof(uint4);
-	return walk.item_bytes >= sizeof(uint32_t) && llabs(row.in_stride) >= 8;
+	constexpr uint64_t LONG_ROW_BYTES = 256, MOST_SMALL_ITEMS = 1 << 22;
+	bool has_long_rows = input_axis(walk) == walk.ndim - 1 &&
+			     walk.axes[walk.ndim - 1].length * walk.item_bytes >= LONG_ROW_BYTES;
+	/* A single axis needs no division. */
+	bool are_few = count_of(walk) <= MOST_SMALL_ITEMS * (walk.ndim == 1 ? 2 : 1);
+	return (has_long_rows || axes_keep_order(walk)) &&
+	       (walk.item_bytes >= sizeof(uint32_t) || are_few);
 }
 
 /* Where the input is mostly gaps, reading it takes so long that boxes gain nothing. */

@@ -149,7 +149,7 @@ void lane_free(lane *lane)
 
 cudaError_t watch_open(lane *lane)
 {
-	Watch watch = {NO_FAULT};
+	Watch watch = {};
 	cudaError_t status = cudaHostAlloc(&lane->fault, sizeof *lane->fault, cudaHostAllocMapped);
 	if (status != cudaSuccess)
 		return status;
@@ -334,7 +334,7 @@ int lane_await(lane *lane, track track, unsigned mark, error *err)
 
 __global__ void resume(Watch *watch)
 {
-	watch->halted = false;
+	*watch = {watch->fault};
 }
 
 /* If this launch fails the device is lost, which the next poll finds. */

@@ -1,5 +1,6 @@
 /* Checking many indices, offsets or starts. The general kernel, with one load under way for each
  * thread, would take a good part of the time of the work that they direct. */
+#include "cuda/runtime/checker.cuh"
 #include "cuda/runtime/columns.cuh"
 
 extern "C" {
@@ -14,7 +15,7 @@ constexpr unsigned TILE_ITEMS = ITEMS_PER_THREAD * BLOCK_THREADS;
 
 /* CHECK_SEGMENTS stands for open segments too. */
 template <check_kind KIND>
-__global__ void check_items(check_step check, Watch *watch)
+__global__ void check_items(check_step check, Checker checker)
 {
 	for (uint64_t first = (uint64_t)blockIdx.x * TILE_ITEMS; first < check.checked.count;
 	     first += (uint64_t)gridDim.x * TILE_ITEMS) {
@@ -43,8 +44,8 @@ __global__ void check_items(check_step check, Watch *watch)
 				is_bad = start_is_bad(&check, items[k], ends[k] - begins[k]);
 			else
 				is_bad = offset_is_bad(&check, first + own(k), items[k], begins[k]);
-			if (is_bad && !watch->halted)
-				note_bad_item(watch, first + own(k));
+			if (is_bad)
+				checker.note_bad_item(check.checked, first + own(k));
 		}
 	}
 }
@@ -59,7 +60,7 @@ cudaError_t check_launch(const step &step, Watch *watch, cudaStream_t stream)
 	auto kernel = check.kind == CHECK_INDICES  ? check_items<CHECK_INDICES>
 		      : check.kind == CHECK_STARTS ? check_items<CHECK_STARTS>
 						   : check_items<CHECK_SEGMENTS>;
-	kernel<<<blocks_for(check.checked.count, TILE_ITEMS), BLOCK_THREADS, 0, stream>>>(check,
-											  watch);
-	return fault_launch(step, check.checked, watch, stream);
+	kernel<<<blocks_for(check.checked.count, TILE_ITEMS), BLOCK_THREADS, 0, stream>>>(
+		check, Checker{watch, step.number});
+	return cudaGetLastError();
 }

@@ -61,3 +61,19 @@ __device__ __forceinline__ bool indices_resolve(uint64_t (&indices)[COUNT], dtyp
 	}
 	return are_inside;
 }
+
+/* Points each resolved index that is bad at item 0, and returns the least position(k) of those. */
+template <unsigned COUNT, typename Position>
+__device__ __forceinline__ unsigned bad_indices_clear(uint64_t (&indices)[COUNT], uint64_t count,
+						      Position position)
+{
+	unsigned first_bad = UINT32_MAX;
+#pragma unroll
+	for (unsigned k = 0; k < COUNT; k++) {
+		if (indices[k] >= count) {
+			first_bad = min(first_bad, position(k));
+			indices[k] = 0;
+		}
+	}
+	return first_bad;
+}

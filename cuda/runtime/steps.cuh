@@ -11,9 +11,11 @@ extern "C" {
 
 /* A lane's faults, in device memory. */
 struct Watch {
-	unsigned long long first_bad; /* of the running step; NO_FAULT between steps */
-	bool halted;                  /* from a fault until it is taken */
-	index_fault *fault;           /* in pinned memory */
+	index_fault *fault; /* in pinned memory */
+	/* These three are set from a fault until it is taken. */
+	unsigned long long first_bad = NO_FAULT;
+	uint32_t faulty_step = UINT32_MAX;
+	bool halted = false;
 };
 
 struct LaneTileStatus;
@@ -48,9 +50,6 @@ cudaError_t search_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t interval_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t check_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t items_launch(const step &step, Watch *watch, cudaStream_t stream);
-/* Follows the kernel that checked, and reports what it found. */
-cudaError_t fault_launch(const step &step, const column &checked, Watch *watch,
-			 cudaStream_t stream);
 
 /* These steps have a quicker way if they are given this much scratch. 0 where it would not pay. */
 uint64_t gather_by_parts_scratch_bytes(const gather_step &gather);
@@ -161,13 +160,6 @@ __device__ inline void prefetch_to_l2(const void *memory, unsigned bytes)
 			     __cvta_generic_to_global(memory) & ~(size_t)15),
 		     "r"(bytes));
 #endif
-}
-
-/* Looking first keeps a flood of bad items from queueing on one word. */
-__device__ inline void note_bad_item(Watch *watch, uint64_t position)
-{
-	if (position < *static_cast<volatile unsigned long long *>(&watch->first_bad))
-		atomicMin(&watch->first_bad, position);
 }
 
 /* Returns whether the GPU lets the kernel have this much dynamic shared memory. */

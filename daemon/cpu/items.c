@@ -16,7 +16,7 @@ static inline __attribute__((always_inline)) void items_run(enum step_kind kind,
 			i++;
 		if (i < end) {
 			*fault = (struct index_fault){step->number, i,
-						      column_load(&step->check.checked, i)};
+						      column_load(step_checked(kind, step), i)};
 			return;
 		}
 	}

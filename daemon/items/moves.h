@@ -9,16 +9,22 @@ ITEM_RULE void transpose_item(const struct transpose_step *t, const void *in, vo
 		  t->item_bytes);
 }
 
-ITEM_RULE void take_item(const struct take_step *take, const void *in, void *out, uint64_t i)
+ITEM_RULE uint64_t take_source(const struct take_step *take, uint64_t number)
+{
+	return index_resolve(column_load(&take->indices, number),
+			     dtype_is_signed(take->indices.dtype), take->lines.length, take->mode);
+}
+
+/* Item i also checks index i, and returns whether that is good. */
+ITEM_RULE bool take_item(const struct take_step *take, const void *in, void *out, uint64_t i)
 {
 	const struct lines *lines = &take->lines;
 	uint64_t row = i / lines->inner, outer = row / take->indices.count;
-	uint64_t index = column_load(&take->indices,
-				     take->indices_per_line ? row : row % take->indices.count);
-	uint64_t k = index_resolve(index, dtype_is_signed(take->indices.dtype), lines->length,
-				   take->mode);
-	item_copy(out, i, in, (outer * lines->length + k) * lines->inner + i % lines->inner,
-		  take->item_bytes);
+	uint64_t k = take_source(take, take->indices_per_line ? row : row % take->indices.count);
+	if (k < lines->length)
+		item_copy(out, i, in, (outer * lines->length + k) * lines->inner + i % lines->inner,
+			  take->item_bytes);
+	return i >= take->indices.count || take_source(take, i) < lines->length;
 }
 
 /* Integers compare exactly, and all else as doubles with NaN last. */

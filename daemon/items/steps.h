@@ -52,6 +52,12 @@ ITEM_RULE uint64_t step_count(enum step_kind kind, const struct step *step)
 	return step_likely_count(kind, step);
 }
 
+/* What a step whose item can fail has checked. */
+ITEM_RULE const struct column *step_checked(enum step_kind kind, const struct step *step)
+{
+	return kind == STEP_TAKE ? &step->take.indices : &step->check.checked;
+}
+
 /* Returns false if the item fails a check. */
 ITEM_RULE __attribute__((always_inline)) bool step_item(enum step_kind kind,
 							const struct step *step, uint64_t i)
@@ -65,8 +71,7 @@ ITEM_RULE __attribute__((always_inline)) bool step_item(enum step_kind kind,
 		transpose_item(&step->transpose, step->in, step->out, i);
 		break;
 	case STEP_TAKE:
-		take_item(&step->take, step->in, step->out, i);
-		break;
+		return take_item(&step->take, step->in, step->out, i);
 	case STEP_SEARCH:
 		search_item(&step->search, step->out, i);
 		break;

@@ -18,31 +18,37 @@ static bool copy_runs_in_place(const struct builder *builder)
 	return true;
 }
 
-/* Copies rows whose strides are given in items. */
-static void view_warm(struct warmer *warmer, struct operand in, int64_t row_step, int64_t step)
+/* Copies a view of up to three axes, whose strides are given in items. */
+static void view_warm(struct warmer *warmer, struct operand in, const int64_t *steps)
 {
-	int64_t item = dtype_bytes(in.layout.dtype);
+	int64_t strides[3] = {0};
+	for (unsigned axis = 0; axis < in.layout.ndim; axis++)
+		strides[axis] = steps[axis] * dtype_bytes(in.layout.dtype);
 	struct error cannot_happen;
-	operand_set_strides(&in, (int64_t[]){row_step * item, step * item}, false, &cannot_happen);
+	operand_set_strides(&in, strides, false, &cannot_happen);
 	WARM(warmer, .op = OP_COPY, .operands = {in});
 }
 
 /* A transpose whose rows are whole words has a kernel of its own. */
 static void strided_warm(struct warmer *warmer, enum dtype dtype, uint64_t side)
 {
-	view_warm(warmer, zero_rows(dtype, side, side), 1, (int64_t)side);
-	view_warm(warmer, zero_rows(dtype, side, side), 1, 0);
+	view_warm(warmer, zero_rows(dtype, side, side), (int64_t[]){1, (int64_t)side});
+	view_warm(warmer, zero_rows(dtype, side, side), (int64_t[]){1, 0});
 }
 
-/* Repeats one short row with gaps, which no other kernel suits and which is quick to upload. */
+/* Repeats one small transpose, which no other kernel suits and which is quick to upload. */
 static void large_warm(struct warmer *warmer, uint64_t bytes)
 {
-	const uint64_t columns = 8;
+	const uint64_t rows = 2, columns = 8;
 	const enum dtype each_size[] = {DTYPE_INT8, DTYPE_INT16, DTYPE_INT32, DTYPE_INT64,
 					DTYPE_COMPLEX128};
 	for (size_t i = 0; i < COUNT_OF(each_size); i++) {
-		uint64_t rows = bytes / dtype_bytes(each_size[i]) / columns;
-		view_warm(warmer, zero_rows(each_size[i], rows, columns), 0, 2);
+		uint64_t copies = bytes / dtype_bytes(each_size[i]) / (rows * columns);
+		struct operand in = zero_rows(each_size[i], copies, rows * columns);
+		in.layout.ndim = 3;
+		in.layout.shape[1] = rows;
+		in.layout.shape[2] = columns;
+		view_warm(warmer, in, (int64_t[]){0, 1, (int64_t)rows});
 	}
 }
 

@@ -7,7 +7,7 @@ from wire import decode, inline, layout
 DTYPES = ["uint8", "int16", "float32", "int64", "complex64", "complex128"]
 PLACES = ["array", "buffer"]
 
-# From this size on, the CUDA backend copies by boxes.
+# From this size on, the CUDA backend may copy by boxes.
 LARGE_BYTES = 2 << 20
 
 

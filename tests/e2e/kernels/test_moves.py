@@ -58,6 +58,7 @@ def test_a_gather_by_parts_names_the_first_bad_index(own_kernels):
         ("int16", (129, 50, 8), 50),
         ("float32", (2, 40, 100), 33),
         ("int16", (3, 1000, 1), 999),
+        ("uint8", (2, 3, 20_001), 5),
     ],
 )
 def test_takes_of_rows_and_from_staged_slabs(own_kernels, dtype, shape, count):
@@ -65,6 +66,16 @@ def test_takes_of_rows_and_from_staged_slabs(own_kernels, dtype, shape, count):
     indices = np.random.default_rng(1).integers(-shape[1], shape[1], count)
     result = own_kernels.run("gather", values, indices=indices, axis=1, place="array")
     assert_same(result, gather(values, indices, 1))
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("shape", [(130, 50, 1), (2, 50, 7), (2, 0, 7)])
+def test_a_take_names_the_first_of_many_bad_indices(own_kernels, shape):
+    values, first = random_array(1, "float32", shape), 4321 if shape[1] else 0
+    indices = np.arange(9000) + 1000
+    indices[:first] = 0
+    with pytest.raises(Refused, match=f"index {1000 + first} at position {first} is out of range"):
+        own_kernels.run("gather", values, indices=indices, axis=1, place="array")
 
 
 @pytest.mark.gpu_sized
