@@ -352,6 +352,7 @@ struct line_fft_step {
 	struct lines lines; /* the input's */
 	uint64_t length;    /* of the transform; 2 or more */
 	bool inverse;
+	bool may_use_buffers; /* which are scratch of several times the operands' size */
 	/* What plans would take instead: whether also passes that move, convert or scale the lines,
 	 * and how many runs. */
 	bool spares_passes;

@@ -1,414 +1,243 @@
-/* Transforms along any axis with no plan: choosing the sweeps, and each one's radices and tiles.
+/* Transforms along any axis with no plan: the ways to make one of sweeps, and when each beats
+ * plans.
  *
- * Lines that fit in shared memory take one sweep. Longer complex ones take one for each of two or
- * three factors of their length, by Stockham's method, which leaves the results in order. */
-#include <algorithm>
-
-#include "cuda/fft/sweep.cuh"
+ * Most are direct. Real lines that do not fit in shared memory are transformed as complex ones.
+ * Lengths with large prime factors become convolutions of a quick length, by Bluestein's method. */
+#include "cuda/fft/chirps.cuh"
+#include "cuda/fft/sweeps.cuh"
 
 namespace
 {
 
-/* The times are for 2^26 complex64 on an H200, where a copy takes 261 us. */
+/* The times are for single precision on an H200. */
 
-/* Rows of 1,024 take 259 us in tiles of this size, and 275 in tiles four times as large. */
-constexpr unsigned TILE_BYTES = 16 * KIB;
+/* A rough radix costs about 8 us for each unit, for 2^26 items. Rows of 32 * 37 take 603 us against
+ * cuFFT's 1,022, but those of 64 * 31 take 497 against 264. */
+constexpr unsigned LEAST_WINNING_ROUGH_RADIX = 37;
 
-/* A tile of columns is read in runs of adjacent items, and is made larger for longer runs. Columns
- * of 1,024 take 518 us in runs of 32 bytes, 356 in runs of 64, and 330 in runs of 128. Those of 256
- * gain a tenth more from runs of 256, in tiles of which two can run at once. */
-constexpr unsigned RUN_BYTES = 128;
-constexpr unsigned MAX_DOUBLED_TILE_BYTES = 72 * KIB;
-constexpr unsigned MAX_TILE_BYTES = 200 * KIB;
+/* cuFFT has radices up to this prime. Beyond it, it convolves too, and in one kernel while a line
+ * is short. For 2^25 items, rows of 2,311 take 861 us against its 623, and rows of 5,003 847
+ * against 1,514. */
+constexpr unsigned MAX_PLANNED_RADIX = 127, MAX_QUICKLY_PLANNED_CONVOLUTION = 4096;
 
-/* A block's threads are doubled until each has at most this many numbers of the tile. */
-constexpr unsigned THREAD_NUMBERS = 24;
+/* A plan holds its filter, which a convolution must transform each time. One line of 5,000,011
+ * takes 631 us against 391, and four of 1,000,003 take 341 against 399. */
+constexpr uint64_t LEAST_CONVOLVED_LINES = 4;
 
-/* About half of the blocks that run at once, if each has all the threads that it can. Rows of 1,000
- * take 280 us with this prefetch, 314 with none, and 298 with one twice as far ahead. */
-constexpr unsigned PREFETCH_BLOCKS = 64;
-
-/* A rough radix costs about 8 us for each unit. That beats cuFFT only between these two: rows of
- * 32 * 37 take 603 us against 1,022, and of 32 * 127 1,227 against 1,911. But rows of 64 * 31 take
- * 497 against 264, and of 251 2,946 against 783. */
-constexpr unsigned LEAST_WINNING_ROUGH_RADIX = 37, MAX_ROUGH_RADIX = 127;
+/* Real rows of 276,480 take 358 us for 2^25 items as complex ones, against 320 by a plan and 70 for
+ * a further pass. Powers of two, and rows of millions, take half as long again as a plan. */
+constexpr uint64_t MAX_ROW_AS_COMPLEX = 1 << 19;
 
 /* Smaller jobs are bound by their launches, and have not been measured. */
-constexpr uint64_t LEAST_ITEMS = 1 << 16;
+constexpr uint64_t LEAST_ITEMS = 1 << 16, LEAST_BUFFERED_ITEMS = 1 << 21;
 
-/* A further run of a plan costs about 4 us, which is a quarter of the time for this many items. */
-constexpr uint64_t MAX_ITEMS_PER_SPARED_RUN = 1 << 22;
+/* A further run of a plan costs about 5 us, which is a fifth of a sweep of the first many items.
+ * The ways with buffers take several sweeps. */
+constexpr uint64_t MAX_ITEMS_PER_SPARED_RUN = 6 << 20, MAX_BUFFERED_ITEMS_PER_SPARED_RUN = 1 << 21;
 
-constexpr unsigned MAX_SWEEPS = 3, MAX_SWEEP_PASSES = MAX_MIDDLE_PASSES + 2;
-constexpr unsigned BANK_ROW_BYTES = 128;
-
-/* The most that a block can have. */
-unsigned shared_bytes_limit;
-
-using SweepKernel = void (*)(Sweep, const void *, void *, const Watch *);
-
-template <typename Real>
-SweepKernel kernel_of(fft_kind kind)
-{
-	return kind == FFT_COMPLEX     ? sweep_lines<Real, FFT_COMPLEX>
-	       : kind == FFT_FROM_REAL ? sweep_lines<Real, FFT_FROM_REAL>
-				       : sweep_lines<Real, FFT_TO_REAL>;
-}
-
-SweepKernel kernel_of(fft_kind kind, bool single)
-{
-	return single ? kernel_of<float>(kind) : kernel_of<double>(kind);
-}
-
-unsigned number_bytes_of(const line_fft_step &fft)
-{
-	return dtype_bytes(complex_dtype_of(dtype_is_single(fft.in_dtype)));
-}
-
-unsigned power_of_two_within(unsigned count)
-{
-	return 1U << (31 - __builtin_clz(count));
-}
-
-uint32_t rough_part_of(uint32_t length)
-{
-	for (uint32_t prime : {2, 3, 5, 7, 11, 13})
-		while (length % prime == 0)
-			length /= prime;
-	return length;
-}
-
-struct Radices {
-	unsigned items[MAX_SWEEP_PASSES], count;
+enum class Way {
+	NONE,
+	DIRECT,
+	AS_COMPLEX,
+	CONVOLVED
 };
 
-#define LISTED(radix) radix,
-constexpr unsigned FALLING_RADICES[] = {RADICES(LISTED)};
-#undef LISTED
+struct Method {
+	Way way;
+	uint64_t swept_length;
+	Sweeps sweeps;
+	/* A convolution also transforms back, and transforms its filter. */
+	Sweeps back_sweeps, filter_sweeps;
+};
 
-/* Appends exactly `count` falling radices from `most` to `least` whose product is `length`. */
-bool radices_append(Radices &radices, unsigned length, unsigned count, unsigned most,
-		    unsigned least)
+/* The least of 8, 9, 10, 12 or 14 times a power of two, since those have quick radices. */
+uint64_t quick_length_from(uint64_t least)
 {
-	unsigned reach = 1;
-	for (unsigned i = 0; i < count; i++)
-		reach *= most;
-	if (!count || length > reach)
-		return length == 1;
-	for (unsigned radix : FALLING_RADICES) {
-		if (radix > most || radix < least || length % radix)
-			continue;
-		radices.items[radices.count++] = radix;
-		if (radices_append(radices, length / radix, count - 1, radix, least))
-			return true;
-		radices.count--;
-	}
-	return false;
+	for (uint64_t power = 1;; power *= 2)
+		for (uint64_t factor : {8, 9, 10, 12, 14})
+			if (factor * power >= least)
+				return factor * power;
 }
 
-/* The first radix is as large as it can be, which keeps many loads under way, and the others as
- * even. Rows of 512 take 271 us as 16 * 8 * 4, but 301 as 8 * 8 * 8 and 309 as 16 * 16 * 2. */
-Radices smooth_radices_of(unsigned length, unsigned count, unsigned least)
+/* A forward transform of whole complex lines that have the precision of `fft`. */
+line_fft_step plain_step_of(const line_fft_step &fft, uint64_t outer, uint64_t length,
+			    uint64_t inner)
 {
-	for (unsigned first : FALLING_RADICES) {
-		if (first < least || length % first)
-			continue;
-		for (unsigned least_later : {8U, 5U, least}) {
-			Radices radices = {{first}, 1};
-			if (radices_append(radices, length / first, count - 1, first, least_later))
-				return radices;
-		}
-	}
-	return {};
+	line_fft_step plain = {FFT_COMPLEX,
+			       complex_dtype_of(dtype_is_single(fft.in_dtype)),
+			       {outer, length, inner},
+			       length};
+	plain.scale = 1;
+	return plain;
 }
 
-/* The fewest radices, but at least two. None if the length does not suit. */
-Radices radices_of(unsigned length)
+Method convolution_of(const line_fft_step &fft)
 {
-	unsigned rough = rough_part_of(length), rough_count = rough > 1;
-	if (rough > MAX_ROUGH_RADIX)
+	uint64_t length = quick_length_from((uint64_t)used_items_of(fft) + results_of(fft) - 1);
+	line_fft_step there = plain_step_of(fft, fft.lines.outer, length, fft.lines.inner);
+	line_fft_step back = there, filter = plain_step_of(fft, 1, length, 1);
+	there.in_dtype = fft.in_dtype;
+	there.lines.length = fft.lines.length;
+	back.inverse = true;
+	back.scale = fft.scale;
+	filter.scale = 1.0 / length;
+	Method method = {Way::CONVOLVED, length, sweeps_of(there), sweeps_of(back),
+			 sweeps_of(filter)};
+	if (!method.sweeps.count || !method.back_sweeps.count || !method.filter_sweeps.count)
 		return {};
-	for (unsigned count = 2; count <= MAX_SWEEP_PASSES; count++) {
-		for (unsigned least : {4, 2, 1}) {
-			Radices radices =
-				smooth_radices_of(length / rough, count - rough_count, least);
-			if (!radices.count)
-				continue;
-			if (rough_count)
-				radices.items[radices.count++] = rough;
-			return radices;
-		}
-	}
-	return {};
+	return method;
 }
 
-struct SweepLaunch {
-	Sweep sweep;
-	uint64_t slabs, blocks;
-	unsigned threads, shared_bytes;
-};
-
-/* Lays out a tile of about this many lines. Odd counts keep threads to different banks. */
-void tile_lay_out(SweepLaunch &launch, const line_fft_step &fft, unsigned lines)
+Method method_of(const line_fft_step &fft)
 {
-	Sweep &sweep = launch.sweep;
-	unsigned number_bytes = number_bytes_of(fft), columns = sweep.columns, groups = 1;
-	if (columns <= lines) {
-		groups = min_u64(lines / columns, sweep.groups);
-	} else {
-		/* Tiles are as even as whole sectors let them be. */
-		unsigned grain = min_u64(SECTOR_BYTES / dtype_bytes(fft.in_dtype), lines);
-		unsigned widest = power_of_two_within(lines);
-		columns = min_u64(round_up(divide_up(columns, divide_up(columns, widest)), grain),
-				  widest);
-	}
-	unsigned run_bytes = columns * number_bytes,
-		 strands = strands_needed(fft.kind, sweep.first_radix);
-	bool is_narrow = run_bytes < BANK_ROW_BYTES;
-	if (is_narrow && groups > 1 &&
-	    (sweep.groups_are_adjacent || sweep.strand_length * run_bytes < BANK_ROW_BYTES))
-		strands |= 1;
-	sweep.tile_groups = SmallDivisor::of(groups);
-	sweep.tile_columns = SmallDivisor::of(columns);
-	sweep.strands = SmallDivisor::of(strands);
-	sweep.width = SmallDivisor::of(groups * strands * columns);
-	sweep.pitch = (groups * strands | is_narrow) * columns;
-	launch.shared_bytes = (sweep.strand_length * sweep.pitch + sweep.last_radix) * number_bytes;
-}
-
-/* The lines that follow each other in the input. */
-uint64_t adjacent_lines(const Sweep &sweep)
-{
-	return (uint64_t)sweep.columns * (sweep.groups_are_adjacent ? sweep.groups : 1);
-}
-
-unsigned lines_wanted(const Sweep &sweep, const line_fft_step &fft)
-{
-	unsigned number_bytes = number_bytes_of(fft);
-	unsigned line_bytes =
-		sweep.strand_length * strands_needed(fft.kind, sweep.first_radix) * number_bytes;
-	unsigned run_lines = RUN_BYTES / number_bytes;
-	if (2 * run_lines * line_bytes <= MAX_DOUBLED_TILE_BYTES)
-		run_lines *= 2;
-	/* The strands of a real line are up to an eighth more than half of all. */
-	unsigned tile_bytes = fft.kind == FFT_FROM_REAL ? TILE_BYTES / 8 * 9 : TILE_BYTES;
-	unsigned lines =
-		max_u64(tile_bytes / line_bytes, min_u64(adjacent_lines(sweep), run_lines));
-	if (sweep.groups_are_adjacent && sweep.columns < lines)
-		return sweep.columns * power_of_two_within(lines / sweep.columns);
-	return lines;
-}
-
-/* Runs of one sector beat a further sweep only if they are aligned and there is just one sweep:
- * columns of 4,096 take 515 us against 569, but those of 3,000 in odd rows 804 against 662. */
-unsigned lines_needed(const Sweep &sweep, const line_fft_step &fft)
-{
-	unsigned number_bytes = number_bytes_of(fft);
-	bool sector_will_do = fft.kind == FFT_COMPLEX && sweep.length == fft.length &&
-			      sweep.columns % (SECTOR_BYTES / number_bytes) == 0;
-	return min_u64(adjacent_lines(sweep),
-		       (sector_will_do ? 1 : 2) * SECTOR_BYTES / number_bytes);
-}
-
-/* Returns false if too few lines fit in shared memory. */
-bool tile_choose(SweepLaunch &launch, const line_fft_step &fft)
-{
-	unsigned least = lines_needed(launch.sweep, fft);
-	for (unsigned lines = lines_wanted(launch.sweep, fft);; lines = max_u64(lines / 2, least)) {
-		tile_lay_out(launch, fft, lines);
-		if (launch.shared_bytes <= shared_bytes_limit)
-			return true;
-		if (lines <= least)
-			return false;
-	}
-}
-
-/* Returns false if a grid cannot have that many blocks. */
-bool grid_choose(SweepLaunch &launch, const line_fft_step &fft)
-{
-	Sweep &sweep = launch.sweep;
-	unsigned most_threads = dtype_is_single(fft.in_dtype) ? MAX_SWEEP_THREADS<float>
-							      : MAX_SWEEP_THREADS<double>;
-	launch.threads = most_threads / 8;
-	while (launch.threads < most_threads &&
-	       launch.threads * THREAD_NUMBERS * number_bytes_of(fft) < launch.shared_bytes)
-		launch.threads *= 2;
-	sweep.group_tiles = divide_up(sweep.groups, sweep.tile_groups.value);
-	sweep.column_tiles = divide_up(sweep.columns, sweep.tile_columns.value);
-	launch.blocks = launch.slabs * sweep.group_tiles * sweep.column_tiles;
-	bool reads_one_run = sweep.column_tiles == 1 && !sweep.groups_are_adjacent &&
-			     fft.lines.length <= fft.length;
-	if (reads_one_run)
-		sweep.tile_in_bytes = sweep.tile_groups.value * sweep.in.group_items /
-				      sweep.columns * sweep.in.item_bytes;
-	if (sweep.tile_in_bytes >= SECTOR_BYTES)
-		sweep.blocks_ahead = PREFETCH_BLOCKS * most_threads / launch.threads;
-	return launch.blocks <= INT32_MAX;
-}
-
-/* Fills in the rest of a sweep whose lines are set. Returns false if the kernel cannot run it. */
-bool sweep_arrange(SweepLaunch &launch, const line_fft_step &fft)
-{
-	Sweep &sweep = launch.sweep;
-	if (sweep.length > MAX_TILE_BYTES / sizeof(float))
-		return false;
-	Radices radices = radices_of(sweep.length);
-	if (!radices.count)
-		return false;
-	sweep.inverse = fft.inverse;
-	sweep.first_radix = radices.items[0];
-	sweep.strand_length = sweep.length / sweep.first_radix;
-	sweep.first_butterflies = SmallDivisor::of(
-		fft.kind == FFT_TO_REAL ? sweep.strand_length / 2 + 1 : sweep.strand_length);
-	sweep.first_half_turns = -2.0 / sweep.length;
-	sweep.last_radix = radices.items[radices.count - 1];
-	sweep.last_butterflies = SmallDivisor::of(sweep.strand_length / sweep.last_radix);
-	sweep.last_span = sweep.length / sweep.last_radix;
-	sweep.rough_shares = SmallDivisor::of(divide_up(sweep.last_radix / 2 + 1, ROUGH_PAIRS));
-	if (!tile_choose(launch, fft) || !grid_choose(launch, fft))
-		return false;
-
-	sweep.middle_count = radices.count - 2;
-	for (unsigned p = 0, span = sweep.strand_length; p < sweep.middle_count; p++) {
-		unsigned radix = radices.items[p + 1];
-		sweep.middle[p] = {SmallDivisor::of(radix), SmallDivisor::of(span / radix),
-				   sweep.strand_length / radix * sweep.width.value, -2.0 / span};
-		span /= radix;
-	}
-	return true;
-}
-
-/* The sweep for one factor of the length, after those whose product is `done`. */
-SweepLaunch sweep_of(const line_fft_step &fft, uint32_t done, uint32_t factor)
-{
-	uint32_t left = fft.length / done, later = left / factor, columns = done * fft.lines.inner;
-	uint64_t in_items = done == 1 ? fft.lines.length : left;
-	uint64_t out_items = fft.kind == FFT_FROM_REAL ? left / 2 + 1 : left;
-	uint32_t used_items = min_u64(in_items, left);
-
-	uint32_t in_bytes =
-		columns * (done == 1 ? dtype_bytes(fft.in_dtype) : number_bytes_of(fft));
-	uint32_t out_bytes = columns * (number_bytes_of(fft) / (fft.kind == FFT_TO_REAL ? 2 : 1));
-
-	SweepLaunch launch = {};
-	Sweep &sweep = launch.sweep;
-	sweep.length = factor;
-	sweep.columns = columns;
-	sweep.reads_reals = done == 1 && !dtype_is_complex(fft.in_dtype);
-	sweep.in_items = used_items / later;
-	sweep.longer_groups = used_items % later;
-	if (later == 1) {
-		launch.slabs = 1;
-		sweep.groups = fft.lines.outer;
-		sweep.in = {0, in_items * columns, in_bytes};
-		sweep.out = {0, out_items * columns, out_bytes};
-		sweep.scale = fft.scale;
-	} else {
-		launch.slabs = fft.lines.outer;
-		sweep.groups = later;
-		sweep.groups_are_adjacent = true;
-		sweep.in = {in_items * columns, columns, later * in_bytes};
-		sweep.out = {out_items * columns, (uint64_t)factor * columns, out_bytes};
-		sweep.scale = 1;
-		sweep.group_half_turns = -2.0 / left;
-	}
-	return launch;
-}
-
-struct Sweeps {
-	SweepLaunch items[MAX_SWEEPS];
-	unsigned count; /* 0 if the kernel cannot do the step */
-};
-
-/* Splits the length as evenly as it can. Only the last sweep can have a rough radix. */
-Sweeps sweeps_in(const line_fft_step &fft, unsigned count)
-{
-	uint32_t factors[MAX_SWEEPS] = {1, 1, 1};
-	factors[count - 1] = rough_part_of(fft.length);
-	uint32_t left = fft.length / factors[count - 1];
-	for (uint32_t prime : {13, 11, 7, 5, 3, 2})
-		for (; left % prime == 0; left /= prime)
-			*std::min_element(factors, factors + count) *= prime;
-
-	Sweeps sweeps = {{}, count};
-	for (uint32_t i = 0, done = 1; i < count; done *= factors[i++]) {
-		sweeps.items[i] = sweep_of(fft, done, factors[i]);
-		uint64_t item_bytes =
-			fft.length / factors[i] * fft.lines.inner * number_bytes_of(fft);
-		if (factors[i] == 1 || item_bytes > UINT32_MAX ||
-		    !sweep_arrange(sweeps.items[i], fft))
-			return {};
-	}
-	return sweeps;
-}
-
-/* The kernel counts groups, a line's items and the bytes between them in 32 bits. */
-Sweeps sweeps_of(const line_fft_step &fft)
-{
-	if (fft.lines.outer > INT32_MAX || fft.length > INT32_MAX / fft.lines.inner)
+	if (Sweeps sweeps = sweeps_of(fft); sweeps.count)
+		return {Way::DIRECT, fft.length, sweeps};
+	if (!fft.may_use_buffers || fft.length > INT32_MAX)
 		return {};
-	for (unsigned count = 1; count <= (fft.kind == FFT_COMPLEX ? MAX_SWEEPS : 1); count++)
-		if (Sweeps sweeps = sweeps_in(fft, count); sweeps.count)
-			return sweeps;
-	return {};
+	line_fft_step as_complex = fft;
+	as_complex.kind = FFT_COMPLEX;
+	if (Sweeps sweeps = sweeps_of(as_complex); sweeps.count)
+		return {Way::AS_COMPLEX, fft.length, sweeps};
+	return convolution_of(fft);
+}
+
+/* Parts that a method does not need are empty. */
+struct Scratch {
+	char *buffer, *second_buffer, *chirp, *filter;
+	uint64_t bytes;
+};
+
+Scratch scratch_of(const Method &method, const line_fft_step &fft, void *memory)
+{
+	Carver carver = {static_cast<char *>(memory)};
+	auto take = [&](bool is_needed, uint64_t numbers) {
+		return carver.take<char>(is_needed ? numbers * number_bytes_of(fft) : 0);
+	};
+	bool convolves = method.way == Way::CONVOLVED;
+	unsigned count = method.sweeps.count;
+	unsigned buffers = method.way == Way::DIRECT ? count > 2
+			   : !convolves              ? count - 1
+					: 1 + (count > 1 || method.back_sweeps.count > 1);
+	uint64_t all = fft.lines.outer * method.swept_length * fft.lines.inner;
+	return {take(buffers > 0, all), take(buffers > 1, all),
+		take(convolves, max_u64(used_items_of(fft), results_of(fft))),
+		take(convolves, method.swept_length), carver.used_bytes};
+}
+
+void convolution_launch(Method &method, const step &step, const Scratch &scratch,
+			const Watch *watch, cudaStream_t stream)
+{
+	const line_fft_step &fft = step.line_fft;
+	char *first = scratch.buffer, *second = scratch.second_buffer;
+	Chirps chirps = {(uint32_t)fft.length, (uint32_t)method.swept_length, used_items_of(fft),
+			 results_of(fft), fft.inverse};
+	auto kernel = method.sweeps.single ? write_chirps<float> : write_chirps<double>;
+	unsigned blocks = divide_up(method.swept_length, BLOCK_THREADS);
+	kernel<<<blocks, BLOCK_THREADS, 0, stream>>>(chirps, scratch.chirp, first);
+	/* If the filter takes three sweeps, the lines take more than one, and so have two buffers.
+	 */
+	sweeps_launch(method.filter_sweeps, first, {second, scratch.filter, scratch.filter}, watch,
+		      stream);
+
+	input_adapt(method.sweeps, fft, scratch.chirp);
+	sweeps_launch(method.sweeps, step.in, {second, first, first}, watch, stream);
+
+	Sweeps &back = method.back_sweeps;
+	input_adapt(back, plain_step_of(fft, 1, method.swept_length, 1), scratch.filter);
+	output_adapt(back, fft, scratch.chirp);
+	sweeps_launch(back, first, {second, back.count > 2 ? first : second, step.out}, watch,
+		      stream);
 }
 
 /* A sweep takes from as long as one run of a plan to about a third longer, so it pays wherever it
  * spares a pass. The usual inverse transform is taken at any size, for one launch instead of two.
  */
-bool beats_plans(const line_fft_step &fft, unsigned sweep_count)
+bool direct_beats_plans(const line_fft_step &fft, unsigned sweep_count, uint64_t items)
 {
-	uint64_t items = fft.lines.outer * fft.length * fft.lines.inner;
 	if (items < LEAST_ITEMS)
 		return fft.kind == FFT_COMPLEX && fft.in_dtype == DTYPE_COMPLEX64 && fft.scale != 1;
 	unsigned rough = rough_part_of(fft.length);
 	if (fft.spares_passes || rough >= LEAST_WINNING_ROUGH_RADIX)
 		return true;
-	if (rough > 1 || fft.plan_runs == 1)
+	if (rough > 1 || fft.plan_runs <= 1)
 		return false;
 	return sweep_count > 1 || items / (fft.plan_runs - 1) <= MAX_ITEMS_PER_SPARED_RUN;
 }
 
-} // namespace
-
-void line_fft_open()
+bool has_unplanned_prime(uint32_t length)
 {
-	int device = 0, bytes = 0;
-	cudaGetDevice(&device);
-	cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
-	shared_bytes_limit = min_u64(bytes, MAX_TILE_BYTES);
-	for (fft_kind kind : {FFT_COMPLEX, FFT_FROM_REAL, FFT_TO_REAL})
-		for (bool single : {false, true})
-			if (!shared_memory_ask(kernel_of(kind, single), shared_bytes_limit))
-				shared_bytes_limit = 0;
+	for (uint32_t factor = 2; factor <= MAX_PLANNED_RADIX; factor++)
+		while (length % factor == 0)
+			length /= factor;
+	return length > 1;
 }
+
+bool spares_many_runs(const line_fft_step &fft, uint64_t items)
+{
+	return items <= (fft.plan_runs - 1) * MAX_BUFFERED_ITEMS_PER_SPARED_RUN;
+}
+
+bool as_complex_beats_plans(const line_fft_step &fft, uint64_t items)
+{
+	unsigned rough = rough_part_of(fft.length);
+	if (rough > 1 && rough < LEAST_WINNING_ROUGH_RADIX)
+		return false;
+	if (fft.lines.inner > 1)
+		return true;
+	bool is_power_of_two = !(fft.length & (fft.length - 1));
+	return !is_power_of_two && fft.length <= MAX_ROW_AS_COMPLEX &&
+	       (fft.spares_passes || spares_many_runs(fft, items));
+}
+
+/* A plan transforms an even number of reals as half as many complex items, which is about as quick
+ * as a convolution of them all. */
+bool convolution_beats_plans(const line_fft_step &fft, uint64_t items)
+{
+	bool is_halved = fft.kind != FFT_COMPLEX && fft.length % 2 == 0;
+	if (fft.length >> is_halved <= MAX_QUICKLY_PLANNED_CONVOLUTION ||
+	    items / fft.length < LEAST_CONVOLVED_LINES || !has_unplanned_prime(fft.length))
+		return false;
+	return !is_halved || fft.lines.inner > 1 || spares_many_runs(fft, items);
+}
+
+bool beats_plans(const Method &method, const line_fft_step &fft)
+{
+	uint64_t items = fft.lines.outer * fft.length * fft.lines.inner;
+	if (method.way == Way::DIRECT)
+		return direct_beats_plans(fft, method.sweeps.count, items);
+	return items >= LEAST_BUFFERED_ITEMS &&
+	       (method.way == Way::AS_COMPLEX ? as_complex_beats_plans(fft, items)
+					      : convolution_beats_plans(fft, items));
+}
+
+} // namespace
 
 bool line_fft_pays(const line_fft_step &fft)
 {
-	unsigned sweep_count = sweeps_of(fft).count;
-	return sweep_count && own_kernel_pays(beats_plans(fft, sweep_count));
+	Method method = method_of(fft);
+	return method.way != Way::NONE && own_kernel_pays(beats_plans(method, fft));
 }
 
-/* The last sweep can run in place, so only the first of three needs scratch. */
 uint64_t line_fft_scratch_bytes(const line_fft_step &fft)
 {
-	if (sweeps_of(fft).count < 3)
-		return 0;
-	return fft.lines.outer * fft.length * fft.lines.inner * number_bytes_of(fft);
+	return scratch_of(method_of(fft), fft, nullptr).bytes;
 }
 
 cudaError_t line_fft_launch(const step &step, const Watch *watch, cudaStream_t stream)
 {
 	const line_fft_step &fft = step.line_fft;
-	Sweeps sweeps = sweeps_of(fft);
-	const void *in = step.in;
-	for (unsigned i = 0; i < sweeps.count; i++) {
-		const SweepLaunch &launch = sweeps.items[i];
-		void *out = i + 2 < sweeps.count ? step.scratch : step.out;
-		SweepKernel kernel = kernel_of(fft.kind, dtype_is_single(fft.in_dtype));
-		kernel<<<(unsigned)launch.blocks, launch.threads, launch.shared_bytes, stream>>>(
-			launch.sweep, in, out, watch);
-		in = out;
+	Method method = method_of(fft);
+	Scratch scratch = scratch_of(method, fft, step.scratch);
+	if (method.way == Way::DIRECT) {
+		sweeps_launch(method.sweeps, step.in, {scratch.buffer, step.out, step.out}, watch,
+			      stream);
+	} else if (method.way == Way::AS_COMPLEX) {
+		input_adapt(method.sweeps, fft, nullptr);
+		output_adapt(method.sweeps, fft, nullptr);
+		sweeps_launch(method.sweeps, step.in,
+			      {scratch.second_buffer, scratch.buffer, step.out}, watch, stream);
+	} else {
+		convolution_launch(method, step, scratch, watch, stream);
 	}
 	return cudaGetLastError();
 }

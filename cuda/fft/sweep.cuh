@@ -67,6 +67,22 @@ struct MiddlePass {
 	double half_turns;    /* of the twiddle that follows 1 */
 };
 
+/* What makes a complex transform serve for another. The first sweep of a line does the first half,
+ * and the last sweep the second. */
+struct Adapter {
+	/* Item k of a group is number k * item_step + group of the line, if groups are adjacent. */
+	uint32_t item_step;
+	/* If not 0, the items are half of the spectrum of so many reals. The bins that are their
+	 * own conjugates become real, and count half. */
+	uint32_t hermitian_length;
+	const void *item_factors; /* for each item of a line, or null */
+
+	const void *result_factors;
+	Divisor<uint32_t> inner;
+	uint32_t kept_results; /* of a group, over all of its columns */
+	bool writes_reals;
+};
+
 struct Sweep {
 	uint32_t length, groups, columns;
 	Strides in, out;
@@ -97,6 +113,8 @@ struct Sweep {
 	SmallDivisor last_butterflies; /* of a strand */
 	unsigned last_span;            /* between a butterfly's results */
 	SmallDivisor rough_shares; /* the threads that share a butterfly, if its radix is rough */
+
+	Adapter adapter; /* only for the kernels that are ADAPTED */
 };
 
 /* A rough radix is a prime too large for a butterfly. Only a last pass can have one. */
@@ -133,7 +151,7 @@ __device__ __forceinline__ void with_radix(unsigned radix, Use use)
 }
 
 /* An inverse transform is a forward one between two conjugations. */
-template <typename Real, fft_kind KIND>
+template <typename Real, fft_kind KIND, bool ADAPTED>
 struct SweepTile {
 	using Number = Complex<Real>;
 	using Result = std::conditional_t<KIND == FFT_TO_REAL, Real, Number>;
@@ -164,6 +182,28 @@ struct SweepTile {
 	}
 
 	template <unsigned RADIX>
+	__device__ __forceinline__ void items_adapt(Number (&x)[RADIX], unsigned group,
+						    unsigned place, unsigned items) const
+	{
+		const Adapter &adapter = sweep.adapter;
+		unsigned first = place * adapter.item_step +
+				 (sweep.groups_are_adjacent ? first_group + group : 0);
+		unsigned step = sweep.strand_length * adapter.item_step;
+		if (adapter.hermitian_length) {
+#pragma unroll
+			for (unsigned r = 0, k = first; r < RADIX; r++, k += step)
+				if (k == 0 || 2 * k == adapter.hermitian_length)
+					x[r] = {x[r].x / 2, 0};
+		}
+		if (!adapter.item_factors)
+			return;
+		const Number *factors = static_cast<const Number *>(adapter.item_factors);
+#pragma unroll
+		for (unsigned r = 0, k = first; r < RADIX; r++, k += step)
+			x[r] = x[r] * factors[place + r * sweep.strand_length < items ? k : 0];
+	}
+
+	template <unsigned RADIX>
 	__device__ __forceinline__ void items_load(Number (&x)[RADIX], const void *in,
 						   unsigned group, unsigned column,
 						   unsigned place) const
@@ -174,16 +214,20 @@ struct SweepTile {
 #pragma unroll
 			for (unsigned r = 0, k = place; r < RADIX; r++, k += sweep.strand_length)
 				x[r] = {line.padded(k, items), 0};
-			return;
-		}
-		Line<Number> line = line_at<Number>(in, sweep.in, group, column);
-		Real sign = sweep.inverse ? -1 : 1;
+			if (!ADAPTED)
+				return;
+		} else {
+			Line<Number> line = line_at<Number>(in, sweep.in, group, column);
 #pragma unroll
-		for (unsigned r = 0, k = place; r < RADIX; r++, k += sweep.strand_length) {
-			/* Only the first half of a strand's places are asked for. */
-			bool is_mirrored = KIND == FFT_TO_REAL && 2 * r >= RADIX;
-			x[r] = line.padded(is_mirrored ? sweep.length - k : k, items);
+			for (unsigned r = 0, k = place; r < RADIX; r++, k += sweep.strand_length) {
+				/* Only the first half of a strand's places are asked for. */
+				bool is_mirrored = KIND == FFT_TO_REAL && 2 * r >= RADIX;
+				x[r] = line.padded(is_mirrored ? sweep.length - k : k, items);
+			}
 		}
+		if (ADAPTED)
+			items_adapt(x, group, place, items);
+		Real sign = sweep.inverse ? -1 : 1;
 #pragma unroll
 		for (unsigned r = 0; r < RADIX; r++)
 			x[r].y *= KIND == FFT_COMPLEX ? sign : 2 * r < RADIX ? -1 : 1;
@@ -267,7 +311,7 @@ struct SweepTile {
 		bool exists;
 		const Number *items;
 		Line<Result> line;
-		unsigned group, strand, first_result, share;
+		unsigned group, column, strand, first_result, share;
 	};
 
 	/* Neighbouring threads get neighbouring results, whose items lie with their digits
@@ -283,10 +327,14 @@ struct SweepTile {
 #pragma unroll 1
 		for (unsigned p = 0; p < sweep.middle_count; p++)
 			place += sweep.middle[p].radix.peel(digits) * sweep.middle[p].stride.value;
+		Line<Result> line = line_at<Result>(out, sweep.out, group, column);
+		if (ADAPTED && sweep.adapter.writes_reals)
+			line.first = line_at<Real>(out, sweep.out, group, column).first;
 		return {has_line(group, column) && strand < strands_needed(KIND, sweep.first_radix),
 			strand_at(group, strand, column) + place * sweep.pitch,
-			line_at<Result>(out, sweep.out, group, column),
+			line,
 			first_group + group,
+			first_column + column,
 			strand,
 			first_result,
 			share};
@@ -301,7 +349,17 @@ struct SweepTile {
 	{
 		unsigned k = ending.first_result + r * sweep.last_span;
 		Real scale = (Real)sweep.scale;
-		if constexpr (KIND == FFT_COMPLEX) {
+		if constexpr (ADAPTED) {
+			const Adapter &adapter = sweep.adapter;
+			if (k * sweep.columns + ending.column >= adapter.kept_results)
+				return;
+			if (adapter.writes_reals)
+				Line<Real>{ending.line.first, ending.line.item_bytes}[k] =
+					scale * x.x;
+			else
+				ending.line[k] = {scale * x.x,
+						  (sweep.inverse ? -scale : scale) * x.y};
+		} else if constexpr (KIND == FFT_COMPLEX) {
 			ending.line[k] = {scale * x.x, (sweep.inverse ? -scale : scale) * x.y};
 		} else if constexpr (KIND == FFT_TO_REAL) {
 			unsigned strands = strands_needed(KIND, sweep.first_radix);
@@ -320,6 +378,22 @@ struct SweepTile {
 			if (!is_mirrored || !holds_own_mirror)
 				ending.line[is_mirrored ? sweep.length - k : k] = x;
 		}
+	}
+
+	/* Results have factors only in an inverse transform, so they are yet to be conjugated. */
+	template <unsigned RADIX>
+	__device__ __forceinline__ void results_adapt(Number (&x)[RADIX],
+						      const Ending &ending) const
+	{
+		const Adapter &adapter = sweep.adapter;
+		const Number *factors = static_cast<const Number *>(adapter.result_factors);
+		uint32_t rest, position = ending.first_result * sweep.columns + ending.column;
+		uint32_t stride = sweep.last_span * sweep.columns;
+		uint32_t k = adapter.inner.divide(position, &rest);
+		uint32_t step = adapter.inner.divide(stride, &rest);
+#pragma unroll
+		for (unsigned r = 0; r < RADIX; r++, k += step, position += stride)
+			x[r] = x[r] * conjugate(factors[position < adapter.kept_results ? k : 0]);
 	}
 
 	template <unsigned RADIX>
@@ -349,6 +423,8 @@ struct SweepTile {
 					first_factor = first_factor * factor;
 				}
 			}
+			if (ADAPTED && sweep.adapter.result_factors)
+				results_adapt(x, ending);
 #pragma unroll
 			for (unsigned r = 0; r < RADIX; r++)
 				result_store<RADIX>(ending, r, x[r]);
@@ -403,7 +479,7 @@ struct SweepTile {
 };
 
 /* `out` may be `in` if the lines lie alike in both. */
-template <typename Real, fft_kind KIND>
+template <typename Real, fft_kind KIND, bool ADAPTED = false>
 __global__ __launch_bounds__(MAX_SWEEP_THREADS<Real>,
 			     1) void sweep_lines(const __grid_constant__ Sweep sweep,
 						 const void *in, void *out, const Watch *watch)
@@ -411,7 +487,7 @@ __global__ __launch_bounds__(MAX_SWEEP_THREADS<Real>,
 	extern __shared__ uint4 sweep_memory[];
 	bool is_halted = watch->halted;
 	unsigned across = blockIdx.x / sweep.column_tiles;
-	const SweepTile<Real, KIND> tile = {
+	const SweepTile<Real, KIND, ADAPTED> tile = {
 		sweep, reinterpret_cast<Complex<Real> *>(sweep_memory), across / sweep.group_tiles,
 		across % sweep.group_tiles * sweep.tile_groups.value,
 		blockIdx.x % sweep.column_tiles * sweep.tile_columns.value};

@@ -257,6 +257,10 @@ cudaError_t item_step_launch(const step &step, Watch *watch, cudaStream_t stream
 		return search_launch(step, watch, stream);
 	if (step.kind == STEP_CONVERT)
 		return convert_launch(step, watch, stream);
+	if (step.kind == STEP_FRAMES)
+		return frames_launch(step, watch, stream);
+	if (step.kind == STEP_POWER)
+		return power_launch(step, watch, stream);
 	if (step.kind == STEP_CHECK)
 		return check_launch(step, watch, stream);
 	return items_launch(step, watch, stream);

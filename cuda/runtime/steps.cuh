@@ -80,6 +80,8 @@ uint64_t line_fft_scratch_bytes(const line_fft_step &fft);
 cudaError_t line_fft_launch(const step &step, const Watch *watch, cudaStream_t stream);
 cudaError_t short_spectrum_launch(const step &step, const Watch *watch, cudaStream_t stream);
 cudaError_t convert_launch(const step &step, const Watch *watch, cudaStream_t stream);
+cudaError_t frames_launch(const step &step, Watch *watch, cudaStream_t stream);
+cudaError_t power_launch(const step &step, Watch *watch, cudaStream_t stream);
 
 int fft_plan_new(const plan_key *key, backend_plan *ret_plan, error *err);
 void fft_plan_free(const plan_key *key, void *handle);

@@ -135,12 +135,18 @@ void builder_emit_with_scratch(struct builder *builder, struct step step)
 	builder_give_back(builder, mark);
 }
 
+bool builder_allows_optional_scratch(const struct builder *builder)
+{
+	const struct work *work = builder->work;
+	/* Pieces and counted inputs are measured at one size, and may need more at a smaller. */
+	return work->sizing.route == ROUTE_WHOLE && !job_follows_count(builder->spec) &&
+	       !work->forgoes_optional_scratch && !work->is_short_of_memory;
+}
+
 void builder_offer_scratch(struct builder *builder, struct step *step)
 {
 	struct work *work = builder->work;
-	/* Pieces and counted inputs are measured at one size, and may need more at a smaller. */
-	if (work->sizing.route != ROUTE_WHOLE || job_follows_count(builder->spec) ||
-	    work->forgoes_optional_scratch || work->is_short_of_memory)
+	if (!builder_allows_optional_scratch(builder))
 		return;
 	uint64_t mark = builder_mark(builder);
 	step->scratch_bytes = builder->lowering->backend->scratch_bytes(step, false);

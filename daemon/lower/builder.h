@@ -72,6 +72,9 @@ void builder_emit(struct builder *builder, struct step step);
 /* Gives the step scratch first. */
 void builder_emit_with_scratch(struct builder *builder, struct step step);
 
+/* Whether a quicker way may take more scratch. One that does must set has_optional_scratch. */
+bool builder_allows_optional_scratch(const struct builder *builder);
+
 /* Gives scratch to the next step, which is quicker with it but can do without, if there is room. */
 void builder_offer_scratch(struct builder *builder, struct step *step);
 
@@ -98,6 +101,10 @@ char *rows_for_lines(struct builder *builder, char *out, struct lines lines, enu
 void rows_to_lines(struct builder *builder, const char *rows, char *out, struct lines lines,
 		   enum dtype dtype);
 
+/* Bounds a chunk of a transform, and with it the scratch and the number of plans for one length. A
+ * quarter of this still fills a large GPU many times over. */
+#define MAX_CHUNK_ITEMS ((uint64_t)1 << 24)
+
 /* The batch sizes, plans and scratch that transform some rows. Length 1 needs none of them. */
 struct batch_sizes {
 	uint64_t body, tail; /* the tail is 0 if the body divides the rows */
@@ -106,8 +113,13 @@ struct batch_sizes {
 };
 struct batch_sizes batch_sizes_for(struct builder *builder, struct plan_key key, uint64_t rows,
 				   bool repacks);
+/* How many of these rows to give to one pair of batch sizes, so that the tail redoes few. */
+uint64_t rows_for_batch_sizes(const struct builder *builder, const struct plan_key *key,
+			      uint64_t rows, bool repacks);
 void emit_transform(struct builder *builder, const struct batch_sizes *batch_sizes,
 		    struct fft_step fft, const char *in, char *out);
+/* Whether the backend would rather run this STEP_LINE_FFT than plans. Fills in what it compares. */
+bool builder_takes_line_fft(struct builder *builder, struct step *step);
 /* Appends a shortcut that transforms. */
 void emit_planless_transform(struct builder *builder, struct step step);
 

@@ -10,10 +10,6 @@
 #include "daemon/items/fourier.h"
 #include "daemon/lower/family.h"
 
-/* Bounds a chunk, and with it the scratch and the number of plans for one length. A quarter of
- * this still fills a large GPU many times over. */
-#define MAX_CHUNK_ITEMS ((uint64_t)1 << 24)
-
 /* Each launch costs 4 to 8 us, which is up to 10% of such a chunk of short rows (H200, kernel-fft).
  * Where a plan takes them as they lie, a larger chunk needs no buffer. */
 #define MAX_UNPACKED_CHUNK_ITEMS (FFT_BATCH_FACTOR * MAX_CHUNK_ITEMS)
@@ -22,6 +18,12 @@
 /* A tail that would redo more than this is split into smaller batches, since their launches cost
  * less. */
 #define MAX_REDONE_ITEMS ((uint64_t)1 << 20)
+
+/* A pass over lines longer than MAX_SHORT_LENGTH costs about as much as this many copies. */
+#define LONG_PASS_COPIES 3
+
+/* For fewer items, a copy that crops costs more to launch than it spares. */
+#define LEAST_CROPPED_ITEMS ((uint64_t)1 << 20)
 
 /* Rows of one dtype, `pitch` items apart, of which `columns` items count. */
 struct rows {
@@ -71,6 +73,14 @@ static struct batch_sizes batch_sizes_of(const struct builder *builder, const st
 		for (batch_sizes.tail = 1; batch_sizes.tail < rows % batch_sizes.body;)
 			batch_sizes.tail *= FFT_BATCH_FACTOR;
 	return batch_sizes;
+}
+
+uint64_t rows_for_batch_sizes(const struct builder *builder, const struct plan_key *key,
+			      uint64_t rows, bool repacks)
+{
+	struct batch_sizes sizes = batch_sizes_of(builder, key, rows, repacks);
+	uint64_t left = rows % sizes.body;
+	return (sizes.tail - left) * key->length <= MAX_REDONE_ITEMS ? rows : rows - left;
 }
 
 struct batch_sizes batch_sizes_for(struct builder *builder, struct plan_key key, uint64_t rows,
@@ -271,23 +281,43 @@ static void rows_transform(struct builder *builder, struct transform t, uint64_t
 	}
 	bool repacks = transform_repacks(&t);
 	while (rows) {
-		struct batch_sizes sizes = batch_sizes_of(builder, &t.key, rows, repacks);
-		uint64_t left = rows % sizes.body, mark = builder_mark(builder);
-		if ((sizes.tail - left) * t.key.length <= MAX_REDONE_ITEMS)
-			left = 0;
-		batches_transform(builder, t, rows - left);
+		uint64_t count = rows_for_batch_sizes(builder, &t.key, rows, repacks);
+		uint64_t mark = builder_mark(builder);
+		batches_transform(builder, t, count);
 		builder_give_back(builder, mark);
-		t.in = rows_from(t.in, rows - left);
-		t.out = rows_from(t.out, rows - left);
-		rows = left;
+		t.in = rows_from(t.in, count);
+		t.out = rows_from(t.out, count);
+		rows -= count;
 	}
 }
 
-/* About how many batches these rows take if they need no repacking. */
+/* How many batches these rows take if they need no repacking. */
 static uint64_t plan_runs_for(const struct builder *builder, const struct plan_key *key,
 			      uint64_t rows)
 {
-	return divide_up(rows, batch_sizes_of(builder, key, rows, false).body);
+	uint64_t runs = 0;
+	for (uint64_t count; rows; rows -= count) {
+		count = rows_for_batch_sizes(builder, key, rows, false);
+		runs += divide_up(count, batch_sizes_of(builder, key, count, false).body);
+	}
+	return runs;
+}
+
+bool builder_takes_line_fft(struct builder *builder, struct step *step)
+{
+	struct line_fft_step *fft = &step->line_fft;
+	struct plan_key key = {fft->kind, dtype_is_single(fft->in_dtype), fft->length, 0};
+	if (fft->length == 1)
+		return false;
+	fft->plan_runs = plan_runs_for(builder, &key, fft->lines.outer * fft->lines.inner);
+	fft->may_use_buffers = false;
+	if (builder_takes_shortcut(builder, step))
+		return true;
+	fft->may_use_buffers = builder_allows_optional_scratch(builder);
+	if (!fft->may_use_buffers || !builder_takes_shortcut(builder, step))
+		return false;
+	builder->work->sizing.has_optional_scratch = true;
+	return true;
 }
 
 /* The dtype in which STEP_LINE_FFT can take these items. */
@@ -301,25 +331,21 @@ static enum dtype line_dtype_for(const struct transform *t)
 /* Transforms and scales the lines where they lie. Returns false if the backend declines. */
 static bool lines_transform(struct builder *builder, const struct transform *t, struct lines lines)
 {
-	if (t->key.length == 1)
-		return false;
-	struct step step = {
-		.kind = STEP_LINE_FFT,
-		.in = t->in.memory,
-		.out = t->out.memory,
-		.line_fft = {
-			.kind = t->key.kind,
-			.in_dtype = line_dtype_for(t),
-			.lines = lines,
-			.length = t->key.length,
-			.inverse = t->inverse,
-			.spares_passes = lines.inner > 1 || transform_repacks(t) || t->scale != 1,
-			.plan_runs = plan_runs_for(builder, &t->key, lines.outer * lines.inner),
-			.scale = t->scale}};
+	struct step step = {.kind = STEP_LINE_FFT,
+			    .in = t->in.memory,
+			    .out = t->out.memory,
+			    .line_fft = {.kind = t->key.kind,
+					 .in_dtype = line_dtype_for(t),
+					 .lines = lines,
+					 .length = t->key.length,
+					 .inverse = t->inverse,
+					 .spares_passes = lines.inner > 1 || transform_repacks(t) ||
+							  t->scale != 1,
+					 .scale = t->scale}};
 	bool converts = step.line_fft.in_dtype != t->in.dtype;
 	if (converts)
 		step.line_fft.lines.length = min_u64(lines.length, t->plan_in.columns);
-	if (!builder_takes_shortcut(builder, &step))
+	if (!builder_takes_line_fft(builder, &step))
 		return false;
 	if (converts) {
 		uint64_t all = lines.length * lines.inner,
@@ -375,6 +401,51 @@ static void passes_arrange(struct fft_pass *passes, unsigned count, struct layou
 				min_u64(in->shape[passes[i].axis], passes[i].length);
 }
 
+/* Estimates the cost of these passes, as the bytes of a copy that would take as long. */
+static double passes_cost(const struct fft_pass *passes, unsigned count, struct layout layout)
+{
+	double bytes = 0;
+	struct error cannot_happen;
+	for (unsigned i = 0; i < count; i++) {
+		fft_pass_apply(&passes[i], &layout);
+		layout_measure(&layout, "a pass", &cannot_happen);
+		bytes += (double)layout.bytes *
+			 (passes[i].length > MAX_SHORT_LENGTH ? LONG_PASS_COPIES : 1);
+	}
+	return bytes;
+}
+
+/* Crops the axes of later passes at once, where the copy costs less than what it spares the earlier
+ * passes. Returns where the input is now. */
+static char *input_crop(struct builder *builder, const struct fft_pass *passes, unsigned count,
+			char *in, struct layout *layout)
+{
+	enum dtype dtype = layout->dtype;
+	bool is_float = dtype_is_complex(dtype) || dtype == float_dtype_of(dtype_is_single(dtype));
+	if (!is_float || layout->count < LEAST_CROPPED_ITEMS ||
+	    !builder_allows_optional_scratch(builder))
+		return in;
+	for (unsigned i = count - 1; i; i--) {
+		const struct fft_pass *pass = &passes[i];
+		struct lines lines = lines_along(layout, pass->axis);
+		uint64_t kept = pass->op == OP_IRFFT ? pass->length / 2 + 1 : pass->length;
+		if (kept >= lines.length)
+			continue;
+		struct rows all = {in, dtype, lines.length * lines.inner,
+				   lines.length * lines.inner};
+		struct rows cropped = {NULL, dtype, kept * lines.inner, kept * lines.inner};
+		uint64_t bytes = lines.outer * row_bytes(&cropped);
+		double spared_share = 1 - (double)kept / (double)lines.length;
+		if (spared_share * passes_cost(passes, i, *layout) <= (double)bytes)
+			continue;
+		in = cropped.memory = builder_take(builder, bytes);
+		builder->work->sizing.has_optional_scratch = true;
+		emit_convert(builder, all, cropped, lines.outer, 1, 0);
+		layout->shape[pass->axis] = kept;
+	}
+	return in;
+}
+
 static void lower_fft(struct builder *builder)
 {
 	struct layout before = *builder_layout(builder, ROLE_IN);
@@ -387,7 +458,7 @@ static void lower_fft(struct builder *builder)
 	struct fft_pass passes[MAX_FFT_AXES];
 	unsigned count = job_fft_passes(builder->spec, passes);
 	passes_arrange(passes, count, &before);
-	char *in = builder->operands[ROLE_IN];
+	char *in = input_crop(builder, passes, count, builder->operands[ROLE_IN], &before);
 	for (unsigned i = 0; i < count; i++) {
 		struct layout after = before;
 		struct error cannot_happen;

@@ -1,6 +1,7 @@
 /* The steps of a spectrum: a chunk at a time, frames are cut, transformed, and squared or summed.
  *
  * A stream keeps the sums of its unfinished mean, and after them its last size - 1 samples. */
+#include "daemon/items/fourier.h"
 #include "daemon/lower/family.h"
 
 struct spectrum {
@@ -112,51 +113,116 @@ static bool short_frames_lower(const struct spectrum *s)
 	return true;
 }
 
+/* Takes room for this many frames. */
+static char *frames_take(const struct spectrum *s, uint64_t count)
+{
+	return builder_take(s->builder,
+			    count * s->frames.out_pitch * dtype_bytes(s->frames.out_dtype));
+}
+
+static char *bins_take(const struct spectrum *s, uint64_t count)
+{
+	return builder_take(s->builder,
+			    count * s->framing.bins * 2 * dtype_bytes(s->power.bins.dtype));
+}
+
+/* Begins a chunk of these frames, which zeros fill up to so many rows. */
+static void emit_frames(struct spectrum *s, uint64_t first, uint64_t count, uint64_t rows,
+			char *cut)
+{
+	s->frames.range = s->power.range = (struct frame_range){first, count, s->framing.frames};
+	s->frames.out_rows = rows;
+	builder_emit(s->builder, (struct step){.kind = STEP_FRAMES,
+					       .in = s->samples,
+					       .out = cut,
+					       .frames = s->frames});
+}
+
+static void emit_power(const struct spectrum *s, const char *bins)
+{
+	builder_emit(s->builder,
+		     (struct step){.kind = STEP_POWER,
+				   .in = bins,
+				   .out = s->sums ? s->sums : s->builder->operands[ROLE_OUT],
+				   .power = s->power});
+}
+
+/* Transforms all frames in equal chunks with no plan. Returns false if the backend declines. */
+static bool planless_frames_lower(struct spectrum *s, const struct plan_key *key, uint64_t count)
+{
+	struct builder *builder = s->builder;
+	uint64_t rows =
+		divide_up(count, divide_up(count, max_u64(MAX_CHUNK_ITEMS / key->length, 1)));
+	struct step step = {.kind = STEP_LINE_FFT,
+			    .line_fft = {.kind = key->kind,
+					 .in_dtype = s->frames.out_dtype,
+					 .lines = {rows, key->length, 1},
+					 .length = key->length,
+					 .scale = 1}};
+	/* These chunks can be larger than a plan's. */
+	if (!builder_allows_optional_scratch(builder) || !builder_takes_line_fft(builder, &step))
+		return false;
+	builder->work->sizing.has_optional_scratch = true;
+	s->frames.out_pitch = key->length;
+	char *cut = frames_take(s, rows), *bins = bins_take(s, rows);
+	step.in = cut;
+	step.out = bins;
+	if (builder_needs_only_sizes(builder)) {
+		emit_planless_transform(builder, step);
+		return true;
+	}
+	for (uint64_t first = 0; first < count; first += rows) {
+		if (!builder_begin_chunk(builder))
+			continue;
+		emit_frames(s, first, min_u64(count - first, rows), rows, cut);
+		emit_planless_transform(builder, step);
+		emit_power(s, bins);
+	}
+	return true;
+}
+
+/* Transforms these frames in batches of a body's size, and one of a tail's. */
+static void batches_lower(struct spectrum *s, struct plan_key key, uint64_t first, uint64_t count)
+{
+	struct builder *builder = s->builder;
+	struct batch_sizes sizes = batch_sizes_for(builder, key, count, true);
+	s->frames.out_pitch = plan_pitch(&key, key.kind == FFT_FROM_REAL);
+	char *cut = frames_take(s, sizes.body);
+	char *bins = key.length == 1 ? cut : bins_take(s, sizes.body);
+	if (builder_needs_only_sizes(builder))
+		return;
+	for (uint64_t done = 0; done < count; done += sizes.body) {
+		if (!builder_begin_chunk(builder))
+			continue;
+		key.batch = count - done < sizes.body ? sizes.tail : sizes.body;
+		emit_frames(s, first + done, min_u64(count - done, sizes.body), key.batch, cut);
+		if (key.length > 1)
+			emit_transform(builder, &sizes, (struct fft_step){.key = key}, cut, bins);
+		emit_power(s, bins);
+	}
+}
+
 static void frames_lower(struct spectrum *s)
 {
 	struct builder *builder = s->builder;
 	const struct framing *f = &s->framing;
-	bool single = s->power.bins.dtype == DTYPE_FLOAT32;
 	/* One sample is its own transform. */
 	bool is_complex = f->complex_samples || f->size == 1;
-	enum dtype complex_dtype = complex_dtype_of(single);
-	struct fft_step fft = {
-		.key = {is_complex ? FFT_COMPLEX : FFT_FROM_REAL, single, f->size, 0}};
-	uint64_t count = s->lines * f->frames;
-	struct batch_sizes batch_sizes = batch_sizes_for(builder, fft.key, count, true);
-
-	s->frames.out_dtype = is_complex ? complex_dtype : s->power.bins.dtype;
-	s->frames.out_pitch = is_complex ? f->size : fft_real_pitch(f->size);
+	struct plan_key key = {is_complex ? FFT_COMPLEX : FFT_FROM_REAL,
+			       s->power.bins.dtype == DTYPE_FLOAT32, f->size, 0};
+	s->frames.out_dtype = plan_dtype(&key, !is_complex);
 	char *window = builder_take(builder, f->size * sizeof(double));
-	char *cut = builder_take(builder, batch_sizes.body * s->frames.out_pitch *
-						  dtype_bytes(s->frames.out_dtype));
-	char *bins = f->size == 1 ? cut
-				  : builder_take(builder, batch_sizes.body * f->bins *
-								  dtype_bytes(complex_dtype));
-	if (builder_needs_only_sizes(builder))
-		return;
-
 	s->frames.window = (const double *)window;
 	emit_window(s, DTYPE_FLOAT64, window);
-	for (uint64_t first = 0; first < count; first += batch_sizes.body) {
-		if (!builder_begin_chunk(builder))
-			continue;
-		struct frame_range range = {first, min_u64(count - first, batch_sizes.body),
-					    f->frames};
-		s->frames.range = s->power.range = range;
-		s->frames.out_rows = fft.key.batch =
-			range.count < batch_sizes.body ? batch_sizes.tail : batch_sizes.body;
-		builder_emit(builder, (struct step){.kind = STEP_FRAMES,
-						    .in = s->samples,
-						    .out = cut,
-						    .frames = s->frames});
-		if (f->size > 1)
-			emit_transform(builder, &batch_sizes, fft, cut, bins);
-		builder_emit(builder,
-			     (struct step){.kind = STEP_POWER,
-					   .in = bins,
-					   .out = s->sums ? s->sums : builder->operands[ROLE_OUT],
-					   .power = s->power});
+
+	uint64_t all = s->lines * f->frames;
+	if (planless_frames_lower(s, &key, all))
+		return;
+	for (uint64_t first = 0, count; first < all; first += count) {
+		uint64_t mark = builder_mark(builder);
+		count = rows_for_batch_sizes(builder, &key, all - first, true);
+		batches_lower(s, key, first, count);
+		builder_give_back(builder, mark);
 	}
 }
 

@@ -78,6 +78,17 @@ def test_spectra_whose_means_end_anywhere_in_a_tile(own_kernels, dtype, size):
         assert_close(actual, spectrum(values, **options), 128)
 
 
+@pytest.mark.memcheck
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+@pytest.mark.parametrize("size", [21, 131])
+def test_spectra_whose_frames_are_cut_first(own_kernels, dtype, size):
+    values = random_array(size, dtype, (3, 1500))
+    for more in ({}, {"hop": size // 2, "average": True}, {"hop": size + 7, "average": 3}):
+        options = {"size": size} | more
+        actual = own_kernels.run("spectrum", values, place="array", **options)
+        assert_close(actual, spectrum(values, **options), 128)
+
+
 @pytest.mark.parametrize("average", [None, True, 7])
 @pytest.mark.gpu_sized
 def test_enough_frames_for_a_block_to_take_several_tiles(own_kernels, average):

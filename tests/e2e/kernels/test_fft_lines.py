@@ -59,10 +59,35 @@ def test_a_line_of_three_sweeps(own_kernels):
     check(own_kernels, "ifft", random_array(1, "complex64", (1, 3000, 1)), [1 << 23])
 
 
+@pytest.mark.memcheck
+@pytest.mark.gpu_sized
+@pytest.mark.parametrize("single", [True, False])
+@pytest.mark.parametrize("name", ["rfft", "irfft"])
+def test_real_lines_too_long_for_one_sweep(own_kernels, name, single):
+    for shape, length in [((2, 65_536, 1), 65_536), ((1, 3000, 17), 37 * 225)]:
+        check(own_kernels, name, lines(name, single, shape), [length], norm="ortho")
+
+
+@pytest.mark.memcheck
+@pytest.mark.gpu_sized
+@pytest.mark.parametrize("single", [True, False])
+@pytest.mark.parametrize("name", NAMES)
+def test_lengths_that_become_convolutions(own_kernels, name, single):
+    """The last two take two sweeps each way."""
+    for shape, length in [
+        ((37, 131, 1), 131),
+        ((2, 300, 5), 262),
+        ((3, 40, 1), 17 * 19),
+        ((2, 20_011, 1), 20_011),
+        ((1, 2500, 19), 2 * 2003),
+    ]:
+        check(own_kernels, name, lines(name, single, shape), [length])
+
+
 @pytest.mark.parametrize("norm", ["backward", "ortho", "forward"])
 @pytest.mark.parametrize("name", NAMES)
 def test_the_scale_is_applied_once_whichever_axes_have_a_kernel(own_kernels, name, norm):
-    """No backend has one for a length of 1 or of 1,031."""
+    """No backend has one for a length of 1, and only a GPU has one for 1,031."""
     for shape in [(4, 1, 1031), (1031, 3, 2), (1, 4, 6)]:
         check(own_kernels, name, lines(name, True, shape), list(shape), (0, 1, 2), norm)
 
@@ -87,5 +112,5 @@ def test_a_nan_stays_in_its_line(own_kernels, name):
 @pytest.mark.racecheck
 @pytest.mark.parametrize("name", ["fft", "rfft", "irfft"])
 def test_passes_share_a_tile(own_kernels, name):
-    for shape in [(2, 512, 1), (1, 510, 3), (2, 75, 2)]:
+    for shape in [(2, 512, 1), (1, 510, 3), (2, 75, 2), (2, 131, 1)]:
         check(own_kernels, name, lines(name, True, shape), [shape[1]])

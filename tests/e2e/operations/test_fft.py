@@ -30,7 +30,7 @@ def test_a_batch_of_more_than_one_chunk(client, name):
 
 
 def test_a_tail_that_would_redo_much_is_split(client):
-    """No kernel of ours takes a real row this long, and 21 rows are batches of 16, 4 and 1."""
+    """Plans take real rows this long, and 21 rows are batches of 16, 4 and 1."""
     values = input_for("rfft", True, (21, 1 << 17))
     assert_transform(client.run("rfft", values, place="array"), "rfft", values)
 
@@ -42,6 +42,13 @@ def test_axes_that_are_cropped_beside_others_that_are_padded(client, name):
         for size in ([3, 8, 15], [15, 3, 8], [1, 2, 3]):
             result = client.run(name, values, axes=axes, size=size)
             assert_transform(result, name, values, size, axes=axes)
+
+
+@pytest.mark.parametrize("name", ["fft", "rfft", "irfft"])
+def test_later_axes_that_are_cropped_before_the_first_pass(client, name):
+    values = input_for(name, True, (2, 64, 96, 96))
+    options = {"axes": [1, 2, 3], "size": [16, 24, 60]}
+    assert_transform(client.run(name, values, place="array", **options), name, values, **options)
 
 
 @pytest.mark.parametrize("shape", [(100, 100), (300, 1000)])

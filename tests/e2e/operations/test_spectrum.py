@@ -65,6 +65,15 @@ def test_more_frames_than_one_chunk(client):
     )
 
 
+def test_frames_whose_tail_is_split(client):
+    """Plans take them in batches of 16, 4 and 1."""
+    values = random_array(4, "float32", (1 << 17) + 20 * 64)
+    for average in (None, 3):
+        options = {"size": 1 << 17, "hop": 64, "average": average}
+        actual = client.run("spectrum", values, place="array", **options)
+        assert_close(actual, spectrum(values, **options), 128)
+
+
 def test_decibels(client):
     values = random_array(3, "float64", 64)
     decibels = client.run("spectrum", values, size=8, db=True)
