@@ -217,7 +217,11 @@ ITEM_RULE uint64_t index_resolve(uint64_t index, bool is_signed, uint64_t count,
 	bool negative = is_signed && (int64_t)index < 0;
 	if (mode == GATHER_CLIP)
 		return negative ? 0 : count - 1;
-	if (mode == GATHER_WRAP)
-		return negative ? count - 1 - ~index % count : index % count;
-	return negative ? index + count : index;
+	if (mode == GATHER_RAISE)
+		return negative ? index + count : index;
+	/* Most are less than one lap away, and need no division. */
+	uint64_t distance = negative ? ~index : index - count;
+	if (distance >= count)
+		distance %= count;
+	return negative ? count - 1 - distance : distance;
 }
