@@ -21,10 +21,11 @@ int lane_init(struct lane_state *lane, const struct backend *backend, bool urgen
 
 void lane_done(struct lane_state *lane, const struct backend *backend)
 {
-	if (lane->own_memory)
-		backend->memory_free(lane->own_memory);
+	/* After a failed warm-up the lane may still be running a step on its memory. */
 	if (lane->backend_lane)
 		backend->lane_free(lane->backend_lane);
+	if (lane->own_memory)
+		backend->memory_free(lane->own_memory);
 	pinned_free(backend, lane->pinned_io, sizeof *lane->pinned_io);
 	free(lane->program.items);
 }
