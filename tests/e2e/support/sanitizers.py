@@ -40,6 +40,7 @@ RACECHECKED_KERNELS = [
     "take_staged_words",
     "take_words",
     "tally_runs",
+    "write_chirps",
     "write_positions",
 ]
 
