@@ -74,7 +74,8 @@ def test_a_take_names_the_first_of_many_bad_indices(own_kernels, shape):
     values, first = random_array(1, "float32", shape), 4321 if shape[1] else 0
     indices = np.arange(9000) + 1000
     indices[:first] = 0
-    with pytest.raises(Refused, match=f"index {1000 + first} at position {first} is out of range"):
+    index = f"index {1000 + first}" if shape[1] else "the index"
+    with pytest.raises(Refused, match=f"{index} at position {first} is out of range"):
         own_kernels.run("gather", values, indices=indices, axis=1, place="array")
 
 
