@@ -156,8 +156,8 @@ These have no *user\_* form:
 
 *warm_jobs* (1)
 	Whether to run a small job of each kind at start. With 0 the daemon is
-	ready sooner, but on a GPU each kernel is then loaded by the first job that
-	needs it, which stalls every client meanwhile.
+	ready sooner, but on a GPU the first job of each kind may then be slower,
+	and a broken GPU is found only by a job.
 
 *warm_fft* (256, 512, 1024, 2048, 4096)
 	Lengths to plan at start, for every transform, precision and batch size.
