@@ -20,7 +20,8 @@ LAYERS = {
     "proto/base/": [],
     "proto/job/": ["proto/base/"],
     "proto/wire/": ["proto/job/"],
-    "daemon/backend": ["proto/job/"],
+    "daemon/evaluation": ["proto/job/"],
+    "daemon/backend": ["daemon/evaluation"],
     "daemon/items/": ["daemon/backend"],
     "daemon/cpu/": ["daemon/items/"],
     "cuda/": ["daemon/items/"],
@@ -64,6 +65,7 @@ LAYERS = {
 # These count as part of another layer, and so may use it and be used by it.
 PARTS = {
     **{f"cuda/{name}/": "cuda/" for name in ["runtime", "scan", "sort", "fft", "move"]},
+    **{f"cuda/{name}/": "cuda/" for name in ["map", "reduce", "scatter", "top", "group"]},
     "cuda/sort/partition/": "cuda/",
     "cuda/sort/stable/": "cuda/",
     PACKAGE + "_signals": PACKAGE + "_arrays",

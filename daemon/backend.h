@@ -5,7 +5,7 @@
  * change meanwhile. */
 #pragma once
 
-#include "proto/job/dtype.h"
+#include "daemon/evaluation.h"
 #include "proto/job/options.h"
 #include "proto/job/strides.h"
 
@@ -33,6 +33,7 @@ enum step_trait {
 	STEP(GATHER, HEEDS_FAULTS, 2) \
 	STEP(TALLY, 0, 1) \
 	STEP(POSITIONS, 0, 1) \
+	STEP(MAP, HEEDS_FAULTS, 1) \
 	STEP(FFT, 0, 4)
 
 /* Each of these does the work of several other steps. A backend may decline them. */
@@ -211,6 +212,12 @@ struct gather_step {
 	enum gather_mode mode;
 	unsigned item_bytes;
 	uint64_t in_count;
+};
+
+/* Writes these items of its evaluation's results to the targets. One target may be the very items
+ * of a source. The step's `out` is the first target, and it has no `in`. */
+struct map_step {
+	uint64_t first, count;
 };
 
 #define TALLY_ITEMS 1024
@@ -401,6 +408,9 @@ struct step {
 	void *out;
 	void *scratch;
 	uint64_t scratch_bytes;
+	/* NULL, or the expression that the step evaluates. It is in the host's memory and lasts
+	 * only until the step is enqueued, except that a batch holds its own. */
+	const struct evaluation *evaluation;
 	union {
 		uint64_t bytes; /* STEP_UPLOAD to STEP_ZERO */
 		struct strided_step strided;
@@ -409,6 +419,7 @@ struct step {
 		struct sort_step sort;
 		struct gather_step gather;
 		struct nonzero_step nonzero;
+		struct map_step map;
 		struct fft_step fft;
 		struct line_fft_step line_fft;
 		struct short_spectrum_step short_spectrum;
@@ -446,6 +457,7 @@ static inline uint64_t step_queue_weight(const struct step *step)
 
 #define MAX_BATCH_PROGRAMS 256
 #define MAX_BATCH_STEPS 4096
+#define MAX_BATCH_EVALUATION_BYTES (512 * KIB)
 
 /* Small programs that share one launch, in pinned memory. Each runs in order and stops at its first
  * fault. All their steps are IN_BATCHES. */
@@ -454,6 +466,7 @@ struct batch {
 	uint16_t ends[MAX_BATCH_PROGRAMS];             /* of each program, in `steps` */
 	struct index_fault faults[MAX_BATCH_PROGRAMS]; /* written only where there is one */
 	struct step steps[MAX_BATCH_STEPS];
+	uint64_t evaluations[MAX_BATCH_EVALUATION_BYTES / sizeof(uint64_t)]; /* of those steps */
 };
 
 /* Where a backend uses a kernel of ours though it has a library's, or a more general one. */

@@ -52,6 +52,7 @@ static void work_run(struct runner *runner, struct work *works, unsigned count)
 static bool job_prepare(struct job_spec *spec, const struct warm_job *wanted, struct region *buffer)
 {
 	spec->options = wanted->options;
+	spec->expression = wanted->expression;
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		if (role != ROLE_OUT && wanted->operands[role].place == PLACE_NONE)
 			continue;

@@ -29,9 +29,9 @@ bool buffer_map(struct region *buffer, int fd)
 	return true;
 }
 
-unsigned inputs_replaced_by(const struct job *job, enum role out)
+role_set inputs_replaced_by(const struct job *job, enum role out)
 {
-	unsigned roles = 0;
+	role_set roles = 0;
 	const struct operand *output = job_operand(&job->spec, out);
 	FOR_EACH_ROLE(role, job->spec.roles & ROLES_INPUTS & ~HAS(BASE)) {
 		const struct operand *input = job_operand(&job->spec, role);
@@ -41,6 +41,15 @@ unsigned inputs_replaced_by(const struct job *job, enum role out)
 			    written = span_of_operand(0, output->offset, output);
 		if (spans_overlap(&read, &written))
 			roles |= ROLES_OF(role);
+	}
+	return roles;
+}
+
+role_set inputs_replaced(const struct job *job)
+{
+	role_set roles = 0;
+	FOR_EACH_ROLE(out, job->spec.roles & ROLES_OUTPUTS) {
+		roles |= inputs_replaced_by(job, out);
 	}
 	return roles;
 }

@@ -92,9 +92,18 @@ struct job {
 	struct phase_times times; /* only with step_timing */
 };
 
+static inline bool operand_is_resident(const struct operand *operand)
+{
+	return operand->place == PLACE_ARRAY || operand->place == PLACE_NEW_ARRAY ||
+	       operand->place == PLACE_TEMPORARY;
+}
+
 /* The roles of the inputs whose extents meet that of an output. A base is meant to be the output,
  * and does not count. */
-unsigned inputs_replaced_by(const struct job *job, enum role out);
+role_set inputs_replaced_by(const struct job *job, enum role out);
+
+/* The same for all its outputs. */
+role_set inputs_replaced(const struct job *job);
 
 static inline bool output_is_an_input(const struct job *job, enum role out)
 {
@@ -135,8 +144,9 @@ struct sizing {
 	uint64_t device_limit_bytes;
 	enum route route;
 	uint64_t workspace_bytes;
-	uint64_t lowered_bytes; /* of those, what the jobs may take, unless they go in pieces */
-	size_t steps;           /* at most, on ROUTE_BATCH; roughly, on ROUTE_WHOLE */
+	uint64_t lowered_bytes;    /* of those, what the jobs may take, unless they go in pieces */
+	size_t steps;              /* at most, on ROUTE_BATCH; roughly, on ROUTE_WHOLE */
+	uint64_t evaluation_bytes; /* of those steps */
 	struct cut cut;
 	struct missing_plan *missing_plans;
 	size_t missing_count, missing_capacity;

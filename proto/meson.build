@@ -1,8 +1,9 @@
 proto_sources = files(
   'base/bytes.c', 'base/error.c',
-  'job/access.c', 'job/counted.c', 'job/dtype.c', 'job/geometry.c', 'job/job.c',
+  'job/access.c', 'job/counted.c', 'job/domain.c', 'job/dtype.c', 'job/expression.c',
+  'job/geometry.c', 'job/job.c', 'job/result_evaluated.c', 'job/result_keyed.c', 'job/result_ranked.c',
   'job/name.c', 'job/npy_header.c', 'job/operand.c', 'job/result.c', 'job/split.c', 'job/strides.c',
-  'wire/decode.c', 'wire/gpu_choice.c', 'wire/job.c', 'wire/message_end.c',
+  'wire/decode.c', 'wire/expression.c', 'wire/gpu_choice.c', 'wire/job.c', 'wire/message_end.c',
   'wire/operand.c', 'wire/options.c', 'wire/paths.c', 'wire/read.c', 'wire/rings.c',
   'wire/timing.c', 'wire/write.c')
 proto_lib = static_library('proto', proto_sources,

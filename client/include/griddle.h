@@ -57,7 +57,9 @@ enum griddle_dtype {
 	GRIDDLE_FLOAT32 = 10,
 	GRIDDLE_FLOAT64 = 11,
 	GRIDDLE_COMPLEX64 = 12, /* real part, then imaginary */
-	GRIDDLE_COMPLEX128 = 13
+	GRIDDLE_COMPLEX128 = 13,
+	GRIDDLE_FLOAT16 = 14, /* IEEE 754's binary16 */
+	GRIDDLE_BFLOAT16 = 15 /* the upper half of a float32 */
 };
 
 /* NumPy's name for a dtype, or NULL if there is no such dtype. */
@@ -269,7 +271,15 @@ enum griddle_op {
 	GRIDDLE_SPECTRUM = 15,         /* the power in each bin of each frame */
 	/* The int64 positions of the items that are not zero. The result is counted: `out` is a
 	 * capacity, and the items past griddle_result.count are left alone. */
-	GRIDDLE_NONZERO = 16
+	GRIDDLE_NONZERO = 16,
+	GRIDDLE_MAP = 17,       /* an expression's results, for each item of its broadcast inputs */
+	GRIDDLE_REDUCE = 18,    /* of `in` or of an expression; with no axes, over all of them */
+	GRIDDLE_SELECT = 19,    /* the items where an expression holds; counted, as for nonzero */
+	GRIDDLE_SCATTER = 20,   /* out[indices[i]] = in[i], or combined; the rest of out is kept */
+	GRIDDLE_HISTOGRAM = 21, /* how many items lie between each two `edges` */
+	GRIDDLE_TOP = 22,       /* the k largest items in order; with no axis, of them all */
+	GRIDDLE_QUANTILE = 23,  /* for each of `q`; likewise */
+	GRIDDLE_GROUP = 24 /* the distinct keys in order, and `values` folded by them; counted */
 };
 
 #define GRIDDLE_PROFILE 0x1u    /* any job: run alone on the device, for clean timings */
@@ -291,6 +301,12 @@ enum griddle_op {
 #define GRIDDLE_MORE 0x400u
 /* Nonzero: give a row of indices, one for each axis, in place of each flat position. */
 #define GRIDDLE_COORDINATES 0x800u
+#define GRIDDLE_SKIP_NAN 0x1000u /* reduce, quantile, group: leave out the values that are NaN */
+#define GRIDDLE_CLEAR 0x2000u    /* scatter: begin from the identity, and not from what out holds */
+#define GRIDDLE_PER_LINE 0x4000u /* gather: each line has its own indices, as in take_along_axis   \
+				  */
+#define GRIDDLE_SMALLEST 0x8000u /* top: the smallest items */
+#define GRIDDLE_KTH 0x10000u     /* top: only the last of the k */
 
 enum griddle_scan_op {
 	GRIDDLE_SUM = 0,
@@ -300,6 +316,29 @@ enum griddle_scan_op {
 	GRIDDLE_AND = 4,
 	GRIDDLE_OR = 5,
 	GRIDDLE_XOR = 6
+};
+
+enum griddle_reduction {
+	GRIDDLE_REDUCE_SUM = 0,
+	GRIDDLE_REDUCE_PROD = 1,
+	GRIDDLE_REDUCE_MIN = 2,
+	GRIDDLE_REDUCE_MAX = 3,
+	GRIDDLE_REDUCE_MEAN = 4,
+	GRIDDLE_REDUCE_VAR = 5,
+	GRIDDLE_REDUCE_STD = 6,
+	GRIDDLE_REDUCE_ANY = 7,
+	GRIDDLE_REDUCE_ALL = 8,
+	GRIDDLE_REDUCE_COUNT = 9,
+	GRIDDLE_REDUCE_ARGMIN = 10,
+	GRIDDLE_REDUCE_ARGMAX = 11
+};
+
+/* What a scatter does with an item and what is in its place. Of two that are set, the last wins. */
+enum griddle_combine {
+	GRIDDLE_COMBINE_SET = 0,
+	GRIDDLE_COMBINE_SUM = 1,
+	GRIDDLE_COMBINE_MIN = 2,
+	GRIDDLE_COMBINE_MAX = 3
 };
 
 enum griddle_window {
@@ -367,8 +406,29 @@ struct griddle_job {
 	struct griddle_operand from;       /* interval gather and move */
 	struct griddle_operand to;         /* interval scatter and move */
 	struct griddle_stream *stream;     /* scan, spectrum */
-	const struct griddle_key *more_keys; /* sort, argsort */
+	const struct griddle_key *more_keys; /* sort, argsort, group */
 	uint64_t more_key_count;
+
+	/* Map, reduce and select: text such as "where(x > 0, sqrt(x * y), 0)". Its inputs are `in`
+	 * and then `more_in`. Commas part its results, which go to `out` and then `more_out`. The
+	 * first result of a select is its condition; if there is no other, it keeps items of `in`.
+	 */
+	const char *expression;
+	const char *const *input_names; /* one for each input, or NULL for x, y and z */
+	const struct griddle_operand *more_in;
+	uint64_t more_in_count;
+	const struct griddle_operand *more_out; /* of a group: for more_keys, as out is for in */
+	uint64_t more_out_count;
+
+	uint32_t reduction;           /* reduce, group: enum griddle_reduction */
+	uint32_t combine;             /* scatter: enum griddle_combine */
+	double correction;            /* var and std divide by the number of items less this */
+	uint64_t k;                   /* top */
+	struct griddle_operand edges; /* histogram; its `values` are weights */
+	struct griddle_operand q;     /* quantile: floats from 0 to 1 */
+	struct griddle_operand indices_out; /* top: where each item was; group: each key's first */
+	struct griddle_operand inverse_out; /* group: the number of each item's group */
+	struct griddle_operand counts_out;  /* group: how many items each has */
 };
 
 enum griddle_clock {

@@ -63,6 +63,9 @@ static void step_run(struct lane *lane, const struct step *step, struct index_fa
 	case STEP_POSITIONS:
 		cpu_nonzero(step);
 		break;
+	case STEP_MAP:
+		cpu_map(step, &lane->is_dropped);
+		break;
 	case STEP_FFT:
 		cpu_fft(step);
 		break;
@@ -96,6 +99,12 @@ static void entry_run(struct lane *lane, const struct entry *entry)
 		step_run(lane, &entry->step, &lane->fault);
 }
 
+static void entry_done(const struct entry *entry)
+{
+	if (entry->kind == ENTRY_STEP)
+		free((void *)entry->step.evaluation);
+}
+
 static void *lane_main(void *argument)
 {
 	struct lane *lane = argument;
@@ -117,6 +126,7 @@ static void *lane_main(void *argument)
 		}
 		pthread_mutex_unlock(&lane->lock);
 		entry_run(lane, &entry);
+		entry_done(&entry);
 		pthread_mutex_lock(&lane->lock);
 	}
 	pthread_mutex_unlock(&lane->lock);
@@ -148,6 +158,11 @@ static void lane_free(struct lane *lane)
 	pthread_mutex_unlock(&lane->lock);
 	pthread_cond_signal(&lane->wake);
 	pthread_join(lane->thread, NULL);
+	for (size_t at = 0; at < bytes_size(&lane->queue); at += sizeof(struct entry)) {
+		struct entry entry;
+		memcpy(&entry, bytes_data(&lane->queue) + at, sizeof entry);
+		entry_done(&entry);
+	}
 	bytes_done(&lane->queue);
 	free(lane);
 }
@@ -168,7 +183,17 @@ static int entry_add(struct lane *lane, const struct entry *entry, struct error 
 static int enqueue(struct lane *lane, enum track track, const struct step *step, struct error *err)
 {
 	(void)track;
-	return entry_add(lane, &(struct entry){ENTRY_STEP, .step = *step}, err);
+	struct entry entry = {ENTRY_STEP, .step = *step};
+	if (step->evaluation) {
+		void *copy = malloc(step->evaluation->bytes);
+		if (!copy)
+			return error_set(err, ERROR_OUT_OF_MEMORY, "no memory to queue a step");
+		entry.step.evaluation = memcpy(copy, step->evaluation, step->evaluation->bytes);
+	}
+	int status = entry_add(lane, &entry, err);
+	if (status < 0)
+		entry_done(&entry);
+	return status;
 }
 
 static int enqueue_batch(struct lane *lane, struct batch *batch, struct error *err)

@@ -14,6 +14,8 @@ void cpu_strided(const struct step *step, const atomic_bool *is_dropped);
 /* Runs the step and returns true if it is an interval move that must write some places twice. */
 bool cpu_move_overlaps(const struct step *step);
 
+void cpu_map(const struct step *step, const atomic_bool *is_dropped);
+
 void cpu_nonzero(const struct step *step);
 void cpu_fold(const struct step *step);
 void cpu_scan(const struct step *step);

@@ -27,6 +27,7 @@ void lane_done(struct lane_state *lane, const struct backend *backend)
 	if (lane->own_memory)
 		backend->memory_free(lane->own_memory);
 	pinned_free(backend, lane->pinned_io, sizeof *lane->pinned_io);
+	program_clear(&lane->program);
 	free(lane->program.items);
 }
 

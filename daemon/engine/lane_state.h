@@ -23,7 +23,7 @@ struct stage {
 /* What the work in a batch has taken of its lane. */
 struct batch_load {
 	size_t steps;
-	uint64_t workspace_bytes, inline_in_bytes, inline_out_bytes;
+	uint64_t workspace_bytes, inline_in_bytes, inline_out_bytes, evaluation_bytes;
 };
 
 /* The pieces that are under way. Times are from the first mark of the job's turn. */

@@ -12,6 +12,7 @@
 static struct batch_load load_with(struct batch_load load, const struct work *work, size_t steps)
 {
 	load.steps += steps;
+	load.evaluation_bytes += work->sizing.evaluation_bytes;
 	load.workspace_bytes += work->sizing.workspace_bytes;
 	load.inline_in_bytes += round_up(work->inline_in_bytes, INLINE_ALIGNMENT);
 	load.inline_out_bytes += round_up(work->inline_out_bytes, INLINE_ALIGNMENT);
@@ -22,9 +23,24 @@ bool batch_has_room(const struct lane_state *lane, const struct work *work)
 {
 	struct batch_load load = load_with(lane->state.load, work, work->sizing.steps);
 	return lane->pinned_io->batch.count < MAX_BATCH_PROGRAMS && load.steps <= MAX_BATCH_STEPS &&
+	       load.evaluation_bytes <= MAX_BATCH_EVALUATION_BYTES &&
 	       load.workspace_bytes <= lane->own_bytes &&
 	       load.inline_in_bytes <= MAX_INLINE_BYTES &&
 	       load.inline_out_bytes <= MAX_INLINE_BYTES;
+}
+
+static void steps_copy(struct batch *batch, const struct batch_load *load,
+		       const struct program *program)
+{
+	char *room = (char *)batch->evaluations + load->evaluation_bytes;
+	for (size_t i = 0; i < program->count; i++) {
+		struct step *step = &batch->steps[load->steps + i];
+		*step = program->items[i].step;
+		if (!step->evaluation)
+			continue;
+		step->evaluation = memcpy(room, step->evaluation, step->evaluation->bytes);
+		room += step->evaluation->bytes;
+	}
 }
 
 void batch_add(struct engine *engine, struct lane_state *lane, struct work *work)
@@ -41,8 +57,7 @@ void batch_add(struct engine *engine, struct lane_state *lane, struct work *work
 	work->placement.inline_out += load->inline_out_bytes;
 
 	program_build(&lane->program, work, &engine->lowering, 0);
-	for (size_t i = 0; i < lane->program.count; i++)
-		batch->steps[load->steps + i] = lane->program.items[i].step;
+	steps_copy(batch, load, &lane->program);
 	*load = load_with(*load, work, lane->program.count);
 	for (unsigned job = 0; work->writes_names_in_place && job < work->job_count; job++)
 		work->is_committed |= job_commits(work, job);

@@ -19,7 +19,11 @@ static bool writes_old_name(const struct work *work, const struct job *job, enum
 
 static bool job_writes_old_name(const struct work *work, const struct job *job)
 {
-	return writes_old_name(work, job, ROLE_OUT) || writes_old_name(work, job, ROLE_VALUES_OUT);
+	FOR_EACH_ROLE(role, job->spec.roles & ROLES_OUTPUTS) {
+		if (writes_old_name(work, job, role))
+			return true;
+	}
+	return false;
 }
 
 static bool job_may_fail_on_device(const struct job_spec *spec)
@@ -82,7 +86,7 @@ static void ranges_merge(struct undo *undo)
 static void job_ranges_add(struct work *work, const struct job *job)
 {
 	struct undo *undo = &work->undo;
-	for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++) {
+	FOR_EACH_ROLE(role, job->spec.roles & ROLES_OUTPUTS) {
 		const struct operand *out = job_operand(&job->spec, role);
 		if (!writes_old_name(work, job, role) || !out->layout.bytes)
 			continue;
@@ -118,15 +122,14 @@ bool job_commits(const struct work *work, unsigned number)
 	const struct job *job = work->jobs[number];
 	if (job_writes_old_name(work, job))
 		return number >= work->undo.first_committing_job;
-	return number + 1 == work->job_count &&
-	       (output_is_an_input(job, ROLE_OUT) || output_is_an_input(job, ROLE_VALUES_OUT));
+	return number + 1 == work->job_count && inputs_replaced(job);
 }
 
 bool work_writes_unnamed_memory(const struct work *work)
 {
 	for (unsigned i = 0; i < work->job_count; i++) {
 		const struct job *job = work->jobs[i];
-		for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++) {
+		FOR_EACH_ROLE(role, job->spec.roles & ROLES_OUTPUTS) {
 			enum place place = job_operand(&job->spec, role)->place;
 			if (place == PLACE_BUFFER ||
 			    (place == PLACE_ARRAY && !job_operand(&job->spec, role)->region->name))

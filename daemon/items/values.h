@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "daemon/backend.h"
+#include "proto/job/halves.h"
 
 #define ITEM_RULE ALSO_ON_DEVICE static inline
 
@@ -22,6 +23,8 @@ ITEM_RULE uint64_t integer_load(const void *items, enum dtype dtype, uint64_t i)
 	case DTYPE_UINT8:
 		return ((const uint8_t *)items)[i];
 	case DTYPE_UINT16:
+	case DTYPE_FLOAT16:
+	case DTYPE_BFLOAT16:
 		return ((const uint16_t *)items)[i];
 	case DTYPE_UINT32:
 		return ((const uint32_t *)items)[i];
@@ -120,6 +123,10 @@ ITEM_RULE struct number number_load(const void *items, enum dtype dtype, uint64_
 		number.real = doubles[2 * i];
 		number.imaginary = doubles[2 * i + 1];
 		break;
+	case DTYPE_FLOAT16:
+	case DTYPE_BFLOAT16:
+		number.real = half_value(((const uint16_t *)items)[i], dtype);
+		break;
 	case DTYPE_UINT64:
 		number.real = (double)integer_load(items, dtype, i);
 		break;
@@ -148,6 +155,10 @@ ITEM_RULE void number_store(void *items, enum dtype dtype, uint64_t i, struct nu
 		break;
 	case DTYPE_FLOAT64:
 		doubles[i] = number.real;
+		break;
+	case DTYPE_FLOAT16:
+	case DTYPE_BFLOAT16:
+		((uint16_t *)items)[i] = half_bits(number.real, dtype);
 		break;
 	case DTYPE_COMPLEX64:
 		singles[2 * i] = (float)number.real;

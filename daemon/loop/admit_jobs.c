@@ -43,7 +43,7 @@ static void refused_outputs_claim(struct request *request, const msgpack_object 
 	request_make_region(request, wire_find_u64(params, "new_stream"), REGION_STREAM, &stream,
 			    &ignored);
 	for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++)
-		refused_output_claim(request, wire_find(params, role_name(role)),
+		refused_output_claim(request, wire_find_role(params, role),
 				     job ? job_layout(&job->spec, role)->bytes : 0);
 }
 
@@ -73,6 +73,10 @@ static void admission_finish(const struct admission *admission, uint64_t timeout
 		request->inline_bytes +=
 			sizeof(struct job) +
 			request->work.jobs[i]->spec.operand_capacity * sizeof(struct operand);
+	for (unsigned i = 0; i < request->work.job_count; i++)
+		if (request->work.jobs[i]->spec.expression)
+			request->inline_bytes += expression_bytes(
+				request->work.jobs[i]->spec.expression->instruction_count);
 	if (!request->work.error.code)
 		load_check(request);
 	if (timeout_ns)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "daemon/log.h"
-#include "daemon/lower/program.h"
+#include "daemon/lower/family.h"
 #include "proto/job/counted.h"
 #include "proto/wire/job.h"
 
@@ -107,7 +107,7 @@ static int base_default(struct job *job, struct error *err)
 	struct job_spec *spec = &job->spec;
 	const struct operand *out = job_operand(spec, ROLE_OUT);
 	if (!op_has_role(spec->op, ROLE_BASE) || job_has(spec, ROLE_BASE) || !out->region ||
-	    out->place == PLACE_NEW_ARRAY)
+	    out->place == PLACE_NEW_ARRAY || spec->options.clear)
 		return 0;
 	/* Past its count, such a temporary holds whatever was in that memory before. */
 	if (out->region->counted)
@@ -175,11 +175,12 @@ static int output_make(struct request *request, struct job *job, enum role role,
 	struct operand *out = job_operand(&job->spec, role);
 	struct region **region = &out->region;
 	if (out->place == PLACE_TEMPORARY && !*region) {
-		if (role == ROLE_VALUES_OUT &&
-		    job_operand(&job->spec, ROLE_OUT)->place == PLACE_TEMPORARY &&
-		    job_operand(&job->spec, ROLE_OUT)->id == out->id)
-			return error_set(err, ERROR_INVALID,
-					 "out and values_out are one temporary");
+		FOR_EACH_ROLE(earlier, job->spec.roles & ROLES_OUTPUTS & (ROLES_OF(role) - 1)) {
+			const struct operand *other = job_operand(&job->spec, earlier);
+			if (other->place == PLACE_TEMPORARY && other->id == out->id)
+				return error_set(err, ERROR_INVALID, "%s and %s are one temporary",
+						 role_name(earlier), role_name(role));
+		}
 		*region = must_have(malloc(sizeof **region));
 		**region = (struct region){.id = MAX_ID + 1 + out->id, .kind = REGION_TEMPORARY};
 		region_list_add(&request->work.temporaries, *region);
@@ -218,7 +219,7 @@ static int buffer_gaps_check(const struct request *request, const struct operand
 static int operands_claim(struct request *request, const struct job *job, struct error *err)
 {
 	struct span spans[ROLE_COUNT];
-	unsigned spanned = 0;
+	role_set spanned = 0;
 	FOR_EACH_ROLE(role, job->spec.roles) {
 		const struct operand *operand = job_operand(&job->spec, role);
 		const struct region *region = operand->region;
@@ -303,6 +304,9 @@ int job_check(struct admission *admission, struct job *job, const msgpack_object
 	struct request *request = admission->request;
 	struct job_spec *spec = &job->spec;
 	int status = job_read(spec, params, request->work.is_chain, err);
+	if (status == 0 && !family_of(spec->op)->lower)
+		status = error_set(err, ERROR_UNKNOWN_METHOD, "this daemon cannot run %s",
+				   op_name(spec->op));
 	if (status == 0 && request->work.is_chain &&
 	    (spec->options.profile || spec->options.timeout_ns))
 		status = error_set(err, ERROR_INVALID,

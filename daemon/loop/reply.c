@@ -44,11 +44,9 @@ void reply_error(const struct call *call, const struct error *err)
 /* Returns what is left of the inline results. */
 static const char *outputs_put(struct wire_map *result, const struct job *job, const char *data)
 {
-	for (enum role role = ROLE_OUT; role < ROLE_COUNT; role++) {
+	FOR_EACH_ROLE(role, job->spec.roles & ROLES_OUTPUTS) {
 		const struct operand *out = job_operand(&job->spec, role);
-		if (out->place == PLACE_NONE)
-			continue;
-		struct wire_map map = wire_put_map(result, role_name(role));
+		struct wire_map map = wire_put_role(result, job->spec.roles, role);
 		layout_put(&map, &out->layout);
 		if (out->is_counted)
 			wire_put_u64(&map, "count", out->layout.count);

@@ -72,6 +72,7 @@ static void job_free(struct server *server, struct job *job)
 {
 	for (unsigned i = 0; i < job->spec.operand_count; i++)
 		free((void *)job->spec.operands[i].data);
+	free((void *)job->spec.expression);
 	job_reset(&job->spec, OP_COUNT);
 	job->stream = NULL;
 	job->has_count = false;

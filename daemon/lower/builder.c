@@ -112,8 +112,13 @@ void builder_emit(struct builder *builder, struct step step)
 	struct program *program = builder->program;
 	assert(!builder_is_batched(builder) || step_has_trait(step.kind, IN_BATCHES));
 	builder->steps++;
+	uint32_t evaluation_bytes = step.evaluation ? step.evaluation->bytes : 0;
+	builder->evaluation_bytes += evaluation_bytes;
 	if (!keeps_steps(builder))
 		return;
+	if (step.evaluation)
+		step.evaluation = memcpy(must_have(malloc(evaluation_bytes)), step.evaluation,
+					 evaluation_bytes);
 	step.number = program->count;
 	program->items = must_have(array_make_room(program->items, program->count,
 						   &program->capacity, sizeof *program->items));

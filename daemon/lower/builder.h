@@ -11,6 +11,7 @@ struct builder {
 	uint64_t taken_bytes, peak_bytes;
 	uint64_t inline_in_bytes, inline_out_bytes;
 	size_t steps;
+	uint64_t evaluation_bytes; /* of those */
 
 	/* The job being lowered. */
 	struct bookmark at;
@@ -18,7 +19,7 @@ struct builder {
 	const struct job *job;
 	const struct job_spec *spec;
 	char *operands[ROLE_COUNT]; /* where each is on the device */
-	bool keeps_strides;         /* they lie as the job gave them, and have not been packed */
+	role_set unpacked_roles;    /* these keep any strides that the job gave them */
 };
 
 static inline bool builder_is_batched(const struct builder *builder)
@@ -145,7 +146,7 @@ bool job_may_reach_host(const struct builder *builder);
 /* Brings the job's operands to the device, runs it, and delivers its results. */
 void lower_job(struct builder *builder, const struct job *job);
 /* Only the first of those, and for these roles alone. */
-void inputs_place(struct builder *builder, const struct job *job, uint32_t roles);
+void inputs_place(struct builder *builder, const struct job *job, role_set roles);
 
 /* batchable.c */
 bool work_fits_batch(const struct work *work, const struct lowering *lowering);

@@ -9,7 +9,7 @@
 /* With fewer, a job gains 15% at best, and loses 70% if the driver's code is cold (H200, 4 MiB). */
 #define LEAST_PIECES 4
 
-static uint64_t bytes_in_place(const struct job_spec *spec, unsigned roles, enum place place)
+static uint64_t bytes_in_place(const struct job_spec *spec, role_set roles, enum place place)
 {
 	uint64_t bytes = 0;
 	FOR_EACH_ROLE(role, spec->roles & roles) {
@@ -22,7 +22,7 @@ static uint64_t bytes_in_place(const struct job_spec *spec, unsigned roles, enum
 /* The size at which uploads, kernels and downloads overlap best, or 0 if too little would. */
 static uint64_t quickest_piece_bytes(const struct job_spec *spec, uint64_t most)
 {
-	unsigned inputs = HAS(IN) | HAS(BY);
+	role_set inputs = HAS(IN) | HAS(BY);
 	if (!op_has_trait(spec->op, PIPELINES) || spec->stream.present ||
 	    bytes_in_place(spec, inputs, PLACE_INLINE))
 		return 0;
@@ -59,10 +59,8 @@ uint64_t cut_piece_bytes(const struct work *work, const struct lowering *lowerin
 bool cut_choose(const struct work *work, uint64_t piece_bytes, struct cut *ret_cut)
 {
 	const struct job *job = work->jobs[0];
-	unsigned replaced =
-		inputs_replaced_by(job, ROLE_OUT) | inputs_replaced_by(job, ROLE_VALUES_OUT);
 	struct split split;
-	if (!split_choose(&job->spec, replaced, piece_bytes, &split))
+	if (!split_choose(&job->spec, inputs_replaced(job), piece_bytes, &split))
 		return false;
 	*ret_cut = (struct cut){.split = split, .pieces = 1 + split.pieces};
 	return true;

@@ -4,12 +4,6 @@
 
 #include "daemon/lower/family.h"
 
-static bool is_resident(const struct operand *operand)
-{
-	return operand->place == PLACE_ARRAY || operand->place == PLACE_NEW_ARRAY ||
-	       operand->place == PLACE_TEMPORARY;
-}
-
 static bool job_can_skip_copies(const struct builder *builder)
 {
 	const struct family *family = family_of(builder->spec->op);
@@ -19,14 +13,15 @@ static bool job_can_skip_copies(const struct builder *builder)
 
 bool job_may_reach_host(const struct builder *builder)
 {
-	return job_can_skip_copies(builder) && !(is_resident(job_operand(builder->spec, ROLE_IN)) &&
-						 is_resident(job_operand(builder->spec, ROLE_OUT)));
+	return job_can_skip_copies(builder) &&
+	       !(operand_is_resident(job_operand(builder->spec, ROLE_IN)) &&
+		 operand_is_resident(job_operand(builder->spec, ROLE_OUT)));
 }
 
 /* Where a job's operands lie before and after it. */
 struct operand_addresses {
 	char *memory[ROLE_COUNT];
-	uint32_t reached; /* a bit for each role whose address the steps can use as it is */
+	role_set reached; /* a bit for each role whose address the steps can use as it is */
 };
 
 static char *inline_slot(struct builder *builder, enum role role)
@@ -42,21 +37,7 @@ static char *inline_slot(struct builder *builder, enum role role)
 	return slot;
 }
 
-/* Whether the job's steps can work on its strided operands where they lie. */
-static bool job_keeps_strides(const struct job *job)
-{
-	const struct job_spec *spec = &job->spec;
-	if (!op_has_trait(spec->op, STRIDED) || output_is_an_input(job, ROLE_OUT))
-		return false;
-	FOR_EACH_ROLE(role, spec->roles) {
-		if (!is_resident(job_operand(spec, role)) ||
-		    !layout_same_shape(job_layout(spec, role), job_layout(spec, ROLE_OUT)))
-			return false;
-	}
-	return true;
-}
-
-static void addresses_find(struct builder *builder, uint32_t roles,
+static void addresses_find(struct builder *builder, role_set roles,
 			   struct operand_addresses *ret_addresses)
 {
 	bool skips_copies = job_can_skip_copies(builder);
@@ -67,9 +48,9 @@ static void addresses_find(struct builder *builder, uint32_t roles,
 					? inline_slot(builder, role)
 					: region_memory(operand->region) + operand->offset;
 		ret_addresses->memory[role] = address;
-		if (operand->is_strided && !builder->keeps_strides)
+		if (operand->is_strided && !(builder->unpacked_roles & ROLES_OF(role)))
 			continue;
-		if (is_resident(operand) ||
+		if (operand_is_resident(operand) ||
 		    (skips_copies && (uintptr_t)address % dtype_bytes(operand->layout.dtype) == 0))
 			ret_addresses->reached |= ROLES_OF(role);
 	}
@@ -117,11 +98,13 @@ static void job_enter(struct builder *builder, const struct job *job)
 {
 	builder->job = job;
 	builder->spec = &job->spec;
-	builder->keeps_strides = job_keeps_strides(job);
+	builder->unpacked_roles = op_has_trait(job->spec.op, STRIDED)
+					  ? family_of(job->spec.op)->unpacked_roles(job)
+					  : 0;
 	memset(builder->operands, 0, sizeof builder->operands);
 }
 
-void inputs_place(struct builder *builder, const struct job *job, uint32_t roles)
+void inputs_place(struct builder *builder, const struct job *job, role_set roles)
 {
 	struct operand_addresses addresses;
 	job_enter(builder, job);
@@ -143,7 +126,7 @@ static void operands_place(struct builder *builder, const struct operand_address
 	}
 	/* Packing may end a section, and only the first section has the inline inputs. */
 	char *shared = in_place ? builder->operands[ROLE_OUT] : NULL;
-	unsigned strided = 0;
+	role_set strided = 0;
 	FOR_EACH_ROLE(role, builder->spec->roles & ROLES_INPUTS) {
 		if (job_operand(builder->spec, role)->is_strided)
 			strided |= ROLES_OF(role);

@@ -12,9 +12,9 @@ struct piece {
 };
 
 /* Inline inputs are small, so they too are brought whole. */
-static unsigned roles_brought_first(const struct job_spec *spec, const struct split *split)
+static role_set roles_brought_first(const struct job_spec *spec, const struct split *split)
 {
-	unsigned roles = split->shared_roles;
+	role_set roles = split->shared_roles;
 	FOR_EACH_ROLE(role, spec->roles & ROLES_INPUTS) {
 		if (job_operand(spec, role)->place == PLACE_INLINE)
 			roles |= ROLES_OF(role);
@@ -23,7 +23,7 @@ static unsigned roles_brought_first(const struct job_spec *spec, const struct sp
 }
 
 /* For any piece but the first, only finds where that one put things. */
-static void shared_inputs_place(struct builder *builder, const struct job *job, unsigned roles,
+static void shared_inputs_place(struct builder *builder, const struct job *job, role_set roles,
 				bool is_first)
 {
 	struct program *program = builder->program;
@@ -33,7 +33,7 @@ static void shared_inputs_place(struct builder *builder, const struct job *job, 
 	builder->program = program;
 }
 
-static void shared_inputs_adopt(struct piece *piece, unsigned roles, const struct builder *builder)
+static void shared_inputs_adopt(struct piece *piece, role_set roles, const struct builder *builder)
 {
 	struct region *region = piece->inputs;
 	FOR_EACH_ROLE(role, roles) {
@@ -46,13 +46,17 @@ static void shared_inputs_adopt(struct piece *piece, unsigned roles, const struc
 	}
 }
 
-/* An inline `values_out` lies after the whole of an inline `out`, and not after the piece's. */
+/* An inline output lies after the whole of the inline outputs before it, and not the piece's. */
 static void inline_outputs_space(struct job_spec *spec, const struct job_spec *whole)
 {
-	if (job_operand(spec, ROLE_OUT)->place == PLACE_INLINE &&
-	    job_operand(spec, ROLE_VALUES_OUT)->place == PLACE_INLINE)
-		job_operand(spec, ROLE_VALUES_OUT)->offset +=
-			job_layout(whole, ROLE_OUT)->bytes - job_layout(spec, ROLE_OUT)->bytes;
+	uint64_t skipped_bytes = 0;
+	FOR_EACH_ROLE(role, spec->roles & ROLES_OUTPUTS) {
+		struct operand *out = job_operand(spec, role);
+		if (out->place != PLACE_INLINE)
+			continue;
+		out->offset += skipped_bytes;
+		skipped_bytes += job_layout(whole, role)->bytes - out->layout.bytes;
+	}
 }
 
 uint64_t piece_slack_bytes(const struct job_spec *spec)
@@ -67,7 +71,7 @@ uint64_t lower_piece(struct builder *builder, uint64_t number)
 {
 	const struct cut *cut = &builder->work->sizing.cut;
 	const struct job *whole = builder->work->jobs[0];
-	unsigned brought = roles_brought_first(&whole->spec, &cut->split);
+	role_set brought = roles_brought_first(&whole->spec, &cut->split);
 	shared_inputs_place(builder, whole, brought, number == 0);
 	bool needs_stream =
 		cut->split.parts > 1 && op_has_trait(whole->spec.op, STREAMS) && !whole->stream;

@@ -63,6 +63,7 @@ static void jobs_measure(struct work *work, const struct lowering *lowering, enu
 	jobs_lower(&builder);
 	work->sizing.workspace_bytes = work->sizing.lowered_bytes = builder.peak_bytes;
 	work->sizing.steps = builder.steps;
+	work->sizing.evaluation_bytes = builder.evaluation_bytes;
 }
 
 /* Every other piece is like one of these. */
@@ -121,7 +122,8 @@ void program_measure(struct work *work, const struct lowering *lowering)
 	bool runs_whole = work->hints.runs_whole || work->profile || work->step_timing;
 	if (!runs_whole && work_fits_batch(work, lowering)) {
 		jobs_measure(work, lowering, ROUTE_BATCH);
-		if (work->sizing.steps && work->sizing.steps <= MAX_BATCH_STEPS)
+		if (work->sizing.steps && work->sizing.steps <= MAX_BATCH_STEPS &&
+		    work->sizing.evaluation_bytes <= MAX_BATCH_EVALUATION_BYTES)
 			return;
 	}
 	uint64_t whole_bytes = UINT64_MAX;
@@ -134,12 +136,18 @@ void program_measure(struct work *work, const struct lowering *lowering)
 		jobs_measure(work, lowering, ROUTE_WHOLE);
 }
 
+void program_clear(struct program *program)
+{
+	while (program->count)
+		free((void *)program->items[--program->count].step.evaluation);
+}
+
 void program_rebuild(struct program *program, struct work *work, const struct lowering *lowering,
 		     struct program_place place)
 {
 	struct bookmark from = place.from;
 	program->place = place;
-	program->count = 0;
+	program_clear(program);
 	program->has_more = program->ends_at_count = false;
 	struct builder builder = builder_for(work, lowering, program);
 	/* A job is lowered from its beginning, so that its memory lies as before. */
@@ -157,7 +165,7 @@ void program_rebuild(struct program *program, struct work *work, const struct lo
 			  "this needs more memory for its counted input than for that input's "
 			  "capacity; run it in a request of its own");
 		work_blame_step(work, builder.at.job);
-		program->count = 0;
+		program_clear(program);
 		return;
 	}
 	assert(builder.peak_bytes <= work->sizing.workspace_bytes);

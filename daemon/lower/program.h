@@ -77,8 +77,11 @@ void program_measure(struct work *work, const struct lowering *lowering);
 void program_build(struct program *program, struct work *work, const struct lowering *lowering,
 		   uint64_t piece);
 
-/* The same for the next section, if it has more. A chain's last one may be empty. If a count
- * does not suit the jobs that it is for, this sets the work's error. */
+/* Leaves it with no steps, and frees their evaluations. */
+void program_clear(struct program *program);
+
+/* As program_build, for the next section, if it has more. A chain's last one may be empty. If a
+ * count does not suit the jobs that it is for, this sets the work's error. */
 void program_continue(struct program *program, struct work *work, const struct lowering *lowering);
 
 /* The same for a section that was built before, when the work had another placement. */

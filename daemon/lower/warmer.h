@@ -21,6 +21,7 @@
 struct warm_job {
 	enum op op;
 	struct job_options options;
+	const struct expression *expression;
 	struct operand operands[ROLE_COUNT];
 };
 

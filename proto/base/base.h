@@ -28,7 +28,7 @@
 /* For code that runs for each key of each message. Inlined, or unrolled over a constant table, its
  * strlen and memcmp calls become a few comparisons. */
 #define HOT_INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 32")
+#define UNROLLED _Pragma("GCC unroll 64")
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))

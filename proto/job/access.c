@@ -102,7 +102,7 @@ static bool may_overlap(const struct job_spec *spec, const struct span *spans, e
 }
 
 int spans_check_overlap(const struct job_spec *spec, const struct span spans[ROLE_COUNT],
-			unsigned roles, struct error *err)
+			role_set roles, struct error *err)
 {
 	FOR_EACH_ROLE(out, roles & ROLES_OUTPUTS) {
 		FOR_EACH_ROLE(other, roles & (ROLES_OF(out) - 1)) {

@@ -56,7 +56,7 @@ bool operands_interleave(const struct operand *a, const struct operand *b, int64
  * input and an output of which either has strides may overlap in any way, since the job then reads
  * before it writes. Only the spans of these roles are read. */
 int spans_check_overlap(const struct job_spec *spec, const struct span spans[ROLE_COUNT],
-			unsigned roles, struct error *err);
+			role_set roles, struct error *err);
 
 static inline struct span span_of(uint64_t space, uint64_t begin, uint64_t bytes)
 {

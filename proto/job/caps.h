@@ -20,6 +20,11 @@
 #define MAX_CHAIN_STEPS 1024
 #define MAX_NAME_BYTES 255
 
+/* Of an expression. */
+#define MAX_INSTRUCTIONS 256
+#define MAX_INPUTS 16
+#define MAX_OUTPUTS 8
+
 /* Greater numbers stand for temporaries and names where requests are ordered. */
 #define MAX_ID (((uint64_t)1 << 62) - 1)
 

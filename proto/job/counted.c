@@ -31,6 +31,12 @@ bool job_follows_count(const struct job_spec *spec)
 	return false;
 }
 
+/* The outputs that take the count of a job that COUNTS. */
+static role_set counting_roles(const struct job_spec *spec)
+{
+	return op_has_trait(spec->op, COUNTS) ? spec->roles & ROLES_OUTPUTS & ~HAS(INVERSE_OUT) : 0;
+}
+
 int job_mark_counted(struct job_spec *spec, struct error *err)
 {
 	bool follows = job_follows_count(spec);
@@ -43,7 +49,7 @@ int job_mark_counted(struct job_spec *spec, struct error *err)
 	if (follows && (spec->stream.present || job_has(spec, ROLE_SEGMENTS)))
 		return error_set(err, ERROR_INVALID,
 				 "a counted input cannot go with a stream or segments");
-	FOR_EACH_ROLE(role, spec->roles & ROLES_OUTPUTS) {
+	FOR_EACH_ROLE(role, follows ? spec->roles & ROLES_OUTPUTS : counting_roles(spec)) {
 		struct operand *out = job_operand(spec, role);
 		if (out->is_strided)
 			return error_set(err, ERROR_INVALID,
@@ -79,10 +85,16 @@ int job_take_count(struct job_spec *spec, uint64_t rows, struct error *err)
 				 "the result of %s has %" PRIu64
 				 " items, but out has room for %" PRIu64,
 				 op_name(spec->op), job_counted_items(spec, rows), layout->count);
-	layout->ndim = spec->options.coordinates ? 2 : 1;
-	layout->shape[0] = rows;
-	layout->shape[1] = counted_columns(spec);
-	return layout_measure(layout, "the result", err);
+	int status = 0;
+	FOR_EACH_ROLE(role, counting_roles(spec)) {
+		layout = &job_operand(spec, role)->layout;
+		layout->ndim = spec->options.coordinates ? 2 : 1;
+		layout->shape[0] = rows;
+		layout->shape[1] = counted_columns(spec);
+		if (status == 0)
+			status = layout_measure(layout, "the result", err);
+	}
+	return status;
 }
 
 int job_follow_counts(struct job_spec *spec, struct error *err)
@@ -90,7 +102,8 @@ int job_follow_counts(struct job_spec *spec, struct error *err)
 	FOR_EACH_ROLE(role, spec->roles) {
 		struct operand *operand = job_operand(spec, role);
 		if (role_is_output(role))
-			operand->has_shape = op_has_trait(spec->op, COUNTS);
+			operand->has_shape = op_has_trait(spec->op, OUT_IS_STATED) ||
+					     (counting_roles(spec) & ROLES_OF(role));
 		else if (operand->is_counted)
 			layout_copy(&operand->layout, &operand->source->layout);
 	}

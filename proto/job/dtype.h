@@ -29,7 +29,9 @@ enum dtype_kind {
 	DTYPE(FLOAT32, "float32", KIND_FLOAT, 2, argument) \
 	DTYPE(FLOAT64, "float64", KIND_FLOAT, 3, argument) \
 	DTYPE(COMPLEX64, "complex64", KIND_COMPLEX, 3, argument) \
-	DTYPE(COMPLEX128, "complex128", KIND_COMPLEX, 4, argument)
+	DTYPE(COMPLEX128, "complex128", KIND_COMPLEX, 4, argument) \
+	DTYPE(FLOAT16, "float16", KIND_FLOAT, 1, argument) \
+	DTYPE(BFLOAT16, "bfloat16", KIND_FLOAT, 1, argument)
 // clang-format on
 
 #define DTYPE_CONSTANT(id, ...) DTYPE_##id,
@@ -91,6 +93,11 @@ ALSO_ON_DEVICE static inline bool dtype_is_complex(enum dtype dtype)
 	return DTYPES_OF_KIND(KIND_COMPLEX) >> dtype & 1;
 }
 
+ALSO_ON_DEVICE static inline bool dtype_is_half(enum dtype dtype)
+{
+	return dtype == DTYPE_FLOAT16 || dtype == DTYPE_BFLOAT16;
+}
+
 ALSO_ON_DEVICE static inline bool dtype_is_single(enum dtype dtype)
 {
 	return dtype == DTYPE_FLOAT32 || dtype == DTYPE_COMPLEX64;
@@ -104,6 +111,12 @@ ALSO_ON_DEVICE static inline enum dtype float_dtype_of(bool single)
 ALSO_ON_DEVICE static inline enum dtype complex_dtype_of(bool single)
 {
 	return single ? DTYPE_COMPLEX64 : DTYPE_COMPLEX128;
+}
+
+/* The dtype of each part of a complex number. Others are their own. */
+ALSO_ON_DEVICE static inline enum dtype real_dtype_of(enum dtype dtype)
+{
+	return dtype_is_complex(dtype) ? float_dtype_of(dtype_is_single(dtype)) : dtype;
 }
 
 struct layout {

@@ -12,7 +12,7 @@ struct lines lines_along(const struct layout *layout, uint32_t axis)
 
 struct lines job_lines(const struct job_spec *spec)
 {
-	const struct layout *in = job_layout(spec, ROLE_IN);
+	const struct layout *in = job_axes_layout(spec);
 	if (spec->options.axis.count)
 		return lines_along(in, axis_position(spec->options.axis.items[0], in->ndim));
 	if (op_has_trait(spec->op, FLATTENS) || in->ndim == 0)

@@ -12,6 +12,12 @@ static inline uint32_t axis_position(int64_t axis, uint32_t ndim)
 
 struct lines lines_along(const struct layout *layout, uint32_t axis);
 
+/* The operand whose axes the job's options name. */
+static inline const struct layout *job_axes_layout(const struct job_spec *spec)
+{
+	return job_layout(spec, spec->op == OP_SCATTER ? ROLE_OUT : ROLE_IN);
+}
+
 /* Along the job's axis. With none, a scan or gather has one line, and others the last axis. */
 struct lines job_lines(const struct job_spec *spec);
 

@@ -1,11 +1,12 @@
 /* The description of a job: an operation with its options and operands. */
 #pragma once
 
+#include "proto/job/expression.h"
 #include "proto/job/operand.h"
 #include "proto/job/operations.h"
 
-/* A sort with all its keys, segments, values and two outputs. */
-#define MAX_JOB_OPERANDS 12
+/* A map with all its inputs and outputs. */
+#define MAX_JOB_OPERANDS (MAX_INPUTS + MAX_OUTPUTS)
 
 struct job_stream {
 	bool present, is_new;
@@ -17,10 +18,11 @@ struct job_stream {
  * Copy a job with job_copy, since assignment would share that list. */
 struct job_spec {
 	enum op op;
-	unsigned roles; /* those that have an operand */
+	role_set roles; /* those that have an operand */
 	struct job_options options;
 	struct job_stream stream;
-	uint8_t positions[ROLE_COUNT]; /* of each role's operand in the list */
+	const struct expression *expression; /* or NULL; the job's owner frees it before a reset */
+	uint8_t positions[ROLE_COUNT];       /* of each role's operand in the list */
 	uint8_t operand_count, operand_capacity;
 	struct operand *operands;
 };
@@ -78,6 +80,18 @@ static inline bool job_is_strided(const struct job_spec *spec)
 			return true;
 	}
 	return false;
+}
+
+/* Of its expression. */
+static inline unsigned job_input_count(const struct job_spec *spec)
+{
+	return roles_count(spec->roles & (HAS(IN) | ROLES_MORE_IN));
+}
+
+/* `out` and `more_out`. */
+static inline unsigned job_output_count(const struct job_spec *spec)
+{
+	return roles_count(spec->roles & (HAS(OUT) | ROLES_MORE_OUT));
 }
 
 static inline void job_remove(struct job_spec *spec, enum role role)

@@ -12,7 +12,11 @@ enum dtype_rule {
 	AS_INDICES,     /* int64 */
 	AS_ACCUMULATED, /* that of `out` if it has one, or else as NumPy widens sums and products */
 	AS_COMPLEX,     /* in the precision of `in`, which for integers is double */
-	AS_REAL         /* likewise, but that IQ samples are single */
+	AS_REAL,        /* likewise, but that IQ samples are single */
+	AS_EVALUATED,   /* that of the expression's result */
+	AS_REDUCED,     /* as the reduction gives */
+	AS_FLOAT,       /* that of `in`, but float64 for integers */
+	AS_TALLIED      /* that of the sum of `values`, or int64 if there are none */
 };
 
 /* How a result's shape follows. Each rule also refuses the operands that it has no answer for. */
@@ -28,7 +32,15 @@ enum shape_rule {
 	SHAPE_EXPANDED,
 	SHAPE_TRANSFORMED,
 	SHAPE_FRAMED,
-	SHAPE_OF_POSITIONS
+	SHAPE_OF_POSITIONS,
+	SHAPE_MAPPED,
+	SHAPE_REDUCED,
+	SHAPE_SELECTED,
+	SHAPE_SCATTERED,
+	SHAPE_OF_BINS,
+	SHAPE_OF_TOP,
+	SHAPE_OF_QUANTILES,
+	SHAPE_GROUPED
 };
 
 /* Where a job can be cut into pieces. split.c applies these rules. */
@@ -51,6 +63,7 @@ enum op_trait {
 	COUNTS = 1 << 6, /* the device decides how many rows its result has; `out` is a capacity */
 	TAKES_COUNTED = 1 << 7, /* it can be lowered again for shorter inputs, with no new plan */
 	PIPELINES = 1 << 8,     /* a large job is quicker in pieces than whole, even if it fits */
+	EVALUATES = 1 << 9,     /* it takes an expression */
 };
 
 /* The columns are:
@@ -97,7 +110,23 @@ enum op_trait {
 	OP(SPECTRUM, spectrum, spectrum, IN_OUT, 0, SPECTRUM_OPTIONS, \
 	   AS_REAL, SHAPE_FRAMED, SPLIT_FRAMES, STREAMS | PIPELINES) \
 	OP(NONZERO, nonzero, nonzero, IN_OUT, 0, TAKES(COORDINATES), \
-	   AS_INDICES, SHAPE_OF_POSITIONS, SPLIT_NEVER, COUNTS | TAKES_COUNTED)
+	   AS_INDICES, SHAPE_OF_POSITIONS, SPLIT_NEVER, COUNTS | TAKES_COUNTED) \
+	OP(MAP, map, map, HAS(OUT), HAS(IN) | ROLES_MORE_IN | ROLES_MORE_OUT, 0, \
+	   AS_EVALUATED, SHAPE_MAPPED, SPLIT_NEVER, EVALUATES | STRIDED | TAKES_COUNTED) \
+	OP(REDUCE, reduce, reduce, IN_OUT, ROLES_MORE_IN | HAS(SEGMENTS), FOLD_OPTIONS | TAKES(OVER), \
+	   AS_REDUCED, SHAPE_REDUCED, SPLIT_NEVER, EVALUATES | STRIDED | TAKES_COUNTED) \
+	OP(SELECT, select, select, IN_OUT, ROLES_MORE_IN | ROLES_MORE_OUT, 0, \
+	   AS_EVALUATED, SHAPE_SELECTED, SPLIT_NEVER, EVALUATES | STRIDED | COUNTS | TAKES_COUNTED) \
+	OP(SCATTER, scatter, scatter, IN_OUT | HAS(INDICES), HAS(BASE), SCATTER_OPTIONS, \
+	   AS_OUT, SHAPE_SCATTERED, SPLIT_NEVER, FLATTENS | OUT_IS_STATED | TAKES_COUNTED) \
+	OP(HISTOGRAM, histogram, scatter, IN_OUT | HAS(EDGES), HAS(VALUES), 0, \
+	   AS_TALLIED, SHAPE_OF_BINS, SPLIT_NEVER, FLATTENS | TAKES_COUNTED) \
+	OP(TOP, top, top, IN_OUT, HAS(INDICES_OUT), TOP_OPTIONS, \
+	   AS_IN, SHAPE_OF_TOP, SPLIT_ROWS, FLATTENS | TAKES_COUNTED) \
+	OP(QUANTILE, quantile, top, IN_OUT | HAS(Q), 0, TAKES(AXIS) | TAKES(SKIP_NAN), \
+	   AS_FLOAT, SHAPE_OF_QUANTILES, SPLIT_NEVER, FLATTENS | TAKES_COUNTED) \
+	OP(GROUP, group, group, IN_OUT, GROUP_OPERANDS, FOLD_OPTIONS, \
+	   AS_IN, SHAPE_GROUPED, SPLIT_NEVER, FLATTENS | COUNTS | TAKES_COUNTED)
 // clang-format on
 
 /* Short forms for the table. */
@@ -105,10 +134,11 @@ enum op_trait {
 #define IN_OUT (HAS(IN) | HAS(OUT))
 #define INTERVALS (IN_OUT | HAS(SEGMENTS))
 #define SORT_KEYS (HAS(SEGMENTS) | ROLES_THEN_BY)
+#define GROUP_OPERANDS (ROLES_THEN_BY | HAS(VALUES) | ROLES_OUTPUTS)
 
 #define TAKES(option) OPTIONS_OF(OPTION_##option)
 #define PART_OPTIONS (TAKES(PART_START) | TAKES(PART_OF))
-#define GATHER_OPTIONS (TAKES(AXIS) | TAKES(MODE) | PART_OPTIONS)
+#define GATHER_OPTIONS (TAKES(AXIS) | TAKES(MODE) | TAKES(PER_LINE) | PART_OPTIONS)
 #define SCAN_OPTIONS                                                                               \
 	(TAKES(AXIS) | TAKES(OP) | TAKES(EXCLUSIVE) | TAKES(REVERSE) | TAKES(INCLUDE_INITIAL) |    \
 	 PART_OPTIONS)
@@ -117,6 +147,9 @@ enum op_trait {
 #define SPECTRUM_OPTIONS                                                                           \
 	(TAKES(AXIS) | TAKES(SIZE) | TAKES(HOP) | TAKES(WINDOW) | TAKES(AVERAGE) | TAKES(IQ) |     \
 	 TAKES(SHIFT) | TAKES(DB) | TAKES(WAIT_FOR_PLAN) | PART_OPTIONS)
+#define FOLD_OPTIONS (TAKES(REDUCTION) | TAKES(SKIP_NAN) | TAKES(CORRECTION))
+#define SCATTER_OPTIONS (TAKES(AXIS) | TAKES(MODE) | TAKES(COMBINE) | TAKES(CLEAR))
+#define TOP_OPTIONS (TAKES(AXIS) | TAKES(K) | TAKES(SMALLEST) | TAKES(KTH))
 
 #define OP_CONSTANT(id, ...) OP_##id,
 enum op {
@@ -127,7 +160,7 @@ enum op {
 /* A row of the table, but for its family. */
 struct operation {
 	const char *name;
-	unsigned needed_roles, optional_roles;
+	role_set needed_roles, optional_roles;
 	uint64_t options; /* with those that every operation takes */
 	enum dtype_rule dtype;
 	enum shape_rule shape;
@@ -141,7 +174,7 @@ static inline const char *op_name(enum op op)
 	return operations[op].name;
 }
 
-static inline unsigned roles_of_op(enum op op)
+static inline role_set roles_of_op(enum op op)
 {
 	return operations[op].needed_roles | operations[op].optional_roles;
 }

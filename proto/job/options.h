@@ -29,7 +29,18 @@
 	OPTION(WAIT_FOR_PLAN, wait_for_plan, FLAG, NULL) \
 	OPTION(PART_START, part_start, NUMBER, NULL) \
 	OPTION(PART_OF, part_of, NUMBER, NULL) \
-	OPTION(COORDINATES, coordinates, FLAG, NULL)
+	OPTION(COORDINATES, coordinates, FLAG, NULL) \
+	OPTION(REDUCTION, reduction, CHOICE, "sum", "prod", "min", "max", "mean", "var", "std", \
+	       "any", "all", "count", "argmin", "argmax") \
+	OPTION(OVER, over, AXIS_SET, NULL) \
+	OPTION(SKIP_NAN, skip_nan, FLAG, NULL) \
+	OPTION(CORRECTION, correction, REAL, NULL) \
+	OPTION(COMBINE, combine, CHOICE, "set", "sum", "min", "max") \
+	OPTION(CLEAR, clear, FLAG, NULL) \
+	OPTION(PER_LINE, per_line, FLAG, NULL) \
+	OPTION(K, k, NUMBER, NULL) \
+	OPTION(SMALLEST, smallest, FLAG, NULL) \
+	OPTION(KTH, kth, FLAG, NULL)
 // clang-format on
 
 #define OPTION_CONSTANT(id, ...) OPTION_##id,
@@ -63,6 +74,35 @@ enum scan_op {
 	SCAN_XOR
 };
 
+enum reduction {
+	REDUCE_SUM,
+	REDUCE_PROD,
+	REDUCE_MIN,
+	REDUCE_MAX,
+	REDUCE_MEAN,
+	REDUCE_VAR,
+	REDUCE_STD,
+	REDUCE_ANY,
+	REDUCE_ALL,
+	REDUCE_COUNT,
+	REDUCE_ARGMIN,
+	REDUCE_ARGMAX
+};
+
+/* These have no answer for no items. */
+ALSO_ON_DEVICE static inline bool reduction_picks_item(enum reduction reduction)
+{
+	return reduction == REDUCE_MIN || reduction == REDUCE_MAX || reduction == REDUCE_ARGMIN ||
+	       reduction == REDUCE_ARGMAX;
+}
+
+enum combine {
+	COMBINE_SET,
+	COMBINE_SUM,
+	COMBINE_MIN,
+	COMBINE_MAX
+};
+
 enum window_kind {
 	WINDOW_HANN,
 	WINDOW_HAMMING,
@@ -80,6 +120,11 @@ struct axis_list {
 	int64_t items[MAX_FFT_AXES];
 };
 
+/* Any number of axes. Bit i is axis i in the first, and axis -1 - i in the second. */
+struct axis_set {
+	uint32_t from_start, from_end;
+};
+
 /* Zero is each option's default, and the value of all those that an operation does not take. */
 struct job_options {
 	/* How a job runs. These come first. */
@@ -90,13 +135,17 @@ struct job_options {
 	/* What it computes. */
 	bool exclusive, reverse, include_initial;
 	bool iq, shift, db;
-	bool coordinates;
+	bool coordinates, skip_nan, clear, per_line, smallest, kth;
 	uint32_t descending; /* a bit for each key, `in` first */
 	uint32_t op;         /* enum scan_op */
 	uint32_t side;       /* 1 for right */
 	uint32_t mode;       /* enum gather_mode */
 	uint32_t norm;       /* enum fft_norm */
 	uint32_t window;     /* enum window_kind */
-	uint64_t hop, average;
+	uint32_t reduction;  /* enum reduction */
+	uint32_t combine;    /* enum combine */
+	uint64_t hop, average, k;
+	double correction;
+	struct axis_set over;
 	struct axis_list axis, axes, size;
 };

@@ -3,16 +3,14 @@
  *
  * A rule is given a result that has the layout of `in`, and changes what differs. It also refuses
  * the operands and options for which it has no answer. The dtype's rule runs first. */
+#include "proto/job/result.h"
+
 #include <inttypes.h>
 #include <string.h>
 
-#include "proto/job/geometry.h"
-
-#define INVALID(...) error_set(err, ERROR_INVALID, __VA_ARGS__)
-
 static int axes_check(const struct job_spec *spec, const struct axis_list *axes, struct error *err)
 {
-	const struct layout *in = job_layout(spec, ROLE_IN);
+	const struct layout *in = job_axes_layout(spec);
 	uint64_t seen = 0;
 	for (uint64_t i = 0; i < axes->count; i++) {
 		int64_t axis = axes->items[i];
@@ -47,6 +45,8 @@ static int part_check(const struct job_spec *spec, struct error *err)
 /* The checks that do not depend on the operation. */
 static int common_check(const struct job_spec *spec, struct error *err)
 {
+	if (op_has_trait(spec->op, EVALUATES) && job_expression_check(spec, err) < 0)
+		return -EINVAL;
 	if (op_has_trait(spec->op, OUT_IS_STATED) && !job_operand(spec, ROLE_OUT)->has_shape)
 		return INVALID("%s needs the dtype and shape of out: its length is not known ahead",
 			       op_name(spec->op));
@@ -69,7 +69,7 @@ static int common_check(const struct job_spec *spec, struct error *err)
 	return status < 0 ? status : axes_check(spec, &spec->options.axes, err);
 }
 
-static int needs_one_line(const struct job_spec *spec, const char *what, struct error *err)
+int needs_one_line(const struct job_spec *spec, const char *what, struct error *err)
 {
 	return INVALID("%s needs one-dimensional input, not %s", what,
 		       layout_describe(job_layout(spec, ROLE_IN)).text);
@@ -80,7 +80,7 @@ static int needs_an_axis(const struct job_spec *spec, struct error *err)
 	return INVALID("%s runs along an axis, and the shape () has none", op_name(spec->op));
 }
 
-static int order_check(const struct job_spec *spec, enum role role, struct error *err)
+int order_check(const struct job_spec *spec, enum role role, struct error *err)
 {
 	enum dtype dtype = job_layout(spec, role)->dtype;
 	if (dtype_is_complex(dtype))
@@ -89,8 +89,8 @@ static int order_check(const struct job_spec *spec, enum role role, struct error
 	return 0;
 }
 
-static int count_check(const struct job_spec *spec, enum role role, uint64_t count, const char *why,
-		       struct error *err)
+int count_check(const struct job_spec *spec, enum role role, uint64_t count, const char *why,
+		struct error *err)
 {
 	if (job_has(spec, role) && job_layout(spec, role)->count != count)
 		return INVALID("%s has %" PRIu64 " items and must have %" PRIu64 ": %s",
@@ -119,10 +119,8 @@ static int scan_options_check(const struct job_spec *spec, struct error *err)
 	return status < 0 ? status : order_check(spec, ROLE_BY, err);
 }
 
-static enum dtype scan_dtype(enum scan_op op, enum dtype in)
+enum dtype sum_dtype_of(enum dtype in)
 {
-	if (op != SCAN_SUM && op != SCAN_PROD)
-		return in;
 	if (in == DTYPE_BOOL || dtype_is_signed(in))
 		return DTYPE_INT64;
 	return dtype_is_integer(in) ? DTYPE_UINT64 : in;
@@ -132,7 +130,8 @@ static int dtype_accumulated(const struct job_spec *spec, struct layout *result,
 {
 	const struct job_options *options = &spec->options;
 	enum dtype in = result->dtype, asked = job_layout(spec, ROLE_OUT)->dtype;
-	result->dtype = asked ? asked : scan_dtype(options->op, in);
+	bool widens = options->op == SCAN_SUM || options->op == SCAN_PROD;
+	result->dtype = asked ? asked : widens ? sum_dtype_of(in) : in;
 	if (!dtype_is_complex(result->dtype) &&
 	    (dtype_is_complex(in) || dtype_is_complex(job_layout(spec, ROLE_INITIAL)->dtype)))
 		return INVALID("a scan in %s would drop the imaginary parts",
@@ -370,6 +369,18 @@ static int dtype_derive(const struct job_spec *spec, struct layout *result, stru
 	case AS_REAL:
 		result->dtype = float_dtype_of(single || spec->options.iq);
 		break;
+	case AS_EVALUATED:
+		return dtype_evaluated(spec, result, err);
+	case AS_REDUCED:
+		return dtype_reduced(spec, result, err);
+	case AS_FLOAT:
+		result->dtype = mean_dtype_of(result->dtype);
+		break;
+	case AS_TALLIED:
+		result->dtype = job_has(spec, ROLE_VALUES)
+					? sum_dtype_of(job_layout(spec, ROLE_VALUES)->dtype)
+					: DTYPE_INT64;
+		break;
 	}
 	return 0;
 }
@@ -402,6 +413,22 @@ static int shape_derive(const struct job_spec *spec, struct layout *result, stru
 		return shape_framed(spec, result, err);
 	case SHAPE_OF_POSITIONS:
 		return shape_of_positions(spec, result, err);
+	case SHAPE_MAPPED:
+		return shape_mapped(spec, result, err);
+	case SHAPE_REDUCED:
+		return shape_reduced(spec, result, err);
+	case SHAPE_SELECTED:
+		return shape_selected(spec, result, err);
+	case SHAPE_SCATTERED:
+		return shape_scattered(spec, result, err);
+	case SHAPE_OF_BINS:
+		return shape_of_bins(spec, result, err);
+	case SHAPE_OF_TOP:
+		return shape_of_top(spec, result, err);
+	case SHAPE_OF_QUANTILES:
+		return shape_of_quantiles(spec, result, err);
+	case SHAPE_GROUPED:
+		return shape_grouped(spec, result, err);
 	}
 	return 0;
 }
@@ -424,6 +451,27 @@ static int output_fit(struct job_spec *spec, enum role role, const struct layout
 	return 0;
 }
 
+/* The other outputs mostly have the shape of `out`. */
+static int other_output_fit(struct job_spec *spec, enum role role, const struct layout *of_out,
+			    struct error *err)
+{
+	struct layout result;
+	layout_copy(&result, role == ROLE_INVERSE_OUT ? job_layout(spec, ROLE_IN) : of_out);
+	result.dtype = DTYPE_INT64;
+	int status = 0;
+	if (role == ROLE_VALUES_OUT)
+		result.dtype = job_layout(spec, ROLE_VALUES)->dtype;
+	if (role == ROLE_VALUES_OUT && op_has_option(spec->op, OPTION_REDUCTION))
+		status = reduction_dtype_derive(spec, role, &result.dtype, err);
+	unsigned number = 1 + role_place_in_list(role);
+	if (role_list(role))
+		result.dtype = spec->expression ? job_result_dtype(spec, number)
+						: job_layout(spec, key_role(number))->dtype;
+	if (status == 0)
+		status = layout_measure(&result, "the result", err);
+	return status < 0 ? status : output_fit(spec, role, &result, err);
+}
+
 int job_fit_outputs(struct job_spec *spec, struct error *err)
 {
 	struct layout result;
@@ -437,7 +485,9 @@ int job_fit_outputs(struct job_spec *spec, struct error *err)
 		status = layout_measure(&result, "the result", err);
 	if (status == 0)
 		status = output_fit(spec, ROLE_OUT, &result, err);
-	if (status == 0 && job_has(spec, ROLE_VALUES_OUT))
-		status = output_fit(spec, ROLE_VALUES_OUT, job_layout(spec, ROLE_VALUES), err);
+	FOR_EACH_ROLE(role, spec->roles & ROLES_OUTPUTS & ~HAS(OUT)) {
+		if (status == 0)
+			status = other_output_fit(spec, role, &result, err);
+	}
 	return status;
 }

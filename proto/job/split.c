@@ -8,7 +8,7 @@ static enum split_rule rule_of(const struct job_spec *spec)
 	return operations[spec->op].split;
 }
 
-static uint64_t bytes_of_roles(const struct job_spec *spec, unsigned roles)
+static uint64_t bytes_of_roles(const struct job_spec *spec, role_set roles)
 {
 	uint64_t bytes = 0;
 	FOR_EACH_ROLE(role, spec->roles & roles) {
@@ -60,9 +60,9 @@ static uint64_t slab_count(const struct job_spec *spec)
 }
 
 /* The operands of which each slab has its own share. */
-static unsigned slab_roles(const struct job_spec *spec)
+static role_set slab_roles(const struct job_spec *spec)
 {
-	unsigned whole = HAS(INITIAL) | HAS(SEGMENTS);
+	role_set whole = HAS(INITIAL) | HAS(SEGMENTS);
 	if (rule_of(spec) == SPLIT_LOOKUPS)
 		whole |= ROLES_OF(sought_role(spec));
 	return spec->roles & ~whole;
@@ -107,7 +107,7 @@ static void slabs_take(struct job_spec *spec, uint64_t slabs, uint64_t first, ui
 /* ---- Parts ---- */
 
 /* The operands of which each part of a slab has its own share. */
-static unsigned part_roles(const struct job_spec *spec)
+static role_set part_roles(const struct job_spec *spec)
 {
 	return rule_of(spec) == SPLIT_LOOKUPS ? spec->roles & ~HAS(IN) : slab_roles(spec);
 }
@@ -263,7 +263,7 @@ static void lookups_part_take(struct job_spec *spec, uint64_t first, uint64_t co
 /* The larger of a slab's input and its output. A table that every piece shares does not count. */
 static uint64_t slab_bytes_of(const struct job_spec *spec, uint64_t slabs)
 {
-	unsigned roles = slabs > 1 ? slab_roles(spec) : part_roles(spec);
+	role_set roles = slabs > 1 ? slab_roles(spec) : part_roles(spec);
 	uint64_t bytes = max_u64(bytes_of_roles(spec, roles & ROLES_INPUTS),
 				 bytes_of_roles(spec, ROLES_OUTPUTS)) /
 			 slabs;
@@ -272,7 +272,7 @@ static uint64_t slab_bytes_of(const struct job_spec *spec, uint64_t slabs)
 	return max_u64(bytes, 1);
 }
 
-bool split_choose(const struct job_spec *spec, unsigned replaced_roles, uint64_t piece_bytes,
+bool split_choose(const struct job_spec *spec, role_set replaced_roles, uint64_t piece_bytes,
 		  struct split *ret_split)
 {
 	struct split split = {.slabs = slab_count(spec), .parts = 1};
@@ -294,7 +294,7 @@ bool split_choose(const struct job_spec *spec, unsigned replaced_roles, uint64_t
 	split.shared_roles = spec->roles & ~(split.slabs > 1 ? slab_roles(spec) : 0) &
 			     ~(split.parts > 1 ? part_roles(spec) : 0);
 	/* An input that several pieces read must not be overwritten by the first of them. */
-	unsigned reread_roles = split.shared_roles;
+	role_set reread_roles = split.shared_roles;
 	if (split.slabs > 1 && split.parts > 1)
 		reread_roles |= slab_roles(spec) ^ part_roles(spec);
 	if (split.pieces < 2 || replaced_roles & reread_roles)

@@ -17,14 +17,14 @@ struct split {
 	uint64_t parts;       /* of each slab */
 	uint64_t part_length; /* how far each part begins from the one before it */
 	uint64_t pieces;
-	unsigned shared_roles; /* the inputs that every piece needs all of, such as a gather's table
+	role_set shared_roles; /* the inputs that every piece needs all of, such as a gather's table
 				*/
 };
 
 /* Cuts a job, whose outputs have been fitted, into pieces that have about `piece_bytes` of input or
  * of output, or as little more as can be. `replaced_roles` are the inputs that an output
  * overwrites. Returns false, and sets nothing, if that leaves the job in one piece. */
-bool split_choose(const struct job_spec *spec, unsigned replaced_roles, uint64_t piece_bytes,
+bool split_choose(const struct job_spec *spec, role_set replaced_roles, uint64_t piece_bytes,
 		  struct split *ret_split);
 
 /* The most bytes that any piece has of the operand in this role. */

@@ -1,16 +1,35 @@
 /* Encoding and decoding of jobs. */
 #include "proto/wire/job.h"
 
+#include "proto/wire/expression.h"
+
+struct wire_map wire_put_role(struct wire_map *map, role_set roles, enum role role)
+{
+	if (!role_list(role))
+		return wire_put_map(map, role_name(role));
+	if (role_place_in_list(role) == 0)
+		wire_put_list(map, role_name(role), roles_count(roles & role_list(role)));
+	return wire_map_begin(map->out);
+}
+
+const msgpack_object *wire_find_role(const msgpack_object *map, enum role role)
+{
+	const msgpack_object *value = wire_find(map, role_name(role));
+	unsigned place = role_place_in_list(role);
+	if (!value || !role_list(role) || value->type != MSGPACK_OBJECT_ARRAY)
+		return place ? NULL : value;
+	return place < value->via.array.size ? &value->via.array.ptr[place] : NULL;
+}
+
 void job_put(struct wire_map *params, const struct job_spec *spec)
 {
-	FOR_EACH_ROLE(role, spec->roles & ~ROLES_THEN_BY)
+	FOR_EACH_ROLE(role, spec->roles & ~ROLES_LISTED)
 		operand_put_as_entry(params, role, job_operand(spec, role));
-	size_t keys = __builtin_popcount(spec->roles & ROLES_THEN_BY);
-	if (keys)
-		wire_put_list(params, role_name(ROLE_THEN_BY), keys);
-	for (size_t i = 0; i < keys; i++)
-		operand_put(wire_map_begin(params->out), ROLE_THEN_BY,
-			    job_operand(spec, ROLE_THEN_BY + i));
+	FOR_EACH_ROLE(role, spec->roles & ROLES_LISTED)
+		operand_put(wire_put_role(params, spec->roles, role), role,
+			    job_operand(spec, role));
+	if (spec->expression)
+		expression_put(params, spec->expression);
 	if (spec->stream.present)
 		wire_put_u64(params, spec->stream.is_new ? "new_stream" : "stream",
 			     spec->stream.id);
@@ -40,14 +59,18 @@ enum other_key {
 	KEY_STREAM,
 	KEY_NEW_STREAM,
 	KEY_METHOD,
+	KEY_EXPRESSION,
+	KEY_RESULTS,
 	OTHER_KEY_COUNT
 };
 
-static const char *const other_keys[] = {"stream", "new_stream", "method"};
+static const char *const other_keys[] = {"stream", "new_stream", "method", "expression", "results"};
 
 static bool job_takes_key(enum op op, enum other_key key, bool is_step)
 {
-	return key == KEY_METHOD ? is_step : op_has_trait(op, STREAMS);
+	if (key == KEY_METHOD)
+		return is_step;
+	return op_has_trait(op, key < KEY_METHOD ? STREAMS : EVALUATES);
 }
 
 /* Some of a job's values, by the numbers of their keys. */
@@ -112,8 +135,9 @@ static int job_fields_refuse(enum op op, const msgpack_object *params, bool is_s
 {
 	const char *keys[ROLE_COUNT + OPTION_COUNT + OTHER_KEY_COUNT + 1] = {0};
 	size_t count = 0;
-	FOR_EACH_ROLE(role, roles_of_op(op) & (~ROLES_THEN_BY | HAS(THEN_BY))) {
-		keys[count++] = role_name(role);
+	FOR_EACH_ROLE(role, roles_of_op(op)) {
+		if (role_place_in_list(role) == 0)
+			keys[count++] = role_name(role);
 	}
 	count += options_list_keys(op, keys + count);
 	for (enum other_key key = 0; key < OTHER_KEY_COUNT; key++)
@@ -123,9 +147,9 @@ static int job_fields_refuse(enum op op, const msgpack_object *params, bool is_s
 	return wire_read_fields(params, op_name(op), keys, values, err);
 }
 
-static int operands_make_room(struct job_spec *spec, unsigned roles, struct error *err)
+static int operands_make_room(struct job_spec *spec, role_set roles, struct error *err)
 {
-	unsigned count = __builtin_popcount(roles);
+	unsigned count = roles_count(roles);
 	if (count <= spec->operand_capacity)
 		return 0;
 	struct operand *operands = reallocarray(spec->operands, count, sizeof *operands);
@@ -136,26 +160,34 @@ static int operands_make_room(struct job_spec *spec, unsigned roles, struct erro
 	return 0;
 }
 
-static int operands_read(struct job_spec *spec, const struct values *values, struct error *err)
+/* Gives each member of a list the value of its own role. */
+static int lists_spread(struct values *values, struct error *err)
 {
-	unsigned roles = operations[spec->op].needed_roles | values->given;
+	role_set lists = values->given & ROLES_LISTED;
+	values->given &= ~lists;
+	FOR_EACH_ROLE(first, lists) {
+		msgpack_object_array list = {0};
+		if (wire_read_list(values->items[first], role_name(first),
+				   roles_count(role_list(first)), &list, err) < 0)
+			return -EINVAL;
+		values->given |= ROLES_FROM(first, list.size);
+		for (uint32_t i = 0; i < list.size; i++)
+			values->items[first + i] = &list.ptr[i];
+	}
+	return 0;
+}
+
+static int operands_read(struct job_spec *spec, struct values *values, struct error *err)
+{
+	int status = lists_spread(values, err);
+	role_set roles = operations[spec->op].needed_roles | values->given;
 	if (roles & HAS(VALUES))
 		roles |= roles_of_op(spec->op) & HAS(VALUES_OUT);
-	msgpack_object_array keys = {0};
-	int status = 0;
-	if (roles & HAS(THEN_BY))
-		status = wire_read_list(value_of(values, ROLE_THEN_BY), role_name(ROLE_THEN_BY),
-					MAX_MORE_KEYS, &keys, err);
-	roles = (roles & ~HAS(THEN_BY)) | ((1U << keys.size) - 1) << ROLE_THEN_BY;
 	/* A base that is not given may be added once the output has been looked up. */
 	if (status == 0)
 		status = operands_make_room(spec, roles | (roles_of_op(spec->op) & HAS(BASE)), err);
 	for (enum role role = 0; status == 0 && roles_seek(roles, &role); role++)
-		status =
-			operand_read(spec, role,
-				     ROLES_OF(role) & ROLES_THEN_BY ? &keys.ptr[role - ROLE_THEN_BY]
-								    : value_of(values, role),
-				     err);
+		status = operand_read(spec, role, value_of(values, role), err);
 	return status;
 }
 
@@ -169,6 +201,10 @@ int job_read(struct job_spec *spec, const msgpack_object *params, bool is_step, 
 		enum option_id option = __builtin_ctzll(given);
 		status = option_read(option, fields.options.items[option], &spec->options, err);
 	}
+	const msgpack_object *expression = value_of(&fields.others, KEY_EXPRESSION),
+			     *results = value_of(&fields.others, KEY_RESULTS);
+	if (status == 0 && (expression || results))
+		status = expression_read(expression, results, &spec->expression, err);
 	return status < 0 ? status
 			  : stream_read(&spec->stream, value_of(&fields.others, KEY_STREAM),
 					value_of(&fields.others, KEY_NEW_STREAM), err);

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "proto/job/domain.h"
+
 enum option_type {
 	TYPE_FLAG,
 	TYPE_NUMBER,
@@ -11,6 +13,8 @@ enum option_type {
 	TYPE_CHOICE,        /* a position in `choices` */
 	TYPE_BITS,          /* from a list of flags; one flag stands for all */
 	TYPE_LIST,
+	TYPE_AXIS_SET,
+	TYPE_REAL,
 };
 
 /* Fields are reached by their offsets, so each must have the C type that its row implies. */
@@ -20,6 +24,8 @@ enum option_type {
 #define FIELD_OF_CHOICE uint32_t
 #define FIELD_OF_BITS uint32_t
 #define FIELD_OF_LIST struct axis_list
+#define FIELD_OF_AXIS_SET struct axis_set
+#define FIELD_OF_REAL double
 #define FIELD_FITS(id, name, type, ...)                                                            \
 	_Static_assert(__builtin_types_compatible_p(__typeof__(((struct job_options *)0)->name),   \
 						    FIELD_OF_##type),                              \
@@ -51,8 +57,11 @@ HOT_INLINE uint64_t option_value(const struct option *option, const struct job_o
 		return *(const bool *)field;
 	if (option->type == TYPE_LIST)
 		return ((const struct axis_list *)field)->count;
-	return option->bytes == sizeof(uint32_t) ? *(const uint32_t *)field
-						 : *(const uint64_t *)field;
+	if (option->bytes == sizeof(uint32_t))
+		return *(const uint32_t *)field;
+	uint64_t bits;
+	memcpy(&bits, field, sizeof bits);
+	return bits;
 }
 
 /* Bit i is set if table[i] is not at its default. Most jobs have none. */
@@ -71,6 +80,19 @@ static uint64_t options_given(const struct job_options *options)
 	return given;
 }
 
+static void axis_set_put(struct wire_map *params, const char *key, const struct axis_set *set)
+{
+	int64_t axes[2 * MAX_DIMS];
+	size_t count = 0;
+	for (int i = 0; i < MAX_DIMS; i++) {
+		if (set->from_start >> i & 1)
+			axes[count++] = i;
+		if (set->from_end >> i & 1)
+			axes[count++] = -1 - i;
+	}
+	wire_put_i64s(params, key, axes, count);
+}
+
 void options_put(struct wire_map *params, const struct job_options *options)
 {
 	for (uint64_t given = options_given(options); given; given &= given - 1) {
@@ -85,6 +107,11 @@ void options_put(struct wire_map *params, const struct job_options *options)
 			wire_put_bits(params, option->key, value);
 		else if (option->type == TYPE_LIST)
 			wire_put_i64s(params, option->key, list->items, list->count);
+		else if (option->type == TYPE_AXIS_SET)
+			axis_set_put(params, option->key, field_of(option, options));
+		else if (option->type == TYPE_REAL)
+			wire_put_f64(params, option->key,
+				     *(const double *)field_of(option, options));
 		else
 			wire_put_u64(params, option->key, value);
 	}
@@ -117,6 +144,22 @@ static int list_read(const msgpack_object *value, const char *key, struct axis_l
 	return status;
 }
 
+static int axis_set_read(const msgpack_object *value, const char *key, struct axis_set *set,
+			 struct error *err)
+{
+	msgpack_object_array list = {0};
+	int status = wire_read_list(value, key, MAX_DIMS, &list, err);
+	if (status == 0 && list.size == 0)
+		return error_set(err, ERROR_INVALID, "%s is an empty list", key);
+	for (uint32_t i = 0; i < list.size && status == 0; i++) {
+		int64_t axis = 0;
+		status = wire_read_i64(&list.ptr[i], key, &axis, err);
+		if (status == 0)
+			status = axis_set_add(set, axis, err);
+	}
+	return status;
+}
+
 static int field_read(const struct option *option, const msgpack_object *value, void *field,
 		      struct error *err)
 {
@@ -133,6 +176,10 @@ static int field_read(const struct option *option, const msgpack_object *value, 
 		return bits_read(value, option->key, field, err);
 	case TYPE_LIST:
 		return list_read(value, option->key, field, err);
+	case TYPE_AXIS_SET:
+		return axis_set_read(value, option->key, field, err);
+	case TYPE_REAL:
+		return wire_read_real(value, option->key, field, err);
 	case TYPE_NUMBER:
 	case TYPE_NUMBER_OR_ALL:
 		break;

@@ -144,16 +144,25 @@ int wire_read_i64(const msgpack_object *value, const char *what, int64_t *ret, s
 	return 0;
 }
 
+int wire_read_real(const msgpack_object *value, const char *what, double *ret, struct error *err)
+{
+	msgpack_object_type type = value ? value->type : MSGPACK_OBJECT_NIL;
+	if (type == MSGPACK_OBJECT_POSITIVE_INTEGER)
+		*ret = (double)value->via.u64;
+	else if (type == MSGPACK_OBJECT_NEGATIVE_INTEGER)
+		*ret = (double)value->via.i64;
+	else if (type == MSGPACK_OBJECT_FLOAT32 || type == MSGPACK_OBJECT_FLOAT64)
+		*ret = value->via.f64;
+	else
+		return wrong_value(value, what, "a number", err);
+	return 0;
+}
+
 int wire_read_positive(const msgpack_object *value, const char *what, double *ret,
 		       struct error *err)
 {
 	double number = 0;
-	if (value && value->type == MSGPACK_OBJECT_POSITIVE_INTEGER)
-		number = (double)value->via.u64;
-	else if (value &&
-		 (value->type == MSGPACK_OBJECT_FLOAT32 || value->type == MSGPACK_OBJECT_FLOAT64))
-		number = value->via.f64;
-	if (!isfinite(number) || number <= 0)
+	if (wire_read_real(value, what, &number, err) < 0 || !isfinite(number) || number <= 0)
 		return wrong_value(value, what, "a finite number above 0", err);
 	*ret = number;
 	return 0;

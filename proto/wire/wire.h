@@ -12,6 +12,9 @@ enum message_type {
 	MESSAGE_NOTIFICATION
 };
 
+/* Writes a key, and returns a packer for its value. */
+msgpack_packer wire_put_packed(struct wire_map *map, const char *key);
+
 /* Objects point into the message's bytes and into the zone. */
 
 /* Decodes the message that `data` begins with, dropping what the zone held before. Takes its other
@@ -60,7 +63,9 @@ int wire_read_u64(const msgpack_object *value, const char *what, uint64_t *ret, 
 int wire_read_list(const msgpack_object *value, const char *what, uint32_t capacity,
 		   msgpack_object_array *ret, struct error *err);
 int wire_read_i64(const msgpack_object *value, const char *what, int64_t *ret, struct error *err);
-/* A finite number above 0, be it an integer or a float. */
+/* An integer or a float. */
+int wire_read_real(const msgpack_object *value, const char *what, double *ret, struct error *err);
+/* Likewise, but finite and above 0. */
 int wire_read_positive(const msgpack_object *value, const char *what, double *ret,
 		       struct error *err);
 

@@ -7,8 +7,7 @@ static int packer_append(void *out, const char *data, size_t size)
 	return 0;
 }
 
-/* Writes a key, and returns a packer for its value. */
-static msgpack_packer packer_for_value(struct wire_map *map, const char *key)
+msgpack_packer wire_put_packed(struct wire_map *map, const char *key)
 {
 	char *at = wire_put_key(map, key, 0);
 	if (at)
@@ -82,13 +81,13 @@ void wire_put_u64s(struct wire_map *map, const char *key, const uint64_t *values
 
 void wire_put_list(struct wire_map *map, const char *key, size_t count)
 {
-	msgpack_packer packer = packer_for_value(map, key);
+	msgpack_packer packer = wire_put_packed(map, key);
 	msgpack_pack_array(&packer, count);
 }
 
 void wire_put_i64s(struct wire_map *map, const char *key, const int64_t *values, size_t count)
 {
-	msgpack_packer packer = packer_for_value(map, key);
+	msgpack_packer packer = wire_put_packed(map, key);
 	msgpack_pack_array(&packer, count);
 	for (size_t i = 0; i < count; i++)
 		msgpack_pack_int64(&packer, values[i]);
@@ -96,7 +95,7 @@ void wire_put_i64s(struct wire_map *map, const char *key, const int64_t *values,
 
 void wire_put_bits(struct wire_map *map, const char *key, uint32_t bits)
 {
-	msgpack_packer packer = packer_for_value(map, key);
+	msgpack_packer packer = wire_put_packed(map, key);
 	msgpack_pack_array(&packer, bits ? 32 - __builtin_clz(bits) : 0);
 	for (; bits; bits >>= 1)
 		bytes_append(map->out, &(uint8_t){bits & 1 ? FORMAT_TRUE : FORMAT_FALSE}, 1);
@@ -104,19 +103,19 @@ void wire_put_bits(struct wire_map *map, const char *key, uint32_t bits)
 
 void wire_put_f64(struct wire_map *map, const char *key, double value)
 {
-	msgpack_packer packer = packer_for_value(map, key);
+	msgpack_packer packer = wire_put_packed(map, key);
 	msgpack_pack_double(&packer, value);
 }
 
 void wire_put_str(struct wire_map *map, const char *key, const char *text, size_t size)
 {
-	msgpack_packer packer = packer_for_value(map, key);
+	msgpack_packer packer = wire_put_packed(map, key);
 	msgpack_pack_str_with_body(&packer, text, size);
 }
 
 void wire_put_bin(struct wire_map *map, const char *key, const void *data, size_t size)
 {
-	msgpack_packer packer = packer_for_value(map, key);
+	msgpack_packer packer = wire_put_packed(map, key);
 	msgpack_pack_bin_with_body(&packer, data, size);
 }
 

@@ -163,7 +163,7 @@ static void a_reset_spec_reads_like_a_new_one(void)
 		struct roomy_job room;
 		struct job_spec *sent = job_begin(&room, next_random() % OP_COUNT);
 		sent->options.timeout_ns = next_random() % 2;
-		unsigned roles =
+		role_set roles =
 			round % 2 ? roles_of_op(sent->op) : operations[sent->op].needed_roles;
 		FOR_EACH_ROLE(role, roles)
 			*job_add(sent, role) = (struct operand){

@@ -14,7 +14,7 @@ struct option_spec {
 	/* A command has the option if its operation takes one of these options, or may have an
 	 * operand in one of these roles. Both are sets from proto/job/operations.h. */
 	uint64_t job_options;
-	unsigned roles;
+	role_set roles;
 	uint64_t job_flag;  /* set in the job */
 	size_t text_offset; /* of the pointer in struct arguments that takes the value as it is */
 	/* Returns false for a bad value. NULL if `given` and the two fields above say all. */

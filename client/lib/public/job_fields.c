@@ -2,13 +2,13 @@
  * has no line here does not compile. */
 #include "client/lib/public/job_fields.h"
 
-#include "proto/job/job.h"
+#include "proto/job/domain.h"
 
 #include <inttypes.h>
 
 #include "proto/wire/options.h"
 
-/* The offset of each role's field. The further keys are in `more_keys`, and the library itself
+/* The offset of each role's field. The members of lists lie elsewhere, and the library itself
  * takes `base` from `out`. */
 #define AT(field) offsetof(struct griddle_job, field)
 #define NO_FIELD 0
@@ -22,8 +22,15 @@
 #define FIELD_OF_to AT(to)
 #define FIELD_OF_base NO_FIELD
 #define FIELD_OF_then_by NO_FIELD
+#define FIELD_OF_more_in NO_FIELD
+#define FIELD_OF_more_out NO_FIELD
+#define FIELD_OF_edges AT(edges)
+#define FIELD_OF_q AT(q)
 #define FIELD_OF_out AT(out)
 #define FIELD_OF_values_out AT(values_out)
+#define FIELD_OF_indices_out AT(indices_out)
+#define FIELD_OF_inverse_out AT(inverse_out)
+#define FIELD_OF_counts_out AT(counts_out)
 
 #define ROLE_OFFSET(id, name) FIELD_OF_##name,
 static const size_t operand_offsets[ROLE_COUNT] = {ROLES(ROLE_OFFSET)};
@@ -51,6 +58,16 @@ static const size_t operand_offsets[ROLE_COUNT] = {ROLES(ROLE_OFFSET)};
 #define SOURCE_OF_db FLAG, GRIDDLE_DECIBELS
 #define SOURCE_OF_wait_for_plan FLAG, GRIDDLE_WAIT_FOR_PLAN
 #define SOURCE_OF_coordinates FLAG, GRIDDLE_COORDINATES
+#define SOURCE_OF_reduction FIELD, reduction
+#define SOURCE_OF_over APART, axes
+#define SOURCE_OF_skip_nan FLAG, GRIDDLE_SKIP_NAN
+#define SOURCE_OF_correction FIELD, correction
+#define SOURCE_OF_combine FIELD, combine
+#define SOURCE_OF_clear FLAG, GRIDDLE_CLEAR
+#define SOURCE_OF_per_line FLAG, GRIDDLE_PER_LINE
+#define SOURCE_OF_k FIELD, k
+#define SOURCE_OF_smallest FLAG, GRIDDLE_SMALLEST
+#define SOURCE_OF_kth FLAG, GRIDDLE_KTH
 #define SOURCE_OF_part_start NONE, 0
 #define SOURCE_OF_part_of NONE, 0
 
@@ -88,6 +105,14 @@ int job_fields_check(const struct griddle_job *job, struct error *err)
 		return error_set(err, ERROR_INVALID,
 				 "more_keys must point to more_key_count keys, %d at most",
 				 MAX_MORE_KEYS);
+	if (job->more_in_count >= MAX_INPUTS || (job->more_in_count && !job->more_in))
+		return error_set(err, ERROR_INVALID,
+				 "more_in must point to more_in_count operands, %d at most",
+				 MAX_INPUTS - 1);
+	if (job->more_out_count >= MAX_OUTPUTS || (job->more_out_count && !job->more_out))
+		return error_set(err, ERROR_INVALID,
+				 "more_out must point to more_out_count operands, %d at most",
+				 MAX_OUTPUTS - 1);
 	return 0;
 }
 
@@ -109,6 +134,9 @@ int job_options_import(struct job_spec *spec, const struct griddle_job *job, str
 	JOB_OPTIONS(IMPORT)
 	struct job_options *options = &spec->options;
 	lists_import(options, job, op_has_option(spec->op, OPTION_AXES));
+	for (; op_has_option(spec->op, OPTION_OVER) && options->axis.count; options->axis.count--)
+		if (axis_set_add(&options->over, job->axes[options->axis.count - 1], err) < 0)
+			return -EINVAL;
 	for (uint64_t i = 0; i < job->more_key_count; i++) {
 		if (job->more_keys[i].flags & ~(uint64_t)GRIDDLE_DESCENDING)
 			return error_set(err, ERROR_INVALID,
@@ -125,6 +153,10 @@ const struct griddle_operand *job_field(const struct griddle_job *job, enum role
 {
 	if (ROLES_OF(role) & ROLES_THEN_BY)
 		return &job->more_keys[role - ROLE_THEN_BY].operand;
+	if (ROLES_OF(role) & ROLES_MORE_IN)
+		return &job->more_in[role - ROLE_MORE_IN];
+	if (ROLES_OF(role) & ROLES_MORE_OUT)
+		return &job->more_out[role - ROLE_MORE_OUT];
 	return (const void *)((const char *)job + operand_offsets[role]);
 }
 
@@ -135,10 +167,12 @@ HOT_INLINE bool operand_is_given(const struct griddle_operand *operand)
 	       operand->ndim;
 }
 
-unsigned job_roles(const struct griddle_job *job)
+role_set job_roles(const struct griddle_job *job)
 {
-	unsigned keys = ((1U << job->more_key_count) - 1) << ROLE_THEN_BY;
-	unsigned roles = operations[job->op].needed_roles | keys;
+	role_set roles = operations[job->op].needed_roles |
+			 ROLES_FROM(ROLE_THEN_BY, job->more_key_count) |
+			 ROLES_FROM(ROLE_MORE_IN, job->more_in_count) |
+			 ROLES_FROM(ROLE_MORE_OUT, job->more_out_count);
 	UNROLLED
 	for (enum role role = 0; role < ROLE_COUNT; role++)
 		if (operand_offsets[role] != NO_FIELD && !(roles & ROLES_OF(role)) &&

@@ -17,7 +17,7 @@ int job_fields_check(const struct griddle_job *job, struct error *err);
 int job_options_import(struct job_spec *spec, const struct griddle_job *job, struct error *err);
 
 /* The roles that the job fills, or must fill. */
-unsigned job_roles(const struct griddle_job *job);
+role_set job_roles(const struct griddle_job *job);
 
 /* Takes one of those roles. */
 const struct griddle_operand *job_field(const struct griddle_job *job, enum role role);

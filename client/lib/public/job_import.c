@@ -169,7 +169,7 @@ static bool plain_array_import(struct job_spec *spec, enum role role,
 	return true;
 }
 
-static int operands_import(struct import *import, unsigned roles, struct error *err)
+static int operands_import(struct import *import, role_set roles, struct error *err)
 {
 	roles &= import->roles;
 	FOR_EACH_ROLE(role, roles) {

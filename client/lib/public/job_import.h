@@ -8,7 +8,7 @@
 struct import {
 	const struct griddle_job *theirs; /* points to `resized` if it is of another release */
 	struct griddle_job resized;
-	unsigned roles; /* those that the caller filled, or should have */
+	role_set roles; /* those that the caller filled, or should have */
 	/* The task's earlier jobs have been read, but have not yet changed any handle. */
 	const struct task *task;
 	struct job_spec *spec;

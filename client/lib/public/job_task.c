@@ -115,7 +115,7 @@ static int operands_locate(struct tasks *tasks, struct task *task, struct import
 	const struct operand *out = job_operand(spec, ROLE_OUT);
 	/* The daemon never sees ordinary memory, so it must be sent the values to keep. */
 	if (op_has_role(spec->op, ROLE_BASE) && out->place != PLACE_NEW_NAME &&
-	    out->place != PLACE_TEMPORARY)
+	    out->place != PLACE_TEMPORARY && !spec->options.clear)
 		operand_copy(job_add(spec, ROLE_BASE), out);
 	struct span spans[ROLE_COUNT]; /* only those of the job's roles are set */
 	int status = import->stream ? region_check(tasks, import->stream, "stream", err) : 0;
@@ -152,9 +152,8 @@ static int step_import(struct tasks *tasks, struct task *task, const struct grid
 	int status = import_begin(&import, task, theirs, err);
 	if (status < 0)
 		return status;
-	unsigned roles = import.roles | (roles_of_op(import.theirs->op) & HAS(BASE));
-	struct task_job *step =
-		task_job_begin(task, import.theirs->op, __builtin_popcount(roles), err);
+	role_set roles = import.roles | (roles_of_op(import.theirs->op) & HAS(BASE));
+	struct task_job *step = task_job_begin(task, import.theirs->op, roles_count(roles), err);
 	status = step ? import_finish(&import, &step->spec, err) : -ENOMEM;
 	if (status == 0)
 		status = operands_locate(tasks, task, &import, err);

@@ -183,7 +183,7 @@ void cut_mark_ranges(struct task *task)
 		job_operand(piece, role)->data = NULL;
 	}
 	split_narrow(&cut->split, cut->sent, piece);
-	unsigned moved = cut->stand_in_roles & ~(cut->sent ? cut->split.shared_roles : 0);
+	role_set moved = cut->stand_in_roles & ~(cut->sent ? cut->split.shared_roles : 0);
 	for (struct task_operand *held = task->operands;
 	     held < task->operands + task->operand_count; held++) {
 		const struct operand *range = job_operand(piece, held->role);

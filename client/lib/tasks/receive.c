@@ -10,6 +10,7 @@
 #include "client/lib/tasks/send.h"
 #include "client/lib/tasks/slots.h"
 #include "client/lib/tasks/staging.h"
+#include "proto/wire/job.h"
 
 /* A staged job spans its requests, and the device's time is the sum of theirs. */
 static void timing_add(struct timing *sum, const struct timing *part, enum exchange_kind kind)
@@ -38,7 +39,7 @@ static void timing_add(struct timing *sum, const struct timing *part, enum excha
 /* Returns the bytes of a result that came in the reply, or NULL. */
 static const void *inline_result(const msgpack_object *result, struct delivery delivery)
 {
-	const msgpack_object *data = wire_find(wire_find(result, role_name(delivery.role)), "data");
+	const msgpack_object *data = wire_find(wire_find_role(result, delivery.role), "data");
 	if (data && data->type == MSGPACK_OBJECT_BIN && data->via.bin.size == delivery.bytes)
 		return data->via.bin.ptr;
 	return NULL;
@@ -78,7 +79,7 @@ static int slot_deliver(struct tasks *tasks, struct task *task, const struct slo
 static int count_take(struct task_operand *out, const msgpack_object *result, struct error *err)
 {
 	const struct layout *capacity = &out->operand->layout;
-	const msgpack_object *count = wire_find(wire_find(result, role_name(out->role)), "count");
+	const msgpack_object *count = wire_find(wire_find_role(result, out->role), "count");
 	if (!count || count->type != MSGPACK_OBJECT_POSITIVE_INTEGER ||
 	    count->via.u64 > capacity->count)
 		return error_set(err, ERROR_BAD_MESSAGE,

@@ -84,7 +84,10 @@ struct slot *slot_fill(struct tasks *tasks, struct task *task, slot_filler *fill
 /* In a copy from a stand-in, any output has the role of `out`. */
 static enum role role_in_job(const struct task *task, const struct operand *output)
 {
-	return output == job_operand(&task->jobs->spec, ROLE_OUT) ? ROLE_OUT : ROLE_VALUES_OUT;
+	const struct task_operand *held = &task->operands[task->operand_count - 1];
+	while (held->role > ROLE_OUT && held->operand != output && held->memory != output)
+		held--;
+	return held->role;
 }
 
 static void slot_drain(struct tasks *tasks, struct task *task, uint64_t number)

@@ -47,7 +47,7 @@ static bool has_strides_in(const struct job_spec *spec, const struct region *buf
  * all of one kind. Returns whether there were any. */
 static bool buffers_make_ordinary(struct job_spec *spec)
 {
-	unsigned roles = 0;
+	role_set roles = 0;
 	FOR_EACH_ROLE(role, spec->roles) {
 		const struct operand *operand = job_operand(spec, role);
 		if (operand->place == PLACE_BUFFER && has_strides_in(spec, operand->region))

@@ -30,9 +30,9 @@ static struct span operand_span(const struct task_operand *held)
 			       (uintptr_t)operand->data + operand->offset, operand);
 }
 
-unsigned task_replaced_roles(const struct task *task, unsigned places)
+role_set task_replaced_roles(const struct task *task, unsigned places)
 {
-	unsigned roles = 0;
+	role_set roles = 0;
 	const struct task_operand *end = task->operands + task->operand_count;
 	for (const struct task_operand *out = task->operands; out < end; out++) {
 		if (!role_is_output(out->role) || !(PLACES_OF(out->operand->place) & places))

@@ -82,7 +82,7 @@ struct task_job {
 /* How a job goes as pieces. All zero for one that runs whole. */
 struct cut {
 	struct split split;
-	unsigned
+	role_set
 		stand_in_roles; /* the ordinary operands that are in arrays, and not in the slots */
 	bool out_replaces_in;   /* in a slot */
 	uint64_t sent;          /* pieces */
@@ -215,7 +215,7 @@ bool task_is_a_transfer(const struct task *task);
 
 /* The roles of the inputs that an output in one of these places overlaps, in the same or a later
  * step. */
-unsigned task_replaced_roles(const struct task *task, unsigned places);
+role_set task_replaced_roles(const struct task *task, unsigned places);
 
 static inline bool task_replaces_input(const struct task *task, unsigned places)
 {

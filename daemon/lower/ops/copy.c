@@ -6,7 +6,7 @@ static void lower_copy(struct builder *builder)
 	const struct operand *in = job_operand(builder->spec, ROLE_IN),
 			     *out = job_operand(builder->spec, ROLE_OUT);
 	char *from = builder->operands[ROLE_IN], *to = builder->operands[ROLE_OUT];
-	if (builder->keeps_strides && job_is_strided(builder->spec))
+	if (builder->unpacked_roles)
 		emit_strided(builder, from, to, operand_strided_copy(in, out), out->layout.count);
 	else
 		emit_copy(builder, from, to, out->layout.bytes);
@@ -16,6 +16,16 @@ static bool copy_runs_in_place(const struct builder *builder)
 {
 	(void)builder;
 	return true;
+}
+
+static role_set copy_unpacked_roles(const struct job *job)
+{
+	const struct operand *in = job_operand(&job->spec, ROLE_IN),
+			     *out = job_operand(&job->spec, ROLE_OUT);
+	bool is_direct = job_is_strided(&job->spec) && operand_is_resident(in) &&
+			 operand_is_resident(out) && layout_same_shape(&in->layout, &out->layout) &&
+			 !output_is_an_input(job, ROLE_OUT);
+	return is_direct ? IN_OUT : 0;
 }
 
 /* Copies a view of up to three axes, whose strides are given in items. */
@@ -63,4 +73,4 @@ static void warm_copy(struct warmer *warmer)
 		large_warm(warmer, warmer->backend->large_copy_bytes);
 }
 
-DEFINE_FAMILY(copy, .runs_in_place = copy_runs_in_place);
+DEFINE_FAMILY(copy, .runs_in_place = copy_runs_in_place, .unpacked_roles = copy_unpacked_roles);

@@ -101,11 +101,6 @@ static void output_deliver(const struct sorter *sorter, const char *rows, enum r
 		      builder_layout(sorter->builder, role)->dtype);
 }
 
-static enum role key_role(unsigned key)
-{
-	return key ? ROLE_THEN_BY + key - 1 : ROLE_IN;
-}
-
 static void order_by_key(struct sorter *sorter, unsigned key, bool is_first)
 {
 	struct builder *builder = sorter->builder;

@@ -19,7 +19,7 @@ COMPLEX64: DType = np.dtype(np.complex64)
 COMPLEX128: DType = np.dtype(np.complex128)
 
 #: Only for the host's byte order. NumPy takes microseconds to work out a dtype's name.
-NAMES: dict[DType, str] = {np.dtype(name): name for name in DTYPES}
+NAMES: dict[DType, str] = {np.dtype(name): name for name in DTYPES if name != "bfloat16"}
 _NATIVE = {each: dtype for dtype in NAMES for each in (dtype, dtype.newbyteorder())}
 
 

@@ -20,13 +20,15 @@ class Row(NamedTuple):
 
 MAX_FFT_AXES = 3
 
-DTYPES = ["bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float32", "float64", "complex64", "complex128"]
+DTYPES = ["bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float32", "float64", "complex64", "complex128", "float16", "bfloat16"]
 
 OpWord = Literal["sum", "prod", "min", "max", "and", "or", "xor"]
 SideWord = Literal["left", "right"]
 ModeWord = Literal["raise", "wrap", "clip"]
 NormWord = Literal["backward", "ortho", "forward"]
 WindowWord = Literal["hann", "hamming", "blackman", "none"]
+ReductionWord = Literal["sum", "prod", "min", "max", "mean", "var", "std", "any", "all", "count", "argmin", "argmax"]
+CombineWord = Literal["set", "sum", "min", "max"]
 
 OPERATIONS = {
     "zeros": Row(
@@ -61,7 +63,7 @@ OPERATIONS = {
     ),
     "gather": Row(
         ["in", "indices", "out"],
-        ["timeout_ns", "profile", "axis", "mode", "part_start", "part_of"],
+        ["timeout_ns", "profile", "axis", "mode", "part_start", "part_of", "per_line"],
         "AS_IN", "SHAPE_GATHERED", "SPLIT_LOOKUPS",
         ["BATCHES", "FLATTENS", "PICKS", "TAKES_COUNTED"],
     ),
@@ -130,5 +132,53 @@ OPERATIONS = {
         ["timeout_ns", "profile", "coordinates"],
         "AS_INDICES", "SHAPE_OF_POSITIONS", "SPLIT_NEVER",
         ["COUNTS", "TAKES_COUNTED"],
+    ),
+    "map": Row(
+        ["in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out"],
+        ["timeout_ns", "profile"],
+        "AS_EVALUATED", "SHAPE_MAPPED", "SPLIT_NEVER",
+        ["EVALUATES", "STRIDED", "TAKES_COUNTED"],
+    ),
+    "reduce": Row(
+        ["in", "segments", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "out"],
+        ["timeout_ns", "profile", "reduction", "over", "skip_nan", "correction"],
+        "AS_REDUCED", "SHAPE_REDUCED", "SPLIT_NEVER",
+        ["EVALUATES", "STRIDED", "TAKES_COUNTED"],
+    ),
+    "select": Row(
+        ["in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out"],
+        ["timeout_ns", "profile"],
+        "AS_EVALUATED", "SHAPE_SELECTED", "SPLIT_NEVER",
+        ["EVALUATES", "STRIDED", "COUNTS", "TAKES_COUNTED"],
+    ),
+    "scatter": Row(
+        ["in", "indices", "base", "out"],
+        ["timeout_ns", "profile", "axis", "mode", "combine", "clear"],
+        "AS_OUT", "SHAPE_SCATTERED", "SPLIT_NEVER",
+        ["FLATTENS", "OUT_IS_STATED", "TAKES_COUNTED"],
+    ),
+    "histogram": Row(
+        ["in", "values", "edges", "out"],
+        ["timeout_ns", "profile"],
+        "AS_TALLIED", "SHAPE_OF_BINS", "SPLIT_NEVER",
+        ["FLATTENS", "TAKES_COUNTED"],
+    ),
+    "top": Row(
+        ["in", "out", "indices_out"],
+        ["timeout_ns", "profile", "axis", "k", "smallest", "kth"],
+        "AS_IN", "SHAPE_OF_TOP", "SPLIT_ROWS",
+        ["FLATTENS", "TAKES_COUNTED"],
+    ),
+    "quantile": Row(
+        ["in", "q", "out"],
+        ["timeout_ns", "profile", "axis", "skip_nan"],
+        "AS_FLOAT", "SHAPE_OF_QUANTILES", "SPLIT_NEVER",
+        ["FLATTENS", "TAKES_COUNTED"],
+    ),
+    "group": Row(
+        ["in", "values", "then_by", "then_by", "then_by", "then_by", "then_by", "then_by", "then_by", "out", "values_out", "indices_out", "inverse_out", "counts_out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out"],
+        ["timeout_ns", "profile", "reduction", "skip_nan", "correction"],
+        "AS_IN", "SHAPE_GROUPED", "SPLIT_NEVER",
+        ["FLATTENS", "COUNTS", "TAKES_COUNTED"],
     ),
 }

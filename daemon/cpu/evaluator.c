@@ -1,0 +1,2 @@
+/* Evaluating runs of items. */
+#include "daemon/cpu/evaluator.h"
