@@ -44,6 +44,12 @@ __device__ Complex<Real> conjugate(Complex<Real> a)
 	return {a.x, -a.y};
 }
 
+template <typename Real>
+__device__ double power_of(Complex<Real> a)
+{
+	return (double)a.x * a.x + (double)a.y * a.y;
+}
+
 /* exp(pi i half_turns) */
 __device__ inline Complex<float> unit_at(float half_turns)
 {

@@ -131,8 +131,7 @@ __launch_bounds__(BLOCK_THREADS) void convert_items(const __grid_constant__ conv
 	});
 	if (is_halted)
 		return;
-	bool is_complex =
-		convert.out_dtype == DTYPE_COMPLEX64 || convert.out_dtype == DTYPE_COMPLEX128;
+	bool is_complex = dtype_is_complex(convert.out_dtype);
 	if (dtype_is_single(convert.out_dtype))
 		numbers_store<float>(numbers, convert, is_complex, out, first, count);
 	else

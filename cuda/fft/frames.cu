@@ -62,8 +62,7 @@ __global__ __launch_bounds__(BLOCK_THREADS) void store_powers(uint64_t count, co
 #pragma unroll
 	for (unsigned k = 0; k < THREAD_ITEMS; k++)
 		if (uint64_t i = first + k * BLOCK_THREADS; i < count && !is_halted)
-			static_cast<Real *>(out)[i] = (Real)((double)bins[k].x * bins[k].x +
-							     (double)bins[k].y * bins[k].y);
+			static_cast<Real *>(out)[i] = (Real)power_of(bins[k]);
 }
 
 } // namespace

@@ -73,11 +73,6 @@ __device__ __forceinline__ void frames_cut(const Frames &frames, const void *in,
 	}
 }
 
-__device__ double power_of(Complex<float> number)
-{
-	return (double)number.x * number.x + (double)number.y * number.y;
-}
-
 __device__ void powers_store(const Frames &frames, Complex<float> *tile, unsigned rows,
 			     uint64_t first_row, void *out)
 {
