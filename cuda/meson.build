@@ -91,9 +91,9 @@ cuda_objects = []
 # The slowest to compile come first.
 foreach source : ['sort/floats', 'sort/integers', 'sort/order', 'runtime/batch', 'scan/rows',
                   'fft/sweeps', 'sort/stable', 'sort/partition', 'sort/merge', 'scan/columns',
-                  'fft/convert', 'fft/fft', 'fft/frames', 'fft/line_fft', 'fft/short_spectrum',
-                  'move/box_plan', 'move/boxes', 'move/gather', 'move/gather_parts',
-                  'move/interval', 'move/nonzero',
+                  'fft/convert', 'fft/convolve', 'fft/fft', 'fft/frames', 'fft/line_fft',
+                  'fft/short_spectrum', 'move/box_plan', 'move/boxes', 'move/gather',
+                  'move/gather_parts', 'move/interval', 'move/nonzero',
                   'move/search', 'move/strided', 'move/take', 'move/transfer', 'runtime/backend',
                   'runtime/check', 'runtime/items', 'runtime/memory', 'scan/scan',
                   'scan/tile_status', 'sort/ranks', 'sort/ties']

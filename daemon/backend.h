@@ -352,7 +352,8 @@ struct line_fft_step {
 	struct lines lines; /* the input's */
 	uint64_t length;    /* of the transform; 2 or more */
 	bool inverse;
-	bool may_use_buffers; /* which are scratch of several times the operands' size */
+	bool may_use_buffers; /* which are scratch of up to three times the operands' size */
+	bool out_is_aligned;  /* as complex numbers are, even if it holds reals */
 	/* What plans would take instead: whether also passes that move, convert or scale the lines,
 	 * and how many runs. */
 	bool spares_passes;

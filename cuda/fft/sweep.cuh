@@ -40,6 +40,16 @@ __device__ __forceinline__ Item *settled(Item *address)
 	return address;
 }
 
+/* For runs this short, a hint for each takes less time than prefetch_to_l2. */
+constexpr unsigned PREFETCH_BYTES = 64;
+
+__device__ __forceinline__ void sectors_prefetch(const char *address)
+{
+#ifdef __CUDA_ARCH__
+	asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
+#endif
+}
+
 /* A line in device memory. */
 template <typename Item>
 struct Line {
@@ -76,10 +86,16 @@ struct Adapter {
 	 * own conjugates become real, and count half. */
 	uint32_t hermitian_length;
 	const void *item_factors; /* for each item of a line, or null */
+	/* If not 0, the line has so many bins of the spectrum of 2 * `pairs` reals, and is made
+	 * into the spectrum of their pairs. Lines must be rows that take several sweeps. */
+	uint32_t folded_bins, pairs;
+	double fold_half_turns;
+
+	const void *filter; /* for each bin, if the sweep convolves */
 
 	const void *result_factors;
 	Divisor<uint32_t> inner;
-	uint32_t kept_results; /* of a group, over all of its columns */
+	uint32_t kept_results; /* of a line if the sweep convolves, or else of a whole group */
 	bool writes_reals;
 };
 
@@ -96,8 +112,9 @@ struct Sweep {
 	uint32_t group_tiles, column_tiles;
 	SmallDivisor tile_groups, tile_columns;
 	bool groups_are_adjacent; /* in the input, so that threads should run across them */
-	/* If tiles are contiguous, each block may prefetch the tile of a later one. */
-	uint32_t blocks_ahead, tile_in_bytes;
+	/* Each block may prefetch the tile of a later one, which is contiguous or else has a run of
+	 * adjacent items for each place along its lines. */
+	uint32_t blocks_ahead, tile_in_bytes, run_bytes;
 
 	unsigned first_radix, strand_length;
 	SmallDivisor first_butterflies; /* of a line */
@@ -151,7 +168,7 @@ __device__ __forceinline__ void with_radix(unsigned radix, Use use)
 }
 
 /* An inverse transform is a forward one between two conjugations. */
-template <typename Real, fft_kind KIND, bool ADAPTED>
+template <typename Real, fft_kind KIND, bool ADAPTED, bool MAY_FOLD = ADAPTED>
 struct SweepTile {
 	using Number = Complex<Real>;
 	using Result = std::conditional_t<KIND == FFT_TO_REAL, Real, Number>;
@@ -159,6 +176,14 @@ struct SweepTile {
 	const Sweep &sweep;
 	Number *numbers;
 	uint32_t slab, first_group, first_column;
+
+	__device__ static SweepTile of(const Sweep &sweep, void *memory, unsigned block)
+	{
+		unsigned across = block / sweep.column_tiles;
+		return {sweep, static_cast<Number *>(memory), across / sweep.group_tiles,
+			across % sweep.group_tiles * sweep.tile_groups.value,
+			block % sweep.column_tiles * sweep.tile_columns.value};
+	}
 
 	__device__ bool has_line(unsigned group, unsigned column) const
 	{
@@ -175,20 +200,71 @@ struct SweepTile {
 		return {(char *)settled(first), strides.item_bytes};
 	}
 
+	/* The last tile may be short, so it is left out. So is the last run, which could reach past
+	 * the input. */
+	__device__ __forceinline__ void later_tile_prefetch(const void *in) const
+	{
+		unsigned block = blockIdx.x + sweep.blocks_ahead;
+		if (!sweep.blocks_ahead || block + 1 >= gridDim.x)
+			return;
+		if (!sweep.run_bytes) {
+			if (!threadIdx.x)
+				prefetch_to_l2(static_cast<const char *>(in) +
+						       (uint64_t)block * sweep.tile_in_bytes,
+					       sweep.tile_in_bytes / 16 * 16);
+			return;
+		}
+		SweepTile later = of(sweep, nullptr, block);
+		Line<char> runs = {sweep.reads_reals
+					   ? later.line_at<Real>(in, sweep.in, 0, 0).first
+					   : later.line_at<Number>(in, sweep.in, 0, 0).first,
+				   sweep.in.item_bytes};
+		for (unsigned k = threadIdx.x; k + 1 < sweep.in_items; k += blockDim.x)
+			for (unsigned byte = 0; byte < sweep.run_bytes; byte += PREFETCH_BYTES)
+				sectors_prefetch(&runs[k] + byte);
+	}
+
 	__device__ Number *strand_at(unsigned group, unsigned strand, unsigned column) const
 	{
 		return numbers + (group * sweep.strands.value + strand) * sweep.tile_columns.value +
 		       column;
 	}
 
+	/* The sum of a bin and its mirror's conjugate is a bin of the even reals, and their
+	 * difference, once turned, is one of the odd reals. `first` and `step` count along the
+	 * whole row. */
 	template <unsigned RADIX>
-	__device__ __forceinline__ void items_adapt(Number (&x)[RADIX], unsigned group,
-						    unsigned place, unsigned items) const
+	__device__ __forceinline__ void bins_fold(Number (&x)[RADIX], Line<Number> row,
+						  unsigned first, unsigned step) const
+	{
+		const Adapter &adapter = sweep.adapter;
+		Number turn = unit_at((Real)(first * adapter.fold_half_turns));
+		Number further = unit_at((Real)1 / RADIX);
+#pragma unroll
+		for (unsigned r = 0, k = first; r < RADIX; r++, k += step) {
+			Number mirror =
+				conjugate(row.padded(adapter.pairs - k, adapter.folded_bins));
+			if (r == 0 && k == 0)
+				x[r].y = mirror.y = 0;
+			x[r] = x[r] + mirror - times_minus_i(turn * (x[r] - mirror));
+			turn = turn * further;
+		}
+	}
+
+	template <unsigned RADIX>
+	__device__ __forceinline__ void items_adapt(Number (&x)[RADIX], const void *in,
+						    unsigned group, unsigned place,
+						    unsigned items) const
 	{
 		const Adapter &adapter = sweep.adapter;
 		unsigned first = place * adapter.item_step +
 				 (sweep.groups_are_adjacent ? first_group + group : 0);
 		unsigned step = sweep.strand_length * adapter.item_step;
+		if (MAY_FOLD && adapter.folded_bins) {
+			const Number *row =
+				static_cast<const Number *>(in) + slab * sweep.in.slab_items;
+			bins_fold(x, {(char *)settled(row), sizeof(Number)}, first, step);
+		}
 		if (adapter.hermitian_length) {
 #pragma unroll
 			for (unsigned r = 0, k = first; r < RADIX; r++, k += step)
@@ -226,7 +302,7 @@ struct SweepTile {
 			}
 		}
 		if (ADAPTED)
-			items_adapt(x, group, place, items);
+			items_adapt(x, in, group, place, items);
 		Real sign = sweep.inverse ? -1 : 1;
 #pragma unroll
 		for (unsigned r = 0; r < RADIX; r++)
@@ -284,7 +360,7 @@ struct SweepTile {
 		}
 	}
 
-	template <unsigned RADIX>
+	template <unsigned RADIX, bool TWIDDLES_FIRST = false>
 	__device__ __forceinline__ void middle_pass(const MiddlePass &pass) const
 	{
 		unsigned stride = pass.stride.value * sweep.pitch;
@@ -298,8 +374,11 @@ struct SweepTile {
 #pragma unroll
 			for (unsigned r = 0; r < RADIX; r++)
 				x[r] = first[r * stride];
+			if (TWIDDLES_FIRST)
+				twiddle(x, factor);
 			butterfly(x);
-			twiddle(x, factor);
+			if (!TWIDDLES_FIRST)
+				twiddle(x, factor);
 #pragma unroll
 			for (unsigned r = 0; r < RADIX; r++)
 				first[r * stride] = x[r];
@@ -309,7 +388,7 @@ struct SweepTile {
 	/* A butterfly of the last pass. */
 	struct Ending {
 		bool exists;
-		const Number *items;
+		Number *items;
 		Line<Result> line;
 		unsigned group, column, strand, first_result, share;
 	};
@@ -486,22 +565,13 @@ __global__ __launch_bounds__(MAX_SWEEP_THREADS<Real>,
 {
 	extern __shared__ uint4 sweep_memory[];
 	bool is_halted = watch->halted;
-	unsigned across = blockIdx.x / sweep.column_tiles;
-	const SweepTile<Real, KIND, ADAPTED> tile = {
-		sweep, reinterpret_cast<Complex<Real> *>(sweep_memory), across / sweep.group_tiles,
-		across % sweep.group_tiles * sweep.tile_groups.value,
-		blockIdx.x % sweep.column_tiles * sweep.tile_columns.value};
+	const auto tile = SweepTile<Real, KIND, ADAPTED>::of(sweep, sweep_memory, blockIdx.x);
 
 	with_radix(sweep.first_radix,
 		   [&](auto radix) { tile.template first_pass<decltype(radix)::value>(in); });
 	if (is_halted)
 		return;
-	/* The last tile may be short, so it is left out. */
-	if (sweep.blocks_ahead && !threadIdx.x && blockIdx.x + sweep.blocks_ahead + 1 < gridDim.x)
-		prefetch_to_l2(static_cast<const char *>(in) +
-				       (uint64_t)(blockIdx.x + sweep.blocks_ahead) *
-					       sweep.tile_in_bytes,
-			       sweep.tile_in_bytes / 16 * 16);
+	tile.later_tile_prefetch(in);
 	if (is_rough(sweep.last_radix))
 		for (unsigned k = threadIdx.x; k < sweep.last_radix; k += blockDim.x)
 			tile.rough_roots()[k] = unit_at((Real)(2 * k) / (Real)sweep.last_radix);

@@ -16,9 +16,10 @@ constexpr unsigned TILE_BYTES = 16 * KIB;
 
 /* A tile of columns is read in runs of adjacent items, and is made larger for longer runs. Columns
  * of 1,024 take 518 us in runs of 32 bytes, 356 in runs of 64, and 330 in runs of 128. Those of 256
- * gain a tenth more from runs of 256, in tiles of which two can run at once. */
+ * gain a tenth more from runs of 256, in tiles of which two can run at once. Those of 336 in odd
+ * rows gain a fifth, but those of 400 lose a tenth. */
 constexpr unsigned RUN_BYTES = 128;
-constexpr unsigned MAX_DOUBLED_TILE_BYTES = 72 * KIB;
+constexpr unsigned MAX_DOUBLED_TILE_BYTES = 88 * KIB;
 constexpr unsigned MAX_TILE_BYTES = 200 * KIB;
 
 /* A block's threads are doubled until each has at most this many numbers of the tile. */
@@ -34,10 +35,11 @@ constexpr unsigned MAX_ROUGH_RADIX = 127;
 constexpr unsigned MAX_SWEEP_PASSES = MAX_MIDDLE_PASSES + 2;
 constexpr unsigned BANK_ROW_BYTES = 128;
 
+/* A prime, so that powers of two get places of their own. */
+constexpr unsigned REMEMBERED_LENGTHS = 61;
+
 /* The most that a block can have. */
 unsigned shared_bytes_limit;
-
-using SweepKernel = void (*)(Sweep, const void *, void *, const Watch *);
 
 template <typename Real>
 SweepKernel kernel_of(fft_kind kind)
@@ -93,10 +95,10 @@ bool radices_append(Radices &radices, unsigned length, unsigned count, unsigned 
 
 /* The first radix is as large as it can be, which keeps many loads under way, and the others as
  * even. Rows of 512 take 271 us as 16 * 8 * 4, but 301 as 8 * 8 * 8 and 309 as 16 * 16 * 2. */
-Radices smooth_radices_of(unsigned length, unsigned count, unsigned least)
+Radices smooth_radices_of(unsigned length, unsigned count, unsigned least_first, unsigned least)
 {
 	for (unsigned first : FALLING_RADICES) {
-		if (first < least || length % first)
+		if (first < least_first || first < least || length % first)
 			continue;
 		for (unsigned least_later : {8U, 5U, least}) {
 			Radices radices = {{first}, 1};
@@ -108,15 +110,15 @@ Radices smooth_radices_of(unsigned length, unsigned count, unsigned least)
 }
 
 /* The fewest radices, but at least two. None if the length does not suit. */
-Radices radices_of(unsigned length)
+Radices radices_search(unsigned length, unsigned least_first)
 {
 	unsigned rough = rough_part_of(length), rough_count = rough > 1;
 	if (rough > MAX_ROUGH_RADIX)
 		return {};
 	for (unsigned count = 2; count <= MAX_SWEEP_PASSES; count++) {
 		for (unsigned least : {4, 2, 1}) {
-			Radices radices =
-				smooth_radices_of(length / rough, count - rough_count, least);
+			Radices radices = smooth_radices_of(length / rough, count - rough_count,
+							    least_first, least);
 			if (!radices.count)
 				continue;
 			if (rough_count)
@@ -125,6 +127,19 @@ Radices radices_of(unsigned length)
 		}
 	}
 	return {};
+}
+
+/* A job asks about the same few lengths each time that it is lowered, sized or launched. */
+Radices radices_of(unsigned length, unsigned least_first)
+{
+	thread_local struct {
+		unsigned length, least_first;
+		Radices radices;
+	} answers[REMEMBERED_LENGTHS];
+	auto &answer = answers[(length + least_first) % REMEMBERED_LENGTHS];
+	if (answer.length != length || answer.least_first != least_first)
+		answer = {length, least_first, radices_search(length, least_first)};
+	return answer.radices;
 }
 
 /* Lays out a tile of about this many lines. Odd counts keep threads to different banks. */
@@ -161,16 +176,35 @@ uint64_t adjacent_lines(const Sweep &sweep)
 	return (uint64_t)sweep.columns * (sweep.groups_are_adjacent ? sweep.groups : 1);
 }
 
-unsigned lines_wanted(const Sweep &sweep, const line_fft_step &fft)
+unsigned line_bytes_of(const Sweep &sweep, const line_fft_step &fft)
 {
-	unsigned number_bytes = number_bytes_of(fft);
-	unsigned line_bytes =
-		sweep.strand_length * strands_needed(fft.kind, sweep.first_radix) * number_bytes;
-	unsigned run_lines = RUN_BYTES / number_bytes;
+	return sweep.strand_length * strands_needed(fft.kind, sweep.first_radix) *
+	       number_bytes_of(fft);
+}
+
+/* Whether a tile of full runs would run alone, so that memory idles while it computes. Such tiles
+ * are prefetched, and are halved if their runs stay whole sectors. Rows of 10^6 take 831 us with
+ * neither, 769 with the first and 707 with both. */
+bool lines_are_long(const Sweep &sweep, const line_fft_step &fft)
+{
+	return RUN_BYTES / number_bytes_of(fft) * line_bytes_of(sweep, fft) > MAX_TILE_BYTES / 2;
+}
+
+unsigned lines_wanted(const SweepLaunch &launch, const line_fft_step &fft)
+{
+	const Sweep &sweep = launch.sweep;
+	unsigned line_bytes = line_bytes_of(sweep, fft);
+	unsigned run_lines = RUN_BYTES / number_bytes_of(fft);
 	if (2 * run_lines * line_bytes <= MAX_DOUBLED_TILE_BYTES)
 		run_lines *= 2;
-	/* The strands of a real line are up to an eighth more than half of all. */
-	unsigned tile_bytes = fft.kind == FFT_FROM_REAL ? TILE_BYTES / 8 * 9 : TILE_BYTES;
+	else if (lines_are_long(sweep, fft) && fft.kind == FFT_COMPLEX && !sweep.reads_reals &&
+		 sweep.in.item_bytes % SECTOR_BYTES == 0)
+		run_lines /= 2;
+	/* The strands of a real line are up to an eighth more than half of all. Convolutions of
+	 * short lines gain a twentieth from tiles twice as large. */
+	unsigned tile_bytes = launch.convolves            ? 2 * TILE_BYTES
+			      : fft.kind == FFT_FROM_REAL ? TILE_BYTES / 8 * 9
+							  : TILE_BYTES;
 	unsigned lines =
 		max_u64(tile_bytes / line_bytes, min_u64(adjacent_lines(sweep), run_lines));
 	if (sweep.groups_are_adjacent && sweep.columns < lines)
@@ -193,7 +227,7 @@ unsigned lines_needed(const Sweep &sweep, const line_fft_step &fft)
 bool tile_choose(SweepLaunch &launch, const line_fft_step &fft)
 {
 	unsigned least = lines_needed(launch.sweep, fft);
-	for (unsigned lines = lines_wanted(launch.sweep, fft);; lines = max_u64(lines / 2, least)) {
+	for (unsigned lines = lines_wanted(launch, fft);; lines = max_u64(lines / 2, least)) {
 		tile_lay_out(launch, fft, lines);
 		if (launch.shared_bytes <= shared_bytes_limit)
 			return true;
@@ -217,10 +251,15 @@ bool grid_choose(SweepLaunch &launch, const line_fft_step &fft)
 	launch.blocks = launch.slabs * sweep.group_tiles * sweep.column_tiles;
 	bool reads_one_run = sweep.column_tiles == 1 && !sweep.groups_are_adjacent &&
 			     fft.lines.length <= fft.length;
+	unsigned run_bytes = sweep.tile_columns.value *
+			     (sweep.groups_are_adjacent ? sweep.tile_groups.value : 1) *
+			     (number_bytes_of(fft) / (sweep.reads_reals ? 2 : 1));
 	if (reads_one_run)
 		sweep.tile_in_bytes = sweep.tile_groups.value * sweep.in.group_items /
 				      sweep.columns * sweep.in.item_bytes;
-	if (sweep.tile_in_bytes >= SECTOR_BYTES)
+	else if (run_bytes >= PREFETCH_BYTES && lines_are_long(sweep, fft))
+		sweep.run_bytes = run_bytes;
+	if (sweep.tile_in_bytes >= SECTOR_BYTES || sweep.run_bytes)
 		sweep.blocks_ahead = PREFETCH_BLOCKS * most_threads / launch.threads;
 	return launch.blocks <= INT32_MAX;
 }
@@ -231,7 +270,7 @@ bool sweep_arrange(SweepLaunch &launch, const line_fft_step &fft)
 	Sweep &sweep = launch.sweep;
 	if (sweep.length > MAX_TILE_BYTES / sizeof(float))
 		return false;
-	Radices radices = radices_of(sweep.length);
+	Radices radices = radices_of(sweep.length, launch.convolves ? MAX_RADIX : 1);
 	if (!radices.count)
 		return false;
 	sweep.inverse = fft.inverse;
@@ -296,8 +335,11 @@ SweepLaunch sweep_of(const line_fft_step &fft, uint32_t done, uint32_t factor)
 }
 
 /* Splits the length as evenly as it can. Only the last sweep can have a rough radix. */
-Sweeps sweeps_in(const line_fft_step &fft, unsigned count)
+Sweeps sweeps_in(const line_fft_step &fft, unsigned count, bool convolves)
 {
+	/* The kernels count groups, a line's items and the bytes between them in 32 bits. */
+	if (fft.lines.outer > INT32_MAX || fft.length > INT32_MAX / fft.lines.inner)
+		return {};
 	uint32_t factors[MAX_SWEEPS] = {1, 1, 1};
 	factors[count - 1] = rough_part_of(fft.length);
 	uint32_t left = fft.length / factors[count - 1];
@@ -308,6 +350,7 @@ Sweeps sweeps_in(const line_fft_step &fft, unsigned count)
 	Sweeps sweeps = {{}, count, fft.kind, dtype_is_single(fft.in_dtype)};
 	for (uint32_t i = 0, done = 1; i < count; done *= factors[i++]) {
 		sweeps.items[i] = sweep_of(fft, done, factors[i]);
+		sweeps.items[i].convolves = convolves;
 		uint64_t item_bytes =
 			fft.length / factors[i] * fft.lines.inner * number_bytes_of(fft);
 		if (factors[i] == 1 || item_bytes > UINT32_MAX ||
@@ -330,19 +373,33 @@ void line_fft_open()
 			if (!shared_memory_ask(kernel_of(kind, single), shared_bytes_limit))
 				shared_bytes_limit = 0;
 	for (bool single : {false, true})
-		if (!shared_memory_ask(adapted_kernel_of(single), shared_bytes_limit))
-			shared_bytes_limit = 0;
+		for (SweepKernel kernel : {adapted_kernel_of(single), convolving_kernel_of(single)})
+			if (!shared_memory_ask(kernel, shared_bytes_limit))
+				shared_bytes_limit = 0;
 }
 
-/* The kernel counts groups, a line's items and the bytes between them in 32 bits. */
 Sweeps sweeps_of(const line_fft_step &fft)
 {
-	if (fft.lines.outer > INT32_MAX || fft.length > INT32_MAX / fft.lines.inner)
-		return {};
 	for (unsigned count = 1; count <= (fft.kind == FFT_COMPLEX ? MAX_SWEEPS : 1); count++)
-		if (Sweeps sweeps = sweeps_in(fft, count); sweeps.count)
+		if (Sweeps sweeps = sweeps_in(fft, count, false); sweeps.count)
 			return sweeps;
 	return {};
+}
+
+Sweeps convolving_sweeps_of(const line_fft_step &fft)
+{
+	return sweeps_in(fft, 1, true);
+}
+
+void input_fold(Sweeps &sweeps, const line_fft_step &fft)
+{
+	SweepLaunch &launch = sweeps.items[0];
+	Adapter &adapter = launch.sweep.adapter;
+	adapter.item_step = launch.sweep.groups;
+	adapter.folded_bins = used_items_of(fft);
+	adapter.pairs = fft.length / 2;
+	adapter.fold_half_turns = 2.0 / fft.length;
+	launch.is_adapted = true;
 }
 
 void input_adapt(Sweeps &sweeps, const line_fft_step &fft, const void *factors)
@@ -380,8 +437,9 @@ void sweeps_launch(const Sweeps &sweeps, const void *in, const SweepOutputs &out
 	for (unsigned i = 0; i < sweeps.count; i++) {
 		const SweepLaunch &launch = sweeps.items[i];
 		void *out = outputs[MAX_SWEEPS - sweeps.count + i];
-		SweepKernel kernel = launch.is_adapted ? adapted_kernel_of(sweeps.single)
-						       : kernel_of(sweeps.kind, sweeps.single);
+		SweepKernel kernel = launch.convolves    ? convolving_kernel_of(sweeps.single)
+				     : launch.is_adapted ? adapted_kernel_of(sweeps.single)
+							 : kernel_of(sweeps.kind, sweeps.single);
 		kernel<<<(unsigned)launch.blocks, launch.threads, launch.shared_bytes, stream>>>(
 			launch.sweep, in, out, watch);
 		in = out;

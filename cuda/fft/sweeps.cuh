@@ -5,11 +5,13 @@
 
 constexpr unsigned MAX_SWEEPS = 3;
 
+using SweepKernel = void (*)(Sweep, const void *, void *, const Watch *);
+
 struct SweepLaunch {
 	Sweep sweep;
 	uint64_t slabs, blocks;
 	unsigned threads, shared_bytes;
-	bool is_adapted;
+	bool is_adapted, convolves;
 };
 
 struct Sweeps {
@@ -46,10 +48,19 @@ inline uint32_t results_of(const line_fft_step &fft)
 
 Sweeps sweeps_of(const line_fft_step &fft);
 
+/* One sweep that transforms complex lines, multiplies them by its adapter's filter, and transforms
+ * them back. The length is a multiple of MAX_RADIX, and has no prime factor above 7. */
+Sweeps convolving_sweeps_of(const line_fft_step &fft);
+SweepKernel convolving_kernel_of(bool single);
+
 /* These make complex sweeps read the items of `fft`, or write its results. Each is multiplied by
  * the factor for its place in the line, unless `factors` is null. */
 void input_adapt(Sweeps &sweeps, const line_fft_step &fft, const void *factors);
 void output_adapt(Sweeps &sweeps, const line_fft_step &fft, const void *factors);
+
+/* Makes two or more inverse sweeps of half the length of `fft`, which is from rows to reals, find
+ * those reals in pairs. */
+void input_fold(Sweeps &sweeps, const line_fft_step &fft);
 
 /* Where the sweeps write; fewer sweeps use only the last of these. Only a last sweep can run in
  * place, and only if its output is not adapted. */

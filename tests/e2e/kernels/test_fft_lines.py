@@ -69,16 +69,32 @@ def test_real_lines_too_long_for_one_sweep(own_kernels, name, single):
 
 
 @pytest.mark.memcheck
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_long_rows_of_reals_go_in_pairs_only_where_pairs_are_aligned(own_kernels, dtype):
+    length, item_bytes = 70_000, np.dtype(dtype).itemsize
+    room = own_kernels.zeros(dtype, [2 * length + 1])
+    for bins, offset in [(3000, 0), (length // 2 + 1, 0), (length // 2 + 1, item_bytes)]:
+        values = lines("irfft", dtype == "float32", (2, bins))
+        source = own_kernels.upload(values)
+        out = room | {"offset": offset, "dtype": dtype, "shape": [2, length]}
+        own_kernels.call("irfft", {"in": source, "out": out, "size": length})
+        assert_transform(
+            own_kernels.download(out, 2 * length * item_bytes), "irfft", values, length
+        )
+
+
+@pytest.mark.memcheck
 @pytest.mark.gpu_sized
 @pytest.mark.parametrize("single", [True, False])
 @pytest.mark.parametrize("name", NAMES)
 def test_lengths_that_become_convolutions(own_kernels, name, single):
-    """The last two take two sweeps each way."""
+    """The last two take two sweeps each way, and five real lines go in two unequal halves."""
     for shape, length in [
         ((37, 131, 1), 131),
         ((2, 300, 5), 262),
         ((3, 40, 1), 17 * 19),
-        ((2, 20_011, 1), 20_011),
+        ((2, 2400, 1), 2311),
+        ((5, 20_011, 1), 20_011),
         ((1, 2500, 19), 2 * 2003),
     ]:
         check(own_kernels, name, lines(name, single, shape), [length])
