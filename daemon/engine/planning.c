@@ -101,7 +101,8 @@ static struct plan_list plans_to_remember(const struct engine *engine)
 	     link != &engine->plans.plans && list.count < engine->planning.remembered_plans;
 	     link = link->prev) {
 		const struct plan *plan = CONTAINER_OF(link, struct plan, link);
-		if (plan->remembered)
+		/* The list's reader refuses larger batches, which only fitted plans have. */
+		if (plan->remembered && plan->key.batch <= fft_largest_batch_size(&plan->key))
 			list.keys[list.count++] = plan->key;
 	}
 	return list;

@@ -187,6 +187,25 @@ static void missing_plan_note(struct sizing *sizing, struct plan_key key, bool n
 	sizing->missing_plans[sizing->missing_count++] = (struct missing_plan){key, needed};
 }
 
+/* The plan that the work holds, or else the cache's, which it then holds. NULL if there is none. */
+static const struct plan *plan_hold(struct builder *builder, const struct plan_key *key)
+{
+	struct work *work = builder->work;
+	for (size_t i = 0; i < work->plan_count; i++)
+		if (plan_key_equal(&work->plans[i]->key, key))
+			return work->plans[i];
+	/* A plan that came after the work was measured would need other memory. */
+	struct plan *plan =
+		builder->program ? NULL : plan_cache_find(builder->lowering->plans, key);
+	if (!plan)
+		return NULL;
+	work->plans = must_have(array_make_room(work->plans, work->plan_count, &work->plan_capacity,
+						sizeof(struct plan *)));
+	work->plans[work->plan_count++] = plan;
+	plan->users++;
+	return plan;
+}
+
 struct backend_plan builder_plan(struct builder *builder, struct plan_key key)
 {
 	struct work *work = builder->work;
@@ -196,23 +215,27 @@ struct backend_plan builder_plan(struct builder *builder, struct plan_key key)
 	if (builder_is_batched(builder) || work->hints.uses_no_plan ||
 	    (general == GENERAL_FFT_ALWAYS && !needed))
 		return (struct backend_plan){0};
-	for (size_t i = 0; i < work->plan_count; i++)
-		if (plan_key_equal(&work->plans[i]->key, &key))
-			return work->plans[i]->made;
-	/* A plan that came after the work was measured would need other memory. */
-	if (builder->program)
-		return (struct backend_plan){0};
-
-	struct plan *plan = plan_cache_find(builder->lowering->plans, &key);
-	if (!plan) {
+	const struct plan *plan = plan_hold(builder, &key);
+	if (!plan && !builder->program)
 		missing_plan_note(&work->sizing, key, needed);
-		return (struct backend_plan){0};
-	}
-	work->plans = must_have(array_make_room(work->plans, work->plan_count, &work->plan_capacity,
-						sizeof(struct plan *)));
-	work->plans[work->plan_count++] = plan;
-	plan->users++;
-	return plan->made;
+	return plan ? plan->made : (struct backend_plan){0};
+}
+
+bool builder_allows_optional_plan(const struct builder *builder)
+{
+	return builder->lowering->general_fft == GENERAL_FFT_UNTIL_PLANNED &&
+	       !builder->work->hints.uses_no_plan && builder_allows_optional_scratch(builder);
+}
+
+struct backend_plan builder_optional_plan(struct builder *builder, struct plan_key key)
+{
+	const struct plan *plan = plan_hold(builder, &key);
+	if (plan)
+		return plan->made;
+	if (!builder->program && (builder->spec->options.wait_for_plan ||
+				  plan_cache_misses_again(builder->lowering->plans, &key)))
+		missing_plan_note(&builder->work->sizing, key, false);
+	return (struct backend_plan){0};
 }
 
 void emit_copy(struct builder *builder, const char *in, char *out, uint64_t bytes)

@@ -88,6 +88,11 @@ void builder_emit_checking(struct builder *builder, struct step step, enum role 
 /* The plan for `key`, or one with no handle where the general path must serve. */
 struct backend_plan builder_plan(struct builder *builder, struct plan_key key);
 
+/* A plan that only makes a job quicker, so that no job waits for it. It is made for later jobs if
+ * this one asks for plans, or is the second to miss it. Until then it has no handle. */
+bool builder_allows_optional_plan(const struct builder *builder);
+struct backend_plan builder_optional_plan(struct builder *builder, struct plan_key key);
+
 /* Each of these does nothing if there is nothing to do. */
 void emit_copy(struct builder *builder, const char *in, char *out, uint64_t bytes);
 void emit_transfer(struct builder *builder, enum step_kind kind, const char *in, char *out,
@@ -118,7 +123,8 @@ uint64_t rows_for_batch_sizes(const struct builder *builder, const struct plan_k
 			      uint64_t rows, bool repacks);
 void emit_transform(struct builder *builder, const struct batch_sizes *batch_sizes,
 		    struct fft_step fft, const char *in, char *out);
-/* Whether the backend would rather run this STEP_LINE_FFT than plans. Fills in what it compares. */
+/* Whether the backend would rather run this STEP_LINE_FFT than plans. Fills in what it compares,
+ * and the runs of plans unless they are set. */
 bool builder_takes_line_fft(struct builder *builder, struct step *step);
 /* Appends a shortcut that transforms. */
 void emit_planless_transform(struct builder *builder, struct step step);

@@ -45,6 +45,14 @@ struct plan *plan_cache_find(struct plan_cache *cache, const struct plan_key *ke
 	return NULL;
 }
 
+bool plan_cache_misses_again(struct plan_cache *cache, const struct plan_key *key)
+{
+	struct plan_key *last = &cache->last_missed[bucket_of(cache, key) - cache->buckets];
+	bool is_same = plan_key_equal(last, key);
+	*last = *key;
+	return is_same;
+}
+
 /* A user past the limit loses their own oldest plans, and so pushes out nobody else's. */
 static void surplus_mark(struct plan_cache *cache, struct plan_owner owner)
 {

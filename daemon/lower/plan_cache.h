@@ -29,6 +29,7 @@ struct plan {
 struct plan_cache {
 	struct list buckets[PLAN_BUCKETS]; /* by length and batch */
 	struct list plans;                 /* least recently used first */
+	struct plan_key last_missed[PLAN_BUCKETS];
 	uint64_t count, bytes, surplus_count;
 	uint64_t max_count, max_bytes;
 	bool device_is_full; /* so that it keeps nothing past max_bytes */
@@ -41,6 +42,9 @@ void plan_cache_done(struct plan_cache *cache, const struct backend *backend);
 
 /* The plan for `key`, now the most recently used, or NULL. */
 struct plan *plan_cache_find(struct plan_cache *cache, const struct plan_key *key);
+
+/* Notes that `key` was not found. Returns whether that happened lately too. */
+bool plan_cache_misses_again(struct plan_cache *cache, const struct plan_key *key);
 
 struct plan *plan_cache_add(struct plan_cache *cache, const struct plan_key *key,
 			    const struct backend_plan *made, struct plan_owner owner);

@@ -4,7 +4,10 @@
  * Plans have batch sizes of 1, 4, 16 and so on. A job runs as a body of whole batches and a tail
  * batch, which ends at the last row and may redo a few. If it would redo many, the rest is divided
  * in the same way. So about ten plans serve every batch count of a length, and warm-up can make
- * them all. Plans share their job's scratch. */
+ * them all. Plans share their job's scratch.
+ *
+ * A large job that recurs gets a fitted plan too, which takes its rows in one batch or in a few
+ * equal ones. */
 #include <math.h>
 
 #include "daemon/items/fourier.h"
@@ -18,6 +21,11 @@
 /* A tail that would redo more than this is split into smaller batches, since their launches cost
  * less. */
 #define MAX_REDONE_ITEMS ((uint64_t)1 << 20)
+
+/* Smaller jobs come in too many shapes to plan for each. Longer lengths have large tables, which a
+ * fitted plan would hold a second time. */
+#define LEAST_FITTED_ITEMS ((uint64_t)1 << 22)
+#define MAX_FITTED_LENGTH ((uint64_t)1 << 21)
 
 /* A pass over lines longer than MAX_SHORT_LENGTH costs about as much as this many copies. */
 #define LONG_PASS_COPIES 3
@@ -41,7 +49,7 @@ struct transform {
 	/* As the plan takes and gives them. With no memory of their own, they are `in` and `out`.
 	 */
 	struct rows plan_in, plan_out;
-	struct batch_sizes batch_sizes;
+	struct batch_sizes batch_sizes; /* set beforehand only for a fitted plan */
 };
 
 static uint64_t batch_size_within(uint64_t items, uint64_t length)
@@ -52,11 +60,15 @@ static uint64_t batch_size_within(uint64_t items, uint64_t length)
 	return batch_size;
 }
 
-uint64_t fft_largest_batch_size(const struct plan_key *key)
+static uint64_t most_chunk_items(const struct plan_key *key, bool saves_memory)
 {
 	bool is_short = key->kind != FFT_TO_REAL && key->length <= MAX_SHORT_LENGTH;
-	return batch_size_within(is_short ? MAX_UNPACKED_CHUNK_ITEMS : MAX_CHUNK_ITEMS,
-				 key->length);
+	return is_short && !saves_memory ? MAX_UNPACKED_CHUNK_ITEMS : MAX_CHUNK_ITEMS;
+}
+
+uint64_t fft_largest_batch_size(const struct plan_key *key)
+{
+	return batch_size_within(most_chunk_items(key, false), key->length);
 }
 
 static struct batch_sizes batch_sizes_of(const struct builder *builder, const struct plan_key *key,
@@ -65,8 +77,7 @@ static struct batch_sizes batch_sizes_of(const struct builder *builder, const st
 	/* At some lengths a plan's own scratch is several times its batch. */
 	bool saves_memory = repacks || builder->work->is_short_of_memory;
 	struct batch_sizes batch_sizes = {
-		.body = saves_memory ? batch_size_within(MAX_CHUNK_ITEMS, key->length)
-				     : fft_largest_batch_size(key)};
+		.body = batch_size_within(most_chunk_items(key, saves_memory), key->length)};
 	while (batch_sizes.body >= FFT_BATCH_FACTOR && batch_sizes.body > rows)
 		batch_sizes.body /= FFT_BATCH_FACTOR;
 	if (rows % batch_sizes.body)
@@ -210,11 +221,16 @@ static struct transform transform_of(const struct fft_pass *pass, struct rows in
 				  .plan_out = plan_rows(&key, kind == FFT_TO_REAL)};
 }
 
+/* As complex numbers of their precision are. */
+static bool rows_are_aligned(const struct rows *rows)
+{
+	return (uintptr_t)rows->memory % (dtype_is_single(rows->dtype) ? 8 : 16) == 0;
+}
+
 static bool plan_can_use(const struct rows *rows, const struct rows *wanted)
 {
-	uint64_t complex_bytes = dtype_is_single(wanted->dtype) ? 8 : 16;
 	return rows->dtype == wanted->dtype && rows->columns == wanted->columns &&
-	       rows->pitch == wanted->pitch && (uintptr_t)rows->memory % complex_bytes == 0;
+	       rows->pitch == wanted->pitch && rows_are_aligned(rows);
 }
 
 static bool transform_packs(const struct transform *t)
@@ -255,7 +271,6 @@ static void emit_chunk(struct builder *builder, const struct transform *t, uint6
 
 static void batches_transform(struct builder *builder, struct transform t, uint64_t rows)
 {
-	t.batch_sizes = batch_sizes_for(builder, t.key, rows, transform_repacks(&t));
 	uint64_t body = t.batch_sizes.body, tail = t.batch_sizes.tail;
 	if (transform_packs(&t))
 		t.plan_in.memory = builder_take(builder, body * row_bytes(&t.plan_in));
@@ -279,10 +294,19 @@ static void rows_transform(struct builder *builder, struct transform t, uint64_t
 		emit_convert(builder, t.in, t.out, rows, 1, 0);
 		return;
 	}
+	if (t.batch_sizes.body) {
+		builder->work->sizing.has_optional_scratch = true;
+		t.batch_sizes.scratch =
+			builder_take(builder, t.batch_sizes.body_plan.scratch_bytes);
+		builder->steps += builder_needs_only_sizes(builder);
+		batches_transform(builder, t, rows);
+		return;
+	}
 	bool repacks = transform_repacks(&t);
 	while (rows) {
 		uint64_t count = rows_for_batch_sizes(builder, &t.key, rows, repacks);
 		uint64_t mark = builder_mark(builder);
+		t.batch_sizes = batch_sizes_for(builder, t.key, count, repacks);
 		batches_transform(builder, t, count);
 		builder_give_back(builder, mark);
 		t.in = rows_from(t.in, count);
@@ -303,13 +327,43 @@ static uint64_t plan_runs_for(const struct builder *builder, const struct plan_k
 	return runs;
 }
 
+/* The batch size of a fitted plan for these rows, or 0 if the usual ones must do or are as good. */
+static uint64_t fitted_batch_size(const struct builder *builder, const struct transform *t,
+				  uint64_t rows)
+{
+	uint64_t length = t->key.length;
+	if (length == 1 || length > MAX_FITTED_LENGTH || rows * length < LEAST_FITTED_ITEMS ||
+	    !builder_allows_optional_plan(builder))
+		return 0;
+	uint64_t runs = divide_up(rows, most_chunk_items(&t->key, transform_repacks(t)) / length);
+	return runs < plan_runs_for(builder, &t->key, rows) ? divide_up(rows, runs) : 0;
+}
+
+/* Returns false if the plan is not there, or would take the scratch past three times the rows. */
+static bool transform_fit(struct builder *builder, struct transform *t, uint64_t rows,
+			  uint64_t batch_size)
+{
+	struct plan_key key = t->key;
+	key.batch = batch_size;
+	struct backend_plan plan = builder_optional_plan(builder, key);
+	uint64_t buffered_bytes = (transform_packs(t) ? row_bytes(&t->plan_in) : 0) +
+				  (transform_unpacks(t) ? row_bytes(&t->plan_out) : 0);
+	if (!plan.handle || plan.scratch_bytes + batch_size * buffered_bytes >
+				    3 * rows * (row_bytes(&t->in) + row_bytes(&t->out)))
+		return false;
+	t->batch_sizes = (struct batch_sizes){
+		.body = batch_size, .tail = rows % batch_size ? batch_size : 0, .body_plan = plan};
+	return true;
+}
+
 bool builder_takes_line_fft(struct builder *builder, struct step *step)
 {
 	struct line_fft_step *fft = &step->line_fft;
 	struct plan_key key = {fft->kind, dtype_is_single(fft->in_dtype), fft->length, 0};
 	if (fft->length == 1)
 		return false;
-	fft->plan_runs = plan_runs_for(builder, &key, fft->lines.outer * fft->lines.inner);
+	if (!fft->plan_runs)
+		fft->plan_runs = plan_runs_for(builder, &key, fft->lines.outer * fft->lines.inner);
 	fft->may_use_buffers = false;
 	if (builder_takes_shortcut(builder, step))
 		return true;
@@ -328,8 +382,10 @@ static enum dtype line_dtype_for(const struct transform *t)
 		       : float_dtype_of(t->key.single);
 }
 
-/* Transforms and scales the lines where they lie. Returns false if the backend declines. */
-static bool lines_transform(struct builder *builder, const struct transform *t, struct lines lines)
+/* Transforms and scales the lines where they lie. Returns false if the backend would rather run
+ * plans: a fitted one, or else the usual ones. */
+static bool lines_transform(struct builder *builder, const struct transform *t, struct lines lines,
+			    bool is_beside_fitted_plan)
 {
 	struct step step = {.kind = STEP_LINE_FFT,
 			    .in = t->in.memory,
@@ -339,6 +395,8 @@ static bool lines_transform(struct builder *builder, const struct transform *t, 
 					 .lines = lines,
 					 .length = t->key.length,
 					 .inverse = t->inverse,
+					 .out_is_aligned = rows_are_aligned(&t->out),
+					 .plan_runs = is_beside_fitted_plan,
 					 .spares_passes = lines.inner > 1 || transform_repacks(t) ||
 							  t->scale != 1,
 					 .scale = t->scale}};
@@ -362,13 +420,18 @@ static bool lines_transform(struct builder *builder, const struct transform *t, 
 /* Along any axis but the last, a plan needs the lines turned into rows and back. */
 static void pass_lower(struct builder *builder, struct transform t, struct lines in_lines)
 {
-	if (lines_transform(builder, &t, in_lines))
+	uint64_t rows = in_lines.outer * in_lines.inner;
+	uint64_t fitted = fitted_batch_size(builder, &t, rows);
+	if (lines_transform(builder, &t, in_lines, fitted))
+		return;
+	if (fitted && !transform_fit(builder, &t, rows, fitted) &&
+	    lines_transform(builder, &t, in_lines, false))
 		return;
 	struct lines out_lines = {in_lines.outer, t.out.columns, in_lines.inner};
 	char *out = t.out.memory;
 	t.in.memory = lines_as_rows(builder, t.in.memory, in_lines, t.in.dtype);
 	t.out.memory = rows_for_lines(builder, out, out_lines, t.out.dtype);
-	rows_transform(builder, t, in_lines.outer * in_lines.inner);
+	rows_transform(builder, t, rows);
 	rows_to_lines(builder, t.out.memory, out, out_lines, t.out.dtype);
 }
 
