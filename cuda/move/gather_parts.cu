@@ -11,11 +11,12 @@
 #include <type_traits>
 
 #include "cuda/move/gather.cuh"
+#include "cuda/runtime/block_sum.cuh"
 
 namespace
 {
 
-constexpr unsigned TILE_THREADS = 512, TILE_WARPS = TILE_THREADS / WARP_THREADS;
+constexpr unsigned TILE_THREADS = 512;
 constexpr unsigned TILE_BYTES = 32 * KIB;
 constexpr unsigned TILE_BLOCKS = 2;
 constexpr unsigned LOADS_AT_ONCE = 8;
@@ -172,18 +173,6 @@ __device__ bool sources_repeat(const uint32_t (&sources)[COUNT], unsigned item_b
 	return __syncthreads_count(repeats) >= LEAST_REPEATS;
 }
 
-/* The sum of the earlier threads' counts. */
-__device__ unsigned counts_before(unsigned count)
-{
-	__shared__ unsigned warp_sums[TILE_WARPS];
-	unsigned sum = warp_running_sum(count);
-	if (own_lane() == WARP_THREADS - 1)
-		warp_sums[own_warp()] = sum;
-	__syncthreads();
-	unsigned earlier = warp_running_sum(own_lane() < own_warp() ? warp_sums[own_lane()] : 0);
-	return __shfl_sync(WHOLE_WARP, earlier, WARP_THREADS - 1) + sum - count;
-}
-
 template <typename Item>
 __global__ __launch_bounds__(TILE_THREADS,
 			     TILE_BLOCKS) void group_indices(gather_step gather, Parts parts,
@@ -227,7 +216,7 @@ __global__ __launch_bounds__(TILE_THREADS,
 	for (unsigned k = 0; k < COUNT; k++)
 		places.add(k, atomicAdd(&runs[sources[k] >> parts.items_log2], 1));
 	__syncthreads();
-	unsigned start = counts_before(runs[threadIdx.x]);
+	unsigned start = block_sum_before<TILE_THREADS>(runs[threadIdx.x]);
 	runs[threadIdx.x] = start;
 	if (threadIdx.x <= parts.count)
 		parts.run_start(threadIdx.x, blockIdx.x) = start;

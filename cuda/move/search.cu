@@ -7,6 +7,7 @@
  * values are too few to pay for a level of all the keys, the last steps bisect the items
  * themselves. */
 #include "cuda/runtime/columns.cuh"
+#include "cuda/runtime/key_code.cuh"
 
 namespace
 {
@@ -30,9 +31,6 @@ constexpr uint64_t MOST_KEYS_PER_VALUE = 8, SAMPLES_PER_VALUE = 2;
 
 template <typename Key>
 constexpr Key LAST_KEY = ~(Key)0;
-
-template <typename Key>
-constexpr Key SIGN_BIT = (Key)1 << (8 * sizeof(Key) - 1);
 
 /* How items become keys. */
 struct Coding {
@@ -68,16 +66,6 @@ __device__ uint64_t float_bits(uint64_t item, dtype dtype)
 							    : (double)(int64_t)item);
 }
 
-/* The two zeros get one key, and all NaNs the last. */
-template <typename Key>
-__device__ Key key_of_float(Key bits)
-{
-	constexpr Key INFINITE = sizeof(Key) == 4 ? 0x7f800000 : 0x7ff0000000000000;
-	Key magnitude = bits & ~SIGN_BIT<Key>;
-	Key key = magnitude == bits ? SIGN_BIT<Key> + magnitude : SIGN_BIT<Key> - magnitude;
-	return magnitude > INFINITE ? LAST_KEY<Key> : key;
-}
-
 template <typename Key, unsigned COUNT, typename Position>
 __device__ __forceinline__ void keys_load(const column &column, const Coding &coding,
 					  Position position, Key (&ret_keys)[COUNT])
@@ -92,10 +80,8 @@ __device__ __forceinline__ void keys_load(const column &column, const Coding &co
 		change_each([](Key item) { return item != 0; });
 	if (coding.as_floats && column.dtype != float_dtype_of(sizeof(Key) == sizeof(float)))
 		change_each([&](Key item) { return float_bits(item, column.dtype); });
-	if (coding.as_floats)
-		change_each([](Key bits) { return key_of_float(bits); });
-	else if (coding.is_signed)
-		change_each([](Key item) { return item ^ SIGN_BIT<Key>; });
+	bool flips_sign = coding.is_signed && !coding.as_floats;
+	KeyCode<Key>{flips_sign ? KeyCode<Key>::SIGN : 0, coding.as_floats}.encode(ret_keys);
 }
 
 /* The levels lie one after another, from the top down. Each is filled up with the last key. */

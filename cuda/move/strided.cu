@@ -154,6 +154,7 @@ struct TileSide {
 struct Tiling {
 	walk tiles; /* from tile to tile; its last two axes go down and across */
 	uint64_t plane_rows, plane_columns;
+	uint64_t out_start_bits; /* set in any address at which a column of the plane begins */
 	int rows, columns;
 	TileSide in, out;
 };
@@ -310,12 +311,14 @@ void sides_find(const walk_axis &rows, const walk_axis &columns, int item_bytes,
 			side->jumps[k] = side->spot_of(k * BLOCK_THREADS, pack);
 }
 
-/* A tile is as square as the plane allows. Returns false if tiles would be mostly empty, or if the
- * items cannot be moved `pack` at a time. */
-bool tile_shape_find(const walk &walk, const step &step, unsigned in_axis, unsigned pack, Tiling *t)
+/* A tile is as square as the plane allows. Returns false if the copy is no transpose, if tiles
+ * would be mostly empty, or if the items cannot be moved `pack` at a time. */
+bool tile_shape_find(const walk &walk, const step &step, unsigned pack, Tiling *t)
 {
-	unsigned out_axis = walk.ndim - 1, item_bytes = walk.item_bytes,
-		 word_bytes = item_bytes * pack;
+	unsigned in_axis = input_axis(walk), out_axis = walk.ndim - 1;
+	if (in_axis == out_axis)
+		return false;
+	unsigned item_bytes = walk.item_bytes, word_bytes = item_bytes * pack;
 	const walk_axis &rows = walk.axes[out_axis], &columns = walk.axes[in_axis];
 	unsigned items = thread_words(word_bytes) * BLOCK_THREADS * pack;
 	uint64_t in_bits = line_start_bits(walk, step.in, &walk_axis::in_stride, in_axis),
@@ -327,6 +330,7 @@ bool tile_shape_find(const walk &walk, const step &step, unsigned in_axis, unsig
 		return false;
 
 	unsigned rows_log2 = min_u64(log2_up(rows.length), (log2_up(items) + 1) / 2);
+	t->out_start_bits = out_bits;
 	t->plane_rows = rows.length;
 	t->plane_columns = columns.length;
 	t->columns = 1U << min_u64(log2_up(columns.length), log2_up(items) - rows_log2);
@@ -344,10 +348,10 @@ walk_axis tiles_along(const walk_axis &axis, unsigned items_per_tile)
 template <typename Item, unsigned PACK>
 bool tiles_launch(const walk &walk, const step &step, const Watch *watch, cudaStream_t stream)
 {
-	unsigned in_axis = input_axis(walk), out_axis = walk.ndim - 1;
 	Tiling t;
-	if (in_axis == out_axis || !tile_shape_find(walk, step, in_axis, PACK, &t))
+	if (!tile_shape_find(walk, step, PACK, &t))
 		return false;
+	unsigned in_axis = input_axis(walk), out_axis = walk.ndim - 1;
 	t.tiles.ndim = 0;
 	for (unsigned axis = 0; axis < out_axis; axis++)
 		if (axis != in_axis)
@@ -387,15 +391,12 @@ void item_copy_launch(const walk &walk, const step &step, uint64_t first, uint64
  * runs at 0.87 of a plain copy in tiles, and at 0.79 in boxes (H200, uint8). */
 bool suits_tiles(const walk &walk, const step &step)
 {
-	unsigned in_axis = input_axis(walk), out_axis = walk.ndim - 1;
-	unsigned pack = divide_up(sizeof(uint32_t), walk.item_bytes);
 	Tiling t;
-	if (in_axis == out_axis || !tile_shape_find(walk, step, in_axis, pack, &t))
+	if (!tile_shape_find(walk, step, divide_up(sizeof(uint32_t), walk.item_bytes), &t))
 		return false;
-	uint64_t out_bits = line_start_bits(walk, step.out, &walk_axis::out_stride, out_axis);
-	bool is_aligned = out_bits % SECTOR_BYTES == 0;
+	bool is_aligned = t.out_start_bits % SECTOR_BYTES == 0;
 	bool is_unbroken = t.plane_rows <= (uint64_t)t.rows &&
-			   walk.axes[in_axis].out_stride == (int64_t)t.plane_rows * walk.item_bytes;
+			   t.out.line_stride == (int64_t)t.plane_rows * walk.item_bytes;
 	uint64_t room = round_up(t.plane_rows, t.rows) * round_up(t.plane_columns, t.columns);
 	return (is_aligned || is_unbroken) && t.plane_rows * t.plane_columns >= room / 16 * 15;
 }

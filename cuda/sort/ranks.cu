@@ -1,6 +1,6 @@
 /* Sorting a few thousand keys by comparing all with all. That is little work for a whole GPU, and
  * takes one launch in which no block waits for another. */
-#include "cuda/sort/key_code.cuh"
+#include "cuda/runtime/key_code.cuh"
 
 namespace
 {

@@ -4,7 +4,7 @@
 #include "cuda/sort/ties.cuh"
 
 #include "cuda/runtime/early_launch.cuh"
-#include "cuda/sort/key_code.cuh"
+#include "cuda/runtime/key_code.cuh"
 
 namespace
 {

@@ -1,7 +1,7 @@
 /* How items become the unsigned keys that are partitioned, and how those become the result. */
 #pragma once
 
-#include "cuda/sort/key_code.cuh"
+#include "cuda/runtime/key_code.cuh"
 
 /* Where some keys lie. In the input they are still items; in the output, until they are finished,
  * they are keys. */

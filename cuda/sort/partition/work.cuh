@@ -1,6 +1,7 @@
 /* The lists in device memory through which a partition sort's kernels hand each other work. */
 #pragma once
 
+#include "cuda/runtime/block_sum.cuh"
 #include "cuda/sort/partition/keys.cuh"
 
 constexpr unsigned DIGIT_BITS = 8;
@@ -186,19 +187,6 @@ struct Pieces {
 		items[atomicAdd(count, 1)] = stretch;
 	}
 };
-
-/* The sum over the threads before this one. There is a barrier inside, and must be one before the
- * next call. */
-__device__ inline uint32_t block_sum_before(uint32_t own)
-{
-	__shared__ uint32_t warp_totals[BLOCK_WARPS];
-	uint32_t through = warp_running_sum(own);
-	if (own_lane() == WARP_THREADS - 1)
-		warp_totals[own_warp()] = through;
-	__syncthreads();
-	uint32_t warps = warp_running_sum(own_lane() < own_warp() ? warp_totals[own_lane()] : 0);
-	return __shfl_sync(WHOLE_WARP, warps, WARP_THREADS - 1) + through - own;
-}
 
 template <typename Key>
 struct Bounds {

@@ -145,7 +145,7 @@ __global__ __launch_bounds__(BLOCK_THREADS,
 	earlier_kernel_await();
 	if (watch->halted)
 		return;
-	uint32_t group_pairs = group.rows * group.columns;
+	uint32_t group_pairs = group.rows * group.columns.value;
 	uint32_t end = group_pairs ? (count - 1) / group_pairs + 1 : *pieces.count;
 	for (uint32_t number = blockIdx.x; number < end; number += gridDim.x) {
 		uint32_t begin = number * group_pairs;

@@ -1,26 +1,26 @@
 /* Short rows, of which a block sorts as many at once as fit a tile. */
 #pragma once
 
+#include "cuda/runtime/divisor.cuh"
 #include "cuda/sort/stable/pairs.cuh"
 
 /* As zeros, it describes a piece that lies within one row. */
 struct RowGroup {
-	static constexpr unsigned RECIPROCAL_BITS = 24;
-	uint32_t rows, columns, reciprocal;
+	uint32_t rows;
+	SmallDivisor columns;
 
 	static RowGroup of(uint32_t columns)
 	{
-		return {TILE_PAIRS / columns, columns,
-			(uint32_t)divide_up(1 << RECIPROCAL_BITS, columns)};
+		return {TILE_PAIRS / columns, SmallDivisor::of(columns)};
 	}
 
 	__device__ unsigned row_of(unsigned slot) const
 	{
-		return __umulhi(slot << (32 - RECIPROCAL_BITS), reciprocal);
+		return columns.into(slot);
 	}
 	__device__ unsigned column_of(unsigned slot) const
 	{
-		return slot - row_of(slot) * columns;
+		return columns.peel(slot);
 	}
 	__device__ unsigned row_bits() const
 	{
