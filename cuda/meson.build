@@ -96,7 +96,7 @@ foreach source : ['sort/floats', 'sort/integers', 'sort/order', 'runtime/batch',
                   'move/gather_parts', 'move/interval', 'move/nonzero',
                   'move/search', 'move/strided', 'move/take', 'move/transfer', 'runtime/backend',
                   'runtime/check', 'runtime/items', 'runtime/memory', 'scan/scan',
-                  'scan/tile_status', 'sort/ranks', 'sort/ties']
+                  'scan/tile_status', 'sort/choice', 'sort/ranks', 'sort/ties']
   name = source.underscorify()
   cuda_objects += custom_target(name + '.o', input: source + '.cu', output: name + '.o',
                                 depfile: name + '.d', command: nvcc_command)

@@ -32,6 +32,8 @@ cudaError_t sort_by_partition(const step &step, const Watch *watch, size_t *scra
 			      cudaStream_t stream);
 cudaError_t sort_stably(const step &step, const Watch *watch, size_t *scratch_bytes,
 			cudaStream_t stream);
+cudaError_t sort_as_keys_suit(const step &step, const Watch *watch, size_t *scratch_bytes,
+			      cudaStream_t stream);
 cudaError_t sort_by_ranks(const step &step, cudaStream_t stream);
 /* A kernel on `sliver_stream` copies a few bytes at either end. NULL leaves them with the rest. */
 cudaError_t transfer_launch(const step &step, cudaStream_t stream, cudaStream_t sliver_stream);
@@ -67,6 +69,7 @@ bool segment_scan_pays(const step &step);
 bool partition_sort_takes_keys(const sort_step &sort);
 bool partition_sort_pays(const sort_step &sort);
 bool stable_sort_pays(const sort_step &sort);
+bool sort_choice_pays(const sort_step &sort);
 bool pair_sort_pays(const sort_step &sort);
 bool rank_sort_pays(const sort_step &sort);
 bool line_fft_pays(const line_fft_step &fft);

@@ -133,6 +133,8 @@ cudaError_t sort_launch(const step &step, const Watch *watch, size_t *scratch_by
 		*scratch_bytes = DEVICE_ALIGNMENT;
 		return step.scratch ? sort_by_ranks(step, stream) : cudaSuccess;
 	}
+	if (sort_choice_pays(step.sort))
+		return sort_as_keys_suit(step, watch, scratch_bytes, stream);
 	if (stable_sort_pays(step.sort))
 		return sort_stably(step, watch, scratch_bytes, stream);
 	if (partition_sort_pays(step.sort))

@@ -91,6 +91,14 @@ def test_a_few_tiles(own_kernels, pattern):
 
 
 @pytest.mark.memcheck
+@pytest.mark.racecheck
+@pytest.mark.parametrize(("pattern", "dtype"), [("16 values", "float32"), ("uniform", "int32")])
+def test_an_argsort_whose_ties_choose_its_kernels(own_kernels, pattern, dtype):
+    keys = patterned(pattern, dtype, (1 << 17) + 1)
+    assert_same(own_kernels.run("argsort", keys, place="array"), oracle.argsort(keys, False))
+
+
+@pytest.mark.memcheck
 @pytest.mark.parametrize("dtype", ["uint32", "uint64"])
 def test_bins_of_every_size(own_kernels, dtype):
     """Narrow clusters, far apart, so that each is one bin. A warp needs several turns for them."""

@@ -29,6 +29,7 @@ RACECHECKED_KERNELS = [
     "run_batch_of_one_sort",
     "run_batch_of_one_sum",
     "sample_spread",
+    "sample_ties",
     "scan_columns",
     "scan_rows",
     "search_tree",
