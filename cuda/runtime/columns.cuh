@@ -53,12 +53,22 @@ __device__ __forceinline__ bool indices_resolve(uint64_t (&indices)[COUNT], dtyp
 		are_inside &= indices[k] < count;
 	if (are_inside)
 		return true;
+	/* With the mode as a constant, the rule needs few branches. */
+	auto resolve_each = [&](gather_mode known_mode) {
+#pragma unroll
+		for (uint64_t &index : indices)
+			index = index_resolve(index, dtype_is_signed(dtype), count, known_mode);
+	};
+	if (mode == GATHER_CLIP)
+		resolve_each(GATHER_CLIP);
+	else if (mode == GATHER_WRAP)
+		resolve_each(GATHER_WRAP);
+	else
+		resolve_each(GATHER_RAISE);
 	are_inside = true;
 #pragma unroll
-	for (unsigned k = 0; k < COUNT; k++) {
-		indices[k] = index_resolve(indices[k], dtype_is_signed(dtype), count, mode);
+	for (unsigned k = 0; k < COUNT; k++)
 		are_inside &= indices[k] < count;
-	}
 	return are_inside;
 }
 

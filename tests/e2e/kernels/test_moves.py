@@ -59,6 +59,9 @@ def test_a_gather_by_parts_names_the_first_bad_index(own_kernels):
         ("float32", (2, 40, 100), 33),
         ("int16", (3, 1000, 1), 999),
         ("uint8", (2, 3, 20_001), 5),
+        ("uint8", (1001, 37, 1), 23),
+        ("int16", (21, 9, 1), 2501),
+        ("int64", (130, 900, 1), 11),
     ],
 )
 def test_takes_of_rows_and_from_staged_slabs(own_kernels, dtype, shape, count):
