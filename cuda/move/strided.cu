@@ -31,7 +31,7 @@ __device__ ItemOffsets offsets_of(const walk &walk, uint32_t number)
 }
 
 template <typename Item>
-constexpr unsigned ITEMS_AT_ONCE = sizeof(Item) <= 4 ? 8 : 4;
+constexpr unsigned ITEMS_AT_ONCE = sizeof(Item) <= 4 ? 8 : SECTOR_BYTES / sizeof(Item);
 
 /* One side of a walk, for finding where its items are. Index is 32 bits wide wherever the count
  * allows. */
