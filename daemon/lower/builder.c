@@ -224,7 +224,8 @@ struct backend_plan builder_plan(struct builder *builder, struct plan_key key)
 bool builder_allows_optional_plan(const struct builder *builder)
 {
 	return builder->lowering->general_fft == GENERAL_FFT_UNTIL_PLANNED &&
-	       !builder->work->hints.uses_no_plan && builder_allows_optional_scratch(builder);
+	       !builder->spec->options.wait_for_plan && !builder->work->hints.uses_no_plan &&
+	       builder_allows_optional_scratch(builder);
 }
 
 struct backend_plan builder_optional_plan(struct builder *builder, struct plan_key key)
@@ -232,8 +233,7 @@ struct backend_plan builder_optional_plan(struct builder *builder, struct plan_k
 	const struct plan *plan = plan_hold(builder, &key);
 	if (plan)
 		return plan->made;
-	if (!builder->program && (builder->spec->options.wait_for_plan ||
-				  plan_cache_misses_again(builder->lowering->plans, &key)))
+	if (!builder->program && plan_cache_misses_again(builder->lowering->plans, &key))
 		missing_plan_note(&builder->work->sizing, key, false);
 	return (struct backend_plan){0};
 }

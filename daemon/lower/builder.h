@@ -89,7 +89,8 @@ void builder_emit_checking(struct builder *builder, struct step step, enum role 
 struct backend_plan builder_plan(struct builder *builder, struct plan_key key);
 
 /* A plan that only makes a job quicker, so that no job waits for it. It is made for later jobs if
- * this one asks for plans, or is the second to miss it. Until then it has no handle. */
+ * this one is the second to miss it. Until then it has no handle. A job with wait_for_plan wants
+ * the same bits on every run, and so is allowed none. */
 bool builder_allows_optional_plan(const struct builder *builder);
 struct backend_plan builder_optional_plan(struct builder *builder, struct plan_key key);
 

@@ -38,7 +38,7 @@ def daemon_in_use(options: argparse.Namespace) -> Iterator[None]:
         await_socket(socket)
         with (
             griddle.Client(socket, start=False),
-            griddle.options(wait_for_plan=True, timeout=CALL_TIMEOUT_S),
+            griddle.options(timeout=CALL_TIMEOUT_S),
         ):
             yield
 

@@ -98,22 +98,19 @@ def test_an_unseen_length_is_served_at_once_and_planned_meanwhile(start_daemon, 
         assert "fft_path" not in client.call("scan", {"in": inline([1])})["timing"]
 
 
-def test_a_large_job_that_recurs_or_asks_for_plans_gets_a_fitted_one(start_daemon, backend):
+def test_a_large_job_that_recurs_gets_a_fitted_plan_unless_it_waits(start_daemon, backend):
     daemon = start_daemon(backend, general_fft=1, own_kernels=0)
     values = random_array(0, "complex64", (4099, 1024))
     with daemon.connect() as client:
-        rows, out = client.upload(values), client.new()
-        client.call("fft", {"in": rows, "out": out, "wait_for_plan": True})
-        # They are for batches of 4,096, 4 and 4,099.
-        daemon.wait_for(plans_pending=0, plans_made=3)
-        fewer = {"dtype": "complex64", "shape": [4098, 1024]}
-        for made in (3, 4, 4):
+        rows = client.upload(values)
+        # The plans are for batches of 4,096, 4 and 4,099.
+        for waits, made in [(True, 2), (True, 2), (False, 2), (False, 3), (False, 3)]:
             out = client.new()
-            timing = client.call("fft", {"in": rows | fewer, "out": out})["timing"]
-            assert (timing["fft_path"], timing["plan_ns"]) == ("plan", 0)
+            timing = client.call("fft", {"in": rows, "out": out, "wait_for_plan": waits})["timing"]
+            assert timing["fft_path"] == "plan" and (waits or timing["plan_ns"] == 0)
             daemon.wait_for(plans_pending=0, plans_made=made)
         result = client.download({"array": out["array"]}, values.nbytes)
-        oracle.assert_transform(result, "fft", values[:4098])
+        oracle.assert_transform(result, "fft", values)
 
 
 def test_a_job_that_waits_for_its_plan_delays_no_other_and_can_time_out(start_daemon, backend):

@@ -42,7 +42,7 @@ def make_griddles_plans(jobs: list[Job]) -> None:
     side = GriddleSide()
     for job in jobs:
         with contextlib.suppress(Exception):
-            next(side.ways(job, [side.empty(wanted) for wanted in job.inputs]))()
+            side.planned(next(side.ways(job, [side.empty(wanted) for wanted in job.inputs])))
 
 
 @contextlib.contextmanager

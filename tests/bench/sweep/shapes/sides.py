@@ -142,8 +142,6 @@ class TorchSide(Side):
 
 
 class GriddleSide(Side):
-    """For use within `griddle.options(wait_for_plan=True)`."""
-
     name = "griddle"
     library = griddle
 
@@ -159,6 +157,17 @@ class GriddleSide(Side):
     def ways(self, job: Job, arrays: list[Any]) -> Ways:
         return job.in_griddle(griddle, arrays)
 
+    def planned(self, call: Callable[[], Any]) -> Any:
+        """Runs it until it has the plans of a job that recurs."""
+        with griddle.options(wait_for_plan=True):
+            call()
+        call()
+        result = call()
+        deadline_s = time.monotonic() + PLANNING_TIMEOUT_S
+        while griddle.status()["plans_pending"] and time.monotonic() < deadline_s:
+            time.sleep(0.002)
+        return result
+
     def timed(self, call: Callable[[], Any]) -> Timed:
         def kernel_s() -> float:
             timing = griddle.last_timing()
@@ -166,10 +175,7 @@ class GriddleSide(Side):
             return timing.kernel_ns / 1e9
 
         # It lives until the checked result is made, which thus cannot inherit its right answer.
-        first = call()
-        deadline_s = time.monotonic() + PLANNING_TIMEOUT_S
-        while griddle.status()["plans_pending"] and time.monotonic() < deadline_s:
-            time.sleep(0.002)
+        first = self.planned(call)
         result = call()
         times_s = [kernel_s()]
         del first
