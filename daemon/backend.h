@@ -173,7 +173,8 @@ struct fold_step {
 	bool reverse, exclusive, include_initial;
 	struct lines lines;
 	struct column initial;
-	const uint8_t *heads;   /* NULL, or for one line: not 0 where a segment begins */
+	/* NULL, or for one line: 1 where a segment begins and else 0, aligned to 8 bytes. */
+	const uint8_t *heads;
 	struct column segments; /* of a STEP_SEGMENT_SCAN's one line; they have been checked */
 	/* NULL, or if lines.outer is 1: each line's first result, which an earlier step found. */
 	const void *carry;

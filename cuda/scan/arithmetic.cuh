@@ -10,8 +10,9 @@ extern "C" {
 #include "daemon/items/fold.h"
 }
 
+/* Unlike float2 and double2, it asks for no more alignment than its parts. */
 template <typename Real>
-struct Complex {
+struct ComplexSum {
 	Real x, y;
 };
 
@@ -29,12 +30,12 @@ enum Rule {
 };
 
 /* 1 - 0i stands for no factor at all. A real product with 1 would make a NaN of an infinity. */
-__device__ inline bool is_skipped(Complex<double> factor)
+__device__ inline bool is_skipped(ComplexSum<double> factor)
 {
 	return factor.x == 1 && __double_as_longlong(factor.y) == INT64_MIN;
 }
 
-__device__ inline Complex<double> complex_product(Complex<double> a, Complex<double> b)
+__device__ inline ComplexSum<double> complex_product(ComplexSum<double> a, ComplexSum<double> b)
 {
 	if (is_skipped(a) || is_skipped(b))
 		return is_skipped(a) ? b : a;
@@ -62,7 +63,8 @@ __device__ Sum extreme_of(bool least, Sum a, Sum b)
 template <typename Math, Rule RULE>
 struct Operator {
 	using Sum = typename Math::Sum;
-	static constexpr bool ROUNDS = !Math::IS_INTEGER && RULE != RULE_EXTREME;
+	/* A large float swallows small ones that are added to it one by one. */
+	static constexpr bool SWALLOWS = !Math::IS_INTEGER && RULE == RULE_ADD;
 	static constexpr bool FLIPS = RULE != RULE_ADD && RULE != RULE_MULTIPLY;
 	const Math &math;
 
@@ -105,7 +107,7 @@ struct Arithmetic {
 	 */
 	static constexpr bool ONLY_MULTIPLIES = !IS_INTEGER && sizeof(Sum) > sizeof(Item);
 	static constexpr bool NEVER_MULTIPLIES =
-		std::is_same_v<Sum, float> || std::is_same_v<Sum, Complex<float>>;
+		std::is_same_v<Sum, float> || std::is_same_v<Sum, ComplexSum<float>>;
 
 	Rule rule;
 	bool least;       /* of floats */
@@ -167,8 +169,8 @@ struct Running {
 	Op op;
 	bool exclusive;
 	Sum start_at_heads;
-	/* These stay apart, as a large float would swallow small ones added to it one by one. */
-	Sum start, before, since = Op::ROUNDS ? op.math.nothing : op(start, before);
+	/* These stay apart if the operator swallows. Otherwise `since` includes the other two. */
+	Sum start, before, since = Op::SWALLOWS ? op.math.nothing : op(start, before);
 
 	template <typename Item>
 	__device__ Item next(Item item, bool is_head)
@@ -176,12 +178,12 @@ struct Running {
 		if (is_head) {
 			start = start_at_heads;
 			before = op.math.nothing;
-			since = Op::ROUNDS ? op.math.nothing : start;
+			since = Op::SWALLOWS ? op.math.nothing : start;
 		}
 		Sum through = op.with_item(since, item), own = exclusive ? since : through;
 		since = through;
-		return op.math.template item_of<Op::FLIPS>(Op::ROUNDS ? op(start, op(before, own))
-								      : own);
+		return op.math.template item_of<Op::FLIPS>(Op::SWALLOWS ? op(start, op(before, own))
+									: own);
 	}
 };
 
@@ -237,10 +239,10 @@ cudaError_t with_arithmetic(const fold_step &fold, Use use)
 	case DTYPE_FLOAT64:
 		return use(arithmetic_of<double, double>(op, dtype));
 	case DTYPE_COMPLEX64:
-		return op == SCAN_PROD ? use(arithmetic_of<float2, Complex<double>>(op, dtype))
-				       : use(arithmetic_of<float2, Complex<float>>(op, dtype));
+		return op == SCAN_PROD ? use(arithmetic_of<float2, ComplexSum<double>>(op, dtype))
+				       : use(arithmetic_of<float2, ComplexSum<float>>(op, dtype));
 	case DTYPE_COMPLEX128:
-		return use(arithmetic_of<double2, Complex<double>>(op, dtype));
+		return use(arithmetic_of<double2, ComplexSum<double>>(op, dtype));
 	default:
 		return with_unsigned(dtype_bytes(dtype), [&](auto item) {
 			using Sum = std::conditional_t<sizeof item == 8, uint64_t, uint32_t>;

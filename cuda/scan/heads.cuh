@@ -23,26 +23,25 @@ __device__ Heads<ITEMS> heads_of_lines(Place first, Place length)
 	return heads;
 }
 
-/* A whole warp calls this, with the `first` of its lowest run and the number of the caller's among
- * its runs. The line's own ends are left out. */
+/* The line's own ends are left out. */
 template <unsigned ITEMS>
-__device__ Heads<ITEMS> heads_of_flags(const uint8_t *flags, uint64_t length, uint64_t first,
-				       unsigned run)
+__device__ Heads<ITEMS> heads_of_flags(const uint8_t *flags, uint64_t length, uint64_t first)
 {
 	Heads<ITEMS> heads = 0;
-#pragma unroll 8
-	for (unsigned i = 0; i < ITEMS * WARP_THREADS; i += WARP_THREADS) {
-		uint64_t boundary = first + i + own_lane();
-		unsigned found = __ballot_sync(WHOLE_WARP,
-					       boundary - 1 < length - 1 && flags[boundary] != 0);
-		if constexpr (ITEMS >= WARP_THREADS) {
-			if (i / ITEMS == run)
-				heads |= (Heads<ITEMS>)found << i % ITEMS;
-		} else if (run * ITEMS - i < WARP_THREADS) {
-			heads = found >> (run * ITEMS - i) & ((1U << ITEMS) - 1);
-		}
+	if (first < ITEMS || first + ITEMS > length) {
+#pragma unroll 4
+		for (unsigned i = 0; i < ITEMS; i++)
+			if (first + i - 1 < length - 1)
+				heads |= (Heads<ITEMS>)flags[first + i] << i;
+		return heads;
 	}
-	return heads;
+	/* The product gathers the low bits of a word's bytes in its top byte. */
+	auto words = reinterpret_cast<const uint64_t *>(flags + (first - first % 2));
+#pragma unroll
+	for (unsigned i = 0; i < ITEMS / 8; i++)
+		heads |= (Heads<ITEMS>)(words[i] * 0x0102040810204080 >> 56) << 8 * i;
+	return first % 2 ? heads >> 1 | (Heads<ITEMS>)flags[first + ITEMS - 1] << (ITEMS - 1)
+			 : heads;
 }
 
 struct TileSegments {

@@ -49,6 +49,23 @@ struct WarpTile {
 		return chunk((own_lane() * RUN_CHUNKS + k) ^ (reverse ? CHUNKS - 1 : 0));
 	}
 
+	/* Calls `visit` with each item of the thread's run, in the scan's order, and with whether
+	 * it is a head. */
+	template <bool CHANGES_ITEMS, typename Visit>
+	__device__ void run_visit(bool reverse, Heads<RUN_ITEMS> heads, Visit visit) const
+	{
+#pragma unroll
+		for (unsigned k = 0; k < RUN_CHUNKS; k++) {
+			Chunk<Item> chunk = own_chunk(k, reverse).mirrored_if(reverse);
+			unsigned chunk_heads = heads >> k * Chunk<Item>::ITEMS;
+#pragma unroll
+			for (unsigned i = 0; i < Chunk<Item>::ITEMS; i++)
+				visit(chunk.items[i], chunk_heads >> i & 1);
+			if constexpr (CHANGES_ITEMS)
+				own_chunk(k, reverse) = chunk.mirrored_if(reverse);
+		}
+	}
+
 	/* How many of an array's items lie in this tile. */
 	__device__ unsigned items_among(uint64_t count) const
 	{
@@ -134,13 +151,11 @@ __device__ Heads<ITEMS> heads_find(const fold_step &fold, const TileSegments &se
 				   unsigned tile, unsigned run)
 {
 	uint64_t first = (uint64_t)tile * TILE_ITEMS<Item> + run * ITEMS + fold.reverse;
-	unsigned in_warp = run % WARP_THREADS;
 	Heads<ITEMS> heads = 0;
 	if (segments.offsets.count)
 		heads = heads_of_segments<ITEMS>(segments, tile, run, fold.reverse);
 	else if (fold.heads)
-		heads = heads_of_flags<ITEMS>(fold.heads, fold.lines.length,
-					      first - in_warp * ITEMS, in_warp);
+		heads = heads_of_flags<ITEMS>(fold.heads, fold.lines.length, first);
 	else if (fold.lines.outer > 1)
 		heads = heads_of_lines<ITEMS>(first, fold_out_length(&fold));
 	return fold.reverse ? heads_mirrored<ITEMS>(heads) : heads;
@@ -155,7 +170,6 @@ __global__ __launch_bounds__(BLOCK_THREADS, SCAN_BLOCKS<typename Math::Sum>) voi
 	using Item = typename Math::Item;
 	using Sum = typename Math::Sum;
 	using Tile = WarpTile<Item>;
-	constexpr unsigned CHUNK_ITEMS = Chunk<Item>::ITEMS;
 	__shared__ Chunk<Item> chunks[Tile::CHUNKS * BLOCK_WARPS];
 	__shared__ LookBackSpace<Term> space;
 	bool reverse = fold.reverse;
@@ -194,30 +208,18 @@ __global__ __launch_bounds__(BLOCK_THREADS, SCAN_BLOCKS<typename Math::Sum>) voi
 
 	math.with_operator([&](auto op) {
 		Sum total = math.nothing;
-#pragma unroll
-		for (unsigned k = 0; k < Tile::RUN_CHUNKS; k++) {
-			Chunk<Item> chunk = tile.own_chunk(k, reverse).mirrored_if(reverse);
-			unsigned chunk_heads = heads >> k * CHUNK_ITEMS;
-#pragma unroll
-			for (unsigned i = 0; i < CHUNK_ITEMS; i++)
-				total = op.with_item(chunk_heads >> i & 1 ? math.nothing : total,
-						     chunk.items[i]);
-		}
+		tile.template run_visit<false>(reverse, heads, [&](Item item, bool is_head) {
+			total = op.with_item(is_head ? math.nothing : total, item);
+		});
 
 		Term before = threads_before(Term{total, heads != 0}, Term{math.nothing, false},
 					     tile_status, op, space);
 		Running<decltype(op)> running = {op, fold_is_shifted(&fold), restart,
 						 before.begins_anew() ? restart : start,
 						 before.sum};
-#pragma unroll
-		for (unsigned k = 0; k < Tile::RUN_CHUNKS; k++) {
-			Chunk<Item> chunk = tile.own_chunk(k, reverse).mirrored_if(reverse);
-			unsigned chunk_heads = heads >> k * CHUNK_ITEMS;
-#pragma unroll
-			for (unsigned i = 0; i < CHUNK_ITEMS; i++)
-				chunk.items[i] = running.next(chunk.items[i], chunk_heads >> i & 1);
-			tile.own_chunk(k, reverse) = chunk.mirrored_if(reverse);
-		}
+		tile.template run_visit<true>(reverse, heads, [&](Item &item, bool is_head) {
+			item = running.next(item, is_head);
+		});
 	});
 	__syncwarp();
 
