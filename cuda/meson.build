@@ -89,14 +89,16 @@ cufft_dep = cc.find_library('cufft', dirs: toolkit_libdirs)
 
 cuda_objects = []
 # The slowest to compile come first.
-foreach source : ['sort/floats', 'sort/integers', 'sort/order', 'runtime/batch', 'scan/rows',
-                  'fft/sweeps', 'sort/stable', 'sort/partition', 'sort/merge', 'scan/columns',
-                  'fft/convert', 'fft/convolve', 'fft/fft', 'fft/frames', 'fft/line_fft',
-                  'fft/short_spectrum', 'move/box_plan', 'move/boxes', 'move/gather',
-                  'move/gather_parts', 'move/interval', 'move/nonzero',
-                  'move/search', 'move/strided', 'move/take', 'move/transfer', 'runtime/backend',
-                  'runtime/check', 'runtime/items', 'runtime/memory', 'scan/scan',
-                  'scan/tile_status', 'sort/choice', 'sort/ranks', 'sort/ties']
+foreach source : [
+  'sort/floats', 'sort/integers', 'sort/order', 'runtime/batch', 'scan/rows', 'fft/sweeps',
+  'sort/stable', 'sort/partition', 'sort/merge', 'scan/columns',
+  'fft/convert', 'fft/convolve', 'fft/fft', 'fft/frames', 'fft/line_fft', 'fft/short_spectrum',
+  'move/box_plan', 'move/boxes', 'move/gather', 'move/gather_parts', 'move/interval',
+  'move/nonzero', 'move/search', 'move/strided', 'move/take', 'move/transfer',
+  'runtime/backend', 'runtime/check', 'runtime/items', 'runtime/memory',
+  'scan/keys', 'scan/scan', 'scan/tile_status', 'scan/walks',
+  'sort/choice', 'sort/ranks', 'sort/ties',
+]
   name = source.underscorify()
   cuda_objects += custom_target(name + '.o', input: source + '.cu', output: name + '.o',
                                 depfile: name + '.d', command: nvcc_command)

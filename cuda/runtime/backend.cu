@@ -247,6 +247,8 @@ cudaStream_t sliver_stream_for(const lane &lane, const step &step, cudaStream_t 
 /* Some of these steps have a kernel of their own, which beats the general one. */
 cudaError_t item_step_launch(const step &step, Watch *watch, cudaStream_t stream)
 {
+	if (step.kind == STEP_HEADS)
+		return heads_launch(step, watch, stream);
 	if (step.kind == STEP_INTERVAL)
 		return interval_launch(step, watch, stream);
 	if (step.kind == STEP_TRANSPOSE)

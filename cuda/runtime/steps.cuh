@@ -26,6 +26,8 @@ cudaError_t scan_launch(const step &step, const Watch *watch, LaneTileStatus *la
 cudaError_t row_scan_launch(const step &step, const Watch *watch, LaneTileStatus *lane_tile_status,
 			    size_t *scratch_bytes, cudaStream_t stream);
 cudaError_t column_scan_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
+cudaError_t column_walk_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
+cudaError_t heads_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t sort_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
 			cudaStream_t stream);
 cudaError_t sort_by_partition(const step &step, const Watch *watch, size_t *scratch_bytes,
@@ -66,6 +68,7 @@ bool kernels_reach_host();
 /* Whether to use a kernel of ours that could run, given whether it won such a case on Hopper. */
 bool own_kernel_pays(bool where_measured);
 bool segment_scan_pays(const step &step);
+bool column_walk_pays(const fold_step &fold);
 bool partition_sort_takes_keys(const sort_step &sort);
 bool partition_sort_pays(const sort_step &sort);
 bool stable_sort_pays(const sort_step &sort);

@@ -44,10 +44,13 @@ cudaError_t scan_launch(const step &step, const Watch *watch, LaneTileStatus *la
 		return step.scratch ? block_step_launch(step, stream) : cudaSuccess;
 	}
 	struct step general = step.kind == STEP_SCAN ? fold_of_sum(step) : step;
-	cudaError_t status =
-		general.fold.lines.inner == 1
-			? row_scan_launch(general, watch, lane_tile_status, scratch_bytes, stream)
-			: column_scan_launch(general, scratch_bytes, stream);
+	cudaError_t status;
+	if (general.fold.lines.inner == 1)
+		status = row_scan_launch(general, watch, lane_tile_status, scratch_bytes, stream);
+	else if (column_walk_pays(general.fold))
+		status = column_walk_launch(general, scratch_bytes, stream);
+	else
+		status = column_scan_launch(general, scratch_bytes, stream);
 	*scratch_bytes = max_u64(*scratch_bytes, LEAST_SCRATCH_BYTES);
 	return status;
 }

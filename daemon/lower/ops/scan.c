@@ -186,6 +186,8 @@ static void large_scans_warm(struct warmer *warmer, enum dtype dtype, enum scan_
 		     many, [ROLE_SEGMENTS] = one_segment(warmer, MANY_ITEMS), [ROLE_OUT] = out});
 	WARM(warmer, .op = OP_SCAN, .options = {.op = op, .axis = {1, {0}}},
 	     .operands = {square, [ROLE_OUT] = out});
+	WARM(warmer, .op = OP_SCAN, .options = {.op = op, .axis = {1, {0}}},
+	     .operands = {zero_rows(dtype, 2, MANY_ITEMS / 2), [ROLE_OUT] = out});
 }
 
 static void warm_scan(struct warmer *warmer)
@@ -199,6 +201,13 @@ static void warm_scan(struct warmer *warmer)
 	}
 	struct operand few = zero_rows(DTYPE_FLOAT32, 2, FEW_ITEMS);
 	WARM(warmer, .op = OP_SCAN, .operands = {few, [ROLE_BY] = few});
+	/* Keys of each size have a kernel, and bools take the general one. */
+	static const enum dtype keys[] = {DTYPE_BOOL, DTYPE_UINT8, DTYPE_UINT16, DTYPE_UINT32,
+					  DTYPE_UINT64};
+	for (size_t i = 0; i < COUNT_OF(keys); i++) {
+		struct operand many = zero_items(keys[i], MANY_ITEMS);
+		WARM(warmer, .op = OP_SCAN, .operands = {many, [ROLE_BY] = many});
+	}
 }
 
 DEFINE_FAMILY(scan, .runs_in_place = scan_runs_in_place, .can_reach_host = scan_is_plain_sum,

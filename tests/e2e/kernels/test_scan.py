@@ -20,6 +20,7 @@ from wire import decode, inline
 
 TILE_BYTES, GROUP_TILES, BATCH_ITEMS = 32768, 32, 4096
 LANE_TILES, LANE_STAMPS = 1024, 255
+LEVEL_ROWS = 64
 INEXACT = ["float32", "float64", "complex64", "complex128"]
 SHIFTS = ["exclusive", "include_initial"]
 SUMS = [
@@ -180,7 +181,7 @@ def test_items_are_cast_as_they_are_read(own_kernels, shape, axis):
 @pytest.mark.memcheck
 @pytest.mark.parametrize(
     "shape",
-    [(1, 3, 5001), (900, 5, 3), (70, 2, 131), (3, 1000, 200), (1, 300_001, 2), (2, 9000, 70)],
+    [(1, 7, 2001), (900, 5, 3), (70, 2, 131), (3, 1000, 200), (1, 300_001, 2), (2, 9000, 70)],
     ids=["stacked-strips", "stacked-planes", "both-short", "waiting", "totals", "wide-totals"],
 )
 def test_columns_in_each_kind_of_tile(own_kernels, shape):
@@ -195,6 +196,57 @@ def test_columns_in_each_kind_of_tile(own_kernels, shape):
             options = {"axis": 1, "out_dtype": dtype, **shift}
             results = own_kernels.run("scan", values, op=op, place="array", **options)
             assert_equal(results, scan(values, op, **options))
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize(
+    ("dtype", "op", "out_dtype"),
+    [
+        ("int8", "min", "int8"),
+        ("uint16", "xor", "uint16"),
+        ("int32", "sum", "int32"),
+        ("int16", "sum", "int64"),
+        ("float32", "sum", "float32"),
+        ("float32", "prod", "float32"),
+        ("float64", "max", "float64"),
+        ("complex64", "sum", "complex64"),
+        ("complex64", "prod", "complex64"),
+    ],
+)
+def test_columns_so_many_that_threads_walk_down_them(own_kernels, dtype, op, out_dtype):
+    for shape in [(1, 2, 5001), (50, 11, 264)]:
+        values = exact_values(9, op, dtype, shape)
+        initial = values.ravel()[:1].reshape(())
+        for shift in (
+            {},
+            {"exclusive": True, "initial": initial},
+            {"reverse": True, "include_initial": True},
+        ):
+            options = {"axis": 1, "out_dtype": out_dtype, **shift}
+            results = own_kernels.run("scan", values, op=op, place="array", **options)
+            assert_equal(results, scan(values, op, **options))
+
+
+@pytest.mark.memcheck
+@pytest.mark.gpu_sized
+@pytest.mark.parametrize(("dtype", "op"), [("int8", "xor"), ("float32", "sum")])
+def test_a_walk_down_columns_goes_on_from_level_to_level(own_kernels, dtype, op):
+    values = random_array(10, "int8", (2 * LEVEL_ROWS + 1, (1 << 17) + 8)).astype(dtype)
+    options = {"axis": 0, "out_dtype": dtype, "reverse": dtype == "int8"}
+    results = own_kernels.run("scan", values, op=op, place="array", **options)
+    assert_equal(results, scan(values, op, **options))
+
+
+@pytest.mark.memcheck
+@pytest.mark.parametrize("dtype", ["float32", "float64", "bool", "int8", "uint16", "int32"])
+def test_keys_are_equal_if_they_tie_in_a_sort(own_kernels, dtype):
+    choices = [0.0, -0.0, np.nan, -np.nan, np.inf, 1] if "float" in dtype else [0, 1, -1]
+    keys = np.random.default_rng(11).choice(choices, 8193).astype(dtype)
+    values = random_array(11, "int32", keys.size)
+    for reverse in (False, True):
+        options = {"by": keys, "reverse": reverse}
+        results = own_kernels.run("scan", values, place="array", **options)
+        assert_same(results, scan(values, **options))
 
 
 @pytest.mark.gpu_sized
@@ -234,6 +286,6 @@ def test_a_few_tiles_of_each_kernel(own_kernels):
     assert_scan(own_kernels.run("scan", values), values)
     assert_same(own_kernels.run("scan", values, op="max"), np.maximum.accumulate(values))
     check_segments(own_kernels, "int32", "int32", offsets_of(range(190)))
-    for rows in (4, 340, 8500):
+    for rows in (8, 340, 8500):
         plane = values.reshape(rows, -1)
         assert_same(own_kernels.run("scan", plane, axis=0), np.cumsum(plane, axis=0))
