@@ -43,10 +43,6 @@ struct BitsReader {
 	static constexpr unsigned AT_ONCE = sizeof(Item) < 4 ? 16 : 8, FEW_AT_ONCE = AT_ONCE / 2;
 	const Item *in;
 
-	__device__ Item operator[](int64_t position) const
-	{
-		return in[position];
-	}
 	__device__ void read(int64_t position, Item *to) const
 	{
 		if constexpr (sizeof(Item) < 4)
@@ -63,17 +59,13 @@ struct WideningReader {
 	const Narrow *in;
 	dtype in_dtype;
 
-	__device__ uint64_t operator[](int64_t position) const
+	__device__ void read(int64_t position, uint64_t *to) const
 	{
 		uint32_t bits = in[position];
 		uint64_t sign = dtype_is_signed(in_dtype) ? 1U << (8 * sizeof(Narrow) - 1) : 0;
 		if constexpr (sizeof(Narrow) == 1)
 			bits = min(bits, in_dtype == DTYPE_BOOL ? 1U : UINT8_MAX);
-		return (bits ^ sign) - sign;
-	}
-	__device__ void read(int64_t position, uint64_t *to) const
-	{
-		*to = (*this)[position];
+		*to = (bits ^ sign) - sign;
 	}
 };
 
@@ -89,39 +81,23 @@ struct CastingReader {
 	}
 };
 
-/* Whether a reader other than the CastingReader serves. Those can also read into registers. */
-template <typename Item>
-__host__ __device__ bool has_quick_reader(const fold_step &fold)
-{
-	return keeps_bits(fold) ||
-	       (std::is_same_v<Item, uint64_t> &&
-		(fold.in_dtype == DTYPE_BOOL || dtype_is_integer(fold.in_dtype)));
-}
-
 template <typename Item, typename Use>
-__device__ void with_quick_reader(const fold_step &fold, const void *in, Use use)
+__device__ void with_reader(const fold_step &fold, const void *in, Use use)
 {
+	dtype from = fold.in_dtype;
+	if (keeps_bits(fold))
+		return use(BitsReader<Item>{static_cast<const Item *>(in)});
 	if constexpr (std::is_same_v<Item, uint64_t>) {
-		dtype from = fold.in_dtype;
 		if (dtype_bytes(from) == 1)
 			return use(WideningReader<uint8_t>{static_cast<const uint8_t *>(in), from});
 		if (dtype_bytes(from) == 2)
 			return use(
 				WideningReader<uint16_t>{static_cast<const uint16_t *>(in), from});
-		if (dtype_bytes(from) == 4)
+		if (dtype_is_integer(from))
 			return use(
 				WideningReader<uint32_t>{static_cast<const uint32_t *>(in), from});
 	}
-	use(BitsReader<Item>{static_cast<const Item *>(in)});
-}
-
-template <typename Item, typename Use>
-__device__ void with_reader(const fold_step &fold, const void *in, Use use)
-{
-	if (has_quick_reader<Item>(fold))
-		with_quick_reader<Item>(fold, in, use);
-	else
-		use(CastingReader<Item>{in, fold.in_dtype, fold.out_dtype});
+	use(CastingReader<Item>{in, from, fold.out_dtype});
 }
 
 /* Goes through lines that are laid end to end, some places at a time, with no division on the way.

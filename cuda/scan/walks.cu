@@ -20,6 +20,15 @@ constexpr unsigned THREAD_LINES = sizeof(Item) <= 4 ? MOST_THREAD_LINES : 1;
 template <typename Item>
 constexpr unsigned ROWS_AT_ONCE = sizeof(Item) <= 2 ? 8 : 4;
 
+/* The blocks that share a multiprocessor; the compiler must leave registers for them. */
+template <typename Item>
+constexpr unsigned WALK_BLOCKS =
+#if __CUDA_ARCH__ == 900
+	sizeof(Item) <= 2 ? 4 : 6;
+#else
+	1;
+#endif
+
 /* One for each line, stamped with the level that may read it. */
 template <typename Sum>
 using LineSlot = Slot<PartialSum<Sum, false>>;
@@ -71,23 +80,21 @@ struct Walk {
 /* Scans ROWS rows of each line, or those that are left. With include_initial, each line is scanned
  * as an exclusive one with a gap at its end. */
 template <unsigned ROWS, unsigned LINES, typename Op, typename Item>
-__device__ __forceinline__ void rows_walk(const fold_step &fold, const void *in, Item *out,
+__device__ __forceinline__ void rows_walk(const fold_step &fold, const Item *in, Item *out,
 					  unsigned row, Item padding, Walk<Op> *walks)
 {
 	/* Positions are unsigned, so a reverse scan's fall by wrapping round. */
 	unsigned stride = fold.reverse ? -fold.lines.inner : fold.lines.inner;
 	unsigned first = fold_carry_holds_first_item(&fold), length = fold.lines.length;
 	Item items[ROWS][LINES];
-	with_quick_reader<Item>(fold, in, [&](auto reader) {
 #pragma unroll
-		for (unsigned k = 0; k < ROWS; k++)
+	for (unsigned k = 0; k < ROWS; k++)
 #pragma unroll
-			for (unsigned i = 0; i < LINES; i++) {
-				items[k][i] = padding;
-				if (walks[i].is_there && row + k - first < length - first)
-					items[k][i] = reader[walks[i].from + (row + k) * stride];
-			}
-	});
+		for (unsigned i = 0; i < LINES; i++) {
+			items[k][i] = padding;
+			if (walks[i].is_there && row + k - first < length - first)
+				items[k][i] = in[walks[i].from + (row + k) * stride];
+		}
 #pragma unroll
 	for (unsigned k = 0; k < ROWS; k++) {
 		if (row + k >= length + fold.include_initial)
@@ -103,9 +110,10 @@ __device__ __forceinline__ void rows_walk(const fold_step &fold, const void *in,
 
 /* May run in place, if the items keep their size and include_initial does not move them. */
 template <typename Math>
-__global__ __launch_bounds__(BLOCK_THREADS) void walk_columns(
-	const __grid_constant__ fold_step fold, const void *in, typename Math::Item *out,
-	const __grid_constant__ Math math, LineSlot<typename Math::Sum> *slots)
+__global__ __launch_bounds__(BLOCK_THREADS, WALK_BLOCKS<typename Math::Item>) void walk_columns(
+	const __grid_constant__ fold_step fold, const typename Math::Item *in,
+	typename Math::Item *out, const __grid_constant__ Math math,
+	LineSlot<typename Math::Sum> *slots)
 {
 	using Item = typename Math::Item;
 	constexpr unsigned LINES = THREAD_LINES<Item>, ROWS = ROWS_AT_ONCE<Item>;
@@ -134,15 +142,23 @@ __global__ __launch_bounds__(BLOCK_THREADS) void walk_columns(
 
 } // namespace
 
+/* For 2^25 items in lines of 64, tiles take 102 us for bytes and walks 46; for float32 100 and 81;
+ * for products of complex64 185 and 147. Other wide items gain little or lose (H100). */
 bool column_walk_pays(const fold_step &fold)
 {
 	unsigned bytes = dtype_bytes(fold.out_dtype);
-	bool is_wide_integer = bytes == 8 && dtype_is_integer(fold.out_dtype);
-	if (bytes > 8 || fold_count(&fold) > INT32_MAX ||
-	    !(is_wide_integer ? has_quick_reader<uint64_t>(fold) : keeps_bits(fold)))
+	bool multiplies_complex = fold.out_dtype == DTYPE_COMPLEX64 && fold.op == SCAN_PROD;
+	if ((bytes > 4 && !multiplies_complex) || !keeps_bits(fold) ||
+	    fold_count(&fold) > INT32_MAX)
 		return false;
-	return fold.lines.inner >= 8 && fold.lines.outer * fold.lines.inner >=
-						min_u64(1024 * fold_out_length(&fold), 1 << 17);
+
+	/* Narrow rows are written in parts of sectors. With 4-byte items, where tiles are at their
+	 * best, that makes rows of 35 take 124 us rather than 104, but 67 take 116 for 129. */
+	uint64_t inner = fold.lines.inner, length = fold_out_length(&fold);
+	uint64_t least_inner = bytes == 4 && inner * bytes % SECTOR_BYTES ? 64 : 16;
+	/* Levels lose if the GPU holds two at once, as it does of 2^17 lines. */
+	uint64_t least_lines = length > LEVEL_ROWS ? 1 << 18 : 1024 * length;
+	return inner >= least_inner && fold.lines.outer * inner >= least_lines;
 }
 
 cudaError_t column_walk_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream)
@@ -163,9 +179,10 @@ cudaError_t column_walk_launch(const step &step, size_t *scratch_bytes, cudaStre
 		if (status != cudaSuccess)
 			return status;
 		dim3 blocks(divide_up(lines, THREAD_LINES<Item> * BLOCK_THREADS), levels);
-		if constexpr (sizeof(Item) <= 8)
+		if constexpr (sizeof(Item) <= 4 || decltype(math)::ONLY_MULTIPLIES)
 			walk_columns<<<blocks, BLOCK_THREADS, 0, stream>>>(
-				fold, step.in, static_cast<Item *>(step.out), math, slots);
+				fold, static_cast<const Item *>(step.in),
+				static_cast<Item *>(step.out), math, slots);
 		return cudaGetLastError();
 	});
 }

@@ -200,20 +200,17 @@ def test_columns_in_each_kind_of_tile(own_kernels, shape):
 
 @pytest.mark.memcheck
 @pytest.mark.parametrize(
-    ("dtype", "op", "out_dtype"),
+    ("dtype", "op"),
     [
-        ("int8", "min", "int8"),
-        ("uint16", "xor", "uint16"),
-        ("int32", "sum", "int32"),
-        ("int16", "sum", "int64"),
-        ("float32", "sum", "float32"),
-        ("float32", "prod", "float32"),
-        ("float64", "max", "float64"),
-        ("complex64", "sum", "complex64"),
-        ("complex64", "prod", "complex64"),
+        ("int8", "min"),
+        ("uint16", "xor"),
+        ("int32", "sum"),
+        ("float32", "sum"),
+        ("float32", "prod"),
+        ("complex64", "prod"),
     ],
 )
-def test_columns_so_many_that_threads_walk_down_them(own_kernels, dtype, op, out_dtype):
+def test_columns_so_many_that_threads_walk_down_them(own_kernels, dtype, op):
     for shape in [(1, 2, 5001), (50, 11, 264)]:
         values = exact_values(9, op, dtype, shape)
         initial = values.ravel()[:1].reshape(())
@@ -222,7 +219,7 @@ def test_columns_so_many_that_threads_walk_down_them(own_kernels, dtype, op, out
             {"exclusive": True, "initial": initial},
             {"reverse": True, "include_initial": True},
         ):
-            options = {"axis": 1, "out_dtype": out_dtype, **shift}
+            options = {"axis": 1, "out_dtype": dtype, **shift}
             results = own_kernels.run("scan", values, op=op, place="array", **options)
             assert_equal(results, scan(values, op, **options))
 
@@ -231,7 +228,7 @@ def test_columns_so_many_that_threads_walk_down_them(own_kernels, dtype, op, out
 @pytest.mark.gpu_sized
 @pytest.mark.parametrize(("dtype", "op"), [("int8", "xor"), ("float32", "sum")])
 def test_a_walk_down_columns_goes_on_from_level_to_level(own_kernels, dtype, op):
-    values = random_array(10, "int8", (2 * LEVEL_ROWS + 1, (1 << 17) + 8)).astype(dtype)
+    values = random_array(10, "int8", (LEVEL_ROWS + 3, (1 << 18) + 8)).astype(dtype)
     options = {"axis": 0, "out_dtype": dtype, "reverse": dtype == "int8"}
     results = own_kernels.run("scan", values, op=op, place="array", **options)
     assert_equal(results, scan(values, op, **options))
