@@ -174,7 +174,8 @@ struct fold_step {
 	bool reverse, exclusive, include_initial;
 	struct lines lines;
 	struct column initial;
-	const uint8_t *heads;   /* NULL, or for one line: not 0 where a segment begins */
+	/* NULL, or for one line: 1 where a segment begins and else 0, aligned to 8 bytes. */
+	const uint8_t *heads;
 	struct column segments; /* of a STEP_SEGMENT_SCAN's one line; they have been checked */
 	/* NULL, or if lines.outer is 1: each line's first result, which an earlier step found. */
 	const void *carry;
@@ -359,7 +360,8 @@ struct line_fft_step {
 	struct lines lines; /* the input's */
 	uint64_t length;    /* of the transform; 2 or more */
 	bool inverse;
-	bool may_use_buffers; /* which are scratch of several times the operands' size */
+	bool may_use_buffers; /* which are scratch of up to three times the operands' size */
+	bool out_is_aligned;  /* as complex numbers are, even if it holds reals */
 	/* What plans would take instead: whether also passes that move, convert or scale the lines,
 	 * and how many runs. */
 	bool spares_passes;

@@ -26,12 +26,16 @@ cudaError_t scan_launch(const step &step, const Watch *watch, LaneTileStatus *la
 cudaError_t row_scan_launch(const step &step, const Watch *watch, LaneTileStatus *lane_tile_status,
 			    size_t *scratch_bytes, cudaStream_t stream);
 cudaError_t column_scan_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
+cudaError_t column_walk_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
+cudaError_t heads_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t sort_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
 			cudaStream_t stream);
 cudaError_t sort_by_partition(const step &step, const Watch *watch, size_t *scratch_bytes,
 			      cudaStream_t stream);
 cudaError_t sort_stably(const step &step, const Watch *watch, size_t *scratch_bytes,
 			cudaStream_t stream);
+cudaError_t sort_as_keys_suit(const step &step, const Watch *watch, size_t *scratch_bytes,
+			      cudaStream_t stream);
 cudaError_t sort_by_ranks(const step &step, cudaStream_t stream);
 /* A kernel on `sliver_stream` copies a few bytes at either end. NULL leaves them with the rest. */
 cudaError_t transfer_launch(const step &step, cudaStream_t stream, cudaStream_t sliver_stream);
@@ -64,9 +68,11 @@ bool kernels_reach_host();
 /* Whether to use a kernel of ours that could run, given whether it won such a case on Hopper. */
 bool own_kernel_pays(bool where_measured);
 bool segment_scan_pays(const step &step);
+bool column_walk_pays(const fold_step &fold);
 bool partition_sort_takes_keys(const sort_step &sort);
 bool partition_sort_pays(const sort_step &sort);
 bool stable_sort_pays(const sort_step &sort);
+bool sort_choice_pays(const sort_step &sort);
 bool pair_sort_pays(const sort_step &sort);
 bool rank_sort_pays(const sort_step &sort);
 bool line_fft_pays(const line_fft_step &fft);

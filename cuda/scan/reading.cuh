@@ -29,7 +29,7 @@ __device__ typename Math::Sum start_at_heads(const fold_step &fold, const Math &
 							  fold.out_dtype));
 }
 
-__device__ inline bool keeps_bits(const fold_step &fold)
+__host__ __device__ inline bool keeps_bits(const fold_step &fold)
 {
 	return fold.in_dtype == fold.out_dtype ||
 	       (dtype_is_integer(fold.in_dtype) && dtype_is_integer(fold.out_dtype) &&
