@@ -1,48 +1,7 @@
 /* The arithmetic of any scan. A backend supplies only the order in which it is associated. */
 #pragma once
 
-#include "daemon/items/values.h"
-
-/* Integers are held sign-extended and floats as doubles, so three kinds serve every dtype. */
-enum value_kind {
-	VALUE_INTEGER,
-	VALUE_REAL,
-	VALUE_COMPLEX
-};
-
-struct value {
-	uint64_t integer;
-	struct number number;
-};
-
-ITEM_RULE enum value_kind value_kind_of(enum dtype dtype)
-{
-	return dtype_is_complex(dtype) ? VALUE_COMPLEX
-	       : dtype_is_float(dtype) ? VALUE_REAL
-				       : VALUE_INTEGER;
-}
-
-/* Drops the fraction. C leaves the rest undefined; here NaN gives 0 and the ends saturate. */
-ITEM_RULE uint64_t integer_of_real(double real, bool is_signed)
-{
-	if (isnan(real))
-		return 0;
-	if (real < 0)
-		return real <= -0x1p63 ? (uint64_t)1 << 63 : (uint64_t)(int64_t)real;
-	if (is_signed && real >= 0x1p63)
-		return INT64_MAX;
-	return real >= 0x1p64 ? UINT64_MAX : (uint64_t)real;
-}
-
-ITEM_RULE uint64_t integer_cast(uint64_t integer, enum dtype dtype)
-{
-	if (dtype == DTYPE_BOOL)
-		return integer != 0;
-	unsigned unused_bits = (64 - 8 * dtype_bytes(dtype)) % 64;
-	integer <<= unused_bits;
-	return dtype_is_signed(dtype) ? (uint64_t)((int64_t)integer >> unused_bits)
-				      : integer >> unused_bits;
-}
+#include "daemon/items/functions_casts.h"
 
 /* An item, cast to `to` as NumPy's astype would. */
 ITEM_RULE struct value value_load(const void *items, enum dtype dtype, uint64_t i, enum dtype to,
