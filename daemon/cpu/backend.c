@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/cpu/cpu.h"
+#include "daemon/cpu/evaluator.h"
 #include "daemon/cpu/heap.h"
 #include "proto/base/bytes.h"
 
@@ -250,6 +251,8 @@ static uint64_t elapsed_ns(struct lane *lane, unsigned from_mark, unsigned to_ma
 static uint64_t scratch_bytes(const struct step *step, bool in_batch)
 {
 	(void)in_batch;
+	if (step->kind == STEP_MAP)
+		return evaluator_scratch_bytes(step->evaluation);
 	return step->kind == STEP_SORT ? cpu_sort_scratch_bytes(&step->sort) : 0;
 }
 

@@ -16,3 +16,7 @@ static inline uint64_t evaluator_scratch_bytes(const struct evaluation *evaluati
  * own dtype. */
 void evaluator_run(const struct evaluation *evaluation, void *scratch, uint64_t first,
 		   unsigned count, const void *ret_results[MAX_RESULTS]);
+
+/* Writes a run's results to the evaluation's targets. */
+void evaluator_deliver(const struct evaluation *evaluation, uint64_t first, unsigned count,
+		       const void *const results[MAX_RESULTS]);
