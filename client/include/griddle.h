@@ -303,7 +303,8 @@ enum griddle_op {
 #define GRIDDLE_COORDINATES 0x800u
 #define GRIDDLE_SKIP_NAN 0x1000u /* reduce, quantile, group: leave out the values that are NaN */
 #define GRIDDLE_CLEAR 0x2000u    /* scatter: begin from the identity, and not from what out holds */
-#define GRIDDLE_PER_LINE 0x4000u /* gather: each line has its own indices, as in take_along_axis   \
+#define GRIDDLE_PER_LINE                                                                           \
+	0x4000u                  /* gather: each line has its own indices, as in take_along_axis   \
 				  */
 #define GRIDDLE_SMALLEST 0x8000u /* top: the smallest items */
 #define GRIDDLE_KTH 0x10000u     /* top: only the last of the k */
@@ -476,6 +477,11 @@ struct griddle_result {
  * counted one has the greatest length that it could. */
 int griddle_describe(const struct griddle_job *job, struct griddle_layout *ret_layout,
 		     struct griddle_error *error);
+
+/* The same for any output. `output` is the address of one of the job's fields, such as
+ * &job->counts_out, or of a member of job->more_out. Of that operand only the dtype is read. */
+int griddle_describe_output(const struct griddle_job *job, const struct griddle_operand *output,
+			    struct griddle_layout *ret_layout, struct griddle_error *error);
 
 /* Runs a job and blocks until it ends, through signals. Returns the job's status. `result` may be
  * NULL; if not, it is filled in on failure too. */

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "command.h"
-#include "util/nearest.h"
+#include "proto/base/nearest.h"
 #include "util/report.h"
 
 /* A synonym is what another program or library calls one of our commands or options. It is never

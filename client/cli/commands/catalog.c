@@ -5,10 +5,10 @@
 #include <pwd.h>
 
 #include "commands.h"
+#include "proto/base/printable.h"
 #include "run/launch.h"
 #include "run/name.h"
 #include "util/display.h"
-#include "util/printable.h"
 #include "util/report.h"
 
 /* Most names line up in this; a longer one only pushes its own line along. */

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "proto/base/printable.h"
 #include "status.h"
-#include "util/printable.h"
 
 static const char *const summaries[] = {"latency", "queueing"};
 

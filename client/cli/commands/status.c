@@ -5,8 +5,8 @@
 #include <limits.h>
 #include <stdarg.h>
 
+#include "proto/base/printable.h"
 #include "util/display.h"
-#include "util/printable.h"
 
 #define SUMMARY_LABEL_COLUMN 12
 #define KEY_BYTES 64

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "util/printable.h"
+#include "proto/base/printable.h"
 #include "util/report.h"
 
 #define PAPER 0xffffff

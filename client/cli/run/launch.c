@@ -11,9 +11,9 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "proto/base/printable.h"
 #include "proto/wire/gpu_choice.h"
 #include "proto/wire/paths.h"
-#include "util/printable.h"
 #include "util/report.h"
 
 #define DAEMON_NAME "griddled"

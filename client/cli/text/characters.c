@@ -4,7 +4,7 @@
 #include <locale.h>
 #include <wctype.h>
 
-#include "util/printable.h"
+#include "proto/base/printable.h"
 
 #define WINDOWS_EURO 0x80
 #define EURO 0x20ac

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "census.h"
+#include "proto/base/printable.h"
 #include "rows.h"
-#include "util/printable.h"
 
 #define LONGEST_ADVISED_BYTES 128
 

@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "proto/base/nearest.h"
 #include "util/charconv.h"
-#include "util/nearest.h"
 
 #define MOST_SUGGESTED_NAMES 256
 

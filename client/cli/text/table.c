@@ -8,7 +8,7 @@
 #include "dialect.h"
 #include "encoding.h"
 #include "footer.h"
-#include "util/printable.h"
+#include "proto/base/printable.h"
 
 #define BINARY_CHECK_BYTES (4 * KIB)
 #define BLOCK_BYTES SMALL_IF_FUZZING(MIB, 32)

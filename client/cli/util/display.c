@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "printable.h"
 #include "proto/base/base.h"
+#include "proto/base/printable.h"
 
 struct unit {
 	uint64_t size;

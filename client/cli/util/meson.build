@@ -4,8 +4,6 @@ cli_sources += files(
   'interrupt.c',
   'io_pool.c',
   'library.c',
-  'nearest.c',
-  'printable.c',
   'report.c',
   'spool.c',
 )

@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "printable.h"
+#include "proto/base/printable.h"
 
 static void (*clear_line)(void);
 static bool daemon_was_lost;

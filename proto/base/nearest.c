@@ -1,5 +1,5 @@
 /* Ranks names by how likely a word is to be a slip for each. */
-#include "nearest.h"
+#include "proto/base/nearest.h"
 
 #include <ctype.h>
 #include <stdbool.h>

@@ -1,5 +1,5 @@
 /* Decodes UTF-8, and escapes what a terminal or a parser would not take for text. */
-#include "printable.h"
+#include "proto/base/printable.h"
 
 #include <string.h>
 
