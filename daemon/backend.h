@@ -221,6 +221,26 @@ struct map_step {
 	uint64_t first, count;
 };
 
+/* What a partial result holds. daemon/items/reduction.h has the arithmetic of each kind. */
+enum partial_kind {
+	PARTIAL_INTEGER_SUM, /* also counts items, for count, any and all */
+	PARTIAL_INTEGER_PRODUCT,
+	PARTIAL_SHORT_SUM, /* a double, for a result of lower precision */
+	PARTIAL_LONG_SUM,  /* a double, and what its roundings have lost */
+	PARTIAL_PRODUCT,
+	PARTIAL_EXTREME,
+	PARTIAL_MOMENTS
+};
+
+/* A reduction with its dtypes and options. reducer_for makes one. */
+struct reducer {
+	enum reduction reduction;
+	enum partial_kind kind;
+	enum dtype in_dtype, out_dtype;
+	bool skip_nan, is_complex;
+	double correction;
+};
+
 #define TALLY_ITEMS 1024
 
 /* One for each run of TALLY_ITEMS, and a last that is 0, so that their scan ends with the total. */
