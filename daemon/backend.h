@@ -31,6 +31,8 @@ enum step_trait {
 	STEP(FOLD, IN_BATCHES, 2) \
 	STEP(SORT, IN_BATCHES, 16) \
 	STEP(GATHER, HEEDS_FAULTS, 2) \
+	STEP(TOP, HEEDS_FAULTS, 8) \
+	STEP(QUANTILE, HEEDS_FAULTS, 8) \
 	STEP(TALLY, 0, 1) \
 	STEP(POSITIONS, 0, 1) \
 	STEP(MAP, HEEDS_FAULTS, 1) \
@@ -50,6 +52,9 @@ enum step_trait {
 	STEP(TRANSPOSE, IN_BATCHES | HEEDS_FAULTS, 1) \
 	STEP(TAKE, IN_BATCHES | HEEDS_FAULTS, 1) \
 	STEP(SEARCH, IN_BATCHES | HEEDS_FAULTS, 1) \
+	STEP(RANK_KEYS, IN_BATCHES | HEEDS_FAULTS, 1) \
+	STEP(TOP_PICK, IN_BATCHES | HEEDS_FAULTS, 1) \
+	STEP(QUANTILE_PICK, IN_BATCHES | HEEDS_FAULTS, 1) \
 	STEP(CHECK, IN_BATCHES | HEEDS_FAULTS, 1) \
 	STEP(HEADS, IN_BATCHES | HEEDS_FAULTS, 1) \
 	STEP(INTERVAL, IN_BATCHES | HEEDS_FAULTS, 1) \
@@ -199,6 +204,34 @@ struct sort_step {
 	void *keys_out;         /* NULL, or where that step writes the sorted keys */
 };
 
+/* The limits of STEP_TOP and STEP_QUANTILE, which select items without sorting them all. */
+#define MAX_SELECTION_COLUMNS INT32_MAX
+#define MAX_ORDERED_TOP 256
+#define MAX_SELECTED_QUANTILES 12
+
+/* STEP_TOP writes the `k` best items of each row, or with `kth` the last of those. Up to
+ * MAX_ORDERED_TOP come in order, and more in the order of their columns. STEP_RANK_KEYS writes each
+ * item's key, and STEP_TOP_PICK finds the results from the argsort of those keys. */
+struct top_step {
+	enum dtype dtype;
+	bool largest, kth;
+	uint64_t rows, columns, k;
+	int64_t *indices_out;   /* NULL, or where each result's column goes */
+	const int64_t *indices; /* NULL, or for each item what goes there instead */
+	const int64_t *order;   /* the argsort */
+};
+
+/* Writes a result for each q and row, in that order. The input of STEP_QUANTILE_PICK is the sorted
+ * keys of the items. The q have been checked. */
+struct quantile_step {
+	enum dtype dtype;
+	bool skip_nan;
+	bool has_scalar_q; /* then NumPy interpolates float32 in single precision */
+	uint64_t rows, columns;
+	const double *q;
+	uint64_t q_count;
+};
+
 #define NO_FAULT UINT64_MAX
 
 /* The first item that failed a check. */
@@ -260,12 +293,11 @@ struct nonzero_step {
 	uint32_t *found;        /* TALLY_ITEMS bits for each run that has items */
 };
 
-/* Gathers along the input's lines, and checks the indices as it uses them. Indices for each line
- * are the daemon's own, and known to be in range. */
+/* Gathers along the input's lines, and checks the indices as it uses them. */
 struct take_step {
 	struct lines lines;
 	struct column indices; /* `count` for each line */
-	bool indices_per_line; /* or else every line has the same */
+	bool indices_per_line; /* they lie as the results do; or else every line has the same */
 	enum gather_mode mode;
 	unsigned item_bytes;
 };
@@ -280,6 +312,8 @@ struct search_step {
 	struct column sorted, values;
 	bool right;
 	unsigned out_bytes;
+	/* If not 0, each run of this many values has its own row of `sorted.count` items. */
+	uint64_t row_values;
 };
 
 enum check_kind {
@@ -287,6 +321,7 @@ enum check_kind {
 	CHECK_SEGMENTS,      /* they rise from 0 to `bound` */
 	CHECK_OPEN_SEGMENTS, /* they rise from 0, to `bound` at most */
 	CHECK_STARTS,        /* each segment fits in `bound` items from its start */
+	CHECK_FRACTIONS,     /* each is a float64 from 0 to 1 */
 };
 
 /* Writes nothing, but may raise a fault. */
@@ -439,6 +474,8 @@ struct step {
 		struct convert_step convert;
 		struct scan_step scan;
 		struct sort_step sort;
+		struct top_step top;
+		struct quantile_step quantile;
 		struct gather_step gather;
 		struct nonzero_step nonzero;
 		struct map_step map;

@@ -324,7 +324,7 @@ cudaError_t search_as(const step &step, const Tree &tree, const Watch *watch, cu
 uint64_t search_scratch_bytes(const search_step &search)
 {
 	if (!Coding::of(search.sorted.dtype, search.values.dtype).key_bytes ||
-	    search.out_bytes != sizeof(int64_t) || search.sorted.count == 0 ||
+	    search.out_bytes != sizeof(int64_t) || search.sorted.count == 0 || search.row_values ||
 	    search.sorted.count > INT32_MAX || search.values.count >> 40 ||
 	    !own_kernel_pays(search.values.count >= LEAST_VALUES))
 		return 0;

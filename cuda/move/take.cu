@@ -158,7 +158,7 @@ __device__ __forceinline__ void words_take(const Taking &taking, Stretch stretch
 			uint32_t in_row = 0, pick;
 			uint32_t row = HAS_ROWS ? taking.row_words.divide(word, &in_row) : word;
 			uint32_t slab = taking.picks.divide(row, &pick);
-			numbers[k] = take.indices_per_line ? row : pick;
+			numbers[k] = take.indices_per_line ? word : pick;
 			sources[k] = (slab - first_slab) * slab_words + in_row;
 		}
 		uint64_t indices[WORDS_AT_ONCE];
@@ -370,7 +370,8 @@ cudaError_t take_launch(const step &step, Watch *watch, cudaStream_t stream)
 	const take_step &take = step.take;
 	uint64_t row_bytes = take.lines.inner * take.item_bytes;
 	uint64_t low_bits = row_bytes | (uintptr_t)step.in | (uintptr_t)step.out | CHUNK_BYTES;
-	unsigned word_bytes = low_bits & -low_bits;
+	/* With indices for each line, each item of a row has its own. */
+	unsigned word_bytes = take.indices_per_line ? take.item_bytes : low_bits & -low_bits;
 	uint64_t words = take.lines.outer * take.indices.count * (row_bytes / word_bytes);
 	if (words > INT32_MAX || !take.lines.length)
 		return items_launch(step, watch, stream);

@@ -306,6 +306,8 @@ cudaError_t step_launch(lane &lane, const step &step, cudaStream_t stream)
 		ITEM_STEPS(STEP_CASE)
 		return item_step_launch(step, lane.watch, stream);
 	case STEP_MAP:
+	case STEP_TOP:
+	case STEP_QUANTILE:
 	case STEP_FFT: /* cuFFT has errors of its own, so enqueue launches this */
 		break;
 	}

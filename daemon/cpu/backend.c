@@ -57,6 +57,12 @@ static void step_run(struct lane *lane, const struct step *step, struct index_fa
 	case STEP_SORT:
 		cpu_sort(step);
 		break;
+	case STEP_TOP:
+		cpu_top(step, &lane->is_dropped);
+		break;
+	case STEP_QUANTILE:
+		cpu_quantile(step, &lane->is_dropped);
+		break;
 	case STEP_GATHER:
 		cpu_gather(step, fault);
 		break;
@@ -251,6 +257,8 @@ static uint64_t elapsed_ns(struct lane *lane, unsigned from_mark, unsigned to_ma
 static uint64_t scratch_bytes(const struct step *step, bool in_batch)
 {
 	(void)in_batch;
+	if (step->kind == STEP_TOP || step->kind == STEP_QUANTILE)
+		return cpu_selection_scratch_bytes(step);
 	if (step->kind == STEP_MAP)
 		return evaluator_scratch_bytes(step->evaluation);
 	return step->kind == STEP_SORT ? cpu_sort_scratch_bytes(&step->sort) : 0;

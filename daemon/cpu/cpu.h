@@ -23,6 +23,11 @@ void cpu_scan(const struct step *step);
 uint64_t cpu_sort_scratch_bytes(const struct sort_step *sort);
 void cpu_sort(const struct step *step);
 
+/* For STEP_TOP and STEP_QUANTILE. */
+uint64_t cpu_selection_scratch_bytes(const struct step *step);
+void cpu_top(const struct step *step, const atomic_bool *is_dropped);
+void cpu_quantile(const struct step *step, const atomic_bool *is_dropped);
+
 int cpu_plan_new(const struct plan_key *key, struct backend_plan *ret_plan, struct error *err);
 void cpu_plan_free(const struct plan_key *key, void *handle);
 void cpu_fft(const struct step *step);

@@ -1,6 +1,7 @@
 /* The words for a fault that a check found on the device. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "daemon/engine/internal.h"
 
@@ -19,6 +20,18 @@ static void segments_explain(struct error *err, const struct check_note *check, 
 	error_set(err, ERROR_BAD_SEGMENTS,
 		  "segments has the offset %s at position %" PRIu64 ", but %s", value,
 		  fault->position, rule);
+}
+
+static void fraction_explain(struct error *err, const struct check_note *check,
+			     const struct index_fault *fault)
+{
+	double value;
+	memcpy(&value, &fault->index, sizeof value);
+	/* Fewer digits could round it into the range. */
+	int digits = value > 1 && value < 1 + 1e-14 ? 17 : 15;
+	error_set(err, ERROR_INVALID,
+		  "%s has %.*g at position %" PRIu64 ", but each must be from 0 to 1",
+		  role_name(check->role), digits, value, fault->position);
 }
 
 void fault_explain(struct work *work, const struct program *program,
@@ -46,6 +59,8 @@ void fault_explain(struct work *work, const struct program *program,
 			  "%s has %s at position %" PRIu64
 			  ", where that segment does not fit in %" PRIu64 " items",
 			  role_name(check->role), value, fault->position, check->bound);
+	else if (check->kind == CHECK_FRACTIONS)
+		fraction_explain(&work->error, check, fault);
 	else
 		segments_explain(&work->error, check, checked->count, fault, value);
 	work_blame_step(work, faulted->job);

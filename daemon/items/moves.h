@@ -20,10 +20,12 @@ ITEM_RULE bool take_item(const struct take_step *take, const void *in, void *out
 {
 	const struct lines *lines = &take->lines;
 	uint64_t row = i / lines->inner, outer = row / take->indices.count;
-	uint64_t k = take_source(take, take->indices_per_line ? row : row % take->indices.count);
+	uint64_t k = take_source(take, take->indices_per_line ? i : row % take->indices.count);
 	if (k < lines->length)
 		item_copy(out, i, in, (outer * lines->length + k) * lines->inner + i % lines->inner,
 			  take->item_bytes);
+	if (take->indices_per_line)
+		return k < lines->length;
 	return i >= take->indices.count || take_source(take, i) < lines->length;
 }
 
@@ -43,7 +45,8 @@ ITEM_RULE bool item_is_less(const struct column *a, uint64_t i, const struct col
 
 ITEM_RULE void search_item(const struct search_step *search, void *out, uint64_t i)
 {
-	uint64_t low = 0, high = search->sorted.count;
+	uint64_t first = search->row_values ? i / search->row_values * search->sorted.count : 0;
+	uint64_t low = first, high = first + search->sorted.count;
 	while (low < high) {
 		uint64_t middle = low + (high - low) / 2;
 		if (search->right ? !item_is_less(&search->values, i, &search->sorted, middle)
@@ -52,7 +55,7 @@ ITEM_RULE void search_item(const struct search_step *search, void *out, uint64_t
 		else
 			high = middle;
 	}
-	bits_store(out, search->out_bytes, i, low);
+	bits_store(out, search->out_bytes, i, low - first);
 }
 
 ITEM_RULE bool offset_is_bad(const struct check_step *check, uint64_t i, uint64_t offset,
@@ -81,6 +84,10 @@ ITEM_RULE bool item_is_bad(const struct check_step *check, uint64_t i)
 	uint64_t item = column_load(&check->checked, i);
 	if (check->kind == CHECK_INDICES)
 		return index_is_bad(check, item);
+	if (check->kind == CHECK_FRACTIONS) {
+		double fraction = ((const double *)check->checked.items)[i];
+		return !(fraction >= 0 && fraction <= 1);
+	}
 	if (check->kind == CHECK_STARTS) {
 		uint64_t length =
 			column_load(&check->segments, i + 1) - column_load(&check->segments, i);

@@ -198,6 +198,7 @@ ITEM_RULE struct key_rule key_rule_for(enum dtype dtype, bool descending)
 	rule.all_bits = rule.sign_bit | (rule.sign_bit - 1);
 	rule.infinity = dtype == DTYPE_FLOAT32   ? 0x7f800000
 			: dtype == DTYPE_FLOAT64 ? 0x7ff0000000000000
+			: dtype_is_half(dtype)   ? half_infinity(dtype)
 						 : 0;
 	rule.is_signed = dtype_is_signed(dtype);
 	rule.descending = descending;

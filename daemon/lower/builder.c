@@ -55,6 +55,8 @@ static bool touches_output(const struct builder *builder, const struct step *ste
 		const struct region *region = out->region;
 		if (region && (out->place == PLACE_BUFFER || out->place == PLACE_ARRAY) &&
 		    (lies_within(step->out, region->memory, region->bytes) ||
+		     ((step->kind == STEP_TOP || step->kind == STEP_TOP_PICK) &&
+		      lies_within(step->top.indices_out, region->memory, region->bytes)) ||
 		     (step->kind == STEP_PAIR_SORT &&
 		      lies_within(step->sort.keys_out, region->memory, region->bytes))))
 			return true;

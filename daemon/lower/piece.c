@@ -30,6 +30,7 @@ static void shared_inputs_place(struct builder *builder, const struct job *job, 
 	builder->program = is_first ? program : NULL;
 	inputs_place(builder, job, roles);
 	emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS, job_layout(&job->spec, ROLE_IN)->count);
+	emit_check(builder, ROLE_Q, CHECK_FRACTIONS, 0);
 	builder->program = program;
 }
 

@@ -190,10 +190,27 @@ static int shape_argsorted(const struct job_spec *spec, struct layout *result, s
 	return sort_operands_check(spec, err);
 }
 
+/* Checks that an operand has a line for each line of `in` along this axis. */
+static int lines_match_check(const struct job_spec *spec, enum role role, uint32_t axis,
+			     struct error *err)
+{
+	const struct layout *in = job_layout(spec, ROLE_IN), *layout = job_layout(spec, role);
+	bool matches = layout->ndim == in->ndim;
+	for (uint32_t other = 0; other < in->ndim && matches; other++)
+		matches = other == axis || layout->shape[other] == in->shape[other];
+	if (!matches)
+		return INVALID("%s is %s, but must have the shape of in, %s, except along axis %u",
+			       role_name(role), layout_describe(layout).text,
+			       layout_describe(in).text, axis);
+	return 0;
+}
+
 static int shape_searched(const struct job_spec *spec, struct layout *result, struct error *err)
 {
-	if (result->ndim != 1)
-		return needs_one_line(spec, "searchsorted", err);
+	if (result->ndim == 0)
+		return needs_an_axis(spec, err);
+	if (result->ndim > 1 && lines_match_check(spec, ROLE_VALUES, result->ndim - 1, err) < 0)
+		return -EINVAL;
 	enum dtype dtype = result->dtype;
 	layout_copy(result, job_layout(spec, ROLE_VALUES));
 	result->dtype = dtype;
@@ -205,14 +222,24 @@ static int shape_gathered(const struct job_spec *spec, struct layout *result, st
 {
 	const struct layout *in = job_layout(spec, ROLE_IN),
 			    *indices = job_layout(spec, ROLE_INDICES);
+	bool has_axis = spec->options.axis.count, per_line = spec->options.per_line;
+	uint32_t before = has_axis ? axis_position(spec->options.axis.items[0], in->ndim) : 0;
+	if (per_line && has_axis && lines_match_check(spec, ROLE_INDICES, before, err) < 0)
+		return -EINVAL;
+	if (per_line && !has_axis && indices->ndim != 1)
+		return INVALID("with per_line and no axis, indices must be one-dimensional, not %s",
+			       layout_describe(indices).text);
 	struct lines lines = job_lines(spec);
 	if (lines.length == 0 && indices->count && lines.outer && lines.inner)
 		return error_set(err, ERROR_INDEX_OUT_OF_RANGE,
 				 "the index at position 0 is out of range: the input is empty");
+	if (per_line) {
+		layout_copy(result, indices);
+		result->dtype = in->dtype;
+		return 0;
+	}
 
 	/* The indices' axes take the place of the gathered one. */
-	bool has_axis = spec->options.axis.count;
-	uint32_t before = has_axis ? axis_position(spec->options.axis.items[0], in->ndim) : 0;
 	uint32_t after = has_axis ? in->ndim - before - 1 : 0;
 	result->ndim = before + indices->ndim + after;
 	if (result->ndim > MAX_DIMS)

@@ -3,9 +3,20 @@
 
 #include "proto/job/geometry.h"
 
+/* Whether each line of `in` has its own indices or values to look up. */
+static bool seeks_by_line(const struct job_spec *spec)
+{
+	return job_layout(spec, ROLE_IN)->ndim > 1 &&
+	       (spec->op == OP_SEARCHSORTED ||
+		(spec->options.per_line && spec->options.axis.count));
+}
+
 static enum split_rule rule_of(const struct job_spec *spec)
 {
-	return operations[spec->op].split;
+	/* The results for several q would be in many runs of the output. */
+	if (job_has(spec, ROLE_Q) && job_layout(spec, ROLE_Q)->count != 1)
+		return SPLIT_NEVER;
+	return seeks_by_line(spec) ? SPLIT_ROWS : operations[spec->op].split;
 }
 
 static uint64_t bytes_of_roles(const struct job_spec *spec, role_set roles)
@@ -62,7 +73,7 @@ static uint64_t slab_count(const struct job_spec *spec)
 /* The operands of which each slab has its own share. */
 static role_set slab_roles(const struct job_spec *spec)
 {
-	role_set whole = HAS(INITIAL) | HAS(SEGMENTS);
+	role_set whole = HAS(INITIAL) | HAS(SEGMENTS) | HAS(Q);
 	if (rule_of(spec) == SPLIT_LOOKUPS)
 		whole |= ROLES_OF(sought_role(spec));
 	return spec->roles & ~whole;
@@ -90,6 +101,12 @@ void operand_take_items(struct operand *operand, uint64_t first, uint64_t count)
 static void slabs_take(struct job_spec *spec, uint64_t slabs, uint64_t first, uint64_t count)
 {
 	uint32_t axes = leading_axes(spec);
+	/* A bad index is named by its position among all. */
+	if (spec->options.per_line) {
+		uint64_t indices = job_layout(spec, ROLE_INDICES)->count;
+		spec->options.part_of = max_u64(spec->options.part_of, indices);
+		spec->options.part_start += first * (indices / slabs);
+	}
 	FOR_EACH_ROLE(role, slab_roles(spec)) {
 		struct operand *operand = job_operand(spec, role);
 		uint64_t items = operand->layout.count / slabs;

@@ -29,8 +29,11 @@ static void lower_gather(struct builder *builder)
 		step.gather = (struct gather_step){indices, mode, item_bytes, lines.length};
 		builder_offer_scratch(builder, &step);
 	} else {
+		bool per_line = builder->spec->options.per_line;
+		if (per_line)
+			indices.count /= lines.outer * lines.inner;
 		step.kind = STEP_TAKE;
-		step.take = (struct take_step){lines, indices, false, mode, item_bytes};
+		step.take = (struct take_step){lines, indices, per_line, mode, item_bytes};
 	}
 	if (mode == GATHER_RAISE && (is_flat || !checks_first))
 		builder_emit_checking(builder, step, ROLE_INDICES, CHECK_INDICES, lines.length);

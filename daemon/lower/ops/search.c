@@ -5,9 +5,14 @@ static void lower_search(struct builder *builder)
 {
 	struct search_step search = {builder_column(builder, ROLE_IN),
 				     builder_column(builder, ROLE_VALUES),
-				     builder->spec->options.side, sizeof(int64_t)};
+				     builder->spec->options.side, .out_bytes = sizeof(int64_t)};
 	if (search.values.count == 0)
 		return;
+	struct lines lines = job_lines(builder->spec);
+	if (lines.outer > 1) {
+		search.sorted.count = lines.length;
+		search.row_values = search.values.count / lines.outer;
+	}
 	struct step step = {
 		.kind = STEP_SEARCH, .out = builder->operands[ROLE_OUT], .search = search};
 	builder_offer_scratch(builder, &step);

@@ -136,8 +136,10 @@ static void order_by_segment(struct sorter *sorter)
 							  : DTYPE_UINT64;
 	uint64_t mark = builder_mark(builder);
 	char *numbers = builder_take(builder, sorter->count * dtype_bytes(dtype));
-	struct search_step search = {
-		segments, {sorter->order, DTYPE_INT64, sorter->count}, true, dtype_bytes(dtype)};
+	struct search_step search = {segments,
+				     {sorter->order, DTYPE_INT64, sorter->count},
+				     true,
+				     .out_bytes = dtype_bytes(dtype)};
 	builder_emit(builder, (struct step){.kind = STEP_SEARCH, .out = numbers, .search = search});
 	order_refine(sorter, numbers, dtype, false, NULL);
 	builder_give_back(builder, mark);

@@ -1,4 +1,139 @@
-/* The steps of top. */
+/* The steps of top and quantile.
+ *
+ * The backend selects the items that are wanted without sorting the rest. Where most are wanted,
+ * and in batches, the keys of all items are sorted instead, and the results picked from them. */
+#include "daemon/items/ranks.h"
 #include "daemon/lower/family.h"
+#include "proto/job/counted.h"
 
-const struct family top_family;
+static enum dtype key_dtype_of(enum dtype dtype)
+{
+	unsigned bytes = dtype_bytes(dtype);
+	return bytes == 1   ? DTYPE_UINT8
+	       : bytes == 2 ? DTYPE_UINT16
+	       : bytes == 4 ? DTYPE_UINT32
+			    : DTYPE_UINT64;
+}
+
+/* Returns each row's keys in order, or with `indices` their columns. */
+static char *keys_sort(struct builder *builder, const char *rows, struct top_step top, bool indices)
+{
+	uint64_t count = top.rows * top.columns, key_bytes = dtype_bytes(top.dtype);
+	char *sorted = builder_take(builder, count * (indices ? sizeof(int64_t) : key_bytes));
+	char *keys = builder_take(builder, count * key_bytes);
+	builder_emit(builder,
+		     (struct step){.kind = STEP_RANK_KEYS, .in = rows, .out = keys, .top = top});
+	builder_emit_with_scratch(builder,
+				  (struct step){.kind = STEP_SORT,
+						.in = keys,
+						.out = sorted,
+						.sort = {key_dtype_of(top.dtype), top.rows,
+							 top.columns, .indices = indices}});
+	return sorted;
+}
+
+/* A counted input goes one way whatever its length, since its memory was measured for that way. */
+static bool can_select(const struct builder *builder, uint64_t columns)
+{
+	const struct operand *in = job_operand(builder->spec, ROLE_IN);
+	uint64_t most_columns =
+		in->is_counted ? in->capacity_bytes / dtype_bytes(in->layout.dtype) : columns;
+	return !builder_is_batched(builder) && most_columns <= MAX_SELECTION_COLUMNS;
+}
+
+/* Selects the best of each row in the order of their columns, and aims the step at those. */
+static void winners_select(struct builder *builder, struct step *step)
+{
+	uint64_t count = step->top.rows * step->top.k;
+	struct step selection = *step;
+	selection.out = builder_take(builder, count * dtype_bytes(step->top.dtype));
+	if (step->top.indices_out)
+		selection.top.indices_out =
+			(int64_t *)builder_take(builder, count * sizeof(int64_t));
+	builder_emit_with_scratch(builder, selection);
+	step->in = selection.out;
+	step->top.indices = selection.top.indices_out;
+	step->top.columns = step->top.k;
+}
+
+static void top_emit(struct builder *builder, struct step step)
+{
+	const struct top_step *top = &step.top;
+	if (can_select(builder, top->columns)) {
+		if (top->kth || top->k <= MAX_ORDERED_TOP) {
+			builder_emit_with_scratch(builder, step);
+			return;
+		}
+		if (top->k <= top->columns / 2 || job_follows_count(builder->spec))
+			winners_select(builder, &step);
+	}
+	step.kind = STEP_TOP_PICK;
+	step.top.order = (const int64_t *)keys_sort(builder, step.in, step.top, true);
+	builder_emit(builder, step);
+}
+
+static void top_lower(struct builder *builder, struct lines lines, enum dtype dtype)
+{
+	const struct job_options *options = &builder->spec->options;
+	struct top_step top = {dtype,
+			       .largest = !options->smallest,
+			       .kth = options->kth,
+			       .rows = lines.outer * lines.inner,
+			       .columns = lines.length,
+			       .k = min_u64(options->k, lines.length)};
+	struct lines results = {lines.outer, top_width(&top), lines.inner};
+	char *out = builder->operands[ROLE_OUT], *indices_out = builder->operands[ROLE_INDICES_OUT];
+	bool has_indices = job_has(builder->spec, ROLE_INDICES_OUT);
+	char *out_rows = rows_for_lines(builder, out, results, dtype);
+	if (has_indices)
+		top.indices_out =
+			(int64_t *)rows_for_lines(builder, indices_out, results, DTYPE_INT64);
+	char *rows = lines_as_rows(builder, builder->operands[ROLE_IN], lines, dtype);
+	top_emit(builder, (struct step){.kind = STEP_TOP, .in = rows, .out = out_rows, .top = top});
+	rows_to_lines(builder, out_rows, out, results, dtype);
+	if (has_indices)
+		rows_to_lines(builder, (char *)top.indices_out, indices_out, results, DTYPE_INT64);
+}
+
+static void quantile_lower(struct builder *builder, struct lines lines, enum dtype dtype)
+{
+	const struct layout *q = builder_layout(builder, ROLE_Q);
+	uint64_t rows = lines.outer * lines.inner;
+	struct step step = {.kind = STEP_QUANTILE,
+			    .in = lines_as_rows(builder, builder->operands[ROLE_IN], lines, dtype),
+			    .out = builder->operands[ROLE_OUT],
+			    .quantile = {dtype, builder->spec->options.skip_nan, q->ndim == 0, rows,
+					 lines.length, (const double *)builder->operands[ROLE_Q],
+					 q->count}};
+	if (can_select(builder, lines.length) && q->count <= MAX_SELECTED_QUANTILES) {
+		builder_emit_with_scratch(builder, step);
+		return;
+	}
+	step.kind = STEP_QUANTILE_PICK;
+	step.in = keys_sort(builder, step.in,
+			    (struct top_step){dtype, .rows = rows, .columns = lines.length}, false);
+	builder_emit(builder, step);
+}
+
+static void lower_top(struct builder *builder)
+{
+	/* What all pieces share is checked before the first. */
+	if (!builder_is_in_pieces(builder))
+		emit_check(builder, ROLE_Q, CHECK_FRACTIONS, 0);
+	if (builder_layout(builder, ROLE_OUT)->count == 0)
+		return;
+	struct lines lines = job_lines(builder->spec);
+	enum dtype dtype = builder_layout(builder, ROLE_IN)->dtype;
+	if (builder->spec->op == OP_TOP)
+		top_lower(builder, lines, dtype);
+	else
+		quantile_lower(builder, lines, dtype);
+}
+
+static void warm_top(struct warmer *warmer)
+{
+	struct operand in = zero_items(DTYPE_FLOAT32, FEW_ITEMS);
+	WARM(warmer, .op = OP_TOP, .options.k = 1, .operands = {in});
+}
+
+DEFINE_FAMILY(top, );

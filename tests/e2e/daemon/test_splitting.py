@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import assert_same, random_array, seeds
-from wire import decode, inline, layout
+from ranked import quantile, top
+from wire import Refused, decode, inline, layout
 
 DEVICE_BYTES = 1 << 20
 
@@ -64,6 +65,31 @@ def test_rows_of_sorts(client, data, seed, method):
             "values_out": np.take_along_axis(values, order, axis),
         }
     run(client, method, inputs, answers, data.draw(some_of("in", "values", *answers)), axis=axis)
+
+
+@pytest.mark.parametrize("inline_roles", [(), ("q", "indices_out")])
+def test_rows_of_tops_and_quantiles(client, inline_roles):
+    values = random_array(1, "float32", (7, 143, 101, 3))
+    for kth in (False, True):
+        answers = dict(zip(["out", "indices_out"], top(values, 5, 2, kth=kth), strict=True))
+        run(client, "top", {"in": values}, answers, inline_roles, k=5, axis=2, kth=kth)
+    for q in (0.3, [0.3]):
+        inputs, answers = {"in": values, "q": np.array(q)}, {"out": quantile(values, q, 2)}
+        run(client, "quantile", inputs, answers, inline_roles, axis=2)
+    with pytest.raises(Refused, match="q has 2 at position 0"):
+        run(client, "quantile", inputs | {"q": np.array(2.0)}, answers, inline_roles, axis=2)
+
+
+def test_rows_that_have_their_own_lookups(client):
+    table = np.sort(random_array(1, "int32", (3001, 100)))
+    indices = np.random.default_rng(1).integers(0, 100, (3001, 30))
+    picked = np.take_along_axis(table, indices, 1)
+    run(client, "searchsorted", {"in": table, "values": picked}, {"out": indices})
+    job = "gather", {"in": table, "indices": indices}, {"out": picked}
+    run(client, *job, axis=1, per_line=True)
+    indices[2999, 7] = 100
+    with pytest.raises(Refused, match="index 100 at position 89977 "):
+        run(client, *job, axis=1, per_line=True)
 
 
 @settings(max_examples=25)

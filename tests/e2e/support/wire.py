@@ -15,7 +15,7 @@ INLINE_BYTES = 1 << 20
 # Room in a buffer for a small result that is larger than its inputs.
 SPARE_BYTES = 1 << 20
 
-INPUT_ROLES = ["indices", "segments", "by", "initial", "values", "from", "to", "base"]
+INPUT_ROLES = ["indices", "segments", "by", "initial", "values", "from", "to", "base", "q"]
 
 
 class Refused(Exception):

@@ -167,13 +167,13 @@ OPERATIONS = {
         ["in", "out", "indices_out"],
         ["timeout_ns", "profile", "axis", "k", "smallest", "kth"],
         "AS_IN", "SHAPE_OF_TOP", "SPLIT_ROWS",
-        ["FLATTENS", "TAKES_COUNTED"],
+        ["BATCHES", "FLATTENS", "TAKES_COUNTED"],
     ),
     "quantile": Row(
         ["in", "q", "out"],
         ["timeout_ns", "profile", "axis", "skip_nan"],
-        "AS_FLOAT", "SHAPE_OF_QUANTILES", "SPLIT_NEVER",
-        ["FLATTENS", "TAKES_COUNTED"],
+        "AS_FLOAT", "SHAPE_OF_QUANTILES", "SPLIT_ROWS",
+        ["BATCHES", "FLATTENS", "TAKES_COUNTED"],
     ),
     "group": Row(
         ["in", "values", "then_by", "then_by", "then_by", "then_by", "then_by", "then_by", "then_by", "out", "values_out", "indices_out", "inverse_out", "counts_out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out"],
