@@ -25,8 +25,17 @@ class Refused(Exception):
         self.code = error["code"]
 
 
+def numpy_dtype(name):
+    """NumPy has no bfloat16, so two raw bytes stand for one."""
+    return np.dtype("V2" if name == "bfloat16" else name)
+
+
+def dtype_name(dtype):
+    return "bfloat16" if dtype == "V2" else dtype.name
+
+
 def layout(array):
-    return {"dtype": array.dtype.name, "shape": list(array.shape)}
+    return {"dtype": dtype_name(array.dtype), "shape": list(array.shape)}
 
 
 def inline(array):
@@ -36,7 +45,7 @@ def inline(array):
 
 def decode(result, role="out"):
     out = result[role]
-    return np.frombuffer(out["data"], out["dtype"]).reshape(out["shape"])
+    return np.frombuffer(out["data"], numpy_dtype(out["dtype"])).reshape(out["shape"])
 
 
 def with_operands(job, operand_of):
@@ -64,7 +73,7 @@ def memfd(size, seals=fcntl.F_SEAL_SHRINK):
 
 
 def byte_count(dtype, shape):
-    return np.dtype(dtype).itemsize * int(np.prod(shape))
+    return numpy_dtype(dtype).itemsize * int(np.prod(shape))
 
 
 class Buffer:
@@ -74,7 +83,7 @@ class Buffer:
 
     def view(self, dtype, shape, offset=0):
         size = byte_count(dtype, shape)
-        return self.bytes[offset : offset + size].view(dtype).reshape(shape)
+        return self.bytes[offset : offset + size].view(numpy_dtype(dtype)).reshape(shape)
 
     def put(self, array, offset=0):
         """Copies an array in, and returns it as an operand."""
@@ -223,7 +232,7 @@ class Client:
         job |= {role: np.asarray(job[role]) for role in ["in", *INPUT_ROLES] if role in job}
         out = {"dtype": out_dtype} if out_dtype else {}
         if out_count is not None:
-            out = {"dtype": job["in"].dtype.name, "shape": [out_count]}
+            out = {"dtype": dtype_name(job["in"].dtype), "shape": [out_count]}
         longest = max(each.size for each in arrays_of(job))
         size = options.get("size", 0)
         padded = int(np.prod(job["in"].shape[:-1])) * size if isinstance(size, int) else 0
