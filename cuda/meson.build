@@ -97,7 +97,7 @@ foreach source : [
   'move/nonzero', 'move/search', 'move/strided', 'move/take', 'move/transfer',
   'runtime/backend', 'runtime/check', 'runtime/items', 'runtime/memory',
   'scan/keys', 'scan/scan', 'scan/tile_status', 'scan/walks',
-  'sort/choice', 'sort/ranks', 'sort/ties',
+  'sort/choice', 'sort/halves', 'sort/ranks', 'sort/ties',
 ]
   name = source.underscorify()
   cuda_objects += custom_target(name + '.o', input: source + '.cu', output: name + '.o',

@@ -501,11 +501,16 @@ struct step {
 /* Queueing a piece takes 0.9 us, and a usual step about eight times that (H100). */
 #define TRANSFER_BYTES_PER_WEIGHT (8 * PIN_PIECE_BYTES)
 
+/* The costliest steps of a map weigh half a burst, so that a long map takes turns. */
+#define COST_PER_WEIGHT (MAX_STEP_COST / 32)
+
 /* How much of a backend's `queue_steps` a step takes. */
 static inline uint64_t step_queue_weight(const struct step *step)
 {
 #define STEP_WEIGHT(id, traits, weight) weight,
 	static const uint8_t weights[] = {STEPS(STEP_WEIGHT)};
+	if (step->kind == STEP_MAP)
+		return divide_up(step->map.count * step->evaluation->item_cost, COST_PER_WEIGHT);
 	bool is_transfer = step->kind == STEP_UPLOAD || step->kind == STEP_DOWNLOAD;
 	return is_transfer ? divide_up(step->bytes, TRANSFER_BYTES_PER_WEIGHT)
 			   : weights[step->kind];

@@ -19,12 +19,22 @@ struct evaluation {
 	uint64_t count; /* of items */
 	uint32_t bytes; /* of the whole block; a multiple of 8 */
 	uint16_t instruction_count, slot_count;
-	uint8_t ndim; /* 1 or more */
+	uint16_t item_cost; /* roughly, in additions of float32 */
+	uint8_t ndim;       /* 1 or more */
 	/* The views of the sources come first. Those of the targets, if there are any, are where
 	 * the results go. */
 	uint8_t source_count, target_count;
 	uint8_t result_count, results[MAX_RESULTS];
 };
+
+/* The cost that one step may have, which takes a large GPU a few milliseconds. */
+#define MAX_STEP_COST ((uint64_t)1 << 33)
+
+/* How many items one step should evaluate. It is a power of two. */
+static inline uint64_t evaluation_step_items(const struct evaluation *evaluation)
+{
+	return power_of_two_within(MAX_STEP_COST / evaluation->item_cost);
+}
 
 #define MAX_EVALUATION_BYTES                                                                       \
 	(sizeof(struct evaluation) + MAX_INSTRUCTIONS * sizeof(struct node) +                      \

@@ -54,14 +54,16 @@ struct Coding {
 };
 
 /* Turns an item that is no float of the key's width into one. */
-__device__ uint32_t float_bits(uint32_t item, dtype)
+__device__ uint32_t float_bits(uint32_t item, dtype dtype)
 {
-	return __float_as_uint((float)(int32_t)item);
+	return __float_as_uint(dtype_is_half(dtype) ? half_value(item, dtype)
+						    : (float)(int32_t)item);
 }
 
 __device__ uint64_t float_bits(uint64_t item, dtype dtype)
 {
 	return __double_as_longlong(dtype == DTYPE_FLOAT32  ? (double)__uint_as_float(item)
+				    : dtype_is_half(dtype)  ? (double)half_value(item, dtype)
 				    : dtype == DTYPE_UINT64 ? (double)item
 							    : (double)(int64_t)item);
 }

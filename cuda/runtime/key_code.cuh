@@ -1,8 +1,24 @@
-/* key_of and its inverse, in the width of the items. Integers may be narrower than Bits. */
+/* key_of and its inverse. */
 #pragma once
 
 #include "cuda/runtime/steps.cuh"
 
+/* Only a float's -0.0 and NaNs cannot be told from their keys. */
+__device__ inline bool key_hides_bits(uint64_t bits, const key_rule &rule)
+{
+	return rule.infinity && (bits == rule.sign_bit || (bits & ~rule.sign_bit) > rule.infinity);
+}
+
+__device__ inline uint64_t bits_of_key(uint64_t key, const key_rule &rule)
+{
+	key ^= rule.descending ? rule.all_bits : 0;
+	if (!rule.infinity)
+		return rule.is_signed ? key ^ rule.sign_bit : key;
+	return key >= rule.sign_bit ? key - rule.sign_bit : (rule.sign_bit - key) | rule.sign_bit;
+}
+
+/* The same in the width of the items, which are not 16-bit floats. Integers may be narrower than
+ * Bits. */
 template <typename Bits>
 struct KeyCode {
 	static constexpr Bits ALL = ~Bits{}, SIGN = ALL ^ (ALL >> 1);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cuda/runtime/block.cuh"
+#include "cuda/runtime/key_code.cuh"
 
 struct SortSpace {
 	uint64_t words[BATCH_ITEMS];
@@ -129,20 +130,6 @@ struct Tile {
 __device__ inline unsigned slot_in_round(unsigned round)
 {
 	return round * BATCH_THREADS + threadIdx.x;
-}
-
-/* Only a float's -0.0 and NaNs cannot be told from their keys. */
-__device__ inline bool key_hides_bits(uint64_t bits, const key_rule &rule)
-{
-	return rule.infinity && (bits == rule.sign_bit || (bits & ~rule.sign_bit) > rule.infinity);
-}
-
-__device__ inline uint64_t bits_of_key(uint64_t key, const key_rule &rule)
-{
-	key ^= rule.descending ? rule.all_bits : 0;
-	if (!rule.infinity)
-		return rule.is_signed ? key ^ rule.sign_bit : key;
-	return key >= rule.sign_bit ? key - rule.sign_bit : (rule.sign_bit - key) | rule.sign_bit;
 }
 
 template <typename Key>

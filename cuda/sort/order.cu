@@ -1,5 +1,6 @@
 /* Argsort, and sorts of many rows: positions are sorted by key, and then stably by row. */
 #include "cuda/sort/sort.cuh"
+#include "cuda/sort/ties.cuh"
 
 namespace
 {
@@ -126,6 +127,11 @@ static cudaError_t sort_by_order(const step &step, size_t *scratch_bytes, cudaSt
 cudaError_t sort_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
 			cudaStream_t stream)
 {
+	/* The zeros and NaNs of a longer sort could not be given their bits back. */
+	if (dtype_is_half(step.sort.dtype))
+		return step.sort.rows * step.sort.columns <= MAX_TIED_ITEMS
+			       ? sort_halves(step, watch, scratch_bytes, stream)
+			       : sort_by_order(step, scratch_bytes, stream);
 	if (step.kind == STEP_PAIR_SORT)
 		return sort_stably(step, watch, scratch_bytes, stream);
 	if (rank_sort_pays(step.sort)) {

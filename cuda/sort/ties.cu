@@ -4,7 +4,6 @@
 #include "cuda/sort/ties.cuh"
 
 #include "cuda/runtime/early_launch.cuh"
-#include "cuda/runtime/key_code.cuh"
 
 namespace
 {
@@ -18,6 +17,16 @@ __device__ uint64_t own_chunk()
 	return grid_first() / WARP_THREADS;
 }
 
+template <typename Bits>
+struct Ties {
+	const Bits *in;
+	Bits *out, *list;
+	uint32_t count;
+	Bits infinity;
+	TieCounts *counts;
+	const bool *are_hidden;
+};
+
 /* One item from each of some rows of a warp. */
 template <typename Bits>
 struct LaneItems {
@@ -30,8 +39,9 @@ struct LaneItems {
 /* Calls `use` on all items of the warp's chunk. Takes and returns how many zeros and NaNs have been
  * passed. */
 template <typename Bits, typename Use>
-__device__ uint2 chunk_walk(const Bits *items, uint32_t count, uint2 passed, Use use)
+__device__ uint2 chunk_walk(const Ties<Bits> &ties, const Bits *items, uint2 passed, Use use)
 {
+	uint32_t count = ties.count;
 	uint64_t chunks = grid_stride() / WARP_THREADS;
 	uint32_t end = count * (own_chunk() + 1) / chunks;
 	for (uint32_t first = count * own_chunk() / chunks; first < end;
@@ -43,8 +53,8 @@ __device__ uint2 chunk_walk(const Bits *items, uint32_t count, uint2 passed, Use
 			own.bits[k] = i < end ? items[i] : NO_TIE;
 #pragma unroll
 		for (unsigned k = 0; k < ROWS_AT_ONCE; k++) {
-			bool is_zero = !(own.bits[k] << 1),
-			     is_nan = KeyCode<Bits>::is_nan(own.bits[k]);
+			Bits magnitude = (Bits)(own.bits[k] << 1) >> 1;
+			bool is_zero = !magnitude, is_nan = magnitude > ties.infinity;
 			unsigned zeros = __ballot_sync(WHOLE_WARP, is_zero);
 			unsigned nans = __ballot_sync(WHOLE_WARP, is_nan);
 			own.places[k] = is_zero  ? passed.x + rank_among(zeros)
@@ -69,23 +79,14 @@ __device__ uint2 ties_before(const TieCounts *counts, bool of_output)
 }
 
 template <typename Bits>
-struct Ties {
-	const Bits *in;
-	Bits *out, *list;
-	uint32_t count;
-	TieCounts *counts;
-	const bool *are_hidden;
-};
-
-template <typename Bits>
 __global__ void count_ties(Ties<Bits> ties)
 {
 	earlier_kernel_await();
 	if (!*ties.are_hidden)
 		return;
 	auto pass = [](LaneItems<Bits> &) {};
-	TieCounts counts = {chunk_walk(ties.in, ties.count, {}, pass),
-			    chunk_walk(ties.out, ties.count, {}, pass)};
+	TieCounts counts = {chunk_walk(ties, ties.in, {}, pass),
+			    chunk_walk<Bits>(ties, ties.out, {}, pass)};
 	if (own_lane() == 0)
 		ties.counts[own_chunk()] = counts;
 }
@@ -101,7 +102,7 @@ __global__ void collect_ties(Ties<Bits> ties)
 	earlier_kernel_await();
 	if (!*ties.are_hidden || !has_any(ties.counts[own_chunk()].in))
 		return;
-	chunk_walk(ties.in, ties.count, ties_before(ties.counts, false), [&](LaneItems<Bits> &own) {
+	chunk_walk(ties, ties.in, ties_before(ties.counts, false), [&](LaneItems<Bits> &own) {
 #pragma unroll
 		for (unsigned k = 0; k < ROWS_AT_ONCE; k++)
 			if (own.places[k] != NO_PLACE)
@@ -115,7 +116,7 @@ __global__ void hand_out_ties(Ties<Bits> ties)
 	earlier_kernel_await();
 	if (!*ties.are_hidden || !has_any(ties.counts[own_chunk()].out))
 		return;
-	chunk_walk(ties.out, ties.count, ties_before(ties.counts, true), [&](LaneItems<Bits> &own) {
+	chunk_walk<Bits>(ties, ties.out, ties_before(ties.counts, true), [&](LaneItems<Bits> &own) {
 #pragma unroll
 		for (unsigned k = 0; k < ROWS_AT_ONCE; k++)
 			if (own.places[k] != NO_PLACE)
@@ -135,6 +136,7 @@ cudaError_t launch_as(const step &step, void *spare, TieCounts *counts, const bo
 			   static_cast<Bits *>(step.out),
 			   static_cast<Bits *>(spare),
 			   (uint32_t)(step.sort.rows * step.sort.columns),
+			   (Bits)key_rule_for(step.sort.dtype, false).infinity,
 			   counts,
 			   is_needed};
 	unsigned blocks = tie_chunks(ties.count) / BLOCK_WARPS;
@@ -149,6 +151,8 @@ cudaError_t launch_as(const step &step, void *spare, TieCounts *counts, const bo
 cudaError_t sort_ties_launch(const step &step, void *spare, TieCounts *counts,
 			     const bool *is_needed, cudaStream_t stream)
 {
+	if (dtype_is_half(step.sort.dtype))
+		return launch_as<uint16_t>(step, spare, counts, is_needed, stream);
 	return step.sort.dtype == DTYPE_FLOAT32
 		       ? launch_as<uint32_t>(step, spare, counts, is_needed, stream)
 		       : launch_as<uint64_t>(step, spare, counts, is_needed, stream);

@@ -60,6 +60,10 @@ FOLDING_RULE COMPLEX COMPLEX_TYPED(sign)(COMPLEX a)
 		return COMPLEX_TYPED(of)(MATH(copysign)(one, a.real), 0);
 	if (isinf(a.imaginary) && !isinf(a.real))
 		return COMPLEX_TYPED(of)(0, MATH(copysign)(one, a.imaginary));
+	/* The size must neither overflow nor lose digits. */
+	REAL most = MATH(fmax)(MATH(fabs)(a.real), MATH(fabs)(a.imaginary));
+	REAL scale = most > 0x1p100F ? 0x1p-64F : most < 0x1p-100F ? 0x1p64F : 1;
+	a = COMPLEX_TYPED(of)(a.real * scale, a.imaginary * scale);
 	REAL size = MATH(hypot)(a.real, a.imaginary);
 	return size == 0 ? COMPLEX_TYPED(of)(0, 0)
 			 : COMPLEX_TYPED(of)(a.real / size, a.imaginary / size);

@@ -6,6 +6,8 @@
 /* The bits of an item, or of each half of the widest, that decide. -0.0 is zero, and NaN is not. */
 ITEM_RULE uint64_t value_bits(enum dtype dtype)
 {
+	if (dtype_is_half(dtype))
+		return 0x7fff7fff7fff7fff;
 	if (dtype_is_single(dtype))
 		return 0x7fffffff7fffffff;
 	return dtype_is_float(dtype) || dtype_is_complex(dtype) ? INT64_MAX : UINT64_MAX;

@@ -199,6 +199,7 @@ ITEM_RULE struct key_rule key_rule_for(enum dtype dtype, bool descending)
 	rule.infinity = dtype == DTYPE_FLOAT32   ? 0x7f800000
 			: dtype == DTYPE_FLOAT64 ? 0x7ff0000000000000
 			: dtype_is_half(dtype)   ? half_infinity(dtype)
+			: dtype_is_half(dtype)   ? half_infinity(dtype)
 						 : 0;
 	rule.is_signed = dtype_is_signed(dtype);
 	rule.descending = descending;

@@ -7,6 +7,7 @@
 #include "daemon/log.h"
 #include "daemon/lower/family.h"
 #include "proto/job/counted.h"
+#include "proto/job/domain.h"
 #include "proto/wire/job.h"
 
 /* Notes a region that exists apart from this request. */
@@ -298,6 +299,22 @@ static int framed_samples_count(struct admission *admission, const struct job_sp
 	return 0;
 }
 
+static int evaluations_count(struct admission *admission, const struct job_spec *spec,
+			     struct error *err)
+{
+	struct layout domain;
+	job_domain(spec, &domain);
+	unsigned instructions = spec->expression ? spec->expression->instruction_count : 1;
+	admission->evaluations += (double)domain.count * instructions;
+	if (admission->evaluations > (double)MAX_EVALUATIONS)
+		return error_set(err, ERROR_TOO_LARGE,
+				 "%u instructions for each of %" PRIu64
+				 " items take the request past its limit of %" PRIu64
+				 " evaluations; send it in parts",
+				 instructions, domain.count, MAX_EVALUATIONS);
+	return 0;
+}
+
 int job_check(struct admission *admission, struct job *job, const msgpack_object *params,
 	      struct error *err)
 {
@@ -323,6 +340,8 @@ int job_check(struct admission *admission, struct job *job, const msgpack_object
 		status = job_fit_outputs(spec, err);
 	if (status == 0)
 		status = job_mark_counted(spec, err);
+	if (status == 0 && op_has_trait(spec->op, EVALUATES))
+		status = evaluations_count(admission, spec, err);
 	if (status == 0)
 		status = inline_bytes_count(request, job, err);
 	if (status == 0 && spec->op == OP_SPECTRUM)

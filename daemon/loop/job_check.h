@@ -10,6 +10,7 @@
 struct admission {
 	struct request *request;
 	double framed_samples; /* of its spectra so far */
+	double evaluations;    /* items times instructions, likewise */
 };
 
 /* Reads a job whose op is set from its map, and adds what it uses and makes to the request. */

@@ -35,6 +35,10 @@ static void limits_put(const struct config *config, const uint64_t values[LIMIT_
 		     min_u64(config->bytes_in_flight, values[LIMIT_OPEN_BYTES]));
 	wire_put_u64(&limits, "handles", config->handles);
 	wire_put_u64(&limits, "chain_steps", MAX_CHAIN_STEPS);
+	wire_put_u64(&limits, "instructions", MAX_INSTRUCTIONS);
+	wire_put_u64(&limits, "inputs", MAX_INPUTS);
+	wire_put_u64(&limits, "outputs", MAX_OUTPUTS);
+	wire_put_u64(&limits, "evaluations", MAX_EVALUATIONS);
 	wire_put_u64(&limits, "plan_bytes", config->plan_bytes);
 }
 

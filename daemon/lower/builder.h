@@ -140,6 +140,8 @@ void emit_general_transform(struct builder *builder, struct fft_step fft, const 
 /* strided.c */
 void emit_strided(struct builder *builder, const char *in, char *out, struct strided_copy copy,
 		  uint64_t count);
+/* Uploads a strided operand with its gaps, and returns where its first item then is. */
+char *extent_upload(struct builder *builder, const struct operand *operand, const char *address);
 /* These copy between a strided operand whose first item is at `address` and its packed form on the
  * device. */
 void emit_packing(struct builder *builder, const struct operand *operand, const char *address,
@@ -154,6 +156,13 @@ bool job_may_reach_host(const struct builder *builder);
 void lower_job(struct builder *builder, const struct job *job);
 /* Only the first of those, and for these roles alone. */
 void inputs_place(struct builder *builder, const struct job *job, role_set roles);
+
+/* widen.c */
+/* The operands that the job's family must be given as float32. */
+role_set job_widened_roles(const struct job_spec *spec);
+/* The job as its family sees it: a copy in the room, or else the job itself. */
+const struct job_spec *job_widen(struct roomy_job *room, const struct job_spec *spec);
+void lower_widened(struct builder *builder);
 
 /* batchable.c */
 bool work_fits_batch(const struct work *work, const struct lowering *lowering);

@@ -91,6 +91,19 @@ static void sources_add(struct draft *draft, const struct binding *binding)
 	draft->header.source_count = draft->view_count;
 }
 
+static uint64_t node_cost(const struct node *nodes, const struct node *node)
+{
+	enum function function = node->function;
+	bool has_arguments = signatures[function].argument_count;
+	enum dtype dtype = has_arguments ? nodes[node->arguments[0]].dtype : node->dtype;
+	bool divides = function >= FUNCTION_DIVIDE && function <= FUNCTION_POW;
+	bool is_elementary = function >= FUNCTION_SQRT;
+	uint64_t cost = divide_up(dtype_bytes(dtype), sizeof(float));
+	if (divides || is_elementary)
+		cost *= dtype_is_complex(dtype) ? 32 : 8;
+	return cost;
+}
+
 static void nodes_add(struct draft *draft, const struct expression *expression)
 {
 	struct evaluation *header = &draft->header;
@@ -104,6 +117,7 @@ static void nodes_add(struct draft *draft, const struct expression *expression)
 		numbers[i] = header->instruction_count;
 		struct node *node = &draft->nodes[header->instruction_count++];
 		*node = expression->nodes[i];
+		header->item_cost += node_cost(expression->nodes, node);
 		node->slot = free_count ? free_slots[--free_count] : header->slot_count++;
 		for (unsigned k = 0; k < signatures[node->function].argument_count; k++) {
 			unsigned argument = node->arguments[k];
@@ -199,7 +213,9 @@ role_set resident_input_roles(const struct job *job)
 {
 	role_set roles = 0;
 	FOR_EACH_ROLE(role, job->spec.roles & (HAS(IN) | ROLES_MORE_IN)) {
-		if (operand_is_resident(job_operand(&job->spec, role)))
+		const struct operand *input = job_operand(&job->spec, role);
+		if (operand_is_resident(input) ||
+		    (input->is_strided && input->extent_bytes <= input->layout.bytes))
 			roles |= ROLES_OF(role);
 	}
 	return roles;

@@ -32,7 +32,8 @@ const struct evaluation *evaluation_make(union evaluation_room *room,
 void job_bind(const struct builder *builder, const struct layout *domain,
 	      struct binding *ret_binding);
 
-/* For `unpacked_roles`: the resident inputs of a job's expression. */
+/* For `unpacked_roles`: the inputs of a job's expression that are resident, or whose extent is no
+ * larger than their packed copy would be. */
 role_set resident_input_roles(const struct job *job);
 
 /* ops/map.c */

@@ -13,7 +13,8 @@ const struct family *family_of(enum op op)
 
 uint64_t stream_bytes(const struct job_spec *spec)
 {
-	return family_of(spec->op)->stream_bytes(spec);
+	struct roomy_job room;
+	return family_of(spec->op)->stream_bytes(job_widen(&room, spec));
 }
 
 void families_warm(struct warmer *warmer)

@@ -19,9 +19,12 @@ struct family {
 	bool (*can_reach_host)(const struct builder *builder);
 	/* For a job whose operands are small enough for a batch, whether its work is too. */
 	bool (*fits_batch)(const struct job_spec *spec, const struct lowering *lowering);
-	/* The operands that its steps use where they lie, strides and all. They are resident, and
-	 * an output among them meets no input. An operation that is STRIDED needs this. */
+	/* The operands that its steps use where they lie, strides and all. An output among them is
+	 * resident and meets no input. An input in a buffer is uploaded with its gaps. An operation
+	 * that is STRIDED needs this. */
 	role_set (*unpacked_roles)(const struct job *job);
+	/* Its steps lack the 16-bit floats, so it is given float32 for such an `in` or `out`. */
+	bool widens_halves;
 	/* The memory that the job's stream keeps. An operation that STREAMS needs this. */
 	uint64_t (*stream_bytes)(const struct job_spec *spec);
 };

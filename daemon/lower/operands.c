@@ -8,7 +8,7 @@ static bool job_can_skip_copies(const struct builder *builder)
 {
 	const struct family *family = family_of(builder->spec->op);
 	return builder_is_batched(builder) && family->can_reach_host &&
-	       family->can_reach_host(builder);
+	       !job_widened_roles(builder->spec) && family->can_reach_host(builder);
 }
 
 bool job_may_reach_host(const struct builder *builder)
@@ -84,6 +84,10 @@ static void input_place(struct builder *builder, const struct operand_addresses 
 	uint64_t bytes = input->layout.bytes;
 	if (is_reached(addresses, role)) {
 		builder->operands[role] = addresses->memory[role];
+		return;
+	}
+	if (input->is_strided && builder->unpacked_roles & ROLES_OF(role)) {
+		builder->operands[role] = extent_upload(builder, input, addresses->memory[role]);
 		return;
 	}
 	builder->operands[role] = role == ROLE_IN && shared ? shared : builder_take(builder, bytes);
@@ -162,7 +166,10 @@ void lower_job(struct builder *builder, const struct job *job)
 	job_enter(builder, job);
 	addresses_find(builder, job->spec.roles, &addresses);
 	operands_place(builder, &addresses);
-	family_of(job->spec.op)->lower(builder);
+	if (job_widened_roles(&job->spec))
+		lower_widened(builder);
+	else
+		family_of(job->spec.op)->lower(builder);
 	FOR_EACH_ROLE(role, job->spec.roles & ROLES_OUTPUTS) {
 		output_deliver(builder, &addresses, role);
 	}

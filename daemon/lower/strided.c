@@ -36,6 +36,14 @@ static void emit_reaching_host(struct builder *builder, const char *in, char *ou
 	}
 }
 
+char *extent_upload(struct builder *builder, const struct operand *operand, const char *address)
+{
+	char *extent = builder_take(builder, operand->extent_bytes);
+	emit_transfer(builder, STEP_UPLOAD, address - operand->bytes_before, extent,
+		      operand->extent_bytes);
+	return extent + operand->bytes_before;
+}
+
 void emit_packing(struct builder *builder, const struct operand *operand, const char *address,
 		  char *packed)
 {
@@ -48,10 +56,8 @@ void emit_packing(struct builder *builder, const struct operand *operand, const 
 		emit_reaching_host(builder, address, packed, (struct strided_step){copy, 0, count});
 	} else {
 		uint64_t mark = builder_mark(builder);
-		char *extent = builder_take(builder, operand->extent_bytes);
-		emit_transfer(builder, STEP_UPLOAD, address - operand->bytes_before, extent,
-			      operand->extent_bytes);
-		emit_strided(builder, extent + operand->bytes_before, packed, copy, count);
+		emit_strided(builder, extent_upload(builder, operand, address), packed, copy,
+			     count);
 		builder_give_back(builder, mark);
 	}
 }

@@ -31,6 +31,9 @@ struct operand one_segment(struct warmer *warmer, int32_t count)
 void warm_each_dtype(struct warmer *warmer, void (*jobs)(struct warmer *warmer, struct operand in))
 {
 	for (enum dtype dtype = DTYPE_BOOL; dtype < DTYPE_COUNT; dtype++) {
+		/* It runs the same kernels as float16. */
+		if (dtype == DTYPE_BFLOAT16)
+			continue;
 		jobs(warmer, zero_rows(dtype, 1, FEW_ITEMS));
 		jobs(warmer, zero_rows(dtype, 2, FEW_ITEMS));
 		jobs(warmer, zero_rows(dtype, 1, MANY_ITEMS));

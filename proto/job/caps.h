@@ -35,3 +35,5 @@
  */
 #define MAX_FRAMED_SAMPLES ((uint64_t)1 << 36)
 #define MAX_MOVED_ITEMS ((uint64_t)1 << 37)
+/* So does broadcasting. This counts a request's items times their instructions. */
+#define MAX_EVALUATIONS ((uint64_t)1 << 44)

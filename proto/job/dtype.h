@@ -103,6 +103,12 @@ ALSO_ON_DEVICE static inline bool dtype_is_single(enum dtype dtype)
 	return dtype == DTYPE_FLOAT32 || dtype == DTYPE_COMPLEX64;
 }
 
+/* Whether a transform of these items works in single precision. */
+static inline bool dtype_transforms_as_single(enum dtype dtype)
+{
+	return dtype_is_single(dtype) || dtype_is_half(dtype);
+}
+
 ALSO_ON_DEVICE static inline enum dtype float_dtype_of(bool single)
 {
 	return single ? DTYPE_FLOAT32 : DTYPE_FLOAT64;

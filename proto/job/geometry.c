@@ -53,7 +53,7 @@ unsigned job_fft_passes(const struct job_spec *spec, struct fft_pass ret_passes[
 
 void fft_pass_apply(const struct fft_pass *pass, struct layout *layout)
 {
-	bool single = dtype_is_single(layout->dtype);
+	bool single = dtype_transforms_as_single(layout->dtype);
 	layout->dtype = pass->op == OP_IRFFT ? float_dtype_of(single) : complex_dtype_of(single);
 	layout->shape[pass->axis] = pass->op == OP_RFFT ? pass->length / 2 + 1 : pass->length;
 }

@@ -16,12 +16,12 @@ size_t npy_header_write(enum dtype dtype, uint32_t ndim, const uint64_t *shape,
 	const size_t magic_bytes = sizeof magic - 1,
 		     preamble_bytes = magic_bytes + sizeof(uint16_t);
 
-	/* The letter for a kind of number is the first of its dtypes' names. */
+	/* NumPy has no bfloat16, and ml_dtypes saves one as two raw bytes. */
+	int letter = dtype == DTYPE_BFLOAT16 ? 'V' : (int)dtype_kind_of(dtype);
 	size_t used = preamble_bytes, spare = 0;
 	used += snprintf(ret_text + used, NPY_WRITTEN_HEADER_BYTES - used,
 			 "{'descr': '%c%c%u', 'fortran_order': False, 'shape': (",
-			 dtype_bytes(dtype) == 1 ? '|' : '<', dtype_name(dtype)[0],
-			 dtype_bytes(dtype));
+			 dtype_bytes(dtype) == 1 ? '|' : '<', letter, dtype_bytes(dtype));
 	for (uint32_t axis = 0; axis < ndim; axis++) {
 		size_t bytes = snprintf(ret_text + used, NPY_WRITTEN_HEADER_BYTES - used,
 					"%s%" PRIu64, axis ? ", " : "", shape[axis]);

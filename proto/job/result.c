@@ -378,7 +378,7 @@ static int shape_of_positions(const struct job_spec *spec, struct layout *result
 
 static int dtype_derive(const struct job_spec *spec, struct layout *result, struct error *err)
 {
-	bool single = dtype_is_single(result->dtype);
+	bool single = dtype_transforms_as_single(result->dtype);
 	switch (operations[spec->op].dtype) {
 	case AS_IN:
 		break;

@@ -1,6 +1,8 @@
 """Short sessions that between them use every method, key and word of the protocol."""
 
 import random
+import re
+from pathlib import Path
 
 import msgpack
 import numpy as np
@@ -70,6 +72,39 @@ def single_jobs():
     yield job("spectrum", ramp("int16", 8, 2), size=4, axis=0, average=True, db=True, window="none")
 
 
+def every_function():
+    """Maps that use each function on a dtype of each kind that it takes."""
+    table = (Path(__file__).parents[2] / "proto/job/expression.h").read_text()
+    rows = re.findall(r"\(\w+, (\w+), ([12]), ON_(\w+), GIVES_(SAME|BOOL|REAL)\)", table)
+    for dtype, constant, kinds in [
+        ("int8", [-3], "INTEGERS BITS REALS NUMBERS ANY"),
+        ("bfloat16", [3], "FLOATS REALS INEXACT NUMBERS ANY"),
+        ("complex64", [0.5, -1], "COMPLEX INEXACT NUMBERS ANY"),
+    ]:
+        gives = {"SAME": dtype, "BOOL": "bool", "REAL": dtype.replace("complex64", "float32")}
+        start = [["input", "int32", 0], ["cast", dtype, 0], ["constant", dtype, *constant]]
+        calls = [
+            [name, gives[result], *[1, 2][: int(count)]]
+            for name, count, kind, result in rows
+            if kind in kinds.split()
+        ]
+        for first in range(0, len(calls), 8):
+            part = calls[first : first + 8]
+            more = {"results": list(range(3, 3 + len(part))), "more_out": [{}] * (len(part) - 1)}
+            yield job("map", SIX, expression=start + part, **more)
+
+
+def maps():
+    places = [["index", "int64", -1], ["position", "int64"], ["less", "bool", 0, 1]]
+    yield "map", {"expression": [*places, ["where", "int64", 2, 0, 1]], "out": sized(5, "int64")}
+    total = [["input", "int32", 0], ["input", "int32", 1], ["add", "int32", 0, 1]]
+    repeated = shared("int32", 4, 6, offset=64) | {"strides": [0, -4]}
+    yield job("map", ramp("int32", 4, 1), more_in=[repeated], expression=total, out=FAR)
+    yield job("map", shared("int32", 6), more_in=[SIX], expression=total, out=shared("int32", 6))
+    for method in ("sort", "scan", "rfft"):
+        yield job(method, ramp("float16", 6))
+
+
 def jobs_in_pieces():
     yield job("scan", shared("int64", 1500), out=FAR, exclusive=True)
     yield job("scan", shared("int32", 1500), out=shared("int32", 1500), reverse=True)
@@ -89,6 +124,10 @@ def chain(*jobs, **more):
 def sessions():
     for method, params in single_jobs():
         yield [(method, params), (method, params | {"profile": True})]
+    for each in every_function():
+        yield [each]
+    for each in maps():
+        yield [ATTACH, each]
     for each in jobs_in_pieces():
         yield [ATTACH, each, ("release", {"id": 1})]
     yield [("hello", {}), ("status", {}), ("rings", {"inode": INODE}), ("unknown", {})]

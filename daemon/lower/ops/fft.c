@@ -590,4 +590,4 @@ static void warm_fft(struct warmer *warmer)
 	line_transforms_warm(warmer);
 }
 
-DEFINE_FAMILY(fft, .fits_batch = fft_fits_batch);
+DEFINE_FAMILY(fft, .widens_halves = true, .fits_batch = fft_fits_batch);

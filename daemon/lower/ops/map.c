@@ -8,11 +8,15 @@ void emit_map(struct builder *builder, const struct binding *binding)
 	if (binding->domain->count == 0)
 		return;
 	union evaluation_room room;
-	builder_emit_with_scratch(builder,
-				  (struct step){.kind = STEP_MAP,
-						.out = (char *)binding->targets[0].items,
-						.evaluation = evaluation_make(&room, binding),
-						.map = {0, binding->domain->count}});
+	struct step step = {.kind = STEP_MAP,
+			    .out = (char *)binding->targets[0].items,
+			    .evaluation = evaluation_make(&room, binding)};
+	uint64_t count = binding->domain->count, most = evaluation_step_items(step.evaluation);
+	for (uint64_t first = 0; first < count; first += most) {
+		step.map = (struct map_step){first, min_u64(count - first, most)};
+		if (first == 0 || builder_begin_chunk(builder))
+			builder_emit_with_scratch(builder, step);
+	}
 }
 
 void emit_cast(struct builder *builder, struct column in, char *out, enum dtype dtype)
@@ -59,4 +63,27 @@ static role_set map_unpacked_roles(const struct job *job)
 	return roles;
 }
 
-const struct family map_family = {.unpacked_roles = map_unpacked_roles, .lower = lower_map};
+/* An `in` that must be uploaded goes where `out` is, so it needs that many bytes, and no other
+ * input may lie there. */
+static bool map_runs_in_place(const struct builder *builder)
+{
+	const struct job_spec *spec = builder->spec;
+	const struct operand *in = job_operand(spec, ROLE_IN), *out = job_operand(spec, ROLE_OUT);
+	if (job_output_count(spec) > 1 || job_is_strided(spec))
+		return false;
+	return operand_is_resident(in) ||
+	       (in->layout.count == out->layout.count && in->layout.bytes == out->layout.bytes &&
+		!out->is_counted && !(inputs_replaced(builder->job) & ROLES_MORE_IN));
+}
+
+static void warm_map(struct warmer *warmer)
+{
+	static const struct node nodes[] = {{FUNCTION_INPUT, .dtype = DTYPE_FLOAT32},
+					    {FUNCTION_SIN, .dtype = DTYPE_FLOAT32}};
+	for (unsigned count = 1; count <= COUNT_OF(nodes); count++)
+		WARM(warmer, .op = OP_MAP,
+		     .expression = &(struct expression){count, 1, {count - 1}, nodes},
+		     .operands = {zero_items(DTYPE_FLOAT32, FEW_ITEMS)});
+}
+
+DEFINE_FAMILY(map, .runs_in_place = map_runs_in_place, .unpacked_roles = map_unpacked_roles);

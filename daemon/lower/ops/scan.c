@@ -194,7 +194,7 @@ static void warm_scan(struct warmer *warmer)
 {
 	warm_each_dtype(warmer, scans_warm);
 	for (enum dtype dtype = DTYPE_BOOL; dtype < DTYPE_COUNT; dtype++) {
-		if (!dtype_is_signed(dtype))
+		if (!dtype_is_signed(dtype) && !dtype_is_half(dtype))
 			large_scans_warm(warmer, dtype, SCAN_SUM);
 		if (dtype_is_single(dtype))
 			large_scans_warm(warmer, dtype, SCAN_PROD);
@@ -211,4 +211,4 @@ static void warm_scan(struct warmer *warmer)
 }
 
 DEFINE_FAMILY(scan, .runs_in_place = scan_runs_in_place, .can_reach_host = scan_is_plain_sum,
-	      .stream_bytes = scan_stream_bytes);
+	      .widens_halves = true, .stream_bytes = scan_stream_bytes);

@@ -261,7 +261,8 @@ static void warm_sort(struct warmer *warmer)
 	warm_each_dtype(warmer, sorts_warm);
 	uint64_t large_items = warmer->backend->large_sort_items;
 	for (enum dtype dtype = DTYPE_BOOL; large_items && dtype < DTYPE_COUNT; dtype++)
-		key_sorts_warm(warmer, zero_rows(dtype, 1, large_items));
+		if (!dtype_is_half(dtype))
+			key_sorts_warm(warmer, zero_rows(dtype, 1, large_items));
 	WARM(warmer, .op = OP_SORT, .options.axis = {1, {0}},
 	     .operands = {zero_rows(DTYPE_FLOAT32, 2, FEW_ITEMS)});
 	WARM(warmer, .op = OP_SORT,

@@ -265,4 +265,4 @@ static void warm_spectrum(struct warmer *warmer)
 	     .operands = {zero_rows(DTYPE_COMPLEX64, 1, BATCH_ITEMS)});
 }
 
-DEFINE_FAMILY(spectrum, .stream_bytes = spectrum_stream_bytes);
+DEFINE_FAMILY(spectrum, .widens_halves = true, .stream_bytes = spectrum_stream_bytes);

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from wire import decode, inline, layout
+from views import Memory, assign, random_view
+from wire import decode, inline
 
 DTYPES = ["uint8", "int16", "float32", "int64", "complex64", "complex128"]
 PLACES = ["array", "buffer"]
@@ -11,48 +12,8 @@ PLACES = ["array", "buffer"]
 LARGE_BYTES = 2 << 20
 
 
-class Memory:
-    """A buffer or an array, with a model of what it should hold."""
-
-    def __init__(self, client, place, items):
-        self.client, self.model = client, items.copy()
-        self.buffer = client.attach(items.nbytes) if place == "buffer" else None
-        self.where = {"buffer": self.buffer.id} if self.buffer else client.upload(items)
-        if self.buffer:
-            self.buffer.put(items)
-
-    def operand(self, view):
-        """Takes a view of the model."""
-        offset = view.ctypes.data - self.model.ctypes.data
-        return {**self.where, **layout(view), "offset": offset, "strides": list(view.strides)}
-
-    def check(self):
-        if self.buffer:
-            held = self.buffer.view(self.model.dtype, self.model.shape)
-        else:
-            held = self.client.download(self.where, self.model.nbytes)
-        np.testing.assert_array_equal(held, self.model)
-
-
 def numbered(dtype, *shape):
     return np.random.default_rng(1).integers(0, 251, shape).astype(dtype)
-
-
-def random_view(rng, flat, shape, may_broadcast):
-    """A view of this shape, with its axes permuted, stepped, reversed or repeated."""
-    order = rng.permutation(len(shape))
-    steps = rng.choice([1, 1, 1, -1, 2, -3], len(shape))
-    repeated = rng.random(len(shape)) < (0.15 if may_broadcast else 0)
-    lengths = [1 if repeated[a] else shape[a] * abs(steps[a]) for a in order]
-    first = rng.integers(0, 5)
-    base = flat[first : first + int(np.prod(lengths))].reshape(lengths)
-    view = base[(..., *(slice(None, None, steps[a]) for a in order))]
-    return np.broadcast_to(view.transpose(np.argsort(order)), shape)
-
-
-def assign(view, values):
-    view.flags.writeable = True
-    view[...] = values.copy()
 
 
 @pytest.mark.memcheck

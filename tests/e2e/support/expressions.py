@@ -8,7 +8,7 @@ import ctypes
 
 import numpy as np
 from oracle import DTYPES, INTEGERS
-from wire import dtype_name, numpy_dtype
+from wire import decode, dtype_name, inline, numpy_dtype
 
 HALVES = ["float16", "bfloat16"]
 ALL_DTYPES = [*DTYPES, *HALVES]
@@ -159,6 +159,7 @@ REAL_ANSWERS = {
     "erfc": from_c_library("erfc"),
     "gammaln": lambda x: np.where(np.isinf(x), x, from_c_library("lgamma")(x)),
     "expit": lambda x: 1 / (1 + np.exp(-x)),
+    "pow": lambda a, b: np.where(np.isinf(a), a.astype(float) ** b.astype(float), a**b),
     "minimum": lambda a, b: np.where((a < b) | np.isnan(a), a, b),
     "maximum": lambda a, b: np.where((a > b) | np.isnan(a), a, b),
     "nextafter": lambda a, b: np.where(a == b, b, np.nextafter(a, b)),
@@ -227,10 +228,9 @@ def assert_answer(actual, expected, function="input", dtype="bool", arguments=()
         if not exact:
             right |= (got != wanted) & (abs(got.astype(np.longdouble) - wanted) <= allowed)
         if not exact and dtype in COMPLEX:
-            # The standards leave signs open where an argument is not finite.
-            right |= (abs(got) == abs(wanted)) & (
-                np.isnan(expected) | ~np.isfinite(arguments[0]) & (got == 0)
-            )
+            # The standards leave signs open beside NaN and infinity, and expm1 may underflow.
+            has_any_zero = ~np.isfinite(arguments[0]) | (function == "expm1")
+            right |= (abs(got) == abs(wanted)) & (np.isnan(expected) | has_any_zero & (got == 0))
         wrong = np.flatnonzero(~right)[:4]
         assert not wrong.size, [
             (
@@ -408,3 +408,19 @@ def random_inputs(rng, shape, dtypes):
 def inputs_of(operands):
     """The keys of a job for these inputs."""
     return {"in": operands[0], "more_in": list(operands[1:]) or None} if operands else {}
+
+
+def map_job(expression, operands, results=None, outs=None):
+    """The parameters of a map. Its outputs are inline, unless `outs` gives their places."""
+    results = results or [len(expression) - 1]
+    outs = outs or [{} for _ in results]
+    job = {"expression": expression, "results": results, **inputs_of(operands)}
+    return job | {"out": outs[0], "more_out": outs[1:] or None}
+
+
+def mapped(client, expression, inputs, results=None):
+    """The daemon's results for small inputs, by the numbers of their instructions."""
+    job = map_job(expression, [inline(each) for each in inputs], results)
+    reply = client.call("map", job)
+    outs = [reply["out"], *reply.get("more_out", [])]
+    return {number: decode({"out": out}) for number, out in zip(job["results"], outs, strict=True)}
