@@ -14,8 +14,24 @@ static bool is_touched_sparsely(const struct job_spec *spec, enum role role)
 	       in->region != out->region;
 }
 
-static bool job_fits(const struct job_spec *spec, const struct lowering *lowering)
+/* A batch has no strided copies, but an expression follows strides itself. */
+static bool needs_strided_copy(const struct job *job)
 {
+	const struct job_spec *spec = &job->spec;
+	if (!job_is_strided(spec))
+		return false;
+	role_set followed =
+		op_has_trait(spec->op, EVALUATES) ? family_of(spec->op)->unpacked_roles(job) : 0;
+	FOR_EACH_ROLE(role, spec->roles & ~followed) {
+		if (job_operand(spec, role)->is_strided)
+			return true;
+	}
+	return false;
+}
+
+static bool job_fits(const struct job *job, const struct lowering *lowering)
+{
+	const struct job_spec *spec = &job->spec;
 	FOR_EACH_ROLE(role, spec->roles) {
 		if (job_layout(spec, role)->count > BATCH_ITEMS && !is_touched_sparsely(spec, role))
 			return false;
@@ -23,7 +39,7 @@ static bool job_fits(const struct job_spec *spec, const struct lowering *lowerin
 	if (job_widened_roles(spec) && !step_has_trait(STEP_MAP, IN_BATCHES))
 		return false;
 	const struct family *family = family_of(spec->op);
-	return op_has_trait(spec->op, BATCHES) && !job_is_part(spec) && !job_is_strided(spec) &&
+	return op_has_trait(spec->op, BATCHES) && !job_is_part(spec) && !needs_strided_copy(job) &&
 	       (!family->fits_batch || family->fits_batch(spec, lowering));
 }
 
@@ -31,6 +47,6 @@ bool work_fits_batch(const struct work *work, const struct lowering *lowering)
 {
 	bool fits = lowering->small_jobs;
 	for (unsigned i = 0; i < work->job_count && fits; i++)
-		fits = job_fits(&work->jobs[i]->spec, lowering);
+		fits = job_fits(work->jobs[i], lowering);
 	return fits;
 }

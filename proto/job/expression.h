@@ -31,7 +31,9 @@ enum function_result {
  * takes, their kinds, and its result. Those that the Array API has are named as there.
  *
  * `input` is an item of an input, `index` is the item's index along an axis, and `position` is its
- * number in C order. The first argument of `where` is a bool. */
+ * number in C order. The first argument of `where` is a bool.
+ *
+ * The rows from `divide` to `pow`, and from `sqrt` on, count as costly when work is parted. */
 // clang-format off
 #define FUNCTIONS(FUNCTION) \
 	FUNCTION(INPUT, input, 0, 0, GIVES_STATED) \
