@@ -15,29 +15,82 @@
  *
  * Each kernel that calls strip_run compiles every function again, which takes about ten seconds,
  * and needs 64 registers. So call it from one place in one kernel, and choose at run time what to
- * do with the results. The other calls are cheap, and enough for a program that is_plain. */
+ * do with the results. The other calls, which strips.cuh has, are cheap to compile, and enough for a program that is_plain. */
 #pragma once
 
-#include <cuda_pipeline_primitives.h>
+#include "cuda/map/loops.cuh"
+#include "cuda/map/strips.cuh"
 
-#include "cuda/map/program.cuh"
-
-/* The whole block calls this once. It takes MAX_PASSED_BYTES of static shared memory. */
-__device__ const Program &program_open(const ProgramParameter &parameter);
-
-/* The whole warp calls each of the rest. */
-
-/* Starts to load the sources of 1 to program.strip_items items, from number `first` on. It is
- * quickest if `first` and `count` are multiples of the items in 16 bytes. */
-__device__ void strip_fetch(const Program &program, char *area, uint64_t first, unsigned count);
-
-/* Waits for all of the warp's fetches but the last LATER_FETCHES. */
-template <unsigned LATER_FETCHES = 0>
-__device__ void strip_await()
+/* Runs instructions up to the next DO_LOOP or DO_END, and returns that one. It calls nothing, so
+ * nothing that it holds is spilled. */
+static __device__ __noinline__ const Instruction *registers_run(const Instruction *next,
+								 char *column, unsigned lanes)
 {
-	__pipeline_wait_prior(LATER_FETCHES);
-	__syncwarp();
+#ifdef __CUDA_ARCH__
+	__builtin_assume(__isShared(column));
+#endif
+	KeptAccumulator kept;
+	for (;; next++) {
+		const uint4 bits = *reinterpret_cast<const uint4 *>(next);
+#define CASE(opcode, ...)                                                                          \
+	case opcode: {                                                                             \
+		const Operands given(bits, column); \
+		Accumulator own = kept.read();                                                     \
+		__VA_ARGS__;                                                                       \
+		kept.write(own);                                                                   \
+		break;                                                                             \
+	}
+#define FUNCTION_CASE(type, function, is_reversed)                                                 \
+	CASE(DO_##type##_##function##_##is_reversed,                                               \
+	     own.apply<DTYPE_##type, FUNCTION_##function, is_reversed>(given))
+#define CAST_CASE(from, to) CASE(DO_##from##_TO_##to, own.cast<DTYPE_##from, DTYPE_##to>(given.type))
+/* Only in packed items does a lane use bytes that are another's at other times. */
+#define PACKING_CASES(items, bytes)                                                                \
+	CASE(DO_UNPACK_##items##_OF_##bytes, own.unpack<items, bytes>(given.slot, given.rows),     \
+	     __syncwarp(lanes))                                                                    \
+	CASE(DO_PACK_##items##_OF_##bytes, __syncwarp(lanes),                                      \
+	     own.pack<items, bytes>(given.slot, given.rows))
+		switch (bits.x & UINT8_MAX) {
+			CASE(DO_LOAD, own.load(given.slot, given.rows))
+			CASE(DO_SAVE, own.save(given.slot, given.rows))
+			CASE(DO_FILL, own.fill(given.constant))
+			CASE(DO_FILL_IMAGINARY, own.fill_imaginary(given.constant))
+			CASE(DO_CHOOSE_4, own.choose<4>(given))
+			CASE(DO_CHOOSE_8, own.choose<8>(given))
+			CASE(DO_CHOOSE_16, own.choose<16>(given))
+			CASE(DO_EXTEND_SIGN, own.extend_sign(given.type))
+			CASE(DO_WIDEN_HALF, own.widen_half(given.type))
+			CASE(DO_NARROW_HALF, own.narrow_half(given.type))
+			FUNCTION_OPCODES(FUNCTION_CASE)
+			CAST_OPCODES(CAST_CASE)
+			PACKING_OPCODES(PACKING_CASES)
+		case DO_END:
+		case DO_LOOP:
+			return next;
+		default:
+			__builtin_unreachable();
+		}
+#undef CASE
+#undef FUNCTION_CASE
+#undef CAST_CASE
+#undef PACKING_CASES
+	}
 }
 
-/* Afterwards any lane may read any result. */
-__device__ void strip_run(const Program &program, char *area);
+/* The whole warp calls this. Afterwards any lane may read any result. */
+__device__ __forceinline__ void strip_run(const Program &program, char *area)
+{
+	if (program.is_plain)
+		return;
+	char *column = area + own_lane() * CHUNK_BYTES;
+	if (own_lane() < program.lanes)
+		for (auto next = program.part<Instruction>(program.code_at);; next++) {
+			if (next->opcode != DO_LOOP)
+				next = registers_run(next, column,
+						     WHOLE_WARP >> (WARP_THREADS - program.lanes));
+			if (next->opcode == DO_END)
+				break;
+			loop_run(next, column);
+		}
+	__syncwarp();
+}

@@ -24,19 +24,25 @@ constexpr unsigned LEAST_AREA_BYTES = 5 * KIB, MOST_AREA_BYTES = 32 * KIB;
 /* Adds the stride to a place once for each whole `items` that come before an item. */
 struct PlaceTerm {
 	Divisor<uint64_t> items;
-	int64_t stride;
+	uint64_t stride;
 };
 
-/* An item's place is the origin, plus the stride times its number, plus what the terms add. */
-struct View {
-	int64_t origin, stride;
+/* An item's place is the origin, plus the stride times its number, plus what the terms add. The sum
+ * wraps, so a stride may stand for a negative one. */
+struct alignas(CHUNK_BYTES) View {
+	uint64_t origin, stride;
 	uint16_t terms_at; /* bytes from the program's start */
 	uint16_t at;       /* bytes from the area's start, where the strip's items lie packed */
 	uint8_t term_count;
 	uint8_t item_log2;
 	/* Aligned groups of items with this many bytes lie together, and are moved as one. */
 	uint8_t unit_log2;
-	bool is_index; /* its items are the places themselves */
+	enum : uint8_t {
+		PLAIN,
+		REPEATING, /* such a group is instead one item, over and over */
+		INDEX      /* its items are the places themselves */
+	} kind;
+	bool is_packed; /* all its items lie in a row, from an address that is a multiple of 16 */
 };
 
 /* Followed by the views of the sources and the targets, their terms, and the instructions. */
@@ -46,7 +52,7 @@ struct alignas(CHUNK_BYTES) Program {
 	uint16_t strip_items; /* a power of two */
 	uint16_t code_at;     /* bytes from the start */
 	uint8_t source_count, target_count;
-	uint8_t lanes, runs; /* see code.cuh */
+	uint8_t lanes; /* that run the instructions */
 	bool is_plain;       /* every result is a source, so there is nothing to run */
 	bool has_long_count; /* an item's number may need more than 32 bits */
 	/* Bytes from the area's start, where each result lies packed in its own dtype. These are

@@ -2,6 +2,7 @@
 #include <new>
 #include <stdio.h>
 
+#include "cuda/map/program.cuh"
 #include "cuda/runtime/early_launch.cuh"
 #include "cuda/runtime/memory.cuh"
 #include "cuda/runtime/steps.cuh"
@@ -219,6 +220,8 @@ uint64_t scratch_bytes(const step *step, bool in_batch)
 {
 	if (in_batch)
 		return 0;
+	if (step->kind == STEP_MAP)
+		return program_scratch_bytes(*step->evaluation);
 	if (step->kind == STEP_GATHER)
 		return gather_by_parts_scratch_bytes(step->gather);
 	if (step->kind == STEP_SEARCH)
@@ -301,11 +304,12 @@ cudaError_t step_launch(lane &lane, const step &step, cudaStream_t stream)
 	case STEP_TALLY:
 	case STEP_POSITIONS:
 		return nonzero_launch(step, stream);
+	case STEP_MAP:
+		return map_launch(step, lane.watch, stream);
 	case STEP_GATHER:
 		return gather_launch(step, lane.watch, stream);
 		ITEM_STEPS(STEP_CASE)
 		return item_step_launch(step, lane.watch, stream);
-	case STEP_MAP:
 	case STEP_TOP:
 	case STEP_QUANTILE:
 	case STEP_FFT: /* cuFFT has errors of its own, so enqueue launches this */

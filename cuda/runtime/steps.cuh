@@ -50,6 +50,7 @@ cudaError_t block_step_launch(const step &step, cudaStream_t stream);
 cudaError_t strided_launch(const step &step, const Watch *watch, cudaStream_t stream);
 cudaError_t transpose_launch(const step &step, const Watch *watch, cudaStream_t stream);
 cudaError_t nonzero_launch(const step &step, cudaStream_t stream);
+cudaError_t map_launch(const step &step, const Watch *watch, cudaStream_t stream);
 cudaError_t gather_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t take_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t search_launch(const step &step, Watch *watch, cudaStream_t stream);

@@ -1,0 +1,373 @@
+/* The instructions that work on a lane's accumulator. Every index here is a constant once the loops
+ * are unrolled, which keeps it in registers. */
+#pragma once
+
+#include <type_traits>
+
+#include "cuda/map/code.cuh"
+
+extern "C" {
+#include "daemon/items/functions.h"
+}
+
+/* How a value of each dtype that has opcodes is held. */
+template <dtype TYPE>
+using Held = std::conditional_t<
+	TYPE == DTYPE_INT32 || TYPE == DTYPE_UINT32, uint32_t,
+	std::conditional_t<
+		TYPE == DTYPE_FLOAT32, float,
+		std::conditional_t<
+			TYPE == DTYPE_FLOAT64, double,
+			std::conditional_t<
+				TYPE == DTYPE_COMPLEX64, single_number,
+				std::conditional_t<TYPE == DTYPE_COMPLEX128, number, uint64_t>>>>>;
+
+template <typename Item>
+constexpr bool IS_COMPLEX = std::is_same_v<Item, single_number> || std::is_same_v<Item, number>;
+
+template <unsigned BYTES>
+using Bits = std::conditional_t<
+	BYTES == 1, uint8_t,
+	std::conditional_t<BYTES == 2, uint16_t,
+			   std::conditional_t<BYTES == 4, uint32_t,
+					      std::conditional_t<BYTES == 8, uint64_t, uint4>>>>;
+
+template <typename Item>
+__device__ __forceinline__ Item held_apply(function which, dtype type, Item a, Item b)
+{
+	if constexpr (std::is_same_v<Item, uint32_t>)
+		return integer32_apply(which, type, a, b);
+	else if constexpr (std::is_same_v<Item, uint64_t>)
+		return integer64_apply(which, type, a, b);
+	else if constexpr (std::is_same_v<Item, float>)
+		return float_apply(which, a, b);
+	else if constexpr (std::is_same_v<Item, double>)
+		return double_apply(which, a, b);
+	else if constexpr (std::is_same_v<Item, single_number>)
+		return complex64_apply(which, a, b);
+	else
+		return complex128_apply(which, a, b);
+}
+
+template <typename Item>
+__device__ __forceinline__ uint32_t held_test(function which, dtype type, Item a, Item b)
+{
+	if constexpr (std::is_same_v<Item, uint32_t>)
+		return integer32_test(which, type, a, b);
+	else if constexpr (std::is_same_v<Item, uint64_t>)
+		return integer64_test(which, type, a, b);
+	else if constexpr (std::is_same_v<Item, float>)
+		return float_test(which, a, b);
+	else if constexpr (std::is_same_v<Item, double>)
+		return double_test(which, a, b);
+	else if constexpr (std::is_same_v<Item, single_number>)
+		return complex64_test(which, a, b);
+	else
+		return complex128_test(which, a, b);
+}
+
+#define FUNCTION_RESULT(id, name, argument_count, kinds, result)                                   \
+	FUNCTION == FUNCTION_##id ? result:
+template <function FUNCTION>
+constexpr function_result RESULT_OF = FUNCTIONS(FUNCTION_RESULT) GIVES_SAME;
+#undef FUNCTION_RESULT
+
+template <function FUNCTION>
+constexpr bool IS_UNARY = argument_count_of(FUNCTION) == 1;
+
+template <dtype TYPE, function FUNCTION>
+__device__ __forceinline__ auto held_function(Held<TYPE> a, Held<TYPE> b)
+{
+	if constexpr (RESULT_OF<FUNCTION> == GIVES_BOOL)
+		return held_test(FUNCTION, TYPE, a, b);
+	else if constexpr (RESULT_OF<FUNCTION> == GIVES_REAL && IS_COMPLEX<Held<TYPE>>)
+		return held_apply(FUNCTION, TYPE, a, b).real;
+	else
+		return held_apply(FUNCTION, TYPE, a, b);
+}
+
+template <dtype FROM, dtype TO>
+__device__ __forceinline__ Held<TO> held_cast(Held<FROM> a, bool to_signed)
+{
+	if constexpr (FROM == DTYPE_INT32)
+		return (Held<TO>)(int32_t)a;
+	else if constexpr (FROM == DTYPE_INT64)
+		return (Held<TO>)(int64_t)a;
+	else if constexpr (FROM == DTYPE_FLOAT32 && TO == DTYPE_INT32)
+		return (uint32_t)integer_of_float(a, to_signed);
+	else if constexpr (FROM == DTYPE_FLOAT64 && TO == DTYPE_INT64)
+		return integer_of_real(a, to_signed);
+	else if constexpr (FROM == DTYPE_COMPLEX64)
+		return number_of_single(a);
+	else if constexpr (FROM == DTYPE_COMPLEX128)
+		return single_number_of(a);
+	else if constexpr (IS_COMPLEX<Held<TO>>)
+		return {a, 0};
+	else
+		return (Held<TO>)a;
+}
+
+/* Exact, as half_value is, in one given. */
+__device__ __forceinline__ float float16_widen(uint16_t bits)
+{
+#ifdef __CUDA_ARCH__
+	float value;
+	asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+	/* That drops a NaN's sign, which signbit and copysign would show. */
+	return copysignf(value, __uint_as_float((uint32_t)bits << 16));
+#else
+	return half_value(bits, DTYPE_FLOAT16);
+#endif
+}
+
+/* The fields of an Instruction, with each slot as the place of the lane's chunk in its first row.
+ * `column` is that place for the area itself. */
+struct Operands {
+	char *slot, *other_slot;
+	unsigned rows, other_rows;
+	dtype type;
+	uint64_t constant;
+
+	__device__ __forceinline__ Operands(uint4 bits, char *column)
+	{
+#ifdef __CUDA_ARCH__
+		/* Or else every instruction would wait for the fields that any of them uses. */
+		asm volatile("" : "+r"(bits.x), "+r"(bits.y));
+#endif
+		rows = bits.x >> 8 & UINT8_MAX;
+		slot = column + (bits.x >> 16);
+		other_slot = column + (bits.y & UINT16_MAX);
+		other_rows = bits.y >> 16 & UINT8_MAX;
+		type = (dtype)(bits.y >> 24);
+		constant = (uint64_t)bits.w << 32 | bits.z;
+	}
+};
+
+struct Accumulator {
+	static constexpr unsigned BYTES = MAX_RUNS * CHUNK_BYTES;
+	uint32_t words[BYTES / sizeof(uint32_t)];
+
+	template <typename Item>
+	__device__ __forceinline__ Item get(unsigned i) const
+	{
+		if constexpr (IS_COMPLEX<Item>) {
+			return {get<decltype(Item::real)>(2 * i), get<decltype(Item::real)>(2 * i + 1)};
+		} else {
+			Item item;
+			memcpy(&item, &words[i * sizeof item / sizeof words[0]], sizeof item);
+			return item;
+		}
+	}
+
+	template <typename Item>
+	__device__ __forceinline__ void set(unsigned i, Item item)
+	{
+		if constexpr (IS_COMPLEX<Item>) {
+			set(2 * i, item.real);
+			set(2 * i + 1, item.imaginary);
+		} else {
+			memcpy(&words[i * sizeof item / sizeof words[0]], &item, sizeof item);
+		}
+	}
+
+	/* `change` takes an item and its number. Going down, a wider result overwrites only items
+	 * that are done; going up, a narrower one does. */
+	template <typename Item, typename Change>
+	__device__ __forceinline__ void each(Change change)
+	{
+		using Result = decltype(change(Item{}, 0U));
+		constexpr bool WIDENS = sizeof(Result) > sizeof(Item);
+		constexpr unsigned COUNT = BYTES / (WIDENS ? sizeof(Result) : sizeof(Item));
+#pragma unroll
+		for (unsigned k = 0; k < COUNT; k++) {
+			unsigned i = WIDENS ? COUNT - 1 - k : k;
+			set(i, change(get<Item>(i), i));
+		}
+	}
+
+	/* A slot has 1, 2 or 4 rows. Reading some twice is as quick as testing for them. */
+	__device__ __forceinline__ void load(const char *slot, unsigned rows)
+	{
+		const char *second_half = slot + (rows & 4) * (ROW_BYTES / 2);
+		unsigned pitch = rows > 1 ? ROW_BYTES : 0;
+		set(0, *reinterpret_cast<const uint4 *>(slot));
+		set(1, *reinterpret_cast<const uint4 *>(slot + pitch));
+		set(2, *reinterpret_cast<const uint4 *>(second_half));
+		set(3, *reinterpret_cast<const uint4 *>(second_half + pitch));
+	}
+
+	__device__ __forceinline__ void save(char *slot, unsigned rows) const
+	{
+#pragma unroll
+		for (unsigned row = 0; row < MAX_RUNS; row++)
+			if (row == 0 || row < rows)
+				*reinterpret_cast<uint4 *>(slot + row * ROW_BYTES) = get<uint4>(row);
+	}
+
+	__device__ __forceinline__ void fill(uint64_t constant)
+	{
+		each<uint64_t>([&](uint64_t, unsigned) { return constant; });
+	}
+
+	__device__ __forceinline__ void fill_imaginary(uint64_t constant)
+	{
+		each<uint64_t>([&](uint64_t part, unsigned i) { return i % 2 ? constant : part; });
+	}
+
+	template <dtype TYPE, function FUNCTION, bool IS_REVERSED>
+	__device__ __forceinline__ void apply(const Operands &given)
+	{
+		using Item = Held<TYPE>;
+		auto combine = [](Item own, Item other) {
+			return IS_REVERSED ? held_function<TYPE, FUNCTION>(other, own)
+					   : held_function<TYPE, FUNCTION>(own, other);
+		};
+		if constexpr (IS_UNARY<FUNCTION>) {
+			each<Item>([&](Item own, unsigned) { return combine(own, own); });
+		} else {
+			if constexpr (sizeof(Item) <= sizeof given.constant)
+				if (!given.rows) {
+					Item constant;
+					uint64_t bits = given.constant;
+					memcpy(&constant, &bits, sizeof constant);
+					return each<Item>([&](Item own, unsigned) {
+						return combine(own, constant);
+					});
+				}
+			Accumulator operand;
+			operand.load(given.slot, given.rows);
+			each<Item>([&](Item own, unsigned i) {
+				return combine(own, operand.get<Item>(i));
+			});
+		}
+	}
+
+	template <dtype FROM, dtype TO>
+	__device__ __forceinline__ void cast(dtype to)
+	{
+		each<Held<FROM>>([&](Held<FROM> own, unsigned) {
+			return held_cast<FROM, TO>(own, dtype_is_signed(to));
+		});
+	}
+
+	template <unsigned ITEM_BYTES>
+	__device__ __forceinline__ void choose(const Operands &given)
+	{
+		constexpr unsigned ITEM_WORDS = ITEM_BYTES / sizeof(uint32_t), ROW_WORDS = 4;
+		uint32_t keeps_if = given.type;
+		Accumulator conditions;
+		conditions.load(given.other_slot, given.other_rows);
+		/* A row at a time, since there are no registers for a third whole value. */
+#pragma unroll
+		for (unsigned row = 0; row < MAX_RUNS; row++) {
+			uint32_t low = given.constant, high = given.constant >> 32;
+			uint4 chunk = {low, high, low, high};
+			if (row < given.rows)
+				chunk = *reinterpret_cast<const uint4 *>(given.slot + row * ROW_BYTES);
+			const uint32_t others[ROW_WORDS] = {chunk.x, chunk.y, chunk.z, chunk.w};
+#pragma unroll
+			for (unsigned k = 0, i = row * ROW_WORDS; k < ROW_WORDS; k++, i++)
+				words[i] = conditions.words[i / ITEM_WORDS] == keeps_if ? words[i] : others[k];
+		}
+	}
+
+	__device__ __forceinline__ void extend_sign(dtype type)
+	{
+		unsigned unused_bits = type == DTYPE_INT8 ? 24 : 16;
+		each<int32_t>([&](int32_t own, unsigned) {
+			return (int32_t)((uint32_t)own << unused_bits) >> unused_bits;
+		});
+	}
+
+	__device__ __forceinline__ void widen_half(dtype type)
+	{
+		if (type == DTYPE_FLOAT16)
+			each<uint32_t>([](uint32_t own, unsigned) { return float16_widen(own); });
+		else
+			each<uint32_t>(
+				[](uint32_t own, unsigned) { return half_value(own, DTYPE_BFLOAT16); });
+	}
+
+	__device__ __forceinline__ void narrow_half(dtype type)
+	{
+		if (type == DTYPE_FLOAT16)
+			each<float>([](float own, unsigned) -> uint32_t {
+				return half_bits_of_float(own, DTYPE_FLOAT16);
+			});
+		else
+			each<float>([](float own, unsigned) -> uint32_t {
+				return half_bits_of_float(own, DTYPE_BFLOAT16);
+			});
+	}
+
+	template <unsigned RUN_ITEMS, unsigned ITEM_BYTES>
+	__device__ __forceinline__ void unpack(const char *slot, unsigned runs)
+	{
+		using Wide = std::conditional_t<ITEM_BYTES == 8, uint64_t, uint32_t>;
+		using Run = Bits<RUN_ITEMS * ITEM_BYTES>;
+		auto packed = reinterpret_cast<const Run *>(slot - own_lane() * (CHUNK_BYTES - sizeof(Run)));
+#pragma unroll
+		for (unsigned run = 0; run < MAX_RUNS; run++) {
+			auto bits = packed[(run & (runs - 1)) * WARP_THREADS];
+#pragma unroll
+			for (unsigned k = 0; k < RUN_ITEMS; k++)
+				set<Wide>(run * RUN_ITEMS + k,
+					  (Bits<ITEM_BYTES>)(bits >> 8 * ITEM_BYTES * k));
+		}
+	}
+
+	template <unsigned RUN_ITEMS, unsigned ITEM_BYTES>
+	__device__ __forceinline__ void pack(char *slot, unsigned runs) const
+	{
+		using Wide = std::conditional_t<ITEM_BYTES == 8, uint64_t, uint32_t>;
+		using Run = Bits<RUN_ITEMS * ITEM_BYTES>;
+		auto packed = reinterpret_cast<Run *>(slot - own_lane() * (CHUNK_BYTES - sizeof(Run)));
+#pragma unroll
+		for (unsigned run = 0; run < MAX_RUNS; run++) {
+			Run bits = 0;
+#pragma unroll
+			for (unsigned k = 0; k < RUN_ITEMS; k++)
+				bits |= (Run)(Bits<ITEM_BYTES>)get<Wide>(run * RUN_ITEMS + k)
+					<< 8 * ITEM_BYTES * k;
+			if (run < runs)
+				packed[run * WARP_THREADS] = bits;
+		}
+	}
+};
+
+/* The accumulator between two instructions. Were it an ordinary variable, the compiler would copy
+ * all of it before and after each of them, so it lies in PTX registers with names of their own. A
+ * function can have only one. */
+struct KeptAccumulator {
+#ifdef __CUDA_ARCH__
+#define EACH_WORD(WORD)                                                                            \
+	WORD(0) WORD(1) WORD(2) WORD(3) WORD(4) WORD(5) WORD(6) WORD(7) WORD(8) WORD(9) WORD(10)   \
+		WORD(11) WORD(12) WORD(13) WORD(14) WORD(15)
+#define WORD_READ(i) asm volatile("mov.b32 %0, kept" #i ";" : "=r"(own.words[i]));
+#define WORD_WRITE(i) asm volatile("mov.b32 kept" #i ", %0;" ::"r"(own.words[i]));
+	__device__ __forceinline__ KeptAccumulator()
+	{
+		asm volatile(".reg .b32 kept<16>;");
+	}
+#else
+#define EACH_WORD(WORD) WORD
+#define WORD_READ own = last;
+#define WORD_WRITE last = own;
+	Accumulator last = {};
+#endif
+
+	__device__ __forceinline__ Accumulator read() const
+	{
+		Accumulator own;
+		EACH_WORD(WORD_READ)
+		return own;
+	}
+
+	__device__ __forceinline__ void write(const Accumulator &own)
+	{
+		EACH_WORD(WORD_WRITE)
+	}
+#undef EACH_WORD
+#undef WORD_READ
+#undef WORD_WRITE
+};

@@ -1,0 +1,144 @@
+/* The interpreter's instructions.
+ *
+ * Each lane of a warp has an accumulator of four chunks in registers, and most instructions combine
+ * it with a constant or with a slot, which is a part of the strip's area. So one dispatch serves 16
+ * items of 4 bytes, 8 of 8 bytes, or 4 of 16.
+ *
+ * A run is as many consecutive items as fill a chunk, in the program's widest dtype. The lanes take
+ * a strip's runs in turn, up to four each. Values narrower than 4 bytes are held wider: integers
+ * extended, bools as 0 or 1, and 16-bit floats as floats. A slot holds the accumulator's chunks in
+ * rows, with a chunk for each lane. For the widest dtype that is the order of the items, so only
+ * narrower sources and results need to be unpacked or packed. */
+#pragma once
+
+#include "cuda/map/program.cuh"
+
+constexpr unsigned MAX_RUNS = 4, ROW_BYTES = WARP_THREADS * CHUNK_BYTES;
+static_assert(MAX_STRIP_ITEMS * sizeof(uint32_t) == MAX_RUNS * ROW_BYTES);
+
+/* The functions that work in registers. The columns are the dtype, the function, and whether the
+ * accumulator is its second argument. Signed integers serve for unsigned ones that have no row. */
+// clang-format off
+#define ORDER_OPCODES(OPCODE, dtype) \
+	OPCODE(dtype, LESS, 0) OPCODE(dtype, LESS, 1) \
+	OPCODE(dtype, LESS_EQUAL, 0) OPCODE(dtype, LESS_EQUAL, 1) \
+	OPCODE(dtype, MINIMUM, 0) OPCODE(dtype, MAXIMUM, 0)
+#define RING_OPCODES(OPCODE, dtype) \
+	OPCODE(dtype, ADD, 0) OPCODE(dtype, SUBTRACT, 0) OPCODE(dtype, MULTIPLY, 0)
+#define REAL_OPCODES(OPCODE, dtype) \
+	RING_OPCODES(OPCODE, dtype) ORDER_OPCODES(OPCODE, dtype) \
+	OPCODE(dtype, SUBTRACT, 1) OPCODE(dtype, NEGATIVE, 0) OPCODE(dtype, ABS, 0) \
+	OPCODE(dtype, EQUAL, 0) OPCODE(dtype, NOT_EQUAL, 0)
+#define UNSIGNED_OPCODES(OPCODE, dtype) \
+	ORDER_OPCODES(OPCODE, dtype) OPCODE(dtype, BITWISE_RIGHT_SHIFT, 0)
+#define SIGNED_OPCODES(OPCODE, dtype) \
+	REAL_OPCODES(OPCODE, dtype) \
+	OPCODE(dtype, BITWISE_AND, 0) OPCODE(dtype, BITWISE_OR, 0) OPCODE(dtype, BITWISE_XOR, 0) \
+	OPCODE(dtype, BITWISE_LEFT_SHIFT, 0) OPCODE(dtype, BITWISE_RIGHT_SHIFT, 0)
+#define FLOAT_OPCODES(OPCODE, dtype) \
+	REAL_OPCODES(OPCODE, dtype) \
+	OPCODE(dtype, ISNAN, 0) OPCODE(dtype, ISINF, 0) OPCODE(dtype, ISFINITE, 0) \
+	OPCODE(dtype, SIGNBIT, 0)
+#define COMPLEX_OPCODES(OPCODE, dtype) \
+	RING_OPCODES(OPCODE, dtype) \
+	OPCODE(dtype, CONJ, 0) OPCODE(dtype, REAL, 0) OPCODE(dtype, IMAG, 0)
+#define FUNCTION_OPCODES(OPCODE) \
+	FLOAT_OPCODES(OPCODE, FLOAT32) FLOAT_OPCODES(OPCODE, FLOAT64) \
+	SIGNED_OPCODES(OPCODE, INT32) UNSIGNED_OPCODES(OPCODE, UINT32) \
+	SIGNED_OPCODES(OPCODE, INT64) UNSIGNED_OPCODES(OPCODE, UINT64) \
+	COMPLEX_OPCODES(OPCODE, COMPLEX64) COMPLEX_OPCODES(OPCODE, COMPLEX128)
+
+/* The casts that work in registers, from and to. Most others are a few of these in a row. */
+#define CAST_OPCODES(OPCODE) \
+	OPCODE(INT32, FLOAT32) OPCODE(UINT32, FLOAT32) OPCODE(INT64, FLOAT32) \
+	OPCODE(INT32, INT64) OPCODE(UINT32, INT64) OPCODE(INT64, INT32) OPCODE(INT64, FLOAT64) \
+	OPCODE(FLOAT32, INT32) OPCODE(FLOAT64, INT64) \
+	OPCODE(FLOAT32, FLOAT64) OPCODE(FLOAT64, FLOAT32) \
+	OPCODE(FLOAT32, COMPLEX64) OPCODE(FLOAT64, COMPLEX128) \
+	OPCODE(COMPLEX64, COMPLEX128) OPCODE(COMPLEX128, COMPLEX64)
+
+/* The items in a run, and the bytes of each. */
+#define PACKING_OPCODES(OPCODE) \
+	OPCODE(4, 1) OPCODE(4, 2) \
+	OPCODE(2, 1) OPCODE(2, 2) OPCODE(2, 4) \
+	OPCODE(1, 1) OPCODE(1, 2) OPCODE(1, 4) OPCODE(1, 8)
+
+#define FUNCTION_OPCODE(dtype, function, is_reversed) DO_##dtype##_##function##_##is_reversed,
+#define CAST_OPCODE(from, to) DO_##from##_TO_##to,
+#define PACKING_OPCODE(items, bytes) DO_UNPACK_##items##_OF_##bytes, DO_PACK_##items##_OF_##bytes,
+enum Opcode : uint8_t {
+	DO_END,
+	DO_LOAD,
+	DO_SAVE,
+	DO_FILL,
+	DO_FILL_IMAGINARY, /* of complex128 */
+	/* Keep the accumulator's items where the other slot's bool is `keeps_if`. */
+	DO_CHOOSE_4, DO_CHOOSE_8, DO_CHOOSE_16,
+	DO_EXTEND_SIGN, /* of an integer of `item_dtype` */
+	/* Between the bits of a 16-bit float of `item_dtype`, and a float. */
+	DO_WIDEN_HALF, DO_NARROW_HALF,
+	/* Any other function or cast, from slots to a slot. The accumulator is lost. */
+	DO_LOOP,
+	FUNCTION_OPCODES(FUNCTION_OPCODE)
+	CAST_OPCODES(CAST_OPCODE)
+	PACKING_OPCODES(PACKING_OPCODE)
+};
+// clang-format on
+#undef FUNCTION_OPCODE
+#undef CAST_OPCODE
+#undef PACKING_OPCODE
+
+/* What a DO_LOOP has in place of a constant. */
+struct Loop {
+	uint16_t out_at;
+	uint8_t out_dtype;
+	uint8_t function;
+	uint8_t items; /* of each lane */
+};
+
+struct alignas(CHUNK_BYTES) Instruction {
+	Opcode opcode;
+	uint8_t rows; /* of the slot, or 0 if the operand is the constant */
+	uint16_t at;  /* of the slot, in bytes from the area's start */
+	uint16_t other_at;
+	uint8_t other_rows;
+	union {
+		uint8_t item_dtype; /* the arguments', but for a cast in registers the result's */
+		uint8_t keeps_if;
+	};
+	union {
+		uint64_t constant; /* one of 4 bytes is there twice */
+		Loop loop;
+	};
+};
+
+/* The dtype whose items are as this one's values are held. */
+__host__ __device__ inline dtype held_dtype_of(dtype type)
+{
+	if (dtype_bytes(type) >= sizeof(uint32_t))
+		return type;
+	return dtype_is_half(type) ? DTYPE_FLOAT32 : DTYPE_INT32;
+}
+
+constexpr unsigned argument_count_of(function wanted)
+{
+#define FUNCTION_ARGUMENTS(id, name, argument_count, ...) argument_count,
+	constexpr uint8_t counts[] = {FUNCTIONS(FUNCTION_ARGUMENTS)};
+#undef FUNCTION_ARGUMENTS
+	return counts[wanted];
+}
+
+/* The opcode for these columns of the table, or DO_LOOP if it has no such row. */
+constexpr Opcode function_opcode(dtype type, function wanted, bool is_reversed)
+{
+#define KEY(type, function, is_reversed) (((type) * FUNCTION_COUNT + (function)) * 2 + (is_reversed))
+#define ROW(type, function, is_reversed)                                                           \
+	case KEY(int{DTYPE_##type}, FUNCTION_##function, is_reversed):                             \
+		return DO_##type##_##function##_##is_reversed;
+	switch (KEY(int{type}, wanted, is_reversed)) {
+		FUNCTION_OPCODES(ROW)
+	}
+#undef ROW
+#undef KEY
+	return DO_LOOP;
+}

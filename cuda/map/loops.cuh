@@ -1,0 +1,138 @@
+/* The functions and casts that are too long or too rare to be unrolled over the accumulator. Each
+ * is a loop over a lane's items, from slots to a slot. */
+#pragma once
+
+#include "cuda/map/accumulator.cuh"
+
+struct LoopOperands {
+	const char *a, *b;
+	char *out;
+	unsigned items;
+};
+
+/* Bytes from the lane's chunk in a slot's first row. */
+__device__ inline unsigned held_offset(unsigned item, unsigned item_bytes)
+{
+	unsigned offset = item * item_bytes;
+	return offset / CHUNK_BYTES * ROW_BYTES + offset % CHUNK_BYTES;
+}
+
+template <typename Item, typename Apply>
+__device__ __forceinline__ void loop_items(const LoopOperands &operands, Apply apply)
+{
+	using Result = decltype(apply(Item{}, Item{}));
+	/* Lanes that are 8 apart share their banks, and so begin with different items. */
+	unsigned skew = own_lane() / 8 & (operands.items - 1);
+#pragma unroll 1
+	for (unsigned k = 0; k < operands.items; k++) {
+		unsigned from = held_offset(k ^ skew, sizeof(Item));
+		*reinterpret_cast<Result *>(operands.out + held_offset(k ^ skew, sizeof(Result))) =
+			apply(*reinterpret_cast<const Item *>(operands.a + from),
+			      *reinterpret_cast<const Item *>(operands.b + from));
+	}
+}
+
+template <function FUNCTION>
+__device__ __forceinline__ void loop_float_chunks(const LoopOperands &operands)
+{
+#pragma unroll 1
+	for (unsigned row = 0; row * (CHUNK_BYTES / sizeof(float)) < operands.items; row++) {
+		float4 a = *reinterpret_cast<const float4 *>(operands.a + row * ROW_BYTES);
+		float4 b = *reinterpret_cast<const float4 *>(operands.b + row * ROW_BYTES);
+		*reinterpret_cast<float4 *>(operands.out + row * ROW_BYTES) = {
+			float_apply(FUNCTION, a.x, b.x), float_apply(FUNCTION, a.y, b.y),
+			float_apply(FUNCTION, a.z, b.z), float_apply(FUNCTION, a.w, b.w)};
+	}
+}
+
+/* These are so short that a loop over single items would take much of their time. */
+template <function FUNCTION>
+constexpr bool LOOPS_BY_CHUNKS =
+	FUNCTION == FUNCTION_DIVIDE || FUNCTION == FUNCTION_SQRT || FUNCTION == FUNCTION_EXP ||
+	FUNCTION == FUNCTION_LOG || FUNCTION == FUNCTION_TANH || FUNCTION == FUNCTION_EXPIT ||
+	FUNCTION == FUNCTION_FLOOR || FUNCTION == FUNCTION_CEIL || FUNCTION == FUNCTION_TRUNC ||
+	FUNCTION == FUNCTION_ROUND;
+
+template <dtype TYPE, function FUNCTION, unsigned KINDS>
+constexpr bool NEEDS_FLOAT_LOOP = (KINDS & ON_FLOATS) && FUNCTION != FUNCTION_CAST &&
+				  FUNCTION != FUNCTION_WHERE &&
+				  function_opcode(TYPE, FUNCTION, false) == DO_LOOP;
+
+template <dtype TYPE>
+__device__ __forceinline__ void loop_floats(function which, const LoopOperands &operands)
+{
+#define FLOAT_LOOP(id, name, argument_count, kinds, result)                                        \
+	case FUNCTION_##id:                                                                        \
+		if constexpr (TYPE == DTYPE_FLOAT32 && LOOPS_BY_CHUNKS<FUNCTION_##id>)             \
+			loop_float_chunks<FUNCTION_##id>(operands);                                \
+		else if constexpr (NEEDS_FLOAT_LOOP<TYPE, FUNCTION_##id, kinds>)                   \
+			loop_items<Held<TYPE>>(operands, [](Held<TYPE> a, Held<TYPE> b) {          \
+				return held_apply(FUNCTION_##id, TYPE, a, b);                      \
+			});                                                                        \
+		break;
+	switch (which) {
+		FUNCTIONS(FLOAT_LOOP)
+	case FUNCTION_COUNT:
+		break;
+	}
+#undef FLOAT_LOOP
+}
+
+template <typename Item>
+__device__ __forceinline__ void loop_others(function which, dtype type,
+					    const LoopOperands &operands)
+{
+	if constexpr (IS_COMPLEX<Item>) {
+		if (function_is_test(which))
+			return loop_items<Item>(
+				operands, [&](Item a, Item b) { return held_test(which, type, a, b); });
+		if (which == FUNCTION_ABS)
+			return loop_items<Item>(operands, [&](Item a, Item b) {
+				return held_apply(FUNCTION_ABS, type, a, b).real;
+			});
+	}
+	loop_items<Item>(operands, [&](Item a, Item b) { return held_apply(which, type, a, b); });
+}
+
+__device__ __forceinline__ void loop_casts(dtype from, dtype to, const LoopOperands &operands)
+{
+	dtype held_from = held_dtype_of(from), held_to = held_dtype_of(to);
+#pragma unroll 1
+	for (unsigned k = 0; k < operands.items; k++) {
+		value item =
+			value_read(operands.a + held_offset(k, dtype_bytes(held_from)), held_from, 0);
+		value_write(operands.out + held_offset(k, dtype_bytes(held_to)), held_to, 0,
+			    value_cast(item, from, to));
+	}
+}
+
+/* A function apart, so that what the longest of these spill costs the other instructions nothing. A
+ * function of 16-bit floats leaves its result to be rounded. */
+static __device__ __noinline__ void loop_run(const Instruction *instruction, char *column)
+{
+#ifdef __CUDA_ARCH__
+	__builtin_assume(__isShared(column));
+#endif
+	const Loop loop = instruction->loop;
+	const LoopOperands operands = {column + instruction->at, column + instruction->other_at,
+				       column + loop.out_at, loop.items};
+	auto which = (function)loop.function;
+	auto type = (dtype)instruction->item_dtype;
+	if (which == FUNCTION_CAST)
+		loop_casts(type, (dtype)loop.out_dtype, operands);
+	else if (which == FUNCTION_NEXTAFTER && dtype_is_half(type))
+		loop_items<float>(operands,
+				  [&](float a, float b) { return half_next_after(type, a, b); });
+	else if (held_dtype_of(type) == DTYPE_FLOAT32)
+		loop_floats<DTYPE_FLOAT32>(which, operands);
+	else if (type == DTYPE_FLOAT64)
+		loop_floats<DTYPE_FLOAT64>(which, operands);
+	else if (type == DTYPE_COMPLEX64)
+		loop_others<single_number>(which, type, operands);
+	else if (type == DTYPE_COMPLEX128)
+		loop_others<number>(which, type, operands);
+	else if (dtype_bytes(type) == sizeof(uint64_t))
+		loop_others<uint64_t>(which, type, operands);
+	else
+		loop_others<uint32_t>(which, type, operands);
+}

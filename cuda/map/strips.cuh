@@ -1,0 +1,303 @@
+/* Moving a strip's items between a program's views and a warp's area. The whole warp calls each of
+ * the strip functions. */
+#pragma once
+
+#include <cuda_pipeline_primitives.h>
+
+#include "cuda/map/program.cuh"
+
+/* The whole block calls this once. It takes MAX_PASSED_BYTES of static shared memory. */
+__device__ inline const Program &program_open(const ProgramParameter &parameter)
+{
+	__shared__ uint4 program_chunks[MAX_PASSED_BYTES / CHUNK_BYTES];
+	if (parameter.in_scratch)
+		return *parameter.in_scratch;
+#pragma unroll 1
+	for (unsigned i = threadIdx.x; i < parameter.chunk_count; i += blockDim.x)
+		program_chunks[i] = parameter.chunks[i];
+	__syncthreads();
+	return *reinterpret_cast<const Program *>(program_chunks);
+}
+
+/* A lane finds this many places at a time, and has as many loads of single items under way. */
+constexpr unsigned PLACES_AT_ONCE = 4;
+
+/* For items that lie `apart`, from this one on. */
+__device__ __forceinline__ void places_find(const Program &program, const View &view, uint64_t item,
+					    unsigned apart, uint64_t *ret_places)
+{
+#pragma unroll
+	for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
+		ret_places[k] = view.origin + (item + k * apart) * view.stride;
+	const PlaceTerm *terms = program.part<PlaceTerm>(view.terms_at);
+#pragma unroll 1
+	for (unsigned i = 0; i < view.term_count; i++) {
+		const PlaceTerm term = terms[i];
+		uint64_t rest;
+		if (program.has_long_count) {
+#pragma unroll
+			for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
+				ret_places[k] += term.items.divide(item + k * apart, &rest) * term.stride;
+			continue;
+		}
+		/* With the inverse rounded up, this quotient is exact for numbers of 32 bits. */
+		uint64_t inverse = term.items.inverse + 1;
+#pragma unroll
+		for (unsigned k = 0; k < PLACES_AT_ONCE; k++) {
+			uint32_t number = item + k * apart;
+			uint32_t quotient =
+				((inverse >> 32) * number + __umulhi((uint32_t)inverse, number)) >> 32;
+			ret_places[k] += (uint64_t)quotient * term.stride;
+		}
+	}
+}
+
+/* Calls `move` with a few places, the offset of the first in the packed items, and the bytes from
+ * each of those to the next. It must leave out the offsets from `bytes` on. */
+template <typename Move>
+__device__ __forceinline__ void units_visit(const Program &program, const View &view,
+					    uint64_t first, unsigned bytes, unsigned unit_log2,
+					    Move move)
+{
+	unsigned pitch = WARP_THREADS << unit_log2;
+#pragma unroll 1
+	for (unsigned at = own_lane() << unit_log2; at < bytes; at += PLACES_AT_ONCE * pitch) {
+		uint64_t places[PLACES_AT_ONCE];
+		places_find(program, view, first + (at >> view.item_log2), pitch >> view.item_log2,
+			    places);
+		move(places, at, pitch);
+	}
+}
+
+/* Through the L1 cache, since a broadcast input's few items would have every warp queue at one part
+ * of the L2. */
+template <unsigned BYTES>
+__device__ __forceinline__ void unit_fetch(char *to, uint64_t place)
+{
+#if __CUDA_ARCH__ >= 800
+	asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(
+			     (uint32_t)__cvta_generic_to_shared(to)),
+		     "l"(place), "n"(BYTES)
+		     : "memory");
+#else
+	__pipeline_memcpy_async(to, reinterpret_cast<const void *>(place), BYTES);
+#endif
+}
+
+template <unsigned BYTES>
+__device__ __forceinline__ void units_fetch(const uint64_t *places, char *items, unsigned at,
+					    unsigned pitch, unsigned bytes)
+{
+#pragma unroll
+	for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
+		if (at + k * pitch < bytes)
+			unit_fetch<BYTES>(items + at + k * pitch, places[k]);
+}
+
+/* Loads a Unit from each place, and stores what `spread` makes of it. */
+template <typename Unit, typename Spread>
+__device__ __forceinline__ void units_load(const uint64_t *places, char *items, unsigned at,
+					   unsigned pitch, unsigned bytes, Spread spread)
+{
+	Unit units[PLACES_AT_ONCE];
+#pragma unroll
+	for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
+		units[k] = *reinterpret_cast<const Unit *>(at + k * pitch < bytes ? places[k]
+										  : places[0]);
+#pragma unroll
+	for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
+		if (at + k * pitch < bytes)
+			*reinterpret_cast<decltype(spread(Unit{})) *>(items + at + k * pitch) =
+				spread(units[k]);
+}
+
+template <typename Item>
+__device__ __forceinline__ uint4 chunk_repeating(Item item)
+{
+	uint64_t half = item * (UINT64_MAX / (Item)UINT64_MAX);
+	return {(uint32_t)half, (uint32_t)(half >> 32), (uint32_t)half, (uint32_t)(half >> 32)};
+}
+
+constexpr unsigned CHUNK_LOG2 = log2_up(CHUNK_BYTES);
+
+/* The largest units that a view's items can be moved in, in a strip that begins and ends so. */
+__device__ inline unsigned unit_log2_for(const View &view, uint64_t first, unsigned count)
+{
+	return min((unsigned)view.unit_log2, __ffs((unsigned)first | count) - 1 + view.item_log2);
+}
+
+static __device__ __noinline__ void view_fetch(const Program &program, const View &viewed,
+					       char *items, uint64_t first, unsigned count)
+{
+#ifdef __CUDA_ARCH__
+	__builtin_assume(__isShared(items));
+#endif
+	const View view = viewed;
+	unsigned bytes = count << view.item_log2, unit_log2 = unit_log2_for(view, first, count);
+	bool repeats = view.kind == View::REPEATING && unit_log2 == CHUNK_LOG2;
+	if (view.kind == View::REPEATING && !repeats)
+		unit_log2 = view.item_log2;
+	auto same = [](auto unit) { return unit; };
+	auto repeat = [](auto item) { return chunk_repeating(item); };
+	auto move = [&](const uint64_t *places, unsigned at, unsigned pitch) {
+		if (view.kind == View::INDEX) {
+#pragma unroll
+			for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
+				if (at + k * pitch < bytes)
+					*reinterpret_cast<uint64_t *>(items + at + k * pitch) = places[k];
+		} else if (repeats && view.item_log2 == 0) {
+			units_load<uint8_t>(places, items, at, pitch, bytes, repeat);
+		} else if (repeats && view.item_log2 == 1) {
+			units_load<uint16_t>(places, items, at, pitch, bytes, repeat);
+		} else if (repeats && view.item_log2 == 2) {
+			units_load<uint32_t>(places, items, at, pitch, bytes, repeat);
+		} else if (repeats) {
+			units_load<uint64_t>(places, items, at, pitch, bytes, repeat);
+		} else if (unit_log2 == 4) {
+			units_fetch<16>(places, items, at, pitch, bytes);
+		} else if (unit_log2 == 3) {
+			units_fetch<8>(places, items, at, pitch, bytes);
+		} else if (unit_log2 == 2) {
+			units_fetch<4>(places, items, at, pitch, bytes);
+		} else if (unit_log2 == 1) {
+			units_load<uint16_t>(places, items, at, pitch, bytes, same);
+		} else {
+			units_load<uint8_t>(places, items, at, pitch, bytes, same);
+		}
+	};
+	units_visit(program, view, first, bytes, unit_log2, move);
+}
+
+template <typename Unit>
+__device__ __forceinline__ void units_store(const uint64_t *places, const char *items, unsigned at,
+					    unsigned pitch, unsigned bytes)
+{
+#pragma unroll
+	for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
+		if (at + k * pitch < bytes)
+			*reinterpret_cast<Unit *>(places[k]) =
+				*reinterpret_cast<const Unit *>(items + at + k * pitch);
+}
+
+static __device__ __noinline__ void view_store(const Program &program, const View &viewed,
+					       const char *items, uint64_t first, unsigned count)
+{
+#ifdef __CUDA_ARCH__
+	__builtin_assume(__isShared(items));
+#endif
+	const View view = viewed;
+	unsigned bytes = count << view.item_log2, unit_log2 = unit_log2_for(view, first, count);
+	auto move = [&](const uint64_t *places, unsigned at, unsigned pitch) {
+		if (unit_log2 == 4)
+			units_store<uint4>(places, items, at, pitch, bytes);
+		else if (unit_log2 == 3)
+			units_store<uint64_t>(places, items, at, pitch, bytes);
+		else if (unit_log2 == 2)
+			units_store<uint32_t>(places, items, at, pitch, bytes);
+		else if (unit_log2 == 1)
+			units_store<uint16_t>(places, items, at, pitch, bytes);
+		else
+			units_store<uint8_t>(places, items, at, pitch, bytes);
+	};
+	units_visit(program, view, first, bytes, unit_log2, move);
+}
+
+/* If the strip is whole chunks in a row, calls `move` with the address and offset of each of the
+ * lane's, and returns true. */
+template <typename Move>
+__device__ __forceinline__ bool chunks_visit(const View &view, uint64_t first, unsigned count,
+					     Move move)
+{
+	if (!view.is_packed || ((unsigned)first | count) << view.item_log2 & (CHUNK_BYTES - 1))
+		return false;
+	constexpr unsigned PITCH = WARP_THREADS * CHUNK_BYTES;
+	unsigned own_at = own_lane() * CHUNK_BYTES, bytes = count << view.item_log2;
+	auto memory = reinterpret_cast<char *>(view.origin + (first << view.item_log2) + own_at);
+#ifdef __CUDA_ARCH__
+	__builtin_assume(__isGlobal(memory));
+#endif
+#pragma unroll
+	for (unsigned at = 0; at < MAX_STRIP_ITEMS * sizeof(uint32_t); at += PITCH)
+		if (own_at + at < bytes)
+			move(memory + at, view.at + own_at + at);
+	return true;
+}
+
+/* Starts to load the sources of 1 to program.strip_items items, from number `first` on. It is
+ * quickest if `first` and `count` are multiples of the items in 16 bytes. */
+__device__ __forceinline__ void strip_fetch(const Program &program, char *area, uint64_t first,
+					    unsigned count)
+{
+	/* Other lanes may still be reading the area's last results. */
+	__syncwarp();
+#pragma unroll 1
+	for (unsigned i = 0, sources = program.source_count; i < sources; i++) {
+		const View view = program.views()[i];
+		if (!chunks_visit(view, first, count, [&](const char *memory, unsigned at) {
+			    __pipeline_memcpy_async(area + at, memory, CHUNK_BYTES);
+		    }))
+			view_fetch(program, program.views()[i], area + view.at, first, count);
+	}
+	__pipeline_commit();
+}
+
+/* Waits for all of the warp's fetches but the last LATER_FETCHES. */
+template <unsigned LATER_FETCHES = 0>
+__device__ void strip_await()
+{
+	__pipeline_wait_prior(LATER_FETCHES);
+	__syncwarp();
+}
+
+/* Writes the results to the targets. */
+__device__ __forceinline__ void strip_store(const Program &program, const char *area,
+					    uint64_t first, unsigned count)
+{
+	const View *targets = program.views() + program.source_count;
+#pragma unroll 1
+	for (unsigned i = 0, target_count = program.target_count; i < target_count; i++) {
+		const View view = targets[i];
+		if (!chunks_visit(view, first, count, [&](char *memory, unsigned at) {
+			    *reinterpret_cast<uint4 *>(memory) =
+				    *reinterpret_cast<const uint4 *>(area + at);
+		    }))
+			view_store(program, targets[i], area + view.at, first, count);
+	}
+}
+
+/* Consecutive strips of one warp, each with an area of its own, whose loads are under way at once.
+ */
+struct Span {
+	char *area; /* of the first */
+	uint64_t first;
+	unsigned count; /* of items, which may be 0 */
+
+	/* The warp's part of the items from `first` to `end`, where each warp of the grid has
+	 * `strips` of them. */
+	__device__ static Span of_warp(const Program &program, void *block_areas, unsigned strips,
+				       uint64_t first, uint64_t end)
+	{
+		unsigned items = strips * program.strip_items;
+		first += grid_first() / WARP_THREADS * items;
+		return {static_cast<char *>(block_areas) + own_warp() * strips * program.area_bytes,
+			first, first < end ? (unsigned)min_u64(end - first, items) : 0};
+	}
+
+	__device__ unsigned first_strip_count(const Program &program) const
+	{
+		return min(count, (unsigned)program.strip_items);
+	}
+
+	__device__ Span after_first_strip(const Program &program) const
+	{
+		unsigned done = first_strip_count(program);
+		return {area + program.area_bytes, first + done, count - done};
+	}
+
+	__device__ __forceinline__ void fetch(const Program &program) const
+	{
+		for (Span rest = *this; rest.count; rest = rest.after_first_strip(program))
+			strip_fetch(program, rest.area, rest.first, rest.first_strip_count(program));
+		strip_await();
+	}
+};
