@@ -3,6 +3,8 @@ proto_sources = files(
   'job/access.c', 'job/counted.c', 'job/domain.c', 'job/dtype.c', 'job/expression.c',
   'job/geometry.c', 'job/job.c', 'job/result_evaluated.c', 'job/result_keyed.c', 'job/result_ranked.c',
   'job/name.c', 'job/npy_header.c', 'job/operand.c', 'job/result.c', 'job/split.c', 'job/strides.c',
+  'text/builtins.c', 'text/formula.c', 'text/graph.c', 'text/portions.c', 'text/promotion.c',
+  'text/scalar.c', 'text/tokens.c',
   'wire/decode.c', 'wire/expression.c', 'wire/gpu_choice.c', 'wire/job.c', 'wire/message_end.c',
   'wire/operand.c', 'wire/options.c', 'wire/paths.c', 'wire/read.c', 'wire/rings.c',
   'wire/timing.c', 'wire/write.c')

@@ -28,21 +28,27 @@ static void domain_widen(struct layout *domain, const struct layout *input)
 			last_axes[axis] = input->shape[axis];
 }
 
+int domain_include(struct layout *domain, const struct layout *input, unsigned number,
+		   struct error *err)
+{
+	if (number == 0)
+		domain->dtype = input->dtype;
+	domain_widen(domain, input);
+	if (layout_broadcasts_to(input, domain))
+		return 0;
+	return error_set(err, ERROR_INVALID,
+			 "input %u is %s, which does not broadcast with the %s before it", number,
+			 layout_describe(input).text, layout_describe(domain).text);
+}
+
 int job_domain_find(const struct job_spec *spec, struct layout *ret_domain, struct error *err)
 {
 	ret_domain->ndim = 0;
 	ret_domain->shape[0] = 0;
+	for (unsigned i = 0, count = job_input_count(spec); i < count; i++)
+		if (domain_include(ret_domain, job_layout(spec, input_role(i)), i, err) < 0)
+			return -EINVAL;
 	ret_domain->dtype = job_result_dtype(spec, 0);
-	for (unsigned i = 0, count = job_input_count(spec); i < count; i++) {
-		const struct layout *input = job_layout(spec, input_role(i));
-		domain_widen(ret_domain, input);
-		if (layout_broadcasts_to(input, ret_domain))
-			continue;
-		ret_domain->dtype = job_layout(spec, ROLE_IN)->dtype;
-		return error_set(err, ERROR_INVALID,
-				 "input %u is %s, which does not broadcast with the %s before it",
-				 i, layout_describe(input).text, layout_describe(ret_domain).text);
-	}
 	const struct operand *out = job_operand(spec, ROLE_OUT);
 	if (operations[spec->op].shape == SHAPE_MAPPED && out->has_shape &&
 	    layout_broadcasts_to(ret_domain, &out->layout))

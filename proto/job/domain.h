@@ -15,6 +15,10 @@ void job_domain(const struct job_spec *spec, struct layout *ret_domain);
  * those of length 1. */
 bool layout_broadcasts_to(const struct layout *from, const struct layout *to);
 
+/* Broadcasts a shape, which has no axes at first, with that of the next input. */
+int domain_include(struct layout *domain, const struct layout *input, unsigned number,
+		   struct error *err);
+
 /* The dtype of the expression's values for an output, counted from 0; or with none that of `in`. */
 enum dtype job_result_dtype(const struct job_spec *spec, unsigned output);
 

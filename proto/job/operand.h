@@ -31,8 +31,9 @@ struct region;
 
 struct operand {
 	enum place place;
-	bool has_shape; /* an output may leave its shape, and its dtype too, to the job */
-	uint64_t id;    /* of the buffer, array or temporary; the version of a name, or 0 for any */
+	bool has_shape;  /* an output may leave its shape, and its dtype too, to the job */
+	bool lacks_room; /* in its message, so libgriddle stages it although it is small */
+	uint64_t id; /* of the buffer, array or temporary; the version of a name, or 0 for any */
 	uint64_t offset;
 	struct region *region; /* NULL until it is looked up, and for inline data */
 	const void *data;      /* an inline input's bytes; not owned */

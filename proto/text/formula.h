@@ -2,7 +2,7 @@
  * instructions. docs/expressions.md gives the syntax.
  *
  * A formula may have more instructions and inputs than a job can. libgriddle parses the text of a
- * struct griddle_job, and cuts a long formula into a chain; see stages.h. */
+ * struct griddle_job, and cuts a long formula into a chain; see portions.h. */
 #pragma once
 
 #include "proto/job/expression.h"
@@ -18,6 +18,11 @@ struct term {
 	uint16_t arguments[MAX_ARGUMENTS];
 	uint16_t input;
 };
+
+static inline unsigned term_argument_count(const struct term *term)
+{
+	return signatures[term->node.function].argument_count;
+}
 
 /* No two terms are the same, and each is needed for a result. */
 struct formula {
