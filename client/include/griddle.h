@@ -1,4 +1,5 @@
-/* libgriddle: run scan, sort, gather and FFT jobs in griddled, which keeps a GPU warm.
+/* libgriddle: run expressions, reductions, scans, sorts and FFTs in griddled, which keeps a GPU
+ * warm.
  *
  * Calls that can fail return 0 or a negative errno, write their ret_ arguments only on success,
  * and explain a failure in a struct griddle_error, which may be NULL. The library never prints,
@@ -152,6 +153,10 @@ void griddle_close(struct griddle_conn *conn);
 /* "cuda" or "cpu". The string lasts as long as the connection. */
 const char *griddle_backend(const struct griddle_conn *conn);
 
+/* One of the limits that the daemon stated when it greeted us, such as "device_bytes"; see
+ * libgriddle(3). Does not block. Returns -ENOENT if it stated none of that name. */
+int griddle_limit(const struct griddle_conn *conn, const char *name, uint64_t *ret_value);
+
 /* ---- Memory ---- */
 
 /* Allocates zeroed, page-aligned host memory that the GPU reads and writes without a CPU copy.
@@ -303,9 +308,7 @@ enum griddle_op {
 #define GRIDDLE_COORDINATES 0x800u
 #define GRIDDLE_SKIP_NAN 0x1000u /* reduce, quantile, group: leave out the values that are NaN */
 #define GRIDDLE_CLEAR 0x2000u    /* scatter: begin from the identity, and not from what out holds */
-#define GRIDDLE_PER_LINE                                                                           \
-	0x4000u                  /* gather: each line has its own indices, as in take_along_axis   \
-				  */
+#define GRIDDLE_PER_LINE 0x4000u /* gather: each line has its own indices (take_along_axis) */
 #define GRIDDLE_SMALLEST 0x8000u /* top: the smallest items */
 #define GRIDDLE_KTH 0x10000u     /* top: only the last of the k */
 
@@ -359,7 +362,12 @@ struct griddle_key {
 
 #define GRIDDLE_MAX_MORE_KEYS 7
 
-/* What a gather does with an index outside the input. */
+/* Of a job's expression: its inputs, its outputs, and the length of its text. */
+#define GRIDDLE_MAX_INPUTS 256
+#define GRIDDLE_MAX_OUTPUTS 8
+#define GRIDDLE_MAX_EXPRESSION_BYTES 65536
+
+/* What a gather or a scatter does with an index that is out of range. */
 enum griddle_mode {
 	GRIDDLE_MODE_RAISE = 0, /* fail; indices from -count to -1 count from the end */
 	GRIDDLE_MODE_WRAP = 1,
@@ -382,15 +390,15 @@ struct griddle_job {
 	uint64_t timeout_ns; /* as griddle_cancel, this long after submission; 0: never */
 	struct griddle_operand in;
 	struct griddle_operand out;
-	struct griddle_operand indices; /* gather */
-	uint32_t mode;                  /* gather: enum griddle_mode */
+	struct griddle_operand indices; /* gather, scatter */
+	uint32_t mode;                  /* gather, scatter: enum griddle_mode */
 	uint32_t norm;                  /* transforms: enum griddle_norm */
 	/* Transforms: the length to crop or pad to, one for each transformed axis; 0 means the
 	 * input's length m, or 2 * (m - 1) for irfft's last axis. Spectrum: [0] is the frame size.
 	 */
 	uint64_t fft_size[3];
-	/* Negative axes count from the end. Transforms take up to three; scan, sort, argsort,
-	 * gather and spectrum one. */
+	/* Negative axes count from the end. Transforms and reduce take up to three; scan, sort,
+	 * argsort, gather, spectrum, scatter, top and quantile one. */
 	int32_t axes[3];
 	uint32_t axis_count;
 	uint32_t scan_op; /* scan: enum griddle_scan_op */
@@ -399,21 +407,22 @@ struct griddle_job {
 	uint64_t average; /* spectrum: frames in each mean, GRIDDLE_AVERAGE_ALL, or 0 for no mean */
 
 	/* These may be left zeroed, except as an interval job or searchsorted needs them. */
-	struct griddle_operand segments;   /* scan, sort, argsort, intervals: CSR offsets */
+	struct griddle_operand segments;   /* scan, sorts, reduce, intervals: CSR offsets */
 	struct griddle_operand by;         /* scan: each run of equal keys is a segment */
 	struct griddle_operand initial;    /* scan: one item */
 	struct griddle_operand values;     /* sort: follow their keys to values_out; searchsorted */
-	struct griddle_operand values_out; /* sort */
+	struct griddle_operand values_out; /* sort; group: `values`, folded by key */
 	struct griddle_operand from;       /* interval gather and move */
 	struct griddle_operand to;         /* interval scatter and move */
 	struct griddle_stream *stream;     /* scan, spectrum */
 	const struct griddle_key *more_keys; /* sort, argsort, group */
 	uint64_t more_key_count;
 
-	/* Map, reduce and select: text such as "where(x > 0, sqrt(x * y), 0)". Its inputs are `in`
-	 * and then `more_in`. Commas part its results, which go to `out` and then `more_out`. The
-	 * first result of a select is its condition; if there is no other, it keeps items of `in`.
-	 */
+	/* Map, reduce and select: UTF-8 text in NumPy's spelling, such as "where(x > 0, x * y, 0)";
+	 * see docs/expressions.md. Its inputs are `in` and then `more_in`, which broadcast. Commas
+	 * part its results, which go to `out` and then `more_out`. A map or a select casts each to
+	 * its output's dtype, and a map also broadcasts to the shape of `out`. The first result of
+	 * a select is its condition; if there is no other, it keeps items of `in`. */
 	const char *expression;
 	const char *const *input_names; /* one for each input, or NULL for x, y and z */
 	const struct griddle_operand *more_in;
@@ -426,7 +435,7 @@ struct griddle_job {
 	double correction;            /* var and std divide by the number of items less this */
 	uint64_t k;                   /* top */
 	struct griddle_operand edges; /* histogram; its `values` are weights */
-	struct griddle_operand q;     /* quantile: floats from 0 to 1 */
+	struct griddle_operand q;     /* quantile: float64s from 0 to 1 */
 	struct griddle_operand indices_out; /* top: where each item was; group: each key's first */
 	struct griddle_operand inverse_out; /* group: the number of each item's group */
 	struct griddle_operand counts_out;  /* group: how many items each has */
@@ -472,9 +481,10 @@ struct griddle_result {
 };
 
 /* Checks a job and reports the layout of its result, without asking a daemon. Reads only the
- * inputs' dtypes and shapes, and out.dtype, which may be 0 for NumPy's choice. An interval job's
- * result has the length that `out` states, a stream's follows the jobs submitted so far, and a
- * counted one has the greatest length that it could. */
+ * inputs' dtypes and shapes, and out.dtype, which may be 0 for NumPy's choice. The result of an
+ * interval job or a scatter has the shape that `out` states, and so has a map's if it states one. A
+ * stream's follows the jobs submitted so far, and a counted one has the greatest length that it
+ * could. */
 int griddle_describe(const struct griddle_job *job, struct griddle_layout *ret_layout,
 		     struct griddle_error *error);
 
@@ -488,8 +498,8 @@ int griddle_describe_output(const struct griddle_job *job, const struct griddle_
 int griddle_run(struct griddle_conn *conn, const struct griddle_job *job,
 		struct griddle_result *result);
 
-/* Queues a job without blocking, even while the daemon restarts. *job, its shapes and its strides
- * are copied; the operands' memory is borrowed until griddle_wait returns the job.
+/* Queues a job without blocking, even while the daemon restarts. *job, its shapes, its strides and
+ * its texts are copied; the operands' memory is borrowed until griddle_wait returns the job.
  *
  * Jobs take effect in the order submitted wherever one writes memory that another uses. Until a
  * failed job is collected, jobs that read its output fail with "dependency_failed".

@@ -16,7 +16,8 @@
 /* An ordinary operand has PLACE_INLINE whatever its size, until it is sent. */
 static inline bool operand_is_staged(const struct operand *operand)
 {
-	return operand->place == PLACE_INLINE && operand->layout.bytes > INLINE_OPERAND_BYTES;
+	return operand->place == PLACE_INLINE &&
+	       (operand->layout.bytes > INLINE_OPERAND_BYTES || operand->lacks_room);
 }
 
 /* Whether the packed form is just the bytes at `data`, which a message can then take directly. */

@@ -1,6 +1,8 @@
 /* Public numbers, names and size-first structs. */
 #include "client/lib/public/abi.h"
 
+#include "proto/text/formula.h"
+
 /* Public numbers are used as our own, so each row of a table needs a constant of the same value.
  * Only the library itself sends `zeros`. */
 #define GRIDDLE_ZEROS OP_ZEROS
@@ -17,6 +19,9 @@ SAME_NUMBER(GRIDDLE_MODE_CLIP, GATHER_CLIP);
 SAME_NUMBER(GRIDDLE_NORM_FORWARD, NORM_FORWARD);
 SAME_NUMBER(GRIDDLE_MAX_MORE_KEYS, MAX_MORE_KEYS);
 SAME_NUMBER(GRIDDLE_MAX_STEPS, MAX_CHAIN_STEPS);
+SAME_NUMBER(GRIDDLE_MAX_INPUTS, MAX_FORMULA_INPUTS);
+SAME_NUMBER(GRIDDLE_MAX_OUTPUTS, MAX_OUTPUTS);
+SAME_NUMBER(GRIDDLE_MAX_EXPRESSION_BYTES, MAX_FORMULA_BYTES);
 SAME_NUMBER(GRIDDLE_MAX_DIMS, MAX_DIMS);
 
 /* Beyond any struct that we will have, so that an unset size cannot send us far into memory. */

@@ -108,3 +108,15 @@ int griddle_fd(struct griddle_conn *conn)
 	conn_leave(conn);
 	return status < 0 ? status : conn->pollable.epoll_fd;
 }
+
+int griddle_limit(const struct griddle_conn *conn, const char *name, uint64_t *ret_value)
+{
+	const struct daemon_facts *facts = &conn->requests.daemon;
+	for (unsigned i = 0; name && i < facts->limit_count; i++) {
+		if (strcmp(name, facts->limits[i].name) == 0) {
+			*ret_value = facts->limits[i].value;
+			return 0;
+		}
+	}
+	return -ENOENT;
+}

@@ -2,10 +2,10 @@
  * has no line here does not compile. */
 #include "client/lib/public/job_fields.h"
 
-#include "proto/job/domain.h"
-
 #include <inttypes.h>
 
+#include "proto/job/domain.h"
+#include "proto/text/formula.h"
 #include "proto/wire/options.h"
 
 /* The offset of each role's field. The members of lists lie elsewhere, and the library itself
@@ -105,14 +105,19 @@ int job_fields_check(const struct griddle_job *job, struct error *err)
 		return error_set(err, ERROR_INVALID,
 				 "more_keys must point to more_key_count keys, %d at most",
 				 MAX_MORE_KEYS);
-	if (job->more_in_count >= MAX_INPUTS || (job->more_in_count && !job->more_in))
+	if (job->more_in_count >= MAX_FORMULA_INPUTS || (job->more_in_count && !job->more_in))
 		return error_set(err, ERROR_INVALID,
 				 "more_in must point to more_in_count operands, %d at most",
-				 MAX_INPUTS - 1);
+				 MAX_FORMULA_INPUTS - 1);
 	if (job->more_out_count >= MAX_OUTPUTS || (job->more_out_count && !job->more_out))
 		return error_set(err, ERROR_INVALID,
 				 "more_out must point to more_out_count operands, %d at most",
 				 MAX_OUTPUTS - 1);
+	if (job->expression && !op_has_trait(job->op, EVALUATES))
+		return error_set(err, ERROR_INVALID, "expression does not apply to %s",
+				 op_name(job->op));
+	if (job->input_names && !job->expression)
+		return error_set(err, ERROR_INVALID, "input_names needs an expression");
 	return 0;
 }
 
@@ -171,7 +176,7 @@ role_set job_roles(const struct griddle_job *job)
 {
 	role_set roles = operations[job->op].needed_roles |
 			 ROLES_FROM(ROLE_THEN_BY, job->more_key_count) |
-			 ROLES_FROM(ROLE_MORE_IN, job->more_in_count) |
+			 ROLES_FROM(ROLE_MORE_IN, min_u64(job->more_in_count, MAX_INPUTS - 1)) |
 			 ROLES_FROM(ROLE_MORE_OUT, job->more_out_count);
 	UNROLLED
 	for (enum role role = 0; role < ROLE_COUNT; role++)

@@ -16,7 +16,7 @@ int job_fields_check(const struct griddle_job *job, struct error *err);
 /* Reads and checks the options, into a job that has been reset. */
 int job_options_import(struct job_spec *spec, const struct griddle_job *job, struct error *err);
 
-/* The roles that the job fills, or must fill. */
+/* The roles that the job fills, or must fill. Inputs past MAX_INPUTS have none. */
 role_set job_roles(const struct griddle_job *job);
 
 /* Takes one of those roles. */

@@ -1,9 +1,10 @@
-/* Checking a caller's operands, and describing a job's result. */
+/* Checking a caller's operands. */
 #include "client/lib/public/job_import.h"
 
 #include "client/lib/public/abi.h"
 #include "client/lib/public/job_fields.h"
 #include "proto/job/counted.h"
+#include "proto/job/domain.h"
 
 static const struct layout *handle_layout(const struct task *task, const struct region *region)
 {
@@ -90,10 +91,8 @@ static int strides_import(struct import *import, enum role role, const int64_t *
 	return 0;
 }
 
-/* With `shape_is_open`, an output that states no shape and no count takes the result's. */
-static int operand_import(struct import *import, enum role role,
-			  const struct griddle_operand *theirs, bool shape_is_open,
-			  struct error *err)
+int import_operand(struct import *import, enum role role, const struct griddle_operand *theirs,
+		   bool shape_is_open, struct error *err)
 {
 	const char *name = role_name(role);
 	int status = operand_fields_check(theirs, name, err);
@@ -135,8 +134,34 @@ static int operand_import(struct import *import, enum role role,
 	return operand_place_in_array(operand, role, whole, err);
 }
 
+int import_peek(const struct import *import, enum role role, const struct griddle_operand *theirs,
+		struct layout *ret_layout, struct error *err)
+{
+	struct operand operand;
+	struct job_spec spec = {.operand_capacity = 1, .operands = &operand};
+	struct import aside;
+	aside.task = import->task;
+	aside.spec = &spec;
+	aside.has_strides = false;
+	int status = import_operand(&aside, role, theirs, false, err);
+	if (status == 0)
+		layout_copy(ret_layout, &operand.layout);
+	return status;
+}
+
+bool map_states_shape(const struct import *import)
+{
+	const struct griddle_operand *out = &import->theirs->out;
+	if (import->theirs->op != OP_MAP)
+		return false;
+	if (out->shape || out->count)
+		return true;
+	return out->array ? out->array->region.kind != REGION_REPLACING_NAME
+			  : out->dtype && !(import->roles & HAS(IN));
+}
+
 /* Small jobs mostly use an unnamed array, whole or as a flat range. This reads those quickly, and
- * returns false to leave all else, and every error, to operand_import. */
+ * returns false to leave all else, and every error, to import_operand. */
 static bool plain_array_import(struct job_spec *spec, enum role role,
 			       const struct griddle_operand *theirs)
 {
@@ -176,7 +201,7 @@ static int operands_import(struct import *import, role_set roles, struct error *
 		const struct griddle_operand *theirs = job_field(import->theirs, role);
 		int status = plain_array_import(import->spec, role, theirs)
 				     ? 0
-				     : operand_import(import, role, theirs, false, err);
+				     : import_operand(import, role, theirs, false, err);
 		if (status < 0)
 			return status;
 	}
@@ -188,7 +213,9 @@ int import_begin(struct import *import, const struct task *task, const struct gr
 {
 	bool is_our_size = theirs && theirs->size == sizeof *theirs;
 	import->task = task;
-	import->has_strides = false;
+	import->has_strides = import->is_leading = false;
+	import->expression = NULL;
+	import->portion_inputs = NULL;
 	import->theirs = is_our_size ? theirs : &import->resized;
 	int status = is_our_size ? 0 : STRUCT_IMPORT(griddle_job, &import->resized, theirs, err);
 	if (status == 0)
@@ -197,10 +224,10 @@ int import_begin(struct import *import, const struct task *task, const struct gr
 	return status;
 }
 
-/* Reads the options and the inputs. */
-static int inputs_import(struct import *import, struct job_spec *spec, struct error *err)
+int import_inputs(struct import *import, struct job_spec *spec, struct error *err)
 {
 	import->spec = spec;
+	spec->expression = import->expression;
 	int status = job_options_import(spec, import->theirs, err);
 	if (status < 0)
 		return status;
@@ -241,39 +268,39 @@ static int counted_mark(const struct import *import, struct error *err)
 	return job_mark_counted(import->spec, err);
 }
 
+/* An input in host memory whose strides repeat it along an axis is given the length 1 there, so
+ * that its items are sent once. That takes another operand to keep the axis's length. */
+static void broadcasts_shrink(struct job_spec *spec)
+{
+	struct layout domain, left;
+	struct error cannot_happen;
+	job_domain(spec, &domain);
+	FOR_EACH_ROLE(role, spec->roles & (HAS(IN) | ROLES_MORE_IN)) {
+		struct operand *input = job_operand(spec, role);
+		if (!input->is_strided || input->place != PLACE_INLINE)
+			continue;
+		for (uint32_t axis = 0; axis < input->layout.ndim; axis++) {
+			uint64_t length = input->layout.shape[axis];
+			if (input->strides[axis] || length == 1)
+				continue;
+			input->layout.shape[axis] = 1;
+			job_domain(spec, &left);
+			input->layout.shape[axis] = layout_same_shape(&left, &domain) ? 1 : length;
+		}
+		layout_measure(&input->layout, role_name(role), &cannot_happen);
+	}
+}
+
 int import_finish(struct import *import, struct job_spec *spec, struct error *err)
 {
-	int status = inputs_import(import, spec, err);
+	int status = import_inputs(import, spec, err);
 	if (status == 0)
 		status = operands_import(import, ROLES_OUTPUTS, err);
 	if (status == 0)
 		status = job_fit_outputs(spec, err);
 	if (status == 0 && (import->task->has_counts || op_has_trait(spec->op, COUNTS)))
 		status = counted_mark(import, err);
+	if (status == 0 && import->has_strides && spec->expression && !job_follows_count(spec))
+		broadcasts_shrink(spec);
 	return status;
-}
-
-int griddle_describe(const struct griddle_job *job, struct griddle_layout *ret_layout,
-		     struct griddle_error *error)
-{
-	static const struct task no_earlier_jobs;
-	struct error err;
-	struct roomy_job room;
-	struct import import;
-	if (import_begin(&import, &no_earlier_jobs, job, &err) < 0)
-		return error_export(error, &err);
-	struct job_spec *spec = job_begin(&room, import.theirs->op);
-	int status = inputs_import(&import, spec, &err);
-	if (status == 0 && op_has_trait(spec->op, OUT_IS_STATED))
-		status = operand_import(&import, ROLE_OUT, &import.theirs->out, false, &err);
-	else if (status == 0)
-		status = operand_import(
-			&import, ROLE_OUT,
-			&(struct griddle_operand){.dtype = import.theirs->out.dtype}, true, &err);
-	if (op_has_role(spec->op, ROLE_VALUES_OUT) && job_has(spec, ROLE_VALUES))
-		job_add(spec, ROLE_VALUES_OUT)->place = PLACE_INLINE;
-	if (status < 0 || job_fit_outputs(spec, &err) < 0)
-		return error_export(error, &err);
-	layout_export(ret_layout, job_layout(spec, ROLE_OUT));
-	return 0;
 }

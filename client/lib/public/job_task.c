@@ -5,9 +5,13 @@
 
 #include "client/lib/public/abi.h"
 #include "client/lib/public/job_fields.h"
-#include "client/lib/public/job_import.h"
+#include "client/lib/public/job_formula.h"
 #include "client/lib/tasks/drafts.h"
 #include "client/lib/tasks/strided.h"
+
+/* These keep a chain's message within the daemon's limits on bytes and values. */
+#define MAX_CHAIN_INSTRUCTIONS 16384
+#define MAX_CHAIN_OPERANDS 12288
 
 static int region_check(const struct tasks *tasks, const struct region *region, const char *name,
 			struct error *err)
@@ -31,6 +35,16 @@ static int ordinary_check(const struct operand *operand, enum role role, struct 
 	return 0;
 }
 
+/* Which of the caller's operands it is, or ROLE_COUNT for an input that is past the roles. */
+static enum role callers_role(const struct import *import, enum role role)
+{
+	if (!import->portion_inputs || (role != ROLE_IN && role_list(role) != ROLES_MORE_IN))
+		return role;
+	unsigned number =
+		import->portion_inputs[(role != ROLE_IN) + role_place_in_list(role)].number;
+	return number < MAX_INPUTS ? input_role(number) : ROLE_COUNT;
+}
+
 /* Tells shared from ordinary memory, and finds which bytes the operand is. */
 static int operand_locate(struct tasks *tasks, struct import *import, enum role role,
 			  struct span *ret_span, struct error *err)
@@ -39,7 +53,8 @@ static int operand_locate(struct tasks *tasks, struct import *import, enum role 
 	if (!operand->region)
 		operand->region = buffer_find(tasks->regions, operand->data);
 	const struct region *region = operand->region;
-	if (!region && !operand->data && import->task->io) {
+	if (!region && !operand->data && import->task->io &&
+	    callers_role(import, role) < ROLE_COUNT) {
 		*ret_span = (struct span){ORDINARY_SPACE, 0, 0};
 		return 0;
 	}
@@ -72,9 +87,14 @@ static int ordinary_order_check(const struct task *task, struct span span, enum 
 	return 0;
 }
 
-static void ordinary_operand_note(struct task *task, const struct operand *operand, enum role role,
-				  struct span span)
+/* A job may have more small operands than a message has room for. A caller's chain that does is
+ * refused. */
+static void ordinary_operand_note(const struct tasks *tasks, struct task *task,
+				  struct operand *operand, enum role role, struct span span)
 {
+	operand->lacks_room =
+		!task->step_count && task->inline_bytes + operand->layout.bytes >
+					     tasks->requests->daemon.max_chain_inline_bytes;
 	*(operand_is_staged(operand) ? &task->staged_bytes : &task->inline_bytes) +=
 		operand->layout.bytes;
 	task->packs_inputs |= !role_is_output(role) && !ordinary_is_packed(operand);
@@ -91,16 +111,17 @@ static struct access access_of(const struct operand *operand, enum role role, st
 	return (struct access){span, writes, .leaves_gaps = writes && operand_leaves_gaps(operand)};
 }
 
-static void accesses_note(struct task *task, const struct import *import, const struct span *spans)
+static void accesses_note(const struct tasks *tasks, struct task *task, const struct import *import,
+			  const struct span *spans)
 {
 	FOR_EACH_ROLE(role, import->spec->roles) {
-		const struct operand *operand = job_operand(import->spec, role);
+		struct operand *operand = job_operand(import->spec, role);
 		if (operand->place == PLACE_NEW_NAME)
 			access_add_lifetime(&task->access, spans[role].space);
 		else if (operand->place != PLACE_TEMPORARY)
 			access_push(&task->access, access_of(operand, role, spans[role]));
 		if (operand->place == PLACE_INLINE)
-			ordinary_operand_note(task, operand, role, spans[role]);
+			ordinary_operand_note(tasks, task, operand, role, spans[role]);
 		if (role_is_output(role))
 			task->output_places |= PLACES_OF(operand->place);
 	}
@@ -115,8 +136,10 @@ static int operands_locate(struct tasks *tasks, struct task *task, struct import
 	const struct operand *out = job_operand(spec, ROLE_OUT);
 	/* The daemon never sees ordinary memory, so it must be sent the values to keep. */
 	if (op_has_role(spec->op, ROLE_BASE) && out->place != PLACE_NEW_NAME &&
-	    out->place != PLACE_TEMPORARY && !spec->options.clear)
+	    out->place != PLACE_TEMPORARY && !spec->options.clear) {
 		operand_copy(job_add(spec, ROLE_BASE), out);
+		job_operand(spec, ROLE_BASE)->is_counted = false;
+	}
 	struct span spans[ROLE_COUNT]; /* only those of the job's roles are set */
 	int status = import->stream ? region_check(tasks, import->stream, "stream", err) : 0;
 	for (enum role role = 0; status == 0 && roles_seek(spec->roles, &role); role++) {
@@ -132,7 +155,7 @@ static int operands_locate(struct tasks *tasks, struct task *task, struct import
 	if (status == 0 && import->has_strides)
 		strided_job_plan(tasks, task, spec, spans);
 	if (status == 0)
-		accesses_note(task, import, spans);
+		accesses_note(tasks, task, import, spans);
 	return task->access.failed ? error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a request")
 				   : status;
 }
@@ -145,34 +168,77 @@ static void task_describe(struct task *task, uint64_t tag, uint64_t timeout_ns, 
 	task->more_follows = flags & GRIDDLE_MORE;
 }
 
-static int step_import(struct tasks *tasks, struct task *task, const struct griddle_job *theirs,
-		       struct error *err)
+/* Where the jobs go that one of the caller's becomes. */
+struct destination {
+	struct tasks *tasks;
+	struct task *task;
+	unsigned step;
+};
+
+static int chain_size_check(const struct task *task, struct error *err)
 {
-	struct import import;
-	int status = import_begin(&import, task, theirs, err);
-	if (status < 0)
-		return status;
-	role_set roles = import.roles | (roles_of_op(import.theirs->op) & HAS(BASE));
-	struct task_job *step = task_job_begin(task, import.theirs->op, roles_count(roles), err);
-	status = step ? import_finish(&import, &step->spec, err) : -ENOMEM;
+	if (task->job_count <= MAX_CHAIN_STEPS && task->operand_count <= MAX_CHAIN_OPERANDS &&
+	    task->instruction_count <= MAX_CHAIN_INSTRUCTIONS)
+		return 0;
+	return error_set(
+		err, ERROR_TOO_LARGE,
+		"with its long expressions cut, a chain may have %d steps, %d operands and "
+		"%d instructions, and this has at least %zu, %zu and %zu",
+		MAX_CHAIN_STEPS, MAX_CHAIN_OPERANDS, MAX_CHAIN_INSTRUCTIONS, task->job_count,
+		task->operand_count, task->instruction_count);
+}
+
+/* For the task's last job, which has an expression or is a step towards one. */
+static int formula_job_note(struct task *task, struct import *import, struct error *err)
+{
+	task->instruction_count += import->expression ? import->expression->instruction_count : 0;
+	import->expression = NULL;
+	for (size_t i = task->jobs[task->job_count - 1].first_operand; i < task->operand_count; i++)
+		task->operands[i].callers_role = callers_role(import, task->operands[i].role);
+	return chain_size_check(task, err);
+}
+
+static int job_append(struct import *import, void *context, struct error *err)
+{
+	const struct destination *to = context;
+	struct task *task = to->task;
+	task->is_chain |= import->is_leading;
+	role_set roles = import->roles | (roles_of_op(import->theirs->op) & HAS(BASE));
+	struct task_job *job = task_job_begin(task, import->theirs->op, roles_count(roles), err);
+	int status = job ? import_finish(import, &job->spec, err) : -ENOMEM;
 	if (status == 0)
-		status = operands_locate(tasks, task, &import, err);
+		status = operands_locate(to->tasks, task, import, err);
 	if (status < 0)
 		return status;
 
+	job->step = to->step;
+	job->stream = import->stream;
+	task->has_counts |= job_operand(&job->spec, ROLE_OUT)->is_counted;
+	if (import->has_strides)
+		status = task_job_finish_strided(task, err);
+	else
+		task_job_finish(task);
+	return status == 0 && (import->expression || import->portion_inputs)
+		       ? formula_job_note(task, import, err)
+		       : status;
+}
+
+static int step_import(struct destination *to, const struct griddle_job *theirs, struct error *err)
+{
+	struct import import;
+	int status = import_begin(&import, to->task, theirs, err);
+	if (status < 0)
+		return status;
 	const struct griddle_job *job = import.theirs;
-	if (!task->is_chain)
-		task_describe(task, job->tag, job->timeout_ns, job->flags);
+	if (!to->task->step_count)
+		task_describe(to->task, job->tag, job->timeout_ns, job->flags);
 	else if (job->tag || job->timeout_ns || (job->flags & TASK_FLAGS))
 		return error_set(err, ERROR_INVALID,
 				 "tag, timeout_ns, GRIDDLE_PROFILE and GRIDDLE_MORE belong to the "
 				 "whole chain");
-	step->stream = import.stream;
-	task->has_counts |= job_operand(&step->spec, ROLE_OUT)->is_counted;
-	if (import.has_strides)
-		return task_job_finish_strided(task, err);
-	task_job_finish(task);
-	return 0;
+	return job->expression
+		       ? job_formula_import(&import, to->tasks->regions, job_append, to, err)
+		       : job_append(&import, to, err);
 }
 
 struct task *job_task_new(struct tasks *tasks, const struct griddle_job *job, struct job_io *io,
@@ -181,7 +247,8 @@ struct task *job_task_new(struct tasks *tasks, const struct griddle_job *job, st
 	struct task *task = task_new(&tasks->pool, TASK_JOB, owner, err);
 	if (task)
 		task->io = io;
-	if (task && step_import(tasks, task, job, err) == 0 && drafts_plan(task, err) == 0)
+	if (task && step_import(&(struct destination){tasks, task, 0}, job, err) == 0 &&
+	    drafts_plan(task, err) == 0)
 		return task;
 	task_discard(&tasks->pool, task);
 	return NULL;
@@ -194,7 +261,7 @@ static int steps_import(struct tasks *tasks, struct task *task, const struct gri
 		/* The caller's jobs may be of a later release's size. */
 		const struct griddle_job *step =
 			(const void *)((const char *)chain->steps + (size_t)i * chain->steps->size);
-		if (step_import(tasks, task, step, err) < 0)
+		if (step_import(&(struct destination){tasks, task, i}, step, err) < 0)
 			return error_name_step(err, i);
 	}
 	if (task->inline_bytes > tasks->requests->daemon.max_chain_inline_bytes)
@@ -203,7 +270,7 @@ static int steps_import(struct tasks *tasks, struct task *task, const struct gri
 				 " bytes and the limit is %" PRIu64,
 				 task->inline_bytes,
 				 tasks->requests->daemon.max_chain_inline_bytes);
-	return 0;
+	return chain_size_check(task, err);
 }
 
 struct task *chain_task_new(struct tasks *tasks, const struct griddle_chain *chain,
@@ -224,6 +291,7 @@ struct task *chain_task_new(struct tasks *tasks, const struct griddle_chain *cha
 	if (!task)
 		return NULL;
 	task->is_chain = true;
+	task->step_count = ours.step_count;
 	task_describe(task, ours.tag, ours.timeout_ns, ours.flags);
 	task->step_timings = ours.step_timings;
 	task->step_counts = ours.step_counts;

@@ -6,6 +6,22 @@
 /* A daemon of this protocol refuses by name the few later keys that we may send. */
 #define OLDEST_PROTOCOL 3
 
+static void limits_keep(const msgpack_object *limits, struct daemon_facts *facts)
+{
+	facts->limit_count = 0;
+	for (uint32_t i = 0; i < limits->via.map.size && facts->limit_count < MAX_STATED_LIMITS;
+	     i++) {
+		const msgpack_object_kv *entry = &limits->via.map.ptr[i];
+		struct stated_limit limit = {.value = entry->val.via.u64};
+		if (entry->key.type != MSGPACK_OBJECT_STR || !entry->key.via.str.size ||
+		    entry->key.via.str.size >= sizeof limit.name ||
+		    entry->val.type != MSGPACK_OBJECT_POSITIVE_INTEGER)
+			continue;
+		memcpy(limit.name, entry->key.via.str.ptr, entry->key.via.str.size);
+		facts->limits[facts->limit_count++] = limit;
+	}
+}
+
 int hello_read(const msgpack_object *result, const char *path, struct daemon_facts *ret_facts,
 	       struct error *err)
 {
@@ -26,6 +42,7 @@ int hello_read(const msgpack_object *result, const char *path, struct daemon_fac
 	ret_facts->max_chain_inline_bytes = wire_find_u64(limits, "inline_bytes") / 2;
 	ret_facts->pinned_bytes = wire_find_u64(limits, "pinned_bytes");
 	ret_facts->device_bytes = wire_find_u64(limits, "device_bytes");
+	limits_keep(limits, ret_facts);
 	wire_find_text(result, "backend", ret_facts->backend, sizeof ret_facts->backend);
 	return 0;
 }

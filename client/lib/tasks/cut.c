@@ -88,6 +88,7 @@ static bool cut_make(const struct task *task, uint64_t piece_bytes, bool outgrow
 	}
 	enum split_rule rule = operations[spec->op].split;
 	cut.out_replaces_in = rule != SPLIT_FRAMES && rule != SPLIT_LOOKUPS && !outgrows_slots &&
+			      !(cut.split.shared_roles & HAS(IN)) &&
 			      job_operand(spec, ROLE_IN)->place == PLACE_INLINE &&
 			      job_layout(spec, ROLE_IN)->bytes == job_layout(spec, ROLE_OUT)->bytes;
 	*ret_cut = cut;

@@ -40,7 +40,7 @@ void part_place(struct tasks *tasks, const struct task *task, struct slot *slot,
 			(struct delivery){whole, part->offset, part->layout.bytes, in_slot, role};
 	else if (whole && in_slot)
 		part_read(tasks, task, slot, whole,
-			  (struct io_range){task->operands[part->id - 1].role, part->offset,
+			  (struct io_range){task->operands[part->id - 1].callers_role, part->offset,
 					    part->layout.bytes, in_slot});
 	if (buffer) {
 		part->place = PLACE_BUFFER;

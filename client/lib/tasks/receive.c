@@ -110,6 +110,15 @@ static int job_deliver(struct tasks *tasks, struct task *task, const struct task
 	return status;
 }
 
+static void step_times_add(struct griddle_step_timing *sum, struct timing times, bool is_first)
+{
+	if (is_first)
+		*sum = (struct griddle_step_timing){0};
+	sum->h2d_ns += times.h2d_ns;
+	sum->kernel_ns += times.kernel_ns;
+	sum->d2h_ns += times.d2h_ns;
+}
+
 static int chain_deliver(struct tasks *tasks, struct task *task, const msgpack_object *result,
 			 struct error *err)
 {
@@ -121,14 +130,13 @@ static int chain_deliver(struct tasks *tasks, struct task *task, const msgpack_o
 	int status = 0;
 	for (unsigned i = 0; i < task->job_count && status == 0; i++) {
 		const msgpack_object *step = &steps->via.array.ptr[i];
-		if (task->step_timings) {
-			struct timing times = timing_find(step);
-			task->step_timings[i] = (struct griddle_step_timing){
-				times.h2d_ns, times.kernel_ns, times.d2h_ns, {0}};
-		}
+		unsigned number = task->jobs[i].step;
+		if (task->step_timings)
+			step_times_add(&task->step_timings[number], timing_find(step),
+				       i == 0 || task->jobs[i - 1].step != number);
 		status = job_deliver(tasks, task, &task->jobs[i], step, err);
 		if (task->step_counts)
-			task->step_counts[i] = task_step_count(task, i);
+			task->step_counts[number] = task_step_count(task, i);
 	}
 	return status;
 }
@@ -164,6 +172,19 @@ static void step_number_remove(char *message)
 	int length = 0;
 	sscanf(message, "step %*[0-9]: %n", &length);
 	memmove(message, message + length, strlen(message + length) + 1);
+}
+
+/* For a chain in which a long expression has become several steps. */
+static void step_number_restate(const struct task *task, const msgpack_object *failure,
+				struct griddle_error *cause)
+{
+	uint64_t job = wire_find_u64(failure, "step");
+	step_number_remove(cause->message);
+	if (!task->step_count || !wire_find(failure, "step") || job >= task->job_count)
+		return;
+	struct error err;
+	error_set(&err, ERROR_INVALID, "step %u: %s", task->jobs[job].step, cause->message);
+	snprintf(cause->message, sizeof cause->message, "%s", err.message);
 }
 
 /* The daemon makes a job's stand-ins one at a time, and calls the one that lacks room worth a
@@ -224,6 +245,8 @@ static bool failure_handle(struct tasks *tasks, const struct exchange *exchange,
 		shortage_judge(tasks, exchange->task, &cause);
 	if (exchange->kind == EXCHANGE_COMMIT)
 		step_number_remove(cause.message);
+	else if (exchange->task->is_chain && exchange->task->job_count > exchange->task->step_count)
+		step_number_restate(exchange->task, failure, &cause);
 	if (code == ERROR_CANCELLED && exchange->task->interruption == ERROR_TIMED_OUT)
 		task_fail_interrupted(tasks, exchange->task);
 	else

@@ -51,6 +51,7 @@ enum stage {
 /* One of the operands of a task's jobs, with what the task knows of it. */
 struct task_operand {
 	enum role role;
+	enum role callers_role; /* what a job_io knows it as; another only in a long expression */
 	/* In its job's list. Its region may be freed once the task is sent. Only an operand in
 	 * ordinary memory has `data`. */
 	struct operand *operand;
@@ -74,7 +75,8 @@ struct task_operand {
 
 /* A job, or a step of a chain. */
 struct task_job {
-	struct job_spec spec; /* owns its list of operands */
+	struct job_spec spec; /* owns its list of operands, and its expression */
+	unsigned step; /* of the caller's chain; a long expression makes several jobs of one step */
 	struct region *stream;
 	size_t first_operand, end_operand; /* among the task's, which are in the order of roles */
 };
@@ -116,7 +118,8 @@ struct task {
 	struct region *subject; /* the region that it makes, attaches or releases */
 	struct call call;
 
-	size_t job_count, operand_count;
+	size_t job_count, operand_count, instruction_count;
+	unsigned step_count; /* of the caller's chain; 0 for a job, even if it has become a chain */
 	bool is_chain, profile;
 	bool more_follows;  /* GRIDDLE_MORE */
 	bool packs_inputs;  /* some small input must be packed before a message can take it */

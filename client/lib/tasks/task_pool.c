@@ -59,6 +59,8 @@ void task_discard(struct task_pool *pool, struct task *task)
 {
 	if (!task)
 		return;
+	for (size_t i = 0; task->instruction_count && i < task->job_count; i++)
+		free((void *)task->jobs[i].spec.expression);
 	if (pool->spare_bytes + task_bytes(task) > MAX_SPARE_BYTES) {
 		task_destroy(task);
 		return;
@@ -135,6 +137,7 @@ void task_job_finish(struct task *task)
 		struct operand *operand = job_operand(&job->spec, role);
 		task->operands[task->operand_count++] =
 			(struct task_operand){.role = role,
+					      .callers_role = role,
 					      .operand = operand,
 					      .memory = operand,
 					      .bytes = operand->layout.bytes};
