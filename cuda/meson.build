@@ -90,6 +90,7 @@ cufft_dep = cc.find_library('cufft', dirs: toolkit_libdirs)
 cuda_objects = []
 # The slowest to compile come first.
 foreach source : [
+                  'scatter/deposit', 'group/hash', 'group/runs',
   'sort/floats', 'sort/integers', 'sort/order', 'runtime/batch', 'scan/rows', 'fft/sweeps',
   'sort/stable', 'sort/partition', 'sort/merge', 'scan/columns',
   'fft/convert', 'fft/convolve', 'fft/fft', 'fft/frames', 'fft/line_fft', 'fft/short_spectrum',

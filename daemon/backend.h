@@ -36,6 +36,9 @@ enum step_trait {
 	STEP(TALLY, 0, 1) \
 	STEP(POSITIONS, 0, 1) \
 	STEP(MAP, HEEDS_FAULTS, 1) \
+	STEP(DEPOSIT, HEEDS_FAULTS, 1) \
+	STEP(HASH, HEEDS_FAULTS, 2) \
+	STEP(MARK_RUNS, HEEDS_FAULTS, 1) \
 	STEP(FFT, 0, 4)
 
 /* Each of these does the work of several other steps. A backend may decline them. */
@@ -58,6 +61,10 @@ enum step_trait {
 	STEP(CHECK, IN_BATCHES | HEEDS_FAULTS, 1) \
 	STEP(HEADS, IN_BATCHES | HEEDS_FAULTS, 1) \
 	STEP(INTERVAL, IN_BATCHES | HEEDS_FAULTS, 1) \
+	STEP(SETTLE, HEEDS_FAULTS, 1) \
+	STEP(PICK, HEEDS_FAULTS, 1) \
+	STEP(MERGE, HEEDS_FAULTS, 2) \
+	STEP(NUMBER_RUNS, HEEDS_FAULTS, 1) \
 	STEP(WINDOW, HEEDS_FAULTS, 1) \
 	STEP(FRAMES, HEEDS_FAULTS, 1) \
 	STEP(POWER, HEEDS_FAULTS, 1) \
@@ -322,6 +329,7 @@ enum check_kind {
 	CHECK_OPEN_SEGMENTS, /* they rise from 0, to `bound` at most */
 	CHECK_STARTS,        /* each segment fits in `bound` items from its start */
 	CHECK_FRACTIONS,     /* each is a float64 from 0 to 1 */
+	CHECK_EDGES,         /* they are not NaN, and never fall */
 };
 
 /* Writes nothing, but may raise a fault. */
@@ -351,6 +359,124 @@ struct interval_step {
 	bool has_wide_starts; /* `from` or `to` points among 2^32 items or more */
 	unsigned item_bytes;
 	uint64_t likely_count; /* the last offset is the true one */
+};
+
+/* What an item adds to its cell of a ledger. A cell holds the sum of its terms for the first three
+ * kinds, and the greatest of them for the others. */
+enum term_kind {
+	TERM_ONE,
+	TERM_INTEGER,
+	TERM_REAL, /* the value as an integer of 128 bits, in the unit that the cell's scale sets */
+	TERM_SCALE, /* the value's exponent; all of these come before the first TERM_REAL */
+	TERM_LEAST,
+	TERM_GREATEST,
+	TERM_FIRST, /* the position of its index, inverted */
+	TERM_LAST,  /* that position plus one */
+	TERM_NONZERO,
+	TERM_ZERO
+};
+
+/* Cells in which terms meet. They begin as zeros, and hold integers, so that the order in which the
+ * terms come does not matter. daemon/items/ledger.h has the rules. */
+struct ledger {
+	void *words;
+	uint64_t first; /* terms for cells before this one, or past the last, are dropped */
+	uint32_t count;
+	uint8_t kind;      /* enum term_kind */
+	uint8_t dtype;     /* of the values, which are real */
+	uint8_t bytes;     /* of a word: 4 or 8 */
+	uint8_t term_log2; /* a cell gets fewer than 2 to this power of terms */
+};
+
+/* Adds the terms of some items to a ledger. `in` has their values, if the terms need any. The cells
+ * have the shape of `lines`, and so have the items, but for an index in place of each place. */
+struct deposit_step {
+	struct ledger ledger;
+	struct lines lines;
+	struct column indices; /* they have been checked */
+	/* NULL, or lines.length + 1 checked edges. Then `indices` are numbers to put in the bins.
+	 */
+	const void *edges;
+	uint64_t first, count;
+	uint8_t edge_dtype;
+	uint8_t mode;   /* enum gather_mode */
+	uint8_t period; /* 0, or the 1 or 2 values that all items share */
+	bool skips_nan;
+};
+
+/* Writes what a ledger's cells hold to `out`, which has the shape of `lines`. `in` has the values
+ * for TERM_LAST, whose ledger has a cell for each place along a line, or for TERM_ONE a factor. */
+struct settle_step {
+	struct ledger ledger;
+	struct lines lines;
+	/* None, or the sorted places that the ledger has cells for, each at its first occurrence.
+	 */
+	struct column places;
+	uint64_t index_count;
+	const void *divisors; /* NULL, or the words of a ledger of TERM_ONE, to give means */
+	uint8_t out_dtype, period;
+	/* `places` has instead the ledger's place for each of the output's. */
+	bool gathers;
+	bool merges; /* with what `out` holds */
+};
+
+enum pick_kind {
+	PICK_ITEMS,     /* those of `in` at the positions */
+	PICK_POSITIONS, /* the positions themselves, plus `bound` */
+	PICK_PLACES,    /* the places among `bound` that they point at, as indices */
+	PICK_LENGTHS,   /* from each to the next, which the last has too */
+	/* `in` has an int64 for each, a distance to add to at[i] first, or -1, which stays. */
+	PICK_CHOSEN,
+	PICK_RANKS /* writes i at position i */
+};
+
+/* Position i is at[i], or through[at[i]] if there is such a column. They need no check. */
+struct pick_step {
+	enum pick_kind kind;
+	enum gather_mode mode;
+	struct column at, through;
+	uint64_t bound;
+	unsigned out_bytes;
+};
+
+/* Columns of equally many keys, the most significant first. */
+struct key_columns {
+	const void *items[1 + MAX_MORE_KEYS];
+	uint8_t dtypes[1 + MAX_MORE_KEYS]; /* DTYPE_NONE after the last */
+	uint64_t count;
+};
+
+/* `in` has stretches of positions, each in the order of their keys. Merges them in pairs. */
+struct merge_step {
+	struct key_columns keys;
+	uint64_t stretch_items;
+	unsigned position_bytes;
+};
+
+#define MARKS_PER_WORD 32
+
+/* Finds the runs of equal keys, which are sorted, or in the order of the positions in `in`.
+ * STEP_MARK_RUNS marks each run's first key by a bit, and tallies each word of those. Once the
+ * tallies are scanned, STEP_NUMBER_RUNS writes the offsets, and to `out`, unless that is NULL, the
+ * int64 number of each key's run. */
+struct runs_step {
+	struct key_columns keys;
+	uint64_t *tallies; /* a 0 follows them, and then the words */
+	void *offsets;
+	unsigned position_bytes;
+};
+
+/* The count of a try that gave up. */
+#define NO_COUNT UINT64_MAX
+
+/* Gives each distinct key a slot, and writes each key's slot to `out`, unless that is NULL. It
+ * gives up if the keys are too many for hash_most_keys, or collide too much. */
+struct hash_step {
+	struct key_columns keys;
+	uint64_t *count;  /* of the distinct keys, or NO_COUNT */
+	uint32_t *slots;  /* theirs, in any order */
+	int64_t *members; /* in that order, the position of some key in each */
+	unsigned slots_log2;
 };
 
 /* Writes a window's weights. */
@@ -489,6 +615,12 @@ struct step {
 		struct check_step check;
 		struct heads_step heads;
 		struct interval_step interval;
+		struct deposit_step deposit;
+		struct settle_step settle;
+		struct pick_step pick;
+		struct merge_step merge;
+		struct runs_step runs;
+		struct hash_step hash;
 		struct window_step window;
 		struct frames_step frames;
 		struct power_step power;

@@ -88,6 +88,7 @@ struct phase_times {
 struct job {
 	struct job_spec spec;
 	struct region *stream;
+	uint8_t failed_tries;     /* to find that length; see builder_await_count */
 	bool has_count;           /* it COUNTS, and its result has its length by now */
 	struct phase_times times; /* only with step_timing */
 };

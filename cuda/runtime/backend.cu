@@ -306,6 +306,12 @@ cudaError_t step_launch(lane &lane, const step &step, cudaStream_t stream)
 		return nonzero_launch(step, stream);
 	case STEP_MAP:
 		return map_launch(step, lane.watch, stream);
+	case STEP_DEPOSIT:
+		return deposit_launch(step, lane.watch, stream);
+	case STEP_HASH:
+		return hash_launch(step, lane.watch, stream);
+	case STEP_MARK_RUNS:
+		return mark_runs_launch(step, lane.watch, stream);
 	case STEP_GATHER:
 		return gather_launch(step, lane.watch, stream);
 		ITEM_STEPS(STEP_CASE)

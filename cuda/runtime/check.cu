@@ -55,7 +55,7 @@ __global__ void check_items(check_step check, Checker checker)
 cudaError_t check_launch(const step &step, Watch *watch, cudaStream_t stream)
 {
 	const check_step &check = step.check;
-	if (check.kind == CHECK_FRACTIONS || !own_kernel_pays(true))
+	if (check.kind == CHECK_FRACTIONS || check.kind == CHECK_EDGES || !own_kernel_pays(true))
 		return items_launch(step, watch, stream);
 	auto kernel = check.kind == CHECK_INDICES  ? check_items<CHECK_INDICES>
 		      : check.kind == CHECK_STARTS ? check_items<CHECK_STARTS>

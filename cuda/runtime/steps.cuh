@@ -55,6 +55,9 @@ cudaError_t gather_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t take_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t search_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t interval_launch(const step &step, Watch *watch, cudaStream_t stream);
+cudaError_t deposit_launch(const step &step, const Watch *watch, cudaStream_t stream);
+cudaError_t hash_launch(const step &step, const Watch *watch, cudaStream_t stream);
+cudaError_t mark_runs_launch(const step &step, const Watch *watch, cudaStream_t stream);
 cudaError_t check_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t items_launch(const step &step, Watch *watch, cudaStream_t stream);
 

@@ -73,6 +73,15 @@ static void step_run(struct lane *lane, const struct step *step, struct index_fa
 	case STEP_MAP:
 		cpu_map(step, &lane->is_dropped);
 		break;
+	case STEP_DEPOSIT:
+		cpu_deposit(step, &lane->is_dropped);
+		break;
+	case STEP_HASH:
+		cpu_hash(step);
+		break;
+	case STEP_MARK_RUNS:
+		cpu_mark_runs(step);
+		break;
 	case STEP_FFT:
 		cpu_fft(step);
 		break;

@@ -61,6 +61,10 @@ void fault_explain(struct work *work, const struct program *program,
 			  role_name(check->role), value, fault->position, check->bound);
 	else if (check->kind == CHECK_FRACTIONS)
 		fraction_explain(&work->error, check, fault);
+	else if (check->kind == CHECK_EDGES)
+		error_set(&work->error, ERROR_INVALID,
+			  "the edge at position %" PRIu64 " is NaN or less than the one before it",
+			  fault->position);
 	else
 		segments_explain(&work->error, check, checked->count, fault, value);
 	work_blame_step(work, faulted->job);

@@ -28,8 +28,9 @@ static bool job_writes_old_name(const struct work *work, const struct job *job)
 
 static bool job_may_fail_on_device(const struct job_spec *spec)
 {
-	return job_has(spec, ROLE_SEGMENTS) || op_has_trait(spec->op, COUNTS) ||
-	       job_follows_count(spec) || job_checks_indices(spec);
+	return job_has(spec, ROLE_SEGMENTS) || job_has(spec, ROLE_EDGES) ||
+	       op_has_trait(spec->op, COUNTS) || job_follows_count(spec) ||
+	       job_checks_indices(spec);
 }
 
 /* Work that cannot stop once it has begun must be short. The size of a mean does not bound the

@@ -29,6 +29,41 @@ ITEM_RULE bool take_item(const struct take_step *take, const void *in, void *out
 	return i >= take->indices.count || take_source(take, i) < lines->length;
 }
 
+ITEM_RULE void pick_item(const struct pick_step *pick, const void *in, void *out, uint64_t i)
+{
+	uint64_t position = column_load(&pick->at, i);
+	if (pick->kind == PICK_CHOSEN) {
+		int64_t distance = ((const int64_t *)in)[i];
+		if (distance < 0) {
+			((int64_t *)out)[i] = distance;
+			return;
+		}
+		position += distance;
+	}
+	if (pick->through.count)
+		position = column_load(&pick->through, position);
+	switch (pick->kind) {
+	case PICK_ITEMS:
+		item_copy(out, i, in, position, pick->out_bytes);
+		break;
+	case PICK_POSITIONS:
+	case PICK_CHOSEN:
+		bits_store(out, pick->out_bytes, i, position + pick->bound);
+		break;
+	case PICK_PLACES:
+		bits_store(out, pick->out_bytes, i,
+			   index_resolve(position, dtype_is_signed(pick->at.dtype), pick->bound,
+					 pick->mode));
+		break;
+	case PICK_LENGTHS:
+		bits_store(out, pick->out_bytes, i, column_load(&pick->at, i + 1) - position);
+		break;
+	case PICK_RANKS:
+		bits_store(out, pick->out_bytes, position, i);
+		break;
+	}
+}
+
 /* Integers compare exactly, and all else as doubles with NaN last. */
 ITEM_RULE bool item_is_less(const struct column *a, uint64_t i, const struct column *b, uint64_t k)
 {
@@ -81,6 +116,10 @@ ITEM_RULE bool start_is_bad(const struct check_step *check, uint64_t start, uint
 /* A negative offset or start, read as unsigned, is past every bound. */
 ITEM_RULE bool item_is_bad(const struct check_step *check, uint64_t i)
 {
+	const struct column *checked = &check->checked;
+	if (check->kind == CHECK_EDGES)
+		return isnan(number_load(checked->items, checked->dtype, i).real) ||
+		       (i && item_is_less(checked, i, checked, i - 1));
 	uint64_t item = column_load(&check->checked, i);
 	if (check->kind == CHECK_INDICES)
 		return index_is_bad(check, item);

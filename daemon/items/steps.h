@@ -3,6 +3,8 @@
 #pragma once
 
 #include "daemon/items/fourier.h"
+#include "daemon/items/keys.h"
+#include "daemon/items/ledger.h"
 #include "daemon/items/moves.h"
 #include "daemon/items/ranks.h"
 #include "daemon/items/spectrum.h"
@@ -32,6 +34,14 @@ ITEM_RULE uint64_t step_likely_count(enum step_kind kind, const struct step *ste
 		return step->heads.count;
 	case STEP_INTERVAL:
 		return step->interval.likely_count;
+	case STEP_SETTLE:
+		return settle_count(&step->settle);
+	case STEP_PICK:
+		return step->pick.at.count;
+	case STEP_MERGE:
+		return (step->merge.keys.count + MERGED_AT_ONCE - 1) / MERGED_AT_ONCE;
+	case STEP_NUMBER_RUNS:
+		return step->runs.keys.count;
 	case STEP_WINDOW:
 		return step->window.size;
 	case STEP_FRAMES:
@@ -98,6 +108,18 @@ ITEM_RULE __attribute__((always_inline)) bool step_item(enum step_kind kind,
 		break;
 	case STEP_INTERVAL:
 		interval_item(&step->interval, step->in, step->out, i);
+		break;
+	case STEP_SETTLE:
+		settle_item(&step->settle, step->in, step->out, i);
+		break;
+	case STEP_PICK:
+		pick_item(&step->pick, step->in, step->out, i);
+		break;
+	case STEP_MERGE:
+		merge_item(&step->merge, step->in, step->out, i);
+		break;
+	case STEP_NUMBER_RUNS:
+		run_number_item(&step->runs, step->in, step->out, i);
 		break;
 	case STEP_WINDOW:
 		window_item(&step->window, step->out, i);

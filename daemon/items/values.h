@@ -27,10 +27,10 @@ ITEM_RULE uint64_t integer_load(const void *items, enum dtype dtype, uint64_t i)
 	case DTYPE_BFLOAT16:
 		return ((const uint16_t *)items)[i];
 	case DTYPE_UINT32:
+	case DTYPE_FLOAT32:
 		return ((const uint32_t *)items)[i];
 	case DTYPE_INT64:
 	case DTYPE_UINT64:
-	case DTYPE_FLOAT32:
 	case DTYPE_FLOAT64:
 	case DTYPE_COMPLEX64:
 	case DTYPE_COMPLEX128:

@@ -76,6 +76,7 @@ static void job_free(struct server *server, struct job *job)
 	job_reset(&job->spec, OP_COUNT);
 	job->stream = NULL;
 	job->has_count = false;
+	job->failed_tries = 0;
 	job->times = (struct phase_times){0};
 	if (server->spare_job_count < COUNT_OF(server->spare_jobs))
 		server->spare_jobs[server->spare_job_count++] = job;

@@ -4,6 +4,7 @@
 #include <assert.h>
 
 #include "daemon/log.h"
+#include "daemon/lower/family.h"
 #include "proto/job/counted.h"
 
 /* The chirp squares an index in 64 bits. */
@@ -94,10 +95,51 @@ void builder_await_count(struct builder *builder, const char *count)
 	emit_transfer(builder, STEP_DOWNLOAD, count, (char *)builder->placement.count,
 		      sizeof(uint64_t));
 	builder->at.chunk++;
-	if (program && !program->has_more && !builder->job->has_count) {
+	const struct job *job = builder->job;
+	if (program && !program->has_more && !job->has_count &&
+	    builder->at.chunk > builder->first_chunk) {
 		program->has_more = program->ends_at_count = true;
 		program->next = builder->at;
 	}
+}
+
+void builder_lower_inner(struct builder *builder, const struct inner_job *inner)
+{
+	struct roomy_job room;
+	struct job job = {.spec = *job_begin(&room, inner->op)};
+	job.spec.options = inner->options;
+	job.spec.expression = inner->expression;
+	struct builder nested = *builder;
+	nested.job = &job;
+	nested.spec = &job.spec;
+	nested.unpacked_roles = 0;
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const struct column *column = &inner->operands[role];
+		nested.operands[role] = (char *)column->items;
+		if (!column->dtype)
+			continue;
+		struct operand *operand = job_add(&job.spec, role);
+		operand->place = PLACE_TEMPORARY;
+		operand->has_shape = true;
+		operand->layout = (struct layout){column->dtype,
+						  1,
+						  column->count,
+						  column->count * dtype_bytes(column->dtype),
+						  {column->count}};
+	}
+	family_of(inner->op)->lower(&nested);
+	builder->peak_bytes = nested.peak_bytes;
+	builder->steps = nested.steps;
+	builder->evaluation_bytes = nested.evaluation_bytes;
+	builder->at = nested.at;
+}
+
+struct builder builder_for_trial(const struct builder *builder)
+{
+	struct builder trial = *builder;
+	trial.program = NULL;
+	trial.taken_bytes = trial.peak_bytes = 0;
+	return trial;
 }
 
 /* A step is measured for its input's capacity, but with fewer items it may take another kernel,

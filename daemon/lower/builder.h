@@ -64,8 +64,22 @@ bool builder_begin_chunk(struct builder *builder);
 
 /* For a job that COUNTS. Brings this uint64, the rows of its result, to the host, and ends the
  * section. The job is then lowered again with that length, and only its later steps are kept. So it
- * must take the same memory up to here whatever its length. */
+ * must take the same memory up to here whatever its length. A count of NO_COUNT adds one to the
+ * job's `failed_tries` instead, and the job must then go on to await another. */
 void builder_await_count(struct builder *builder, const char *count);
+
+/* A job that is a part of another's work. Its operands are lists on the device, by role. */
+struct inner_job {
+	enum op op;
+	struct job_options options;
+	const struct expression *expression;
+	struct column operands[ROLE_COUNT];
+};
+/* Its steps do not count as touching an output, so one that does must come before any that do. */
+void builder_lower_inner(struct builder *builder, const struct inner_job *inner);
+
+/* A copy that keeps no steps and has taken nothing, to find the memory of a way to lower a job. */
+struct builder builder_for_trial(const struct builder *builder);
 
 /* Appends a step that has its scratch, if it needs any. */
 void builder_emit(struct builder *builder, struct step step);

@@ -193,6 +193,10 @@ static bool count_apply(struct work *work, unsigned number)
 {
 	struct job *job = work->jobs[number];
 	uint64_t rows = *work->placement.count;
+	if (rows == NO_COUNT) {
+		job->failed_tries++;
+		return true;
+	}
 	job->has_count = true;
 	if (job_take_count(&job->spec, rows, &work->error) < 0)
 		work->lacked_capacity = job_counted_items(&job->spec, rows);

@@ -13,6 +13,7 @@ RACECHECKED_KERNELS = [
     "copy_tiles",
     "count_digits",
     "count_pairs",
+    "deposit_terms",
     "fetch_runs",
     "finish_pairs",
     "finish_pieces",

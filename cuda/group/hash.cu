@@ -1,0 +1,272 @@
+/* Giving each distinct key a slot of a hash table.
+ *
+ * A search reads two slots at a time, from its code's home onward. A slot never changes once it is
+ * taken, so plain loads serve, and the cache of each multiprocessor holds a small table. Only a
+ * slot that seems empty needs an atomic. */
+#include "cuda/group/key_loads.cuh"
+
+#ifndef TUNE
+#define TUNE constexpr
+#endif
+
+namespace
+{
+
+using Wide = unsigned long long;
+
+constexpr unsigned COUNT = 4, TILE_KEYS = COUNT * BLOCK_THREADS;
+TUNE unsigned MAX_BLOCK_TILES = 4;
+constexpr unsigned ENOUGH_BLOCKS = 1024;
+
+/* Long searches are rare, so they can afford to look whether the table has been given up. */
+constexpr unsigned ROUNDS_BETWEEN_LOOKS = 16;
+constexpr uint32_t GIVEN_UP = 1U << 31;
+
+/* A first launch takes up to this many keys. It shows a table that is far too small before the
+ * whole GPU searches it, and takes the slots of common keys before all threads race for them. */
+constexpr uint64_t MAX_OPENING_KEYS = 1 << 17;
+
+struct Table {
+	hash_step hash;
+	Wide *inverted_codes, *members;
+	uint32_t *taken; /* how many slots are, and maybe GIVEN_UP */
+	void *key_slots;
+	uint32_t slot_count, most_keys;
+	bool is_direct, is_digest, has_narrow_slots;
+
+	__device__ bool is_given_up() const
+	{
+		return *static_cast<volatile uint32_t *>(taken) > most_keys;
+	}
+	__device__ void give_up() const
+	{
+		if (!is_given_up())
+			atomicOr(taken, GIVEN_UP);
+	}
+};
+
+/* A thread's keys. Those past the end are the last key again. */
+struct Searches {
+	uint64_t first, last;
+	Wide wanted[COUNT]; /* inverted codes */
+	uint32_t slots[COUNT];
+	unsigned pending = 0, taken = 0;
+	/* These have the code of the lane before, whose atomic will serve them too. */
+	unsigned following = 0;
+
+	__device__ uint64_t position(unsigned k) const
+	{
+		return min_u64(first + k * BLOCK_THREADS, last);
+	}
+
+	__device__ __forceinline__ void codes_load(const KeyColumns &keys, bool is_digest)
+	{
+		uint64_t codes[COUNT] = {}, loaded[COUNT];
+		for (unsigned number = 0; number < keys.columns; number++) {
+			keys.load(
+				number, [&](unsigned k) { return position(k); }, loaded);
+#pragma unroll
+			for (unsigned k = 0; k < COUNT; k++)
+				codes[k] =
+					number ? code_extend(codes[k], loaded[k],
+							     (dtype)keys.dtypes[number], is_digest)
+					       : loaded[k];
+		}
+#pragma unroll
+		for (unsigned k = 0; k < COUNT; k++) {
+			wanted[k] = ~codes[k];
+			Wide before = __shfl_up_sync(WHOLE_WARP, wanted[k], 1);
+			following |= (own_lane() && before == wanted[k]) << k;
+		}
+	}
+
+	/* Some codes need no search: all of a direct table, and the one that stands for empty. */
+	__device__ __forceinline__ void begin(const Table &table)
+	{
+#pragma unroll
+		for (unsigned k = 0; k < COUNT; k++) {
+			if (wanted[k] && !table.is_direct) {
+				slots[k] = hash_home(&table.hash, ~wanted[k]);
+				pending |= 1U << k;
+				continue;
+			}
+			slots[k] = table.is_direct ? ~wanted[k] : table.slot_count - 1;
+			Wide *member = &table.members[slots[k]];
+			if (!(following >> k & 1) && !*member)
+				taken += atomicCAS(member, Wide{}, Wide{position(k) + 1}) == 0;
+		}
+	}
+
+	/* Returns whether the slot has key k's code, if need be by taking it. */
+	__device__ __forceinline__ bool slot_try(const Table &table, unsigned k, uint32_t slot,
+						 Wide seen)
+	{
+		if (seen)
+			return seen == wanted[k];
+		seen = atomicCAS(&table.inverted_codes[slot], Wide{}, wanted[k]);
+		if (!seen) {
+			table.members[slot] = position(k) + 1;
+			taken++;
+		}
+		return !seen || seen == wanted[k];
+	}
+
+	__device__ __forceinline__ void round(const Table &table)
+	{
+		ulonglong2 pairs[COUNT];
+#pragma unroll
+		for (unsigned k = 0; k < COUNT; k++)
+			if (pending >> k & 1)
+				pairs[k] = *reinterpret_cast<ulonglong2 *>(table.inverted_codes +
+									   slots[k]);
+#pragma unroll
+		for (unsigned k = 0; k < COUNT; k++) {
+			if (!(pending >> k & 1))
+				continue;
+			bool is_first = pairs[k].x == wanted[k],
+			     is_second = pairs[k].y == wanted[k];
+			if (!is_first && !is_second && !(pairs[k].x && pairs[k].y)) {
+				if (following >> k & 1)
+					continue;
+				is_first = slot_try(table, k, slots[k], pairs[k].x);
+				is_second =
+					!is_first && slot_try(table, k, slots[k] + 1, pairs[k].y);
+			}
+			pending ^= (is_first || is_second) << k;
+			slots[k] = (slots[k] + (is_first    ? 0
+						: is_second ? 1
+							    : 2)) &
+				   (table.slot_count - 2);
+		}
+		following = 0;
+	}
+};
+
+__global__ void hash_keys(const __grid_constant__ KeyColumns keys,
+			  const __grid_constant__ Table table, uint64_t begin, uint64_t end,
+			  unsigned block_keys, const Watch *watch)
+{
+	if (grid_first() == 0)
+		*table.hash.count = 0;
+	if (__syncthreads_or(threadIdx.x == 0 && (watch->halted || table.is_given_up())))
+		return;
+	begin += (uint64_t)blockIdx.x * block_keys;
+	for (end = min_u64(end, begin + block_keys); begin < end; begin += TILE_KEYS) {
+		Searches own = {begin + threadIdx.x, end - 1};
+		own.codes_load(keys, table.is_digest);
+		own.begin(table);
+		for (unsigned round = 1; own.pending && round <= MAX_PROBED_SLOTS / 2; round++) {
+			own.round(table);
+			if (round % ROUNDS_BETWEEN_LOOKS == 0 && table.is_given_up())
+				break;
+		}
+		if (__any_sync(WHOLE_WARP, own.pending)) {
+			if (own_lane() == 0)
+				table.give_up();
+			return;
+		}
+		if (__any_sync(WHOLE_WARP, own.taken)) {
+			unsigned taken = warp_running_sum(own.taken);
+			if (own_lane() == WARP_THREADS - 1)
+				atomicAdd(table.taken, taken);
+		}
+		if (!table.key_slots)
+			continue;
+#pragma unroll
+		for (unsigned k = 0; k < COUNT; k++) {
+			if (table.has_narrow_slots)
+				static_cast<uint16_t *>(table.key_slots)[own.position(k)] =
+					own.slots[k];
+			else
+				static_cast<uint32_t *>(table.key_slots)[own.position(k)] =
+					own.slots[k];
+		}
+	}
+}
+
+/* Two keys may share a digest. */
+__global__ void verify_digests(const __grid_constant__ KeyColumns keys,
+			       const __grid_constant__ Table table, const Watch *watch)
+{
+	if (__syncthreads_or(threadIdx.x == 0 && (watch->halted || table.is_given_up())))
+		return;
+	column key_slots = {table.key_slots, table.has_narrow_slots ? DTYPE_UINT16 : DTYPE_UINT32};
+	for (uint64_t first = (uint64_t)blockIdx.x * TILE_KEYS + threadIdx.x; first < keys.count;
+	     first += (uint64_t)gridDim.x * TILE_KEYS) {
+		auto position = [&](unsigned k) {
+			return min_u64(first + k * BLOCK_THREADS, keys.count - 1);
+		};
+		uint64_t members[COUNT], own[COUNT], theirs[COUNT];
+		column_load_each(key_slots, position, members);
+#pragma unroll
+		for (uint64_t &member : members)
+			member = table.members[member] - 1;
+		for (unsigned number = 0; number < keys.columns; number++) {
+			keys.load(number, position, own);
+			keys.load(
+				number, [&](unsigned k) { return members[k]; }, theirs);
+#pragma unroll
+			for (unsigned k = 0; k < COUNT; k++)
+				if (own[k] != theirs[k])
+					table.give_up();
+		}
+	}
+}
+
+__global__ void list_slots(const __grid_constant__ Table table)
+{
+	uint32_t slot = grid_first();
+	if (*table.taken > table.most_keys) {
+		if (slot == 0)
+			*table.hash.count = NO_COUNT;
+		return;
+	}
+	Wide member = slot < table.slot_count ? table.members[slot] : 0, first = 0;
+	unsigned listed = __ballot_sync(WHOLE_WARP, member != 0);
+	if (listed && own_lane() == 0)
+		first = atomicAdd(reinterpret_cast<Wide *>(table.hash.count), (Wide)__popc(listed));
+	uint64_t place = __shfl_sync(WHOLE_WARP, first, 0) + rank_among(listed);
+	if (member) {
+		table.hash.slots[place] = slot;
+		table.hash.members[place] = member - 1;
+	}
+}
+
+} // namespace
+
+cudaError_t hash_launch(const step &step, const Watch *watch, cudaStream_t stream)
+{
+	const hash_step &hash = step.hash;
+	const KeyColumns keys(hash.keys);
+	uint32_t slot_count = hash_slot_count(&hash);
+	Wide *words = static_cast<Wide *>(step.scratch);
+	const Table table = {hash,
+			     words,
+			     words + slot_count,
+			     reinterpret_cast<uint32_t *>(words + 2 * slot_count),
+			     step.out,
+			     slot_count,
+			     hash_most_keys(&hash),
+			     hash_is_direct(&hash),
+			     keys_bits(&keys) > 64,
+			     hash_slot_dtype(&hash) == DTYPE_UINT16};
+	cudaError_t status = cudaMemsetAsync(words, 0, hash_scratch_bytes(&hash), stream);
+	if (status != cudaSuccess)
+		return status;
+	auto launch = [&](uint64_t begin, uint64_t end) {
+		unsigned block_keys =
+			TILE_KEYS *
+			min_u64(divide_up(end - begin, ENOUGH_BLOCKS * TILE_KEYS), MAX_BLOCK_TILES);
+		if (begin < end)
+			hash_keys<<<divide_up(end - begin, block_keys), BLOCK_THREADS, 0, stream>>>(
+				keys, table, begin, end, block_keys, watch);
+	};
+	uint64_t opening = min_u64(min_u64(1U << hash.slots_log2, MAX_OPENING_KEYS), keys.count);
+	launch(0, opening);
+	launch(opening, keys.count);
+	if (table.is_digest)
+		verify_digests<<<blocks_for(keys.count, TILE_KEYS), BLOCK_THREADS, 0, stream>>>(
+			keys, table, watch);
+	list_slots<<<blocks_for(slot_count), BLOCK_THREADS, 0, stream>>>(table);
+	return cudaGetLastError();
+}

@@ -1,0 +1,31 @@
+/* Loads several keys of one column at once. */
+#pragma once
+
+#include "cuda/runtime/columns.cuh"
+
+extern "C" {
+#include "daemon/items/keys.h"
+}
+
+struct KeyColumns : key_columns {
+	unsigned columns = 0;
+	key_rule rules[1 + MAX_MORE_KEYS];
+
+	explicit KeyColumns(const key_columns &keys) : key_columns(keys)
+	{
+		for (; keys_have_column(&keys, columns); columns++)
+			rules[columns] = key_rule_for((dtype)dtypes[columns], false);
+	}
+
+	/* As key_load, from position(k) for key k. */
+	template <unsigned COUNT, typename Position>
+	__device__ __forceinline__ void load(unsigned number, Position position,
+					     uint64_t (&ret_keys)[COUNT]) const
+	{
+		column_load_each({items[number], (dtype)dtypes[number], count}, position, ret_keys);
+		const key_rule rule = rules[number];
+#pragma unroll
+		for (uint64_t &key : ret_keys)
+			key = key_of(key & rule.all_bits, &rule);
+	}
+};
