@@ -90,12 +90,14 @@ cufft_dep = cc.find_library('cufft', dirs: toolkit_libdirs)
 cuda_objects = []
 # The slowest to compile come first.
 foreach source : [
-                  'scatter/deposit', 'group/hash', 'group/runs',
+  'reduce/evaluated', 'reduce/plain',
+  'scatter/deposit', 'group/hash', 'group/runs',
   'sort/floats', 'sort/integers', 'sort/order', 'runtime/batch', 'scan/rows', 'fft/sweeps',
   'sort/stable', 'sort/partition', 'sort/merge', 'scan/columns',
   'fft/convert', 'fft/convolve', 'fft/fft', 'fft/frames', 'fft/line_fft', 'fft/short_spectrum',
   'move/box_plan', 'move/boxes', 'move/gather', 'move/gather_parts', 'move/interval',
   'move/nonzero', 'move/search', 'move/strided', 'move/take', 'move/transfer',
+  'reduce/plan', 'reduce/reduce',
   'runtime/backend', 'runtime/check', 'runtime/items', 'runtime/memory',
   'scan/keys', 'scan/scan', 'scan/tile_status', 'scan/walks',
   'sort/choice', 'sort/halves', 'sort/ranks', 'sort/ties',

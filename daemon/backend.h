@@ -36,6 +36,7 @@ enum step_trait {
 	STEP(TALLY, 0, 1) \
 	STEP(POSITIONS, 0, 1) \
 	STEP(MAP, HEEDS_FAULTS, 1) \
+	STEP(REDUCE, IN_BATCHES | HEEDS_FAULTS, 1) \
 	STEP(DEPOSIT, HEEDS_FAULTS, 1) \
 	STEP(HASH, HEEDS_FAULTS, 2) \
 	STEP(MARK_RUNS, HEEDS_FAULTS, 1) \
@@ -281,6 +282,30 @@ struct reducer {
 	double correction;
 };
 
+/* Folds each line, or each of its segments, to one result. The items are numbered from `in`, or are
+ * those of the evaluation's result. The lines may have none. */
+struct reduce_step {
+	struct reducer reducer;
+	struct lines lines;
+	uint64_t first_item;
+	/* From one item of a line to the next. It is lines.inner, unless these are some of the many
+	 * lines of one slab. */
+	uint64_t pitch;
+	struct column segments; /* checked; they go with nothing below, and no other pitch */
+	/* Item k of a line has the first plus k times the stride, and a partial adds its own. */
+	uint64_t first_position, position_stride;
+	const void *earlier; /* NULL, or a partial for each line to begin with; may be `out` */
+	uint32_t most_scratch_bytes;
+	bool takes_partials;  /* as its items */
+	bool leaves_partials; /* in `out`, and not results */
+};
+
+ALSO_ON_DEVICE static inline uint64_t reduce_result_count(const struct reduce_step *reduce)
+{
+	uint64_t line_count = reduce->lines.outer * reduce->lines.inner;
+	return reduce->segments.count ? line_count * (reduce->segments.count - 1) : line_count;
+}
+
 #define TALLY_ITEMS 1024
 
 /* One for each run of TALLY_ITEMS, and a last that is 0, so that their scan ends with the total. */
@@ -324,12 +349,14 @@ struct search_step {
 };
 
 enum check_kind {
-	CHECK_INDICES,       /* each points among `bound` items */
-	CHECK_SEGMENTS,      /* they rise from 0 to `bound` */
-	CHECK_OPEN_SEGMENTS, /* they rise from 0, to `bound` at most */
-	CHECK_STARTS,        /* each segment fits in `bound` items from its start */
-	CHECK_FRACTIONS,     /* each is a float64 from 0 to 1 */
-	CHECK_EDGES,         /* they are not NaN, and never fall */
+	CHECK_INDICES,         /* each points among `bound` items */
+	CHECK_SEGMENTS,        /* they rise from 0 to `bound` */
+	CHECK_OPEN_SEGMENTS,   /* they rise from 0, to `bound` at most */
+	CHECK_FILLED_SEGMENTS, /* none is empty */
+	CHECK_FOUND_POSITIONS, /* none is -1 */
+	CHECK_STARTS,          /* each segment fits in `bound` items from its start */
+	CHECK_FRACTIONS,       /* each is a float64 from 0 to 1 */
+	CHECK_EDGES,           /* they are not NaN, and never fall */
 };
 
 /* Writes nothing, but may raise a fault. */
@@ -605,6 +632,7 @@ struct step {
 		struct gather_step gather;
 		struct nonzero_step nonzero;
 		struct map_step map;
+		struct reduce_step reduce;
 		struct fft_step fft;
 		struct line_fft_step line_fft;
 		struct short_spectrum_step short_spectrum;
@@ -643,6 +671,12 @@ static inline uint64_t step_queue_weight(const struct step *step)
 	static const uint8_t weights[] = {STEPS(STEP_WEIGHT)};
 	if (step->kind == STEP_MAP)
 		return divide_up(step->map.count * step->evaluation->item_cost, COST_PER_WEIGHT);
+	if (step->kind == STEP_REDUCE) {
+		const struct lines *lines = &step->reduce.lines;
+		uint64_t cost = lines->outer * lines->length * lines->inner *
+				(step->evaluation ? step->evaluation->item_cost : 4);
+		return 1 + min_u64(cost, MAX_STEP_COST) / COST_PER_WEIGHT;
+	}
 	bool is_transfer = step->kind == STEP_UPLOAD || step->kind == STEP_DOWNLOAD;
 	return is_transfer ? divide_up(step->bytes, TRANSFER_BYTES_PER_WEIGHT)
 			   : weights[step->kind];

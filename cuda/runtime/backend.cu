@@ -123,6 +123,7 @@ int cuda_open(const backend_options *options, backend_info *ret_info, error *err
 	line_fft_open();
 	short_spectrum_open();
 	take_open();
+	reduce_open();
 	if (!attribute_of_device(cudaDevAttrMemoryPoolsSupported))
 		return 0;
 	return cuda_check(pool_open(device, min_u64(options->pool_floor_bytes, free_bytes / 2)),
@@ -220,6 +221,8 @@ uint64_t scratch_bytes(const step *step, bool in_batch)
 {
 	if (in_batch)
 		return 0;
+	if (step->kind == STEP_REDUCE)
+		return reduce_scratch_bytes(*step);
 	if (step->kind == STEP_MAP)
 		return program_scratch_bytes(*step->evaluation);
 	if (step->kind == STEP_GATHER)
@@ -304,6 +307,8 @@ cudaError_t step_launch(lane &lane, const step &step, cudaStream_t stream)
 	case STEP_TALLY:
 	case STEP_POSITIONS:
 		return nonzero_launch(step, stream);
+	case STEP_REDUCE:
+		return reduce_launch(step, lane.watch, stream);
 	case STEP_MAP:
 		return map_launch(step, lane.watch, stream);
 	case STEP_DEPOSIT:

@@ -2,6 +2,7 @@
 #include <cub/block/block_scan.cuh>
 #include <cuda/std/utility>
 
+#include "cuda/reduce/block_reduce.cuh"
 #include "cuda/scan/block_fold.cuh"
 #include "cuda/scan/block_sum.cuh"
 #include "cuda/sort/block_sort.cuh"
@@ -99,6 +100,8 @@ __device__ unsigned block_own_step(const step &step)
 		block_sum(step, space.sums);
 	} else if constexpr (KIND == STEP_FOLD) {
 		block_fold(step);
+	} else if constexpr (KIND == STEP_REDUCE) {
+		block_reduce(step);
 	} else {
 		static_assert(KIND == STEP_SORT,
 			      "a step that is IN_BATCHES needs a form for one block");

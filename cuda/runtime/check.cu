@@ -13,7 +13,7 @@ namespace
 constexpr unsigned ITEMS_PER_THREAD = 4;
 constexpr unsigned TILE_ITEMS = ITEMS_PER_THREAD * BLOCK_THREADS;
 
-/* CHECK_SEGMENTS stands for open segments too. */
+/* CHECK_SEGMENTS stands for every kind that offset_is_bad tests. */
 template <check_kind KIND>
 __global__ void check_items(check_step check, Checker checker)
 {

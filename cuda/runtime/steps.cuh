@@ -58,6 +58,10 @@ cudaError_t interval_launch(const step &step, Watch *watch, cudaStream_t stream)
 cudaError_t deposit_launch(const step &step, const Watch *watch, cudaStream_t stream);
 cudaError_t hash_launch(const step &step, const Watch *watch, cudaStream_t stream);
 cudaError_t mark_runs_launch(const step &step, const Watch *watch, cudaStream_t stream);
+cudaError_t reduce_launch(const step &step, const Watch *watch, cudaStream_t stream);
+uint64_t reduce_scratch_bytes(const step &step);
+/* Asks for the shared memory of the kernel that reduces expressions. */
+void reduce_open();
 cudaError_t check_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t items_launch(const step &step, Watch *watch, cudaStream_t stream);
 

@@ -82,6 +82,9 @@ static void step_run(struct lane *lane, const struct step *step, struct index_fa
 	case STEP_MARK_RUNS:
 		cpu_mark_runs(step);
 		break;
+	case STEP_REDUCE:
+		cpu_reduce(step, &lane->is_dropped);
+		break;
 	case STEP_FFT:
 		cpu_fft(step);
 		break;
@@ -268,7 +271,7 @@ static uint64_t scratch_bytes(const struct step *step, bool in_batch)
 	(void)in_batch;
 	if (step->kind == STEP_TOP || step->kind == STEP_QUANTILE)
 		return cpu_selection_scratch_bytes(step);
-	if (step->kind == STEP_MAP)
+	if (step->evaluation)
 		return evaluator_scratch_bytes(step->evaluation);
 	return step->kind == STEP_SORT ? cpu_sort_scratch_bytes(&step->sort) : 0;
 }

@@ -3,7 +3,7 @@ fftw = [dependency('fftw3', required: get_option('cpu')),
 if fftw[0].found() and fftw[1].found()
   shared_module('cpu', 'backend.c', 'fft.c', 'gather.c', 'heap.c', 'items.c', 'overlaps.c',
                 'arithmetic.c', 'evaluator.c', 'map.c', 'nonzero.c', 'scan.c', 'sort.c', 'top.c',
-                'deposit.c', 'keys.c',
+                'deposit.c', 'keys.c', 'reduce.c',
                 name_prefix: '',
                 dependencies: [proto_dep, threads, fftw, libm],
                 c_args: ['-ffp-contract=off', '-ftree-vectorize'],

@@ -34,6 +34,17 @@ static void fraction_explain(struct error *err, const struct check_note *check,
 		  role_name(check->role), digits, value, fault->position);
 }
 
+/* The check's bound is how many neighbouring results belong to one segment. */
+static void nans_explain(struct error *err, const struct job_spec *spec,
+			 const struct check_note *check, uint64_t result)
+{
+	uint64_t offsets = job_layout(spec, ROLE_SEGMENTS)->count;
+	error_set(err, ERROR_INVALID,
+		  "%s %" PRIu64 " has only NaNs, so none of its items is the least or the greatest",
+		  offsets ? "segment" : "line",
+		  offsets ? result / check->bound % (offsets - 1) : result);
+}
+
 void fault_explain(struct work *work, const struct program *program,
 		   const struct index_fault *fault)
 {
@@ -65,6 +76,12 @@ void fault_explain(struct work *work, const struct program *program,
 		error_set(&work->error, ERROR_INVALID,
 			  "the edge at position %" PRIu64 " is NaN or less than the one before it",
 			  fault->position);
+	else if (check->kind == CHECK_FILLED_SEGMENTS)
+		error_set(&work->error, ERROR_BAD_SEGMENTS,
+			  "segment %" PRIu64 " is empty, so no item is the least or the greatest",
+			  fault->position - 1);
+	else if (check->kind == CHECK_FOUND_POSITIONS)
+		nans_explain(&work->error, &work->jobs[faulted->job]->spec, check, fault->position);
 	else
 		segments_explain(&work->error, check, checked->count, fault, value);
 	work_blame_step(work, faulted->job);

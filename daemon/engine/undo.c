@@ -30,7 +30,8 @@ static bool job_may_fail_on_device(const struct job_spec *spec)
 {
 	return job_has(spec, ROLE_SEGMENTS) || job_has(spec, ROLE_EDGES) ||
 	       op_has_trait(spec->op, COUNTS) || job_follows_count(spec) ||
-	       job_checks_indices(spec);
+	       job_checks_indices(spec) ||
+	       (spec->options.skip_nan && reduction_gives_position(spec->options.reduction));
 }
 
 /* Work that cannot stop once it has begun must be short. The size of a mean does not bound the

@@ -96,6 +96,10 @@ ITEM_RULE void search_item(const struct search_step *search, void *out, uint64_t
 ITEM_RULE bool offset_is_bad(const struct check_step *check, uint64_t i, uint64_t offset,
 			     uint64_t before)
 {
+	if (check->kind == CHECK_FOUND_POSITIONS)
+		return offset == UINT64_MAX;
+	if (check->kind == CHECK_FILLED_SEGMENTS)
+		return i && offset == before;
 	if (check->kind == CHECK_SEGMENTS && i == check->checked.count - 1 &&
 	    offset != check->bound)
 		return true;

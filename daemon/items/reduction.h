@@ -26,11 +26,6 @@ struct partial {
 #define MAX_PARTIAL_WORDS 6
 #define KEY_SIGN_BIT ((uint64_t)1 << 63)
 
-ITEM_RULE bool reduction_gives_position(enum reduction reduction)
-{
-	return reduction == REDUCE_ARGMIN || reduction == REDUCE_ARGMAX;
-}
-
 ITEM_RULE bool reduction_seeks_least(enum reduction reduction)
 {
 	return reduction == REDUCE_MIN || reduction == REDUCE_ARGMIN;
@@ -405,4 +400,51 @@ ITEM_RULE void partial_finish(const struct reducer *reducer, struct partial part
 		bits_store(out, dtype_bytes(dtype), i, bits);
 	else
 		number_store(out, dtype, i, number);
+}
+
+/* ---- The lines of a STEP_REDUCE ---- */
+
+/* The items that give one result. */
+struct stretch {
+	uint64_t first_item, count;
+};
+
+ITEM_RULE struct stretch stretch_of_result(const struct reduce_step *reduce, uint64_t result)
+{
+	const struct lines *lines = &reduce->lines;
+	uint64_t slab = result / lines->inner, column = result - slab * lines->inner;
+	uint64_t begin = 0, end = lines->length;
+	if (reduce->segments.count) {
+		uint64_t segment = slab % (reduce->segments.count - 1);
+		slab /= reduce->segments.count - 1;
+		begin = column_load(&reduce->segments, segment);
+		end = column_load(&reduce->segments, segment + 1);
+	}
+	struct stretch stretch = {reduce->first_item +
+					  (slab * lines->length + begin) * reduce->pitch + column,
+				  end - begin};
+	return stretch;
+}
+
+/* A stored partial as an item at this position. */
+ITEM_RULE struct partial partial_as_item(const struct reducer *reducer, const void *stored,
+					 uint64_t i, uint64_t position)
+{
+	struct partial partial = partial_load(reducer, stored, i);
+	if (reducer->kind == PARTIAL_EXTREME && partial.position != NO_POSITION)
+		partial.position += position;
+	return partial;
+}
+
+/* The reducer is the step's, or a copy whose kind is a constant. */
+ITEM_RULE void reduce_deliver(const struct reduce_step *reduce, const struct reducer *reducer,
+			      struct partial partial, void *out, uint64_t result)
+{
+	if (reduce->earlier)
+		partial = partial_merge(reducer, partial_load(reducer, reduce->earlier, result),
+					partial);
+	if (reduce->leaves_partials)
+		partial_store(reducer, out, result, partial);
+	else
+		partial_finish(reducer, partial, out, result);
 }

@@ -37,3 +37,5 @@
 #define MAX_MOVED_ITEMS ((uint64_t)1 << 37)
 /* So does broadcasting. This counts a request's items times their instructions. */
 #define MAX_EVALUATIONS ((uint64_t)1 << 44)
+/* Fewer for the segments of a reduce, whose work is not cut and so cannot be cancelled. */
+#define MAX_SEGMENTED_EVALUATIONS ((uint64_t)1 << 39)

@@ -92,3 +92,12 @@ uint32_t job_reduced_axes(const struct job_spec *spec, uint32_t ndim)
 			axes |= 1U << axis;
 	return axes;
 }
+
+uint64_t job_folded_length(const struct job_spec *spec, const struct layout *domain)
+{
+	uint64_t length = 1;
+	uint32_t axes = job_reduced_axes(spec, domain->ndim);
+	for (uint32_t axis = 0; axis < domain->ndim; axis++)
+		length *= axes >> axis & 1 ? domain->shape[axis] : 1;
+	return length;
+}

@@ -26,3 +26,6 @@ int axis_set_add(struct axis_set *set, int64_t axis, struct error *err);
 
 /* A bit for each axis that the option `over` names, or for all if it names none. */
 uint32_t job_reduced_axes(const struct job_spec *spec, uint32_t ndim);
+
+/* How many items those axes have together. */
+uint64_t job_folded_length(const struct job_spec *spec, const struct layout *domain);

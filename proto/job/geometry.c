@@ -1,6 +1,8 @@
 /* Lines, passes and frames. */
 #include "proto/job/geometry.h"
 
+#include "proto/job/domain.h"
+
 struct lines lines_along(const struct layout *layout, uint32_t axis)
 {
 	struct lines lines = {1, layout->shape[axis], 1};
@@ -20,13 +22,24 @@ struct lines job_lines(const struct job_spec *spec)
 	return lines_along(in, in->ndim - 1);
 }
 
+uint64_t job_part_length(const struct job_spec *spec)
+{
+	if (!op_has_trait(spec->op, STREAMS))
+		return job_layout(spec, ROLE_INDICES)->count;
+	if (!op_has_option(spec->op, OPTION_OVER))
+		return job_lines(spec).length;
+	struct layout domain;
+	job_domain(spec, &domain);
+	return job_folded_length(spec, &domain);
+}
+
 bool job_has_next_part(const struct job_spec *spec)
 {
 	const struct job_options *options = &spec->options;
 	if (!job_is_part(spec))
 		return false;
 	return options->reverse ? options->part_start > 0
-				: options->part_start + job_lines(spec).length < options->part_of;
+				: options->part_start + job_part_length(spec) < options->part_of;
 }
 
 unsigned job_fft_passes(const struct job_spec *spec, struct fft_pass ret_passes[MAX_FFT_AXES])

@@ -28,7 +28,10 @@ static inline bool job_is_part(const struct job_spec *spec)
 	return spec->options.part_of;
 }
 
-/* Whether the job is a part of a scan or a spectrum, and not the last one to run. */
+/* How much of the whole it has. The line of a reduce runs through all its folded axes. */
+uint64_t job_part_length(const struct job_spec *spec);
+
+/* Whether the job is a part of a scan, a spectrum or a reduce, and not the last one to run. */
 bool job_has_next_part(const struct job_spec *spec);
 
 /* A part of a scan works out the last result of each line for the next part, which delivers it.

@@ -89,6 +89,11 @@ enum reduction {
 	REDUCE_ARGMAX
 };
 
+ALSO_ON_DEVICE static inline bool reduction_gives_position(enum reduction reduction)
+{
+	return reduction == REDUCE_ARGMIN || reduction == REDUCE_ARGMAX;
+}
+
 /* These have no answer for no items. */
 ALSO_ON_DEVICE static inline bool reduction_picks_item(enum reduction reduction)
 {

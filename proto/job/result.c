@@ -27,9 +27,8 @@ static int axes_check(const struct job_spec *spec, const struct axis_list *axes,
 static int part_check(const struct job_spec *spec, struct error *err)
 {
 	const struct job_options *options = &spec->options;
-	bool has_lines = op_has_trait(spec->op, STREAMS);
-	uint64_t length =
-		has_lines ? job_lines(spec).length : job_layout(spec, ROLE_INDICES)->count;
+	bool has_lines = op_has_trait(spec->op, STREAMS) && !op_has_option(spec->op, OPTION_OVER);
+	uint64_t length = job_part_length(spec);
 	if (length > options->part_of || options->part_start > options->part_of - length)
 		return INVALID("a part of %" PRIu64 " items at part_start %" PRIu64
 			       " passes the end of its whole, as part_of is %" PRIu64,

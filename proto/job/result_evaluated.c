@@ -1,5 +1,6 @@
 /* The rules for the results of map, reduce and select, which evaluate expressions. Their dtype's
  * rule gives the result the shape of the domain. */
+#include <inttypes.h>
 #include <math.h>
 
 #include "proto/job/result.h"
@@ -132,11 +133,45 @@ static int reduced_axes_check(const struct job_spec *spec, const struct layout *
 	return 0;
 }
 
-/* Segments lie along the one axis that is named, or with none among all the items. */
+static int reduced_part_check(const struct job_spec *spec, const struct layout *domain,
+			      struct error *err)
+{
+	if (spec->stream.present != job_is_part(spec))
+		return INVALID(
+			"a reduce takes a stream only with part_of, and part_of only with one");
+	if (job_is_part(spec) && (!domain->count || job_has(spec, ROLE_SEGMENTS)))
+		return INVALID("a part of a reduce needs some items, and takes no segments");
+	return 0;
+}
+
+/* The axes before the segments' own do not count, since the work can be cut along those. */
+static int segmented_work_check(const struct job_spec *spec, const struct layout *domain,
+				uint32_t axes, struct error *err)
+{
+	uint64_t items = domain->count;
+	unsigned instructions = spec->expression ? spec->expression->instruction_count : 1;
+	for (uint32_t axis = 0; items && axis < domain->ndim && !(axes >> axis & 1); axis++)
+		items /= domain->shape[axis];
+	if (items * instructions > MAX_SEGMENTED_EVALUATIONS)
+		return error_set(err, ERROR_TOO_LARGE,
+				 "%u instructions for each of %" PRIu64
+				 " items pass the limit of %" PRIu64
+				 " evaluations for segments; send them in parts",
+				 instructions, items, MAX_SEGMENTED_EVALUATIONS);
+	return 0;
+}
+
+/* Segments lie along the one axis that is named, or with none among all the items. Only the last
+ * part of a reduce has results. */
 int shape_reduced(const struct job_spec *spec, struct layout *result, struct error *err)
 {
-	if (reduced_axes_check(spec, result, err) < 0)
+	if (reduced_axes_check(spec, result, err) < 0 || reduced_part_check(spec, result, err) < 0)
 		return -EINVAL;
+	if (job_has_next_part(spec)) {
+		result->ndim = 1;
+		result->shape[0] = 0;
+		return 0;
+	}
 	uint32_t axes = job_reduced_axes(spec, result->ndim);
 	if (job_has(spec, ROLE_SEGMENTS)) {
 		struct axis_set over = spec->options.over;
@@ -144,10 +179,11 @@ int shape_reduced(const struct job_spec *spec, struct layout *result, struct err
 		if (has_axis && __builtin_popcount(axes) > 1)
 			return INVALID("segments lie along one axis, not %d",
 				       __builtin_popcount(axes));
+		int status = segmented_work_check(spec, result, axes, err);
 		result->ndim = has_axis ? result->ndim : 1;
 		result->shape[has_axis ? __builtin_ctz(axes) : 0] =
 			job_layout(spec, ROLE_SEGMENTS)->count - 1;
-		return 0;
+		return status;
 	}
 	bool folds_nothing = false;
 	uint32_t kept = 0;

@@ -141,9 +141,9 @@ OPERATIONS = {
     ),
     "reduce": Row(
         ["in", "segments", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "out"],
-        ["timeout_ns", "profile", "reduction", "over", "skip_nan", "correction"],
+        ["timeout_ns", "profile", "part_start", "part_of", "reduction", "over", "skip_nan", "correction"],
         "AS_REDUCED", "SHAPE_REDUCED", "SPLIT_NEVER",
-        ["EVALUATES", "STRIDED", "TAKES_COUNTED"],
+        ["BATCHES", "STREAMS", "EVALUATES", "STRIDED", "TAKES_COUNTED"],
     ),
     "select": Row(
         ["in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out"],
