@@ -40,9 +40,9 @@ static uint64_t most_items_of(const struct step *step)
 
 /* Where the next step begins along one axis. The first and the last show all that steps can need.
  */
-static uint64_t step_next(struct builder *builder, uint64_t at, uint64_t stride, uint64_t end)
+static uint64_t step_next(const struct builder *builder, uint64_t at, uint64_t stride, uint64_t end)
 {
-	if (builder_section_ends(builder))
+	if (builder->program && builder->program->has_more)
 		return end;
 	return builder_needs_only_sizes(builder) ? max_u64(at + stride, (end - 1) / stride * stride)
 						 : at + stride;
