@@ -400,7 +400,10 @@ enum term_kind {
 	TERM_FIRST, /* the position of its index, inverted */
 	TERM_LAST,  /* that position plus one */
 	TERM_NONZERO,
-	TERM_ZERO
+	TERM_ZERO,
+	/* For values and positions of up to 32 bits: the extreme's term, and then TERM_FIRST. */
+	TERM_FIRST_LEAST,
+	TERM_FIRST_GREATEST
 };
 
 /* Cells in which terms meet. They begin as zeros, and hold integers, so that the order in which the

@@ -115,7 +115,8 @@ ITEM_RULE double ledger_real(const struct ledger *ledger, uint64_t cell)
 
 ITEM_RULE struct key_rule ledger_rule(const struct ledger *ledger)
 {
-	struct key_rule rule = key_rule_for((enum dtype)ledger->dtype, ledger->kind == TERM_LEAST);
+	bool seeks_least = ledger->kind == TERM_LEAST || ledger->kind == TERM_FIRST_LEAST;
+	struct key_rule rule = key_rule_for((enum dtype)ledger->dtype, seeks_least);
 	if (ledger->dtype == DTYPE_BOOL)
 		rule.all_bits = 1;
 	return rule;
@@ -156,6 +157,11 @@ ITEM_RULE uint64_t word_mask(const struct ledger *ledger)
 	return ledger->bytes == 4 ? UINT32_MAX : UINT64_MAX;
 }
 
+ITEM_RULE bool bits_are_zero(uint64_t bits, const struct key_rule *rule)
+{
+	return (rule->infinity ? bits & ~rule->sign_bit : bits) == 0;
+}
+
 /* For every kind but TERM_REAL. */
 ITEM_RULE uint64_t term_of(const struct ledger *ledger, const struct key_rule *rule, uint64_t bits,
 			   uint64_t position)
@@ -177,8 +183,11 @@ ITEM_RULE uint64_t term_of(const struct ledger *ledger, const struct key_rule *r
 		return position + 1;
 	case TERM_NONZERO:
 	case TERM_ZERO:
-		return ((rule->infinity ? bits & ~rule->sign_bit : bits) == 0) ==
-		       (ledger->kind == TERM_ZERO);
+		return bits_are_zero(bits, rule) == (ledger->kind == TERM_ZERO);
+	case TERM_FIRST_LEAST:
+	case TERM_FIRST_GREATEST:
+		return extreme_term(bits_are_zero(bits, rule) ? 0 : bits, rule) << 32 |
+		       (uint32_t)~position;
 	}
 	return bits;
 }
@@ -306,6 +315,8 @@ ITEM_RULE void word_settle(const struct settle_step *settle, uint64_t cell, cons
 		word = ~word & word_mask(ledger);
 	} else if (ledger->kind == TERM_ZERO) {
 		word = !word;
+	} else if (ledger->kind >= TERM_FIRST_LEAST) {
+		word = word ? (uint32_t)~word : UINT64_MAX;
 	}
 	bits_store(out, dtype_bytes(dtype), to, word);
 }

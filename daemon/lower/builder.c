@@ -113,6 +113,7 @@ void builder_lower_inner(struct builder *builder, const struct inner_job *inner)
 	nested.job = &job;
 	nested.spec = &job.spec;
 	nested.unpacked_roles = 0;
+	nested.is_inner = true;
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		const struct column *column = &inner->operands[role];
 		nested.operands[role] = (char *)column->items;
@@ -148,7 +149,9 @@ static uint64_t counted_slack_bytes(const struct builder *builder, uint64_t scra
 {
 	if (builder->program || !job_follows_count(builder->spec))
 		return 0;
-	return scratch_bytes / 8 + min_u64(32 * builder_layout(builder, ROLE_IN)->count, 2 * MIB);
+	uint64_t items = max_u64(builder_layout(builder, ROLE_IN)->count,
+				 builder_layout(builder, ROLE_INDICES)->count);
+	return scratch_bytes / 8 + min_u64(32 * items, 2 * MIB);
 }
 
 void builder_emit(struct builder *builder, struct step step)

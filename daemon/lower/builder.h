@@ -19,6 +19,7 @@ struct builder {
 	const struct job *job;
 	const struct job_spec *spec;
 	char *operands[ROLE_COUNT]; /* where each is on the device */
+	bool is_inner;              /* see builder_lower_inner */
 	role_set unpacked_roles;    /* these keep any strides that the job gave them */
 };
 

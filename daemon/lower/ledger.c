@@ -13,7 +13,7 @@ struct ledger ledger_for(enum term_kind kind, enum dtype dtype, uint64_t terms)
 	bool is_wide = terms > UINT32_MAX;
 	if (kind == TERM_LEAST || kind == TERM_GREATEST)
 		is_wide = dtype_bytes(dtype) == 8;
-	else if (kind == TERM_INTEGER || kind == TERM_REAL)
+	else if (kind == TERM_INTEGER || kind == TERM_REAL || kind >= TERM_FIRST_LEAST)
 		is_wide = true;
 	return (struct ledger){.kind = kind,
 			       .dtype = dtype,

@@ -9,6 +9,7 @@
 #include "daemon/lower/family.h"
 #include "proto/job/counted.h"
 
+/* A sixteenth of the inputs is left for what rounds allocations up. */
 #define SCRATCH_PER_INPUT_BYTE 3
 #define FREE_SCRATCH_BYTES MIB
 
@@ -61,7 +62,8 @@ static struct grouping grouping_for(struct builder *builder)
 		grouping.keys.items[grouping.key_count] = builder->operands[role];
 		grouping.keys.dtypes[grouping.key_count++] = builder_layout(builder, role)->dtype;
 	}
-	grouping.budget_bytes = max_u64(SCRATCH_PER_INPUT_BYTE * input_bytes, FREE_SCRATCH_BYTES);
+	grouping.budget_bytes = max_u64(SCRATCH_PER_INPUT_BYTE * input_bytes - input_bytes / 16,
+					FREE_SCRATCH_BYTES);
 	return grouping;
 }
 
@@ -130,8 +132,9 @@ static void warm_group(struct warmer *warmer)
 	WARM(warmer, .op = OP_GROUP, .operands = {many, [ROLE_THEN_BY] = many});
 	/* These are too narrow for their order to be found at once, and so are merged. */
 	struct operand narrow = zero_items(DTYPE_INT8, FREE_SCRATCH_BYTES / sizeof(int64_t));
-	WARM(warmer, .op = OP_GROUP, .options.reduction = REDUCE_ARGMIN,
-	     .operands = {narrow, [ROLE_VALUES] = narrow, [ROLE_VALUES_OUT] = result});
+	WARM(warmer, .op = OP_GROUP, .options.reduction = REDUCE_PROD,
+	     .operands = {narrow, [ROLE_THEN_BY] = narrow, [ROLE_VALUES] = narrow,
+			  [ROLE_VALUES_OUT] = result});
 }
 
 DEFINE_FAMILY(group, );

@@ -34,11 +34,12 @@ bool hashing_serves(const struct grouping *grouping)
 	case REDUCE_ANY:
 	case REDUCE_ALL:
 		return !dtype_is_complex(in);
+	case REDUCE_ARGMIN:
+	case REDUCE_ARGMAX:
+		return dtype_bytes(in) <= sizeof(uint32_t) && grouping->keys.count <= UINT32_MAX;
 	case REDUCE_PROD:
 	case REDUCE_VAR:
 	case REDUCE_STD:
-	case REDUCE_ARGMIN:
-	case REDUCE_ARGMAX:
 		break;
 	}
 	return false;
@@ -72,6 +73,8 @@ static enum term_kind term_kind_for(enum reduction reduction, enum dtype out)
 {
 	if (reduction == REDUCE_MIN || reduction == REDUCE_MAX)
 		return reduction == REDUCE_MIN ? TERM_LEAST : TERM_GREATEST;
+	if (reduction == REDUCE_ARGMIN || reduction == REDUCE_ARGMAX)
+		return reduction == REDUCE_ARGMIN ? TERM_FIRST_LEAST : TERM_FIRST_GREATEST;
 	if (reduction == REDUCE_ANY || reduction == REDUCE_ALL)
 		return reduction == REDUCE_ANY ? TERM_NONZERO : TERM_ZERO;
 	return dtype_is_integer(out) ? TERM_INTEGER : TERM_REAL;

@@ -221,7 +221,8 @@ static void results_emit(struct builder *builder, struct step *step, const struc
 {
 	const struct layout *layout = builder_layout(builder, ROLE_OUT);
 	char *out = builder->operands[ROLE_OUT];
-	bool is_checked = positions_may_be_missing(&step->reduce.reducer);
+	/* A group has written other outputs by now, and keeps the -1. */
+	bool is_checked = positions_may_be_missing(&step->reduce.reducer) && !builder->is_inner;
 	char *ordered = is_checked ? builder_take(builder, layout->bytes) : out;
 	step->out = axes_are_in_c_order(axes) ? ordered : builder_take(builder, layout->bytes);
 	stage_emit(builder, step);

@@ -1,5 +1,7 @@
 """Groups, by each of the ways that the daemon has: few keys are sorted, and many hashed."""
 
+import re
+
 import numpy as np
 import pytest
 from keyed import GROUP_OUTPUTS, check_group, drawn_from, exact_array, refusal
@@ -90,3 +92,35 @@ def test_a_group_of_a_counted_result(client, kept):
     distinct, counts = np.unique(keys[:kept], return_counts=True)
     assert_same(decode(reply), distinct)
     assert_same(decode(reply, "counts_out"), counts)
+
+
+def scratch_share(client, dtypes, outputs, reduction=None):
+    """The job is too large for its daemon, whose refusal tells how much memory it needs."""
+    count, sizes = 2**25, [np.dtype(dtype).itemsize for dtype in dtypes]
+    spread = [{"dtype": dtype, "shape": [count], "strides": [0]} for dtype in dtypes]
+    columns = [client.zeros(column["dtype"], [1]) | column for column in spread]
+    job = {"out": client.new()}
+    operand_bytes = sum(sizes) + sizes[0] + 8 * len(outputs)
+    if reduction:
+        job |= {"values": columns.pop(), "values_out": client.new(), "reduction": reduction}
+        operand_bytes += 8 if reduction == "argmax" else sizes[-1]
+    job |= {role: client.new() for role in outputs}
+    job |= {"in": columns[0]} | ({"then_by": columns[1:]} if columns[1:] else {})
+    needed = int(re.search(r"needs (\d+) bytes", client.refusal("group", job)["message"])[1])
+    return (needed / count - operand_bytes) / sum(sizes)
+
+
+def test_scratch_is_at_most_three_times_the_inputs(start_daemon, backend):
+    with start_daemon(backend, device_bytes="8M").connect() as client:
+        for case in [
+            (["uint8"], GROUP_OUTPUTS),
+            (["float16"], GROUP_OUTPUTS),
+            (["int32"], ["counts_out"]),
+            (["float32"], GROUP_OUTPUTS),
+            (["int64"], GROUP_OUTPUTS),
+            (["int64", "float32"], [], "sum"),
+            (["int32", "float64"], [], "mean"),
+            (["uint8", "float32"], [], "var"),
+            (["int32", "uint8", "int64", "complex128"], GROUP_OUTPUTS, "argmax"),
+        ]:
+            assert 0 < scratch_share(client, *case) <= 3, case

@@ -97,9 +97,10 @@ def fold(values, positions, reduction, skip_nan, correction):
 
 def check_group(client, keys, outputs=(), values=None, **options):
     job = {"in": keys[0], **options} | ({"then_by": keys[1:]} if keys[1:] else {})
-    outs = {role: {} for role in ["out", *outputs]}
+    outs = {"out": {}}
     if values is not None:
         job["values"], outs["values_out"] = values, {}
+    outs |= {role: {} for role in outputs}
     if keys[1:]:
         reply = client.call("group", with_operands(job, inline) | outs | more_outs(keys))
         results = {role: decode(reply, role) for role in outs}
