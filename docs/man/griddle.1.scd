@@ -2,10 +2,20 @@ griddle(1)
 
 # NAME
 
-griddle - run scan, sort, gather and FFT jobs on a warm GPU
+griddle - compute on arrays and tables with a warm GPU
 
 # SYNOPSIS
 
+*griddle map* _EXPR_ [[_NAME_=]_IN_...] [*--out-dtype* _T_]++
+*griddle select* [[_NAME_=]_IN_...] *--where* _EXPR_ [*--indices*]++
+*griddle reduce* [_IN_] [*--op* _OP_] [*--axis* _N_] [*--segments* _FILE_] [*--skip-missing*]++
+*griddle reduce* [_TABLE_] *--by* _COLUMN_,... *--column* _COLUMN_ [*--op* _OP_]++
+*griddle top* [_IN_] *-k* _N_ [*--smallest*] [*--axis* _N_] [*--indices*]++
+*griddle top* [_TABLE_] *-k* _N_ *--by* _COLUMN_ [*--smallest*]++
+*griddle quantile* [_IN_] *--q* _Q_,... [*--axis* _N_]++
+*griddle unique* [_IN_] [*--counts* _FILE_] [*--inverse* _FILE_]++
+*griddle histogram* [_IN_] *--bins* _N_ [*--range* _A_,_B_] [*--plot* _FILE_]++
+*griddle scatter* [_VALUES_] _INDICES_ *--length* _N_ [*--op* set|sum|min|max]++
 *griddle scan*|*sort* [_IN_] [_OPTION_...]++
 *griddle sort* [_TABLE_] *--by* _COLUMN_[:desc],...++
 *griddle argsort* [_IN_...] [_OPTION_...]++
@@ -41,6 +51,146 @@ Axes count from 0, or from the end if negative. _Segments_ are CSR offsets: one
 more than there are segments, from 0 to the item count, never decreasing.
 
 # JOBS
+
+## map
+
+The value of _EXPR_ for each item of up to 16 inputs, which are broadcast against
+each other. _EXPR_ is spelled as in NumPy, such as 'where(x > 0, sqrt(x), 0)', and may
+begin with a minus sign. _docs/expressions.md_ lists its operators and functions.
+
+The inputs are called x, y and z in their order, unless they are given as
+_NAME_=_IN_. A word that is the name of an existing file is that file, even if it
+has an = in it.
+
+A table's columns go by their names, and only those that _EXPR_ uses are read.
+Backquotes enclose any other name, or a column's number: \`unit price\`, \`3\`. A
+missing cell is NaN. The name of the table itself stands for its *--column*, or
+else for all of it as an array.
+
+A column of text or dates can be compared with another of its kind, or with a
+text in quotes, as in 'city == "Oslo"' or 'day >= "2024-03-01"'. *isnan* finds its
+missing cells. Any other use of it is refused.
+
+*--out-dtype* _T_
+	Cast the result to _T_.
+
+## select
+
+The items of the first _IN_ for which a condition holds, in order and flattened.
+Inputs and columns are named as for *map*. Of a table it gives the header and the
+whole rows, as they were written, or with *--column* that column's cells.
+
+*--where* _EXPR_
+	The condition, such as '(x > 0) & (y < 5)'.
+
+*--indices*
+	Give the int64 positions of those items or rows, from 0.
+
+## reduce
+
+One value for all items, as numpy.sum and its relatives give it.
+
+*--op* sum|prod|min|max|mean|var|std|any|all|count|argmin|argmax
+	By default sum. count is the number of items that are not zero.
+
+*--ddof* _N_
+	var and std divide by the number of items less _N_, by default 0.
+
+*--axis* _N_
+	Reduce only along this axis.
+
+*--segments* _FILE_
+	Give a value for each segment.
+
+*--skip-missing*
+	Leave out NaN and missing cells. Otherwise they count as NaN, and the
+	command names the line of a text's first missing cell.
+
+*--by* _COLUMN_[:desc][:text|:number],...
+	_IN_ is a text table: reduce its *--column* for each key in up to eight other
+	columns. The result is a table with a row for each key, in the order that
+	*sort --by* gives. It has the keys as they were written, and then a column
+	with a name such as amount_sum. Here count is the number of rows, and needs no
+	*--column*; with *--skip-missing* it counts those that have a value.
+
+## top
+
+The _N_ largest items, largest first, or all if there are fewer. Equal items keep
+their order. NaN is the largest, but the missing cells of a *--column* are left
+out.
+
+*-k*, *--k* _N_
+	How many.
+
+*--smallest*
+	The smallest items, smallest first.
+
+*--axis* _N_
+	Those of each line along this axis. Otherwise the input is flattened.
+
+*--indices*
+	Give their int64 positions, from 0.
+
+*--by* _COLUMN_[:text|:number]
+	Give the header and the top rows of a text table. The column is ordered as
+	for *sort --by*, so rows whose cell is missing come last.
+
+## quantile
+
+As numpy.quantile, which interpolates between two items. *--axis* and
+*--skip-missing* are as for *reduce*.
+
+*--q* _Q_,...
+	Up to 1,024 numbers from 0 to 1; 0.5 is the median. If there are several,
+	they are the result's first axis.
+
+## unique
+
+The distinct items of the flattened input in order, as numpy.unique gives them.
+All NaNs or missing cells are one item, which comes last. A column of text or
+dates gives its cells, and needs a text output.
+
+*--counts* _FILE_
+	Write how often each occurs, too.
+
+*--inverse* _FILE_
+	Write each item's position among the distinct ones, in the shape of _IN_.
+	For both, the name alone decides the format.
+
+## histogram
+
+The counts of numpy.histogram, for the same edges. A bin holds its lower edge,
+and the last holds its upper edge too.
+
+*--bins* _N_
+	How many bins of equal width, up to 16,777,216.
+
+*--range* _A_,_B_
+	The outer edges, beyond which items are not counted. By default they are
+	the least and the greatest item, which must be finite. If the two are equal,
+	each moves out by 0.5.
+
+*--skip-missing*
+	Find the default range without NaN and missing cells, which are never
+	counted.
+
+*--plot* _FILE_
+	Draw the counts as bars, to a .png or .svg file. The numbers are then written
+	only if *-o* or *--out-format* asks for them.
+
+## scatter
+
+A new array that has each of _VALUES_, or its only item, at the position that
+_INDICES_ gives for it. *--mode* is as for *gather*.
+
+*--length* _N_
+	The result's length.
+
+*--op* set|sum|min|max
+	With *set*, the default, the last value for a position wins. The others combine
+	them, and sums of booleans and small integers widen to 64 bits. A position that
+	gets no value holds 0, but for min the dtype's greatest value and for max its
+	least.
 
 ## scan
 
@@ -116,7 +266,8 @@ items that those before it leave tied.
 	row and any totals are written as they were.
 
 *--ignore-case*
-	Take capitals in keys of text for small letters, here and in *scan --by*.
+	Take capitals in text for small letters, here and wherever another job
+	compares the cells of a table.
 
 ## searchsorted
 
@@ -126,6 +277,9 @@ dtype.
 
 *--side* left|right
 	Before equal items, the default, or after them.
+
+If _SORTED_ has rows, each is searched for its own row of _VALUES_. Give *--per-line*
+to read a text table as such rows.
 
 ## gather
 
@@ -138,6 +292,10 @@ The items at _INDICES_, as numpy.take.
 	With *raise*, the default, a negative index counts from the end and one
 	out of range fails the job, naming its position. *wrap* takes indices
 	modulo the length, and *clip* moves them to the nearest end.
+
+*--per-line*
+	Each line along the axis, by default the last, has its own indices, as in
+	numpy.take_along_axis. Both inputs may then be text tables.
 
 ## nonzero
 
@@ -343,11 +501,11 @@ changes none of it.
 :[ *the result remembers*
 |  *put*, *get*
 :  the time axis, the pairs and the rate
-|  *scan* and the transforms
+|  *map*, *scan* and the transforms
 :  the time axis and the rate, so that *irfft* undoes *rfft*
 |  *sort*, *argsort*, *gather*
 :  the time axis, and the rate unless the job ran along time
-|  *spectrum*, *searchsorted*, *interval*
+|  any other
 :  nothing
 
 A forward transform that runs only across the channels remembers nothing. An
@@ -441,10 +599,10 @@ bzip2 or LZ4, or be the only member of a .npz, zip or tar file; _FILE_:_NAME_
 chooses one of several. _docs/formats.md_ has the rules and limits.
 
 Audio is frames by channels, and jobs run along its time. A text table needs
-*--column*, *--by* or an axis, except for *put*. Text indices and offsets are int64.
+*--column*, *--by* or an axis, except for *put*, *map* and *select*. Text indices and offsets are int64.
 
-These options apply to _IN_, to _SORTED_ and to each key of *argsort*. *--decimal*
-also applies to _VALUES_ and *--values*. To use the others on another input, *put*
+These options apply to each _IN_, to _SORTED_ and to the _VALUES_ of *scatter*.
+*--decimal* also applies to those of *searchsorted* and to *--values*. To use the others on another input, *put*
 it first. A resident array takes only *--dtype* and
 *--column*.
 
@@ -454,8 +612,8 @@ it first. A resident array takes only *--dtype* and
 
 *--dtype* _T_
 	Read text or raw data as bool, int8, int16, int32, int64, uint8, uint16,
-	uint32, uint64, float32, float64, complex64 or complex128. Content that is
-	not text and has no header is then raw. It converts nothing else. For
+	uint32, uint64, float16, bfloat16, float32, float64, complex64 or complex128.
+	Content that is not text and has no header is then raw. It converts nothing else. For
 	*spectrum* and *put*, cu8, ci8 (cs8) and ci16 (cs16) are I, Q pairs: raw, the
 	two channels of a recording, or those of a .npy file. cu8 is centred on
 	127.5. Names such as .cu8, .cs16 and .cf32 give the dtype.
@@ -518,14 +676,14 @@ their inputs and results may be larger than the device:
 - any scan, as long as its *--segments* fit. One along an earlier axis needs room
   for a few items of every line that lies across that axis;
 - a spectrum of a single line;
-- a sort, argsort, transform or spectrum of many rows. The axes before the first
+- a sort, argsort, top, single quantile, transform or spectrum of many rows. The axes before the first
   that the job runs along count the rows, and one row must fit on the device with
   its result and scratch;
 - a gather or searchsorted, as long as what it looks into fits. A gather along a
   later axis needs only one row of that.
 
 Everything else must fit whole, within the daemon's *device_bytes*: intervals,
-*nonzero*, *put*, and a sort, transform or spectrum along the first axis. The
+*nonzero*, *put*, *map*, *reduce*, *select*, *unique*, *histogram*, *scatter*, and a sort, transform or spectrum along the first axis. The
 time of a WAV is its first axis, so choose a channel with *--column*. A resident
 input or output of a job in pieces takes twice its size on the device.
 
@@ -676,6 +834,13 @@ Order a table by a text column, and within that by a number, largest first:
 $ griddle sort sales.csv --by region,amount:desc -o sorted.csv
 ```
 
+Keep some rows of a table, and give the mean of each group among them:
+
+```
+$ griddle select sales.csv --where 'day >= "2024-03-01"' |
+      griddle reduce --by region --column amount --op mean
+```
+
 Add each region's running total to the table:
 
 ```
@@ -706,4 +871,5 @@ $ griddle fft frames.npy --out-format npy | griddle ifft -o back.npy
 # SEE ALSO
 
 *griddled*(8), *libgriddle*(3), and in the source tree _docs/formats.md_,
-_docs/binary-formats.md_, _docs/operations.md_ and _docs/recipes.md_
+_docs/binary-formats.md_, _docs/operations.md_, _docs/expressions.md_ and
+_docs/recipes.md_

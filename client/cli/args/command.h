@@ -5,6 +5,14 @@
 
 #define DAEMON_OPTIONS (OPTION_BIT(CLI_SOCKET) | OPTION_BIT(CLI_DEVICE) | OPTION_BIT(CLI_HELP))
 
+#define MAX_VARIANTS 3
+
+/* What differs for a command in which an option means something else. */
+struct option_variant {
+	const char *command, *value, *help;
+	bool (*parse)(const char *value, struct arguments *arguments); /* or NULL for the same */
+};
+
 struct option_spec {
 	const char *name;
 	char letter;
@@ -20,10 +28,7 @@ struct option_spec {
 	/* Returns false for a bad value. NULL if `given` and the two fields above say all. */
 	bool (*parse)(const char *value, struct arguments *arguments);
 	const char *expected; /* what a good value is, if `value` does not list the choices */
-	/* What help says instead for the one command in which the option means something else. */
-	struct {
-		const char *command, *value, *help;
-	} variant;
+	struct option_variant variants[MAX_VARIANTS];
 };
 
 /* What the word after a command is, if it is not yet an input. */
@@ -31,6 +36,7 @@ enum lead {
 	LEAD_NONE,
 	LEAD_INTERVAL_KIND,
 	LEAD_TRANSFORM,
+	LEAD_EXPRESSION,
 	LEAD_SOURCE_NAME, /* a resident array, which becomes the only operand */
 	LEAD_TARGET_NAME, /* a resident array, which becomes the output */
 	LEAD_NAMES        /* a resident array, as is every word after it */
@@ -46,21 +52,27 @@ struct command {
 	/* A job has an input, which is standard input if it is left out. */
 	const char *second_input; /* its name, if there must be two */
 	bool more_inputs;         /* may follow */
-	uint64_t options;         /* OPTION_BITs, beyond those that follow from `op` */
+	option_set options;       /* beyond those that follow from `op` */
+	option_set lacks;         /* of those that follow from it */
+	option_set needs;         /* which must be given */
 	uint32_t op;              /* enum griddle_op, for a job */
 	int (*run)(const struct arguments *arguments);
 };
 
 extern const struct option_spec option_specs[CLI_OPTION_COUNT];
 
+/* The option as this command has it. `command` may be NULL. */
+struct option_spec option_in(const struct command *command, enum cli_option id);
+
 /* With no command, the options are those that every command has. */
 static inline bool command_has(const struct command *command, enum cli_option id)
 {
 	if (id == CLI_VERSION || DAEMON_OPTIONS & OPTION_BIT(id))
 		return true;
-	return command && (command->options & OPTION_BIT(id) ||
-			   operations[command->op].options & option_specs[id].job_options ||
-			   operations[command->op].optional_roles & option_specs[id].roles);
+	return command && !(command->lacks & OPTION_BIT(id)) &&
+	       (command->options & OPTION_BIT(id) ||
+		operations[command->op].options & option_specs[id].job_options ||
+		operations[command->op].optional_roles & option_specs[id].roles);
 }
 
 static inline size_t command_input_count(const struct command *command)

@@ -17,13 +17,16 @@ static const struct rule exclusions[] = {
 	{CLI_INCLUDE_INITIAL, CLI_BY, 0},
 	{CLI_BY, CLI_AXIS, 0},
 	{CLI_BY, CLI_SEGMENTS, GRIDDLE_SCAN},
+	{CLI_BY, CLI_SEGMENTS, GRIDDLE_REDUCE},
 	{CLI_BY, CLI_VALUES, 0},
+	{CLI_BY, CLI_COLUMN, GRIDDLE_TOP},
+	{CLI_BY, CLI_DTYPE, GRIDDLE_TOP},
 	{CLI_BY, CLI_COLUMN, GRIDDLE_SORT},
 	{CLI_BY, CLI_DTYPE, GRIDDLE_SORT},
 	{CLI_APPEND, CLI_INCLUDE_INITIAL, 0},
 	{CLI_APPEND, CLI_AXIS, 0},
-	{CLI_SKIP_MISSING, CLI_AXIS, 0},
-	{CLI_SKIP_MISSING, CLI_SEGMENTS, 0},
+	{CLI_SKIP_MISSING, CLI_AXIS, GRIDDLE_SCAN},
+	{CLI_SKIP_MISSING, CLI_SEGMENTS, GRIDDLE_SCAN},
 	{CLI_SKIP_MISSING, CLI_INCLUDE_INITIAL, 0},
 };
 
@@ -73,6 +76,21 @@ static int check_interval(const struct arguments *arguments)
 	return 0;
 }
 
+static int check_reduction(const struct arguments *arguments)
+{
+	uint32_t reduction = arguments->job.reduction;
+	if (arguments_have(arguments, CLI_DDOF) && reduction != GRIDDLE_REDUCE_VAR &&
+	    reduction != GRIDDLE_REDUCE_STD)
+		return FAIL_USAGE("--ddof needs --op var or --op std");
+	if (!arguments->by_count || arguments->input.column)
+		return 0;
+	if (reduction != GRIDDLE_REDUCE_COUNT)
+		return FAIL_USAGE("--by needs --column, or --op count for the number of rows");
+	return arguments_have(arguments, CLI_SKIP_MISSING)
+		       ? FAIL_USAGE("--skip-missing needs --column, whose values it counts")
+		       : 0;
+}
+
 static bool writes_audio(const struct arguments *arguments)
 {
 	const char *values_path = arguments->values_out_path;
@@ -104,6 +122,8 @@ static int check_job(const struct arguments *arguments)
 		return FAIL_USAGE("spectrum needs --size with one length, such as --size 1024");
 	if (job->axis_count && arguments->size_count && job->axis_count != arguments->size_count)
 		return FAIL_USAGE("--size needs one length for each of --axes");
+	if (job->op == GRIDDLE_REDUCE)
+		return check_reduction(arguments);
 	return arguments_are_for_intervals(arguments) ? check_interval(arguments) : 0;
 }
 
@@ -129,18 +149,24 @@ static int check_inputs(const struct arguments *arguments)
 static int check_outputs(const struct arguments *arguments)
 {
 	const char *path = arguments->output_path;
-	const char *other =
-		arguments->plot_path ? arguments->plot_path : arguments->values_out_path;
-	if (other && strcmp(path, other) == 0)
-		return FAIL_USAGE("two outputs cannot both go to %s",
-				  strcmp(path, "-") == 0 ? "standard output" : path);
+	const char *const paths[] = {path, arguments->plot_path, arguments->values_out_path,
+				     arguments->counts_path, arguments->inverse_path};
+	for (size_t i = 0; i < COUNT_OF(paths); i++)
+		for (size_t earlier = 0; paths[i] && earlier < i; earlier++)
+			if (paths[earlier] && strcmp(paths[earlier], paths[i]) == 0)
+				return FAIL_USAGE("two outputs cannot both go to %s",
+						  strcmp(paths[i], "-") == 0 ? "standard output"
+									     : paths[i]);
 	if (is_name(arguments->plot_path))
-		return FAIL_USAGE("--plot needs a file; for one of that name, write ./%s", other);
+		return FAIL_USAGE("--plot needs a file; for one of that name, write ./%s",
+				  arguments->plot_path);
 	if (is_name(path) && arguments_have(arguments, CLI_OUT_FORMAT))
 		return FAIL_USAGE("%s is a resident array, which has no --out-format", path);
 
-	int status = check_name(path);
-	return status ? status : check_name(arguments->values_out_path);
+	int status = 0;
+	for (size_t i = 0; !status && i < COUNT_OF(paths); i++)
+		status = check_name(paths[i]);
+	return status;
 }
 
 int arguments_check(const struct arguments *arguments)

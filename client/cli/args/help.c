@@ -11,11 +11,10 @@ static const char about_files[] =
 	"a missing IN is standard input. Without -o the result is printed as text, a row\n"
 	"a line. @NAME is an array kept on the device, and @NAME[A:B] a range of it.\n";
 
-static void print_option(const struct option_spec *option, const struct command *command)
+static void print_option(const struct command *command, enum cli_option id)
 {
-	bool varies =
-		option->variant.command && strcmp(option->variant.command, command->name) == 0;
-	const char *value = varies ? option->variant.value : option->value;
+	const struct option_spec spec = option_in(command, id), *option = &spec;
+	const char *value = option->value;
 	int width = option->letter ? printf("  -%c, --%s", option->letter, option->name)
 				   : printf("  --%s", option->name);
 	if (option->implied_value)
@@ -27,7 +26,7 @@ static void print_option(const struct option_spec *option, const struct command 
 		putchar('\n');
 		width = 0;
 	}
-	printf("%*s%s\n", HELP_COLUMN - width, "", varies ? option->variant.help : option->help);
+	printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
 }
 
 static void print_command_help(const struct command *command)
@@ -41,7 +40,7 @@ static void print_command_help(const struct command *command)
 	printf("\nOptions:\n");
 	for (enum cli_option id = 0; id < CLI_OPTION_COUNT; id++)
 		if (id != CLI_VERSION && command_has(command, id))
-			print_option(&option_specs[id], command);
+			print_option(command, id);
 	printf("\nExamples:\n%s", command->examples);
 }
 
@@ -61,6 +60,8 @@ static void print_program_help(const struct command *commands)
 	       "  griddle sort keys.npy -o sorted.npy --timing\n"
 	       "  griddle argsort keys.npy | griddle gather values.npy -\n"
 	       "  griddle sort sales.csv --by region,amount:desc\n"
+	       "  griddle select sales.csv --where 'amount > 1'\n"
+	       "  griddle reduce sales.csv --by region --column amount --op mean\n"
 	       "  griddle spectrum speech.wav --size 256 --db --plot speech.png\n\n"
 	       "Exit status: 0 done; 1 refused or failed; 2 usage; 3 no daemon. See griddle(1).\n",
 	       about_files);

@@ -2,6 +2,7 @@
 #include "option_values.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -48,9 +49,64 @@ static bool parse_list(const char *value, int64_t least, int64_t most, uint32_t 
 	return false;
 }
 
+/* The same for finite numbers. */
+static bool parse_reals(const char *value, double least, double most, size_t capacity,
+			double *ret_items, size_t *ret_count)
+{
+	for (*ret_count = 0; *ret_count < capacity;) {
+		char *end;
+		double item = strtod(value, &end);
+		if (end == value || !(item >= least && item <= most))
+			return false;
+		ret_items[(*ret_count)++] = item;
+		if (*end != ',')
+			return !*end;
+		value = end + 1;
+	}
+	return false;
+}
+
 bool parse_op(const char *value, struct arguments *arguments)
 {
 	return parse_choice(SCAN_OPS, value, &arguments->job.scan_op);
+}
+
+bool parse_reduction(const char *value, struct arguments *arguments)
+{
+	return parse_choice(REDUCTIONS, value, &arguments->job.reduction);
+}
+
+bool parse_combination(const char *value, struct arguments *arguments)
+{
+	return parse_choice(COMBINATIONS, value, &arguments->job.combine);
+}
+
+bool parse_ddof(const char *value, struct arguments *arguments)
+{
+	size_t count;
+	return parse_reals(value, 0, DBL_MAX, 1, &arguments->job.correction, &count);
+}
+
+bool parse_k(const char *value, struct arguments *arguments)
+{
+	return parse_count(value, 0, INT64_MAX, &arguments->job.k);
+}
+
+bool parse_q(const char *value, struct arguments *arguments)
+{
+	return parse_reals(value, 0, 1, MAX_QUANTILES, arguments->q, &arguments->q_count);
+}
+
+bool parse_bins(const char *value, struct arguments *arguments)
+{
+	return parse_count(value, 1, MAX_BINS, &arguments->bin_count);
+}
+
+bool parse_range(const char *value, struct arguments *arguments)
+{
+	size_t count;
+	return parse_reals(value, -DBL_MAX, DBL_MAX, 2, arguments->range, &count) && count == 2 &&
+	       arguments->range[0] <= arguments->range[1];
 }
 
 bool parse_axes(const char *value, struct arguments *arguments)

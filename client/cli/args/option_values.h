@@ -6,6 +6,8 @@
 /* These lists follow the order of their enums. */
 #define INTERVAL_KINDS "gather|expand|scatter|move"
 #define SCAN_OPS "sum|prod|min|max|and|or|xor"
+#define REDUCTIONS "sum|prod|min|max|mean|var|std|any|all|count|argmin|argmax"
+#define COMBINATIONS "set|sum|min|max"
 #define SIDES "left|right"
 #define MODES "raise|wrap|clip"
 #define NORMS "backward|ortho|forward"
@@ -20,6 +22,13 @@ bool parse_choice(const char *choices, const char *value, uint32_t *ret_position
 bool parse_count(const char *value, uint64_t least, uint64_t most, uint64_t *ret_count);
 
 bool parse_op(const char *value, struct arguments *arguments);
+bool parse_reduction(const char *value, struct arguments *arguments);
+bool parse_combination(const char *value, struct arguments *arguments);
+bool parse_ddof(const char *value, struct arguments *arguments);
+bool parse_k(const char *value, struct arguments *arguments);
+bool parse_q(const char *value, struct arguments *arguments);
+bool parse_bins(const char *value, struct arguments *arguments);
+bool parse_range(const char *value, struct arguments *arguments);
 bool parse_axes(const char *value, struct arguments *arguments);
 bool parse_axis(const char *value, struct arguments *arguments);
 bool parse_side(const char *value, struct arguments *arguments);

@@ -3,19 +3,105 @@
 #include "table_options.h"
 
 #define DTYPE_NAMES                                                                                \
-	"bool, int8 to int64, uint8 to uint64, float32, float64, complex64 or complex128"
+	"bool, int8 to int64, uint8 to uint64, float16, bfloat16, float32, float64, complex64 or " \
+	"complex128"
 #define INPUT_PATH "a file's name, - or @NAME"
 
 #define TEXT(field) offsetof(struct arguments, field)
 
 const struct option_spec option_specs[CLI_OPTION_COUNT] = {
+	[CLI_WHERE] =
+		{
+			.name = "where",
+			.value = "EXPR",
+			.help = "the condition, such as '(x > 0) & (x < 9)'",
+			.text_offset = TEXT(expression),
+			.expected = "an expression, such as 'x > 0'",
+		},
+	[CLI_K] =
+		{
+			.name = "k",
+			.letter = 'k',
+			.value = "N",
+			.help = "how many to give",
+			.parse = parse_k,
+			.expected = "a count of 0 or more",
+			.job_options = TAKES(K),
+		},
+	[CLI_SMALLEST] =
+		{
+			.name = "smallest",
+			.help = "give the smallest, and not the largest",
+			.job_flag = GRIDDLE_SMALLEST,
+			.job_options = TAKES(SMALLEST),
+		},
+	[CLI_INDICES] =
+		{
+			.name = "indices",
+			.help = "give their positions, from 0",
+		},
+	[CLI_Q] =
+		{
+			.name = "q",
+			.value = "Q,...",
+			.help = "which quantiles, from 0 to 1: 0.5 is the median",
+			.parse = parse_q,
+			.expected = "up to 1024 numbers from 0 to 1, such as 0.5,0.99",
+		},
+	[CLI_COUNTS] =
+		{
+			.name = "counts",
+			.value = "FILE",
+			.help = "write how often each occurs, too",
+			.text_offset = TEXT(counts_path),
+			.expected = INPUT_PATH,
+			.roles = HAS(COUNTS_OUT),
+		},
+	[CLI_INVERSE] =
+		{
+			.name = "inverse",
+			.value = "FILE",
+			.help = "write each item's place among them, too",
+			.text_offset = TEXT(inverse_path),
+			.expected = INPUT_PATH,
+			.roles = HAS(INVERSE_OUT),
+		},
+	[CLI_BINS] =
+		{
+			.name = "bins",
+			.value = "N",
+			.help = "how many bins, all equally wide",
+			.parse = parse_bins,
+			.expected = "a count from 1 to 16777216",
+		},
+	[CLI_RANGE] =
+		{
+			.name = "range",
+			.value = "A,B",
+			.help = "their outer edges (default: IN's min and max)",
+			.parse = parse_range,
+			.expected = "two finite numbers, the smaller first, such as 0,1",
+		},
 	[CLI_OP] =
 		{
 			.name = "op",
 			.value = SCAN_OPS,
 			.help = "the operator (default: sum)",
 			.parse = parse_op,
-			.job_options = TAKES(OP),
+			.variants = {{"reduce", REDUCTIONS, "what to give (default: sum)",
+				      parse_reduction},
+				     {"scatter", COMBINATIONS,
+				      "how values that meet combine (default: set)",
+				      parse_combination}},
+			.job_options = TAKES(OP) | TAKES(OVER) | TAKES(COMBINE),
+		},
+	[CLI_DDOF] =
+		{
+			.name = "ddof",
+			.value = "N",
+			.help = "var and std divide by the count less this",
+			.parse = parse_ddof,
+			.expected = "a number of 0 or more, such as 1",
 		},
 	[CLI_EXCLUSIVE] =
 		{
@@ -54,6 +140,7 @@ const struct option_spec option_specs[CLI_OPTION_COUNT] = {
 			.help = "the type to work in and give, such as int32",
 			.parse = parse_out_dtype,
 			.expected = DTYPE_NAMES,
+			.variants = {{"map", "T", "the type to cast the result to, such as int32"}},
 		},
 	[CLI_DESCENDING] =
 		{
@@ -70,7 +157,7 @@ const struct option_spec option_specs[CLI_OPTION_COUNT] = {
 			.help = "run along this axis: 0 is the first, -1 the last",
 			.parse = parse_axis,
 			.expected = "one axis, such as 0 or -1",
-			.job_options = TAKES(AXIS),
+			.job_options = TAKES(AXIS) | TAKES(OVER),
 		},
 	[CLI_SEGMENTS] =
 		{
@@ -88,8 +175,12 @@ const struct option_spec option_specs[CLI_OPTION_COUNT] = {
 			.help = "order a table's rows by these columns",
 			.parse = parse_by,
 			.expected = "a column's name, or its number from 1",
-			.variant = {"scan", "COLUMN,...",
-				    "keep a total for each key in these columns"},
+			.variants = {{"scan", "COLUMN,...",
+				      "keep a total for each key in these columns"},
+				     {"reduce", "COLUMN,...",
+				      "give a row for each key in these columns"},
+				     {"top", "COLUMN",
+				      "give the rows that are highest in this column"}},
 			.roles = HAS(BY),
 		},
 	[CLI_RUNS] =
@@ -108,7 +199,8 @@ const struct option_spec option_specs[CLI_OPTION_COUNT] = {
 	[CLI_SKIP_MISSING] =
 		{
 			.name = "skip-missing",
-			.help = "step over a table's missing cells",
+			.help = "step over missing cells and NaN",
+			.variants = {{"scan", NULL, "step over a table's missing cells"}},
 		},
 	[CLI_IGNORE_CASE] =
 		{
@@ -149,6 +241,14 @@ const struct option_spec option_specs[CLI_OPTION_COUNT] = {
 			.parse = parse_mode,
 			.job_options = TAKES(MODE),
 		},
+	[CLI_PER_LINE] =
+		{
+			.name = "per-line",
+			.help = "each line has its own indices: take_along_axis",
+			.variants = {{"searchsorted", NULL,
+				      "search each row of a text table for its own row"}},
+			.job_options = TAKES(PER_LINE),
+		},
 	[CLI_FROM] =
 		{
 			.name = "from",
@@ -173,6 +273,7 @@ const struct option_spec option_specs[CLI_OPTION_COUNT] = {
 			.value = "N",
 			.help = "the result's length (default: just enough)",
 			.parse = parse_length,
+			.variants = {{"scatter", "N", "the result's length"}},
 			.expected = "a count of 0 or more",
 		},
 	[CLI_AXES] =
@@ -191,7 +292,7 @@ const struct option_spec option_specs[CLI_OPTION_COUNT] = {
 			.help = "crop or pad to these lengths, one for each axis",
 			.parse = parse_size,
 			.expected = "one to three lengths of 1 or more",
-			.variant = {"spectrum", "N", "samples in each frame"},
+			.variants = {{"spectrum", "N", "samples in each frame"}},
 			.job_options = TAKES(SIZE),
 		},
 	[CLI_NORM] =
@@ -265,7 +366,7 @@ const struct option_spec option_specs[CLI_OPTION_COUNT] = {
 			.help = "samples a second, such as 2.048M (default: IN's)",
 			.parse = parse_rate,
 			.expected = "a number above 0, such as 44100, 2.4e6 or 2.048M",
-			.variant = {"put", "HZ", "samples a second, for later plots"},
+			.variants = {{"put", "HZ", "samples a second, for later plots"}},
 		},
 	[CLI_FREQUENCIES] =
 		{
@@ -281,7 +382,8 @@ const struct option_spec option_specs[CLI_OPTION_COUNT] = {
 		{
 			.name = "all",
 			.help = "list the other users' arrays that you may see",
-			.variant = {"status", NULL, "show every counter, limit, user and client"},
+			.variants = {{"status", NULL,
+				      "show every counter, limit, user and client"}},
 		},
 	[CLI_USER] =
 		{
@@ -483,3 +585,17 @@ const struct option_spec option_specs[CLI_OPTION_COUNT] = {
 			.help = "show the version",
 		},
 };
+
+struct option_spec option_in(const struct command *command, enum cli_option id)
+{
+	struct option_spec option = option_specs[id];
+	for (const struct option_variant *variant = option.variants;
+	     command && variant < option.variants + MAX_VARIANTS && variant->command; variant++) {
+		if (strcmp(variant->command, command->name) != 0)
+			continue;
+		option.value = variant->value;
+		option.help = variant->help;
+		option.parse = variant->parse ? variant->parse : option.parse;
+	}
+	return option;
+}

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "option_values.h"
+#include "run/wording.h"
 #include "util/report.h"
 
 struct line {
@@ -62,7 +63,7 @@ static bool take_value(const struct option_spec *option, const char *value,
 
 static int apply_option(struct line *line, enum cli_option id, const char *value)
 {
-	const struct option_spec *option = &option_specs[id];
+	const struct option_spec spec = option_in(likely_command(line), id), *option = &spec;
 	line->arguments->given |= OPTION_BIT(id);
 	line->arguments->job.flags |= option->job_flag;
 	if (!option->value)
@@ -71,7 +72,7 @@ static int apply_option(struct line *line, enum cli_option id, const char *value
 	const char *expected = option->expected ? option->expected : option->value;
 	if (!value && option->implied_value) {
 		value = option->implied_value;
-		line->bare_option = option;
+		line->bare_option = &option_specs[id];
 		line->after_bare_option = *line->next;
 	}
 	if (!value && *line->next)
@@ -176,6 +177,19 @@ static bool is_meant_as_value(const struct line *line, const char *word)
 	return take_value(line->bare_option, word, &trial);
 }
 
+/* Cuts NAME=IN in two, unless a file is called that. Returns IN. */
+static char *take_input_name(struct arguments *arguments, char *word)
+{
+	char *end = word;
+	while (is_name_character(*end))
+		end++;
+	if (end == word || is_digit(*word) || *end != '=' || !end[1] || access(word, F_OK) == 0)
+		return word;
+	*end = '\0';
+	arguments->operand_names[arguments->operand_count] = word;
+	return end + 1;
+}
+
 static int take_operand(struct line *line, char *word)
 {
 	struct arguments *arguments = line->arguments;
@@ -189,6 +203,10 @@ static int take_operand(struct line *line, char *word)
 	}
 	if (command->lead && !line->has_lead) {
 		line->has_lead = true;
+		if (command->lead == LEAD_EXPRESSION) {
+			arguments->expression = word;
+			return 0;
+		}
 		return kinds_of(command) ? take_kind(command, arguments, word)
 					 : take_name(command, arguments, word);
 	}
@@ -196,14 +214,30 @@ static int take_operand(struct line *line, char *word)
 	if (is_meant_as_value(line, word))
 		return FAIL_USAGE("there is no file '%s'; to give --%s a value, write --%s=%s",
 				  word, line->bare_option->name, line->bare_option->name, word);
-	if (arguments->operand_count == MAX_OPERANDS)
-		return FAIL_USAGE("%s takes at most %d keys", command->name, MAX_KEYS);
+	bool are_keys = !arguments_are_for_expression(arguments);
+	int most = are_keys ? MAX_KEYS : MAX_OPERANDS;
+	if (arguments->operand_count == (size_t)most)
+		return FAIL_USAGE("%s takes at most %d %s", command->name, most,
+				  are_keys ? "keys" : "inputs");
 	if (arguments->operand_count >= command_input_count(command) && !command->more_inputs)
 		return FAIL_USAGE("unexpected operand '%s'%s; see 'griddle %s --help'", word,
 				  command_has(command, CLI_OUTPUT) ? " (an output follows -o)" : "",
 				  command->name);
+	word = are_keys ? word : take_input_name(arguments, word);
 	arguments->operands[arguments->operand_count++] = word;
 	return 0;
+}
+
+/* Where an expression is due, -x and -offset + 1 are that, and -h, -o and -oout.npy are options. */
+static bool is_negated_expression(const struct line *line, const char *word)
+{
+	if (!line->command || line->command->lead != LEAD_EXPRESSION || line->has_lead ||
+	    strcmp(word, "-h") == 0)
+		return false;
+	if (word[1] == 'o')
+		return word[2] && word[2] != '@' &&
+		       !(strchr(word, '.') && output_format_of(word + 2, OUTPUT_BY_EXTENSION));
+	return word[1] != '-' || (word[2] && !is_letter(word[2]));
 }
 
 static int take_words(struct line *line)
@@ -212,7 +246,8 @@ static int take_words(struct line *line)
 	int status = 0;
 	while (!status && *line->next) {
 		char *word = *line->next++;
-		if (options_ended || word[0] != '-' || !word[1])
+		if (options_ended || word[0] != '-' || !word[1] ||
+		    is_negated_expression(line, word))
 			status = take_operand(line, word);
 		else if (strcmp(word, "--") == 0)
 			options_ended = true;
@@ -239,6 +274,8 @@ static int supply_missing_input(struct line *line)
 	struct arguments *arguments = line->arguments;
 	const struct command *command = line->command;
 	size_t needed = command_input_count(command);
+	if (command->lead == LEAD_EXPRESSION && !line->has_lead)
+		return refuse_missing(command, "an expression, such as 'x + 1'");
 	if (command->lead && !line->has_lead)
 		return refuse_missing(command, kinds_of(command) ? kinds_of(command) : "NAME");
 	if (arguments->operand_count >= needed)
@@ -252,6 +289,20 @@ static int supply_missing_input(struct line *line)
 	arguments->operands[1] = arguments->operands[0];
 	arguments->operands[0] = "-";
 	arguments->operand_count = needed;
+	return 0;
+}
+
+static int check_needed_options(const struct command *command, const struct arguments *arguments)
+{
+	for (enum cli_option id = 0; id < CLI_OPTION_COUNT; id++) {
+		if (!(command->needs & ~arguments->given & OPTION_BIT(id)))
+			continue;
+		const struct option_spec option = option_in(command, id);
+		char what[64];
+		snprintf(what, sizeof what, "%s%s %s", option.letter ? "-" : "--", option.name,
+			 option.value);
+		return refuse_missing(command, what);
+	}
 	return 0;
 }
 
@@ -287,5 +338,7 @@ int arguments_parse(const struct command *commands, char **words,
 		ret_arguments->input.header = HEADER_ABSENT;
 
 	status = supply_missing_input(&line);
+	if (!status)
+		status = check_needed_options(line.command, ret_arguments);
 	return status ? status : arguments_check(ret_arguments);
 }

@@ -71,10 +71,12 @@ const struct command commands[] = {
 		.description =
 			"Gives the int64 position at which each of VALUES would keep SORTED in "
 			"order,\n"
-			"as numpy.searchsorted does.\n",
+			"as numpy.searchsorted does. If SORTED has rows, each is searched for its "
+			"own\n"
+			"row of VALUES.\n",
 		.examples = "  seq 0 2 | griddle searchsorted - values.npy --side right\n",
 		.second_input = "VALUES",
-		.options = COMMON_JOB_OPTIONS,
+		.options = COMMON_JOB_OPTIONS | OPTION_BIT(CLI_PER_LINE),
 		.op = GRIDDLE_SEARCHSORTED,
 		.run = run_job,
 	},
@@ -122,6 +124,148 @@ const struct command commands[] = {
 		.options = COMMON_JOB_OPTIONS | OPTION_BIT(CLI_SEGMENTS) | OPTION_BIT(CLI_FROM) |
 			   OPTION_BIT(CLI_TO) | OPTION_BIT(CLI_LENGTH),
 		.op = GRIDDLE_INTERVAL_GATHER,
+		.run = run_job,
+	},
+	{
+		.name = "map",
+		.synopsis = "EXPR [[NAME=]IN...]",
+		.summary = "an expression's value for each item",
+		.description = "Evaluates EXPR, in NumPy's spelling, with the inputs broadcast "
+			       "against each\n"
+			       "other. They are x, y and z unless they are named. A table's "
+			       "columns go by their\n"
+			       "names, in backquotes if need be: `unit price`.\n",
+		.examples =
+			"  seq 5 | griddle map 'x * x'\n"
+			"  griddle map 'sqrt(a * a + b * b)' a=keys.npy b=values.npy -o norms.npy\n"
+			"  griddle map 'where(region == \"west\", 1.2 * amount, amount)' "
+			"sales.csv\n",
+		.lead = LEAD_EXPRESSION,
+		.more_inputs = true,
+		.options = COMMON_JOB_OPTIONS | OPTION_BIT(CLI_OUT_DTYPE) |
+			   OPTION_BIT(CLI_IGNORE_CASE),
+		.op = GRIDDLE_MAP,
+		.run = run_job,
+	},
+	{
+		.name = "reduce",
+		.synopsis = "[IN]",
+		.summary = "sums, means, extremes or counts, of all or by key",
+		.description = "Reduces as numpy.sum and its relatives do, the flattened input "
+			       "unless there is\n"
+			       "an axis; count is numpy.count_nonzero. With --by it gives a table "
+			       "of the keys\n"
+			       "in order, each with its result, and count is the number of rows.\n",
+		.examples = "  seq 100 | griddle reduce\n"
+			    "  griddle reduce frames.npy --op std --axis 0 -o spread.npy\n"
+			    "  griddle reduce sales.csv --by region --column amount --op mean\n",
+		.options = COMMON_JOB_OPTIONS | OPTION_BIT(CLI_BY) | OPTION_BIT(CLI_DDOF) |
+			   OPTION_BIT(CLI_SKIP_MISSING) | OPTION_BIT(CLI_IGNORE_CASE),
+		.op = GRIDDLE_REDUCE,
+		.run = run_job,
+	},
+	{
+		.name = "select",
+		.synopsis = "[[NAME=]IN...] --where EXPR",
+		.summary = "the items, or a table's rows, that meet a condition",
+		.description = "Keeps the items of the first IN, or the whole rows of a table, for "
+			       "which EXPR\n"
+			       "holds. Inputs and columns are named as for map. A column of text "
+			       "or dates can\n"
+			       "be compared with a text in quotes.\n",
+		.examples = "  seq 9 | griddle select --where 'x % 2 == 0'\n"
+			    "  griddle select values.npy keys.npy --where 'y > 1' -o kept.npy\n"
+			    "  griddle select sales.csv --where '(region == \"east\") & (amount > "
+			    "1)'\n",
+		.more_inputs = true,
+		.options = COMMON_JOB_OPTIONS | OPTION_BIT(CLI_WHERE) | OPTION_BIT(CLI_INDICES) |
+			   OPTION_BIT(CLI_IGNORE_CASE),
+		.needs = OPTION_BIT(CLI_WHERE),
+		.op = GRIDDLE_SELECT,
+		.run = run_job,
+	},
+	{
+		.name = "top",
+		.synopsis = "[IN] -k N",
+		.summary = "the largest or smallest items, or a table's top rows",
+		.description =
+			"Gives the N largest items in order, of the flattened input unless there "
+			"is an\n"
+			"axis, or with --by the whole rows of a text table. Equal ones keep their "
+			"order.\n"
+			"NaN is the largest, but a table's missing cells are never on top.\n",
+		.examples = "  seq 9 | griddle top -k 3\n"
+			    "  griddle top frames.npy -k 2 --axis 1 --indices -o peaks.npy\n"
+			    "  griddle top sales.csv -k 1 --by amount\n",
+		.options = COMMON_JOB_OPTIONS | OPTION_BIT(CLI_BY) | OPTION_BIT(CLI_INDICES) |
+			   OPTION_BIT(CLI_IGNORE_CASE),
+		.needs = OPTION_BIT(CLI_K),
+		.op = GRIDDLE_TOP,
+		.run = run_job,
+	},
+	{
+		.name = "quantile",
+		.synopsis = "[IN] --q Q,...",
+		.summary = "medians and other quantiles",
+		.description = "Interpolates as numpy.quantile does, in the flattened input unless "
+			       "there is an\n"
+			       "axis. Several Q become the result's first axis.\n",
+		.examples = "  seq 100 | griddle quantile --q 0.5,0.99\n"
+			    "  griddle quantile sales.csv --column amount --q 0.5 --skip-missing\n",
+		.options = COMMON_JOB_OPTIONS | OPTION_BIT(CLI_Q) | OPTION_BIT(CLI_SKIP_MISSING),
+		.needs = OPTION_BIT(CLI_Q),
+		.op = GRIDDLE_QUANTILE,
+		.run = run_job,
+	},
+	{
+		.name = "unique",
+		.synopsis = "[IN]",
+		.summary = "the distinct items, in order",
+		.description = "Gives them as numpy.unique does, with one NaN for all, which comes "
+			       "last. A\n"
+			       "column of text or dates gives its cells as they are written.\n",
+		.examples = "  griddle unique keys.npy -o distinct.npy --counts counts.npy\n"
+			    "  griddle unique sales.csv --column region\n",
+		.options = COMMON_JOB_OPTIONS | OPTION_BIT(CLI_IGNORE_CASE),
+		.lacks = OPTION_BIT(CLI_VALUES) | OPTION_BIT(CLI_VALUES_OUT),
+		.op = GRIDDLE_GROUP,
+		.run = run_job,
+	},
+	{
+		.name = "histogram",
+		.synopsis = "[IN] --bins N",
+		.summary = "how many items lie in each bin",
+		.description =
+			"Gives the counts of numpy.histogram. Each bin holds its lower edge, and "
+			"the\n"
+			"last holds its upper edge too. Items outside the range are not counted.\n",
+		.examples = "  seq 100 | griddle histogram --bins 4 --range 0,200\n"
+			    "  griddle histogram sales.csv --column amount --bins 20 --plot "
+			    "amounts.png\n",
+		.options = COMMON_JOB_OPTIONS | OPTION_BIT(CLI_BINS) | OPTION_BIT(CLI_RANGE) |
+			   OPTION_BIT(CLI_PLOT) | OPTION_BIT(CLI_SKIP_MISSING),
+		.lacks = OPTION_BIT(CLI_VALUES) | OPTION_BIT(CLI_RATE),
+		.needs = OPTION_BIT(CLI_BINS),
+		.op = GRIDDLE_HISTOGRAM,
+		.run = run_job,
+	},
+	{
+		.name = "scatter",
+		.synopsis = "[VALUES] INDICES --length N",
+		.summary = "values put, or totalled, at given positions",
+		.description =
+			"Puts each of VALUES, or its only one, at its index in a new array. Where "
+			"two\n"
+			"meet the last wins, unless --op combines them. The other places hold 0, "
+			"or for\n"
+			"min and max the identity. Sums of small integers widen to 64 bits.\n",
+		.examples = "  griddle scatter values.npy keys.npy --length 5\n"
+			    "  echo 1 | griddle scatter - keys.npy --length 5 --op sum\n",
+		.second_input = "INDICES",
+		.options = COMMON_JOB_OPTIONS | OPTION_BIT(CLI_LENGTH),
+		.lacks = OPTION_BIT(CLI_AXIS),
+		.needs = OPTION_BIT(CLI_LENGTH),
+		.op = GRIDDLE_SCATTER,
 		.run = run_job,
 	},
 	{

@@ -1,4 +1,4 @@
-/* griddle: runs scan, sort, gather and FFT jobs on files and pipes. */
+/* griddle: runs array jobs on files and pipes. */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>

@@ -41,6 +41,7 @@ struct audio_output {
 /* Each is one that reads back as `dtype`, where there is such a one. */
 static struct encoding encoding_of(uint32_t dtype, bool is_flac)
 {
+	dtype = dtype_is_half(dtype) ? GRIDDLE_FLOAT32 : dtype;
 	if (dtype == GRIDDLE_FLOAT32 || dtype == GRIDDLE_FLOAT64)
 		return (struct encoding){dtype == GRIDDLE_FLOAT32 ? SF_FORMAT_FLOAT
 								  : SF_FORMAT_DOUBLE,
@@ -143,19 +144,6 @@ int audio_output_new(const char *name, bool is_flac, const struct griddle_layout
 		       : FAIL("cannot write %s: %s", name, libsndfile.sf_strerror(audio->file));
 }
 
-static double value_of(const char *item, uint32_t dtype)
-{
-	if (dtype_kind_of(dtype) == KIND_FLOAT)
-		return dtype == GRIDDLE_FLOAT32 ? *(const float *)item : *(const double *)item;
-	size_t bytes = griddle_dtype_bytes(dtype),
-	       spare_bits = CHAR_BIT * (sizeof(uint64_t) - bytes);
-	uint64_t bits = 0;
-	memcpy(&bits, item, bytes);
-	return dtype_kind_of(dtype) == KIND_SIGNED
-		       ? (double)((int64_t)(bits << spare_bits) >> spare_bits)
-		       : (double)bits;
-}
-
 static int flush(struct audio_output *audio)
 {
 	sf_count_t count = (sf_count_t)audio->held_count;
@@ -182,7 +170,8 @@ int audio_output_write(struct audio_output *audio, const void *items, size_t byt
 	int status = 0;
 	for (const char *item = items; !status && item < (const char *)items + bytes;
 	     item += item_bytes) {
-		double sample = (value_of(item, audio->dtype) - encoding->zero) / encoding->step;
+		double sample =
+			(number_value_of(item, audio->dtype) - encoding->zero) / encoding->step;
 		if (encoding->limit && (sample < -encoding->limit || sample >= encoding->limit ||
 					sample != (int32_t)sample))
 			return refuse_item(audio, item);

@@ -71,6 +71,9 @@ static uint32_t dtype_of_code(struct span code)
 	if (end != code.end)
 		return 0;
 
+	/* NumPy has no bfloat16, and ml_dtypes saves it as two bytes of no type. */
+	if (span_is(code, "V2"))
+		return GRIDDLE_BFLOAT16;
 	for (uint32_t dtype = GRIDDLE_BOOL; griddle_dtype_name(dtype); dtype++)
 		if ((char)dtype_kind_of(dtype) == *code.start &&
 		    griddle_dtype_bytes(dtype) == bytes)
@@ -88,7 +91,7 @@ static const char *describe_foreign_code(struct span code)
 		return "strings";
 	case 'f':
 	case 'c':
-		return span_is(code, "f2") ? "float16 numbers" : "extended-precision numbers";
+		return "extended-precision numbers";
 	default:
 		return "items of an unknown type";
 	}

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "number_kind.h"
@@ -25,8 +26,23 @@ static char *put_float(char *text, const void *item, size_t bytes, bool always_s
 				      : chars_from_double(text, value);
 }
 
+/* Takes the fewest digits that read back as these bits, and five always do. */
+static char *put_half(char *text, uint16_t bits, uint32_t dtype)
+{
+	double value = half_value(bits, dtype), rounded = value;
+	for (int decimals = 0; isfinite(value) && decimals < 5; decimals++) {
+		int bytes = snprintf(text, CHARS_BYTES, "%.*e", decimals, value);
+		chars_to_double(text, text + bytes, &rounded);
+		if (half_bits(rounded, dtype) == bits)
+			break;
+	}
+	return chars_from_double(text, rounded);
+}
+
 char *number_format(char *text, uint32_t dtype, const void *item)
 {
+	if (dtype_is_half(dtype))
+		return put_half(text, *(const uint16_t *)item, dtype);
 	enum dtype_kind kind = dtype_kind_of(dtype);
 	size_t bytes = number_part_bytes(dtype);
 	if (kind != KIND_FLOAT && kind != KIND_COMPLEX)

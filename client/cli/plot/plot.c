@@ -8,6 +8,7 @@
 #include "format/number_kind.h"
 #include "plot_figure.h"
 #include "plot_libs.h"
+#include "proto/base/printable.h"
 #include "util/arithmetic.h"
 #include "util/report.h"
 
@@ -226,6 +227,26 @@ int plot_begin(struct plot *plot, const struct plot_description *description)
 	return grid_init(&figure->grid, row_count, columns->length);
 }
 
+int plot_begin_histogram(struct plot *plot, uint64_t bin_count, const char *title, const char *name)
+{
+	struct figure *figure = &plot->figure;
+	plot->dtype = GRIDDLE_INT64;
+	plot->ndim = 1;
+	plot->dimensions[0] = (struct dimension){.length = bin_count, .column_stride = 1};
+	figure->bars = true;
+	figure->values = (struct quantity){.name = "Count", .whole = true};
+	escape_into(figure->columns.name, sizeof figure->columns.name, name, name + strlen(name));
+	figure_set_title(figure, title);
+	return grid_init(&figure->grid, 1, bin_count);
+}
+
+void plot_set_range(struct plot *plot, double low, double high, uint64_t bin_count)
+{
+	struct quantity *bins = &plot->figure.columns;
+	bins->step = (high - low) / (double)bin_count;
+	bins->first = low + bins->step / 2;
+}
+
 /* Moves on to the next item in C order. */
 static void advance(struct plot *plot)
 {
@@ -261,14 +282,15 @@ void plot_add(struct plot *plot, const void *items, size_t bytes)
 {
 	bool single = number_part_bytes(plot->dtype) == sizeof(float);
 	bool pairs = dtype_kind_of(plot->dtype) == KIND_COMPLEX;
-	size_t count = bytes / griddle_dtype_bytes(plot->dtype);
+	size_t item_bytes = griddle_dtype_bytes(plot->dtype), count = bytes / item_bytes;
 	for (size_t i = 0; i < count; i++) {
 		if (pairs)
 			add_complex(plot, number_at(items, 2 * i, single),
 				    number_at(items, 2 * i + 1, single));
 		else
-			grid_add(&plot->figure.grid, plot->row, plot->column,
-				 number_at(items, i, single));
+			grid_add(
+				&plot->figure.grid, plot->row, plot->column,
+				number_value_of((const char *)items + i * item_bytes, plot->dtype));
 		advance(plot);
 	}
 }

@@ -1,5 +1,5 @@
-/* A picture of a transform's or a spectrum's result, as a PNG or SVG file. The result is reduced to
- * the picture's resolution as it arrives, so that memory does not grow with it. */
+/* A picture of a transform, a spectrum or a histogram, as a PNG or SVG file. The result is reduced
+ * to the picture's resolution as it arrives, so that memory does not grow with it. */
 #pragma once
 
 #include "format/sink.h"
@@ -41,6 +41,13 @@ int plot_open(const char *path, struct plot **ret_plot);
 /* Call this once, before plot_add. Refuses a result that has no picture, such as a transform along
  * three axes, so call it before the job runs. */
 int plot_begin(struct plot *plot, const struct plot_description *description);
+
+/* In place of plot_begin. `name` is that of what was counted; it and `title` may be any bytes. */
+int plot_begin_histogram(struct plot *plot, uint64_t bin_count, const char *title,
+			 const char *name);
+
+/* Gives a histogram its outer edges, at any time before plot_finish. */
+void plot_set_range(struct plot *plot, double low, double high, uint64_t bin_count);
 
 /* Takes the result's next whole items, in C order, from aligned memory. */
 void plot_add(struct plot *plot, const void *items, size_t bytes);

@@ -27,6 +27,7 @@
 #define LABEL_MARGIN 50
 #define BAR_GAP 20
 #define BAR_WIDTH 18
+#define LEAST_PARTED_BIN_WIDTH 4
 #define X_TICK_GOAL 12
 #define Y_TICK_GOAL 10
 
@@ -327,6 +328,33 @@ static void draw_lines(struct frame *frame, const struct figure *figure)
 		draw_legend(frame, figure);
 }
 
+/* ---- Bars ---- */
+
+/* Where there are more bins than pixels, a bar is the highest of those that it stands for. */
+static void draw_bars(struct frame *frame, const struct figure *figure)
+{
+	const struct grid *grid = &figure->grid;
+	axis_init(&frame->y, &figure->values, line_range(figure), Y_TICK_GOAL);
+	frame_place(frame, 40);
+	frame_set_x(frame, &figure->columns, range_of(&figure->columns, grid->columns.count, 0.5));
+	draw_rules(frame);
+
+	struct box box = frame->box;
+	int count = (int)min_u64(grid->columns.cell_count, (uint64_t)box.width);
+	int gap = count * LEAST_PARTED_BIN_WIDTH <= box.width, bottom = box.y + box.height;
+	for (int i = 0; i < count; i++) {
+		double high = grid_extent(grid, (struct grid_part){0, 1},
+					  (struct grid_part){(uint64_t)i, (uint64_t)count})
+				      .high;
+		int left = i * box.width / count, right = (i + 1) * box.width / count - gap;
+		int top = (int)y_of(frame, &frame->y, high);
+		if (high > 0)
+			fill(frame, (struct box){box.x + left, top, right - left, bottom - top},
+			     line_colours[0]);
+	}
+	draw_frame(frame, figure);
+}
+
 /* ---- Heat maps ---- */
 
 static uint32_t colour_at(const struct figure *figure, double fraction)
@@ -436,6 +464,9 @@ int figure_draw(const struct figure *figure, struct canvas *canvas)
 	fill(&frame, (struct box){0, 0, CANVAS_WIDTH, CANVAS_HEIGHT}, PAPER);
 	if (figure->grid.rows.count > (figure->series ? GRID_FEW_ROWS : 1))
 		return draw_map(&frame, figure);
-	draw_lines(&frame, figure);
+	if (figure->bars)
+		draw_bars(&frame, figure);
+	else
+		draw_lines(&frame, figure);
 	return 0;
 }

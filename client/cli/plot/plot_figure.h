@@ -1,4 +1,4 @@
-/* Draws a grid as lines or as a heat map, with its axes and captions. */
+/* Draws a grid as lines, bars or a heat map, with its axes and captions. */
 #pragma once
 
 #include "plot_axis.h"
@@ -15,6 +15,7 @@ struct figure {
 	bool parts;             /* rows are pairs of a real and an imaginary part */
 	bool rows_across;       /* a heat map's rows run from left to right, as time does */
 	bool signal;            /* values swing around zero */
+	bool bars;              /* its only row is the counts of a histogram */
 	bool decibels;
 };
 

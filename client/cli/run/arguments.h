@@ -7,11 +7,23 @@
 #include "proto/job/operations.h"
 
 #define MAX_KEYS (1 + GRIDDLE_MAX_MORE_KEYS)
-#define MAX_OPERANDS MAX_KEYS
+#define MAX_OPERANDS MAX_INPUTS
+#define MAX_QUANTILES 1024
+#define MAX_BINS (1 << 24)
 
 /* In the order that help lists them. */
 enum cli_option {
+	CLI_WHERE,
+	CLI_K,
+	CLI_SMALLEST,
+	CLI_INDICES,
+	CLI_Q,
+	CLI_COUNTS,
+	CLI_INVERSE,
+	CLI_BINS,
+	CLI_RANGE,
 	CLI_OP,
+	CLI_DDOF,
 	CLI_EXCLUSIVE,
 	CLI_REVERSE,
 	CLI_INITIAL,
@@ -29,6 +41,7 @@ enum cli_option {
 	CLI_VALUES_OUT,
 	CLI_SIDE,
 	CLI_MODE,
+	CLI_PER_LINE,
 	CLI_FROM,
 	CLI_TO,
 	CLI_LENGTH,
@@ -77,9 +90,10 @@ enum cli_option {
 	CLI_OPTION_COUNT
 };
 
-_Static_assert(CLI_OPTION_COUNT <= 64, "a set of options is a uint64_t");
+typedef unsigned __int128 option_set;
+_Static_assert(CLI_OPTION_COUNT <= 128, "a set of options has a bit for each");
 
-#define OPTION_BIT(id) (UINT64_C(1) << (id))
+#define OPTION_BIT(id) ((option_set)1 << (id))
 
 enum timing_style {
 	TIMING_NONE,
@@ -89,8 +103,9 @@ enum timing_style {
 
 struct arguments {
 	const char *command_name;
-	uint64_t given; /* the OPTION_BIT of each option on the line */
+	option_set given; /* the OPTION_BIT of each option on the line */
 	const char *operands[MAX_OPERANDS];
+	const char *operand_names[MAX_OPERANDS]; /* the NAME of NAME=IN, or NULL */
 	size_t operand_count;
 	struct griddle_job job; /* the operation and its options, without operands */
 	struct griddle_options connection;
@@ -102,11 +117,16 @@ struct arguments {
 	uint32_t size_count; /* how many lengths --size gave */
 	uint64_t length;
 	double rate_hz;
+	uint64_t bin_count;
+	double range[2];
+	double q[MAX_QUANTILES];
+	size_t q_count;
 	/* As they were written, or NULL: */
 	const char *by[MAX_KEYS]; /* each --by, which may itself list several columns */
 	size_t by_count;
-	const char *initial, *append, *user;
+	const char *initial, *append, *user, *expression;
 	const char *segments_path, *from_path, *to_path, *values_path, *values_out_path, *plot_path;
+	const char *counts_path, *inverse_path;
 	char name[512]; /* the NAME of put or get, with an @ before it */
 	char **names;   /* those of rm, as they were written */
 	size_t name_count;
@@ -120,6 +140,17 @@ static inline bool arguments_have(const struct arguments *arguments, enum cli_op
 static inline bool arguments_are_for_intervals(const struct arguments *arguments)
 {
 	return operations[arguments->job.op].needed_roles & HAS(SEGMENTS);
+}
+
+/* The inputs are those of an expression. */
+static inline bool arguments_are_for_expression(const struct arguments *arguments)
+{
+	return arguments->job.op == GRIDDLE_MAP || arguments->job.op == GRIDDLE_SELECT;
+}
+
+static inline bool arguments_are_for_groups(const struct arguments *arguments)
+{
+	return arguments->job.op == GRIDDLE_REDUCE && arguments->by_count;
 }
 
 #define MAX_INPUT_PATHS (MAX_OPERANDS + 4)

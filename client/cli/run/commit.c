@@ -13,26 +13,30 @@
 /* A daemon that is well ends a cancelled job within milliseconds, unless it has begun to write. */
 #define QUIET_WAIT_NS NS_PER_S
 
-/* OUT, and the values of a sort or a plot. */
-#define MAX_NEW_FILES 2
+/* The results, and a plot. */
+#define MAX_NEW_FILES (MAX_JOB_RESULTS + 1)
 
 static size_t list_new_files(struct run *run, struct sink *ret_sinks[MAX_NEW_FILES])
 {
 	struct plot *plot = run->results[0].plot;
-	struct sink *sinks[MAX_NEW_FILES] = {&run->results[0].output.sink,
-					     plot ? plot_sink(plot) : &run->results[1].output.sink};
 	size_t count = 0;
-	for (size_t i = 0; i < MAX_NEW_FILES; i++)
-		if (sink_is_new_file(sinks[i]))
-			ret_sinks[count++] = sinks[i];
+	for (size_t i = 0; i < run->result_count; i++)
+		if (sink_is_new_file(&run->results[i].output.sink))
+			ret_sinks[count++] = &run->results[i].output.sink;
+	if (plot && sink_is_new_file(plot_sink(plot)))
+		ret_sinks[count++] = plot_sink(plot);
 	return count;
 }
 
 int commit_check_files(struct run *run)
 {
 	struct sink *sinks[MAX_NEW_FILES];
-	if (list_new_files(run, sinks) > 1 && sinks_collide(sinks[0], sinks[1]))
-		return FAIL_USAGE("two outputs cannot both go to %s", sinks[0]->name);
+	size_t count = list_new_files(run, sinks);
+	for (size_t i = 0; i < count; i++)
+		for (size_t later = i + 1; later < count; later++)
+			if (sinks_collide(sinks[i], sinks[later]))
+				return FAIL_USAGE("two outputs cannot both go to %s",
+						  sinks[i]->name);
 	return 0;
 }
 
@@ -53,20 +57,23 @@ static bool await_cancelled_job(struct griddle_conn *conn, struct griddle_result
 	return true;
 }
 
-int commit_names(struct run *run, const struct griddle_job *job)
+int commit_names(struct run *run, const struct griddle_job *jobs, uint32_t count)
 {
+	const struct griddle_chain chain = {
+		.size = sizeof chain, .step_count = count, .steps = jobs};
 	struct griddle_result result = {.size = sizeof result};
 	interrupt_hold();
 	if (interrupt_pending())
 		return EXIT_FAILED;
-	if (griddle_submit(run->conn, job, &result.error) < 0)
+	if ((count == 1 ? griddle_submit(run->conn, jobs, &result.error)
+			: griddle_submit_chain(run->conn, &chain, &result.error)) < 0)
 		return fail_library(&result.error);
 
 	bool ended = false;
 	while (!ended && !interrupt_pending())
 		ended = griddle_wait(run->conn, WAIT_MS, &result) == 0;
 	if (!ended) {
-		griddle_cancel(run->conn, job->tag);
+		griddle_cancel(run->conn, jobs->tag);
 		if (!await_cancelled_job(run->conn, &result))
 			return FAIL("the job may still write its resident array");
 	}
@@ -77,19 +84,28 @@ int commit_names(struct run *run, const struct griddle_job *job)
 	return 0;
 }
 
-static int commit_staged_name(struct run *run, const struct result *result)
+static int commit_staged_names(struct run *run)
 {
-	const struct place ordered = {result->place.layout, .memory = result->table.items.data};
-	const struct griddle_job copy = {
-		.size = sizeof copy,
-		.op = GRIDDLE_COPY,
-		.in = place_operand(result->table.kind ? &ordered : &result->place),
-		.out = place_operand(&result->resident),
-	};
-	return commit_names(run, &copy);
+	struct griddle_job copies[MAX_JOB_RESULTS];
+	uint32_t count = 0;
+	for (const struct result *result = run->results; result < run->results + run->result_count;
+	     result++) {
+		if (!result->staged)
+			continue;
+		struct griddle_operand in = place_operand(&result->place);
+		if (result->table.kind) {
+			in.array = NULL;
+			in.data = result->table.items.data;
+		}
+		copies[count++] = (struct griddle_job){.size = sizeof *copies,
+						       .op = GRIDDLE_COPY,
+						       .in = in,
+						       .out = place_operand(&result->resident)};
+	}
+	return commit_names(run, copies, count);
 }
 
-static int place_outputs(struct run *run, const struct result *staged)
+static int place_outputs(struct run *run, bool staged)
 {
 	struct sink *sinks[MAX_NEW_FILES];
 	size_t count = list_new_files(run, sinks), placed_count = 0;
@@ -102,7 +118,7 @@ static int place_outputs(struct run *run, const struct result *staged)
 		placed_count += !status;
 	}
 	if (!status && staged)
-		status = commit_staged_name(run, staged);
+		status = commit_staged_names(run);
 	while (status && placed_count > 0)
 		sink_undo(sinks[--placed_count]);
 	return status;
@@ -111,12 +127,11 @@ static int place_outputs(struct run *run, const struct result *staged)
 int commit_results(struct run *run)
 {
 	progress_phase("writing", 0);
-	const struct result *staged = NULL;
+	bool staged = false;
 	int status = 0;
 	for (size_t i = 0; !status && i < run->result_count; i++) {
 		status = result_finish(&run->results[i]);
-		if (run->results[i].staged)
-			staged = &run->results[i];
+		staged |= run->results[i].staged;
 	}
 	return status ? status : place_outputs(run, staged);
 }

@@ -1,17 +1,25 @@
 /* Works out what a job will give, from its options and the layouts of its inputs. */
 #include <inttypes.h>
 
+#include "client/lib/public/job_fields.h"
 #include "run.h"
 #include "text/number.h"
 #include "util/display.h"
 
+static int describe_role(const struct run *run, const struct griddle_job *job, enum role role,
+			 struct griddle_layout *ret_layout)
+{
+	struct griddle_error error;
+	if (griddle_describe_output(job, job_field(job, role), ret_layout, &error) == 0)
+		return 0;
+	return job->expression ? FAIL("%s", error.message)
+			       : FAIL("%s: %s", run->inputs[0].name, error.message);
+}
+
 int describe_job(const struct run *run, const struct griddle_job *job,
 		 struct griddle_layout *ret_layout)
 {
-	struct griddle_error error;
-	if (griddle_describe(job, ret_layout, &error) < 0)
-		return FAIL("%s: %s", run->inputs[0].name, error.message);
-	return 0;
+	return describe_role(run, job, ROLE_OUT, ret_layout);
 }
 
 /* The library would refuse this too, but cannot say which file is at fault. */
@@ -56,11 +64,27 @@ static void state_interval_length(struct run *run)
 	run->job.out = (struct griddle_operand){.count = length, .dtype = run->job.in.dtype};
 }
 
-static void state_values_layout(struct run *run)
+/* Sums widen as those of a reduction do. */
+static int state_scatter_output(struct run *run)
 {
-	struct place *place = &run->results[1].place;
-	place->layout = job_input_of(run, &run->job.values)->place.layout;
-	run->job.values_out = place_operand(place);
+	struct griddle_job *job = &run->job;
+	const struct griddle_job sum = {.size = sizeof sum, .op = GRIDDLE_REDUCE, .in = job->in};
+	struct griddle_layout item = {.dtype = job->in.dtype};
+	int status = job->combine == GRIDDLE_COMBINE_SUM ? describe_job(run, &sum, &item) : 0;
+	job->flags |= GRIDDLE_CLEAR;
+	job->out = (struct griddle_operand){.count = run->arguments->length, .dtype = item.dtype};
+	return status;
+}
+
+/* Another input could broadcast a table's rows to more positions than it has. */
+static int check_row_count(const struct run *run, const struct griddle_layout *out)
+{
+	const struct job_input *in = &run->inputs[0];
+	if (run->job.op != GRIDDLE_SELECT || !run->results[0].table.kind ||
+	    out->count == in->place.layout.count)
+		return 0;
+	return FAIL("%s: has %" PRIu64 " rows, but the condition has %" PRIu64 " values", in->name,
+		    in->place.layout.count, out->count);
 }
 
 static bool is_one_sided(const struct griddle_job *job)
@@ -121,7 +145,8 @@ static int describe_output(const struct run *run, struct result *result)
 {
 	struct griddle_signal signal = signals_of_result(run, result);
 	bool resamples = run->job.op == GRIDDLE_IRFFT && !arguments_have(run->arguments, CLI_RATE);
-	if (result != run->results && !arguments_have(run->arguments, CLI_RATE))
+	if (result != run->results && result->role == ROLE_VALUES_OUT &&
+	    !arguments_have(run->arguments, CLI_RATE))
 		signal.rate = job_input_of(run, &run->job.values)->signal.rate;
 	else if (!resamples)
 		signal.rate = run->inputs[0].signal.rate;
@@ -135,15 +160,16 @@ int describe_results(struct run *run)
 	const struct arguments *arguments = run->arguments;
 	if (arguments_are_for_intervals(arguments))
 		state_interval_length(run);
-	if (arguments->values_path)
-		state_values_layout(run);
 
 	struct griddle_layout *layout = &run->results[0].place.layout;
-	int status = check_keys(run);
+	int status = run->job.op == GRIDDLE_SCATTER ? state_scatter_output(run) : check_keys(run);
 	if (!status)
 		status = check_sample_count(run);
+	for (size_t i = 0; !status && i < run->result_count; i++)
+		status = describe_role(run, &run->job, run->results[i].role,
+				       &run->results[i].place.layout);
 	if (!status)
-		status = describe_job(run, &run->job, layout);
+		status = check_row_count(run, layout);
 	if (!status)
 		status = describe_frequencies(run);
 	for (size_t i = 0; !status && i < run->result_count; i++)
@@ -197,6 +223,12 @@ int describe_plot(struct run *run, const struct griddle_layout *layout)
 		.rate_hz = in->signal.rate,
 		.title = slash && !in->resident ? slash + 1 : in->name,
 	};
+	const char *column = run->arguments->input.column;
+	uint64_t position;
+	if (run->job.op == GRIDDLE_HISTOGRAM)
+		return plot_begin_histogram(
+			run->results[0].plot, layout->count, description.title,
+			column && !column_position(column, &position) ? column : "Value");
 	if (run->job.op == GRIDDLE_SPECTRUM)
 		describe_spectrum(&run->job, &description);
 	else

@@ -245,13 +245,26 @@ int file_io_compute(struct run *run, bool keeps_results, uint64_t *ret_count)
 	}
 	for (size_t i = 0; i < run->result_count; i++)
 		if (place_is_streamed(&run->results[i].place))
-			writer_add(&files, ROLE_OUT + i, &run->results[i], keeps_results);
+			writer_add(&files, run->results[i].role, &run->results[i], keeps_results);
 
 	struct griddle_result result = {.size = sizeof result};
 	int status = files_run(&files, &run->job, &result);
 	stopwatch_add_job(&run->stopwatch, &result);
 	*ret_count = result.count;
 	return status;
+}
+
+int file_io_look_at_in(struct run *run, const struct griddle_job *job)
+{
+	struct file_io files = {.run = run};
+	struct job_input *in = &run->inputs[0];
+	if (!place_is_streamed(&in->place))
+		return run_compute(run, job);
+	reader_add(&files, ROLE_IN, in);
+	struct griddle_result result = {.size = sizeof result};
+	int status = files_run(&files, job, &result);
+	stopwatch_add_job(&run->stopwatch, &result);
+	return status ? status : input_rewind(&in->input);
 }
 
 static int copy_run(struct file_io *files, const struct place *from, const struct place *to)

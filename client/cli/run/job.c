@@ -40,6 +40,47 @@ int run_compute(struct run *run, const struct griddle_job *job)
 	return 0;
 }
 
+/* The role of the output that goes to OUT. */
+static enum role shown_role(const struct arguments *arguments)
+{
+	if (arguments_are_for_groups(arguments)) {
+		bool counts_rows = arguments->job.reduction == GRIDDLE_REDUCE_COUNT &&
+				   !arguments_have(arguments, CLI_SKIP_MISSING);
+		return counts_rows ? ROLE_COUNTS_OUT : ROLE_VALUES_OUT;
+	}
+	bool gives_positions = arguments->by_count || arguments_have(arguments, CLI_INDICES);
+	return arguments->job.op == GRIDDLE_TOP && gives_positions ? ROLE_INDICES_OUT : ROLE_OUT;
+}
+
+static int add_result(struct run *run, enum role role, const char *path, enum output_format format)
+{
+	struct result *result = &run->results[run->result_count++];
+	result->role = role;
+	return result_open(result, path, format);
+}
+
+static int open_other_results(struct run *run)
+{
+	const struct arguments *arguments = run->arguments;
+	const struct {
+		enum role role;
+		const char *path;
+		bool is_needed;
+	} others[] = {
+		{ROLE_INDICES_OUT, NULL, arguments_are_for_groups(arguments)},
+		{ROLE_OUT, NULL, run->results[0].role != ROLE_OUT},
+		{ROLE_VALUES_OUT, arguments->values_out_path, false},
+		{ROLE_COUNTS_OUT, arguments->counts_path, false},
+		{ROLE_INVERSE_OUT, arguments->inverse_path, false},
+	};
+	int status = 0;
+	for (size_t i = 0; !status && i < COUNT_OF(others); i++)
+		if (others[i].path || others[i].is_needed)
+			status = add_result(run, others[i].role, others[i].path,
+					    OUTPUT_BY_EXTENSION);
+	return status;
+}
+
 /* Someone who asks for a picture does not want its million numbers printed too. */
 static int open_results(struct run *run)
 {
@@ -47,8 +88,9 @@ static int open_results(struct run *run)
 	bool only_drawn = arguments->plot_path && !arguments_have(arguments, CLI_OUTPUT) &&
 			  !arguments_have(arguments, CLI_OUT_FORMAT);
 	struct result *result = &run->results[0];
-	int status = result_open(result, only_drawn ? NULL : arguments->output_path,
-				 arguments->output_format);
+	int status =
+		add_result(run, shown_role(arguments), only_drawn ? NULL : arguments->output_path,
+			   arguments->output_format);
 	if (!status && result->name.has_range && arguments_have(arguments, CLI_PUBLIC))
 		return FAIL_USAGE("--public applies to a whole array, not to a range");
 	if (!status && result->name.has_range && arguments_have(arguments, CLI_RATE) &&
@@ -57,8 +99,7 @@ static int open_results(struct run *run)
 	if (!status && arguments->plot_path)
 		status = plot_open(arguments->plot_path, &result->plot);
 	if (!status)
-		status = result_open(&run->results[1], arguments->values_out_path,
-				     OUTPUT_BY_EXTENSION);
+		status = open_other_results(run);
 	return status ? status : commit_check_files(run);
 }
 
@@ -166,7 +207,7 @@ static int run_opened(struct run *run)
 static bool run_is_repeatable(const struct run *run)
 {
 	for (size_t i = 0; i < run->result_count; i++)
-		if (run->results[i].kind != RESULT_FILE ||
+		if (run->results[i].kind != RESULT_UNKEPT &&
 		    !sink_is_new_file(&run->results[i].output.sink))
 			return false;
 	return !run->arguments->plot_path && arguments_read_only_files(run->arguments);
@@ -200,6 +241,7 @@ static void run_done(struct run *run)
 		place_done(&run->inputs[i].place);
 		input_done(&run->inputs[i].input);
 	}
+	wording_done(&run->wording);
 	io_pool_done(&run->io_pool);
 }
 
@@ -212,7 +254,6 @@ static int run_once(const struct arguments *arguments, struct griddle_conn *conn
 		.conn = conn,
 		.arguments = arguments,
 		.job = arguments->job,
-		.result_count = arguments->values_out_path ? 2 : 1,
 	};
 	int status = open_results(&run);
 	run.is_repeatable = !status && run_is_repeatable(&run);

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "input_open.h"
+#include "proto/job/dtype.h"
 #include "run.h"
 #include "text/keys.h"
 
@@ -37,9 +38,8 @@ static bool describes_a_file(const struct input_options *options)
 	       options->comments || options->quotes || options->date_order || options->encoding;
 }
 
-/* Does nothing for a NULL path. */
-static int open_path(struct run *run, const char *path, struct input_options options,
-		     struct griddle_operand *operand)
+int job_input_open(struct run *run, const char *path, struct input_options options,
+		   struct griddle_operand *operand)
 {
 	if (!path)
 		return 0;
@@ -60,11 +60,13 @@ static int open_path(struct run *run, const char *path, struct input_options opt
 
 static int open_indices(struct run *run, const char *path, struct griddle_operand *operand)
 {
-	return open_path(run, path, (struct input_options){.text_dtype = GRIDDLE_INT64}, operand);
+	const struct input_options options = {.text_dtype = GRIDDLE_INT64,
+					      .table_allowed =
+						      arguments_have(run->arguments, CLI_PER_LINE)};
+	return job_input_open(run, path, options, operand);
 }
 
-/* The operand for a key of a sort. Those after the first are added in their order. */
-static struct griddle_operand *key_operand(struct run *run, size_t index, bool descending)
+struct griddle_operand *job_key_operand(struct run *run, size_t index, bool descending)
 {
 	struct griddle_job *job = &run->job;
 	uint64_t flags = descending ? GRIDDLE_DESCENDING : 0;
@@ -88,14 +90,14 @@ static int open_sort_keys(struct run *run, struct text *text)
 		enum direction direction = text->choices.keys[i].direction;
 		bool descending = direction ? direction == DIRECTION_DESCENDING
 					    : arguments_have(run->arguments, CLI_DESCENDING);
-		struct griddle_operand *operand = key_operand(run, i, descending);
+		struct griddle_operand *operand = job_key_operand(run, i, descending);
 		struct job_input *in =
 			i ? job_input_add(run, run->inputs[0].name, operand) : run->inputs;
 		AUTO_SPOOL cells = {0};
 		AUTO_SPOOL keys = {0};
 		struct column column;
 		uint32_t dtype;
-		status = text_read_key(text, i, USE_ORDER, &cells, &column);
+		status = text_read_column(text, &text->choices.keys[i], USE_ORDER, &cells, &column);
 		if (!status)
 			status = keys_for_order(&column, &keys, &dtype);
 		if (!status)
@@ -111,7 +113,28 @@ static const char *table_option_of(const struct arguments *arguments)
 		return "by";
 	if (arguments_have(arguments, CLI_APPEND))
 		return "append";
-	return arguments_have(arguments, CLI_SKIP_MISSING) ? "skip-missing" : NULL;
+	return arguments->job.op == GRIDDLE_SCAN && arguments_have(arguments, CLI_SKIP_MISSING)
+		       ? "skip-missing"
+		       : NULL;
+}
+
+static int check_delimiter(const struct run *run, const struct text *text)
+{
+	enum output_format format = run->arguments->output_format;
+	char delimiter = text->table.dialect.syntax.delimiter;
+	if ((format == OUTPUT_CSV || format == OUTPUT_TSV) && delimiter &&
+	    delimiter != run->results[0].output.separator)
+		return FAIL_USAGE("%s: its rows keep their own delimiter; leave out --out-format",
+				  text->table.name);
+	return 0;
+}
+
+int job_check_rows_output(const struct run *run, const struct text *text, const char *what)
+{
+	if (!result_is_text(&run->results[0]))
+		return FAIL_USAGE("%s gives the table's rows, which need a text file to go to",
+				  what);
+	return text ? check_delimiter(run, text) : 0;
 }
 
 /* Goes on with a text that IN has kept. */
@@ -122,8 +145,12 @@ static int follow_table(struct run *run)
 	if (!text && table_option_of(arguments))
 		return FAIL("%s: is binary, and --%s needs a text table", run->inputs[0].name,
 			    table_option_of(arguments));
-	if (!text)
+	if (!text || arguments_are_for_expression(arguments))
 		return 0;
+	if (arguments_are_for_groups(arguments))
+		return table_groups_open(run, text);
+	if (run->job.op == GRIDDLE_TOP && arguments->by_count)
+		return table_top_open(run, text);
 	if (text->has_codes) {
 		run->results[0].table = (struct table_result){
 			.kind = TABLE_RESULT_CELLS,
@@ -132,14 +159,10 @@ static int follow_table(struct run *run)
 		return 0;
 	}
 
-	char delimiter = text->table.dialect.syntax.delimiter;
 	bool writes_rows = run->job.op != GRIDDLE_SCAN || arguments->append;
-	bool asks_for_delimiter =
-		arguments->output_format == OUTPUT_CSV || arguments->output_format == OUTPUT_TSV;
-	if (writes_rows && asks_for_delimiter && delimiter &&
-	    delimiter != run->results[0].output.separator)
-		return FAIL_USAGE("%s: its rows keep their own delimiter; leave out --out-format",
-				  text->table.name);
+	int status = writes_rows ? check_delimiter(run, text) : 0;
+	if (status)
+		return status;
 	return run->job.op == GRIDDLE_SCAN ? table_scan_open(run, text) : open_sort_keys(run, text);
 }
 
@@ -154,10 +177,12 @@ static bool replaces(const struct result *result, const struct job_input *in, co
 	       in_file.st_ino == out.st_ino;
 }
 
-/* Only an argsort has more than one IN. */
+/* The second operand of other commands is not read as IN is. */
 static size_t count_ins(const struct arguments *arguments)
 {
-	return arguments->job.op == GRIDDLE_ARGSORT ? arguments->operand_count : 1;
+	return arguments->job.op == GRIDDLE_ARGSORT || arguments_are_for_expression(arguments)
+		       ? arguments->operand_count
+		       : 1;
 }
 
 static int check_replacing(const struct run *run)
@@ -168,8 +193,9 @@ static int check_replacing(const struct run *run)
 	if (run->job.op == GRIDDLE_SORT || run->job.op == GRIDDLE_SCAN)
 		advice = run->job.op == GRIDDLE_SORT ? ", or order a table's rows with --by"
 						     : ", or add to a table with --append NAME";
-	for (size_t i = 0;
-	     arguments->input.column && !arguments->append && i < in_count * run->result_count; i++)
+	bool gives_a_column = (arguments->input.column && !arguments->append) ||
+			      run->job.op == GRIDDLE_MAP || arguments_have(arguments, CLI_INDICES);
+	for (size_t i = 0; gives_a_column && i < in_count * run->result_count; i++)
 		if (replaces(&run->results[i / in_count], &run->inputs[i % in_count],
 			     arguments->operands[i % in_count]))
 			return FAIL("%s: has several columns, which one would replace; write to "
@@ -183,8 +209,14 @@ static enum text_use text_use_of(const struct run *run)
 	uint32_t op = run->job.op;
 	if (op == GRIDDLE_SORT && run->arguments->by_count)
 		return TEXT_ROWS;
-	if ((op == GRIDDLE_SORT || op == GRIDDLE_GATHER) && result_is_text(&run->results[0]))
-		return op == GRIDDLE_SORT ? TEXT_SORTED : TEXT_PICKED;
+	if (op == GRIDDLE_TOP && run->results[0].role != ROLE_OUT)
+		return TEXT_ORDERED;
+	bool orders = op == GRIDDLE_SORT || op == GRIDDLE_TOP || op == GRIDDLE_GROUP;
+	if ((orders || op == GRIDDLE_GATHER) && result_is_text(&run->results[0]))
+		return orders ? TEXT_SORTED : TEXT_PICKED;
+	bool folds = op == GRIDDLE_REDUCE || op == GRIDDLE_QUANTILE || histogram_range_is_open(run);
+	if (folds && !arguments_have(run->arguments, CLI_SKIP_MISSING))
+		return TEXT_FOLDED;
 	if (op == GRIDDLE_SPECTRUM || (op >= GRIDDLE_FFT && op <= GRIDDLE_IRFFT))
 		return TEXT_TRANSFORMED;
 	return op == GRIDDLE_SCAN ? TEXT_SUMMED : op == GRIDDLE_ARGSORT ? TEXT_ORDERED : TEXT_EXACT;
@@ -193,7 +225,8 @@ static enum text_use text_use_of(const struct run *run)
 static bool allows_table(const struct arguments *arguments)
 {
 	const struct griddle_job *job = &arguments->job;
-	return job->axis_count || arguments->size_count > 1 || job->op == GRIDDLE_COPY;
+	return job->axis_count || arguments->size_count > 1 || job->op == GRIDDLE_COPY ||
+	       job->op == GRIDDLE_MAP || arguments_have(arguments, CLI_PER_LINE);
 }
 
 static int open_ins(struct run *run)
@@ -207,11 +240,17 @@ static int open_ins(struct run *run)
 	options.by = arguments->by;
 	options.by_count = arguments->by_count;
 	options.ignore_case = arguments_have(arguments, CLI_IGNORE_CASE);
-	options.needs_rows = table_option_of(arguments);
-	options.sorts = arguments->job.op == GRIDDLE_SORT;
+	options.leaves_table = arguments_are_for_expression(arguments) ||
+			       arguments_are_for_groups(arguments) ||
+			       (arguments->job.op == GRIDDLE_TOP && arguments->by_count);
+	options.takes_words = arguments->job.op == GRIDDLE_GROUP;
+	options.needs_rows = table_option_of(arguments) && !options.leaves_table;
+	options.sorts = arguments->job.op == GRIDDLE_SORT || arguments->job.op == GRIDDLE_TOP;
 	options.appends = arguments->append;
-	options.could_take_axis = !options.needs_rows && operations[arguments->job.op].options &
-								 (TAKES(AXIS) | TAKES(AXES));
+	options.could_take_axis =
+		!options.needs_rows &&
+		operations[arguments->job.op].options & (TAKES(AXIS) | TAKES(AXES) | TAKES(OVER)) &&
+		arguments->job.op != GRIDDLE_SCATTER;
 	options.could_skip = !arguments->job.axis_count && !arguments->segments_path &&
 			     !arguments_have(arguments, CLI_INCLUDE_INITIAL);
 
@@ -219,22 +258,26 @@ static int open_ins(struct run *run)
 	bool all_resident = true;
 	for (size_t i = 0; i < count; i++)
 		all_resident &= is_name(arguments->operands[i]);
-	if (all_resident && options.needs_rows)
+	if (all_resident && table_option_of(arguments))
 		return FAIL_USAGE("--%s needs a text table, and %s is a resident array",
 				  table_option_of(arguments), arguments->operands[0]);
 	bool writes_rows = options.text_use == TEXT_ROWS || arguments->append;
-	if (writes_rows && !result_is_text(&run->results[0]))
-		return FAIL_USAGE("%s gives the table's rows, which need a text file to go to",
-				  arguments->append ? "--append" : "sort --by");
+	int status = writes_rows ? job_check_rows_output(
+					   run, NULL, arguments->append ? "--append" : "sort --by")
+				 : 0;
+	if (status)
+		return status;
 	if (all_resident && describes_a_file(&options))
 		return FAIL_USAGE(
 			"%s is a resident array, and takes no option about how to read a file",
 			arguments->operands[0]);
 
-	int status = 0;
+	if (arguments_are_for_expression(arguments))
+		return variables_open(run, options);
 	for (size_t i = 0; !status && i < count; i++)
-		status = open_path(run, arguments->operands[i], options,
-				   key_operand(run, i, arguments_have(arguments, CLI_DESCENDING)));
+		status = job_input_open(
+			run, arguments->operands[i], options,
+			job_key_operand(run, i, arguments_have(arguments, CLI_DESCENDING)));
 	return status;
 }
 
@@ -242,9 +285,19 @@ static int open_ins(struct run *run)
  * Among other integers the cells decide, so that 1.5 falls between 1 and 2. */
 static uint32_t dtype_of_sought_text(uint32_t sorted)
 {
-	bool own =
-		sorted == GRIDDLE_FLOAT32 || sorted == GRIDDLE_FLOAT64 || sorted == GRIDDLE_UINT64;
-	return own ? sorted : 0;
+	return dtype_is_float(sorted) || sorted == GRIDDLE_UINT64 ? sorted : 0;
+}
+
+/* As in NumPy, a single q adds no axis to the result. */
+static int add_quantiles(struct run *run)
+{
+	const struct arguments *arguments = run->arguments;
+	AUTO_SPOOL items = {0};
+	int status = spool_append(&items, arguments->q, arguments->q_count * sizeof(double), "--q");
+	struct job_input *in = job_input_add(run, "--q", &run->job.q);
+	job_input_take_items(in, GRIDDLE_FLOAT64, &items);
+	in->place.layout.ndim = run->job.q.ndim = arguments->q_count > 1;
+	return status;
 }
 
 static int open_second_operand(struct run *run)
@@ -252,12 +305,19 @@ static int open_second_operand(struct run *run)
 	struct griddle_job *job = &run->job;
 	const char *path = run->arguments->operands[1];
 	if (job->op == GRIDDLE_SEARCHSORTED)
-		return open_path(
+		return job_input_open(
 			run, path,
 			(struct input_options){.text_dtype = dtype_of_sought_text(job->in.dtype),
-					       .decimal = run->arguments->input.decimal},
+					       .decimal = run->arguments->input.decimal,
+					       .table_allowed = job->in.ndim > 1},
 			&job->values);
-	return job->op == GRIDDLE_GATHER ? open_indices(run, path, &job->indices) : 0;
+	if (job->op == GRIDDLE_QUANTILE)
+		return add_quantiles(run);
+	if (job->op == GRIDDLE_HISTOGRAM)
+		return histogram_open(run);
+	return job->op == GRIDDLE_GATHER || job->op == GRIDDLE_SCATTER
+		       ? open_indices(run, path, &job->indices)
+		       : 0;
 }
 
 int job_inputs_open(struct run *run)
@@ -267,15 +327,22 @@ int job_inputs_open(struct run *run)
 					     .decimal = arguments->input.decimal};
 	struct griddle_job *job = &run->job;
 
+	if (op_has_option(job->op, OPTION_SKIP_NAN) && arguments_have(arguments, CLI_SKIP_MISSING))
+		job->flags |= GRIDDLE_SKIP_NAN;
+	if (op_has_option(job->op, OPTION_PER_LINE) && arguments_have(arguments, CLI_PER_LINE))
+		job->flags |= GRIDDLE_PER_LINE;
+
 	int status = open_ins(run);
 	if (!status)
 		status = follow_table(run);
+	if (!status && job->op == GRIDDLE_TOP && arguments->input.column)
+		table_top_leave_out_missing(run);
 	if (!status)
 		status = check_replacing(run);
 	if (!status)
 		status = open_second_operand(run);
 	if (!status)
-		status = open_path(run, arguments->values_path, values, &job->values);
+		status = job_input_open(run, arguments->values_path, values, &job->values);
 	if (!status)
 		status = open_indices(run, arguments->segments_path, &job->segments);
 	if (!status)

@@ -1,9 +1,11 @@
 cli_sources += files(
   'arguments.c',
   'commit.c',
+  'comparisons.c',
   'describe.c',
   'device_limit.c',
   'file_io.c',
+  'histogram.c',
   'input_open.c',
   'intake.c',
   'interval.c',
@@ -25,7 +27,11 @@ cli_sources += files(
   'spectrum_stream.c',
   'stopwatch.c',
   'successor.c',
+  'table_groups.c',
   'table_result.c',
   'table_scan.c',
+  'table_top.c',
+  'variables.c',
+  'wording.c',
   'writer.c',
 )

@@ -3,16 +3,18 @@
 
 #include "name.h"
 #include "plot/plot.h"
+#include "proto/job/roles.h"
 #include "table_result.h"
 
 enum result_kind {
-	RESULT_UNKEPT, /* only drawn */
+	RESULT_UNKEPT, /* only drawn, or only of use to another result or to the job */
 	RESULT_FILE,
 	RESULT_RESIDENT
 };
 
 struct result {
 	enum result_kind kind;
+	enum role role;
 	struct output output;
 	bool begun; /* result_begin has been called */
 	struct plot *plot;

@@ -2,6 +2,7 @@
  *
  * A small operand is in our memory, and a large one is streamed by libgriddle. It waits in an array
  * on the device only if we need it there before the job, or after it. */
+#include "client/lib/public/job_fields.h"
 #include "device_limit.h"
 #include "progress.h"
 #include "run.h"
@@ -14,6 +15,17 @@
 static bool job_counts(const struct run *run)
 {
 	return op_has_trait(run->job.op, COUNTS);
+}
+
+/* The inverse of a group has an item for each of its input. */
+static bool is_counted(const struct run *run, const struct result *result)
+{
+	return job_counts(run) && result->role != ROLE_INVERSE_OUT;
+}
+
+static struct griddle_operand *operand_in(struct griddle_job *job, const struct result *result)
+{
+	return (struct griddle_operand *)job_field(job, result->role);
 }
 
 bool result_length_is_open(const struct run *run)
@@ -71,11 +83,27 @@ static int choose_staged_results(struct run *run)
 	return status;
 }
 
+/* A histogram looks at its IN three times if it has to find its range. */
+static int choose_reading_for_range(struct run *run)
+{
+	const struct input *input = &run->inputs[0].input;
+	uint64_t bytes = large_input_bytes(run);
+	if (!histogram_range_is_open(run) || !bytes ||
+	    !(input->source.seekable || input->holds_items))
+		return 0;
+	struct device_limit limit;
+	int status = device_limit_fetch(run->conn, &limit);
+	run->reads_for_range = !status && bytes > limit.bytes / 2;
+	return status;
+}
+
 /* Interrupts are held while a job writes a name, which must not include reading a pipe. */
 static bool inputs_wait_on_device(const struct run *run)
 {
 	const struct result *result = &run->results[0];
-	return result_length_is_open(run) || (result->kind == RESULT_RESIDENT && !result->staged);
+	return result_length_is_open(run) ||
+	       (histogram_range_is_open(run) && !run->reads_for_range) ||
+	       (result->kind == RESULT_RESIDENT && !result->staged);
 }
 
 /* An interval job starts from what its output holds, and a header must have the result's length. */
@@ -118,7 +146,7 @@ static int place_results(struct run *run)
 						results_wait_on_device(run) ? run->conn : NULL);
 			continue;
 		}
-		status = job_counts(run) ? 0 : result_fit_resident(result);
+		status = is_counted(run, result) ? 0 : result_fit_resident(result);
 		/* Rounds before the last must leave a resident array alone. */
 		if (!status && (result->staged || run->arguments->repeat_count > 1))
 			status = place_allocate_array(&result->place, run->conn);
@@ -129,6 +157,8 @@ static int place_results(struct run *run)
 static int load_input(struct run *run, struct job_input *in, bool again)
 {
 	int status = again && !in->resident ? input_rewind(&in->input) : 0;
+	if (!status && in->operand == &run->job.edges && histogram_range_is_open(run))
+		status = histogram_find_range(run);
 	if (status || in->resident)
 		return status;
 	if (in->place.memory)
@@ -146,21 +176,29 @@ static void result_set_length(struct result *result, uint64_t count)
 /* A trial with room for one item either succeeds or tells how many there are. */
 static int counted_find_capacity(struct run *run)
 {
-	struct result *result = &run->results[0];
-	uint64_t most_bytes = large_bytes(&result->place);
+	struct result *end = run->results + run->result_count;
+	uint64_t most_bytes = 0;
+	for (struct result *result = run->results; result < end; result++)
+		most_bytes += is_counted(run, result) ? large_bytes(&result->place) : 0;
 	struct device_limit limit = {.bytes = UINT64_MAX};
 	int status = most_bytes ? device_limit_fetch(run->conn, &limit) : 0;
 	if (status || most_bytes <= min_u64(limit.bytes / UNCOUNTED_SHARE, MOST_UNCOUNTED_BYTES))
 		return status;
 
-	double item[2];
+	double items[MAX_JOB_RESULTS][2];
 	struct griddle_job trial = run->job;
-	trial.out = (struct griddle_operand){
-		.data = item, .count = 1, .dtype = result->place.layout.dtype};
+	for (struct result *result = run->results; result < end; result++)
+		if (is_counted(run, result))
+			*operand_in(&trial, result) =
+				(struct griddle_operand){.data = items[result - run->results],
+							 .count = 1,
+							 .dtype = result->place.layout.dtype};
 	struct griddle_result outcome = {.size = sizeof outcome};
 	if (griddle_run(run->conn, &trial, &outcome) < 0 && !outcome.count)
 		return fail_library(&outcome.error);
-	result_set_length(result, max_u64(outcome.count, 1));
+	for (struct result *result = run->results; result < end; result++)
+		if (is_counted(run, result))
+			result_set_length(result, max_u64(outcome.count, 1));
 	return 0;
 }
 
@@ -181,15 +219,17 @@ static int take_count(struct result *result, uint64_t count)
 static int compute(struct run *run, bool last_round)
 {
 	const struct place *out = result_place(&run->results[0], last_round);
-	run->job.out = place_operand(out);
-	if (run->result_count > 1)
-		run->job.values_out = place_operand(result_place(&run->results[1], last_round));
+	struct result *end = run->results + run->result_count;
+	for (struct result *result = run->results; result < end; result++)
+		*operand_in(&run->job, result) = place_operand(result_place(result, last_round));
 	progress_phase("computing", 0);
 	uint64_t count = 0;
-	int status = out == &run->results[0].resident ? commit_names(run, &run->job)
+	int status = out == &run->results[0].resident ? commit_names(run, &run->job, 1)
 						      : file_io_compute(run, last_round, &count);
 	stopwatch_stop(&run->stopwatch);
-	return !status && job_counts(run) ? take_count(&run->results[0], count) : status;
+	for (struct result *result = run->results; !status && result < end; result++)
+		status = is_counted(run, result) ? take_count(result, count) : 0;
+	return status;
 }
 
 /* Fetches a result that has not been streamed, and writes it out if the round is the last. */
@@ -201,8 +241,7 @@ static int deliver(struct run *run, struct result *result, bool last_round)
 		return status;
 	if (place->memory)
 		return last_round ? result_take(result, place->memory, place->layout.bytes) : 0;
-	if (!place->array ||
-	    (result->kind == RESULT_RESIDENT && !result->plot && !result->table.kind))
+	if (!place->array || (result->kind != RESULT_FILE && !result->plot && !result->table.kind))
 		return 0;
 	status = file_io_download(run, result, last_round);
 	stopwatch_stop(&run->stopwatch);
@@ -233,6 +272,8 @@ static int run_round(struct run *run, uint64_t round)
 int rounds_run(struct run *run)
 {
 	int status = choose_staged_results(run);
+	if (!status)
+		status = choose_reading_for_range(run);
 	if (!status)
 		status = check_room(run, !result_length_is_open(run));
 	if (!status)

@@ -4,9 +4,13 @@
 #include "arguments.h"
 #include "result.h"
 #include "stopwatch.h"
+#include "wording.h"
 
-/* The keys, and their segments. No other job has as many inputs. */
-#define MAX_JOB_INPUTS (MAX_KEYS + 1)
+/* Those of an expression. No other job has as many inputs. */
+#define MAX_JOB_INPUTS MAX_INPUTS
+
+/* Those of unique, or of a reduction by keys. */
+#define MAX_JOB_RESULTS 3
 
 /* An input of the job. */
 struct job_input {
@@ -23,13 +27,18 @@ struct run {
 	const struct arguments *arguments;
 	struct griddle_job job;
 	struct griddle_key more_keys[GRIDDLE_MAX_MORE_KEYS];
-	double initial[2]; /* one item of any dtype */
+	struct griddle_operand more_in[MAX_INPUTS - 1];
+	const char *input_names[MAX_INPUTS];
+	struct wording wording; /* of the expression, if there is one */
+	double initial[2];      /* one item of any dtype */
 	size_t input_count;
 	struct job_input inputs[MAX_JOB_INPUTS]; /* IN is the first */
 	size_t result_count;
-	struct result results[2]; /* OUT, and the values of a sort */
+	struct result results[MAX_JOB_RESULTS]; /* OUT is the first, whatever its role */
 	struct griddle_conn *conn;
-	bool is_repeatable; /* it reads and writes only files, so it can start again */
+	bool is_repeatable;   /* it reads and writes only files, so it can start again */
+	bool reads_for_range; /* a histogram's IN is read again for its extremes, being too large to
+				 keep */
 	struct io_pool io_pool;
 	struct stopwatch stopwatch;
 };
@@ -59,6 +68,9 @@ bool result_length_is_open(const struct run *run);
  * number of items in the result. */
 int file_io_compute(struct run *run, bool keeps_results, uint64_t *ret_count);
 
+/* The same for another job, which reads IN from its start, and whose result is in memory. */
+int file_io_look_at_in(struct run *run, const struct griddle_job *job);
+
 /* These move an operand between its file and the array that is its place. */
 int file_io_upload(struct run *run, struct job_input *in);
 int file_io_download(struct run *run, struct result *result, bool keeps);
@@ -68,9 +80,9 @@ int file_io_download(struct run *run, struct result *result, bool keeps);
 /* Refuses two opened outputs that are one file. */
 int commit_check_files(struct run *run);
 
-/* As run_compute, for the job that writes named arrays. Nothing may fail after it. An interrupt
- * cancels the job, and is dropped if the job succeeds all the same. */
-int commit_names(struct run *run, const struct griddle_job *job);
+/* As run_compute, for the jobs that write named arrays, which run as one. Nothing may fail after
+ * it. An interrupt cancels them, and is dropped if they succeed all the same. */
+int commit_names(struct run *run, const struct griddle_job *jobs, uint32_t count);
 
 /* Makes every delivered result take effect, or else none. */
 int commit_results(struct run *run);
@@ -85,6 +97,16 @@ struct job_input *job_input_add(struct run *run, const char *name, struct griddl
 /* Makes a column of these items the input's input, and takes them from the spool. */
 void job_input_take_items(struct job_input *in, uint32_t dtype, struct spool *items);
 
+/* Opens a file or a resident array as the next input. Does nothing for a NULL path. */
+int job_input_open(struct run *run, const char *path, struct input_options options,
+		   struct griddle_operand *operand);
+
+/* The operand for a key of a sort or of groups. Those after the first are added in their order. */
+struct griddle_operand *job_key_operand(struct run *run, size_t index, bool descending);
+
+/* Refuses an output that cannot take the rows of this table, which `what` gives. */
+int job_check_rows_output(const struct run *run, const struct text *text, const char *what);
+
 /* The input of one of the job's inputs, which must be open. */
 struct job_input *job_input_of(const struct run *run, const struct griddle_operand *operand);
 
@@ -92,6 +114,38 @@ struct job_input *job_input_of(const struct run *run, const struct griddle_opera
 
 /* Makes the inputs of a scan whose IN has kept its typed column. */
 int table_scan_open(struct run *run, struct text *text);
+
+/* ---- table_groups.c ---- */
+
+/* Makes the job and the inputs of reduce --by, from the table that IN has left to it. */
+int table_groups_open(struct run *run, struct text *text);
+
+/* ---- table_top.c ---- */
+
+/* Makes the input of top --by, likewise. */
+int table_top_open(struct run *run, struct text *text);
+
+/* Leaves the missing cells of an opened --column out of its top. */
+void table_top_leave_out_missing(struct run *run);
+
+/* Turns the order of int64 or float keys around, but for NaN, which stays the largest. */
+void keys_reverse(struct spool *keys, uint32_t dtype);
+
+/* ---- variables.c ---- */
+
+/* Opens the inputs of an expression, and the columns that it names, and gives the job its text. */
+int variables_open(struct run *run, struct input_options options);
+
+/* ---- histogram.c ---- */
+
+/* Adds the input for the edges, which are final unless their range is open. */
+int histogram_open(struct run *run);
+
+/* Whether this is a histogram whose range is that of its items. */
+bool histogram_range_is_open(const struct run *run);
+
+/* Finds that range once IN is in its place, and fills in the edges. */
+int histogram_find_range(struct run *run);
 
 /* ---- resident.c ---- */
 

@@ -46,7 +46,10 @@ static int follow_time(struct run *run)
 	    job->axis_count || arguments->size_count > 1)
 		return 0;
 
-	if (job->op == GRIDDLE_SEARCHSORTED || arguments->segments_path)
+	if (job->op == GRIDDLE_MAP || job->op == GRIDDLE_GROUP || job->op == GRIDDLE_HISTOGRAM)
+		return 0;
+	if (job->op == GRIDDLE_SEARCHSORTED || job->op == GRIDDLE_SELECT ||
+	    job->op == GRIDDLE_SCATTER || arguments->segments_path)
 		return FAIL("%s: has several channels; choose one with --column", in->name);
 	job->axis_count = 1;
 	job->axes[0] = (int32_t)in->signal.time_axis;
@@ -90,10 +93,15 @@ static int follow_date_input(struct run *run, struct job_input *in)
 		in->input.binary.nat_greatest = is_ascending_key(run, index);
 		return op == GRIDDLE_SORT ? pass_dates_on(run, in, run->results) : 0;
 	}
+	if (op == GRIDDLE_TOP || op == GRIDDLE_GROUP) {
+		in->input.binary.nat_greatest = true;
+		return run->results[0].role == ROLE_OUT ? pass_dates_on(run, in, run->results) : 0;
+	}
 	if ((op == GRIDDLE_GATHER || op == GRIDDLE_COPY) && index == 0)
 		return pass_dates_on(run, in, run->results);
-	return refuse_dates(
-		in, run, "which only sort, argsort, searchsorted and gather take, as their items");
+	return refuse_dates(in, run,
+			    "which only sort, argsort, searchsorted, gather, top and unique take, "
+			    "as their items");
 }
 
 static int follow_date_search(struct job_input *sorted, struct job_input *values)
@@ -142,11 +150,20 @@ int signals_follow(struct run *run)
 		run->job.flags |= GRIDDLE_IQ;
 
 	int status = follow_dates(run);
-	for (size_t key = 0; !status && key <= run->job.more_key_count; key++)
+	for (size_t key = 0; !status && key <= run->job.more_key_count + run->job.more_in_count;
+	     key++)
 		status = check_pairs(run, &run->inputs[key]);
 	if (!status)
 		status = centre(run);
-	return status ? status : follow_time(run);
+	if (!status)
+		status = follow_time(run);
+	/* As take_along_axis, a gather by lines runs along the last axis unless it is told another.
+	 */
+	if (run->job.flags & GRIDDLE_PER_LINE && !run->job.axis_count && run->job.in.ndim) {
+		run->job.axis_count = 1;
+		run->job.axes[0] = -1;
+	}
+	return status;
 }
 
 /* Without a time axis, a rate is that of the last axis, along which jobs run. */
@@ -235,7 +252,12 @@ struct griddle_signal signals_of_result(const struct run *run, const struct resu
 		return after_reordering(
 			run, result == run->results ? in : job_input_of(run, &run->job.values));
 	case GRIDDLE_GATHER:
-		return after_gather(run);
+		return run->job.flags & GRIDDLE_PER_LINE ? after_reordering(run, in)
+							 : after_gather(run);
+	case GRIDDLE_MAP:
+		return result->place.layout.ndim == in->place.layout.ndim
+			       ? in->signal
+			       : (struct griddle_signal){0};
 	default:
 		return (struct griddle_signal){0};
 	}

@@ -1,8 +1,6 @@
 /* Brings a job's result back together with its table. */
 #include "table_result.h"
 
-#include "text/write.h"
-
 /* Sets *ret_has_blanks if some row has no total, and the dtype has no NaN to say so. */
 static int put_in_row_order(struct table_result *result, const struct griddle_layout *layout,
 			    bool *ret_has_blanks)
@@ -48,8 +46,9 @@ static size_t index_of_code(double code, size_t count)
 	return code >= 0 && code < (double)count ? (size_t)code : count;
 }
 
-/* A stable sort, of segments too, leaves the cells of one rank in the order of their rows. */
-static int turn_ranks_into_rows(struct table_result *result, size_t count)
+/* A stable sort, of segments too, and a top leave the cells of one rank in the order of their rows.
+ */
+static int turn_ranks_into_rows(struct table_result *result, size_t count, size_t item_count)
 {
 	AUTO_FREE size_t *next_rows = calloc(2 * count + 2, sizeof *next_rows);
 	if (!next_rows)
@@ -61,7 +60,7 @@ static int turn_ranks_into_rows(struct table_result *result, size_t count)
 		first_rows[rank] = row;
 	}
 	for (double *code = (double *)result->items.data;
-	     count && code < (double *)result->items.data + count; code++) {
+	     item_count && code < (double *)result->items.data + item_count; code++) {
 		size_t *first_row = &first_rows[index_of_code(*code, count)];
 		*code = (double)*first_row;
 		*first_row = next_rows[*first_row];
@@ -73,8 +72,13 @@ static int finish_cells(struct table_result *result, const struct griddle_layout
 			struct output *output)
 {
 	const struct text *text = result->text;
+	/* A select gives the rows as positions. */
+	for (size_t i = 0; layout->dtype == GRIDDLE_INT64 && i < layout->count; i++) {
+		char *item = result->items.data + i * sizeof(double);
+		memcpy(item, &(double){(double)*(int64_t *)item}, sizeof(double));
+	}
 	int status = text->table.options.text_use == TEXT_SORTED
-			     ? turn_ranks_into_rows(result, text->column.count)
+			     ? turn_ranks_into_rows(result, text->column.count, layout->count)
 			     : 0;
 	return status ? status
 		      : write_cells(&text->column, (const double *)result->items.data, layout,
@@ -85,9 +89,17 @@ int table_result_finish(struct table_result *result, const struct griddle_layout
 			struct output *output)
 {
 	struct text *text = result->text;
-	if (result->kind == TABLE_RESULT_ROWS)
+	if (result->kind == TABLE_RESULT_ROWS || result->kind == TABLE_RESULT_SOME_ROWS)
 		return write_rows_in_order(&text->table, (const int64_t *)result->items.data,
-					   layout->count, &output->sink);
+					   layout->count, result->kind == TABLE_RESULT_ROWS,
+					   &output->sink);
+	if (result->kind == TABLE_RESULT_FIRST_ROWS)
+		return 0;
+	if (result->kind == TABLE_RESULT_GROUPS)
+		return write_groups(&text->table, &result->groups,
+				    (const int64_t *)result->first_rows->data,
+				    (struct values){result->items.data, layout->dtype, NULL},
+				    layout->count, &output->sink);
 	if (result->kind == TABLE_RESULT_CELLS)
 		return finish_cells(result, layout, output);
 	return finish_totals(result, layout, output);
@@ -96,6 +108,8 @@ int table_result_finish(struct table_result *result, const struct griddle_layout
 void table_result_done(struct table_result *result)
 {
 	spool_done(&result->items);
+	for (size_t key = 0; key < MOST_KEYS; key++)
+		spool_done(&result->groups.key_cells[key]);
 	free(result->places);
 	free(result->blank);
 }

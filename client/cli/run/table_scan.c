@@ -53,7 +53,8 @@ static int find_groups(const struct run *run, struct text *text, uint64_t *group
 	for (size_t key = 0; !status && key < text->choices.key_count; key++) {
 		AUTO_SPOOL cells = {0};
 		struct column column;
-		status = text_read_key(text, key, USE_GROUPS, &cells, &column);
+		status = text_read_column(text, &text->choices.keys[key], USE_GROUPS, &cells,
+					  &column);
 		if (!status)
 			status = keys_split_groups(&column, groups);
 	}

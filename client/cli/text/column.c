@@ -36,6 +36,17 @@ uint32_t column_dtype(const struct column *column)
 	return column->type == COLUMN_BOOLEAN ? GRIDDLE_BOOL : GRIDDLE_INT64;
 }
 
+bool column_has_words(const struct column *column)
+{
+	for (size_t row = 0; column->type == COLUMN_TEXT && row < column->count; row++) {
+		const struct cell *cell = column_cell(column, row);
+		if (!cell->missing && !cell_says_missing(cell) &&
+		    !is_among(cell_text(cell), "nan|"))
+			return true;
+	}
+	return false;
+}
+
 bool column_fits_int64(const struct column *column)
 {
 	for (size_t row = 0;

@@ -63,6 +63,9 @@ void column_number(const struct column *column, const struct cell *cell, struct 
 /* The dtype that its numbers have if none is given. */
 uint32_t column_dtype(const struct column *column);
 
+/* Whether it is of text, and not only of words for a missing value. */
+bool column_has_words(const struct column *column);
+
 /* Whether it is of whole numbers that all fit. */
 bool column_fits_int64(const struct column *column);
 

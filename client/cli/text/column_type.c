@@ -38,6 +38,11 @@ struct advice column_option_for(const struct column *column, const char *suffix)
 {
 	const struct choice *choice = &column->choice;
 	struct advice advice, word = {0};
+	if (choice->is_variable) {
+		snprintf(advice.text, sizeof advice.text, "`%s%s` in its place",
+			 excerpt_of(choice->spelling.start, choice->spelling.end).text, suffix);
+		return advice;
+	}
 	if (choice->value)
 		word = shell_word("%.*s%s%s", (int)(choice->spelling.end - choice->value),
 				  choice->value, suffix, choice->spelling.end);

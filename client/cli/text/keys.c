@@ -244,3 +244,11 @@ int keys_split_groups(const struct column *column, uint64_t *groups)
 		groups[row] = groups[row] << 32 | firsts[row];
 	return status ? status : twins_find(groups, column->count, NULL, NULL);
 }
+
+int keys_check_spellings(const struct column *column)
+{
+	if (column->type != COLUMN_DECIMAL || column->choice.type)
+		return 0;
+	AUTO_FREE uint64_t *groups = calloc(column->count + 1, sizeof *groups);
+	return groups ? keys_split_groups(column, groups) : FAIL("out of memory");
+}

@@ -119,25 +119,31 @@ static bool choose_all(struct lookup *lookup, const struct input_options *option
 	return found;
 }
 
-bool names_are_asked(const struct input_options *options)
+static bool has_all(struct lookup *lookup, const struct input_options *options)
 {
 	struct choices choices;
-	return !choose_all(&(struct lookup){.takes_any_number = true}, options, &choices);
+	bool found = choose_all(lookup, options, &choices);
+	for (size_t i = 0; found && i < options->name_count; i++)
+		found = choose(lookup, span_of(options->names[i]), false, &choices.column);
+	return found;
+}
+
+bool names_are_asked(const struct input_options *options)
+{
+	return !has_all(&(struct lookup){.takes_any_number = true}, options);
 }
 
 bool names_are_in(const struct record *record, const struct input_options *options)
 {
-	struct choices choices;
 	struct lookup lookup = {record_cell(record, 0), record->width, record->width,
 				.takes_any_number = true};
-	return choose_all(&lookup, options, &choices) && lookup.met_name;
+	return has_all(&lookup, options) && lookup.met_name;
 }
 
 uint64_t names_least_width(const struct input_options *options)
 {
-	struct choices choices;
 	struct lookup lookup = {.takes_any_number = true};
-	choose_all(&lookup, options, &choices);
+	has_all(&lookup, options);
 	return lookup.highest_number;
 }
 
@@ -243,6 +249,42 @@ static int refuse_choice(struct table *table, const struct lookup *lookup)
 				"the header does not fit: it has %zu name%s over %zu fields; "
 				"choose the column by its number",
 				count, count == 1 ? "" : "s", width);
+}
+
+int names_find(struct table *table, const char *name, struct choice *ret_choice, bool *ret_found)
+{
+	AUTO_SPOOL names = {0};
+	int status = collect_names(table, &names);
+	struct lookup lookup = lookup_in(table, &names);
+	*ret_found = !status && choose(&lookup, span_of(name), false, ret_choice);
+	ret_choice->value = name;
+	ret_choice->is_variable = true;
+	table->header.is_doubtful &= !lookup.met_name;
+	return !status && lookup.failed_matches > 1 ? refuse_choice(table, &lookup) : status;
+}
+
+int names_refuse(struct table *table, const char *name)
+{
+	AUTO_SPOOL names = {0};
+	int status = collect_names(table, &names);
+	struct lookup lookup = lookup_in(table, &names);
+	lookup.failed = span_of(name);
+	return status ? status : refuse_choice(table, &lookup);
+}
+
+/* Of several rows of names, the one that the column was asked for by counts, or else the first. */
+int names_heading(struct table *table, const struct choice *choice, struct cell *ret_heading)
+{
+	AUTO_SPOOL names = {0};
+	int status = collect_names(table, &names);
+	struct lookup lookup = lookup_in(table, &names);
+	const struct cell asked = {choice->spelling.start, (uint32_t)span_bytes(choice->spelling),
+				   false, false};
+	*ret_heading = (struct cell){0};
+	for (size_t i = choice->index; !status && i < lookup.count; i += lookup.width)
+		if (!ret_heading->bytes || cell_compare(&lookup.names[i], &asked, true) == 0)
+			*ret_heading = lookup.names[i];
+	return status;
 }
 
 static int refuse_next_row(const struct table *table)

@@ -24,7 +24,8 @@ struct choice {
 	struct span spelling; /* within that, and without the suffixes */
 	enum type_choice type;
 	enum direction direction;
-	bool is_key; /* of --by */
+	bool is_key;      /* of --by */
+	bool is_variable; /* of an expression */
 };
 
 struct choices {
@@ -45,6 +46,16 @@ uint64_t names_least_width(const struct input_options *options);
 /* Finds the columns of --column and --by. Unless a name is among them, refuses a header that may as
  * well be a row. */
 int names_choose(struct table *table, struct choices *ret_choices);
+
+/* Looks for the column that a name in an expression stands for. A header that has it is not in
+ * doubt any more. */
+int names_find(struct table *table, const char *name, struct choice *ret_choice, bool *ret_found);
+
+/* Says why the table has no such column. */
+int names_refuse(struct table *table, const char *name);
+
+/* The header's cell over a chosen column. Its start is NULL if there is none. */
+int names_heading(struct table *table, const struct choice *choice, struct cell *ret_heading);
 
 /* Whether the header has this very name. */
 int names_include(struct table *table, const char *name, bool *ret_included);

@@ -116,6 +116,17 @@ static enum number_fit store_float(struct span plain, size_t bytes, void *ret_it
 								  : NUMBER_FITS;
 }
 
+/* It goes by way of a double, as in NumPy. */
+static enum number_fit store_half(struct span plain, uint32_t dtype, void *ret_item)
+{
+	double wide = 0;
+	chars_to_double(plain.start, plain.end, &wide);
+	uint16_t bits = half_bits(wide, dtype);
+	memcpy(ret_item, &bits, sizeof bits);
+	return isinf(half_value(bits, dtype)) && !is_named(plain) ? NUMBER_OUT_OF_RANGE
+								  : NUMBER_FITS;
+}
+
 enum number_fit number_store(const struct number *number, uint32_t dtype, void *ret_item)
 {
 	enum dtype_kind kind = dtype_kind_of(dtype);
@@ -123,6 +134,8 @@ enum number_fit number_store(const struct number *number, uint32_t dtype, void *
 		return NUMBER_NOT_REAL;
 	if (kind != KIND_COMPLEX && kind != KIND_FLOAT)
 		return store_integer(number, dtype, ret_item);
+	if (dtype_is_half(dtype))
+		return store_half(number->real, dtype, ret_item);
 
 	size_t bytes = number_part_bytes(dtype);
 	enum number_fit fit = store_float(number->real, bytes, ret_item);

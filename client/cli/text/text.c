@@ -5,6 +5,7 @@
 
 #include "footer.h"
 #include "format/number_format.h"
+#include "format/number_kind.h"
 #include "keys.h"
 #include "plain.h"
 
@@ -12,12 +13,16 @@ void text_report_gap(struct text *text, const char *at)
 {
 	const struct input_options *options = &text->table.options;
 	bool is_summed = options->text_use == TEXT_SUMMED;
-	if (!at || text->gap_reported || !(is_summed || options->text_use == TEXT_TRANSFORMED))
+	bool is_folded = options->text_use == TEXT_FOLDED;
+	if (!at || text->gap_reported ||
+	    !(is_summed || is_folded || options->text_use == TEXT_TRANSFORMED))
 		return;
 	text->gap_reported = true;
-	table_report(
-		&text->table, at, "a value is missing, so each result that takes it in is NaN%s",
-		is_summed && options->could_skip ? "; --skip-missing steps over such cells" : "");
+	table_report(&text->table, at, "a value is missing, so %s NaN%s",
+		     is_folded ? "it is taken as" : "each result that takes it in is",
+		     is_folded || (is_summed && options->could_skip)
+			     ? "; --skip-missing steps over such cells"
+			     : "");
 }
 
 static struct column column_among(struct text *text, const struct spool *cells, size_t index,
@@ -31,11 +36,11 @@ static struct column column_among(struct text *text, const struct spool *cells, 
 	};
 }
 
-int text_read_key(struct text *text, size_t key, enum column_use use, struct spool *cells,
-		  struct column *ret_column)
+int text_read_column(struct text *text, const struct choice *choice, enum column_use use,
+		     struct spool *cells, struct column *ret_column)
 {
-	const struct choice *choice = &text->choices.keys[key];
 	const char *at = text->table.body.start;
+	cells->used = 0;
 	int status = column_collect(&text->table, &at, choice->index, 1, cells);
 	*ret_column = column_among(text, cells, 0, 1);
 	ret_column->choice = *choice;
@@ -119,7 +124,8 @@ static int store_keys(struct text *text, struct spool *items, uint32_t *ret_dtyp
 	const struct column *column = &text->column;
 	bool is_moved = text->table.options.text_use != TEXT_ORDERED;
 	/* In a bare list, a word among the numbers is a slip, and a leading zero is padding. */
-	bool takes_any_type = text->table.options.column || text->table.dialect.moment_columns;
+	bool takes_any_type = text->table.options.column || text->table.options.takes_words ||
+			      text->table.dialect.moment_columns;
 	int status = type_column(text, 0, takes_any_type ? USE_ORDER : USE_VALUES);
 	if (status)
 		return status;
@@ -173,7 +179,7 @@ static int read_rows(struct text *text, const char **at, struct spool *items, ui
 	};
 	const struct notation *notation = &text->column.notation;
 	bool needs_typing = options->needs_rows || text->choices.column.type == TYPE_TEXT ||
-			    *notation->unit.text ||
+			    *notation->unit.text || dtype_is_half(plain.dtype) ||
 			    (notation->decimal == ',' && table->dialect.decimal != ',');
 	int status = needs_typing ? 0 : plain_read(table, at, &plain, items);
 	*ret_dtype = plain.is_done ? plain.dtype : 0;
@@ -193,6 +199,17 @@ static int read_rows(struct text *text, const char **at, struct spool *items, ui
 	if (status || options->needs_rows || (may_be_kept && text->column.missing_count))
 		return status;
 	return store_values(text, items, ret_dtype);
+}
+
+int text_read_numbers(struct text *text, const struct choice *choice, struct spool *items,
+		      uint32_t *ret_dtype)
+{
+	const char *at = text->table.body.start;
+	text->choices.column = *choice;
+	text->first = choice->index;
+	text->count = 1;
+	text->column = (struct column){0};
+	return read_rows(text, &at, items, ret_dtype);
 }
 
 static int refuse_table(struct table *table)
@@ -220,7 +237,7 @@ static int choose_columns(struct text *text)
 	if (is_whole && dialect->width > 1 && !options->table_allowed && !text->is_list)
 		return refuse_table(table);
 	if (is_whole && dialect->width == 1 && table->header.is_doubtful &&
-	    !table_value_columns(table))
+	    !table_value_columns(table) && !options->takes_words)
 		return FAIL_AT(table, table->header.first.start,
 			       "%s is not a number, and no numbers follow it%s",
 			       names_list(table).text,
@@ -313,10 +330,16 @@ int text_open_input(struct input *input, const struct input_options *options)
 	input->parser.read_some = read_some;
 	input->parser.free = text_free;
 	int status = table_open(&text->table, &input->source, options);
-	if (!status)
-		status = choose_columns(text);
+	input->has_other_columns = text->table.dialect.width > 1;
+	return status || options->leaves_table ? status : text_read_array(input);
+}
+
+int text_read_array(struct input *input)
+{
+	struct text *text = input->parser.context;
+	int status = choose_columns(text);
 	input->has_other_columns = text->count < text->table.dialect.width;
-	if (status || options->text_use == TEXT_ROWS)
+	if (status || text->table.options.text_use == TEXT_ROWS)
 		return status;
 	if (!text->table.is_live)
 		return read_whole(text, input);

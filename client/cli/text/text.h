@@ -23,14 +23,22 @@ struct text {
 /* Takes an input whose source is open. */
 int text_open_input(struct input *input, const struct input_options *options);
 
+/* Goes on to read it as an array, if options->leaves_table kept text_open_input from that. */
+int text_read_array(struct input *input);
+
 /* The text that an input has kept, or NULL. It keeps one whose items are codes, and one that it has
- * left without items: for TEXT_ROWS, for options->needs_rows, and for TEXT_SUMMED if a cell of its
- * only column is missing. text->column is then typed, except for TEXT_ROWS. */
+ * left without items: for TEXT_ROWS, for options->needs_rows and ->leaves_table, and for
+ * TEXT_SUMMED if a cell of its only column is missing. text->column is then typed, if the job has
+ * one. */
 struct text *text_kept_by(const struct input *input);
 
-/* Types a column of --by. Free `cells` whether or not this succeeds. */
-int text_read_key(struct text *text, size_t key, enum column_use use, struct spool *cells,
-		  struct column *ret_column);
+/* Types a column, such as one of --by. Free `cells` whether or not this succeeds. */
+int text_read_column(struct text *text, const struct choice *choice, enum column_use use,
+		     struct spool *cells, struct column *ret_column);
+
+/* Reads a column of a table that was left to the job, as --column would. `items` is empty. */
+int text_read_numbers(struct text *text, const struct choice *choice, struct spool *items,
+		      uint32_t *ret_dtype);
 
 /* Says on which line the first gap is, and what becomes of it. */
 void text_report_gap(struct text *text, const char *at);

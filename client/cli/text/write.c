@@ -2,6 +2,7 @@
 #include "write.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "encoding.h"
 #include "format/number_format.h"
@@ -121,7 +122,8 @@ static int index_rows(struct table *table, struct spool *index, struct span *ret
 	return status;
 }
 
-int write_rows_in_order(struct table *table, const int64_t *order, size_t count, struct sink *sink)
+int write_rows_in_order(struct table *table, const int64_t *order, size_t count, bool has_footer,
+			struct sink *sink)
 {
 	AUTO_SPOOL index = {0};
 	struct span all;
@@ -137,15 +139,63 @@ int write_rows_in_order(struct table *table, const int64_t *order, size_t count,
 			break;
 		}
 		struct span row = rows[order[i]],
-			    line = count > 1 ? rows[0] : first_line_of(table->text);
+			    line = index.used > sizeof *rows ? rows[0] : first_line_of(table->text);
 		put(&writer, row.start, row.end);
 		/* The file's last row may lack a line end, and then borrows one. */
 		if (!is_line_end(row.end[-1]))
 			put(&writer, without_line_end(line).end, line.end);
 	}
 	struct span tail = {all.end, table->text.end};
-	if (table->body.end < tail.end || strspn(tail.start, ",;|\"\t \r\n") < span_bytes(tail))
+	if (has_footer &&
+	    (table->body.end < tail.end || strspn(tail.start, ",;|\"\t \r\n") < span_bytes(tail)))
 		put(&writer, tail.start, tail.end);
+	return finish(&writer);
+}
+
+/* The values' heading is such as amount_sum, or only count. */
+static void put_headings(struct writer *writer, const struct groups *groups)
+{
+	for (size_t key = 0; key < groups->key_count; key++) {
+		put_cell(writer, &groups->headings[key], groups->delimiter);
+		put_byte(writer, groups->delimiter);
+	}
+	struct cell last = groups->headings[groups->key_count];
+	AUTO_FREE char *text = NULL;
+	int bytes = asprintf(&text, "%.*s%s%s", (int)last.bytes, last.bytes ? last.start : "",
+			     last.bytes ? "_" : "", groups->reduction);
+	if (bytes < 0) {
+		text = NULL;
+		writer->status = FAIL("out of memory");
+		return;
+	}
+	last.start = text;
+	last.bytes = (uint32_t)bytes;
+	put_cell(writer, &last, groups->delimiter);
+	put_byte(writer, '\n');
+}
+
+int write_groups(const struct table *table, const struct groups *groups, const int64_t *first_rows,
+		 struct values values, size_t count, struct sink *sink)
+{
+	struct writer writer = {.sink = sink};
+	begin_table(&writer, table);
+	if (groups->headings[0].start)
+		put_headings(&writer, groups);
+	for (size_t i = 0; i < count && !writer.status; i++) {
+		if ((uint64_t)first_rows[i] >= groups->key_cells[0].used / sizeof(struct cell)) {
+			writer.status = FAIL("%s: has no row %" PRId64, table->name, first_rows[i]);
+			break;
+		}
+		for (size_t key = 0; key < groups->key_count; key++) {
+			const struct cell *cell =
+				(const struct cell *)groups->key_cells[key].data + first_rows[i];
+			if (cell->bytes || groups->delimiter == ' ')
+				put_cell(&writer, cell, groups->delimiter);
+			put_byte(&writer, groups->delimiter);
+		}
+		put_value(&writer, values, i, groups->decimal, groups->delimiter);
+		put_byte(&writer, '\n');
+	}
 	return finish(&writer);
 }
 

@@ -205,5 +205,7 @@ def test_all_that_the_program_has_is_offered(tree, cli):
         listed = cli.text(command, "--help").partition("Options:")[2].partition("Examples:")[0]
         assert list(options) == re.findall(r"^  (?:-\w, )?(--[\w-]+)", listed, re.MULTILINE)
         assert all(meaning and meaning in listed for meaning in options.values())
-    assert list(offered("scan", "--out-dtype", "")) == DTYPES
+    assert set(offered("scan", "--out-dtype", "")) == {*DTYPES, "float16", "bfloat16"}
+    assert list(offered("scatter", "--op", "")) == ["set", "sum", "min", "max"]
+    assert offered("map", "") == {}
     assert list(offered("spectrum", "--window", "")) == ["hann", "hamming", "blackman", "none"]

@@ -69,7 +69,7 @@ def test_r_sorts_downwards(cli):
         ("make", None),
         ("x", None),
         ("mv", None),
-        ("unique", None),
+        ("median", "quantile --q 0.5"),
     ],
 )
 def test_a_command_that_is_near_is_offered(cli, word, meant):
@@ -157,8 +157,10 @@ def test_the_opposite_of_a_default_is_not_offered(cli, line):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_option_is_found_from_one_dash(cli, command):
-    for name in re.findall(r"(?m)^  (?:-\w, )?--([\w-]+)", cli.text(command, "--help")):
-        assert usage_error(cli, f"{command} -{name}").endswith(f"did you mean --{name}?\n")
+    # In the place of its expression, a map takes -name for one.
+    start = "map x" if command == "map" else command
+    for name in re.findall(r"(?m)^  (?:-\w, )?--(?!k )([\w-]+)", cli.text(command, "--help")):
+        assert usage_error(cli, f"{start} -{name}").endswith(f"did you mean --{name}?\n")
 
 
 @pytest.mark.parametrize("name", ["ut.txt", "1.txt", "./x", "p"])

@@ -9,6 +9,7 @@ from daemons import CHECKOUT
 
 COMMANDS = [
     *("scan", "sort", "argsort", "searchsorted", "gather", "nonzero", "interval"),
+    *("map", "reduce", "select", "top", "quantile", "unique", "histogram", "scatter"),
     *("fft", "ifft", "rfft", "irfft", "spectrum", "put", "get", "ls", "rm", "status", "stop"),
     "warm",
 ]

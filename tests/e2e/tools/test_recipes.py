@@ -38,9 +38,17 @@ def test_a_spectrogram_of_a_recording(cli):
     assert (cli.folder / "spectrogram.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_running_totals_for_each_group(cli):
-    blocks = blocks_of("Running totals for each group of a CSV")
-    cli.write("sales.csv", blocks["csv"])
+@pytest.mark.parametrize(
+    ("heading", "file"),
+    [
+        ("Totals and means by group", "sales.csv"),
+        ("The top rows of a CSV", "cities.csv"),
+        ("Running totals for each group of a CSV", "sales.csv"),
+    ],
+)
+def test_a_table_gives_what_the_page_shows(cli, heading, file):
+    blocks = blocks_of(heading)
+    cli.write(file, blocks["csv"])
     assert cli.shell(blocks["sh"]) == blocks["text"]
 
 

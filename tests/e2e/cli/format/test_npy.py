@@ -92,7 +92,6 @@ def test_output_has_the_bytes_that_numpy_writes(cli, dtype, shape):
 REFUSED = {
     "pickled Python objects": npy_bytes(np.array([{}, 1], object)),
     "structured": npy_bytes(np.zeros(2, [("a", "i4"), ("b", "f8")])),
-    "float16": npy_bytes(np.zeros(2, "float16")),
     "strings": npy_bytes(np.array(["a"])),
     "unknown type ('<M8[x]')": with_fields(descr="'<M8[x]'"),
     "extended-precision": with_fields(descr="'<f16'"),
