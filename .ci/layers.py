@@ -58,7 +58,8 @@ LAYERS = {
     # The one use of a higher layer: DeviceArray.get and __copy__ run jobs, and import that late.
     PACKAGE + "_arrays": [PACKAGE + "_client", PACKAGE + "_ops/resident.py"],
     PACKAGE + "_jobs/": [PACKAGE + "_arrays"],
-    PACKAGE + "_ops/": [PACKAGE + "_jobs/"],
+    PACKAGE + "_expressions/": [PACKAGE + "_base/"],
+    PACKAGE + "_ops/": [PACKAGE + "_jobs/", PACKAGE + "_expressions/"],
     PACKAGE: [PACKAGE + "_ops/"],
     PACKAGE + "dask/": [PACKAGE],
 }

@@ -114,7 +114,10 @@ static void operation_print(enum op op)
 
 int main(void)
 {
-	printf("%sMAX_FFT_AXES = %d\n\nDTYPES = ", preamble, MAX_FFT_AXES);
+	printf("%sMAX_FFT_AXES = %d\nMAX_CHAIN_STEPS = %d\n", preamble, MAX_FFT_AXES,
+	       MAX_CHAIN_STEPS);
+	printf("MAX_INSTRUCTIONS = %d\nMAX_INPUTS = %d\nMAX_OUTPUTS = %d\n\nDTYPES = ",
+	       MAX_INSTRUCTIONS, MAX_INPUTS, MAX_OUTPUTS);
 	words_print(dtype_names);
 	printf("\n\n");
 	for (enum option_id option = 0; option < OPTION_COUNT; option++)

@@ -29,6 +29,8 @@ BasicIndex = SupportsIndex | slice | EllipsisType | None
 #: An array of this dtype has a shape and takes no memory.
 NO_BYTES = np.dtype([])
 COUNTING_METHODS = {method for method, row in OPERATIONS.items() if "COUNTS" in row.traits}
+#: The key among a step's inputs of the array that it fills a part of.
+WHOLE = "whole"
 
 
 class Shaped:
@@ -278,7 +280,16 @@ class Step:
 
     The values of `options` are hashable."""
 
-    __slots__ = ("greatest_index", "inputs", "is_counted", "method", "options", "outputs")
+    __slots__ = (
+        "follows_count",
+        "greatest_index",
+        "inputs",
+        "is_counted",
+        "method",
+        "options",
+        "outputs",
+        "part",
+    )
 
     def __init__(
         self,
@@ -286,14 +297,22 @@ class Step:
         inputs: "dict[str, Operand]",
         options: Map,
         outputs: dict[str, tuple[DType, Shape]],
-        is_counted: bool = False,
+        follows_count: bool = False,
     ) -> None:
         self.method, self.inputs, self.options, self.outputs = method, inputs, options, outputs
         #: If its results are indices, none is greater.
         self.greatest_index = 0
         #: Whether the device decides how long its results are, because it counts them or reads a
         #: result that was counted. The shapes in `outputs` are then the largest that could come.
-        self.is_counted = is_counted or method in COUNTING_METHODS
+        self.is_counted = follows_count or method in COUNTING_METHODS
+        self.follows_count = follows_count
+        #: If it only fills a part of its input `WHOLE`, which is then its result: the part's
+        #: `offset`, `shape` and any `strides`.
+        self.part: Map | None = None
+
+    def takes_own_count(self, role: str) -> bool:
+        """Whether this output has a row for each of the things that the step counts."""
+        return self.method in COUNTING_METHODS and role != "inverse_out"
 
 
 class Deferred(Shaped):
@@ -324,7 +343,7 @@ class Deferred(Shaped):
     def _check_length_is_known(self, need: str) -> None:
         if self._is_counted:
             raise TypeError(
-                f"{need} needs a length that is not known until nonzero has run; "
+                f"{need} needs a length that is not known until the chain has run; "
                 "compute its input first, with griddle.chain(..., resident=True)"
             )
 
@@ -373,11 +392,26 @@ def signal_of(operand: Operand) -> Signal:
     return operand._signal if isinstance(operand, Shaped) else NO_SIGNAL
 
 
-def flat(operand: Operand) -> Operand:
-    """Its items in one line, for a step to read. Unlike `ravel`, it never runs a job of its own."""
+def reshaped(operand: Operand, shape: Shape) -> Operand:
+    """For a step to read. Unlike `reshape`, it never runs a job of its own."""
+    if shape == operand.shape:
+        return operand
+    if isinstance(operand, np.ndarray):
+        return operand.reshape(shape)
     if isinstance(operand, DeviceArray) and operand._strides:
         operand = Deferred(operand, "out", operand.dtype, operand.shape, False, operand._signal)
+    return operand._with_shape(shape)
+
+
+def flat(operand: Operand) -> Operand:
+    """Its items in one line, for a step to read."""
+    if isinstance(operand, DeviceArray) and operand._strides:
+        return reshaped(operand, (operand.size,))
     return operand.ravel()
+
+
+def is_counted(operand: Operand) -> bool:
+    return isinstance(operand, Deferred) and operand._is_counted
 
 
 def splits_a_pair(operand: Operand) -> bool:

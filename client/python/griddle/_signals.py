@@ -65,6 +65,10 @@ class Signal(NamedTuple):
             return time_axis, self.rate
         if method in ("sort", "argsort"):
             return time_axis, reordered_rate
+        if method == "map" and step.outputs["out"][1] == shape:
+            return time_axis, self.rate
+        if "per_line" in step.options:
+            return time_axis, reordered_rate
         if method == "gather" and keeps_axes:
             # The axes of the indices take the place of the one that they pick along.
             added = step.inputs["indices"].ndim - 1

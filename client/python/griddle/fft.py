@@ -9,7 +9,6 @@ from numpy.fft import fftfreq, rfftfreq
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from griddle._arrays import Deferred, DeviceArray, Operand, OperandLike, Shaped
-from griddle._base.dtypes import FLOAT32
 from griddle._base.tables import (
     MAX_FFT_AXES,
     NormWord,
@@ -17,7 +16,8 @@ from griddle._base.tables import (
 from griddle._jobs.calls import Out, deliver, operation
 from griddle._jobs.operands import as_operand
 from griddle._jobs.steps import step
-from griddle._ops.gather import gathered, progression
+from griddle._ops.creation import progression
+from griddle._ops.gather import gathered
 from griddle._transport.connection import Map
 
 __all__ = [
@@ -59,8 +59,6 @@ def _as_signal(a: OperandLike, method: str, norm: Norm) -> Operand:
     _opposite(norm)
     if method == "rfft" and signal.dtype.kind == "c":
         raise TypeError(f"a real transform needs real input, not {signal.dtype}")
-    if signal.dtype.char == "e" and isinstance(signal, np.ndarray):
-        return signal.astype(FLOAT32)
     return signal
 
 

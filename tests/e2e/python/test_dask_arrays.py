@@ -168,7 +168,7 @@ def test_transforms(name, chunks):
         (lambda x: gd.sort(x[x > 1]), ValueError, "compute_chunk_sizes"),
         (lambda x: gd.fft.fft(x[x > 1]), ValueError, "compute_chunk_sizes"),
         (lambda x: gd.sort(x * 1j), TypeError, "complex"),
-        (lambda x: gd.cumsum(x.astype("float16")), TypeError, "float16"),
+        (lambda x: gd.cumsum(x.astype("m8[s]")), TypeError, "timedelta64"),
         (lambda x: gd.cumsum(x, 1), np.exceptions.AxisError, "axis 1"),
         (lambda x: gd.cumsum(da.ma.masked_less(x, 2)), TypeError, "mask"),
         (lambda x: gd.take(x, x / 2), TypeError, "integers"),

@@ -286,7 +286,7 @@ def test_a_failed_call_leaves_out_as_it_was_and_usable(place):
     ("call", "exception", "words"),
     [
         (lambda: griddle.sort(["a", "b"]), TypeError, "no dtype <U1"),
-        (lambda: griddle.cumsum(np.ones(2, "float16")), TypeError, "no dtype float16"),
+        (lambda: griddle.cumsum(np.ones(2, "m8[s]")), TypeError, "no dtype timedelta64"),
         (lambda: griddle.cumsum([1, None]), TypeError, "no dtype object"),
         (lambda: griddle.sort([1j]), TypeError, "cannot order complex"),
         (lambda: griddle.sort(np.ma.array([1, 2], mask=[0, 1])), TypeError, "mask"),

@@ -2,12 +2,15 @@
 
 import doctest
 import re
+from unittest import mock
 
 import griddle
 import numpy as np
 import pytest
 from cli_support import Cli, skip_unless_it_can_plot, wav_bytes
 from daemons import CHECKOUT
+from griddle._base.last_call import last_call
+from griddle._transport.connection import Connection
 
 PAGE = CHECKOUT / "docs/recipes.md"
 
@@ -65,6 +68,63 @@ def test_the_graph_recipe_on_many_edges(cli):
     printed = cli.shell(blocks_of("An edge list to CSR, and a neighbour gather")["sh"])
     expected = np.concatenate([edges[edges[:, 0] == vertex, 1] for vertex in (3, 0)])
     assert list(map(int, printed.split())) == expected.tolist()
+
+
+def on_the_device(heading, *arguments):
+    """Calls a section's function on resident arrays. Checks that none of their data moves."""
+    names = {"griddle": griddle}
+    exec(blocks_of(heading)["python"], names)
+    operands = [griddle.put(each) if np.ndim(each) else each for each in arguments]
+    before = griddle.status()["jobs_done"]
+    with mock.patch.object(Connection, "send", autospec=True, side_effect=Connection.send) as send:
+        results = [*names.values()][-1](*operands)
+    # The timing covers one call: a chain, and the copies that give counted results their own room.
+    assert griddle.last_timing().h2d_ns == 0
+    assert griddle.status()["jobs_done"] - before == len(last_call.get()[0])
+    # Reading a count is timed as a download, so the requests must show where the results went.
+    for _, method, fields, *_ in (call.args for call in send.call_args_list):
+        for step in fields.get("steps", [fields]) if method != "release" else ():
+            outputs = [step[role] for role in step if role.endswith("out") and role != "more_out"]
+            outputs += step.get("more_out", [])
+            assert outputs and all(out.keys() & {"array", "temporary"} for out in outputs)
+    return [each.get() for each in results] if isinstance(results, tuple) else results.get()
+
+
+def test_totals_and_means_by_group(in_python):
+    rng = np.random.default_rng(1)
+    keys, amounts = rng.integers(0, 9, (2, 20_000)), rng.random(20_000)
+    *found, totals, means = on_the_device("Totals and means by group in Python", *keys, amounts)
+    distinct, inverse, counts = np.unique(keys, False, True, True, axis=1)
+    np.testing.assert_array_equal(found, distinct)
+    np.testing.assert_allclose([totals, means * counts], [np.bincount(inverse, amounts)] * 2)
+
+
+def test_a_join_on_a_unique_key(in_python):
+    rng = np.random.default_rng(1)
+    left, right = rng.integers(-9, 9000, 20_000), rng.permutation(8000)[:5000]
+    rows, values = on_the_device("A join on a unique key", left, right, right / 2)
+    np.testing.assert_array_equal(rows, np.flatnonzero(np.isin(left, right)))
+    np.testing.assert_array_equal(values, left[rows] / 2)
+
+
+def test_a_sparse_matrix_times_a_vector(in_python):
+    rng = np.random.default_rng(1)
+    matrix = rng.random((300, 200)) * (rng.random((300, 200)) < rng.random((300, 1)) - 0.3)
+    vector, (rows, columns) = rng.random(200), matrix.nonzero()
+    csr = matrix[rows, columns], columns, np.searchsorted(rows, np.arange(301))
+    product = on_the_device("A sparse matrix times a vector", *csr, vector)
+    np.testing.assert_allclose(product, matrix @ vector)
+
+
+def test_top_p_sampling(in_python):
+    rng = np.random.default_rng(1)
+    logits, uniform = 3 * rng.standard_normal((8, 1000)), rng.random((8, 50))
+    picks = on_the_device("Top-p sampling", logits, uniform, 0.8)
+    for row, numbers, tokens in zip(logits, uniform, picks, strict=True):
+        order = np.argsort(-row)
+        sums = np.cumsum(np.exp(row[order]) / np.exp(row).sum())
+        kept = sums[: np.searchsorted(sums, 0.8) + 1]
+        np.testing.assert_array_equal(tokens, order[np.searchsorted(kept / kept[-1], numbers)])
 
 
 @pytest.mark.parametrize(("page", "library"), [("python.md", "scipy"), ("cluster.md", "dask")])

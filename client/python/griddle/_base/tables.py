@@ -19,6 +19,10 @@ class Row(NamedTuple):
 
 
 MAX_FFT_AXES = 3
+MAX_CHAIN_STEPS = 1024
+MAX_INSTRUCTIONS = 256
+MAX_INPUTS = 16
+MAX_OUTPUTS = 8
 
 DTYPES = ["bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float32", "float64", "complex64", "complex128", "float16", "bfloat16"]
 

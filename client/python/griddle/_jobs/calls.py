@@ -45,10 +45,10 @@ def operation(function: Callable[Concatenate[OperandLike, Rest], Any]) -> Operat
 
 def deliver(result: Deferred, first: Operand, out: Out, casting: Casting = "same_kind") -> Any:
     """Ends an operation whose first operand is `first`."""
-    if type(first) is np.ndarray and result.shape and not (result._is_held or result._is_counted):
+    if type(first) is np.ndarray and not (result._is_held or result._is_counted):
         if out is None:
             if run_quickly(result, new := np.empty(result.shape, result.dtype)):
-                return new
+                return new if result.shape else new[()]
         elif type(to := _checked_out(out, result, casting)) is np.ndarray and run_quickly(
             result, to
         ):
@@ -59,7 +59,7 @@ def deliver(result: Deferred, first: Operand, out: Out, casting: Casting = "same
 def deliver_all(
     results: list[Deferred], first: Operand, outs: Sequence[Out], casting: Casting = "same_kind"
 ) -> list[Any]:
-    if not results[0]._is_held:
+    if not any(result._is_held for result in results):
         return compute(results, outs, isinstance(first, DeviceArray), casting)
     if any(out is not None for out in outs):
         raise TypeError("a deferred operation takes no out; give it to griddle.chain")
@@ -103,7 +103,7 @@ def _run_counted(
     results: Sequence[Deferred], outs: Sequence[Out], resident: bool
 ) -> tuple[Client, list[tuple[Deferred, Target]]]:
     if any(out is not None for out in outs):
-        raise TypeError("a chain with nonzero takes no out, since its lengths are not known ahead")
+        raise TypeError("these results take no out, since their lengths are not known ahead")
     call = CountedCall(results, resident)
     return run(call.job, call.attempt), call.wanted
 

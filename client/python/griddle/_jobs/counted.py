@@ -14,7 +14,7 @@ from griddle._arrays import COUNTING_METHODS, Deferred, DeviceArray, Step
 from griddle._base.dtypes import Shape
 from griddle._jobs.job import InReply, Job, NewArray, Target
 from griddle._jobs.placement import Attempt
-from griddle._transport.connection import Map
+from griddle._transport.connection import Handle, Map
 from griddle._transport.session import Session
 from griddle.errors import OutOfMemoryError
 
@@ -25,6 +25,11 @@ SHARES_OF_DEVICE = 4
 # A try that finds too little room is repeated. That is cheap if no input has to be uploaded again,
 # so the first try then takes no more than this.
 MOST_BYTES_ON_TRIAL = 64 << 20
+# A group has done most of its work when it finds too little room. So for each number of items, the
+# last count of groups is remembered, and the next try has at least this many times as many rows.
+ROOM_FOR_LAST_GROUPS = 1.125
+MOST_REMEMBERED = 256
+_last_groups: dict[int, int] = {}
 
 
 class CountedCall:
@@ -52,6 +57,7 @@ class CountedCall:
         stand_ins = [to for _, to in self.wanted if isinstance(to, NewArray)]
         try:
             timings = self._count(session, _first_capacity(self.job, limits["device_bytes"]))
+            _remember_groups(self.job)
             return timings + self._deliver(session)
         except BaseException:
             # The exception's traceback would keep them.
@@ -79,7 +85,8 @@ class CountedCall:
                 may_shrink = False
 
     def _deliver(self, session: Session) -> list[Map]:
-        timings: list[Map] = []
+        copies: list[tuple[Deferred, Target]] = []
+        emptied: list[Handle] = []
         for number, (result, stand_in) in enumerate(self.wanted):
             if not result._is_counted:
                 continue
@@ -92,29 +99,49 @@ class CountedCall:
                 assert isinstance(stand_in, NewArray) and stand_in.handle
                 rows = DeviceArray(None, stand_in.handle, dtype, shape)
                 to = NewArray() if self._resident else np.empty(shape, dtype)
-                copying = Job([(Deferred(rows, "out", dtype, shape, False), to)])
-                timings += Attempt(session, copying).run()
-                stand_in.handle.release()
+                copies.append((Deferred(rows, "out", dtype, shape, False), to))
+                emptied.append(stand_in.handle)
             true = Deferred(result._source, result._role, dtype, shape, False, result._signal)
             self.wanted[number] = true, to
+        timings: list[Map] = []
+        # Only a copy that is alone is downloaded straight from where it lies.
+        is_small = sum(rows.nbytes for rows, _ in copies) <= MOST_BYTES_IN_REPLY
+        for together in [copies] if copies and is_small else [[copy] for copy in copies]:
+            timings += Attempt(session, Job(together)).run()
+            for _ in together:
+                emptied.pop(0).release()
         return timings
 
     def _fills_its_room(self, result: Deferred, shape: Shape) -> bool:
-        counts = isinstance(result._source, Step) and result._source.method in COUNTING_METHODS
+        counts = isinstance(result._source, Step) and result._source.takes_own_count(result._role)
         return shape == result.shape or (counts and shape[0] == self.job.most_rows)
 
 
 def _first_capacity(job: Job, device_bytes: int) -> int:
     """The rows to make room for at first: all that could come, unless they take much memory."""
-    room = device_bytes // SHARES_OF_DEVICE
-    if all(isinstance(array, DeviceArray) for array in job.inputs.values()):
-        room = min(room, MOST_BYTES_ON_TRIAL)
-    most_rows = most_bytes = 1
+    most_rows = most_bytes = likely_rows = 1
     for step in job.steps:
-        if step.is_counted:
-            most_bytes += sum(
-                kind.itemsize * math.prod(shape) for kind, shape in step.outputs.values()
-            )
+        for role, (dtype, shape) in step.outputs.items():
+            if step.follows_count or step.takes_own_count(role):
+                most_bytes += dtype.itemsize * math.prod(shape)
         if step.method in COUNTING_METHODS:
             most_rows = max(most_rows, step.outputs["out"][1][0])
-    return max(1, most_rows * min(room, most_bytes) // most_bytes)
+        if step.method == "group":
+            groups = _last_groups.get(step.inputs["in"].size, 0)
+            likely_rows = max(likely_rows, int(groups * ROOM_FOR_LAST_GROUPS))
+
+    def rows_within(room: int) -> int:
+        return max(1, most_rows * min(room, most_bytes) // most_bytes)
+
+    rows = rows_within(device_bytes // SHARES_OF_DEVICE)
+    if all(isinstance(array, DeviceArray) for array in job.inputs.values()):
+        return min(rows, max(likely_rows, rows_within(MOST_BYTES_ON_TRIAL)))
+    return rows
+
+
+def _remember_groups(job: Job) -> None:
+    for step, reply in zip(job.steps, job.reply.get("steps", [job.reply]), strict=True):
+        if step.method == "group":
+            if len(_last_groups) >= MOST_REMEMBERED:
+                _last_groups.clear()
+            _last_groups[step.inputs["in"].size] = reply["out"]["count"]

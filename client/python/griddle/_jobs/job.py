@@ -5,19 +5,25 @@ finds their inputs, and decides which results can go straight to their targets. 
 temporaries, and copies at the end deliver them.
 """
 
+import sys
 from collections.abc import Sequence
 
 import numpy as np
 
-from griddle._arrays import COUNTING_METHODS, Deferred, DeviceArray, Step
+from griddle._arrays import WHOLE, Deferred, DeviceArray, Step
 from griddle._base.dtypes import NAMES, Array, DType, Shape, native
-from griddle._base.tables import OPERATIONS
+from griddle._base.tables import MAX_INPUTS, OPERATIONS
 from griddle._transport.connection import Handle, Map
 from griddle._transport.empty import memory_under
 from griddle._transport.options import job_options
 
-#: Inputs under keys that begin with this go into the list `then_by`.
 FURTHER_KEY = "then_by"
+#: Some operands go into lists. Their roles are the list's key and a number.
+LISTED_ROLES = {
+    f"{key}{number}": (key, number)
+    for key in (FURTHER_KEY, "more_in", "more_out")
+    for number in range(MAX_INPUTS)
+}
 PLANNED_METHODS = {method for method, row in OPERATIONS.items() if "wait_for_plan" in row.options}
 
 
@@ -45,6 +51,34 @@ def _checks_as_it_writes(step: Step) -> bool:
     return step.method == "gather" and "mode" not in step.options
 
 
+def _may_find_a_fault(step: Step) -> bool:
+    if step.method in ("gather", "scatter"):
+        return "mode" not in step.options
+    return not step.inputs.keys().isdisjoint(("segments", "edges", "q"))
+
+
+def _first_writer(step: Step) -> Step:
+    """The step that makes the array which this one fills a part of."""
+    while step.part:
+        whole = step.inputs[WHOLE]
+        assert isinstance(whole, Deferred) and isinstance(whole._source, Step)
+        step = whole._source
+    return step
+
+
+def _enter(fields: Map, role: str, operand: Map) -> None:
+    if role in LISTED_ROLES:
+        fields.setdefault(LISTED_ROLES[role][0], []).append(operand)
+    else:
+        fields[role] = operand
+
+
+def _entry(fields: Map, role: str) -> Map:
+    key, number = LISTED_ROLES.get(role, (role, None))
+    entry: Map = fields[key] if number is None else fields[key][number]
+    return entry
+
+
 def _copy_of(result: Deferred) -> Step:
     layout = result.dtype, result.shape
     return Step("copy", {"in": result}, {}, {"out": layout}, result._is_counted)
@@ -68,8 +102,6 @@ class Job:
     )
     #: Once it has run: its result.
     reply: Map
-    #: In a job that counts: the rows that each counting step gets room for, if it could need them.
-    most_rows: int
 
     def __init__(self, wanted: Sequence[tuple[Deferred, Target]]) -> None:
         self.steps: dict[Step, None] = {}
@@ -77,10 +109,17 @@ class Job:
         self.inputs: dict[int, Array | DeviceArray] = {}
         self.targets: dict[Key, tuple[Target, DType, Shape]] = {}
         self.may_have_written = False
+        #: The rows that each counting step gets room for, if it could need them.
+        self.most_rows = sys.maxsize
         #: Whether its request has the call's timeout, and is cancelled if the call is given up.
         self.may_end_early = True
         for result, target in wanted:
             step, role = result._source, result._role
+            if isinstance(step, Step) and step.part:
+                # Only a new array can be made by one step and then filled by others.
+                self._add(step)
+                is_new = isinstance(target, NewArray) and target.name is None
+                step = _first_writer(step) if is_new else _copy_of(result)
             if not isinstance(step, Step) or (step, role) in self.targets:
                 step, role = _copy_of(result), "out"
             self._add(step)
@@ -106,7 +145,10 @@ class Job:
                 and (self.reads(target) or self._precedes_a_check(writer, target))
             )
             or (target._strides and self._is_read(key))
-            or (role != "out" and self._lies_among(target, self.targets.get((writer, "out"))))
+            or any(
+                other != role and self._lies_among(target, self.targets.get((writer, other)))
+                for other in (writer.outputs if role != "out" else ())
+            )
         ):
             self._write_last(key)
         elif not target._strides and self._partly_overlaps_an_input(target):
@@ -125,7 +167,7 @@ class Job:
             return False
         steps = list(self.steps)
         later = steps[steps.index(writer) + 1 :]
-        return any(_checks_as_it_writes(step) or "segments" in step.inputs for step in later)
+        return any(map(_may_find_a_fault, later))
 
     def _partly_overlaps_an_input(self, target: DeviceArray) -> bool:
         for array in self.inputs.values():
@@ -152,7 +194,8 @@ class Job:
 
     def _write_last(self, key: Key) -> None:
         _, dtype, shape = entry = self.targets.pop(key)
-        step = _copy_of(Deferred(*key, dtype, shape, is_held=False, is_counted=key[0].is_counted))
+        is_counted = key[0].follows_count or key[0].takes_own_count(key[1])
+        step = _copy_of(Deferred(*key, dtype, shape, is_held=False, is_counted=is_counted))
         self.steps[step] = None
         self.targets[step, "out"] = entry
 
@@ -191,17 +234,16 @@ class Job:
     def reply_about(self, target: Target) -> Map:
         """What the reply says of the output that went to this target."""
         [(step, role)] = (key for key, entry in self.targets.items() if entry[0] is target)
-        replies = self.reply.get("steps", [self.reply])
-        about: Map = replies[list(self.steps).index(step)][role]
-        return about
+        return _entry(self.reply.get("steps", [self.reply])[list(self.steps).index(step)], role)
 
     def _leave_lengths_open(self, step: Step, fields: Map) -> None:
-        """Only a step that counts states a shape, which is its capacity. The daemon works out the
-        shapes of what follows from it."""
-        for role in step.outputs:
-            shape = fields[role].pop("shape")
-            if step.method in COUNTING_METHODS:
-                fields[role]["shape"] = min(shape[0], self.most_rows), *shape[1:]
+        """The shape that a step states for what it counts is a capacity. The daemon works out the
+        shapes of what follows from that."""
+        for role, (_, shape) in step.outputs.items():
+            if step.takes_own_count(role):
+                _entry(fields, role)["shape"] = min(shape[0], self.most_rows), *shape[1:]
+            elif step.follows_count and "OUT_IS_STATED" not in OPERATIONS[step.method].traits:
+                del _entry(fields, role)["shape"]
 
     def request(
         self, sources: dict[int, Map], destinations: dict[Key, Map], stays_whole: bool = False
@@ -221,17 +263,18 @@ class Job:
                 wired = {**place, "dtype": NAMES[native(operand.dtype)], "shape": operand.shape}
                 if step.is_counted and isinstance(operand, Deferred) and operand._is_counted:
                     wired = place
-                if role.startswith(FURTHER_KEY):
-                    fields.setdefault(FURTHER_KEY, []).append(wired)
-                else:
-                    fields[role] = wired
+                _enter(fields, role, wired)
             for role, (dtype, shape) in step.outputs.items():
                 if (step, role) in destinations:
                     place = destinations[step, role]
+                elif step.part:
+                    place = fields.pop(WHOLE)
                 else:
                     place = {"temporary": len(made)}
                 made[step, role] = {"array": place["array"]} if "new" in place else place
-                fields[role] = {"dtype": NAMES[dtype], "shape": shape, **place}
+                _enter(fields, role, {"dtype": NAMES[dtype], "shape": shape, **place})
+            if step.part:
+                fields["out"] |= step.part
             if step.is_counted:
                 self._leave_lengths_open(step, fields)
             steps.append((step.method, fields))

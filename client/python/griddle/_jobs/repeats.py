@@ -53,7 +53,9 @@ class Repeat:
 def run_quickly(result: Deferred, target: Array) -> bool:
     """Returns False if the call is not of this kind, or does not fit the device this way."""
     start_ns, step = time.perf_counter_ns(), result._source
-    if type(step) is not Step or (target.base is not None and memory_under(target)):
+    if type(step) is not Step or len(step.outputs) > 1:
+        return False
+    if target.base is not None and memory_under(target):
         return False
     signature: tuple[Hashable, ...] = (
         step.method,

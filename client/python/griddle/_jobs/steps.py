@@ -7,6 +7,7 @@ among the rules here, the whole of a public function is:
     return deliver(step("copy", {"in": items}, {}), items, out)
 """
 
+import functools
 from collections.abc import Callable
 
 from griddle._arrays import Deferred, Operand, Shaped, Step
@@ -16,9 +17,11 @@ from griddle._base.dtypes import (
     FLOAT32,
     FLOAT64,
     INT64,
+    NAMES,
     UINT64,
     DType,
     Shape,
+    is_inexact,
     native,
 )
 from griddle._base.tables import OPERATIONS
@@ -27,7 +30,8 @@ from griddle._transport.connection import Map
 
 #: The operators whose scan of integers has 64 bits, as in NumPy.
 WIDENING = ("sum", "prod")
-SINGLE_PRECISION = "fF"
+#: Transforms of these work in single precision.
+SINGLE = ("float16", "bfloat16", "float32", "complex64")
 
 
 def accumulated(items: DType, op: str) -> DType:
@@ -41,9 +45,10 @@ DTYPE_RULES: dict[str, Callable[[DType, Map], DType]] = {
     "AS_IN": lambda items, _: items,
     "AS_INDICES": lambda items, _: INT64,
     "AS_ACCUMULATED": lambda items, options: accumulated(items, options.get("op", "sum")),
-    "AS_COMPLEX": lambda items, _: COMPLEX64 if items.char in SINGLE_PRECISION else COMPLEX128,
+    "AS_FLOAT": lambda items, _: items if is_inexact(items) else FLOAT64,
+    "AS_COMPLEX": lambda items, _: COMPLEX64 if NAMES[items] in SINGLE else COMPLEX128,
     "AS_REAL": lambda items, options: (
-        FLOAT32 if items.char in SINGLE_PRECISION or options.get("iq") else FLOAT64
+        FLOAT32 if NAMES[items] in SINGLE or options.get("iq") else FLOAT64
     ),
 }
 #: For the rules by which a result has the shape of one input, the role of that input.
@@ -84,7 +89,22 @@ def result_of(made: Step, role: str, source_role: str) -> Deferred:
             if input_role == source_role and operand._signal != NO_SIGNAL:
                 signal = operand._signal.after(made)
     dtype, shape = made.outputs[role]
-    return Deferred(made, role, dtype, shape, is_held, signal, made.is_counted)
+    is_counted = made.is_counted and (made.follows_count or made.takes_own_count(role))
+    return Deferred(made, role, dtype, shape, is_held, signal, is_counted)
+
+
+def results_of(
+    method: str, inputs: dict[str, Operand], options: Map, outputs: dict[str, tuple[DType, Shape]]
+) -> list[Deferred]:
+    """Describes a step with several results, whose roles must be in the table's order."""
+    made = Step(method, inputs, options, outputs)
+    return [result_of(made, role, "in") for role in outputs]
+
+
+@functools.cache
+def listed(first: str, others: str, count: int) -> tuple[str, ...]:
+    """The roles of some operands, of which all but the first go into the list `others`."""
+    return tuple(f"{others}{number - 1}" if number else first for number in range(count))
 
 
 def _follow_count(made: Step, counted: Deferred) -> None:
@@ -92,7 +112,7 @@ def _follow_count(made: Step, counted: Deferred) -> None:
         counted._check_length_is_known(made.method)
     if "segments" in made.inputs:
         counted._check_length_is_known(f"{made.method} with segments")
-    made.is_counted = True
+    made.is_counted = made.follows_count = True
 
 
 def indices_up_to(greatest: int, result: Deferred) -> Deferred:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from griddle._arrays import Deferred, Operand, OperandLike
@@ -26,14 +25,6 @@ def gathered(
             fields["axis"] = along
             shape = items.shape[:along] + shape + items.shape[along + 1 :]
     return step("gather", {"in": items, "indices": indices}, fields, shape)
-
-
-def progression(first: int, stride: int, count: int) -> Deferred:
-    """`first + stride * arange(count)`, made on the device."""
-    runs: dict[str, Operand] = {"in": np.array([stride]), "segments": np.array([0, count])}
-    strides = step("interval_expand", runs, {}, (count,))
-    inputs: dict[str, Operand] = {"in": strides, "initial": np.array(first)}
-    return step("scan", inputs, {"exclusive": True}, (count,))
 
 
 @operation

@@ -7,7 +7,7 @@ import numpy as np
 
 from griddle._arrays import Deferred, DeviceArray, Name, OperandLike, Shaped, splits_a_pair
 from griddle._base import views
-from griddle._base.dtypes import Array
+from griddle._base.dtypes import Array, dtype_named, is_inexact
 from griddle._client import Client, current_client
 from griddle._jobs.calls import Out, compute, deliver, operation, owner_of, run
 from griddle._jobs.job import Job, NewArray
@@ -82,7 +82,7 @@ def assign(array: DeviceArray, values: OperandLike) -> None:
         chain(values, out=array)
         return
     # Floats round any integer, but other dtypes must get each one exactly or refuse it.
-    source = as_operand(values) if array.dtype.kind in "fc" else as_exact(values)
+    source = as_operand(values) if is_inexact(array.dtype) else as_exact(values)
     assert not isinstance(source, Deferred)
     if not isinstance(source, Shaped) and array.dtype != source.dtype:
         # From `values`, so that NumPy refuses a Python integer that the dtype does not hold.
@@ -133,5 +133,5 @@ def _ask_about_names(client: Client, method: str, parameters: Map) -> Map:
 
 def _described(client: Client, entry: Map) -> DeviceArray:
     name = Name(entry["user"], entry["name"], entry["version"])
-    signal = Signal.from_wire(entry.get("signal") or {})
-    return DeviceArray(client, name, np.dtype(entry["dtype"]), tuple(entry["shape"]), 0, signal)
+    dtype, signal = dtype_named(entry["dtype"]), Signal.from_wire(entry.get("signal") or {})
+    return DeviceArray(client, name, dtype, tuple(entry["shape"]), 0, signal)

@@ -7,7 +7,7 @@ import numpy.typing as npt
 from numpy.lib.array_utils import normalize_axis_index
 
 from griddle._arrays import Deferred, Operand, OperandLike, Step
-from griddle._base.dtypes import COMPLEX128, FLOAT64, DType, native
+from griddle._base.dtypes import COMPLEX128, FLOAT64, DType, as_dtype, is_inexact, native
 from griddle._base.tables import (
     OpWord,
 )
@@ -23,7 +23,7 @@ from griddle._jobs.steps import WIDENING, accumulated, step
 from griddle._transport.connection import Map
 
 BITWISE = ("and", "or", "xor")
-#: The daemon has no half or long floats, so an `out` of those is filled from doubles.
+#: An `out` of half floats is filled from doubles, as is one of long floats, which the daemon lacks.
 NEAREST_DOUBLES = {"e": FLOAT64, "g": FLOAT64, "G": COMPLEX128}
 
 
@@ -34,12 +34,12 @@ def _common_dtype(items: DType, out: DType) -> DType:
 
 def _result_dtype(op: str, items: DType, asked: npt.DTypeLike | None, out: Out) -> DType:
     if asked is not None:
-        dtype = native(np.dtype(asked))
+        dtype = as_dtype(asked)
     elif out is not None and hasattr(out, "dtype"):
         dtype = items if out.dtype == items else _common_dtype(items, out.dtype)
     else:
         dtype = accumulated(items, op)
-    if op in BITWISE and dtype.kind in "fc":
+    if op in BITWISE and is_inexact(dtype):
         raise TypeError(f"{op} needs integers or bool, not {dtype}")
     if items.kind == "c" and dtype.kind != "c":
         raise TypeError(f"a scan in {dtype} would drop the imaginary parts")

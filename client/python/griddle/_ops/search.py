@@ -12,8 +12,10 @@ from griddle._base.tables import (
 from griddle._jobs.calls import Out, deliver, operation
 from griddle._jobs.operands import as_integers, ranks, unrounded
 from griddle._jobs.steps import indices_up_to, step
-from griddle._ops.gather import gathered, progression
+from griddle._ops.creation import progression
+from griddle._ops.gather import gathered
 from griddle._ops.sort import orderable
+from griddle._ops.take_along import with_same_lines
 from griddle.errors import IndexOutOfRangeError, _error
 
 
@@ -71,12 +73,20 @@ def searchsorted(
     *,
     out: Out = None,
 ) -> Any:
-    """As `numpy.searchsorted`. Integers compare exactly, whatever their sizes."""
+    """As `numpy.searchsorted`. Integers compare exactly, whatever their sizes.
+
+    If `a` has several axes, each row of `v` is looked up in its own row of `a`."""
     (haystack, wide_haystack), (needles, wide_needles) = unrounded(a), unrounded(v)
     haystack, needles = orderable(haystack), orderable(needles)
     if wide_haystack is not None and (wide_needles is not None or needles.dtype.kind in "biu"):
         exact_needles = np.asarray(needles) if wide_needles is None else wide_needles
         (haystack, needles), wide_needles = _as_ranks(wide_haystack, exact_needles), None
+
+    if haystack.ndim > 1:
+        if sorter is not None or wide_needles is not None:
+            raise ValueError("a search by rows takes no sorter, and no integers beyond one dtype")
+        places = _places(*with_same_lines(haystack, needles, haystack.ndim - 1), side)
+        return deliver(indices_up_to(haystack.shape[-1], places), haystack, out)
 
     ordered = haystack if sorter is None else _in_order(haystack, as_integers(sorter, "sorter"))
     if wide_needles is not None and haystack.dtype.kind in "biu":
