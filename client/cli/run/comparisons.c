@@ -6,7 +6,7 @@
 
 #include "text/keys.h"
 
-#define FOR_EACH_SIDE(side) for (int side = -1; (side) <= 1; (side) += 2)
+#define FOR_EACH_SIDE(side) for (int(side) = -1; (side) <= 1; (side) += 2)
 
 struct reading {
 	struct wording *wording;

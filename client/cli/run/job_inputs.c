@@ -194,7 +194,8 @@ static int check_replacing(const struct run *run)
 		advice = run->job.op == GRIDDLE_SORT ? ", or order a table's rows with --by"
 						     : ", or add to a table with --append NAME";
 	bool gives_a_column = (arguments->input.column && !arguments->append) ||
-			      run->job.op == GRIDDLE_MAP || arguments_have(arguments, CLI_INDICES);
+			      run->job.op == GRIDDLE_MAP || arguments_are_for_groups(arguments) ||
+			      arguments_have(arguments, CLI_INDICES);
 	for (size_t i = 0; gives_a_column && i < in_count * run->result_count; i++)
 		if (replaces(&run->results[i / in_count], &run->inputs[i % in_count],
 			     arguments->operands[i % in_count]))
@@ -229,7 +230,7 @@ static bool allows_table(const struct arguments *arguments)
 	       job->op == GRIDDLE_MAP || arguments_have(arguments, CLI_PER_LINE);
 }
 
-static int open_ins(struct run *run)
+static struct input_options options_for_ins(const struct run *run)
 {
 	const struct arguments *arguments = run->arguments;
 	struct input_options options = arguments->input;
@@ -253,7 +254,13 @@ static int open_ins(struct run *run)
 		arguments->job.op != GRIDDLE_SCATTER;
 	options.could_skip = !arguments->job.axis_count && !arguments->segments_path &&
 			     !arguments_have(arguments, CLI_INCLUDE_INITIAL);
+	return options;
+}
 
+static int open_ins(struct run *run)
+{
+	const struct arguments *arguments = run->arguments;
+	const struct input_options options = options_for_ins(run);
 	size_t count = count_ins(arguments);
 	bool all_resident = true;
 	for (size_t i = 0; i < count; i++)
@@ -262,9 +269,8 @@ static int open_ins(struct run *run)
 		return FAIL_USAGE("--%s needs a text table, and %s is a resident array",
 				  table_option_of(arguments), arguments->operands[0]);
 	bool writes_rows = options.text_use == TEXT_ROWS || arguments->append;
-	int status = writes_rows ? job_check_rows_output(
-					   run, NULL, arguments->append ? "--append" : "sort --by")
-				 : 0;
+	const char *what = arguments->append ? "--append" : "sort --by";
+	int status = writes_rows ? job_check_rows_output(run, NULL, what) : 0;
 	if (status)
 		return status;
 	if (all_resident && describes_a_file(&options))

@@ -37,8 +37,7 @@ struct run {
 	struct result results[MAX_JOB_RESULTS]; /* OUT is the first, whatever its role */
 	struct griddle_conn *conn;
 	bool is_repeatable;   /* it reads and writes only files, so it can start again */
-	bool reads_for_range; /* a histogram's IN is read again for its extremes, being too large to
-				 keep */
+	bool reads_for_range; /* a histogram's IN is too large to keep, and is read again */
 	struct io_pool io_pool;
 	struct stopwatch stopwatch;
 };
@@ -104,7 +103,8 @@ int job_input_open(struct run *run, const char *path, struct input_options optio
 /* The operand for a key of a sort or of groups. Those after the first are added in their order. */
 struct griddle_operand *job_key_operand(struct run *run, size_t index, bool descending);
 
-/* Refuses an output that cannot take the rows of this table, which `what` gives. */
+/* Refuses an output that cannot take the rows that `what` gives. `text` is NULL until it is open.
+ */
 int job_check_rows_output(const struct run *run, const struct text *text, const char *what);
 
 /* The input of one of the job's inputs, which must be open. */

@@ -9,8 +9,7 @@ enum table_result_kind {
 	TABLE_RESULT_ROWS,       /* the order in which the table's rows are written */
 	TABLE_RESULT_SOME_ROWS,  /* the same, but the totals below them would no longer hold */
 	TABLE_RESULT_GROUPS,     /* a value for each group of rows */
-	TABLE_RESULT_FIRST_ROWS, /* of those groups, which is only kept for the result with their
-				    values */
+	TABLE_RESULT_FIRST_ROWS, /* of those groups, kept for the result with their values */
 	TABLE_RESULT_CELLS,      /* codes for the cells of a column */
 	TABLE_RESULT_TOTALS      /* a value for each row, in the order of their groups */
 };

@@ -35,7 +35,8 @@ struct wording {
 };
 
 #define FOR_EACH_WORD(word, wording)                                                               \
-	for (struct word *word = (struct word *)(wording)->words.data + 1; (word)->kind; (word)++)
+	for (struct word * (word) = (struct word *)(wording)->words.data + 1; (word)->kind;        \
+	     (word)++)
 
 static inline bool is_name_character(char byte)
 {

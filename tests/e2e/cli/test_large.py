@@ -416,6 +416,18 @@ def test_nonzero_needs_room_only_for_what_it_finds(small, found):
     assert_same(small.array("nonzero", feed=npy_bytes(mask)), expected)
 
 
+def test_unique_needs_room_only_for_what_it_finds(small):
+    values = random_array(1, "uint8", DEVICE_BYTES // 8)
+    distinct, counts = np.unique(values, return_counts=True)
+    assert_same(file_to_file(small, "unique", values, "--counts", "counts.npy"), distinct)
+    assert_same(small.load("counts.npy"), counts)
+
+
+def test_a_histogram_reads_a_file_again_that_it_cannot_keep(small):
+    values = random_array(1, "float64", DEVICE_BYTES * 5 // 8 // 8)
+    assert_same(file_to_file(small, "histogram", values, "--bins=9"), np.histogram(values, 9)[0])
+
+
 def test_a_caller_may_write_all_before_it_reads_if_the_job_fits(small):
     values = random_array(1, "int64", DEVICE_BYTES * 3 // 4 // 16)
     with small.start("scan", "--out-format=npy") as process:
