@@ -210,6 +210,8 @@ struct sort_step {
 	struct column segments; /* of a STEP_SEGMENT_SORT's one row; they have been checked */
 	struct column values;   /* of a STEP_PAIR_SORT */
 	void *keys_out;         /* NULL, or where that step writes the sorted keys */
+	void *spare_keys; /* NULL, or room for all its keys, which then takes that much less scratch
+			   */
 };
 
 /* The limits of STEP_TOP and STEP_QUANTILE, which select items without sorting them all. */
@@ -394,7 +396,10 @@ enum term_kind {
 	TERM_ONE,
 	TERM_INTEGER,
 	TERM_REAL, /* the value as an integer of 128 bits, in the unit that the cell's scale sets */
-	TERM_SCALE, /* the value's exponent; all of these come before the first TERM_REAL */
+	/* Before the first TERM_REAL come all of these two, which are the value's exponent: for the
+	 * ledger as a whole, and for the cell. */
+	TERM_SPAN,
+	TERM_SCALE,
 	TERM_LEAST,
 	TERM_GREATEST,
 	TERM_FIRST, /* the position of its index, inverted */
@@ -503,9 +508,11 @@ struct runs_step {
  * gives up if the keys are too many for hash_most_keys, or collide too much. */
 struct hash_step {
 	struct key_columns keys;
-	uint64_t *count;  /* of the distinct keys, or NO_COUNT */
-	uint32_t *slots;  /* theirs, in any order */
-	int64_t *members; /* in that order, the position of some key in each */
+	uint32_t *slots; /* those of the distinct keys, in any order */
+	/* In that order, the position of some key in each. After room for hash_most_keys of them
+	 * comes their count, or NO_COUNT. */
+	int64_t *members;
+	uint32_t *sizes; /* NULL, or a zero for each slot, which counts its keys */
 	unsigned slots_log2;
 };
 

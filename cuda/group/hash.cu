@@ -5,18 +5,13 @@
  * slot that seems empty needs an atomic. */
 #include "cuda/group/key_loads.cuh"
 
-#ifndef TUNE
-#define TUNE constexpr
-#endif
-
 namespace
 {
 
 using Wide = unsigned long long;
 
 constexpr unsigned COUNT = 4, TILE_KEYS = COUNT * BLOCK_THREADS;
-TUNE unsigned MAX_BLOCK_TILES = 4;
-constexpr unsigned ENOUGH_BLOCKS = 1024;
+constexpr unsigned MAX_BLOCK_TILES = 16, ENOUGH_BLOCKS = 1024;
 
 /* Long searches are rare, so they can afford to look whether the table has been given up. */
 constexpr unsigned ROUNDS_BETWEEN_LOOKS = 16;
@@ -29,6 +24,7 @@ constexpr uint64_t MAX_OPENING_KEYS = 1 << 17;
 struct Table {
 	hash_step hash;
 	Wide *inverted_codes, *members;
+	Wide *count;
 	uint32_t *taken; /* how many slots are, and maybe GIVEN_UP */
 	void *key_slots;
 	uint32_t slot_count, most_keys;
@@ -142,46 +138,103 @@ struct Searches {
 	}
 };
 
-__global__ void hash_keys(const __grid_constant__ KeyColumns keys,
-			  const __grid_constant__ Table table, uint64_t begin, uint64_t end,
-			  unsigned block_keys, const Watch *watch)
+/* As in a deposit, a block counts in shared memory the keys of some slots: all those of a small
+ * table, and otherwise those that its first keys claim. */
+struct NearSizes {
+	static constexpr uint32_t CELLS = 2048, NO_SLOT = UINT32_MAX;
+	uint32_t tags[CELLS], sizes[CELLS];
+
+	__device__ void clear(const Table &table)
+	{
+		for (uint32_t cell = threadIdx.x; cell < CELLS; cell += BLOCK_THREADS) {
+			tags[cell] = table.slot_count <= CELLS + 1 ? cell : NO_SLOT;
+			sizes[cell] = 0;
+		}
+	}
+	__device__ void claim(uint32_t slot)
+	{
+		atomicCAS(&tags[slot % CELLS], NO_SLOT, slot);
+	}
+	__device__ void count(const Table &table, uint32_t slot)
+	{
+		if (tags[slot % CELLS] == slot)
+			atomicAdd(&sizes[slot % CELLS], 1U);
+		else
+			atomicAdd(&table.hash.sizes[slot], 1U);
+	}
+	__device__ void flush(const Table &table) const
+	{
+		for (uint32_t cell = threadIdx.x; cell < CELLS; cell += BLOCK_THREADS)
+			if (sizes[cell])
+				atomicAdd(&table.hash.sizes[tags[cell]], sizes[cell]);
+	}
+};
+
+/* Returns false, to the whole warp, if the table is given up. Slots are then arbitrary ones. */
+__device__ __forceinline__ bool slots_find(const Table &table, Searches &own)
 {
+	own.begin(table);
+	for (unsigned round = 1; own.pending && round <= MAX_PROBED_SLOTS / 2; round++) {
+		own.round(table);
+		if (round % ROUNDS_BETWEEN_LOOKS == 0 && table.is_given_up())
+			break;
+	}
+	if (__any_sync(WHOLE_WARP, own.pending)) {
+		if (own_lane() == 0)
+			table.give_up();
+		return false;
+	}
+	if (!__any_sync(WHOLE_WARP, own.taken))
+		return true;
+	unsigned taken = warp_running_sum(own.taken);
+	return !__any_sync(WHOLE_WARP,
+			   own_lane() == WARP_THREADS - 1 &&
+				   atomicAdd(table.taken, taken) + taken > table.most_keys);
+}
+
+__global__ __launch_bounds__(BLOCK_THREADS,
+			     4) void hash_keys(const __grid_constant__ KeyColumns keys,
+					       const __grid_constant__ Table table, uint64_t begin,
+					       uint64_t end, unsigned block_keys,
+					       const Watch *watch)
+{
+	extern __shared__ NearSizes near_sizes[];
 	if (grid_first() == 0)
-		*table.hash.count = 0;
+		*table.count = 0;
+	if (table.hash.sizes)
+		near_sizes->clear(table);
 	if (__syncthreads_or(threadIdx.x == 0 && (watch->halted || table.is_given_up())))
 		return;
 	begin += (uint64_t)blockIdx.x * block_keys;
-	for (end = min_u64(end, begin + block_keys); begin < end; begin += TILE_KEYS) {
-		Searches own = {begin + threadIdx.x, end - 1};
+	end = min_u64(end, begin + block_keys);
+	bool goes_on = true;
+	for (uint64_t first = begin; first < end && goes_on; first += TILE_KEYS) {
+		Searches own = {first + threadIdx.x, end - 1};
 		own.codes_load(keys, table.is_digest);
-		own.begin(table);
-		for (unsigned round = 1; own.pending && round <= MAX_PROBED_SLOTS / 2; round++) {
-			own.round(table);
-			if (round % ROUNDS_BETWEEN_LOOKS == 0 && table.is_given_up())
-				break;
+		goes_on = slots_find(table, own);
+		if (table.hash.sizes && first == begin && table.slot_count > NearSizes::CELLS + 1) {
+#pragma unroll
+			for (uint32_t slot : own.slots)
+				near_sizes->claim(slot);
+			__syncthreads();
 		}
-		if (__any_sync(WHOLE_WARP, own.pending)) {
-			if (own_lane() == 0)
-				table.give_up();
-			return;
-		}
-		if (__any_sync(WHOLE_WARP, own.taken)) {
-			unsigned taken = warp_running_sum(own.taken);
-			if (own_lane() == WARP_THREADS - 1)
-				atomicAdd(table.taken, taken);
-		}
-		if (!table.key_slots)
-			continue;
 #pragma unroll
 		for (unsigned k = 0; k < COUNT; k++) {
-			if (table.has_narrow_slots)
-				static_cast<uint16_t *>(table.key_slots)[own.position(k)] =
-					own.slots[k];
-			else
-				static_cast<uint32_t *>(table.key_slots)[own.position(k)] =
-					own.slots[k];
+			uint64_t position = own.first + k * BLOCK_THREADS;
+			if (position >= end)
+				break;
+			if (table.hash.sizes)
+				near_sizes->count(table, own.slots[k]);
+			if (table.key_slots && table.has_narrow_slots)
+				static_cast<uint16_t *>(table.key_slots)[position] = own.slots[k];
+			else if (table.key_slots)
+				static_cast<uint32_t *>(table.key_slots)[position] = own.slots[k];
 		}
 	}
+	if (!table.hash.sizes)
+		return;
+	__syncthreads();
+	near_sizes->flush(table);
 }
 
 /* Two keys may share a digest. */
@@ -218,13 +271,13 @@ __global__ void list_slots(const __grid_constant__ Table table)
 	uint32_t slot = grid_first();
 	if (*table.taken > table.most_keys) {
 		if (slot == 0)
-			*table.hash.count = NO_COUNT;
+			*table.count = NO_COUNT;
 		return;
 	}
 	Wide member = slot < table.slot_count ? table.members[slot] : 0, first = 0;
 	unsigned listed = __ballot_sync(WHOLE_WARP, member != 0);
 	if (listed && own_lane() == 0)
-		first = atomicAdd(reinterpret_cast<Wide *>(table.hash.count), (Wide)__popc(listed));
+		first = atomicAdd(table.count, (Wide)__popc(listed));
 	uint64_t place = __shfl_sync(WHOLE_WARP, first, 0) + rank_among(listed);
 	if (member) {
 		table.hash.slots[place] = slot;
@@ -243,6 +296,7 @@ cudaError_t hash_launch(const step &step, const Watch *watch, cudaStream_t strea
 	const Table table = {hash,
 			     words,
 			     words + slot_count,
+			     reinterpret_cast<Wide *>(hash_count(&hash)),
 			     reinterpret_cast<uint32_t *>(words + 2 * slot_count),
 			     step.out,
 			     slot_count,
@@ -258,10 +312,12 @@ cudaError_t hash_launch(const step &step, const Watch *watch, cudaStream_t strea
 			TILE_KEYS *
 			min_u64(divide_up(end - begin, ENOUGH_BLOCKS * TILE_KEYS), MAX_BLOCK_TILES);
 		if (begin < end)
-			hash_keys<<<divide_up(end - begin, block_keys), BLOCK_THREADS, 0, stream>>>(
+			hash_keys<<<divide_up(end - begin, block_keys), BLOCK_THREADS,
+				    hash.sizes ? sizeof(NearSizes) : 0, stream>>>(
 				keys, table, begin, end, block_keys, watch);
 	};
-	uint64_t opening = min_u64(min_u64(1U << hash.slots_log2, MAX_OPENING_KEYS), keys.count);
+	uint64_t opening = min_u64(min_u64(table.most_keys + table.most_keys / 8, MAX_OPENING_KEYS),
+				   keys.count);
 	launch(0, opening);
 	launch(opening, keys.count);
 	if (table.is_digest)

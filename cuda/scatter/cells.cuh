@@ -15,7 +15,9 @@ struct Deposit : deposit_step {
 	const void *values;
 	key_rule rule;
 	Divisor<uint64_t> per_index, per_line; /* the items for each index, and the indices */
-	bool is_flat;                          /* each index has one item */
+	Divisor<uint32_t> narrow_per_index, narrow_per_line;
+	bool is_flat;         /* each index has one item */
+	bool has_narrow_rows; /* it has indices, and 32 bits can count its items */
 	bool stages_edges;
 	uint32_t block_items;
 	/* A block's own cells, in shared memory. If they are fewer than the ledger's, they are a
@@ -60,6 +62,26 @@ __device__ __noinline__ inline uint32_t cell_of_item(const Deposit &deposit, uin
 	return spot.along < length
 		       ? deposit.cell_at(spot_position(spot, length, deposit.lines.inner))
 		       : NO_CELL;
+}
+
+template <unsigned COUNT>
+__device__ __forceinline__ void row_cells_find(const Deposit &deposit, DepositTile tile,
+					       uint32_t (&ret_cells)[COUNT])
+{
+	uint32_t outers[COUNT], positions[COUNT], inners[COUNT];
+#pragma unroll
+	for (unsigned k = 0; k < COUNT; k++)
+		outers[k] = deposit.narrow_per_line.divide(
+			deposit.narrow_per_index.divide(tile.first + tile(k), &inners[k]),
+			&positions[k]);
+	uint64_t places[COUNT], length = deposit.lines.length;
+	column_load_each(
+		deposit.indices, [&](unsigned k) { return positions[k]; }, places);
+	indices_resolve(places, deposit.indices.dtype, length, (gather_mode)deposit.mode);
+#pragma unroll
+	for (unsigned k = 0; k < COUNT; k++)
+		ret_cells[k] = deposit.cell_at(spot_position({outers[k], places[k], inners[k]},
+							     length, deposit.lines.inner));
 }
 
 /* These two serve flat deposits. All of a block's threads make one, and then wait for each other.

@@ -5,18 +5,14 @@
  * what there is. A cell that many items share is most likely among those. */
 #include "cuda/scatter/terms.cuh"
 
-#ifndef TUNE
-#define TUNE constexpr
-#endif
-
 namespace
 {
 
 constexpr unsigned SHARED_BYTES = 48 * KIB, MAX_TAGGED_CELLS = 2048;
 
-/* Blocks that take more items flush fewer cells in all, but must still fill the GPU. */
-TUNE uint64_t MAX_BLOCK_ITEMS = 1 << 15, ENOUGH_BLOCKS = 512;
-TUNE bool PREFETCHES = true;
+/* Blocks that take more items flush fewer cells in all, but must still fill the GPU. A histogram
+ * of 2^26 singles takes 152 us with 2^14 for each, 134 with 2^15 and 122 with these (H100). */
+constexpr uint64_t MAX_BLOCK_ITEMS = 1 << 16, ENOUGH_BLOCKS = 512;
 
 template <typename Finder, unsigned COUNT>
 __device__ __forceinline__ void cells_find(const Deposit &deposit, const Finder &finder,
@@ -24,6 +20,8 @@ __device__ __forceinline__ void cells_find(const Deposit &deposit, const Finder 
 {
 	if (deposit.is_flat) {
 		finder.find(deposit, tile, ret_cells);
+	} else if (!Finder::EDGE_BYTES && deposit.has_narrow_rows) {
+		row_cells_find(deposit, tile, ret_cells);
 	} else {
 #pragma unroll
 		for (unsigned k = 0; k < COUNT; k++)
@@ -61,7 +59,7 @@ __device__ void tile_prefetch(const void *items, dtype dtype, uint64_t first, un
 template <typename Finder, typename Adder>
 __global__ __launch_bounds__(DEPOSIT_THREADS,
 			     2) void deposit_terms(const __grid_constant__ Deposit deposit,
-						   const Watch *watch, bool prefetches)
+						   const Watch *watch)
 {
 	constexpr unsigned COUNT = Adder::ITEMS, TILE_ITEMS = COUNT * DEPOSIT_THREADS;
 	extern __shared__ uint64_t deposit_room[];
@@ -73,13 +71,16 @@ __global__ __launch_bounds__(DEPOSIT_THREADS,
 					? ((deposit.lines.length + 1) * Finder::EDGE_BYTES + 7) / 8
 					: 0);
 	const NearCells near = {reinterpret_cast<uint32_t *>(after_edges), deposit.near_cells};
+	const Adder adder = {{ledger, near}};
+	if (adder.is_needless())
+		return;
 	uint32_t *tags = &near.limb(Adder::limbs(ledger), 0);
 	const bool has_tags = deposit.tag_shift;
 	auto near_of = [&](uint32_t cell) { return cell * 0x9e3779b1U >> deposit.tag_shift; };
 	auto for_each_near = [&](auto use) {
 		for (uint32_t own = threadIdx.x; own < near.count; own += DEPOSIT_THREADS)
 			if (uint32_t cell = has_tags ? tags[own] : own; cell != NO_CELL)
-				use(ledger, near, own, cell);
+				use(own, cell);
 	};
 
 	const Finder finder(deposit, deposit_room);
@@ -97,8 +98,7 @@ __global__ __launch_bounds__(DEPOSIT_THREADS,
 	first += deposit.first;
 	for (unsigned done = 0; done < count; done += TILE_ITEMS) {
 		DepositTile tile = {first + done, min(count - done, TILE_ITEMS)};
-		if (prefetches && threadIdx.x == 0 && deposit.is_flat &&
-		    count - done >= 2 * TILE_ITEMS) {
+		if (threadIdx.x == 0 && deposit.is_flat && count - done >= 2 * TILE_ITEMS) {
 			tile_prefetch(deposit.indices.items, deposit.indices.dtype,
 				      tile.first + TILE_ITEMS, TILE_ITEMS);
 			if (deposit.values && !deposit.period)
@@ -116,41 +116,71 @@ __global__ __launch_bounds__(DEPOSIT_THREADS,
 				if (bits_are_nan(bits[k], &deposit.rule))
 					cells[k] = NO_CELL;
 		}
+		adder.make(deposit, tile, bits);
 		if (done == 0) {
 #pragma unroll
 			for (uint32_t cell : cells)
 				if (has_tags && cell != NO_CELL)
 					atomicCAS(&tags[near_of(cell)], NO_CELL, cell);
 			__syncthreads();
-			for_each_near([](auto... cell) { Adder::prepare(cell...); });
+			for_each_near(
+				[&](uint32_t own, uint32_t cell) { adder.prepare(own, cell); });
 			__syncthreads();
 		}
 		if (!has_tags) {
 #pragma unroll
 			for (unsigned k = 0; k < COUNT; k++)
 				if (cells[k] != NO_CELL)
-					Adder::add_near(deposit, near, cells[k], bits[k],
-							tile.first + tile(k));
+					adder.add_near(cells[k], bits[k]);
 			continue;
 		}
 		bool is_far[COUNT];
 #pragma unroll
 		for (unsigned k = 0; k < COUNT; k++) {
 			is_far[k] = cells[k] != NO_CELL && tags[near_of(cells[k])] != cells[k];
-			peeked[k] = is_far[k] ? Adder::peek(ledger, cells[k]) : 0;
+			peeked[k] = is_far[k] ? adder.peek(cells[k]) : 0;
 		}
 #pragma unroll
 		for (unsigned k = 0; k < COUNT; k++) {
-			uint64_t position = tile.first + tile(k);
 			if (is_far[k])
-				Adder::add_far(deposit, cells[k], bits[k], position, peeked[k]);
+				adder.add_far(cells[k], bits[k], peeked[k]);
 			else if (cells[k] != NO_CELL)
-				Adder::add_near(deposit, near, near_of(cells[k]), bits[k],
-						position);
+				adder.add_near(near_of(cells[k]), bits[k]);
 		}
 	}
 	__syncthreads();
-	for_each_near([](auto... cell) { Adder::flush(cell...); });
+	for_each_near([&](uint32_t own, uint32_t cell) { adder.flush(own, cell); });
+}
+
+constexpr unsigned SPAN_ITEMS = 8, SPAN_TILES = 8;
+
+__global__ void widen_span(const __grid_constant__ Deposit deposit, const Watch *watch)
+{
+	constexpr unsigned TILE_ITEMS = SPAN_ITEMS * DEPOSIT_THREADS;
+	if (watch->halted)
+		return;
+	uint64_t first = (uint64_t)blockIdx.x * SPAN_TILES * TILE_ITEMS;
+	uint64_t end = min_u64(span_items(&deposit), first + SPAN_TILES * TILE_ITEMS);
+	uint32_t span[2] = {};
+	for (; first < end; first += TILE_ITEMS) {
+		uint64_t bits[SPAN_ITEMS];
+		values_load(deposit,
+			    {deposit.first + first, (unsigned)min_u64(end - first, TILE_ITEMS)},
+			    bits);
+		values_widen((dtype)deposit.ledger.dtype, bits);
+#pragma unroll
+		for (uint64_t own : bits)
+			span_take(&deposit, term_value(own, DTYPE_FLOAT64), span);
+	}
+#pragma unroll
+	for (unsigned side = 0; side < 2; side++) {
+		for (unsigned distance = 1; distance < WARP_THREADS; distance *= 2)
+			span[side] =
+				max(span[side], __shfl_xor_sync(WHOLE_WARP, span[side], distance));
+		uint32_t *known = ledger_span(&deposit.ledger) + side;
+		if (own_lane() == 0 && span[side] > *known)
+			atomicMax(known, span[side]);
+	}
 }
 
 template <typename Finder, typename Adder>
@@ -174,8 +204,7 @@ cudaError_t launch_as(Deposit deposit, const Watch *watch, cudaStream_t stream)
 				      MAX_BLOCK_ITEMS);
 	deposit_terms<Finder, Adder>
 		<<<divide_up(deposit.count, deposit.block_items), DEPOSIT_THREADS,
-		   edge_bytes + deposit.near_cells * cell_bytes, stream>>>(deposit, watch,
-									   PREFETCHES);
+		   edge_bytes + deposit.near_cells * cell_bytes, stream>>>(deposit, watch);
 	return cudaGetLastError();
 }
 
@@ -198,13 +227,22 @@ cudaError_t deposit_launch(const step &step, const Watch *watch, cudaStream_t st
 	const deposit_step &asked = step.deposit;
 	/* The general way also serves bins that 32 bits cannot count. */
 	bool has_bins = asked.edges && asked.lines.length <= INT32_MAX;
+	uint64_t width = asked.lines.outer * asked.lines.inner;
 	Deposit deposit = {asked,
 			   step.in,
 			   ledger_rule(&asked.ledger),
 			   Divisor<uint64_t>::of(asked.lines.inner),
 			   Divisor<uint64_t>::of(asked.indices.count),
-			   asked.lines.outer * asked.lines.inner == 1 &&
-				   (has_bins || !asked.edges)};
+			   Divisor<uint32_t>::of(min_u64(asked.lines.inner, UINT32_MAX)),
+			   Divisor<uint32_t>::of(min_u64(asked.indices.count, UINT32_MAX)),
+			   width == 1 && (has_bins || !asked.edges),
+			   !asked.edges && width * asked.indices.count <= UINT32_MAX};
+	if (asked.ledger.kind == TERM_SPAN) {
+		uint64_t blocks =
+			divide_up(span_items(&asked), SPAN_TILES * SPAN_ITEMS * DEPOSIT_THREADS);
+		widen_span<<<blocks, DEPOSIT_THREADS, 0, stream>>>(deposit, watch);
+		return cudaGetLastError();
+	}
 	if (!has_bins)
 		return launch_with<IndexFinder>(deposit, watch, stream);
 	bool fit_singles =

@@ -2,7 +2,8 @@
  *
  * Shared memory has quick atomics only for 32 bits, so a near cell is several such limbs, which lie
  * in planes. Each struct tells how many limbs it needs and how many items a thread takes at once.
- * `peek` reads what a far cell's term depends on, for all those items before any is added. */
+ * `make` turns their values into what the adding takes. `peek` reads what a far cell's term depends
+ * on, for all those items before any is added. */
 #pragma once
 
 #include "cuda/scatter/cells.cuh"
@@ -45,14 +46,39 @@ __device__ inline void word_add(const ledger &ledger, uint32_t cell, uint64_t te
 		atomicAdd(static_cast<Wide *>(ledger.words) + cell, (Wide)term);
 }
 
+/* Turns values into the bits of doubles, with one branch on their dtype for all. */
+template <unsigned COUNT>
+__device__ __forceinline__ void values_widen(dtype dtype, uint64_t (&bits)[COUNT])
+{
+	if (dtype == DTYPE_FLOAT32) {
+#pragma unroll
+		for (uint64_t &own : bits)
+			own = double_bits(term_value(own, DTYPE_FLOAT32));
+	} else if (dtype != DTYPE_FLOAT64) {
+#pragma unroll
+		for (uint64_t &own : bits)
+			own = double_bits(term_value(own, dtype));
+	}
+}
+
 struct Terms {
 	static constexpr unsigned ITEMS = 4;
 	static constexpr bool READS_VALUES = true;
+	const struct ledger &ledger;
+	NearCells near;
 
-	__device__ static void prepare(const ledger &, NearCells, uint32_t, uint32_t)
+	__device__ bool is_needless() const
+	{
+		return false;
+	}
+	template <unsigned COUNT>
+	__device__ void make(const Deposit &, DepositTile, uint64_t (&)[COUNT]) const
 	{
 	}
-	__device__ static uint64_t peek(const ledger &, uint32_t)
+	__device__ void prepare(uint32_t, uint32_t) const
+	{
+	}
+	__device__ uint64_t peek(uint32_t) const
 	{
 		return 0;
 	}
@@ -63,22 +89,19 @@ struct Counts : Terms {
 	static constexpr unsigned ITEMS = 8;
 	static constexpr bool READS_VALUES = false;
 
-	__host__ __device__ static unsigned limbs(const ledger &)
+	__host__ __device__ static unsigned limbs(const struct ledger &)
 	{
 		return 1;
 	}
-	__device__ static void add_near(const Deposit &, NearCells near, uint32_t cell, uint64_t,
-					uint64_t)
+	__device__ void add_near(uint32_t own, uint64_t) const
 	{
-		atomicAdd(&near.limb(0, cell), 1U);
+		atomicAdd(&near.limb(0, own), 1U);
 	}
-	__device__ static void add_far(const Deposit &deposit, uint32_t cell, uint64_t, uint64_t,
-				       uint64_t)
+	__device__ void add_far(uint32_t cell, uint64_t, uint64_t) const
 	{
-		word_add(deposit.ledger, cell, 1);
+		word_add(ledger, cell, 1);
 	}
-	__device__ static void flush(const ledger &ledger, NearCells near, uint32_t own,
-				     uint32_t cell)
+	__device__ void flush(uint32_t own, uint32_t cell) const
 	{
 		if (uint32_t count = near.limb(0, own))
 			word_add(ledger, cell, count);
@@ -86,29 +109,28 @@ struct Counts : Terms {
 };
 
 struct Sums : Terms {
-	__host__ __device__ static unsigned limbs(const ledger &ledger)
+	__host__ __device__ static unsigned limbs(const struct ledger &ledger)
 	{
 		return ledger.bytes / 4;
 	}
-	__device__ static uint64_t term(const ledger &ledger, uint64_t bits)
+	__device__ void make(const Deposit &, DepositTile, uint64_t (&bits)[ITEMS]) const
 	{
-		return ledger.kind == TERM_ONE ? 1 : bits;
+#pragma unroll
+		for (uint64_t &own : bits)
+			own = ledger.kind == TERM_ONE ? 1 : own;
 	}
-	__device__ static void add_near(const Deposit &deposit, NearCells near, uint32_t cell,
-					uint64_t bits, uint64_t)
+	__device__ void add_near(uint32_t own, uint64_t term) const
 	{
-		if (deposit.ledger.bytes == 4)
-			near.add<1>(cell, term(deposit.ledger, bits));
+		if (ledger.bytes == 4)
+			near.add<1>(own, term);
 		else
-			near.add<2>(cell, term(deposit.ledger, bits));
+			near.add<2>(own, term);
 	}
-	__device__ static void add_far(const Deposit &deposit, uint32_t cell, uint64_t bits,
-				       uint64_t, uint64_t)
+	__device__ void add_far(uint32_t cell, uint64_t term, uint64_t) const
 	{
-		word_add(deposit.ledger, cell, term(deposit.ledger, bits));
+		word_add(ledger, cell, term);
 	}
-	__device__ static void flush(const ledger &ledger, NearCells near, uint32_t own,
-				     uint32_t cell)
+	__device__ void flush(uint32_t own, uint32_t cell) const
 	{
 		if (uint64_t sum = ledger.bytes == 4 ? near.limb(0, own) : near.two_limbs(0, own))
 			word_add(ledger, cell, sum);
@@ -118,104 +140,113 @@ struct Sums : Terms {
 /* A wide near cell takes two planes as one word, and a third with the high half of the greatest
  * term so far. That spares most terms the slow atomic. */
 struct Maxima : Terms {
-	__host__ __device__ static unsigned limbs(const ledger &ledger)
+	void *words = ledger.kind == TERM_SCALE ? ledger_scales(&ledger) : ledger.words;
+
+	__host__ __device__ static unsigned limbs(const struct ledger &ledger)
 	{
 		return ledger.bytes == 4 ? 1 : 3;
 	}
-	__device__ static void *words(const ledger &ledger)
+	__device__ bool is_needless() const
 	{
-		return ledger.kind == TERM_SCALE ? ledger_scales(&ledger) : ledger.words;
+		return ledger.kind == TERM_SCALE && ledger_common_scale(&ledger);
+	}
+	__device__ __forceinline__ void make(const Deposit &deposit, DepositTile tile,
+					     uint64_t (&bits)[ITEMS]) const
+	{
+		auto make_as = [&](uint8_t kind, uint8_t dtype) {
+			struct ledger known = ledger;
+			known.kind = kind;
+			known.dtype = dtype;
+#pragma unroll
+			for (unsigned k = 0; k < ITEMS; k++)
+				bits[k] = term_of(&known, &deposit.rule, bits[k],
+						  tile.first + tile(k));
+		};
+		/* The common kinds branch once for all items. The rule has the direction. */
+		if (ledger.kind == TERM_SCALE) {
+			values_widen((dtype)ledger.dtype, bits);
+			make_as(TERM_SCALE, DTYPE_FLOAT64);
+		} else if (ledger.kind == TERM_LEAST || ledger.kind == TERM_GREATEST) {
+			make_as(TERM_GREATEST, ledger.dtype);
+		} else {
+			make_as(ledger.kind, DTYPE_FLOAT64);
+		}
 	}
 	/* Words only grow, so a stale one does no harm. */
-	__device__ static uint64_t peek(const ledger &ledger, uint32_t cell)
+	__device__ uint64_t peek(uint32_t cell) const
 	{
-		return ledger.bytes == 4 ? static_cast<uint32_t *>(words(ledger))[cell]
-					 : static_cast<uint64_t *>(ledger.words)[cell];
+		return ledger.bytes == 4 ? static_cast<uint32_t *>(words)[cell]
+					 : static_cast<uint64_t *>(words)[cell];
 	}
-	__device__ static void raise(const ledger &ledger, uint32_t cell, uint64_t term,
-				     uint64_t peeked)
+	__device__ void add_near(uint32_t own, uint64_t term) const
+	{
+		uint32_t high = term >> 32;
+		if (ledger.bytes == 4)
+			atomicMax(&near.limb(0, own), (uint32_t)term);
+		else if (atomicMax(&near.limb(2, own), high) <= high)
+			atomicMax(reinterpret_cast<Wide *>(near.limbs) + own, (Wide)term);
+	}
+	__device__ void add_far(uint32_t cell, uint64_t term, uint64_t peeked) const
 	{
 		if (term <= peeked)
 			return;
 		if (ledger.bytes == 4)
-			atomicMax(static_cast<uint32_t *>(words(ledger)) + cell, (uint32_t)term);
+			atomicMax(static_cast<uint32_t *>(words) + cell, (uint32_t)term);
 		else
-			atomicMax(static_cast<Wide *>(ledger.words) + cell, (Wide)term);
+			atomicMax(static_cast<Wide *>(words) + cell, (Wide)term);
 	}
-	__device__ static void add_near(const Deposit &deposit, NearCells near, uint32_t cell,
-					uint64_t bits, uint64_t position)
-	{
-		uint64_t term = term_of(&deposit.ledger, &deposit.rule, bits, position);
-		uint32_t high = term >> 32;
-		if (deposit.ledger.bytes == 4)
-			atomicMax(&near.limb(0, cell), (uint32_t)term);
-		else if (atomicMax(&near.limb(2, cell), high) <= high)
-			atomicMax(reinterpret_cast<Wide *>(near.limbs) + cell, (Wide)term);
-	}
-	__device__ static void add_far(const Deposit &deposit, uint32_t cell, uint64_t bits,
-				       uint64_t position, uint64_t peeked)
-	{
-		raise(deposit.ledger, cell, term_of(&deposit.ledger, &deposit.rule, bits, position),
-		      peeked);
-	}
-	__device__ static void flush(const ledger &ledger, NearCells near, uint32_t own,
-				     uint32_t cell)
+	__device__ void flush(uint32_t own, uint32_t cell) const
 	{
 		uint64_t term = ledger.bytes == 4 ? near.limb(0, own)
 						  : reinterpret_cast<Wide *>(near.limbs)[own];
 		if (term)
-			raise(ledger, cell, term, peek(ledger, cell));
+			add_far(cell, term, peek(cell));
 	}
 };
 
 /* A near cell has a copy of its scale after its four limbs. */
 struct RealSums : Terms {
 	static constexpr unsigned SCALE_PLANE = 4;
+	unsigned common_scale = ledger_common_scale(&ledger);
 
-	__host__ __device__ static unsigned limbs(const ledger &)
+	__host__ __device__ static unsigned limbs(const struct ledger &)
 	{
 		return SCALE_PLANE + 1;
 	}
-	__device__ static uint64_t peek(const ledger &ledger, uint32_t cell)
+	__device__ void make(const Deposit &, DepositTile, uint64_t (&bits)[ITEMS]) const
 	{
-		return ledger_scales(&ledger)[cell];
+		values_widen((dtype)ledger.dtype, bits);
 	}
-	__device__ static void prepare(const ledger &ledger, NearCells near, uint32_t own,
-				       uint32_t cell)
+	__device__ uint64_t peek(uint32_t cell) const
 	{
-		near.limb(SCALE_PLANE, own) = peek(ledger, cell);
+		return common_scale ? common_scale : ledger_scales(&ledger)[cell];
 	}
-	__device__ static unsigned __int128 term(const ledger &ledger, uint64_t bits,
-						 unsigned scale)
+	__device__ void prepare(uint32_t own, uint32_t cell) const
 	{
-		return real_term(&ledger, term_value(bits, (dtype)ledger.dtype), scale);
+		near.limb(SCALE_PLANE, own) = peek(cell);
 	}
-	/* A single that is not far below its cell's scale has no low half. */
-	__device__ static void halves_add(const ledger &ledger, uint32_t cell, Wide high, Wide low)
+	/* A single that is not far below its scale has no low half. */
+	__device__ void halves_add(uint32_t cell, Wide high, Wide low) const
 	{
+		Wide *lows = reinterpret_cast<Wide *>(ledger_lows(&ledger));
 		if (low)
-			high += atomicAdd(reinterpret_cast<Wide *>(ledger_lows(&ledger)) + cell,
-					  low) +
-					low <
-				low;
+			high += atomicAdd(lows + cell, low) + low < low;
 		if (high)
 			atomicAdd(static_cast<Wide *>(ledger.words) + cell, high);
 	}
-	__device__ static void add_near(const Deposit &deposit, NearCells near, uint32_t cell,
-					uint64_t bits, uint64_t)
+	__device__ void add_near(uint32_t own, uint64_t bits) const
 	{
-		near.add<SCALE_PLANE>(cell,
-				      term(deposit.ledger, bits, near.limb(SCALE_PLANE, cell)));
+		unsigned scale = common_scale ? common_scale : near.limb(SCALE_PLANE, own);
+		near.add<SCALE_PLANE>(own,
+				      real_term(&ledger, term_value(bits, DTYPE_FLOAT64), scale));
 	}
-	__device__ static void add_far(const Deposit &deposit, uint32_t cell, uint64_t bits,
-				       uint64_t, uint64_t scale)
+	__device__ void add_far(uint32_t cell, uint64_t bits, uint64_t scale) const
 	{
-		unsigned __int128 whole = term(deposit.ledger, bits, scale);
-		halves_add(deposit.ledger, cell, whole >> 64, whole);
+		unsigned __int128 term = real_term(&ledger, term_value(bits, DTYPE_FLOAT64), scale);
+		halves_add(cell, term >> 64, term);
 	}
-	__device__ static void flush(const ledger &ledger, NearCells near, uint32_t own,
-				     uint32_t cell)
+	__device__ void flush(uint32_t own, uint32_t cell) const
 	{
-		halves_add(ledger, cell, near.two_limbs(2, own), near.two_limbs(0, own));
+		halves_add(cell, near.two_limbs(2, own), near.two_limbs(0, own));
 	}
 };

@@ -19,12 +19,12 @@ constexpr uint64_t LEAST_BYTE_KEYS = 1 << 13;
 constexpr uint64_t LEAST_LONG_ROW = 1 << 22;
 
 Homes homes_take(Words in, Words out, unsigned spare_bytes, unsigned spares, uint64_t count,
-		 Carver &carver)
+		 void *lent, Carver &carver)
 {
 	auto take = [&](bool is_used) {
 		return Words{carver.take<char>(is_used ? count * spare_bytes : 0), spare_bytes};
 	};
-	return {in, take(spares > 0), take(spares > 1), out};
+	return {in, lent ? Words{lent, spare_bytes} : take(spares > 0), take(spares > 1), out};
 }
 
 template <typename Key>
@@ -46,11 +46,11 @@ cudaError_t sort_as(const step &step, const Watch *watch, size_t *scratch_bytes,
 	unsigned spares = schedule.levels ? schedule.levels - 1 : 0;
 	Pairs<Key> pairs = {homes_take({const_cast<void *>(step.in), key_bytes},
 				       {keys_out, keys_out ? key_bytes : 0}, key_bytes,
-				       spares + may_have_ties, count, carver),
+				       spares + may_have_ties, count, sort.spare_keys, carver),
 			    homes_take({const_cast<void *>(sort.values.items), in_value_bytes},
 				       {step.out, out_value_bytes},
 				       min_u64(out_value_bytes, MAX_CARRIED_BYTES), spares, count,
-				       carver),
+				       nullptr, carver),
 			    KeyCode<Key>::of(sort), (uint32_t)sort.columns};
 	TileSums sums = {carver.take<uint32_t>(schedule.most_tiles * DIGITS),
 			 carver.take<uint32_t>(schedule.count_blocks() * DIGITS),

@@ -48,6 +48,8 @@ static uint64_t keys_hash(const struct step *step)
 		}
 		if (is_digest && keys_compare(&hash->keys, 0, i, members[slot] - 1))
 			return NO_COUNT;
+		if (hash->sizes)
+			hash->sizes[slot]++;
 		if (step->out)
 			bits_store(step->out, slot_bytes, i, slot);
 	}
@@ -57,7 +59,7 @@ static uint64_t keys_hash(const struct step *step)
 void cpu_hash(const struct step *step)
 {
 	memset(step->scratch, 0, hash_scratch_bytes(&step->hash));
-	*step->hash.count = keys_hash(step);
+	*hash_count(&step->hash) = keys_hash(step);
 }
 
 void cpu_mark_runs(const struct step *step)

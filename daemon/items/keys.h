@@ -28,7 +28,7 @@ ITEM_RULE int keys_compare(const struct key_columns *keys, unsigned column, uint
 }
 
 /* Stretches are a multiple of this. Each item of a STEP_MERGE searches once, and writes as many. */
-#define MERGED_AT_ONCE 32
+#define MERGED_AT_ONCE 128
 
 /* The next position of a stretch that is being merged, with the first column of its key. */
 struct merge_head {
@@ -169,6 +169,11 @@ ITEM_RULE uint32_t hash_slot_count(const struct hash_step *hash)
 ITEM_RULE uint32_t hash_most_keys(const struct hash_step *hash)
 {
 	return (hash_is_direct(hash) ? 8U : 5U) << (hash->slots_log2 - 3);
+}
+
+ITEM_RULE uint64_t *hash_count(const struct hash_step *hash)
+{
+	return (uint64_t *)hash->members + hash_most_keys(hash);
 }
 
 /* Of the slots that the step writes for the keys. */

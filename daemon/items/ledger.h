@@ -3,8 +3,13 @@
  * Floats are summed as integers, which give the same bits in any order. A first pass finds each
  * cell's greatest exponent, its scale. A second adds each value as an integer of 128 bits, in a
  * unit so small that the cell could just hold all the terms if each were that large. So even for
- * 2^37 terms, all that is dropped from a cell is less than the last bit of its greatest double. */
+ * 2^37 terms, all that is dropped from a cell is less than the last bit of its greatest double.
+ *
+ * Mostly the exponents of all values lie so close that one scale holds every value exactly. A
+ * glance at the values shows that, and then the first pass is left out. */
 #pragma once
+
+#include <float.h>
 
 #include "daemon/items/moves.h"
 
@@ -21,7 +26,7 @@ ITEM_RULE bool term_is_summed(enum term_kind kind)
 
 ITEM_RULE bool ledger_is_real(const struct ledger *ledger)
 {
-	return ledger->kind == TERM_REAL || ledger->kind == TERM_SCALE;
+	return ledger->kind >= TERM_REAL && ledger->kind <= TERM_SCALE;
 }
 
 /* The words of a ledger of real sums are their high halves. The low ones and the scales follow. */
@@ -38,6 +43,17 @@ ITEM_RULE uint64_t *ledger_lows(const struct ledger *ledger)
 ITEM_RULE uint32_t *ledger_scales(const struct ledger *ledger)
 {
 	return (uint32_t *)(ledger_lows(ledger) + ledger->count);
+}
+
+/* After the scales come the greatest of any value, and NOT_FINITE less the least of any but 0. */
+ITEM_RULE uint32_t *ledger_span(const struct ledger *ledger)
+{
+	return ledger_scales(ledger) + ledger->count;
+}
+
+ITEM_RULE uint64_t ledger_bytes(const struct ledger *ledger)
+{
+	return (uint64_t)ledger->count * ledger_cell_bytes(ledger) + 2 * sizeof(uint32_t);
 }
 
 /* The bits of a bool or an integer are sign-extended, here and below. */
@@ -64,7 +80,7 @@ ITEM_RULE uint64_t double_bits(double real)
 	return bits;
 }
 
-/* Never 0, which is the scale of a cell that has no terms. */
+/* Subnormal numbers have the least normal one's. */
 ITEM_RULE unsigned scale_of(double real)
 {
 	unsigned exponent = double_bits(real) >> DOUBLE_FRACTION_BITS & NOT_FINITE;
@@ -75,6 +91,42 @@ ITEM_RULE unsigned scale_of(double real)
 ITEM_RULE int unit_shift(const struct ledger *ledger)
 {
 	return 127 - ledger->term_log2 - (DOUBLE_FRACTION_BITS + 1);
+}
+
+/* The scale that all cells share, or 0 if each needs its own. */
+ITEM_RULE unsigned ledger_common_scale(const struct ledger *ledger)
+{
+	int greatest = (int)ledger_span(ledger)[0],
+	    least = NOT_FINITE - (int)ledger_span(ledger)[1];
+	/* As a double, a narrower float ends in zeros. */
+	int zeros = dtype_bytes((enum dtype)ledger->dtype) <= sizeof(float) &&
+				    dtype_is_float((enum dtype)ledger->dtype)
+			    ? DBL_MANT_DIG - FLT_MANT_DIG
+			    : 0;
+	if (greatest == NOT_FINITE || greatest - least > unit_shift(ledger) + zeros)
+		return 0;
+	return greatest ? greatest : 1;
+}
+
+/* How many of a deposit's items show all its values. */
+ITEM_RULE uint64_t span_items(const struct deposit_step *deposit)
+{
+	return deposit->period ? min_u64(deposit->period, deposit->count) : deposit->count;
+}
+
+ITEM_RULE void span_take(const struct deposit_step *deposit, double real, uint32_t span[2])
+{
+	if (real == 0 || (deposit->skips_nan && isnan(real)))
+		return;
+	uint32_t scale = scale_of(real);
+	span[0] = scale > span[0] ? scale : span[0];
+	span[1] = NOT_FINITE - scale > span[1] ? NOT_FINITE - scale : span[1];
+}
+
+ITEM_RULE unsigned ledger_scale(const struct ledger *ledger, uint64_t cell)
+{
+	unsigned common = ledger_common_scale(ledger);
+	return common ? common : ledger_scales(ledger)[cell];
 }
 
 ITEM_RULE unsigned __int128 real_term(const struct ledger *ledger, double real, unsigned scale)
@@ -95,7 +147,7 @@ ITEM_RULE unsigned __int128 real_term(const struct ledger *ledger, double real, 
 ITEM_RULE double ledger_real(const struct ledger *ledger, uint64_t cell)
 {
 	uint64_t high = ((const uint64_t *)ledger->words)[cell], low = ledger_lows(ledger)[cell];
-	int scale = (int)ledger_scales(ledger)[cell];
+	int scale = (int)ledger_scale(ledger, cell);
 	if (scale == NOT_FINITE)
 		return high && low ? NAN : high ? INFINITY : -INFINITY;
 	unsigned __int128 sum = (unsigned __int128)high << 64 | low;
@@ -172,6 +224,7 @@ ITEM_RULE uint64_t term_of(const struct ledger *ledger, const struct key_rule *r
 	case TERM_INTEGER:
 	case TERM_REAL:
 		break;
+	case TERM_SPAN:
 	case TERM_SCALE:
 		return scale_of(term_value(bits, (enum dtype)ledger->dtype));
 	case TERM_LEAST:
@@ -282,9 +335,9 @@ ITEM_RULE void real_settle(const struct settle_step *settle, uint64_t cell, uint
 			   void *out, uint64_t to)
 {
 	enum dtype dtype = (enum dtype)settle->out_dtype;
-	if (settle->merges && !ledger_scales(&settle->ledger)[cell])
-		return;
 	struct number sum = {ledger_real(&settle->ledger, cell), 0};
+	if (settle->merges && sum.real == 0)
+		return;
 	if (settle->divisors)
 		sum.real /= (double)bits_load(settle->divisors,
 					      settle->ledger.term_log2 > 32 ? 8 : 4, place);

@@ -37,13 +37,15 @@ static void emit_pass(struct builder *builder, struct deposit_step deposit, cons
 
 void emit_deposits(struct builder *builder, struct deposit_step *deposit, const void *values)
 {
-	uint64_t bytes = (uint64_t)deposit->ledger.count * ledger_cell_bytes(&deposit->ledger);
+	uint64_t bytes = ledger_bytes(&deposit->ledger);
 	deposit->ledger.words = builder_take(builder, bytes);
 	emit_zero(builder, deposit->ledger.words, bytes);
 	if (deposit->ledger.kind == TERM_REAL) {
 		struct deposit_step scales = *deposit;
-		scales.ledger.kind = TERM_SCALE;
 		scales.ledger.bytes = sizeof(uint32_t);
+		scales.ledger.kind = TERM_SPAN;
+		emit_pass(builder, scales, values);
+		scales.ledger.kind = TERM_SCALE;
 		emit_pass(builder, scales, values);
 	}
 	emit_pass(builder, *deposit, values);

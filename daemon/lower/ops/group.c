@@ -1,8 +1,8 @@
 /* The steps of group: choosing among its ways.
  *
  * Hashing is quickest while its table is small, but nothing tells ahead how many keys are distinct.
- * So a job tries ever larger tables, and at last sorts. A table that is too small mostly shows that
- * within the first few keys. */
+ * So a job tries a small table, then a large one, and at last sorts. A table that is too small
+ * mostly shows that within the first few keys. */
 #include "daemon/lower/ops/group.h"
 
 #include "daemon/items/keys.h"
@@ -16,8 +16,8 @@
 /* Fewer keys are sorted in fewer launches. */
 #define LEAST_HASHED_KEYS 8192
 
-/* A block's shared memory holds the ledgers of the first table, and a GPU's cache the last. */
-static const unsigned table_slots_log2[] = {11, 16, 21};
+/* A block's shared memory holds the ledgers of the first table, and a GPU's cache the second. */
+static const unsigned table_slots_log2[] = {11, 21};
 
 uint64_t groups_await(const struct grouping *grouping, const void *count, uint64_t most)
 {

@@ -8,6 +8,7 @@ struct hasher {
 	const struct grouping *grouping;
 	struct builder *builder;
 	uint32_t slot_count;
+	uint32_t *sizes;         /* NULL, or how many keys each slot has */
 	struct column key_slots; /* one for each key of the input */
 	struct column slots;     /* one for each group */
 };
@@ -52,11 +53,14 @@ static struct settle_step ledger_fill(const struct hasher *hasher, enum term_kin
 	struct lines lines = {1, hasher->slot_count, dtype_is_complex(values.dtype) ? 2 : 1};
 	struct deposit_step deposit = {
 		ledger_for(kind, values.dtype ? real_dtype_of(values.dtype) : DTYPE_INT64,
-			   hasher->key_slots.count),
+			   hasher->grouping->keys.count),
 		lines, hasher->key_slots,
 		.skips_nan = values.dtype && hasher->builder->spec->options.skip_nan};
 	deposit.ledger.count = lines.length * lines.inner;
-	emit_deposits(hasher->builder, &deposit, values.items);
+	if (kind == TERM_ONE && !values.dtype && hasher->sizes)
+		deposit.ledger.words = hasher->sizes;
+	else
+		emit_deposits(hasher->builder, &deposit, values.items);
 	return (struct settle_step){deposit.ledger, lines, hasher->slots, .out_dtype = DTYPE_INT64,
 				    .gathers = true};
 }
@@ -157,18 +161,31 @@ static bool needs_first_members(const struct grouping *grouping)
 	return needs;
 }
 
+static bool needs_sizes(const struct grouping *grouping)
+{
+	const struct job_options *options = &grouping->builder->spec->options;
+	bool counts_values =
+		options->reduction == REDUCE_COUNT || options->reduction == REDUCE_MEAN;
+	return grouping_has(grouping, ROLE_COUNTS_OUT) || (counts_values && !options->skip_nan);
+}
+
 void group_by_hashing(const struct grouping *grouping, unsigned slots_log2)
 {
 	struct builder *builder = grouping->builder;
 	struct hash_step hash = {grouping->keys, .slots_log2 = slots_log2};
 	uint32_t most = hash_most_keys(&hash);
-	hash.count = (uint64_t *)builder_take(builder, sizeof *hash.count);
 	hash.slots = (uint32_t *)builder_take(builder, most * sizeof *hash.slots);
-	hash.members = (int64_t *)builder_take(builder, most * sizeof *hash.members);
+	hash.members = (int64_t *)builder_take(builder, (most + 1) * sizeof *hash.members);
 	struct hasher hasher = {grouping, builder, .slot_count = hash_slot_count(&hash)};
+	if (needs_sizes(grouping) && hash.keys.count <= UINT32_MAX) {
+		uint64_t bytes = hasher.slot_count * sizeof *hash.sizes;
+		hasher.sizes = hash.sizes = (uint32_t *)builder_take(builder, bytes);
+		emit_zero(builder, (char *)hash.sizes, bytes);
+	}
 	/* A backend may check digests against their keys in a later pass. */
-	if (builder->spec->roles & (HAS(VALUES) | HAS(INVERSE_OUT) | HAS(COUNTS_OUT)) ||
-	    needs_first_members(grouping) || keys_bits(&hash.keys) > 64)
+	if (builder->spec->roles & (HAS(VALUES) | HAS(INVERSE_OUT)) ||
+	    (needs_sizes(grouping) && !hash.sizes) || needs_first_members(grouping) ||
+	    keys_bits(&hash.keys) > 64)
 		hasher.key_slots = column_take(builder, hash_slot_dtype(&hash), hash.keys.count);
 
 	uint64_t mark = builder_mark(builder), table_bytes = hash_scratch_bytes(&hash);
@@ -178,7 +195,7 @@ void group_by_hashing(const struct grouping *grouping, unsigned slots_log2)
 					    .scratch_bytes = table_bytes,
 					    .hash = hash});
 	builder_give_back(builder, mark);
-	uint64_t groups = groups_await(grouping, hash.count, most);
+	uint64_t groups = groups_await(grouping, hash_count(&hash), most);
 	if (grouping->stops_at_count || !groups)
 		return;
 

@@ -45,7 +45,7 @@ static void first_stretch_order(const struct grouping *grouping, unsigned stretc
 		      column_take(grouping->builder, position_dtype_for(count), count));
 }
 
-static struct column order_find(const struct grouping *grouping)
+static struct column order_find_in_stretches(const struct grouping *grouping)
 {
 	struct builder *builder = grouping->builder;
 	uint64_t count = grouping->keys.count;
@@ -79,14 +79,64 @@ static struct column order_find(const struct grouping *grouping)
 	return order;
 }
 
-/* Whether sorted keys may lie in `out` until the groups are counted. Carrying values takes more
- * than the budget otherwise. */
+/* An output's memory, if it has this many bytes and no client would see them should the job fail.
+ * Until the groups are counted, it then spares scratch. */
+static char *output_lent(const struct grouping *grouping, enum role role, uint64_t bytes)
+{
+	const struct operand *out = job_operand(grouping->builder->spec, role);
+	bool lends = out->place != PLACE_ARRAY && operand_capacity_bytes(out) >= bytes;
+	return lends ? grouping->builder->operands[role] : NULL;
+}
+
+static char *order_room_lent(const struct grouping *grouping)
+{
+	uint64_t bytes = grouping->keys.count * sizeof(int64_t);
+	char *room = output_lent(grouping, ROLE_INVERSE_OUT, bytes);
+	return room ? room : output_lent(grouping, ROLE_INDICES_OUT, bytes);
+}
+
+static char *key_room_lent(const struct grouping *grouping)
+{
+	return output_lent(grouping, ROLE_OUT, builder_layout(grouping->builder, ROLE_IN)->bytes);
+}
+
+static void order_to_lent_room(const struct grouping *grouping, unsigned unused)
+{
+	(void)unused;
+	struct column keys = key_column(&grouping->keys, 0);
+	struct step step = {.kind = STEP_PAIR_SORT,
+			    .in = keys.items,
+			    .out = order_room_lent(grouping),
+			    .sort = {keys.dtype, 1, keys.count, .indices = true,
+				     .spare_keys = key_room_lent(grouping)}};
+	/* Narrower keys have a sort that needs less anyway. */
+	if (grouping->key_count == 1 && dtype_bytes(keys.dtype) == sizeof(uint64_t) &&
+	    builder_takes_shortcut(grouping->builder, &step))
+		builder_emit_with_scratch(grouping->builder, step);
+	else
+		emit_keys_order(grouping->builder, &grouping->keys, step.out);
+}
+
+static struct column order_find(const struct grouping *grouping)
+{
+	uint64_t count = grouping->keys.count;
+	struct column wide = {order_room_lent(grouping), DTYPE_INT64, count};
+	if (!wide.items ||
+	    grouping_trial_bytes(grouping, order_to_lent_room, 0) > grouping->budget_bytes)
+		return order_find_in_stretches(grouping);
+	order_to_lent_room(grouping, 0);
+	struct column order = column_take(grouping->builder, position_dtype_for(count), count);
+	emit_pick(grouping->builder,
+		  (struct pick_step){PICK_POSITIONS, .at = wide,
+				     .out_bytes = dtype_bytes(order.dtype)},
+		  NULL, (void *)order.items);
+	return order;
+}
+
+/* Carrying values takes more than the budget, unless the sorted keys lie in `out`. */
 static bool borrows_output(const struct grouping *grouping)
 {
-	const struct job_spec *spec = grouping->builder->spec;
-	const struct operand *out = job_operand(spec, ROLE_OUT);
-	return grouping->values.dtype && out->place != PLACE_ARRAY &&
-	       operand_capacity_bytes(out) >= job_layout(spec, ROLE_IN)->bytes;
+	return grouping->values.dtype && key_room_lent(grouping);
 }
 
 static struct sorted_items items_sort(const struct grouping *grouping)

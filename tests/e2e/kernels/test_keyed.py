@@ -35,6 +35,7 @@ def test_histograms_of_few_and_of_many_bins(client, dtype):
     check_histogram(client, items, np.geomspace(0.01, 3, 500), exact_array(2, dtype, COUNT))
 
 
+@pytest.mark.racecheck
 @pytest.mark.parametrize("distinct", [100, 3000, 2**40])
 def test_sums_by_skewed_keys(client, distinct):
     keys = skewed(distinct) * 1_000_003

@@ -18,6 +18,7 @@ RACECHECKED_KERNELS = [
     "finish_pairs",
     "finish_pieces",
     "group_indices",
+    "hash_keys",
     "merge_runs",
     "move_intervals",
     "move_keys",
