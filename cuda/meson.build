@@ -87,24 +87,30 @@ cudart_dep = [cc.find_library('cudart_static', dirs: toolkit_libdirs), cc.find_l
               cc.find_library('dl'), cc.find_library('rt'), threads, libm]
 cufft_dep = cc.find_library('cufft', dirs: toolkit_libdirs)
 
+# The interpreter dispatches through a table where nvcc can make one, which older releases cannot.
+interpreting_sources = ['map/map', 'map/select', 'reduce/evaluated']
+has_jump_tables = '--jump-table-density' in run_command(nvcc, '--help', check: true).stdout()
+
 cuda_objects = []
 # The slowest to compile come first.
 foreach source : [
+  'map/map', 'map/select', 'map/nonzero', 'map/translate',
   'reduce/evaluated', 'reduce/plain',
   'scatter/deposit', 'group/hash', 'group/runs',
   'sort/floats', 'sort/integers', 'sort/order', 'runtime/batch', 'scan/rows', 'fft/sweeps',
   'sort/stable', 'sort/partition', 'sort/merge', 'scan/columns',
   'fft/convert', 'fft/convolve', 'fft/fft', 'fft/frames', 'fft/line_fft', 'fft/short_spectrum',
   'move/box_plan', 'move/boxes', 'move/gather', 'move/gather_parts', 'move/interval',
-  'move/nonzero', 'move/search', 'move/strided', 'move/take', 'move/transfer',
+  'move/search', 'move/strided', 'move/take', 'move/transfer',
   'reduce/plan', 'reduce/reduce',
   'runtime/backend', 'runtime/check', 'runtime/items', 'runtime/memory',
   'scan/keys', 'scan/scan', 'scan/tile_status', 'scan/walks',
   'sort/choice', 'sort/halves', 'sort/ranks', 'sort/ties',
 ]
   name = source.underscorify()
+  options = has_jump_tables and source in interpreting_sources ? ['--jump-table-density=50'] : []
   cuda_objects += custom_target(name + '.o', input: source + '.cu', output: name + '.o',
-                                depfile: name + '.d', command: nvcc_command)
+                                depfile: name + '.d', command: nvcc_command + options)
 endforeach
 
 cuda_module = {

@@ -33,9 +33,9 @@ enum step_trait {
 	STEP(GATHER, HEEDS_FAULTS, 2) \
 	STEP(TOP, HEEDS_FAULTS, 8) \
 	STEP(QUANTILE, HEEDS_FAULTS, 8) \
-	STEP(TALLY, 0, 1) \
-	STEP(POSITIONS, 0, 1) \
-	STEP(MAP, HEEDS_FAULTS, 1) \
+	STEP(SELECT, HEEDS_FAULTS, 1) \
+	STEP(NONZERO, HEEDS_FAULTS, 1) \
+	STEP(MAP, IN_BATCHES | HEEDS_FAULTS, 1) \
 	STEP(REDUCE, IN_BATCHES | HEEDS_FAULTS, 1) \
 	STEP(DEPOSIT, HEEDS_FAULTS, 1) \
 	STEP(HASH, HEEDS_FAULTS, 2) \
@@ -308,23 +308,35 @@ ALSO_ON_DEVICE static inline uint64_t reduce_result_count(const struct reduce_st
 	return reduce->segments.count ? line_count * (reduce->segments.count - 1) : line_count;
 }
 
-#define TALLY_ITEMS 1024
+#define MAX_SELECT_ITEMS ((uint64_t)1 << 31)
 
-/* One for each run of TALLY_ITEMS, and a last that is 0, so that their scan ends with the total. */
-ALSO_ON_DEVICE static inline uint64_t tally_count(uint64_t items)
-{
-	return (items + TALLY_ITEMS - 1) / TALLY_ITEMS + 1;
-}
+/* `found` has the bits of a whole number of runs of this many items. */
+#define FOUND_RUN_ITEMS 1024
 
-/* STEP_TALLY counts each run's items that are not zero, as uint64, and sets their bits in `found`.
- * STEP_POSITIONS writes where those bits are, in order, as an int64 for each axis of the shape. */
-struct nonzero_step {
+/* Counts the items that it keeps, and writes a row for each, in order, as far as there is room.
+ *
+ * STEP_SELECT keeps those whose first result is true, and writes each other result to a target,
+ * which is packed from its view's origin. STEP_NONZERO keeps the items of `in` that are not zero,
+ * and writes their indices to `out`, as an int64 for each axis. */
+struct select_step {
+	uint64_t first, count; /* the step's own, among `all_count` items */
+	uint64_t all_count;
+	uint64_t capacity;       /* in rows */
+	const uint64_t *earlier; /* NULL, or how many are kept before `first` */
+	uint64_t *total;         /* gets that and the step's own; may be pinned memory */
+	/* NULL, or how many are kept in all. Nothing is written if they do not fit. */
+	const uint64_t *needed;
+	/* A bit for each target that gets a row of zeros for each item that is dropped. Those of
+	 * all the steps fill what lies between the kept rows and row `all_count`. */
+	uint8_t cleared_targets;
+
+	/* The rest are for STEP_NONZERO. */
+	uint8_t ndim;
 	enum dtype dtype;
-	unsigned ndim;
-	uint64_t count;
-	const uint64_t *shape;  /* the job's own, in the host's memory */
-	const uint64_t *starts; /* for STEP_POSITIONS: the exclusive scan of the tallies */
-	uint32_t *found;        /* TALLY_ITEMS bits for each run that has items */
+	const uint64_t *shape; /* the job's own, in the host's memory; not read for one axis */
+	/* NULL, or where a step without `needed` may leave a bit for each item, so that one with it
+	 * need not read them again. */
+	uint32_t *found;
 };
 
 /* Gathers along the input's lines, and checks the indices as it uses them. */
@@ -640,7 +652,7 @@ struct step {
 		struct top_step top;
 		struct quantile_step quantile;
 		struct gather_step gather;
-		struct nonzero_step nonzero;
+		struct select_step select;
 		struct map_step map;
 		struct reduce_step reduce;
 		struct fft_step fft;
@@ -699,6 +711,12 @@ static inline uint64_t step_queue_weight(const struct step *step)
 #define MAX_BATCH_STEPS 4096
 #define MAX_BATCH_EVALUATION_BYTES (512 * KIB)
 
+/* A batch leaves an evaluation this much, so that a backend can put a form of its own there. */
+static inline uint64_t batch_room_bytes(const struct evaluation *evaluation)
+{
+	return 4 * (uint64_t)evaluation->bytes;
+}
+
 /* Small programs that share one launch, in pinned memory. Each runs in order and stops at its first
  * fault. All their steps are IN_BATCHES. */
 struct batch {
@@ -706,7 +724,8 @@ struct batch {
 	uint16_t ends[MAX_BATCH_PROGRAMS];             /* of each program, in `steps` */
 	struct index_fault faults[MAX_BATCH_PROGRAMS]; /* written only where there is one */
 	struct step steps[MAX_BATCH_STEPS];
-	uint64_t evaluations[MAX_BATCH_EVALUATION_BYTES / sizeof(uint64_t)]; /* of those steps */
+	char evaluations[MAX_BATCH_EVALUATION_BYTES]
+		__attribute__((aligned(16))); /* of those steps */
 };
 
 /* Where a backend uses a kernel of ours though it has a library's, or a more general one. */

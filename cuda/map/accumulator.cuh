@@ -16,11 +16,10 @@ using Held = std::conditional_t<
 	TYPE == DTYPE_INT32 || TYPE == DTYPE_UINT32, uint32_t,
 	std::conditional_t<
 		TYPE == DTYPE_FLOAT32, float,
-		std::conditional_t<
-			TYPE == DTYPE_FLOAT64, double,
-			std::conditional_t<
-				TYPE == DTYPE_COMPLEX64, single_number,
-				std::conditional_t<TYPE == DTYPE_COMPLEX128, number, uint64_t>>>>>;
+		std::conditional_t<TYPE == DTYPE_FLOAT64, double,
+				   std::conditional_t<TYPE == DTYPE_COMPLEX64, single_number,
+						      std::conditional_t<TYPE == DTYPE_COMPLEX128,
+									 number, uint64_t>>>>>;
 
 template <typename Item>
 constexpr bool IS_COMPLEX = std::is_same_v<Item, single_number> || std::is_same_v<Item, number>;
@@ -66,8 +65,7 @@ __device__ __forceinline__ uint32_t held_test(function which, dtype type, Item a
 		return complex128_test(which, a, b);
 }
 
-#define FUNCTION_RESULT(id, name, argument_count, kinds, result)                                   \
-	FUNCTION == FUNCTION_##id ? result:
+#define FUNCTION_RESULT(id, name, argument_count, kinds, result) FUNCTION == FUNCTION_##id ? result:
 template <function FUNCTION>
 constexpr function_result RESULT_OF = FUNCTIONS(FUNCTION_RESULT) GIVES_SAME;
 #undef FUNCTION_RESULT
@@ -151,10 +149,15 @@ struct Accumulator {
 	__device__ __forceinline__ Item get(unsigned i) const
 	{
 		if constexpr (IS_COMPLEX<Item>) {
-			return {get<decltype(Item::real)>(2 * i), get<decltype(Item::real)>(2 * i + 1)};
+			return {get<decltype(Item::real)>(2 * i),
+				get<decltype(Item::real)>(2 * i + 1)};
 		} else {
 			Item item;
-			memcpy(&item, &words[i * sizeof item / sizeof words[0]], sizeof item);
+			uint32_t parts[sizeof item / sizeof words[0]];
+#pragma unroll
+			for (unsigned k = 0; k < COUNT_OF(parts); k++)
+				parts[k] = words[i * COUNT_OF(parts) + k];
+			memcpy(&item, parts, sizeof item);
 			return item;
 		}
 	}
@@ -166,7 +169,11 @@ struct Accumulator {
 			set(2 * i, item.real);
 			set(2 * i + 1, item.imaginary);
 		} else {
-			memcpy(&words[i * sizeof item / sizeof words[0]], &item, sizeof item);
+			uint32_t parts[sizeof item / sizeof words[0]];
+			memcpy(parts, &item, sizeof item);
+#pragma unroll
+			for (unsigned k = 0; k < COUNT_OF(parts); k++)
+				words[i * COUNT_OF(parts) + k] = parts[k];
 		}
 	}
 
@@ -201,7 +208,8 @@ struct Accumulator {
 #pragma unroll
 		for (unsigned row = 0; row < MAX_RUNS; row++)
 			if (row == 0 || row < rows)
-				*reinterpret_cast<uint4 *>(slot + row * ROW_BYTES) = get<uint4>(row);
+				*reinterpret_cast<uint4 *>(slot + row * ROW_BYTES) =
+					get<uint4>(row);
 	}
 
 	__device__ __forceinline__ void fill(uint64_t constant)
@@ -263,11 +271,13 @@ struct Accumulator {
 			uint32_t low = given.constant, high = given.constant >> 32;
 			uint4 chunk = {low, high, low, high};
 			if (row < given.rows)
-				chunk = *reinterpret_cast<const uint4 *>(given.slot + row * ROW_BYTES);
+				chunk = *reinterpret_cast<const uint4 *>(given.slot +
+									 row * ROW_BYTES);
 			const uint32_t others[ROW_WORDS] = {chunk.x, chunk.y, chunk.z, chunk.w};
 #pragma unroll
 			for (unsigned k = 0, i = row * ROW_WORDS; k < ROW_WORDS; k++, i++)
-				words[i] = conditions.words[i / ITEM_WORDS] == keeps_if ? words[i] : others[k];
+				words[i] = conditions.words[i / ITEM_WORDS] == keeps_if ? words[i]
+											: others[k];
 		}
 	}
 
@@ -284,8 +294,9 @@ struct Accumulator {
 		if (type == DTYPE_FLOAT16)
 			each<uint32_t>([](uint32_t own, unsigned) { return float16_widen(own); });
 		else
-			each<uint32_t>(
-				[](uint32_t own, unsigned) { return half_value(own, DTYPE_BFLOAT16); });
+			each<uint32_t>([](uint32_t own, unsigned) {
+				return half_value(own, DTYPE_BFLOAT16);
+			});
 	}
 
 	__device__ __forceinline__ void narrow_half(dtype type)
@@ -305,7 +316,8 @@ struct Accumulator {
 	{
 		using Wide = std::conditional_t<ITEM_BYTES == 8, uint64_t, uint32_t>;
 		using Run = Bits<RUN_ITEMS * ITEM_BYTES>;
-		auto packed = reinterpret_cast<const Run *>(slot - own_lane() * (CHUNK_BYTES - sizeof(Run)));
+		auto packed = reinterpret_cast<const Run *>(
+			slot - own_lane() * (CHUNK_BYTES - sizeof(Run)));
 #pragma unroll
 		for (unsigned run = 0; run < MAX_RUNS; run++) {
 			auto bits = packed[(run & (runs - 1)) * WARP_THREADS];
@@ -321,7 +333,8 @@ struct Accumulator {
 	{
 		using Wide = std::conditional_t<ITEM_BYTES == 8, uint64_t, uint32_t>;
 		using Run = Bits<RUN_ITEMS * ITEM_BYTES>;
-		auto packed = reinterpret_cast<Run *>(slot - own_lane() * (CHUNK_BYTES - sizeof(Run)));
+		auto packed =
+			reinterpret_cast<Run *>(slot - own_lane() * (CHUNK_BYTES - sizeof(Run)));
 #pragma unroll
 		for (unsigned run = 0; run < MAX_RUNS; run++) {
 			Run bits = 0;
@@ -341,13 +354,17 @@ struct Accumulator {
 struct KeptAccumulator {
 #ifdef __CUDA_ARCH__
 #define EACH_WORD(WORD)                                                                            \
-	WORD(0) WORD(1) WORD(2) WORD(3) WORD(4) WORD(5) WORD(6) WORD(7) WORD(8) WORD(9) WORD(10)   \
-		WORD(11) WORD(12) WORD(13) WORD(14) WORD(15)
+	WORD(0)                                                                                    \
+	WORD(1)                                                                                    \
+	WORD(2) WORD(3) WORD(4) WORD(5) WORD(6) WORD(7) WORD(8) WORD(9) WORD(10) WORD(11) WORD(12) \
+		WORD(13) WORD(14) WORD(15)
 #define WORD_READ(i) asm volatile("mov.b32 %0, kept" #i ";" : "=r"(own.words[i]));
 #define WORD_WRITE(i) asm volatile("mov.b32 kept" #i ", %0;" ::"r"(own.words[i]));
 	__device__ __forceinline__ KeptAccumulator()
 	{
 		asm volatile(".reg .b32 kept<16>;");
+		/* Left unset, they would be taken as in use from the kernel's start. */
+		write({});
 	}
 #else
 #define EACH_WORD(WORD) WORD

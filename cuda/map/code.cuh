@@ -131,7 +131,7 @@ constexpr unsigned argument_count_of(function wanted)
 /* The opcode for these columns of the table, or DO_LOOP if it has no such row. */
 constexpr Opcode function_opcode(dtype type, function wanted, bool is_reversed)
 {
-#define KEY(type, function, is_reversed) (((type) * FUNCTION_COUNT + (function)) * 2 + (is_reversed))
+#define KEY(type, function, is_reversed) (((type)*FUNCTION_COUNT + (function)) * 2 + (is_reversed))
 #define ROW(type, function, is_reversed)                                                           \
 	case KEY(int{DTYPE_##type}, FUNCTION_##function, is_reversed):                             \
 		return DO_##type##_##function##_##is_reversed;

@@ -15,26 +15,24 @@
  *
  * Each kernel that calls strip_run compiles every function again, which takes about ten seconds,
  * and needs 64 registers. So call it from one place in one kernel, and choose at run time what to
- * do with the results. The other calls, which strips.cuh has, are cheap to compile, and enough for a program that is_plain. */
+ * do with the results. The other calls, which strips.cuh has, are cheap to compile, and enough for
+ * a program that is_plain. */
 #pragma once
 
 #include "cuda/map/loops.cuh"
-#include "cuda/map/strips.cuh"
 
 /* Runs instructions up to the next DO_LOOP or DO_END, and returns that one. It calls nothing, so
  * nothing that it holds is spilled. */
-static __device__ __noinline__ const Instruction *registers_run(const Instruction *next,
-								 char *column, unsigned lanes)
+STRIP_FUNCTION const Instruction *registers_run(const Instruction *next, char *column,
+						unsigned lanes)
 {
-#ifdef __CUDA_ARCH__
-	__builtin_assume(__isShared(column));
-#endif
+	shared_assume(column);
 	KeptAccumulator kept;
 	for (;; next++) {
 		const uint4 bits = *reinterpret_cast<const uint4 *>(next);
 #define CASE(opcode, ...)                                                                          \
 	case opcode: {                                                                             \
-		const Operands given(bits, column); \
+		const Operands given(bits, column);                                                \
 		Accumulator own = kept.read();                                                     \
 		__VA_ARGS__;                                                                       \
 		kept.write(own);                                                                   \
@@ -43,7 +41,8 @@ static __device__ __noinline__ const Instruction *registers_run(const Instructio
 #define FUNCTION_CASE(type, function, is_reversed)                                                 \
 	CASE(DO_##type##_##function##_##is_reversed,                                               \
 	     own.apply<DTYPE_##type, FUNCTION_##function, is_reversed>(given))
-#define CAST_CASE(from, to) CASE(DO_##from##_TO_##to, own.cast<DTYPE_##from, DTYPE_##to>(given.type))
+#define CAST_CASE(from, to)                                                                        \
+	CASE(DO_##from##_TO_##to, own.cast<DTYPE_##from, DTYPE_##to>(given.type))
 /* Only in packed items does a lane use bytes that are another's at other times. */
 #define PACKING_CASES(items, bytes)                                                                \
 	CASE(DO_UNPACK_##items##_OF_##bytes, own.unpack<items, bytes>(given.slot, given.rows),     \
@@ -78,6 +77,7 @@ static __device__ __noinline__ const Instruction *registers_run(const Instructio
 }
 
 /* The whole warp calls this. Afterwards any lane may read any result. */
+template <Repertoire REPERTOIRE = FULL>
 __device__ __forceinline__ void strip_run(const Program &program, char *area)
 {
 	if (program.is_plain)
@@ -90,7 +90,7 @@ __device__ __forceinline__ void strip_run(const Program &program, char *area)
 						     WHOLE_WARP >> (WARP_THREADS - program.lanes));
 			if (next->opcode == DO_END)
 				break;
-			loop_run(next, column);
+			loop_run<REPERTOIRE>(next, column);
 		}
 	__syncwarp();
 }

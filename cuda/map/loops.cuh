@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cuda/map/accumulator.cuh"
+#include "cuda/map/strips.cuh"
 
 struct LoopOperands {
 	const char *a, *b;
@@ -54,9 +55,10 @@ constexpr bool LOOPS_BY_CHUNKS =
 	FUNCTION == FUNCTION_ROUND;
 
 template <dtype TYPE, function FUNCTION, unsigned KINDS>
-constexpr bool NEEDS_FLOAT_LOOP = (KINDS & ON_FLOATS) && FUNCTION != FUNCTION_CAST &&
-				  FUNCTION != FUNCTION_WHERE &&
-				  function_opcode(TYPE, FUNCTION, false) == DO_LOOP;
+constexpr bool NEEDS_FLOAT_LOOP =
+	(KINDS & ON_FLOATS) && FUNCTION != FUNCTION_CAST &&FUNCTION !=
+				       FUNCTION_WHERE &&function_opcode(TYPE, FUNCTION,
+									false) == DO_LOOP;
 
 template <dtype TYPE>
 __device__ __forceinline__ void loop_floats(function which, const LoopOperands &operands)
@@ -79,19 +81,28 @@ __device__ __forceinline__ void loop_floats(function which, const LoopOperands &
 }
 
 template <typename Item>
-__device__ __forceinline__ void loop_others(function which, dtype type,
-					    const LoopOperands &operands)
+__device__ __forceinline__ void loop_integers(function which, dtype type,
+					      const LoopOperands &operands)
 {
-	if constexpr (IS_COMPLEX<Item>) {
-		if (function_is_test(which))
-			return loop_items<Item>(
-				operands, [&](Item a, Item b) { return held_test(which, type, a, b); });
-		if (which == FUNCTION_ABS)
-			return loop_items<Item>(operands, [&](Item a, Item b) {
-				return held_apply(FUNCTION_ABS, type, a, b).real;
-			});
-	}
 	loop_items<Item>(operands, [&](Item a, Item b) { return held_apply(which, type, a, b); });
+}
+
+template <typename Item, Repertoire REPERTOIRE>
+__device__ __forceinline__ void loop_complex(function which, const LoopOperands &operands)
+{
+	if (which == FUNCTION_ABS)
+		loop_items<Item>(operands, [](Item a, Item b) {
+			return held_apply(FUNCTION_ABS, DTYPE_NONE, a, b).real;
+		});
+	else if (function_is_test(which))
+		loop_items<Item>(operands, [&](Item a, Item b) {
+			return held_test(which, DTYPE_NONE, a, b);
+		});
+	else
+		loop_items<Item>(operands, [&](Item a, Item b) {
+			return held_apply(REPERTOIRE == FULL ? which : FUNCTION_DIVIDE, DTYPE_NONE,
+					  a, b);
+		});
 }
 
 __device__ __forceinline__ void loop_casts(dtype from, dtype to, const LoopOperands &operands)
@@ -99,40 +110,38 @@ __device__ __forceinline__ void loop_casts(dtype from, dtype to, const LoopOpera
 	dtype held_from = held_dtype_of(from), held_to = held_dtype_of(to);
 #pragma unroll 1
 	for (unsigned k = 0; k < operands.items; k++) {
-		value item =
-			value_read(operands.a + held_offset(k, dtype_bytes(held_from)), held_from, 0);
+		value item = value_read(operands.a + held_offset(k, dtype_bytes(held_from)),
+					held_from, 0);
 		value_write(operands.out + held_offset(k, dtype_bytes(held_to)), held_to, 0,
 			    value_cast(item, from, to));
 	}
 }
 
-/* A function apart, so that what the longest of these spill costs the other instructions nothing. A
- * function of 16-bit floats leaves its result to be rounded. */
-static __device__ __noinline__ void loop_run(const Instruction *instruction, char *column)
+/* A function of 16-bit floats leaves its result to be rounded. */
+template <Repertoire REPERTOIRE>
+STRIP_FUNCTION void loop_run(const Instruction *instruction, char *column)
 {
-#ifdef __CUDA_ARCH__
-	__builtin_assume(__isShared(column));
-#endif
-	const Loop loop = instruction->loop;
+	shared_assume(column);
 	const LoopOperands operands = {column + instruction->at, column + instruction->other_at,
-				       column + loop.out_at, loop.items};
-	auto which = (function)loop.function;
+				       column + instruction->loop.out_at, instruction->loop.items};
+	auto which = (function)instruction->loop.function;
 	auto type = (dtype)instruction->item_dtype;
-	if (which == FUNCTION_CAST)
-		loop_casts(type, (dtype)loop.out_dtype, operands);
-	else if (which == FUNCTION_NEXTAFTER && dtype_is_half(type))
+	if (which == FUNCTION_CAST) {
+		loop_casts(type, (dtype)instruction->loop.out_dtype, operands);
+	} else if (which == FUNCTION_NEXTAFTER && dtype_is_half(type)) {
 		loop_items<float>(operands,
 				  [&](float a, float b) { return half_next_after(type, a, b); });
-	else if (held_dtype_of(type) == DTYPE_FLOAT32)
+	} else if (held_dtype_of(type) == DTYPE_FLOAT32) {
 		loop_floats<DTYPE_FLOAT32>(which, operands);
-	else if (type == DTYPE_FLOAT64)
+	} else if (type == DTYPE_FLOAT64) {
 		loop_floats<DTYPE_FLOAT64>(which, operands);
-	else if (type == DTYPE_COMPLEX64)
-		loop_others<single_number>(which, type, operands);
-	else if (type == DTYPE_COMPLEX128)
-		loop_others<number>(which, type, operands);
-	else if (dtype_bytes(type) == sizeof(uint64_t))
-		loop_others<uint64_t>(which, type, operands);
-	else
-		loop_others<uint32_t>(which, type, operands);
+	} else if (type == DTYPE_COMPLEX64) {
+		loop_complex<single_number, REPERTOIRE>(which, operands);
+	} else if (type == DTYPE_COMPLEX128) {
+		loop_complex<number, REPERTOIRE>(which, operands);
+	} else if (dtype_bytes(type) == sizeof(uint64_t)) {
+		loop_integers<uint64_t>(which, type, operands);
+	} else {
+		loop_integers<uint32_t>(which, type, operands);
+	}
 }

@@ -3,6 +3,7 @@
 
 #ifndef TUNABLE
 #define TUNABLE constexpr
+#define KERNEL map_strips<FULL, 5>
 #endif
 
 namespace
@@ -20,20 +21,21 @@ TUNABLE unsigned MAP_SPAN_BYTES = 6 * KIB, MOST_SPAN_STRIPS = 8;
 /* With fewer, warps take single strips, so as to spread over the GPU. */
 constexpr uint64_t LEAST_SPANS = 8192;
 
-__global__ __launch_bounds__(MAP_THREADS, 8) void map_strips(
-	const __grid_constant__ ProgramParameter parameter, map_step map, unsigned strips,
-	const Watch *watch)
+template <Repertoire REPERTOIRE, unsigned MAP_BLOCKS>
+__global__
+__launch_bounds__(MAP_THREADS,
+		  MAP_BLOCKS) void map_strips(const __grid_constant__ ProgramParameter parameter,
+					      map_step map, unsigned strips, const Watch *watch)
 {
 	extern __shared__ uint4 areas[];
-	bool is_halted = watch->halted;
+	bool is_halted = watch && watch->halted;
 	const Program &program = program_open(parameter);
-	Span span = Span::of_warp(program, areas, strips, map.first,
-				  map.first + map.count);
+	Span span = Span::of_warp(program, areas, strips, map.first, map.first + map.count);
 	span.fetch(program);
 	if (is_halted)
 		return;
 	for (; span.count; span = span.after_first_strip(program)) {
-		strip_run(program, span.area);
+		strip_run<REPERTOIRE>(program, span.area);
 		strip_store(program, span.area, span.first, span.first_strip_count(program));
 	}
 }
@@ -53,8 +55,9 @@ cudaError_t map_launch(const step &step, const Watch *watch, cudaStream_t stream
 	uint64_t block_items = MAP_WARPS * strips * program.strip_items;
 	for (uint64_t done = 0, count; done < step.map.count; done += count) {
 		count = min_u64(step.map.count - done, block_items * INT32_MAX);
-		map_strips<<<(unsigned)divide_up(count, block_items), MAP_THREADS,
-			     MAP_WARPS * strips * program.area_bytes, stream>>>(
+		auto kernel = KERNEL;
+		kernel<<<(unsigned)divide_up(count, block_items), MAP_THREADS,
+			 MAP_WARPS * strips * program.area_bytes, stream>>>(
 			parameter, map_step{step.map.first + done, count}, (unsigned)strips, watch);
 	}
 	return cudaGetLastError();

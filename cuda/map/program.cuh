@@ -45,6 +45,13 @@ struct alignas(CHUNK_BYTES) View {
 	bool is_packed; /* all its items lie in a row, from an address that is a multiple of 16 */
 };
 
+/* The functions that a kernel can run. The usual ones leave out most functions of complex numbers,
+ * which take so many registers that a kernel that has them spills in every program. */
+enum Repertoire : uint8_t {
+	USUAL,
+	FULL
+};
+
 /* Followed by the views of the sources and the targets, their terms, and the instructions. */
 struct alignas(CHUNK_BYTES) Program {
 	uint32_t bytes;       /* of all that */
@@ -52,9 +59,10 @@ struct alignas(CHUNK_BYTES) Program {
 	uint16_t strip_items; /* a power of two */
 	uint16_t code_at;     /* bytes from the start */
 	uint8_t source_count, target_count;
-	uint8_t lanes; /* that run the instructions */
-	bool is_plain;       /* every result is a source, so there is nothing to run */
-	bool has_long_count; /* an item's number may need more than 32 bits */
+	uint8_t lanes;         /* that run the instructions */
+	Repertoire repertoire; /* the least that runs it */
+	bool is_plain;         /* every result is a source, so there is nothing to run */
+	bool has_long_count;   /* an item's number may need more than 32 bits */
 	/* Bytes from the area's start, where each result lies packed in its own dtype. These are
 	 * multiples of 16. A bool is true if it is not 0. */
 	uint16_t results_at[MAX_RESULTS];
@@ -86,7 +94,8 @@ uint64_t program_scratch_bytes(const evaluation &evaluation);
 class Translation
 {
       public:
-	/* Strips are as long as `most_area_bytes` allows, which is within the limits above. */
+	/* Strips are as long as `most_area_bytes` allows. The area may be larger only if that is
+	 * below LEAST_AREA_BYTES. */
 	Translation(const evaluation &evaluation, unsigned most_area_bytes);
 
 	const Program &program() const

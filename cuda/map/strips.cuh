@@ -6,6 +6,18 @@
 
 #include "cuda/map/program.cuh"
 
+/* The interpreter needs most of a thread's registers. Were these inlined, the compiler would work
+ * out their addresses once for all strips, and then spill them around every run. */
+#define STRIP_FUNCTION [[maybe_unused]] static __device__ __noinline__
+
+/* Lets a function that is not inlined use the instructions for shared memory. */
+__device__ __forceinline__ void shared_assume([[maybe_unused]] const void *memory)
+{
+#ifdef __CUDA_ARCH__
+	__builtin_assume(__isShared(memory));
+#endif
+}
+
 /* The whole block calls this once. It takes MAX_PASSED_BYTES of static shared memory. */
 __device__ inline const Program &program_open(const ProgramParameter &parameter)
 {
@@ -37,7 +49,8 @@ __device__ __forceinline__ void places_find(const Program &program, const View &
 		if (program.has_long_count) {
 #pragma unroll
 			for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
-				ret_places[k] += term.items.divide(item + k * apart, &rest) * term.stride;
+				ret_places[k] +=
+					term.items.divide(item + k * apart, &rest) * term.stride;
 			continue;
 		}
 		/* With the inverse rounded up, this quotient is exact for numbers of 32 bits. */
@@ -46,7 +59,8 @@ __device__ __forceinline__ void places_find(const Program &program, const View &
 		for (unsigned k = 0; k < PLACES_AT_ONCE; k++) {
 			uint32_t number = item + k * apart;
 			uint32_t quotient =
-				((inverse >> 32) * number + __umulhi((uint32_t)inverse, number)) >> 32;
+				((inverse >> 32) * number + __umulhi((uint32_t)inverse, number)) >>
+				32;
 			ret_places[k] += (uint64_t)quotient * term.stride;
 		}
 	}
@@ -126,13 +140,9 @@ __device__ inline unsigned unit_log2_for(const View &view, uint64_t first, unsig
 	return min((unsigned)view.unit_log2, __ffs((unsigned)first | count) - 1 + view.item_log2);
 }
 
-static __device__ __noinline__ void view_fetch(const Program &program, const View &viewed,
-					       char *items, uint64_t first, unsigned count)
+__device__ __forceinline__ void view_fetch(const Program &program, const View &view, char *items,
+					   uint64_t first, unsigned count)
 {
-#ifdef __CUDA_ARCH__
-	__builtin_assume(__isShared(items));
-#endif
-	const View view = viewed;
 	unsigned bytes = count << view.item_log2, unit_log2 = unit_log2_for(view, first, count);
 	bool repeats = view.kind == View::REPEATING && unit_log2 == CHUNK_LOG2;
 	if (view.kind == View::REPEATING && !repeats)
@@ -144,7 +154,8 @@ static __device__ __noinline__ void view_fetch(const Program &program, const Vie
 #pragma unroll
 			for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
 				if (at + k * pitch < bytes)
-					*reinterpret_cast<uint64_t *>(items + at + k * pitch) = places[k];
+					*reinterpret_cast<uint64_t *>(items + at + k * pitch) =
+						places[k];
 		} else if (repeats && view.item_log2 == 0) {
 			units_load<uint8_t>(places, items, at, pitch, bytes, repeat);
 		} else if (repeats && view.item_log2 == 1) {
@@ -179,13 +190,9 @@ __device__ __forceinline__ void units_store(const uint64_t *places, const char *
 				*reinterpret_cast<const Unit *>(items + at + k * pitch);
 }
 
-static __device__ __noinline__ void view_store(const Program &program, const View &viewed,
-					       const char *items, uint64_t first, unsigned count)
+__device__ __forceinline__ void view_store(const Program &program, const View &view,
+					   const char *items, uint64_t first, unsigned count)
 {
-#ifdef __CUDA_ARCH__
-	__builtin_assume(__isShared(items));
-#endif
-	const View view = viewed;
 	unsigned bytes = count << view.item_log2, unit_log2 = unit_log2_for(view, first, count);
 	auto move = [&](const uint64_t *places, unsigned at, unsigned pitch) {
 		if (unit_log2 == 4)
@@ -225,9 +232,9 @@ __device__ __forceinline__ bool chunks_visit(const View &view, uint64_t first, u
 
 /* Starts to load the sources of 1 to program.strip_items items, from number `first` on. It is
  * quickest if `first` and `count` are multiples of the items in 16 bytes. */
-__device__ __forceinline__ void strip_fetch(const Program &program, char *area, uint64_t first,
-					    unsigned count)
+STRIP_FUNCTION void strip_fetch(const Program &program, char *area, uint64_t first, unsigned count)
 {
+	shared_assume(area);
 	/* Other lanes may still be reading the area's last results. */
 	__syncwarp();
 #pragma unroll 1
@@ -236,7 +243,7 @@ __device__ __forceinline__ void strip_fetch(const Program &program, char *area, 
 		if (!chunks_visit(view, first, count, [&](const char *memory, unsigned at) {
 			    __pipeline_memcpy_async(area + at, memory, CHUNK_BYTES);
 		    }))
-			view_fetch(program, program.views()[i], area + view.at, first, count);
+			view_fetch(program, view, area + view.at, first, count);
 	}
 	__pipeline_commit();
 }
@@ -250,9 +257,10 @@ __device__ void strip_await()
 }
 
 /* Writes the results to the targets. */
-__device__ __forceinline__ void strip_store(const Program &program, const char *area,
-					    uint64_t first, unsigned count)
+STRIP_FUNCTION void strip_store(const Program &program, const char *area, uint64_t first,
+				unsigned count)
 {
+	shared_assume(area);
 	const View *targets = program.views() + program.source_count;
 #pragma unroll 1
 	for (unsigned i = 0, target_count = program.target_count; i < target_count; i++) {
@@ -261,7 +269,7 @@ __device__ __forceinline__ void strip_store(const Program &program, const char *
 			    *reinterpret_cast<uint4 *>(memory) =
 				    *reinterpret_cast<const uint4 *>(area + at);
 		    }))
-			view_store(program, targets[i], area + view.at, first, count);
+			view_store(program, view, area + view.at, first, count);
 	}
 }
 
@@ -297,7 +305,8 @@ struct Span {
 	__device__ __forceinline__ void fetch(const Program &program) const
 	{
 		for (Span rest = *this; rest.count; rest = rest.after_first_strip(program))
-			strip_fetch(program, rest.area, rest.first, rest.first_strip_count(program));
+			strip_fetch(program, rest.area, rest.first,
+				    rest.first_strip_count(program));
 		strip_await();
 	}
 };

@@ -37,7 +37,8 @@ static_assert((MAX_INSTRUCTIONS + MAX_RESULTS + 1) * CHUNK_BYTES <= LEAST_AREA_B
 
 bool node_is_source(const node &node)
 {
-	return argument_count_of((function)node.function) == 0 && node.function != FUNCTION_CONSTANT;
+	return argument_count_of((function)node.function) == 0 &&
+	       node.function != FUNCTION_CONSTANT;
 }
 
 unsigned held_bytes(dtype type)
@@ -53,7 +54,8 @@ Opcode opcode_for(dtype type, function which, bool is_reversed)
 	bool is_unsigned = type == DTYPE_UINT32 || type == DTYPE_UINT64;
 	if (opcode != DO_LOOP || !is_unsigned || which == FUNCTION_ABS)
 		return opcode;
-	return function_opcode(type == DTYPE_UINT32 ? DTYPE_INT32 : DTYPE_INT64, which, is_reversed);
+	return function_opcode(type == DTYPE_UINT32 ? DTYPE_INT32 : DTYPE_INT64, which,
+			       is_reversed);
 }
 
 /* The opcode that takes the arguments the other way round. */
@@ -143,7 +145,8 @@ class Coder
 				result_keep(i);
 		}
 		for (unsigned i = 0; i < evaluated.result_count; i++)
-			program.results_at[i] = at_of(values[originals[evaluated.results[i]]].packed);
+			program.results_at[i] =
+				at_of(values[originals[evaluated.results[i]]].packed);
 		program.is_plain = next == first;
 		emit({DO_END});
 		program.bytes = reinterpret_cast<char *>(next) - reinterpret_cast<char *>(&program);
@@ -209,7 +212,8 @@ class Coder
 		std::fill_n(first_readers, MAX_SOURCES, NONE);
 		for (unsigned i = 0; i < evaluated.instruction_count; i++) {
 			originals[i] = i;
-			for (unsigned k = 0; k < argument_count_of((function)nodes[i].function); k++)
+			for (unsigned k = 0; k < argument_count_of((function)nodes[i].function);
+			     k++)
 				values[argument(i, k)].uses_left++;
 			if (!node_is_source(nodes[i]))
 				continue;
@@ -319,7 +323,8 @@ class Coder
 		} else if (nodes[number].function == FUNCTION_CONSTANT) {
 			emit_on_constant(DO_FILL, constant_bits(nodes[number]));
 			if (!is_immediate(number))
-				emit_on_constant(DO_FILL_IMAGINARY, constant_bits(nodes[number], 1));
+				emit_on_constant(DO_FILL_IMAGINARY,
+						 constant_bits(nodes[number], 1));
 		} else {
 			source_unpack(number);
 		}
@@ -352,8 +357,8 @@ class Coder
 		return held == (int)number ? 2 : values[number].slot ? 1 : 3;
 	}
 
-	/* Readies the accumulator to be overwritten by a node's value, and gives back the slots that
-	 * only the next instruction needs. */
+	/* Readies the accumulator to be overwritten by a node's value, and gives back the slots
+	 * that only the next instruction needs. */
 	void arguments_use(unsigned number)
 	{
 		unsigned count = argument_count_of((function)nodes[number].function);
@@ -385,7 +390,8 @@ class Coder
 	void loop_compute(unsigned number)
 	{
 		auto which = (function)nodes[number].function;
-		unsigned a = argument(number, 0), b = argument(number, argument_count_of(which) - 1);
+		unsigned a = argument(number, 0),
+			 b = argument(number, argument_count_of(which) - 1);
 		dtype type = dtype_of(number);
 		Part a_slot = slot_of(a), b_slot = slot_of(b), out = slot_inherit(number, a);
 		held_release();
@@ -399,6 +405,10 @@ class Coder
 		instruction.loop = {at_of(out), (uint8_t)type, (uint8_t)which,
 				    (uint8_t)(program.strip_items / program.lanes)};
 		emit(instruction);
+		bool is_usual = which == FUNCTION_CAST || which == FUNCTION_DIVIDE ||
+				!dtype_is_complex(type);
+		if (!is_usual)
+			program.repertoire = FULL;
 		held = NONE;
 		std::fill_n(rows_taken + out.first, out.rows, true);
 		values[number].slot = out;
@@ -417,8 +427,10 @@ class Coder
 		if (swaps)
 			std::swap(kept, other);
 		unsigned bytes = held_bytes(dtype_of(number));
-		Instruction instruction = with_operand(
-			bytes == 4 ? DO_CHOOSE_4 : bytes == 8 ? DO_CHOOSE_8 : DO_CHOOSE_16, other);
+		Instruction instruction = with_operand(bytes == 4   ? DO_CHOOSE_4
+						       : bytes == 8 ? DO_CHOOSE_8
+								    : DO_CHOOSE_16,
+						       other);
 		instruction.other_at = at_of(conditions);
 		instruction.other_rows = conditions.rows;
 		instruction.keeps_if = !swaps;
@@ -434,13 +446,15 @@ class Coder
 		if (dtype_is_integer(last)) {
 			last = dtype_bytes(last) == sizeof(uint64_t) ? DTYPE_INT64 : DTYPE_INT32;
 			now = dtype_is_integer(now) && dtype_bytes(now) >= dtype_bytes(last)
-				      ? (dtype_bytes(now) == sizeof(uint64_t) ? DTYPE_INT64 : DTYPE_INT32)
+				      ? (dtype_bytes(now) == sizeof(uint64_t) ? DTYPE_INT64
+									      : DTYPE_INT32)
 				      : now;
 		}
 		bool rounds_twice =
 			dtype_is_half(to) && dtype_bytes(from) > 2 && from != DTYPE_FLOAT32;
-		bool has_way = to == DTYPE_BOOL ? !dtype_is_complex(from)
-						: !rounds_twice && (now == last || cast_next(now, last));
+		bool has_way = to == DTYPE_BOOL
+				       ? !dtype_is_complex(from)
+				       : !rounds_twice && (now == last || cast_next(now, last));
 		if (!has_way)
 			return loop_compute(number);
 		hold(argument(number, 0));
@@ -577,9 +591,11 @@ unsigned views_make(const evaluation &evaluation, char *program, View *views)
 
 	auto terms = reinterpret_cast<PlaceTerm *>(views + view_count);
 	for (unsigned i = 0; i < view_count; i++) {
-		bool is_index = i < evaluation.source_count && viewed[i]->function != FUNCTION_INPUT;
+		bool is_index =
+			i < evaluation.source_count && viewed[i]->function != FUNCTION_INPUT;
 		unsigned terms_at = reinterpret_cast<char *>(terms) - program;
-		terms = view_make(evaluation, i, (dtype)viewed[i]->dtype, is_index, terms, &views[i]);
+		terms = view_make(evaluation, i, (dtype)viewed[i]->dtype, is_index, terms,
+				  &views[i]);
 		views[i].terms_at = terms_at;
 	}
 	return reinterpret_cast<char *>(terms) - program;
@@ -607,12 +623,15 @@ Translation::Translation(const evaluation &evaluation, unsigned most_area_bytes)
 	header.code_at = round_up(views_make(evaluation, bytes, views), sizeof(Instruction));
 	for (header.strip_items = MAX_RUNS * ROW_BYTES / widest_bytes;; header.strip_items /= 2) {
 		Coder(evaluation, header, views, widest_bytes).run();
-		if (header.area_bytes <= most_area_bytes)
+		bool idles_lanes_next = header.strip_items * widest_bytes <= ROW_BYTES;
+		if (header.area_bytes <= most_area_bytes ||
+		    (idles_lanes_next && header.area_bytes <= LEAST_AREA_BYTES))
 			break;
 		assert(header.lanes > 1);
 	}
 	for (unsigned i = 0; i < evaluation.target_count; i++)
-		views[evaluation.source_count + i].at = header.results_at[target_result(evaluation, i)];
+		views[evaluation.source_count + i].at =
+			header.results_at[target_result(evaluation, i)];
 }
 
 /* A copy from the host's ordinary memory could wait for other jobs' transfers, so a long program
@@ -636,9 +655,9 @@ cudaError_t Translation::deliver(void *scratch, cudaStream_t stream,
 /* Neither the area nor an address changes a program's length. */
 uint64_t program_scratch_bytes(const evaluation &evaluation)
 {
-	unsigned most_bytes =
-		most_program_bytes(evaluation.instruction_count, evaluation.result_count,
-				   evaluation.source_count + evaluation.target_count, evaluation.ndim);
+	unsigned most_bytes = most_program_bytes(
+		evaluation.instruction_count, evaluation.result_count,
+		evaluation.source_count + evaluation.target_count, evaluation.ndim);
 	if (most_bytes <= MAX_PASSED_BYTES ||
 	    Translation(evaluation, MOST_AREA_BYTES).program().bytes <= MAX_PASSED_BYTES)
 		return 0;

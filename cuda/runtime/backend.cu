@@ -123,6 +123,7 @@ int cuda_open(const backend_options *options, backend_info *ret_info, error *err
 	line_fft_open();
 	short_spectrum_open();
 	take_open();
+	select_open();
 	reduce_open();
 	if (!attribute_of_device(cudaDevAttrMemoryPoolsSupported))
 		return 0;
@@ -237,6 +238,10 @@ uint64_t scratch_bytes(const step *step, bool in_batch)
 	else if (step->kind == STEP_SORT || step->kind == STEP_SEGMENT_SORT ||
 		 step->kind == STEP_PAIR_SORT)
 		sort_launch(query, nullptr, &bytes, nullptr);
+	else if (step->kind == STEP_SELECT)
+		select_launch(query, nullptr, nullptr, &bytes, nullptr);
+	else if (step->kind == STEP_NONZERO)
+		nonzero_launch(query, nullptr, nullptr, &bytes, nullptr);
 	else if (step->kind == STEP_LINE_FFT)
 		bytes = line_fft_scratch_bytes(step->line_fft);
 	return bytes;
@@ -304,9 +309,10 @@ cudaError_t step_launch(lane &lane, const step &step, cudaStream_t stream)
 		return line_fft_launch(step, lane.watch, stream);
 	case STEP_SHORT_SPECTRUM:
 		return short_spectrum_launch(step, lane.watch, stream);
-	case STEP_TALLY:
-	case STEP_POSITIONS:
-		return nonzero_launch(step, stream);
+	case STEP_SELECT:
+		return select_launch(step, lane.watch, &lane.tile_status, &scratch_bytes, stream);
+	case STEP_NONZERO:
+		return nonzero_launch(step, lane.watch, &lane.tile_status, &scratch_bytes, stream);
 	case STEP_REDUCE:
 		return reduce_launch(step, lane.watch, stream);
 	case STEP_MAP:

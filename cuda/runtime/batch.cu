@@ -2,6 +2,7 @@
 #include <cub/block/block_scan.cuh>
 #include <cuda/std/utility>
 
+#include "cuda/map/block_map.cuh"
 #include "cuda/reduce/block_reduce.cuh"
 #include "cuda/scan/block_fold.cuh"
 #include "cuda/scan/block_sum.cuh"
@@ -31,6 +32,7 @@ using FoldScan = cub::BlockScan<Term<KIND>, BATCH_THREADS, cub::BLOCK_SCAN_WARP_
 
 union Space {
 	SortSpace sort;
+	MapSpace map;
 	uint64_t sums[BATCH_WARPS];
 	FoldScan<VALUE_COMPLEX>::TempStorage widest_fold;
 };
@@ -100,6 +102,8 @@ __device__ unsigned block_own_step(const step &step)
 		block_sum(step, space.sums);
 	} else if constexpr (KIND == STEP_FOLD) {
 		block_fold(step);
+	} else if constexpr (KIND == STEP_MAP) {
+		block_map(step, space.map);
 	} else if constexpr (KIND == STEP_REDUCE) {
 		block_reduce(step);
 	} else {
@@ -211,6 +215,11 @@ cudaError_t batch_kernel_launch(batch *batch, cudaStream_t stream)
 		return sort_by_ranks(first, stream);
 	if (is_one_step && (first.kind == STEP_SCAN || first.kind == STEP_SORT))
 		return block_step_launch(first, stream);
+	if (is_one_step && first.kind == STEP_MAP && !program_scratch_bytes(*first.evaluation))
+		return map_launch(first, nullptr, stream);
+	for (step *step = batch->steps; step < batch->steps + batch->ends[batch->count - 1]; step++)
+		if (step->kind == STEP_MAP)
+			block_map_prepare(*step);
 	Launch launch = {batch};
 	memcpy(launch.first_steps, batch->steps, sizeof launch.first_steps);
 	memcpy(launch.ends, batch->ends, batch->count * sizeof batch->ends[0]);

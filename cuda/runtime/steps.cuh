@@ -28,6 +28,10 @@ cudaError_t row_scan_launch(const step &step, const Watch *watch, LaneTileStatus
 cudaError_t column_scan_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
 cudaError_t column_walk_launch(const step &step, size_t *scratch_bytes, cudaStream_t stream);
 cudaError_t heads_launch(const step &step, Watch *watch, cudaStream_t stream);
+cudaError_t select_launch(const step &step, const Watch *watch, LaneTileStatus *lane_tile_status,
+			  size_t *scratch_bytes, cudaStream_t stream);
+cudaError_t nonzero_launch(const step &step, const Watch *watch, LaneTileStatus *lane_tile_status,
+			   size_t *scratch_bytes, cudaStream_t stream);
 cudaError_t sort_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
 			cudaStream_t stream);
 cudaError_t sort_by_partition(const step &step, const Watch *watch, size_t *scratch_bytes,
@@ -49,7 +53,7 @@ cudaError_t block_step_launch(const step &step, cudaStream_t stream);
 
 cudaError_t strided_launch(const step &step, const Watch *watch, cudaStream_t stream);
 cudaError_t transpose_launch(const step &step, const Watch *watch, cudaStream_t stream);
-cudaError_t nonzero_launch(const step &step, cudaStream_t stream);
+/* The watch may be NULL. */
 cudaError_t map_launch(const step &step, const Watch *watch, cudaStream_t stream);
 cudaError_t gather_launch(const step &step, Watch *watch, cudaStream_t stream);
 cudaError_t take_launch(const step &step, Watch *watch, cudaStream_t stream);
@@ -70,6 +74,8 @@ uint64_t gather_by_parts_scratch_bytes(const gather_step &gather);
 uint64_t search_scratch_bytes(const search_step &search);
 /* Asks for the shared memory that takes from long lines can use, if the GPU has it. */
 void take_open();
+/* The same for a select with several inputs, which otherwise takes shorter strips. */
+void select_open();
 
 /* Whether the GPU finds pinned memory at the address that the host has for it. Under WSL2 it does
  * not, and only cudaMemcpyAsync, which translates that address, may be given one. */

@@ -66,8 +66,10 @@ static void step_run(struct lane *lane, const struct step *step, struct index_fa
 	case STEP_GATHER:
 		cpu_gather(step, fault);
 		break;
-	case STEP_TALLY:
-	case STEP_POSITIONS:
+	case STEP_SELECT:
+		cpu_select(step, &lane->is_dropped);
+		break;
+	case STEP_NONZERO:
 		cpu_nonzero(step);
 		break;
 	case STEP_MAP:

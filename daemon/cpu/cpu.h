@@ -18,6 +18,7 @@ void cpu_map(const struct step *step, const atomic_bool *is_dropped);
 
 void cpu_reduce(const struct step *step, const atomic_bool *is_dropped);
 
+void cpu_select(const struct step *step, const atomic_bool *is_dropped);
 void cpu_nonzero(const struct step *step);
 void cpu_deposit(const struct step *step, const atomic_bool *is_dropped);
 void cpu_hash(const struct step *step);

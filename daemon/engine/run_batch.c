@@ -32,14 +32,14 @@ bool batch_has_room(const struct lane_state *lane, const struct work *work)
 static void steps_copy(struct batch *batch, const struct batch_load *load,
 		       const struct program *program)
 {
-	char *room = (char *)batch->evaluations + load->evaluation_bytes;
+	char *room = batch->evaluations + load->evaluation_bytes;
 	for (size_t i = 0; i < program->count; i++) {
 		struct step *step = &batch->steps[load->steps + i];
 		*step = program->items[i].step;
 		if (!step->evaluation)
 			continue;
 		step->evaluation = memcpy(room, step->evaluation, step->evaluation->bytes);
-		room += step->evaluation->bytes;
+		room += batch_room_bytes(step->evaluation);
 	}
 }
 

@@ -36,8 +36,6 @@ static bool job_fits(const struct job *job, const struct lowering *lowering)
 		if (job_layout(spec, role)->count > BATCH_ITEMS && !is_touched_sparsely(spec, role))
 			return false;
 	}
-	if (job_widened_roles(spec) && !step_has_trait(STEP_MAP, IN_BATCHES))
-		return false;
 	const struct family *family = family_of(spec->op);
 	return op_has_trait(spec->op, BATCHES) && !job_is_part(spec) && !needs_strided_copy(job) &&
 	       (!family->fits_batch || family->fits_batch(spec, lowering));

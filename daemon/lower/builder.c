@@ -92,8 +92,9 @@ bool builder_begin_chunk(struct builder *builder)
 void builder_await_count(struct builder *builder, const char *count)
 {
 	struct program *program = builder->program;
-	emit_transfer(builder, STEP_DOWNLOAD, count, (char *)builder->placement.count,
-		      sizeof(uint64_t));
+	if (count != (const char *)builder->placement.count)
+		emit_transfer(builder, STEP_DOWNLOAD, count, (char *)builder->placement.count,
+			      sizeof(uint64_t));
 	builder->at.chunk++;
 	const struct job *job = builder->job;
 	if (program && !program->has_more && !job->has_count &&
@@ -160,7 +161,7 @@ void builder_emit(struct builder *builder, struct step step)
 	assert(!builder_is_batched(builder) || step_has_trait(step.kind, IN_BATCHES));
 	builder->steps++;
 	uint32_t evaluation_bytes = step.evaluation ? step.evaluation->bytes : 0;
-	builder->evaluation_bytes += evaluation_bytes;
+	builder->evaluation_bytes += step.evaluation ? batch_room_bytes(step.evaluation) : 0;
 	if (!keeps_steps(builder))
 		return;
 	if (step.evaluation)

@@ -21,6 +21,7 @@ struct builder {
 	char *operands[ROLE_COUNT]; /* where each is on the device */
 	bool is_inner;              /* see builder_lower_inner */
 	role_set unpacked_roles;    /* these keep any strides that the job gave them */
+	role_set cleared_roles;     /* the family has zeroed what lies past these counted results */
 };
 
 static inline bool builder_is_batched(const struct builder *builder)
@@ -63,10 +64,11 @@ bool builder_section_ends(struct builder *builder);
 /* Call before each chunk. Returns false if its steps belong to another section. */
 bool builder_begin_chunk(struct builder *builder);
 
-/* For a job that COUNTS. Brings this uint64, the rows of its result, to the host, and ends the
- * section. The job is then lowered again with that length, and only its later steps are kept. So it
- * must take the same memory up to here whatever its length. A count of NO_COUNT adds one to the
- * job's `failed_tries` instead, and the job must then go on to await another. */
+/* For a job that COUNTS. Brings this uint64, the rows of its result, to the host, unless it is the
+ * placement's `count` already, and ends the section. The job is then lowered again with that
+ * length, and only its later steps are kept. So it must take the same memory up to here whatever
+ * its length. A count of NO_COUNT adds one to the job's `failed_tries` instead, and the job must
+ * then go on to await another. */
 void builder_await_count(struct builder *builder, const char *count);
 
 /* A job that is a part of another's work. Its operands are lists on the device, by role. */

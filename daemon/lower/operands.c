@@ -102,6 +102,7 @@ static void job_enter(struct builder *builder, const struct job *job)
 {
 	builder->job = job;
 	builder->spec = &job->spec;
+	builder->cleared_roles = 0;
 	builder->unpacked_roles = op_has_trait(job->spec.op, STRIDED)
 					  ? family_of(job->spec.op)->unpacked_roles(job)
 					  : 0;
@@ -149,7 +150,8 @@ static void output_deliver(struct builder *builder, const struct operand_address
 	const struct operand *output = job_operand(builder->spec, role);
 	uint64_t bytes = output->layout.bytes;
 	/* New memory may hold another client's bytes. */
-	if (output->is_counted && output->place == PLACE_NEW_ARRAY)
+	if (output->is_counted && output->place == PLACE_NEW_ARRAY &&
+	    !(builder->cleared_roles & ROLES_OF(role)))
 		emit_zero(builder, addresses->memory[role] + bytes, output->capacity_bytes - bytes);
 	if (is_reached(addresses, role))
 		emit_copy(builder, result, addresses->memory[role], bytes);

@@ -216,10 +216,18 @@ void program_continue(struct program *program, struct work *work, const struct l
 {
 	struct program_place place = program->place;
 	place.from = program->next;
-	for (size_t i = 0; i < program->count; i++)
-		place.follows_output |= program->items[i].touches_output;
-	if (program->ends_at_count && !count_apply(work, place.from.job))
+	bool others_touched_output = place.follows_output;
+	for (const struct instruction *ran = program->items; ran < program->items + program->count;
+	     ran++) {
+		place.follows_output |= ran->touches_output;
+		others_touched_output |= ran->touches_output && ran->job != place.from.job;
+	}
+	if (program->ends_at_count && !count_apply(work, place.from.job)) {
+		/* A job's steps leave its outputs alone if its result does not fit them. */
+		if (work->lacked_capacity)
+			work->output_undefined = others_touched_output;
 		return;
+	}
 	program_rebuild(program, work, lowering, place);
 	program->place.is_long |= section_is_long(program, lowering);
 }

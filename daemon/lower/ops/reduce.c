@@ -295,7 +295,7 @@ static bool reduce_fits_batch(const struct job_spec *spec, const struct lowering
 	(void)lowering;
 	struct layout domain;
 	job_domain(spec, &domain);
-	return domain.count <= BATCH_ITEMS && step_has_trait(STEP_MAP, IN_BATCHES);
+	return domain.count <= BATCH_ITEMS;
 }
 
 static uint64_t reduce_stream_bytes(const struct job_spec *spec)

@@ -1,4 +1,157 @@
-/* The steps of select. */
+/* The steps of select and nonzero. One pass writes the rows and counts them, so the host learns the
+ * count only afterwards. Where a result that does not fit must leave its output as it was, a pass
+ * before that one only counts. */
+#include "daemon/lower/evaluate.h"
 #include "daemon/lower/family.h"
+#include "proto/job/domain.h"
 
-const struct family select_family;
+/* The job's outputs, as rows. */
+struct room {
+	uint64_t capacity;
+	char *visible; /* NULL, or an output that the client can see even if the job fails */
+	uint8_t cleared_targets;
+};
+
+static uint64_t row_bytes_of(const struct builder *builder, enum role role)
+{
+	const struct job_spec *spec = builder->spec;
+	return dtype_bytes(job_layout(spec, role)->dtype) *
+	       (spec->options.coordinates ? job_layout(spec, ROLE_IN)->ndim : 1);
+}
+
+static struct room room_find(struct builder *builder, uint64_t all_count)
+{
+	uint64_t row_bytes = row_bytes_of(builder, ROLE_OUT);
+	uint64_t bytes = operand_capacity_bytes(job_operand(builder->spec, ROLE_OUT));
+	struct room room = {.capacity = row_bytes ? bytes / row_bytes : 0};
+	for (unsigned i = 0; i < job_output_count(builder->spec); i++) {
+		enum role role = output_role(i);
+		const struct operand *out = job_operand(builder->spec, role);
+		if (output_is_an_input(builder->job, role))
+			continue;
+		if (out->place == PLACE_ARRAY && !room.visible)
+			room.visible = builder->operands[role];
+		if (out->place != PLACE_NEW_ARRAY)
+			continue;
+		/* Clearing new memory in the same pass spares a launch after the count is known. */
+		room.cleared_targets |= 1U << i;
+		builder->cleared_roles |= ROLES_OF(role);
+		uint64_t reached = min_u64(room.capacity, all_count) * row_bytes_of(builder, role);
+		emit_zero(builder, builder->operands[role] + reached,
+			  operand_capacity_bytes(out) - reached);
+	}
+	return room;
+}
+
+static bool must_count_first(const struct room *room, uint64_t all_count)
+{
+	return room->visible && room->capacity && room->capacity < all_count;
+}
+
+/* Emits a step for each part of the items. They hand their count on in two `running` ones by turns.
+ */
+static void pass_emit(struct builder *builder, struct step step, uint64_t *running, uint64_t *total)
+{
+	struct select_step *select = &step.select;
+	uint64_t most = MAX_SELECT_ITEMS;
+	if (step.evaluation)
+		most = min_u64(most, evaluation_step_items(step.evaluation));
+	for (; select->first < select->all_count; select->first += most) {
+		select->count = min_u64(select->all_count - select->first, most);
+		select->earlier = select->total;
+		select->total = select->first + most < select->all_count
+					? &running[select->first / most % 2]
+					: total;
+		if (select->first == 0 || builder_begin_chunk(builder))
+			builder_emit_with_scratch(builder, step);
+		if (builder_needs_only_sizes(builder))
+			break;
+	}
+}
+
+/* `counting` is the step that only counts, which is used if the room calls for it. */
+static void passes_emit(struct builder *builder, const struct room *room, struct step counting,
+			struct step writing)
+{
+	uint64_t all_count = writing.select.all_count;
+	uint64_t *counts = (uint64_t *)builder_take(builder, 4 * sizeof *counts);
+	uint64_t *needed = &counts[2], *total = &counts[3];
+	if (all_count == 0)
+		emit_zero(builder, (char *)total, sizeof *total);
+	else if (builder->lowering->reaches_host)
+		total = builder->placement.count;
+	if (must_count_first(room, all_count)) {
+		pass_emit(builder, counting, counts, needed);
+		writing.select.needed = needed;
+	}
+	writing.select.capacity = room->capacity;
+	writing.select.cleared_targets = room->cleared_targets;
+	pass_emit(builder, room->capacity ? writing : counting, counts, total);
+	builder_await_count(builder, (const char *)total);
+}
+
+static void lower_select(struct builder *builder)
+{
+	struct layout domain;
+	struct binding binding;
+	job_domain(builder->spec, &domain);
+	job_bind(builder, &domain, &binding);
+	struct room room = room_find(builder, domain.count);
+	struct step counting = {.kind = STEP_SELECT, .select = {.all_count = domain.count}};
+	struct step writing = counting;
+
+	union evaluation_room counting_room, writing_room;
+	if (!room.capacity || must_count_first(&room, domain.count)) {
+		struct expression condition = *binding.expression;
+		condition.result_count = 1;
+		binding.expression = &condition;
+		counting.evaluation = evaluation_make(&counting_room, &binding);
+		binding.expression = builder->spec->expression;
+	}
+	const struct layout origin_only = {.count = 1};
+	binding.target_count = job_output_count(builder->spec);
+	for (unsigned i = 0; i < binding.target_count; i++)
+		binding.targets[i] = (struct view){builder->operands[output_role(i)],
+						   builder_layout(builder, output_role(i))->dtype,
+						   &origin_only, NULL};
+	writing.evaluation = evaluation_make(&writing_room, &binding);
+	writing.out = room.visible ? room.visible : builder->operands[ROLE_OUT];
+	passes_emit(builder, &room, counting, writing);
+}
+
+static void lower_nonzero(struct builder *builder)
+{
+	const struct layout *in = builder_layout(builder, ROLE_IN);
+	struct room room = room_find(builder, in->count);
+	struct step counting = {
+		.kind = STEP_NONZERO,
+		.in = builder->operands[ROLE_IN],
+		.select = {.all_count = in->count,
+			   .ndim = builder->spec->options.coordinates ? in->ndim : 1,
+			   .dtype = in->dtype,
+			   .shape = in->shape}};
+	if (must_count_first(&room, in->count))
+		counting.select.found =
+			(uint32_t *)builder_take(builder, round_up(in->count, FOUND_RUN_ITEMS) / 8);
+	struct step writing = counting;
+	writing.out = builder->operands[ROLE_OUT];
+	passes_emit(builder, &room, counting, writing);
+}
+
+static void warm_select(struct warmer *warmer)
+{
+	static const struct node nodes[] = {{FUNCTION_INPUT, .dtype = DTYPE_BOOL}};
+	WARM(warmer, .op = OP_SELECT, .expression = &(struct expression){1, 2, {0, 0}, nodes},
+	     .operands = {zero_items(DTYPE_BOOL, FEW_ITEMS)});
+}
+
+/* The offsets of a segment are the only items at hand that are not all zero. */
+static void warm_nonzero(struct warmer *warmer)
+{
+	struct operand in = zero_items(DTYPE_INT32, FEW_ITEMS);
+	in.offset = one_segment(warmer, 1).offset;
+	WARM(warmer, .op = OP_NONZERO, .operands = {in});
+}
+
+DEFINE_FAMILY(select, .unpacked_roles = resident_input_roles);
+DEFINE_FAMILY(nonzero, );

@@ -15,10 +15,12 @@ RACECHECKED_KERNELS = [
     "count_pairs",
     "deposit_terms",
     "fetch_runs",
+    "find_nonzero",
     "finish_pairs",
     "finish_pieces",
     "group_indices",
     "hash_keys",
+    "map_strips",
     "merge_runs",
     "move_intervals",
     "move_keys",
@@ -40,6 +42,7 @@ RACECHECKED_KERNELS = [
     "scan_rows",
     "seams_join",
     "search_tree",
+    "select_spans",
     "sort_tiles",
     "spectrum_of_short_frames",
     "sum_runs",
@@ -48,9 +51,7 @@ RACECHECKED_KERNELS = [
     "take_segments",
     "take_staged_words",
     "take_words",
-    "tally_runs",
     "write_chirps",
-    "write_positions",
 ]
 
 RACECHECK_TOOL = "--tool=racecheck"

@@ -141,7 +141,7 @@ OPERATIONS = {
         ["in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out"],
         ["timeout_ns", "profile"],
         "AS_EVALUATED", "SHAPE_MAPPED", "SPLIT_NEVER",
-        ["EVALUATES", "STRIDED", "TAKES_COUNTED"],
+        ["BATCHES", "EVALUATES", "STRIDED", "TAKES_COUNTED"],
     ),
     "reduce": Row(
         ["in", "segments", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "out"],

@@ -1,0 +1,84 @@
+/* What select and nonzero share: finding, in one pass, the rows that the kept items go to.
+ *
+ * A warp takes a span of up to 1,024 consecutive items, and each lane has a word with a bit for 32
+ * of them. */
+#pragma once
+
+#include "cuda/scan/look_back.cuh"
+
+constexpr unsigned WORD_ITEMS = 32, MAX_SPAN_ITEMS = WORD_ITEMS * WARP_THREADS;
+
+using KeptCount = PartialSum<uint32_t, false>;
+static_assert(MAX_SELECT_ITEMS <= UINT32_MAX);
+
+/* A bit for each item of 1 or 2 bytes in this word. */
+template <typename Item>
+__device__ unsigned packed_nonzero_bits(uint32_t word)
+{
+	constexpr bool IS_BYTE = sizeof(Item) == 1;
+	constexpr uint32_t TOPS = IS_BYTE ? 0x80808080 : 0x80008000;
+	/* The sum carries into an item's top bit, and the product gathers those bits. */
+	uint32_t tops = (((word & ~TOPS) + ~TOPS) | word) & TOPS;
+	return IS_BYTE ? tops * 0x00204081 >> 28 : tops * 0x00008001 >> 30;
+}
+
+/* The same for 32 such items in aligned chunks, of which only the bits in `mask` count. */
+template <typename Item>
+__device__ unsigned chunks_nonzero_bits(const uint4 *chunks, uint32_t mask = UINT32_MAX)
+{
+	constexpr unsigned PACK = sizeof(uint32_t) / sizeof(Item), CHUNKS = WORD_ITEMS / PACK / 4;
+	unsigned bits = 0;
+#pragma unroll
+	for (unsigned k = 0; k < CHUNKS; k++) {
+		uint4 chunk = chunks[k];
+		const uint32_t words[] = {chunk.x, chunk.y, chunk.z, chunk.w};
+#pragma unroll
+		for (unsigned i = 0; i < 4; i++)
+			bits |= packed_nonzero_bits<Item>(words[i] & mask) << (4 * k + i) * PACK;
+	}
+	return bits;
+}
+
+/* What a warp writes. */
+struct Kept {
+	uint64_t first_row;
+	unsigned count;    /* of the rows that there is room for */
+	unsigned own_rank; /* among the warp's, of the lane's first kept item */
+	/* For each item that it drops, a warp clears one row. Those are counted from the end, so
+	 * the warps together clear all that lie past the result. */
+	uint64_t first_spare_row;
+	unsigned spare_count;
+
+	template <typename Item>
+	__device__ void spare_rows_clear(Item *out, unsigned columns = 1) const
+	{
+		out += first_spare_row * columns;
+#pragma unroll 1
+		for (unsigned i = own_lane(); i < spare_count * columns; i += WARP_THREADS)
+			out[i] = {};
+	}
+};
+
+/* The whole block calls this, once. The warp's span has `count` items from number `first` on. */
+__device__ inline Kept kept_find(const select_step &select, const TileStatus<KeptCount> &status,
+				 uint64_t first, unsigned count, unsigned bits)
+{
+	__shared__ LookBackSpace<KeptCount> space;
+	uint64_t earlier = select.earlier ? *select.earlier : 0;
+	uint64_t capacity = select.needed && *select.needed > select.capacity ? 0 : select.capacity;
+	auto add = [](KeptCount a, KeptCount b) { return KeptCount{a.sum + b.sum}; };
+	unsigned own = __popc(bits);
+	unsigned before = threads_before(KeptCount{own}, KeptCount{}, status, add, space).sum;
+	if (blockIdx.x == gridDim.x - 1 && threadIdx.x == BLOCK_THREADS - 1)
+		*select.total = earlier + before + own;
+
+	unsigned before_warp = __shfl_sync(WHOLE_WARP, before, 0);
+	unsigned kept = __shfl_sync(WHOLE_WARP, before + own, WARP_THREADS - 1) - before_warp;
+	uint64_t row = earlier + before_warp;
+	uint64_t spare_row = select.all_count - (first + count - (row + kept));
+	auto with_room = [&](uint64_t from, unsigned rows) {
+		return from < capacity ? (unsigned)min_u64(capacity - from, rows) : 0;
+	};
+	return {row, with_room(row, kept), before - before_warp, spare_row,
+		with_room(spare_row, count - kept)};
+}
