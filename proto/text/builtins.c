@@ -150,13 +150,16 @@ static unsigned lower_square(const struct builtin_call *call)
 	return graph_binary(call->graph, FUNCTION_MULTIPLY, x, x);
 }
 
-/* That of an integer is an integer, as in NumPy. */
+/* As in NumPy, that of an integer is an integer: 0, unless it is 1 or -1. */
 static unsigned lower_reciprocal(const struct builtin_call *call)
 {
-	enum dtype dtype = numeric_of(call),
-		   inexact = dtype_is_inexact(dtype) ? dtype : DTYPE_FLOAT64;
-	unsigned one = whole_constant(call, 1, inexact), x = argument_as(call, 0, inexact);
-	return graph_cast(call->graph, graph_binary(call->graph, FUNCTION_DIVIDE, one, x), dtype);
+	enum dtype dtype = numeric_of(call);
+	unsigned x = argument_as(call, 0, dtype);
+	if (dtype_is_signed(dtype))
+		return graph_binary(call->graph, FUNCTION_POW, x, whole_constant(call, -1, dtype));
+	return graph_binary(call->graph,
+			    dtype_is_integer(dtype) ? FUNCTION_FLOOR_DIVIDE : FUNCTION_DIVIDE,
+			    whole_constant(call, 1, dtype), x);
 }
 
 /* NumPy's own loops for float32 and float64 take these exponents apart. */
@@ -295,7 +298,9 @@ static unsigned lower_round(const struct builtin_call *call)
 	double power = 1;
 	for (int i = abs((int)decimals); i > 0; i--)
 		power *= 10;
-	enum dtype real = dtype_is_float(dtype) ? dtype : DTYPE_FLOAT64;
+	enum dtype real = dtype;
+	if (dtype_is_integer(dtype))
+		real = DTYPE_FLOAT64;
 	enum function there = decimals > 0 ? FUNCTION_MULTIPLY : FUNCTION_DIVIDE,
 		      back = decimals > 0 ? FUNCTION_DIVIDE : FUNCTION_MULTIPLY;
 	unsigned scale = graph_constant(graph, scalar_of_real(power), real);

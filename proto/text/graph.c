@@ -47,12 +47,14 @@ static uint16_t *bucket_of(struct graph *graph, const struct term_key *key)
 
 static unsigned term_append(struct graph *graph, const struct term *term, uint16_t *bucket)
 {
-	struct term *terms = NULL;
-	if (graph->count == MAX_FORMULA_TERMS)
+	bool is_full = graph->count == MAX_FORMULA_TERMS;
+	struct term *terms = is_full ? NULL
+				     : array_make_room(graph->terms, graph->count, &graph->capacity,
+						       sizeof *terms);
+	if (is_full)
 		error_set(graph->err, ERROR_TOO_LARGE, "this passes the limit of %d instructions",
 			  MAX_FORMULA_TERMS);
-	else if (!(terms = array_make_room(graph->terms, graph->count, &graph->capacity,
-					   sizeof *terms)))
+	else if (!terms)
 		error_set(graph->err, ERROR_OUT_OF_MEMORY, "no memory for an expression");
 	graph->has_failed = !terms;
 	if (!terms)

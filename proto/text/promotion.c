@@ -26,6 +26,7 @@ static enum dtype least_float(enum dtype dtype)
 	return dtype_bytes(dtype) == 1 ? DTYPE_FLOAT16 : float_dtype_of(dtype_bytes(dtype) == 2);
 }
 
+// NOLINTBEGIN(*EnumCastOutOfRange): the analyzer cannot see through the sets of dtypes
 static enum dtype integers_promote(enum dtype a, enum dtype b)
 {
 	if (dtype_is_signed(a) == dtype_is_signed(b))
@@ -89,6 +90,7 @@ enum dtype common_dtype(const struct graph *graph, const struct value *values, u
 	return dtype_is_float(common) ? dtypes_promote(common, DTYPE_COMPLEX64)
 				      : default_dtype(kind);
 }
+// NOLINTEND(*EnumCastOutOfRange)
 
 enum dtype inexact_dtype(const struct graph *graph, const struct value *values, unsigned count)
 {

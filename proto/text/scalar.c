@@ -54,7 +54,7 @@ static bool integers_operate(enum function function, wide_integer a, wide_intege
 	case FUNCTION_BITWISE_LEFT_SHIFT:
 		return integer_power(2, a ? b : 0, ret) && !__builtin_mul_overflow(a, *ret, ret);
 	case FUNCTION_BITWISE_RIGHT_SHIFT:
-		*ret = a >> (b < WIDE_BITS ? b : WIDE_BITS - 1);
+		*ret = a >> (b < WIDE_BITS ? (unsigned)b : WIDE_BITS - 1);
 		return true;
 	case FUNCTION_BITWISE_AND:
 		*ret = a & b;
@@ -199,9 +199,9 @@ static int operands_check(enum function function, const struct scalar *a, const 
 		return INVALID("the count of a shift cannot be negative");
 	bool divides = function == FUNCTION_DIVIDE || function == FUNCTION_FLOOR_DIVIDE ||
 		       function == FUNCTION_REMAINDER;
-	const struct scalar *divisor = divides ? b : a;
-	if ((divides || (function == FUNCTION_POW && b->parts[0] < 0)) && divisor->parts[0] == 0 &&
-	    divisor->parts[1] == 0)
+	bool inverts = function == FUNCTION_POW && (b->parts[0] < 0 || b->parts[1] != 0);
+	const double *divisor = divides ? b->parts : a->parts;
+	if ((divides || inverts) && divisor[0] == 0 && divisor[1] == 0)
 		return INVALID(
 			"this divides a constant by zero; write inf or nan if that is meant");
 	return 0;
@@ -220,7 +220,8 @@ int scalar_operate(enum function function, const struct scalar *a, const struct 
 	}
 	if (kind > SCALAR_INT || function == FUNCTION_DIVIDE ||
 	    (function == FUNCTION_POW && b->integer < 0)) {
-		*ret_result = (struct scalar){.kind = kind > SCALAR_FLOAT ? kind : SCALAR_FLOAT};
+		*ret_result = (struct scalar){.kind = kind == SCALAR_COMPLEX ? SCALAR_COMPLEX
+									     : SCALAR_FLOAT};
 		return floats_operate(function, a->parts, b->parts, ret_result, err);
 	}
 	wide_integer integer;

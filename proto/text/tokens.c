@@ -165,7 +165,7 @@ static int float_read(const char *text, struct scalar *ret_number, struct error 
 
 int token_number(struct token token, struct scalar *ret_number, struct error *err)
 {
-	AUTO_FREE char *text = malloc(token.end - token.start + 1);
+	AUTO_FREE char *text = calloc(token.end - token.start + 1, 1);
 	if (!text)
 		return error_set(err, ERROR_OUT_OF_MEMORY, "no memory for a number");
 	unsigned base = number_base(token.start);

@@ -70,8 +70,8 @@ int struct_import(void *ours, size_t our_size, const void *theirs, size_t first_
 			return error_set(
 				err, ERROR_INVALID,
 				"%s uses a field that libgriddle " GRIDDLE_VERSION " lacks", name);
-	memset(ours, 0, our_size);
-	memcpy(ours, theirs, min_u64(size, our_size));
+	size_t shared_bytes = min_u64(size, our_size);
+	memset(mempcpy(ours, theirs, shared_bytes), 0, our_size - shared_bytes);
 	return 0;
 }
 

@@ -87,10 +87,11 @@ static int temporaries_init(const struct cut_job *cut, struct error *err)
 		if (status == 0)
 			status = domain_include(&domain, &layout, i, err);
 	}
-	if (status == 0 && map_states_shape(cut->whole))
+	if (status == 0 && map_states_shape(cut->whole)) {
 		status = import_peek(cut->whole, ROLE_OUT, &job->out, &layout, err);
-	if (status == 0 && map_states_shape(cut->whole) && layout_broadcasts_to(&domain, &layout))
-		layout_copy(&domain, &layout);
+		if (status == 0 && layout_broadcasts_to(&domain, &layout))
+			layout_copy(&domain, &layout);
+	}
 	for (unsigned i = 0; i < cut->portions.temporary_count && status == 0; i++) {
 		domain.dtype = cut->portions.temporary_dtypes[i];
 		status = layout_measure(&domain, "the broadcast inputs", err);
@@ -102,15 +103,14 @@ static int temporaries_init(const struct cut_job *cut, struct error *err)
 /* `inputs` says which of the caller's each of the step's inputs is. */
 static int step_visit(const struct cut_job *cut, const struct griddle_job *step,
 		      const struct portion_input *inputs, struct expression **expression,
-		      struct error *err)
+		      bool is_last, struct error *err)
 {
 	struct import import;
 	int status = import_begin(&import, cut->whole->task, step, err);
 	if (status < 0)
 		return status;
 	import.portion_inputs = inputs;
-	import.is_leading = step->out.array >= cut->arrays &&
-			    step->out.array < cut->copies + input_count_of(cut->whole);
+	import.is_leading = !is_last;
 	import.expression = *expression;
 	status = cut->visit(&import, cut->context, err);
 	*expression = import.expression;
@@ -139,7 +139,7 @@ static int copies_visit(const struct cut_job *cut, struct error *err)
 		const struct griddle_job copy = {sizeof copy, GRIDDLE_COPY, .in = *input,
 						 .out.array = &cut->copies[i]};
 		status = step_visit(cut, &copy, &(struct portion_input){false, i},
-				    &(struct expression *){NULL}, err);
+				    &(struct expression *){NULL}, false, err);
 	}
 	return status;
 }
@@ -171,7 +171,7 @@ static int portion_visit(const struct cut_job *cut, struct portion *portion, boo
 		step.more_out = outputs + 1;
 		step.more_out_count = portion->expression->result_count - 1;
 	}
-	return step_visit(cut, &step, portion->inputs, &portion->expression, err);
+	return step_visit(cut, &step, portion->inputs, &portion->expression, is_last, err);
 }
 
 static int cut_job_visit(struct cut_job *cut, struct error *err)

@@ -155,7 +155,7 @@ bool map_states_shape(const struct import *import)
 	if (import->theirs->op != OP_MAP)
 		return false;
 	if (out->shape || out->count)
-		return true;
+		return out->dtype;
 	return out->array ? out->array->region.kind != REGION_REPLACING_NAME
 			  : out->dtype && !(import->roles & HAS(IN));
 }
