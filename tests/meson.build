@@ -41,12 +41,12 @@ executable('python-tables', 'python_tables.c',
 library_support = static_library('test-support', 'lib/support.c',
                                  include_directories: root_include, dependencies: libgriddle_dep)
 library_users = {}
-foreach name : ['counted', 'drafts', 'interruptions', 'jobs', 'outages', 'partings', 'pieces', 'resident',
-                'retries', 'silence', 'strides', 'threads']
+foreach name : ['counted', 'drafts', 'expressions', 'interruptions', 'jobs', 'outages', 'partings',
+                'pieces', 'pipelines', 'resident', 'retries', 'silence', 'strides', 'threads']
   library_users += {'test-' + name: 'lib' / name + '.c'}
 endforeach
 library_users += {'run-jobs': 'lib/run_jobs.c'}
-foreach name : ['first_job', 'sort_table', 'find_tones']
+foreach name : ['first_job', 'sort_table', 'find_tones', 'best_stores']
   library_users += {'example-' + name: '../client/examples' / name + '.c'}
 endforeach
 foreach name, source : library_users

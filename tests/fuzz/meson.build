@@ -21,7 +21,7 @@ fuzz_served = declare_dependency(
   dependencies: fuzz_daemon)
 
 foreach name, parts : {'binary': fuzz_cli, 'text': fuzz_cli,
-                       'settings': fuzz_daemon, 'messages': fuzz_served}
+                       'formula': proto_dep, 'settings': fuzz_daemon, 'messages': fuzz_served}
   executable('fuzz-' + name, name + '.c', dependencies: parts, link_args: '-fsanitize=fuzzer',
              export_dynamic: true, build_by_default: false)
 endforeach

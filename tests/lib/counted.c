@@ -20,14 +20,6 @@ static uint64_t positions_write(const int64_t *in, uint64_t count, int64_t *out)
 	return found;
 }
 
-static struct griddle_operand temporary(uint64_t count)
-{
-	struct griddle_operand operand = {0};
-	CHECK_EQUAL(griddle_array_temporary(conn, GRIDDLE_INT64, 1, &count, &operand.array, NULL),
-		    0);
-	return operand;
-}
-
 static const uint64_t counts[] = {0, 1, FEW, SOME, MANY};
 
 static void check_nonzero_into(struct griddle_operand out, uint64_t count)

@@ -3,14 +3,6 @@
 
 #include "tests/lib/support.h"
 
-static struct griddle_operand temporary(uint64_t count)
-{
-	struct griddle_operand operand = {0};
-	CHECK_EQUAL(griddle_array_temporary(conn, GRIDDLE_INT64, 1, &count, &operand.array, NULL),
-		    0);
-	return operand;
-}
-
 static void count_items(const struct griddle_name_info *info, void *total)
 {
 	CHECK(strcmp(info->name, "lib-test") == 0 && info->user == geteuid());

@@ -3,10 +3,11 @@
  * Standard input describes each job in lines, and "run" ends it:
  *   set FIELD NUMBER                          a number in struct griddle_job, or a list's next one
  *   operand FIELD FLAGS DTYPE NDIM LENGTH...  followed by the bytes that it holds before the job
+ *   text FIELD BYTES                          followed by the expression, or an input's name
  *   run
  * The reply is a line with the job's error message, which is empty after a success. A success goes
  * on with the result's count and the layout that griddle_describe gave, and then the bytes of every
- * operand in order.
+ * operand in order. A map is described without its `out`, to show the dtype that it has uncast.
  *
  * The one argument says where operands are put: ordinary, shared or resident. */
 #include <griddle.h>
@@ -15,7 +16,7 @@
 #include "proto/base/base.h"
 #include "tests/check.h"
 
-#define MAX_OPERANDS 16
+#define MAX_OPERANDS (GRIDDLE_MAX_INPUTS + GRIDDLE_MAX_OUTPUTS)
 
 static struct griddle_conn *conn;
 static bool is_shared, is_resident;
@@ -30,7 +31,9 @@ struct request {
 	struct griddle_job job;
 	struct griddle_key keys[GRIDDLE_MAX_MORE_KEYS];
 	struct held_operand operands[MAX_OPERANDS];
-	unsigned operand_count, size_count;
+	struct griddle_operand more_in[GRIDDLE_MAX_INPUTS], more_out[GRIDDLE_MAX_OUTPUTS];
+	char *expression, *names[GRIDDLE_MAX_INPUTS];
+	unsigned operand_count, size_count, name_count;
 };
 
 static uint64_t number_read(void)
@@ -58,7 +61,23 @@ static void number_set(struct request *request, const char *field, uint64_t numb
 	SET("window", job->window)
 	SET("hop", job->hop)
 	SET("average", job->average)
+	SET("reduction", job->reduction)
+	SET("combine", job->combine)
+	SET("correction", job->correction)
+	SET("k", job->k)
 	CHECK(!"a known number");
+}
+
+static void text_read(struct request *request, const char *field, uint64_t bytes)
+{
+	char *text = calloc(bytes + 1, 1);
+	CHECK(text && getchar() == '\n' && fread(text, 1, bytes, stdin) == bytes);
+	if (strcmp(field, "expression") == 0) {
+		request->job.expression = request->expression = text;
+		return;
+	}
+	request->names[request->name_count++] = text;
+	request->job.input_names = (const char *const *)request->names;
 }
 
 static struct griddle_operand *operand_find(struct request *request, const char *field,
@@ -78,6 +97,17 @@ static struct griddle_operand *operand_find(struct request *request, const char 
 	FIND(values_out)
 	FIND(from)
 	FIND(to)
+	FIND(edges)
+	FIND(q)
+	FIND(indices_out)
+	FIND(inverse_out)
+	FIND(counts_out)
+	job->more_in = request->more_in;
+	job->more_out = request->more_out;
+	if (strcmp(field, "more_in") == 0)
+		return &request->more_in[job->more_in_count++];
+	if (strcmp(field, "more_out") == 0)
+		return &request->more_out[job->more_out_count++];
 	CHECK(strcmp(field, "more_keys") == 0);
 	job->more_keys = request->keys;
 	request->keys[job->more_key_count].flags = flags;
@@ -136,7 +166,10 @@ static void request_run(struct request *request)
 	struct griddle_result result = {.size = sizeof result};
 	struct griddle_layout layout;
 	request->job.size = sizeof request->job;
-	if (griddle_describe(&request->job, &layout, &result.error) < 0 ||
+	struct griddle_job described = request->job;
+	if (described.op == GRIDDLE_MAP && described.in.dtype)
+		described.out = (struct griddle_operand){0};
+	if (griddle_describe(&described, &layout, &result.error) < 0 ||
 	    griddle_run(conn, &request->job, &result) < 0) {
 		puts(result.error.message);
 	} else {
@@ -150,6 +183,9 @@ static void request_run(struct request *request)
 	fflush(stdout);
 	for (unsigned i = 0; i < request->operand_count; i++)
 		operand_free(&request->operands[i]);
+	for (unsigned i = 0; i < request->name_count; i++)
+		free(request->names[i]);
+	free(request->expression);
 }
 
 int main(int argc, char **argv)
@@ -170,6 +206,8 @@ int main(int argc, char **argv)
 		uint64_t number = number_read();
 		if (strcmp(word, "set") == 0)
 			number_set(&request, field, number);
+		else if (strcmp(word, "text") == 0)
+			text_read(&request, field, number);
 		else
 			*operand_find(&request, field, number) =
 				operand_read(&request.operands[request.operand_count++]);

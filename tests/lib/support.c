@@ -68,6 +68,14 @@ struct griddle_operand new_array(uint64_t count)
 	return operand;
 }
 
+struct griddle_operand temporary(uint64_t count)
+{
+	struct griddle_operand operand = {0};
+	CHECK_EQUAL(griddle_array_temporary(conn, GRIDDLE_INT64, 1, &count, &operand.array, NULL),
+		    0);
+	return operand;
+}
+
 struct griddle_operand opened(const char *name, uint32_t flags)
 {
 	struct griddle_operand operand = {0};

@@ -32,6 +32,7 @@ int64_t *random_items(uint64_t count);
 
 struct griddle_operand items(const int64_t *data, uint64_t count);
 struct griddle_operand new_array(uint64_t count);
+struct griddle_operand temporary(uint64_t count);
 struct griddle_operand opened(const char *name, uint32_t flags);
 struct griddle_chain chain_of(const struct griddle_job *steps, uint32_t count);
 struct griddle_job job_of(enum griddle_op op, struct griddle_operand in,

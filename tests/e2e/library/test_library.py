@@ -85,6 +85,18 @@ def test_counted(daemon, name):
     daemon.wait_until_unused()
 
 
+@pytest.mark.parametrize("name", cases_of("test-expressions"))
+def test_expressions(daemon, name):
+    assert run_against(daemon, PROGRAMS / "test-expressions", name) == ""
+    daemon.wait_until_unused()
+
+
+@pytest.mark.parametrize("name", cases_of("test-pipelines"))
+def test_pipelines(daemon, name):
+    assert run_against(daemon, PROGRAMS / "test-pipelines", name) == ""
+    daemon.wait_until_unused()
+
+
 def run_acting_on(daemon, program, name):
     actions = actions_on(daemon)
     try:
@@ -168,6 +180,7 @@ def test_a_daemon_that_is_too_old_is_named(short_tmp):
         ("first_job", r"1 3 6 10 15 in \d+ ns\n"),
         ("sort_table", "103 flour\n101 oil\n105 eggs\n102 griddle\n100 pan\n104 rice\n"),
         ("find_tones", "64\n32\n16\n8\n"),
+        ("best_stores", "store 12: 31.50\nstore 40: 19.00\n"),
     ],
 )
 def test_example(daemon, example, output):
