@@ -2,7 +2,7 @@ libgriddle(3)
 
 # NAME
 
-libgriddle - run scan, sort, gather and FFT jobs on a warm GPU
+libgriddle - run expressions, reductions, scans, sorts and FFTs on a warm GPU
 
 # SYNOPSIS
 
@@ -72,6 +72,13 @@ griddle_close(conn);
 *griddle_backend*(_conn_), *griddle_version*()
 	"cuda" or "cpu"; and the library's version.
 
+*griddle_limit*(_conn_, _name_, _ret_value_)
+	One of the limits that the daemon stated for this user when it greeted the
+	connection, such as *device_bytes*, *pinned_bytes*, *jobs_in_flight*,
+	*chain_steps*, or the *instructions* and *inputs* of one expression.
+	docs/protocol.md lists them under *hello*. It does not block, and
+	returns -ENOENT for a name that the daemon did not state.
+
 # LOSING THE DAEMON
 
 When the daemon dies, loses its device or stops, an open job either runs again on
@@ -88,7 +95,8 @@ A job or chain runs again, in its order and from its start, unless:
 - it may have overwritten its own input. In place on memory from *griddle_alloc*,
   that is so once it is sent, unless the daemon said that it had not begun. On
   ordinary memory it is so once any of the result has arrived, unless the library
-  has put the input back. Interval scatter and move count as in place;
+  has put the input back. Interval scatter and move count as in place, and so does
+  a scatter without *GRIDDLE_CLEAR*;
 - it reads what another open job may have written, or an earlier one that fails
   should have, and no earlier job that runs again rewrites that;
 - a later job, which has ended, wrote memory that it uses;
@@ -215,15 +223,55 @@ same as none.
 The calling thread packs and unpacks ordinary memory as it copies it, without help
 from the copy threads. It does the same with memory from *griddle_alloc* if that
 lets a job of over a sixteenth of _device_bytes_ go in pieces. Otherwise the device
-follows the strides, and any job but a copy needs device memory for a packed copy.
-A job runs whole if it has strides in an array, or if an output overlaps an input
-without being the same items in the same order.
+follows the strides, and most jobs but copies and those with an expression need
+device memory for a packed copy. A job runs whole if it has strides in an array, or
+if an output overlaps an input without being the same items in the same order.
+
+# EXPRESSIONS
+
+*GRIDDLE_MAP*, *GRIDDLE_SELECT* and *GRIDDLE_REDUCE* take an _expression_: UTF-8
+text in NumPy's spelling, whose syntax and limits are in docs/expressions.md. Its
+inputs are _in_ and then _more_in_, up to 256 in all, which broadcast together.
+They are called x, y and z, unless _input_names_ has a name for each. The text and
+the names are read during the call that submits the job, and are not kept.
+
+```
+struct griddle_job job = {
+	.size = sizeof job, .op = GRIDDLE_REDUCE, .reduction = GRIDDLE_REDUCE_SUM,
+	.expression = "where(price > 0, price * count, 0)",
+	.input_names = (const char *[]){"price", "count"},
+	.in = prices, .more_in = &counts, .more_in_count = 1, .out = total};
+```
+
+*GRIDDLE_MAP*
+	Writes its results, which commas part, to _out_ and then _more_out_, up to
+	8 in all. Each is cast to its output's dtype, unless that would drop an
+	imaginary part. The inputs broadcast to the shape of _out_ too, so a map
+	with no input fills it.
+
+*GRIDDLE_SELECT*
+	Keeps the items at which its first result is not zero. The other results go
+	to the outputs as a map's do. If there are none, it keeps the items of _in_.
+
+*GRIDDLE_REDUCE*
+	Folds its one result, or _in_ if it has no expression, over up to three
+	_axes_ or over all.
+
+An input in host memory that has a stride of zero is sent without its repeats, if
+another input, or a map's _out_, has that axis at its full length.
+
+An expression with more instructions or inputs than the daemon takes becomes a
+chain, which passes values on in temporaries. It still counts as one job, or as one
+step of the caller's chain, in errors, counts and timings. Once its expressions are
+cut, a chain may have 1024 steps, 12288 operands and 16384 instructions.
 
 # COUNTED RESULTS
 
-The device decides how long the result of *GRIDDLE_NONZERO* is, so its _out_ is a
-capacity. _result->count_ is the number of items written, and the items past it are
-left alone. A result that does not fit fails with *too_large* and writes nothing;
+The device decides how long the results of *GRIDDLE_NONZERO*, *GRIDDLE_SELECT* and
+*GRIDDLE_GROUP* are, so _out_ is a capacity. Their other outputs have as many items
+as _out_, but for a group's _inverse_out_, which has as many as _in_.
+_result->count_ is the number of items written, and the items past it are left
+alone. A result that does not fit fails with *too_large* and writes nothing;
 _result->count_ is then the number of items that it needs. *griddle_describe* gives
 the capacity that is always enough. With *GRIDDLE_COORDINATES*, each row of the
 result has an item for each dimension of the input.
@@ -232,8 +280,8 @@ A large counted output in ordinary memory takes device memory for its capacity,
 but only the counted items are downloaded. A counted output cannot replace a name.
 
 In a chain, a temporary that holds a counted result has its true length in later
-steps. Copies, scans, sorts, argsorts, searches, gathers and nonzero can read it,
-whole and without _segments_ or a stream. Their outputs are then counted too, and
+steps. Any job but a transform, a spectrum or an interval job can read it,
+whole and without _segments_ or a stream. Its outputs are then counted too, and
 must have the length that a full temporary would give. _result->count_ is that of
 the last step, and _chain->step_counts_ can take those of all.
 
@@ -241,6 +289,10 @@ the last step, and _chain->step_counts_ can take those of all.
 
 *griddle_describe*(_job_, _ret_layout_, _error_)
 	Checks a job and gives its result's dtype and shape, without a daemon.
+
+*griddle_describe_output*(_job_, _output_, _ret_layout_, _error_)
+	The same for any of its outputs. _output_ is the address of that field of
+	the job, such as _&job.counts_out_, or of a member of _more_out_.
 
 *griddle_run*(_conn_, _job_, _result_)
 	Runs a job to its end and returns its status. The result has its timings.
