@@ -209,7 +209,7 @@ void job_bind(const struct builder *builder, const struct layout *domain,
 	}
 }
 
-role_set resident_input_roles(const struct job *job)
+role_set inputs_read_with_strides(const struct job *job)
 {
 	role_set roles = 0;
 	FOR_EACH_ROLE(role, job->spec.roles & (HAS(IN) | ROLES_MORE_IN)) {

@@ -34,7 +34,7 @@ void job_bind(const struct builder *builder, const struct layout *domain,
 
 /* For `unpacked_roles`: the inputs of a job's expression that are resident, or whose extent is no
  * larger than their packed copy would be. */
-role_set resident_input_roles(const struct job *job);
+role_set inputs_read_with_strides(const struct job *job);
 
 /* ops/map.c */
 /* Writes the results to the targets. */

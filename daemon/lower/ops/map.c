@@ -53,7 +53,7 @@ static role_set map_unpacked_roles(const struct job *job)
 		return 0;
 	struct layout domain;
 	job_domain(&job->spec, &domain);
-	role_set roles = resident_input_roles(job);
+	role_set roles = inputs_read_with_strides(job);
 	FOR_EACH_ROLE(role, job->spec.roles & ROLES_OUTPUTS) {
 		const struct operand *out = job_operand(&job->spec, role);
 		if (operand_is_resident(out) && layout_same_shape(&out->layout, &domain) &&
@@ -76,14 +76,17 @@ static bool map_runs_in_place(const struct builder *builder)
 		!out->is_counted && !(inputs_replaced(builder->job) & ROLES_MORE_IN));
 }
 
+/* A GPU has one interpreter, and a further kernel that brings it a long expression. */
 static void warm_map(struct warmer *warmer)
 {
-	static const struct node nodes[] = {{FUNCTION_INPUT, .dtype = DTYPE_FLOAT32},
-					    {FUNCTION_SIN, .dtype = DTYPE_FLOAT32}};
-	for (unsigned count = 1; count <= COUNT_OF(nodes); count++)
-		WARM(warmer, .op = OP_MAP,
-		     .expression = &(struct expression){count, 1, {count - 1}, nodes},
-		     .operands = {zero_items(DTYPE_FLOAT32, FEW_ITEMS)});
+	struct node nodes[MAX_INSTRUCTIONS] = {{FUNCTION_INPUT, .dtype = DTYPE_FLOAT32}};
+	for (unsigned i = 1; i < MAX_INSTRUCTIONS; i++)
+		nodes[i] = (struct node){FUNCTION_ADD, DTYPE_FLOAT32, .arguments = {i - 1}};
+	const struct expression longest = {MAX_INSTRUCTIONS, 1, {MAX_INSTRUCTIONS - 1}, nodes};
+	struct operand in = zero_items(DTYPE_FLOAT32, FEW_ITEMS);
+	WARM(warmer, .op = OP_MAP, .expression = &longest, .operands = {in});
+	warmer->hints.runs_whole = false;
+	WARM(warmer, .op = OP_MAP, .expression = &longest, .operands = {in});
 }
 
 DEFINE_FAMILY(map, .runs_in_place = map_runs_in_place, .unpacked_roles = map_unpacked_roles);

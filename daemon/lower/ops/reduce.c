@@ -331,5 +331,5 @@ static void warm_reduce(struct warmer *warmer)
 	     .expression = &(struct expression){COUNT_OF(nodes), 1, {1}, nodes});
 }
 
-DEFINE_FAMILY(reduce, .fits_batch = reduce_fits_batch, .unpacked_roles = resident_input_roles,
+DEFINE_FAMILY(reduce, .fits_batch = reduce_fits_batch, .unpacked_roles = inputs_read_with_strides,
 	      .stream_bytes = reduce_stream_bytes);

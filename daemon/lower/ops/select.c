@@ -153,5 +153,5 @@ static void warm_nonzero(struct warmer *warmer)
 	WARM(warmer, .op = OP_NONZERO, .operands = {in});
 }
 
-DEFINE_FAMILY(select, .unpacked_roles = resident_input_roles);
+DEFINE_FAMILY(select, .unpacked_roles = inputs_read_with_strides);
 DEFINE_FAMILY(nonzero, );

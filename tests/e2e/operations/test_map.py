@@ -121,6 +121,29 @@ def test_a_map_reads_all_before_it_writes(client, place):
     memory.check()
 
 
+def test_a_failed_chain_undoes_a_small_map_into_a_view_of_a_name(client):
+    items, name = np.arange(12, dtype="int32"), "strided-map"
+    view = client.upload(items, name) | {
+        "dtype": "int32",
+        "shape": [4],
+        "offset": 44,
+        "strides": [-12],
+    }
+    step = {
+        "method": "map",
+        **map_job(DIFFERENCE, [inline(items[:4]), inline(items[5])], outs=[view]),
+    }
+    bad = {"method": "gather", "in": inline(items), "indices": inline(99)}
+    request = client.send("chain", {"steps": [step, bad]})
+    assert client.error(request)["step"] == 1
+    client.notify("acknowledge", {"request": request})
+    assert_same(client.download({"name": name}), items)
+    client.call("chain", {"steps": [step]})
+    items[::-3] = items[:4] - items[5]
+    assert_same(decode(client.call("map", map_job([X], [view]))), items[::-3])
+    client.call("remove", {"name": name})
+
+
 def test_a_map_takes_its_length_from_a_counted_result(client):
     values = np.array([0, 5, 0, 7, 9], "int32")
     found, picked = {"temporary": 1}, {"temporary": 2}
