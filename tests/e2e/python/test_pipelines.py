@@ -1,5 +1,8 @@
 """Reductions, selections, scatters, ranks and groups from Python give what NumPy gives."""
 
+import functools
+import itertools
+
 import griddle
 import numpy as np
 import oracle
@@ -74,6 +77,19 @@ def test_reductions(name, seed, dtype, shape, axis, keepdims, form):
         lambda: np.asarray(getattr(np, name)(x, **options))[()],
         assert_near,
     )
+
+
+@pytest.mark.parametrize("name", ["sum", "prod", "min", "nanmax", "nansum", "any", "all"])
+@pytest.mark.parametrize(("dtype", "rows"), [("int8", 4), ("float32", 4), ("float32", 0)])
+def test_where_and_initial(name, dtype, rows):
+    x = few_values(1, dtype, (rows, 5), nans=True)
+    firsts = [{}] if name in ("any", "all") else [{}, {"initial": 1}]
+    for first, where in itertools.product(firsts, [True, x > 0, [True, False] * 2 + [True]]):
+        ours, theirs = (
+            functools.partial(getattr(module, name), x, 0, where=where, **first)
+            for module in (griddle, np)
+        )
+        agree(ours, theirs, assert_equal)
 
 
 def test_the_options_of_a_reduction():
@@ -280,6 +296,7 @@ def test_counted_results_feed_later_steps(count, resident):
 
 def test_groups_take_little_memory_and_run_once(monkeypatch):
     monkeypatch.setattr(counted, "MOST_BYTES_ON_TRIAL", 1 << 16)
+    monkeypatch.setattr(counted, "_last_counts", {})
     few_keys, many_keys = (griddle.put(np.arange(1 << 18) % count) for count in (100, 50_000))
 
     def failures_of(keys):
@@ -288,6 +305,7 @@ def test_groups_take_little_memory_and_run_once(monkeypatch):
         return griddle.status()["jobs_failed"] - before
 
     assert [failures_of(keys) for keys in (few_keys, many_keys, many_keys)] == [0, 1, 0]
+    assert requests_made_by(griddle.unique, many_keys) == 1
     before = griddle.status()["device_bytes"]
     results = griddle.unique(few_keys, return_counts=True)
     wait_until(lambda: griddle.status()["device_bytes"] - before < 1 << 14, "the room to be freed")

@@ -6,7 +6,7 @@ are then downloaded, or copied into arrays of their own.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
@@ -25,11 +25,14 @@ SHARES_OF_DEVICE = 4
 # A try that finds too little room is repeated. That is cheap if no input has to be uploaded again,
 # so the first try then takes no more than this.
 MOST_BYTES_ON_TRIAL = 64 << 20
-# A group has done most of its work when it finds too little room. So for each number of items, the
-# last count of groups is remembered, and the next try has at least this many times as many rows.
-ROOM_FOR_LAST_GROUPS = 1.125
+# A call tends to come again with much the same count. So each step's last count is remembered, and
+# the next like it gets room for at least this many times as many rows.
+ROOM_FOR_LAST_COUNT = 1.125
 MOST_REMEMBERED = 256
-_last_groups: dict[int, int] = {}
+# A resident result that fills this much of its room stays there, which saves a copy.
+LEAST_FILLED = 0.8
+
+_last_counts: dict[Hashable, int] = {}
 
 
 class CountedCall:
@@ -57,7 +60,7 @@ class CountedCall:
         stand_ins = [to for _, to in self.wanted if isinstance(to, NewArray)]
         try:
             timings = self._count(session, _first_capacity(self.job, limits["device_bytes"]))
-            _remember_groups(self.job)
+            _remember_counts(self.job)
             return timings + self._deliver(session)
         except BaseException:
             # The exception's traceback would keep them.
@@ -114,7 +117,9 @@ class CountedCall:
 
     def _fills_its_room(self, result: Deferred, shape: Shape) -> bool:
         counts = isinstance(result._source, Step) and result._source.takes_own_count(result._role)
-        return shape == result.shape or (counts and shape[0] == self.job.most_rows)
+        if not counts:
+            return shape == result.shape
+        return shape[0] >= LEAST_FILLED * min(result.shape[0], self.job.most_rows)
 
 
 def _first_capacity(job: Job, device_bytes: int) -> int:
@@ -126,9 +131,8 @@ def _first_capacity(job: Job, device_bytes: int) -> int:
                 most_bytes += dtype.itemsize * math.prod(shape)
         if step.method in COUNTING_METHODS:
             most_rows = max(most_rows, step.outputs["out"][1][0])
-        if step.method == "group":
-            groups = _last_groups.get(step.inputs["in"].size, 0)
-            likely_rows = max(likely_rows, int(groups * ROOM_FOR_LAST_GROUPS))
+            last_count = _last_counts.get(_likeness(step), 0)
+            likely_rows = max(likely_rows, int(last_count * ROOM_FOR_LAST_COUNT))
 
     def rows_within(room: int) -> int:
         return max(1, most_rows * min(room, most_bytes) // most_bytes)
@@ -139,9 +143,13 @@ def _first_capacity(job: Job, device_bytes: int) -> int:
     return rows
 
 
-def _remember_groups(job: Job) -> None:
+def _likeness(step: Step) -> Hashable:
+    return step.method, step.outputs["out"], *step.options.items()
+
+
+def _remember_counts(job: Job) -> None:
     for step, reply in zip(job.steps, job.reply.get("steps", [job.reply]), strict=True):
-        if step.method == "group":
-            if len(_last_groups) >= MOST_REMEMBERED:
-                _last_groups.clear()
-            _last_groups[step.inputs["in"].size] = reply["out"]["count"]
+        if step.method in COUNTING_METHODS:
+            if len(_last_counts) >= MOST_REMEMBERED:
+                _last_counts.clear()
+            _last_counts[_likeness(step)] = reply["out"]["shape"][0]

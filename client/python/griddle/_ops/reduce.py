@@ -18,10 +18,11 @@ from griddle._base.dtypes import (
     dtype_named,
     is_inexact,
     name_of,
+    native,
 )
 from griddle._base.tables import ReductionWord
 from griddle._expressions.functions import apply
-from griddle._expressions.nodes import KINDS, Node, Value, as_node, cast
+from griddle._expressions.nodes import KINDS, Value, as_node, cast
 from griddle._expressions.promotion import REAL_PARTS, common, types_of
 from griddle._jobs.calls import Out, deliver, operation
 from griddle._jobs.operands import as_exact, as_integers, as_operand, check_unlabelled
@@ -36,6 +37,11 @@ SPREADS = ("var", "std")
 AVERAGES = ("mean", *SPREADS)
 POSITIONS = ("argmin", "argmax")
 PICKS = ("min", "max", *POSITIONS)
+#: These stand for the items that NumPy's `where` leaves out. A bool changes no other's dtype.
+IDENTITIES = {"sum": False, "prod": True, "any": False, "all": True}
+#: These take in NumPy's `initial`.
+JOINS = {"sum": "add", "prod": "multiply", "min": "minimum", "max": "maximum"}
+JOINS_SKIPPING_NAN = JOINS | {"min": "fmin", "max": "fmax"}
 
 
 def fold_options(op: str, skip_nan: bool, ddof: float) -> Map:
@@ -107,7 +113,15 @@ def folded(
 
 
 def reduce_array(
-    a: OperandLike, op: str, axis: Axes, dtype: npt.DTypeLike | None, out: Out, **options: Any
+    a: OperandLike,
+    op: str,
+    axis: Axes,
+    dtype: npt.DTypeLike | None,
+    out: Out,
+    *,
+    initial: Any = None,
+    where: OperandLike = True,
+    **options: Any,
 ) -> Any:
     # Sums of integers near 2^63 would wrap, so NumPy's floats are the better answer for those.
     items = as_exact(a) if op in PICKS else as_operand(a)
@@ -115,18 +129,33 @@ def reduce_array(
         skips_nan = not options.get("skip_nan") and op not in ("any", "all", "count")
         check_unlabelled(a, items, None if axis is None else 0, skips_nan)
     domain = Domain()
-    return _deliver_fold(domain, domain.read(items), op, axis, dtype, out, options)
+    node: Value = domain.read(items)
+    dtype = _dtype_for(out, op, items.dtype) if dtype is None else dtype
+    if initial is not None:
+        initial = np.asarray(initial, fold_dtypes(op, native(items.dtype), dtype)[1]).reshape(())[
+            ()
+        ]
+    if where is not True:
+        if op in PICKS and initial is None:
+            raise ValueError(f"{op} has no identity, so with where it needs an initial")
+        node = apply("where", domain.take(where), node, domain.take(IDENTITIES.get(op, initial)))
+        if domain.shape != items.shape:
+            raise ValueError(f"where does not broadcast to the shape {items.shape}")
+    if initial is None:
+        return deliver(folded(domain, node, op, axis, dtype, **options), items, out)
+    # The least or the greatest of no items would be refused, and a sum has the same shape.
+    total = folded(domain, node, op if items.size else "sum", axis, initial.dtype, **options)
+    join = (JOINS_SKIPPING_NAN if options.get("skip_nan") else JOINS)[op]
+    result = computed(lambda x, y: apply(join, y, x) if items.size else y, total, initial)
+    return deliver(result, items, out)
 
 
-def _deliver_fold(
-    domain: Domain, node: Node, op: str, axis: Axes, dtype: Any, out: Out, options: Map
-) -> Any:
-    if dtype is None and isinstance(out, np.ndarray) and op in (*WIDENING, "mean"):
-        # As in NumPy, the items are added in the precision of a wider `out`.
-        usual = fold_dtypes(op, dtype_named(node.dtype), None)[1]
-        if out.dtype != usual and out.dtype.char in "fdFD" and np.can_cast(usual, out.dtype):
-            dtype = out.dtype
-    return deliver(folded(domain, node, op, axis, dtype, **options), domain.first, out)
+def _dtype_for(out: Out, op: str, items: DType) -> DType | None:
+    """As in NumPy, items are added in the precision of a wider `out`."""
+    if not (isinstance(out, np.ndarray) and op in (*WIDENING, "mean") and out.dtype.char in "fdFD"):
+        return None
+    usual = fold_dtypes(op, native(items), None)[1]
+    return out.dtype if out.dtype != usual and np.can_cast(usual, out.dtype) else None
 
 
 def reduce(
@@ -149,7 +178,7 @@ def reduce(
     segment along the axis, or with no axis of the flattened items. "count" counts the items that
     are not zero.
     """
-    options = {"keepdims": keepdims, "skip_nan": skip_nan, "ddof": ddof, "segments": segments}
+    options: Map = {"keepdims": keepdims, "skip_nan": skip_nan, "ddof": ddof, "segments": segments}
     if not (isinstance(a, str) or callable(a)):
         if inputs or named_inputs:
             raise TypeError('only an expression takes inputs; write reduce(a, op="max", axis=0)')
@@ -158,7 +187,8 @@ def reduce(
     nodes = domain.graph_of(a, inputs, named_inputs)
     if len(nodes) != 1:
         raise ValueError(f"reduce takes an expression with one result, not {len(nodes)}")
-    return _deliver_fold(domain, nodes[0], op, axis, dtype, out, options)
+    dtype = _dtype_for(out, op, dtype_named(nodes[0].dtype)) if dtype is None else dtype
+    return deliver(folded(domain, nodes[0], op, axis, dtype, **options), domain.first, out)
 
 
 def _sum_of_products(x: Operand, y: Operand, axis: int, conjugates: bool) -> Deferred:

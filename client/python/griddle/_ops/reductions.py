@@ -16,9 +16,11 @@ def sum(
     dtype: npt.DTypeLike | None = None,
     out: Out = None,
     keepdims: bool = False,
+    initial: Any = None,
+    where: OperandLike = True,
 ) -> Any:
     """As `numpy.sum`."""
-    return reduce_array(a, "sum", axis, dtype, out, keepdims=keepdims)
+    return reduce_array(a, "sum", axis, dtype, out, initial=initial, where=where, keepdims=keepdims)
 
 
 @operation
@@ -28,9 +30,13 @@ def prod(
     dtype: npt.DTypeLike | None = None,
     out: Out = None,
     keepdims: bool = False,
+    initial: Any = None,
+    where: OperandLike = True,
 ) -> Any:
     """As `numpy.prod`."""
-    return reduce_array(a, "prod", axis, dtype, out, keepdims=keepdims)
+    return reduce_array(
+        a, "prod", axis, dtype, out, initial=initial, where=where, keepdims=keepdims
+    )
 
 
 @operation
@@ -72,27 +78,55 @@ def std(
 
 
 @operation
-def min(a: OperandLike, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Any:
+def min(
+    a: OperandLike,
+    axis: Axes = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: OperandLike = True,
+) -> Any:
     """As `numpy.min`."""
-    return reduce_array(a, "min", axis, None, out, keepdims=keepdims)
+    return reduce_array(a, "min", axis, None, out, initial=initial, where=where, keepdims=keepdims)
 
 
 @operation
-def max(a: OperandLike, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Any:
+def max(
+    a: OperandLike,
+    axis: Axes = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: OperandLike = True,
+) -> Any:
     """As `numpy.max`."""
-    return reduce_array(a, "max", axis, None, out, keepdims=keepdims)
+    return reduce_array(a, "max", axis, None, out, initial=initial, where=where, keepdims=keepdims)
 
 
 @operation
-def any(a: OperandLike, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Any:
+def any(
+    a: OperandLike,
+    axis: Axes = None,
+    out: Out = None,
+    keepdims: bool = False,
+    *,
+    where: OperandLike = True,
+) -> Any:
     """As `numpy.any`."""
-    return reduce_array(a, "any", axis, None, out, keepdims=keepdims)
+    return reduce_array(a, "any", axis, None, out, where=where, keepdims=keepdims)
 
 
 @operation
-def all(a: OperandLike, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Any:
+def all(
+    a: OperandLike,
+    axis: Axes = None,
+    out: Out = None,
+    keepdims: bool = False,
+    *,
+    where: OperandLike = True,
+) -> Any:
     """As `numpy.all`."""
-    return reduce_array(a, "all", axis, None, out, keepdims=keepdims)
+    return reduce_array(a, "all", axis, None, out, where=where, keepdims=keepdims)
 
 
 @operation
@@ -126,9 +160,13 @@ def nansum(
     dtype: npt.DTypeLike | None = None,
     out: Out = None,
     keepdims: bool = False,
+    initial: Any = None,
+    where: OperandLike = True,
 ) -> Any:
     """As `numpy.nansum`."""
-    return reduce_array(a, "sum", axis, dtype, out, keepdims=keepdims, skip_nan=True)
+    return reduce_array(
+        a, "sum", axis, dtype, out, initial=initial, where=where, keepdims=keepdims, skip_nan=True
+    )
 
 
 @operation
@@ -138,9 +176,13 @@ def nanprod(
     dtype: npt.DTypeLike | None = None,
     out: Out = None,
     keepdims: bool = False,
+    initial: Any = None,
+    where: OperandLike = True,
 ) -> Any:
     """As `numpy.nanprod`."""
-    return reduce_array(a, "prod", axis, dtype, out, keepdims=keepdims, skip_nan=True)
+    return reduce_array(
+        a, "prod", axis, dtype, out, initial=initial, where=where, keepdims=keepdims, skip_nan=True
+    )
 
 
 @operation
@@ -182,15 +224,33 @@ def nanstd(
 
 
 @operation
-def nanmin(a: OperandLike, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Any:
+def nanmin(
+    a: OperandLike,
+    axis: Axes = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: OperandLike = True,
+) -> Any:
     """As `numpy.nanmin`."""
-    return reduce_array(a, "min", axis, None, out, keepdims=keepdims, skip_nan=True)
+    return reduce_array(
+        a, "min", axis, None, out, initial=initial, where=where, keepdims=keepdims, skip_nan=True
+    )
 
 
 @operation
-def nanmax(a: OperandLike, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Any:
+def nanmax(
+    a: OperandLike,
+    axis: Axes = None,
+    out: Out = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: OperandLike = True,
+) -> Any:
     """As `numpy.nanmax`."""
-    return reduce_array(a, "max", axis, None, out, keepdims=keepdims, skip_nan=True)
+    return reduce_array(
+        a, "max", axis, None, out, initial=initial, where=where, keepdims=keepdims, skip_nan=True
+    )
 
 
 @operation
