@@ -190,9 +190,9 @@ def _clip(_: str, x: Value, least: Value | None = None, greatest: Value | None =
 
 
 def _whole_number(value: Value, what: str, least: int, most: int) -> int:
-    if not isinstance(value, int) or not least <= value <= most:
+    if type(value) is not int or not least <= value <= most:
         raise ValueError(f"{what} must be an integer constant from {least} to {most}")
-    return int(value)
+    return value
 
 
 def _round(dtype: str, x: Value, decimals: Value = 0) -> Value:

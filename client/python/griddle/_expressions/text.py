@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from griddle._base.tables import DTYPES
 from griddle._expressions.functions import FUNCTIONS, apply, converted, raised
-from griddle._expressions.nodes import Node, Value
+from griddle._expressions.nodes import RANGES, Node, Value, as_node
 
 MOST_BYTES = 65536
 MOST_DEPTH = 200
@@ -116,6 +116,14 @@ def _operate(kind: type, *operands: Any) -> Value:
         if count > MOST_INTEGER_BITS and (abs(base) > 1 if kind is ast.Pow else base):
             return _checked(1 << MOST_INTEGER_BITS)
     return _checked(on_numbers(*operands))
+
+
+def _called(name: str, *arguments: Value) -> Value:
+    """To NumPy, an integer that is alone and beyond int64 is a uint64."""
+    is_alone = len(arguments) == 1 and name not in ("real", "imag")
+    if is_alone and isinstance(arguments[0], int) and arguments[0] >= RANGES["int64"].stop:
+        return apply(name, as_node(arguments[0]))
+    return apply(name, *arguments)
 
 
 def _checked(number: Value) -> Value:
@@ -221,7 +229,7 @@ class _Reader:
         if name == "clip":
             return _clipping(arguments)
         if name in FUNCTIONS:
-            return functools.partial(apply, name), arguments
+            return functools.partial(_called, name), arguments
         if name == "astype" and len(arguments) == 2:
             return functools.partial(converted, dtype=self._dtype(arguments[1])), arguments[:1]
         if name in DTYPE_NAMES and len(arguments) == 1:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from griddle._arrays import Deferred, Operand, Shaped, Step, is_counted
+from griddle._arrays import Deferred, DeviceArray, Operand, Step, is_counted
 from griddle._base.dtypes import DType, Shape, dtype_named, name_of
 from griddle._base.locks import no_fork
 from griddle._base.tables import MAX_INPUTS
@@ -38,7 +38,7 @@ class Domain:
 
     def take(self, given: Any) -> Value:
         """A number stays one. An array becomes an input, whose key is its place in `operands`."""
-        if type(given) is np.ndarray or isinstance(given, Shaped):
+        if type(given) is np.ndarray or isinstance(given, (DeviceArray, Deferred)):
             return self.read(given)
         return self.read(as_exact(given)) if (number := scalar_value(given)) is None else number
 
