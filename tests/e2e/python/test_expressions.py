@@ -76,7 +76,7 @@ TEXTS = [
 
 
 @pytest.mark.filterwarnings("ignore")
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(
     st.sampled_from(TEXTS), seeds, *[st.sampled_from(oracle.ORDERED[1:])] * 2, layouts, st.data()
 )

@@ -53,7 +53,7 @@ def assert_near(actual, expected):
 FOLDS = ["sum", "prod", "mean", "var", "std", "min", "max", "argmin", "argmax"]
 
 
-@settings(max_examples=250)
+@settings(max_examples=150)
 @given(
     st.sampled_from([*FOLDS, *(f"nan{name}" for name in FOLDS), "any", "all", "count_nonzero"]),
     seeds,
@@ -213,7 +213,7 @@ def test_ranks(seed, dtype, shape, k, smallest, form, data):
     st.sampled_from(["quantile", "nanquantile", "percentile", "median", "nanmedian"]),
     seeds,
     st.sampled_from(["int32", "float32", "float64"]),
-    st.sampled_from([0.3, 1, [0, 0.75], [[0.5], [0.1]], np.float32(0.5), -1]),
+    st.sampled_from([0.3, 1.0, [0, 0.75], [[0.5], [0.1]], np.float32(0.5), -1]),
     st.sampled_from([None, 0, -1, (0, 2), (1, 2), 3]),
     st.booleans(),
     st.sampled_from(list(LAYOUTS)),

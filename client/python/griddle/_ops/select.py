@@ -48,8 +48,10 @@ def select(
     """
     domain = Domain()
     condition, *kept = domain.graph_of(expression, inputs, named_inputs)
+    if not (inputs or named_inputs):
+        raise TypeError("select needs an input")
     if not domain.operands:
-        raise TypeError("select needs an array among its inputs")
+        domain.read(as_exact([*inputs, *named_inputs.values()][0]))
     kept = [*kept, POSITION] if indices else kept or [domain.read(domain.first)]
     results = selected(domain, condition, kept)
     values = deliver_all(results, domain.first, [None] * len(results))
