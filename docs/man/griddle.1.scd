@@ -63,6 +63,7 @@ _NAME_=_IN_. A word that is the name of an existing file is that file, even if i
 has an = in it.
 
 A table's columns go by their names, and only those that _EXPR_ uses are read.
+It may use up to 64 names in all.
 Backquotes enclose any other name, or a column's number: \`unit price\`, \`3\`. A
 missing cell is NaN. The name of the table itself stands for its *--column*, or
 else for all of it as an array.

@@ -250,7 +250,12 @@ static void run_done(struct run *run)
 static int run_once(const struct arguments *arguments, struct griddle_conn *conn,
 		    struct griddle_conn **ret_conn)
 {
+	/* Most of this is never touched, and so costs less than it would zeroed on the stack. */
+	AUTO_FREE struct job_input *inputs = calloc(MAX_JOB_INPUTS, sizeof *inputs);
+	if (!inputs)
+		return FAIL("out of memory");
 	struct run run = {
+		.inputs = inputs,
 		.conn = conn,
 		.arguments = arguments,
 		.job = arguments->job,

@@ -97,11 +97,12 @@ static int choose_reading_for_range(struct run *run)
 	return status;
 }
 
-/* Interrupts are held while a job writes a name, which must not include reading a pipe. */
+/* Interrupts are held while a job writes a name, which must not include reading a pipe. The library
+ * streams no more inputs than the daemon takes in one job. */
 static bool inputs_wait_on_device(const struct run *run)
 {
 	const struct result *result = &run->results[0];
-	return result_length_is_open(run) ||
+	return result_length_is_open(run) || run->input_count > MAX_INPUTS ||
 	       (histogram_range_is_open(run) && !run->reads_for_range) ||
 	       (result->kind == RESULT_RESIDENT && !result->staged);
 }

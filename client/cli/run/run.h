@@ -7,7 +7,7 @@
 #include "wording.h"
 
 /* Those of an expression. No other job has as many inputs. */
-#define MAX_JOB_INPUTS MAX_INPUTS
+#define MAX_JOB_INPUTS MAX_WORDING_NAMES
 
 /* Those of unique, or of a reduction by keys. */
 #define MAX_JOB_RESULTS 3
@@ -27,12 +27,12 @@ struct run {
 	const struct arguments *arguments;
 	struct griddle_job job;
 	struct griddle_key more_keys[GRIDDLE_MAX_MORE_KEYS];
-	struct griddle_operand more_in[MAX_INPUTS - 1];
-	const char *input_names[MAX_INPUTS];
+	struct griddle_operand more_in[MAX_JOB_INPUTS - 1];
+	const char *input_names[MAX_JOB_INPUTS];
 	struct wording wording; /* of the expression, if there is one */
 	double initial[2];      /* one item of any dtype */
 	size_t input_count;
-	struct job_input inputs[MAX_JOB_INPUTS]; /* IN is the first */
+	struct job_input *inputs; /* room for MAX_JOB_INPUTS, of which IN is the first */
 	size_t result_count;
 	struct result results[MAX_JOB_RESULTS]; /* OUT is the first, whatever its role */
 	struct griddle_conn *conn;

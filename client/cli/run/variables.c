@@ -237,9 +237,9 @@ static int add_variable(struct run *run, struct variable *variable, const char *
 	while (text_of(run, index) != variable->text)
 		index++;
 	if (run->inputs[index].input.holds_items) {
-		if (run->input_count == MAX_INPUTS)
+		if (run->input_count == MAX_JOB_INPUTS)
 			return FAIL_USAGE("an expression can have at most %d inputs and columns",
-					  MAX_INPUTS);
+					  MAX_JOB_INPUTS);
 		const char *table_name = run->inputs[index].name;
 		index = (size_t)(job_input_add(run, table_name, next_operand(run)) - run->inputs);
 	}

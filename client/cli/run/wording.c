@@ -71,8 +71,7 @@ static int note_name(struct wording *wording, struct word *word)
 		    memcmp(wording->names[word->name], word->inner.start, bytes) == 0)
 			return 0;
 	if (wording->name_count == MAX_WORDING_NAMES)
-		return FAIL_USAGE("the expression has over %d names, and at most %d can be inputs",
-				  MAX_WORDING_NAMES, MAX_INPUTS);
+		return FAIL_USAGE("the expression has over %d names", MAX_WORDING_NAMES);
 	wording->names[word->name] = strndup(word->inner.start, bytes);
 	return wording->names[wording->name_count++] ? 0 : FAIL("out of memory");
 }

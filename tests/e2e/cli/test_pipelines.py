@@ -20,6 +20,12 @@ def integers(count, high=1000, dtype="int32"):
     return np.random.default_rng(count + high).integers(0, high, count).astype(dtype)
 
 
+def test_a_long_expression_reads_a_pipe_once(cli):
+    x, y = integers(COUNTS[1]), integers(COUNTS[1], 99)
+    words = ["map", "y" + " + y" * 600 + " - x", cli.save("x.npy", x), "-"]
+    same(cli.array(*words, feed=npy_bytes(y)), 601 * y - x)
+
+
 @pytest.mark.parametrize("count", COUNTS)
 def test_map_broadcasts_files_pipes_and_names(cli, count):
     rows, weights = integers(count).reshape(-1, 4), np.float32([1, 2, 3, 4])

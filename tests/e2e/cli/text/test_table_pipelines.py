@@ -27,6 +27,17 @@ def test_columns_go_by_their_names(cli):
     assert cli.text("map", "np.abs(x) * y + e", feed="y,x,e\n2,3,1\n4,5,1\n") == "7\n21\n"
 
 
+def test_an_expression_may_use_more_columns_than_one_job_takes(cli):
+    rows = np.random.default_rng(0).integers(0, 9, (9000, 20))
+    names = [f"c{column}" for column in range(20)]
+    lines = [",".join(map(str, row)) + "\n" for row in [names, *rows]]
+    cli.write("wide.csv", "".join(lines))
+    total = " + ".join(names)
+    assert cli.text("map", total, "wide.csv") == "".join(f"{each}\n" for each in rows.sum(1))
+    kept = [lines[0], *np.array(lines[1:])[rows.sum(1) > 110]]
+    assert cli.text("select", "wide.csv", "--where", f"{total} > 110") == "".join(kept)
+
+
 def test_text_whose_columns_are_not_named_is_an_array(cli):
     assert cli.text("map", "2 * x", feed="1 2\n3 4\n") == "2 4\n6 8\n"
     assert cli.text("select", "--where", "x > 1", feed="n\n1\n2\n") == "2\n"
