@@ -118,26 +118,61 @@ __device__ __forceinline__ float float16_widen(uint16_t bits)
 #endif
 }
 
-/* The fields of an Instruction, with each slot as the place of the lane's chunk in its first row.
- * `column` is that place for the area itself. */
-struct Operands {
-	char *slot, *other_slot;
-	unsigned rows, other_rows;
-	dtype type;
-	uint64_t constant;
+/* The lane's part of a slot. */
+struct LaneSlot {
+	char *chunk; /* in the first row */
+	unsigned rows;
 
-	__device__ __forceinline__ Operands(uint4 bits, char *column)
+	/* `column` is the lane's chunk in the area's first row. */
+	__device__ __forceinline__ LaneSlot(char *column, unsigned code)
+	    : chunk(column + (code & SLOT_AT_BITS)), rows(code & SLOT_ROWS_BITS)
+	{
+	}
+};
+
+/* An Instruction in four registers, whose fields are taken out only where they are used. */
+struct Fetched {
+	uint4 bits;
+
+	__device__ __forceinline__ static Fetched at(const Instruction *instruction)
+	{
+		return {*reinterpret_cast<const uint4 *>(instruction)};
+	}
+	/* Keeps the compiler from taking a field out early because several instructions use it. */
+	__device__ __forceinline__ void conceal()
 	{
 #ifdef __CUDA_ARCH__
-		/* Or else every instruction would wait for the fields that any of them uses. */
 		asm volatile("" : "+r"(bits.x), "+r"(bits.y));
 #endif
-		rows = bits.x >> 8 & UINT8_MAX;
-		slot = column + (bits.x >> 16);
-		other_slot = column + (bits.y & UINT16_MAX);
-		other_rows = bits.y >> 16 & UINT8_MAX;
-		type = (dtype)(bits.y >> 24);
-		constant = (uint64_t)bits.w << 32 | bits.z;
+	}
+	__device__ __forceinline__ unsigned opcode() const
+	{
+		return bits.x & UINT8_MAX;
+	}
+	/* The field that has several names. */
+	__device__ __forceinline__ unsigned detail() const
+	{
+		return bits.x >> 8 & UINT8_MAX;
+	}
+	__device__ __forceinline__ unsigned operand() const
+	{
+		return bits.x >> 16;
+	}
+	__device__ __forceinline__ unsigned first() const
+	{
+		return bits.y & UINT16_MAX;
+	}
+	__device__ __forceinline__ unsigned saved() const
+	{
+		return bits.y >> 16;
+	}
+	template <typename Item>
+	__device__ __forceinline__ Item constant() const
+	{
+		uint64_t whole = (uint64_t)bits.w << 32 | bits.z;
+		Item item;
+		memcpy(&item, &whole, sizeof item);
+		return item;
 	}
 };
 
@@ -192,24 +227,23 @@ struct Accumulator {
 		}
 	}
 
-	/* A slot has 1, 2 or 4 rows. Reading some twice is as quick as testing for them. */
-	__device__ __forceinline__ void load(const char *slot, unsigned rows)
+	/* A slot has 1, 2 or 4 rows. One with fewer has some read twice. */
+	__device__ __forceinline__ void load(LaneSlot slot)
 	{
-		const char *second_half = slot + (rows & 4) * (ROW_BYTES / 2);
-		unsigned pitch = rows > 1 ? ROW_BYTES : 0;
-		set(0, *reinterpret_cast<const uint4 *>(slot));
-		set(1, *reinterpret_cast<const uint4 *>(slot + pitch));
+		const char *second_half = slot.chunk + (slot.rows & 4) * (ROW_BYTES / 2);
+		unsigned pitch = slot.rows & 1 ? 0 : ROW_BYTES;
+		set(0, *reinterpret_cast<const uint4 *>(slot.chunk));
+		set(1, *reinterpret_cast<const uint4 *>(slot.chunk + pitch));
 		set(2, *reinterpret_cast<const uint4 *>(second_half));
 		set(3, *reinterpret_cast<const uint4 *>(second_half + pitch));
 	}
 
-	__device__ __forceinline__ void save(char *slot, unsigned rows) const
+	__device__ __forceinline__ void save(LaneSlot slot) const
 	{
 #pragma unroll
 		for (unsigned row = 0; row < MAX_RUNS; row++)
-			if (row == 0 || row < rows)
-				*reinterpret_cast<uint4 *>(slot + row * ROW_BYTES) =
-					get<uint4>(row);
+			if (row == 0 || row < slot.rows)
+				*reinterpret_cast<uint4 *>(slot.chunk + row * ROW_BYTES) = get<uint4>(row);
 	}
 
 	__device__ __forceinline__ void fill(uint64_t constant)
@@ -223,7 +257,7 @@ struct Accumulator {
 	}
 
 	template <dtype TYPE, function FUNCTION, bool IS_REVERSED>
-	__device__ __forceinline__ void apply(const Operands &given)
+	__device__ __forceinline__ void apply(Fetched given, char *column)
 	{
 		using Item = Held<TYPE>;
 		auto combine = [](Item own, Item other) {
@@ -233,45 +267,67 @@ struct Accumulator {
 		if constexpr (IS_UNARY<FUNCTION>) {
 			each<Item>([&](Item own, unsigned) { return combine(own, own); });
 		} else {
-			if constexpr (sizeof(Item) <= sizeof given.constant)
-				if (!given.rows) {
-					Item constant;
-					uint64_t bits = given.constant;
-					memcpy(&constant, &bits, sizeof constant);
-					return each<Item>([&](Item own, unsigned) {
-						return combine(own, constant);
-					});
+			if constexpr (sizeof(Item) <= sizeof(uint64_t))
+				if (!given.operand()) {
+					Item constant = given.constant<Item>();
+					return each<Item>([&](Item own, unsigned) { return combine(own, constant); });
 				}
 			Accumulator operand;
-			operand.load(given.slot, given.rows);
+			operand.load({column, given.operand()});
 			each<Item>([&](Item own, unsigned i) {
 				return combine(own, operand.get<Item>(i));
 			});
 		}
 	}
 
+	/* A whole polynomial keeps its variable in registers. `advance` moves to the next instruction. */
+	template <typename Item, typename Advance>
+	__device__ __forceinline__ void horner(const Fetched &given, char *column, Advance advance)
+	{
+		Accumulator variable;
+		variable.load({column, given.operand()});
+#pragma unroll 1
+		for (;; advance()) {
+			each<Item>([&](Item own, unsigned i) {
+				Item product = held_apply(FUNCTION_MULTIPLY, DTYPE_NONE, own, variable.get<Item>(i));
+				return held_apply(FUNCTION_ADD, DTYPE_NONE, product, given.constant<Item>());
+			});
+			if (!given.detail())
+				break;
+		}
+	}
+
 	template <dtype FROM, dtype TO>
 	__device__ __forceinline__ void cast(dtype to)
 	{
+		if constexpr (FROM == DTYPE_FLOAT32 && TO == DTYPE_INT32) {
+			/* One test for all the items spares a branch for each. */
+			bool all_fit = true;
+#pragma unroll
+			for (unsigned i = 0; i < COUNT_OF(words); i++)
+				all_fit &= fabsf(get<float>(i)) < 0x1p31F;
+			if (all_fit)
+				return each<float>([](float own, unsigned) { return (int32_t)own; });
+		}
 		each<Held<FROM>>([&](Held<FROM> own, unsigned) {
 			return held_cast<FROM, TO>(own, dtype_is_signed(to));
 		});
 	}
 
 	template <unsigned ITEM_BYTES>
-	__device__ __forceinline__ void choose(const Operands &given)
+	__device__ __forceinline__ void choose(Fetched given, char *column)
 	{
 		constexpr unsigned ITEM_WORDS = ITEM_BYTES / sizeof(uint32_t), ROW_WORDS = 4;
-		uint32_t keeps_if = given.type;
+		uint32_t keeps_if = given.detail();
+		LaneSlot operand(column, given.operand());
 		Accumulator conditions;
-		conditions.load(given.other_slot, given.other_rows);
+		conditions.load({column, given.first()});
 		/* A row at a time, since there are no registers for a third whole value. */
 #pragma unroll
 		for (unsigned row = 0; row < MAX_RUNS; row++) {
-			uint32_t low = given.constant, high = given.constant >> 32;
-			uint4 chunk = {low, high, low, high};
-			if (row < given.rows)
-				chunk = *reinterpret_cast<const uint4 *>(given.slot +
+			uint4 chunk = {given.bits.z, given.bits.w, given.bits.z, given.bits.w};
+			if (row < operand.rows)
+				chunk = *reinterpret_cast<const uint4 *>(operand.chunk +
 									 row * ROW_BYTES);
 			const uint32_t others[ROW_WORDS] = {chunk.x, chunk.y, chunk.z, chunk.w};
 #pragma unroll
@@ -312,15 +368,15 @@ struct Accumulator {
 	}
 
 	template <unsigned RUN_ITEMS, unsigned ITEM_BYTES>
-	__device__ __forceinline__ void unpack(const char *slot, unsigned runs)
+	__device__ __forceinline__ void unpack(LaneSlot slot)
 	{
 		using Wide = std::conditional_t<ITEM_BYTES == 8, uint64_t, uint32_t>;
 		using Run = Bits<RUN_ITEMS * ITEM_BYTES>;
 		auto packed = reinterpret_cast<const Run *>(
-			slot - own_lane() * (CHUNK_BYTES - sizeof(Run)));
+			slot.chunk - own_lane() * (CHUNK_BYTES - sizeof(Run)));
 #pragma unroll
 		for (unsigned run = 0; run < MAX_RUNS; run++) {
-			auto bits = packed[(run & (runs - 1)) * WARP_THREADS];
+			auto bits = packed[(run & (slot.rows - 1)) * WARP_THREADS];
 #pragma unroll
 			for (unsigned k = 0; k < RUN_ITEMS; k++)
 				set<Wide>(run * RUN_ITEMS + k,
@@ -329,12 +385,12 @@ struct Accumulator {
 	}
 
 	template <unsigned RUN_ITEMS, unsigned ITEM_BYTES>
-	__device__ __forceinline__ void pack(char *slot, unsigned runs) const
+	__device__ __forceinline__ void pack(LaneSlot slot) const
 	{
 		using Wide = std::conditional_t<ITEM_BYTES == 8, uint64_t, uint32_t>;
 		using Run = Bits<RUN_ITEMS * ITEM_BYTES>;
 		auto packed =
-			reinterpret_cast<Run *>(slot - own_lane() * (CHUNK_BYTES - sizeof(Run)));
+			reinterpret_cast<Run *>(slot.chunk - own_lane() * (CHUNK_BYTES - sizeof(Run)));
 #pragma unroll
 		for (unsigned run = 0; run < MAX_RUNS; run++) {
 			Run bits = 0;
@@ -342,7 +398,7 @@ struct Accumulator {
 			for (unsigned k = 0; k < RUN_ITEMS; k++)
 				bits |= (Run)(Bits<ITEM_BYTES>)get<Wide>(run * RUN_ITEMS + k)
 					<< 8 * ITEM_BYTES * k;
-			if (run < runs)
+			if (run < slot.rows)
 				packed[run * WARP_THREADS] = bits;
 		}
 	}

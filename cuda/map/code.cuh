@@ -68,17 +68,18 @@ static_assert(MAX_STRIP_ITEMS * sizeof(uint32_t) == MAX_RUNS * ROW_BYTES);
 #define PACKING_OPCODE(items, bytes) DO_UNPACK_##items##_OF_##bytes, DO_PACK_##items##_OF_##bytes,
 enum Opcode : uint8_t {
 	DO_END,
-	DO_LOAD,
-	DO_SAVE,
+	/* A function or cast that has no opcode, from slots to a slot. The accumulator is lost. */
+	DO_LOOP,
+	DO_NOTHING, /* but load or save */
 	DO_FILL,
 	DO_FILL_IMAGINARY, /* of complex128 */
-	/* Keep the accumulator's items where the other slot's bool is `keeps_if`. */
+	/* Keep the accumulator's items where the bool in `first` is `keeps_if`. */
 	DO_CHOOSE_4, DO_CHOOSE_8, DO_CHOOSE_16,
 	DO_EXTEND_SIGN, /* of an integer of `item_dtype` */
 	/* Between the bits of a 16-bit float of `item_dtype`, and a float. */
 	DO_WIDEN_HALF, DO_NARROW_HALF,
-	/* Any other function or cast, from slots to a slot. The accumulator is lost. */
-	DO_LOOP,
+	/* Multiply by the slot, and add the constant. Each rounds. */
+	DO_HORNER_4, DO_HORNER_8,
 	FUNCTION_OPCODES(FUNCTION_OPCODE)
 	CAST_OPCODES(CAST_OPCODE)
 	PACKING_OPCODES(PACKING_OPCODE)
@@ -88,9 +89,14 @@ enum Opcode : uint8_t {
 #undef CAST_OPCODE
 #undef PACKING_OPCODE
 
+/* A slot's bytes from the area's start, which leave the low bits for its rows. 0 is no slot. */
+using SlotCode = uint16_t;
+constexpr unsigned SLOT_ROWS_BITS = CHUNK_BYTES - 1, SLOT_AT_BITS = MOST_AREA_BYTES - CHUNK_BYTES;
+constexpr unsigned SLOT_IS_LOADED = MOST_AREA_BYTES;
+
 /* What a DO_LOOP has in place of a constant. */
 struct Loop {
-	uint16_t out_at;
+	SlotCode out;
 	uint8_t out_dtype;
 	uint8_t function;
 	uint8_t items; /* of each lane */
@@ -98,14 +104,16 @@ struct Loop {
 
 struct alignas(CHUNK_BYTES) Instruction {
 	Opcode opcode;
-	uint8_t rows; /* of the slot, or 0 if the operand is the constant */
-	uint16_t at;  /* of the slot, in bytes from the area's start */
-	uint16_t other_at;
-	uint8_t other_rows;
 	union {
 		uint8_t item_dtype; /* the arguments', but for a cast in registers the result's */
 		uint8_t keeps_if;
+		bool goes_on; /* the next instruction is a DO_HORNER with the same operand */
 	};
+	SlotCode operand; /* or 0 for the constant */
+	/* With SLOT_IS_LOADED, this is loaded into the accumulator beforehand. Otherwise it is the
+	 * first argument of a loop or a choice. */
+	SlotCode first;
+	SlotCode saved; /* where the accumulator goes afterwards */
 	union {
 		uint64_t constant; /* one of 4 bytes is there twice */
 		Loop loop;

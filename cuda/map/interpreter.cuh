@@ -28,56 +28,64 @@ STRIP_FUNCTION const Instruction *registers_run(const Instruction *next, char *c
 {
 	shared_assume(column);
 	KeptAccumulator kept;
-	for (;; next++) {
-		const uint4 bits = *reinterpret_cast<const uint4 *>(next);
-#define CASE(opcode, ...)                                                                          \
-	case opcode: {                                                                             \
-		const Operands given(bits, column);                                                \
-		Accumulator own = kept.read();                                                     \
-		__VA_ARGS__;                                                                       \
-		kept.write(own);                                                                   \
-		break;                                                                             \
+	/* Each instruction is fetched while the one before it runs. */
+	Fetched given = Fetched::at(next), coming = Fetched::at(next + 1);
+	auto advance = [&] {
+		given = coming;
+		coming = Fetched::at(++next + 1);
+	};
+#define ON_ACCUMULATOR(...) \
+	{ \
+		given.conceal(); \
+		Accumulator own = kept.read(); \
+		__VA_ARGS__; \
+		kept.write(own); \
 	}
-#define FUNCTION_CASE(type, function, is_reversed)                                                 \
-	CASE(DO_##type##_##function##_##is_reversed,                                               \
-	     own.apply<DTYPE_##type, FUNCTION_##function, is_reversed>(given))
-#define CAST_CASE(from, to)                                                                        \
-	CASE(DO_##from##_TO_##to, own.cast<DTYPE_##from, DTYPE_##to>(given.type))
+#define CASE(opcode, ...) \
+	case opcode: \
+		ON_ACCUMULATOR(__VA_ARGS__) \
+		break;
+#define FUNCTION_CASE(type, function, is_reversed) \
+	CASE(DO_##type##_##function##_##is_reversed, own.apply<DTYPE_##type, FUNCTION_##function, is_reversed>(given, column))
+#define CAST_CASE(from, to) CASE(DO_##from##_TO_##to, own.cast<DTYPE_##from, DTYPE_##to>((dtype)given.detail()))
 /* Only in packed items does a lane use bytes that are another's at other times. */
-#define PACKING_CASES(items, bytes)                                                                \
-	CASE(DO_UNPACK_##items##_OF_##bytes, own.unpack<items, bytes>(given.slot, given.rows),     \
-	     __syncwarp(lanes))                                                                    \
-	CASE(DO_PACK_##items##_OF_##bytes, __syncwarp(lanes),                                      \
-	     own.pack<items, bytes>(given.slot, given.rows))
-		switch (bits.x & UINT8_MAX) {
-			CASE(DO_LOAD, own.load(given.slot, given.rows))
-			CASE(DO_SAVE, own.save(given.slot, given.rows))
-			CASE(DO_FILL, own.fill(given.constant))
-			CASE(DO_FILL_IMAGINARY, own.fill_imaginary(given.constant))
-			CASE(DO_CHOOSE_4, own.choose<4>(given))
-			CASE(DO_CHOOSE_8, own.choose<8>(given))
-			CASE(DO_CHOOSE_16, own.choose<16>(given))
-			CASE(DO_EXTEND_SIGN, own.extend_sign(given.type))
-			CASE(DO_WIDEN_HALF, own.widen_half(given.type))
-			CASE(DO_NARROW_HALF, own.narrow_half(given.type))
+#define PACKING_CASES(items, bytes) \
+	CASE(DO_UNPACK_##items##_OF_##bytes, own.unpack<items, bytes>({column, given.operand()}), __syncwarp(lanes)) \
+	CASE(DO_PACK_##items##_OF_##bytes, __syncwarp(lanes), own.pack<items, bytes>({column, given.operand()}))
+	for (; given.opcode() > DO_LOOP; advance()) {
+		if (given.first() & SLOT_IS_LOADED)
+			ON_ACCUMULATOR(own.load({column, given.first()}))
+		switch (given.opcode()) {
+			CASE(DO_FILL, own.fill(given.constant<uint64_t>()))
+			CASE(DO_FILL_IMAGINARY, own.fill_imaginary(given.constant<uint64_t>()))
+			CASE(DO_CHOOSE_4, own.choose<4>(given, column))
+			CASE(DO_CHOOSE_8, own.choose<8>(given, column))
+			CASE(DO_CHOOSE_16, own.choose<16>(given, column))
+			CASE(DO_EXTEND_SIGN, own.extend_sign((dtype)given.detail()))
+			CASE(DO_WIDEN_HALF, own.widen_half((dtype)given.detail()))
+			CASE(DO_NARROW_HALF, own.narrow_half((dtype)given.detail()))
+			CASE(DO_HORNER_4, own.horner<float>(given, column, advance))
+			CASE(DO_HORNER_8, own.horner<double>(given, column, advance))
 			FUNCTION_OPCODES(FUNCTION_CASE)
 			CAST_OPCODES(CAST_CASE)
 			PACKING_OPCODES(PACKING_CASES)
-		case DO_END:
-		case DO_LOOP:
-			return next;
+		case DO_NOTHING:
+			break;
 		default:
 			__builtin_unreachable();
 		}
+		if (given.saved())
+			kept.read().save({column, given.saved()});
+	}
+#undef ON_ACCUMULATOR
 #undef CASE
 #undef FUNCTION_CASE
 #undef CAST_CASE
 #undef PACKING_CASES
-	}
+	return next;
 }
 
 /* The whole warp calls this. Afterwards any lane may read any result. */
-template <Repertoire REPERTOIRE = FULL>
 __device__ __forceinline__ void strip_run(const Program &program, char *area)
 {
 	if (program.is_plain)
@@ -90,7 +98,7 @@ __device__ __forceinline__ void strip_run(const Program &program, char *area)
 						     WHOLE_WARP >> (WARP_THREADS - program.lanes));
 			if (next->opcode == DO_END)
 				break;
-			loop_run<REPERTOIRE>(next, column);
+			loop_run(next, column);
 		}
 	__syncwarp();
 }

@@ -1,12 +1,11 @@
 /* What select and nonzero share: finding, in one pass, the rows that the kept items go to.
  *
- * A warp takes a span of up to 1,024 consecutive items, and each lane has a word with a bit for 32
- * of them. */
+ * A warp takes a few stretches of up to 1,024 consecutive items. For each, a lane has a word with a bit for 32 of them. */
 #pragma once
 
 #include "cuda/scan/look_back.cuh"
 
-constexpr unsigned WORD_ITEMS = 32, MAX_SPAN_ITEMS = WORD_ITEMS * WARP_THREADS;
+constexpr unsigned WORD_ITEMS = 32, STRETCH_ITEMS = WORD_ITEMS * WARP_THREADS;
 
 using KeptCount = PartialSum<uint32_t, false>;
 static_assert(MAX_SELECT_ITEMS <= UINT32_MAX);
@@ -39,11 +38,11 @@ __device__ unsigned chunks_nonzero_bits(const uint4 *chunks, uint32_t mask = UIN
 	return bits;
 }
 
-/* What a warp writes. */
+/* What a warp writes for a stretch. */
 struct Kept {
 	uint64_t first_row;
 	unsigned count;    /* of the rows that there is room for */
-	unsigned own_rank; /* among the warp's, of the lane's first kept item */
+	unsigned own_rank; /* among the stretch's, of the lane's first kept item */
 	/* For each item that it drops, a warp clears one row. Those are counted from the end, so
 	 * the warps together clear all that lie past the result. */
 	uint64_t first_spare_row;
@@ -59,26 +58,36 @@ struct Kept {
 	}
 };
 
-/* The whole block calls this, once. The warp's span has `count` items from number `first` on. */
-__device__ inline Kept kept_find(const select_step &select, const TileStatus<KeptCount> &status,
-				 uint64_t first, unsigned count, unsigned bits)
-{
-	__shared__ LookBackSpace<KeptCount> space;
-	uint64_t earlier = select.earlier ? *select.earlier : 0;
-	uint64_t capacity = select.needed && *select.needed > select.capacity ? 0 : select.capacity;
-	auto add = [](KeptCount a, KeptCount b) { return KeptCount{a.sum + b.sum}; };
-	unsigned own = __popc(bits);
-	unsigned before = threads_before(KeptCount{own}, KeptCount{}, status, add, space).sum;
-	if (blockIdx.x == gridDim.x - 1 && threadIdx.x == BLOCK_THREADS - 1)
-		*select.total = earlier + before + own;
+/* Hands out rows to a warp's stretches, in their order. */
+struct Keeper {
+	uint64_t row, capacity;
 
-	unsigned before_warp = __shfl_sync(WHOLE_WARP, before, 0);
-	unsigned kept = __shfl_sync(WHOLE_WARP, before + own, WARP_THREADS - 1) - before_warp;
-	uint64_t row = earlier + before_warp;
-	uint64_t spare_row = select.all_count - (first + count - (row + kept));
-	auto with_room = [&](uint64_t from, unsigned rows) {
+	/* The whole block calls this, once, with the bits that are set in all of the lane's words. */
+	__device__ static Keeper begin(const select_step &select, const TileStatus<KeptCount> &status, unsigned own)
+	{
+		__shared__ LookBackSpace<KeptCount> space;
+		uint64_t earlier = select.earlier ? *select.earlier : 0;
+		bool fits = !select.needed || *select.needed <= select.capacity;
+		auto add = [](KeptCount a, KeptCount b) { return KeptCount{a.sum + b.sum}; };
+		unsigned before = threads_before(KeptCount{own}, KeptCount{}, status, add, space).sum;
+		if (blockIdx.x == gridDim.x - 1 && threadIdx.x == BLOCK_THREADS - 1)
+			*select.total = earlier + before + own;
+		return {earlier + __shfl_sync(WHOLE_WARP, before, 0), fits ? select.capacity : 0};
+	}
+
+	__device__ unsigned with_room(uint64_t from, unsigned rows) const
+	{
 		return from < capacity ? (unsigned)min_u64(capacity - from, rows) : 0;
-	};
-	return {row, with_room(row, kept), before - before_warp, spare_row,
-		with_room(spare_row, count - kept)};
-}
+	}
+
+	/* For a stretch of `count` items from number `first` on. */
+	__device__ Kept next(const select_step &select, uint64_t first, unsigned count, unsigned bits)
+	{
+		unsigned own = __popc(bits), through = warp_running_sum(own);
+		unsigned kept = __shfl_sync(WHOLE_WARP, through, WARP_THREADS - 1);
+		uint64_t first_row = row;
+		row += kept;
+		uint64_t spare_row = select.all_count - (first + count - row);
+		return {first_row, with_room(first_row, kept), through - own, spare_row, with_room(spare_row, count - kept)};
+	}
+};

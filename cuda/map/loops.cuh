@@ -33,26 +33,36 @@ __device__ __forceinline__ void loop_items(const LoopOperands &operands, Apply a
 	}
 }
 
+/* CUDA's sine and cosine branch at this size. */
+constexpr float LEAST_LARGE_ANGLE = 105615;
+
+/* Four items at a time, whose steps can then overlap. */
 template <function FUNCTION>
 __device__ __forceinline__ void loop_float_chunks(const LoopOperands &operands)
 {
 #pragma unroll 1
-	for (unsigned row = 0; row * (CHUNK_BYTES / sizeof(float)) < operands.items; row++) {
-		float4 a = *reinterpret_cast<const float4 *>(operands.a + row * ROW_BYTES);
-		float4 b = *reinterpret_cast<const float4 *>(operands.b + row * ROW_BYTES);
-		*reinterpret_cast<float4 *>(operands.out + row * ROW_BYTES) = {
+	for (unsigned at = 0; at < operands.items * (ROW_BYTES / 4); at += ROW_BYTES) {
+		float4 a = *reinterpret_cast<const float4 *>(operands.a + at);
+		float4 b = *reinterpret_cast<const float4 *>(operands.b + at);
+		if constexpr (FUNCTION == FUNCTION_SIN || FUNCTION == FUNCTION_COS) {
+			/* Past this test, the compiler leaves out the branches of all four. */
+			if (fabsf(a.x) >= LEAST_LARGE_ANGLE || fabsf(a.y) >= LEAST_LARGE_ANGLE ||
+			    fabsf(a.z) >= LEAST_LARGE_ANGLE || fabsf(a.w) >= LEAST_LARGE_ANGLE) {
+				loop_items<float>({operands.a + at, operands.a + at, operands.out + at, 4},
+					[](float angle, float) { return float_apply(FUNCTION, angle, 0); });
+				continue;
+			}
+		}
+		*reinterpret_cast<float4 *>(operands.out + at) = {
 			float_apply(FUNCTION, a.x, b.x), float_apply(FUNCTION, a.y, b.y),
 			float_apply(FUNCTION, a.z, b.z), float_apply(FUNCTION, a.w, b.w)};
 	}
 }
 
-/* These are so short that a loop over single items would take much of their time. */
+/* These are too long to be compiled four times. */
 template <function FUNCTION>
-constexpr bool LOOPS_BY_CHUNKS =
-	FUNCTION == FUNCTION_DIVIDE || FUNCTION == FUNCTION_SQRT || FUNCTION == FUNCTION_EXP ||
-	FUNCTION == FUNCTION_LOG || FUNCTION == FUNCTION_TANH || FUNCTION == FUNCTION_EXPIT ||
-	FUNCTION == FUNCTION_FLOOR || FUNCTION == FUNCTION_CEIL || FUNCTION == FUNCTION_TRUNC ||
-	FUNCTION == FUNCTION_ROUND;
+constexpr bool IS_LONG = FUNCTION == FUNCTION_FLOOR_DIVIDE || FUNCTION == FUNCTION_REMAINDER ||
+	FUNCTION == FUNCTION_FMOD || FUNCTION == FUNCTION_TAN || FUNCTION == FUNCTION_GAMMALN;
 
 template <dtype TYPE, function FUNCTION, unsigned KINDS>
 constexpr bool NEEDS_FLOAT_LOOP =
@@ -65,9 +75,11 @@ __device__ __forceinline__ void loop_floats(function which, const LoopOperands &
 {
 #define FLOAT_LOOP(id, name, argument_count, kinds, result)                                        \
 	case FUNCTION_##id:                                                                        \
-		if constexpr (TYPE == DTYPE_FLOAT32 && LOOPS_BY_CHUNKS<FUNCTION_##id>)             \
-			loop_float_chunks<FUNCTION_##id>(operands);                                \
-		else if constexpr (NEEDS_FLOAT_LOOP<TYPE, FUNCTION_##id, kinds>)                   \
+		if constexpr (!NEEDS_FLOAT_LOOP<TYPE, FUNCTION_##id, kinds>) \
+			break; \
+		else if constexpr (TYPE == DTYPE_FLOAT32 && !IS_LONG<FUNCTION_##id>) \
+			loop_float_chunks<FUNCTION_##id>(operands); \
+		else \
 			loop_items<Held<TYPE>>(operands, [](Held<TYPE> a, Held<TYPE> b) {          \
 				return held_apply(FUNCTION_##id, TYPE, a, b);                      \
 			});                                                                        \
@@ -87,7 +99,7 @@ __device__ __forceinline__ void loop_integers(function which, dtype type,
 	loop_items<Item>(operands, [&](Item a, Item b) { return held_apply(which, type, a, b); });
 }
 
-template <typename Item, Repertoire REPERTOIRE>
+template <typename Item>
 __device__ __forceinline__ void loop_complex(function which, const LoopOperands &operands)
 {
 	if (which == FUNCTION_ABS)
@@ -100,7 +112,7 @@ __device__ __forceinline__ void loop_complex(function which, const LoopOperands 
 		});
 	else
 		loop_items<Item>(operands, [&](Item a, Item b) {
-			return held_apply(REPERTOIRE == FULL ? which : FUNCTION_DIVIDE, DTYPE_NONE,
+			return held_apply(which, DTYPE_NONE,
 					  a, b);
 		});
 }
@@ -118,12 +130,10 @@ __device__ __forceinline__ void loop_casts(dtype from, dtype to, const LoopOpera
 }
 
 /* A function of 16-bit floats leaves its result to be rounded. */
-template <Repertoire REPERTOIRE>
 STRIP_FUNCTION void loop_run(const Instruction *instruction, char *column)
 {
 	shared_assume(column);
-	const LoopOperands operands = {column + instruction->at, column + instruction->other_at,
-				       column + instruction->loop.out_at, instruction->loop.items};
+	const LoopOperands operands = {LaneSlot(column, instruction->first).chunk, LaneSlot(column, instruction->operand).chunk, LaneSlot(column, instruction->loop.out).chunk, instruction->loop.items};
 	auto which = (function)instruction->loop.function;
 	auto type = (dtype)instruction->item_dtype;
 	if (which == FUNCTION_CAST) {
@@ -136,9 +146,9 @@ STRIP_FUNCTION void loop_run(const Instruction *instruction, char *column)
 	} else if (type == DTYPE_FLOAT64) {
 		loop_floats<DTYPE_FLOAT64>(which, operands);
 	} else if (type == DTYPE_COMPLEX64) {
-		loop_complex<single_number, REPERTOIRE>(which, operands);
+		loop_complex<single_number>(which, operands);
 	} else if (type == DTYPE_COMPLEX128) {
-		loop_complex<number, REPERTOIRE>(which, operands);
+		loop_complex<number>(which, operands);
 	} else if (dtype_bytes(type) == sizeof(uint64_t)) {
 		loop_integers<uint64_t>(which, type, operands);
 	} else {

@@ -3,7 +3,7 @@
 
 #ifndef TUNABLE
 #define TUNABLE constexpr
-#define KERNEL map_strips<FULL, 5>
+#define KERNEL map_strips<5>
 #endif
 
 namespace
@@ -16,26 +16,30 @@ TUNABLE unsigned MAP_AREA_BYTES = (48 * KIB - MAX_PASSED_BYTES) / MAP_WARPS;
 
 /* A warp takes further strips while their areas fit this much, which lets a multiprocessor of
  * Hopper hold as many warps as it has registers for. */
-TUNABLE unsigned MAP_SPAN_BYTES = 6 * KIB, MOST_SPAN_STRIPS = 8;
+TUNABLE unsigned MAP_SPAN_BYTES = 8 * KIB, MOST_SPAN_STRIPS = 8;
+
+TUNABLE unsigned MAP_AHEAD_BYTES = 0;
 
 /* With fewer, warps take single strips, so as to spread over the GPU. */
 constexpr uint64_t LEAST_SPANS = 8192;
 
-template <Repertoire REPERTOIRE, unsigned MAP_BLOCKS>
+template <unsigned MAP_BLOCKS>
 __global__
 __launch_bounds__(MAP_THREADS,
 		  MAP_BLOCKS) void map_strips(const __grid_constant__ ProgramParameter parameter,
-					      map_step map, unsigned strips, const Watch *watch)
+					      map_step map, unsigned strips, unsigned ahead, const Watch *watch)
 {
 	extern __shared__ uint4 areas[];
 	bool is_halted = watch && watch->halted;
 	const Program &program = program_open(parameter);
 	Span span = Span::of_warp(program, areas, strips, map.first, map.first + map.count);
 	span.fetch(program);
+	span.prefetch(program, ahead, map.first + map.count);
+	strip_await();
 	if (is_halted)
 		return;
 	for (; span.count; span = span.after_first_strip(program)) {
-		strip_run<REPERTOIRE>(program, span.area);
+		strip_run(program, span.area);
 		strip_store(program, span.area, span.first, span.first_strip_count(program));
 	}
 }
@@ -58,7 +62,7 @@ cudaError_t map_launch(const step &step, const Watch *watch, cudaStream_t stream
 		auto kernel = KERNEL;
 		kernel<<<(unsigned)divide_up(count, block_items), MAP_THREADS,
 			 MAP_WARPS * strips * program.area_bytes, stream>>>(
-			parameter, map_step{step.map.first + done, count}, (unsigned)strips, watch);
+			parameter, map_step{step.map.first + done, count}, (unsigned)strips, items_in_bytes(program, MAP_AHEAD_BYTES), watch);
 	}
 	return cudaGetLastError();
 }

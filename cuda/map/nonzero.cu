@@ -9,9 +9,9 @@ extern "C" {
 namespace
 {
 
-/* The lane's word, for a span of `count` items of which the warp reads a word's at a time. */
+/* The lane's word, for a stretch of `count` items of which the warp reads a word's at a time. */
 template <typename Item, bool IS_WHOLE>
-__device__ unsigned word_by_votes(const Item *span, unsigned count, uint64_t mask)
+__device__ unsigned word_by_votes(const Item *stretch, unsigned count, uint64_t mask)
 {
 	constexpr unsigned AT_ONCE = sizeof(Item) <= 4 ? 16 : 64 / sizeof(Item);
 	unsigned bits = 0;
@@ -22,7 +22,7 @@ __device__ unsigned word_by_votes(const Item *span, unsigned count, uint64_t mas
 		for (unsigned k = 0; k < AT_ONCE; k++) {
 			uint64_t i = (uint64_t)(first * WORD_ITEMS + own_lane()) + k * WORD_ITEMS;
 			found[k] = (IS_WHOLE || i < count) &
-				   item_is_nonzero(span, sizeof(Item), mask,
+				   item_is_nonzero(stretch, sizeof(Item), mask,
 						   IS_WHOLE ? i : min_u64(i, count - 1));
 		}
 #pragma unroll
@@ -37,15 +37,15 @@ __device__ unsigned word_by_votes(const Item *span, unsigned count, uint64_t mas
 template <typename Item>
 __device__ unsigned word_find(const void *items, uint64_t first, unsigned count, uint64_t mask)
 {
-	const Item *span = static_cast<const Item *>(items) + first;
-	if (count < MAX_SPAN_ITEMS)
-		return word_by_votes<Item, false>(span, count, mask);
+	const Item *stretch = static_cast<const Item *>(items) + first;
+	if (count < STRETCH_ITEMS)
+		return word_by_votes<Item, false>(stretch, count, mask);
 	if constexpr (sizeof(Item) < sizeof(uint32_t))
-		if ((uintptr_t)span % CHUNK_BYTES == 0)
+		if ((uintptr_t)stretch % CHUNK_BYTES == 0)
 			return chunks_nonzero_bits<Item>(
-				reinterpret_cast<const uint4 *>(span + own_lane() * WORD_ITEMS),
+				reinterpret_cast<const uint4 *>(stretch + own_lane() * WORD_ITEMS),
 				(Item)mask * (UINT32_MAX / (Item)UINT32_MAX));
-	return word_by_votes<Item, true>(span, count, mask);
+	return word_by_votes<Item, true>(stretch, count, mask);
 }
 
 __device__ unsigned word_read(const select_step &select, const void *items, uint64_t first,
@@ -84,56 +84,83 @@ struct Axes {
 	Axis<Index> axes[MAX_DIMS];
 };
 
-/* Where a position is in its span's list. Unpadded, a dense span would use only two banks. */
+/* Where a position is in its stretch's list. Unpadded, a dense stretch would use only two banks. */
 __host__ __device__ constexpr unsigned padded(unsigned rank)
 {
 	return rank + rank / WORD_ITEMS * 2;
 }
 
-/* The warp lists its span's positions in shared memory. Then each lane keeps to one axis, so that
+/* The warp lists a stretch's positions in shared memory. Then each lane keeps to one axis, so that
  * neighbouring lanes write neighbouring indices. */
 template <typename Index>
-__global__ __launch_bounds__(BLOCK_THREADS, SCAN_BLOCKS<Index>) void find_nonzero(
-	const __grid_constant__ select_step select, const void *items,
-	const __grid_constant__ Axes<Index> shape, const TileStatus<KeptCount> status, int64_t *out,
-	const Watch *watch)
+__device__ void indices_write(unsigned ndim, const Axes<Index> &shape, uint64_t first, unsigned bits, const Kept &kept, int64_t *out)
 {
-	__shared__ uint16_t lists[BLOCK_WARPS][padded(MAX_SPAN_ITEMS)];
-	bool is_halted = watch->halted;
-	uint64_t done = grid_first() / WARP_THREADS * MAX_SPAN_ITEMS, first = select.first + done;
-	unsigned count = done < select.count ? min_u64(select.count - done, MAX_SPAN_ITEMS) : 0;
-	unsigned bits = 0;
-	if (count) {
-		uint64_t word = first / WORD_ITEMS + own_lane();
-		bits = select.needed ? select.found[word] : word_read(select, items, first, count);
-		if (select.found && !select.needed)
-			select.found[word] = bits;
-	}
-	if (is_halted)
-		return;
-	Kept kept = kept_find(select, status, first, count, bits);
-	unsigned ndim = select.ndim;
-	if (select.cleared_targets)
-		kept.spare_rows_clear(out, ndim);
-	if (!kept.count)
-		return;
-
+	__shared__ uint16_t lists[BLOCK_WARPS][padded(STRETCH_ITEMS)];
 	uint16_t *list = lists[own_warp()];
 	for (unsigned rank = kept.own_rank; bits; bits &= bits - 1)
 		list[padded(rank++)] = own_lane() * WORD_ITEMS + __ffs(bits) - 1;
 	__syncwarp();
+	out += kept.first_row * ndim;
 	if (ndim == 1) {
 		for (unsigned i = own_lane(); i < kept.count; i += WARP_THREADS)
-			out[kept.first_row + i] = first + list[padded(i)];
-		return;
+			out[i] = first + list[padded(i)];
+	} else {
+		unsigned at_once = WARP_THREADS / ndim, own_rank = own_lane() / ndim, own_axis = own_lane() % ndim;
+		Axis<Index> axis = shape.axes[own_axis];
+		for (unsigned i = own_rank; own_rank < at_once && i < kept.count; i += at_once)
+			out[i * ndim + own_axis] = axis.index_of((Index)first + list[padded(i)]);
 	}
-	unsigned at_once = WARP_THREADS / ndim, own_rank = own_lane() / ndim,
-		 own_axis = own_lane() % ndim;
-	Axis<Index> axis = shape.axes[own_axis];
-	int64_t *indices = out + kept.first_row * ndim + own_axis;
-	if (own_rank < at_once)
-		for (unsigned i = own_rank; i < kept.count; i += at_once)
-			indices[i * ndim] = axis.index_of((Index)first + list[padded(i)]);
+	__syncwarp();
+}
+
+/* A block spends several microseconds in looking back, so it reads up to this many bytes first,
+ * provided that there are still enough tiles to fill a large GPU. */
+constexpr uint64_t WANTED_TILE_BYTES = 128 * KIB, LEAST_TILES = 2048;
+constexpr unsigned MAX_STRETCHES = 8;
+
+template <typename Index>
+__global__ __launch_bounds__(BLOCK_THREADS, SCAN_BLOCKS<uint64_t>) void find_nonzero(
+	const __grid_constant__ select_step select, const void *items, unsigned stretches,
+	const __grid_constant__ Axes<Index> shape, const TileStatus<KeptCount> status, int64_t *out,
+	const Watch *watch)
+{
+	__shared__ uint32_t words[MAX_STRETCHES][BLOCK_THREADS];
+	bool is_halted = watch->halted;
+	unsigned most = stretches * STRETCH_ITEMS, own = 0;
+	uint64_t before = grid_first() / WARP_THREADS * most, first = select.first + before;
+	unsigned count = before < select.count ? min_u64(select.count - before, most) : 0;
+	if (own_lane() == 0 && count > STRETCH_ITEMS && !select.needed && dtype_bytes(select.dtype) <= 2)
+		prefetch_to_l2(static_cast<const char *>(items) + first * dtype_bytes(select.dtype),
+			       count / CHUNK_BYTES * CHUNK_BYTES * dtype_bytes(select.dtype));
+#pragma unroll 1
+	for (unsigned done = 0; done < count; done += STRETCH_ITEMS) {
+		uint64_t word = (first + done) / WORD_ITEMS + own_lane();
+		unsigned bits = select.needed ? select.found[word]
+			: word_read(select, items, first + done, min(count - done, STRETCH_ITEMS));
+		if (select.found && !select.needed)
+			select.found[word] = bits;
+		words[done / STRETCH_ITEMS][threadIdx.x] = bits;
+		own += __popc(bits);
+	}
+	if (is_halted)
+		return;
+	Keeper keeper = Keeper::begin(select, status, own);
+#pragma unroll 1
+	for (unsigned done = 0; done < count && keeper.capacity; done += STRETCH_ITEMS) {
+		unsigned bits = words[done / STRETCH_ITEMS][threadIdx.x];
+		Kept kept = keeper.next(select, first + done, min(count - done, STRETCH_ITEMS), bits);
+		if (select.cleared_targets)
+			kept.spare_rows_clear(out, select.ndim);
+		if (kept.count)
+			indices_write(select.ndim, shape, first + done, bits, kept, out);
+	}
+}
+
+unsigned stretches_for(const select_step &select)
+{
+	constexpr uint64_t LEAST_TILE_ITEMS = BLOCK_WARPS * STRETCH_ITEMS;
+	uint64_t wanted = min_u64(WANTED_TILE_BYTES / dtype_bytes(select.dtype), select.count / LEAST_TILES);
+	return max_u64(min_u64(wanted / LEAST_TILE_ITEMS, MAX_STRETCHES), 1);
 }
 
 template <typename Index>
@@ -148,7 +175,7 @@ void launch_as(const step &step, unsigned tiles, const TileStatus<KeptCount> &st
 				    Divisor<Index>::of(select.shape[axis])};
 		stride *= select.shape[axis];
 	}
-	find_nonzero<<<tiles, BLOCK_THREADS, 0, stream>>>(select, step.in, shape, status,
+	find_nonzero<<<tiles, BLOCK_THREADS, 0, stream>>>(select, step.in, stretches_for(select), shape, status,
 							  static_cast<int64_t *>(step.out), watch);
 }
 
@@ -157,9 +184,11 @@ void launch_as(const step &step, unsigned tiles, const TileStatus<KeptCount> &st
 cudaError_t nonzero_launch(const step &step, const Watch *watch, LaneTileStatus *lane_tile_status,
 			   size_t *scratch_bytes, cudaStream_t stream)
 {
-	unsigned tiles = divide_up(step.select.count, BLOCK_WARPS * MAX_SPAN_ITEMS);
+	/* The scratch is for the shortest tiles, so that it never grows as the count falls. */
+	unsigned most_tiles = divide_up(step.select.count, BLOCK_WARPS * STRETCH_ITEMS);
+	unsigned tiles = divide_up(most_tiles, stretches_for(step.select));
 	Carver carver{static_cast<char *>(step.scratch)};
-	auto tile_status = TileStatus<KeptCount>::carve(carver, tiles);
+	auto tile_status = TileStatus<KeptCount>::carve(carver, step.scratch ? tiles : most_tiles);
 	*scratch_bytes = carver.used_bytes;
 	if (!step.scratch)
 		return cudaSuccess;

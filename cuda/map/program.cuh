@@ -45,13 +45,6 @@ struct alignas(CHUNK_BYTES) View {
 	bool is_packed; /* all its items lie in a row, from an address that is a multiple of 16 */
 };
 
-/* The functions that a kernel can run. The usual ones leave out most functions of complex numbers,
- * which take so many registers that a kernel that has them spills in every program. */
-enum Repertoire : uint8_t {
-	USUAL,
-	FULL
-};
-
 /* Followed by the views of the sources and the targets, their terms, and the instructions. */
 struct alignas(CHUNK_BYTES) Program {
 	uint32_t bytes;       /* of all that */
@@ -60,7 +53,6 @@ struct alignas(CHUNK_BYTES) Program {
 	uint16_t code_at;     /* bytes from the start */
 	uint8_t source_count, target_count;
 	uint8_t lanes;         /* that run the instructions */
-	Repertoire repertoire; /* the least that runs it */
 	bool is_plain;         /* every result is a source, so there is nothing to run */
 	bool has_long_count;   /* an item's number may need more than 32 bits */
 	/* Bytes from the area's start, where each result lies packed in its own dtype. These are

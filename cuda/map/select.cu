@@ -4,7 +4,7 @@
 
 #ifndef TUNABLE
 #define TUNABLE constexpr
-#define SELECT_BLOCKS 3
+#define SELECT_KERNEL select_spans<3>
 #endif
 
 namespace
@@ -15,8 +15,8 @@ constexpr unsigned WANTED_SPAN_BYTES = 8 * KIB + KIB / 2;
 
 unsigned most_span_bytes = LEAST_AREA_BYTES;
 
-/* Where one result of a span's items lies. */
-struct SpanResults {
+/* Where one result of a stretch's items lies. */
+struct StretchResults {
 	const char *first;
 	unsigned strip_log2, area_bytes;
 
@@ -29,7 +29,7 @@ struct SpanResults {
 	}
 };
 
-__device__ unsigned condition_bits(const SpanResults &conditions, unsigned count)
+__device__ unsigned condition_bits(const StretchResults &conditions, unsigned count)
 {
 	unsigned first = own_lane() * WORD_ITEMS, bits = 0;
 	if (first + WORD_ITEMS <= count)
@@ -46,10 +46,11 @@ __device__ unsigned condition_bits(const SpanResults &conditions, unsigned count
 constexpr unsigned MOST_SPARSE_ROWS = 64;
 
 template <typename Item>
-__device__ void rows_write(const SpanResults &results, unsigned count, unsigned bits,
+__device__ void rows_write(const StretchResults &results, unsigned count, unsigned bits,
 			   const Kept &kept, uint64_t origin, bool clears)
 {
 	auto out = reinterpret_cast<Item *>(origin);
+	global_assume(out);
 	if (clears)
 		kept.spare_rows_clear(out);
 	out += kept.first_row;
@@ -78,60 +79,75 @@ __device__ void rows_write(const SpanResults &results, unsigned count, unsigned 
 	}
 }
 
+/* The results at this place of the areas, for the span's items from number `done` on. */
+__device__ StretchResults results_from(const Program &program, const Span &span, unsigned done, unsigned at)
+{
+	unsigned strip_log2 = __ffs(program.strip_items) - 1;
+	return {span.area + (done >> strip_log2) * program.area_bytes + at, strip_log2, program.area_bytes};
+}
+
+__device__ __forceinline__ void span_keep(const Program &program, const select_step &select, const TileStatus<KeptCount> &status, Span span)
+{
+	shared_assume(span.area);
+	auto bits_from = [&](unsigned done) {
+		return condition_bits(results_from(program, span, done, program.results_at[0]), min(span.count - done, STRETCH_ITEMS));
+	};
+	unsigned own = 0;
+#pragma unroll 1
+	for (unsigned done = 0; done < span.count; done += STRETCH_ITEMS)
+		own += __popc(bits_from(done));
+	Keeper keeper = Keeper::begin(select, status, own);
+#pragma unroll 1
+	for (unsigned done = 0; done < span.count && keeper.capacity; done += STRETCH_ITEMS) {
+		unsigned count = min(span.count - done, STRETCH_ITEMS), bits = bits_from(done);
+		Kept kept = keeper.next(select, span.first + done, count, bits);
+#pragma unroll 1
+		for (unsigned i = 0; i < program.target_count; i++) {
+			const View &target = program.views()[program.source_count + i];
+			with_unit(target.item_log2, [&](auto item) {
+				rows_write<decltype(item)>(results_from(program, span, done, target.at), count, bits, kept, target.origin, select.cleared_targets >> i & 1);
+			});
+		}
+	}
+}
+
+template <unsigned SELECT_BLOCKS>
 __global__ __launch_bounds__(BLOCK_THREADS, SELECT_BLOCKS) void select_spans(
-	const __grid_constant__ ProgramParameter parameter,
-	const __grid_constant__ select_step select, unsigned strips,
-	const TileStatus<KeptCount> status, const Watch *watch)
+	const __grid_constant__ ProgramParameter parameter, const __grid_constant__ select_step select,
+	unsigned strips, unsigned ahead, const __grid_constant__ TileStatus<KeptCount> status, const Watch *watch)
 {
 	extern __shared__ uint4 areas[];
 	bool is_halted = watch->halted;
 	const Program &program = program_open(parameter);
-	const Span span =
-		Span::of_warp(program, areas, strips, select.first, select.first + select.count);
+	auto own_span = [&] { return Span::of_warp(program, areas, strips, select.first, select.first + select.count); };
+	Span span = own_span();
 	span.fetch(program);
+	span.prefetch(program, ahead, select.first + select.count);
+	strip_await();
 	if (is_halted)
 		return;
-	for (Span rest = span; rest.count; rest = rest.after_first_strip(program))
-		strip_run(program, rest.area);
-
-	SpanResults results = {span.area + program.results_at[0], __ffs(program.strip_items) - 1U,
-			       program.area_bytes};
-	unsigned bits = condition_bits(results, span.count);
-	Kept kept = kept_find(select, status, span.first, span.count, bits);
-#pragma unroll 1
-	for (unsigned i = 0; i < program.target_count; i++) {
-		const View &target = program.views()[program.source_count + i];
-		results.first = span.area + target.at;
-		auto write = [&](auto item) {
-			rows_write<decltype(item)>(results, span.count, bits, kept, target.origin,
-						   select.cleared_targets >> i & 1);
-		};
-		if (target.item_log2 == 0)
-			write(uint8_t{});
-		else if (target.item_log2 == 1)
-			write(uint16_t{});
-		else if (target.item_log2 == 2)
-			write(uint32_t{});
-		else if (target.item_log2 == 3)
-			write(uint64_t{});
-		else
-			write(uint4{});
-	}
+	for (; span.count; span = span.after_first_strip(program))
+		strip_run(program, span.area);
+	/* Finding the span again leaves its registers to the interpreter. */
+	span_keep(program, select, status, own_span());
 }
+
+TUNABLE unsigned SELECT_AHEAD_BYTES = 0;
+constexpr unsigned MOST_SPAN_ITEMS = 4096;
 
 /* A lane's items must lie in one strip. */
 unsigned span_strips(const Program &program)
 {
 	if (program.strip_items < WORD_ITEMS)
 		return 1;
-	return min_u64(most_span_bytes / program.area_bytes, MAX_SPAN_ITEMS / program.strip_items);
+	return min_u64(most_span_bytes / program.area_bytes, MOST_SPAN_ITEMS / program.strip_items);
 }
 
 } // namespace
 
 void select_open()
 {
-	if (shared_memory_ask(select_spans, BLOCK_WARPS * WANTED_SPAN_BYTES))
+	if (shared_memory_ask(SELECT_KERNEL, BLOCK_WARPS * WANTED_SPAN_BYTES))
 		most_span_bytes = WANTED_SPAN_BYTES;
 }
 
@@ -155,7 +171,8 @@ cudaError_t select_launch(const step &step, const Watch *watch, LaneTileStatus *
 		status = tile_status_begin(&tile_status, tiles, lane_tile_status, stream);
 	if (status != cudaSuccess)
 		return status;
-	select_spans<<<(unsigned)tiles, BLOCK_THREADS, BLOCK_WARPS * strips * program.area_bytes,
-		       stream>>>(parameter, step.select, strips, tile_status, watch);
+	auto kernel = SELECT_KERNEL;
+	kernel<<<(unsigned)tiles, BLOCK_THREADS, BLOCK_WARPS * strips * program.area_bytes,
+		       stream>>>(parameter, step.select, strips, items_in_bytes(program, SELECT_AHEAD_BYTES), tile_status, watch);
 	return cudaGetLastError();
 }

@@ -18,6 +18,14 @@ __device__ __forceinline__ void shared_assume([[maybe_unused]] const void *memor
 #endif
 }
 
+/* The same for an address that was a number. */
+__device__ __forceinline__ void global_assume([[maybe_unused]] const void *memory)
+{
+#ifdef __CUDA_ARCH__
+	__builtin_assume(__isGlobal(memory));
+#endif
+}
+
 /* The whole block calls this once. It takes MAX_PASSED_BYTES of static shared memory. */
 __device__ inline const Program &program_open(const ProgramParameter &parameter)
 {
@@ -35,51 +43,54 @@ __device__ inline const Program &program_open(const ProgramParameter &parameter)
 constexpr unsigned PLACES_AT_ONCE = 4;
 
 /* For items that lie `apart`, from this one on. */
-__device__ __forceinline__ void places_find(const Program &program, const View &view, uint64_t item,
-					    unsigned apart, uint64_t *ret_places)
+__device__ __forceinline__ void places_find(const View &view, const PlaceTerm *terms, bool has_long_count,
+					    uint64_t item, unsigned apart, uint64_t *ret_places)
 {
+	ret_places[0] = view.origin + item * view.stride;
 #pragma unroll
-	for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
-		ret_places[k] = view.origin + (item + k * apart) * view.stride;
-	const PlaceTerm *terms = program.part<PlaceTerm>(view.terms_at);
+	for (unsigned k = 1; k < PLACES_AT_ONCE; k++)
+		ret_places[k] = ret_places[k - 1] + apart * view.stride;
 #pragma unroll 1
 	for (unsigned i = 0; i < view.term_count; i++) {
 		const PlaceTerm term = terms[i];
 		uint64_t rest;
-		if (program.has_long_count) {
+		if (has_long_count) {
 #pragma unroll
 			for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
-				ret_places[k] +=
-					term.items.divide(item + k * apart, &rest) * term.stride;
+				ret_places[k] += term.items.divide(item + k * apart, &rest) * term.stride;
 			continue;
 		}
 		/* With the inverse rounded up, this quotient is exact for numbers of 32 bits. */
 		uint64_t inverse = term.items.inverse + 1;
 #pragma unroll
 		for (unsigned k = 0; k < PLACES_AT_ONCE; k++) {
-			uint32_t number = item + k * apart;
-			uint32_t quotient =
-				((inverse >> 32) * number + __umulhi((uint32_t)inverse, number)) >>
-				32;
+			uint32_t number = (uint32_t)item + k * apart;
+			uint32_t quotient = ((inverse >> 32) * number + __umulhi((uint32_t)inverse, number)) >> 32;
 			ret_places[k] += (uint64_t)quotient * term.stride;
 		}
 	}
 }
 
-/* Calls `move` with a few places, the offset of the first in the packed items, and the bytes from
- * each of those to the next. It must leave out the offsets from `bytes` on. */
-template <typename Move>
+/* Calls `move` with the places of a few units, and with a function that goes through those that the
+ * strip has, giving each one's number among the places and its offset in the packed items. */
+template <unsigned UNIT_BYTES, typename Move>
 __device__ __forceinline__ void units_visit(const Program &program, const View &view,
-					    uint64_t first, unsigned bytes, unsigned unit_log2,
-					    Move move)
+					    uint64_t first, unsigned count, Move move)
 {
-	unsigned pitch = WARP_THREADS << unit_log2;
+	constexpr unsigned PITCH = WARP_THREADS * UNIT_BYTES;
+	const PlaceTerm *terms = program.part<PlaceTerm>(view.terms_at);
+	bool has_long_count = program.has_long_count;
+	unsigned bytes = count << view.item_log2;
 #pragma unroll 1
-	for (unsigned at = own_lane() << unit_log2; at < bytes; at += PLACES_AT_ONCE * pitch) {
+	for (unsigned at = own_lane() * UNIT_BYTES; at < bytes; at += PLACES_AT_ONCE * PITCH) {
 		uint64_t places[PLACES_AT_ONCE];
-		places_find(program, view, first + (at >> view.item_log2), pitch >> view.item_log2,
-			    places);
-		move(places, at, pitch);
+		places_find(view, terms, has_long_count, first + (at >> view.item_log2), PITCH >> view.item_log2, places);
+		move(places, [&](auto use) {
+#pragma unroll
+			for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
+				if (k == 0 || at + k * PITCH < bytes)
+					use(k, at + k * PITCH);
+		});
 	}
 }
 
@@ -99,30 +110,23 @@ __device__ __forceinline__ void unit_fetch(char *to, uint64_t place)
 }
 
 template <unsigned BYTES>
-__device__ __forceinline__ void units_fetch(const uint64_t *places, char *items, unsigned at,
-					    unsigned pitch, unsigned bytes)
+__device__ __forceinline__ void units_fetch(const Program &program, const View &view, char *items, uint64_t first, unsigned count)
 {
-#pragma unroll
-	for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
-		if (at + k * pitch < bytes)
-			unit_fetch<BYTES>(items + at + k * pitch, places[k]);
+	units_visit<BYTES>(program, view, first, count, [&](const uint64_t *places, auto each) {
+		each([&](unsigned k, unsigned at) { unit_fetch<BYTES>(items + at, places[k]); });
+	});
 }
 
-/* Loads a Unit from each place, and stores what `spread` makes of it. */
-template <typename Unit, typename Spread>
-__device__ __forceinline__ void units_load(const uint64_t *places, char *items, unsigned at,
-					   unsigned pitch, unsigned bytes, Spread spread)
+/* Loads an Item from each place, and stores the unit that `spread` makes of it. */
+template <typename Item, typename Spread>
+__device__ __forceinline__ void units_load(const Program &program, const View &view, char *items, uint64_t first, unsigned count, Spread spread)
 {
-	Unit units[PLACES_AT_ONCE];
-#pragma unroll
-	for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
-		units[k] = *reinterpret_cast<const Unit *>(at + k * pitch < bytes ? places[k]
-										  : places[0]);
-#pragma unroll
-	for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
-		if (at + k * pitch < bytes)
-			*reinterpret_cast<decltype(spread(Unit{})) *>(items + at + k * pitch) =
-				spread(units[k]);
+	using Unit = decltype(spread(Item{}));
+	units_visit<sizeof(Unit)>(program, view, first, count, [&](const uint64_t *places, auto each) {
+		Item loaded[PLACES_AT_ONCE] = {};
+		each([&](unsigned k, unsigned) { loaded[k] = *reinterpret_cast<const Item *>(places[k]); });
+		each([&](unsigned k, unsigned at) { *reinterpret_cast<Unit *>(items + at) = spread(loaded[k]); });
+	});
 }
 
 template <typename Item>
@@ -143,70 +147,63 @@ __device__ inline unsigned unit_log2_for(const View &view, uint64_t first, unsig
 __device__ __forceinline__ void view_fetch(const Program &program, const View &view, char *items,
 					   uint64_t first, unsigned count)
 {
-	unsigned bytes = count << view.item_log2, unit_log2 = unit_log2_for(view, first, count);
+	unsigned unit_log2 = unit_log2_for(view, first, count);
 	bool repeats = view.kind == View::REPEATING && unit_log2 == CHUNK_LOG2;
 	if (view.kind == View::REPEATING && !repeats)
 		unit_log2 = view.item_log2;
 	auto same = [](auto unit) { return unit; };
 	auto repeat = [](auto item) { return chunk_repeating(item); };
-	auto move = [&](const uint64_t *places, unsigned at, unsigned pitch) {
-		if (view.kind == View::INDEX) {
-#pragma unroll
-			for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
-				if (at + k * pitch < bytes)
-					*reinterpret_cast<uint64_t *>(items + at + k * pitch) =
-						places[k];
-		} else if (repeats && view.item_log2 == 0) {
-			units_load<uint8_t>(places, items, at, pitch, bytes, repeat);
-		} else if (repeats && view.item_log2 == 1) {
-			units_load<uint16_t>(places, items, at, pitch, bytes, repeat);
-		} else if (repeats && view.item_log2 == 2) {
-			units_load<uint32_t>(places, items, at, pitch, bytes, repeat);
-		} else if (repeats) {
-			units_load<uint64_t>(places, items, at, pitch, bytes, repeat);
-		} else if (unit_log2 == 4) {
-			units_fetch<16>(places, items, at, pitch, bytes);
-		} else if (unit_log2 == 3) {
-			units_fetch<8>(places, items, at, pitch, bytes);
-		} else if (unit_log2 == 2) {
-			units_fetch<4>(places, items, at, pitch, bytes);
-		} else if (unit_log2 == 1) {
-			units_load<uint16_t>(places, items, at, pitch, bytes, same);
-		} else {
-			units_load<uint8_t>(places, items, at, pitch, bytes, same);
-		}
-	};
-	units_visit(program, view, first, bytes, unit_log2, move);
+	if (view.kind == View::INDEX)
+		units_visit<sizeof(uint64_t)>(program, view, first, count, [&](const uint64_t *places, auto each) {
+			each([&](unsigned k, unsigned at) { *reinterpret_cast<uint64_t *>(items + at) = places[k]; });
+		});
+	else if (repeats && view.item_log2 == 0)
+		units_load<uint8_t>(program, view, items, first, count, repeat);
+	else if (repeats && view.item_log2 == 1)
+		units_load<uint16_t>(program, view, items, first, count, repeat);
+	else if (repeats && view.item_log2 == 2)
+		units_load<uint32_t>(program, view, items, first, count, repeat);
+	else if (repeats)
+		units_load<uint64_t>(program, view, items, first, count, repeat);
+	else if (unit_log2 == 4)
+		units_fetch<16>(program, view, items, first, count);
+	else if (unit_log2 == 3)
+		units_fetch<8>(program, view, items, first, count);
+	else if (unit_log2 == 2)
+		units_fetch<4>(program, view, items, first, count);
+	else if (unit_log2 == 1)
+		units_load<uint16_t>(program, view, items, first, count, same);
+	else
+		units_load<uint8_t>(program, view, items, first, count, same);
 }
 
-template <typename Unit>
-__device__ __forceinline__ void units_store(const uint64_t *places, const char *items, unsigned at,
-					    unsigned pitch, unsigned bytes)
+/* Calls `use` with a value of an unsigned type, or a chunk, that has 2^log2 bytes. */
+template <typename Use>
+__device__ __forceinline__ void with_unit(unsigned log2, Use use)
 {
-#pragma unroll
-	for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
-		if (at + k * pitch < bytes)
-			*reinterpret_cast<Unit *>(places[k]) =
-				*reinterpret_cast<const Unit *>(items + at + k * pitch);
+	if (log2 == 4)
+		use(uint4{});
+	else if (log2 == 3)
+		use(uint64_t{});
+	else if (log2 == 2)
+		use(uint32_t{});
+	else if (log2 == 1)
+		use(uint16_t{});
+	else
+		use(uint8_t{});
 }
 
 __device__ __forceinline__ void view_store(const Program &program, const View &view,
 					   const char *items, uint64_t first, unsigned count)
 {
-	unsigned bytes = count << view.item_log2, unit_log2 = unit_log2_for(view, first, count);
-	auto move = [&](const uint64_t *places, unsigned at, unsigned pitch) {
-		if (unit_log2 == 4)
-			units_store<uint4>(places, items, at, pitch, bytes);
-		else if (unit_log2 == 3)
-			units_store<uint64_t>(places, items, at, pitch, bytes);
-		else if (unit_log2 == 2)
-			units_store<uint32_t>(places, items, at, pitch, bytes);
-		else if (unit_log2 == 1)
-			units_store<uint16_t>(places, items, at, pitch, bytes);
-		else
-			units_store<uint8_t>(places, items, at, pitch, bytes);
-	};
-	units_visit(program, view, first, bytes, unit_log2, move);
+	with_unit(unit_log2_for(view, first, count), [&](auto unit) {
+		using Unit = decltype(unit);
+		units_visit<sizeof unit>(program, view, first, count, [&](const uint64_t *places, auto each) {
+			each([&](unsigned k, unsigned at) {
+				*reinterpret_cast<Unit *>(places[k]) = *reinterpret_cast<const Unit *>(items + at);
+			});
+		});
+	});
 }
 
 /* If the strip is whole chunks in a row, calls `move` with the address and offset of each of the
@@ -220,9 +217,7 @@ __device__ __forceinline__ bool chunks_visit(const View &view, uint64_t first, u
 	constexpr unsigned PITCH = WARP_THREADS * CHUNK_BYTES;
 	unsigned own_at = own_lane() * CHUNK_BYTES, bytes = count << view.item_log2;
 	auto memory = reinterpret_cast<char *>(view.origin + (first << view.item_log2) + own_at);
-#ifdef __CUDA_ARCH__
-	__builtin_assume(__isGlobal(memory));
-#endif
+	global_assume(memory);
 #pragma unroll
 	for (unsigned at = 0; at < MAX_STRIP_ITEMS * sizeof(uint32_t); at += PITCH)
 		if (own_at + at < bytes)
@@ -302,11 +297,31 @@ struct Span {
 		return {area + program.area_bytes, first + done, count - done};
 	}
 
+	/* Has the L2 cache read what a later block will want: as many items as this span has, from
+	 * `ahead` further on, if they lie before `end`. */
+	__device__ __forceinline__ void prefetch(const Program &program, unsigned ahead, uint64_t end) const
+	{
+		if (own_lane() >= program.source_count || !ahead || first + ahead + count > end)
+			return;
+		const View &view = program.views()[own_lane()];
+		unsigned bytes = (count << view.item_log2) / CHUNK_BYTES * CHUNK_BYTES;
+		if (view.is_packed && bytes)
+			prefetch_to_l2(reinterpret_cast<const char *>(view.origin) + ((first + ahead) << view.item_log2), bytes);
+	}
+
 	__device__ __forceinline__ void fetch(const Program &program) const
 	{
 		for (Span rest = *this; rest.count; rest = rest.after_first_strip(program))
 			strip_fetch(program, rest.area, rest.first,
 				    rest.first_strip_count(program));
-		strip_await();
 	}
 };
+
+/* The items that take this many bytes of a program's packed sources, or 0 if it has none. */
+inline unsigned items_in_bytes(const Program &program, unsigned bytes)
+{
+	unsigned item_bytes = 0;
+	for (unsigned i = 0; i < program.source_count; i++)
+		item_bytes += program.views()[i].is_packed << program.views()[i].item_log2;
+	return item_bytes ? round_up(bytes / item_bytes, MAX_STRIP_ITEMS) : 0;
+}

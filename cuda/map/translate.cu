@@ -22,7 +22,7 @@ constexpr unsigned most_program_bytes(unsigned nodes, unsigned results, unsigned
 				      unsigned ndim)
 {
 	return sizeof(Program) + views * (sizeof(View) + (ndim - 1) * sizeof(PlaceTerm)) +
-	       (nodes * NODE_INSTRUCTIONS + results * RESULT_INSTRUCTIONS + 2) *
+	       (nodes * NODE_INSTRUCTIONS + results * RESULT_INSTRUCTIONS + 3) *
 		       sizeof(Instruction);
 }
 
@@ -136,7 +136,6 @@ class Coder
 
 	void run()
 	{
-		const Instruction *first = next;
 		values_prepare();
 		for (unsigned i = 0; i < evaluated.instruction_count; i++) {
 			if (argument_count_of((function)nodes[i].function))
@@ -148,6 +147,8 @@ class Coder
 			program.results_at[i] =
 				at_of(values[originals[evaluated.results[i]]].packed);
 		program.is_plain = next == first;
+		/* The interpreter fetches one instruction ahead. */
+		emit({DO_END});
 		emit({DO_END});
 		program.bytes = reinterpret_cast<char *>(next) - reinterpret_cast<char *>(&program);
 		program.area_bytes = row_count * program.lanes * CHUNK_BYTES;
@@ -167,6 +168,9 @@ class Coder
 	View *views;
 	unsigned widest_bytes, runs;
 	Instruction *next;
+	const Instruction *first = next;
+	const Instruction *narrowed = nullptr; /* `next`, just after the last emit_narrowing */
+	dtype narrowed_type = DTYPE_NONE;
 	Value values[MAX_INSTRUCTIONS];
 	uint8_t originals[MAX_INSTRUCTIONS]; /* the first node that reads the same source */
 	int held = NONE;                     /* the node whose value is in the accumulator */
@@ -234,33 +238,64 @@ class Coder
 		}
 	}
 
-	void emit(Instruction instruction)
+	SlotCode code_of(Part part) const
 	{
-		*next++ = instruction;
+		return (at_of(part) & SLOT_AT_BITS) | part.rows;
 	}
 
-	void emit_on_slot(Opcode opcode, Part slot)
+	/* The last instruction, if one can be joined to its end. */
+	Instruction *open_last() const
 	{
-		emit({opcode, slot.rows, at_of(slot)});
+		return next > first && next[-1].opcode != DO_LOOP && !next[-1].saved ? next - 1 : nullptr;
+	}
+
+	/* Joins an addition of a constant to the multiplication before it, if there is one. */
+	bool horner_join(const Instruction &instruction)
+	{
+		Instruction *last = open_last();
+		bool is_single = instruction.opcode == DO_FLOAT32_ADD_0 || instruction.opcode == DO_FLOAT32_SUBTRACT_0;
+		bool is_double = instruction.opcode == DO_FLOAT64_ADD_0 || instruction.opcode == DO_FLOAT64_SUBTRACT_0;
+		if (!(is_single || is_double) || instruction.operand || !last || !last->operand ||
+		    last->opcode != (is_single ? DO_FLOAT32_MULTIPLY_0 : DO_FLOAT64_MULTIPLY_0))
+			return false;
+		last->opcode = is_single ? DO_HORNER_4 : DO_HORNER_8;
+		last->constant = instruction.constant;
+		if (instruction.opcode == DO_FLOAT32_SUBTRACT_0 || instruction.opcode == DO_FLOAT64_SUBTRACT_0)
+			last->constant ^= (uint64_t)1 << (is_single ? 31 : 63);
+		if (last > first && last[-1].opcode == last->opcode && last[-1].operand == last->operand)
+			last[-1].goes_on = !last[-1].saved && !last->first;
+		return true;
+	}
+
+	void emit(Instruction instruction)
+	{
+		Instruction *last = open_last();
+		if (last && last->opcode == DO_NOTHING && instruction.opcode > DO_NOTHING && !instruction.first) {
+			instruction.first = last->first;
+			*last = instruction;
+		} else if (!horner_join(instruction)) {
+			*next++ = instruction;
+		}
 	}
 
 	void emit_on_constant(Opcode opcode, uint64_t constant)
 	{
-		emit({opcode, 0, 0, 0, 0, {}, {constant}});
+		emit({opcode, {}, 0, 0, 0, {constant}});
 	}
 
 	void emit_on_dtype(Opcode opcode, dtype type)
 	{
-		emit({opcode, 0, 0, 0, 0, {(uint8_t)type}});
+		emit({opcode, {(uint8_t)type}});
 	}
 
 	void emit_packing(bool packs, unsigned number)
 	{
 		unsigned run_items = CHUNK_BYTES / widest_bytes;
+		/* These instructions take the runs in place of the rows. */
+		Part packed = {values[number].packed.first, (uint8_t)runs};
 #define ROW(items, bytes)                                                                          \
 	if (run_items == (items) && dtype_bytes(dtype_of(number)) == (bytes))                      \
-		emit({packs ? DO_PACK_##items##_OF_##bytes : DO_UNPACK_##items##_OF_##bytes,       \
-		      (uint8_t)runs, at_of(values[number].packed)});
+		emit({packs ? DO_PACK_##items##_OF_##bytes : DO_UNPACK_##items##_OF_##bytes, {}, code_of(packed)});
 		PACKING_OPCODES(ROW)
 #undef ROW
 	}
@@ -275,7 +310,11 @@ class Coder
 			emit_on_dtype(DO_EXTEND_SIGN, type);
 		} else if (type == DTYPE_UINT8 || type == DTYPE_UINT16) {
 			emit_on_constant(DO_INT32_BITWISE_AND_0, integer_cast(UINT64_MAX, type));
+		} else {
+			return;
 		}
+		narrowed = next;
+		narrowed_type = type;
 	}
 
 	bool is_immediate(unsigned number) const
@@ -287,7 +326,9 @@ class Coder
 	void held_save()
 	{
 		values[held].slot = part_take(held_bytes(dtype_of(held)));
-		emit_on_slot(DO_SAVE, values[held].slot);
+		if (!open_last())
+			emit({DO_NOTHING});
+		next[-1].saved = code_of(values[held].slot);
 	}
 
 	/* Call before the accumulator is overwritten. */
@@ -319,7 +360,7 @@ class Coder
 			return;
 		held_release();
 		if (values[number].slot) {
-			emit_on_slot(DO_LOAD, values[number].slot);
+			emit({DO_NOTHING, {}, 0, SlotCode(code_of(values[number].slot) | SLOT_IS_LOADED)});
 		} else if (nodes[number].function == FUNCTION_CONSTANT) {
 			emit_on_constant(DO_FILL, constant_bits(nodes[number]));
 			if (!is_immediate(number))
@@ -344,9 +385,8 @@ class Coder
 	Instruction with_operand(Opcode opcode, unsigned number)
 	{
 		if (is_immediate(number))
-			return {opcode, 0, 0, 0, 0, {}, {constant_bits(nodes[number])}};
-		Part slot = slot_of(number);
-		return {opcode, slot.rows, at_of(slot)};
+			return {opcode, {}, 0, 0, 0, {constant_bits(nodes[number])}};
+		return {opcode, {}, code_of(slot_of(number))};
 	}
 
 	/* How much is saved by taking this value as the accumulator and not as the operand. */
@@ -400,15 +440,10 @@ class Coder
 		if (!out)
 			out = part_take(held_bytes(type));
 		arguments_use(number);
-		Instruction instruction = {DO_LOOP,       a_slot.rows, at_of(a_slot),
-					   at_of(b_slot), b_slot.rows, {nodes[a].dtype}};
-		instruction.loop = {at_of(out), (uint8_t)type, (uint8_t)which,
+		Instruction instruction = {DO_LOOP, {nodes[a].dtype}, code_of(b_slot), code_of(a_slot)};
+		instruction.loop = {code_of(out), (uint8_t)type, (uint8_t)which,
 				    (uint8_t)(program.strip_items / program.lanes)};
 		emit(instruction);
-		bool is_usual = which == FUNCTION_CAST || which == FUNCTION_DIVIDE ||
-				!dtype_is_complex(type);
-		if (!is_usual)
-			program.repertoire = FULL;
 		held = NONE;
 		std::fill_n(rows_taken + out.first, out.rows, true);
 		values[number].slot = out;
@@ -431,8 +466,7 @@ class Coder
 						       : bytes == 8 ? DO_CHOOSE_8
 								    : DO_CHOOSE_16,
 						       other);
-		instruction.other_at = at_of(conditions);
-		instruction.other_rows = conditions.rows;
+		instruction.first = code_of(conditions);
 		instruction.keeps_if = !swaps;
 		hold(kept);
 		arguments_use(number);
@@ -523,14 +557,17 @@ class Coder
 		hold(number);
 		if (!result.uses_left)
 			part_give_back(result.slot);
-		if (dtype_is_half(type)) {
+		/* The last instruction of a narrowing only extends the bits that are to be packed. */
+		bool has_extended = narrowed == next && narrowed_type == type && open_last() && !result.uses_left;
+		if (has_extended && next[-1].first)
+			next[-1].opcode = DO_NOTHING;
+		else if (has_extended)
+			next--;
+		if (has_extended || dtype_is_half(type))
 			held_release();
-			/* Rounding has just passed through the very bits that are wanted. */
-			if (next[-1].opcode == DO_WIDEN_HALF && next[-1].item_dtype == type)
-				next--;
-			else
-				emit_on_dtype(DO_NARROW_HALF, type);
-		}
+		if (!has_extended && dtype_is_half(type))
+			emit_on_dtype(DO_NARROW_HALF, type);
+		narrowed = nullptr;
 		result.packed = part_take(dtype_bytes(type));
 		emit_packing(true, number);
 	}
