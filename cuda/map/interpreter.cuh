@@ -29,10 +29,17 @@ STRIP_FUNCTION const Instruction *registers_run(const Instruction *next, char *c
 	shared_assume(column);
 	KeptAccumulator kept;
 	/* Each instruction is fetched while the one before it runs. */
-	Fetched given = Fetched::at(next), coming = Fetched::at(next + 1);
+	Fetched given = Fetched::at(next), coming;
 	auto advance = [&] {
 		given = coming;
 		coming = Fetched::at(++next + 1);
+	};
+	/* A mask that is not a constant costs several instructions. */
+	auto lanes_await = [&] {
+		if (lanes == WARP_THREADS)
+			__syncwarp();
+		else
+			__syncwarp((1U << lanes) - 1);
 	};
 #define ON_ACCUMULATOR(...) \
 	{ \
@@ -50,9 +57,10 @@ STRIP_FUNCTION const Instruction *registers_run(const Instruction *next, char *c
 #define CAST_CASE(from, to) CASE(DO_##from##_TO_##to, own.cast<DTYPE_##from, DTYPE_##to>((dtype)given.detail()))
 /* Only in packed items does a lane use bytes that are another's at other times. */
 #define PACKING_CASES(items, bytes) \
-	CASE(DO_UNPACK_##items##_OF_##bytes, own.unpack<items, bytes>({column, given.operand()}), __syncwarp(lanes)) \
-	CASE(DO_PACK_##items##_OF_##bytes, __syncwarp(lanes), own.pack<items, bytes>({column, given.operand()}))
-	for (; given.opcode() > DO_LOOP; advance()) {
+	CASE(DO_UNPACK_##items##_OF_##bytes, own.unpack<items, bytes>({column, given.operand()}), lanes_await()) \
+	CASE(DO_PACK_##items##_OF_##bytes, lanes_await(), own.pack<items, bytes>({column, given.operand()}))
+	for (; given.opcode() > DO_LOOP; given = coming, next++) {
+		coming = Fetched::at(next + 1);
 		if (given.first() & SLOT_IS_LOADED)
 			ON_ACCUMULATOR(own.load({column, given.first()}))
 		switch (given.opcode()) {
@@ -91,14 +99,18 @@ __device__ __forceinline__ void strip_run(const Program &program, char *area)
 	if (program.is_plain)
 		return;
 	char *column = area + own_lane() * CHUNK_BYTES;
-	if (own_lane() < program.lanes)
-		for (auto next = program.part<Instruction>(program.code_at);; next++) {
-			if (next->opcode != DO_LOOP)
-				next = registers_run(next, column,
-						     WHOLE_WARP >> (WARP_THREADS - program.lanes));
-			if (next->opcode == DO_END)
+	unsigned lanes = program.lanes;
+	if (own_lane() < lanes)
+		for (auto next = program.part<Instruction>(program.code_at);;) {
+			Fetched given = Fetched::at(next);
+			if (given.opcode() == DO_END)
 				break;
-			loop_run(next, column);
+			if (given.opcode() == DO_LOOP) {
+				loop_run(given, column);
+				next++;
+			} else {
+				next = registers_run(next, column, lanes);
+			}
 		}
 	__syncwarp();
 }

@@ -130,18 +130,19 @@ __device__ __forceinline__ void loop_casts(dtype from, dtype to, const LoopOpera
 }
 
 /* A function of 16-bit floats leaves its result to be rounded. */
-STRIP_FUNCTION void loop_run(const Instruction *instruction, char *column)
+STRIP_FUNCTION void loop_run(Fetched given, char *column)
 {
 	shared_assume(column);
-	const LoopOperands operands = {LaneSlot(column, instruction->first).chunk, LaneSlot(column, instruction->operand).chunk, LaneSlot(column, instruction->loop.out).chunk, instruction->loop.items};
-	auto which = (function)instruction->loop.function;
-	auto type = (dtype)instruction->item_dtype;
+	const Loop loop = given.constant<Loop>();
+	const LoopOperands operands = {LaneSlot(column, given.first()).chunk, LaneSlot(column, given.operand()).chunk, LaneSlot(column, loop.out).chunk, loop.items};
+	auto which = (function)loop.function;
+	auto type = (dtype)given.detail();
 	if (which == FUNCTION_CAST) {
-		loop_casts(type, (dtype)instruction->loop.out_dtype, operands);
+		loop_casts(type, (dtype)loop.out_dtype, operands);
 	} else if (which == FUNCTION_NEXTAFTER && dtype_is_half(type)) {
 		loop_items<float>(operands,
 				  [&](float a, float b) { return half_next_after(type, a, b); });
-	} else if (held_dtype_of(type) == DTYPE_FLOAT32) {
+	} else if (type == DTYPE_FLOAT32 || dtype_is_half(type)) {
 		loop_floats<DTYPE_FLOAT32>(which, operands);
 	} else if (type == DTYPE_FLOAT64) {
 		loop_floats<DTYPE_FLOAT64>(which, operands);
