@@ -243,7 +243,8 @@ struct Accumulator {
 #pragma unroll
 		for (unsigned row = 0; row < MAX_RUNS; row++)
 			if (row == 0 || row < slot.rows)
-				*reinterpret_cast<uint4 *>(slot.chunk + row * ROW_BYTES) = get<uint4>(row);
+				*reinterpret_cast<uint4 *>(slot.chunk + row * ROW_BYTES) =
+					get<uint4>(row);
 	}
 
 	__device__ __forceinline__ void fill(uint64_t constant)
@@ -270,7 +271,9 @@ struct Accumulator {
 			if constexpr (sizeof(Item) <= sizeof(uint64_t))
 				if (!given.operand()) {
 					Item constant = given.constant<Item>();
-					return each<Item>([&](Item own, unsigned) { return combine(own, constant); });
+					return each<Item>([&](Item own, unsigned) {
+						return combine(own, constant);
+					});
 				}
 			Accumulator operand;
 			operand.load({column, given.operand()});
@@ -280,7 +283,8 @@ struct Accumulator {
 		}
 	}
 
-	/* A whole polynomial keeps its variable in registers. `advance` moves to the next instruction. */
+	/* A whole polynomial keeps its variable in registers. `advance` moves to the next
+	 * instruction. */
 	template <typename Item, typename Advance>
 	__device__ __forceinline__ void horner(const Fetched &given, char *column, Advance advance)
 	{
@@ -289,8 +293,10 @@ struct Accumulator {
 #pragma unroll 1
 		for (;; advance()) {
 			each<Item>([&](Item own, unsigned i) {
-				Item product = held_apply(FUNCTION_MULTIPLY, DTYPE_NONE, own, variable.get<Item>(i));
-				return held_apply(FUNCTION_ADD, DTYPE_NONE, product, given.constant<Item>());
+				Item product = held_apply(FUNCTION_MULTIPLY, DTYPE_NONE, own,
+							  variable.get<Item>(i));
+				return held_apply(FUNCTION_ADD, DTYPE_NONE, product,
+						  given.constant<Item>());
 			});
 			if (!given.detail())
 				break;
@@ -307,7 +313,8 @@ struct Accumulator {
 			for (unsigned i = 0; i < COUNT_OF(words); i++)
 				all_fit &= fabsf(get<float>(i)) < 0x1p31F;
 			if (all_fit)
-				return each<float>([](float own, unsigned) { return (int32_t)own; });
+				return each<float>(
+					[](float own, unsigned) { return (int32_t)own; });
 		}
 		each<Held<FROM>>([&](Held<FROM> own, unsigned) {
 			return held_cast<FROM, TO>(own, dtype_is_signed(to));
@@ -389,8 +396,8 @@ struct Accumulator {
 	{
 		using Wide = std::conditional_t<ITEM_BYTES == 8, uint64_t, uint32_t>;
 		using Run = Bits<RUN_ITEMS * ITEM_BYTES>;
-		auto packed =
-			reinterpret_cast<Run *>(slot.chunk - own_lane() * (CHUNK_BYTES - sizeof(Run)));
+		auto packed = reinterpret_cast<Run *>(slot.chunk -
+						      own_lane() * (CHUNK_BYTES - sizeof(Run)));
 #pragma unroll
 		for (unsigned run = 0; run < MAX_RUNS; run++) {
 			Run bits = 0;
@@ -412,8 +419,10 @@ struct KeptAccumulator {
 #define EACH_WORD(WORD)                                                                            \
 	WORD(0)                                                                                    \
 	WORD(1)                                                                                    \
-	WORD(2) WORD(3) WORD(4) WORD(5) WORD(6) WORD(7) WORD(8) WORD(9) WORD(10) WORD(11) WORD(12) \
-		WORD(13) WORD(14) WORD(15)
+	WORD(2)                                                                                    \
+	WORD(3)                                                                                    \
+	WORD(4) WORD(5) WORD(6) WORD(7) WORD(8) WORD(9) WORD(10) WORD(11) WORD(12) WORD(13)        \
+		WORD(14) WORD(15)
 #define WORD_READ(i) asm volatile("mov.b32 %0, kept" #i ";" : "=r"(own.words[i]));
 #define WORD_WRITE(i) asm volatile("mov.b32 kept" #i ", %0;" ::"r"(own.words[i]));
 	__device__ __forceinline__ KeptAccumulator()

@@ -41,24 +41,28 @@ STRIP_FUNCTION const Instruction *registers_run(const Instruction *next, char *c
 		else
 			__syncwarp((1U << lanes) - 1);
 	};
-#define ON_ACCUMULATOR(...) \
-	{ \
-		given.conceal(); \
-		Accumulator own = kept.read(); \
-		__VA_ARGS__; \
-		kept.write(own); \
+#define ON_ACCUMULATOR(...)                                                                        \
+	{                                                                                          \
+		given.conceal();                                                                   \
+		Accumulator own = kept.read();                                                     \
+		__VA_ARGS__;                                                                       \
+		kept.write(own);                                                                   \
 	}
-#define CASE(opcode, ...) \
-	case opcode: \
-		ON_ACCUMULATOR(__VA_ARGS__) \
+#define CASE(opcode, ...)                                                                          \
+	case opcode:                                                                               \
+		ON_ACCUMULATOR(__VA_ARGS__)                                                        \
 		break;
-#define FUNCTION_CASE(type, function, is_reversed) \
-	CASE(DO_##type##_##function##_##is_reversed, own.apply<DTYPE_##type, FUNCTION_##function, is_reversed>(given, column))
-#define CAST_CASE(from, to) CASE(DO_##from##_TO_##to, own.cast<DTYPE_##from, DTYPE_##to>((dtype)given.detail()))
+#define FUNCTION_CASE(type, function, is_reversed)                                                 \
+	CASE(DO_##type##_##function##_##is_reversed,                                               \
+	     own.apply<DTYPE_##type, FUNCTION_##function, is_reversed>(given, column))
+#define CAST_CASE(from, to)                                                                        \
+	CASE(DO_##from##_TO_##to, own.cast<DTYPE_##from, DTYPE_##to>((dtype)given.detail()))
 /* Only in packed items does a lane use bytes that are another's at other times. */
-#define PACKING_CASES(items, bytes) \
-	CASE(DO_UNPACK_##items##_OF_##bytes, own.unpack<items, bytes>({column, given.operand()}), lanes_await()) \
-	CASE(DO_PACK_##items##_OF_##bytes, lanes_await(), own.pack<items, bytes>({column, given.operand()}))
+#define PACKING_CASES(items, bytes)                                                                \
+	CASE(DO_UNPACK_##items##_OF_##bytes, own.unpack<items, bytes>({column, given.operand()}),  \
+	     lanes_await())                                                                        \
+	CASE(DO_PACK_##items##_OF_##bytes, lanes_await(),                                          \
+	     own.pack<items, bytes>({column, given.operand()}))
 	for (; given.opcode() > DO_LOOP; given = coming, next++) {
 		coming = Fetched::at(next + 1);
 		if (given.first() & SLOT_IS_LOADED)

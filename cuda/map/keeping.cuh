@@ -1,6 +1,7 @@
 /* What select and nonzero share: finding, in one pass, the rows that the kept items go to.
  *
- * A warp takes a few stretches of up to 1,024 consecutive items. For each, a lane has a word with a bit for 32 of them. */
+ * A warp takes a few stretches of up to 1,024 consecutive items. For each, a lane has a word with a
+ * bit for 32 of them. */
 #pragma once
 
 #include "cuda/scan/look_back.cuh"
@@ -62,14 +63,17 @@ struct Kept {
 struct Keeper {
 	uint64_t row, capacity;
 
-	/* The whole block calls this, once, with the bits that are set in all of the lane's words. */
-	__device__ static Keeper begin(const select_step &select, const TileStatus<KeptCount> &status, unsigned own)
+	/* The whole block calls this, once, with the bits that are set in all of the lane's words.
+	 */
+	__device__ static Keeper begin(const select_step &select,
+				       const TileStatus<KeptCount> &status, unsigned own)
 	{
 		__shared__ LookBackSpace<KeptCount> space;
 		uint64_t earlier = select.earlier ? *select.earlier : 0;
 		bool fits = !select.needed || *select.needed <= select.capacity;
 		auto add = [](KeptCount a, KeptCount b) { return KeptCount{a.sum + b.sum}; };
-		unsigned before = threads_before(KeptCount{own}, KeptCount{}, status, add, space).sum;
+		unsigned before =
+			threads_before(KeptCount{own}, KeptCount{}, status, add, space).sum;
 		if (blockIdx.x == gridDim.x - 1 && threadIdx.x == BLOCK_THREADS - 1)
 			*select.total = earlier + before + own;
 		return {earlier + __shfl_sync(WHOLE_WARP, before, 0), fits ? select.capacity : 0};
@@ -81,13 +85,15 @@ struct Keeper {
 	}
 
 	/* For a stretch of `count` items from number `first` on. */
-	__device__ Kept next(const select_step &select, uint64_t first, unsigned count, unsigned bits)
+	__device__ Kept next(const select_step &select, uint64_t first, unsigned count,
+			     unsigned bits)
 	{
 		unsigned own = __popc(bits), through = warp_running_sum(own);
 		unsigned kept = __shfl_sync(WHOLE_WARP, through, WARP_THREADS - 1);
 		uint64_t first_row = row;
 		row += kept;
 		uint64_t spare_row = select.all_count - (first + count - row);
-		return {first_row, with_room(first_row, kept), through - own, spare_row, with_room(spare_row, count - kept)};
+		return {first_row, with_room(first_row, kept), through - own, spare_row,
+			with_room(spare_row, count - kept)};
 	}
 };

@@ -48,8 +48,11 @@ __device__ __forceinline__ void loop_float_chunks(const LoopOperands &operands)
 			/* Past this test, the compiler leaves out the branches of all four. */
 			if (fabsf(a.x) >= LEAST_LARGE_ANGLE || fabsf(a.y) >= LEAST_LARGE_ANGLE ||
 			    fabsf(a.z) >= LEAST_LARGE_ANGLE || fabsf(a.w) >= LEAST_LARGE_ANGLE) {
-				loop_items<float>({operands.a + at, operands.a + at, operands.out + at, 4},
-					[](float angle, float) { return float_apply(FUNCTION, angle, 0); });
+				loop_items<float>(
+					{operands.a + at, operands.a + at, operands.out + at, 4},
+					[](float angle, float) {
+						return float_apply(FUNCTION, angle, 0);
+					});
 				continue;
 			}
 		}
@@ -61,7 +64,8 @@ __device__ __forceinline__ void loop_float_chunks(const LoopOperands &operands)
 
 /* These are too long to be compiled four times. */
 template <function FUNCTION>
-constexpr bool IS_LONG = FUNCTION == FUNCTION_FLOOR_DIVIDE || FUNCTION == FUNCTION_REMAINDER ||
+constexpr bool IS_LONG =
+	FUNCTION == FUNCTION_FLOOR_DIVIDE || FUNCTION == FUNCTION_REMAINDER ||
 	FUNCTION == FUNCTION_FMOD || FUNCTION == FUNCTION_TAN || FUNCTION == FUNCTION_GAMMALN;
 
 template <dtype TYPE, function FUNCTION, unsigned KINDS>
@@ -75,11 +79,11 @@ __device__ __forceinline__ void loop_floats(function which, const LoopOperands &
 {
 #define FLOAT_LOOP(id, name, argument_count, kinds, result)                                        \
 	case FUNCTION_##id:                                                                        \
-		if constexpr (!NEEDS_FLOAT_LOOP<TYPE, FUNCTION_##id, kinds>) \
-			break; \
-		else if constexpr (TYPE == DTYPE_FLOAT32 && !IS_LONG<FUNCTION_##id>) \
-			loop_float_chunks<FUNCTION_##id>(operands); \
-		else \
+		if constexpr (!NEEDS_FLOAT_LOOP<TYPE, FUNCTION_##id, kinds>)                       \
+			break;                                                                     \
+		else if constexpr (TYPE == DTYPE_FLOAT32 && !IS_LONG<FUNCTION_##id>)               \
+			loop_float_chunks<FUNCTION_##id>(operands);                                \
+		else                                                                               \
 			loop_items<Held<TYPE>>(operands, [](Held<TYPE> a, Held<TYPE> b) {          \
 				return held_apply(FUNCTION_##id, TYPE, a, b);                      \
 			});                                                                        \
@@ -112,8 +116,7 @@ __device__ __forceinline__ void loop_complex(function which, const LoopOperands 
 		});
 	else
 		loop_items<Item>(operands, [&](Item a, Item b) {
-			return held_apply(which, DTYPE_NONE,
-					  a, b);
+			return held_apply(which, DTYPE_NONE, a, b);
 		});
 }
 
@@ -134,7 +137,9 @@ STRIP_FUNCTION void loop_run(Fetched given, char *column)
 {
 	shared_assume(column);
 	const Loop loop = given.constant<Loop>();
-	const LoopOperands operands = {LaneSlot(column, given.first()).chunk, LaneSlot(column, given.operand()).chunk, LaneSlot(column, loop.out).chunk, loop.items};
+	const LoopOperands operands = {LaneSlot(column, given.first()).chunk,
+				       LaneSlot(column, given.operand()).chunk,
+				       LaneSlot(column, loop.out).chunk, loop.items};
 	auto which = (function)loop.function;
 	auto type = (dtype)given.detail();
 	if (which == FUNCTION_CAST) {

@@ -24,10 +24,9 @@ TUNABLE unsigned MAP_AHEAD_BYTES = 0;
 constexpr uint64_t LEAST_SPANS = 8192;
 
 template <unsigned MAP_BLOCKS>
-__global__
-__launch_bounds__(MAP_THREADS,
-		  MAP_BLOCKS) void map_strips(const __grid_constant__ ProgramParameter parameter,
-					      map_step map, unsigned strips, unsigned ahead, const Watch *watch)
+__global__ __launch_bounds__(MAP_THREADS, MAP_BLOCKS) void map_strips(
+	const __grid_constant__ ProgramParameter parameter, map_step map, unsigned strips,
+	unsigned ahead, const Watch *watch)
 {
 	extern __shared__ uint4 areas[];
 	bool is_halted = watch && watch->halted;
@@ -62,7 +61,8 @@ cudaError_t map_launch(const step &step, const Watch *watch, cudaStream_t stream
 		auto kernel = KERNEL;
 		kernel<<<(unsigned)divide_up(count, block_items), MAP_THREADS,
 			 MAP_WARPS * strips * program.area_bytes, stream>>>(
-			parameter, map_step{step.map.first + done, count}, (unsigned)strips, items_in_bytes(program, MAP_AHEAD_BYTES), watch);
+			parameter, map_step{step.map.first + done, count}, (unsigned)strips,
+			items_in_bytes(program, MAP_AHEAD_BYTES), watch);
 	}
 	return cudaGetLastError();
 }

@@ -93,7 +93,8 @@ __host__ __device__ constexpr unsigned padded(unsigned rank)
 /* The warp lists a stretch's positions in shared memory. Then each lane keeps to one axis, so that
  * neighbouring lanes write neighbouring indices. */
 template <typename Index>
-__device__ void indices_write(unsigned ndim, const Axes<Index> &shape, uint64_t first, unsigned bits, const Kept &kept, int64_t *out)
+__device__ void indices_write(unsigned ndim, const Axes<Index> &shape, uint64_t first,
+			      unsigned bits, const Kept &kept, int64_t *out)
 {
 	__shared__ uint16_t lists[BLOCK_WARPS][padded(STRETCH_ITEMS)];
 	uint16_t *list = lists[own_warp()];
@@ -105,7 +106,8 @@ __device__ void indices_write(unsigned ndim, const Axes<Index> &shape, uint64_t 
 		for (unsigned i = own_lane(); i < kept.count; i += WARP_THREADS)
 			out[i] = first + list[padded(i)];
 	} else {
-		unsigned at_once = WARP_THREADS / ndim, own_rank = own_lane() / ndim, own_axis = own_lane() % ndim;
+		unsigned at_once = WARP_THREADS / ndim, own_rank = own_lane() / ndim,
+			 own_axis = own_lane() % ndim;
 		Axis<Index> axis = shape.axes[own_axis];
 		for (unsigned i = own_rank; own_rank < at_once && i < kept.count; i += at_once)
 			out[i * ndim + own_axis] = axis.index_of((Index)first + list[padded(i)]);
@@ -129,14 +131,16 @@ __global__ __launch_bounds__(BLOCK_THREADS, SCAN_BLOCKS<uint64_t>) void find_non
 	unsigned most = stretches * STRETCH_ITEMS, own = 0;
 	uint64_t before = grid_first() / WARP_THREADS * most, first = select.first + before;
 	unsigned count = before < select.count ? min_u64(select.count - before, most) : 0;
-	if (own_lane() == 0 && count > STRETCH_ITEMS && !select.needed && dtype_bytes(select.dtype) <= 2)
+	if (own_lane() == 0 && count > STRETCH_ITEMS && !select.needed &&
+	    dtype_bytes(select.dtype) <= 2)
 		prefetch_to_l2(static_cast<const char *>(items) + first * dtype_bytes(select.dtype),
 			       count / CHUNK_BYTES * CHUNK_BYTES * dtype_bytes(select.dtype));
 #pragma unroll 1
 	for (unsigned done = 0; done < count; done += STRETCH_ITEMS) {
 		uint64_t word = (first + done) / WORD_ITEMS + own_lane();
 		unsigned bits = select.needed ? select.found[word]
-			: word_read(select, items, first + done, min(count - done, STRETCH_ITEMS));
+					      : word_read(select, items, first + done,
+							  min(count - done, STRETCH_ITEMS));
 		if (select.found && !select.needed)
 			select.found[word] = bits;
 		words[done / STRETCH_ITEMS][threadIdx.x] = bits;
@@ -148,7 +152,8 @@ __global__ __launch_bounds__(BLOCK_THREADS, SCAN_BLOCKS<uint64_t>) void find_non
 #pragma unroll 1
 	for (unsigned done = 0; done < count && keeper.capacity; done += STRETCH_ITEMS) {
 		unsigned bits = words[done / STRETCH_ITEMS][threadIdx.x];
-		Kept kept = keeper.next(select, first + done, min(count - done, STRETCH_ITEMS), bits);
+		Kept kept =
+			keeper.next(select, first + done, min(count - done, STRETCH_ITEMS), bits);
 		if (select.cleared_targets)
 			kept.spare_rows_clear(out, select.ndim);
 		if (kept.count)
@@ -159,7 +164,8 @@ __global__ __launch_bounds__(BLOCK_THREADS, SCAN_BLOCKS<uint64_t>) void find_non
 unsigned stretches_for(const select_step &select)
 {
 	constexpr uint64_t LEAST_TILE_ITEMS = BLOCK_WARPS * STRETCH_ITEMS;
-	uint64_t wanted = min_u64(WANTED_TILE_BYTES / dtype_bytes(select.dtype), select.count / LEAST_TILES);
+	uint64_t wanted =
+		min_u64(WANTED_TILE_BYTES / dtype_bytes(select.dtype), select.count / LEAST_TILES);
 	return max_u64(min_u64(wanted / LEAST_TILE_ITEMS, MAX_STRETCHES), 1);
 }
 
@@ -175,7 +181,8 @@ void launch_as(const step &step, unsigned tiles, const TileStatus<KeptCount> &st
 				    Divisor<Index>::of(select.shape[axis])};
 		stride *= select.shape[axis];
 	}
-	find_nonzero<<<tiles, BLOCK_THREADS, 0, stream>>>(select, step.in, stretches_for(select), shape, status,
+	find_nonzero<<<tiles, BLOCK_THREADS, 0, stream>>>(select, step.in, stretches_for(select),
+							  shape, status,
 							  static_cast<int64_t *>(step.out), watch);
 }
 

@@ -52,9 +52,9 @@ struct alignas(CHUNK_BYTES) Program {
 	uint16_t strip_items; /* a power of two */
 	uint16_t code_at;     /* bytes from the start */
 	uint8_t source_count, target_count;
-	uint8_t lanes;         /* that run the instructions */
-	bool is_plain;         /* every result is a source, so there is nothing to run */
-	bool has_long_count;   /* an item's number may need more than 32 bits */
+	uint8_t lanes;       /* that run the instructions */
+	bool is_plain;       /* every result is a source, so there is nothing to run */
+	bool has_long_count; /* an item's number may need more than 32 bits */
 	/* Bytes from the area's start, where each result lies packed in its own dtype. These are
 	 * multiples of 16. A bool is true if it is not 0. */
 	uint16_t results_at[MAX_RESULTS];

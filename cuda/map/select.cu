@@ -80,17 +80,21 @@ __device__ void rows_write(const StretchResults &results, unsigned count, unsign
 }
 
 /* The results at this place of the areas, for the span's items from number `done` on. */
-__device__ StretchResults results_from(const Program &program, const Span &span, unsigned done, unsigned at)
+__device__ StretchResults results_from(const Program &program, const Span &span, unsigned done,
+				       unsigned at)
 {
 	unsigned strip_log2 = __ffs(program.strip_items) - 1;
-	return {span.area + (done >> strip_log2) * program.area_bytes + at, strip_log2, program.area_bytes};
+	return {span.area + (done >> strip_log2) * program.area_bytes + at, strip_log2,
+		program.area_bytes};
 }
 
-__device__ __forceinline__ void span_keep(const Program &program, const select_step &select, const TileStatus<KeptCount> &status, Span span)
+__device__ __forceinline__ void span_keep(const Program &program, const select_step &select,
+					  const TileStatus<KeptCount> &status, Span span)
 {
 	shared_assume(span.area);
 	auto bits_from = [&](unsigned done) {
-		return condition_bits(results_from(program, span, done, program.results_at[0]), min(span.count - done, STRETCH_ITEMS));
+		return condition_bits(results_from(program, span, done, program.results_at[0]),
+				      min(span.count - done, STRETCH_ITEMS));
 	};
 	unsigned own = 0;
 #pragma unroll 1
@@ -105,7 +109,9 @@ __device__ __forceinline__ void span_keep(const Program &program, const select_s
 		for (unsigned i = 0; i < program.target_count; i++) {
 			const View &target = program.views()[program.source_count + i];
 			with_unit(target.item_log2, [&](auto item) {
-				rows_write<decltype(item)>(results_from(program, span, done, target.at), count, bits, kept, target.origin, select.cleared_targets >> i & 1);
+				rows_write<decltype(item)>(
+					results_from(program, span, done, target.at), count, bits,
+					kept, target.origin, select.cleared_targets >> i & 1);
 			});
 		}
 	}
@@ -113,13 +119,17 @@ __device__ __forceinline__ void span_keep(const Program &program, const select_s
 
 template <unsigned SELECT_BLOCKS>
 __global__ __launch_bounds__(BLOCK_THREADS, SELECT_BLOCKS) void select_spans(
-	const __grid_constant__ ProgramParameter parameter, const __grid_constant__ select_step select,
-	unsigned strips, unsigned ahead, const __grid_constant__ TileStatus<KeptCount> status, const Watch *watch)
+	const __grid_constant__ ProgramParameter parameter,
+	const __grid_constant__ select_step select, unsigned strips, unsigned ahead,
+	const __grid_constant__ TileStatus<KeptCount> status, const Watch *watch)
 {
 	extern __shared__ uint4 areas[];
 	bool is_halted = watch->halted;
 	const Program &program = program_open(parameter);
-	auto own_span = [&] { return Span::of_warp(program, areas, strips, select.first, select.first + select.count); };
+	auto own_span = [&] {
+		return Span::of_warp(program, areas, strips, select.first,
+				     select.first + select.count);
+	};
 	Span span = own_span();
 	span.fetch(program);
 	span.prefetch(program, ahead, select.first + select.count);
@@ -173,6 +183,7 @@ cudaError_t select_launch(const step &step, const Watch *watch, LaneTileStatus *
 		return status;
 	auto kernel = SELECT_KERNEL;
 	kernel<<<(unsigned)tiles, BLOCK_THREADS, BLOCK_WARPS * strips * program.area_bytes,
-		       stream>>>(parameter, step.select, strips, items_in_bytes(program, SELECT_AHEAD_BYTES), tile_status, watch);
+		 stream>>>(parameter, step.select, strips,
+			   items_in_bytes(program, SELECT_AHEAD_BYTES), tile_status, watch);
 	return cudaGetLastError();
 }

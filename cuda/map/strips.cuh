@@ -43,8 +43,9 @@ __device__ inline const Program &program_open(const ProgramParameter &parameter)
 constexpr unsigned PLACES_AT_ONCE = 4;
 
 /* For items that lie `apart`, from this one on. */
-__device__ __forceinline__ void places_find(const View &view, const PlaceTerm *terms, bool has_long_count,
-					    uint64_t item, unsigned apart, uint64_t *ret_places)
+__device__ __forceinline__ void places_find(const View &view, const PlaceTerm *terms,
+					    bool has_long_count, uint64_t item, unsigned apart,
+					    uint64_t *ret_places)
 {
 	ret_places[0] = view.origin + item * view.stride;
 #pragma unroll
@@ -57,7 +58,8 @@ __device__ __forceinline__ void places_find(const View &view, const PlaceTerm *t
 		if (has_long_count) {
 #pragma unroll
 			for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
-				ret_places[k] += term.items.divide(item + k * apart, &rest) * term.stride;
+				ret_places[k] +=
+					term.items.divide(item + k * apart, &rest) * term.stride;
 			continue;
 		}
 		/* With the inverse rounded up, this quotient is exact for numbers of 32 bits. */
@@ -65,7 +67,9 @@ __device__ __forceinline__ void places_find(const View &view, const PlaceTerm *t
 #pragma unroll
 		for (unsigned k = 0; k < PLACES_AT_ONCE; k++) {
 			uint32_t number = (uint32_t)item + k * apart;
-			uint32_t quotient = ((inverse >> 32) * number + __umulhi((uint32_t)inverse, number)) >> 32;
+			uint32_t quotient =
+				((inverse >> 32) * number + __umulhi((uint32_t)inverse, number)) >>
+				32;
 			ret_places[k] += (uint64_t)quotient * term.stride;
 		}
 	}
@@ -84,7 +88,8 @@ __device__ __forceinline__ void units_visit(const Program &program, const View &
 #pragma unroll 1
 	for (unsigned at = own_lane() * UNIT_BYTES; at < bytes; at += PLACES_AT_ONCE * PITCH) {
 		uint64_t places[PLACES_AT_ONCE];
-		places_find(view, terms, has_long_count, first + (at >> view.item_log2), PITCH >> view.item_log2, places);
+		places_find(view, terms, has_long_count, first + (at >> view.item_log2),
+			    PITCH >> view.item_log2, places);
 		move(places, [&](auto use) {
 #pragma unroll
 			for (unsigned k = 0; k < PLACES_AT_ONCE; k++)
@@ -110,7 +115,8 @@ __device__ __forceinline__ void unit_fetch(char *to, uint64_t place)
 }
 
 template <unsigned BYTES>
-__device__ __forceinline__ void units_fetch(const Program &program, const View &view, char *items, uint64_t first, unsigned count)
+__device__ __forceinline__ void units_fetch(const Program &program, const View &view, char *items,
+					    uint64_t first, unsigned count)
 {
 	units_visit<BYTES>(program, view, first, count, [&](const uint64_t *places, auto each) {
 		each([&](unsigned k, unsigned at) { unit_fetch<BYTES>(items + at, places[k]); });
@@ -119,14 +125,20 @@ __device__ __forceinline__ void units_fetch(const Program &program, const View &
 
 /* Loads an Item from each place, and stores the unit that `spread` makes of it. */
 template <typename Item, typename Spread>
-__device__ __forceinline__ void units_load(const Program &program, const View &view, char *items, uint64_t first, unsigned count, Spread spread)
+__device__ __forceinline__ void units_load(const Program &program, const View &view, char *items,
+					   uint64_t first, unsigned count, Spread spread)
 {
 	using Unit = decltype(spread(Item{}));
-	units_visit<sizeof(Unit)>(program, view, first, count, [&](const uint64_t *places, auto each) {
-		Item loaded[PLACES_AT_ONCE] = {};
-		each([&](unsigned k, unsigned) { loaded[k] = *reinterpret_cast<const Item *>(places[k]); });
-		each([&](unsigned k, unsigned at) { *reinterpret_cast<Unit *>(items + at) = spread(loaded[k]); });
-	});
+	units_visit<sizeof(Unit)>(
+		program, view, first, count, [&](const uint64_t *places, auto each) {
+			Item loaded[PLACES_AT_ONCE] = {};
+			each([&](unsigned k, unsigned) {
+				loaded[k] = *reinterpret_cast<const Item *>(places[k]);
+			});
+			each([&](unsigned k, unsigned at) {
+				*reinterpret_cast<Unit *>(items + at) = spread(loaded[k]);
+			});
+		});
 }
 
 template <typename Item>
@@ -154,9 +166,12 @@ __device__ __forceinline__ void view_fetch(const Program &program, const View &v
 	auto same = [](auto unit) { return unit; };
 	auto repeat = [](auto item) { return chunk_repeating(item); };
 	if (view.kind == View::INDEX)
-		units_visit<sizeof(uint64_t)>(program, view, first, count, [&](const uint64_t *places, auto each) {
-			each([&](unsigned k, unsigned at) { *reinterpret_cast<uint64_t *>(items + at) = places[k]; });
-		});
+		units_visit<sizeof(uint64_t)>(
+			program, view, first, count, [&](const uint64_t *places, auto each) {
+				each([&](unsigned k, unsigned at) {
+					*reinterpret_cast<uint64_t *>(items + at) = places[k];
+				});
+			});
 	else if (repeats && view.item_log2 == 0)
 		units_load<uint8_t>(program, view, items, first, count, repeat);
 	else if (repeats && view.item_log2 == 1)
@@ -198,11 +213,13 @@ __device__ __forceinline__ void view_store(const Program &program, const View &v
 {
 	with_unit(unit_log2_for(view, first, count), [&](auto unit) {
 		using Unit = decltype(unit);
-		units_visit<sizeof unit>(program, view, first, count, [&](const uint64_t *places, auto each) {
-			each([&](unsigned k, unsigned at) {
-				*reinterpret_cast<Unit *>(places[k]) = *reinterpret_cast<const Unit *>(items + at);
+		units_visit<sizeof unit>(
+			program, view, first, count, [&](const uint64_t *places, auto each) {
+				each([&](unsigned k, unsigned at) {
+					*reinterpret_cast<Unit *>(places[k]) =
+						*reinterpret_cast<const Unit *>(items + at);
+				});
 			});
-		});
 	});
 }
 
@@ -299,14 +316,17 @@ struct Span {
 
 	/* Has the L2 cache read what a later block will want: as many items as this span has, from
 	 * `ahead` further on, if they lie before `end`. */
-	__device__ __forceinline__ void prefetch(const Program &program, unsigned ahead, uint64_t end) const
+	__device__ __forceinline__ void prefetch(const Program &program, unsigned ahead,
+						 uint64_t end) const
 	{
 		if (own_lane() >= program.source_count || !ahead || first + ahead + count > end)
 			return;
 		const View &view = program.views()[own_lane()];
 		unsigned bytes = (count << view.item_log2) / CHUNK_BYTES * CHUNK_BYTES;
 		if (view.is_packed && bytes)
-			prefetch_to_l2(reinterpret_cast<const char *>(view.origin) + ((first + ahead) << view.item_log2), bytes);
+			prefetch_to_l2(reinterpret_cast<const char *>(view.origin) +
+					       ((first + ahead) << view.item_log2),
+				       bytes);
 	}
 
 	__device__ __forceinline__ void fetch(const Program &program) const

@@ -246,23 +246,28 @@ class Coder
 	/* The last instruction, if one can be joined to its end. */
 	Instruction *open_last() const
 	{
-		return next > first && next[-1].opcode != DO_LOOP && !next[-1].saved ? next - 1 : nullptr;
+		return next > first && next[-1].opcode != DO_LOOP && !next[-1].saved ? next - 1
+										     : nullptr;
 	}
 
 	/* Joins an addition of a constant to the multiplication before it, if there is one. */
 	bool horner_join(const Instruction &instruction)
 	{
 		Instruction *last = open_last();
-		bool is_single = instruction.opcode == DO_FLOAT32_ADD_0 || instruction.opcode == DO_FLOAT32_SUBTRACT_0;
-		bool is_double = instruction.opcode == DO_FLOAT64_ADD_0 || instruction.opcode == DO_FLOAT64_SUBTRACT_0;
+		bool is_single = instruction.opcode == DO_FLOAT32_ADD_0 ||
+				 instruction.opcode == DO_FLOAT32_SUBTRACT_0;
+		bool is_double = instruction.opcode == DO_FLOAT64_ADD_0 ||
+				 instruction.opcode == DO_FLOAT64_SUBTRACT_0;
 		if (!(is_single || is_double) || instruction.operand || !last || !last->operand ||
 		    last->opcode != (is_single ? DO_FLOAT32_MULTIPLY_0 : DO_FLOAT64_MULTIPLY_0))
 			return false;
 		last->opcode = is_single ? DO_HORNER_4 : DO_HORNER_8;
 		last->constant = instruction.constant;
-		if (instruction.opcode == DO_FLOAT32_SUBTRACT_0 || instruction.opcode == DO_FLOAT64_SUBTRACT_0)
+		if (instruction.opcode == DO_FLOAT32_SUBTRACT_0 ||
+		    instruction.opcode == DO_FLOAT64_SUBTRACT_0)
 			last->constant ^= (uint64_t)1 << (is_single ? 31 : 63);
-		if (last > first && last[-1].opcode == last->opcode && last[-1].operand == last->operand)
+		if (last > first && last[-1].opcode == last->opcode &&
+		    last[-1].operand == last->operand)
 			last[-1].goes_on = !last[-1].saved && !last->first;
 		return true;
 	}
@@ -270,7 +275,8 @@ class Coder
 	void emit(Instruction instruction)
 	{
 		Instruction *last = open_last();
-		if (last && last->opcode == DO_NOTHING && instruction.opcode > DO_NOTHING && !instruction.first) {
+		if (last && last->opcode == DO_NOTHING && instruction.opcode > DO_NOTHING &&
+		    !instruction.first) {
 			instruction.first = last->first;
 			*last = instruction;
 		} else if (!horner_join(instruction)) {
@@ -295,7 +301,9 @@ class Coder
 		Part packed = {values[number].packed.first, (uint8_t)runs};
 #define ROW(items, bytes)                                                                          \
 	if (run_items == (items) && dtype_bytes(dtype_of(number)) == (bytes))                      \
-		emit({packs ? DO_PACK_##items##_OF_##bytes : DO_UNPACK_##items##_OF_##bytes, {}, code_of(packed)});
+		emit({packs ? DO_PACK_##items##_OF_##bytes : DO_UNPACK_##items##_OF_##bytes,       \
+		      {},                                                                          \
+		      code_of(packed)});
 		PACKING_OPCODES(ROW)
 #undef ROW
 	}
@@ -360,7 +368,10 @@ class Coder
 			return;
 		held_release();
 		if (values[number].slot) {
-			emit({DO_NOTHING, {}, 0, SlotCode(code_of(values[number].slot) | SLOT_IS_LOADED)});
+			emit({DO_NOTHING,
+			      {},
+			      0,
+			      SlotCode(code_of(values[number].slot) | SLOT_IS_LOADED)});
 		} else if (nodes[number].function == FUNCTION_CONSTANT) {
 			emit_on_constant(DO_FILL, constant_bits(nodes[number]));
 			if (!is_immediate(number))
@@ -440,7 +451,8 @@ class Coder
 		if (!out)
 			out = part_take(held_bytes(type));
 		arguments_use(number);
-		Instruction instruction = {DO_LOOP, {nodes[a].dtype}, code_of(b_slot), code_of(a_slot)};
+		Instruction instruction = {
+			DO_LOOP, {nodes[a].dtype}, code_of(b_slot), code_of(a_slot)};
 		instruction.loop = {code_of(out), (uint8_t)type, (uint8_t)which,
 				    (uint8_t)(program.strip_items / program.lanes)};
 		emit(instruction);
@@ -557,8 +569,10 @@ class Coder
 		hold(number);
 		if (!result.uses_left)
 			part_give_back(result.slot);
-		/* The last instruction of a narrowing only extends the bits that are to be packed. */
-		bool has_extended = narrowed == next && narrowed_type == type && open_last() && !result.uses_left;
+		/* The last instruction of a narrowing only extends the bits that are to be packed.
+		 */
+		bool has_extended = narrowed == next && narrowed_type == type && open_last() &&
+				    !result.uses_left;
 		if (has_extended && next[-1].first)
 			next[-1].opcode = DO_NOTHING;
 		else if (has_extended)
