@@ -44,6 +44,8 @@ static void options_choose(struct job_spec *spec)
 	options->include_initial = maybe(spec, OPTION_INCLUDE_INITIAL);
 	options->iq = maybe(spec, OPTION_IQ);
 	options->hop = maybe(spec, OPTION_HOP) ? 1 + below(20) : 0;
+	options->k = op_has_option(spec->op, OPTION_K) ? below(5) : 0;
+	options->kth = maybe(spec, OPTION_KTH);
 	if (maybe(spec, OPTION_AVERAGE))
 		options->average = below(2) ? AVERAGE_ALL : 1 + below(4);
 	if (op_has_option(spec->op, OPTION_SIZE))
@@ -74,7 +76,12 @@ static bool job_choose(struct job_spec *spec)
 			operand_add(spec, role,
 				    is_short ? (struct layout){DTYPE_INT32, 1, .shape = {1}} : in);
 	}
+	if (op_has_role(spec->op, ROLE_Q))
+		operand_add(spec, ROLE_Q,
+			    (struct layout){DTYPE_FLOAT64, below(2), .shape = {1 + below(2)}});
 	job_add(spec, ROLE_OUT);
+	if (op_has_role(spec->op, ROLE_INDICES_OUT) && below(2))
+		job_add(spec, ROLE_INDICES_OUT);
 	if (op_has_role(spec->op, ROLE_VALUES_OUT) && job_has(spec, ROLE_VALUES))
 		job_add(spec, ROLE_VALUES_OUT);
 	options_choose(spec);
