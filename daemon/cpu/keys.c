@@ -9,7 +9,7 @@ static uint64_t code_of(const struct key_columns *keys, bool is_digest, uint64_t
 {
 	uint64_t code = 0;
 	for (unsigned column = 0; keys_have_column(keys, column); column++)
-		code = code_extend(code, key_load(keys, column, i), keys->dtypes[column],
+		code = code_extend(code, key_load(keys, column, i), key_dtype(keys, column),
 				   is_digest);
 	return code;
 }

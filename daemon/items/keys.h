@@ -8,9 +8,15 @@ ITEM_RULE bool keys_have_column(const struct key_columns *keys, unsigned column)
 	return column <= MAX_MORE_KEYS && keys->dtypes[column] != DTYPE_NONE;
 }
 
+ITEM_RULE enum dtype key_dtype(const struct key_columns *keys, unsigned column)
+{
+	// NOLINTNEXTLINE(*EnumCastOutOfRange): the analyzer cannot know that the byte is a dtype
+	return (enum dtype)keys->dtypes[column];
+}
+
 ITEM_RULE uint64_t key_load(const struct key_columns *keys, unsigned column, uint64_t i)
 {
-	enum dtype dtype = (enum dtype)keys->dtypes[column];
+	enum dtype dtype = key_dtype(keys, column);
 	struct key_rule rule = key_rule_for(dtype, false);
 	return key_of(bits_load(keys->items[column], dtype_bytes(dtype), i), &rule);
 }
@@ -139,7 +145,7 @@ ITEM_RULE unsigned keys_bits(const struct key_columns *keys)
 {
 	unsigned bits = 0;
 	for (unsigned column = 0; keys_have_column(keys, column); column++)
-		bits += 8 * dtype_bytes((enum dtype)keys->dtypes[column]);
+		bits += 8 * dtype_bytes(key_dtype(keys, column));
 	return bits;
 }
 
