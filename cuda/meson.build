@@ -106,6 +106,7 @@ foreach source : [
   'runtime/backend', 'runtime/check', 'runtime/items', 'runtime/memory',
   'scan/keys', 'scan/scan', 'scan/tile_status', 'scan/walks',
   'sort/choice', 'sort/halves', 'sort/ranks', 'sort/ties',
+  'top/narrowing', 'top/quantile', 'top/top',
 ]
   name = source.underscorify()
   options = has_jump_tables and source in interpreting_sources ? ['--jump-table-density=50'] : []

@@ -56,7 +56,6 @@ enum step_trait {
 	STEP(TRANSPOSE, IN_BATCHES | HEEDS_FAULTS, 1) \
 	STEP(TAKE, IN_BATCHES | HEEDS_FAULTS, 1) \
 	STEP(SEARCH, IN_BATCHES | HEEDS_FAULTS, 1) \
-	STEP(RANK_KEYS, IN_BATCHES | HEEDS_FAULTS, 1) \
 	STEP(TOP_PICK, IN_BATCHES | HEEDS_FAULTS, 1) \
 	STEP(QUANTILE_PICK, IN_BATCHES | HEEDS_FAULTS, 1) \
 	STEP(CHECK, IN_BATCHES | HEEDS_FAULTS, 1) \
@@ -220,19 +219,19 @@ struct sort_step {
 #define MAX_SELECTED_QUANTILES 12
 
 /* STEP_TOP writes the `k` best items of each row, or with `kth` the last of those. Up to
- * MAX_ORDERED_TOP come in order, and more in the order of their columns. STEP_RANK_KEYS writes each
- * item's key, and STEP_TOP_PICK finds the results from the argsort of those keys. */
+ * MAX_ORDERED_TOP come in order, and more in the order of their columns. STEP_TOP_PICK finds them
+ * in rows that have been sorted, or through their argsort. */
 struct top_step {
 	enum dtype dtype;
 	bool largest, kth;
 	uint64_t rows, columns, k;
 	int64_t *indices_out;   /* NULL, or where each result's column goes */
 	const int64_t *indices; /* NULL, or for each item what goes there instead */
-	const int64_t *order;   /* the argsort */
+	const int64_t *order;   /* NULL, or that argsort */
 };
 
-/* Writes a result for each q and row, in that order. The input of STEP_QUANTILE_PICK is the sorted
- * keys of the items. The q have been checked. */
+/* Writes a result for each q and row, in that order. The rows of STEP_QUANTILE_PICK have been
+ * sorted. The q have been checked. */
 struct quantile_step {
 	enum dtype dtype;
 	bool skip_nan;

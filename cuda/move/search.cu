@@ -7,6 +7,7 @@
  * values are too few to pay for a level of all the keys, the last steps bisect the items
  * themselves. */
 #include "cuda/runtime/columns.cuh"
+#include "cuda/runtime/divisor.cuh"
 #include "cuda/runtime/key_code.cuh"
 
 namespace
@@ -240,22 +241,59 @@ struct Searches {
 		return rank;
 	}
 
-	__device__ __forceinline__ void bisect_leaves(const Tree &tree, const column &sorted)
+	/* The ranks count runs of 2^steps items so far. Search k is in the row from start(k) on. */
+	template <typename Start>
+	__device__ __forceinline__ void bisect(const column &sorted, const Coding &coding,
+					       unsigned steps, Start start)
 	{
 		uint32_t count = sorted.count;
 #pragma unroll
 		for (unsigned k = 0; k < VALUES_AT_ONCE; k++)
-			ranks[k] <<= tree.leaf_log2;
-		for (uint32_t step = (1U << tree.leaf_log2) / 2; step; step /= 2) {
+			ranks[k] <<= steps;
+		for (uint32_t step = (1U << steps) / 2; step; step /= 2) {
 			Key found[VALUES_AT_ONCE];
 			keys_load(
-				sorted, tree.coding,
-				[&](unsigned k) { return min(ranks[k] + step, count) - 1; }, found);
+				sorted, coding,
+				[&](unsigned k) {
+					return start(k) + min(ranks[k] + step, count) - 1;
+				},
+				found);
 #pragma unroll
 			for (unsigned k = 0; k < VALUES_AT_ONCE; k++)
 				if (found[k] < keys[k])
 					ranks[k] = min(ranks[k] + step, count);
 		}
+	}
+
+	/* Takes a round of the values, from number `first` on. */
+	__device__ __forceinline__ void begin(const column &values, const Coding &coding,
+					      bool right, unsigned first)
+	{
+		unsigned last = values.count - 1;
+		keys_load(
+			values, coding, [&](unsigned k) { return min(position(first, k), last); },
+			keys);
+		/* The right side of a key is the left of the next. After the last that wraps to 0.
+		 */
+#pragma unroll
+		for (unsigned k = 0; k < VALUES_AT_ONCE; k++)
+			keys[k] += right;
+	}
+
+	__device__ __forceinline__ void finish(const search_step &search, unsigned first,
+					       unsigned count, int64_t *out) const
+	{
+#pragma unroll
+		for (unsigned k = 0; k < VALUES_AT_ONCE; k++)
+			if (position(first, k) < count)
+				out[position(first, k)] = search.right && !keys[k]
+								  ? (uint32_t)search.sorted.count
+								  : ranks[k];
+	}
+
+	static __device__ unsigned position(unsigned first, unsigned k)
+	{
+		return first + k * BLOCK_THREADS + threadIdx.x;
 	}
 };
 
@@ -276,16 +314,8 @@ __global__ void search_tree(const __grid_constant__ Tree tree, search_step searc
 	unsigned count = values.count;
 	out += first;
 	for (unsigned done = 0; done < count; done += ROUND_VALUES) {
-		auto position = [&](unsigned k) { return done + k * BLOCK_THREADS + threadIdx.x; };
 		Searches<Key> own;
-		keys_load(
-			values, tree.coding,
-			[&](unsigned k) { return min(position(k), count - 1); }, own.keys);
-		/* The right side of a key is the left of the next. After the last that wraps to 0.
-		 */
-#pragma unroll
-		for (unsigned k = 0; k < VALUES_AT_ONCE; k++)
-			own.keys[k] += search.right;
+		own.begin(values, tree.coding, search.right, done);
 		own.descend_top(reinterpret_cast<const Key *>(top_chunks), tree.top_steps);
 		if (tree.levels) {
 #pragma unroll
@@ -294,14 +324,47 @@ __global__ void search_tree(const __grid_constant__ Tree tree, search_step searc
 					own.descend_levels(tree, places, own.keys[k], own.ranks[k]);
 		}
 		if (tree.leaf_log2)
-			own.bisect_leaves(tree, search.sorted);
-#pragma unroll
-		for (unsigned k = 0; k < VALUES_AT_ONCE; k++)
-			if (position(k) < count)
-				out[position(k)] = search.right && !own.keys[k]
-							   ? (uint32_t)search.sorted.count
-							   : own.ranks[k];
+			own.bisect(search.sorted, tree.coding, tree.leaf_log2,
+				   [](unsigned) { return 0U; });
+		own.finish(search, done, count, out);
 	}
+}
+
+/* Rows have no tree. A block's values look into a few of them, which the cache holds. */
+template <typename Key>
+__global__ void search_rows(search_step search, Coding coding, Divisor<uint32_t> row_values,
+			    int64_t *out, const Watch *watch)
+{
+	if (watch->halted)
+		return;
+	uint32_t first = blockIdx.x * ROUND_VALUES, starts[VALUES_AT_ONCE], in_row;
+	column values = column_part(search.values, first, ROUND_VALUES);
+	Searches<Key> own = {};
+	own.begin(values, coding, search.right, 0);
+#pragma unroll
+	for (unsigned k = 0; k < VALUES_AT_ONCE; k++) {
+		uint32_t value = first + min(own.position(0, k), (unsigned)values.count - 1);
+		starts[k] = row_values.divide(value, &in_row) * (uint32_t)search.sorted.count;
+	}
+	own.bisect(search.sorted, coding, 32 - __clz((uint32_t)search.sorted.count),
+		   [&](unsigned k) { return starts[k]; });
+	own.finish(search, 0, values.count, out + first);
+}
+
+cudaError_t search_rows_launch(const step &step, Watch *watch, cudaStream_t stream)
+{
+	const search_step &search = step.search;
+	Coding coding = Coding::of(search.sorted.dtype, search.values.dtype);
+	uint64_t sorted_items = search.values.count / search.row_values * search.sorted.count;
+	if (!coding.key_bytes || max_u64(sorted_items, search.values.count) > INT32_MAX ||
+	    !own_kernel_pays(true))
+		return items_launch(step, watch, stream);
+	auto kernel = coding.key_bytes == sizeof(uint32_t) ? search_rows<uint32_t>
+							   : search_rows<uint64_t>;
+	kernel<<<divide_up(search.values.count, ROUND_VALUES), BLOCK_THREADS, 0, stream>>>(
+		search, coding, Divisor<uint32_t>::of(search.row_values),
+		static_cast<int64_t *>(step.out), watch);
+	return cudaGetLastError();
 }
 
 template <typename Key>
@@ -336,6 +399,8 @@ uint64_t search_scratch_bytes(const search_step &search)
 
 cudaError_t search_launch(const step &step, Watch *watch, cudaStream_t stream)
 {
+	if (step.search.row_values)
+		return search_rows_launch(step, watch, stream);
 	if (!step.scratch_bytes)
 		return items_launch(step, watch, stream);
 	Tree tree = Tree::of(step.search);

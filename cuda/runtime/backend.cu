@@ -242,6 +242,10 @@ uint64_t scratch_bytes(const step *step, bool in_batch)
 		select_launch(query, nullptr, nullptr, &bytes, nullptr);
 	else if (step->kind == STEP_NONZERO)
 		nonzero_launch(query, nullptr, nullptr, &bytes, nullptr);
+	else if (step->kind == STEP_TOP)
+		top_launch(query, nullptr, &bytes, nullptr);
+	else if (step->kind == STEP_QUANTILE)
+		quantile_launch(query, nullptr, &bytes, nullptr);
 	else if (step->kind == STEP_LINE_FFT)
 		bytes = line_fft_scratch_bytes(step->line_fft);
 	return bytes;
@@ -305,6 +309,10 @@ cudaError_t step_launch(lane &lane, const step &step, cudaStream_t stream)
 	case STEP_SEGMENT_SORT:
 	case STEP_PAIR_SORT:
 		return sort_launch(step, lane.watch, &scratch_bytes, stream);
+	case STEP_TOP:
+		return top_launch(step, lane.watch, &scratch_bytes, stream);
+	case STEP_QUANTILE:
+		return quantile_launch(step, lane.watch, &scratch_bytes, stream);
 	case STEP_LINE_FFT:
 		return line_fft_launch(step, lane.watch, stream);
 	case STEP_SHORT_SPECTRUM:
@@ -327,8 +335,6 @@ cudaError_t step_launch(lane &lane, const step &step, cudaStream_t stream)
 		return gather_launch(step, lane.watch, stream);
 		ITEM_STEPS(STEP_CASE)
 		return item_step_launch(step, lane.watch, stream);
-	case STEP_TOP:
-	case STEP_QUANTILE:
 	case STEP_FFT: /* cuFFT has errors of its own, so enqueue launches this */
 		break;
 	}

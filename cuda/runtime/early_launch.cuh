@@ -15,14 +15,26 @@ __device__ inline void earlier_kernel_await()
 #endif
 }
 
+struct LaunchShape {
+	unsigned blocks, threads, shared_bytes;
+};
+
 /* As with any launch, an error is left for cudaGetLastError. */
 template <typename... Parameters>
-void launch_early(void (*kernel)(Parameters...), unsigned blocks, cudaStream_t stream,
+void launch_early(void (*kernel)(Parameters...), LaunchShape shape, cudaStream_t stream,
 		  Parameters... arguments)
 {
 	cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
 	early.val.programmaticStreamSerializationAllowed = 1;
-	cudaLaunchConfig_t config = {blocks, BLOCK_THREADS, 0, stream, &early};
+	cudaLaunchConfig_t config = {shape.blocks, shape.threads, shape.shared_bytes, stream,
+				     &early};
 	config.numAttrs = kernels_await_earlier() ? 1 : 0;
 	cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
+template <typename... Parameters>
+void launch_early(void (*kernel)(Parameters...), unsigned blocks, cudaStream_t stream,
+		  Parameters... arguments)
+{
+	launch_early(kernel, {blocks, BLOCK_THREADS, 0}, stream, arguments...);
 }

@@ -42,6 +42,10 @@ cudaError_t sort_as_keys_suit(const step &step, const Watch *watch, size_t *scra
 			      cudaStream_t stream);
 cudaError_t sort_halves(const step &step, const Watch *watch, size_t *scratch_bytes,
 			cudaStream_t stream);
+cudaError_t top_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
+		       cudaStream_t stream);
+cudaError_t quantile_launch(const step &step, const Watch *watch, size_t *scratch_bytes,
+			    cudaStream_t stream);
 cudaError_t sort_by_ranks(const step &step, cudaStream_t stream);
 /* A kernel on `sliver_stream` copies a few bytes at either end. NULL leaves them with the rest. */
 cudaError_t transfer_launch(const step &step, cudaStream_t stream, cudaStream_t sliver_stream);

@@ -1,5 +1,5 @@
-/* What top and quantile do with one item or one result. Both work on keys: unsigned numbers of the
- * items' width, of which the least is the first wanted. */
+/* What top and quantile do with one item or one result. Their selections work on keys:
+ * unsigned numbers of the items' width, of which the least is the first wanted. */
 #pragma once
 
 #include "daemon/items/values.h"
@@ -10,11 +10,23 @@ ITEM_RULE uint64_t rank_key_of(uint64_t bits, const struct key_rule *ascending, 
 	return key_of(bits, ascending) ^ (largest ? ascending->all_bits : 0);
 }
 
-ITEM_RULE void rank_key_item(const struct top_step *top, const void *in, void *out, uint64_t i)
+/* How many items of a sorted row come before its NaNs. `order` is NULL, or else the
+ * argsort of items that have not been moved. */
+ITEM_RULE uint64_t sorted_numbers_count(const void *items, enum dtype dtype, const int64_t *order,
+					uint64_t row, uint64_t columns)
 {
-	struct key_rule rule = key_rule_for(top->dtype, false);
-	unsigned bytes = dtype_bytes(top->dtype);
-	bits_store(out, bytes, i, rank_key_of(bits_load(in, bytes, i), &rule, top->largest));
+	if (!dtype_is_float(dtype))
+		return columns;
+	uint64_t first = row * columns, low = 0, high = columns;
+	/* Most rows have none, so the first look is at the last item. */
+	for (uint64_t middle = high - 1; low < high; middle = low + (high - low) / 2) {
+		uint64_t column = order ? (uint64_t)order[first + middle] : middle;
+		if (isnan(number_load(items, dtype, first + column).real))
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
 }
 
 /* How many results each row has. */
@@ -37,8 +49,14 @@ ITEM_RULE void top_store(const struct top_step *top, const void *in, void *out, 
 ITEM_RULE void top_pick_item(const struct top_step *top, const void *in, void *out, uint64_t i)
 {
 	uint64_t row = i / top_width(top), place = i % top_width(top);
-	top_store(top, in, out, row,
-		  top->order[row * top->columns + (top->kth ? top->k - 1 : place)], place);
+	uint64_t rank = top->kth ? top->k - 1 : place, columns = top->columns;
+	/* A sort leaves NaNs last in either direction, but here they are the largest. */
+	if (top->largest)
+		rank += sorted_numbers_count(in, top->dtype, top->order, row, columns);
+	if (rank >= columns)
+		rank -= columns;
+	top_store(top, in, out, row, top->order ? (uint64_t)top->order[row * columns + rank] : rank,
+		  place);
 }
 
 /* Where a quantile lies: this far from the item of rank `lower` to that of rank `upper`. */
@@ -123,38 +141,22 @@ ITEM_RULE void quantile_store(const struct quantile_step *quantile, void *out, u
 		     which * quantile->rows + row, number);
 }
 
-/* How many of the sorted keys from number `first` on come before those of NaN. */
-ITEM_RULE uint64_t sorted_numbers_count(const struct quantile_step *quantile, const void *keys,
-					uint64_t first)
+ITEM_RULE void quantile_pick_item(const struct quantile_step *quantile, const void *sorted,
+				  void *out, uint64_t i)
 {
-	unsigned bytes = dtype_bytes(quantile->dtype);
-	uint64_t nan = key_rule_for(quantile->dtype, false).all_bits;
-	uint64_t low = 0, high = quantile->columns;
-	if (!dtype_is_float(quantile->dtype) || bits_load(keys, bytes, first + high - 1) != nan)
-		return high;
-	while (low < high) {
-		uint64_t middle = low + (high - low) / 2;
-		if (bits_load(keys, bytes, first + middle) != nan)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-ITEM_RULE void quantile_pick_item(const struct quantile_step *quantile, const void *keys, void *out,
-				  uint64_t i)
-{
-	unsigned bytes = dtype_bytes(quantile->dtype);
 	uint64_t row = i / quantile->q_count, which = i % quantile->q_count;
-	uint64_t first = row * quantile->columns;
-	uint64_t numbers = sorted_numbers_count(quantile, keys, first);
+	uint64_t numbers =
+		sorted_numbers_count(sorted, quantile->dtype, NULL, row, quantile->columns);
 	double value = NAN;
 	if (quantile_is_number(quantile, numbers)) {
+		struct key_rule rule = key_rule_for(quantile->dtype, false);
+		unsigned bytes = dtype_bytes(quantile->dtype);
+		uint64_t first = row * quantile->columns;
 		struct quantile_place place = quantile_place_of(quantile->q[which], numbers);
-		value = quantile_between(quantile, bits_load(keys, bytes, first + place.lower),
-					 bits_load(keys, bytes, first + place.upper),
-					 place.fraction);
+		value = quantile_between(
+			quantile, key_of(bits_load(sorted, bytes, first + place.lower), &rule),
+			key_of(bits_load(sorted, bytes, first + place.upper), &rule),
+			place.fraction);
 	}
 	quantile_store(quantile, out, row, which, value);
 }

@@ -22,8 +22,6 @@ ITEM_RULE uint64_t step_likely_count(enum step_kind kind, const struct step *ste
 		return step->take.lines.outer * step->take.indices.count * step->take.lines.inner;
 	case STEP_SEARCH:
 		return step->search.values.count;
-	case STEP_RANK_KEYS:
-		return step->top.rows * step->top.columns;
 	case STEP_TOP_PICK:
 		return step->top.rows * top_width(&step->top);
 	case STEP_QUANTILE_PICK:
@@ -91,9 +89,6 @@ ITEM_RULE __attribute__((always_inline)) bool step_item(enum step_kind kind,
 		return take_item(&step->take, step->in, step->out, i);
 	case STEP_SEARCH:
 		search_item(&step->search, step->out, i);
-		break;
-	case STEP_RANK_KEYS:
-		rank_key_item(&step->top, step->in, step->out, i);
 		break;
 	case STEP_TOP_PICK:
 		top_pick_item(&step->top, step->in, step->out, i);

@@ -1,34 +1,18 @@
 /* The steps of top and quantile.
  *
  * The backend selects the items that are wanted without sorting the rest. Where most are wanted,
- * and in batches, the keys of all items are sorted instead, and the results picked from them. */
+ * and in batches, all items are sorted instead, and the results picked from them. */
 #include "daemon/items/ranks.h"
 #include "daemon/lower/family.h"
 #include "proto/job/counted.h"
 
-static enum dtype key_dtype_of(enum dtype dtype)
+/* Returns the sorted rows, or their argsort. */
+static void *rows_sort(struct builder *builder, const void *rows, struct sort_step sort)
 {
-	unsigned bytes = dtype_bytes(dtype);
-	return bytes == 1   ? DTYPE_UINT8
-	       : bytes == 2 ? DTYPE_UINT16
-	       : bytes == 4 ? DTYPE_UINT32
-			    : DTYPE_UINT64;
-}
-
-/* Returns each row's keys in order, or with `indices` their columns. */
-static char *keys_sort(struct builder *builder, const char *rows, struct top_step top, bool indices)
-{
-	uint64_t count = top.rows * top.columns, key_bytes = dtype_bytes(top.dtype);
-	char *sorted = builder_take(builder, count * (indices ? sizeof(int64_t) : key_bytes));
-	char *keys = builder_take(builder, count * key_bytes);
-	builder_emit(builder,
-		     (struct step){.kind = STEP_RANK_KEYS, .in = rows, .out = keys, .top = top});
-	builder_emit_with_scratch(builder,
-				  (struct step){.kind = STEP_SORT,
-						.in = keys,
-						.out = sorted,
-						.sort = {key_dtype_of(top.dtype), top.rows,
-							 top.columns, .indices = indices}});
+	unsigned item_bytes = sort.indices ? sizeof(int64_t) : dtype_bytes(sort.dtype);
+	char *sorted = builder_take(builder, sort.rows * sort.columns * item_bytes);
+	builder_emit_with_scratch(
+		builder, (struct step){.kind = STEP_SORT, .in = rows, .out = sorted, .sort = sort});
 	return sorted;
 }
 
@@ -68,7 +52,12 @@ static void top_emit(struct builder *builder, struct step step)
 			winners_select(builder, &step);
 	}
 	step.kind = STEP_TOP_PICK;
-	step.top.order = (const int64_t *)keys_sort(builder, step.in, step.top, true);
+	struct sort_step sort = {top->dtype, top->rows, top->columns, top->largest,
+				 .indices = top->indices_out};
+	if (sort.indices)
+		step.top.order = rows_sort(builder, step.in, sort);
+	else
+		step.in = rows_sort(builder, step.in, sort);
 	builder_emit(builder, step);
 }
 
@@ -95,6 +84,18 @@ static void top_lower(struct builder *builder, struct lines lines, enum dtype dt
 		rows_to_lines(builder, (char *)top.indices_out, indices_out, results, DTYPE_INT64);
 }
 
+/* In rows of these lengths each q costs a good part of a sort. */
+#define LEAST_MIDDLING_COLUMNS 513
+#define MOST_MIDDLING_COLUMNS 65536
+#define MOST_MIDDLING_QUANTILES 4
+
+static uint64_t most_selected_quantiles(const struct builder *builder, uint64_t columns)
+{
+	bool is_middling = columns >= LEAST_MIDDLING_COLUMNS && columns <= MOST_MIDDLING_COLUMNS;
+	return is_middling && !job_follows_count(builder->spec) ? MOST_MIDDLING_QUANTILES
+								: MAX_SELECTED_QUANTILES;
+}
+
 static void quantile_lower(struct builder *builder, struct lines lines, enum dtype dtype)
 {
 	const struct layout *q = builder_layout(builder, ROLE_Q);
@@ -105,13 +106,14 @@ static void quantile_lower(struct builder *builder, struct lines lines, enum dty
 			    .quantile = {dtype, builder->spec->options.skip_nan, q->ndim == 0, rows,
 					 lines.length, (const double *)builder->operands[ROLE_Q],
 					 q->count}};
-	if (can_select(builder, lines.length) && q->count <= MAX_SELECTED_QUANTILES) {
+	if (can_select(builder, lines.length) &&
+	    q->count <= most_selected_quantiles(builder, lines.length)) {
 		builder_emit_with_scratch(builder, step);
 		return;
 	}
 	step.kind = STEP_QUANTILE_PICK;
-	step.in = keys_sort(builder, step.in,
-			    (struct top_step){dtype, .rows = rows, .columns = lines.length}, false);
+	step.in = rows_sort(builder, step.in,
+			    (struct sort_step){dtype, rows, .columns = lines.length});
 	builder_emit(builder, step);
 }
 
@@ -130,10 +132,29 @@ static void lower_top(struct builder *builder)
 		quantile_lower(builder, lines, dtype);
 }
 
+static void keys_warm(struct warmer *warmer, enum dtype dtype)
+{
+	struct operand q = zero_items(DTYPE_FLOAT64, 1);
+	/* Each length has kernels of its own. Only a GPU has some for the last. */
+	const uint64_t lengths[] = {FEW_ITEMS, BATCH_ITEMS / 2, warmer->backend->large_sort_items};
+	for (unsigned i = 0; i < COUNT_OF(lengths) && lengths[i]; i++) {
+		struct operand in = zero_items(dtype, lengths[i]);
+		WARM(warmer, .op = OP_TOP, .options.k = lengths[i] / 32, .operands = {in});
+		WARM(warmer, .op = OP_QUANTILE, .operands = {in, [ROLE_Q] = q});
+	}
+	WARM(warmer, .op = OP_TOP, .options.k = 1,
+	     .operands = {zero_items(dtype, BATCH_ITEMS / 2)});
+}
+
 static void warm_top(struct warmer *warmer)
 {
-	struct operand in = zero_items(DTYPE_FLOAT32, FEW_ITEMS);
-	WARM(warmer, .op = OP_TOP, .options.k = 1, .operands = {in});
+	keys_warm(warmer, DTYPE_FLOAT32);
+	keys_warm(warmer, DTYPE_FLOAT64);
+	WARM(warmer, .op = OP_QUANTILE,
+	     .operands = {
+		     zero_items(DTYPE_FLOAT32, FEW_ITEMS), [ROLE_Q] = zero_items(
+								   DTYPE_FLOAT64,
+								   MAX_SELECTED_QUANTILES + 1)});
 }
 
 DEFINE_FAMILY(top, );

@@ -32,8 +32,10 @@ def quantile(values, q, axis=None, skip_nan=False):
 def check_top(client, values, k, place="array", **options):
     job, room = {"in": values, "k": k, **options}, 8 * values.size
     results = client.run_job("top", job, {"out": {}, "indices_out": {}}, place, room)
-    for result, answer in zip(results, top(values, k, **options), strict=True):
-        assert_same(result, answer)
+    items, indices = top(values, k, **options)
+    assert_same(results[0], items)
+    assert_same(results[1], indices)
+    assert_same(client.run("top", values, k=k, place=place, **options), items)
 
 
 def check_quantile(client, values, q, place="array", **options):
