@@ -81,6 +81,9 @@ struct comparison measure_crowd_pipelined(const struct bench *bench, const struc
 struct comparison measure_unseen_lengths(const struct bench *bench, const struct work *work);
 struct comparison measure_unseen_batches(const struct bench *bench, const struct work *work);
 
+/* First runs of random expressions on resident arrays, against compiling each with NVRTC. */
+struct comparison measure_unseen_maps(const struct bench *bench, const struct work *work);
+
 /* A small job's slowest runs beside demanding clients, against fixed times. */
 struct comparison measure_neighbour_p99(const struct bench *bench, const struct work *work);
 struct comparison measure_neighbour_worst(const struct bench *bench, const struct work *work);

@@ -16,6 +16,7 @@ static const struct work_spec chain = {WORK_CHAIN, .rows = 1, .length = 1024};
 static const struct work_spec huge_scan = {WORK_SCAN, .rows = 1, .length = 1 << 28};
 static const struct work_spec huge_sort = {WORK_SORT_U32, .rows = 1, .length = 1 << 28};
 static const struct work_spec one_fft = {WORK_FFT, .rows = 1, .length = 1024};
+static const struct work_spec two_inputs = {WORK_MAP, .rows = 2, .length = 1 << 20};
 
 const struct bench_case bench_cases[] = {
 	{"cli-small", measure_cli, .must = 100, .goal = 300, {&small_scan}},
@@ -34,6 +35,7 @@ const struct bench_case bench_cases[] = {
 	{"malloc-sort", measure_malloc, .must = 2, .goal = 5, {&huge_sort}},
 	{"unseen-fft", measure_unseen_lengths, .must = 20, .goal = 3000, {&one_fft}},
 	{"unseen-batch", measure_unseen_batches, .must = 3, .goal = 10, {&fft}},
+	{"map-unseen", measure_unseen_maps, .must = 300, .goal = 1500, {&two_inputs}},
 	{"neighbour-p99", measure_neighbour_p99, .must = 1, .goal = 10, {&small_scan}},
 	{"neighbour-worst", measure_neighbour_worst, .must = 1, .goal = 5, {&small_scan}},
 	{"neighbour-chain", measure_beside_chain, .must = 1, .goal = 5, {&huge_sort, &sort, &fft}},

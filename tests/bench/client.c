@@ -122,6 +122,7 @@ struct sample sample_of_result(const struct griddle_result *result, uint64_t wal
 		.total_ns = result->total_ns,
 		.queue_ns = result->queue_ns,
 		.batch = result->batch,
+		.count = result->count,
 		.general_fft = result->fft_path == GRIDDLE_FFT_PATH_GENERAL,
 	};
 }

@@ -1,5 +1,5 @@
-/* Times the first FFT job at each of many lengths, or of many batch counts. The jobs run back to
- * back, each into a result of its own, and are checked afterwards. */
+/* Times the first job at each of many FFT lengths, batch counts or expressions. The jobs run back
+ * to back, each into a result of its own, and are checked afterwards. */
 #include <err.h>
 #include <string.h>
 
@@ -9,6 +9,7 @@
 #include "tests/bench/private_daemon.h"
 #include "tests/bench/scratch.h"
 #include "tests/bench/unseen.h"
+#include "tests/bench/unseen_maps.h"
 
 static struct comparison first_jobs_compare(struct sample samples[UNSEEN_JOBS],
 					    uint64_t mean_baseline_ns)
@@ -20,9 +21,12 @@ static struct comparison first_jobs_compare(struct sample samples[UNSEEN_JOBS],
 		general += samples[i].general_fft;
 
 	struct sample median = sample_median(samples, UNSEEN_JOBS);
+	char paths[48] = "";
+	if (general)
+		snprintf(paths, sizeof paths, "; %d by the general path", general);
 	snprintf(comparison.note, sizeof comparison.note,
-		 "  mean of %d; median %.1f, worst %.1f; %d by the general path\n", UNSEEN_JOBS,
-		 to_us(median.wall_ns), to_us(samples[UNSEEN_JOBS - 1].wall_ns), general);
+		 "  mean of %d; median %.1f, worst %.1f%s\n", UNSEEN_JOBS, to_us(median.wall_ns),
+		 to_us(samples[UNSEEN_JOBS - 1].wall_ns), paths);
 	return comparison;
 }
 
@@ -132,4 +136,49 @@ struct comparison measure_unseen_batches(const struct bench *bench, const struct
 	batches_run(daemon.conn, work, samples);
 	private_daemon_stop(&daemon);
 	return first_jobs_compare(samples, baseline_ns(bench, "batches", work));
+}
+
+static void maps_run(struct griddle_conn *conn, const struct work *work,
+		     struct sample ret_samples[UNSEEN_MAPS])
+{
+	const uint64_t count = work->spec.length;
+	struct griddle_operand both = resident_copy(conn, GRIDDLE_FLOAT32, work->count, work->in);
+	struct griddle_operand y = resident_range(both, count, count), outs[UNSEEN_MAPS];
+	struct griddle_job job = {
+		.size = sizeof job,
+		.op = GRIDDLE_MAP,
+		.in = resident_range(both, 0, count),
+		.more_in = &y,
+		.more_in_count = 1,
+	};
+
+	AUTO_FREE float *result = alloc_or_exit(count * sizeof *result);
+	memset(result, 0xff, count * sizeof *result);
+	for (size_t i = 0; i < UNSEEN_MAPS; i++)
+		outs[i] = resident_copy(conn, GRIDDLE_FLOAT32, count, result);
+
+	for (size_t i = 0; i < UNSEEN_MAPS; i++) {
+		struct map_text expression = unseen_map_text(work, i, "");
+		job.expression = expression.text;
+		job.out = outs[i];
+		ret_samples[i] = job_run(conn, &job);
+	}
+	for (size_t i = 0; i < UNSEEN_MAPS; i++) {
+		resident_read(conn, outs[i], result);
+		unseen_map_check(work, i, result, "Griddle");
+	}
+}
+
+struct comparison measure_unseen_maps(const struct bench *bench, const struct work *work)
+{
+	struct private_daemon daemon;
+	struct sample samples[UNSEEN_MAPS];
+	private_daemon_start(&daemon, bench);
+	maps_run(daemon.conn, work, samples);
+	private_daemon_stop(&daemon);
+
+	/* NVRTC then neither reads a disk cache nor spends time in filling one. */
+	if (setenv("CUDA_CACHE_DISABLE", "1", true) < 0)
+		err(EXIT_FAILURE, "cannot set the environment");
+	return first_jobs_compare(samples + 1, baseline_ns(bench, "expressions", work));
 }

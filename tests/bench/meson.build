@@ -1,7 +1,7 @@
 # griddle-bench, which finds the daemon, the CLI and its baselines from its own place in the tree.
 bench_common_dep = declare_dependency(
   link_with: static_library('bench-common', 'crowd.c', 'npy.c', 'parallel.c', 'reference.c',
-                            'sample.c', 'team.c', 'unseen.c', 'work.c',
+                            'sample.c', 'team.c', 'unseen.c', 'unseen_maps.c', 'work.c',
                             include_directories: root_include),
   include_directories: root_include,
   dependencies: [libm, threads])
@@ -11,7 +11,7 @@ executable('griddle-bench',
            'measure_cancel.c', 'measure_chain.c', 'measure_cli.c', 'measure_crowd.c',
            'measure_host.c', 'measure_interval.c', 'measure_neighbour.c', 'measure_unseen.c',
            'neighbours.c', 'private_daemon.c', 'process.c', 'report.c', 'scratch.c',
-           'kernel/cases.c', 'kernel/check.c', 'kernel/griddle_side.c',
+           'kernel/cases.c', 'kernel/check.c', 'kernel/formula_check.c', 'kernel/griddle_side.c',
            'kernel/random_items.c', 'kernel/report.c', 'kernel/rig.c',
            'kernel/weighted_total.c', 'kernel/work.c',
            c_args: '-DBIN_DIR_FROM_BENCH="@0@"'.format(up_from[tests_dir] / get_option('bindir')),

@@ -13,6 +13,7 @@ struct sample {
 	uint64_t total_ns;
 	uint64_t queue_ns;
 	uint64_t batch;
+	uint64_t count;   /* of the items that it wrote */
 	bool general_fft; /* it ran without a plan */
 };
 

@@ -22,6 +22,7 @@
 static const char *const kind_names[] = {
 	[WORK_SCAN] = "scan",     [WORK_SORT] = "sort", [WORK_SORT_U32] = "sort-u32",
 	[WORK_GATHER] = "gather", [WORK_FFT] = "fft",   [WORK_CHAIN] = "chain",
+	[WORK_MAP] = "map",
 };
 
 const char *work_kind_name(enum work_kind kind)
@@ -102,7 +103,7 @@ static void *expected_make(const struct work *work)
 void work_init(struct work *work, struct work_spec spec, uint64_t seed)
 {
 	uint64_t item_bytes = spec.kind == WORK_FFT ? sizeof(float complex) : sizeof(uint32_t);
-	bool has_floats = spec.kind == WORK_FFT || spec.kind == WORK_SORT;
+	bool has_floats = spec.kind == WORK_FFT || spec.kind == WORK_SORT || spec.kind == WORK_MAP;
 
 	*work = (struct work){.spec = spec, .seed = seed, .count = spec.rows * spec.length};
 	work->shape[0] = spec.rows;
@@ -115,7 +116,7 @@ void work_init(struct work *work, struct work_spec spec, uint64_t seed)
 
 	if (spec.kind == WORK_SORT || spec.kind == WORK_SORT_U32)
 		work->keys_hash = parallel_sum(work->count, hash_keys, work->in);
-	else
+	else if (spec.kind != WORK_MAP)
 		work->expected = expected_make(work);
 }
 

@@ -13,6 +13,7 @@ enum work_kind {
 	WORK_GATHER,   /* uint32, by as many int32 indices */
 	WORK_FFT,      /* complex64, each row */
 	WORK_CHAIN,    /* CHAIN_STEPS scans of int32, each of the last one's result */
+	WORK_MAP,      /* two rows of float32, for the expressions of unseen_maps.h */
 };
 
 struct work_spec {
@@ -30,7 +31,8 @@ struct work {
 	uint64_t index_bytes; /* 0 unless it is a gather */
 	void *in;
 	int32_t *indices;
-	void *expected; /* NULL for a sort, whose result is checked by its order and keys_hash */
+	void *expected; /* NULL for a map, and for a sort, which is checked by order and keys_hash
+			 */
 	uint64_t keys_hash; /* does not depend on their order */
 };
 

@@ -20,6 +20,7 @@ static const struct method {
 	{"interval", interval_ns},
 	{"lengths", lengths_ns},
 	{"batches", batches_ns},
+	{"expressions", expressions_ns},
 };
 
 static const struct method *method_from_name(const char *name)

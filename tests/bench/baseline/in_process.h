@@ -23,3 +23,6 @@ uint64_t interval_ns(const struct work *work);
 /* The mean time to plan and run an FFT at an unseen length, or an unseen count of the rows. */
 uint64_t lengths_ns(const struct work *work);
 uint64_t batches_ns(const struct work *work);
+
+/* The mean time to compile, load and run an unseen expression, on resident arrays. */
+uint64_t expressions_ns(const struct work *work);

@@ -6,8 +6,9 @@ baselines = {
   'one-shot-scan': [['one_shot.c', 'one_shot_scan.c', baseline_kernels], []],
   'one-shot-sort': [['one_shot.c', 'one_shot_sort.c', baseline_kernels], []],
   'one-shot-fft': [['one_shot.c', 'one_shot_fft.c'], [cufft_dep]],
-  'in-process': [['device.c', 'in_process.c', 'in_process_copies.c', 'in_process_interval.c',
-                  'in_process_launches.c', 'in_process_plans.c', baseline_kernels], [cufft_dep]],
+  'in-process': [['device.c', 'in_process.c', 'in_process_compiles.c', 'in_process_copies.c',
+                  'in_process_interval.c', 'in_process_launches.c', 'in_process_plans.c',
+                  baseline_kernels], [cufft_dep]],
 }
 foreach name, sources_and_libraries : baselines
   executable('bench-' + name, sources_and_libraries[0],

@@ -9,6 +9,7 @@
 #include "tests/bench/baseline/cuda_check.h"
 #include "tests/bench/baseline/cufft_check.h"
 #include "tests/bench/baseline/resident_cub.cuh"
+#include "tests/bench/baseline/resident_maps.cuh"
 
 namespace
 {
@@ -253,6 +254,8 @@ void cub_prepare(const kernel_work &work)
 		cub.segment_keys = job_alloc<int32_t>(count);
 		number_segments<<<blocks, BLOCK_THREADS, 0, stream>>>(
 			cub.offsets, uint32_t(work.segment_count), cub.segment_keys, count);
+	} else if (work.spec.op == KERNEL_SELECT) {
+		cub.kept_count = job_alloc<int>(1);
 	}
 	finish();
 	cuda_check(cub_launch(work, cub, job.results, stream), "size the scratch");
@@ -314,7 +317,7 @@ void prepare(const kernel_work *work, size_t result_count)
 		cufft_check(cufftSetStream(job.plan, stream), "give the plan its stream");
 	} else if (kernel_op_is_fftn(work->spec.op)) {
 		fftn_prepare(*work);
-	} else if (!kernel_op_faces_copy(work->spec.op)) {
+	} else if (!kernel_op_faces_copy(work->spec.op) && !kernel_op_is_map(work->spec.op)) {
 		cub_prepare(*work);
 	}
 	if (work->spec.op == KERNEL_SPECTRUM)
@@ -383,6 +386,14 @@ void launch(const kernel_work &work, void *result)
 				   "transform");
 	case KERNEL_SPECTRUM:
 		return spectrum_launch(work, result);
+	case KERNEL_AXPY_F32:
+		return map_launch<Axpy, float>(work, job.inputs, result, stream);
+	case KERNEL_AXPY_F64:
+		return map_launch<Axpy, double>(work, job.inputs, result, stream);
+	case KERNEL_HAVERSINE:
+		return map_launch<Haversine, float>(work, job.inputs, result, stream);
+	case KERNEL_POLYNOMIAL:
+		return map_launch<Polynomial, float>(work, job.inputs, result, stream);
 	default:
 		return cuda_check(cub_launch(work, job.cub, result, stream), "run the baseline");
 	}

@@ -1,6 +1,6 @@
-/* The baselines of the kernel cases: CUB, Thrust and cuFFT on resident data. They are a module and
- * not a program, so that both sides take each input from the same buffer, made once. It holds one
- * piece of work at a time. Every call blocks, and exits on an error. */
+/* The baselines of the kernel cases: CUB, Thrust, cuFFT and plain kernels, on resident data. They
+ * are a module and not a program, so that both sides take each input from the same buffer, made
+ * once. It holds one piece of work at a time. Every call blocks, and exits on an error. */
 #pragma once
 
 #include <stddef.h>

@@ -3,8 +3,10 @@
 #include "tests/bench/baseline/resident_cub.cuh"
 
 #include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_sort.cuh>
+#include <cub/device/device_select.cuh>
 #include <cuda/std/functional>
 #include <thrust/binary_search.h>
 #include <thrust/gather.h>
@@ -83,6 +85,27 @@ static cudaError_t search(CubOperands &with, void *result, int count, int sorted
 	return cudaGetLastError();
 }
 
+static cudaError_t sum(CubOperands &with, void *result, int count, cudaStream_t stream)
+{
+	return cub::DeviceReduce::Sum(with.scratch, with.scratch_bytes,
+				      static_cast<const float *>(with.items),
+				      static_cast<float *>(result), count, stream);
+}
+
+struct IsPositive {
+	__host__ __device__ bool operator()(float item) const
+	{
+		return item > 0;
+	}
+};
+
+static cudaError_t select_positive(CubOperands &with, void *result, int count, cudaStream_t stream)
+{
+	return cub::DeviceSelect::If(
+		with.scratch, with.scratch_bytes, static_cast<const float *>(with.items),
+		static_cast<float *>(result), with.kept_count, count, IsPositive(), stream);
+}
+
 cudaError_t cub_launch(const kernel_work &work, CubOperands &operands, void *result,
 		       cudaStream_t stream)
 {
@@ -118,6 +141,12 @@ cudaError_t cub_launch(const kernel_work &work, CubOperands &operands, void *res
 	case KERNEL_SEARCH:
 		return search(operands, result, count, int(kernel_work_sorted_count(&work)),
 			      stream);
+	case KERNEL_ROW_SUM:
+	case KERNEL_COLUMN_SUM:
+	case KERNEL_SEGSUM:
+		return sum(operands, result, count, stream);
+	case KERNEL_SELECT:
+		return select_positive(operands, result, count, stream);
 	default:
 		return cudaErrorInvalidValue;
 	}

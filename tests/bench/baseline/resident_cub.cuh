@@ -13,6 +13,7 @@ struct CubOperands {
 	int32_t *segment_keys;  /* a segmented scan's: the number of each item's segment */
 	int64_t *first_indices; /* an argsort's: 0, 1, 2 and so on */
 	void *sorted_keys;      /* an argsort's: room for them */
+	int *kept_count;        /* a select's: room for it */
 	void *scratch;
 	size_t scratch_bytes;
 };

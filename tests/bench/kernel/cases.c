@@ -74,6 +74,19 @@ const struct kernel_case kernel_cases[] = {
 		{"padded rows", KERNEL_FFTN, UNIFORM_COMPLEX, .log2_count = 26, .length = 1024, .padding = 24}}},
 	{"kernel-spectrum", .must = 1.5, .goal = 4, .parts = {
 		{"size 1024", KERNEL_SPECTRUM, RANDOM_BITS, .log2_count = 28, .length = 1024}}},
+	{"map-simple", .must = 0.9, .goal = 1.0, .parts = {
+		{"f32", KERNEL_AXPY_F32, NORMAL_FLOATS, .log2_count = 28},
+		{"f64", KERNEL_AXPY_F64, NORMAL_DOUBLES, .log2_count = 28}}},
+	{"map-heavy", .must = 0.35, .goal = 0.8, .parts = {
+		{"haversine", KERNEL_HAVERSINE, UNIFORM_FLOATS, .log2_count = 28},
+		{"polynomial", KERNEL_POLYNOMIAL, UNIFORM_FLOATS, .log2_count = 28}}},
+	{"reduce", .must = 0.75, .goal = 1.05, .parts = {
+		{"all", KERNEL_ROW_SUM, WHOLE_FLOATS, .log2_count = 28},
+		{"rows of 1024", KERNEL_ROW_SUM, WHOLE_FLOATS, .log2_count = 28, .length = 1024},
+		{"8 columns", KERNEL_COLUMN_SUM, WHOLE_FLOATS, .log2_count = 28, .length = 8},
+		{"power law", KERNEL_SEGSUM, WHOLE_FLOATS, .log2_count = 28, .length = POWER_LAW}}},
+	{"select", .must = 0.85, .goal = 1.2, .parts = {
+		{"normal f32", KERNEL_SELECT, NORMAL_FLOATS, .log2_count = 28}}},
 	{"kernel-sweep", .must = 0.9, .goal = 1, .sweeps = true, .parts = {
 		{"scan i32", KERNEL_SCAN_I32, RANDOM_BITS, .log2_count = 30},
 		{"scan f32", KERNEL_SCAN_F32, WHOLE_FLOATS, .log2_count = 30},

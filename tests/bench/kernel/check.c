@@ -8,6 +8,7 @@
 
 #include "proto/base/base.h"
 #include "tests/bench/alloc.h"
+#include "tests/bench/kernel/formula_check.h"
 #include "tests/bench/kernel/random_items.h"
 #include "tests/bench/kernel/weighted_total.h"
 #include "tests/bench/parallel.h"
@@ -19,6 +20,12 @@
 
 /* Enough to make little of the roots that each call of reference_fft computes. */
 #define FRAMES_AT_ONCE 32
+
+/* The check of a select finds its place in the result at the start of each stretch. */
+#define STRETCH_ITEMS 4096
+
+/* What a result holds where nothing has been written. */
+#define SPOILED_WORD UINT32_MAX
 
 struct pass {
 	const struct answer *answer;
@@ -366,6 +373,103 @@ static bool power_matches(const struct answer *answer, const float *power)
 	return true;
 }
 
+/* Threads may share a segment. Returns the total of the items. */
+static uint64_t segment_add(const struct pass *pass, uint64_t segment, uint64_t first, uint64_t end)
+{
+	const float *items = pass->data;
+	int64_t sum = 0;
+	for (uint64_t i = first; i < end; i++)
+		sum += (int64_t)items[i];
+	__atomic_fetch_add(&pass->answer->sums[segment], sum, __ATOMIC_RELAXED);
+	return (uint64_t)sum;
+}
+
+static uint64_t columns_add(const struct pass *pass, uint64_t segment, uint64_t first, uint64_t end)
+{
+	(void)segment;
+	const float *items = pass->data;
+	uint64_t length = pass->answer->work->spec.length, total = 0;
+
+	for (uint64_t start = first; start < min_u64(first + length, end); start++) {
+		int64_t sum = 0;
+		for (uint64_t i = start; i < end; i += length)
+			sum += (int64_t)items[i];
+		__atomic_fetch_add(&pass->answer->sums[start % length], sum, __ATOMIC_RELAXED);
+		total += (uint64_t)sum;
+	}
+	return total;
+}
+
+static void sums_make(struct answer *answer, const void *items)
+{
+	const struct kernel_work *work = answer->work;
+	uint64_t bytes = work->result_bytes / sizeof(float) * sizeof *answer->sums;
+	struct pass pass = {answer, items,
+			    .visit =
+				    work->spec.op == KERNEL_COLUMN_SUM ? columns_add : segment_add};
+
+	answer->sums = memset(alloc_or_exit(bytes), 0, bytes);
+	answer->total = (int64_t)sum_over_items(pass);
+}
+
+static bool sums_match(const struct answer *answer, const float *sums)
+{
+	for (uint64_t i = 0; i < answer->work->result_bytes / sizeof *sums; i++)
+		if (sums[i] != (float)answer->sums[i])
+			return false;
+	return true;
+}
+
+static uint64_t sum_over_stretches(uint64_t (*visit)(const void *, uint64_t, uint64_t),
+				   struct pass pass)
+{
+	return parallel_sum_in_shares(pass.answer->work->count / STRETCH_ITEMS,
+				      LEAST_ITEMS_PER_THREAD / STRETCH_ITEMS, visit, &pass);
+}
+
+static uint64_t stretches_count(const void *context, uint64_t first, uint64_t end)
+{
+	const struct pass *pass = context;
+	for (uint64_t stretch = first; stretch < end; stretch++) {
+		const float *items = (const float *)pass->data + stretch * STRETCH_ITEMS;
+		uint32_t kept = 0;
+		for (uint64_t i = 0; i < STRETCH_ITEMS; i++)
+			kept += items[i] > 0;
+		pass->answer->kept_before[stretch + 1] = kept;
+	}
+	return 0;
+}
+
+static void kept_count(struct answer *answer, const void *items)
+{
+	uint64_t stretch_count = answer->work->count / STRETCH_ITEMS;
+
+	answer->kept_before = alloc_or_exit((stretch_count + 1) * sizeof *answer->kept_before);
+	answer->kept_before[0] = 0;
+	sum_over_stretches(stretches_count, (struct pass){answer, .data = items});
+	for (uint64_t stretch = 0; stretch < stretch_count; stretch++)
+		answer->kept_before[stretch + 1] += answer->kept_before[stretch];
+	answer->result_count = answer->kept_before[stretch_count];
+}
+
+/* The room after the kept items must be left alone. */
+static uint64_t select_faults(const void *context, uint64_t first, uint64_t end)
+{
+	const struct pass *pass = context;
+	const struct answer *answer = pass->answer;
+	const float *kept = (const float *)pass->data + answer->kept_before[first];
+	const uint32_t *words = pass->data;
+	uint64_t faults = 0;
+
+	for (uint64_t i = first * STRETCH_ITEMS; i < end * STRETCH_ITEMS; i++) {
+		float item = normal_float_at(answer->work->seed, i);
+		faults += (item > 0) & (*kept != item);
+		faults += i >= answer->result_count && words[i] != SPOILED_WORD;
+		kept += item > 0;
+	}
+	return faults;
+}
+
 void answer_init(struct answer *answer, const struct kernel_work *work, const void *items)
 {
 	*answer = (struct answer){.work = work};
@@ -389,6 +493,14 @@ void answer_init(struct answer *answer, const struct kernel_work *work, const vo
 	case KERNEL_SPECTRUM:
 		mean_power_make(answer, items);
 		break;
+	case KERNEL_ROW_SUM:
+	case KERNEL_COLUMN_SUM:
+	case KERNEL_SEGSUM:
+		sums_make(answer, items);
+		break;
+	case KERNEL_SELECT:
+		kept_count(answer, items);
+		break;
 	default:
 		break;
 	}
@@ -399,6 +511,8 @@ void answer_done(struct answer *answer)
 	free(answer->bin_weights);
 	free(answer->row_sums);
 	free(answer->mean_power);
+	free(answer->sums);
+	free(answer->kept_before);
 }
 
 bool answer_matches(const struct answer *answer, const void *result)
@@ -420,6 +534,17 @@ bool answer_matches(const struct answer *answer, const void *result)
 	case KERNEL_FFTN:
 	case KERNEL_RFFTN:
 		return weighted_total_matches(answer, result);
+	case KERNEL_AXPY_F32:
+	case KERNEL_AXPY_F64:
+	case KERNEL_HAVERSINE:
+	case KERNEL_POLYNOMIAL:
+		return formula_matches(answer->work, result);
+	case KERNEL_ROW_SUM:
+	case KERNEL_COLUMN_SUM:
+	case KERNEL_SEGSUM:
+		return sums_match(answer, result);
+	case KERNEL_SELECT:
+		return sum_over_stretches(select_faults, pass) == 0;
 	case KERNEL_ARGSORT:
 	case KERNEL_ARGSORT_F64:
 	case KERNEL_ARGSORT_I64:
@@ -447,4 +572,11 @@ bool answer_matches(const struct answer *answer, const void *result)
 		break;
 	}
 	return sum_over_items(pass) == 0;
+}
+
+bool answer_matches_baseline(const struct answer *answer, const void *result)
+{
+	if (kernel_op_is_sum(answer->work->spec.op))
+		return *(const float *)result == (float)answer->total;
+	return answer_matches(answer, result);
 }

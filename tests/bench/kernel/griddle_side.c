@@ -3,6 +3,12 @@
 
 #include <assert.h>
 #include <err.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "tests/bench/kernel/formulas.h"
+
+#define EXPRESSION_BYTES 512
 
 static const struct job_form {
 	enum griddle_op op;
@@ -28,13 +34,22 @@ static const struct job_form {
 	[KERNEL_FFTN] = {GRIDDLE_FFT, GRIDDLE_COMPLEX64, GRIDDLE_COMPLEX64},
 	[KERNEL_RFFTN] = {GRIDDLE_RFFT, GRIDDLE_FLOAT32, GRIDDLE_COMPLEX64},
 	[KERNEL_SPECTRUM] = {GRIDDLE_SPECTRUM, GRIDDLE_INT16, GRIDDLE_FLOAT32},
+	[KERNEL_AXPY_F32] = {GRIDDLE_MAP, GRIDDLE_FLOAT32, GRIDDLE_FLOAT32},
+	[KERNEL_AXPY_F64] = {GRIDDLE_MAP, GRIDDLE_FLOAT64, GRIDDLE_FLOAT64},
+	[KERNEL_HAVERSINE] = {GRIDDLE_MAP, GRIDDLE_FLOAT32, GRIDDLE_FLOAT32},
+	[KERNEL_POLYNOMIAL] = {GRIDDLE_MAP, GRIDDLE_FLOAT32, GRIDDLE_FLOAT32},
+	[KERNEL_ROW_SUM] = {GRIDDLE_REDUCE, GRIDDLE_FLOAT32, GRIDDLE_FLOAT32},
+	[KERNEL_COLUMN_SUM] = {GRIDDLE_REDUCE, GRIDDLE_FLOAT32, GRIDDLE_FLOAT32},
+	[KERNEL_SEGSUM] = {GRIDDLE_REDUCE, GRIDDLE_FLOAT32, GRIDDLE_FLOAT32},
+	[KERNEL_SELECT] = {GRIDDLE_SELECT, GRIDDLE_FLOAT32, GRIDDLE_FLOAT32},
 };
 
 void griddle_side_upload(struct griddle_side *side, enum kernel_input input, const void *data)
 {
-	uint32_t dtype = input == INPUT_ITEMS    ? forms[side->work->spec.op].in
-			 : input == INPUT_VALUES ? GRIDDLE_FLOAT32
-						 : GRIDDLE_INT32;
+	enum kernel_op op = side->work->spec.op;
+	uint32_t dtype = input == INPUT_ITEMS || kernel_op_is_map(op) ? forms[op].in
+			 : input == INPUT_VALUES                      ? GRIDDLE_FLOAT32
+								      : GRIDDLE_INT32;
 	uint64_t count = side->work->input_bytes[input] / griddle_dtype_bytes(dtype);
 	side->inputs[input] = resident_copy(side->conn, dtype, count, data);
 }
@@ -136,6 +151,54 @@ static struct sample scan_run(const struct griddle_side *side, struct griddle_jo
 	return job_run(side->conn, &job);
 }
 
+static void polynomial_spell(char ret_text[EXPRESSION_BYTES])
+{
+	int length = POLYNOMIAL_DEGREE;
+	memset(ret_text, '(', length);
+	for (int term = 0; term <= POLYNOMIAL_DEGREE; term++)
+		length += snprintf(ret_text + length, EXPRESSION_BYTES - length,
+				   term ? " * x + %g)" : "%g", POLYNOMIAL_COEFFICIENT(term));
+}
+
+static void formula_spell(enum kernel_op op, char ret_text[EXPRESSION_BYTES])
+{
+	if (op == KERNEL_POLYNOMIAL)
+		polynomial_spell(ret_text);
+	else if (op == KERNEL_HAVERSINE)
+		snprintf(ret_text, EXPRESSION_BYTES,
+			 "%d * arcsin(sqrt(sin((x - %g) / 2)**2"
+			 " + %.11g * cos(x) * sin((y - %g) / 2)**2))",
+			 EARTH_DIAMETER_KM, PLACE_LATITUDE, PLACE_LATITUDE_COSINE, PLACE_LONGITUDE);
+	else
+		snprintf(ret_text, EXPRESSION_BYTES, "%g * x + y", AXPY_FACTOR);
+}
+
+static struct sample map_run(const struct griddle_side *side, struct griddle_job job)
+{
+	char text[EXPRESSION_BYTES];
+	formula_spell(side->work->spec.op, text);
+	job.expression = text;
+	job.values = (struct griddle_operand){0};
+	if (side->inputs[INPUT_VALUES].array) {
+		job.more_in = &side->inputs[INPUT_VALUES];
+		job.more_in_count = 1;
+	}
+	return job_run(side->conn, &job);
+}
+
+static struct sample axis_sum_run(const struct griddle_side *side, struct griddle_job job)
+{
+	const struct kernel_spec *spec = &side->work->spec;
+	const uint64_t shape[] = {side->work->count / spec->length, spec->length};
+
+	job.in.count = 0;
+	job.in.ndim = COUNT_OF(shape);
+	job.in.shape = shape;
+	job.axis_count = 1;
+	job.axes[0] = spec->op == KERNEL_COLUMN_SUM ? 0 : 1;
+	return job_run(side->conn, &job);
+}
+
 struct sample griddle_side_run(const struct griddle_side *side, size_t result)
 {
 	const struct kernel_work *work = side->work;
@@ -151,8 +214,15 @@ struct sample griddle_side_run(const struct griddle_side *side, size_t result)
 		.values_out = side->moved_values[result],
 	};
 
+	if (job.op == GRIDDLE_MAP)
+		return map_run(side, job);
+	if (job.op == GRIDDLE_REDUCE && work->spec.length && !job.segments.array)
+		return axis_sum_run(side, job);
+
 	if (work->shapes.ndim > 1) {
 		layout_apply(&job, &work->shapes);
+	} else if (job.op == GRIDDLE_SELECT) {
+		job.expression = "x > 0";
 	} else if (job.op == GRIDDLE_GATHER) {
 		job.indices = side->inputs[INPUT_POSITIONS];
 	} else if (job.op == GRIDDLE_INTERVAL_GATHER) {

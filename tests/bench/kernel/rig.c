@@ -70,10 +70,10 @@ static uint64_t median_ns(uint64_t *times_ns, size_t count)
 	return times_ns[count / 2];
 }
 
-static void result_check(const struct rig *rig, const struct answer *answer, const char *author)
+static void result_require(bool is_right, const struct answer *answer, const char *author)
 {
 	const struct kernel_spec *spec = &answer->work->spec;
-	if (!answer_matches(answer, rig->host))
+	if (!is_right)
 		errx(EXIT_FAILURE, "wrong result from %s: %s, 2^%u items", author, spec->name,
 		     spec->log2_count);
 }
@@ -102,10 +102,12 @@ static struct kernel_times griddle_measure(const struct rig *rig, struct griddle
 		struct sample sample = griddle_side_run(side, 1 + i);
 		kernels_ns[i] = sample.kernel_ns;
 		walls_ns[i] = sample.wall_ns;
+		if (answer->result_count)
+			result_require(sample.count == answer->result_count, answer, "Griddle");
 	}
 	for (size_t i = 0; i < repeats.timed; i++) {
 		griddle_side_download(side, 1 + i, rig->host);
-		result_check(rig, answer, "Griddle");
+		result_require(answer_matches(answer, rig->host), answer, "Griddle");
 	}
 	if (rig->bench->cpu)
 		damage_check(rig, answer);
@@ -128,7 +130,7 @@ static uint64_t baseline_measure(const struct rig *rig, const struct answer *ans
 	/* One result shows that the calls do the work. */
 	if (!kernel_op_faces_copy(answer->work->spec.op)) {
 		baseline->download(repeats.timed);
-		result_check(rig, answer, "the baseline");
+		result_require(answer_matches_baseline(answer, rig->host), answer, "the baseline");
 	}
 	baseline->release();
 	return median_ns(times_ns, repeats.timed);

@@ -23,7 +23,8 @@ static uint64_t item_bytes(enum kernel_op op)
 {
 	bool has_wide_keys =
 		op == KERNEL_SORT_U64 || op == KERNEL_ARGSORT_F64 || op == KERNEL_ARGSORT_I64;
-	return has_wide_keys || is_transform(op) || op == KERNEL_FFTN ? 8 : 4;
+	bool is_complex = is_transform(op) || op == KERNEL_FFTN;
+	return has_wide_keys || is_complex || op == KERNEL_AXPY_F64 ? 8 : 4;
 }
 
 static uint64_t result_item_bytes(enum kernel_op op)
@@ -89,7 +90,8 @@ void kernel_work_init(struct kernel_work *work, struct kernel_spec spec, uint64_
 {
 	bool has_rows = is_transform(spec.op) || spec.op == KERNEL_SPECTRUM;
 	bool has_segments = spec.op == KERNEL_SEGSCAN || spec.op == KERNEL_SEGSORT ||
-			    spec.op == KERNEL_INTERVAL;
+			    spec.op == KERNEL_INTERVAL || spec.op == KERNEL_SEGSUM;
+	bool sums_rows = spec.op == KERNEL_ROW_SUM && spec.length;
 
 	*work = (struct kernel_work){spec, seed, .count = (uint64_t)1 << spec.log2_count};
 	if (has_rows) {
@@ -97,11 +99,13 @@ void kernel_work_init(struct kernel_work *work, struct kernel_spec spec, uint64_
 		work->rows = work->count / spec.length;
 		work->count = work->rows * spec.length;
 	}
-	offsets_make(work, has_segments ? spec.length : work->count);
+	offsets_make(work, has_segments || sums_rows ? spec.length : work->count);
 	normal_quantiles_prepare();
 
 	uint64_t in_count = spec.op == KERNEL_SEARCH ? kernel_work_sorted_count(work) : work->count;
 	uint64_t out_count = spec.op == KERNEL_SPECTRUM ? spec.length : work->count;
+	if (kernel_op_is_sum(spec.op))
+		out_count = spec.op == KERNEL_COLUMN_SUM ? spec.length : work->segment_count;
 	if (spec.op == KERNEL_SCAN_ANY || kernel_op_is_fftn(spec.op)) {
 		work->shapes = shapes_of(&spec);
 		in_count = out_count = 1;
@@ -120,6 +124,8 @@ void kernel_work_init(struct kernel_work *work, struct kernel_spec spec, uint64_
 		work->input_bytes[INPUT_POSITIONS] = work->segment_count * sizeof(int32_t);
 	if (spec.op == KERNEL_SORT_PAIRS || spec.op == KERNEL_SEARCH)
 		work->input_bytes[INPUT_VALUES] = work->count * sizeof(float);
+	if (kernel_op_is_map(spec.op) && spec.op != KERNEL_POLYNOMIAL)
+		work->input_bytes[INPUT_VALUES] = work->input_bytes[INPUT_ITEMS];
 	work->result_bytes = out_count * result_item_bytes(spec.op);
 }
 
@@ -176,6 +182,7 @@ static uint64_t items_fill(const void *context, uint64_t first, uint64_t end)
 		case WHOLE_FLOATS:
 			floats[i] = whole_float_at(seed, i);
 			break;
+		case UNIFORM_FLOATS:
 		case UNIFORM_COMPLEX:
 			floats[i] = uniform_float_at(seed, i);
 			break;
@@ -210,6 +217,11 @@ float kernel_work_sought(const struct kernel_work *work, uint64_t i)
 static uint64_t values_fill(const void *context, uint64_t first, uint64_t end)
 {
 	const struct filling *filling = context;
+	if (kernel_op_is_map(filling->work->spec.op)) {
+		struct kernel_work reseeded = *filling->work;
+		reseeded.seed = ~reseeded.seed;
+		return items_fill(&(struct filling){&reseeded, filling->data}, first, end);
+	}
 	for (uint64_t i = first; i < end; i++) {
 		if (filling->work->spec.op == KERNEL_SEARCH)
 			((float *)filling->data)[i] = kernel_work_sought(filling->work, i);
@@ -237,7 +249,8 @@ void kernel_work_fill(const struct kernel_work *work, enum kernel_input input, v
 
 uint64_t kernel_work_least_traffic_bytes(const struct kernel_work *work)
 {
-	uint64_t bytes = work->result_bytes;
+	/* A select keeps half of its items. */
+	uint64_t bytes = work->result_bytes / (work->spec.op == KERNEL_SELECT ? 2 : 1);
 	for (enum kernel_input input = 0; input < INPUT_COUNT; input++)
 		bytes += work->input_bytes[input];
 	return bytes;

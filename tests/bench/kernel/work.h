@@ -29,6 +29,15 @@ enum kernel_op {
 	KERNEL_FFTN,     /* complex64, with a layout */
 	KERNEL_RFFTN,    /* float32, with a layout */
 	KERNEL_SPECTRUM, /* int16 I, Q pairs to the mean power in float32, with a Hann window */
+	/* kernel/formulas.h defines these maps, which are of float32 but for one. */
+	KERNEL_AXPY_F32,
+	KERNEL_AXPY_F64,
+	KERNEL_HAVERSINE,
+	KERNEL_POLYNOMIAL,
+	KERNEL_ROW_SUM,    /* float32; with no length, of all the items */
+	KERNEL_COLUMN_SUM, /* float32; the length is that of a row */
+	KERNEL_SEGSUM,     /* float32 */
+	KERNEL_SELECT,     /* the positive float32 items, into room for them all */
 };
 
 /* kernel/random_items.h defines them. */
@@ -43,6 +52,7 @@ enum distribution {
 	NORMAL_DOUBLES,
 	RISING_NORMAL_FLOATS,
 	WHOLE_FLOATS,
+	UNIFORM_FLOATS,
 	UNIFORM_COMPLEX,
 };
 
@@ -84,7 +94,7 @@ enum kernel_input {
 	INPUT_ITEMS,
 	INPUT_OFFSETS,
 	INPUT_POSITIONS, /* a gather's indices or the intervals' starts */
-	INPUT_VALUES,    /* float32: those that follow a sort's keys, or that a search looks for */
+	INPUT_VALUES, /* the floats that follow a sort's keys, that a search seeks, or a map's y */
 	INPUT_COUNT,
 };
 
@@ -118,6 +128,18 @@ static inline bool kernel_op_is_argsort(enum kernel_op op)
 static inline bool kernel_op_is_fftn(enum kernel_op op)
 {
 	return op == KERNEL_FFTN || op == KERNEL_RFFTN;
+}
+
+static inline bool kernel_op_is_map(enum kernel_op op)
+{
+	return op == KERNEL_AXPY_F32 || op == KERNEL_AXPY_F64 || op == KERNEL_HAVERSINE ||
+	       op == KERNEL_POLYNOMIAL;
+}
+
+/* The baseline of these is the sum of all the items. */
+static inline bool kernel_op_is_sum(enum kernel_op op)
+{
+	return op == KERNEL_ROW_SUM || op == KERNEL_COLUMN_SUM || op == KERNEL_SEGSUM;
 }
 
 /* The baseline of these is a copy of as many bytes, and so has no answer to check. */

@@ -21,7 +21,7 @@ from shapes.catalogue import draw
 from shapes.inputs import Input
 from shapes.rehearsal import rehearsal
 from shapes.report import Report
-from shapes.sides import CuPySide, NumPySide, Side, TorchSide
+from shapes.sides import CuPySide, GriddleSide, NumPySide, Side, TorchSide
 from shapes.trial import Trials, first_line
 
 # The least and the most items, as powers of two.
@@ -68,7 +68,7 @@ def copy_bytes_per_s(side: Side, size_bytes: int) -> float:
     return 2 * size_bytes / side.timed(partial(side.library.copyto, target, source))[1]
 
 
-def run_jobs(options: argparse.Namespace) -> bool:
+def run_jobs(options: argparse.Namespace, ours: GriddleSide, new_report: type[Report]) -> bool:
     table = sys.stderr if options.json else sys.stdout
     print(f"Seed: {options.seed}", file=table, flush=True)
     start_s = time.monotonic()
@@ -83,8 +83,8 @@ def run_jobs(options: argparse.Namespace) -> bool:
         device = griddle.status()["device_name"]
         print(f"Device: {device}", file=table, flush=True)
         rate = copy_bytes_per_s(peers[0], 8 << options.sizes[1])
-        report = Report(table, [peer.name for peer in peers], rate)
-        trials = Trials(room, peers, options.seed)
+        report = new_report(table, [peer.name for peer in peers], rate)
+        trials = Trials(room, ours, peers, options.seed)
 
         show_progress(report.heading())
         try:
@@ -105,29 +105,42 @@ def run_jobs(options: argparse.Namespace) -> bool:
     return not report.failures
 
 
-def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="run bench any-shape", description=__doc__)
+def common_options(command: str, description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=command, description=description)
     add = parser.add_argument
     add("--json", action="store_true", help="print JSON lines, and the table on standard error")
     add("--cpu", action="store_true", help="try the CPU backend against NumPy, on small arrays")
     add("--torch", action="store_true", help="with --cpu, against PyTorch too")
     add("--seed", type=int, default=secrets.randbits(32), help="draw the jobs of an earlier run")
-    add("--jobs", type=int, default=100, metavar="N", help="run so many (default: %(default)s)")
-    add("--job", type=int, action="append", metavar="N", help="run only this; may be repeated")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="a setting of griddled(8)")
-    options = parser.parse_args()
+    return parser
 
+
+def parse_common_options(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    options = parser.parse_args()
     if "GRIDDLE_TREE" not in os.environ:
         parser.error("GRIDDLE_TREE must name an installed tree")
-    if options.jobs < 1 or options.seed < 0:
-        parser.error("--jobs must be 1 or more, and --seed 0 or more")
+    if options.seed < 0:
+        parser.error("--seed must be 0 or more")
     if not options.cpu and not all(map(importlib.util.find_spec, ["cupy", "torch"])):
         parser.error("CuPy and PyTorch are needed")
     options.sizes = CPU_SIZES if options.cpu else SIZES
+    return options
+
+
+def parse_options() -> argparse.Namespace:
+    parser = common_options("run bench any-shape", __doc__)
+    add = parser.add_argument
+    add("--jobs", type=int, default=100, metavar="N", help="run so many (default: %(default)s)")
+    add("--job", type=int, action="append", metavar="N", help="run only this; may be repeated")
+    options = parse_common_options(parser)
+
+    if options.jobs < 1:
+        parser.error("--jobs must be 1 or more")
     options.numbers = options.job or list(range(options.jobs))
     options.draw = partial(draw, options.seed, options.sizes)
     return options
 
 
 if __name__ == "__main__":
-    sys.exit(not run_jobs(parse_options()))
+    sys.exit(not run_jobs(parse_options(), GriddleSide(), Report))

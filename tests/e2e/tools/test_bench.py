@@ -203,6 +203,30 @@ def test_a_failed_job_of_any_shape_leaves_the_rest_and_gets_no_figure(tree):
     assert done.stdout == ""
 
 
+def test_each_case_against_the_peers_reports_its_worst_job(tree):
+    environment = python_environment(GRIDDLE_TREE=str(tree))
+    done = run_sweep_script("against_peers.py", "--cpu", "--json", env=environment)
+
+    assert done.returncode == 0, done.stderr
+    lines = {line["case"]: line for line in map(json.loads, done.stdout.splitlines())}
+    assert list(lines) == ["map-reduce", "top", "median", "group-sum", "unique", "histogram"]
+    ratios = re.findall(r"^ +\d+ +(\d+\.\d\d) .* top ", done.stderr, re.M)
+    assert len(ratios) == 2
+    worst = lines["top"]["baseline_us"] / lines["top"]["griddle_us"]
+    assert worst == pytest.approx(min(map(float, ratios)), abs=0.01)
+
+
+def test_a_failed_case_against_the_peers_leaves_the_rest(tree):
+    # The keys take 256 KiB, and the histogram's items half of that.
+    environment = python_environment(GRIDDLE_TREE=str(tree))
+    arguments = ["--cpu", "--json", "--set", "device_bytes=250K", "unique", "histogram"]
+    done = run_sweep_script("against_peers.py", *arguments, env=environment)
+
+    assert done.returncode == 1
+    assert re.findall(r"^(\S+) +FAILED$", done.stderr, re.M) == ["unique"]
+    assert json.loads(done.stdout)["case"] == "histogram"
+
+
 def test_the_dask_benchmark_counts_the_bytes_that_workers_send(tree):
     pytest.importorskip("distributed")
     arguments = ["--cpu", "--items", "20", "--workers", "2"]

@@ -17,8 +17,9 @@ class Job:
     inputs: list[Input]
     # The operation and its options, for the table. False ones are left out.
     words: list[object]
-    # Otherwise the results are transforms, which round differently in each library.
+    # Otherwise the float results, such as those of transforms, round differently in each library.
     is_exact = True
+    has_plans = False
 
     def in_griddle(self, griddle: Any, arrays: list[Any]) -> Ways:
         raise NotImplementedError

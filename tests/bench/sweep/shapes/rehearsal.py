@@ -48,7 +48,7 @@ def make_griddles_plans(jobs: list[Job]) -> None:
 @contextlib.contextmanager
 def rehearsal(draw: Callable[[int], Job], numbers: list[int]) -> Iterator[None]:
     """Goes on during the block, and has left the device when that ends."""
-    transforms = [job for job in map(draw, numbers) if not job.is_exact]
+    transforms = [job for job in map(draw, numbers) if job.has_plans]
     planner = threading.Thread(
         target=contextvars.copy_context().run, args=(make_griddles_plans, transforms)
     )

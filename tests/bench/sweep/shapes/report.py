@@ -3,7 +3,8 @@
 import json
 import statistics
 from collections import defaultdict
-from typing import TextIO
+from collections.abc import Iterator
+from typing import NamedTuple, TextIO
 
 from shapes.job import Job
 from shapes.trial import Outcome
@@ -12,11 +13,21 @@ from shapes.trial import Outcome
 TARGETS = {"any-shape-worst": (0.9, 1.2), "any-shape-mean": (1.8, 3)}
 
 
+class Case(NamedTuple):
+    name: str
+    must: float
+    goal: float
+    # Its times are the geometric means of theirs.
+    outcomes: list[Outcome]
+    has_failed: bool
+
+
 class Report:
     def __init__(self, table: TextIO, peers: list[str], copy_bytes_per_s: float) -> None:
         self._table, self._peers, self._copy_bytes_per_s = table, peers, copy_bytes_per_s
-        self._done: list[tuple[int, Job, Outcome]] = []
+        self.done: list[tuple[int, Job, Outcome]] = []
         self.failures: list[str] = []
+        self.failed_jobs: list[Job] = []
 
     def _print(self, line: str = "") -> None:
         print(line, file=self._table, flush=True)
@@ -27,10 +38,11 @@ class Report:
 
     def add(self, number: int, job: Job, outcome: Outcome) -> str:
         """Returns the job's row."""
-        self._done.append((number, job, outcome))
+        self.done.append((number, job, outcome))
         return self._row(number, job, outcome)
 
     def add_failure(self, number: int, job: Job, reason: str) -> str:
+        self.failed_jobs.append(job)
         self.failures.append(f"{number:3}  FAILED {job}: {reason}")
         return self.failures[-1]
 
@@ -44,20 +56,20 @@ class Report:
 
     def print_jobs(self) -> None:
         self._print(
-            "\nMicroseconds of kernels on resident data, the worst ratio first. The ratio is the"
+            "\nDevice time in microseconds on resident data, the worst ratio first. The ratio is"
         )
         rate = f"{self._copy_bytes_per_s / 1e9:.0f} GB/s"
         self._print(
-            f"faster peer over griddle, and the floor the least traffic at a copy's {rate}.\n"
+            f"the faster peer over griddle, and the floor the least traffic at a copy's {rate}.\n"
         )
         self._print(self.heading())
         for line in self.failures:
             self._print(line)
-        for row in sorted(self._done, key=lambda row: row[2].ratio):
+        for row in sorted(self.done, key=lambda row: row[2].ratio):
             self._print(self._row(*row))
 
         ratios_of = defaultdict(list)
-        for _, job, outcome in self._done:
+        for _, job, outcome in self.done:
             if outcome.peers_s:
                 ratios_of[str(job.words[0])].append(outcome.ratio)
         groups = sorted(ratios_of.items())
@@ -69,15 +81,19 @@ class Report:
             cells = " ".join(f"{figure:7.2f}" for figure in figures)
             self._print(f"{operation:19} {len(ratios):4} {cells}")
 
-    def print_cases(self, device: str, as_json: bool) -> None:
+    def cases(self) -> Iterator[Case]:
         """A run in which a job failed gets no figure."""
-        rated = [outcome for _, _, outcome in self._done if outcome.peers_s]
+        rated = [outcome for _, _, outcome in self.done if outcome.peers_s]
+        worst = sorted(rated, key=lambda outcome: outcome.ratio)[:1]
+        for name, (must, goal) in TARGETS.items():
+            yield Case(name, must, goal, worst if "worst" in name else rated, bool(self.failures))
+
+    def print_cases(self, device: str, as_json: bool) -> None:
         self._print(f"\n{'case':19} {'griddle':>10} {'baseline':>10}    ratio   must   goal  meets")
-        for case, (must, goal) in TARGETS.items():
-            if self.failures or not rated:
-                self._print(f"{case:19} {'FAILED' if self.failures else 'no peer':>10}")
+        for case, must, goal, chosen, has_failed in self.cases():
+            if has_failed or not chosen:
+                self._print(f"{case:19} {'FAILED' if has_failed else 'no peer':>10}")
                 continue
-            chosen = [min(rated, key=lambda each: each.ratio)] if "worst" in case else rated
             ours_us = 1e6 * statistics.geometric_mean(each.griddle_s for each in chosen)
             theirs_us = 1e6 * statistics.geometric_mean(each.peer_s for each in chosen)
             ratio = theirs_us / ours_us

@@ -145,6 +145,10 @@ class GriddleSide(Side):
     name = "griddle"
     library = griddle
 
+    def __init__(self, phase: str = "kernel_ns") -> None:
+        """A call's time is this field of its Timing, which is a sum over all of its jobs."""
+        self._phase = phase
+
     def empty(self, like: Input) -> Any:
         return griddle.copy(griddle.broadcast_to(griddle.put(np.zeros((), like.dtype)), like.shape))
 
@@ -169,17 +173,17 @@ class GriddleSide(Side):
         return result
 
     def timed(self, call: Callable[[], Any]) -> Timed:
-        def kernel_s() -> float:
+        def phase_s() -> float:
             timing = griddle.last_timing()
             assert timing is not None
-            return timing.kernel_ns / 1e9
+            return float(getattr(timing, self._phase)) / 1e9
 
         # It lives until the checked result is made, which thus cannot inherit its right answer.
         first = self.planned(call)
         result = call()
-        times_s = [kernel_s()]
+        times_s = [phase_s()]
         del first
         for _ in range(runs_for(times_s[0]) - 1):
             call()
-            times_s.append(kernel_s())
+            times_s.append(phase_s())
         return result, statistics.median(times_s)

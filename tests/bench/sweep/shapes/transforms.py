@@ -15,6 +15,7 @@ REAL = ["float32"] * 5 + ["float64"] * 2 + ["int16"]
 
 class Transform(Job):
     is_exact = False
+    has_plans = True
 
     def __init__(self, chance: Chance) -> None:
         self.kind = chance.among("fft", "fft", "ifft", "rfft", "irfft")
@@ -66,6 +67,7 @@ class Spectrum(Job):
     """The drawn count is that of the samples in all frames."""
 
     is_exact = False
+    has_plans = True
 
     def __init__(self, chance: Chance) -> None:
         dtype = chance.among("float32", "float32", "complex64", "complex64", "float64")

@@ -11,7 +11,7 @@ from shapes.job import Job
 from shapes.loading import load_inputs, parts
 from shapes.sides import GriddleSide, NumPySide, Side
 
-# The most that an item of a transform may be off, in roundings of the greatest item. A right one
+# The most that an inexact item may be off, in roundings of the greatest item. A right one
 # is off by a few, and a wrong one by millions.
 TOLERANCE = 1000
 
@@ -53,9 +53,9 @@ def means_lacking(error: Exception) -> bool:
 class Trials:
     """Arrays pass between the sides in parts, through `room`."""
 
-    def __init__(self, room: Array, peers: list[Side], seed: int) -> None:
+    def __init__(self, room: Array, ours: GriddleSide, peers: list[Side], seed: int) -> None:
         self._room, self._peers, self._seed = room, peers, seed
-        self._griddle = GriddleSide()
+        self._griddle = ours
 
     def run(self, job: Job) -> Outcome:
         ours, *theirs = load_inputs(job, [self._griddle, *self._peers], self._room, self._seed)
@@ -99,15 +99,16 @@ class Trials:
         if found.shape != tuple(expected.shape) or found.dtype.itemsize != expected.itemsize:
             return False
         found, expected = found.ravel(), peer.flat(expected)
+        is_exact = job.is_exact or found.dtype.kind not in "fc"
         measures = [(0.0, 0.0)]
         our_room, their_room = np.split(self._room, 2)
         for part, ours in parts(found.size, our_room.view(found.dtype)):
             theirs = their_room.view(found.dtype)[: ours.size]
             self._griddle.fetch(found[part], ours)
             peer.fetch(expected[part], theirs)
-            measures += differences(ours, theirs, job.is_exact)
+            measures += differences(ours, theirs, is_exact)
         error, greatest = np.max(measures, axis=0)
-        share = 0 if job.is_exact else TOLERANCE * np.finfo(found.dtype).eps
+        share = 0 if is_exact else TOLERANCE * np.finfo(found.dtype).eps
         return bool(error <= share * greatest)
 
 
