@@ -22,6 +22,15 @@ static void (*const posers[])(struct problem *problem, uint64_t count) = {
 	[GRIDDLE_INTERVAL_SCATTER] = pose_interval,
 	[GRIDDLE_INTERVAL_MOVE] = pose_interval,
 	[GRIDDLE_SPECTRUM] = pose_spectrum,
+	[GRIDDLE_NONZERO] = pose_selection,
+	[GRIDDLE_MAP] = pose_map,
+	[GRIDDLE_REDUCE] = pose_reduce,
+	[GRIDDLE_SELECT] = pose_selection,
+	[GRIDDLE_SCATTER] = pose_scatter,
+	[GRIDDLE_HISTOGRAM] = pose_histogram,
+	[GRIDDLE_TOP] = pose_top,
+	[GRIDDLE_QUANTILE] = pose_quantile,
+	[GRIDDLE_GROUP] = pose_group,
 };
 
 static uint32_t choose_op(enum problem_size size)

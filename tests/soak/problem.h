@@ -21,6 +21,7 @@ struct problem {
 	struct griddle_job job; /* its outputs have a layout, and no memory */
 	struct griddle_key second_key;
 	uint64_t shape[2];
+	bool is_counted; /* such a result cannot replace a name */
 
 	const char *refusal;                   /* the code that it must fail with, or NULL */
 	const void *expected[PROBLEM_OUTPUTS]; /* for out and values_out */
@@ -55,3 +56,11 @@ void pose_gather(struct problem *problem, uint64_t count);
 void pose_interval(struct problem *problem, uint64_t count);
 void pose_transform(struct problem *problem, uint64_t count);
 void pose_spectrum(struct problem *problem, uint64_t count);
+void pose_selection(struct problem *problem, uint64_t count);
+void pose_map(struct problem *problem, uint64_t count);
+void pose_reduce(struct problem *problem, uint64_t count);
+void pose_scatter(struct problem *problem, uint64_t count);
+void pose_histogram(struct problem *problem, uint64_t count);
+void pose_top(struct problem *problem, uint64_t count);
+void pose_quantile(struct problem *problem, uint64_t count);
+void pose_group(struct problem *problem, uint64_t count);

@@ -32,9 +32,11 @@ static void draft_init(struct draft *draft, const struct problem *problem)
 	*draft = (struct draft){.job = problem->job, .second_key = problem->second_key};
 	struct griddle_job *job = &draft->job;
 	job->more_keys = job->more_keys ? &draft->second_key : NULL;
-	struct griddle_operand *const inputs[] = {
-		&job->in,     &job->indices, &job->segments, &job->initial,
-		&job->values, &job->from,    &job->to,       &draft->second_key.operand};
+	struct griddle_operand *const inputs[] = {&job->in,       &job->indices,
+						  &job->segments, &job->initial,
+						  &job->values,   &job->from,
+						  &job->to,       &job->edges,
+						  &job->q,        &draft->second_key.operand};
 	for (size_t i = 0; i < COUNT_OF(inputs); i++)
 		if (inputs[i]->dtype)
 			draft->inputs[draft->input_count++] = inputs[i];
@@ -284,7 +286,8 @@ static enum route choose_route(const struct task *task, const struct draft *draf
 	if (problem->frame_length && chance_one_in(5))
 		return ROUTE_STREAM;
 	/* A failed job leaves its name as it was, which is another test's subject. */
-	if (problem->size == SIZE_SMALL && !problem->refusal && chance_one_in(50))
+	if (problem->size == SIZE_SMALL && !problem->refusal && !problem->is_counted &&
+	    chance_one_in(50))
 		return ROUTE_NAMES;
 	if (chance_one_in(6))
 		return chance_one_in(3) ? ROUTE_ARRAYS : ROUTE_CHAIN;

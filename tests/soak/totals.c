@@ -19,6 +19,15 @@ static const char *const ops[] = {
 	[GRIDDLE_INTERVAL_SCATTER] = "interval_scatter",
 	[GRIDDLE_INTERVAL_MOVE] = "interval_move",
 	[GRIDDLE_SPECTRUM] = "spectrum",
+	[GRIDDLE_NONZERO] = "nonzero",
+	[GRIDDLE_MAP] = "map",
+	[GRIDDLE_REDUCE] = "reduce",
+	[GRIDDLE_SELECT] = "select",
+	[GRIDDLE_SCATTER] = "scatter",
+	[GRIDDLE_HISTOGRAM] = "histogram",
+	[GRIDDLE_TOP] = "top",
+	[GRIDDLE_QUANTILE] = "quantile",
+	[GRIDDLE_GROUP] = "group",
 };
 static const char *const sizes[] = {"small", "medium", "large"};
 static const char *const routes[] = {"ordinary", "shared", "arrays", "names", "chain", "stream"};

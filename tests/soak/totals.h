@@ -10,7 +10,7 @@ struct totals {
 	_Atomic bool may_start, must_stop;
 
 	_Atomic uint64_t started, checked, requests;
-	_Atomic uint64_t ops[GRIDDLE_SPECTRUM + 1];
+	_Atomic uint64_t ops[GRIDDLE_GROUP + 1];
 	_Atomic uint64_t sizes[SIZE_LARGE + 1];
 	_Atomic uint64_t routes[ROUTE_COUNT];
 	_Atomic uint64_t verdicts[VERDICT_COUNT];
