@@ -98,7 +98,7 @@ def test_protocol(start_daemon):
         ("const void *reserved;", "", "field griddle_operand.reserved"),
         ("int timeout_ms,", "long timeout_ms,", "function int griddle_wait"),
         ("int timeout_ms,", "int patience_ms,", None),
-        ("uint64_t more_key_count;", "uint64_t more_key_count; uint64_t later;", None),
+        ("griddle_operand counts_out;", "griddle_operand counts_out; uint64_t later;", None),
         ("GRIDDLE_XOR = 6", "GRIDDLE_XOR = 6, GRIDDLE_NAND = 7", None),
     ],
 )
