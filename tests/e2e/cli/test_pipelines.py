@@ -178,27 +178,6 @@ def test_a_histogram_is_drawn_as_bars(cli):
     assert all(f">{text}<" in picture for text in ["&#60;b&#62;&#38;", "Count", "10", "40"])
 
 
-@pytest.mark.parametrize(
-    ("op", "start", "combine"),
-    [
-        ("sum", np.int64(0), np.add),
-        ("min", np.int32(2**31 - 1), np.minimum),
-        ("max", np.int32(-(2**31)), np.maximum),
-        ("set", np.int32(0), None),
-    ],
-)
-@pytest.mark.parametrize("count", COUNTS)
-def test_scatter(cli, count, op, start, combine):
-    values, indices = integers(count), integers(count, count)
-    expected = np.full(count + 1, start)
-    if combine:
-        combine.at(expected, indices, values)
-    else:
-        expected[indices] = values
-    words = [cli.save("v.npy", values), cli.save("i.npy", indices), "--length", count + 1]
-    same(cli.array("scatter", *words, "--op", op), expected)
-
-
 def test_a_bad_index_of_a_scatter_changes_nothing(cli):
     cli.write("indices", "0\n5\n")
     assert "position 1" in cli.refusal(

@@ -14,12 +14,16 @@ import griddle
 import numpy as np
 from cli_support import Cli
 from daemons import installed_tree
+from expressions import spelled
+from griddle._base.dtypes import as_dtype
 from harness import PROGRAMS
 from oracle import assert_same, axes_and_sizes
-from wire import layout, with_operands
+from wire import dtype_name, layout, numbered, with_operands
+
+from operations import python_calls
 
 TRANSFORMS = ["fft", "ifft", "rfft", "irfft"]
-OUTPUTS = ["out", "values_out"]
+COUNTED = ["nonzero", "select", "group"]
 
 
 def as_list(value):
@@ -29,6 +33,14 @@ def as_list(value):
 def as_keywords(job):
     """The job without its first input, for a Python function."""
     return {"from_" if key == "from" else key: each for key, each in job.items() if key != "in"}
+
+
+def output_roles(job, answers):
+    return ["out", *job.get("outputs", ["values_out"])][: len(answers)]
+
+
+def text_of(job):
+    return ", ".join(spelled(job["expression"], number) for number in job["results"])
 
 
 class Client(contextlib.ExitStack):
@@ -46,16 +58,17 @@ class Protocol(Client):
         self.connection = self.enter_context(daemon.connect())
 
     def run(self, operation, job, place, answers):
-        job, outs = dict(job), {role: {} for role in OUTPUTS[: len(answers)]}
+        outs = {role: {} for role in numbered(output_roles(job, answers))}
+        job = {key: value for key, value in job.items() if key != "outputs"}
         if "out_dtype" in job:
             outs["out"]["dtype"] = job.pop("out_dtype")
         if "shape" in job:
             outs["out"]["shape"] = job.pop("shape")
-        if "length" in job:
-            outs["out"] = {"dtype": job["in"].dtype.name, "shape": [job.pop("length")]}
+        if job.pop("length", None) is not None:
+            outs["out"] = layout(answers[0])
         if place == "shared":
             # A counted result would otherwise ask for all the room that it could need.
-            outs["out"] = layout(answers[0])
+            outs = {role: layout(answer) for role, answer in zip(outs, answers, strict=True)}
             if "to" in job:
                 # A buffer would keep its guard bytes between the intervals.
                 job.setdefault("base", np.zeros_like(answers[0]))
@@ -100,19 +113,21 @@ class Library(Client):
         constants, flags = header_constants(), 0
         yield "op", constants[operation]
         for key, value in job.items():
-            if key in ("axis", "axes"):
+            if key in ("axis", "axes", "over"):
                 yield from (("axes", axis) for axis in as_list(value))
             elif key == "size":
                 yield from (("fft_size", max(size, 0)) for size in as_list(value))
-            elif key in ("hop", "average"):
+            elif key in ("hop", "average", "k", "correction"):
                 yield key, 2**64 - 1 if value is True else value
             elif key == "op":
                 yield "scan_op", constants[value]
-            elif key in ("mode", "norm", "window"):
+            elif key in ("mode", "norm", "window", "combine"):
                 yield key, constants[f"{key}_{value}"]
+            elif key == "reduction":
+                yield key, constants[f"reduce_{value}"]
             elif key == "side":
                 flags |= constants["right"] * (value == "right")
-            elif as_list(value)[0] is True:
+            elif key != "outputs" and as_list(value)[0] is True:
                 flags |= constants["decibels" if key == "db" else key]
         yield "flags", flags
 
@@ -122,6 +137,7 @@ class Library(Client):
         for key, value in job.items():
             if isinstance(value, np.ndarray) and key != "base":
                 yield key, 0, value
+        yield from (("more_in", 0, array) for array in job.get("more_in", []))
         keys = job.get("then_by", [])
         directions = np.broadcast_to(job.get("descending", False), 1 + len(keys))
         for key, is_descending in zip(keys, directions[1:], strict=True):
@@ -129,25 +145,35 @@ class Library(Client):
 
     def run(self, operation, job, place, answers):
         # An output that is written only in part starts as the base, and any other as nonsense.
-        outs = [np.full_like(answer, "to" not in job and 90) for answer in answers]
+        filler = 0 if "to" in job else 0x5A
+        outs = [np.full(x.nbytes, filler, "uint8").view(x.dtype).reshape(x.shape) for x in answers]
         outs[0] = job.get("base", outs[0])
         inputs = list(self.inputs_of(job))
-        operands = inputs + [(role, 0, out) for role, out in zip(OUTPUTS, outs, strict=False)]
+        roles = output_roles(job, answers)
+        operands = inputs + [(role, 0, out) for role, out in zip(roles, outs, strict=True)]
 
         program = self.program_for(place)
         for field, number in self.numbers_of(operation, job):
             program.stdin.write(f"set {field} {number}\n".encode())
+        if "expression" in job:
+            program.stdin.write(f"text expression {len(text_of(job))}\n{text_of(job)}".encode())
         for field, flags, array in operands:
-            words = [field, flags, header_constants()[array.dtype.name], array.ndim, *array.shape]
+            words = [
+                field,
+                flags,
+                header_constants()[dtype_name(array.dtype)],
+                array.ndim,
+                *array.shape,
+            ]
             program.stdin.write(f"operand {' '.join(map(str, words))}\n".encode() + array.tobytes())
         program.stdin.write(b"run\n")
         program.stdin.flush()
 
         assert program.stdout.readline() == b"\n"
         count, dtype, *shape = program.stdout.readline().decode().split()
-        assert (int(count), dtype) == (answers[0].size, answers[0].dtype.name)
+        assert (int(count), dtype) == (answers[0].size, dtype_name(answers[0].dtype))
         # A counted result is described as the longest that it could be.
-        rows = [job["in"].size] if operation == "nonzero" else answers[0].shape[:1]
+        rows = [job["in"].size] if operation in COUNTED else answers[0].shape[:1]
         assert list(map(int, shape)) == [*rows, *answers[0].shape[1:]]
         after = [
             np.frombuffer(program.stdout.read(array.nbytes), array.dtype).reshape(array.shape)
@@ -156,6 +182,10 @@ class Library(Client):
         for (_, _, before), now in zip(inputs, after, strict=False):
             assert_same(now, before)
         return after[len(inputs) :]
+
+
+def is_even(edges):
+    return np.unique(np.diff(edges)).size == 1
 
 
 class Command(Client):
@@ -173,6 +203,16 @@ class Command(Client):
         """It has some options only for text tables or raw files, and their own tests try those."""
         if operation == "spectrum" and not answers[0].size:
             return False
+        if operation == "histogram":
+            return (
+                "values" not in job and job["edges"][0] < job["edges"][1] and is_even(job["edges"])
+            )
+        if operation == "group":
+            return "values" not in job and "indices_out" not in job["outputs"]
+        if operation == "reduce" and ("expression" in job or len(job.get("over", [])) > 1):
+            return False
+        if job.keys() & {"outputs", "kth"}:
+            return False
         has_own_directions = isinstance(job.get("descending"), list)
         has_more_keys = operation == "sort" and "then_by" in job
         return not (
@@ -180,9 +220,33 @@ class Command(Client):
         )
 
     @staticmethod
+    def in_its_terms(operation, job):
+        """The job with the command's names and values for the protocol's keys."""
+        names = {"reduction": "op", "combine": "op", "over": "axis", "correction": "ddof"}
+        names |= {"skip_nan": "skip_missing"}
+        own = {names.get(key, key): value for key, value in job.items()}
+        if "initial" in job:
+            own["initial"] = str(job["initial"].item() + 0).strip("()")
+        if "axes" in job and "size" in job:
+            own["size"] = axes_and_sizes(operation, job["in"], job["size"], job["axes"])[1]
+        if "q" in job:
+            own["q"] = job["q"].tolist()
+        if "edges" in job:
+            own |= {"bins": job["edges"].size - 1, "range": job["edges"][[0, -1]].tolist()}
+        if operation == "map":
+            own["text"] = text_of(job)
+        if operation == "select":
+            own["where"] = spelled(job["expression"], job["results"][0])
+            own |= {"indices": True} if job["results"][1] else {}
+        for key in ("expression", "results", "edges", "clear", "outputs"):
+            own.pop(key, None)
+        return own
+
+    @staticmethod
     def words_of(operation, job):
-        positional = ["in", "then_by", "indices", *["values"] * (operation == "searchsorted")]
-        yield from operation.split("_") if operation.startswith("interval") else [operation]
+        positional = ["text", "in", "more_in", "then_by"]
+        positional += {"searchsorted": ["values"], "select": []}.get(operation, ["indices"])
+        yield from {"group": "unique"}.get(operation, operation).split("_")
         for key in positional:
             yield from as_list(job.get(key, []))
         for key, value in job.items():
@@ -201,14 +265,11 @@ class Command(Client):
             self.connection.upload(array, name)
             return f"@{name}"
 
-        job = dict(job)
-        if "initial" in job:
-            job["initial"] = str(job["initial"].item() + 0).strip("()")
-        if "axes" in job and "size" in job:
-            job["size"] = axes_and_sizes(operation, job["in"], job["size"], job["axes"])[1]
-        job, roles = with_operands(job, stored), OUTPUTS[: len(answers)]
+        roles = output_roles(job, answers)
+        job = with_operands(self.in_its_terms(operation, job), stored)
         outs = [f"{role}.npy" if place == "files" else f"@{role}" for role in roles]
-        job |= dict(zip(["output", "values_out"], outs, strict=False))
+        options = {"out": "output", "inverse_out": "inverse", "counts_out": "counts"}
+        job |= {options.get(role, role): out for role, out in zip(roles, outs, strict=True)}
         if operation != "copy":
             self.cli.output(*self.words_of(operation, job))
         elif place == "files":
@@ -238,11 +299,22 @@ class Python(Client):
         super().__init__()
         self.enter_context(griddle.Client(daemon.socket))
 
-    def takes(self, operation, job, _answers):
-        return not (operation == "sort" and "then_by" in job)
+    def takes(self, operation, job, answers):
+        """Where it follows NumPy, it has NumPy's options and the dtypes of NumPy's results."""
+        if operation == "histogram":
+            return "values" not in job or job["values"].dtype == answers[0].dtype
+        if operation == "quantile":
+            return not job["q"].ndim or answers[0].dtype == "float64"
+        if operation == "reduce":
+            return len(job.get("over", [])) < 2 or not job["reduction"].startswith("arg")
+        if "per_line" in job:
+            return job["mode"] == "raise"
+        return not ((operation == "sort" and "then_by" in job) or {"kth", "outputs"} <= job.keys())
 
     @staticmethod
     def call(operation, first, options):
+        if operation in python_calls.OWN_CALLS:
+            return python_calls.OWN_CALLS[operation](first, **options)
         if operation == "nonzero":
             return (griddle.argwhere if options.get("coordinates") else griddle.flatnonzero)(first)
         if operation in TRANSFORMS:
@@ -263,13 +335,17 @@ class Python(Client):
             return function(first, options.pop("values"), **options)
         if "out_dtype" in options:
             options["dtype"] = options.pop("out_dtype")
-        return getattr(griddle, "take" if operation == "gather" else operation)(first, **options)
+        return getattr(griddle, operation)(first, **options)
 
     def run(self, operation, job, place, _answers):
         put = {"ordinary": np.copy, "shared": in_shared_memory, "resident": griddle.put}[place]
-        job = with_operands(job, put)
+        job = with_operands(job, lambda array: put(array.view(as_dtype(dtype_name(array.dtype)))))
+        if "expression" in job:
+            job["expression"] = text_of(job)
+            del job["results"]
         results = self.call(operation, job["in"], as_keywords(job))
-        return [np.asarray(each) for each in (results if type(results) is tuple else [results])]
+        results = map(np.asarray, results if type(results) is tuple else [results])
+        return [each.view("V2") if each.dtype == as_dtype("bfloat16") else each for each in results]
 
 
 CLIENTS = {"protocol": Protocol, "library": Library, "command": Command, "python": Python}

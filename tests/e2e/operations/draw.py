@@ -5,6 +5,8 @@ import zlib
 
 import numpy as np
 import oracle
+from expressions import HALVES, stored
+from wire import with_operands
 
 
 class Draw:
@@ -18,10 +20,13 @@ class Draw:
         self.decks = collections.defaultdict(list)
 
     def job(self, case, dtype):
-        """Options that are None or False are left out."""
-        self.dtype, self.kind = dtype, np.dtype(dtype).kind
-        self.picks_made = 0
+        """Options that are None or False are left out. For a 16-bit float the case draws float32,
+        and all its arrays of that dtype are then rounded."""
+        self.job_dtype, self.dtype = dtype, "float32" if dtype in HALVES else dtype
+        self.kind, self.picks_made = np.dtype(self.dtype).kind, 0
         job = case(self)
+        if dtype in HALVES:
+            job = with_operands(job, lambda x: stored(x, dtype) if x.dtype == "float32" else x)
         return {key: each for key, each in job.items() if each is not None and each is not False}
 
     def pick(self, *choices):
@@ -75,8 +80,13 @@ class Draw:
         least, most = max(least, limits.min), min(most, limits.max)
         return np.asarray(self.rng.integers(least, most, shape, limits.dtype, endpoint=True))
 
-    def segments(self, count):
+    def with_indices(self, job, count, shape):
+        mode = self.pick("raise", "wrap", "clip")
+        reach = count * (1 if mode == "raise" else 3)
+        return job | {"indices": self.integers(-reach, reach - 1, shape), "mode": mode}
+
+    def segments(self, count, most=1500):
         """Offsets with empty, tiny and long segments."""
-        cuts = self.rng.integers(0, count + 1, self.pick(0, 3, min(count // 2 + 2, 1500)))
+        cuts = self.rng.integers(0, count + 1, self.pick(0, 3, min(count // 2 + 2, most)))
         offsets = np.sort(np.concatenate([[0, count], cuts, cuts[:2]]))
         return offsets.astype(self.pick("int32", "int64", "uint64"))

@@ -1,36 +1,19 @@
 """The cases of every operation. test_table.py runs them from every client and by every route.
 
-A new operation needs one row of TABLE, with its answer from oracle.py. A case is a function that
+A new operation needs one row of TABLE, with its answer from support/. A case is a function that
 makes a job from a Draw. A job has the protocol's keys, with NumPy arrays for its inputs, and
-`out_dtype`, `length` or `shape` where the protocol would say that in `out`."""
+`out_dtype`, `length` or `shape` where the protocol would say that in `out`. A job that has
+further results lists their roles in `outputs`, but for a sort's `values_out`."""
 
-import dataclasses
 import functools
-from collections.abc import Callable, Sequence
 
 import numpy as np
 import oracle
+from expressions import ALL_DTYPES, HALVES, by_value
 from oracle import DTYPES, ORDERED
 
-from operations.draw import Draw
-
-
-@dataclasses.dataclass
-class Row:
-    answer: Callable
-    dtypes: Sequence[str]
-    cases: Sequence[Callable[[Draw], dict]]
-    # Cases that can be cut, and so must run on data that is larger than the device.
-    cut_cases: Sequence[Callable[[Draw], dict]] = ()
-    # Whether it is cut even if it would fit, since that is quicker.
-    pipelines: bool = False
-    # Whether a small job may share a launch, and the shortcut step that some cases should reach.
-    batches: bool = True
-    shortcut: str | None = None
-    # The clients that do not offer the operation.
-    not_in: Sequence[str] = ()
-    # Takes a result, the answer and the job.
-    compare: Callable = lambda actual, expected, _: oracle.assert_same(actual, expected)
+from operations.pipelines import PIPELINE_ROWS
+from operations.row import Row
 
 
 def plain(draw):
@@ -147,6 +130,13 @@ def search(draw):
     return {"in": keys, "values": values, "side": draw.pick("left", "right")}
 
 
+def search_by_rows(draw):
+    rows, length = draw.pick((1,), (2, 3), (70,)), draw.count() // 70
+    keys = np.sort(draw.keys((*rows, length)))
+    values = draw.rng.choice(np.append(keys, draw.keys(30)), (*rows, draw.pick(0, 3, 130)))
+    return {"in": keys, "values": values, "side": draw.pick("left", "right")}
+
+
 def sparse(draw):
     shape = draw.shape(1)
     items = draw.items(shape) if draw.kind == "c" else draw.keys(shape)
@@ -154,29 +144,30 @@ def sparse(draw):
     return {"in": items, "coordinates": draw.flag()}
 
 
-def with_indices(draw, job, count, shape):
-    mode = draw.pick("raise", "wrap", "clip")
-    reach = count * (1 if mode == "raise" else 3)
-    return job | {"indices": draw.integers(-reach, reach - 1, shape), "mode": mode}
-
-
 def gather_from_all(draw):
     values = draw.items(draw.shape(least_length=1))
-    return with_indices(draw, {"in": values}, values.size, draw.shape())
+    return draw.with_indices({"in": values}, values.size, draw.shape())
 
 
 def gather_along_an_axis(draw):
     shape = draw.shape(1, least_length=1)
     job = {"in": draw.items(shape), "axis": draw.axis(shape)}
-    return with_indices(draw, job, shape[job["axis"]], draw.pick((), (0,), (5,), (3, 2)))
+    return draw.with_indices(job, shape[job["axis"]], draw.pick((), (0,), (5,), (3, 2)))
+
+
+def gather_per_line(draw):
+    shape = list(draw.shape(1, least_length=1))
+    job = {"in": draw.items(shape), "axis": (axis := draw.axis(shape)), "per_line": True}
+    length, shape[axis] = shape[axis], draw.pick(0, 1, shape[axis] + 3)
+    return draw.with_indices(job, length, shape)
 
 
 def gather_of_many(draw):
-    return with_indices(draw, {"in": draw.items(100_000)}, 100_000, draw.count())
+    return draw.with_indices({"in": draw.items(100_000)}, 100_000, draw.count())
 
 
 def gather_from_many_rows(draw):
-    return with_indices(draw, {"in": draw.items((draw.count() // 50, 50)), "axis": 1}, 50, 7)
+    return draw.with_indices({"in": draw.items((draw.count() // 50, 50)), "axis": 1}, 50, 7)
 
 
 def intervals(has_from, has_to):
@@ -306,11 +297,16 @@ TABLE = {
         shortcut="SEGMENT_SORT",
     ),
     "argsort": Row(oracle.argsort, ORDERED, SORTS, [rows_with_more_keys], shortcut="SEGMENT_SORT"),
-    "searchsorted": Row(oracle.searchsorted, ORDERED, [search], [search_for_many]),
+    "searchsorted": Row(
+        by_value(oracle.searchsorted),
+        [*ORDERED, *HALVES],
+        [search, search_by_rows],
+        [search_for_many],
+    ),
     "gather": Row(
         oracle.gather,
-        DTYPES,
-        [gather_from_all, gather_along_an_axis],
+        ALL_DTYPES,
+        [gather_from_all, gather_along_an_axis, gather_per_line],
         [gather_of_many, gather_from_many_rows],
     ),
     "interval_gather": Row(oracle.interval, DTYPES, [intervals(has_from=True, has_to=False)]),
@@ -332,4 +328,5 @@ TABLE = {
         compare=lambda actual, expected, _: oracle.assert_close(actual, expected, 128),
     ),
     "nonzero": Row(oracle.nonzero, DTYPES, [sparse], batches=False),
+    **PIPELINE_ROWS,
 }

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from oracle import assert_same, awkward_keys, random_array
+from oracle import assert_same, random_array
 from wire import Refused
 
 SHAPES = [((3, 5, 2), 1), ((130, 50), 1), ((130, 33, 4), 1), ((40, 300), 0), ((1, 9000), -1)]
@@ -32,21 +32,6 @@ def test_the_first_bad_index_of_any_line_is_named(client, shape, axis):
     indices.flat[[-7, -2]] = shape[axis], -(10**6)
     with pytest.raises(Refused, match=f"index {shape[axis]} at position {indices.size - 7} "):
         client.run("gather", np.zeros(shape), indices=indices, axis=axis, per_line=True)
-
-
-@pytest.mark.memcheck
-@pytest.mark.parametrize(
-    ("rows", "count", "value_count"),
-    [((2, 3), 9, 4), ((70,), 100, 130), ((1,), 5, 3), ((2,), 0, 3)],
-)
-def test_searches_by_rows(client, rows, count, value_count):
-    keys = np.sort(awkward_keys(3, "float32", (*rows, count)))
-    values = awkward_keys(3, "float64", (*rows, value_count))
-    for side in ("left", "right"):
-        answer = np.empty(values.shape, "int64")
-        for row in np.ndindex(rows):
-            answer[row] = np.searchsorted(keys[row], values[row], side)
-        assert_same(client.run("searchsorted", keys, values=values, side=side), answer)
 
 
 @pytest.mark.parametrize("shape", [(3,), (3, 3), (2, 3, 1)])

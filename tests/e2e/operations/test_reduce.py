@@ -24,16 +24,6 @@ def test_every_reduction_of_every_dtype(client, dtype):
         check_reduce(client, values, reduction, skip_nan=True)
 
 
-def test_bfloat16_is_reduced_by_its_value(client):
-    for count in (99, 5000):
-        bits = (random_array(1, "float32", count).view("uint32") >> 16).astype("uint16")
-        values = (bits.astype("uint32") << 16).view("float32")
-        for reduction in ("sum", "var", "min"):
-            result = client.run("reduce", bits.view("V2"), reduction=reduction).view("uint16")
-            actual = (result.astype("uint32") << 16).view("float32")
-            assert actual == pytest.approx(getattr(np, reduction)(values), rel=2**-7)
-
-
 @pytest.mark.memcheck
 @pytest.mark.parametrize("shape", [(3, 4, 1, 5), (9, 20, 3, 31)], ids=str)
 def test_every_set_of_axes_of_strided_views(client, shape):

@@ -109,13 +109,6 @@ def test_large_integers_meet_integer_edges_exactly(client):
     check_histogram(client, 2**60 + np.arange(-5, 20), 2**60 + np.array([0, 1, 3, 3, 9]))
 
 
-@pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float32", "complex128"])
-def test_weighted_histograms(client, dtype):
-    for count in (0, 1, 500):
-        items, weights = awkward_keys(1, "float32", count), exact_array(2, dtype, count)
-        check_histogram(client, items, np.linspace(-1, 2, 8), weights)
-
-
 @pytest.mark.parametrize("edges", [[0, 1, 0.5, 0], [0, 1, np.nan, 3]])
 def test_edges_that_fall_or_are_nan_are_named(client, edges):
     out = client.upload(np.full(3, 7))

@@ -3,13 +3,7 @@
 import numpy as np
 import pytest
 from expressions import (
-    ALL_DTYPES,
-    assert_answer,
-    evaluate,
     map_job,
-    random_expression,
-    random_inputs,
-    widened,
 )
 from oracle import assert_same
 from views import Memory
@@ -39,21 +33,6 @@ def failure(client, method, job):
 
 def results_of(reply):
     return [decode({"out": out}) for out in (reply["out"], *reply.get("more_out", []))]
-
-
-@pytest.mark.memcheck
-@pytest.mark.parametrize("shape", [(), (0, 3), (7,), (33, 65), (3, 50, 101)], ids=str)
-def test_random_conditions_and_results_of_broadcast_inputs(client, shape):
-    rng = np.random.default_rng(len(shape))
-    for _ in range(6):
-        dtypes = [str(each) for each in rng.choice(ALL_DTYPES, 3)]
-        inputs = random_inputs(rng, shape, dtypes)
-        expression = random_expression(rng, dtypes, len(shape), 12, "bool")
-        results = [len(expression) - 1, *rng.integers(len(expression), size=3).tolist()]
-        job = map_job(expression, [inline(each) for each in inputs], results, [{}, {}, {}])
-        values = evaluate(expression, inputs)
-        for number, kept in zip(results[1:], results_of(client.call("select", job)), strict=True):
-            assert_answer(widened(kept), values[number][values[results[0]]])
 
 
 @pytest.mark.memcheck

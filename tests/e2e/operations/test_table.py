@@ -4,10 +4,9 @@ import contextlib
 import dataclasses
 import itertools
 
-import numpy as np
 import pytest
 from griddle._base.tables import OPERATIONS
-from wire import with_operands
+from wire import numpy_dtype, with_operands
 
 from operations.clients import CLIENTS, as_keywords
 from operations.draw import Draw
@@ -64,13 +63,16 @@ def trials(row, client, route):
     if route == "small_device":
         # These jobs are large, so the dtypes take turns too. Narrow ones would give huge results.
         places = [place for place in places if place not in ("inline", "resident")]
-        wide = [dtype for dtype in row.dtypes if np.dtype(dtype).itemsize >= 4]
+        wide = [dtype for dtype in row.dtypes if numpy_dtype(dtype).itemsize >= 4]
         turns = in_turns(wide, 2 * list(CLIENTS).index(client))
         return [(case, next(turns), place) for case in row.cut_cases for place in places]
-    if client == "protocol":
+    if client == "protocol" and not row.is_sampled:
         return list(itertools.product(row.cases, row.dtypes, places))
-    turns = in_turns(places, list(ROUTES).index(route))
-    return [(*pair, next(turns)) for pair in itertools.product(row.cases, row.dtypes)]
+    pairs, turn = list(itertools.product(row.cases, row.dtypes)), list(ROUTES).index(route)
+    if client != "protocol" and row.is_sampled:
+        # The three routes share the dtypes out, in another way for each client.
+        pairs = pairs[(turn + list(CLIENTS).index(client)) % 3 :: 3]
+    return [(*pair, place) for pair, place in zip(pairs, in_turns(places, turn), strict=False)]
 
 
 def combinations():

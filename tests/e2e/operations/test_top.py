@@ -9,15 +9,6 @@ from wire import Refused, inline
 REAL = [*ORDERED, "float16"]
 
 
-@pytest.mark.parametrize("dtype", REAL)
-def test_top_of_every_dtype(client, dtype):
-    for seed, shape in enumerate([(3, 7, 5), (3, 701, 5)]):
-        values = awkward_keys(seed, dtype, shape)
-        for smallest in (False, True):
-            check_top(client, values, 4, "inline", axis=1, smallest=smallest)
-            check_top(client, values, 100, "inline", smallest=smallest, kth=True)
-
-
 @pytest.mark.parametrize("k", [0, 1, 256, 257, 2500, 2501, 5000, 2**63])
 def test_top_for_any_k(client, k):
     values = awkward_keys(3, "float32", (2, 5000))
@@ -29,20 +20,6 @@ def test_top_of_nothing_and_of_a_scalar(client):
     for shape, axis in [((0,), 0), ((0, 3), 1), ((3, 0), 1)]:
         check_top(client, np.zeros(shape, "int8"), 2, "inline", axis=axis)
     check_top(client, np.array(2.5), 2, "inline")
-
-
-def test_bfloat16_is_ranked_by_its_value(client):
-    values = np.append(random_array(1, "float32", 5000), np.float32([np.nan, -np.inf, -0.0]))
-    bits = (values.view("uint32") >> 16).astype("uint16")
-    for count in (99, bits.size):
-        values = (bits[-count:].astype("uint32") << 16).view("float32")
-        job = {"in": inline(bits[-count:]) | {"dtype": "bfloat16"}}
-        best = client.call("top", job | {"k": 60})["out"]
-        assert best["data"] == bits[-count:][top(values, 60)[1]].tobytes()
-        median = client.call("quantile", job | {"q": inline(0.5), "skip_nan": True})["out"]
-        result = (np.frombuffer(median["data"], "uint16").astype("uint32") << 16).view("float32")
-        assert median["dtype"] == "bfloat16"
-        assert result[0] == pytest.approx(np.nanmedian(values), rel=2**-8)
 
 
 @pytest.mark.parametrize("dtype", REAL)

@@ -8,7 +8,7 @@ import ctypes
 
 import numpy as np
 from oracle import DTYPES, INTEGERS
-from wire import decode, dtype_name, inline, numpy_dtype
+from wire import arrays_of, decode, dtype_name, inline, numpy_dtype, with_operands
 
 HALVES = ["float16", "bfloat16"]
 ALL_DTYPES = [*DTYPES, *HALVES]
@@ -98,6 +98,20 @@ def stored(values, dtype):
     if dtype == "bfloat16":
         return np.asarray(values.view("uint32") >> 16).astype("uint16").view(numpy_dtype(dtype))
     return values.astype(dtype)
+
+
+def by_value(answer):
+    """Lets an answer take one kind of 16-bit float, to which its float32 results are rounded."""
+
+    def rounded_answer(first, **options):
+        job = {"first": first, **options}
+        halves = {dtype_name(each.dtype) for each in arrays_of(job)} & {*HALVES}
+        job = with_operands(job, widened)
+        results = answer(job.pop("first"), **job)
+        results = results if isinstance(results, tuple) else (results,)
+        return tuple(stored(x, *halves) if halves and x.dtype == "float32" else x for x in results)
+
+    return rounded_answer
 
 
 def result_dtype(function, dtype):
@@ -281,6 +295,15 @@ def evaluate(expression, inputs, shape=None, outputs=None):
             value = actual
         values.append(value)
     return [each.reshape(shape) for each in values]
+
+
+def spelled(expression, number):
+    """The text of an instruction that depends on no constant. The inputs are x, y and z."""
+    function, dtype, *rest = expression[number]
+    if function == "input":
+        return "xyz"[rest[0]]
+    arguments = rest if function == "index" else [spelled(expression, each) for each in rest]
+    return f"{dtype if function == 'cast' else function}({', '.join(map(str, arguments))})"
 
 
 def special_values(dtype):

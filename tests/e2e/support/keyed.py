@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 from oracle import assert_same, random_array
-from wire import decode, inline, with_operands
+from wire import numbered
 
 COMBINERS = {"sum": np.add, "min": np.minimum, "max": np.maximum}
 GROUP_OUTPUTS = ["indices_out", "inverse_out", "counts_out"]
@@ -56,18 +56,20 @@ def check_scatter(client, values, indices, shape, dtype=None, base=None, **optio
     np.testing.assert_array_equal(result, expected)
 
 
-def check_histogram(client, items, edges, weights=None):
+def histogram(items, edges, values=None):
     """NumPy's own weighted histogram takes differences of a running sum, which is less exact."""
-    job = {"in": items, "edges": edges} | ({} if weights is None else {"values": weights})
-    result = run(client, "histogram", job)
-    if weights is None:
-        assert_same(result, np.histogram(items.astype(np.result_type(items, "uint8")), edges)[0])
-        return
+    if values is None:
+        return np.histogram(items.astype(np.result_type(items, "uint8")), edges)[0]
     is_inside = (items >= edges[0]) & (items <= edges[-1])
     bins = np.minimum(np.searchsorted(edges, items[is_inside], "right"), edges.size - 1) - 1
-    expected = np.zeros(edges.size - 1, weights[:0].sum().dtype)
-    np.add.at(expected, bins, weights[is_inside].astype(expected.dtype))
-    assert_same(result, expected)
+    sums = np.zeros(edges.size - 1, values.ravel()[:0].sum().dtype)
+    np.add.at(sums, bins, values[is_inside].astype(sums.dtype))
+    return sums
+
+
+def check_histogram(client, items, edges, weights=None):
+    job = {"in": items, "edges": edges} | ({} if weights is None else {"values": weights})
+    assert_same(run(client, "histogram", job), histogram(items, edges, weights))
 
 
 def groups_of(keys):
@@ -80,7 +82,7 @@ def groups_of(keys):
     return dict(zip(GROUP_OUTPUTS, groups, strict=True))
 
 
-def fold(values, positions, reduction, skip_nan, correction):
+def fold(values, positions, reduction="sum", skip_nan=False, correction=0):
     if skip_nan:
         positions = positions[values[positions] == values[positions]]
     own = values[positions]
@@ -95,39 +97,32 @@ def fold(values, positions, reduction, skip_nan, correction):
         return getattr(np, reduction)(own, **options)
 
 
-def check_group(client, keys, outputs=(), values=None, **options):
-    job = {"in": keys[0], **options} | ({"then_by": keys[1:]} if keys[1:] else {})
-    outs = {"out": {}}
+def group(first, then_by=(), values=None, outputs=(), **options):
+    """The distinct keys of the first column, and then a result for each role in `outputs`."""
+    groups = groups_of([first, *then_by])
+    groups["inverse_out"] = groups["inverse_out"].reshape(first.shape)
     if values is not None:
-        job["values"], outs["values_out"] = values, {}
-    outs |= {role: {} for role in outputs}
-    if keys[1:]:
-        reply = client.call("group", with_operands(job, inline) | outs | more_outs(keys))
-        results = {role: decode(reply, role) for role in outs}
-        more = [decode({"out": out}) for out in reply["more_out"]]
-    else:
-        results, more = dict(zip(outs, client.run_on_arrays("group", job, outs), strict=True)), []
-
-    groups = groups_of(keys)
-    for column, result in zip(keys, [results["out"], *more], strict=True):
-        assert_same(result, column.ravel()[groups["indices_out"]])
-    for role in outputs:
-        assert_same(results[role].ravel(), groups[role])
-    if values is not None:
-        order = np.argsort(groups["inverse_out"], kind="stable")
-        how = [
-            options.get("reduction", "sum"),
-            options.get("skip_nan"),
-            options.get("correction", 0),
-        ]
+        order = np.argsort(groups["inverse_out"], None, kind="stable")
         members = np.split(order, np.cumsum(groups["counts_out"])[:-1])
-        expected = np.array([fold(values, positions, *how) for positions in members])
-        assert results["values_out"].dtype == expected.dtype
-        if expected.dtype.kind in "fc":
+        groups["values_out"] = np.array([fold(values.ravel(), each, **options) for each in members])
+    keys = (column.ravel()[groups["indices_out"]] for column in (first, *then_by))
+    return next(keys), *(next(keys) if role == "more_out" else groups[role] for role in outputs)
+
+
+def check_group(client, keys, outputs=(), values=None, **options):
+    job = {"in": keys[0], "then_by": keys[1:] or None, "values": values, **options}
+    outputs = ["values_out"] * (values is not None) + [*outputs] + ["more_out"] * len(keys[1:])
+    outs = {role: {} for role in numbered(["out", *outputs])}
+    results = client.run_on_arrays("group", job, outs)
+    answers = group(keys[0], keys[1:], values, outputs, **options)
+    for role, result, expected in zip(outs, results, answers, strict=True):
+        if role != "values_out":
+            assert_same(result, expected)
+        elif expected.dtype.kind in "fc":
             share = 64 * np.finfo(expected.dtype).eps
-            np.testing.assert_allclose(results["values_out"], expected, rtol=share)
+            np.testing.assert_allclose(result, expected, rtol=share, strict=True)
         else:
-            np.testing.assert_array_equal(results["values_out"], expected)
+            np.testing.assert_array_equal(result, expected, strict=True)
 
 
 def refusal(client, method, job):
@@ -136,10 +131,6 @@ def refusal(client, method, job):
     error = client.error(request)
     client.notify("acknowledge", {"request": request})
     return error
-
-
-def more_outs(keys):
-    return {"more_out": [{} for _ in keys[1:]]}
 
 
 def drawn_from(pool, count):

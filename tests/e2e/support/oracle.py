@@ -210,10 +210,16 @@ def sort(keys, descending=False, *, axis=-1, values=None, **more_keys):
 
 
 def searchsorted(keys, values, side="left"):
-    return np.asarray(np.searchsorted(keys, values, side))
+    if keys.ndim == 1:
+        return np.asarray(np.searchsorted(keys, values, side))
+    return np.stack([searchsorted(*row, side) for row in zip(keys, values, strict=True)])
 
 
-def gather(values, indices, axis=None, mode="raise"):
+def gather(values, indices, axis=None, mode="raise", per_line=False):
+    if per_line:
+        return np.take_along_axis(
+            values, gather(np.arange(values.shape[axis]), indices, 0, mode), axis
+        )
     return np.asarray(np.take(values, indices.astype("int64"), axis, mode=mode))
 
 

@@ -52,10 +52,17 @@ def fold(values, reduction, over=None, segments=None, **options):
     return np.stack(parts, axes[0] if axes else 0)
 
 
+def reduced_dtype(dtype, reduction):
+    return np.int64 if reduction == "count" else getattr(np, reduction)(np.ones(1, dtype)).dtype
+
+
+def reduce(values, reduction, **options):
+    return fold(values, reduction, **options).astype(reduced_dtype(values.dtype, reduction))
+
+
 def assert_reduced(actual, values, reduction, **options):
     expected = fold(values, reduction, **options)
-    sample = np.ones(1, values.dtype)
-    dtype = np.int64 if reduction == "count" else getattr(np, reduction)(sample).dtype
+    dtype = reduced_dtype(values.dtype, reduction)
     assert (actual.dtype, actual.shape) == (dtype, expected.shape)
     if expected.dtype not in (np.longdouble, np.clongdouble):
         assert_equal(actual, expected)

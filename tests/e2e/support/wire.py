@@ -65,6 +65,12 @@ def arrays_of(job):
     return arrays
 
 
+def numbered(roles):
+    """Keys for the `outs` of Client.run_job: each "more_out" gets its place in that list."""
+    places = itertools.count()
+    return [(role, next(places)) if role == "more_out" else role for role in roles]
+
+
 def memfd(size, seals=fcntl.F_SEAL_SHRINK):
     fd = os.memfd_create("test", os.MFD_ALLOW_SEALING | os.MFD_CLOEXEC)
     os.ftruncate(fd, size)
@@ -239,11 +245,18 @@ class Client:
         room = 16 * max(longest, padded) + SPARE_BYTES
         return self.run_job(method, job, {"out": out}, place, room)[0]
 
+    def call_job(self, method, job, outs):
+        """Returns the reply for each of `outs`."""
+        more = [out for role, out in outs.items() if isinstance(role, tuple)]
+        named = {role: out for role, out in outs.items() if isinstance(role, str)}
+        reply = self.call(method, job | named | ({"more_out": more} if more else {}))
+        return {role: reply[role] if role in named else reply["more_out"][role[1]] for role in outs}
+
     def run_job(self, method, job, outs, place, room):
         """The job's inputs are NumPy arrays. Returns a result for each of `outs`, for each of which
         a buffer gets `room` bytes."""
         if place == "inline":
-            reply = self.call(method, with_operands(job, inline) | outs)
+            reply = self.call_job(method, with_operands(job, inline), outs)
             return [decode(reply, role) for role in outs]
         if place == "buffer":
             return self.run_in_buffer(method, job, outs, room)
@@ -260,7 +273,7 @@ class Client:
         inputs_end = outs["out"]["offset"]
         before = buffer.bytes[:inputs_end].copy()
         try:
-            reply = self.call(method, job | outs)
+            reply = self.call_job(method, job, outs)
         finally:
             self.release(buffer.id)
         assert np.array_equal(buffer.bytes[:inputs_end], before)
@@ -283,7 +296,7 @@ class Client:
         job = with_operands(job, upload)
         outs = {role: out | self.new() for role, out in outs.items()}
         try:
-            reply = self.call(method, job | outs)
+            reply = self.call_job(method, job, outs)
             for operand, array in uploaded:
                 assert self.download(operand, array.nbytes).tobytes() == array.tobytes()
             results = []
