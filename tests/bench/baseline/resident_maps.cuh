@@ -45,9 +45,8 @@ struct Polynomial {
 };
 
 template <typename Formula, typename Item>
-__global__ __launch_bounds__(MAP_THREADS) void map_packets(const Packet<Item> *__restrict__ xs,
-							   const Packet<Item> *__restrict__ ys,
-							   Packet<Item> *__restrict__ results)
+__global__ void map_packets(const Packet<Item> *__restrict__ xs,
+			    const Packet<Item> *__restrict__ ys, Packet<Item> *__restrict__ results)
 {
 	uint32_t first = blockIdx.x * MAP_LOADS * MAP_THREADS + threadIdx.x;
 	Packet<Item> x[MAP_LOADS], y[MAP_LOADS];
