@@ -1,5 +1,6 @@
 /* The kernel that reduces an expression. It holds the interpreter once, for every reduction and
- * shape: warps evaluate a tile strip by strip, and the block folds it as it would an input's. */
+ * shape. Where a strip holds whole rows, each warp folds its strips where they lie. Otherwise warps
+ * copy them into a tile, which the block folds as it would an input's. */
 #include "cuda/map/interpreter.cuh"
 #include "cuda/reduce/lines.cuh"
 #include "cuda/reduce/segments.cuh"
@@ -11,6 +12,9 @@ constexpr unsigned TILE_ROOM_BYTES = EVALUATED_TILE_BYTES + TILE_SLACK_BYTES;
 
 /* Two blocks with areas of this size fit a multiprocessor of Hopper. */
 constexpr unsigned WANTED_AREA_BYTES = 11 * KIB;
+
+/* Three blocks with this much shared memory do. */
+constexpr unsigned WANTED_BLOCK_BYTES = 71 * KIB;
 
 unsigned most_area_bytes = LEAST_AREA_BYTES;
 
@@ -34,56 +38,150 @@ __device__ void strip_copy(const char *from, char *to, unsigned bytes, bool is_b
 	}
 }
 
-__global__ __launch_bounds__(BLOCK_THREADS, RESIDENT_BLOCKS) void reduce_evaluated(
-	const __grid_constant__ Plan plan, const __grid_constant__ ProgramParameter parameter)
+__device__ char *shared_memory()
 {
 	extern __shared__ uint4 areas[];
-	__shared__ SegmentLists lists;
-	if (plan.watch->halted)
-		return;
-	const Program &program = program_open(parameter);
-	char *area = reinterpret_cast<char *>(areas) + own_warp() * program.area_bytes;
-	char *items = reinterpret_cast<char *>(areas) + BLOCK_WARPS * program.area_bytes;
-	bool has_segments = plan.reduce.segments.count;
-	LinesWork<GENERAL> work(plan);
-	for (bool has_more = true; has_more;) {
-		Tile tile =
-			has_segments ? SegmentsWork<GENERAL>(plan).only_tile() : work.next_tile();
-		unsigned strip_log2 = __ffs(program.strip_items) - 1;
-		unsigned span_strips = (tile.span_items + program.strip_items - 1) >> strip_log2;
-#pragma unroll 1
-		for (unsigned strip = own_warp(); strip < tile.span_count * span_strips;
-		     strip += BLOCK_WARPS) {
-			unsigned span = tile.span_count == 1 ? 0 : strip / span_strips;
-			unsigned first = (strip - span * span_strips) << strip_log2;
-			unsigned count = min(tile.span_items - first, 1U << strip_log2);
-			strip_fetch(program, area,
-				    tile.first_item + span * plan.reduce.pitch + first, count);
-			strip_await();
-			strip_run(program, area);
-			const char *results = area + program.results_at[0];
-			if (plan.folds_strips)
-				work.strip_fold(results, first, count);
-			else
-				strip_copy(results,
-					   items + span * plan.row_bytes + first * plan.item_bytes,
-					   count * plan.item_bytes,
-					   plan.item_bytes << strip_log2 >= CHUNK_BYTES);
-		}
-		if (has_segments) {
-			SegmentsWork<GENERAL> segments(plan);
-			segments.prepare(items, lists);
-			__syncthreads();
-			return segments.fold(items, items, lists);
-		}
-		if (plan.folds_strips) {
-			has_more = work.strips_end(lists.room);
-		} else {
-			__syncthreads();
-			has_more = work.fold(items, items);
-			__syncthreads();
-		}
+	return reinterpret_cast<char *>(areas);
+}
+
+/* Each warp has one area, or two so that it can fetch a strip while it runs another. */
+struct Areas {
+	unsigned warp_bytes, second_at; /* which is 0 if there is one */
+
+	__device__ char *own(unsigned at) const
+	{
+		return shared_memory() + own_warp() * warp_bytes + at;
 	}
+	__device__ char *after() const
+	{
+		return shared_memory() + BLOCK_WARPS * warp_bytes;
+	}
+};
+
+/* Evaluates the strip that was last fetched, at `at`, and gives its results to `use`. As soon as it
+ * can, it calls `fetch_next` with the area for the next one. */
+template <typename FetchNext, typename Use>
+__device__ __forceinline__ void strip_take(const Program &program, const Areas &own_areas,
+					   unsigned &at, FetchNext fetch_next, Use use)
+{
+	strip_await();
+	if (own_areas.second_at)
+		fetch_next(own_areas.own(at ^ own_areas.second_at));
+	strip_run(program, own_areas.own(at));
+	use(own_areas.own(at) + program.results_at[0]);
+	if (!own_areas.second_at)
+		fetch_next(own_areas.own(0));
+	at ^= own_areas.second_at;
+}
+
+template <typename Folder>
+__device__ __forceinline__ void strips_fold(const Plan &plan, const Program &program,
+					    const Areas &own_areas)
+{
+	unsigned unit = blockIdx.x * BLOCK_WARPS + own_warp(), at = 0;
+	if (unit >= plan.unit_count)
+		return;
+	LinesWork<Folder, WARP_THREADS> work(plan, unit);
+	/* A short tile is fetched with the items that follow it, which does no harm. */
+	auto fetch = [&](char *area, uint64_t first) {
+		const lines &lines = plan.reduce.lines;
+		unsigned left = plan.reduce.first_item + lines.outer * lines.length * lines.inner - first;
+		strip_fetch(program, area, first,
+			    min(plan.tile_slabs * plan.tile_rows * plan.tile_columns.value, left));
+	};
+	fetch(own_areas.own(0), work.first_item);
+	do {
+		bool has_next = work.has_later_tiles();
+		strip_take(
+			program, own_areas, at,
+			[&](char *area) {
+				if (has_next)
+					fetch(area, work.next_first_item());
+			},
+			[&](const char *results) { work.fold(results, nullptr); });
+	} while (work.advance());
+}
+
+/* A barrier must follow. It is a function apart, so that its caller's values are put aside once
+ * for the whole tile. */
+__device__ __noinline__ void tile_evaluate(const Program &program, Areas own_areas, Tile tile,
+					   uint64_t pitch, unsigned row_bytes, unsigned item_bytes)
+{
+	unsigned strip_log2 = __ffs(program.strip_items) - 1, at = 0;
+	unsigned span_strips = (tile.span_items + program.strip_items - 1) >> strip_log2;
+	/* Calls `use` with a strip's span, its first item in that, and its count. */
+	auto place = [&](unsigned strip, auto use) {
+		unsigned span = span_strips == 1 ? strip : tile.span_count == 1 ? 0 : strip / span_strips;
+		unsigned first = (strip - span * span_strips) << strip_log2;
+		if (strip < tile.span_count * span_strips)
+			use(span, first, min(tile.span_items - first, 1U << strip_log2));
+	};
+	auto fetch = [&](char *area, unsigned strip) {
+		place(strip, [&](unsigned span, unsigned first, unsigned count) {
+			strip_fetch(program, area, tile.first_item + span * pitch + first, count);
+		});
+	};
+	auto copy = [&](const char *results, unsigned strip) {
+		place(strip, [&](unsigned span, unsigned first, unsigned count) {
+			strip_copy(results, own_areas.after() + span * row_bytes + first * item_bytes,
+				   count * item_bytes, item_bytes << strip_log2 >= CHUNK_BYTES);
+		});
+	};
+	if (!span_strips)
+		return;
+	fetch(own_areas.own(0), own_warp());
+#pragma unroll 1
+	for (unsigned strip = own_warp(); strip < tile.span_count * span_strips; strip += BLOCK_WARPS)
+		strip_take(
+			program, own_areas, at, [&](char *area) { fetch(area, strip + BLOCK_WARPS); },
+			[&](const char *results) { copy(results, strip); });
+}
+
+template <typename Folder>
+__device__ __forceinline__ void fold_by(const Plan &plan, const Program &program,
+					const Areas &own_areas, SegmentLists &lists)
+{
+	auto evaluate = [&](const Tile &tile) {
+		tile_evaluate(program, own_areas, tile, plan.reduce.pitch, plan.row_bytes,
+			      plan.item_bytes);
+		__syncthreads();
+	};
+	char *items = own_areas.after();
+	if (plan.unit_threads == WARP_THREADS)
+		return strips_fold<Folder>(plan, program, own_areas);
+	if (plan.reduce.segments.count) {
+		SegmentsWork<Folder> work(plan);
+		work.prepare(items, lists);
+		evaluate(work.tile());
+		return work.fold(items, items, lists);
+	}
+	for (LinesWork<Folder> work(plan, blockIdx.x);; __syncthreads()) {
+		evaluate(work.tile());
+		work.fold(items, items);
+		if (!work.advance())
+			return;
+	}
+}
+
+__global__ __launch_bounds__(BLOCK_THREADS, RESIDENT_BLOCKS) void reduce_evaluated(
+	const __grid_constant__ Plan plan, const __grid_constant__ ProgramParameter parameter,
+	const __grid_constant__ Areas own_areas)
+{
+	__shared__ SegmentLists lists;
+	bool is_halted = plan.watch->halted;
+	const Program &program = program_open(parameter);
+	if (is_halted)
+		return;
+	if (SingleSums::suits(plan))
+		fold_by<SingleSums>(plan, program, own_areas, lists);
+	else if (DoubleSums::suits(plan))
+		fold_by<DoubleSums>(plan, program, own_areas, lists);
+	else if (plan.unit_threads == WARP_THREADS && Folder<PARTIAL_INTEGER_SUM>::suits(plan))
+		strips_fold<Folder<PARTIAL_INTEGER_SUM>>(plan, program, own_areas);
+	else if (plan.unit_threads == WARP_THREADS && SingleExtremes::suits(plan))
+		strips_fold<SingleExtremes>(plan, program, own_areas);
+	else
+		fold_by<Folder<ANY_KIND>>(plan, program, own_areas, lists);
 }
 
 } // namespace
@@ -100,19 +198,37 @@ void reduce_open()
 		ask(LEAST_AREA_BYTES);
 }
 
-cudaError_t evaluated_launch(Plan plan, const evaluation &evaluation, void *program_scratch,
-			     cudaStream_t stream)
+unsigned evaluated_area_bytes()
 {
-	Translation translation(evaluation, most_area_bytes);
+	return most_area_bytes;
+}
+
+TileLimits evaluated_limits(const reduce_step &reduce, const Translation &translation)
+{
+	const lines &lines = reduce.lines;
+	unsigned strip_items = translation.program().strip_items;
+	bool has_lane_for_each_line = lines.inner <= min_u64(WARP_THREADS, strip_items);
+	if (!reduce.segments.count && reduce.pitch == lines.inner &&
+	    (has_lane_for_each_line || lines.length * lines.inner <= strip_items))
+		return {strip_items * dtype_bytes(reduce.reducer.in_dtype), KIB, true, WARP_THREADS};
+	/* The interpreter is quickest for long strips, and a row of a tile is one. */
+	return {EVALUATED_TILE_BYTES, 2 * KIB, true, BLOCK_THREADS};
+}
+
+cudaError_t evaluated_launch(const Plan &plan, const Translation &translation,
+			     void *program_scratch, cudaStream_t stream)
+{
 	ProgramParameter parameter;
 	cudaError_t status = translation.deliver(program_scratch, stream, &parameter);
 	if (status != cudaSuccess)
 		return status;
-	plan.folds_strips =
-		!plan.reduce.segments.count && plan.reduce.pitch == 1 && plan.tile_slabs == 1;
-	unsigned shared_bytes = BLOCK_WARPS * translation.program().area_bytes +
-				(plan.folds_strips ? 0 : TILE_ROOM_BYTES);
-	reduce_evaluated<<<plan.block_count, BLOCK_THREADS, shared_bytes, stream>>>(plan,
-										    parameter);
+	unsigned area_bytes = translation.program().area_bytes;
+	unsigned tile_bytes = plan.unit_threads == WARP_THREADS ? 0 : TILE_ROOM_BYTES;
+	bool has_two = 2 * area_bytes <= most_area_bytes &&
+		       BLOCK_WARPS * 2 * area_bytes + tile_bytes <= WANTED_BLOCK_BYTES;
+	Areas own_areas = {(1 + has_two) * area_bytes, has_two * area_bytes};
+	unsigned blocks = divide_up(plan.unit_count, BLOCK_THREADS / plan.unit_threads);
+	reduce_evaluated<<<blocks, BLOCK_THREADS, BLOCK_WARPS * own_areas.warp_bytes + tile_bytes,
+			   stream>>>(plan, parameter, own_areas);
 	return cudaGetLastError();
 }

@@ -15,7 +15,7 @@ TUNABLE uint64_t WANTED_BLOCKS = 4096;
 constexpr uint64_t FEW_TILES = 3;
 
 /* The edges of a tile of segments grow with its columns. */
-TUNABLE unsigned SEGMENT_BAND_COLUMNS = 64;
+TUNABLE unsigned SEGMENT_BAND_COLUMNS = 128;
 
 /* Whether runs of this reducer can do without partial_add. */
 bool has_quick_runs(const reducer &reducer)
@@ -72,12 +72,17 @@ RunRule run_rule_for(const reduce_step &reduce)
 	return rule;
 }
 
-Plan plan_begin(const step &step)
+Plan plan_begin(const step &step, const TileLimits &limits)
 {
 	const reduce_step &reduce = step.reduce;
-	Plan plan = {reduce, run_rule_for(reduce), static_cast<const char *>(step.in), step.out};
+	Plan plan = {reduce, run_rule_for(reduce), static_cast<const char *>(step.in), nullptr, step.out};
 	plan.item_bytes = reduce.takes_partials ? partial_bytes(&reduce.reducer)
 						: dtype_bytes(reduce.reducer.in_dtype);
+	uint64_t item_end = reduce.first_item + reduce.lines.inner +
+			    (reduce.lines.outer * reduce.lines.length - 1) * reduce.pitch;
+	uintptr_t end = (uintptr_t)step.in + item_end * plan.item_bytes;
+	plan.last_chunk_end = reinterpret_cast<const char *>(end - end % CHUNK_BYTES);
+	plan.unit_threads = limits.unit_threads;
 	plan.tile_slabs = 1;
 	plan.parts = Divisor<uint32_t>::of(1);
 	return plan;
@@ -86,7 +91,7 @@ Plan plan_begin(const step &step)
 /* Tiles begin at multiples of 16 bytes where that costs little. */
 uint64_t rounded_down(uint64_t count)
 {
-	return count < 8 * CHUNK_BYTES ? count : count - count % CHUNK_BYTES;
+	return count < 32 ? count : count - count % (count < 128 ? 4 : CHUNK_BYTES);
 }
 
 /* Makes bands of about one width. `most_columns` is a multiple of a warp's threads. */
@@ -131,13 +136,14 @@ unsigned bank_turns(const Plan &plan, unsigned lanes_log2)
 	return most;
 }
 
-TUNABLE unsigned TURNS_FACTOR = 1;
+TUNABLE unsigned TURNS_FACTOR = 2;
 
 /* Teams are as small as keeps all threads busy, since merging costs more than taking items. */
 Team team_choose(const Plan &plan)
 {
 	unsigned columns = plan.tile_columns.value, lines_log2 = log2_up(plan.tile_slabs * columns);
-	unsigned size_log2 = BLOCK_LOG2 - min_u64(lines_log2, BLOCK_LOG2);
+	unsigned unit_log2 = log2_up(plan.unit_threads);
+	unsigned size_log2 = unit_log2 - min_u64(lines_log2, unit_log2);
 	unsigned columns_log2 = min_u64(log2_up(columns), WARP_LOG2);
 	unsigned lanes_log2 = min_u64(size_log2, WARP_LOG2 - columns_log2);
 	/* With a turn for each byte of an item, shared memory is still quicker than global. */
@@ -148,13 +154,20 @@ Team team_choose(const Plan &plan)
 	return {lanes_log2, size_log2 > lanes_log2 ? size_log2 - lanes_log2 : 0};
 }
 
-void parts_choose(Plan &plan, uint64_t whole_blocks)
+/* Narrow lines leave few partials, and so may have more parts. */
+uint64_t wanted_units(const Plan &plan)
+{
+	return plan.tile_columns.value <= 16 || plan.unit_threads == WARP_THREADS ? 4 * WANTED_BLOCKS
+										  : WANTED_BLOCKS;
+}
+
+void parts_choose(Plan &plan, uint64_t whole_units)
 {
 	const reduce_step &reduce = plan.reduce;
 	uint64_t tiles = divide_up(reduce.lines.length, plan.tile_rows);
 	uint64_t bytes_a_part = reduce_result_count(&reduce) * partial_bytes(&reduce.reducer);
 	/* Later launches take far less scratch than the first. */
-	uint64_t parts = min_u64(min_u64(WANTED_BLOCKS / whole_blocks, tiles),
+	uint64_t parts = min_u64(min_u64(wanted_units(plan) / whole_units, tiles),
 				 reduce.most_scratch_bytes / bytes_a_part);
 	uint64_t part_tiles = tiles <= FEW_TILES ? tiles : divide_up(tiles, max_u64(parts, 1));
 	plan.part_rows = max_u64(part_tiles, 1) * plan.tile_rows;
@@ -166,7 +179,7 @@ void parts_choose(Plan &plan, uint64_t whole_blocks)
 
 Plan lines_plan(const step &step, TileLimits limits)
 {
-	Plan plan = plan_begin(step);
+	Plan plan = plan_begin(step, limits);
 	const lines &lines = plan.reduce.lines;
 	uint64_t length = max_u64(lines.length, 1), tile_items = limits.bytes / plan.item_bytes;
 	if (length * lines.inner <= tile_items && plan.reduce.pitch == lines.inner) {
@@ -183,18 +196,25 @@ Plan lines_plan(const step &step, TileLimits limits)
 		uint64_t most_rows = limits.bytes / plan.row_bytes;
 		most_rows = length <= most_rows ? length : rounded_down(most_rows);
 		uint64_t even_rows = divide_up(length, divide_up(length, most_rows));
-		plan.tile_rows = min_u64(most_rows, round_up(even_rows, BLOCK_THREADS));
+		plan.tile_rows = min_u64(most_rows, round_up(even_rows, limits.unit_threads));
 	}
 	plan.team = team_choose(plan);
-	uint64_t whole_blocks = divide_up(lines.outer, plan.tile_slabs) * plan.bands.value;
-	parts_choose(plan, whole_blocks);
-	plan.block_count = whole_blocks * plan.parts.value;
+	/* A warp's tile is too little to be worth its start. */
+	uint64_t slab_tiles = divide_up(lines.outer, plan.tile_slabs), unit_tiles = 1;
+	if (limits.unit_threads == WARP_THREADS)
+		unit_tiles = max_u64(slab_tiles / (2 * wanted_units(plan)), 1);
+	plan.unit_slabs = unit_tiles * plan.tile_slabs;
+	uint64_t whole_units = divide_up(lines.outer, plan.unit_slabs) * plan.bands.value;
+	parts_choose(plan, whole_units);
+	plan.unit_count = whole_units * plan.parts.value;
+	plan.is_direct = lines.length <= plan.tile_rows && !plan.team.warps_log2 &&
+			 !plan.reduce.earlier && !plan.reduce.leaves_partials;
 	return plan;
 }
 
 Plan segments_plan(const step &step, TileLimits limits)
 {
-	Plan plan = plan_begin(step);
+	Plan plan = plan_begin(step, limits);
 	const lines &lines = plan.reduce.lines;
 	unsigned most_columns = band_columns(plan, limits);
 	if (!limits.is_evaluated && plan.item_bytes > 1)
@@ -206,6 +226,6 @@ Plan segments_plan(const step &step, TileLimits limits)
 	plan.slab_segments = Divisor<uint64_t>::of(plan.reduce.segments.count - 1);
 	plan.tile_count =
 		divide_up(lines.outer * (lines.length + plan.slab_segments.value), plan.tile_rows);
-	plan.block_count = plan.tile_count * plan.bands.value;
+	plan.unit_count = plan.tile_count * plan.bands.value;
 	return plan;
 }

@@ -3,17 +3,10 @@
 #include "cuda/reduce/block_reduce.cuh"
 #include "cuda/reduce/segments.cuh"
 
-#ifndef TUNABLE
-#define TUNABLE constexpr
-#endif
-
 namespace
 {
 
-TUNABLE TileLimits PLAIN_LIMITS = {PLAIN_TILE_BYTES, 512, false};
-
-/* The interpreter is quickest for long strips, and a row of a tile is one. */
-constexpr TileLimits EVALUATED_LIMITS = {EVALUATED_TILE_BYTES, 2 * KIB, true};
+constexpr TileLimits PLAIN_LIMITS = {PLAIN_TILE_BYTES, KIB, false, BLOCK_THREADS};
 
 __global__ __launch_bounds__(BATCH_THREADS) void reduce_in_block(const __grid_constant__ step step,
 								 const Watch *watch)
@@ -76,7 +69,7 @@ struct Seam {
 			uint64_t edge = first_edge + min_u64(k, edge_count - 1);
 			own = partial_merge(
 				&reducer, own,
-				partial_load(&reducer, plan.edges, edge_place(plan, edge, column)));
+				partial_load(&reducer, plan.edges, edge * plan.reduce.lines.inner + column));
 		}
 		return own;
 	}
@@ -122,10 +115,11 @@ struct Launcher {
 	bool is_measuring;
 	const Watch *watch;
 	cudaStream_t stream;
+	const Translation *translation; /* of the first launch's evaluation, if it has one */
 
-	static TileLimits limits_for(const step &step)
+	TileLimits limits_for(const step &step) const
 	{
-		return step.evaluation ? EVALUATED_LIMITS : PLAIN_LIMITS;
+		return step.evaluation ? evaluated_limits(step.reduce, *translation) : PLAIN_LIMITS;
 	}
 
 	cudaError_t tiles_fold(const step &step, const Plan &plan)
@@ -135,7 +129,7 @@ struct Launcher {
 		if (is_measuring)
 			return cudaSuccess;
 		if (step.evaluation)
-			return evaluated_launch(plan, *step.evaluation, program, stream);
+			return evaluated_launch(plan, *translation, program, stream);
 		plain_launch(plan, stream);
 		return cudaGetLastError();
 	}
@@ -184,6 +178,13 @@ struct Launcher {
 
 	cudaError_t fold(const step &step)
 	{
+		if (step.evaluation && !translation) {
+			Translation made(*step.evaluation, evaluated_area_bytes());
+			translation = &made;
+			cudaError_t status = fold(step);
+			translation = nullptr;
+			return status;
+		}
 		return step.reduce.segments.count ? segments_fold(step) : lines_fold(step);
 	}
 };

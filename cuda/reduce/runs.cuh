@@ -116,6 +116,28 @@ __device__ __forceinline__ partial reals_sum(bool skip_nan, const Run &run, Read
 	return result;
 }
 
+/* Adds a few floats pairwise before it widens them, which is the costly part. */
+template <typename Stored, typename Read>
+__device__ __forceinline__ partial floats_sum(const Run &run, Read read)
+{
+	partial result = {};
+	result.count = run.count;
+	const char *first = run.first;
+	int left = run.count;
+	auto item = [&](int k) {
+		return read(*reinterpret_cast<const Stored *>(first + k * run.stride_bytes));
+	};
+	auto four = [&](int k) { return (item(k) + item(k + 1)) + (item(k + 2) + item(k + 3)); };
+	auto if_left = [&](int k) { return k < left ? item(k) : 0; };
+#pragma unroll 1
+	for (; left >= 8; left -= 8, first += 8 * run.stride_bytes)
+		result.real += four(0) + four(4);
+#pragma unroll 1
+	for (; left > 0; left -= 4, first += 4 * run.stride_bytes)
+		result.real += (item(0) + if_left(1)) + (if_left(2) + if_left(3));
+	return result;
+}
+
 template <typename Stored, typename Read>
 __device__ __forceinline__ partial reals_product(bool skip_nan, const Run &run, Read read)
 {
@@ -208,7 +230,8 @@ __device__ __forceinline__ partial reals_fold(const reducer &reducer, const Run 
 {
 	switch (reducer.kind) {
 	case PARTIAL_SHORT_SUM:
-		return reals_sum<false, Stored>(reducer.skip_nan, run, read);
+		return reducer.skip_nan ? reals_sum<false, Stored>(true, run, read)
+					: floats_sum<Stored>(run, read);
 	case PARTIAL_LONG_SUM:
 		return reals_sum<true, Stored>(reducer.skip_nan, run, read);
 	case PARTIAL_PRODUCT:

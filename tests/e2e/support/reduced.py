@@ -73,7 +73,7 @@ def assert_reduced(actual, values, reduction, **options):
         size = fold(abs(values.astype(np.clongdouble)), reduction, **options)
     roundings = {"prod": values.size, "var": 256, "std": 256}.get(reduction, 1)
     limits = np.finfo(dtype)
-    allowed = size * (limits.eps + roundings * np.finfo(float).eps) + limits.smallest_subnormal
+    allowed = size * (2 * limits.eps + roundings * np.finfo(float).eps) + limits.smallest_subnormal
     with np.errstate(all="ignore"):
         rounded = expected.astype(dtype)
         is_right = (abs(actual - expected) <= allowed) | (actual == rounded)
