@@ -84,8 +84,7 @@ __device__ __forceinline__ void strips_fold(const Plan &plan, const Program &pro
 	LinesWork<Folder, WARP_THREADS> work(plan, unit);
 	/* A short tile is fetched with the items that follow it, which does no harm. */
 	auto fetch = [&](char *area, uint64_t first) {
-		const lines &lines = plan.reduce.lines;
-		unsigned left = plan.reduce.first_item + lines.outer * lines.length * lines.inner - first;
+		unsigned left = plan.item_end - first;
 		strip_fetch(program, area, first,
 			    min(plan.tile_slabs * plan.tile_rows * plan.tile_columns.value, left));
 	};
@@ -111,7 +110,9 @@ __device__ __noinline__ void tile_evaluate(const Program &program, Areas own_are
 	unsigned span_strips = (tile.span_items + program.strip_items - 1) >> strip_log2;
 	/* Calls `use` with a strip's span, its first item in that, and its count. */
 	auto place = [&](unsigned strip, auto use) {
-		unsigned span = span_strips == 1 ? strip : tile.span_count == 1 ? 0 : strip / span_strips;
+		unsigned span = span_strips == 1       ? strip
+				: tile.span_count == 1 ? 0
+						       : strip / span_strips;
 		unsigned first = (strip - span * span_strips) << strip_log2;
 		if (strip < tile.span_count * span_strips)
 			use(span, first, min(tile.span_items - first, 1U << strip_log2));
@@ -123,7 +124,8 @@ __device__ __noinline__ void tile_evaluate(const Program &program, Areas own_are
 	};
 	auto copy = [&](const char *results, unsigned strip) {
 		place(strip, [&](unsigned span, unsigned first, unsigned count) {
-			strip_copy(results, own_areas.after() + span * row_bytes + first * item_bytes,
+			strip_copy(results,
+				   own_areas.after() + span * row_bytes + first * item_bytes,
 				   count * item_bytes, item_bytes << strip_log2 >= CHUNK_BYTES);
 		});
 	};
@@ -131,10 +133,43 @@ __device__ __noinline__ void tile_evaluate(const Program &program, Areas own_are
 		return;
 	fetch(own_areas.own(0), own_warp());
 #pragma unroll 1
-	for (unsigned strip = own_warp(); strip < tile.span_count * span_strips; strip += BLOCK_WARPS)
+	for (unsigned strip = own_warp(); strip < tile.span_count * span_strips;
+	     strip += BLOCK_WARPS)
 		strip_take(
-			program, own_areas, at, [&](char *area) { fetch(area, strip + BLOCK_WARPS); },
+			program, own_areas, at,
+			[&](char *area) { fetch(area, strip + BLOCK_WARPS); },
 			[&](const char *results) { copy(results, strip); });
+}
+
+/* Strips are fetched by whole chunks if they begin and end at multiples of this. */
+constexpr unsigned ALIGNED_ITEMS = CHUNK_BYTES;
+
+/* Takes in items at both ends of a tile of whole rows, and returns how many at its start. */
+__device__ unsigned tile_widen(const Plan &plan, Tile &tile)
+{
+	if (!plan.has_whole_rows())
+		return 0;
+	unsigned before = tile.first_item % ALIGNED_ITEMS;
+	tile.first_item -= before;
+	tile.span_items =
+		min_u64((before + tile.span_items + ALIGNED_ITEMS - 1) & ~(ALIGNED_ITEMS - 1),
+			plan.item_end - tile.first_item);
+	return before;
+}
+
+/* Asks the L2 cache for the packed inputs of a later block. */
+__device__ void sources_prefetch(const Plan &plan, const Program &program, const Tile &tile)
+{
+	uint64_t first = tile.first_item + plan.ahead_bytes / 8;
+	if (threadIdx.x >= program.source_count || !plan.ahead_bytes || !plan.has_whole_rows() ||
+	    first + tile.span_items > plan.item_end)
+		return;
+	const View &view = program.views()[threadIdx.x];
+	unsigned bytes = (tile.span_items << view.item_log2) / CHUNK_BYTES * CHUNK_BYTES;
+	if (view.is_packed && bytes)
+		prefetch_to_l2(reinterpret_cast<const char *>(view.origin) +
+				       (first << view.item_log2),
+			       bytes);
 }
 
 template <typename Folder>
@@ -151,9 +186,13 @@ __device__ __forceinline__ void fold_by(const Plan &plan, const Program &program
 		return strips_fold<Folder>(plan, program, own_areas);
 	if (plan.reduce.segments.count) {
 		SegmentsWork<Folder> work(plan);
-		work.prepare(items, lists);
-		evaluate(work.tile());
-		return work.fold(items, items, lists);
+		Tile tile = work.tile();
+		unsigned added_before = tile_widen(plan, tile);
+		char *memory = items + 2 * ALIGNED_ITEMS * plan.item_bytes;
+		sources_prefetch(plan, program, tile);
+		work.prepare(memory, lists);
+		evaluate(tile);
+		return work.fold(items + added_before * plan.item_bytes, memory, lists);
 	}
 	for (LinesWork<Folder> work(plan, blockIdx.x);; __syncthreads()) {
 		evaluate(work.tile());
@@ -180,6 +219,8 @@ __global__ __launch_bounds__(BLOCK_THREADS, RESIDENT_BLOCKS) void reduce_evaluat
 		strips_fold<Folder<PARTIAL_INTEGER_SUM>>(plan, program, own_areas);
 	else if (plan.unit_threads == WARP_THREADS && SingleExtremes::suits(plan))
 		strips_fold<SingleExtremes>(plan, program, own_areas);
+	else if (plan.unit_threads == WARP_THREADS && SingleMoments::suits(plan))
+		strips_fold<SingleMoments>(plan, program, own_areas);
 	else
 		fold_by<Folder<ANY_KIND>>(plan, program, own_areas, lists);
 }
@@ -210,9 +251,12 @@ TileLimits evaluated_limits(const reduce_step &reduce, const Translation &transl
 	bool has_lane_for_each_line = lines.inner <= min_u64(WARP_THREADS, strip_items);
 	if (!reduce.segments.count && reduce.pitch == lines.inner &&
 	    (has_lane_for_each_line || lines.length * lines.inner <= strip_items))
-		return {strip_items * dtype_bytes(reduce.reducer.in_dtype), KIB, true, WARP_THREADS};
+		return {strip_items * dtype_bytes(reduce.reducer.in_dtype), KIB, true,
+			WARP_THREADS};
 	/* The interpreter is quickest for long strips, and a row of a tile is one. */
-	return {EVALUATED_TILE_BYTES, 2 * KIB, true, BLOCK_THREADS};
+	unsigned added_bytes = 2 * ALIGNED_ITEMS * dtype_bytes(reduce.reducer.in_dtype);
+	return {EVALUATED_TILE_BYTES - (reduce.segments.count ? added_bytes : 0), 2 * KIB, true,
+		BLOCK_THREADS};
 }
 
 cudaError_t evaluated_launch(const Plan &plan, const Translation &translation,

@@ -86,7 +86,8 @@ struct LinesWork {
 	__device__ __forceinline__ void lines_visit(const char *items, Use use) const
 	{
 		unsigned teams = UNIT_THREADS >> plan.team.size_log2(), count = slabs() * columns;
-		unsigned number = plan.team.number() & (teams - 1), slab_gap = (rows() - 1) * columns;
+		unsigned number = plan.team.number() & (teams - 1),
+			 slab_gap = (rows() - 1) * columns;
 		const Run first = first_run(items);
 #pragma unroll 1
 		for (unsigned line = number; line < count + number; line += teams) {

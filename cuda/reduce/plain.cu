@@ -3,6 +3,7 @@
 
 #include "cuda/reduce/lines.cuh"
 #include "cuda/reduce/segments.cuh"
+#include "cuda/runtime/early_launch.cuh"
 
 namespace
 {
@@ -13,12 +14,15 @@ constexpr bool MAY_HAVE_SIX_BLOCKS = true;
 constexpr bool MAY_HAVE_SIX_BLOCKS = false;
 #endif
 
-/* Six tiles fit a multiprocessor of Hopper, but larger partials need more registers than that leaves.
+/* Six tiles fit a multiprocessor of Hopper, but larger partials need more registers than that
+ * leaves.
  */
 template <int KIND, dtype DTYPE>
 constexpr unsigned resident_blocks(Folder<KIND, DTYPE>, bool has_segments)
 {
-	unsigned wanted = KIND == ANY_KIND ? 3 : KIND == PARTIAL_MOMENTS ? 4 : 5 + (has_segments && DTYPE);
+	unsigned wanted = KIND == ANY_KIND          ? 3
+			  : KIND == PARTIAL_MOMENTS ? 4
+						    : 5 + (has_segments && DTYPE);
 	return MAY_HAVE_SIX_BLOCKS ? wanted : 1;
 }
 
@@ -53,7 +57,9 @@ __device__ void end_tile_fetch(const Plan &plan, const Tile &tile, const char *f
 		char *to = items + span * plan.row_bytes;
 		bool is_first = span == 0, is_last = span + 1 == tile.span_count;
 		unsigned head = is_first ? min_u64(-(uintptr_t)from % CHUNK_BYTES, bytes) : 0;
-		unsigned tail = is_last ? min_u64((uintptr_t)(from + bytes) % CHUNK_BYTES, bytes - head) : 0;
+		unsigned tail =
+			is_last ? min_u64((uintptr_t)(from + bytes) % CHUNK_BYTES, bytes - head)
+				: 0;
 		if (head + tail < bytes)
 			chunks_fetch<BLOCK_THREADS, 1>(from + head, to + head, bytes - head - tail,
 						       threadIdx.x);
@@ -75,11 +81,15 @@ __device__ __forceinline__ const char *tile_fetch(const Plan &plan, const Tile &
 		end_tile_fetch(plan, tile, first, items);
 	} else if (plan.has_whole_rows()) {
 		chunks_fetch<BLOCK_THREADS, 9>(first, items, bytes, threadIdx.x);
+		if (threadIdx.x == 0 && plan.ahead_bytes &&
+		    end + plan.ahead_bytes + CHUNK_BYTES <= plan.last_chunk_end)
+			prefetch_to_l2(first + plan.ahead_bytes, (bytes | (CHUNK_BYTES - 1)) + 1);
 	} else {
 #pragma unroll 1
 		for (unsigned span = own_warp(); span < tile.span_count; span += BLOCK_WARPS)
 			chunks_fetch<WARP_THREADS, 3>(first + span * pitch_bytes,
-						      items + span * plan.row_bytes, bytes, own_lane());
+						      items + span * plan.row_bytes, bytes,
+						      own_lane());
 	}
 	__pipeline_commit();
 	return items;
@@ -96,6 +106,7 @@ __global__ __launch_bounds__(BLOCK_THREADS, resident_blocks(Folder{}, false)) vo
 	const __grid_constant__ Plan plan)
 {
 	__shared__ uint4 chunks[TILE_CHUNKS];
+	earlier_kernel_await();
 	bool is_halted = plan.watch->halted;
 	for (LinesWork<Folder> work(plan, blockIdx.x);; __syncthreads()) {
 		const char *items = tile_fetch(plan, work.tile(), chunks);
@@ -114,6 +125,7 @@ __global__ __launch_bounds__(BLOCK_THREADS, resident_blocks(Folder{}, true)) voi
 {
 	__shared__ uint4 chunks[TILE_CHUNKS];
 	__shared__ SegmentLists lists;
+	earlier_kernel_await();
 	bool is_halted = plan.watch->halted;
 	SegmentsWork<Folder> work(plan);
 	if (is_halted)
@@ -132,15 +144,14 @@ void launch_by(const Plan &plan, cudaStream_t stream)
 		if (!Folder::suits(plan))
 			return launch_by<Others...>(plan, stream);
 	auto kernel = plan.reduce.segments.count ? reduce_segments<Folder> : reduce_lines<Folder>;
-	kernel<<<plan.unit_count, BLOCK_THREADS, 0, stream>>>(plan);
+	launch_early(kernel, plan.unit_count, stream, plan);
 }
 
 } // namespace
 
 void plain_launch(const Plan &plan, cudaStream_t stream)
 {
-	launch_by<SingleSums, DoubleSums, SingleExtremes,
-		  Folder<PARTIAL_MOMENTS, DTYPE_FLOAT32>, Folder<PARTIAL_INTEGER_SUM>,
-		  Folder<PARTIAL_SHORT_SUM>, Folder<PARTIAL_LONG_SUM>, Folder<PARTIAL_EXTREME>,
-		  Folder<PARTIAL_MOMENTS>, Folder<ANY_KIND>>(plan, stream);
+	launch_by<SingleSums, DoubleSums, SingleExtremes, SingleMoments,
+		  Folder<PARTIAL_INTEGER_SUM>, Folder<PARTIAL_SHORT_SUM>, Folder<PARTIAL_LONG_SUM>,
+		  Folder<PARTIAL_EXTREME>, Folder<PARTIAL_MOMENTS>, Folder<ANY_KIND>>(plan, stream);
 }

@@ -1,21 +1,22 @@
 /* Choosing a reduction's tiles, teams and runs. */
 #include "cuda/reduce/plan.cuh"
 
-#ifndef TUNABLE
-#define TUNABLE constexpr
-#endif
-
 namespace
 {
 
-/* Long lines are cut into parts until there are about this many blocks. */
-TUNABLE uint64_t WANTED_BLOCKS = 4096;
+/* Long lines are cut into parts until there are about this many units. With 8,192 columns of
+ * float32, 1 GiB takes 278 us, and 305 with four times as many (H200). */
+constexpr uint64_t WANTED_BLOCKS = 2048;
 
 /* A block folds this many tiles sooner than a further launch would begin. */
 constexpr uint64_t FEW_TILES = 3;
 
 /* The edges of a tile of segments grow with its columns. */
-TUNABLE unsigned SEGMENT_BAND_COLUMNS = 128;
+constexpr unsigned SEGMENT_BAND_COLUMNS = 128;
+
+/* A block that has one tile asks the L2 cache for the items this far on, since it loads nothing
+ * while it folds. */
+constexpr unsigned AHEAD_BYTES = 8 * MIB;
 
 /* Whether runs of this reducer can do without partial_add. */
 bool has_quick_runs(const reducer &reducer)
@@ -75,13 +76,15 @@ RunRule run_rule_for(const reduce_step &reduce)
 Plan plan_begin(const step &step, const TileLimits &limits)
 {
 	const reduce_step &reduce = step.reduce;
-	Plan plan = {reduce, run_rule_for(reduce), static_cast<const char *>(step.in), nullptr, step.out};
+	Plan plan = {reduce, run_rule_for(reduce), static_cast<const char *>(step.in), nullptr,
+		     step.out};
 	plan.item_bytes = reduce.takes_partials ? partial_bytes(&reduce.reducer)
 						: dtype_bytes(reduce.reducer.in_dtype);
-	uint64_t item_end = reduce.first_item + reduce.lines.inner +
-			    (reduce.lines.outer * reduce.lines.length - 1) * reduce.pitch;
-	uintptr_t end = (uintptr_t)step.in + item_end * plan.item_bytes;
+	plan.item_end = reduce.first_item + reduce.lines.inner +
+			(reduce.lines.outer * reduce.lines.length - 1) * reduce.pitch;
+	uintptr_t end = (uintptr_t)step.in + plan.item_end * plan.item_bytes;
 	plan.last_chunk_end = reinterpret_cast<const char *>(end - end % CHUNK_BYTES);
+	plan.ahead_bytes = AHEAD_BYTES;
 	plan.unit_threads = limits.unit_threads;
 	plan.tile_slabs = 1;
 	plan.parts = Divisor<uint32_t>::of(1);
@@ -136,8 +139,6 @@ unsigned bank_turns(const Plan &plan, unsigned lanes_log2)
 	return most;
 }
 
-TUNABLE unsigned TURNS_FACTOR = 2;
-
 /* Teams are as small as keeps all threads busy, since merging costs more than taking items. */
 Team team_choose(const Plan &plan)
 {
@@ -146,8 +147,9 @@ Team team_choose(const Plan &plan)
 	unsigned size_log2 = unit_log2 - min_u64(lines_log2, unit_log2);
 	unsigned columns_log2 = min_u64(log2_up(columns), WARP_LOG2);
 	unsigned lanes_log2 = min_u64(size_log2, WARP_LOG2 - columns_log2);
-	/* With a turn for each byte of an item, shared memory is still quicker than global. */
-	unsigned most_turns = max_u64(plan.item_bytes, 2) * TURNS_FACTOR;
+	/* Rows of 32 float32 take 364 us a GiB, 435 with half these turns and 572 with twice
+	 * (H200). */
+	unsigned most_turns = 2 * plan.item_bytes;
 	while (plan.tile_slabs > 1 && lanes_log2 < WARP_LOG2 &&
 	       bank_turns(plan, lanes_log2) > most_turns)
 		lanes_log2++;
@@ -157,8 +159,9 @@ Team team_choose(const Plan &plan)
 /* Narrow lines leave few partials, and so may have more parts. */
 uint64_t wanted_units(const Plan &plan)
 {
-	return plan.tile_columns.value <= 16 || plan.unit_threads == WARP_THREADS ? 4 * WANTED_BLOCKS
-										  : WANTED_BLOCKS;
+	return plan.tile_columns.value <= 16 || plan.unit_threads == WARP_THREADS
+		       ? 8 * WANTED_BLOCKS
+		       : WANTED_BLOCKS;
 }
 
 void parts_choose(Plan &plan, uint64_t whole_units)
@@ -207,6 +210,7 @@ Plan lines_plan(const step &step, TileLimits limits)
 	uint64_t whole_units = divide_up(lines.outer, plan.unit_slabs) * plan.bands.value;
 	parts_choose(plan, whole_units);
 	plan.unit_count = whole_units * plan.parts.value;
+	plan.ahead_bytes = plan.part_rows > plan.tile_rows ? 0 : plan.ahead_bytes;
 	plan.is_direct = lines.length <= plan.tile_rows && !plan.team.warps_log2 &&
 			 !plan.reduce.earlier && !plan.reduce.leaves_partials;
 	return plan;

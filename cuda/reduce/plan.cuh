@@ -25,7 +25,8 @@ struct Plan {
 	const char *in, *last_chunk_end; /* of the whole chunks that hold its items */
 	void *out;
 	const Watch *watch;
-	unsigned item_bytes;
+	uint64_t item_end; /* the number after its last item's */
+	unsigned item_bytes, ahead_bytes;
 
 	/* A tile has several slabs only if they are whole. A band is the columns of one tile. */
 	unsigned tile_slabs, tile_rows;
@@ -133,6 +134,7 @@ struct Folder {
 using SingleSums = Folder<PARTIAL_SHORT_SUM, DTYPE_FLOAT32>;
 using DoubleSums = Folder<PARTIAL_LONG_SUM, DTYPE_FLOAT64>;
 using SingleExtremes = Folder<PARTIAL_EXTREME, DTYPE_FLOAT32>;
+using SingleMoments = Folder<PARTIAL_MOMENTS, DTYPE_FLOAT32>;
 
 /* plain.cu */
 void plain_launch(const Plan &plan, cudaStream_t stream);

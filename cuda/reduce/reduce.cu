@@ -2,6 +2,7 @@
 #include "cuda/map/program.cuh"
 #include "cuda/reduce/block_reduce.cuh"
 #include "cuda/reduce/segments.cuh"
+#include "cuda/runtime/early_launch.cuh"
 
 namespace
 {
@@ -15,30 +16,47 @@ __global__ __launch_bounds__(BATCH_THREADS) void reduce_in_block(const __grid_co
 		block_reduce(step);
 }
 
-/* For each tile, and for the end, finds the first segment that does not end before it. */
-__global__ void first_segments_find(const __grid_constant__ Plan plan)
+/* The first segment from `low` to `high` that does not end before a place. Each round has several
+ * loads under way, and leaves one of WAYS parts. */
+template <unsigned WAYS, typename BeginOf>
+__device__ uint64_t segment_search(uint64_t place, uint64_t low, uint64_t high, BeginOf begin_of)
 {
-	uint64_t tile = grid_first();
-	if (tile > plan.tile_count || plan.watch->halted)
-		return;
-	const lines &lines = plan.reduce.lines;
-	uint64_t place = tile * plan.tile_rows;
-	uint64_t high = min_u64(lines.outer * plan.slab_segments.value, place);
-	uint64_t low = min_u64(place - min_u64(place, lines.outer * lines.length), high);
-	/* Each round has several loads under way, and leaves an eighth. */
-	constexpr unsigned WAYS = 8;
 	while (low < high) {
 		uint64_t first = low, gap = (high - low + WAYS - 1) / WAYS, last = high - 1;
 		unsigned ended = 0;
 #pragma unroll
 		for (unsigned k = 1; k < WAYS; k++) {
 			uint64_t segment = min_u64(first + k * gap - 1, last);
-			ended += segment_begin(plan, segment + 1) + segment < place;
+			ended += begin_of(segment + 1) + segment < place;
 		}
 		low = min_u64(first + ended * gap, high);
 		high = ended == WAYS - 1 ? high : min_u64(first + (ended + 1) * gap - 1, last);
 	}
-	plan.first_segments[tile] = low;
+	return low;
+}
+
+/* Finds the first segment of each tile, and of one after the last. */
+__global__ void first_segments_find(const __grid_constant__ Plan plan)
+{
+	earlier_kernel_await();
+	uint64_t tile = grid_first();
+	if (tile > plan.tile_count || plan.watch->halted)
+		return;
+	const lines &lines = plan.reduce.lines;
+	const column &offsets = plan.reduce.segments;
+	uint64_t place = tile * plan.tile_rows;
+	uint64_t high = min_u64(lines.outer * plan.slab_segments.value, place);
+	uint64_t low = min_u64(place - min_u64(place, lines.outer * lines.length), high);
+	auto search_among = [&](auto *begins) {
+		return segment_search<4>(place, low, high, [&](uint64_t i) { return begins[i]; });
+	};
+	unsigned bytes = lines.outer == 1 ? dtype_bytes(offsets.dtype) : 0;
+	plan.first_segments[tile] =
+		bytes == 4   ? search_among(static_cast<const uint32_t *>(offsets.items))
+		: bytes == 8 ? search_among(static_cast<const uint64_t *>(offsets.items))
+			     : segment_search<2>(place, low, high, [&](uint64_t i) {
+				       return segment_begin(plan, i);
+			       });
 }
 
 /* The edges of a line in the segment that is first in a tile, if it ends there. */
@@ -67,21 +85,22 @@ struct Seam {
 #pragma unroll 2
 		for (uint64_t k = 2 * rank; k <= edge_count; k += 2 * threads) {
 			uint64_t edge = first_edge + min_u64(k, edge_count - 1);
-			own = partial_merge(
-				&reducer, own,
-				partial_load(&reducer, plan.edges, edge * plan.reduce.lines.inner + column));
+			own = partial_merge(&reducer, own,
+					    partial_load(&reducer, plan.edges,
+							 edge * plan.reduce.lines.inner + column));
 		}
 		return own;
 	}
 };
 
 /* A thread joins this many edges itself, and a warp this many for each lane. */
-constexpr unsigned FEW_EDGES = 32;
+constexpr unsigned FEW_EDGES = 12;
 
 __global__ __launch_bounds__(BLOCK_THREADS) void seams_join(const __grid_constant__ Plan plan)
 {
 	__shared__ uint64_t room[BLOCK_WARPS * MAX_PARTIAL_WORDS];
 	__shared__ unsigned longest_lanes[BLOCK_WARPS];
+	earlier_kernel_await();
 	if (plan.watch->halted)
 		return;
 	const reducer &reducer = plan.reduce.reducer;
@@ -167,12 +186,12 @@ struct Launcher {
 		plan.edges = carver.take<char>(2 * seams * partial_bytes(&plan.reduce.reducer));
 		if (is_measuring)
 			return tiles_fold(step, plan);
-		unsigned blocks = divide_up(plan.tile_count + 1, 2 * WARP_THREADS);
-		first_segments_find<<<blocks, 2 * WARP_THREADS, 0, stream>>>(plan);
+		launch_early(first_segments_find, divide_up(plan.tile_count + 1, BLOCK_THREADS),
+			     stream, plan);
 		cudaError_t status = tiles_fold(step, plan);
 		if (status != cudaSuccess)
 			return status;
-		seams_join<<<divide_up(seams, BLOCK_THREADS), BLOCK_THREADS, 0, stream>>>(plan);
+		launch_early(seams_join, divide_up(seams, BLOCK_THREADS), stream, plan);
 		return cudaGetLastError();
 	}
 

@@ -39,7 +39,8 @@ struct SegmentLists {
 	}
 	__device__ void add(unsigned segment, unsigned rows)
 	{
-		unsigned tier = 1 + (rows > 8 * SHORT_SEGMENT_ROWS) + (rows > 64 * SHORT_SEGMENT_ROWS);
+		unsigned tier =
+			1 + (rows > 8 * SHORT_SEGMENT_ROWS) + (rows > 64 * SHORT_SEGMENT_ROWS);
 		list(tier)[atomicAdd(&counts[tier], 1)] = segment;
 	}
 	__device__ static Team team_of(unsigned tier)
@@ -76,8 +77,8 @@ struct SegmentsWork {
 
 	__device__ Tile tile() const
 	{
-		return Tile::of(plan, plan.reduce.first_item + row * plan.reduce.pitch + column, rows,
-				columns);
+		return Tile::of(plan, plan.reduce.first_item + row * plan.reduce.pitch + column,
+				rows, columns);
 	}
 	__device__ unsigned row_bytes() const
 	{
@@ -109,12 +110,13 @@ struct SegmentsWork {
 #pragma unroll
 			for (unsigned k = 0; k < AT_ONCE; k++)
 				if (first + k * BLOCK_THREADS <= last)
-					bounds[first + k * BLOCK_THREADS] = begins[k] - (uint32_t)row;
+					bounds[first + k * BLOCK_THREADS] =
+						begins[k] - (uint32_t)row;
 		}
 	}
 
-	/* Finds the bounds and fills the lists, while the items may still be on their way. A barrier
-	 * must follow. */
+	/* Finds the bounds and fills the lists, while the items may still be on their way. A
+	 * barrier must follow. */
 	__device__ __forceinline__ void prepare(char *memory, SegmentLists &lists) const
 	{
 		uint16_t *bounds = bounds_in(memory);
@@ -189,11 +191,12 @@ struct SegmentsWork {
 			unsigned own_column = IS_NARROW ? 0 : plan.tile_columns.peel(segment);
 			segment = tier ? lists.list(tier)[segment] : segment;
 			unsigned begin = bounds[segment], length = bounds[segment + 1] - begin;
-			bool is_taken =
-				line < count && own_column < columns && (tier || !is_put_off(length));
+			bool is_taken = line < count && own_column < columns &&
+					(tier || !is_put_off(length));
 			Run run = {items + (begin + rank) * row_bytes() +
 					   own_column * Folder::item_bytes(plan),
-				   is_taken ? (length + (1U << size_log2) - 1 - rank) >> size_log2 : 0,
+				   is_taken ? (length + (1U << size_log2) - 1 - rank) >> size_log2
+					    : 0,
 				   row_bytes() << size_log2, rank, 1U << size_log2};
 			partial whole = team.merge(reducer, Folder::fold(plan, run), lists.room);
 			if (is_taken && rank == 0)
@@ -218,7 +221,8 @@ struct SegmentsWork {
 		} else {
 #pragma unroll 1
 			for (unsigned tier = 0; tier < TIER_COUNT; tier++)
-				tier_fold(tier, tier ? lists.team_of(tier) : first, items, bounds, lists);
+				tier_fold(tier, tier ? lists.team_of(tier) : first, items, bounds,
+					  lists);
 		}
 	}
 };
