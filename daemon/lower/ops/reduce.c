@@ -306,7 +306,8 @@ static uint64_t reduce_stream_bytes(const struct job_spec *spec)
 	return domain.count / job_folded_length(spec, &domain) * partial_bytes(&reducer);
 }
 
-/* A backend has kernels for the common kinds of partial, and one for all the others. */
+/* A GPU has kernels for the common kinds of partial, further ones for those of the commonest
+ * floats, and one for all the rest. */
 static void warm_reduce(struct warmer *warmer)
 {
 	static const struct {
@@ -314,7 +315,9 @@ static void warm_reduce(struct warmer *warmer)
 		enum dtype dtype;
 	} kinds[] = {{REDUCE_COUNT, DTYPE_FLOAT32}, {REDUCE_SUM, DTYPE_FLOAT32},
 		     {REDUCE_SUM, DTYPE_FLOAT64},   {REDUCE_MAX, DTYPE_FLOAT32},
-		     {REDUCE_VAR, DTYPE_FLOAT32},   {REDUCE_PROD, DTYPE_FLOAT32}};
+		     {REDUCE_VAR, DTYPE_FLOAT32},   {REDUCE_PROD, DTYPE_FLOAT32},
+		     {REDUCE_SUM, DTYPE_FLOAT16},   {REDUCE_MEAN, DTYPE_INT8},
+		     {REDUCE_MAX, DTYPE_INT8},      {REDUCE_VAR, DTYPE_INT8}};
 	/* The CPU has one function for them all. */
 	bool has_kernels = warmer->backend->large_copy_bytes;
 	for (size_t i = 0; has_kernels && i < COUNT_OF(kinds); i++) {

@@ -16,7 +16,8 @@ def check_both_sources(client, values, reduction, **options):
     memory = Memory(client, "array", np.concatenate([values.flat[:1], values.reshape(-1)]))
     job = {"in": memory.operand(memory.model[1:].reshape(values.shape)), "reduction": reduction}
     job |= options | ({"segments": inline(options["segments"])} if "segments" in options else {})
-    dtype = values.dtype.name
+    # A job that is profiled joins no batch.
+    job["profile"], dtype = True, values.dtype.name
     same = {"expression": [["input", dtype, 0], ["maximum", dtype, 0, 0]]}
     for source in ({}, same):
         actual = decode(client.call("reduce", job | source))

@@ -137,6 +137,21 @@ def test_products_of_broadcast_inputs(client, rows):
         assert_reduced(actual, a * b, reduction, **options)
 
 
+def test_a_counted_input_is_reduced_at_its_true_length(client):
+    for count in (0, 4096, 9000):
+        steps = [
+            {"method": "nonzero", "in": inline(np.arange(20_000) < count), "out": {"temporary": 1}},
+            {"method": "reduce", "in": {"temporary": 1}},
+        ]
+        assert decode(client.call("chain", {"steps": steps})["steps"][1]) == sum(range(count))
+
+
+def test_segments_of_more_work_than_can_be_cancelled_are_refused(client):
+    column, row = (client.zeros("float32", shape) for shape in ([1 << 19, 1], [1 << 19]))
+    job = {"in": column, "more_in": [row], "segments": inline([0, 1 << 38]), **PRODUCT}
+    assert client.refusal("reduce", job)["code"] == "too_large"
+
+
 def test_a_small_job_has_the_same_bits_alone_and_in_a_batch(client):
     values = inline(1 + random_array(8, "float64", (3, 1300)) / 64)
     for reduction in ("prod", "var"):
