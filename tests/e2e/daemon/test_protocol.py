@@ -88,7 +88,7 @@ def test_a_refusal_has_timing_without_device_phases(client):
         ("scan", {"in": FIVE, "descending": True}, "invalid", 'unknown key "descending"'),
         ("scan", {"in": FIVE, "exclusive": 1}, "invalid", "exclusive must be true or false, not 1"),
         ("scan", {"in": FIVE | {"stride": 2}}, "invalid", 'in has the unknown key "stride"'),
-        ("scan", {"in": FIVE | {"dtype": "i4"}}, "invalid", 'complex128, not "i4"'),
+        ("scan", {"in": FIVE | {"dtype": "i4"}}, "invalid", 'bfloat16, not "i4"'),
         ("scan", {"in": FIVE | {"dtype": "\x1b\n"}}, "invalid", 'not "??"'),
         ("scan", {"in": FIVE | {"shape": [6]}}, "invalid", "20 bytes, but int32 (6,) takes 24"),
         ("scan", {"in": FIVE | {"shape": [-5]}}, "invalid", "not -5"),
