@@ -134,7 +134,10 @@ enum route {
 struct cut {
 	struct split split;
 	uint64_t pieces; /* the splitter's, and one before them; see lower/piece.c */
-	unsigned slots;  /* how many pieces have memory at once */
+	/* For a job that COUNTS: the rows of the pieces before the newest counted one, and its own.
+	 */
+	uint64_t earlier_rows, piece_rows;
+	unsigned slots; /* how many pieces have memory at once */
 	uint64_t shared_bytes, slot_bytes;
 };
 

@@ -42,20 +42,31 @@ static void section_survey(struct lane_state *lane)
 	}
 }
 
+static void section_advance(struct engine *engine, struct lane_state *lane)
+{
+	program_continue(&lane->program, lane_work(lane), &engine->lowering);
+	section_survey(lane);
+	lane->state.pipeline.next_step = 0;
+}
+
+/* Whether the newest piece has been launched as far as the count that its next steps need. */
+static bool needs_count(const struct lane_state *lane)
+{
+	return lane->program.ends_at_count && lane->state.pipeline.next_step == lane->program.count;
+}
+
 /* A piece's uploads are all in its first section, and its downloads in its last. */
 static bool track_has_more(struct engine *engine, struct lane_state *lane, enum track track)
 {
 	struct program *program = &lane->program;
 	if (lane->state.pipeline.next_step == program->count && program->has_more &&
-	    track == TRACK_MAIN) {
-		program_continue(program, lane_work(lane), &engine->lowering);
-		section_survey(lane);
-		lane->state.pipeline.next_step = 0;
-	}
+	    track == TRACK_MAIN && !program->ends_at_count)
+		section_advance(engine, lane);
 	return lane->state.pipeline.next_step < program->count;
 }
 
-/* Returns false if it had to pause, since the pieces under way share the lane's queue. */
+/* Returns false if it had to pause: for a count, or since the pieces under way share the lane's
+ * queue. */
 static bool track_launch(struct engine *engine, struct lane_state *lane, enum track track)
 {
 	struct pipeline *pipeline = &lane->state.pipeline;
@@ -71,6 +82,10 @@ static bool track_launch(struct engine *engine, struct lane_state *lane, enum tr
 		}
 		lane_enqueue(engine, lane, track, instruction);
 		weight += step_queue_weight(&instruction->step);
+	}
+	if (track == TRACK_MAIN && needs_count(lane) && !lane_work(lane)->error.code) {
+		lane_mark(engine, lane, track, PAUSE_MARK);
+		return false;
 	}
 	pipeline->next_step = 0;
 	return true;
@@ -234,6 +249,8 @@ enum progress pipeline_advance(struct engine *engine, struct lane_state *lane)
 	struct work *work = lane_work(lane);
 	if (lane->awaited_mark != PAUSE_MARK)
 		piece_end(engine, lane);
+	else if (needs_count(lane) && !work->error.code)
+		section_advance(engine, lane);
 	bool has_more = pipeline->is_paused || pipeline->launched < work->sizing.cut.pieces;
 	if (has_more && !work_heed_abort(engine, work) && lane->must_yield &&
 	    pipeline_can_yield(pipeline))

@@ -108,7 +108,7 @@ static int base_default(struct job *job, struct error *err)
 	struct job_spec *spec = &job->spec;
 	const struct operand *out = job_operand(spec, ROLE_OUT);
 	if (!op_has_role(spec->op, ROLE_BASE) || job_has(spec, ROLE_BASE) || !out->region ||
-	    out->place == PLACE_NEW_ARRAY || spec->options.clear)
+	    out->place == PLACE_NEW_ARRAY || spec->options.clear || job_is_part(spec))
 		return 0;
 	/* Past its count, such a temporary holds whatever was in that memory before. */
 	if (out->region->counted)

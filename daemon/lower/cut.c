@@ -22,9 +22,9 @@ static uint64_t bytes_in_place(const struct job_spec *spec, role_set roles, enum
 /* The size at which uploads, kernels and downloads overlap best, or 0 if too little would. */
 static uint64_t quickest_piece_bytes(const struct job_spec *spec, uint64_t most)
 {
-	role_set inputs = HAS(IN) | HAS(BY);
+	role_set inputs = HAS(IN) | HAS(BY) | ROLES_MORE_IN;
 	if (!op_has_trait(spec->op, PIPELINES) || spec->stream.present ||
-	    bytes_in_place(spec, inputs, PLACE_INLINE))
+	    (!spec->expression && bytes_in_place(spec, inputs, PLACE_INLINE)))
 		return 0;
 	uint64_t up = bytes_in_place(spec, inputs, PLACE_BUFFER),
 		 down = bytes_in_place(spec, ROLES_OUTPUTS, PLACE_BUFFER);
@@ -38,11 +38,20 @@ static uint64_t quickest_piece_bytes(const struct job_spec *spec, uint64_t most)
 	return max_u64(up, down) >= LEAST_PIECES * bytes ? bytes : 0;
 }
 
+/* A piece's kernel must give the host its count. Where a further inline output lies in the reply is
+ * not known until the last piece has. */
+static bool rows_can_be_appended(const struct job_spec *spec, const struct lowering *lowering)
+{
+	return lowering->reaches_host &&
+	       (job_output_count(spec) == 1 || !bytes_in_place(spec, ROLES_OUTPUTS, PLACE_INLINE));
+}
+
 uint64_t cut_piece_bytes(const struct work *work, const struct lowering *lowering)
 {
-	if (work->is_chain)
-		return 0;
 	const struct job_spec *spec = &work->jobs[0]->spec;
+	if (work->is_chain ||
+	    (op_has_trait(spec->op, COUNTS) && !rows_can_be_appended(spec, lowering)))
+		return 0;
 	if (work->hints.piece_bytes)
 		return op_has_trait(spec->op, PIPELINES) ? work->hints.piece_bytes : 0;
 	uint64_t most =
@@ -51,9 +60,11 @@ uint64_t cut_piece_bytes(const struct work *work, const struct lowering *lowerin
 	if (bytes || !work->is_short_of_memory)
 		return bytes;
 	/* It may be the scratch that does not fit, and not the operands. */
-	uint64_t larger =
-		max_u64(job_layout(spec, ROLE_IN)->bytes, job_layout(spec, ROLE_OUT)->bytes);
-	return min_u64(most, larger / LEAST_PIECES);
+	uint64_t largest = 0;
+	FOR_EACH_ROLE(role, spec->roles & (IN_OUT | ROLES_MORE_IN | HAS(INDICES))) {
+		largest = max_u64(largest, job_layout(spec, role)->bytes);
+	}
+	return min_u64(most, largest / LEAST_PIECES);
 }
 
 bool cut_choose(const struct work *work, uint64_t piece_bytes, struct cut *ret_cut)

@@ -70,6 +70,11 @@ static void source_add(struct draft *draft, const struct binding *binding, unsig
 		 &(struct view){.shape = domain,
 				.strides = source == POSITION_SOURCE ? NULL : along_axis},
 		 1);
+	int64_t *origin = &draft->views[draft->view_count - 1].origin;
+	if (source == POSITION_SOURCE)
+		*origin = (int64_t)binding->first_position;
+	else if (source - MAX_INPUTS < binding->first_index.count)
+		*origin = binding->first_index.items[source - MAX_INPUTS];
 }
 
 static void sources_add(struct draft *draft, const struct binding *binding)
@@ -198,7 +203,9 @@ const struct evaluation *evaluation_make(union evaluation_room *room, const stru
 void job_bind(const struct builder *builder, const struct layout *domain,
 	      struct binding *ret_binding)
 {
-	*ret_binding = (struct binding){builder->spec->expression, .domain = domain};
+	*ret_binding = (struct binding){builder->spec->expression, .domain = domain,
+					.first_position = builder->spec->options.first_position,
+					.first_index = builder->spec->options.first_index};
 	for (unsigned i = 0, count = job_input_count(builder->spec); i < count; i++) {
 		enum role role = input_role(i);
 		const struct operand *input = job_operand(builder->spec, role);

@@ -17,6 +17,9 @@ struct binding {
 	const uint8_t *axis_order; /* the domain's axes from the slowest, or NULL for C order */
 	struct view inputs[MAX_INPUTS], targets[MAX_OUTPUTS];
 	unsigned target_count;
+	/* What the position and the indices count from. */
+	uint64_t first_position;
+	struct axis_list first_index;
 };
 
 /* A step may point here until it is emitted, when the program takes a copy. */

@@ -8,7 +8,7 @@
 struct piece {
 	struct job job;
 	struct roomy_job room;
-	struct region inputs[MAX_JOB_OPERANDS], stream;
+	struct region inputs[MAX_JOB_OPERANDS], outputs[MAX_OUTPUTS], stream;
 };
 
 /* Inline inputs are small, so they too are brought whole. */
@@ -29,7 +29,10 @@ static void shared_inputs_place(struct builder *builder, const struct job *job, 
 	struct program *program = builder->program;
 	builder->program = is_first ? program : NULL;
 	inputs_place(builder, job, roles);
-	emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS, job_layout(&job->spec, ROLE_IN)->count);
+	/* Each piece of a reduce checks its segments. */
+	if (job->spec.op != OP_REDUCE)
+		emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS,
+			   job_layout(&job->spec, ROLE_IN)->count);
 	emit_check(builder, ROLE_Q, CHECK_FRACTIONS, 0);
 	builder->program = program;
 }
@@ -68,6 +71,52 @@ uint64_t piece_slack_bytes(const struct job_spec *spec)
 	return 2 * round_up(job_framing(spec).bins * sizeof(double), DEVICE_ALIGNMENT);
 }
 
+/* A piece that counts writes to its slot, since it may have more rows than the job has room for. */
+static void counted_outputs_divert(struct builder *builder, struct piece *piece)
+{
+	for (unsigned i = 0; i < job_output_count(&piece->job.spec); i++) {
+		struct operand *out = job_operand(&piece->job.spec, output_role(i));
+		piece->outputs[i] =
+			(struct region){.memory = builder_take(builder, out->layout.bytes)};
+		out->region = &piece->outputs[i];
+		out->place = PLACE_TEMPORARY;
+		out->offset = 0;
+	}
+}
+
+/* These steps are kept only once the piece has been counted. Pieces go on after the room has run
+ * out, since the job's error tells how much it needs. */
+static void rows_append(struct builder *builder, const struct piece *piece)
+{
+	const struct cut *cut = &builder->work->sizing.cut;
+	for (unsigned i = 0; i < job_output_count(builder->spec); i++) {
+		const struct operand *out = job_operand(builder->spec, output_role(i));
+		uint64_t begin = cut->earlier_rows * dtype_bytes(out->layout.dtype);
+		uint64_t bytes = cut->piece_rows * dtype_bytes(out->layout.dtype);
+		if (begin + bytes > out->capacity_bytes)
+			return;
+		char *to = out->place == PLACE_INLINE ? builder->placement.inline_out
+						      : region_memory(out->region) + out->offset;
+		if (operand_is_resident(out))
+			emit_copy(builder, piece->outputs[i].memory, to + begin, bytes);
+		else
+			emit_transfer(builder, STEP_DOWNLOAD, piece->outputs[i].memory, to + begin,
+				      bytes);
+		/* New memory may hold another client's bytes. */
+		if (builder->job->has_count && out->place == PLACE_NEW_ARRAY)
+			emit_zero(builder, to + begin + bytes, out->capacity_bytes - begin - bytes);
+	}
+}
+
+/* No stream is larger than that of the first piece. */
+static uint64_t first_stream_bytes(const struct job_spec *whole, const struct split *split)
+{
+	struct roomy_job room;
+	struct job_spec *first = job_copy(&room, whole);
+	split_narrow(split, 0, first);
+	return stream_bytes(first);
+}
+
 uint64_t lower_piece(struct builder *builder, uint64_t number)
 {
 	const struct cut *cut = &builder->work->sizing.cut;
@@ -76,7 +125,8 @@ uint64_t lower_piece(struct builder *builder, uint64_t number)
 	shared_inputs_place(builder, whole, brought, number == 0);
 	bool needs_stream =
 		cut->split.parts > 1 && op_has_trait(whole->spec.op, STREAMS) && !whole->stream;
-	char *stream = builder_take(builder, needs_stream ? stream_bytes(&whole->spec) : 0);
+	char *stream = builder_take(
+		builder, needs_stream ? first_stream_bytes(&whole->spec, &cut->split) : 0);
 	uint64_t shared_bytes = builder_mark(builder);
 	if (number-- == 0)
 		return shared_bytes;
@@ -91,8 +141,13 @@ uint64_t lower_piece(struct builder *builder, uint64_t number)
 
 	if (builder->program)
 		builder_take(builder, number % cut->slots * cut->slot_bytes);
+	bool counts = op_has_trait(whole->spec.op, COUNTS);
+	if (counts)
+		counted_outputs_divert(builder, &piece);
 	lower_job(builder, &piece.job);
 	builder->job = whole;
 	builder->spec = &whole->spec;
+	if (counts)
+		rows_append(builder, &piece);
 	return shared_bytes;
 }

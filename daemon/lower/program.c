@@ -66,17 +66,24 @@ static void jobs_measure(struct work *work, const struct lowering *lowering, enu
 	work->sizing.evaluation_bytes = builder.evaluation_bytes;
 }
 
-/* Every other piece is like one of these. */
+/* Every other piece is like one of these, which include those that are cut short. */
 static void pieces_measure(struct work *work, const struct lowering *lowering)
 {
 	struct cut *cut = &work->sizing.cut;
-	const uint64_t samples[] = {1, 2, cut->split.parts, cut->pieces - 1};
+	const uint64_t samples[] = {1,
+				    2,
+				    cut->split.stretches,
+				    cut->split.parts,
+				    cut->pieces - cut->split.parts,
+				    cut->pieces - 2,
+				    cut->pieces - 1};
 	sizing_begin(&work->sizing, ROUTE_PIECES);
-	uint64_t measured = 0;
 	for (size_t i = 0; i < COUNT_OF(samples); i++) {
-		if (samples[i] <= measured)
+		bool is_new = samples[i] > 0;
+		for (size_t earlier = 0; earlier < i; earlier++)
+			is_new &= samples[earlier] != samples[i];
+		if (!is_new)
 			continue;
-		measured = samples[i];
 		struct builder builder = builder_for(work, lowering, NULL);
 		cut->shared_bytes = lower_piece(&builder, samples[i]);
 		cut->slot_bytes = max_u64(cut->slot_bytes, builder.peak_bytes - cut->shared_bytes);
@@ -189,13 +196,22 @@ void program_build(struct program *program, struct work *work, const struct lowe
 }
 
 /* Gives a job its count, and fits the jobs after it as far as the next that counts. */
-static bool count_apply(struct work *work, unsigned number)
+static bool count_apply(struct work *work, struct bookmark at)
 {
+	unsigned number = at.job;
 	struct job *job = work->jobs[number];
 	uint64_t rows = *work->placement.count;
 	if (rows == NO_COUNT) {
 		job->failed_tries++;
 		return true;
+	}
+	if (work->sizing.route == ROUTE_PIECES) {
+		struct cut *cut = &work->sizing.cut;
+		cut->earlier_rows += cut->piece_rows;
+		cut->piece_rows = rows;
+		if (at.piece + 1 < cut->pieces)
+			return true;
+		rows += cut->earlier_rows;
 	}
 	job->has_count = true;
 	if (job_take_count(&job->spec, rows, &work->error) < 0)
@@ -222,9 +238,9 @@ void program_continue(struct program *program, struct work *work, const struct l
 		place.follows_output |= ran->touches_output;
 		others_touched_output |= ran->touches_output && ran->job != place.from.job;
 	}
-	if (program->ends_at_count && !count_apply(work, place.from.job)) {
+	if (program->ends_at_count && !count_apply(work, place.from)) {
 		/* A job's steps leave its outputs alone if its result does not fit them. */
-		if (work->lacked_capacity)
+		if (work->lacked_capacity && work->sizing.route != ROUTE_PIECES)
 			work->output_undefined = others_touched_output;
 		return;
 	}

@@ -77,14 +77,19 @@ uint64_t job_counted_items(const struct job_spec *spec, uint64_t rows)
 	return rows * counted_columns(spec);
 }
 
+int capacity_refuse(const struct job_spec *spec, uint64_t rows, struct error *err)
+{
+	return error_set(err, ERROR_TOO_LARGE,
+			 "the result of %s has %" PRIu64 " items, but out has room for %" PRIu64,
+			 op_name(spec->op), job_counted_items(spec, rows),
+			 job_layout(spec, ROLE_OUT)->count);
+}
+
 int job_take_count(struct job_spec *spec, uint64_t rows, struct error *err)
 {
 	struct layout *layout = &job_operand(spec, ROLE_OUT)->layout;
 	if (job_counted_items(spec, rows) > layout->count)
-		return error_set(err, ERROR_TOO_LARGE,
-				 "the result of %s has %" PRIu64
-				 " items, but out has room for %" PRIu64,
-				 op_name(spec->op), job_counted_items(spec, rows), layout->count);
+		return capacity_refuse(spec, rows, err);
 	int status = 0;
 	FOR_EACH_ROLE(role, counting_roles(spec)) {
 		layout = &job_operand(spec, role)->layout;

@@ -26,3 +26,6 @@ int job_take_count(struct job_spec *spec, uint64_t rows, struct error *err);
 
 /* Fits a job again, once the sources of its counted inputs have their lengths. */
 int job_follow_counts(struct job_spec *spec, struct error *err);
+
+/* The error for a result with more rows than its outputs have room for. */
+int capacity_refuse(const struct job_spec *spec, uint64_t rows, struct error *err);

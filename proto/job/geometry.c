@@ -15,6 +15,8 @@ struct lines lines_along(const struct layout *layout, uint32_t axis)
 struct lines job_lines(const struct job_spec *spec)
 {
 	const struct layout *in = job_axes_layout(spec);
+	if (spec->options.out_length)
+		return (struct lines){1, spec->options.out_length, in->shape[1]};
 	if (spec->options.axis.count)
 		return lines_along(in, axis_position(spec->options.axis.items[0], in->ndim));
 	if (op_has_trait(spec->op, FLATTENS) || in->ndim == 0)
@@ -24,7 +26,7 @@ struct lines job_lines(const struct job_spec *spec)
 
 uint64_t job_part_length(const struct job_spec *spec)
 {
-	if (!op_has_trait(spec->op, STREAMS))
+	if (job_has(spec, ROLE_INDICES))
 		return job_layout(spec, ROLE_INDICES)->count;
 	if (!op_has_option(spec->op, OPTION_OVER))
 		return job_lines(spec).length;
@@ -38,6 +40,8 @@ bool job_has_next_part(const struct job_spec *spec)
 	const struct job_options *options = &spec->options;
 	if (!job_is_part(spec))
 		return false;
+	if (spec->op == OP_SCATTER)
+		return !job_layout(spec, ROLE_OUT)->count;
 	return options->reverse ? options->part_start > 0
 				: options->part_start + job_part_length(spec) < options->part_of;
 }

@@ -28,10 +28,18 @@ static inline bool job_is_part(const struct job_spec *spec)
 	return spec->options.part_of;
 }
 
+/* Whether its stream is only for the parts of one job, of which the last has all the results. */
+static inline bool job_streams_only_parts(const struct job_spec *spec)
+{
+	enum split_rule rule = operations[spec->op].split;
+	return op_has_trait(spec->op, STREAMS) && rule != SPLIT_SCAN && rule != SPLIT_FRAMES;
+}
+
 /* How much of the whole it has. The line of a reduce runs through all its folded axes. */
 uint64_t job_part_length(const struct job_spec *spec);
 
-/* Whether the job is a part of a scan, a spectrum or a reduce, and not the last one to run. */
+/* Whether the job is a part that runs in a stream, and not the last one to run. That of a scatter
+ * is the one whose `out` has items. */
 bool job_has_next_part(const struct job_spec *spec);
 
 /* A part of a scan works out the last result of each line for the next part, which delivers it.

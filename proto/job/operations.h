@@ -46,11 +46,14 @@ enum shape_rule {
 /* Where a job can be cut into pieces. split.c applies these rules. */
 enum split_rule {
 	SPLIT_NEVER,
-	SPLIT_ITEMS,  /* between any two items */
-	SPLIT_ROWS,   /* between the lines or planes that it works on */
-	SPLIT_SCAN,   /* also within a line, by handing a total on */
-	SPLIT_FRAMES, /* also within a line, between frames */
-	SPLIT_LOOKUPS /* also between the indices or values that it looks up in `in` */
+	SPLIT_ITEMS,   /* between any two items */
+	SPLIT_ROWS,    /* between the lines or planes that it works on */
+	SPLIT_SCAN,    /* also within a line, by handing a total on */
+	SPLIT_FRAMES,  /* also within a line, between frames */
+	SPLIT_LOOKUPS, /* also between the indices or values that it looks up in `in` */
+	SPLIT_DOMAIN,  /* along any axis of its domain */
+	SPLIT_TALLIES, /* between the items that it brings together in `out` */
+	SPLIT_BEST     /* between lines, and within one by handing the best items on */
 };
 
 enum op_trait {
@@ -109,20 +112,20 @@ enum op_trait {
 	   AS_IN, SHAPE_OF_INTERVALS, SPLIT_NEVER, BATCHES | OUT_IS_STATED | PICKS) \
 	OP(SPECTRUM, spectrum, spectrum, IN_OUT, 0, SPECTRUM_OPTIONS, \
 	   AS_REAL, SHAPE_FRAMED, SPLIT_FRAMES, STREAMS | PIPELINES) \
-	OP(NONZERO, nonzero, nonzero, IN_OUT, 0, TAKES(COORDINATES), \
-	   AS_INDICES, SHAPE_OF_POSITIONS, SPLIT_NEVER, COUNTS | TAKES_COUNTED) \
-	OP(MAP, map, map, HAS(OUT), HAS(IN) | ROLES_MORE_IN | ROLES_MORE_OUT, 0, \
-	   AS_EVALUATED, SHAPE_MAPPED, SPLIT_NEVER, BATCHES | EVALUATES | STRIDED | TAKES_COUNTED) \
+	OP(NONZERO, nonzero, nonzero, IN_OUT, 0, TAKES(COORDINATES) | TAKES(FIRST_POSITION), \
+	   AS_INDICES, SHAPE_OF_POSITIONS, SPLIT_DOMAIN, COUNTS | TAKES_COUNTED) \
+	OP(MAP, map, map, HAS(OUT), HAS(IN) | ROLES_MORE_IN | ROLES_MORE_OUT, ORIGIN_OPTIONS, \
+	   AS_EVALUATED, SHAPE_MAPPED, SPLIT_DOMAIN, BATCHES | PIPELINES | EVALUATES | STRIDED | TAKES_COUNTED) \
 	OP(REDUCE, reduce, reduce, IN_OUT, ROLES_MORE_IN | HAS(SEGMENTS), REDUCE_OPTIONS, \
-	   AS_REDUCED, SHAPE_REDUCED, SPLIT_NEVER, BATCHES | STREAMS | EVALUATES | STRIDED | TAKES_COUNTED) \
-	OP(SELECT, select, select, IN_OUT, ROLES_MORE_IN | ROLES_MORE_OUT, 0, \
-	   AS_EVALUATED, SHAPE_SELECTED, SPLIT_NEVER, EVALUATES | STRIDED | COUNTS | TAKES_COUNTED) \
+	   AS_REDUCED, SHAPE_REDUCED, SPLIT_DOMAIN, BATCHES | STREAMS | EVALUATES | STRIDED | TAKES_COUNTED) \
+	OP(SELECT, select, select, IN_OUT, ROLES_MORE_IN | ROLES_MORE_OUT, ORIGIN_OPTIONS, \
+	   AS_EVALUATED, SHAPE_SELECTED, SPLIT_DOMAIN, EVALUATES | STRIDED | COUNTS | TAKES_COUNTED) \
 	OP(SCATTER, scatter, scatter, IN_OUT | HAS(INDICES), HAS(BASE), SCATTER_OPTIONS, \
-	   AS_OUT, SHAPE_SCATTERED, SPLIT_NEVER, FLATTENS | OUT_IS_STATED | TAKES_COUNTED) \
-	OP(HISTOGRAM, histogram, scatter, IN_OUT | HAS(EDGES), HAS(VALUES), 0, \
-	   AS_TALLIED, SHAPE_OF_BINS, SPLIT_NEVER, FLATTENS | TAKES_COUNTED) \
+	   AS_OUT, SHAPE_SCATTERED, SPLIT_TALLIES, STREAMS | FLATTENS | OUT_IS_STATED | TAKES_COUNTED) \
+	OP(HISTOGRAM, histogram, scatter, IN_OUT | HAS(EDGES), HAS(VALUES), PART_OPTIONS, \
+	   AS_TALLIED, SHAPE_OF_BINS, SPLIT_TALLIES, STREAMS | FLATTENS | TAKES_COUNTED) \
 	OP(TOP, top, top, IN_OUT, HAS(INDICES_OUT), TOP_OPTIONS, \
-	   AS_IN, SHAPE_OF_TOP, SPLIT_ROWS, BATCHES | FLATTENS | TAKES_COUNTED) \
+	   AS_IN, SHAPE_OF_TOP, SPLIT_BEST, BATCHES | STREAMS | FLATTENS | TAKES_COUNTED) \
 	OP(QUANTILE, quantile, top, IN_OUT | HAS(Q), 0, TAKES(AXIS) | TAKES(SKIP_NAN), \
 	   AS_FLOAT, SHAPE_OF_QUANTILES, SPLIT_ROWS, BATCHES | FLATTENS | TAKES_COUNTED) \
 	OP(GROUP, group, group, IN_OUT, GROUP_OPERANDS, FOLD_OPTIONS, \
@@ -138,6 +141,7 @@ enum op_trait {
 
 #define TAKES(option) OPTIONS_OF(OPTION_##option)
 #define PART_OPTIONS (TAKES(PART_START) | TAKES(PART_OF))
+#define ORIGIN_OPTIONS (TAKES(FIRST_POSITION) | TAKES(FIRST_INDEX))
 #define GATHER_OPTIONS (TAKES(AXIS) | TAKES(MODE) | TAKES(PER_LINE) | PART_OPTIONS)
 #define SCAN_OPTIONS                                                                               \
 	(TAKES(AXIS) | TAKES(OP) | TAKES(EXCLUSIVE) | TAKES(REVERSE) | TAKES(INCLUDE_INITIAL) |    \
@@ -148,9 +152,11 @@ enum op_trait {
 	(TAKES(AXIS) | TAKES(SIZE) | TAKES(HOP) | TAKES(WINDOW) | TAKES(AVERAGE) | TAKES(IQ) |     \
 	 TAKES(SHIFT) | TAKES(DB) | TAKES(WAIT_FOR_PLAN) | PART_OPTIONS)
 #define FOLD_OPTIONS (TAKES(REDUCTION) | TAKES(SKIP_NAN) | TAKES(CORRECTION))
-#define REDUCE_OPTIONS (FOLD_OPTIONS | TAKES(OVER) | PART_OPTIONS)
-#define SCATTER_OPTIONS (TAKES(AXIS) | TAKES(MODE) | TAKES(COMBINE) | TAKES(CLEAR))
-#define TOP_OPTIONS (TAKES(AXIS) | TAKES(K) | TAKES(SMALLEST) | TAKES(KTH))
+#define REDUCE_OPTIONS (FOLD_OPTIONS | TAKES(OVER) | PART_OPTIONS | ORIGIN_OPTIONS)
+#define SCATTER_OPTIONS                                                                            \
+	(TAKES(AXIS) | TAKES(MODE) | TAKES(COMBINE) | TAKES(CLEAR) | TAKES(OUT_LENGTH) |           \
+	 PART_OPTIONS)
+#define TOP_OPTIONS (TAKES(AXIS) | TAKES(K) | TAKES(SMALLEST) | TAKES(KTH) | PART_OPTIONS)
 
 #define OP_CONSTANT(id, ...) OP_##id,
 enum op {

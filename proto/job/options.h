@@ -40,7 +40,10 @@
 	OPTION(PER_LINE, per_line, FLAG, NULL) \
 	OPTION(K, k, NUMBER, NULL) \
 	OPTION(SMALLEST, smallest, FLAG, NULL) \
-	OPTION(KTH, kth, FLAG, NULL)
+	OPTION(KTH, kth, FLAG, NULL) \
+	OPTION(FIRST_POSITION, first_position, NUMBER, NULL) \
+	OPTION(FIRST_INDEX, first_index, LIST, NULL) \
+	OPTION(OUT_LENGTH, out_length, NUMBER, NULL)
 // clang-format on
 
 #define OPTION_CONSTANT(id, ...) OPTION_##id,
@@ -135,6 +138,9 @@ struct job_options {
 	/* How a job runs. These come first. */
 	uint64_t timeout_ns;
 	uint64_t part_start, part_of; /* where it lies in a job that has been cut; see geometry.h */
+	/* What an expression's `position`, and its `index` along the first axes, count from. */
+	uint64_t first_position;
+	struct axis_list first_index;
 	bool profile, wait_for_plan;
 
 	/* What it computes. */
@@ -150,6 +156,7 @@ struct job_options {
 	uint32_t reduction;  /* enum reduction */
 	uint32_t combine;    /* enum combine */
 	uint64_t hop, average, k;
+	uint64_t out_length; /* for a part of a scatter, that of the whole's `out` along its axis */
 	double correction;
 	struct axis_set over;
 	struct axis_list axis, axes, size;

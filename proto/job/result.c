@@ -27,7 +27,7 @@ static int axes_check(const struct job_spec *spec, const struct axis_list *axes,
 static int part_check(const struct job_spec *spec, struct error *err)
 {
 	const struct job_options *options = &spec->options;
-	bool has_lines = op_has_trait(spec->op, STREAMS) && !op_has_option(spec->op, OPTION_OVER);
+	bool has_lines = op_has_trait(spec->op, STREAMS) && !job_streams_only_parts(spec);
 	uint64_t length = job_part_length(spec);
 	if (length > options->part_of || options->part_start > options->part_of - length)
 		return INVALID("a part of %" PRIu64 " items at part_start %" PRIu64
@@ -62,6 +62,12 @@ static int common_check(const struct job_spec *spec, struct error *err)
 	if (spec->options.axis.count > 1)
 		return INVALID("%s takes one axis, not %" PRIu64, op_name(spec->op),
 			       spec->options.axis.count);
+	if (job_streams_only_parts(spec) && spec->stream.present != job_is_part(spec))
+		return INVALID("a %s takes a stream only with part_of, and part_of only with one",
+			       op_name(spec->op));
+	if (spec->options.first_position && spec->options.coordinates &&
+	    job_layout(spec, ROLE_IN)->ndim != 1)
+		return needs_one_line(spec, "first_position with coordinates", err);
 	int status = axes_check(spec, &spec->options.axis, err);
 	if (status == 0 && (job_is_part(spec) || spec->options.part_start))
 		status = part_check(spec, err);

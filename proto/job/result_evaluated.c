@@ -136,9 +136,6 @@ static int reduced_axes_check(const struct job_spec *spec, const struct layout *
 static int reduced_part_check(const struct job_spec *spec, const struct layout *domain,
 			      struct error *err)
 {
-	if (spec->stream.present != job_is_part(spec))
-		return INVALID(
-			"a reduce takes a stream only with part_of, and part_of only with one");
 	if (job_is_part(spec) && (!domain->count || job_has(spec, ROLE_SEGMENTS)))
 		return INVALID("a part of a reduce needs some items, and takes no segments");
 	return 0;

@@ -2,6 +2,24 @@
  * or a key. */
 #include "proto/job/result.h"
 
+/* The `out` of a part has the shape (out_length, n) in the last, and (0, n) before that. */
+static int scattered_part_check(const struct job_spec *spec, struct error *err)
+{
+	const struct layout *out = job_layout(spec, ROLE_OUT);
+	uint64_t length = spec->options.out_length;
+	if (!length && !job_is_part(spec))
+		return 0;
+	if (!length || !job_is_part(spec) || out->ndim != 2 || !out->shape[1] ||
+	    (out->shape[0] && out->shape[0] != length))
+		return INVALID(
+			"a part of a scatter needs part_of and out_length, and an out of two axes "
+			"whose first has that length or none");
+	if (job_has(spec, ROLE_BASE) && !spec->stream.is_new)
+		return INVALID("only the first part of a scatter takes a base");
+	struct layout whole = {DTYPE_COMPLEX128, 2, .shape = {length, out->shape[1]}};
+	return layout_measure(&whole, "the whole of out", err);
+}
+
 /* `in` has an item for each that a gather from `out` by these indices would give, or just one. */
 int shape_scattered(const struct job_spec *spec, struct layout *result, struct error *err)
 {
@@ -21,6 +39,9 @@ int shape_scattered(const struct job_spec *spec, struct layout *result, struct e
 	if (options->combine >= COMBINE_MIN && order_check(spec, ROLE_IN, err) < 0)
 		return -EINVAL;
 
+	int status = scattered_part_check(spec, err);
+	if (status < 0)
+		return status;
 	struct lines lines = job_lines(spec);
 	uint64_t indices = job_layout(spec, ROLE_INDICES)->count, items;
 	if (__builtin_mul_overflow(lines.outer * lines.inner, indices, &items) ||
@@ -30,7 +51,8 @@ int shape_scattered(const struct job_spec *spec, struct layout *result, struct e
 	if (lines.length == 0 && items)
 		return error_set(err, ERROR_INDEX_OUT_OF_RANGE,
 				 "the index at position 0 is out of range: the output is empty");
-	int status = count_check(spec, ROLE_BASE, out->count, "as many as out", err);
+	status = count_check(spec, ROLE_BASE, lines.outer * lines.length * lines.inner,
+			     "as many as out", err);
 	if (status == 0 && in->count != 1)
 		status = count_check(spec, ROLE_IN, items, "one for each place, or just one", err);
 	return status;
@@ -44,7 +66,7 @@ int shape_of_bins(const struct job_spec *spec, struct layout *result, struct err
 			       layout_describe(edges).text);
 	int status = count_check(spec, ROLE_VALUES, result->count, "a weight for each item", err);
 	result->ndim = 1;
-	result->shape[0] = edges->count - 1;
+	result->shape[0] = job_has_next_part(spec) ? 0 : edges->count - 1;
 	if (status == 0)
 		status = order_check(spec, ROLE_IN, err);
 	return status < 0 ? status : order_check(spec, ROLE_EDGES, err);

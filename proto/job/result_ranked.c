@@ -20,16 +20,23 @@ static void axis_drop(struct layout *layout, uint32_t axis)
 		(layout->ndim - axis) * sizeof(uint64_t));
 }
 
-/* A line with fewer than k items gives them all. */
+/* A line with fewer than k items gives them all. Only the last of its parts has results. */
 int shape_of_top(const struct job_spec *spec, struct layout *result, struct error *err)
 {
 	uint32_t axis = line_axis(spec, result);
 	uint64_t k = spec->options.k, length = result->shape[axis];
+	if (job_is_part(spec)) {
+		if (result->ndim != 1 || !k || !length || k > spec->options.part_of ||
+		    (spec->stream.is_new && length < k))
+			return INVALID("a part of a top is some items of one line, and the first "
+				       "has at least k");
+		length = spec->options.part_of;
+	}
 	if (spec->options.kth && (k == 0 || k > length))
 		return INVALID("k is %" PRIu64 ", but must be from 1 to the %" PRIu64 " items", k,
 			       length);
-	result->shape[axis] = min_u64(k, length);
-	if (spec->options.kth)
+	result->shape[axis] = job_has_next_part(spec) ? 0 : min_u64(k, length);
+	if (spec->options.kth && !job_has_next_part(spec))
 		axis_drop(result, axis);
 	return order_check(spec, ROLE_IN, err);
 }

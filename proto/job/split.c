@@ -2,6 +2,7 @@
 #include "proto/job/split.h"
 
 #include "proto/job/geometry.h"
+#include "proto/job/split_domain.h"
 
 /* Whether each line of `in` has its own indices or values to look up. */
 static bool seeks_by_line(const struct job_spec *spec)
@@ -40,7 +41,7 @@ static enum role sought_role(const struct job_spec *spec)
 static uint32_t leading_axes(const struct job_spec *spec)
 {
 	const struct layout *in = job_layout(spec, ROLE_IN);
-	if (in->ndim < 2 || rule_of(spec) == SPLIT_ITEMS)
+	if (in->ndim < 2 || rule_of(spec) == SPLIT_ITEMS || rule_of(spec) == SPLIT_TALLIES)
 		return 0;
 	if (op_has_option(spec->op, OPTION_AXES)) {
 		struct fft_pass passes[MAX_FFT_AXES];
@@ -61,6 +62,8 @@ static uint64_t slab_count(const struct job_spec *spec)
 		return 0;
 	if (rule_of(spec) == SPLIT_ITEMS)
 		return job_layout(spec, ROLE_OUT)->count;
+	if (rule_of(spec) == SPLIT_TALLIES)
+		return job_lines(spec).outer == 1 && job_layout(spec, ROLE_OUT)->count;
 	bool seeks_items = rule_of(spec) == SPLIT_LOOKUPS && job_layout(spec, ROLE_OUT)->count;
 	if (!job_layout(spec, ROLE_IN)->count && !seeks_items)
 		return 0;
@@ -79,7 +82,7 @@ static role_set slab_roles(const struct job_spec *spec)
 	return spec->roles & ~whole;
 }
 
-static void operand_narrow(struct operand *operand, uint64_t first, uint64_t count)
+void operand_narrow(struct operand *operand, uint64_t first, uint64_t count)
 {
 	unsigned item_bytes = dtype_bytes(operand->layout.dtype);
 	if (operand->data)
@@ -88,7 +91,7 @@ static void operand_narrow(struct operand *operand, uint64_t first, uint64_t cou
 		operand->offset += first * item_bytes;
 	operand->is_whole = false;
 	operand->layout.count = count;
-	operand->layout.bytes = count * item_bytes;
+	operand->layout.bytes = operand->capacity_bytes = count * item_bytes;
 }
 
 void operand_take_items(struct operand *operand, uint64_t first, uint64_t count)
@@ -126,6 +129,12 @@ static void slabs_take(struct job_spec *spec, uint64_t slabs, uint64_t first, ui
 /* The operands of which each part of a slab has its own share. */
 static role_set part_roles(const struct job_spec *spec)
 {
+	if (rule_of(spec) == SPLIT_TALLIES) {
+		bool has_one_value = job_layout(spec, ROLE_IN)->count == 1;
+		return spec->roles & (HAS(INDICES) | HAS(VALUES) | (has_one_value ? 0 : HAS(IN)));
+	}
+	if (rule_of(spec) == SPLIT_BEST)
+		return HAS(IN);
 	return rule_of(spec) == SPLIT_LOOKUPS ? spec->roles & ~HAS(IN) : slab_roles(spec);
 }
 
@@ -133,7 +142,7 @@ static role_set part_roles(const struct job_spec *spec)
 static uint64_t slab_length(const struct job_spec *spec)
 {
 	return rule_of(spec) == SPLIT_LOOKUPS ? job_layout(spec, sought_role(spec))->count
-					      : job_lines(spec).length;
+					      : job_part_length(spec);
 }
 
 /* A scan's part begins with the last result of the part before it, which serves every option. A
@@ -175,7 +184,19 @@ static uint64_t part_length_choose(const struct job_spec *spec, bool is_in_place
 	case SPLIT_NEVER:
 	case SPLIT_ITEMS:
 	case SPLIT_ROWS:
+	case SPLIT_DOMAIN:
 		break;
+	case SPLIT_TALLIES:
+		/* Each part goes over all of `out`, and should outweigh it. */
+		piece_bytes = max_u64(piece_bytes, job_layout(spec, ROLE_OUT)->bytes);
+		if (job_is_part(spec) || is_in_place || slab_bytes <= piece_bytes || !length)
+			break;
+		return max_u64(piece_bytes / (slab_bytes / length), 1);
+	case SPLIT_BEST:
+		if (job_is_part(spec) || is_in_place || job_lines(spec).inner > 1 ||
+		    !spec->options.k || spec->options.k > length / 2)
+			break;
+		return max_u64(piece_bytes / (slab_bytes / length), spec->options.k);
 	case SPLIT_SCAN:
 		/* The results of a part could not be cut again without their first. */
 		return job_is_part(spec) ? 0 : max_u64(piece_bytes / (slab_bytes / length), 1);
@@ -275,6 +296,49 @@ static void lookups_part_take(struct job_spec *spec, uint64_t first, uint64_t co
 	operand_take_items(job_operand(spec, ROLE_OUT), first * inner, count * inner);
 }
 
+/* For the jobs of which only the last part has results. */
+static void outputs_withhold(struct job_spec *spec)
+{
+	FOR_EACH_ROLE(role, spec->roles & ROLES_OUTPUTS) {
+		operand_take_items(job_operand(spec, role), 0, 0);
+	}
+}
+
+static void best_part_take(struct job_spec *spec, uint64_t first, uint64_t count, bool is_last)
+{
+	part_mark(spec, first);
+	stream_follow(spec, first);
+	lines_take(spec, first, count);
+	if (!is_last)
+		outputs_withhold(spec);
+}
+
+static void tallies_part_take(struct job_spec *spec, uint64_t first, uint64_t count, bool is_last)
+{
+	struct lines lines = job_lines(spec);
+	uint64_t length = slab_length(spec);
+	role_set roles = part_roles(spec);
+	part_mark(spec, first);
+	stream_follow(spec, first);
+	FOR_EACH_ROLE(role, roles) {
+		uint64_t items = job_layout(spec, role)->count / length;
+		operand_take_items(job_operand(spec, role), first * items, count * items);
+	}
+	if (first)
+		job_remove(spec, ROLE_BASE);
+	if (!is_last)
+		outputs_withhold(spec);
+	if (spec->op != OP_SCATTER)
+		return;
+	struct operand *out = job_operand(spec, ROLE_OUT);
+	out->is_whole = false;
+	out->layout.ndim = 2;
+	out->layout.shape[0] = is_last ? lines.length : 0;
+	out->layout.shape[1] = lines.inner;
+	spec->options.out_length = lines.length;
+	spec->options.axis.count = 0;
+}
+
 /* ---- Pieces ---- */
 
 /* The larger of a slab's input and its output. A table that every piece shares does not count. */
@@ -292,6 +356,9 @@ static uint64_t slab_bytes_of(const struct job_spec *spec, uint64_t slabs)
 bool split_choose(const struct job_spec *spec, role_set replaced_roles, uint64_t piece_bytes,
 		  struct split *ret_split)
 {
+	if (rule_of(spec) == SPLIT_DOMAIN)
+		return domain_split_choose(spec, replaced_roles, piece_bytes, ret_split);
+	replaced_roles &= ~HAS(BASE);
 	struct split split = {.slabs = slab_count(spec), .parts = 1};
 	/* A bad index in a late piece would leave half of an input that is being replaced. */
 	if (!split.slabs || (replaced_roles && job_checks_indices(spec)))
@@ -307,8 +374,12 @@ bool split_choose(const struct job_spec *spec, role_set replaced_roles, uint64_t
 		split.parts =
 			max_u64(divide_up(slab_length(spec) - shares_items, split.part_length), 1);
 	}
+	/* A scatter ends with a part that has no indices, so a bad one is found before any result
+	 * is delivered. */
+	split.parts += spec->op == OP_SCATTER && split.parts > 1;
 	split.pieces = divide_up(split.slabs, split.slabs_per_piece) * split.parts;
-	split.shared_roles = spec->roles & ~(split.slabs > 1 ? slab_roles(spec) : 0) &
+	split.shared_roles = spec->roles & ROLES_INPUTS &
+			     ~(split.slabs > 1 ? slab_roles(spec) : 0) &
 			     ~(split.parts > 1 ? part_roles(spec) : 0);
 	/* An input that several pieces read must not be overwritten by the first of them. */
 	role_set reread_roles = split.shared_roles;
@@ -322,6 +393,8 @@ bool split_choose(const struct job_spec *spec, role_set replaced_roles, uint64_t
 
 uint64_t split_most_bytes(const struct split *split, const struct job_spec *spec, enum role role)
 {
+	if (rule_of(spec) == SPLIT_DOMAIN)
+		return domain_split_most_bytes(split, spec, role);
 	const struct layout *layout = job_layout(spec, role);
 	uint64_t bytes = layout->bytes;
 	if (slab_roles(spec) & ROLES_OF(role))
@@ -342,7 +415,11 @@ uint64_t split_most_bytes(const struct split *split, const struct job_spec *spec
 uint64_t split_step_back_bytes(const struct split *split, const struct job_spec *spec,
 			       enum role role)
 {
-	if (split->parts == 1 || split->shared_roles & ROLES_OF(role))
+	if (split->shared_roles & ROLES_OF(role))
+		return 0;
+	if (rule_of(spec) == SPLIT_DOMAIN)
+		return domain_split_keeps_order(split, spec, role) ? 0 : UINT64_MAX;
+	if (split->parts == 1)
 		return 0;
 	if (spec->options.reverse ||
 	    (rule_of(spec) == SPLIT_LOOKUPS && split->slabs > 1 && !role_is_output(role)))
@@ -354,13 +431,18 @@ uint64_t split_step_back_bytes(const struct split *split, const struct job_spec 
 
 void split_narrow(const struct split *split, uint64_t piece, struct job_spec *spec)
 {
+	if (rule_of(spec) == SPLIT_DOMAIN) {
+		domain_split_narrow(split, piece, spec);
+		return;
+	}
 	uint64_t first_slab = piece / split->parts * split->slabs_per_piece;
 	if (split->slabs > 1)
 		slabs_take(spec, split->slabs, first_slab,
 			   min_u64(split->slabs - first_slab, split->slabs_per_piece));
 	if (split->parts == 1)
 		return;
-	uint64_t first = piece % split->parts * split->part_length;
+	uint64_t first = min_u64(piece % split->parts * split->part_length, slab_length(spec));
+	bool is_last = (piece + 1) % split->parts == 0;
 	uint64_t count = min_u64(slab_length(spec) - first, split->part_length);
 	if (parts_overlap(spec))
 		overlapping_part_take(spec, first, split->part_length);
@@ -368,6 +450,10 @@ void split_narrow(const struct split *split, uint64_t piece, struct job_spec *sp
 		streamed_scan_part_take(spec, first, count);
 	else if (rule_of(spec) == SPLIT_FRAMES)
 		frames_part_take(spec, first, count);
+	else if (rule_of(spec) == SPLIT_TALLIES)
+		tallies_part_take(spec, first, count, is_last);
+	else if (rule_of(spec) == SPLIT_BEST)
+		best_part_take(spec, first, count, is_last);
 	else
 		lookups_part_take(spec, first, count);
 }

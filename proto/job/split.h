@@ -7,7 +7,11 @@
  *   - A slab is one index of the leading axes that the job does not work along, such as a row of a
  *     sort. Slabs do not depend on each other, and a piece takes as many as suit its size.
  *   - A slab that is too large for a piece is cut into parts, if the operation's split rule allows.
- *     The parts of a scan or a spectrum must run in order, as the jobs of a stream. */
+ *     The parts of all but a lookup must run in order, as the jobs of a stream.
+ *
+ * The pieces of a job that COUNTS are an exception. Each has room for all its items at the start of
+ * the outputs, so the caller gives it other memory, and appends the rows that it turns out to have.
+ */
 #pragma once
 
 #include "proto/job/job.h"
@@ -17,6 +21,9 @@ struct split {
 	uint64_t parts;       /* of each slab */
 	uint64_t part_length; /* how far each part begins from the one before it */
 	uint64_t pieces;
+	/* A domain is cut along this axis into stretches; see split_domain.c. */
+	uint32_t axis;
+	uint64_t stretch, stretches;
 	role_set shared_roles; /* the inputs that every piece needs all of, such as a gather's table
 				*/
 };
@@ -38,6 +45,9 @@ uint64_t split_step_back_bytes(const struct split *split, const struct job_spec 
 /* Turns the job into one of its pieces, counted from 0. A piece may have a stream where the job had
  * none, and the caller then provides it, anew for each piece whose stream `is_new`. */
 void split_narrow(const struct split *split, uint64_t piece, struct job_spec *spec);
+
+/* Leaves an operand `count` items from its item `first`. The caller gives it their shape. */
+void operand_narrow(struct operand *operand, uint64_t first, uint64_t count);
 
 /* Narrows an operand, whatever its shape, to one dimension of `count` items. An operand moves by
  * its `data` if it has any, and else by its offset. */

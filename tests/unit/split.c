@@ -58,6 +58,31 @@ static void options_choose(struct job_spec *spec)
 		spec->stream = (struct job_stream){.present = true, .position = 2 * below(9)};
 }
 
+/* A second input is broadcast along some axes of the first, and may lack the leading ones. */
+static void expression_choose(struct job_spec *spec)
+{
+	static const struct node nodes[] = {{FUNCTION_INPUT, .dtype = DTYPE_BOOL, .source = 1}};
+	static const struct expression one = {1, 1, {0}, nodes}, two = {1, 2, {0, 0}, nodes};
+	const struct layout *in = job_layout(spec, ROLE_IN);
+	struct layout other = {.dtype = DTYPE_BOOL, .ndim = below(in->ndim + 1)};
+	for (uint32_t axis = 0; axis < other.ndim; axis++)
+		other.shape[axis] = below(2) ? in->shape[in->ndim - other.ndim + axis] : 1;
+	operand_add(spec, ROLE_MORE_IN, other);
+	spec->expression = spec->op == OP_SELECT ? &two : &one;
+	if (op_has_option(spec->op, OPTION_OVER))
+		spec->options.over.from_start = below(1U << in->ndim);
+}
+
+static void scattered_choose(struct job_spec *spec)
+{
+	struct layout indices = *job_layout(spec, ROLE_IN), out = any_layout(indices.dtype);
+	indices.dtype = DTYPE_INT32;
+	operand_add(spec, ROLE_INDICES, indices);
+	operand_add(spec, ROLE_OUT, out);
+	if (below(2))
+		operand_add(spec, ROLE_BASE, out);
+}
+
 /* Returns false if the job that came out is not a valid one. */
 static bool job_choose(struct job_spec *spec)
 {
@@ -79,7 +104,14 @@ static bool job_choose(struct job_spec *spec)
 	if (op_has_role(spec->op, ROLE_Q))
 		operand_add(spec, ROLE_Q,
 			    (struct layout){DTYPE_FLOAT64, below(2), .shape = {1 + below(2)}});
+	if (op_has_role(spec->op, ROLE_EDGES))
+		operand_add(spec, ROLE_EDGES,
+			    (struct layout){DTYPE_INT32, 1, .shape = {2 + below(4)}});
+	if (op_has_trait(spec->op, EVALUATES))
+		expression_choose(spec);
 	job_add(spec, ROLE_OUT);
+	if (spec->op == OP_SCATTER)
+		scattered_choose(spec);
 	if (op_has_role(spec->op, ROLE_INDICES_OUT) && below(2))
 		job_add(spec, ROLE_INDICES_OUT);
 	if (op_has_role(spec->op, ROLE_VALUES_OUT) && job_has(spec, ROLE_VALUES))
@@ -101,11 +133,15 @@ static void operand_check(const struct split *split, const struct job_spec *whol
 	uint64_t step_back = split_step_back_bytes(split, whole, role);
 	CHECK(bytes <= split_most_bytes(split, whole, role));
 	CHECK(begin + bytes <= job_layout(whole, role)->bytes);
+	/* Counted rows are appended by the caller. */
+	if (role_is_output(role) && op_has_trait(whole->op, COUNTS))
+		begin = progress->end;
 	if (split->shared_roles & ROLES_OF(role))
 		CHECK_EQUAL(bytes, job_layout(whole, role)->bytes);
-	else if (step_back != UINT64_MAX)
+	else if (step_back != UINT64_MAX && bytes)
 		CHECK(begin <= progress->end && progress->end - begin <= step_back);
-	progress->end = begin + bytes;
+	if (bytes)
+		progress->end = begin + bytes;
 	progress->bytes += bytes;
 }
 

@@ -27,6 +27,7 @@ struct file_io {
 	struct job_io io;
 	struct run *run;
 	int status;
+	bool seeks_count;             /* so it is no failure if the result does not fit */
 	uint64_t in_bytes, out_bytes; /* of all the readers, and of all the writers */
 	uint64_t moved_bytes;         /* of those that the progress line counts */
 	struct reader readers[ROLE_OUT];
@@ -223,7 +224,8 @@ static int files_run(struct file_io *files, const struct griddle_job *job,
 	files->io.start = io_start;
 	files->io.is_busy = io_is_busy;
 	files->io.wait = io_wait;
-	bool has_failed = job_io_run(files->run->conn, job, &files->io, result) < 0;
+	bool has_failed = job_io_run(files->run->conn, job, &files->io, result) < 0 &&
+			  !(files->seeks_count && result->count);
 	int status = has_failed && !files->status ? failure_report(files, &result->error)
 						  : files->status;
 	for (size_t i = 0; i < COUNT_OF(files->writers); i++) {
@@ -235,14 +237,21 @@ static int files_run(struct file_io *files, const struct griddle_job *job,
 	return status;
 }
 
+/* The job has the run's own inputs, or some of them. */
+static void readers_add(struct file_io *files, const struct griddle_job *job)
+{
+	struct run *run = files->run;
+	FOR_EACH_ROLE(role, job_roles(job) & ROLES_INPUTS & ~HAS(INITIAL)) {
+		struct job_input *in = job_input_of(run, job_field(&run->job, role));
+		if (place_is_streamed(&in->place))
+			reader_add(files, role, in);
+	}
+}
+
 int file_io_compute(struct run *run, bool keeps_results, uint64_t *ret_count)
 {
 	struct file_io files = {.run = run};
-	FOR_EACH_ROLE(role, job_roles(&run->job) & ROLES_INPUTS & ~HAS(INITIAL)) {
-		struct job_input *in = job_input_of(run, job_field(&run->job, role));
-		if (place_is_streamed(&in->place))
-			reader_add(&files, role, in);
-	}
+	readers_add(&files, &run->job);
 	for (size_t i = 0; i < run->result_count; i++)
 		if (place_is_streamed(&run->results[i].place))
 			writer_add(&files, run->results[i].role, &run->results[i], keeps_results);
@@ -254,17 +263,19 @@ int file_io_compute(struct run *run, bool keeps_results, uint64_t *ret_count)
 	return status;
 }
 
-int file_io_look_at_in(struct run *run, const struct griddle_job *job)
+int file_io_look_ahead(struct run *run, const struct griddle_job *job, uint64_t *ret_count)
 {
-	struct file_io files = {.run = run};
-	struct job_input *in = &run->inputs[0];
-	if (!place_is_streamed(&in->place))
-		return run_compute(run, job);
-	reader_add(&files, ROLE_IN, in);
+	struct file_io files = {.run = run, .seeks_count = ret_count};
+	readers_add(&files, job);
 	struct griddle_result result = {.size = sizeof result};
 	int status = files_run(&files, job, &result);
 	stopwatch_add_job(&run->stopwatch, &result);
-	return status ? status : input_rewind(&in->input);
+	for (size_t i = 0; !status && i < COUNT_OF(files.readers); i++)
+		if (files.readers[i].input)
+			status = input_rewind(files.readers[i].input);
+	if (ret_count)
+		*ret_count = result.count;
+	return status;
 }
 
 static int copy_run(struct file_io *files, const struct place *from, const struct place *to)

@@ -115,7 +115,7 @@ static int find_extreme(struct run *run, uint32_t reduction, double *ret_value)
 		.in = run->job.in,
 		.out = {.data = item, .count = 1, .dtype = run->job.in.dtype},
 	};
-	int status = item ? file_io_look_at_in(run, &job) : FAIL("out of memory");
+	int status = item ? file_io_look_ahead(run, &job, NULL) : FAIL("out of memory");
 	*ret_value = status ? 0 : number_value_of(item, job.in.dtype);
 	return status;
 }

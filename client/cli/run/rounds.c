@@ -83,17 +83,37 @@ static int choose_staged_results(struct run *run)
 	return status;
 }
 
-/* A histogram looks at its IN three times if it has to find its range. */
-static int choose_reading_for_range(struct run *run)
+static bool inputs_can_be_read_again(const struct run *run)
 {
-	const struct input *input = &run->inputs[0].input;
+	for (const struct job_input *in = run->inputs; in < run->inputs + run->input_count; in++)
+		if (!in->resident && large_bytes(&in->place) &&
+		    !(in->input.source.seekable || in->input.holds_items))
+			return false;
+	return true;
+}
+
+/* The library appends counted rows to files, and not to arrays. */
+static bool counts_in_pieces(const struct run *run)
+{
+	for (size_t i = 0; i < run->result_count; i++)
+		if (run->results[i].kind == RESULT_RESIDENT)
+			return false;
+	return job_counts(run) && operations[run->job.op].split != SPLIT_NEVER;
+}
+
+/* A histogram looks at its IN three times if it has to find its range, and a job that counts looks
+ * twice, since a header must have the result's length. */
+static int choose_reading_again(struct run *run)
+{
 	uint64_t bytes = large_input_bytes(run);
-	if (!histogram_range_is_open(run) || !bytes ||
-	    !(input->source.seekable || input->holds_items))
+	if (!(histogram_range_is_open(run) || counts_in_pieces(run)) || !bytes ||
+	    !inputs_can_be_read_again(run))
 		return 0;
+	for (size_t i = 0; job_counts(run) && i < run->result_count; i++)
+		bytes = add_saturating(bytes, large_bytes(&run->results[i].place));
 	struct device_limit limit;
 	int status = device_limit_fetch(run->conn, &limit);
-	run->reads_for_range = !status && bytes > limit.bytes / 2;
+	run->reads_again = !status && bytes > limit.bytes / 2;
 	return status;
 }
 
@@ -102,15 +122,17 @@ static int choose_reading_for_range(struct run *run)
 static bool inputs_wait_on_device(const struct run *run)
 {
 	const struct result *result = &run->results[0];
-	return result_length_is_open(run) || run->input_count > MAX_INPUTS ||
-	       (histogram_range_is_open(run) && !run->reads_for_range) ||
+	return run->input_count > MAX_INPUTS ||
+	       ((result_length_is_open(run) || histogram_range_is_open(run)) &&
+		!run->reads_again) ||
 	       (result->kind == RESULT_RESIDENT && !result->staged);
 }
 
 /* An interval job starts from what its output holds, and a header must have the result's length. */
 static bool results_wait_on_device(const struct run *run)
 {
-	return arguments_are_for_intervals(run->arguments) || job_counts(run);
+	return arguments_are_for_intervals(run->arguments) ||
+	       (job_counts(run) && !run->reads_again);
 }
 
 static int check_room(const struct run *run, bool results_are_known)
@@ -183,7 +205,8 @@ static int counted_find_capacity(struct run *run)
 		most_bytes += is_counted(run, result) ? large_bytes(&result->place) : 0;
 	struct device_limit limit = {.bytes = UINT64_MAX};
 	int status = most_bytes ? device_limit_fetch(run->conn, &limit) : 0;
-	if (status || most_bytes <= min_u64(limit.bytes / UNCOUNTED_SHARE, MOST_UNCOUNTED_BYTES))
+	bool is_modest = most_bytes <= min_u64(limit.bytes / UNCOUNTED_SHARE, MOST_UNCOUNTED_BYTES);
+	if (status || (is_modest && !run->reads_again))
 		return status;
 
 	double items[MAX_JOB_RESULTS][2];
@@ -194,13 +217,12 @@ static int counted_find_capacity(struct run *run)
 				(struct griddle_operand){.data = items[result - run->results],
 							 .count = 1,
 							 .dtype = result->place.layout.dtype};
-	struct griddle_result outcome = {.size = sizeof outcome};
-	if (griddle_run(run->conn, &trial, &outcome) < 0 && !outcome.count)
-		return fail_library(&outcome.error);
-	for (struct result *result = run->results; result < end; result++)
+	uint64_t count;
+	status = file_io_look_ahead(run, &trial, &count);
+	for (struct result *result = run->results; !status && result < end; result++)
 		if (is_counted(run, result))
-			result_set_length(result, max_u64(outcome.count, 1));
-	return 0;
+			result_set_length(result, max_u64(count, 1));
+	return status;
 }
 
 static int place_open_result(struct run *run)
@@ -213,6 +235,9 @@ static int place_open_result(struct run *run)
 
 static int take_count(struct result *result, uint64_t count)
 {
+	if (result->kind != RESULT_RESIDENT && place_is_streamed(&result->place) &&
+	    count != result->place.layout.count)
+		return FAIL("an input changed while it was being read");
 	result_set_length(result, count);
 	return result->kind == RESULT_RESIDENT ? result_fit_resident(result) : 0;
 }
@@ -274,7 +299,7 @@ int rounds_run(struct run *run)
 {
 	int status = choose_staged_results(run);
 	if (!status)
-		status = choose_reading_for_range(run);
+		status = choose_reading_again(run);
 	if (!status)
 		status = check_room(run, !result_length_is_open(run));
 	if (!status)

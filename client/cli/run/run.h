@@ -36,8 +36,8 @@ struct run {
 	size_t result_count;
 	struct result results[MAX_JOB_RESULTS]; /* OUT is the first, whatever its role */
 	struct griddle_conn *conn;
-	bool is_repeatable;   /* it reads and writes only files, so it can start again */
-	bool reads_for_range; /* a histogram's IN is too large to keep, and is read again */
+	bool is_repeatable; /* it reads and writes only files, so it can start again */
+	bool reads_again;   /* its inputs are too large to keep while it finds a range or a count */
 	struct io_pool io_pool;
 	struct stopwatch stopwatch;
 };
@@ -67,8 +67,9 @@ bool result_length_is_open(const struct run *run);
  * number of items in the result. */
 int file_io_compute(struct run *run, bool keeps_results, uint64_t *ret_count);
 
-/* The same for another job, which reads IN from its start, and whose result is in memory. */
-int file_io_look_at_in(struct run *run, const struct griddle_job *job);
+/* The same for another job, whose results are in memory, and after which the inputs can be read
+ * again. If `ret_count` is not NULL, the results need not fit. */
+int file_io_look_ahead(struct run *run, const struct griddle_job *job, uint64_t *ret_count);
 
 /* These move an operand between its file and the array that is its place. */
 int file_io_upload(struct run *run, struct job_input *in);

@@ -70,6 +70,9 @@ static const size_t operand_offsets[ROLE_COUNT] = {ROLES(ROLE_OFFSET)};
 #define SOURCE_OF_kth FLAG, GRIDDLE_KTH
 #define SOURCE_OF_part_start NONE, 0
 #define SOURCE_OF_part_of NONE, 0
+#define SOURCE_OF_first_position NONE, 0
+#define SOURCE_OF_out_length NONE, 0
+#define SOURCE_OF_first_index NONE, 0
 
 /* Calls the macro for an option's kind of source, such as IMPORT_FLAG(iq, GRIDDLE_IQ). */
 #define BY_SOURCE(prefix, name, ...) BY_KIND(prefix, name, __VA_ARGS__)

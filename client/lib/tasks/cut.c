@@ -35,8 +35,9 @@ static bool has_too_many_frames(const struct job_spec *spec)
 }
 
 /* Whether the job should not count on running whole. Some hold out longer than others, since pieces
- * would cost them more: copies of names, scratch files, or the promise that a bad index leaves the
- * output alone. The daemon can still cut them if it is their scratch that does not fit. */
+ * would cost them more: copies of names, scratch files, or the promise that a bad index or a lack
+ * of room leaves the output alone. The daemon can still cut them if it is their scratch that does
+ * not fit. */
 static bool may_not_fit(const struct tasks *tasks, const struct task *task)
 {
 	const struct job_spec *spec = &task->jobs->spec;
@@ -46,7 +47,7 @@ static bool may_not_fit(const struct tasks *tasks, const struct task *task)
 	}
 	if (task->io && task->io->cutting == IO_CUT_IF_TOO_LARGE)
 		return bytes > limit;
-	if (job_checks_indices(spec) || task_has_a_name(task))
+	if (job_checks_indices(spec) || task->has_counts || task_has_a_name(task))
 		return bytes > limit - limit / 8;
 	return bytes > limit / 2 || has_too_many_frames(spec) ||
 	       (!task->io && task->staged_bytes > device_share_bytes(tasks));
@@ -70,11 +71,23 @@ static bool pieces_are_faster(const struct task *task, const struct cut *cut, ui
 	       split_step_back_bytes(&cut->split, &task->jobs->spec, ROLE_IN) <= slot_bytes / 16;
 }
 
+/* Whether each piece has as large a share of `out` as it has of `in`. */
+static bool results_match_items(const struct job_spec *spec)
+{
+	if (spec->op == OP_MAP)
+		return job_layout(spec, ROLE_IN)->count == job_layout(spec, ROLE_OUT)->count;
+	enum split_rule rule = operations[spec->op].split;
+	return rule == SPLIT_ITEMS || rule == SPLIT_ROWS || rule == SPLIT_SCAN;
+}
+
 static bool cut_make(const struct task *task, uint64_t piece_bytes, bool outgrows_slots,
 		     struct cut *ret_cut)
 {
 	const struct job_spec *spec = &task->jobs->spec;
 	struct cut cut = {0};
+	/* Counted rows are appended as they are copied from their slots. */
+	if (task->has_counts && task->output_places != PLACES_ORDINARY)
+		return false;
 	if (!split_choose(spec, task_replaced_roles(task, PLACES_ORDINARY | PLACES_UNNAMED),
 			  piece_bytes, &cut.split))
 		return false;
@@ -86,8 +99,7 @@ static bool cut_make(const struct task *task, uint64_t piece_bytes, bool outgrow
 			       : outgrows_slots && operand_is_staged(operand)))
 			cut.stand_in_roles |= ROLES_OF(role);
 	}
-	enum split_rule rule = operations[spec->op].split;
-	cut.out_replaces_in = rule != SPLIT_FRAMES && rule != SPLIT_LOOKUPS && !outgrows_slots &&
+	cut.out_replaces_in = results_match_items(spec) && !outgrows_slots &&
 			      !(cut.split.shared_roles & HAS(IN)) &&
 			      job_operand(spec, ROLE_IN)->place == PLACE_INLINE &&
 			      job_layout(spec, ROLE_IN)->bytes == job_layout(spec, ROLE_OUT)->bytes;

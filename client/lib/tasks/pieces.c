@@ -6,6 +6,8 @@
 #include "client/lib/tasks/parts.h"
 #include "client/lib/tasks/slots.h"
 #include "client/lib/tasks/staging.h"
+#include "proto/job/counted.h"
+#include "proto/wire/job.h"
 
 /* Points each operand at all of its memory, as the piece is to be cut from that. */
 static void operands_identify(struct tasks *tasks, struct task *task, struct job_spec *spec)
@@ -57,12 +59,48 @@ static bool piece_fill(struct tasks *tasks, struct task *task, uint64_t ahead, s
 	return true;
 }
 
+int piece_rows_append(struct task *task, struct slot *slot, const msgpack_object *result,
+		      struct error *err)
+{
+	const struct job_spec *spec = &task->jobs->spec;
+	struct cut *cut = &task->cut;
+	uint64_t rows = wire_find_u64(wire_find_role(result, ROLE_OUT), "count");
+	uint64_t capacity = job_layout(spec, ROLE_OUT)->count;
+	for (unsigned i = 0; i < slot->delivery_count; i++) {
+		struct delivery *delivery = &slot->deliveries[i];
+		unsigned item_bytes = dtype_bytes(job_layout(spec, delivery->role)->dtype);
+		if (rows > delivery->bytes / item_bytes)
+			return error_set(err, ERROR_BAD_MESSAGE,
+					 "the daemon's count does not fit its output");
+		delivery->begin = cut->rows * item_bytes;
+		delivery->bytes = rows * item_bytes;
+	}
+	cut->rows += rows;
+	/* Pieces go on after the room has run out, since the error tells how much is needed. */
+	if (!rows || cut->rows > capacity)
+		slot->delivery_count = 0;
+	if (cut->sent < cut->split.pieces)
+		return 0;
+	if (cut->rows > capacity) {
+		task->needed_count = cut->rows;
+		return capacity_refuse(spec, cut->rows, err);
+	}
+	for (struct task_operand *held = task->operands;
+	     held < task->operands + task->operand_count; held++)
+		if (role_is_output(held->role))
+			held->bytes = cut->rows * dtype_bytes(held->operand->layout.dtype);
+	return 0;
+}
+
 bool piece_step(struct tasks *tasks, struct task *task)
 {
 	struct cut *cut = &task->cut;
 	/* The first piece goes alone, so that a job which is refused has written nothing. A job_io
 	 * gets its results in order, which does as much. */
 	if (cut->sent == 1 && task->unanswered && !task->io)
+		return false;
+	/* Counted rows are appended in the order of their replies. */
+	if (task->has_counts && task->unanswered)
 		return false;
 	/* The parts of each slab have a stream of their own. */
 	if (cut->stream_id && cut->sent % cut->split.parts == 0) {

@@ -7,6 +7,7 @@
 #include "client/lib/tasks/ending.h"
 #include "client/lib/tasks/failure.h"
 #include "client/lib/tasks/interrupt.h"
+#include "client/lib/tasks/pieces.h"
 #include "client/lib/tasks/send.h"
 #include "client/lib/tasks/slots.h"
 #include "client/lib/tasks/staging.h"
@@ -65,10 +66,11 @@ static int deliver(struct tasks *tasks, struct task *task, struct delivery deliv
 	return 0;
 }
 
-static int slot_deliver(struct tasks *tasks, struct task *task, const struct slot *slot,
+static int slot_deliver(struct tasks *tasks, struct task *task, struct slot *slot,
 			const msgpack_object *result, struct error *err)
 {
-	int status = 0;
+	bool counts = task->has_counts && task_is_cut(task) && slot->delivery_count;
+	int status = counts ? piece_rows_append(task, slot, result, err) : 0;
 	for (unsigned i = 0; i < slot->delivery_count && status == 0; i++)
 		status = deliver(tasks, task, slot->deliveries[i],
 				 task->staging->region ? NULL : result, err);

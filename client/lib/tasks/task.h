@@ -89,6 +89,7 @@ struct cut {
 	bool out_replaces_in;   /* in a slot */
 	uint64_t sent;          /* pieces */
 	uint64_t stream_id;     /* of the stream made for it, until that is released */
+	uint64_t rows;          /* that the pieces of a job which COUNTS have had so far */
 };
 
 /* How many of the requests of a task with a job_io have come how far; see slots.h. */

@@ -5,6 +5,7 @@
  * are few beside the output, they are sorted, and the ledger has cells only for them. */
 #include "daemon/items/ledger.h"
 
+#include "daemon/lower/evaluate.h"
 #include "daemon/lower/family.h"
 #include "daemon/lower/ledger.h"
 
@@ -188,17 +189,82 @@ static void lower_histogram(struct builder *builder)
 	emit_check(builder, ROLE_EDGES, CHECK_EDGES, 0);
 	struct scatterer scatterer = scatterer_for(
 		builder, COMBINE_SUM, (struct lines){1, edges.count - 1, 1}, ROLE_IN, ROLE_VALUES);
+	scatterer.settle.merges = job_has(builder->spec, ROLE_BASE);
 	scatterer.deposit.edges = edges.items;
 	scatterer.deposit.edge_dtype = edges.dtype;
 	ledgers_run(&scatterer);
 }
 
-static void lower_scatter(struct builder *builder)
+static void lower_whole(struct builder *builder)
 {
 	if (builder->spec->op == OP_HISTOGRAM)
 		lower_histogram(builder);
 	else
 		lower_indexed(builder);
+}
+
+/* What the stream of a job in parts keeps: the output so far. Sums of floats are kept in double
+ * precision, so that they are rounded to the output's only once. */
+static struct layout kept_layout(const struct job_spec *spec)
+{
+	struct layout kept = {job_layout(spec, ROLE_OUT)->dtype, 2, .shape = {0, 1}};
+	if (spec->op == OP_HISTOGRAM) {
+		kept.shape[0] = job_layout(spec, ROLE_EDGES)->count - 1;
+	} else {
+		kept.shape[0] = job_lines(spec).length;
+		kept.shape[1] = job_lines(spec).inner;
+	}
+	bool sums = spec->op == OP_HISTOGRAM || spec->options.combine == COMBINE_SUM;
+	if (sums && kept.dtype != DTYPE_BOOL && !dtype_is_integer(kept.dtype))
+		kept.dtype = dtype_is_complex(kept.dtype) ? DTYPE_COMPLEX128 : DTYPE_FLOAT64;
+	kept.count = kept.shape[0] * kept.shape[1];
+	kept.bytes = kept.count * dtype_bytes(kept.dtype);
+	return kept;
+}
+
+static uint64_t scatter_stream_bytes(const struct job_spec *spec)
+{
+	return kept_layout(spec).bytes;
+}
+
+static void items_convert(struct builder *builder, struct column in, char *out, enum dtype dtype)
+{
+	if (in.dtype == dtype)
+		emit_copy(builder, in.items, out, in.count * dtype_bytes(dtype));
+	else
+		emit_cast(builder, in, out, dtype);
+}
+
+/* A part is a whole job whose output, and after the first part whose base, is the stream. */
+static void lower_part(struct builder *builder)
+{
+	const struct job_spec *spec = builder->spec;
+	const struct layout kept = kept_layout(spec);
+	char *stream = region_memory(builder->job->stream), *out = builder->operands[ROLE_OUT];
+	if (job_has(spec, ROLE_BASE))
+		items_convert(builder, builder_column(builder, ROLE_BASE), stream, kept.dtype);
+
+	struct roomy_job room;
+	struct job_spec *whole = job_copy(&room, spec);
+	*job_operand(whole, ROLE_OUT) = (struct operand){PLACE_TEMPORARY, .layout = kept};
+	if (!spec->stream.is_new)
+		job_add(whole, ROLE_BASE);
+	builder->spec = whole;
+	builder->operands[ROLE_OUT] = builder->operands[ROLE_BASE] = stream;
+	lower_whole(builder);
+	builder->spec = spec;
+	builder->operands[ROLE_OUT] = out;
+	if (!job_has_next_part(spec))
+		items_convert(builder, (struct column){stream, kept.dtype, kept.count}, out,
+			      builder_layout(builder, ROLE_OUT)->dtype);
+}
+
+static void lower_scatter(struct builder *builder)
+{
+	if (job_is_part(builder->spec))
+		lower_part(builder);
+	else
+		lower_whole(builder);
 }
 
 /* Counts, integers and floats each have kernels of their own, and so have the ways to find a cell.
@@ -220,4 +286,4 @@ static void warm_scatter(struct warmer *warmer)
 	}
 }
 
-DEFINE_FAMILY(scatter, );
+DEFINE_FAMILY(scatter, .stream_bytes = scatter_stream_bytes);

@@ -90,12 +90,13 @@ static void passes_emit(struct builder *builder, const struct room *room, struct
 	builder_await_count(builder, (const char *)total);
 }
 
-static void lower_select(struct builder *builder)
+static void selection_emit(struct builder *builder, const struct expression *expression)
 {
 	struct layout domain;
 	struct binding binding;
 	job_domain(builder->spec, &domain);
 	job_bind(builder, &domain, &binding);
+	binding.expression = expression;
 	struct room room = room_find(builder, domain.count);
 	struct step counting = {.kind = STEP_SELECT, .select = {.all_count = domain.count}};
 	struct step writing = counting;
@@ -106,7 +107,7 @@ static void lower_select(struct builder *builder)
 		condition.result_count = 1;
 		binding.expression = &condition;
 		counting.evaluation = evaluation_make(&counting_room, &binding);
-		binding.expression = builder->spec->expression;
+		binding.expression = expression;
 	}
 	const struct layout origin_only = {.count = 1};
 	binding.target_count = job_output_count(builder->spec);
@@ -119,8 +120,28 @@ static void lower_select(struct builder *builder)
 	passes_emit(builder, &room, counting, writing);
 }
 
+static void lower_select(struct builder *builder)
+{
+	selection_emit(builder, builder->spec->expression);
+}
+
+/* Only an expression's positions can count from elsewhere than 0. */
+static void later_positions_emit(struct builder *builder)
+{
+	enum dtype dtype = builder_layout(builder, ROLE_IN)->dtype;
+	const struct node nodes[] = {{FUNCTION_INPUT, .dtype = dtype},
+				     {FUNCTION_CAST, .dtype = DTYPE_BOOL},
+				     {FUNCTION_POSITION, .dtype = DTYPE_INT64}};
+	selection_emit(builder,
+		       &(struct expression){COUNT_OF(nodes), 2, {dtype != DTYPE_BOOL, 2}, nodes});
+}
+
 static void lower_nonzero(struct builder *builder)
 {
+	if (builder->spec->options.first_position) {
+		later_positions_emit(builder);
+		return;
+	}
 	const struct layout *in = builder_layout(builder, ROLE_IN);
 	struct room room = room_find(builder, in->count);
 	struct step counting = {

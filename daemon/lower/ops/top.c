@@ -3,6 +3,7 @@
  * The backend selects the items that are wanted without sorting the rest. Where most are wanted,
  * and in batches, all items are sorted instead, and the results picked from them. */
 #include "daemon/items/ranks.h"
+#include "daemon/lower/evaluate.h"
 #include "daemon/lower/family.h"
 #include "proto/job/counted.h"
 
@@ -96,6 +97,77 @@ static uint64_t most_selected_quantiles(const struct builder *builder, uint64_t 
 								: MAX_SELECTED_QUANTILES;
 }
 
+/* The stream of a line in parts keeps the positions of the best k items so far, and then those. */
+static uint64_t top_stream_bytes(const struct job_spec *spec)
+{
+	return round_up(spec->options.k * sizeof(int64_t), DEVICE_ALIGNMENT) +
+	       spec->options.k * dtype_bytes(job_layout(spec, ROLE_IN)->dtype);
+}
+
+/* Writes the best k of a line, or all of a shorter one, and their positions in it. */
+static void best_emit(struct builder *builder, struct column line, char *out, char *positions)
+{
+	const struct job_options *options = &builder->spec->options;
+	uint64_t mark = builder_mark(builder);
+	struct top_step top = {line.dtype,
+			       .largest = !options->smallest,
+			       .rows = 1,
+			       .columns = line.count,
+			       .k = min_u64(options->k, line.count),
+			       .indices_out = (int64_t *)positions};
+	top_emit(builder,
+		 (struct step){.kind = STEP_TOP, .in = line.items, .out = out, .top = top});
+	builder_give_back(builder, mark);
+}
+
+static void positions_shift(struct builder *builder, const char *in, char *out, uint64_t count)
+{
+	/* Along an axis of length 1, an index is a constant. */
+	static const struct node nodes[] = {{FUNCTION_INPUT, .dtype = DTYPE_INT64},
+					    {FUNCTION_INDEX, .dtype = DTYPE_INT64},
+					    {FUNCTION_ADD, DTYPE_INT64, .arguments = {0, 1}}};
+	const struct layout row = {.ndim = 2, .count = count, .shape = {1, count}};
+	emit_map(builder,
+		 &(struct binding){
+			 &(struct expression){COUNT_OF(nodes), 1, {2}, nodes}, &row,
+			 .inputs = {{in, DTYPE_INT64, &row, NULL}},
+			 .targets = {{out, DTYPE_INT64, &row, NULL}}, .target_count = 1,
+			 .first_index = {1, {(int64_t)builder->spec->options.part_start}}});
+}
+
+/* The part's best go after those that were kept, so ties still go to the earlier item. */
+static void top_part_lower(struct builder *builder)
+{
+	const struct job_spec *spec = builder->spec;
+	struct column in = builder_column(builder, ROLE_IN);
+	uint64_t k = spec->options.k, item_bytes = dtype_bytes(in.dtype);
+	uint64_t earlier = spec->stream.is_new ? 0 : k, own = min_u64(k, in.count);
+	char *kept_positions = region_memory(builder->job->stream);
+	char *kept = kept_positions + round_up(k * sizeof(int64_t), DEVICE_ALIGNMENT);
+	char *items = builder_take(builder, 2 * k * item_bytes);
+	char *positions = builder_take(builder, 2 * k * sizeof(int64_t));
+	char *order = builder_take(builder, k * sizeof(int64_t));
+	emit_copy(builder, kept, items, earlier * item_bytes);
+	emit_copy(builder, kept_positions, positions, earlier * sizeof(int64_t));
+	best_emit(builder, in, items + earlier * item_bytes, order);
+	positions_shift(builder, order, positions + earlier * sizeof(int64_t), own);
+	best_emit(builder, (struct column){items, in.dtype, earlier + own}, kept, order);
+	builder_lower_inner(
+		builder, &(struct inner_job){
+				 OP_GATHER,
+				 {.mode = GATHER_CLIP},
+				 .operands = {[ROLE_IN] = {positions, DTYPE_INT64, earlier + own},
+					      [ROLE_INDICES] = {order, DTYPE_INT64, k},
+					      [ROLE_OUT] = {kept_positions, DTYPE_INT64, k}}});
+
+	uint64_t count = builder_layout(builder, ROLE_OUT)->count;
+	emit_copy(builder, kept + (k - count) * item_bytes, builder->operands[ROLE_OUT],
+		  count * item_bytes);
+	if (job_has(spec, ROLE_INDICES_OUT))
+		emit_copy(builder, kept_positions + (k - count) * sizeof(int64_t),
+			  builder->operands[ROLE_INDICES_OUT], count * sizeof(int64_t));
+}
+
 static void quantile_lower(struct builder *builder, struct lines lines, enum dtype dtype)
 {
 	const struct layout *q = builder_layout(builder, ROLE_Q);
@@ -119,6 +191,10 @@ static void quantile_lower(struct builder *builder, struct lines lines, enum dty
 
 static void lower_top(struct builder *builder)
 {
+	if (job_is_part(builder->spec)) {
+		top_part_lower(builder);
+		return;
+	}
 	/* What all pieces share is checked before the first. */
 	if (!builder_is_in_pieces(builder))
 		emit_check(builder, ROLE_Q, CHECK_FRACTIONS, 0);
@@ -157,4 +233,4 @@ static void warm_top(struct warmer *warmer)
 								   MAX_SELECTED_QUANTILES + 1)});
 }
 
-DEFINE_FAMILY(top, );
+DEFINE_FAMILY(top, .stream_bytes = top_stream_bytes);

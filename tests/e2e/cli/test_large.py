@@ -461,7 +461,7 @@ def test_each_repeat_in_pieces_starts_anew(small):
     assert_same(small.load("out.npy"), np.cumsum(values))
 
 
-@pytest.mark.parametrize("line", ["fft --axes=0", "sort --axis=0", "nonzero"])
+@pytest.mark.parametrize("line", ["fft --axes=0", "sort --axis=0", "quantile --q=0.5"])
 def test_what_cannot_be_cut_must_fit(small, line):
     path, old = small.save("in.npy", np.ones((1500, 1000))), small.write("out.npy", "precious")
     assert "device_bytes" in small.refusal(*line.split(), path, "-o", old)

@@ -101,7 +101,7 @@ def test_the_capacity_follows_the_count_if_memory_is_short(tight, place, mebibyt
 
 def test_a_result_that_cannot_fit_is_a_memory_error(tight):
     with pytest.raises(griddle.OutOfMemoryError, match="device_bytes"):
-        griddle.flatnonzero(np.ones(8 * MIB, bool))
+        griddle.flatnonzero(griddle.put(np.ones(8 * MIB, bool)))
     tight.wait_for(arrays=0)
 
 

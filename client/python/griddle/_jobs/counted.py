@@ -2,7 +2,8 @@
 
 One request computes them, each into room for more rows than it is likely to have. Small results
 for the host come in its reply. The others lie in stand-in arrays, from which only their true rows
-are then downloaded, or copied into arrays of their own.
+are then downloaded, or copied into arrays of their own. Results that the device has no room for
+go straight to the host, as the daemon appends the rows of one piece after another.
 """
 
 import math
@@ -83,9 +84,24 @@ class CountedCall:
                 elif may_shrink and most_rows > 1:
                     # With room for one row, the job either succeeds or says what it needs.
                     most_rows = 1
+                elif timings := self._append_on_host(session, most_rows):
+                    return timings
                 else:
                     raise
                 may_shrink = False
+
+    def _append_on_host(self, session: Session, rows: int) -> list[Map] | None:
+        """For a job that is known to have this many rows. None if it cannot be cut to fit."""
+        is_flat = all(result.ndim == 1 for result in self._results)
+        if self._resident or not is_flat or self.job.lone_method() not in ("select", "nonzero"):
+            return None
+        self.wanted = [(result, np.empty(rows, result.dtype)) for result in self._results]
+        self.job = Job(self.wanted)
+        self.job.most_rows = rows
+        try:
+            return Attempt(session, self.job).run()
+        except OutOfMemoryError:
+            return None
 
     def _deliver(self, session: Session) -> list[Map]:
         copies: list[tuple[Deferred, Target]] = []
@@ -98,6 +114,8 @@ class CountedCall:
             to = stand_in
             if isinstance(stand_in, InReply):
                 to = np.frombuffer(about["data"], dtype).reshape(shape).copy()
+            elif isinstance(stand_in, np.ndarray):
+                to = stand_in[: shape[0]]
             elif not (self._resident and self._fills_its_room(result, shape)):
                 assert isinstance(stand_in, NewArray) and stand_in.handle
                 rows = DeviceArray(None, stand_in.handle, dtype, shape)

@@ -203,8 +203,8 @@ class Attempt:
         new_arrays = self._new_arrays.copy()
         try:
             self._through_device(transfer, temporaries)
-        except OutOfMemoryError:
-            if self._job.may_have_written or not self._may_be_cut():
+        except OutOfMemoryError as failure:
+            if self._job.may_have_written or failure._lacked or not self._may_be_cut():
                 raise
             self._new_arrays = new_arrays
             return False
@@ -219,6 +219,8 @@ class Attempt:
         """Whether the daemon might run the job in pieces, if it were in a shared buffer."""
         method = self._job.lone_method()
         rule = OPERATIONS[method].split if method and not self._stays_whole else "SPLIT_NEVER"
+        if any("coordinates" in step.options for step in self._job.steps):
+            return False
         if rule == "SPLIT_ROWS":
             return any(array.ndim > 1 for array in self._job.inputs.values())
         return rule != "SPLIT_NEVER"

@@ -1,0 +1,143 @@
+"""The pipeline operations on inputs larger than the device. Python's arrays are cut by the daemon,
+and the command's files by libgriddle."""
+
+import griddle
+import numpy as np
+import pytest
+from cli_support import Cli
+from oracle import assert_same
+
+DEVICE_BYTES = 2 << 20
+# Of 8-byte items: more than the device, and no whole number of pieces.
+SHAPE = (3, 107, 1001)
+X = np.random.default_rng(1).integers(-1000, 1000, SHAPE)
+LINE = X.ravel()
+PLACES = (LINE * LINE + np.arange(X.size) // 5000) % 300
+
+
+@pytest.fixture(scope="module")
+def small_daemons(daemon_for_each):
+    with daemon_for_each(user_device_bytes=DEVICE_BYTES) as daemon_on:
+        yield daemon_on
+
+
+@pytest.fixture
+def small(tree, small_daemons, backend, tmp_path):
+    """The command, aimed at the small daemon. Python uses the same one meanwhile."""
+    with griddle.Client(small_daemons(backend).socket):
+        yield Cli(tree, small_daemons(backend).socket, tmp_path)
+
+
+@pytest.fixture
+def command(small):
+    """Runs the command, with a file for each array."""
+
+    def run(*arguments):
+        words = [
+            each if isinstance(each, str) else small.save(f"{number}.npy", each)
+            for number, each in enumerate(arguments)
+        ]
+        small.output(*words, "-o", "out.npy")
+        return small.load("out.npy")
+
+    return run
+
+
+@pytest.mark.parametrize("shape", [(), (1001,), (107, 1), (3, 1, 1001), SHAPE], ids=str)
+def test_maps_of_broadcast_inputs(command, shape):
+    y = np.random.default_rng(2).integers(0, 9, shape, "int16")
+    assert_same(griddle.map("x * y + 1", X, y), X * y + 1)
+    assert_same(command("map", "x * y + 1", X, np.asarray(y)), X * y + 1)
+
+
+def test_indices_and_positions_count_in_the_whole(command):
+    text = "x + index(0) * 1000003 + index(1) * 1009 + index(-1) * 7 + position()"
+    i, j, k = np.indices(SHAPE)
+    expected = X + i * 1000003 + j * 1009 + k * 7 + np.arange(X.size).reshape(SHAPE)
+    assert_same(griddle.map(text, X), expected)
+    assert_same(command("map", text, X), expected)
+    assert_same(
+        command("select", X, "--where", "position() % 9 == index(1)"),
+        X[(np.arange(X.size).reshape(SHAPE) % 9 == j)],
+    )
+
+
+def test_a_map_in_place_and_one_with_two_results(small):
+    shared = griddle.empty(SHAPE, X.dtype)
+    shared[...] = X
+    assert_same(griddle.map("x * 3", shared, out=shared), X * 3)
+    for result, expected in zip(griddle.map("x + 1, x > 0", X), (X + 1, X > 0), strict=True):
+        assert_same(result, expected)
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1, 2, (0, 2)], ids=str)
+def test_reductions(command, axis):
+    assert_same(np.asarray(griddle.sum(X, axis)), np.asarray(X.sum(axis)))
+    assert np.allclose(griddle.var(X, axis), X.var(axis), rtol=1e-12)
+    products = griddle.reduce("x * y", X, X[0, 0], op="max", axis=axis)
+    assert_same(np.asarray(products), np.asarray((X * X[0, 0]).max(axis)))
+    if not isinstance(axis, tuple):
+        expected = np.asarray(X.argmin(axis))
+        assert_same(np.asarray(griddle.argmin(X, axis)), expected)
+        along = [] if axis is None else [f"--axis={axis}"]
+        assert_same(command("reduce", X, "--op=argmin", *along), expected)
+
+
+def test_segments_of_each_row(small):
+    sums = griddle.reduce(X, axis=2, segments=[0, 10, 500, 1001])
+    assert_same(sums, np.add.reduceat(X, [0, 10, 500], 2))
+
+
+def test_histograms(command):
+    assert_same(command("histogram", X, "--bins=37"), np.histogram(X, 37)[0])
+    assert_same(griddle.histogram(X, 37)[0], np.histogram(X, 37)[0])
+    edges, weights = np.arange(-900, 900, 50), np.full(SHAPE, 0.1, "float32")
+    exact = np.histogram(X, edges)[0] * float(weights.flat[0])
+    assert_same(griddle.histogram(X, edges, weights=weights)[0], exact.astype("float32"))
+
+
+def test_scatters(command):
+    last, sums = np.zeros(400, X.dtype), np.arange(400)
+    last[PLACES] = LINE
+    assert_same(command("scatter", LINE, PLACES, "--length=400"), last)
+    assert_same(griddle.scatter(LINE, PLACES, 400), last)
+    np.add.at(sums, PLACES, LINE)
+    assert_same(griddle.scatter(LINE, PLACES, op="sum", out=np.arange(400)), sums)
+    assert_same(griddle.bincount(PLACES), np.bincount(PLACES))
+
+
+@pytest.mark.parametrize("position", [200_000, X.size - 1])
+def test_a_bad_index_is_named_in_the_whole_and_changes_nothing(small, position):
+    places, out = PLACES.copy(), griddle.empty(400, X.dtype)
+    places[position], out[...] = 400, 7
+    with pytest.raises(IndexError, match=f"position {position}"):
+        griddle.scatter(LINE, places, out=out)
+    assert (out == 7).all()
+    files = small.save("values.npy", LINE), small.save("places.npy", places)
+    assert f"position {position}" in small.refusal("scatter", *files, "--length=400")
+
+
+@pytest.mark.parametrize("least", [-999, 990, 1000])
+def test_selections_larger_and_smaller_than_the_device(command, least):
+    holds = X >= least
+    assert_same(command("select", X, "--where", f"x >= {least}"), X[holds])
+    items, positions = griddle.select(f"x >= {least}, x", X, indices=True)
+    assert_same(items, X[holds])
+    assert_same(positions, np.flatnonzero(holds))
+    assert_same(command("nonzero", LINE * holds.ravel()), np.flatnonzero(X * holds))
+    assert_same(griddle.flatnonzero(X * holds), np.flatnonzero(X * holds))
+
+
+@pytest.mark.parametrize("k", [1, 500, 5000])
+def test_the_top_of_one_long_line_keeps_ties_in_order(command, k):
+    order = np.argsort(-LINE, kind="stable")[:k]
+    items, positions = griddle.top_k(LINE, k)
+    assert_same(items, LINE[order])
+    assert_same(positions, order)
+    assert_same(command("top", X, f"--k={k}", "--indices"), order)
+    assert griddle.kth(LINE, k) == np.sort(LINE)[k]
+
+
+def test_what_cannot_be_cut_is_refused(small):
+    with pytest.raises(griddle.OutOfMemoryError, match="device_bytes"):
+        griddle.median(LINE)
