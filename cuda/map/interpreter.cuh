@@ -10,25 +10,26 @@
  *             use the `count` items at area + program.results_at[0];
  *     }
  *
- * Warps do not wait for each other. One that has several areas can fetch a strip into each before
- * it awaits the first, which keeps more loads under way.
+ * Warps do not wait for each other. One that has several areas in a row can take as many strips in
+ * each call, which keeps more loads under way and spreads the cost of the calls.
  *
  * Each kernel that calls strip_run compiles every function again, which takes about ten seconds,
- * and needs 64 registers. So call it from one place in one kernel, and choose at run time what to
- * do with the results. The other calls, which strips.cuh has, are cheap to compile, and enough for
- * a program that is_plain. */
+ * and needs about 90 registers. So call it from one place, and choose at run time what to do with
+ * the results. The other calls, which strips.cuh has, are cheap to compile, and enough for a
+ * program that is_plain. */
 #pragma once
 
 #include "cuda/map/loops.cuh"
 
-/* Runs instructions up to the next DO_LOOP or DO_END, and returns that one. It calls nothing, so
- * nothing that it holds is spilled. */
-STRIP_FUNCTION const Instruction *registers_run(const Instruction *next, char *column,
-						unsigned lanes)
+/* Runs the instructions up to the next DO_LOOP or DO_END for each strip, and returns that one. */
+STRIP_FUNCTION const Instruction *registers_run(const Instruction *first, char *column,
+						unsigned lanes, unsigned strips,
+						unsigned area_bytes)
 {
 	shared_assume(column);
 	KeptAccumulator kept;
 	/* Each instruction is fetched while the one before it runs. */
+	const Instruction *next = first;
 	Fetched given = Fetched::at(next), coming;
 	auto advance = [&] {
 		given = coming;
@@ -63,7 +64,7 @@ STRIP_FUNCTION const Instruction *registers_run(const Instruction *next, char *c
 	     lanes_await())                                                                        \
 	CASE(DO_PACK_##items##_OF_##bytes, lanes_await(),                                          \
 	     own.pack<items, bytes>({column, given.operand()}))
-	for (; given.opcode() > DO_LOOP; given = coming, next++) {
+	for (;;) {
 		coming = Fetched::at(next + 1);
 		if (given.first() & SLOT_IS_LOADED)
 			ON_ACCUMULATOR(own.load({column, given.first()}))
@@ -88,33 +89,42 @@ STRIP_FUNCTION const Instruction *registers_run(const Instruction *next, char *c
 		}
 		if (given.saved())
 			kept.read().save({column, given.saved()});
+		given = coming;
+		next++;
+		if (given.opcode() > DO_LOOP)
+			continue;
+		if (!--strips)
+			return next;
+		column += area_bytes;
+		next = first;
+		given = Fetched::at(next);
 	}
 #undef ON_ACCUMULATOR
 #undef CASE
 #undef FUNCTION_CASE
 #undef CAST_CASE
 #undef PACKING_CASES
-	return next;
 }
 
-/* The whole warp calls this. Afterwards any lane may read any result. */
-__device__ __forceinline__ void strip_run(const Program &program, char *area)
+/* Evaluates a strip, or several whose areas follow each other. The whole warp calls this, and
+ * afterwards any lane may read any result. */
+__device__ __forceinline__ void strip_run(const Program &program, char *area, unsigned strips = 1)
 {
 	if (program.is_plain)
 		return;
 	char *column = area + own_lane() * CHUNK_BYTES;
-	unsigned lanes = program.lanes;
-	if (own_lane() < lanes)
-		for (auto next = program.part<Instruction>(program.code_at);;) {
-			Fetched given = Fetched::at(next);
-			if (given.opcode() == DO_END)
-				break;
-			if (given.opcode() == DO_LOOP) {
-				loop_run(given, column);
-				next++;
-			} else {
-				next = registers_run(next, column, lanes);
+	if (own_lane() < program.lanes)
+		for (auto next = program.part<Instruction>(program.code_at);
+		     next->opcode != DO_END;) {
+			if (next->opcode != DO_LOOP) {
+				next = registers_run(next, column, program.lanes, strips,
+						     program.area_bytes);
+				continue;
 			}
+#pragma unroll 1
+			for (unsigned strip = 0; strip < strips; strip++)
+				loop_run(Fetched::at(next), column + strip * program.area_bytes);
+			next++;
 		}
 	__syncwarp();
 }

@@ -48,6 +48,7 @@ struct Kept {
 	 * the warps together clear all that lie past the result. */
 	uint64_t first_spare_row;
 	unsigned spare_count;
+	bool is_cut; /* some kept items have no room */
 
 	template <typename Item>
 	__device__ void spare_rows_clear(Item *out, unsigned columns = 1) const
@@ -93,7 +94,7 @@ struct Keeper {
 		uint64_t first_row = row;
 		row += kept;
 		uint64_t spare_row = select.all_count - (first + count - row);
-		return {first_row, with_room(first_row, kept), through - own, spare_row,
-			with_room(spare_row, count - kept)};
+		return {first_row, with_room(first_row, kept),         through - own,
+			spare_row, with_room(spare_row, count - kept), row > capacity};
 	}
 };

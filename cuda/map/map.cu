@@ -1,46 +1,39 @@
 /* Maps: each warp evaluates a few strips, and stores their results. */
 #include "cuda/map/interpreter.cuh"
 
-#ifndef TUNABLE
-#define TUNABLE constexpr
-#define KERNEL map_strips<5>
-#endif
-
 namespace
 {
 
 constexpr unsigned MAP_WARPS = 4, MAP_THREADS = MAP_WARPS * WARP_THREADS;
 
 /* What every GPU gives a block that does not ask for more. */
-TUNABLE unsigned MAP_AREA_BYTES = (48 * KIB - MAX_PASSED_BYTES) / MAP_WARPS;
+constexpr unsigned MAP_AREA_BYTES = (48 * KIB - MAX_PASSED_BYTES) / MAP_WARPS;
 
 /* A warp takes further strips while their areas fit this much, which lets a multiprocessor of
  * Hopper hold as many warps as it has registers for. */
-TUNABLE unsigned MAP_SPAN_BYTES = 8 * KIB, MOST_SPAN_STRIPS = 8;
-
-TUNABLE unsigned MAP_AHEAD_BYTES = 0;
+constexpr unsigned MAP_SPAN_BYTES = 8 * KIB, MOST_SPAN_STRIPS = 8;
 
 /* With fewer, warps take single strips, so as to spread over the GPU. */
 constexpr uint64_t LEAST_SPANS = 8192;
 
-template <unsigned MAP_BLOCKS>
+/* With registers for 6, spills make a * x + y take 860 us and not 745, for 2^28 float32 (H200). */
+constexpr unsigned MAP_BLOCKS = 5;
+
 __global__ __launch_bounds__(MAP_THREADS, MAP_BLOCKS) void map_strips(
 	const __grid_constant__ ProgramParameter parameter, map_step map, unsigned strips,
 	unsigned ahead, const Watch *watch)
 {
-	extern __shared__ uint4 areas[];
-	bool is_halted = watch && watch->halted;
 	const Program &program = program_open(parameter);
-	Span span = Span::of_warp(program, areas, strips, map.first, map.first + map.count);
-	span.fetch(program);
+	Span span = Span::of_warp(program, strips, map.first, map.first + map.count);
+	strip_fetch(program, span.area, span.first, span.count);
 	span.prefetch(program, ahead, map.first + map.count);
+	bool is_halted = watch && watch->halted;
 	strip_await();
-	if (is_halted)
+	if (is_halted || !span.count)
 		return;
-	for (; span.count; span = span.after_first_strip(program)) {
-		strip_run(program, span.area);
-		strip_store(program, span.area, span.first, span.first_strip_count(program));
-	}
+	strip_run(program, span.area, strips);
+	span = Span::of_warp(program, strips, map.first, map.first + map.count);
+	strip_store(program, span.area, span.first, span.count);
 }
 
 } // namespace
@@ -58,11 +51,10 @@ cudaError_t map_launch(const step &step, const Watch *watch, cudaStream_t stream
 	uint64_t block_items = MAP_WARPS * strips * program.strip_items;
 	for (uint64_t done = 0, count; done < step.map.count; done += count) {
 		count = min_u64(step.map.count - done, block_items * INT32_MAX);
-		auto kernel = KERNEL;
-		kernel<<<(unsigned)divide_up(count, block_items), MAP_THREADS,
-			 MAP_WARPS * strips * program.area_bytes, stream>>>(
+		map_strips<<<(unsigned)divide_up(count, block_items), MAP_THREADS,
+			     MAP_WARPS * strips * program.area_bytes, stream>>>(
 			parameter, map_step{step.map.first + done, count}, (unsigned)strips,
-			items_in_bytes(program, MAP_AHEAD_BYTES), watch);
+			prefetch_items(program), watch);
 	}
 	return cudaGetLastError();
 }

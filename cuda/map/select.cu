@@ -2,18 +2,16 @@
 #include "cuda/map/interpreter.cuh"
 #include "cuda/map/keeping.cuh"
 
-#ifndef TUNABLE
-#define TUNABLE constexpr
-#define SELECT_KERNEL select_spans<3>
-#endif
-
 namespace
 {
 
-/* Three blocks whose warps have this much fit a multiprocessor of Hopper. */
+/* This many blocks whose warps have this much fit a multiprocessor of Hopper. */
+constexpr unsigned SELECT_BLOCKS = 3;
 constexpr unsigned WANTED_SPAN_BYTES = 8 * KIB + KIB / 2;
 
 unsigned most_span_bytes = LEAST_AREA_BYTES;
+
+constexpr unsigned MOST_STRETCHES = 4, MOST_SPAN_ITEMS = MOST_STRETCHES * STRETCH_ITEMS;
 
 /* Where one result of a stretch's items lies. */
 struct StretchResults {
@@ -54,26 +52,28 @@ __device__ void rows_write(const StretchResults &results, unsigned count, unsign
 	if (clears)
 		kept.spare_rows_clear(out);
 	out += kept.first_row;
-	if (kept.count <= MOST_SPARSE_ROWS) {
+	constexpr unsigned AT_ONCE = 4;
+	if (kept.count <= MOST_SPARSE_ROWS || kept.is_cut ||
+	    1U << results.strip_log2 < AT_ONCE * WORD_ITEMS) {
 		for (unsigned rank = kept.own_rank; bits && rank < kept.count; bits &= bits - 1)
 			out[rank++] =
 				*results.find<Item>(own_lane() * WORD_ITEMS + __ffs(bits) - 1);
 		return;
 	}
-	constexpr unsigned AT_ONCE = 4;
+	unsigned own_bit = 1U << own_lane();
 #pragma unroll 1
 	for (unsigned first = 0; first * WORD_ITEMS < count; first += AT_ONCE) {
+		const Item *from = results.find<Item>(first * WORD_ITEMS) + own_lane();
 		Item items[AT_ONCE];
 #pragma unroll
 		for (unsigned k = 0; k < AT_ONCE; k++)
-			items[k] = *results.find<Item>(
-				min((first + k) * WORD_ITEMS + own_lane(), count - 1));
+			items[k] = from[k * WORD_ITEMS];
 #pragma unroll
 		for (unsigned k = 0; k < AT_ONCE; k++) {
 			unsigned word = __shfl_sync(WHOLE_WARP, bits, first + k);
 			unsigned rank = __shfl_sync(WHOLE_WARP, kept.own_rank, first + k) +
-					rank_among(word);
-			if (word >> own_lane() & 1 && rank < kept.count)
+					__popc(word & (own_bit - 1));
+			if (word & own_bit)
 				out[rank] = items[k];
 		}
 	}
@@ -89,21 +89,24 @@ __device__ StretchResults results_from(const Program &program, const Span &span,
 }
 
 __device__ __forceinline__ void span_keep(const Program &program, const select_step &select,
-					  const TileStatus<KeptCount> &status, Span span)
+					  const TileStatus<KeptCount> &status, const Span &span)
 {
-	shared_assume(span.area);
-	auto bits_from = [&](unsigned done) {
-		return condition_bits(results_from(program, span, done, program.results_at[0]),
-				      min(span.count - done, STRETCH_ITEMS));
-	};
-	unsigned own = 0;
-#pragma unroll 1
-	for (unsigned done = 0; done < span.count; done += STRETCH_ITEMS)
-		own += __popc(bits_from(done));
+	unsigned words[MOST_STRETCHES] = {}, own = 0;
+#pragma unroll
+	for (unsigned k = 0, done = 0; k < MOST_STRETCHES; k++, done += STRETCH_ITEMS)
+		if (done < span.count) {
+			words[k] = condition_bits(
+				results_from(program, span, done, program.results_at[0]),
+				min(span.count - done, STRETCH_ITEMS));
+			own += __popc(words[k]);
+		}
 	Keeper keeper = Keeper::begin(select, status, own);
 #pragma unroll 1
 	for (unsigned done = 0; done < span.count && keeper.capacity; done += STRETCH_ITEMS) {
-		unsigned count = min(span.count - done, STRETCH_ITEMS), bits = bits_from(done);
+		unsigned count = min(span.count - done, STRETCH_ITEMS), bits = words[0];
+#pragma unroll
+		for (unsigned k = 1; k < MOST_STRETCHES; k++)
+			words[k - 1] = words[k];
 		Kept kept = keeper.next(select, span.first + done, count, bits);
 #pragma unroll 1
 		for (unsigned i = 0; i < program.target_count; i++) {
@@ -117,33 +120,24 @@ __device__ __forceinline__ void span_keep(const Program &program, const select_s
 	}
 }
 
-template <unsigned SELECT_BLOCKS>
 __global__ __launch_bounds__(BLOCK_THREADS, SELECT_BLOCKS) void select_spans(
 	const __grid_constant__ ProgramParameter parameter,
 	const __grid_constant__ select_step select, unsigned strips, unsigned ahead,
 	const __grid_constant__ TileStatus<KeptCount> status, const Watch *watch)
 {
-	extern __shared__ uint4 areas[];
-	bool is_halted = watch->halted;
 	const Program &program = program_open(parameter);
-	auto own_span = [&] {
-		return Span::of_warp(program, areas, strips, select.first,
-				     select.first + select.count);
-	};
-	Span span = own_span();
-	span.fetch(program);
+	Span span = Span::of_warp(program, strips, select.first, select.first + select.count);
+	strip_fetch(program, span.area, span.first, span.count);
 	span.prefetch(program, ahead, select.first + select.count);
+	bool is_halted = watch->halted;
 	strip_await();
 	if (is_halted)
 		return;
-	for (; span.count; span = span.after_first_strip(program))
-		strip_run(program, span.area);
-	/* Finding the span again leaves its registers to the interpreter. */
-	span_keep(program, select, status, own_span());
+	if (span.count)
+		strip_run(program, span.area, strips);
+	span = Span::of_warp(program, strips, select.first, select.first + select.count);
+	span_keep(program, select, status, span);
 }
-
-TUNABLE unsigned SELECT_AHEAD_BYTES = 0;
-constexpr unsigned MOST_SPAN_ITEMS = 4096;
 
 /* A lane's items must lie in one strip. */
 unsigned span_strips(const Program &program)
@@ -157,7 +151,7 @@ unsigned span_strips(const Program &program)
 
 void select_open()
 {
-	if (shared_memory_ask(SELECT_KERNEL, BLOCK_WARPS * WANTED_SPAN_BYTES))
+	if (shared_memory_ask(select_spans, BLOCK_WARPS * WANTED_SPAN_BYTES))
 		most_span_bytes = WANTED_SPAN_BYTES;
 }
 
@@ -181,9 +175,8 @@ cudaError_t select_launch(const step &step, const Watch *watch, LaneTileStatus *
 		status = tile_status_begin(&tile_status, tiles, lane_tile_status, stream);
 	if (status != cudaSuccess)
 		return status;
-	auto kernel = SELECT_KERNEL;
-	kernel<<<(unsigned)tiles, BLOCK_THREADS, BLOCK_WARPS * strips * program.area_bytes,
-		 stream>>>(parameter, step.select, strips,
-			   items_in_bytes(program, SELECT_AHEAD_BYTES), tile_status, watch);
+	select_spans<<<(unsigned)tiles, BLOCK_THREADS, BLOCK_WARPS * strips * program.area_bytes,
+		       stream>>>(parameter, step.select, strips, prefetch_items(program),
+				 tile_status, watch);
 	return cudaGetLastError();
 }

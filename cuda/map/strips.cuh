@@ -223,27 +223,47 @@ __device__ __forceinline__ void view_store(const Program &program, const View &v
 	});
 }
 
-/* If the strip is whole chunks in a row, calls `move` with the address and offset of each of the
- * lane's, and returns true. */
-template <typename Move>
-__device__ __forceinline__ bool chunks_visit(const View &view, uint64_t first, unsigned count,
-					     Move move)
+/* Calls `move_chunk` with the address of each of the lane's chunks and its place in the areas, if
+ * the items are whole chunks in a row. Otherwise calls `move_strip` for each strip, with the place
+ * of its packed items, the number of the first, and their count. */
+template <typename MoveChunk, typename MoveStrip>
+__device__ __forceinline__ void view_visit(const Program &program, const View &view, char *areas,
+					   uint64_t first, unsigned count, MoveChunk move_chunk,
+					   MoveStrip move_strip)
 {
-	if (!view.is_packed || ((unsigned)first | count) << view.item_log2 & (CHUNK_BYTES - 1))
-		return false;
-	constexpr unsigned PITCH = WARP_THREADS * CHUNK_BYTES;
-	unsigned own_at = own_lane() * CHUNK_BYTES, bytes = count << view.item_log2;
+	unsigned strip_items = program.strip_items, area_bytes = program.area_bytes;
+	char *items = areas + view.at;
+	if (!view.is_packed ||
+	    ((unsigned)first | count | strip_items) << view.item_log2 & (CHUNK_BYTES - 1)) {
+#pragma unroll 1
+		for (unsigned done = 0; done < count; done += strip_items, items += area_bytes)
+			move_strip(items, first + done, min(count - done, strip_items));
+		return;
+	}
+	constexpr int PITCH = WARP_THREADS * CHUNK_BYTES;
+	int own_at = own_lane() * CHUNK_BYTES, strip_bytes = strip_items << view.item_log2;
 	auto memory = reinterpret_cast<char *>(view.origin + (first << view.item_log2) + own_at);
-	global_assume(memory);
+	items += own_at;
+#pragma unroll 1
+	for (int left = count << view.item_log2; left > 0;
+	     left -= strip_bytes, memory += strip_bytes, items += area_bytes) {
+		global_assume(memory);
+		int own_bytes = min(left, strip_bytes) - own_at;
+		if (own_bytes > 3 * PITCH) {
 #pragma unroll
-	for (unsigned at = 0; at < MAX_STRIP_ITEMS * sizeof(uint32_t); at += PITCH)
-		if (own_at + at < bytes)
-			move(memory + at, view.at + own_at + at);
-	return true;
+			for (int at = 0; at < 4 * PITCH; at += PITCH)
+				move_chunk(memory + at, items + at);
+			continue;
+		}
+#pragma unroll 1
+		for (int at = 0; at < own_bytes; at += PITCH)
+			move_chunk(memory + at, items + at);
+	}
 }
 
-/* Starts to load the sources of 1 to program.strip_items items, from number `first` on. It is
- * quickest if `first` and `count` are multiples of the items in 16 bytes. */
+/* Starts to load the sources of `count` items, from number `first` on. Those beyond one strip go to
+ * the areas that follow. It is quickest if `first` and `count` are multiples of the items in 16
+ * bytes. */
 STRIP_FUNCTION void strip_fetch(const Program &program, char *area, uint64_t first, unsigned count)
 {
 	shared_assume(area);
@@ -252,10 +272,14 @@ STRIP_FUNCTION void strip_fetch(const Program &program, char *area, uint64_t fir
 #pragma unroll 1
 	for (unsigned i = 0, sources = program.source_count; i < sources; i++) {
 		const View view = program.views()[i];
-		if (!chunks_visit(view, first, count, [&](const char *memory, unsigned at) {
-			    __pipeline_memcpy_async(area + at, memory, CHUNK_BYTES);
-		    }))
-			view_fetch(program, view, area + view.at, first, count);
+		view_visit(
+			program, view, area, first, count,
+			[](const char *memory, char *chunk) {
+				__pipeline_memcpy_async(chunk, memory, CHUNK_BYTES);
+			},
+			[&](char *items, uint64_t strip_first, unsigned strip_count) {
+				view_fetch(program, view, items, strip_first, strip_count);
+			});
 	}
 	__pipeline_commit();
 }
@@ -268,20 +292,23 @@ __device__ void strip_await()
 	__syncwarp();
 }
 
-/* Writes the results to the targets. */
-STRIP_FUNCTION void strip_store(const Program &program, const char *area, uint64_t first,
-				unsigned count)
+/* Writes the results to the targets. It takes its items as strip_fetch does. */
+STRIP_FUNCTION void strip_store(const Program &program, char *area, uint64_t first, unsigned count)
 {
 	shared_assume(area);
 	const View *targets = program.views() + program.source_count;
 #pragma unroll 1
 	for (unsigned i = 0, target_count = program.target_count; i < target_count; i++) {
 		const View view = targets[i];
-		if (!chunks_visit(view, first, count, [&](char *memory, unsigned at) {
-			    *reinterpret_cast<uint4 *>(memory) =
-				    *reinterpret_cast<const uint4 *>(area + at);
-		    }))
-			view_store(program, view, area + view.at, first, count);
+		view_visit(
+			program, view, area, first, count,
+			[](char *memory, const char *chunk) {
+				*reinterpret_cast<uint4 *>(memory) =
+					*reinterpret_cast<const uint4 *>(chunk);
+			},
+			[&](const char *items, uint64_t strip_first, unsigned strip_count) {
+				view_store(program, view, items, strip_first, strip_count);
+			});
 	}
 }
 
@@ -293,25 +320,23 @@ struct Span {
 	unsigned count; /* of items, which may be 0 */
 
 	/* The warp's part of the items from `first` to `end`, where each warp of the grid has
-	 * `strips` of them. */
-	__device__ static Span of_warp(const Program &program, void *block_areas, unsigned strips,
-				       uint64_t first, uint64_t end)
+	 * `strips` of them. The areas are the kernel's dynamic shared memory. */
+	__device__ static Span of_warp(const Program &program, unsigned strips, uint64_t first,
+				       uint64_t end)
 	{
+		extern __shared__ uint4 block_areas[];
 		unsigned items = strips * program.strip_items;
-		first += grid_first() / WARP_THREADS * items;
-		return {static_cast<char *>(block_areas) + own_warp() * strips * program.area_bytes,
+		unsigned thread = threadIdx.x, block = blockIdx.x;
+#ifdef __CUDA_ARCH__
+		/* A kernel finds its span again after a run, so as to leave the interpreter those
+		 * registers. These reads keep the compiler from holding on to the first answer. */
+		asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
+		asm volatile("mov.u32 %0, %%ctaid.x;" : "=r"(block));
+#endif
+		unsigned warp = thread / WARP_THREADS;
+		first += ((uint64_t)block * (blockDim.x / WARP_THREADS) + warp) * items;
+		return {reinterpret_cast<char *>(block_areas) + warp * strips * program.area_bytes,
 			first, first < end ? (unsigned)min_u64(end - first, items) : 0};
-	}
-
-	__device__ unsigned first_strip_count(const Program &program) const
-	{
-		return min(count, (unsigned)program.strip_items);
-	}
-
-	__device__ Span after_first_strip(const Program &program) const
-	{
-		unsigned done = first_strip_count(program);
-		return {area + program.area_bytes, first + done, count - done};
 	}
 
 	/* Has the L2 cache read what a later block will want: as many items as this span has, from
@@ -328,20 +353,17 @@ struct Span {
 					       ((first + ahead) << view.item_log2),
 				       bytes);
 	}
-
-	__device__ __forceinline__ void fetch(const Program &program) const
-	{
-		for (Span rest = *this; rest.count; rest = rest.after_first_strip(program))
-			strip_fetch(program, rest.area, rest.first,
-				    rest.first_strip_count(program));
-	}
 };
 
-/* The items that take this many bytes of a program's packed sources, or 0 if it has none. */
-inline unsigned items_in_bytes(const Program &program, unsigned bytes)
+/* Prefetching this far ahead takes up to 6% off maps and selects, and three times as far no more
+ * (H200). */
+constexpr unsigned PREFETCH_BYTES = 4 * MIB;
+
+/* The `ahead` of Span::prefetch, which is 0 if no source is packed. */
+inline unsigned prefetch_items(const Program &program)
 {
 	unsigned item_bytes = 0;
 	for (unsigned i = 0; i < program.source_count; i++)
 		item_bytes += program.views()[i].is_packed << program.views()[i].item_log2;
-	return item_bytes ? round_up(bytes / item_bytes, MAX_STRIP_ITEMS) : 0;
+	return item_bytes ? round_up(PREFETCH_BYTES / item_bytes, MAX_STRIP_ITEMS) : 0;
 }
