@@ -422,8 +422,8 @@ struct KeptAccumulator {
 	WORD(2)                                                                                    \
 	WORD(3)                                                                                    \
 	WORD(4)                                                                                    \
-	WORD(5) WORD(6) WORD(7) WORD(8) WORD(9) WORD(10) WORD(11) WORD(12) WORD(13) WORD(14)       \
-		WORD(15)
+	WORD(5)                                                                                    \
+	WORD(6) WORD(7) WORD(8) WORD(9) WORD(10) WORD(11) WORD(12) WORD(13) WORD(14) WORD(15)
 #define WORD_READ(i) asm volatile("mov.b32 %0, kept" #i ";" : "=r"(own.words[i]));
 #define WORD_WRITE(i) asm volatile("mov.b32 kept" #i ", %0;" ::"r"(own.words[i]));
 	__device__ __forceinline__ KeptAccumulator()

@@ -11,7 +11,7 @@ constexpr unsigned MAP_AREA_BYTES = (48 * KIB - MAX_PASSED_BYTES) / MAP_WARPS;
 
 /* A warp takes further strips while their areas fit this much, which lets a multiprocessor of
  * Hopper hold as many warps as it has registers for. */
-constexpr unsigned MAP_SPAN_BYTES = 8 * KIB, MOST_SPAN_STRIPS = 8;
+constexpr unsigned MAP_SPAN_BYTES = 10 * KIB, MOST_SPAN_STRIPS = 8;
 
 /* With fewer, warps take single strips, so as to spread over the GPU. */
 constexpr uint64_t LEAST_SPANS = 8192;

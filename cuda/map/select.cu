@@ -5,9 +5,9 @@
 namespace
 {
 
-/* This many blocks whose warps have this much fit a multiprocessor of Hopper. */
-constexpr unsigned SELECT_BLOCKS = 3;
-constexpr unsigned WANTED_SPAN_BYTES = 8 * KIB + KIB / 2;
+/* This many blocks whose warps have this much fit a multiprocessor of Hopper. Three smaller ones
+ * spill registers, and are as quick for float32 but 6% slower for float64 (H200). */
+constexpr unsigned SELECT_BLOCKS = 2, WANTED_SPAN_BYTES = 13 * KIB;
 
 unsigned most_span_bytes = LEAST_AREA_BYTES;
 
@@ -151,8 +151,10 @@ unsigned span_strips(const Program &program)
 
 void select_open()
 {
-	if (shared_memory_ask(select_spans, BLOCK_WARPS * WANTED_SPAN_BYTES))
-		most_span_bytes = WANTED_SPAN_BYTES;
+	most_span_bytes = WANTED_SPAN_BYTES;
+	while (most_span_bytes > LEAST_AREA_BYTES &&
+	       !shared_memory_ask(select_spans, BLOCK_WARPS * most_span_bytes))
+		most_span_bytes -= KIB;
 }
 
 cudaError_t select_launch(const step &step, const Watch *watch, LaneTileStatus *lane_tile_status,

@@ -169,7 +169,7 @@ class Coder
 	unsigned widest_bytes, runs;
 	Instruction *next;
 	const Instruction *first = next;
-	const Instruction *narrowed = nullptr; /* `next`, just after the last emit_narrowing */
+	const Instruction *narrowed = nullptr; /* `next` after the last emit_narrowing */
 	dtype narrowed_type = DTYPE_NONE;
 	Value values[MAX_INSTRUCTIONS];
 	uint8_t originals[MAX_INSTRUCTIONS]; /* the first node that reads the same source */
