@@ -41,100 +41,127 @@ struct Table {
 	}
 };
 
-/* A thread's keys. Those past the end are the last key again. */
+/* A thread's keys in one tile. Those past the end are the last key again. */
 struct Searches {
-	uint64_t first, last;
+	uint64_t first;
+	unsigned count;
 	Wide wanted[COUNT]; /* inverted codes */
 	uint32_t slots[COUNT];
-	unsigned pending = 0, taken = 0;
-	/* These have the code of the lane before, whose atomic will serve them too. */
-	unsigned following = 0;
+	bool is_pending[COUNT];
+	unsigned taken = 0;
 
-	__device__ uint64_t position(unsigned k) const
+	__device__ unsigned offset(unsigned k) const
 	{
-		return min_u64(first + k * BLOCK_THREADS, last);
+		return min(k * BLOCK_THREADS + threadIdx.x, count - 1);
+	}
+	__device__ bool has_pending() const
+	{
+		bool has = false;
+#pragma unroll
+		for (bool is : is_pending)
+			has |= is;
+		return has;
 	}
 
 	__device__ __forceinline__ void codes_load(const KeyColumns &keys, bool is_digest)
 	{
-		uint64_t codes[COUNT] = {}, loaded[COUNT];
-		for (unsigned number = 0; number < keys.columns; number++) {
-			keys.load(
-				number, [&](unsigned k) { return position(k); }, loaded);
+		uint64_t codes[COUNT], loaded[COUNT];
+		auto own = [&](unsigned k) { return offset(k); };
+		keys.load(0, first, own, codes);
+		for (unsigned number = 1; number < keys.columns; number++) {
+			keys.load(number, first, own, loaded);
 #pragma unroll
 			for (unsigned k = 0; k < COUNT; k++)
-				codes[k] =
-					number ? code_extend(codes[k], loaded[k],
-							     (dtype)keys.dtypes[number], is_digest)
-					       : loaded[k];
+				codes[k] = code_extend(codes[k], loaded[k],
+						       key_dtype(&keys, number), is_digest);
 		}
 #pragma unroll
-		for (unsigned k = 0; k < COUNT; k++) {
+		for (unsigned k = 0; k < COUNT; k++)
 			wanted[k] = ~codes[k];
-			Wide before = __shfl_up_sync(WHOLE_WARP, wanted[k], 1);
-			following |= (own_lane() && before == wanted[k]) << k;
-		}
 	}
 
 	/* Some codes need no search: all of a direct table, and the one that stands for empty. */
 	__device__ __forceinline__ void begin(const Table &table)
 	{
+		bool all_search = !table.is_direct;
 #pragma unroll
 		for (unsigned k = 0; k < COUNT; k++) {
-			if (wanted[k] && !table.is_direct) {
-				slots[k] = hash_home(&table.hash, ~wanted[k]);
-				pending |= 1U << k;
-				continue;
-			}
-			slots[k] = table.is_direct ? ~wanted[k] : table.slot_count - 1;
+			is_pending[k] = wanted[k] && !table.is_direct;
+			all_search &= is_pending[k];
+			slots[k] =
+				table.is_direct ? ~wanted[k] : hash_home(&table.hash, ~wanted[k]);
+		}
+		if (__all_sync(WHOLE_WARP, all_search))
+			return;
+#pragma unroll
+		for (unsigned k = 0; k < COUNT; k++) {
+			if (!wanted[k])
+				slots[k] = table.slot_count - 1;
 			Wide *member = &table.members[slots[k]];
-			if (!(following >> k & 1) && !*member)
-				taken += atomicCAS(member, Wide{}, Wide{position(k) + 1}) == 0;
+			if (leads(k, !is_pending[k] && !*member))
+				taken +=
+					atomicCAS(member, Wide{}, Wide{first + offset(k) + 1}) == 0;
 		}
 	}
 
-	/* Returns whether the slot has key k's code, if need be by taking it. */
-	__device__ __forceinline__ bool slot_try(const Table &table, unsigned k, uint32_t slot,
-						 Wide seen)
+	/* Of neighbouring lanes that ask with one code, only the first gets true. So a new key that
+	 * is in every lane costs one atomic. The whole warp must call this. */
+	__device__ __forceinline__ bool leads(unsigned k, bool asks) const
 	{
-		if (seen)
-			return seen == wanted[k];
-		seen = atomicCAS(&table.inverted_codes[slot], Wide{}, wanted[k]);
+		bool before_asks = __ballot_sync(WHOLE_WARP, asks) << 1 >> own_lane() & 1;
+		Wide before = __shfl_up_sync(WHOLE_WARP, wanted[k], 1);
+		return asks && !(before_asks && before == wanted[k]);
+	}
+
+	/* Returns whether the slot has key k's code, if need be by taking it. */
+	__device__ __forceinline__ bool slot_try(const Table &table, unsigned k, uint32_t slot)
+	{
+		Wide seen = atomicCAS(&table.inverted_codes[slot], Wide{}, wanted[k]);
 		if (!seen) {
-			table.members[slot] = position(k) + 1;
+			table.members[slot] = first + offset(k) + 1;
 			taken++;
 		}
 		return !seen || seen == wanted[k];
 	}
 
-	__device__ __forceinline__ void round(const Table &table)
+	__device__ __forceinline__ void move_on(const Table &table, unsigned k, bool is_first,
+						bool is_second)
+	{
+		is_pending[k] = !is_first && !is_second;
+		slots[k] = (slots[k] + (is_pending[k] ? 2 : is_second)) & (table.slot_count - 2);
+	}
+
+	/* Only at first do lanes wait for the one that leads them, so that every round gets on. */
+	__device__ __forceinline__ void round(const Table &table, bool is_opening)
 	{
 		ulonglong2 pairs[COUNT];
+		bool has_room[COUNT] = {}, any_has_room = false;
 #pragma unroll
 		for (unsigned k = 0; k < COUNT; k++)
-			if (pending >> k & 1)
+			if (is_pending[k])
 				pairs[k] = *reinterpret_cast<ulonglong2 *>(table.inverted_codes +
 									   slots[k]);
 #pragma unroll
 		for (unsigned k = 0; k < COUNT; k++) {
-			if (!(pending >> k & 1))
+			if (!is_pending[k])
 				continue;
 			bool is_first = pairs[k].x == wanted[k],
 			     is_second = pairs[k].y == wanted[k];
-			if (!is_first && !is_second && !(pairs[k].x && pairs[k].y)) {
-				if (following >> k & 1)
-					continue;
-				is_first = slot_try(table, k, slots[k], pairs[k].x);
-				is_second =
-					!is_first && slot_try(table, k, slots[k] + 1, pairs[k].y);
-			}
-			pending ^= (is_first || is_second) << k;
-			slots[k] = (slots[k] + (is_first    ? 0
-						: is_second ? 1
-							    : 2)) &
-				   (table.slot_count - 2);
+			has_room[k] = !is_first && !is_second && !(pairs[k].x && pairs[k].y);
+			any_has_room |= has_room[k];
+			if (!has_room[k])
+				move_on(table, k, is_first, is_second);
 		}
-		following = 0;
+		if (!__any_sync(WHOLE_WARP, any_has_room))
+			return;
+#pragma unroll
+		for (unsigned k = 0; k < COUNT; k++) {
+			if (!(is_opening ? leads(k, has_room[k]) : has_room[k]))
+				continue;
+			bool is_first = slot_try(table, k, slots[k]);
+			move_on(table, k, is_first, !is_first && slot_try(table, k, slots[k] + 1));
+		}
+		__syncwarp();
 	}
 };
 
@@ -174,15 +201,15 @@ struct NearSizes {
 __device__ __forceinline__ bool slots_find(const Table &table, Searches &own)
 {
 	own.begin(table);
-	for (unsigned round = 1; own.pending && round <= MAX_PROBED_SLOTS / 2; round++) {
-		own.round(table);
-		if (round % ROUNDS_BETWEEN_LOOKS == 0 && table.is_given_up())
-			break;
-	}
-	if (__any_sync(WHOLE_WARP, own.pending)) {
-		if (own_lane() == 0)
-			table.give_up();
-		return false;
+	for (unsigned round = 1; __any_sync(WHOLE_WARP, own.has_pending()); round++) {
+		if (round % ROUNDS_BETWEEN_LOOKS == 0 &&
+		    (round >= MAX_PROBED_SLOTS / 2 ||
+		     __any_sync(WHOLE_WARP, table.is_given_up()))) {
+			if (own_lane() == 0)
+				table.give_up();
+			return false;
+		}
+		own.round(table, round == 1);
 	}
 	if (!__any_sync(WHOLE_WARP, own.taken))
 		return true;
@@ -209,7 +236,10 @@ __global__ __launch_bounds__(BLOCK_THREADS,
 	end = min_u64(end, begin + block_keys);
 	bool goes_on = true;
 	for (uint64_t first = begin; first < end && goes_on; first += TILE_KEYS) {
-		Searches own = {first + threadIdx.x, end - 1};
+		Searches own = {first, (unsigned)min_u64(end - first, TILE_KEYS)};
+		if (threadIdx.x < keys.columns && end - first >= 2 * TILE_KEYS)
+			column_prefetch(keys.items[threadIdx.x], key_dtype(&keys, threadIdx.x),
+					first + TILE_KEYS, TILE_KEYS);
 		own.codes_load(keys, table.is_digest);
 		goes_on = slots_find(table, own);
 		if (table.hash.sizes && first == begin && table.slot_count > NearSizes::CELLS + 1) {
@@ -220,8 +250,8 @@ __global__ __launch_bounds__(BLOCK_THREADS,
 		}
 #pragma unroll
 		for (unsigned k = 0; k < COUNT; k++) {
-			uint64_t position = own.first + k * BLOCK_THREADS;
-			if (position >= end)
+			uint64_t position = first + k * BLOCK_THREADS + threadIdx.x;
+			if (k * BLOCK_THREADS + threadIdx.x >= own.count)
 				break;
 			if (table.hash.sizes)
 				near_sizes->count(table, own.slots[k]);
@@ -255,9 +285,9 @@ __global__ void verify_digests(const __grid_constant__ KeyColumns keys,
 		for (uint64_t &member : members)
 			member = table.members[member] - 1;
 		for (unsigned number = 0; number < keys.columns; number++) {
-			keys.load(number, position, own);
+			keys.load(number, 0, position, own);
 			keys.load(
-				number, [&](unsigned k) { return members[k]; }, theirs);
+				number, 0, [&](unsigned k) { return members[k]; }, theirs);
 #pragma unroll
 			for (unsigned k = 0; k < COUNT; k++)
 				if (own[k] != theirs[k])

@@ -31,7 +31,7 @@ __global__ void mark_runs(const __grid_constant__ KeyColumns keys, column order,
 		unsigned begins = first == 0;
 		for (unsigned number = 0; number < keys.columns; number++) {
 			keys.load(
-				number, [&](unsigned k) { return positions[k]; }, loaded);
+				number, 0, [&](unsigned k) { return positions[k]; }, loaded);
 #pragma unroll
 			for (unsigned k = 0; k < COUNT; k++)
 				begins |= (loaded[k] != loaded[COUNT + k]) << k;

@@ -42,6 +42,14 @@ __device__ inline column column_part(const column &whole, uint64_t first, unsign
 		whole.dtype, min_u64(whole.count - first, most)};
 }
 
+/* For 32 bytes or more. A prefetch begins on a boundary of 16, and must stay within the items. */
+__device__ inline void column_prefetch(const void *items, dtype dtype, uint64_t first,
+				       unsigned count)
+{
+	unsigned bytes = dtype_bytes(dtype);
+	prefetch_to_l2(static_cast<const char *>(items) + first * bytes + 15, count * bytes - 16);
+}
+
 /* Applies index_resolve to each, and returns whether all then point among the `count` items. */
 template <unsigned COUNT>
 __device__ __forceinline__ bool indices_resolve(uint64_t (&indices)[COUNT], dtype dtype,

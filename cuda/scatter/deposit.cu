@@ -49,13 +49,6 @@ __device__ __forceinline__ void values_load(const Deposit &deposit, DepositTile 
 	}
 }
 
-/* A prefetch begins on a boundary of 16 bytes, and must stay within the items. */
-__device__ void tile_prefetch(const void *items, dtype dtype, uint64_t first, unsigned count)
-{
-	unsigned bytes = dtype_bytes(dtype);
-	prefetch_to_l2(static_cast<const char *>(items) + first * bytes + 15, count * bytes - 16);
-}
-
 template <typename Finder, typename Adder>
 __global__ __launch_bounds__(DEPOSIT_THREADS,
 			     2) void deposit_terms(const __grid_constant__ Deposit deposit,
@@ -99,11 +92,11 @@ __global__ __launch_bounds__(DEPOSIT_THREADS,
 	for (unsigned done = 0; done < count; done += TILE_ITEMS) {
 		DepositTile tile = {first + done, min(count - done, TILE_ITEMS)};
 		if (threadIdx.x == 0 && deposit.is_flat && count - done >= 2 * TILE_ITEMS) {
-			tile_prefetch(deposit.indices.items, deposit.indices.dtype,
-				      tile.first + TILE_ITEMS, TILE_ITEMS);
+			column_prefetch(deposit.indices.items, deposit.indices.dtype,
+					tile.first + TILE_ITEMS, TILE_ITEMS);
 			if (deposit.values && !deposit.period)
-				tile_prefetch(deposit.values, (dtype)ledger.dtype,
-					      tile.first + TILE_ITEMS, TILE_ITEMS);
+				column_prefetch(deposit.values, (dtype)ledger.dtype,
+						tile.first + TILE_ITEMS, TILE_ITEMS);
 		}
 		uint64_t bits[COUNT] = {}, peeked[COUNT];
 		uint32_t cells[COUNT];
