@@ -11,7 +11,7 @@ namespace
 using Wide = unsigned long long;
 
 /* 2^26 int64 of 100 kinds take 310 us with this many for each thread, 361 with two and 386 with
- * eight (H100). */
+ * eight (H200). */
 constexpr unsigned COUNT = 4, TILE_KEYS = COUNT * BLOCK_THREADS;
 constexpr unsigned MAX_BLOCK_TILES = 16, ENOUGH_BLOCKS = 1024;
 

@@ -11,7 +11,7 @@ namespace
 constexpr unsigned SHARED_BYTES = 48 * KIB, MAX_TAGGED_CELLS = 2048;
 
 /* Blocks that take more items flush fewer cells in all, but must still fill the GPU. A histogram
- * of 2^26 singles takes 152 us with 2^14 for each, 134 with 2^15 and 122 with these (H100). */
+ * of 2^26 singles takes 152 us with 2^14 for each, 134 with 2^15 and 122 with these (H200). */
 constexpr uint64_t MAX_BLOCK_ITEMS = 1 << 16, ENOUGH_BLOCKS = 512;
 
 template <typename Finder, unsigned COUNT>
