@@ -119,7 +119,7 @@ def test_a_bad_index_is_named_in_the_whole_and_changes_nothing(small, position):
 
 @pytest.mark.parametrize("least", [-999, 990, 1000])
 def test_selections_larger_and_smaller_than_the_device(command, least):
-    holds = X >= least
+    holds = least <= X
     assert_same(command("select", X, "--where", f"x >= {least}"), X[holds])
     items, positions = griddle.select(f"x >= {least}, x", X, indices=True)
     assert_same(items, X[holds])

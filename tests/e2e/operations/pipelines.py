@@ -75,6 +75,23 @@ def select_of_several_results(draw):
     return with_more_results(draw, select_of_items_or_positions(draw))
 
 
+def many_rows_and_a_row(draw):
+    """Instruction 2 says where a row is less than the one row, and 3 is the position."""
+    rows, row = draw.exact("max", (draw.count() // 50, 50)), draw.exact("max", 50)
+    expression = [["input", draw.dtype, 0], ["input", draw.dtype, 1], ["less", "bool", 0, 1]]
+    return {"in": rows, "more_in": [row], "expression": [*expression, ["position", "int64"]]}
+
+
+def map_of_many(draw):
+    job = many_rows_and_a_row(draw)
+    job["expression"] += [["index", "int64", 0], ["where", "int64", 2, 3, 4]]
+    return job | {"results": [5]}
+
+
+def select_of_many(draw):
+    return many_rows_and_a_row(draw) | {"results": [2, draw.pick(0, 3)]}
+
+
 def mapped(first, expression, results, more_in=(), outputs=()):
     values = evaluate(expression, [first, *more_in])
     return tuple(stored(values[number], expression[number][1]) for number in results)
@@ -126,6 +143,11 @@ def reduce_of_an_expression(draw):
     return job | {"reduction": draw.pick("count", "any", "all", *PICKS)}
 
 
+def reduce_of_many(draw):
+    job = {"in": draw.exact("sum", (draw.count() // 50, 50)), "over": draw.pick(None, [0], [1])}
+    return job | {"reduction": draw.pick("sum", "argmax")}
+
+
 def folded(items, reduction="sum", expression=None, results=None, more_in=(), **options):
     if expression:
         [items] = mapped(items, expression, results, more_in)
@@ -165,6 +187,11 @@ def scatter_into_a_base(draw):
     axis = draw.between(0, len(shape) - 1)
     job, items = any_scatter(draw, shape, axis, draw.pick((), (0,), (5,), (3, 2)))
     return job | {"base": items(shape)}
+
+
+def scatter_of_many(draw):
+    job, _ = any_scatter(draw, [1000], None, draw.count())
+    return job | {"clear": True}
 
 
 def scattered(items, indices, length, combine, base=None, clear=False, **options):
@@ -214,8 +241,8 @@ def kth_item(draw):
     return job | {"k": draw.between(1, length), "kth": True}
 
 
-def top_of_many_rows(draw):
-    return {"in": draw.keys((draw.count() // 300, 300)), "axis": 1, "k": 9}
+def top_of_many(draw):
+    return {"in": draw.items(draw.count()), "k": 300, "outputs": draw.pick(None, ["indices_out"])}
 
 
 def top(items, outputs=(), **options):
@@ -284,18 +311,21 @@ PIPELINE_ROWS = {
         mapped,
         ALL_DTYPES,
         [map_with_one_result, map_with_several_results],
+        [map_of_many],
         compare=assert_evaluated,
     ),
     "reduce": sampled(
         folded,
         ALL_DTYPES,
         [reduce_over_axes, reduce_of_segments, reduce_of_an_expression],
+        [reduce_of_many],
         compare=assert_folded,
     ),
     "select": sampled(
         selected,
         ALL_DTYPES,
         [select_of_items_or_positions, select_of_several_results],
+        [select_of_many],
         batches=False,
         compare=assert_evaluated,
     ),
@@ -303,13 +333,18 @@ PIPELINE_ROWS = {
         by_value(scattered),
         ALL_DTYPES,
         [scatter_into_a_blank, scatter_into_a_base],
+        [scatter_of_many],
         batches=False,
         compare=assert_folded,
     ),
     "histogram": sampled(
-        by_value(keyed.histogram), REALS, [even_bins, uneven_bins_with_weights], batches=False
+        by_value(keyed.histogram),
+        REALS,
+        [even_bins, uneven_bins_with_weights],
+        [even_bins],
+        batches=False,
     ),
-    "top": sampled(by_value(top), REALS, [top_items, kth_item], [top_of_many_rows]),
+    "top": sampled(by_value(top), REALS, [top_items, kth_item], [top_of_many]),
     "quantile": sampled(
         by_value(quantile), REALS, [quantiles], [medians_of_many_rows], compare=assert_folded
     ),

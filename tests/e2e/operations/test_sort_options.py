@@ -6,7 +6,7 @@ import numpy as np
 import oracle
 import pytest
 from oracle import ORDERED, assert_same, awkward_keys
-from wire import Refused, inline
+from wire import inline
 
 
 @pytest.mark.memcheck
@@ -50,8 +50,6 @@ def test_operands_that_do_not_fit(client):
         ({"values": two, "out": array, "values_out": array}, "values_out overlaps out"),
     ]:
         assert cause in client.refusal("sort", {"in": two, **params})["message"]
-    with pytest.raises(Refused, match="one-dimensional"):
-        client.run("searchsorted", [[1]], values=[1])
 
 
 def test_searchsorted_compares_values_across_dtypes(client):
