@@ -23,7 +23,7 @@ def test_racecheck_names_the_kernels_of_every_file_with_shared_memory():
         kernel
         for text in texts
         if "__shared__" in text
-        for kernel in re.findall(r"__global__[^;{]*?\bvoid\s+(\w+)\(", text)
+        for kernel in re.findall(r"__global__[^;]*?\bvoid\s+(\w+)\(", text)
     }
     assert kernels == set(RACECHECKED_KERNELS)
 

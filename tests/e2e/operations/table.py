@@ -144,6 +144,10 @@ def sparse(draw):
     return {"in": items, "coordinates": draw.flag()}
 
 
+def sparse_line(draw):
+    return {"in": sparse(draw)["in"]}
+
+
 def gather_from_all(draw):
     values = draw.items(draw.shape(least_length=1))
     return draw.with_indices({"in": values}, values.size, draw.shape())
@@ -327,6 +331,6 @@ TABLE = {
         shortcut="SHORT_SPECTRUM",
         compare=lambda actual, expected, _: oracle.assert_close(actual, expected, 128),
     ),
-    "nonzero": Row(oracle.nonzero, DTYPES, [sparse], batches=False),
+    "nonzero": Row(oracle.nonzero, DTYPES, [sparse], [sparse_line], batches=False),
     **PIPELINE_ROWS,
 }
