@@ -20,10 +20,11 @@ struct alignas(CHUNK_BYTES) KeyChunk {
 };
 
 /* How many chunks a thread gets. Few blocks are soonest done with many threads, but many blocks
- * with fewer, since each thread repeats some of the work. */
+ * with fewer, since each thread repeats some of the work. The medians of 2^14 rows of 4,096 float32
+ * take 200 us, and 272 with half as many chunks (H200). */
 constexpr unsigned MANY_BLOCKS = 1024;
 constexpr unsigned CHUNKS_AMONG_MANY = 8;
-constexpr unsigned CHUNKS_AMONG_FEW = 1;
+constexpr unsigned CHUNKS_AMONG_FEW = 2;
 
 /* A block's threads and its dynamic shared memory. That holds the bins of block_select.cuh, the
  * staged keys, and then whatever else its kernel needs. */

@@ -5,9 +5,9 @@
  * and lists the few that lie between, which are the next round's input. One block selects from the
  * last list. So the row is read once, however many searches it has.
  *
- * Each job draws new samples, so no input is unlucky every time. About one search in 10^5 misses
- * its rank or overfills its list, and then the last block selects from the whole row. The result is
- * the same either way. */
+ * Each job draws new samples, so no input is unlucky every time. By the normal distribution, one
+ * search in some 10^5 misses its rank or overfills its list, and then the last block selects from
+ * the whole row. The result is the same either way. */
 #include "cuda/top/narrowing.cuh"
 
 #include "cuda/runtime/divisor.cuh"
@@ -384,7 +384,7 @@ void narrowing_launch(const Sought<Key> &sought, Carver &carver, const Watch *wa
 		round.number++;
 		round.in = Keys<Key>::stored(round.out.keys, sought.keys.bytes);
 		round.in_room = round.out.room;
-	} while (likely_count > MOST_UNNARROWED_KEYS);
+	} while (likely_count > MOST_UNNARROWED_KEYS<Key>);
 	SelectShape shape = SelectShape::of<Key>(searches, round.in_room);
 	if (carver.scratch)
 		launch_early(finish_searches<Key>, shape.launch(searches), stream, round, shape);

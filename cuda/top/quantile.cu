@@ -7,7 +7,9 @@ namespace
 {
 
 constexpr unsigned LANE_KEYS = 16, WARP_KEYS = LANE_KEYS * WARP_THREADS;
-constexpr unsigned MOST_SORTED_KEYS = WARP_KEYS;
+/* For the medians of 2^26 float32, sorting takes 334 us and selecting 427 in rows of 256, but 398
+ * and 285 in rows of 512 (H200). A sort serves further q for nothing. */
+constexpr unsigned MOST_SORTED_FOR_ONE = 256;
 
 /* How many keys of a sorted row come before this one. */
 template <typename Key>
@@ -91,11 +93,11 @@ void quantile_launch_as(const step &step, Carver &carver, const Watch *watch, cu
 {
 	const quantile_step &quantile = step.quantile;
 	Sought<Key> sought = {Keys<Key>::of(step.in, quantile.dtype, false), quantile, 0, step.out};
-	if (quantile.columns > MOST_UNNARROWED_KEYS)
+	if (quantile.columns > MOST_UNNARROWED_KEYS<Key>)
 		return narrowing_launch(sought, carver, watch, stream);
 	if (!step.scratch)
 		return;
-	if (quantile.columns <= MOST_SORTED_KEYS) {
+	if (quantile.columns <= (quantile.q_count == 1 ? MOST_SORTED_FOR_ONE : WARP_KEYS)) {
 		unsigned width_log2 = log2_up(quantile.columns);
 		return launch_early(quantiles_of_short_rows<Key>,
 				    divide_up(quantile.rows, BLOCK_WARPS * WARP_KEYS >> width_log2),

@@ -12,8 +12,10 @@
 /* Enough for MAX_SELECTION_COLUMNS. */
 constexpr unsigned MAX_TREE_LEVELS = 6;
 /* A level gets another above it if it has more keys than both of these allow. The second must be
- * GROUP_KEYS or more, so that every level has k keys. */
-constexpr unsigned MOST_UNGROUPED_KEYS = 256;
+ * GROUP_KEYS or more, so that every level has k keys. For 2^26 float32, the best 64 in rows of
+ * 8,192 take 158 us with a tree and 233 without, and the best 100 in rows of 4,096 take 397 and 267
+ * (H200). */
+constexpr unsigned MOST_UNGROUPED_KEYS = 1024;
 constexpr unsigned MOST_KEYS_PER_WINNER = 64;
 
 /* Level 0 is the items. */

@@ -137,8 +137,10 @@ ITEM_RULE void quantile_store(const struct quantile_step *quantile, void *out, u
 			      uint64_t which, double value)
 {
 	struct number number = {isnan(value) ? NAN : value, 0};
-	number_store(out, dtype_is_float(quantile->dtype) ? quantile->dtype : DTYPE_FLOAT64,
-		     which * quantile->rows + row, number);
+	enum dtype dtype = quantile->dtype;
+	if (!dtype_is_float(dtype))
+		dtype = DTYPE_FLOAT64;
+	number_store(out, dtype, which * quantile->rows + row, number);
 }
 
 ITEM_RULE void quantile_pick_item(const struct quantile_step *quantile, const void *sorted,

@@ -31,7 +31,7 @@ static void lower_gather(struct builder *builder)
 	} else {
 		bool per_line = builder->spec->options.per_line;
 		if (per_line)
-			indices.count /= lines.outer * lines.inner;
+			indices.count /= max_u64(lines.outer * lines.inner, 1);
 		step.kind = STEP_TAKE;
 		step.take = (struct take_step){lines, indices, per_line, mode, item_bytes};
 	}

@@ -85,10 +85,11 @@ static void top_lower(struct builder *builder, struct lines lines, enum dtype dt
 		rows_to_lines(builder, (char *)top.indices_out, indices_out, results, DTYPE_INT64);
 }
 
-/* In rows of these lengths each q costs a good part of a sort. */
+/* In rows of these lengths each q costs a good part of a sort: 210 us for 2^26 float32 in rows of
+ * 1,000 (H200). */
 #define LEAST_MIDDLING_COLUMNS 513
 #define MOST_MIDDLING_COLUMNS 65536
-#define MOST_MIDDLING_QUANTILES 4
+#define MOST_MIDDLING_QUANTILES 3
 
 static uint64_t most_selected_quantiles(const struct builder *builder, uint64_t columns)
 {

@@ -47,7 +47,8 @@ def test_top_by_each_way(own_kernels, dtype, columns, k):
         ("float32", 3),
         ("float64", 200),
         ("float16", 513),
-        ("int64", 8000),
+        ("int64", 4096),
+        ("float64", 4097),
         ("uint8", 120_001),
     ],
 )
