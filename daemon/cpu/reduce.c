@@ -12,7 +12,7 @@
 /* The step's items that are at hand: all of an input, or the latest run of an evaluation. */
 struct window {
 	const void *items;
-	uint64_t first, count;
+	uint64_t first, count; /* of that run */
 };
 
 static void window_move(struct window *window, const struct step *step, uint64_t item)
@@ -29,7 +29,7 @@ static void row_add(const struct step *step, struct window *window, uint64_t fir
 {
 	const struct reducer *reducer = &step->reduce.reducer;
 	for (unsigned column = 0; column < columns; column++) {
-		if (first_item + column - window->first >= window->count)
+		if (step->evaluation && first_item + column - window->first >= window->count)
 			window_move(window, step, first_item + column);
 		uint64_t i = first_item + column - window->first;
 		struct partial item =
@@ -65,7 +65,7 @@ static void band_fold(const struct step *step, struct window *window, uint64_t f
 
 void cpu_reduce(const struct step *step, const atomic_bool *is_dropped)
 {
-	struct window window = {step->in, 0, step->evaluation ? 0 : UINT64_MAX};
+	struct window window = {step->in, 0, 0};
 	uint64_t inner = step->reduce.lines.inner, count = reduce_result_count(&step->reduce);
 	for (uint64_t result = 0; result < count && !*is_dropped;) {
 		unsigned columns = min_u64(inner - result % inner, BAND_COLUMNS);
