@@ -157,21 +157,6 @@ __device__ unsigned tile_widen(const Plan &plan, Tile &tile)
 	return before;
 }
 
-/* Asks the L2 cache for the packed inputs of a later block. */
-__device__ void sources_prefetch(const Plan &plan, const Program &program, const Tile &tile)
-{
-	uint64_t first = tile.first_item + plan.ahead_bytes / 8;
-	if (threadIdx.x >= program.source_count || !plan.ahead_bytes || !plan.has_whole_rows() ||
-	    first + tile.span_items > plan.item_end)
-		return;
-	const View &view = program.views()[threadIdx.x];
-	unsigned bytes = (tile.span_items << view.item_log2) / CHUNK_BYTES * CHUNK_BYTES;
-	if (view.is_packed && bytes)
-		prefetch_to_l2(reinterpret_cast<const char *>(view.origin) +
-				       (first << view.item_log2),
-			       bytes);
-}
-
 template <typename Folder>
 __device__ __forceinline__ void fold_by(const Plan &plan, const Program &program,
 					const Areas &own_areas, SegmentLists &lists)
@@ -189,7 +174,6 @@ __device__ __forceinline__ void fold_by(const Plan &plan, const Program &program
 		Tile tile = work.tile();
 		unsigned added_before = tile_widen(plan, tile);
 		char *memory = items + 2 * ALIGNED_ITEMS * plan.item_bytes;
-		sources_prefetch(plan, program, tile);
 		work.prepare(memory, lists);
 		evaluate(tile);
 		return work.fold(items + added_before * plan.item_bytes, memory, lists);

@@ -14,10 +14,6 @@ constexpr uint64_t FEW_TILES = 3;
 /* The edges of a tile of segments grow with its columns. */
 constexpr unsigned SEGMENT_BAND_COLUMNS = 128;
 
-/* A block that has one tile asks the L2 cache for the items this far on, since it loads nothing
- * while it folds. */
-constexpr unsigned AHEAD_BYTES = 8 * MIB;
-
 /* Whether runs of this reducer can do without partial_add. */
 bool has_quick_runs(const reducer &reducer)
 {
@@ -84,7 +80,6 @@ Plan plan_begin(const step &step, const TileLimits &limits)
 			(reduce.lines.outer * reduce.lines.length - 1) * reduce.pitch;
 	uintptr_t end = (uintptr_t)step.in + plan.item_end * plan.item_bytes;
 	plan.last_chunk_end = reinterpret_cast<const char *>(end - end % CHUNK_BYTES);
-	plan.ahead_bytes = AHEAD_BYTES;
 	plan.unit_threads = limits.unit_threads;
 	plan.tile_slabs = 1;
 	plan.parts = Divisor<uint32_t>::of(1);
@@ -210,7 +205,6 @@ Plan lines_plan(const step &step, TileLimits limits)
 	uint64_t whole_units = divide_up(lines.outer, plan.unit_slabs) * plan.bands.value;
 	parts_choose(plan, whole_units);
 	plan.unit_count = whole_units * plan.parts.value;
-	plan.ahead_bytes = plan.part_rows > plan.tile_rows ? 0 : plan.ahead_bytes;
 	plan.is_direct = lines.length <= plan.tile_rows && !plan.team.warps_log2 &&
 			 !plan.reduce.earlier && !plan.reduce.leaves_partials;
 	return plan;

@@ -26,7 +26,7 @@ struct Plan {
 	void *out;
 	const Watch *watch;
 	uint64_t item_end; /* the number after its last item's */
-	unsigned item_bytes, ahead_bytes;
+	unsigned item_bytes;
 
 	/* A tile has several slabs only if they are whole. A band is the columns of one tile. */
 	unsigned tile_slabs, tile_rows;
