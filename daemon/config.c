@@ -12,7 +12,7 @@
 
 static const char help[] =
 	"Usage: griddled [OPTION]...\n"
-	"Keeps a GPU warm and runs scan, sort, gather and FFT jobs for other processes.\n"
+	"Keeps a GPU warm and runs array jobs for other processes.\n"
 	"\n"
 	"  --socket PATH        listen here (default: systemd's socket, else the user's)\n"
 	"  --backend NAME       auto (CUDA if it works, else the CPU), cuda or cpu\n"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The demo of packaging/bootstrap: the four jobs, on a daemon that lasts only as long as they do.
+# The demo of packaging/bootstrap: a few jobs, on a daemon that lasts only as long as they do.
 
 demo_clean_up() {
 	if [[ -n ${demo_daemon:-} ]]; then

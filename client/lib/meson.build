@@ -47,7 +47,7 @@ custom_target('libgriddle.a',
 import('pkgconfig').generate(
   name: 'griddle',
   filebase: 'griddle',
-  description: 'Run scan, sort, gather and FFT jobs on a warm GPU',
+  description: 'Run array jobs on a warm GPU',
   version: meson.project_version(),
   libraries: ['-L${libdir}', '-lgriddle'],
   libraries_private: ['-l' + (msgpack.name() == 'msgpack' ? 'msgpackc' : 'msgpack-c'), '-pthread'])

@@ -13,7 +13,7 @@ griddled - keep a GPU warm and run jobs for other processes
 # DESCRIPTION
 
 *griddled* holds a CUDA context, loaded kernels, FFT plans and pooled device
-memory, and runs scan, sort, gather and FFT jobs sent over a Unix socket. It
+memory, and runs the array jobs that are sent over a Unix socket. It
 listens at once, and answers and reports readiness to systemd when it is warm.
 It stays in the foreground.
 
