@@ -18,6 +18,7 @@ ARCHS = {
 NVCC = """#!/bin/sh
 case "$*" in
 --version) echo "Cuda compilation tools, release {release}, V{release}.1" ;;
+--help) echo "Usage  : nvcc [options] <inputfile>" ;;
 --list-gpu-code) printf 'sm_%s\\n' {archs} ;;
 {accepted}*) echo '#$ LIBRARIES=  -L{libdir}/stubs -L{libdir}' >&2 ;;
 *) echo 'error: #error -- unsupported GNU version!' >&2; exit 1 ;;
