@@ -4,6 +4,7 @@
  * The workspace begins with those inputs and the stream through which parts hand their state on.
  * After that comes a slot for each piece that can be under way. */
 #include "daemon/lower/builder.h"
+#include "proto/job/domain.h"
 
 struct piece {
 	struct job job;
@@ -11,15 +12,30 @@ struct piece {
 	struct region inputs[MAX_JOB_OPERANDS], outputs[MAX_OUTPUTS], stream;
 };
 
-/* Inline inputs are small, so they too are brought whole. */
+/* Inline inputs are small, so they too are brought whole. So is `q`, to be checked. */
 static role_set roles_brought_first(const struct job_spec *spec, const struct split *split)
 {
-	role_set roles = split->shared_roles;
+	role_set roles = split->shared_roles | (spec->roles & HAS(Q));
 	FOR_EACH_ROLE(role, spec->roles & ROLES_INPUTS) {
 		if (job_operand(spec, role)->place == PLACE_INLINE)
 			roles |= ROLES_OF(role);
 	}
 	return roles;
+}
+
+static void segments_check(struct builder *builder, const struct job_spec *spec)
+{
+	if (spec->op != OP_REDUCE) {
+		emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS,
+			   job_layout(spec, ROLE_IN)->count);
+		return;
+	}
+	struct layout domain;
+	job_domain(spec, &domain);
+	emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS, job_folded_length(spec, &domain));
+	if (reduction_picks_item(spec->options.reduction))
+		emit_check(builder, ROLE_SEGMENTS, CHECK_FILLED_SEGMENTS,
+			   job_folded_length(spec, &domain));
 }
 
 /* For any piece but the first, only finds where that one put things. */
@@ -29,10 +45,7 @@ static void shared_inputs_place(struct builder *builder, const struct job *job, 
 	struct program *program = builder->program;
 	builder->program = is_first ? program : NULL;
 	inputs_place(builder, job, roles);
-	/* Each piece of a reduce checks its segments. */
-	if (job->spec.op != OP_REDUCE)
-		emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS,
-			   job_layout(&job->spec, ROLE_IN)->count);
+	segments_check(builder, &job->spec);
 	emit_check(builder, ROLE_Q, CHECK_FRACTIONS, 0);
 	builder->program = program;
 }

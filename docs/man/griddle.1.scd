@@ -677,14 +677,20 @@ their inputs and results may be larger than the device:
 - any scan, as long as its *--segments* fit. One along an earlier axis needs room
   for a few items of every line that lies across that axis;
 - a spectrum of a single line;
-- a sort, argsort, top, single quantile, transform or spectrum of many rows. The axes before the first
-  that the job runs along count the rows, and one row must fit on the device with
+- a sort, argsort, top, quantile, transform or spectrum of many rows. The axes
+  before the first that the job runs along count the rows, and one row must fit on the device with
   its result and scratch;
 - a gather or searchsorted, as long as what it looks into fits. A gather along a
-  later axis needs only one row of that.
+  later axis needs only one row of that;
+- a map, a reduce with no *--by*, and the top of one long line. With *--segments*,
+  a reduce needs room for one row;
+- a histogram or scatter, as long as a few times its result fits;
+- a select or nonzero whose result goes to a file. These two read their inputs
+  twice, and a histogram with no *--range* three times, so a large input cannot be
+  a pipe.
 
 Everything else must fit whole, within the daemon's *device_bytes*: intervals,
-*nonzero*, *put*, *map*, *reduce*, *select*, *unique*, *histogram*, *scatter*, and a sort, transform or spectrum along the first axis. The
+*put*, *unique*, and a sort, quantile, transform or spectrum along the first axis. The
 time of a WAV is its first axis, so choose a channel with *--column*. A resident
 input or output of a job in pieces takes twice its size on the device.
 

@@ -360,16 +360,17 @@ A job with large operands in ordinary memory is sent as pieces where it can be.
 The device then holds a few pieces at a time, so the job may be larger than the
 daemon's _device_bytes_, and uploads overlap with downloads.
 
-Copies can be cut anywhere, scans and spectra anywhere along their axis, sorts and
+Copies, maps, reductions, selections, histograms and scatters can be cut
+anywhere, scans and spectra anywhere along their axis, sorts and
 transforms between their rows, and gathers and searches between the items that
 they look up.
 docs/operations.md lists what must still fit.
 
 [[ *job*
 :[ *goes in pieces once it has*
-|  a scan, transform or spectrum that is quicker that way
+|  a map, scan, transform or spectrum that is quicker that way
 :  over 4 MiB in ordinary memory
-|  a gather that may fail, or a job that uses a named array
+|  a gather or scatter that may fail, a job that counts, or one that uses a named array
 :  operands of over seven eighths of _device_bytes_
 |  any other that can be cut
 :  a sixteenth of _device_bytes_ in ordinary memory, or half of it in all

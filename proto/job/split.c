@@ -14,8 +14,7 @@ static bool seeks_by_line(const struct job_spec *spec)
 
 static enum split_rule rule_of(const struct job_spec *spec)
 {
-	/* The results for several q would be in many runs of the output. */
-	if (job_has(spec, ROLE_Q) && job_layout(spec, ROLE_Q)->count != 1)
+	if (job_has(spec, ROLE_Q) && job_layout(spec, ROLE_Q)->count == 0)
 		return SPLIT_NEVER;
 	return seeks_by_line(spec) ? SPLIT_ROWS : operations[spec->op].split;
 }
@@ -339,6 +338,23 @@ static void tallies_part_take(struct job_spec *spec, uint64_t first, uint64_t co
 	spec->options.axis.count = 0;
 }
 
+/* ---- Passes ---- */
+
+/* A slab's results for several q lie in many runs of the output. So there is a pass over all the
+ * slabs for each q, and each pass is cut as a job of its own. */
+static uint64_t pass_count(const struct job_spec *spec)
+{
+	return job_layout(spec, ROLE_Q)->count;
+}
+
+static struct job_spec *pass_take(struct job_spec *spec, uint64_t pass)
+{
+	uint64_t results = job_layout(spec, ROLE_OUT)->count / pass_count(spec);
+	operand_take_items(job_operand(spec, ROLE_OUT), pass * results, results);
+	operand_take_items(job_operand(spec, ROLE_Q), pass, 1);
+	return spec;
+}
+
 /* ---- Pieces ---- */
 
 /* The larger of a slab's input and its output. A table that every piece shares does not count. */
@@ -353,12 +369,9 @@ static uint64_t slab_bytes_of(const struct job_spec *spec, uint64_t slabs)
 	return max_u64(bytes, 1);
 }
 
-bool split_choose(const struct job_spec *spec, role_set replaced_roles, uint64_t piece_bytes,
-		  struct split *ret_split)
+static bool slabs_choose(const struct job_spec *spec, role_set replaced_roles, uint64_t piece_bytes,
+			 struct split *ret_split)
 {
-	if (rule_of(spec) == SPLIT_DOMAIN)
-		return domain_split_choose(spec, replaced_roles, piece_bytes, ret_split);
-	replaced_roles &= ~HAS(BASE);
 	struct split split = {.slabs = slab_count(spec), .parts = 1};
 	/* A bad index in a late piece would leave half of an input that is being replaced. */
 	if (!split.slabs || (replaced_roles && job_checks_indices(spec)))
@@ -391,10 +404,29 @@ bool split_choose(const struct job_spec *spec, role_set replaced_roles, uint64_t
 	return true;
 }
 
+bool split_choose(const struct job_spec *spec, role_set replaced_roles, uint64_t piece_bytes,
+		  struct split *ret_split)
+{
+	if (rule_of(spec) == SPLIT_DOMAIN)
+		return domain_split_choose(spec, replaced_roles, piece_bytes, ret_split);
+	if (pass_count(spec) < 2)
+		return slabs_choose(spec, replaced_roles & ~HAS(BASE), piece_bytes, ret_split);
+	struct roomy_job room;
+	if (replaced_roles || job_is_strided(spec) ||
+	    !slabs_choose(pass_take(job_copy(&room, spec), 0), 0, piece_bytes, ret_split))
+		return false;
+	ret_split->pieces *= pass_count(spec);
+	ret_split->shared_roles &= ~HAS(Q);
+	return true;
+}
+
 uint64_t split_most_bytes(const struct split *split, const struct job_spec *spec, enum role role)
 {
 	if (rule_of(spec) == SPLIT_DOMAIN)
 		return domain_split_most_bytes(split, spec, role);
+	struct roomy_job room;
+	if (pass_count(spec) > 1)
+		spec = pass_take(job_copy(&room, spec), 0);
 	const struct layout *layout = job_layout(spec, role);
 	uint64_t bytes = layout->bytes;
 	if (slab_roles(spec) & ROLES_OF(role))
@@ -419,6 +451,8 @@ uint64_t split_step_back_bytes(const struct split *split, const struct job_spec 
 		return 0;
 	if (rule_of(spec) == SPLIT_DOMAIN)
 		return domain_split_keeps_order(split, spec, role) ? 0 : UINT64_MAX;
+	if (pass_count(spec) > 1 && !role_is_output(role))
+		return UINT64_MAX;
 	if (split->parts == 1)
 		return 0;
 	if (spec->options.reverse ||
@@ -434,6 +468,11 @@ void split_narrow(const struct split *split, uint64_t piece, struct job_spec *sp
 	if (rule_of(spec) == SPLIT_DOMAIN) {
 		domain_split_narrow(split, piece, spec);
 		return;
+	}
+	if (pass_count(spec) > 1) {
+		uint64_t pieces = split->pieces / pass_count(spec);
+		pass_take(spec, piece / pieces);
+		piece %= pieces;
 	}
 	uint64_t first_slab = piece / split->parts * split->slabs_per_piece;
 	if (split->slabs > 1)

@@ -496,11 +496,55 @@ static void the_copy_of_an_input_is_given_up_when_memory_is_short(void)
 	}
 }
 
+static void counted_rows_are_appended_or_their_number_is_told(void)
+{
+	AUTO_FREE int64_t *in = random_items(HUGE_COUNT), *out = random_items(HUGE_COUNT);
+	uint64_t count = 0;
+	for (uint64_t i = 0; i < HUGE_COUNT; i++)
+		count += in[i] = i % 7 != 0;
+	struct griddle_job job =
+		job_of(GRIDDLE_NONZERO, items(in, HUGE_COUNT), items(out, HUGE_COUNT));
+	out[count] = -1;
+	CHECK_EQUAL(run(job).count, count);
+	for (uint64_t i = 0; i < count; i++)
+		CHECK_EQUAL(out[i], i + i / 6 + 1);
+	CHECK_EQUAL(out[count], -1);
+
+	job.out.count = count - 1;
+	out[count - 1] = -1;
+	struct griddle_result result = {.size = sizeof result};
+	CHECK(griddle_run(conn, &job, &result) < 0);
+	CHECK_EQUAL(result.count, count);
+	CHECK_EQUAL(out[count - 1], -1);
+}
+
+static void a_scatter_in_parts_keeps_what_it_does_not_write(void)
+{
+	AUTO_FREE int64_t *in = random_items(HUGE_COUNT), *indices = random_items(HUGE_COUNT);
+	AUTO_FREE int64_t *out = random_items(SOME), *expected = result_of(GRIDDLE_COPY, out, SOME);
+	for (uint64_t i = 0; i < HUGE_COUNT; i++) {
+		indices[i] = (int64_t)random_below(SOME / 2);
+		expected[indices[i]] = in[i];
+	}
+	struct griddle_job job = job_of(GRIDDLE_SCATTER, items(in, HUGE_COUNT), items(out, SOME));
+	job.indices = items(indices, HUGE_COUNT);
+	run(job);
+	CHECK(memcmp(out, expected, SOME * sizeof *out) == 0);
+
+	in[0]++;
+	indices[0] = SOME - 1;
+	indices[HUGE_COUNT - 1] = SOME;
+	CHECK(griddle_run(conn, &job, NULL) < 0);
+	CHECK(memcmp(out, expected, SOME * sizeof *out) == 0);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test tests[] = {
 		TEST(a_flat_scan_is_cut_whatever_its_direction_and_start),
 		TEST(rows_are_cut_apart),
+		TEST(counted_rows_are_appended_or_their_number_is_told),
+		TEST(a_scatter_in_parts_keeps_what_it_does_not_write),
 		TEST(values_follow_their_keys_in_each_row),
 		TEST(rows_of_a_scan_that_outgrow_a_slot_go_in_parts),
 		TEST(pieces_take_turns_at_arrays_for_huge_rows),

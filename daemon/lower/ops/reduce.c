@@ -223,7 +223,9 @@ static void results_emit(struct builder *builder, struct step *step, const struc
 	char *out = builder->operands[ROLE_OUT];
 	/* A group has written other outputs by now, and keeps the -1. */
 	bool is_checked = positions_may_be_missing(&step->reduce.reducer) && !builder->is_inner;
-	char *ordered = is_checked ? builder_take(builder, layout->bytes) : out;
+	/* A piece's download does not wait for the verdict, so its `out` must be written anyway. */
+	bool is_held = is_checked && !builder_is_in_pieces(builder);
+	char *ordered = is_held ? builder_take(builder, layout->bytes) : out;
 	step->out = axes_are_in_c_order(axes) ? ordered : builder_take(builder, layout->bytes);
 	stage_emit(builder, step);
 	if (!axes_are_in_c_order(axes)) {
@@ -251,7 +253,10 @@ static void lower_reduce(struct builder *builder)
 	struct layout domain;
 	job_domain(spec, &domain);
 	uint64_t length = job_folded_length(spec, &domain);
-	emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS, length);
+	/* What all pieces share is checked before the first. */
+	bool checks = !builder_is_in_pieces(builder);
+	if (checks)
+		emit_check(builder, ROLE_SEGMENTS, CHECK_SEGMENTS, length);
 	if (!builder_layout(builder, ROLE_OUT)->count && !job_is_part(spec))
 		return;
 	struct step step = {
@@ -260,7 +265,7 @@ static void lower_reduce(struct builder *builder)
 			   .first_position = spec->options.part_start,
 			   .most_scratch_bytes = min_u64(operand_bytes(spec), INT32_MAX)}};
 	const struct reducer reducer = step.reduce.reducer;
-	if (reduction_picks_item(reducer.reduction))
+	if (checks && reduction_picks_item(reducer.reduction))
 		emit_check(builder, ROLE_SEGMENTS, CHECK_FILLED_SEGMENTS, length);
 
 	struct binding binding;

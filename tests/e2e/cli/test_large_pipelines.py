@@ -86,6 +86,11 @@ def test_reductions(command, axis):
 def test_segments_of_each_row(small):
     sums = griddle.reduce(X, axis=2, segments=[0, 10, 500, 1001])
     assert_same(sums, np.add.reduceat(X, [0, 10, 500], 2))
+    out = griddle.empty(sums.shape, sums.dtype)
+    out[...] = 7
+    with pytest.raises(ValueError, match="segments"):
+        griddle.reduce(X, axis=2, segments=[0, 500, 10, 1001], out=out)
+    assert (out == 7).all()
 
 
 def test_histograms(command):
@@ -136,6 +141,18 @@ def test_the_top_of_one_long_line_keeps_ties_in_order(command, k):
     assert_same(positions, order)
     assert_same(command("top", X, f"--k={k}", "--indices"), order)
     assert griddle.kth(LINE, k) == np.sort(LINE)[k]
+
+
+def test_several_quantiles_of_each_row(command):
+    expected = np.quantile(X, [0.5, 0, 1], 2)
+    assert_same(griddle.quantile(X, [0.5, 0, 1], 2), expected)
+    assert_same(command("quantile", X, "--q=0.5,0,1", "--axis=2"), expected)
+
+
+def test_a_function_of_several_steps_runs_them_apart(small):
+    assert_same(griddle.bincount(PLACES, LINE, length=300), np.bincount(PLACES, LINE, 300))
+    densities = griddle.histogram(X, 37, density=True)[0]
+    assert np.allclose(densities, np.histogram(X, 37, density=True)[0], rtol=1e-12)
 
 
 def test_what_cannot_be_cut_is_refused(small):

@@ -183,6 +183,35 @@ def test_a_gather_that_may_fail_does_not_replace_its_indices_in_pieces(client):
     assert_same(buffer.view("int64", indices.size), indices + 5)
 
 
+def test_the_rows_of_a_nonzero_are_appended_wherever_its_output_is(client):
+    mask = random_array(1, "uint8", 2 * DEVICE_BYTES + 1) == 7
+    expected, buffer = np.flatnonzero(mask), client.attach(mask.nbytes)
+    job, room = {"in": buffer.put(mask)}, {"dtype": "int64", "shape": [expected.size + 9]}
+    assert_same(decode(client.call("nonzero", job | {"out": room})), expected)
+    new = client.new()
+    assert client.call("nonzero", job | {"out": new | room})["out"]["count"] == expected.size
+    kept = client.call("copy", {"in": {"array": new["array"]}, "out": {}})
+    assert_same(decode(kept), np.pad(expected, (0, 9)))
+    error = client.refusal("nonzero", job | {"out": room | {"shape": [100]}})
+    assert (error["code"], error["count"]) == ("too_large", expected.size)
+
+
+@pytest.mark.parametrize(
+    ("method", "job", "words"),
+    [
+        ("top", {"k": 4}, "at least k"),
+        ("top", {"k": 1, "part_of": None}, "only with part_of"),
+        ("scatter", {"out": {"dtype": "int64", "shape": [0, 1]}}, "out_length"),
+        ("scatter", {"out": {"dtype": "int64", "shape": [2, 1]}, "out_length": 5}, "out_length"),
+    ],
+)
+def test_a_part_must_suit_what_its_stream_keeps(client, method, job, words):
+    part = {"in": inline([1, 2, 3]), "out": {}, "new_stream": client.new()["array"], "part_of": 9}
+    if method == "scatter":
+        part["indices"] = inline([0, 1, 4])
+    assert words in client.refusal(method, part | job)["message"]
+
+
 def test_the_parts_of_a_scan_overlap_by_an_item(client):
     stream = client.new()["array"]
     first = {"in": inline([1, 2, 3]), "out": {}, "new_stream": stream, "part_of": 5}

@@ -19,11 +19,14 @@ from griddle._jobs.repeats import run_quickly
 from griddle._jobs.together import two_requests
 from griddle._transport.connection import Handle, Map
 from griddle._transport.session import Session
-from griddle.errors import DaemonLostError, UnknownNameError, _LostArrayError
+from griddle.errors import DaemonLostError, OutOfMemoryError, UnknownNameError, _LostArrayError
 
 Rest = ParamSpec("Rest")
 Out = Array | DeviceArray | None
 Casting = Literal["same_kind", "unsafe"]
+
+# A result that passes through the host may be this many times its call's inputs.
+MOST_GROWTH_ON_HOST = 16
 
 
 class Operation(Protocol[Rest]):
@@ -82,7 +85,12 @@ def compute(
             )
     else:
         job = Job(wanted)
-        client = run(job, two_requests(job, wanted, outs))
+        try:
+            client = run(job, two_requests(job, wanted, outs))
+        except OutOfMemoryError as failure:
+            if failure.retryable or resident or not _compute_operands_apart(job, results):
+                raise
+            return compute(results, outs, resident, casting)
 
     values: list[Any] = []
     for (result, target), out in zip(wanted, outs, strict=True):
@@ -97,6 +105,31 @@ def compute(
             # Like NumPy, we give a scalar for a result with no axes.
             values.append(target if result.shape else np.asarray(target)[()])
     return values
+
+
+def _compute_operands_apart(job: Job, results: Sequence[Deferred]) -> bool:
+    """A call of several steps is a chain, which must fit the device whole, while each step alone
+    can be cut. So this gives its last steps their operands as ordinary arrays, if it can."""
+    arrays = job.inputs.values()
+    if job.may_have_written or any(isinstance(array, DeviceArray) for array in arrays):
+        return False
+    if any(step.is_counted or step.part for step in job.steps):
+        return False
+    # The steps of the user's own chain may be run again, and must stay as they are.
+    if any(result._is_held for result in results):
+        return False
+    awaited = [
+        (step, role, operand)
+        for step in {result._source for result in results if isinstance(result._source, Step)}
+        for role, operand in step.inputs.items()
+        if isinstance(operand, Deferred) and isinstance(operand._source, Step)
+    ]
+    most_bytes = MOST_GROWTH_ON_HOST * sum(array.nbytes for array in arrays)
+    if any(operand.nbytes > most_bytes for _, _, operand in awaited):
+        return False
+    for step, role, operand in awaited:
+        step.inputs[role] = np.asarray(compute([operand], [None], False, "same_kind")[0])
+    return bool(awaited)
 
 
 def _run_counted(
