@@ -41,6 +41,20 @@ static int part_check(const struct job_spec *spec, struct error *err)
 	return 0;
 }
 
+/* Counting on from an origin must not overflow. */
+static int origin_check(const struct job_spec *spec, struct error *err)
+{
+	const struct job_options *options = &spec->options;
+	uint64_t greatest = options->first_position;
+	for (uint64_t i = 0; i < options->first_index.count; i++)
+		greatest = max_u64(greatest, (uint64_t)options->first_index.items[i]);
+	if (greatest >> 62)
+		return INVALID("first_position and first_index must be from 0 to below 2^62");
+	if (greatest && options->coordinates && job_layout(spec, ROLE_IN)->ndim != 1)
+		return needs_one_line(spec, "first_position with coordinates", err);
+	return 0;
+}
+
 /* The checks that do not depend on the operation. */
 static int common_check(const struct job_spec *spec, struct error *err)
 {
@@ -65,9 +79,8 @@ static int common_check(const struct job_spec *spec, struct error *err)
 	if (job_streams_only_parts(spec) && spec->stream.present != job_is_part(spec))
 		return INVALID("a %s takes a stream only with part_of, and part_of only with one",
 			       op_name(spec->op));
-	if (spec->options.first_position && spec->options.coordinates &&
-	    job_layout(spec, ROLE_IN)->ndim != 1)
-		return needs_one_line(spec, "first_position with coordinates", err);
+	if (origin_check(spec, err) < 0)
+		return -EINVAL;
 	int status = axes_check(spec, &spec->options.axis, err);
 	if (status == 0 && (job_is_part(spec) || spec->options.part_start))
 		status = part_check(spec, err);

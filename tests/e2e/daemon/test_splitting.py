@@ -212,6 +212,12 @@ def test_a_part_must_suit_what_its_stream_keeps(client, method, job, words):
     assert words in client.refusal(method, part | job)["message"]
 
 
+def test_positions_may_count_from_elsewhere(client):
+    job = {"in": inline([0, 5, 5]), "out": {}}
+    assert decode(client.call("nonzero", job | {"first_position": 7})).tolist() == [8, 9]
+    assert "2^62" in client.refusal("nonzero", job | {"first_position": 1 << 62})["message"]
+
+
 def test_the_parts_of_a_scan_overlap_by_an_item(client):
     stream = client.new()["array"]
     first = {"in": inline([1, 2, 3]), "out": {}, "new_stream": stream, "part_of": 5}
