@@ -35,10 +35,18 @@ static void fraction_explain(struct error *err, const struct check_note *check,
 }
 
 /* The check's bound is how many neighbouring results belong to one segment. */
-static void nans_explain(struct error *err, const struct job_spec *spec,
+static void nans_explain(struct work *work, const struct job_spec *spec,
 			 const struct check_note *check, uint64_t result)
 {
 	uint64_t offsets = job_layout(spec, ROLE_SEGMENTS)->count;
+	struct error *err = &work->error;
+	/* A piece does not know how many lines come before its own. */
+	if (!offsets && (work->sizing.route == ROUTE_PIECES || spec->options.first_position)) {
+		error_set(
+			err, ERROR_INVALID,
+			"a line has only NaNs, so none of its items is the least or the greatest");
+		return;
+	}
 	error_set(err, ERROR_INVALID,
 		  "%s %" PRIu64 " has only NaNs, so none of its items is the least or the greatest",
 		  offsets ? "segment" : "line",
@@ -81,7 +89,7 @@ void fault_explain(struct work *work, const struct program *program,
 			  "segment %" PRIu64 " is empty, so no item is the least or the greatest",
 			  fault->position - 1);
 	else if (check->kind == CHECK_FOUND_POSITIONS)
-		nans_explain(&work->error, &work->jobs[faulted->job]->spec, check, fault->position);
+		nans_explain(work, &work->jobs[faulted->job]->spec, check, fault->position);
 	else
 		segments_explain(&work->error, check, checked->count, fault, value);
 	work_blame_step(work, faulted->job);

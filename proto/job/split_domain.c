@@ -5,6 +5,8 @@
  * jobs of a stream, and the last has the slab's results. Only a reduce folds any axis. */
 #include "proto/job/split_domain.h"
 
+#include <assert.h>
+
 #include "proto/job/domain.h"
 #include "proto/job/geometry.h"
 
@@ -159,9 +161,9 @@ bool domain_split_choose(const struct job_spec *spec, role_set replaced_roles, u
 		    cost.shared_bytes <= max_u64(piece_bytes, cost.divided_bytes))
 			break;
 	}
-	if (!cost.bytes)
-		return false;
 	uint64_t length = domain.layout.shape[split.axis];
+	if (!cost.bytes || length < 2)
+		return false;
 	split.stretch = min_u64(power_of_two_within(piece_bytes / cost.further_bytes), length);
 	split.slabs = items_between(&domain, false, 0, split.axis);
 	split.parts = items_between(&domain, true, 0, split.axis);
@@ -212,6 +214,7 @@ static void box_find(const struct split *split, const struct domain *domain, uin
 		     struct box *ret_box)
 {
 	uint64_t slab = piece / split->parts, part = piece % split->parts;
+	assert(split->axis < MAX_DIMS);
 	ret_box->ndim = split->axis + 1;
 	for (uint32_t axis = ret_box->ndim; axis-- > 0;) {
 		uint64_t *rest = is_folded(domain, axis) ? &part : &slab;

@@ -83,6 +83,13 @@ def test_reductions(command, axis):
         assert_same(command("reduce", X, "--op=argmin", *along), expected)
 
 
+def test_a_late_line_of_nans_has_no_position_to_give(small):
+    items = X.astype(float)
+    items[2, 100] = np.nan
+    with pytest.raises(ValueError, match="a line has only NaNs"):
+        griddle.reduce(items, op="argmax", axis=2, skip_nan=True)
+
+
 def test_segments_of_each_row(small):
     sums = griddle.reduce(X, axis=2, segments=[0, 10, 500, 1001])
     assert_same(sums, np.add.reduceat(X, [0, 10, 500], 2))
