@@ -1,6 +1,6 @@
 proto_sources = files(
   'base/bytes.c', 'base/error.c', 'base/nearest.c', 'base/printable.c',
-  'job/access.c', 'job/counted.c', 'job/domain.c', 'job/dtype.c', 'job/expression.c',
+  'job/access.c', 'job/cost.c', 'job/counted.c', 'job/domain.c', 'job/dtype.c', 'job/expression.c',
   'job/geometry.c', 'job/job.c', 'job/result_evaluated.c', 'job/result_keyed.c', 'job/result_ranked.c',
   'job/name.c', 'job/npy_header.c', 'job/operand.c', 'job/result.c', 'job/split.c',
   'job/split_domain.c', 'job/split_parts.c', 'job/strides.c',

@@ -6,10 +6,13 @@
 #include "daemon/engine/internal.h"
 #include "daemon/log.h"
 #include "proto/job/access.h"
+#include "proto/job/cost.h"
 #include "proto/job/counted.h"
 
 /* Of a chain that has no room for the copies. */
 #define MAX_COMMITTED_JOBS 16
+/* Of an expression that is evaluated for more items than it gives results. */
+#define MAX_COMMITTED_COST (8 * MAX_STEP_COST)
 
 static bool writes_old_name(const struct work *work, const struct job *job, enum role out)
 {
@@ -26,28 +29,42 @@ static bool job_writes_old_name(const struct work *work, const struct job *job)
 	return false;
 }
 
-static bool job_may_fail_on_device(const struct job_spec *spec)
+/* In pieces, such a job finds out only after it has written earlier results. */
+static bool job_may_fail_at_any_item(const struct job_spec *spec)
 {
-	return job_has(spec, ROLE_SEGMENTS) || job_has(spec, ROLE_EDGES) ||
-	       op_has_trait(spec->op, COUNTS) || job_follows_count(spec) ||
-	       job_checks_indices(spec) ||
+	return op_has_trait(spec->op, COUNTS) || job_checks_indices(spec) ||
 	       (spec->options.skip_nan && reduction_gives_position(spec->options.reduction));
 }
 
+static bool job_may_fail_on_device(const struct job_spec *spec)
+{
+	return spec->roles & (HAS(SEGMENTS) | HAS(EDGES) | HAS(Q)) || job_follows_count(spec) ||
+	       job_may_fail_at_any_item(spec);
+}
+
+/* With broadcasting, the operands of a reduce or a select do not bound its time. */
+static bool job_evaluates_for_long(const struct job_spec *spec)
+{
+	return op_has_trait(spec->op, EVALUATES) && spec->op != OP_MAP &&
+	       job_cost(spec) > MAX_COMMITTED_COST;
+}
+
 /* Work that cannot stop once it has begun must be short. The size of a mean does not bound the
- * time of its pieces. A gather in pieces finds a bad index only after it has written others. */
+ * time of its pieces. */
 static bool last_job_may_commit(const struct work *work)
 {
-	const struct job_spec *spec = &work->jobs[0]->spec;
+	const struct job_spec *spec = &work->jobs[work->job_count - 1]->spec;
+	if (job_evaluates_for_long(spec))
+		return false;
 	return work->sizing.route != ROUTE_PIECES ||
-	       !(spec->options.average || job_checks_indices(spec));
+	       !(spec->options.average || job_may_fail_at_any_item(spec));
 }
 
 /* A batch cannot be cancelled anyway, and work that is short of memory would rather not be. */
 static bool may_commit_before(const struct work *work, unsigned job)
 {
 	const struct job_spec *spec = &work->jobs[job]->spec;
-	if (job_may_fail_on_device(spec))
+	if (job_may_fail_on_device(spec) || job_evaluates_for_long(spec))
 		return false;
 	return work->sizing.route == ROUTE_BATCH ||
 	       (work->is_short_of_memory && work->job_count - job < MAX_COMMITTED_JOBS &&
@@ -124,7 +141,8 @@ bool job_commits(const struct work *work, unsigned number)
 	const struct job *job = work->jobs[number];
 	if (job_writes_old_name(work, job))
 		return number >= work->undo.first_committing_job;
-	return number + 1 == work->job_count && inputs_replaced(job);
+	return number + 1 == work->job_count && inputs_replaced(job) &&
+	       !job_evaluates_for_long(&job->spec);
 }
 
 bool work_writes_unnamed_memory(const struct work *work)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "daemon/log.h"
-#include "daemon/lower/family.h"
+#include "daemon/lower/program.h"
 #include "proto/job/counted.h"
 #include "proto/job/domain.h"
 #include "proto/wire/job.h"
@@ -321,9 +321,6 @@ int job_check(struct admission *admission, struct job *job, const msgpack_object
 	struct request *request = admission->request;
 	struct job_spec *spec = &job->spec;
 	int status = job_read(spec, params, request->work.is_chain, err);
-	if (status == 0 && !family_of(spec->op)->lower)
-		status = error_set(err, ERROR_UNKNOWN_METHOD, "this daemon cannot run %s",
-				   op_name(spec->op));
 	if (status == 0 && request->work.is_chain &&
 	    (spec->options.profile || spec->options.timeout_ns))
 		status = error_set(err, ERROR_INVALID,

@@ -1,5 +1,9 @@
 /* Which work is small enough to run in a batch, where one thread block does all its steps. */
 #include "daemon/lower/family.h"
+#include "proto/job/cost.h"
+
+/* One block has about a hundredth of a GPU, and the whole batch waits for it. */
+#define MAX_BATCHED_COST (MAX_STEP_COST >> 8)
 
 /* Whether the operand may be of any size, since only a few of its items are touched. */
 static bool is_touched_sparsely(const struct job_spec *spec, enum role role)
@@ -44,7 +48,11 @@ static bool job_fits(const struct job *job, const struct lowering *lowering)
 bool work_fits_batch(const struct work *work, const struct lowering *lowering)
 {
 	bool fits = lowering->small_jobs;
-	for (unsigned i = 0; i < work->job_count && fits; i++)
+	double cost = 0;
+	for (unsigned i = 0; i < work->job_count && fits; i++) {
 		fits = job_fits(work->jobs[i], lowering);
-	return fits;
+		if (work->jobs[i]->spec.expression)
+			cost += job_cost(&work->jobs[i]->spec);
+	}
+	return fits && cost <= MAX_BATCHED_COST;
 }

@@ -43,23 +43,36 @@ void builder_give_back(struct builder *builder, uint64_t mark)
 	builder->taken_bytes = mark;
 }
 
-static bool lies_within(const void *pointer, const void *begin, uint64_t bytes)
+static bool lies_within(uintptr_t address, const struct region *region)
 {
-	return (uintptr_t)pointer - (uintptr_t)begin < bytes;
+	return address - (uintptr_t)region->memory < region->bytes;
 }
 
-/* Whether the step writes where the client can see it even if the work fails. */
+static bool step_writes_in(const struct step *step, const struct region *region)
+{
+	const void *further = NULL;
+	if (step->kind == STEP_TOP || step->kind == STEP_TOP_PICK)
+		further = step->top.indices_out;
+	else if (step->kind == STEP_PAIR_SORT)
+		further = step->sort.keys_out;
+	bool writes = lies_within((uintptr_t)step->out, region) ||
+		      lies_within((uintptr_t)further, region);
+	const struct evaluation *evaluation = step->evaluation;
+	for (unsigned i = 0; evaluation && i < evaluation->target_count; i++)
+		writes |= lies_within(*evaluation_view(evaluation, evaluation->source_count + i),
+				      region);
+	return writes;
+}
+
+/* Whether the step writes where the client can see it even if the work fails. The builder's own job
+ * may be an inner one, so this asks the client's. */
 static bool touches_output(const struct builder *builder, const struct step *step)
 {
-	FOR_EACH_ROLE(role, builder->spec->roles & ROLES_OUTPUTS) {
-		const struct operand *out = job_operand(builder->spec, role);
-		const struct region *region = out->region;
-		if (region && (out->place == PLACE_BUFFER || out->place == PLACE_ARRAY) &&
-		    (lies_within(step->out, region->memory, region->bytes) ||
-		     ((step->kind == STEP_TOP || step->kind == STEP_TOP_PICK) &&
-		      lies_within(step->top.indices_out, region->memory, region->bytes)) ||
-		     (step->kind == STEP_PAIR_SORT &&
-		      lies_within(step->sort.keys_out, region->memory, region->bytes))))
+	const struct job_spec *spec = &builder->work->jobs[builder->at.job]->spec;
+	FOR_EACH_ROLE(role, spec->roles & ROLES_OUTPUTS) {
+		const struct operand *out = job_operand(spec, role);
+		if (out->region && (out->place == PLACE_BUFFER || out->place == PLACE_ARRAY) &&
+		    step_writes_in(step, out->region))
 			return true;
 	}
 	return false;

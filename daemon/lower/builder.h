@@ -78,7 +78,6 @@ struct inner_job {
 	const struct expression *expression;
 	struct column operands[ROLE_COUNT];
 };
-/* Its steps do not count as touching an output, so one that does must come before any that do. */
 void builder_lower_inner(struct builder *builder, const struct inner_job *inner);
 
 /* A copy that keeps no steps and has taken nothing, to find the memory of a way to lower a job. */

@@ -2,6 +2,8 @@
  * axes. */
 #include "daemon/lower/evaluate.h"
 
+#include "proto/job/cost.h"
+
 #define UNUSED (-1)
 #define POSITION_SOURCE (MAX_SOURCES - 1)
 
@@ -94,19 +96,6 @@ static void sources_add(struct draft *draft, const struct binding *binding)
 		node->source = views[source];
 	}
 	draft->header.source_count = draft->view_count;
-}
-
-static uint64_t node_cost(const struct node *nodes, const struct node *node)
-{
-	enum function function = node->function;
-	bool has_arguments = signatures[function].argument_count;
-	enum dtype dtype = has_arguments ? nodes[node->arguments[0]].dtype : node->dtype;
-	bool divides = function >= FUNCTION_DIVIDE && function <= FUNCTION_POW;
-	bool is_elementary = function >= FUNCTION_SQRT;
-	uint64_t cost = divide_up(dtype_bytes(dtype), sizeof(float));
-	if (divides || is_elementary)
-		cost *= dtype_is_complex(dtype) ? 32 : 8;
-	return cost;
 }
 
 static void nodes_add(struct draft *draft, const struct expression *expression)

@@ -24,7 +24,7 @@ void families_warm(struct warmer *warmer)
 		while (family_of(first) != family_of(op))
 			first++;
 		warmer->hints = (struct work_hints){.runs_whole = true};
-		if (first == op && family_of(op)->warm)
+		if (first == op)
 			family_of(op)->warm(warmer);
 	}
 }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "proto/job/cost.h"
+#include "proto/job/counted.h"
 #include "proto/job/result.h"
 
 static int inputs_check(const struct job_spec *spec, struct error *err)
@@ -109,9 +111,23 @@ int dtype_reduced(const struct job_spec *spec, struct layout *result, struct err
 	return status < 0 ? status : reduction_dtype_derive(spec, ROLE_OUT, &result->dtype, err);
 }
 
+/* A result that follows a count takes its shape from the inputs alone. */
+static int counted_domain_check(const struct job_spec *spec, const struct layout *domain,
+				struct error *err)
+{
+	struct layout of_inputs = {0};
+	for (unsigned i = 0; i < job_input_count(spec); i++)
+		domain_include(&of_inputs, job_layout(spec, input_role(i)), i, err);
+	if (!layout_same_shape(&of_inputs, domain))
+		return INVALID("a counted input cannot be broadcast to the shape of out, %s",
+			       layout_describe(domain).text);
+	return 0;
+}
+
 int shape_mapped(const struct job_spec *spec, struct layout *result, struct error *err)
 {
-	(void)result;
+	if (job_follows_count(spec))
+		return counted_domain_check(spec, result, err);
 	if (!job_has(spec, ROLE_IN) && !job_operand(spec, ROLE_OUT)->has_shape)
 		return INVALID("a map with no input needs the dtype and shape of out");
 	return 0;
@@ -146,15 +162,15 @@ static int segmented_work_check(const struct job_spec *spec, const struct layout
 				uint32_t axes, struct error *err)
 {
 	uint64_t items = domain->count;
-	unsigned instructions = spec->expression ? spec->expression->instruction_count : 1;
+	uint64_t most = MAX_SEGMENTED_EVALUATIONS / job_item_cost(spec);
 	for (uint32_t axis = 0; items && axis < domain->ndim && !(axes >> axis & 1); axis++)
 		items /= domain->shape[axis];
-	if (items * instructions > MAX_SEGMENTED_EVALUATIONS)
+	if (items > most)
 		return error_set(err, ERROR_TOO_LARGE,
-				 "%u instructions for each of %" PRIu64
-				 " items pass the limit of %" PRIu64
-				 " evaluations for segments; send them in parts",
-				 instructions, items, MAX_SEGMENTED_EVALUATIONS);
+				 "the segments have %" PRIu64
+				 " items, and with this expression the limit is %" PRIu64
+				 "; send them in parts",
+				 items, most);
 	return 0;
 }
 

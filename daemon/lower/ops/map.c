@@ -1,6 +1,7 @@
 /* The steps of a map. */
 #include "daemon/lower/evaluate.h"
 #include "daemon/lower/family.h"
+#include "proto/job/counted.h"
 #include "proto/job/domain.h"
 
 void emit_map(struct builder *builder, const struct binding *binding)
@@ -16,6 +17,8 @@ void emit_map(struct builder *builder, const struct binding *binding)
 		step.map = (struct map_step){first, min_u64(count - first, most)};
 		if (first == 0 || builder_begin_chunk(builder))
 			builder_emit_with_scratch(builder, step);
+		if (builder_needs_only_sizes(builder))
+			break;
 	}
 }
 
@@ -70,6 +73,9 @@ static bool map_runs_in_place(const struct builder *builder)
 	const struct job_spec *spec = builder->spec;
 	const struct operand *in = job_operand(spec, ROLE_IN), *out = job_operand(spec, ROLE_OUT);
 	if (job_output_count(spec) > 1 || job_is_strided(spec))
+		return false;
+	/* A count of 1 would repeat an input, which is then read after `out` has replaced it. */
+	if (job_follows_count(spec) && job_input_count(spec) > 1)
 		return false;
 	return operand_is_resident(in) ||
 	       (in->layout.count == out->layout.count && in->layout.bytes == out->layout.bytes &&

@@ -36,6 +36,8 @@ static void lower_search(struct builder *builder)
 	for (uint64_t row = 0; row < lines.outer; row++) {
 		if (builder_begin_chunk(builder))
 			emit_search(builder, search, out + row * row_values * sizeof(int64_t));
+		if (builder_needs_only_sizes(builder))
+			break;
 		column_skip(&search.sorted);
 		column_skip(&search.values);
 	}

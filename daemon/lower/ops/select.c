@@ -8,7 +8,7 @@
 /* The job's outputs, as rows. */
 struct room {
 	uint64_t capacity;
-	char *visible; /* NULL, or an output that the client can see even if the job fails */
+	bool is_visible; /* the client can see one of them even if the job fails */
 	uint8_t cleared_targets;
 };
 
@@ -29,8 +29,7 @@ static struct room room_find(struct builder *builder, uint64_t all_count)
 		const struct operand *out = job_operand(builder->spec, role);
 		if (output_is_an_input(builder->job, role))
 			continue;
-		if (out->place == PLACE_ARRAY && !room.visible)
-			room.visible = builder->operands[role];
+		room.is_visible |= out->place == PLACE_ARRAY;
 		if (out->place != PLACE_NEW_ARRAY)
 			continue;
 		/* Clearing new memory in the same pass spares a launch after the count is known. */
@@ -45,7 +44,7 @@ static struct room room_find(struct builder *builder, uint64_t all_count)
 
 static bool must_count_first(const struct room *room, uint64_t all_count)
 {
-	return room->visible && room->capacity && room->capacity < all_count;
+	return room->is_visible && room->capacity && room->capacity < all_count;
 }
 
 /* Emits a step for each part of the items. They hand their count on in two `running` ones by turns.
@@ -116,7 +115,6 @@ static void selection_emit(struct builder *builder, const struct expression *exp
 						   builder_layout(builder, output_role(i))->dtype,
 						   &origin_only, NULL};
 	writing.evaluation = evaluation_make(&writing_room, &binding);
-	writing.out = room.visible ? room.visible : builder->operands[ROLE_OUT];
 	passes_emit(builder, &room, counting, writing);
 }
 

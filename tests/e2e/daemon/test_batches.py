@@ -58,6 +58,14 @@ def test_a_small_job_has_one_phase_unless_it_is_profiled(client):
     assert min(timing["h2d_ns"], timing["kernel_ns"], timing["d2h_ns"]) > 0
 
 
+@pytest.mark.parametrize(("powers", "is_batched"), [(1, True), (100, False)])
+def test_a_small_map_that_would_hold_up_a_batch_runs_alone(client, powers, is_batched):
+    expression = [["input", "complex128", 0]]
+    expression += [["pow", "complex128", i, 0] for i in range(powers)]
+    reply = client.call("map", {"in": inline(np.ones(4096, complex)), "expression": expression})
+    assert (reply["timing"]["h2d_ns"] == 0) == is_batched
+
+
 @pytest.mark.parametrize("dtype", oracle.DTYPES)
 @pytest.mark.memcheck
 def test_sums_at_each_size(client, dtype):

@@ -120,6 +120,26 @@ def test_two_counts_meet_in_one_step(client):
     assert "must have the shape of the keys" in error["message"]
 
 
+def test_a_map_may_replace_a_counted_input_that_turns_out_to_be_repeated(client):
+    terms = np.arange(1, 5001)
+    add = [["input", "int64", 0], ["input", "int64", 1], ["add", "int64", 0, 1]]
+    steps = chain(
+        ("nonzero", {"in": inline(terms == 8), "out": FIRST}),
+        ("map", {"in": FIRST, "more_in": [inline(terms)], "expression": add, "out": FIRST}),
+        ("map", {"in": FIRST, "expression": add[:1]}),
+    )
+    np.testing.assert_array_equal(decode(client.call("chain", steps)["steps"][2]), terms + 7)
+
+
+def test_a_map_of_a_counted_input_is_not_broadcast_to_its_output(client):
+    out = {"dtype": "int64", "shape": [3, 2]}
+    steps = chain(
+        ("nonzero", {"in": inline([1, 0]), "out": FIRST}),
+        ("map", {"in": FIRST, "expression": [["input", "int64", 0]], "out": out}),
+    )
+    assert "cannot be broadcast to the shape of out" in client.refusal("chain", steps)["message"]
+
+
 def test_a_count_that_does_not_fit_changes_no_name(client):
     client.call("copy", {"in": inline([1, 2, 3]), "out": {"name": "counted"}})
     steps = chain(

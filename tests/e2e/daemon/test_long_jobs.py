@@ -389,6 +389,42 @@ def test_a_chain_that_fails_leaves_its_names_as_they_were(daemon, writes, count)
             client.call("remove", {"name": name})
 
 
+def test_a_small_chain_with_a_bad_q_leaves_its_name_as_it_was(daemon):
+    bad = {"method": "quantile", "in": inline([1.0, 2.0]), "q": inline(1.5)}
+    with daemon.connect() as client:
+        client.call("copy", {"in": inline(np.arange(8)), "out": X})
+        assert client.refusal("chain", {"steps": [*writes_of_x(8), bad]})["step"] == 3
+    with daemon.connect() as client:
+        assert_same(client.download(X), np.arange(8))
+        client.call("remove", X)
+
+
+def test_an_endless_reduce_into_a_name_can_be_ended_and_leaves_it_as_it_was(cpu_daemon):
+    with cpu_daemon.connect() as client:
+        client.call("copy", {"in": inline(np.arange(1 << 16)), "out": X})
+        ones = client.upload([1]) | {"dtype": "int64", "shape": [1 << 16, 1 << 24]}
+        job = {"in": ones | {"strides": [0, 0]}, "over": [1], "out": X_IN_PLACE}
+        assert client.refusal("reduce", job | {"timeout_ns": 200_000_000})["code"] == "timed_out"
+    with cpu_daemon.connect() as client:
+        assert_same(client.download(X), np.arange(1 << 16))
+        client.call("remove", X)
+
+
+def test_a_map_that_has_begun_to_write_a_name_by_a_further_output_runs_to_its_end(gated):
+    count = 5000
+    out = {"temporary": 1, "dtype": "int64", "shape": [count]}
+    job = {"expression": [["position", "int64"]], "results": [0, 0], "more_out": [X_IN_PLACE]}
+    with gated.connect() as client:
+        client.call("zeros", {"out": X | {"dtype": "int64", "shape": [count]}})
+        with gated.held():
+            request = client.send("chain", {"steps": [{"method": "map", "out": out, **job}]})
+            gated.await_held_job()
+            client.call("cancel", {"request": request})
+        client.result(request)
+        assert_same(client.download(X), np.arange(count))
+        client.call("remove", X)
+
+
 @pytest.mark.parametrize("is_parked", [False, True])
 def test_a_cancelled_chain_leaves_its_names_as_they_were(slow, is_parked):
     x = random_array(1, "int64", 100)

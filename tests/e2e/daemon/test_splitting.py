@@ -173,6 +173,23 @@ def test_a_bad_index_has_its_position_in_the_whole_and_changes_no_name(client):
     client.call("remove", {"name": "kept"})
 
 
+@pytest.mark.parametrize("method", ["nonzero", "reduce"])
+def test_a_job_that_fails_in_a_late_piece_changes_no_name(client, method):
+    items, old = np.zeros((2000, 100)), np.full(2000, -7)
+    items[0, 0], items[-30:] = 1, np.nan
+    client.call("copy", {"in": inline(old), "out": {"name": "kept"}})
+    out = {"name": "kept", "offset": 0} | layout(old)
+    job = {"in": client.attach(items.nbytes).put(items), "out": out}
+    if method == "reduce":
+        job |= {"reduction": "argmax", "skip_nan": True, "over": [1]}
+    request = client.send(method, job)
+    error = client.error(request)
+    assert ("only NaNs" if method == "reduce" else "room for 2000") in error["message"]
+    client.notify("acknowledge", {"request": request})
+    assert_same(client.download({"name": "kept"}), old)
+    client.call("remove", {"name": "kept"})
+
+
 def test_a_gather_that_may_fail_does_not_replace_its_indices_in_pieces(client):
     indices = np.arange(200_000) % 3
     buffer = client.attach(indices.nbytes)

@@ -182,3 +182,12 @@ def test_parts_that_do_not_fit_are_refused(client):
         ({"new_stream": next(client.ids), "part_of": 5, "segments": inline([0, 4])}, "no segments"),
     ]:
         assert words in client.refusal("reduce", job | more)["message"]
+
+
+def test_segments_whose_one_step_would_take_minutes_are_refused(client):
+    count = 1 << 33
+    repeated = client.upload([1j]) | {"dtype": "complex128", "shape": [count], "strides": [0]}
+    expression = [["input", "complex128", 0], ["pow", "complex128", 0, 0]]
+    job = {"in": repeated, "expression": expression, "segments": inline([0, count])}
+    error = client.refusal("reduce", job)
+    assert error["code"] == "too_large" and "send them in parts" in error["message"]
