@@ -102,6 +102,15 @@ bool builder_begin_chunk(struct builder *builder)
 	return !builder_section_ends(builder) && builder->at.chunk >= builder->first_chunk;
 }
 
+uint64_t builder_next_part(const struct builder *builder, uint64_t at, uint64_t stride,
+			   uint64_t end)
+{
+	if (builder->program && builder->program->has_more)
+		return end;
+	return builder_needs_only_sizes(builder) ? max_u64(at + stride, (end - 1) / stride * stride)
+						 : at + stride;
+}
+
 void builder_await_count(struct builder *builder, const char *count)
 {
 	struct program *program = builder->program;

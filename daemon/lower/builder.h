@@ -64,6 +64,11 @@ bool builder_section_ends(struct builder *builder);
 /* Call before each chunk. Returns false if its steps belong to another section. */
 bool builder_begin_chunk(struct builder *builder);
 
+/* Where the part after the one at `at` begins, in a loop over parts of `stride` items. It leaves
+ * out those past the section's end, and for sizes all but the first and the last. */
+uint64_t builder_next_part(const struct builder *builder, uint64_t at, uint64_t stride,
+			   uint64_t end);
+
 /* For a job that COUNTS. Brings this uint64, the rows of its result, to the host, unless it is the
  * placement's `count` already, and ends the section. The job is then lowered again with that
  * length, and only its later steps are kept. So it must take the same memory up to here whatever

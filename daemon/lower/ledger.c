@@ -5,8 +5,6 @@
 
 /* A job can be stopped only between two steps. */
 #define DEPOSIT_ITEMS ((uint64_t)1 << 28)
-/* A job that is only being measured may be absurdly large. */
-#define MAX_DEPOSIT_STEPS 1024
 
 struct ledger ledger_for(enum term_kind kind, enum dtype dtype, uint64_t terms)
 {
@@ -24,14 +22,15 @@ struct ledger ledger_for(enum term_kind kind, enum dtype dtype, uint64_t terms)
 static void emit_pass(struct builder *builder, struct deposit_step deposit, const void *values)
 {
 	uint64_t items = deposit.lines.outer * deposit.indices.count * deposit.lines.inner;
-	uint64_t most = max_u64(DEPOSIT_ITEMS, items / MAX_DEPOSIT_STEPS);
-	for (deposit.first = 0; deposit.first < items; deposit.first += most) {
-		deposit.count = min_u64(items - deposit.first, most);
+	for (deposit.first = 0; deposit.first < items; deposit.first += DEPOSIT_ITEMS) {
+		deposit.count = min_u64(items - deposit.first, DEPOSIT_ITEMS);
 		builder_begin_chunk(builder);
 		builder_emit(builder, (struct step){.kind = STEP_DEPOSIT,
 						    .in = values,
 						    .out = deposit.ledger.words,
 						    .deposit = deposit});
+		if (builder_needs_only_sizes(builder))
+			break;
 	}
 }
 

@@ -57,7 +57,8 @@ static struct column order_find_in_stretches(const struct grouping *grouping)
 		       max_u64(grouping->budget_bytes, 2 * count * bytes))
 		stretches_log2++;
 	struct merge_step merge = {grouping->keys, stretch_items_for(count, stretches_log2), bytes};
-	for (uint64_t first = 0; first < count; first += merge.stretch_items) {
+	for (uint64_t first = 0; first < count;
+	     first = builder_next_part(builder, first, merge.stretch_items, count)) {
 		builder_begin_chunk(builder);
 		stretch_order(builder, grouping->keys, first, merge.stretch_items, order);
 	}

@@ -38,16 +38,6 @@ static uint64_t most_items_of(const struct step *step)
 				: MAX_STEP_ITEMS;
 }
 
-/* Where the next step begins along one axis. The first and the last show all that steps can need.
- */
-static uint64_t step_next(const struct builder *builder, uint64_t at, uint64_t stride, uint64_t end)
-{
-	if (builder->program && builder->program->has_more)
-		return end;
-	return builder_needs_only_sizes(builder) ? max_u64(at + stride, (end - 1) / stride * stride)
-						 : at + stride;
-}
-
 static struct step step_from_result(struct step step, uint64_t result)
 {
 	const struct reducer *reducer = &step.reduce.reducer;
@@ -65,7 +55,7 @@ static void rows_emit(struct builder *builder, const struct step *whole, char *c
 {
 	uint64_t length = whole->reduce.lines.length;
 	uint64_t rows = most_items_of(whole) / whole->reduce.lines.inner;
-	for (uint64_t row = 0; row < length; row = step_next(builder, row, rows, length)) {
+	for (uint64_t row = 0; row < length; row = builder_next_part(builder, row, rows, length)) {
 		struct step step = *whole;
 		step.reduce.lines.length = min_u64(rows, length - row);
 		step.reduce.first_item += row * step.reduce.pitch;
@@ -89,7 +79,7 @@ static void slab_emit(struct builder *builder, const struct step *slab)
 	char *carried = builder_take(builder, min_u64(lines.inner, LEAST_STEP_COLUMNS) *
 						      partial_bytes(&slab->reduce.reducer));
 	for (uint64_t column = 0; column < lines.inner;
-	     column = step_next(builder, column, columns, lines.inner)) {
+	     column = builder_next_part(builder, column, columns, lines.inner)) {
 		struct step step = step_from_result(*slab, column);
 		step.reduce.first_item += column;
 		step.reduce.lines.inner = min_u64(columns, lines.inner - column);
@@ -105,7 +95,7 @@ static void stage_emit(struct builder *builder, const struct step *stage)
 	uint64_t slab_results = reduce_result_count(&stage->reduce) / lines.outer;
 	uint64_t slabs = max_u64(most_items_of(stage) / max_u64(slab_items, slab_results), 1);
 	for (uint64_t slab = 0; slab < lines.outer;
-	     slab = step_next(builder, slab, slabs, lines.outer)) {
+	     slab = builder_next_part(builder, slab, slabs, lines.outer)) {
 		struct step step = step_from_result(*stage, slab * slab_results);
 		step.reduce.first_item = slab * slab_items;
 		step.reduce.lines.outer = min_u64(slabs, lines.outer - slab);
