@@ -154,6 +154,19 @@ def test_scatters(op, form):
         assert_same(np.asarray(target), expected)
 
 
+def test_a_scatter_takes_no_mask_for_the_positions_0_and_1():
+    with pytest.raises(TypeError, match="not a mask"):
+        griddle.scatter(9, [False, False, True], out=np.zeros(3))
+
+
+def test_a_scatters_length_is_that_of_its_axis():
+    points, labels = np.arange(6).reshape(3, 2), [1, 0, 1]
+    totals = np.array([[2, 3], [4, 6], [0, 0], [0, 0]])
+    assert_same(griddle.scatter(points, labels, 4, "sum", axis=0), totals)
+    assert_same(griddle.scatter(points.T, labels, 4, "sum", axis=-1), totals.T)
+    assert_same(griddle.scatter(1, labels, 2, "sum", axis=0), np.array([1, 2]))
+
+
 def test_a_scatter_of_a_length_begins_from_nothing():
     assert griddle.scatter([1.5, 2.5], [2, 0], 4).tolist() == [2.5, 0, 1.5, 0]
     assert_same(griddle.scatter(np.int8([100, 100]), [1, 1], 2, "sum"), np.array([0, 200]))

@@ -122,7 +122,8 @@ def group_by(
 
     A list of key columns, with the primary one first, gives a tuple of columns. A list of ops or of
     value columns gives a tuple of folds; two such lists are paired. `ddof` is for var and std.
-    "count" counts all of a group's values, and "argmin" and "argmax" give flat positions.
+    "count" counts all of a group's values, and "argmin" and "argmax" give flat positions,
+    or -1 for a group that has only NaNs to skip.
     """
     columns = [as_exact(each) for each in _columns(keys)]
     measured = [as_operand(each) for each in _columns(values)]

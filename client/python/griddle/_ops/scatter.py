@@ -42,6 +42,12 @@ def _fitted(values: OperandLike, dtype: DType | None, places: Shape) -> Operand:
     return each
 
 
+def _with_slices(length: int, values: Shape, index_ndim: int, axis: int) -> Shape:
+    """A result that has this length along the axis, and the values' other axes."""
+    along = normalize_axis_index(axis, max(len(values) - index_ndim, 0) + 1)
+    return (*values[:along], length, *values[along + index_ndim :])
+
+
 def scatter(
     values: OperandLike,
     indices: OperandLike,
@@ -56,15 +62,20 @@ def scatter(
     """The reverse of `take`: `result[indices] = values`, or as `numpy.add.at` and its like.
 
     The result begins as `base`, else as `out`, else as the identity of `op` with this `length` or
-    shape. Where "set" meets an index twice, the last value wins. The result lies where the first
-    array among `base`, the values and the indices does.
+    shape. With an `axis`, one length is that axis's, and the values give the others. Where "set"
+    meets an index twice, the last value wins. The result lies where the first array among `base`,
+    the values and the indices does.
     """
+    if as_exact(indices).dtype.kind == "b":
+        raise TypeError("scatter takes positions and not a mask; use flatnonzero(mask), or where")
     where = as_integers(indices, "indices")
     kept = as_exact(base) if base is not None else as_operand(out) if out is not None else None
     lengths: Any = length
     if kept is None and length is None:
         raise TypeError("scatter needs a length, a base or an out")
     shape = np.empty(lengths, NO_BYTES).shape if kept is None or length is not None else kept.shape
+    if kept is None and axis is not None and np.ndim(lengths) == 0:
+        shape = _with_slices(shape[0], as_exact(values).shape, where.ndim, axis)
     if kept is not None and kept.shape != shape:
         raise ValueError(f"the length gives the shape {shape}, but base or out has {kept.shape}")
 
