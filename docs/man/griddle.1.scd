@@ -6,7 +6,7 @@ griddle - compute on arrays and tables with a warm GPU
 
 # SYNOPSIS
 
-*griddle map* _EXPR_ [[_NAME_=]_IN_...] [*--out-dtype* _T_]++
+*griddle map* _EXPR_ [[_NAME_=]_IN_...] [*--out-dtype* _T_] [*--append* _NAME_]++
 *griddle select* [[_NAME_=]_IN_...] *--where* _EXPR_ [*--indices*]++
 *griddle reduce* [_IN_] [*--op* _OP_] [*--axis* _N_] [*--segments* _FILE_] [*--skip-missing*]++
 *griddle reduce* [_TABLE_] *--by* _COLUMN_,... *--column* _COLUMN_ [*--op* _OP_]++
@@ -54,7 +54,7 @@ more than there are segments, from 0 to the item count, never decreasing.
 
 ## map
 
-The value of _EXPR_ for each item of up to 16 inputs, which are broadcast against
+The value of _EXPR_ for each item of up to 64 inputs, which are broadcast against
 each other. _EXPR_ is spelled as in NumPy, such as 'where(x > 0, sqrt(x), 0)', and may
 begin with a minus sign. _docs/expressions.md_ lists its operators and functions.
 
@@ -75,6 +75,10 @@ missing cells. Any other use of it is refused.
 *--out-dtype* _T_
 	Cast the result to _T_.
 
+*--append* _NAME_
+	Write the first _IN_, a text table, with the result as a new last column of
+	this name. Another command can then group, select or sort by it.
+
 ## select
 
 The items of the first _IN_ for which a condition holds, in order and flattened.
@@ -92,7 +96,9 @@ whole rows, as they were written, or with *--column* that column's cells.
 One value for all items, as numpy.sum and its relatives give it.
 
 *--op* sum|prod|min|max|mean|var|std|any|all|count|argmin|argmax
-	By default sum. count is the number of items that are not zero.
+	By default sum. count is the number of items that are not zero. min, max, argmin
+	and argmax also take a column of dates or text, in the order of *sort*. For
+	the median, see *quantile*.
 
 *--ddof* _N_
 	var and std divide by the number of items less _N_, by default 0.
@@ -112,7 +118,8 @@ One value for all items, as numpy.sum and its relatives give it.
 	columns. The result is a table with a row for each key, in the order that
 	*sort --by* gives. It has the keys as they were written, and then a column
 	with a name such as amount_sum. Here count is the number of rows, and needs no
-	*--column*; with *--skip-missing* it counts those that have a value.
+	*--column*; with *--skip-missing* it counts those that have a value. argmin and
+	argmax give the table's row, from 0, or nan if all of a key's cells are skipped.
 
 ## top
 
@@ -149,7 +156,8 @@ As numpy.quantile, which interpolates between two items. *--axis* and
 
 The distinct items of the flattened input in order, as numpy.unique gives them.
 All NaNs or missing cells are one item, which comes last. A column of text or
-dates gives its cells, and needs a text output.
+dates gives its cells, and needs a text output. In such an output, codes with
+leading zeros stay apart too, as 007 and 7.
 
 *--counts* _FILE_
 	Write how often each occurs, too.

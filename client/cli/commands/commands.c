@@ -142,7 +142,7 @@ const struct command commands[] = {
 			"sales.csv\n",
 		.lead = LEAD_EXPRESSION,
 		.more_inputs = true,
-		.options = COMMON_JOB_OPTIONS | OPTION_BIT(CLI_OUT_DTYPE) |
+		.options = COMMON_JOB_OPTIONS | OPTION_BIT(CLI_OUT_DTYPE) | OPTION_BIT(CLI_APPEND) |
 			   OPTION_BIT(CLI_IGNORE_CASE),
 		.op = GRIDDLE_MAP,
 		.run = run_job,

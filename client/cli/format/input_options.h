@@ -41,7 +41,6 @@ enum text_use {
 	TEXT_EXACT,       /* takes numbers, and no whole number may be rounded */
 	TEXT_TRANSFORMED, /* takes floats, and a missing one spreads */
 	TEXT_SUMMED,      /* takes numbers, and a missing one spreads */
-	TEXT_FOLDED,      /* the same, but it needs no more than a NaN for that */
 	TEXT_ORDERED,     /* needs only their order */
 	/* These two may take codes for the cells, as they can write cells in their place. */
 	TEXT_SORTED,
@@ -75,10 +74,13 @@ struct input_options {
 	const char *const *names; /* that an expression uses, and that may be those of columns */
 	size_t name_count;
 	bool leaves_table; /* a text is only opened, and the job reads what it needs of it */
-	bool takes_words;  /* even in a list, with no --column */
-	bool ignore_case;  /* in keys */
-	bool needs_rows;   /* the job's result is matched with the table's rows */
-	bool sorts;        /* so --by would serve for a table */
+	bool takes_words; /* its cells are keys that are told apart, even in a list with no --column
+			   */
+	bool folds_gaps;  /* a missing cell spreads as NaN, which --skip-missing would prevent */
+	bool finds_extreme; /* the least or the greatest cell, or its position */
+	bool ignore_case;   /* in keys */
+	bool needs_rows;    /* the job's result is matched with the table's rows */
+	bool sorts;         /* so --by would serve for a table */
 	bool appends;
 	bool could_take_axis; /* an axis would make a table the job's 2-D input */
 	bool could_skip;      /* --skip-missing would go with the other options */

@@ -7,7 +7,8 @@
 #include "proto/job/operations.h"
 
 #define MAX_KEYS (1 + GRIDDLE_MAX_MORE_KEYS)
-#define MAX_OPERANDS MAX_INPUTS
+/* The library cuts an expression that has more inputs than one job takes. */
+#define MAX_OPERANDS 64
 #define MAX_QUANTILES 1024
 #define MAX_BINS (1 << 24)
 

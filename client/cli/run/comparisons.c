@@ -1,5 +1,5 @@
-/* A date becomes its seconds, and a text its rank among all the texts of the expression. Since
- * arithmetic on those would mean nothing, any use but a comparison or isnan is refused. */
+/* A date becomes its seconds or its rank, and a text its rank among all those of the expression.
+ * Since arithmetic on those would mean nothing, any use but a comparison or isnan is refused. */
 #include "comparisons.h"
 
 #include <math.h>
@@ -138,29 +138,65 @@ static int refuse_word(const struct reading *reading, struct word *word)
 	return FAIL("%s can only be compared with a table's column of text or dates", text.text);
 }
 
-static double seconds_of(struct moment moment)
+/* A date or time, and where its code goes. */
+struct instant {
+	int64_t seconds;
+	uint32_t nanoseconds;
+	double *code;
+};
+
+static int note_instant(struct spool *instants, struct moment moment, double *code)
 {
-	return (double)moment.seconds + moment.nanoseconds / 1e9;
+	const struct instant instant = {moment.seconds, moment.nanoseconds, code};
+	*code = (double)moment.seconds;
+	return spool_append(instants, &instant, sizeof instant, "the dates");
 }
 
-static int code_moments(struct variable *variable)
+static int compare_instants(const void *first, const void *second)
+{
+	const struct instant *a = first, *b = second;
+	if (a->seconds != b->seconds)
+		return a->seconds < b->seconds ? -1 : 1;
+	return (int)a->nanoseconds - (int)b->nanoseconds;
+}
+
+/* A double cannot hold nanoseconds beside the seconds, so any fraction makes all the codes ranks.
+ */
+static void rank_fine_instants(struct spool *spool)
+{
+	struct instant *instants = (struct instant *)spool->data;
+	size_t count = spool->used / sizeof *instants, first_fine = 0;
+	while (first_fine < count && !instants[first_fine].nanoseconds)
+		first_fine++;
+	if (first_fine == count)
+		return;
+	qsort(instants, count, sizeof *instants, compare_instants);
+	for (size_t i = 0, rank = 0; i < count; i++) {
+		rank += i && compare_instants(&instants[i - 1], &instants[i]);
+		*instants[i].code = (double)rank;
+	}
+}
+
+static int code_moments(struct variable *variable, struct spool *instants)
 {
 	const struct column *column = &variable->column;
-	int status = spool_reserve(&variable->items, column->count * sizeof(double),
-				   column->table->name);
+	size_t bytes = column->count * sizeof(double);
+	int status = spool_reserve(&variable->items, bytes, column->table->name);
+	double *codes = (double *)variable->items.data;
+	variable->items.used = status ? 0 : bytes;
 	for (size_t row = 0; !status && row < column->count; row++) {
 		const struct cell *cell = column_cell(column, row);
-		double seconds =
-			cell->missing
-				? NAN
-				: seconds_of(moment_scan(cell_text(cell), column->moment_style));
-		status = spool_append(&variable->items, &seconds, sizeof seconds,
-				      column->table->name);
+		codes[row] = NAN;
+		if (!cell->missing)
+			status = note_instant(instants,
+					      moment_scan(cell_text(cell), column->moment_style),
+					      &codes[row]);
 	}
 	return status;
 }
 
-static int code_quoted_moment(struct word *word, const struct column *column)
+static int code_quoted_moment(struct word *word, const struct column *column,
+			      struct spool *instants)
 {
 	const struct table *table = column->table;
 	const struct cell *cell = column->cells;
@@ -177,8 +213,7 @@ static int code_quoted_moment(struct word *word, const struct column *column)
 		return FAIL("%s may begin with the day or the month; write it as 2024-03-05, or "
 			    "give --date-order",
 			    text.text);
-	word->code = seconds_of(moment);
-	return 0;
+	return note_instant(instants, moment, &word->code);
 }
 
 static const struct column *column_beside(const struct reading *reading, struct word *word)
@@ -247,13 +282,14 @@ static int code_texts(const struct reading *reading)
 	return status;
 }
 
-static int read_variable(struct variable *variable, struct meetings meetings)
+static int read_variable(struct variable *variable, struct meetings meetings,
+			 struct spool *instants)
 {
 	int status = type_column(variable, meetings);
 	variable->dtype = GRIDDLE_FLOAT64;
 	if (status || is_of_text(&variable->column))
 		return status;
-	return variable->column.table ? code_moments(variable)
+	return variable->column.table ? code_moments(variable, instants)
 				      : text_read_numbers(variable->text, &variable->choice,
 							  &variable->items, &variable->dtype);
 }
@@ -261,10 +297,12 @@ static int read_variable(struct variable *variable, struct meetings meetings)
 int comparisons_read(struct wording *wording, struct variable *variables)
 {
 	const struct reading reading = {wording, variables};
+	AUTO_SPOOL instants = {0};
 	int status = 0;
 	for (size_t name = 0; !status && name < wording->name_count; name++)
 		if (variables[name].text)
-			status = read_variable(&variables[name], meetings_of(wording, name));
+			status = read_variable(&variables[name], meetings_of(wording, name),
+					       &instants);
 	FOR_EACH_WORD(word, wording)
 	{
 		if (!status && (word->kind == WORD_QUOTED || column_of(&reading, word)) &&
@@ -272,7 +310,8 @@ int comparisons_read(struct wording *wording, struct variable *variables)
 			status = refuse_word(&reading, word);
 		const struct column *column = column_beside(&reading, word);
 		if (!status && column && !is_of_text(column))
-			status = code_quoted_moment(word, column);
+			status = code_quoted_moment(word, column, &instants);
 	}
+	rank_fine_instants(&instants);
 	return status ? status : code_texts(&reading);
 }

@@ -189,20 +189,36 @@ static int check_replacing(const struct run *run)
 {
 	const struct arguments *arguments = run->arguments;
 	size_t in_count = count_ins(arguments);
+	uint32_t op = run->job.op;
 	const char *advice = "";
-	if (run->job.op == GRIDDLE_SORT || run->job.op == GRIDDLE_SCAN)
-		advice = run->job.op == GRIDDLE_SORT ? ", or order a table's rows with --by"
-						     : ", or add to a table with --append NAME";
-	bool gives_a_column = (arguments->input.column && !arguments->append) ||
-			      run->job.op == GRIDDLE_MAP || arguments_are_for_groups(arguments) ||
+	if (op == GRIDDLE_SORT)
+		advice = ", or order a table's rows with --by";
+	else if ((op == GRIDDLE_SCAN || op == GRIDDLE_MAP) && !arguments->append)
+		advice = ", or add to a table with --append NAME";
+	bool gives_a_column = arguments->input.column || arguments->append || op == GRIDDLE_MAP ||
+			      arguments_are_for_groups(arguments) ||
 			      arguments_have(arguments, CLI_INDICES);
-	for (size_t i = 0; gives_a_column && i < in_count * run->result_count; i++)
+	/* An appended column comes with all of the first table, which it may therefore replace. */
+	size_t first = arguments->append ? 1 : 0;
+	for (size_t i = first; gives_a_column && i < in_count * run->result_count; i++)
 		if (replaces(&run->results[i / in_count], &run->inputs[i % in_count],
 			     arguments->operands[i % in_count]))
 			return FAIL("%s: has several columns, which one would replace; write to "
 				    "another file%s",
 				    run->results[i / in_count].output.sink.name, advice);
 	return 0;
+}
+
+bool job_finds_extreme(const struct griddle_job *job)
+{
+	return job->op == GRIDDLE_REDUCE &&
+	       (job->reduction == GRIDDLE_REDUCE_MIN || job->reduction == GRIDDLE_REDUCE_MAX ||
+		job_finds_position(job));
+}
+
+bool job_finds_position(const struct griddle_job *job)
+{
+	return job->reduction == GRIDDLE_REDUCE_ARGMIN || job->reduction == GRIDDLE_REDUCE_ARGMAX;
 }
 
 static enum text_use text_use_of(const struct run *run)
@@ -215,9 +231,12 @@ static enum text_use text_use_of(const struct run *run)
 	bool orders = op == GRIDDLE_SORT || op == GRIDDLE_TOP || op == GRIDDLE_GROUP;
 	if ((orders || op == GRIDDLE_GATHER) && result_is_text(&run->results[0]))
 		return orders ? TEXT_SORTED : TEXT_PICKED;
-	bool folds = op == GRIDDLE_REDUCE || op == GRIDDLE_QUANTILE || histogram_range_is_open(run);
-	if (folds && !arguments_have(run->arguments, CLI_SKIP_MISSING))
-		return TEXT_FOLDED;
+	/* The groups of a table choose for themselves how to read their column. */
+	bool finds_extreme = job_finds_extreme(&run->job) && !run->arguments->by_count;
+	if (finds_extreme && job_finds_position(&run->job))
+		return TEXT_ORDERED;
+	if (finds_extreme && result_is_text(&run->results[0]))
+		return TEXT_SORTED;
 	if (op == GRIDDLE_SPECTRUM || (op >= GRIDDLE_FFT && op <= GRIDDLE_IRFFT))
 		return TEXT_TRANSFORMED;
 	return op == GRIDDLE_SCAN ? TEXT_SUMMED : op == GRIDDLE_ARGSORT ? TEXT_ORDERED : TEXT_EXACT;
@@ -245,6 +264,10 @@ static struct input_options options_for_ins(const struct run *run)
 			       arguments_are_for_groups(arguments) ||
 			       (arguments->job.op == GRIDDLE_TOP && arguments->by_count);
 	options.takes_words = arguments->job.op == GRIDDLE_GROUP;
+	options.finds_extreme = job_finds_extreme(&run->job);
+	options.folds_gaps = (run->job.op == GRIDDLE_REDUCE || run->job.op == GRIDDLE_QUANTILE ||
+			      histogram_range_is_open(run)) &&
+			     !arguments_have(arguments, CLI_SKIP_MISSING);
 	options.needs_rows = table_option_of(arguments) && !options.leaves_table;
 	options.sorts = arguments->job.op == GRIDDLE_SORT || arguments->job.op == GRIDDLE_TOP;
 	options.appends = arguments->append;

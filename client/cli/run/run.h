@@ -8,6 +8,7 @@
 
 /* Those of an expression. No other job has as many inputs. */
 #define MAX_JOB_INPUTS MAX_WORDING_NAMES
+_Static_assert(MAX_OPERANDS <= MAX_JOB_INPUTS, "each operand is an input");
 
 /* Those of unique, or of a reduction by keys. */
 #define MAX_JOB_RESULTS 3
@@ -91,6 +92,14 @@ int commit_results(struct run *run);
 
 /* Opens every input, and puts its dtype and shape in the job. */
 int job_inputs_open(struct run *run);
+
+/* Refuses an --append whose name the table has already. */
+int job_check_append(const struct run *run, struct table *table);
+
+/* Whether it is a min, max, argmin or argmax, which need only the order of their items; and whether
+ * it is one of the last two. */
+bool job_finds_extreme(const struct griddle_job *job);
+bool job_finds_position(const struct griddle_job *job);
 
 struct job_input *job_input_add(struct run *run, const char *name, struct griddle_operand *operand);
 

@@ -97,10 +97,17 @@ static int follow_date_input(struct run *run, struct job_input *in)
 		in->input.binary.nat_greatest = true;
 		return run->results[0].role == ROLE_OUT ? pass_dates_on(run, in, run->results) : 0;
 	}
+	if (job_finds_extreme(&run->job) && !job_finds_position(&run->job) && index == 0) {
+		/* NaT wins, as in NumPy, unless it is to be skipped. */
+		in->input.binary.nat_greatest = (run->job.reduction == GRIDDLE_REDUCE_MAX) !=
+						arguments_have(run->arguments, CLI_SKIP_MISSING);
+		return pass_dates_on(run, in, run->results);
+	}
 	if ((op == GRIDDLE_GATHER || op == GRIDDLE_COPY) && index == 0)
 		return pass_dates_on(run, in, run->results);
 	return refuse_dates(in, run,
-			    "which only sort, argsort, searchsorted, gather, top and unique take, "
+			    "which only sort, argsort, searchsorted, gather, top, unique, and "
+			    "reduce's min and max take, "
 			    "as their items");
 }
 

@@ -53,6 +53,40 @@ static int flag_present_cells(struct text *text, struct spool *flags)
 	return status;
 }
 
+/* Leaves *ret_dtype 0 unless the column is of dates or text. Those have no values to fold, so the
+ * job finds the row of each group's least or greatest, whose cell is then written. */
+static int order_cells(struct run *run, struct text *text, struct spool *keys, uint32_t *ret_dtype)
+{
+	const struct choice *choice = &text->choices.column;
+	const struct column *column = &text->column;
+	if (choice->type != TYPE_TEXT &&
+	    text->table.dialect.number_columns & column_bit(choice->index))
+		return 0;
+	int status = text_read_column(text, choice, USE_ORDER, &text->cells, &text->column);
+	if (status || (column->type != COLUMN_MOMENTS && !column_has_words(column)))
+		return status;
+	text_report_missing_key(text);
+	if (!job_finds_position(&run->job)) {
+		run->results[0].table.groups.picked = column;
+		run->job.reduction = run->job.reduction == GRIDDLE_REDUCE_MIN
+					     ? GRIDDLE_REDUCE_ARGMIN
+					     : GRIDDLE_REDUCE_ARGMAX;
+	}
+	return keys_for_order(column, keys, ret_dtype);
+}
+
+static int read_values(struct run *run, struct text *text, struct spool *values,
+		       uint32_t *ret_dtype)
+{
+	*ret_dtype = 0;
+	int status =
+		text->table.options.finds_extreme ? order_cells(run, text, values, ret_dtype) : 0;
+	run->results[0].table.groups.values_are_rows = job_finds_position(&run->job);
+	return status || *ret_dtype
+		       ? status
+		       : text_read_numbers(text, &text->choices.column, values, ret_dtype);
+}
+
 static int add_values(struct run *run, struct text *text)
 {
 	struct griddle_job *job = &run->job;
@@ -71,7 +105,7 @@ static int add_values(struct run *run, struct text *text)
 				   &groups->headings[groups->key_count]);
 	if (!status)
 		status = counts ? flag_present_cells(text, &values)
-				: text_read_numbers(text, &text->choices.column, &values, &dtype);
+				: read_values(run, text, &values, &dtype);
 	if (!status)
 		job_input_take_items(job_input_add(run, run->inputs[0].name, &job->values), dtype,
 				     &values);

@@ -41,6 +41,21 @@ static int finish_totals(struct table_result *result, const struct griddle_layou
 	return status ? status : output_write(output, values.items, layout->bytes);
 }
 
+static int finish_new_column(struct table_result *result, const struct griddle_layout *layout,
+			     struct output *output)
+{
+	struct table *table = &result->text->table;
+	if (layout->count != result->row_count)
+		return FAIL("%s: --append needs one value for each row, but the other inputs "
+			    "broadcast to another shape",
+			    table->name);
+	bool has_comma =
+		table->dialect.decimal == ',' || result->text->column.notation.decimal == ',';
+	return write_with_column(table, result->append,
+				 (struct values){result->items.data, layout->dtype, NULL},
+				 has_comma ? ',' : '.', output);
+}
+
 static size_t index_of_code(double code, size_t count)
 {
 	return code >= 0 && code < (double)count ? (size_t)code : count;
@@ -102,6 +117,8 @@ int table_result_finish(struct table_result *result, const struct griddle_layout
 				    layout->count, &output->sink);
 	if (result->kind == TABLE_RESULT_CELLS)
 		return finish_cells(result, layout, output);
+	if (result->kind == TABLE_RESULT_NEW_COLUMN)
+		return finish_new_column(result, layout, output);
 	return finish_totals(result, layout, output);
 }
 

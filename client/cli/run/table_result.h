@@ -11,6 +11,7 @@ enum table_result_kind {
 	TABLE_RESULT_GROUPS,     /* a value for each group of rows */
 	TABLE_RESULT_FIRST_ROWS, /* of those groups, kept for the result with their values */
 	TABLE_RESULT_CELLS,      /* codes for the cells of a column */
+	TABLE_RESULT_NEW_COLUMN, /* a value for each row, to be written after it */
 	TABLE_RESULT_TOTALS      /* a value for each row, in the order of their groups */
 };
 
@@ -25,9 +26,12 @@ struct table_result {
 	const struct spool *first_rows;
 
 	/* For totals: */
-	uint64_t *places;   /* of each row among the items */
-	bool *blank;        /* the rows that have no total */
+	uint64_t *places; /* of each row among the items */
+	bool *blank;      /* the rows that have no total */
+
+	/* For totals, and for a new column: */
 	const char *append; /* the name of the column that they become, or NULL */
+	size_t row_count;
 };
 
 /* Takes all the items, which the layout describes, and writes them unless `output` is NULL. Totals

@@ -151,7 +151,7 @@ static int refuse_blanks(const struct run *run, const struct column *column)
 		       run->job.out.dtype ? " and no --out-dtype" : "");
 }
 
-static int check_append(const struct run *run, struct table *table)
+int job_check_append(const struct run *run, struct table *table)
 {
 	const char *name = run->arguments->append;
 	bool is_taken = false;
@@ -171,7 +171,7 @@ int table_scan_open(struct run *run, struct text *text)
 			       !run->arguments->segments_path &&
 			       !(run->job.flags & GRIDDLE_INCLUDE_INITIAL);
 	AUTO_SPOOL values = {0};
-	int status = check_append(run, &text->table);
+	int status = job_check_append(run, &text->table);
 	if (!status)
 		status = spool_reserve(&values, column->count * griddle_dtype_bytes(dtype),
 				       text->table.name);

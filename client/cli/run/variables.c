@@ -123,7 +123,9 @@ static int settle_text(struct binding *binding, size_t operand)
 	struct table *table = &text->table;
 	size_t own = own_name(binding, operand);
 	bool is_named = own < binding->wording->name_count;
-	if (!has_variables(binding, text) && (is_named || !looks_like_table(table))) {
+	bool gets_a_column = operand == 0 && binding->run->arguments->append;
+	if (!gets_a_column && !has_variables(binding, text) &&
+	    (is_named || !looks_like_table(table))) {
 		int status = text_read_array(&in->input);
 		in->place.layout = in->input.layout;
 		*in->operand = place_operand(&in->place);
@@ -206,6 +208,22 @@ static int open_operands(struct binding *binding, struct input_options options)
 	return status;
 }
 
+/* As numbers, codes would lose their leading zeros, and long numbers perhaps their last digits. */
+static int needs_own_cells(struct text *text, struct choice choice, bool *ret_needs)
+{
+	*ret_needs = choice.type == TYPE_TEXT ||
+		     !(text->table.dialect.number_columns & column_bit(choice.index));
+	if (*ret_needs)
+		return 0;
+	AUTO_SPOOL cells = {0};
+	struct column column;
+	choice.is_key = true;
+	int status = text_read_column(text, &choice, USE_GROUPS, &cells, &column);
+	*ret_needs = !status && (column_has_words(&column) || column.has_fine_values ||
+				 column.first_long_whole);
+	return status;
+}
+
 /* Of a table, a select gives the rows, or the numbers or cells of --column. */
 static int choose_selected(struct run *run, struct text *text, const char **ret_ending)
 {
@@ -216,16 +234,16 @@ static int choose_selected(struct run *run, struct text *text, const char **ret_
 		result->table = (struct table_result){.kind = TABLE_RESULT_SOME_ROWS, .text = text};
 		return job_check_rows_output(run, text, "select");
 	}
-	if (result_is_text(result) &&
-	    (choice.type == TYPE_TEXT ||
-	     !(text->table.dialect.number_columns & column_bit(choice.index)))) {
+	bool gives_cells = false;
+	int status = result_is_text(result) ? needs_own_cells(text, choice, &gives_cells) : 0;
+	if (status || gives_cells) {
 		result->table = (struct table_result){.kind = TABLE_RESULT_CELLS, .text = text};
-		return 0;
+		return status;
 	}
 	*ret_ending = "";
 	AUTO_SPOOL items = {0};
 	uint32_t dtype;
-	int status = text_read_numbers(text, &choice, &items, &dtype);
+	status = text_read_numbers(text, &choice, &items, &dtype);
 	if (!status)
 		job_input_take_items(&run->inputs[0], dtype, &items);
 	return status;
@@ -283,6 +301,18 @@ static int add_columns(struct binding *binding)
 	return status;
 }
 
+static int choose_new_column(struct run *run, struct text *text)
+{
+	run->results[0].table = (struct table_result){
+		.kind = TABLE_RESULT_NEW_COLUMN,
+		.text = text,
+		.append = run->arguments->append,
+		.row_count = run->inputs[0].place.layout.count,
+	};
+	int status = job_check_append(run, &text->table);
+	return status ? status : job_check_rows_output(run, text, "--append");
+}
+
 static int bind_names(struct binding *binding, const struct input_options *options)
 {
 	struct run *run = binding->run;
@@ -299,6 +329,8 @@ static int bind_names(struct binding *binding, const struct input_options *optio
 		status = choose_selected(run, text, &ending);
 	if (!status)
 		status = add_columns(binding);
+	if (!status && text && run->arguments->append)
+		status = choose_new_column(run, text);
 	/* This comes last, since reading numbers uses the text's own column too. */
 	if (!status && text && run->results[0].table.kind == TABLE_RESULT_CELLS)
 		status = text_read_column(text, &shown, USE_GROUPS, &text->cells, &text->column);

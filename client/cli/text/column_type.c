@@ -117,8 +117,8 @@ static int doubt_stray(struct verdict *verdict, enum cell_kind kind)
 			"2024-03-05");
 	if (stray == census->firsts[CELL_MOMENT] && census->counts[CELL_MOMENT] == census->present)
 		return doubt(verdict, stray,
-			     "is not a number; dates and times can only be keys, or be sorted or "
-			     "gathered into text");
+			     "is not a number; dates and times can only be keys, or be compared, "
+			     "sorted or picked into text");
 	const char *listed = verdict->column->table->options.missing;
 	struct advice word = shell_word("%s%s%.*s", listed ? listed : "", listed ? "," : "",
 					(int)stray->bytes, stray->start);
@@ -303,7 +303,8 @@ static bool keys_are_text(const struct column *column, const struct census *cens
 			  enum cell_kind kind)
 {
 	bool has_codes = census->code && !census->has_quantity &&
-			 (column->choice.is_key || are_equally_long(column));
+			 (column->choice.is_key || column->table->options.takes_words ||
+			  are_equally_long(column));
 	size_t typed = census->counts[kind];
 	/* Stamps are in order as text, unless some like them are not. */
 	if (kind == CELL_MOMENT && census->counts[CELL_UNREADABLE_DATE])

@@ -13,7 +13,7 @@ void text_report_gap(struct text *text, const char *at)
 {
 	const struct input_options *options = &text->table.options;
 	bool is_summed = options->text_use == TEXT_SUMMED;
-	bool is_folded = options->text_use == TEXT_FOLDED;
+	bool is_folded = options->folds_gaps;
 	if (!at || text->gap_reported ||
 	    !(is_summed || is_folded || options->text_use == TEXT_TRANSFORMED))
 		return;
@@ -119,25 +119,41 @@ static int number_rows(const struct column *column, struct spool *items)
 	return status;
 }
 
+void text_report_missing_key(struct text *text)
+{
+	const struct column *column = &text->column;
+	for (size_t row = 0; column->type >= COLUMN_MOMENTS && row < column->count; row++)
+		if (column_cell(column, row)->missing)
+			return text_report_gap(text, column_cell(column, row)->start);
+	text_report_gap(text, column->first_gap ? column->first_gap->start : NULL);
+}
+
 static int store_keys(struct text *text, struct spool *items, uint32_t *ret_dtype)
 {
 	const struct column *column = &text->column;
-	bool is_moved = text->table.options.text_use != TEXT_ORDERED;
+	const struct input_options *options = &text->table.options;
+	bool is_moved = options->text_use != TEXT_ORDERED;
 	/* In a bare list, a word among the numbers is a slip, and a leading zero is padding. */
-	bool takes_any_type = text->table.options.column || text->table.options.takes_words ||
-			      text->table.dialect.moment_columns;
+	bool takes_any_type =
+		options->column || options->takes_words || text->table.dialect.moment_columns;
 	int status = type_column(text, 0, takes_any_type ? USE_ORDER : USE_VALUES);
+	/* A column of nothing but NA is typed as text, in which NA would be the greatest. */
+	if (!status && options->finds_extreme && column->type == COLUMN_TEXT &&
+	    !column_has_words(column) && column->choice.type != TYPE_TEXT)
+		status = type_column(text, 0, USE_VALUES);
 	if (status)
 		return status;
-	bool are_numbers = column->type < COLUMN_MOMENTS &&
-			   (!column->first_long_whole ||
-			    (column_fits_int64(column) && !column->missing_count));
+	text_report_missing_key(text);
+	bool are_numbers =
+		column->type < COLUMN_MOMENTS &&
+		(column->first_long_whole ? column_fits_int64(column) && !column->missing_count
+					  : !(options->takes_words && column->has_fine_values));
 	if (column->type == COLUMN_COMPLEX || (is_moved && are_numbers))
 		return store_values(text, items, ret_dtype);
 	spool_done(items);
 	text->has_codes = is_moved;
 	*ret_dtype = GRIDDLE_FLOAT64;
-	if (text->table.options.text_use == TEXT_PICKED)
+	if (options->text_use == TEXT_PICKED)
 		return number_rows(column, items);
 	return is_moved ? keys_as_ranks(column, items) : keys_for_order(column, items, ret_dtype);
 }
@@ -174,8 +190,8 @@ static int read_rows(struct text *text, const char **at, struct spool *items, ui
 		.count = text->count,
 		.dtype = given_dtype(table),
 		.takes_missing = !may_be_kept,
-		.takes_codes = !are_keys || !options->column,
-		.takes_fine_values = !are_keys || use != TEXT_ORDERED,
+		.takes_codes = !are_keys || !(options->column || options->takes_words),
+		.takes_fine_values = !are_keys || (use != TEXT_ORDERED && !options->takes_words),
 	};
 	const struct notation *notation = &text->column.notation;
 	bool needs_typing = options->needs_rows || text->choices.column.type == TYPE_TEXT ||

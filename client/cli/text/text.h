@@ -40,5 +40,8 @@ int text_read_column(struct text *text, const struct choice *choice, enum column
 int text_read_numbers(struct text *text, const struct choice *choice, struct spool *items,
 		      uint32_t *ret_dtype);
 
+/* Reports the first gap of text->column, which was typed for its order. */
+void text_report_missing_key(struct text *text);
+
 /* Says on which line the first gap is, and what becomes of it. */
 void text_report_gap(struct text *text, const char *at);

@@ -10,6 +10,8 @@
 
 #define BLOCK_BYTES SMALL_IF_FUZZING(256 * KIB, 64)
 
+static const struct cell nan_cell = {.start = "nan", .bytes = sizeof "nan" - 1};
+
 /* After a failure it takes nothing more, so its callers need look only at the end. */
 struct writer {
 	struct sink *sink;
@@ -174,6 +176,19 @@ static void put_headings(struct writer *writer, const struct groups *groups)
 	put_byte(writer, '\n');
 }
 
+static void put_group_value(struct writer *writer, const struct groups *groups,
+			    struct values values, size_t index)
+{
+	uint64_t row = groups->values_are_rows ? ((const uint64_t *)values.items)[index] : 0;
+	const struct column *picked = groups->picked;
+	if (picked && row < picked->count && !column_cell(picked, row)->missing)
+		put_cell(writer, column_cell(picked, row), groups->delimiter);
+	else if (!picked && row != UINT64_MAX)
+		put_value(writer, values, index, groups->decimal, groups->delimiter);
+	else if (!picked || groups->delimiter == ' ')
+		put_cell(writer, &nan_cell, groups->delimiter);
+}
+
 int write_groups(const struct table *table, const struct groups *groups, const int64_t *first_rows,
 		 struct values values, size_t count, struct sink *sink)
 {
@@ -193,7 +208,7 @@ int write_groups(const struct table *table, const struct groups *groups, const i
 				put_cell(&writer, cell, groups->delimiter);
 			put_byte(&writer, groups->delimiter);
 		}
-		put_value(&writer, values, i, groups->decimal, groups->delimiter);
+		put_group_value(&writer, groups, values, i);
 		put_byte(&writer, '\n');
 	}
 	return finish(&writer);
@@ -323,7 +338,6 @@ int write_with_column(struct table *table, const char *name, struct values value
 int write_cells(const struct column *column, const double *rows,
 		const struct griddle_layout *layout, struct output *output)
 {
-	static const struct cell nan = {.start = "nan", .bytes = sizeof "nan" - 1};
 	struct writer writer = {.sink = &output->sink};
 	uint64_t width = layout->ndim > 1 ? layout->shape[layout->ndim - 1] : 1;
 	/* Blanks in a cell that has a line to itself part nothing. */
@@ -331,8 +345,8 @@ int write_cells(const struct column *column, const double *rows,
 	for (size_t i = 0; i < layout->count && !writer.status; i++) {
 		const struct cell *cell = rows[i] >= 0 && rows[i] < (double)column->count
 						  ? column_cell(column, (size_t)rows[i])
-						  : &nan;
-		put_cell(&writer, cell->missing && column->type < COLUMN_MOMENTS ? &nan : cell,
+						  : &nan_cell;
+		put_cell(&writer, cell->missing && column->type < COLUMN_MOMENTS ? &nan_cell : cell,
 			 delimiter);
 		put_byte(&writer, (i + 1) % width ? delimiter : (char)'\n');
 	}

@@ -26,6 +26,8 @@ struct groups {
 	struct cell headings[MOST_KEYS + 1];
 	const char *reduction; /* its name, which ends the last heading */
 	char delimiter, decimal;
+	bool values_are_rows;        /* int64 positions, with -1 for a group that has no value */
+	const struct column *picked; /* if not NULL, its cells are written for those rows */
 };
 
 /* Writes a row for each group: its keys as the first of its rows has them, and then its value. */

@@ -137,6 +137,16 @@ def test_dates_keep_their_type_and_nat_is_the_greatest(cli):
     days = np.array(["2024-03-05", "NaT", "2020-01-01", "2024-03-05"], "M8[D]")
     same(cli.array("unique", cli.save("days.npy", days)), np.unique(days))
     same(cli.array("top", "days.npy", "-k", 2, "--smallest"), days[[2, 0]])
+    for op, row in ("min", 2), ("max", 0):
+        same(cli.array("reduce", "days.npy", "--op", op), days[1, ...])
+        same(cli.array("reduce", "days.npy", "--op", op, "--skip-missing"), days[row, ...])
+
+
+def test_map_takes_more_files_than_one_job_does(cli):
+    values = integers(COUNTS[1])
+    names = [f"a{number}" for number in range(20)]
+    inputs = [f"{name}={cli.save(f'{name}.npy', values + n)}" for n, name in enumerate(names)]
+    same(cli.array("map", " + ".join(names), *inputs), 20 * values + 190)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int64", "float16", "float32", "float64"])

@@ -189,3 +189,45 @@ def test_unique_gives_texts(cli):
     assert (cli.folder / "counts").read_text() == "1\n2\n1\n1\n"
     assert (cli.folder / "inverse").read_text() == "1\n2\n1\n0\n3\n"
     assert cli.text("unique", "--no-header", feed="pear\nfig\npear\n") == "fig\npear\n"
+
+
+def test_the_least_and_the_greatest_of_dates_and_text(cli):
+    def reduced(column, op, *words):
+        return cli.text("reduce", "--column", column, "--op", op, *words, feed=SALES)
+
+    assert reduced("day", "min", "--skip-missing") == "2023-12-31\n"
+    assert reduced("day", "argmin", "--skip-missing") == "3\n"
+    assert reduced("city", "max", "--skip-missing") == "Paris, TX\n"
+    assert reduced("day", "max", "--skip-missing", "--by", "city") == (
+        'city,day_max\nBergen,2023-12-31\nOslo,2024-03-05\n"Paris, TX",2024-01-20\n,\n'
+    )
+
+
+def test_a_key_with_no_values_has_no_row_for_its_argmax(cli):
+    words = ["reduce", "--by", "k", "--column", "v", "--op", "argmax", "--skip-missing"]
+    assert cli.text(*words, feed="k,v\na,NA\nb,1\nb,2\n") == "k,v_argmax\na,nan\nb,2\n"
+
+
+@pytest.mark.parametrize(
+    "cells", [["007", "07", "7"], ["1700000000.123456701", "1700000000.123456789"]]
+)
+def test_cells_that_would_be_one_number_stay_apart(cli, cells):
+    table = "key,n\n" + "".join(f"{cell},1\n" for cell in cells)
+    assert cli.text("unique", "--column", "key", feed=table).split() == cells
+    assert cli.text("select", "--where", "n > 0", "--column", "key", feed=table).split() == cells
+
+
+def test_times_are_compared_to_the_nanosecond(cli):
+    times = [f"2024-03-01T00:00:00.00000000{digit}" for digit in (2, 1, 3)]
+    table = "t,n\n" + "".join(f"{time},1\n" for time in [*times, ""])
+    for sign, expected in ("==", "0\n"), ("<", "1\n"), (">", "2\n"):
+        where = f't {sign} "{times[0]}"'
+        assert cli.text("select", "--where", where, "--indices", feed=table) == expected
+
+
+def test_map_appends_its_result_to_the_table(cli):
+    cli.write("t.csv", "shop;n;price\r\nw;2;1,25\r\ne;3;0,5\r\n")
+    cli.output("map", "n * price", "t.csv", "--append", "cost", "-o", "t.csv")
+    words = ["reduce", "t.csv", "--by", "shop", "--column", "cost"]
+    assert cli.text(*words) == "shop;cost_sum\ne;1,5\nw;2,5\n"
+    assert cli.text("map", "2 * x", "--append", "twice", feed="1\n2\n") == "1,2\n2,4\n"
