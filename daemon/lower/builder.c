@@ -6,6 +6,7 @@
 #include "daemon/log.h"
 #include "daemon/lower/family.h"
 #include "proto/job/counted.h"
+#include "proto/job/domain.h"
 
 /* The chirp squares an index in 64 bits. */
 #define MAX_GENERAL_LENGTH UINT32_MAX
@@ -174,6 +175,11 @@ static uint64_t counted_slack_bytes(const struct builder *builder, uint64_t scra
 		return 0;
 	uint64_t items = max_u64(builder_layout(builder, ROLE_IN)->count,
 				 builder_layout(builder, ROLE_INDICES)->count);
+	if (op_has_trait(builder->spec->op, EVALUATES)) {
+		struct layout domain;
+		job_domain(builder->spec, &domain);
+		items = domain.count;
+	}
 	return scratch_bytes / 8 + min_u64(32 * items, 2 * MIB);
 }
 

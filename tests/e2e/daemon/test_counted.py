@@ -131,6 +131,18 @@ def test_a_map_may_replace_a_counted_input_that_turns_out_to_be_repeated(client)
     np.testing.assert_array_equal(decode(client.call("chain", steps)["steps"][2]), terms + 7)
 
 
+@pytest.mark.parametrize("factors", [1, 80])
+def test_a_count_may_make_a_broadcast_reduce_a_small_one(client, factors):
+    """It then evaluates its items beforehand, which takes memory that the large one did not."""
+    found, column = np.arange(8000 // factors) % 2, np.arange(1, factors + 1)[:, None]
+    product = [["input", "int64", 0], ["input", "int64", 1], ["multiply", "int64", 0, 1]]
+    steps = chain(
+        ("nonzero", {"in": client.upload(found), "out": FIRST}),
+        ("reduce", {"in": inline(column), "more_in": [FIRST], "expression": product}),
+    )
+    assert decode(client.call("chain", steps)["steps"][1]) == (column * np.flatnonzero(found)).sum()
+
+
 def test_a_map_of_a_counted_input_is_not_broadcast_to_its_output(client):
     out = {"dtype": "int64", "shape": [3, 2]}
     steps = chain(
