@@ -13,7 +13,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t *other_data,
 				 size_t other_size, uint8_t *out, size_t max_size, unsigned seed);
 
-struct node {
+struct tree_node {
 	msgpack_object *value;
 	msgpack_object *parent;
 	const msgpack_object *key; /* under which it lies, in a map or in a list in one; or NULL */
@@ -22,7 +22,7 @@ struct node {
 struct tree {
 	uint8_t manner;
 	msgpack_object root; /* a list of the messages */
-	struct node nodes[MAX_NODES];
+	struct tree_node nodes[MAX_NODES];
 	size_t node_count;
 };
 
@@ -51,16 +51,16 @@ static void *copy_of(const void *data, size_t bytes, size_t more_bytes)
 	return bytes ? memcpy(copy, data, bytes) : copy;
 }
 
-static void list_nodes(struct tree *tree, struct node node)
+static void list_nodes(struct tree *tree, struct tree_node node)
 {
 	msgpack_object *value = node.value;
 	if (node.parent && tree->node_count < MAX_NODES)
 		tree->nodes[tree->node_count++] = node;
 	for (uint32_t i = 0; value->type == MSGPACK_OBJECT_ARRAY && i < value->via.array.size; i++)
-		list_nodes(tree, (struct node){&value->via.array.ptr[i], value, node.key});
+		list_nodes(tree, (struct tree_node){&value->via.array.ptr[i], value, node.key});
 	for (uint32_t i = 0; value->type == MSGPACK_OBJECT_MAP && i < value->via.map.size; i++) {
 		msgpack_object_kv *entry = &value->via.map.ptr[i];
-		list_nodes(tree, (struct node){&entry->val, value, &entry->key});
+		list_nodes(tree, (struct tree_node){&entry->val, value, &entry->key});
 	}
 }
 
@@ -80,12 +80,12 @@ static bool tree_read(struct tree *tree, const uint8_t *data, size_t size)
 	tree->manner = bytes[0];
 	tree->root = (msgpack_object){MSGPACK_OBJECT_ARRAY, {.array = {count, messages}}};
 	tree->node_count = 0;
-	list_nodes(tree, (struct node){.value = &tree->root});
+	list_nodes(tree, (struct tree_node){.value = &tree->root});
 	return count > 0;
 }
 
 /* Gives an inline operand as much data as its dtype and shape ask for. */
-static void fit_data(const struct node *node)
+static void fit_data(const struct tree_node *node)
 {
 	msgpack_object_bin *data = &node->value->via.bin;
 	struct layout layout;
@@ -104,7 +104,7 @@ static void fit_data(const struct node *node)
 static size_t tree_write(struct tree *tree, uint8_t *out, size_t max_size)
 {
 	tree->node_count = 0;
-	list_nodes(tree, (struct node){.value = &tree->root});
+	list_nodes(tree, (struct tree_node){.value = &tree->root});
 	for (size_t i = random_below(16) ? 0 : tree->node_count; i < tree->node_count; i++)
 		fit_data(&tree->nodes[i]);
 
@@ -120,9 +120,9 @@ static size_t tree_write(struct tree *tree, uint8_t *out, size_t max_size)
 }
 
 /* A request's own fields are few, and one that is wrong ends the connection. */
-static struct node *any_node(struct tree *tree)
+static struct tree_node *any_node(struct tree *tree)
 {
-	struct node *node = &tree->nodes[random_below(tree->node_count)];
+	struct tree_node *node = &tree->nodes[random_below(tree->node_count)];
 	for (unsigned tries = 0; tries < 3 && !node->key && node->parent != &tree->root; tries++)
 		node = &tree->nodes[random_below(tree->node_count)];
 	return node;
@@ -155,7 +155,7 @@ static void list_insert(msgpack_object_array *list, msgpack_object item)
 	list->ptr[at] = item;
 }
 
-static void remove_node(const struct node *node)
+static void remove_node(const struct tree_node *node)
 {
 	if (node->parent->type == MSGPACK_OBJECT_MAP) {
 		msgpack_object_map *map = &node->parent->via.map;
@@ -167,7 +167,7 @@ static void remove_node(const struct node *node)
 		(list->ptr + --list->size - node->value) * sizeof *node->value);
 }
 
-static void change_node(const struct node *node)
+static void change_node(const struct tree_node *node)
 {
 	msgpack_object *value = node->value;
 	bool in_list = node->parent->type == MSGPACK_OBJECT_ARRAY;
@@ -199,7 +199,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 	return tree_write(&tree, data, max_size);
 }
 
-static bool are_kin(const struct node *a, const struct node *b)
+static bool are_kin(const struct tree_node *a, const struct tree_node *b)
 {
 	if (a->parent->type != b->parent->type || !a->key != !b->key)
 		return false;
@@ -231,7 +231,7 @@ static void map_put(msgpack_object_map *map, msgpack_object key, msgpack_object 
 }
 
 /* Returns false if the gift does not suit that place. */
-static bool graft(const struct node *place, const struct node *gift, bool as_entry)
+static bool graft(const struct tree_node *place, const struct tree_node *gift, bool as_entry)
 {
 	if (as_entry && are_alike(place->value, gift->parent))
 		map_put(&place->value->via.map, *gift->key, *gift->value);
