@@ -48,9 +48,10 @@ static bool rows_can_be_appended(const struct job_spec *spec, const struct lower
 
 uint64_t cut_piece_bytes(const struct work *work, const struct lowering *lowering)
 {
+	if (work->is_chain)
+		return 0;
 	const struct job_spec *spec = &work->jobs[0]->spec;
-	if (work->is_chain ||
-	    (op_has_trait(spec->op, COUNTS) && !rows_can_be_appended(spec, lowering)))
+	if (op_has_trait(spec->op, COUNTS) && !rows_can_be_appended(spec, lowering))
 		return 0;
 	if (work->hints.piece_bytes)
 		return op_has_trait(spec->op, PIPELINES) ? work->hints.piece_bytes : 0;
