@@ -42,6 +42,7 @@ ATTACH = "attach", {"id": 1, "bytes": 32768, "inode": INODE}
 FAR = {"buffer": 1, "offset": 16384}
 SIX, SEGMENTS = ramp("int32", 6), inline([0, 2, 2, 5, 6])
 FROM, TO = inline([4, 0, 1, 2], "uint8"), inline([4, 0, 0, 3], "int64")
+KEEPS_NONZERO = {"expression": [["input", "int32", 0], ["cast", "bool", 0], ["position", "int64"]]}
 
 
 def single_jobs():
@@ -105,6 +106,44 @@ def maps():
         yield job(method, ramp("float16", 6))
 
 
+def pipeline_jobs():
+    table, reals = ramp("float32", 2, 3), ramp("float64", 6)
+    product = [["input", "int32", 0], ["input", "int32", 1], ["multiply", "int32", 0, 1]]
+    yield job("reduce", ramp("int32", 3, 1), more_in=[SIX], expression=product, over=[-1])
+    yield job("reduce", ramp("complex64", 2, 3, 2), reduction="var", correction=1, over=[0, 2])
+    yield job("reduce", table, reduction="argmin", skip_nan=True, over=[1])
+    yield job("reduce", reals, reduction="mean", segments=SEGMENTS)
+    yield job("select", SIX, **KEEPS_NONZERO, results=[1, 0, 2], out=sized(5), more_out=[{}])
+    yield job("scatter", ramp("int32", 4), indices=TO, base=SIX, out=sized(6))
+    yield job("scatter", reals, indices=SIX, combine="sum", mode="wrap", out=sized(3, "float64"))
+    rows = {"dtype": "int32", "shape": [2, 5]}
+    yield job("scatter", inline(1), indices=FROM, combine="min", axis=1, clear=True, out=rows)
+    yield job("histogram", table, edges=SEGMENTS, values=reals)
+    yield job("top", table, k=2, axis=0, indices_out={})
+    yield job("top", SIX, k=3, kth=True, smallest=True)
+    yield job("quantile", table, q=inline([0, 0.3], "float64"), axis=1, skip_nan=True)
+    yield job("group", SIX, then_by=[reals], more_out=[{}], indices_out={}, inverse_out={})
+    yield job("group", SIX, values=reals, reduction="argmax", counts_out={})
+    yield job("gather", table, indices=inline([[2], [-1]]), axis=1, per_line=True)
+    yield job("searchsorted", table, values=table)
+
+
+def jobs_in_parts():
+    """Each is a session of two parts."""
+    rows = {"dtype": "int32", "shape": [7, 1]}
+    scatter = {"indices": SIX, "combine": "max", "out_length": 7, "out": rows}
+    for method, options, only_first in [
+        ("reduce", {"reduction": "std"}, {}),
+        ("top", {"k": 4, "indices_out": {}}, {}),
+        ("histogram", {"edges": SEGMENTS}, {}),
+        ("scatter", scatter, {"out": rows | {"shape": [0, 1]}}),
+    ]:
+        yield [
+            job(method, SIX, new_stream=1, part_of=12, **options | only_first),
+            job(method, SIX, stream=1, part_of=12, part_start=6, **options),
+        ]
+
+
 def jobs_in_pieces():
     yield job("scan", shared("int64", 1500), out=FAR, exclusive=True)
     yield job("scan", shared("int32", 1500), out=shared("int32", 1500), reverse=True)
@@ -122,7 +161,7 @@ def chain(*jobs, **more):
 
 
 def sessions():
-    for method, params in single_jobs():
+    for method, params in [*single_jobs(), *pipeline_jobs()]:
         yield [(method, params), (method, params | {"profile": True})]
     for each in every_function():
         yield [each]
@@ -130,6 +169,8 @@ def sessions():
         yield [ATTACH, each]
     for each in jobs_in_pieces():
         yield [ATTACH, each, ("release", {"id": 1})]
+    yield from jobs_in_parts()
+    yield [ATTACH, job("group", shared("int8", 9000), values=shared("int8", 9000), out=FAR)]
     yield [("hello", {}), ("status", {}), ("rings", {"inode": INODE}), ("unknown", {})]
     yield [
         ATTACH,
@@ -149,6 +190,14 @@ def sessions():
             job("gather", SIX, indices=first, out=second),
             job("sort", second, values=first, out=second, values_out=new(1)),
             job("nonzero", second),
+        )
+    ]
+    yield [
+        chain(
+            job("select", SIX, **KEEPS_NONZERO, results=[1, 0], out=first),
+            job("group", first, out=second, inverse_out=new(1)),
+            job("top", second, k=2, out=new(2)),
+            job("reduce", first, reduction="max"),
         )
     ]
     turned = shared("int32", 3, 2, offset=16) | {"strides": [4, -12]}
