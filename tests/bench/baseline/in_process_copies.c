@@ -48,7 +48,8 @@ static void device_job_launch(struct device_job *job)
 		cufft_check(cufftExecC2C(job->plan, job->in, job->out, CUFFT_FORWARD), "transform");
 		break;
 	case WORK_CHAIN:
-		errx(EXIT_FAILURE, "a chain has a method of its own");
+	case WORK_MAP:
+		errx(EXIT_FAILURE, "a chain or a map has a method of its own");
 	}
 }
 
