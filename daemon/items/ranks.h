@@ -115,7 +115,7 @@ ITEM_RULE double rounded_if(bool is_single, double value)
 }
 
 /* Rounds wherever NumPy does, which begins at the nearer item. Where NumPy has infinity minus
- * itself or times 0, or an integer overflow, this gives the true answer. */
+ * itself or times 0, or an overflow, this gives the true answer. */
 ITEM_RULE double quantile_between(const struct quantile_step *quantile, uint64_t lower_key,
 				  uint64_t upper_key, double fraction)
 {
@@ -127,6 +127,8 @@ ITEM_RULE double quantile_between(const struct quantile_step *quantile, uint64_t
 	bool is_single = is_narrow && quantile->has_scalar_q, is_nearer_upper = fraction >= 0.5;
 	double distance = dtype_is_float(dtype) ? rounded_if(is_narrow, upper - lower)
 						: (double)(upper_key - lower_key);
+	if (isinf(distance))
+		return unfused_product(lower, 1 - fraction) + unfused_product(upper, fraction);
 	double weight = rounded_if(is_single, is_nearer_upper ? 1 - fraction : fraction);
 	double part = rounded_if(is_single, unfused_product(distance, weight));
 	return is_nearer_upper ? upper - part : lower + part;

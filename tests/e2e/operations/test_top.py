@@ -90,3 +90,10 @@ def test_counted_inputs(client, count):
     positions = np.flatnonzero(flags)
     assert replies[1]["out"]["data"] == top(positions, 300)[0].tobytes()
     assert replies[2]["out"]["data"] == quantile(positions, [0.3]).tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_median_is_right_beside_an_infinity_or_an_overflow(client, dtype):
+    greatest = np.finfo(dtype).max
+    rows = np.array([[1, np.inf], [-np.inf, 1], [-greatest, greatest]], dtype)
+    assert client.run("quantile", rows, q=np.array(0.5), axis=1).tolist() == [np.inf, -np.inf, 0]

@@ -26,6 +26,7 @@ def quantile(values, q, axis=None, skip_nan=False):
         linear, lower, higher = (
             function(values, q, axis, method=method) for method in ("linear", "lower", "higher")
         )
+        linear = np.where(np.isinf(lower) | np.isinf(higher), lower + higher, linear)
         return np.where(lower == higher, lower, linear).astype(dtype)
 
 
