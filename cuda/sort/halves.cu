@@ -81,7 +81,7 @@ cudaError_t sort_halves(const step &step, const Watch *watch, size_t *scratch_by
 			static_cast<const uint16_t *>(step.in), keys, count, infinity,
 			sort.descending, hides_bits, watch);
 	}
-	size_t integer_bytes = 0;
+	size_t integer_bytes = step.scratch ? *scratch_bytes - carver.used_bytes : 0;
 	if (status == cudaSuccess)
 		status = sort_launch(of_keys, watch, &integer_bytes, stream);
 	*scratch_bytes = carver.used_bytes + integer_bytes;

@@ -64,7 +64,7 @@ FOLDING_RULE COMPLEX COMPLEX_TYPED(sign)(COMPLEX a)
 	REAL most = MATH(fmax)(MATH(fabs)(a.real), MATH(fabs)(a.imaginary));
 	REAL scale = most > 0x1p100F ? 0x1p-64F : most < 0x1p-100F ? 0x1p64F : 1;
 	a = COMPLEX_TYPED(of)(a.real * scale, a.imaginary * scale);
-	REAL size = MATH(hypot)(a.real, a.imaginary);
+	REAL size = TYPED(hypotenuse)(a.real, a.imaginary);
 	return size == 0 ? COMPLEX_TYPED(of)(0, 0)
 			 : COMPLEX_TYPED(of)(a.real / size, a.imaginary / size);
 }
@@ -119,7 +119,7 @@ FOLDING_RULE COMPLEX COMPLEX_TYPED(apply)(enum function function, COMPLEX a, COM
 	case FUNCTION_NEGATIVE:
 		return COMPLEX_TYPED(of)(-a.real, -a.imaginary);
 	case FUNCTION_ABS:
-		return COMPLEX_TYPED(of)(MATH(hypot)(a.real, a.imaginary), 0);
+		return COMPLEX_TYPED(of)(TYPED(hypotenuse)(a.real, a.imaginary), 0);
 	case FUNCTION_SIGN:
 		return COMPLEX_TYPED(sign)(a);
 	case FUNCTION_MINIMUM:

@@ -20,6 +20,14 @@ FOLDING_RULE REAL TYPED(product)(REAL a, REAL b)
 #endif
 }
 
+/* CUDA's hypot overflows at the greatest double, however small the other side is. */
+FOLDING_RULE REAL TYPED(hypotenuse)(REAL a, REAL b)
+{
+	REAL longer = MATH(fmax)(MATH(fabs)(a), MATH(fabs)(b));
+	REAL shorter = MATH(fmin)(MATH(fabs)(a), MATH(fabs)(b));
+	return shorter < longer * 0x1p-27F ? longer : MATH(hypot)(a, b);
+}
+
 FOLDING_RULE bool TYPED(test)(enum function function, REAL a, REAL b)
 {
 	switch (function) {
@@ -108,6 +116,8 @@ FOLDING_RULE REAL TYPED(apply)(enum function function, REAL a, REAL b)
 		return a < b || isnan(a) ? a : b;
 	case FUNCTION_MAXIMUM:
 		return a > b || isnan(a) ? a : b;
+	case FUNCTION_HYPOT:
+		return TYPED(hypotenuse)(a, b);
 	case FUNCTION_LOGADDEXP:
 		return TYPED(log_add_exp)(a, b);
 	case FUNCTION_EXPIT:
@@ -123,7 +133,6 @@ FOLDING_RULE REAL TYPED(apply)(enum function function, REAL a, REAL b)
 		LIBRARY_CASE(TRUNC, trunc, a);
 		LIBRARY_CASE(ROUND, rint, a);
 		LIBRARY_CASE(SQRT, sqrt, a);
-		LIBRARY_CASE(HYPOT, hypot, a, b);
 		LIBRARY_CASE(EXP, exp, a);
 		LIBRARY_CASE(EXPM1, expm1, a);
 		LIBRARY_CASE(LOG, log, a);

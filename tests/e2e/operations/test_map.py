@@ -173,9 +173,11 @@ def test_long_work_is_several_steps_that_cover_every_item(daemon):
     expression = [["position", "int64"], ["constant", dtype, 1, 0]]
     expression += [["pow", dtype, i, 1] for i in range(1, 250)]
     expression += [["real", "float64", 250], ["cast", "int64", 251], ["add", "int64", 252, 0]]
-    job = map_job(expression, [], outs=[{"dtype": "int64", "shape": shape}])
+    expected = np.arange(1, 900_022).reshape(shape)
     with daemon.connect() as client:
-        assert_same(decode(client.call("map", job)), np.arange(1, 900_022).reshape(shape))
+        out = client.zeros("int64", shape)
+        client.call("map", map_job(expression, [], outs=[out]))
+        assert_same(client.download(out, expected.nbytes), expected)
 
 
 @pytest.mark.parametrize(
