@@ -2,7 +2,7 @@
 # The bundle of packaging/bootstrap: the installed tree, with what its tests and benchmark need on a
 # GPU host that has no development packages. tests/run becomes its one command.
 
-bundle_limit_mib=50
+bundle_limit_mib=55
 bundle_marker=.griddle-bundle
 
 # The host's own: they must match its kernel, its driver or each other.
