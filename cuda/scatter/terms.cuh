@@ -53,11 +53,11 @@ __device__ __forceinline__ void values_widen(dtype dtype, uint64_t (&bits)[COUNT
 	if (dtype == DTYPE_FLOAT32) {
 #pragma unroll
 		for (uint64_t &own : bits)
-			own = double_bits(term_value(own, DTYPE_FLOAT32));
+			own = bits_of_real(term_value(own, DTYPE_FLOAT32));
 	} else if (dtype != DTYPE_FLOAT64) {
 #pragma unroll
 		for (uint64_t &own : bits)
-			own = double_bits(term_value(own, dtype));
+			own = bits_of_real(term_value(own, dtype));
 	}
 }
 

@@ -77,16 +77,6 @@ ITEM_RULE struct number number_extreme(bool least, bool is_complex, struct numbe
 	return less == least ? a : b;
 }
 
-/* The GPU's compiler would fuse a product with the sum after it, and not alike in each place. */
-ITEM_RULE double rounded_product(double a, double b)
-{
-#ifdef __CUDA_ARCH__
-	return __dmul_rn(a, b);
-#else
-	return a * b;
-#endif
-}
-
 ITEM_RULE struct value value_combine(enum scan_op op, enum dtype dtype, enum value_kind kind,
 				     struct value a, struct value b)
 {

@@ -73,17 +73,10 @@ ITEM_RULE double term_value(uint64_t bits, enum dtype dtype)
 	return dtype == DTYPE_UINT64 ? (double)bits : (double)(int64_t)bits;
 }
 
-ITEM_RULE uint64_t double_bits(double real)
-{
-	uint64_t bits;
-	memcpy(&bits, &real, sizeof bits);
-	return bits;
-}
-
 /* Subnormal numbers have the least normal one's. */
 ITEM_RULE unsigned scale_of(double real)
 {
-	unsigned exponent = double_bits(real) >> DOUBLE_FRACTION_BITS & NOT_FINITE;
+	unsigned exponent = bits_of_real(real) >> DOUBLE_FRACTION_BITS & NOT_FINITE;
 	return exponent ? exponent : 1;
 }
 
@@ -134,7 +127,7 @@ ITEM_RULE unsigned __int128 real_term(const struct ledger *ledger, double real, 
 	if (scale == NOT_FINITE)
 		return (unsigned __int128)!(real < INFINITY) << 64 | !(real > -INFINITY);
 	const uint64_t leading = (uint64_t)1 << DOUBLE_FRACTION_BITS;
-	uint64_t bits = double_bits(real), significand = bits & (leading - 1);
+	uint64_t bits = bits_of_real(real), significand = bits & (leading - 1);
 	if (bits >> DOUBLE_FRACTION_BITS & NOT_FINITE)
 		significand |= leading;
 	int shift = unit_shift(ledger) - (int)(scale - scale_of(real));

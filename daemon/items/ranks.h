@@ -66,19 +66,10 @@ struct quantile_place {
 };
 
 /* A GPU's compiler would otherwise fuse it with a sum, which rounds once where NumPy does twice. */
-ITEM_RULE double unfused_product(double a, double b)
-{
-#ifdef __CUDA_ARCH__
-	return __dmul_rn(a, b);
-#else
-	return a * b;
-#endif
-}
-
 /* Among `count` items, which must be some. */
 ITEM_RULE struct quantile_place quantile_place_of(double q, uint64_t count)
 {
-	double index = unfused_product((double)(count - 1), q);
+	double index = rounded_product((double)(count - 1), q);
 	struct quantile_place place;
 	place.lower = (uint64_t)index;
 	place.fraction = index - (double)place.lower;
@@ -128,9 +119,9 @@ ITEM_RULE double quantile_between(const struct quantile_step *quantile, uint64_t
 	double distance = dtype_is_float(dtype) ? rounded_if(is_narrow, upper - lower)
 						: (double)(upper_key - lower_key);
 	if (isinf(distance))
-		return unfused_product(lower, 1 - fraction) + unfused_product(upper, fraction);
+		return rounded_product(lower, 1 - fraction) + rounded_product(upper, fraction);
 	double weight = rounded_if(is_single, is_nearer_upper ? 1 - fraction : fraction);
-	double part = rounded_if(is_single, unfused_product(distance, weight));
+	double part = rounded_if(is_single, rounded_product(distance, weight));
 	return is_nearer_upper ? upper - part : lower + part;
 }
 

@@ -95,20 +95,6 @@ ITEM_RULE unsigned partial_bytes(const struct reducer *reducer)
 	return partial_words(reducer) * (unsigned)sizeof(uint64_t);
 }
 
-ITEM_RULE uint64_t bits_of_real(double real)
-{
-	uint64_t bits;
-	memcpy(&bits, &real, sizeof bits);
-	return bits;
-}
-
-ITEM_RULE double real_of_bits(uint64_t bits)
-{
-	double real;
-	memcpy(&real, &bits, sizeof real);
-	return real;
-}
-
 /* These two go by name and not by a loop, which would keep a kernel's partial out of registers. */
 ITEM_RULE struct partial partial_load(const struct reducer *reducer, const void *stored, uint64_t i)
 {

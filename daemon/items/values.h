@@ -99,6 +99,30 @@ ITEM_RULE uint64_t line_position(const struct lines *lines, uint64_t line, uint6
 	return (line / lines->inner * lines->length + k) * lines->inner + line % lines->inner;
 }
 
+ITEM_RULE uint64_t bits_of_real(double real)
+{
+	uint64_t bits;
+	memcpy(&bits, &real, sizeof bits);
+	return bits;
+}
+
+ITEM_RULE double real_of_bits(uint64_t bits)
+{
+	double real;
+	memcpy(&real, &bits, sizeof real);
+	return real;
+}
+
+/* The GPU's compiler would fuse a product with the sum after it, and not alike in each place. */
+ITEM_RULE double rounded_product(double a, double b)
+{
+#ifdef __CUDA_ARCH__
+	return __dmul_rn(a, b);
+#else
+	return a * b;
+#endif
+}
+
 struct number {
 	double real, imaginary;
 };
@@ -198,7 +222,6 @@ ITEM_RULE struct key_rule key_rule_for(enum dtype dtype, bool descending)
 	rule.all_bits = rule.sign_bit | (rule.sign_bit - 1);
 	rule.infinity = dtype == DTYPE_FLOAT32   ? 0x7f800000
 			: dtype == DTYPE_FLOAT64 ? 0x7ff0000000000000
-			: dtype_is_half(dtype)   ? half_infinity(dtype)
 			: dtype_is_half(dtype)   ? half_infinity(dtype)
 						 : 0;
 	rule.is_signed = dtype_is_signed(dtype);
