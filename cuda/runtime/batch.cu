@@ -6,6 +6,7 @@
 #include "cuda/reduce/block_reduce.cuh"
 #include "cuda/scan/block_fold.cuh"
 #include "cuda/scan/block_sum.cuh"
+#include "cuda/scatter/block_deposit.cuh"
 #include "cuda/sort/block_sort.cuh"
 
 extern "C" {
@@ -106,6 +107,8 @@ __device__ unsigned block_own_step(const step &step)
 		block_map(step, space.map);
 	} else if constexpr (KIND == STEP_REDUCE) {
 		block_reduce(step);
+	} else if constexpr (KIND == STEP_DEPOSIT) {
+		block_deposit(step);
 	} else {
 		static_assert(KIND == STEP_SORT,
 			      "a step that is IN_BATCHES needs a form for one block");

@@ -165,15 +165,7 @@ __global__ void widen_span(const __grid_constant__ Deposit deposit, const Watch 
 		for (uint64_t own : bits)
 			span_take(&deposit, term_value(own, DTYPE_FLOAT64), span);
 	}
-#pragma unroll
-	for (unsigned side = 0; side < 2; side++) {
-		for (unsigned distance = 1; distance < WARP_THREADS; distance *= 2)
-			span[side] =
-				max(span[side], __shfl_xor_sync(WHOLE_WARP, span[side], distance));
-		uint32_t *known = ledger_span(&deposit.ledger) + side;
-		if (own_lane() == 0 && span[side] > *known)
-			atomicMax(known, span[side]);
-	}
+	span_join(deposit.ledger, span);
 }
 
 template <typename Finder, typename Adder>

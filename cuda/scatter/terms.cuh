@@ -46,6 +46,38 @@ __device__ inline void word_add(const ledger &ledger, uint32_t cell, uint64_t te
 		atomicAdd(static_cast<Wide *>(ledger.words) + cell, (Wide)term);
 }
 
+__device__ inline void word_raise(const ledger &ledger, void *words, uint32_t cell, uint64_t term)
+{
+	if (ledger.bytes == 4)
+		atomicMax(static_cast<uint32_t *>(words) + cell, (uint32_t)term);
+	else
+		atomicMax(static_cast<Wide *>(words) + cell, (Wide)term);
+}
+
+/* A single that is not far below its scale has no low half. */
+__device__ inline void halves_add(const ledger &ledger, uint32_t cell, Wide high, Wide low)
+{
+	Wide *lows = reinterpret_cast<Wide *>(ledger_lows(&ledger));
+	if (low)
+		high += atomicAdd(lows + cell, low) + low < low;
+	if (high)
+		atomicAdd(static_cast<Wide *>(ledger.words) + cell, high);
+}
+
+/* Widens the ledger's span by those of a whole warp's threads. */
+__device__ __forceinline__ void span_join(const ledger &ledger, uint32_t (&span)[2])
+{
+#pragma unroll
+	for (unsigned side = 0; side < 2; side++) {
+		for (unsigned distance = 1; distance < WARP_THREADS; distance *= 2)
+			span[side] =
+				max(span[side], __shfl_xor_sync(WHOLE_WARP, span[side], distance));
+		uint32_t *known = ledger_span(&ledger) + side;
+		if (own_lane() == 0 && span[side] > *known)
+			atomicMax(known, span[side]);
+	}
+}
+
 /* Turns values into the bits of doubles, with one branch on their dtype for all. */
 template <unsigned COUNT>
 __device__ __forceinline__ void values_widen(dtype dtype, uint64_t (&bits)[COUNT])
@@ -188,12 +220,8 @@ struct Maxima : Terms {
 	}
 	__device__ void add_far(uint32_t cell, uint64_t term, uint64_t peeked) const
 	{
-		if (term <= peeked)
-			return;
-		if (ledger.bytes == 4)
-			atomicMax(static_cast<uint32_t *>(words) + cell, (uint32_t)term);
-		else
-			atomicMax(static_cast<Wide *>(words) + cell, (Wide)term);
+		if (term > peeked)
+			word_raise(ledger, words, cell, term);
 	}
 	__device__ void flush(uint32_t own, uint32_t cell) const
 	{
@@ -225,15 +253,6 @@ struct RealSums : Terms {
 	{
 		near.limb(SCALE_PLANE, own) = peek(cell);
 	}
-	/* A single that is not far below its scale has no low half. */
-	__device__ void halves_add(uint32_t cell, Wide high, Wide low) const
-	{
-		Wide *lows = reinterpret_cast<Wide *>(ledger_lows(&ledger));
-		if (low)
-			high += atomicAdd(lows + cell, low) + low < low;
-		if (high)
-			atomicAdd(static_cast<Wide *>(ledger.words) + cell, high);
-	}
 	__device__ void add_near(uint32_t own, uint64_t bits) const
 	{
 		unsigned scale = common_scale ? common_scale : near.limb(SCALE_PLANE, own);
@@ -243,10 +262,10 @@ struct RealSums : Terms {
 	__device__ void add_far(uint32_t cell, uint64_t bits, uint64_t scale) const
 	{
 		unsigned __int128 term = real_term(&ledger, term_value(bits, DTYPE_FLOAT64), scale);
-		halves_add(cell, term >> 64, term);
+		halves_add(ledger, cell, term >> 64, term);
 	}
 	__device__ void flush(uint32_t own, uint32_t cell) const
 	{
-		halves_add(cell, near.two_limbs(2, own), near.two_limbs(0, own));
+		halves_add(ledger, cell, near.two_limbs(2, own), near.two_limbs(0, own));
 	}
 };

@@ -22,20 +22,13 @@ static void term_add(const struct ledger *ledger, const struct key_rule *rule, u
 		   term_is_summed(ledger->kind) ? word + term : max_u64(word, term));
 }
 
-static uint64_t value_bits_load(const struct step *step, uint64_t i)
-{
-	const struct deposit_step *deposit = &step->deposit;
-	uint64_t value = deposit->period ? i % deposit->period : i;
-	return step->in ? integer_load(step->in, deposit->ledger.dtype, value) : 0;
-}
-
 static void span_widen(const struct step *step, const atomic_bool *is_dropped)
 {
 	const struct deposit_step *deposit = &step->deposit;
 	uint32_t *span = ledger_span(&deposit->ledger);
 	for (uint64_t i = 0; i < span_items(deposit) && !*is_dropped; i++)
 		span_take(deposit,
-			  term_value(value_bits_load(step, deposit->first + i),
+			  term_value(deposit_value_bits(deposit, step->in, deposit->first + i),
 				     deposit->ledger.dtype),
 			  span);
 }
@@ -44,27 +37,18 @@ void cpu_deposit(const struct step *step, const atomic_bool *is_dropped)
 {
 	const struct deposit_step *deposit = &step->deposit;
 	const struct ledger *ledger = &deposit->ledger;
-	const struct column *indices = &deposit->indices;
 	if (ledger->kind == TERM_SPAN)
 		span_widen(step, is_dropped);
 	if (ledger->kind == TERM_SPAN ||
 	    (ledger->kind == TERM_SCALE && ledger_common_scale(ledger)))
 		return;
-	struct lines lines = deposit->lines;
 	struct key_rule rule = ledger_rule(ledger);
 	for (uint64_t i = deposit->first; i < deposit->first + deposit->count && !*is_dropped;
 	     i++) {
-		struct line_spot spot = spot_of(i, indices->count, lines.inner);
-		uint64_t position = spot.along;
-		spot.along = deposit->edges ? bin_of(indices, position, deposit->edges,
-						     deposit->edge_dtype, lines.length)
-					    : index_resolve(column_load(indices, position),
-							    dtype_is_signed(indices->dtype),
-							    lines.length, deposit->mode);
-		uint64_t cell = spot_position(spot, lines.length, lines.inner) - ledger->first;
-		if (spot.along >= lines.length || cell >= ledger->count)
+		uint64_t position, cell = deposit_cell(deposit, i, &position);
+		if (cell >= ledger->count)
 			continue;
-		uint64_t bits = value_bits_load(step, i);
+		uint64_t bits = deposit_value_bits(deposit, step->in, i);
 		if (!deposit->skips_nan || !bits_are_nan(bits, &rule))
 			term_add(ledger, &rule, cell, bits, position);
 	}

@@ -280,6 +280,30 @@ ITEM_RULE uint64_t spot_position(struct line_spot spot, uint64_t length, uint64_
 	return (spot.outer * length + spot.along) * inner + spot.inner;
 }
 
+/* Item i's cell, which may lie past the ledger's last, and the position of its index. */
+ITEM_RULE uint64_t deposit_cell(const struct deposit_step *deposit, uint64_t i,
+				uint64_t *ret_position)
+{
+	const struct column *indices = &deposit->indices;
+	uint64_t length = deposit->lines.length, inner = deposit->lines.inner;
+	struct line_spot spot = spot_of(i, indices->count, inner);
+	*ret_position = spot.along;
+	spot.along = deposit->edges ? bin_of(indices, spot.along, deposit->edges,
+					     (enum dtype)deposit->edge_dtype, length)
+				    : index_resolve(column_load(indices, spot.along),
+						    dtype_is_signed(indices->dtype), length,
+						    (enum gather_mode)deposit->mode);
+	return spot.along < length ? spot_position(spot, length, inner) - deposit->ledger.first
+				   : UINT64_MAX;
+}
+
+ITEM_RULE uint64_t deposit_value_bits(const struct deposit_step *deposit, const void *values,
+				      uint64_t i)
+{
+	uint64_t own = deposit->period ? i & (deposit->period - 1U) : i;
+	return values ? integer_load(values, (enum dtype)deposit->ledger.dtype, own) : 0;
+}
+
 ITEM_RULE uint64_t settle_count(const struct settle_step *settle)
 {
 	const struct lines *lines = &settle->lines;

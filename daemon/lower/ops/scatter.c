@@ -267,6 +267,17 @@ static void lower_scatter(struct builder *builder)
 		lower_whole(builder);
 }
 
+/* Every cell is settled, even in place, and one value may stand for many items. */
+static bool scatter_fits_batch(const struct job_spec *spec, const struct lowering *lowering)
+{
+	(void)lowering;
+	if (spec->op == OP_HISTOGRAM)
+		return true;
+	struct lines lines = job_lines(spec);
+	return job_layout(spec, ROLE_OUT)->count <= BATCH_ITEMS &&
+	       lines.outer * lines.inner * job_layout(spec, ROLE_INDICES)->count <= BATCH_ITEMS;
+}
+
 /* Counts, integers and floats each have kernels of their own, and so have the ways to find a cell.
  */
 static void warm_scatter(struct warmer *warmer)
@@ -286,4 +297,4 @@ static void warm_scatter(struct warmer *warmer)
 	}
 }
 
-DEFINE_FAMILY(scatter, .stream_bytes = scatter_stream_bytes);
+DEFINE_FAMILY(scatter, .fits_batch = scatter_fits_batch, .stream_bytes = scatter_stream_bytes);

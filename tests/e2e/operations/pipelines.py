@@ -334,7 +334,6 @@ PIPELINE_ROWS = {
         ALL_DTYPES,
         [scatter_into_a_blank, scatter_into_a_base],
         [scatter_of_many],
-        batches=False,
         compare=assert_folded,
     ),
     "histogram": sampled(
@@ -342,7 +341,6 @@ PIPELINE_ROWS = {
         REALS,
         [even_bins, uneven_bins_with_weights],
         [even_bins],
-        batches=False,
     ),
     "top": sampled(by_value(top), REALS, [top_items, kth_item], [top_of_many]),
     "quantile": sampled(

@@ -159,13 +159,13 @@ OPERATIONS = {
         ["in", "indices", "base", "out"],
         ["timeout_ns", "profile", "axis", "mode", "part_start", "part_of", "combine", "clear", "out_length"],
         "AS_OUT", "SHAPE_SCATTERED", "SPLIT_TALLIES",
-        ["STREAMS", "FLATTENS", "OUT_IS_STATED", "TAKES_COUNTED"],
+        ["BATCHES", "STREAMS", "FLATTENS", "OUT_IS_STATED", "TAKES_COUNTED"],
     ),
     "histogram": Row(
         ["in", "values", "edges", "out"],
         ["timeout_ns", "profile", "part_start", "part_of"],
         "AS_TALLIED", "SHAPE_OF_BINS", "SPLIT_TALLIES",
-        ["STREAMS", "FLATTENS", "TAKES_COUNTED"],
+        ["BATCHES", "STREAMS", "FLATTENS", "TAKES_COUNTED"],
     ),
     "top": Row(
         ["in", "out", "indices_out"],
