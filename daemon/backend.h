@@ -84,6 +84,7 @@ struct step {
 		struct check_step check;
 		struct heads_step heads;
 		struct interval_step interval;
+		struct compact_step compact;
 		struct deposit_step deposit;
 		struct settle_step settle;
 		struct pick_step pick;

@@ -105,7 +105,7 @@ int lane_add(struct engine *engine, struct lane_state *lane, struct work *work, 
 	running_count(work, 1);
 	work->placement = (struct placement){
 		lane->pool_memory ? lane->pool_memory : lane->own_memory, lane->pinned_io->in,
-		lane->pinned_io->out, &lane->pinned_io->count};
+		lane->pinned_io->out, lane->pinned_io->counts};
 	if (work->sizing.route == ROUTE_BATCH)
 		batch_add(engine, lane, work);
 	return 0;

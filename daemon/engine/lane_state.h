@@ -8,7 +8,7 @@
 /* Pinned memory through which a lane's batches and inline operands pass. */
 struct pinned_io {
 	struct batch batch;
-	uint64_t count;
+	uint64_t counts[MAX_BATCH_PROGRAMS]; /* outside a batch, only the first is used */
 	_Alignas(DEVICE_ALIGNMENT) char in[MAX_INLINE_BYTES];
 	char out[MAX_INLINE_BYTES];
 };

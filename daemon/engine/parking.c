@@ -97,7 +97,7 @@ void job_resume(struct engine *engine, struct lane_state *lane, struct work *wor
 	lane->state = parking->state;
 	work->placement.inline_in = lane->pinned_io->in;
 	work->placement.inline_out = lane->pinned_io->out;
-	work->placement.count = &lane->pinned_io->count;
+	work->placement.count = lane->pinned_io->counts;
 	if (work->inline_out_bytes)
 		memcpy(work->placement.inline_out, work->inline_result, work->inline_out_bytes);
 	program_rebuild(&lane->program, work, &engine->lowering, parking->place);

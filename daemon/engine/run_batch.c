@@ -55,6 +55,7 @@ void batch_add(struct engine *engine, struct lane_state *lane, struct work *work
 		work->placement.workspace += load->workspace_bytes;
 	work->placement.inline_in += load->inline_in_bytes;
 	work->placement.inline_out += load->inline_out_bytes;
+	work->placement.count += batch->count;
 
 	program_build(&lane->program, work, &engine->lowering, 0);
 	steps_copy(batch, load, &lane->program);
@@ -95,6 +96,9 @@ enum progress batch_advance(struct engine *engine, struct lane_state *lane)
 		if (fault->position != NO_FAULT) {
 			program_build(&lane->program, work, &engine->lowering, 0);
 			fault_explain(work, &lane->program, fault);
+		} else if (!work->error.code &&
+			   op_has_trait(work->jobs[work->job_count - 1]->spec.op, COUNTS)) {
+			program_take_batched_count(&lane->program, work, &engine->lowering);
 		}
 		fault++;
 	}

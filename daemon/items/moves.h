@@ -176,3 +176,15 @@ ITEM_RULE void interval_item(const struct interval_step *interval, const void *i
 	uint64_t to = interval->to.items ? column_load(&interval->to, segment) + rank : i;
 	item_copy(out, to, in, interval->expand ? segment : from, interval->item_bytes);
 }
+
+/* Each item is a word. */
+ITEM_RULE void compact_item(const struct compact_step *compact, const void *in, void *out,
+			    uint32_t i)
+{
+	uint32_t row = i / compact->row_words;
+	uint64_t earlier = row ? compact->tallies[row - 1] : 0;
+	if (compact->tallies[row] > earlier &&
+	    compact->tallies[compact->rows - 1] <= compact->capacity)
+		bits_store(out, compact->word_bytes, i - (row - earlier) * compact->row_words,
+			   bits_load(in, compact->word_bytes, i));
+}

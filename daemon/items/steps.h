@@ -32,6 +32,8 @@ ITEM_RULE uint64_t step_likely_count(enum step_kind kind, const struct step *ste
 		return step->heads.count;
 	case STEP_INTERVAL:
 		return step->interval.likely_count;
+	case STEP_COMPACT:
+		return (uint64_t)step->compact.rows * step->compact.row_words;
 	case STEP_SETTLE:
 		return settle_count(&step->settle);
 	case STEP_PICK:
@@ -103,6 +105,9 @@ ITEM_RULE __attribute__((always_inline)) bool step_item(enum step_kind kind,
 		break;
 	case STEP_INTERVAL:
 		interval_item(&step->interval, step->in, step->out, i);
+		break;
+	case STEP_COMPACT:
+		compact_item(&step->compact, step->in, step->out, (uint32_t)i);
 		break;
 	case STEP_SETTLE:
 		settle_item(&step->settle, step->in, step->out, i);

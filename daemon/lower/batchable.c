@@ -50,7 +50,9 @@ bool work_fits_batch(const struct work *work, const struct lowering *lowering)
 	bool fits = lowering->small_jobs;
 	double cost = 0;
 	for (unsigned i = 0; i < work->job_count && fits; i++) {
-		fits = job_fits(work->jobs[i], lowering);
+		/* A count reaches the host only as the batch ends, so no job can follow it. */
+		fits = job_fits(work->jobs[i], lowering) &&
+		       (i + 1 == work->job_count || !op_has_trait(work->jobs[i]->spec.op, COUNTS));
 		if (work->jobs[i]->spec.expression)
 			cost += job_cost(&work->jobs[i]->spec);
 	}

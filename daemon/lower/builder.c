@@ -127,6 +127,19 @@ void builder_await_count(struct builder *builder, const char *count)
 	}
 }
 
+void builder_keep_rows(struct builder *builder, struct column is_kept)
+{
+	uint64_t rows = is_kept.count;
+	char *tallies = builder_take(builder, rows * sizeof(uint64_t));
+	builder_emit_with_scratch(builder, (struct step){.kind = STEP_SCAN,
+							 .in = is_kept.items,
+							 .out = tallies,
+							 .scan = {DTYPE_BOOL, DTYPE_INT64, rows}});
+	emit_transfer(builder, STEP_DOWNLOAD, tallies + (rows - 1) * sizeof(uint64_t),
+		      (char *)builder->placement.count, sizeof(uint64_t));
+	builder->tallies = (struct column){tallies, DTYPE_INT64, rows};
+}
+
 void builder_lower_inner(struct builder *builder, const struct inner_job *inner)
 {
 	struct roomy_job room;

@@ -22,6 +22,7 @@ struct builder {
 	bool is_inner;              /* see builder_lower_inner */
 	role_set unpacked_roles;    /* these keep any strides that the job gave them */
 	role_set cleared_roles;     /* the family has zeroed what lies past these counted results */
+	struct column tallies;      /* see builder_keep_rows */
 };
 
 static inline bool builder_is_batched(const struct builder *builder)
@@ -75,6 +76,11 @@ uint64_t builder_next_part(const struct builder *builder, uint64_t at, uint64_t 
  * its length. A count of NO_COUNT adds one to the job's `failed_tries` instead, and the job must
  * then go on to await another. */
 void builder_await_count(struct builder *builder, const char *count);
+
+/* What a job that COUNTS does instead in a batch, which cannot wait for the host. It points its
+ * counted outputs at scratch with a row for each of these bools. The rows whose bool is true are
+ * delivered, and their count reaches the host as the batch ends. */
+void builder_keep_rows(struct builder *builder, struct column is_kept);
 
 /* A job that is a part of another's work. Its operands are lists on the device, by role. */
 struct inner_job {

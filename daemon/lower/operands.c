@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/lower/family.h"
+#include "proto/job/counted.h"
 
 static bool job_can_skip_copies(const struct builder *builder)
 {
@@ -61,9 +62,17 @@ static bool is_reached(const struct operand_addresses *addresses, enum role role
 	return addresses->reached & ROLES_OF(role);
 }
 
+/* Whether the family makes its rows in scratch, for builder_keep_rows. */
+static bool output_is_compacted(const struct builder *builder, enum role role)
+{
+	return builder_is_batched(builder) && job_operand(builder->spec, role)->is_counted;
+}
+
 static char *output_place(struct builder *builder, const struct operand_addresses *addresses,
 			  enum role role, bool in_place)
 {
+	if (output_is_compacted(builder, role))
+		return NULL;
 	/* Without strides, an output that meets an input is that input's very bytes. */
 	bool must_be_apart = output_is_an_input(builder->job, role) &&
 			     (!in_place || job_is_strided(builder->spec));
@@ -143,6 +152,25 @@ static void operands_place(struct builder *builder, const struct operand_address
 	}
 }
 
+static void kept_rows_deliver(struct builder *builder, enum role role, char *address)
+{
+	const struct operand *output = job_operand(builder->spec, role);
+	if (output->place == PLACE_NEW_ARRAY)
+		emit_zero(builder, address, output->capacity_bytes);
+	uint64_t row_items = job_counted_items(builder->spec, 1),
+		 row_bytes = row_items * dtype_bytes(output->layout.dtype);
+	/* An item in the host's memory need not be aligned. */
+	unsigned word_bytes =
+		1U << __builtin_ctzll((uintptr_t)address | row_bytes | sizeof(uint64_t));
+	builder_emit(builder,
+		     (struct step){.kind = STEP_COMPACT,
+				   .in = builder->operands[role],
+				   .out = address,
+				   .compact = {builder->tallies.items, builder->tallies.count,
+					       builder_layout(builder, ROLE_OUT)->count / row_items,
+					       row_bytes / word_bytes, word_bytes}});
+}
+
 static void output_deliver(struct builder *builder, const struct operand_addresses *addresses,
 			   enum role role)
 {
@@ -173,7 +201,10 @@ void lower_job(struct builder *builder, const struct job *job)
 	else
 		family_of(job->spec.op)->lower(builder);
 	FOR_EACH_ROLE(role, job->spec.roles & ROLES_OUTPUTS) {
-		output_deliver(builder, &addresses, role);
+		if (output_is_compacted(builder, role))
+			kept_rows_deliver(builder, role, addresses.memory[role]);
+		else
+			output_deliver(builder, &addresses, role);
 	}
 	builder_give_back(builder, mark);
 }

@@ -1,5 +1,6 @@
 /* Choosing the route of work, and lowering it for that: to measure, and to build each section. */
 #include <assert.h>
+#include <string.h>
 
 #include "daemon/lower/builder.h"
 #include "daemon/prefetch.h"
@@ -246,4 +247,36 @@ void program_continue(struct program *program, struct work *work, const struct l
 	}
 	program_rebuild(program, work, lowering, place);
 	program->place.is_long |= section_is_long(program, lowering);
+}
+
+/* The batch has left each inline output at a place for its capacity. */
+static void inline_outputs_close_up(const struct work *work)
+{
+	char *from = work->placement.inline_out, *to = from;
+	for (unsigned job = 0; job < work->job_count; job++) {
+		const struct job_spec *spec = &work->jobs[job]->spec;
+		FOR_EACH_ROLE(role, spec->roles & ROLES_OUTPUTS) {
+			const struct operand *out = job_operand(spec, role);
+			if (out->place != PLACE_INLINE)
+				continue;
+			memmove(to, from, out->layout.bytes);
+			from += operand_capacity_bytes(out);
+			to += out->layout.bytes;
+		}
+	}
+}
+
+void program_take_batched_count(struct program *program, struct work *work,
+				const struct lowering *lowering)
+{
+	unsigned last = work->job_count - 1;
+	if (count_apply(work, (struct bookmark){.job = last})) {
+		inline_outputs_close_up(work);
+		return;
+	}
+	program_build(program, work, lowering, 0);
+	work->output_undefined = false;
+	for (size_t i = 0; i < program->count; i++)
+		work->output_undefined |=
+			program->items[i].touches_output && program->items[i].job != last;
 }

@@ -88,6 +88,11 @@ void program_continue(struct program *program, struct work *work, const struct l
 void program_rebuild(struct program *program, struct work *work, const struct lowering *lowering,
 		     struct program_place place);
 
+/* Call when a batch has run work whose last job COUNTS. Gives that job its count, or else sets the
+ * work's error, and may overwrite `program` for that. */
+void program_take_batched_count(struct program *program, struct work *work,
+				const struct lowering *lowering);
+
 /* A transform's plans have batch sizes 1, 4, 16 and so on, so that few plans serve every batch. */
 #define FFT_BATCH_FACTOR 4
 

@@ -81,3 +81,11 @@ struct interval_step {
 	unsigned item_bytes;
 	uint64_t likely_count; /* the last offset is the true one */
 };
+
+/* Copies the rows of `in` that are kept to `out`, in order, unless they are over the capacity.
+ * `out` may be pinned memory. */
+struct compact_step {
+	const uint64_t *tallies; /* for each row, how many are kept up to and with it */
+	uint32_t rows, capacity;
+	uint32_t row_words, word_bytes;
+};

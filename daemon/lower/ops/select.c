@@ -1,6 +1,6 @@
 /* The steps of select and nonzero. One pass writes the rows and counts them, so the host learns the
  * count only afterwards. Where a result that does not fit must leave its output as it was, a pass
- * before that one only counts. */
+ * before that one only counts. A batch instead maps every item to a row, and then keeps some. */
 #include "daemon/lower/evaluate.h"
 #include "daemon/lower/family.h"
 #include "proto/job/domain.h"
@@ -89,6 +89,34 @@ static void passes_emit(struct builder *builder, const struct room *room, struct
 	builder_await_count(builder, (const char *)total);
 }
 
+/* The condition and the outputs may be more than one map can write. */
+static void batched_selection_emit(struct builder *builder, struct binding binding)
+{
+	const struct expression *whole = binding.expression;
+	struct expression part = *whole;
+	binding.expression = &part;
+	uint64_t rows = binding.domain->count;
+	char *is_kept = builder_take(builder, rows);
+	for (unsigned i = 0; i < whole->result_count; i++) {
+		struct view target = {is_kept, DTYPE_BOOL, binding.domain, NULL};
+		if (i > 0) {
+			enum role role = output_role(i - 1);
+			builder->operands[role] =
+				builder_take(builder, rows * row_bytes_of(builder, role));
+			target.items = builder->operands[role];
+			target.dtype = builder_layout(builder, role)->dtype;
+		}
+		part.results[binding.target_count] = whole->results[i];
+		binding.targets[binding.target_count++] = target;
+		part.result_count = binding.target_count;
+		if (binding.target_count == MAX_OUTPUTS || i + 1 == whole->result_count) {
+			emit_map(builder, &binding);
+			binding.target_count = 0;
+		}
+	}
+	builder_keep_rows(builder, (struct column){is_kept, DTYPE_BOOL, rows});
+}
+
 static void selection_emit(struct builder *builder, const struct expression *expression)
 {
 	struct layout domain;
@@ -96,6 +124,10 @@ static void selection_emit(struct builder *builder, const struct expression *exp
 	job_domain(builder->spec, &domain);
 	job_bind(builder, &domain, &binding);
 	binding.expression = expression;
+	if (builder_is_batched(builder)) {
+		batched_selection_emit(builder, binding);
+		return;
+	}
 	struct room room = room_find(builder, domain.count);
 	struct step counting = {.kind = STEP_SELECT, .select = {.all_count = domain.count}};
 	struct step writing = counting;
@@ -123,8 +155,7 @@ static void lower_select(struct builder *builder)
 	selection_emit(builder, builder->spec->expression);
 }
 
-/* Only an expression's positions can count from elsewhere than 0. */
-static void later_positions_emit(struct builder *builder)
+static void positions_select(struct builder *builder)
 {
 	enum dtype dtype = builder_layout(builder, ROLE_IN)->dtype;
 	const struct node nodes[] = {{FUNCTION_INPUT, .dtype = dtype},
@@ -136,8 +167,9 @@ static void later_positions_emit(struct builder *builder)
 
 static void lower_nonzero(struct builder *builder)
 {
-	if (builder->spec->options.first_position) {
-		later_positions_emit(builder);
+	/* Only an expression's positions can count from elsewhere than 0, or be in a batch. */
+	if (builder->spec->options.first_position || builder_is_batched(builder)) {
+		positions_select(builder);
 		return;
 	}
 	const struct layout *in = builder_layout(builder, ROLE_IN);
@@ -157,6 +189,16 @@ static void lower_nonzero(struct builder *builder)
 	passes_emit(builder, &room, counting, writing);
 }
 
+/* Small inputs may broadcast to a large domain, and a position is no row of several coordinates. */
+static bool selection_fits_batch(const struct job_spec *spec, const struct lowering *lowering)
+{
+	(void)lowering;
+	struct layout domain;
+	job_domain(spec, &domain);
+	return domain.count && domain.count <= BATCH_ITEMS &&
+	       (!spec->options.coordinates || domain.ndim == 1);
+}
+
 static void warm_select(struct warmer *warmer)
 {
 	static const struct node nodes[] = {{FUNCTION_INPUT, .dtype = DTYPE_BOOL}};
@@ -172,5 +214,6 @@ static void warm_nonzero(struct warmer *warmer)
 	WARM(warmer, .op = OP_NONZERO, .operands = {in});
 }
 
-DEFINE_FAMILY(select, .unpacked_roles = inputs_read_with_strides);
-DEFINE_FAMILY(nonzero, );
+DEFINE_FAMILY(select, .fits_batch = selection_fits_batch,
+	      .unpacked_roles = inputs_read_with_strides);
+DEFINE_FAMILY(nonzero, .fits_batch = selection_fits_batch);

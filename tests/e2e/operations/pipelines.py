@@ -326,7 +326,6 @@ PIPELINE_ROWS = {
         ALL_DTYPES,
         [select_of_items_or_positions, select_of_several_results],
         [select_of_many],
-        batches=False,
         compare=assert_evaluated,
     ),
     "scatter": sampled(

@@ -331,6 +331,6 @@ TABLE = {
         shortcut="SHORT_SPECTRUM",
         compare=lambda actual, expected, _: oracle.assert_close(actual, expected, 128),
     ),
-    "nonzero": Row(oracle.nonzero, DTYPES, [sparse], [sparse_line], batches=False),
+    "nonzero": Row(oracle.nonzero, DTYPES, [sparse], [sparse_line]),
     **PIPELINE_ROWS,
 }

@@ -135,7 +135,7 @@ OPERATIONS = {
         ["in", "out"],
         ["timeout_ns", "profile", "coordinates", "first_position"],
         "AS_INDICES", "SHAPE_OF_POSITIONS", "SPLIT_DOMAIN",
-        ["COUNTS", "TAKES_COUNTED"],
+        ["BATCHES", "COUNTS", "TAKES_COUNTED"],
     ),
     "map": Row(
         ["in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out"],
@@ -153,7 +153,7 @@ OPERATIONS = {
         ["in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "more_in", "out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out"],
         ["timeout_ns", "profile", "first_position", "first_index"],
         "AS_EVALUATED", "SHAPE_SELECTED", "SPLIT_DOMAIN",
-        ["EVALUATES", "STRIDED", "COUNTS", "TAKES_COUNTED"],
+        ["BATCHES", "EVALUATES", "STRIDED", "COUNTS", "TAKES_COUNTED"],
     ),
     "scatter": Row(
         ["in", "indices", "base", "out"],

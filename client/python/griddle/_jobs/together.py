@@ -28,7 +28,12 @@ Wanted = Sequence[tuple[Deferred, Target]]
 # A chain within these bounds is over before a cancel could be of any use.
 MOST_BRIEF_STEPS = 32
 MOST_BRIEF_BYTES = 64 << 10
-BATCHED_METHODS = {method for method, row in OPERATIONS.items() if "BATCHES" in row.traits}
+# A count can still fail a later step, after an output has been written.
+BATCHED_METHODS = {
+    method
+    for method, row in OPERATIONS.items()
+    if "BATCHES" in row.traits and "COUNTS" not in row.traits
+}
 
 
 def two_requests(
