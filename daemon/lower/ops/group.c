@@ -110,6 +110,8 @@ static void lower_group(struct builder *builder)
 		char *count = builder_take(builder, sizeof(uint64_t));
 		emit_zero(builder, count, sizeof(uint64_t));
 		builder_await_count(builder, count);
+	} else if (builder_is_batched(builder)) {
+		group_in_batch(&grouping);
 	} else if (!hashing_try(&grouping)) {
 		group_by_sorting(&grouping);
 	}
@@ -137,4 +139,4 @@ static void warm_group(struct warmer *warmer)
 			  [ROLE_VALUES_OUT] = result});
 }
 
-DEFINE_FAMILY(group, );
+DEFINE_FAMILY(group, .fits_batch = group_fits_batch);

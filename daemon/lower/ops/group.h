@@ -1,5 +1,5 @@
-/* The two ways to lower a group. Each has a part that counts the groups, and a part that writes the
- * outputs once the count has reached the host. */
+/* The ways to lower a group. Outside a batch, each has a part that counts the groups, and a part
+ * that writes the outputs once the count has reached the host. */
 #pragma once
 
 #include "daemon/lower/ledger.h"
@@ -41,6 +41,10 @@ uint64_t grouping_trial_bytes(const struct grouping *grouping,
 
 /* Writes the int64 positions that sort the keys stably. */
 void emit_keys_order(struct builder *builder, const struct key_columns *keys, char *order);
+
+/* group_batched.c */
+bool group_fits_batch(const struct job_spec *spec, const struct lowering *lowering);
+void group_in_batch(const struct grouping *grouping);
 
 /* group_hashed.c */
 /* Whether a ledger can fold the job's values, if it has any. */

@@ -6,6 +6,7 @@ import threading
 import numpy as np
 import oracle
 import pytest
+from expressions import map_job
 from oracle import assert_same, awkward_keys, random_array
 from wire import decode, inline
 
@@ -147,6 +148,71 @@ def test_waiting_jobs_share_a_launch_and_a_bad_one_fails_alone(batching):
             np.testing.assert_allclose(decode(reply), expected, rtol=1e-13, atol=1e-13)
             assert reply["timing"]["batch"] == len(sent) + 1
     assert batching.status()["launches_shared"] == shared_before + 1
+
+
+def keyed_jobs(count):
+    """Each has its results, by role."""
+    keys = np.random.default_rng(count).integers(0, 40, count)
+    sevenths, edges = (keys - 20) / 7, np.arange(0, 41, 8)
+    sums = {"indices": inline(keys), "combine": "sum", "out": {"dtype": "int64", "shape": [40]}}
+    above = [["input", "int64", 0], ["constant", "int64", 30], ["less", "bool", 1, 0]]
+    roles = ["out", "indices_out", "inverse_out", "counts_out"]
+    groups = dict(zip(roles, np.unique(keys, True, True, True), strict=True))
+    return [
+        ("scatter", {"in": inline(keys), **sums}, {"out": np.bincount(keys, None, 40) * range(40)}),
+        (
+            "histogram",
+            {"in": inline(keys), "edges": inline(edges)},
+            {"out": np.histogram(keys, edges)[0]},
+        ),
+        ("nonzero", {"in": inline(sevenths)}, {"out": np.flatnonzero(sevenths)}),
+        ("select", map_job(above, [inline(keys)], [2, 0], [{}]), {"out": keys[keys > 30]}),
+        ("group", {"in": inline(keys)} | {role: {} for role in roles}, groups),
+    ]
+
+
+@pytest.mark.memcheck
+def test_keyed_and_counted_jobs_share_a_launch_and_bad_ones_change_nothing(batching, client):
+    bad_jobs = {
+        "index 2 at position 1": ("scatter", {"in": inline([1, 1]), "indices": inline([0, 2])}),
+        "edge at position 2": ("histogram", {"in": inline([1]), "edges": inline([0, 2, 1])}),
+        "has 3 items, but out has room for 2": ("nonzero", {"in": inline([1, 0, 1, 1])}),
+    }
+    jobs = [job for count in (1, 33, 700) for job in keyed_jobs(count)]
+    with contextlib.ExitStack() as stack:
+        others = [stack.enter_context(batching.connect()) for _ in bad_jobs]
+        buffers, failing = [other.attach(4096) for other in others], []
+        with gathering(batching):
+            requests = [client.send(method, job) for method, job, _ in jobs]
+            client.call("status")
+            for other, buffer, (method, job) in zip(
+                others, buffers, bad_jobs.values(), strict=True
+            ):
+                failing.append(other.send(method, job | {"out": buffer.put(np.int64([7, 7]))}))
+                other.call("status")
+        for other, buffer, request, words in zip(others, buffers, failing, bad_jobs, strict=True):
+            error = other.error(request)
+            assert words in error["message"]
+            assert (error["outputs"], error["timing"]["batch"]) == ("untouched", len(jobs) + 3)
+            assert buffer.view("int64", 2).tolist() == [7, 7]
+    for request, (_, _, results) in zip(requests, jobs, strict=True):
+        reply = client.result(request)
+        assert reply["timing"]["batch"] == len(jobs) + 3
+        for role, expected in results.items():
+            assert_same(decode(reply, role), expected)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
+@pytest.mark.parametrize("spread", [1, 100])
+@pytest.mark.memcheck
+def test_a_scattered_sum_has_the_same_bits_in_a_batch_as_alone(client, dtype, spread):
+    random = np.random.default_rng(spread)
+    values = random_array(1, dtype, 3000) * 2.0 ** random.integers(-spread, spread, 3000)
+    job = {"in": inline(values.astype(dtype)), "indices": inline(random.integers(0, 9, 3000))}
+    job |= {"combine": "sum", "out": {"dtype": dtype, "shape": [9]}}
+    batched, alone = client.call("scatter", job), client.call("scatter", job | {"profile": True})
+    assert batched["timing"]["h2d_ns"] == 0 < alone["timing"]["h2d_ns"]
+    assert decode(batched).tobytes() == decode(alone).tobytes()
 
 
 @pytest.mark.parametrize(("jobs", "count"), [(100, 8), (60, BATCH_ITEMS)])

@@ -349,7 +349,6 @@ PIPELINE_ROWS = {
         by_value(keyed.group),
         REALS,
         [distinct_keys, values_by_keys],
-        batches=False,
         compare=assert_grouped,
     ),
 }

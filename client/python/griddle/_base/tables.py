@@ -183,6 +183,6 @@ OPERATIONS = {
         ["in", "values", "then_by", "then_by", "then_by", "then_by", "then_by", "then_by", "then_by", "out", "values_out", "indices_out", "inverse_out", "counts_out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out"],
         ["timeout_ns", "profile", "reduction", "skip_nan", "correction"],
         "AS_IN", "SHAPE_GROUPED", "SPLIT_NEVER",
-        ["FLATTENS", "COUNTS", "TAKES_COUNTED"],
+        ["BATCHES", "FLATTENS", "COUNTS", "TAKES_COUNTED"],
     ),
 }
