@@ -89,6 +89,7 @@ struct job {
 	struct job_spec spec;
 	struct region *stream;
 	uint8_t failed_tries;     /* to find that length; see builder_await_count */
+	uint64_t kept_groups;     /* in the stream of a group, after its newest counted part */
 	bool has_count;           /* it COUNTS, and its result has its length by now */
 	struct phase_times times; /* only with step_timing */
 };

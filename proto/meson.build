@@ -3,7 +3,7 @@ proto_sources = files(
   'job/access.c', 'job/cost.c', 'job/counted.c', 'job/domain.c', 'job/dtype.c', 'job/expression.c',
   'job/geometry.c', 'job/job.c', 'job/result_evaluated.c', 'job/result_keyed.c', 'job/result_ranked.c',
   'job/name.c', 'job/npy_header.c', 'job/operand.c', 'job/result.c', 'job/split.c',
-  'job/split_domain.c', 'job/split_parts.c', 'job/strides.c',
+  'job/split_domain.c', 'job/split_groups.c', 'job/split_parts.c', 'job/strides.c',
   'text/builtins.c', 'text/formula.c', 'text/graph.c', 'text/portions.c', 'text/promotion.c',
   'text/scalar.c', 'text/tokens.c',
   'wire/decode.c', 'wire/expression.c', 'wire/gpu_choice.c', 'wire/job.c', 'wire/message_end.c',

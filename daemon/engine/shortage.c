@@ -10,6 +10,7 @@
  * after five seconds. A release can still depend on the waiting job in a roundabout way, so the
  * job also fails when the daemon has nothing else to do, or after `stall_seconds`. */
 #include "daemon/engine/pass.h"
+#include "proto/job/geometry.h"
 
 /* How long a job waits for memory while another user's long job runs, which may not end soon. */
 #define LONG_JOB_PATIENCE_NS (5 * NS_PER_S)
@@ -133,6 +134,17 @@ static bool wait_is_too_long(const struct pass *pass, struct work *work, struct 
 	       has_waited_for(&work->awaits_releases_since_ns, engine->stall_ns);
 }
 
+/* Most groups are cut when they are too large, so the rest say why they were not. */
+static void uncut_group_explain(const struct work *work, struct error *err)
+{
+	if (err->code != ERROR_TOO_LARGE || work->job_count != 1 ||
+	    work->jobs[0]->spec.op != OP_GROUP || job_groups_can_merge(&work->jobs[0]->spec))
+		return;
+	struct error limit = *err;
+	error_set(err, limit.code, "%s; a group with the inverse, var or std cannot run in parts",
+		  limit.message);
+}
+
 /* `err` is NULL if the verdict explains the shortage. */
 static bool wait_or_fail(struct pass *pass, struct work *work, struct verdict verdict,
 			 const struct error *err)
@@ -144,6 +156,7 @@ static bool wait_or_fail(struct pass *pass, struct work *work, struct verdict ve
 			*explanation = *err;
 		else
 			quota_explain(verdict.quota, verdict.demand, explanation);
+		uncut_group_explain(work, explanation);
 		work->lacked_quota = err ? NULL : verdict.quota;
 	}
 	if (!waits) {

@@ -39,11 +39,11 @@ static uint64_t quickest_piece_bytes(const struct job_spec *spec, uint64_t most)
 }
 
 /* A piece's kernel must give the host its count. Where a further inline output lies in the reply is
- * not known until the last piece has. */
+ * not known until the last piece has, but no earlier piece of a group has rows. */
 static bool rows_can_be_appended(const struct job_spec *spec, const struct lowering *lowering)
 {
-	return lowering->reaches_host &&
-	       (job_output_count(spec) == 1 || !bytes_in_place(spec, ROLES_OUTPUTS, PLACE_INLINE));
+	return lowering->reaches_host && (job_output_count(spec) == 1 || spec->op == OP_GROUP ||
+					  !bytes_in_place(spec, ROLES_OUTPUTS, PLACE_INLINE));
 }
 
 uint64_t cut_piece_bytes(const struct work *work, const struct lowering *lowering)
@@ -55,8 +55,13 @@ uint64_t cut_piece_bytes(const struct work *work, const struct lowering *lowerin
 		return 0;
 	if (work->hints.piece_bytes)
 		return op_has_trait(spec->op, PIPELINES) ? work->hints.piece_bytes : 0;
-	uint64_t most =
-		min_u64(lowering->piece_bytes, work->sizing.device_limit_bytes / (4 * MAX_SLOTS));
+	uint64_t share = work->sizing.device_limit_bytes / (4 * MAX_SLOTS);
+	/* The size of a group's parts bounds its distinct keys. */
+	if (spec->op == OP_GROUP)
+		return work->is_short_of_memory
+			       ? min_u64(share, job_layout(spec, ROLE_IN)->bytes / 2)
+			       : 0;
+	uint64_t most = min_u64(lowering->piece_bytes, share);
 	uint64_t bytes = quickest_piece_bytes(spec, most);
 	if (bytes || !work->is_short_of_memory)
 		return bytes;

@@ -9,7 +9,7 @@
 struct piece {
 	struct job job;
 	struct roomy_job room;
-	struct region inputs[MAX_JOB_OPERANDS], outputs[MAX_OUTPUTS], stream;
+	struct region inputs[MAX_JOB_OPERANDS], outputs[ROLE_COUNT - ROLE_OUT], stream;
 };
 
 /* Inline inputs are small, so they too are brought whole. So is `q`, to be checked. */
@@ -87,11 +87,10 @@ uint64_t piece_slack_bytes(const struct job_spec *spec)
 /* A piece that counts writes to its slot, since it may have more rows than the job has room for. */
 static void counted_outputs_divert(struct builder *builder, struct piece *piece)
 {
-	for (unsigned i = 0; i < job_output_count(&piece->job.spec); i++) {
-		struct operand *out = job_operand(&piece->job.spec, output_role(i));
-		piece->outputs[i] =
-			(struct region){.memory = builder_take(builder, out->layout.bytes)};
-		out->region = &piece->outputs[i];
+	FOR_EACH_ROLE(role, piece->job.spec.roles & ROLES_OUTPUTS) {
+		struct operand *out = job_operand(&piece->job.spec, role);
+		out->region = &piece->outputs[role - ROLE_OUT];
+		*out->region = (struct region){.memory = builder_take(builder, out->layout.bytes)};
 		out->place = PLACE_TEMPORARY;
 		out->offset = 0;
 	}
@@ -102,19 +101,21 @@ static void counted_outputs_divert(struct builder *builder, struct piece *piece)
 static void rows_append(struct builder *builder, const struct piece *piece)
 {
 	const struct cut *cut = &builder->work->sizing.cut;
-	for (unsigned i = 0; i < job_output_count(builder->spec); i++) {
-		const struct operand *out = job_operand(builder->spec, output_role(i));
+	char *inline_out = builder->placement.inline_out;
+	FOR_EACH_ROLE(role, builder->spec->roles & ROLES_OUTPUTS) {
+		const struct operand *out = job_operand(builder->spec, role);
+		const char *rows = piece->outputs[role - ROLE_OUT].memory;
 		uint64_t begin = cut->earlier_rows * dtype_bytes(out->layout.dtype);
 		uint64_t bytes = cut->piece_rows * dtype_bytes(out->layout.dtype);
 		if (begin + bytes > out->capacity_bytes)
 			return;
-		char *to = out->place == PLACE_INLINE ? builder->placement.inline_out
+		char *to = out->place == PLACE_INLINE ? inline_out
 						      : region_memory(out->region) + out->offset;
+		inline_out += out->place == PLACE_INLINE ? bytes : 0;
 		if (operand_is_resident(out))
-			emit_copy(builder, piece->outputs[i].memory, to + begin, bytes);
+			emit_copy(builder, rows, to + begin, bytes);
 		else
-			emit_transfer(builder, STEP_DOWNLOAD, piece->outputs[i].memory, to + begin,
-				      bytes);
+			emit_transfer(builder, STEP_DOWNLOAD, rows, to + begin, bytes);
 		/* New memory may hold another client's bytes. */
 		if (builder->job->has_count && out->place == PLACE_NEW_ARRAY)
 			emit_zero(builder, to + begin + bytes, out->capacity_bytes - begin - bytes);

@@ -1,5 +1,6 @@
 /* Choosing the route of work, and lowering it for that: to measure, and to build each section. */
 #include <assert.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "daemon/lower/builder.h"
@@ -90,7 +91,8 @@ static void pieces_measure(struct work *work, const struct lowering *lowering)
 		cut->slot_bytes = max_u64(cut->slot_bytes, builder.peak_bytes - cut->shared_bytes);
 	}
 	cut->slot_bytes += piece_slack_bytes(&work->jobs[0]->spec);
-	cut->slots = min_u64(cut->pieces - 1, MAX_SLOTS);
+	/* The larger the parts of a group are, the more distinct keys it may have. */
+	cut->slots = work->jobs[0]->spec.op == OP_GROUP ? 1 : min_u64(cut->pieces - 1, MAX_SLOTS);
 }
 
 /* Half of the device that the job's arrays and shared inputs leave. The rest is for others. */
@@ -196,6 +198,24 @@ void program_build(struct program *program, struct work *work, const struct lowe
 		program->place.is_long = section_is_long(program, lowering);
 }
 
+/* A part of a group counts the groups so far, which must fit its stream. */
+static bool kept_groups_take(struct work *work, unsigned number, uint64_t groups)
+{
+	struct job *job = work->jobs[number];
+	uint64_t most = work->sizing.route == ROUTE_PIECES ? work->sizing.cut.split.part_length
+							   : job->spec.options.out_length;
+	if (groups <= most) {
+		job->kept_groups = groups;
+		return true;
+	}
+	error_set(&work->error, ERROR_TOO_LARGE,
+		  "there are too many distinct keys: a group that is too large for device_bytes "
+		  "runs in parts, and those have room for %" PRIu64,
+		  most);
+	work_blame_step(work, number);
+	return false;
+}
+
 /* Gives a job its count, and fits the jobs after it as far as the next that counts. */
 static bool count_apply(struct work *work, struct bookmark at)
 {
@@ -206,7 +226,14 @@ static bool count_apply(struct work *work, struct bookmark at)
 		job->failed_tries++;
 		return true;
 	}
-	if (work->sizing.route == ROUTE_PIECES) {
+	bool is_cut = work->sizing.route == ROUTE_PIECES;
+	if (job->spec.op == OP_GROUP && (is_cut || job_is_part(&job->spec))) {
+		if (!kept_groups_take(work, number, rows))
+			return false;
+		if (is_cut ? at.piece + 1 < work->sizing.cut.pieces : job_has_next_part(&job->spec))
+			rows = 0;
+	}
+	if (is_cut) {
 		struct cut *cut = &work->sizing.cut;
 		cut->earlier_rows += cut->piece_rows;
 		cut->piece_rows = rows;

@@ -693,12 +693,14 @@ their inputs and results may be larger than the device:
 - a map, a reduce with no *--by*, and the top of one long line. With *--segments*,
   a reduce needs room for one row;
 - a histogram or scatter, as long as a few times its result fits;
-- a select or nonzero whose result goes to a file. These two read their inputs
+- *unique* and a reduce with *--by*, as long as about 30 times the result fits. There is room for
+  some 100,000 distinct keys at most;
+- a select or nonzero whose result goes to a file. These and the last two read their inputs
   twice, and a histogram with no *--range* three times, so a large input cannot be
   a pipe.
 
 Everything else must fit whole, within the daemon's *device_bytes*: intervals,
-*put*, *unique*, and a sort, quantile, transform or spectrum along the first axis. The
+*put*, *unique --inverse*, var and std with *--by*, and a sort, quantile, transform or spectrum along the first axis. The
 time of a WAV is its first axis, so choose a channel with *--column*. A resident
 input or output of a job in pieces takes twice its size on the device.
 

@@ -360,8 +360,8 @@ A job with large operands in ordinary memory is sent as pieces where it can be.
 The device then holds a few pieces at a time, so the job may be larger than the
 daemon's _device_bytes_, and uploads overlap with downloads.
 
-Copies, maps, reductions, selections, histograms and scatters can be cut
-anywhere, scans and spectra anywhere along their axis, sorts and
+Copies, maps, reductions, selections, histograms, scatters and most groups can
+be cut anywhere, scans and spectra anywhere along their axis, sorts and
 transforms between their rows, and gathers and searches between the items that
 they look up.
 docs/operations.md lists what must still fit.

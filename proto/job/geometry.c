@@ -15,7 +15,7 @@ struct lines lines_along(const struct layout *layout, uint32_t axis)
 struct lines job_lines(const struct job_spec *spec)
 {
 	const struct layout *in = job_axes_layout(spec);
-	if (spec->options.out_length)
+	if (spec->op == OP_SCATTER && spec->options.out_length)
 		return (struct lines){1, spec->options.out_length, in->shape[1]};
 	if (spec->options.axis.count)
 		return lines_along(in, axis_position(spec->options.axis.items[0], in->ndim));

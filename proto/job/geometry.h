@@ -35,6 +35,16 @@ static inline bool job_streams_only_parts(const struct job_spec *spec)
 	return op_has_trait(spec->op, STREAMS) && rule != SPLIT_SCAN && rule != SPLIT_FRAMES;
 }
 
+/* The most groups that the stream of a group may have room for, which is its `out_length`. */
+#define MAX_KEPT_GROUPS ((uint64_t)1 << 30)
+
+/* Whether the results of a group can be merged from those of its parts. */
+static inline bool job_groups_can_merge(const struct job_spec *spec)
+{
+	return !job_has(spec, ROLE_INVERSE_OUT) && spec->options.reduction != REDUCE_VAR &&
+	       spec->options.reduction != REDUCE_STD;
+}
+
 /* How much of the whole it has. The line of a reduce runs through all its folded axes. */
 uint64_t job_part_length(const struct job_spec *spec);
 

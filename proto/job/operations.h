@@ -53,7 +53,8 @@ enum split_rule {
 	SPLIT_LOOKUPS, /* also between the indices or values that it looks up in `in` */
 	SPLIT_DOMAIN,  /* along any axis of its domain */
 	SPLIT_TALLIES, /* between the items that it brings together in `out` */
-	SPLIT_BEST     /* between lines, and within one by handing the best items on */
+	SPLIT_BEST,    /* between lines, and within one by handing the best items on */
+	SPLIT_GROUPS   /* between any two items, by handing the groups so far on */
 };
 
 enum op_trait {
@@ -128,8 +129,8 @@ enum op_trait {
 	   AS_IN, SHAPE_OF_TOP, SPLIT_BEST, BATCHES | STREAMS | FLATTENS | TAKES_COUNTED) \
 	OP(QUANTILE, quantile, top, IN_OUT | HAS(Q), 0, TAKES(AXIS) | TAKES(SKIP_NAN), \
 	   AS_FLOAT, SHAPE_OF_QUANTILES, SPLIT_ROWS, BATCHES | FLATTENS | TAKES_COUNTED) \
-	OP(GROUP, group, group, IN_OUT, GROUP_OPERANDS, FOLD_OPTIONS, \
-	   AS_IN, SHAPE_GROUPED, SPLIT_NEVER, BATCHES | FLATTENS | COUNTS | TAKES_COUNTED)
+	OP(GROUP, group, group, IN_OUT, GROUP_OPERANDS, GROUP_OPTIONS, \
+	   AS_IN, SHAPE_GROUPED, SPLIT_GROUPS, BATCHES | STREAMS | FLATTENS | COUNTS | TAKES_COUNTED)
 // clang-format on
 
 /* Short forms for the table. */
@@ -156,6 +157,7 @@ enum op_trait {
 #define SCATTER_OPTIONS                                                                            \
 	(TAKES(AXIS) | TAKES(MODE) | TAKES(COMBINE) | TAKES(CLEAR) | TAKES(OUT_LENGTH) |           \
 	 PART_OPTIONS)
+#define GROUP_OPTIONS (FOLD_OPTIONS | TAKES(OUT_LENGTH) | PART_OPTIONS)
 #define TOP_OPTIONS (TAKES(AXIS) | TAKES(K) | TAKES(SMALLEST) | TAKES(KTH) | PART_OPTIONS)
 
 #define OP_CONSTANT(id, ...) OP_##id,

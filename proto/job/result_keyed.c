@@ -72,6 +72,21 @@ int shape_of_bins(const struct job_spec *spec, struct layout *result, struct err
 	return status < 0 ? status : order_check(spec, ROLE_EDGES, err);
 }
 
+static int grouped_part_check(const struct job_spec *spec, struct error *err)
+{
+	uint64_t length = spec->options.out_length;
+	if (!length && !job_is_part(spec))
+		return 0;
+	if (!length || length > MAX_KEPT_GROUPS || !job_is_part(spec) ||
+	    !job_layout(spec, ROLE_IN)->count)
+		return INVALID("a part of a group needs some items, part_of, and an out_length "
+			       "from 1 to 2^%d",
+			       __builtin_ctzll(MAX_KEPT_GROUPS));
+	if (!job_groups_can_merge(spec))
+		return INVALID("a part of a group cannot give the inverse, var or std");
+	return 0;
+}
+
 int shape_grouped(const struct job_spec *spec, struct layout *result, struct error *err)
 {
 	const struct job_options *options = &spec->options;
@@ -88,6 +103,7 @@ int shape_grouped(const struct job_spec *spec, struct layout *result, struct err
 	if (job_output_count(spec) - 1 > roles_count(spec->roles & ROLES_THEN_BY))
 		return INVALID("there are more outputs in more_out than there are further keys");
 	result->ndim = 1;
-	result->shape[0] = capacity_of(spec, result->count);
-	return 0;
+	result->shape[0] =
+		capacity_of(spec, job_is_part(spec) ? options->out_length : result->count);
+	return grouped_part_check(spec, err);
 }

@@ -3,6 +3,7 @@
 
 #include "proto/job/geometry.h"
 #include "proto/job/split_domain.h"
+#include "proto/job/split_groups.h"
 #include "proto/job/split_parts.h"
 
 static uint64_t bytes_of_roles(const struct job_spec *spec, role_set roles)
@@ -165,6 +166,8 @@ bool split_choose(const struct job_spec *spec, role_set replaced_roles, uint64_t
 {
 	if (rule_of(spec) == SPLIT_DOMAIN)
 		return domain_split_choose(spec, replaced_roles, piece_bytes, ret_split);
+	if (rule_of(spec) == SPLIT_GROUPS)
+		return groups_split_choose(spec, replaced_roles, piece_bytes, ret_split);
 	if (pass_count(spec) < 2)
 		return slabs_choose(spec, replaced_roles & ~HAS(BASE), piece_bytes, ret_split);
 	struct roomy_job room;
@@ -180,6 +183,8 @@ uint64_t split_most_bytes(const struct split *split, const struct job_spec *spec
 {
 	if (rule_of(spec) == SPLIT_DOMAIN)
 		return domain_split_most_bytes(split, spec, role);
+	if (rule_of(spec) == SPLIT_GROUPS)
+		return groups_split_most_bytes(split, spec, role);
 	struct roomy_job room;
 	if (pass_count(spec) > 1)
 		spec = pass_take(job_copy(&room, spec), 0);
@@ -223,6 +228,10 @@ void split_narrow(const struct split *split, uint64_t piece, struct job_spec *sp
 {
 	if (rule_of(spec) == SPLIT_DOMAIN) {
 		domain_split_narrow(split, piece, spec);
+		return;
+	}
+	if (rule_of(spec) == SPLIT_GROUPS) {
+		groups_split_narrow(split, piece, spec);
 		return;
 	}
 	if (pass_count(spec) > 1) {

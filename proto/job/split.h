@@ -11,6 +11,7 @@
  *
  * The pieces of a job that COUNTS are an exception. Each has room for all its items at the start of
  * the outputs, so the caller gives it other memory, and appends the rows that it turns out to have.
+ * Of the parts of a group, only the last has any room or rows.
  */
 #pragma once
 

@@ -32,6 +32,7 @@ uint64_t part_length_choose(const struct job_spec *spec, bool is_in_place, uint6
 	case SPLIT_ITEMS:
 	case SPLIT_ROWS:
 	case SPLIT_DOMAIN:
+	case SPLIT_GROUPS:
 		break;
 	case SPLIT_TALLIES:
 		/* Each part goes over all of `out`, and should outweigh it. */

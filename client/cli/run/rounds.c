@@ -96,9 +96,9 @@ static bool inputs_can_be_read_again(const struct run *run)
 static bool counts_in_pieces(const struct run *run)
 {
 	for (size_t i = 0; i < run->result_count; i++)
-		if (run->results[i].kind == RESULT_RESIDENT)
+		if (run->results[i].kind == RESULT_RESIDENT || !is_counted(run, &run->results[i]))
 			return false;
-	return job_counts(run) && operations[run->job.op].split != SPLIT_NEVER;
+	return job_counts(run);
 }
 
 /* A histogram looks at its IN three times if it has to find its range, and a job that counts looks
@@ -109,7 +109,9 @@ static int choose_reading_again(struct run *run)
 	if (!(histogram_range_is_open(run) || counts_in_pieces(run)) || !bytes ||
 	    !inputs_can_be_read_again(run))
 		return 0;
-	for (size_t i = 0; job_counts(run) && i < run->result_count; i++)
+	/* The results of a group are mostly far shorter than their room. */
+	for (size_t i = 0; job_counts(run) && run->job.op != GRIDDLE_GROUP && i < run->result_count;
+	     i++)
 		bytes = add_saturating(bytes, large_bytes(&run->results[i].place));
 	struct device_limit limit;
 	int status = device_limit_fetch(run->conn, &limit);

@@ -12,6 +12,9 @@
 /* An `initial`, which is one item, goes in the message of every piece. */
 #define MAX_REPEATED_BYTES 16
 
+/* A part of a group sorts the positions of its items, however narrow those are. */
+#define LEAST_GROUPED_ROW_BYTES 24
+
 uint64_t device_share_bytes(const struct tasks *tasks)
 {
 	return max_u64(tasks->requests->daemon.device_bytes / DEVICE_SHARE, INLINE_OPERAND_BYTES);
@@ -124,6 +127,9 @@ static struct piece_size piece_measure(const struct task *task, const struct cut
 		    !(role == ROLE_OUT && cut->out_replaces_in))
 			size.slot_bytes += bytes;
 	}
+	if (spec->op == OP_GROUP)
+		size.device_bytes = max_u64(size.device_bytes,
+					    cut->split.part_length * LEAST_GROUPED_ROW_BYTES);
 	return size;
 }
 
@@ -141,6 +147,9 @@ uint64_t cut_least_slot_bytes(const struct tasks *tasks, const struct task *task
 	struct cut cut;
 	if (!finest_cut(tasks, task, &cut))
 		return 0;
+	/* The size of a group's parts bounds its distinct keys. */
+	if (task->jobs->spec.op == OP_GROUP)
+		return min_u64(device_share_bytes(tasks), MAX_SLOT_BYTES);
 	/* Whole slabs can run side by side, which their parts cannot. */
 	struct cut slab = cut;
 	slab.split.parts = 1;

@@ -104,6 +104,10 @@ static bool hashing_try(struct grouping *grouping)
 
 static void lower_group(struct builder *builder)
 {
+	if (job_is_part(builder->spec)) {
+		group_part_lower(builder);
+		return;
+	}
 	struct grouping grouping = grouping_for(builder);
 	uint64_t mark = builder_mark(builder);
 	if (!grouping.keys.count) {
@@ -139,4 +143,4 @@ static void warm_group(struct warmer *warmer)
 			  [ROLE_VALUES_OUT] = result});
 }
 
-DEFINE_FAMILY(group, .fits_batch = group_fits_batch);
+DEFINE_FAMILY(group, .fits_batch = group_fits_batch, .stream_bytes = group_stream_bytes);

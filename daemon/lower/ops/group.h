@@ -53,3 +53,14 @@ void group_by_hashing(const struct grouping *grouping, unsigned slots_log2);
 
 /* group_sorted.c */
 void group_by_sorting(const struct grouping *grouping);
+/* Copies int64 positions to the dtype that the next two functions take. */
+struct column positions_narrow(struct builder *builder, struct column wide);
+/* Marks the runs of keys that are sorted, or in this order, and returns where their count is. */
+const char *runs_count(struct builder *builder, const struct key_columns *keys, struct column order,
+		       struct step *ret_step);
+/* Takes that step, and returns where each run starts. The end of the last follows those. */
+struct column runs_number(struct builder *builder, struct step step, uint64_t runs, char *inverse);
+
+/* group_parts.c */
+void group_part_lower(struct builder *builder);
+uint64_t group_stream_bytes(const struct job_spec *spec);

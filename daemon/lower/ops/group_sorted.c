@@ -118,6 +118,16 @@ static void order_to_lent_room(const struct grouping *grouping, unsigned unused)
 		emit_keys_order(grouping->builder, &grouping->keys, step.out);
 }
 
+struct column positions_narrow(struct builder *builder, struct column wide)
+{
+	struct column order = column_take(builder, position_dtype_for(wide.count), wide.count);
+	emit_pick(builder,
+		  (struct pick_step){PICK_POSITIONS, .at = wide,
+				     .out_bytes = dtype_bytes(order.dtype)},
+		  NULL, (void *)order.items);
+	return order;
+}
+
 static struct column order_find(const struct grouping *grouping)
 {
 	uint64_t count = grouping->keys.count;
@@ -126,12 +136,7 @@ static struct column order_find(const struct grouping *grouping)
 	    grouping_trial_bytes(grouping, order_to_lent_room, 0) > grouping->budget_bytes)
 		return order_find_in_stretches(grouping);
 	order_to_lent_room(grouping, 0);
-	struct column order = column_take(grouping->builder, position_dtype_for(count), count);
-	emit_pick(grouping->builder,
-		  (struct pick_step){PICK_POSITIONS, .at = wide,
-				     .out_bytes = dtype_bytes(order.dtype)},
-		  NULL, (void *)order.items);
-	return order;
+	return positions_narrow(grouping->builder, wide);
 }
 
 /* Carrying values takes more than the budget, unless the sorted keys lie in `out`. */
@@ -225,34 +230,50 @@ static void values_fold(const struct grouping *grouping, struct sorted_items sor
 			  out.items, (void *)out.items);
 }
 
-static void runs_group(const struct grouping *grouping, struct sorted_items sorted)
+const char *runs_count(struct builder *builder, const struct key_columns *keys, struct column order,
+		       struct step *ret_step)
 {
-	struct builder *builder = grouping->builder;
-	uint64_t count = sorted.keys.count, words = mark_word_count(count);
+	uint64_t count = keys->count, words = mark_word_count(count);
 	enum dtype dtype = position_dtype_for(count);
 	char *tallies =
 		builder_take(builder, (words + 1) * sizeof(uint64_t) + words * sizeof(uint32_t));
-	struct step step = {.kind = STEP_MARK_RUNS,
-			    .in = sorted.order.items,
-			    .runs = {sorted.keys, (uint64_t *)tallies, NULL, dtype_bytes(dtype)}};
-	builder_emit(builder, step);
+	*ret_step = (struct step){.kind = STEP_MARK_RUNS,
+				  .in = order.items,
+				  .runs = {*keys, (uint64_t *)tallies, NULL, dtype_bytes(dtype)}};
+	builder_emit(builder, *ret_step);
 	builder_emit_with_scratch(builder, (struct step){.kind = STEP_SCAN,
 							 .in = tallies,
 							 .out = tallies,
 							 .scan = {DTYPE_UINT64, DTYPE_UINT64,
 								  words + 1, .exclusive = true}});
+	return tallies + words * sizeof(uint64_t);
+}
+
+struct column runs_number(struct builder *builder, struct step step, uint64_t runs, char *inverse)
+{
+	struct column starts =
+		column_take(builder, position_dtype_for(step.runs.keys.count), runs + 1);
+	starts.count = runs;
+	step.kind = STEP_NUMBER_RUNS;
+	step.runs.offsets = (void *)starts.items;
+	step.out = inverse;
+	builder_emit(builder, step);
+	return starts;
+}
+
+static void runs_group(const struct grouping *grouping, struct sorted_items sorted)
+{
+	struct builder *builder = grouping->builder;
+	struct step step;
 	unsigned bits = keys_bits(&sorted.keys);
-	uint64_t groups = groups_await(grouping, tallies + words * sizeof(uint64_t),
-				       bits < 64 ? (uint64_t)1 << bits : UINT64_MAX);
+	uint64_t groups =
+		groups_await(grouping, runs_count(builder, &sorted.keys, sorted.order, &step),
+			     bits < 64 ? (uint64_t)1 << bits : UINT64_MAX);
 	if (!groups)
 		return;
 
-	struct column starts = column_take(builder, dtype, groups + 1);
-	starts.count = groups;
-	step.kind = STEP_NUMBER_RUNS;
-	step.runs.offsets = (void *)starts.items;
-	step.out = builder->operands[ROLE_INVERSE_OUT];
-	builder_emit(builder, step);
+	struct column starts =
+		runs_number(builder, step, groups, builder->operands[ROLE_INVERSE_OUT]);
 	keys_write(grouping, &sorted, starts);
 	if (grouping_has(grouping, ROLE_COUNTS_OUT))
 		lengths_write(builder, starts, ROLE_COUNTS_OUT);

@@ -156,6 +156,47 @@ def test_several_quantiles_of_each_row(command):
     assert_same(command("quantile", X, "--q=0.5,0,1", "--axis=2"), expected)
 
 
+def test_distinct_keys_and_their_totals(small, command, tmp_path):
+    keys, firsts, counts = np.unique(PLACES, return_index=True, return_counts=True)
+    assert_same(command("unique", PLACES, "--counts", "counts.npy"), keys)
+    assert_same(small.load("counts.npy"), counts)
+    sums = np.bincount(PLACES, LINE)[keys].astype(X.dtype)
+    rows = "".join(f"{key},{item}\n" for key, item in zip(PLACES, LINE, strict=True))
+    (tmp_path / "rows.csv").write_text("key,item\n" + rows)
+    small.output("reduce", "rows.csv", "--by=key", "--column=item", "-o", "sums.csv")
+    table = np.loadtxt(tmp_path / "sums.csv", X.dtype, delimiter=",", skiprows=1)
+    assert_same(table, np.column_stack([keys, sums]))
+    distinct, folds, index = griddle.group_by(PLACES, LINE, ["sum", "count"], return_index=True)
+    assert_same(np.array([distinct, *folds, index]), np.array([keys, sums, counts, firsts]))
+
+
+@pytest.mark.parametrize("op", ["mean", "min", "argmax", "count", "all"])
+def test_groups_by_two_keys_skip_nans(small, op):
+    values = np.where((LINE % 7 == 0) | (PLACES % 5 == 4), np.nan, LINE).astype("float32")
+    keys = [(PLACES % 5).astype("int8"), (LINE % 3).astype("float32")]
+    _, folds = griddle.group_by(keys, values, op, skip_nan=True)
+    members = [np.flatnonzero((keys[0] == i) & (keys[1] == j)) for i, j in np.ndindex(5, 3)]
+    for fold, places in zip(folds, members, strict=True):
+        kept = places[~np.isnan(values[places])]
+        if op == "count":
+            expected = kept.size
+        elif not kept.size:
+            expected = {"argmax": -1, "all": True}.get(op, np.nan)
+        else:
+            expected = getattr(values[kept].astype(float), op)()
+            expected = kept[expected] if op == "argmax" else expected
+        np.testing.assert_equal(fold, folds.dtype.type(expected))
+
+
+def test_groups_that_cannot_run_in_parts_are_refused(small):
+    with pytest.raises(griddle.OutOfMemoryError, match="too many distinct keys"):
+        griddle.unique(np.arange(X.size))
+    distinct = small.save("distinct.npy", np.arange(X.size))
+    assert "too many distinct keys" in small.refusal("unique", distinct)
+    with pytest.raises(griddle.OutOfMemoryError, match="inverse, var or std cannot run in parts"):
+        griddle.unique(PLACES, return_inverse=True)
+
+
 def test_a_function_of_several_steps_runs_them_apart(small):
     assert_same(griddle.bincount(PLACES, LINE, length=300), np.bincount(PLACES, LINE, 300))
     densities = griddle.histogram(X, 37, density=True)[0]

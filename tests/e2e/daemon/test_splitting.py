@@ -220,6 +220,10 @@ def test_the_rows_of_a_nonzero_are_appended_wherever_its_output_is(client):
         ("top", {"k": 1, "part_of": None}, "only with part_of"),
         ("scatter", {"out": {"dtype": "int64", "shape": [0, 1]}}, "out_length"),
         ("scatter", {"out": {"dtype": "int64", "shape": [2, 1]}, "out_length": 5}, "out_length"),
+        ("group", {}, "out_length"),
+        ("group", {"out_length": 1 << 62}, "out_length"),
+        ("group", {"out_length": 2}, "too many distinct keys"),
+        ("group", {"out_length": 5, "inverse_out": {}}, "cannot give the inverse"),
     ],
 )
 def test_a_part_must_suit_what_its_stream_keeps(client, method, job, words):

@@ -290,6 +290,17 @@ def values_by_keys(draw):
     return {"in": first, "then_by": more or None, "values": values, "outputs": outputs} | options
 
 
+def few_of_many_keys(draw):
+    return {"in": draw.rng.choice(draw.keys(50), draw.count()), "outputs": ["counts_out"]}
+
+
+def values_by_few_of_many_keys(draw):
+    count = draw.count()
+    job = {"in": draw.rng.choice(draw.keys(50), count), "values": draw.exact("sum", count)}
+    outputs = ["values_out", *draw.pick([], ["indices_out", "counts_out"])]
+    return job | {"reduction": draw.pick("sum", "max", "argmin"), "outputs": outputs}
+
+
 def assert_evaluated(actual, expected, _job):
     assert actual.dtype == expected.dtype
     assert_answer(widened(actual), widened(expected))
@@ -349,6 +360,7 @@ PIPELINE_ROWS = {
         by_value(keyed.group),
         REALS,
         [distinct_keys, values_by_keys],
+        [few_of_many_keys, values_by_few_of_many_keys],
         compare=assert_grouped,
     ),
 }

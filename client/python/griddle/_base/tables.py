@@ -181,8 +181,8 @@ OPERATIONS = {
     ),
     "group": Row(
         ["in", "values", "then_by", "then_by", "then_by", "then_by", "then_by", "then_by", "then_by", "out", "values_out", "indices_out", "inverse_out", "counts_out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out", "more_out"],
-        ["timeout_ns", "profile", "reduction", "skip_nan", "correction"],
-        "AS_IN", "SHAPE_GROUPED", "SPLIT_NEVER",
-        ["BATCHES", "FLATTENS", "COUNTS", "TAKES_COUNTED"],
+        ["timeout_ns", "profile", "part_start", "part_of", "reduction", "skip_nan", "correction", "out_length"],
+        "AS_IN", "SHAPE_GROUPED", "SPLIT_GROUPS",
+        ["BATCHES", "STREAMS", "FLATTENS", "COUNTS", "TAKES_COUNTED"],
     ),
 }

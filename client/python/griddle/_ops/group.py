@@ -21,6 +21,7 @@ from griddle._ops.gather import gathered
 from griddle._ops.reduce import fold_dtypes, fold_options
 from griddle._ops.sort import orderable
 from griddle._transport.connection import Map
+from griddle.errors import OutOfMemoryError
 
 MOST_KEYS = 1 + OPERATIONS["group"].roles.count(FURTHER_KEY)
 
@@ -106,6 +107,19 @@ def _columns(given: Any) -> list[Any]:
     return [*given] if _several(given) else [given]
 
 
+def _deliver_groups(jobs: list[dict[str, Deferred]], first: Operand) -> list[dict[str, Any]]:
+    """Several jobs are a chain, which must fit the device whole, while each alone can be cut."""
+    wanted = [jobs[0], *({"values_out": job["values_out"]} for job in jobs[1:])]
+    results = [result for job in wanted for result in job.values()]
+    try:
+        values = iter(deliver_all(results, first, [None] * len(results)))
+    except OutOfMemoryError as failure:
+        if failure.retryable or len(jobs) == 1:
+            raise
+        return [_deliver_groups([job], first)[0] for job in jobs]
+    return [{role: next(values) for role in job} for job in wanted]
+
+
 def group_by(
     keys: OperandLike | Sequence[OperandLike],
     values: OperandLike | Sequence[OperandLike],
@@ -143,12 +157,12 @@ def group_by(
         taken, given = fold_dtypes(word, native(column.dtype), dtype)
         fold = with_dtype(column, taken), options, given
         found.append(_grouped(columns, [] if found else extras, 1 if found else len(columns), fold))
-    results = [found[0][role] for role in listed("out", "more_out", len(columns))]
-    results += [each["values_out"] for each in found] + [found[0][role] for role in extras]
-    delivered = iter(deliver_all(results, columns[0], [None] * len(results)))
-    distinct, folds = (tuple(next(delivered) for _ in each) for each in (columns, ops))
+    delivered = _deliver_groups(found, columns[0])
+    distinct = tuple(delivered[0][role] for role in listed("out", "more_out", len(columns)))
+    folds = tuple(each["values_out"] for each in delivered)
     has_folds = _several(values) or not isinstance(op, str)
-    return distinct if _several(keys) else distinct[0], folds if has_folds else folds[0], *delivered
+    further = (delivered[0][role] for role in extras)
+    return distinct if _several(keys) else distinct[0], folds if has_folds else folds[0], *further
 
 
 @operation
