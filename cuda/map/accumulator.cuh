@@ -5,10 +5,7 @@
 #include <type_traits>
 
 #include "cuda/map/code.cuh"
-
-extern "C" {
-#include "daemon/items/functions.h"
-}
+#include "cuda/map/float_chunks.cuh"
 
 /* How a value of each dtype that has opcodes is held. */
 template <dtype TYPE>
@@ -279,6 +276,41 @@ struct Accumulator {
 			operand.load({column, given.operand()});
 			each<Item>([&](Item own, unsigned i) {
 				return combine(own, operand.get<Item>(i));
+			});
+		}
+	}
+
+	/* Registers cannot be indexed, so the rows move down in a ring, and each comes first in
+	 * turn. */
+	template <function FUNCTION>
+	__device__ __forceinline__ void apply_by_rows(Fetched given, char *column)
+	{
+		constexpr unsigned ROWS = ROWS_AT_ONCE<FUNCTION>, ROW_ITEMS = 4,
+				   COUNT = ROWS * ROW_ITEMS;
+		LaneSlot operand(column, given.operand());
+#pragma unroll 1
+		for (unsigned first = 0; first < MAX_RUNS; first += ROWS) {
+			float own[COUNT], others[COUNT];
+#pragma unroll
+			for (unsigned k = 0; k < COUNT; k++) {
+				own[k] = get<float>(k);
+				others[k] = given.constant<float>();
+			}
+			if (ROWS == MAX_RUNS || first < given.detail()) {
+#pragma unroll
+				for (unsigned row = 0; row < ROWS; row++)
+					if (!IS_UNARY<FUNCTION> && first + row < operand.rows) {
+						float4 chunk = *reinterpret_cast<const float4 *>(
+							operand.chunk + (first + row) * ROW_BYTES);
+						memcpy(others + row * ROW_ITEMS, &chunk,
+						       sizeof chunk);
+					}
+				floats_apply<FUNCTION>(own, others);
+			}
+			each<float>([&](float, unsigned i) {
+				return i + COUNT < COUNT_OF(words)
+					       ? get<float>(i + COUNT)
+					       : own[(i + COUNT) % COUNT_OF(words)];
 			});
 		}
 	}

@@ -42,11 +42,25 @@ static_assert(MAX_STRIP_ITEMS * sizeof(uint32_t) == MAX_RUNS * ROW_BYTES);
 #define COMPLEX_OPCODES(OPCODE, dtype) \
 	RING_OPCODES(OPCODE, dtype) \
 	OPCODE(dtype, CONJ, 0) OPCODE(dtype, REAL, 0) OPCODE(dtype, IMAG, 0)
-#define FUNCTION_OPCODES(OPCODE) \
+/* These are longer, and go through the accumulator a row or a few at a time. */
+#define ROW_OPCODES(OPCODE, dtype) \
+	OPCODE(dtype, DIVIDE, 0) OPCODE(dtype, POW, 0) OPCODE(dtype, SIGN, 0) \
+	OPCODE(dtype, COPYSIGN, 0) OPCODE(dtype, CEIL, 0) OPCODE(dtype, FLOOR, 0) \
+	OPCODE(dtype, TRUNC, 0) OPCODE(dtype, ROUND, 0) OPCODE(dtype, SQRT, 0) \
+	OPCODE(dtype, HYPOT, 0) OPCODE(dtype, EXP, 0) OPCODE(dtype, EXPM1, 0) \
+	OPCODE(dtype, LOG, 0) OPCODE(dtype, LOG1P, 0) OPCODE(dtype, LOG2, 0) \
+	OPCODE(dtype, LOG10, 0) OPCODE(dtype, LOGADDEXP, 0) OPCODE(dtype, SIN, 0) \
+	OPCODE(dtype, COS, 0) OPCODE(dtype, ASIN, 0) OPCODE(dtype, ACOS, 0) \
+	OPCODE(dtype, ATAN, 0) OPCODE(dtype, ATAN2, 0) OPCODE(dtype, SINH, 0) \
+	OPCODE(dtype, COSH, 0) OPCODE(dtype, TANH, 0) OPCODE(dtype, ASINH, 0) \
+	OPCODE(dtype, ACOSH, 0) OPCODE(dtype, ATANH, 0) OPCODE(dtype, ERF, 0) \
+	OPCODE(dtype, ERFC, 0) OPCODE(dtype, EXPIT, 0)
+#define UNROLLED_OPCODES(OPCODE) \
 	FLOAT_OPCODES(OPCODE, FLOAT32) FLOAT_OPCODES(OPCODE, FLOAT64) \
 	SIGNED_OPCODES(OPCODE, INT32) UNSIGNED_OPCODES(OPCODE, UINT32) \
 	SIGNED_OPCODES(OPCODE, INT64) UNSIGNED_OPCODES(OPCODE, UINT64) \
 	COMPLEX_OPCODES(OPCODE, COMPLEX64) COMPLEX_OPCODES(OPCODE, COMPLEX128)
+#define FUNCTION_OPCODES(OPCODE) UNROLLED_OPCODES(OPCODE) ROW_OPCODES(OPCODE, FLOAT32)
 
 /* The casts that work in registers, from and to. Most others are a few of these in a row. */
 #define CAST_OPCODES(OPCODE) \
@@ -107,6 +121,7 @@ struct alignas(CHUNK_BYTES) Instruction {
 	union {
 		uint8_t item_dtype; /* the arguments', but for a cast in registers the result's */
 		uint8_t keeps_if;
+		uint8_t rows; /* of the accumulator, that a function's arguments fill */
 		bool goes_on; /* the next instruction is a DO_HORNER with the same operand */
 	};
 	SlotCode operand; /* or 0 for the constant */

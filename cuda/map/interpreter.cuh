@@ -56,6 +56,9 @@ STRIP_FUNCTION const Instruction *registers_run(const Instruction *first, char *
 #define FUNCTION_CASE(type, function, is_reversed)                                                 \
 	CASE(DO_##type##_##function##_##is_reversed,                                               \
 	     own.apply<DTYPE_##type, FUNCTION_##function, is_reversed>(given, column))
+#define ROW_CASE(type, function, is_reversed)                                                      \
+	CASE(DO_##type##_##function##_##is_reversed,                                               \
+	     own.apply_by_rows<FUNCTION_##function>(given, column))
 #define CAST_CASE(from, to)                                                                        \
 	CASE(DO_##from##_TO_##to, own.cast<DTYPE_##from, DTYPE_##to>((dtype)given.detail()))
 /* Only in packed items does a lane use bytes that are another's at other times. */
@@ -79,7 +82,8 @@ STRIP_FUNCTION const Instruction *registers_run(const Instruction *first, char *
 			CASE(DO_NARROW_HALF, own.narrow_half((dtype)given.detail()))
 			CASE(DO_HORNER_4, own.horner<float>(given, column, advance))
 			CASE(DO_HORNER_8, own.horner<double>(given, column, advance))
-			FUNCTION_OPCODES(FUNCTION_CASE)
+			UNROLLED_OPCODES(FUNCTION_CASE)
+			ROW_OPCODES(ROW_CASE, FLOAT32)
 			CAST_OPCODES(CAST_CASE)
 			PACKING_OPCODES(PACKING_CASES)
 		case DO_NOTHING:
@@ -102,6 +106,7 @@ STRIP_FUNCTION const Instruction *registers_run(const Instruction *first, char *
 #undef ON_ACCUMULATOR
 #undef CASE
 #undef FUNCTION_CASE
+#undef ROW_CASE
 #undef CAST_CASE
 #undef PACKING_CASES
 }

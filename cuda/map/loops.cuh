@@ -1,4 +1,4 @@
-/* The functions and casts that are too long or too rare to be unrolled over the accumulator. Each
+/* The functions and casts that are too long or too rare to work on the accumulator. Each
  * is a loop over a lane's items, from slots to a slot. */
 #pragma once
 
@@ -33,41 +33,6 @@ __device__ __forceinline__ void loop_items(const LoopOperands &operands, Apply a
 	}
 }
 
-/* CUDA's sine and cosine branch at this size. */
-constexpr float LEAST_LARGE_ANGLE = 105615;
-
-/* Four items at a time, whose steps can then overlap. */
-template <function FUNCTION>
-__device__ __forceinline__ void loop_float_chunks(const LoopOperands &operands)
-{
-#pragma unroll 1
-	for (unsigned at = 0; at < operands.items * (ROW_BYTES / 4); at += ROW_BYTES) {
-		float4 a = *reinterpret_cast<const float4 *>(operands.a + at);
-		float4 b = *reinterpret_cast<const float4 *>(operands.b + at);
-		if constexpr (FUNCTION == FUNCTION_SIN || FUNCTION == FUNCTION_COS) {
-			/* Past this test, the compiler leaves out the branches of all four. */
-			if (fabsf(a.x) >= LEAST_LARGE_ANGLE || fabsf(a.y) >= LEAST_LARGE_ANGLE ||
-			    fabsf(a.z) >= LEAST_LARGE_ANGLE || fabsf(a.w) >= LEAST_LARGE_ANGLE) {
-				loop_items<float>(
-					{operands.a + at, operands.a + at, operands.out + at, 4},
-					[](float angle, float) {
-						return float_apply(FUNCTION, angle, 0);
-					});
-				continue;
-			}
-		}
-		*reinterpret_cast<float4 *>(operands.out + at) = {
-			float_apply(FUNCTION, a.x, b.x), float_apply(FUNCTION, a.y, b.y),
-			float_apply(FUNCTION, a.z, b.z), float_apply(FUNCTION, a.w, b.w)};
-	}
-}
-
-/* These are too long to be compiled four times. */
-template <function FUNCTION>
-constexpr bool IS_LONG =
-	FUNCTION == FUNCTION_FLOOR_DIVIDE || FUNCTION == FUNCTION_REMAINDER ||
-	FUNCTION == FUNCTION_FMOD || FUNCTION == FUNCTION_TAN || FUNCTION == FUNCTION_GAMMALN;
-
 template <dtype TYPE, function FUNCTION, unsigned KINDS>
 constexpr bool NEEDS_FLOAT_LOOP =
 	(KINDS & ON_FLOATS) && FUNCTION != FUNCTION_CAST &&FUNCTION !=
@@ -81,8 +46,6 @@ __device__ __forceinline__ void loop_floats(function which, const LoopOperands &
 	case FUNCTION_##id:                                                                        \
 		if constexpr (!NEEDS_FLOAT_LOOP<TYPE, FUNCTION_##id, kinds>)                       \
 			break;                                                                     \
-		else if constexpr (TYPE == DTYPE_FLOAT32 && !IS_LONG<FUNCTION_##id>)               \
-			loop_float_chunks<FUNCTION_##id>(operands);                                \
 		else                                                                               \
 			loop_items<Held<TYPE>>(operands, [](Held<TYPE> a, Held<TYPE> b) {          \
 				return held_apply(FUNCTION_##id, TYPE, a, b);                      \

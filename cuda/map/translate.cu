@@ -1,6 +1,7 @@
 /* Translating an evaluation into a program: choosing its instructions, and a slot for each value
  * that cannot stay in the accumulator. */
 #include <assert.h>
+#include <float.h>
 
 #include <algorithm>
 
@@ -109,6 +110,22 @@ uint64_t constant_bits(const node &node, unsigned half = 0)
 	return dtype_bytes(type) == sizeof(uint32_t) ? halves[0] << 32 | halves[0] : halves[half];
 }
 
+/* The same for the inverse of a real constant, if that is exact, and otherwise 0. */
+uint64_t exact_inverse_bits(const node &divisor)
+{
+	auto type = (dtype)divisor.dtype;
+	if (divisor.function != FUNCTION_CONSTANT || dtype_is_complex(type))
+		return 0;
+	int exponent;
+	double number = value_of_constant(&divisor).number.real;
+	if (fabs(frexp(number, &exponent)) != 0.5 || abs(exponent) >= FLT_MAX_EXP - 2)
+		return 0;
+	node inverse = divisor;
+	inverse.dtype = held_dtype_of(type);
+	inverse.constant.parts[0] = 1 / number;
+	return constant_bits(inverse);
+}
+
 /* Rows of an area. */
 struct Part {
 	int16_t first = NONE;
@@ -192,10 +209,15 @@ class Coder
 		return part.first * program.lanes * CHUNK_BYTES;
 	}
 
+	unsigned rows_for(unsigned item_bytes) const
+	{
+		return std::max(runs * item_bytes / widest_bytes, 1U);
+	}
+
 	/* Parts are aligned to their size, so no more is ever lost than a longest one for each. */
 	Part part_take(unsigned item_bytes)
 	{
-		unsigned rows = std::max(runs * item_bytes / widest_bytes, 1U), first = 0;
+		unsigned rows = rows_for(item_bytes), first = 0;
 		while (std::count(rows_taken + first, rows_taken + first + rows, true))
 			first += rows;
 		std::fill_n(rows_taken + first, rows, true);
@@ -262,6 +284,7 @@ class Coder
 		    last->opcode != (is_single ? DO_FLOAT32_MULTIPLY_0 : DO_FLOAT64_MULTIPLY_0))
 			return false;
 		last->opcode = is_single ? DO_HORNER_4 : DO_HORNER_8;
+		last->goes_on = false;
 		last->constant = instruction.constant;
 		if (instruction.opcode == DO_FLOAT32_SUBTRACT_0 ||
 		    instruction.opcode == DO_FLOAT64_SUBTRACT_0)
@@ -537,9 +560,15 @@ class Coder
 			return invert_compute(number);
 		unsigned own = argument(number, 0);
 		Instruction instruction = {opcode_for(dtype_of(own), which, false)};
-		if (instruction.opcode == DO_LOOP)
+		uint64_t inverse = which == FUNCTION_DIVIDE
+					   ? exact_inverse_bits(nodes[argument(number, 1)])
+					   : 0;
+		if (inverse) {
+			instruction.opcode = opcode_for(dtype_of(own), FUNCTION_MULTIPLY, false);
+			instruction.constant = inverse;
+		} else if (instruction.opcode == DO_LOOP) {
 			return loop_compute(number);
-		if (argument_count_of(which) == 2) {
+		} else if (argument_count_of(which) == 2) {
 			unsigned other = argument(number, 1);
 			Opcode reversed = reversed_opcode_for(dtype_of(own), which);
 			if (reversed != DO_LOOP && holding_gain(other) > holding_gain(own)) {
@@ -548,6 +577,7 @@ class Coder
 			}
 			instruction = with_operand(instruction.opcode, other);
 		}
+		instruction.rows = rows_for(held_bytes(dtype_of(own)));
 		hold(own);
 		arguments_use(number);
 		emit(instruction);
