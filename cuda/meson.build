@@ -94,7 +94,7 @@ has_jump_tables = '--jump-table-density' in run_command(nvcc, '--help', check: t
 cuda_objects = []
 # The slowest to compile come first.
 foreach source : [
-  'map/map', 'map/select', 'map/nonzero', 'map/translate',
+  'map/map', 'map/select', 'map/nonzero', 'map/plain_select', 'map/translate',
   'reduce/evaluated', 'reduce/plain',
   'scatter/deposit', 'group/hash', 'group/runs',
   'sort/floats', 'sort/integers', 'sort/order', 'runtime/batch', 'scan/rows', 'fft/sweeps',

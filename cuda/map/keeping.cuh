@@ -8,6 +8,13 @@
 
 constexpr unsigned WORD_ITEMS = 32, STRETCH_ITEMS = WORD_ITEMS * WARP_THREADS;
 
+/* Without the interpreter, a tile has a stretch for each warp at least. */
+constexpr uint64_t LEAST_PLAIN_TILE_ITEMS = BLOCK_WARPS * STRETCH_ITEMS;
+
+/* Up to this many rows of a stretch, each lane copies its own. For more, the warp copies a lane's
+ * at a time, so that its stores lie together. */
+constexpr unsigned MOST_SPARSE_ROWS = 64;
+
 using KeptCount = PartialSum<uint32_t, false>;
 static_assert(MAX_SELECT_ITEMS <= UINT32_MAX);
 
@@ -57,6 +64,42 @@ struct Kept {
 #pragma unroll 1
 		for (unsigned i = own_lane(); i < spare_count * columns; i += WARP_THREADS)
 			out[i] = {};
+	}
+
+	/* `read` takes an item's number in the stretch, and how far beyond that item to read.
+	 * Unless `by_lanes`, it is asked for runs of TOGETHER words, which begin at multiples of
+	 * that. */
+	template <unsigned TOGETHER, typename Item, typename Read>
+	__device__ void rows_write(Item *out, unsigned bits, unsigned item_count, bool by_lanes,
+				   Read read) const
+	{
+		out += first_row;
+		if (by_lanes || count <= MOST_SPARSE_ROWS || is_cut) {
+			for (unsigned rank = own_rank; bits && rank < count; bits &= bits - 1)
+				out[rank++] = read(own_lane() * WORD_ITEMS + __ffs(bits) - 1, 0);
+			return;
+		}
+		unsigned own_bit = 1U << own_lane();
+#pragma unroll 1
+		for (unsigned first = 0; first * WORD_ITEMS < item_count; first += TOGETHER) {
+			Item items[TOGETHER];
+			unsigned words[TOGETHER];
+#pragma unroll
+			for (unsigned k = 0; k < TOGETHER; k++) {
+				words[k] = __shfl_sync(WHOLE_WARP, bits, first + k);
+				items[k] = words[k] & own_bit
+						   ? read(first * WORD_ITEMS + own_lane(),
+							  k * WORD_ITEMS)
+						   : Item{};
+			}
+#pragma unroll
+			for (unsigned k = 0; k < TOGETHER; k++) {
+				unsigned rank = __shfl_sync(WHOLE_WARP, own_rank, first + k) +
+						__popc(words[k] & (own_bit - 1));
+				if (words[k] & own_bit)
+					out[rank] = items[k];
+			}
+		}
 	}
 };
 

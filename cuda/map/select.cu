@@ -1,6 +1,7 @@
 /* Select: each warp evaluates a span, and copies the results of the kept items to their rows. */
 #include "cuda/map/interpreter.cuh"
 #include "cuda/map/keeping.cuh"
+#include "cuda/map/plain_select.cuh"
 
 namespace
 {
@@ -39,10 +40,6 @@ __device__ unsigned condition_bits(const StretchResults &conditions, unsigned co
 	return bits;
 }
 
-/* Up to this many rows, each lane copies its own. For more, the warp copies a lane's at a time, so
- * that its stores lie together. */
-constexpr unsigned MOST_SPARSE_ROWS = 64;
-
 template <typename Item>
 __device__ void rows_write(const StretchResults &results, unsigned count, unsigned bits,
 			   const Kept &kept, uint64_t origin, bool clears)
@@ -51,32 +48,10 @@ __device__ void rows_write(const StretchResults &results, unsigned count, unsign
 	global_assume(out);
 	if (clears)
 		kept.spare_rows_clear(out);
-	out += kept.first_row;
-	constexpr unsigned AT_ONCE = 4;
-	if (kept.count <= MOST_SPARSE_ROWS || kept.is_cut ||
-	    1U << results.strip_log2 < AT_ONCE * WORD_ITEMS) {
-		for (unsigned rank = kept.own_rank; bits && rank < kept.count; bits &= bits - 1)
-			out[rank++] =
-				*results.find<Item>(own_lane() * WORD_ITEMS + __ffs(bits) - 1);
-		return;
-	}
-	unsigned own_bit = 1U << own_lane();
-#pragma unroll 1
-	for (unsigned first = 0; first * WORD_ITEMS < count; first += AT_ONCE) {
-		const Item *from = results.find<Item>(first * WORD_ITEMS) + own_lane();
-		Item items[AT_ONCE];
-#pragma unroll
-		for (unsigned k = 0; k < AT_ONCE; k++)
-			items[k] = from[k * WORD_ITEMS];
-#pragma unroll
-		for (unsigned k = 0; k < AT_ONCE; k++) {
-			unsigned word = __shfl_sync(WHOLE_WARP, bits, first + k);
-			unsigned rank = __shfl_sync(WHOLE_WARP, kept.own_rank, first + k) +
-					__popc(word & (own_bit - 1));
-			if (word & own_bit)
-				out[rank] = items[k];
-		}
-	}
+	constexpr unsigned TOGETHER = 4;
+	kept.rows_write<TOGETHER>(
+		out, bits, count, 1U << results.strip_log2 < TOGETHER * WORD_ITEMS,
+		[&](unsigned item, unsigned beyond) { return results.find<Item>(item)[beyond]; });
 }
 
 /* The results at this place of the areas, for the span's items from number `done` on. */
@@ -160,12 +135,18 @@ void select_open()
 cudaError_t select_launch(const step &step, const Watch *watch, LaneTileStatus *lane_tile_status,
 			  size_t *scratch_bytes, cudaStream_t stream)
 {
+	PlainSelect plain = {};
+	if (PlainSelect::find(*step.evaluation, &plain))
+		return plain_select_launch(step, plain, watch, lane_tile_status, scratch_bytes,
+					   stream);
 	Translation translation(*step.evaluation, most_span_bytes);
 	const Program &program = translation.program();
 	unsigned strips = span_strips(program);
 	uint64_t tiles = divide_up(step.select.count, BLOCK_WARPS * strips * program.strip_items);
 	Carver carver{static_cast<char *>(step.scratch)};
-	auto tile_status = TileStatus<KeptCount>::carve(carver, tiles);
+	/* With fewer rows the select may turn out plain, and its scratch must not grow then. */
+	uint64_t most_tiles = max_u64(tiles, divide_up(step.select.count, LEAST_PLAIN_TILE_ITEMS));
+	auto tile_status = TileStatus<KeptCount>::carve(carver, step.scratch ? tiles : most_tiles);
 	char *program_scratch = carver.take<char>(program_scratch_bytes(*step.evaluation));
 	*scratch_bytes = carver.used_bytes;
 	if (!step.scratch)

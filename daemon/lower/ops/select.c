@@ -199,11 +199,15 @@ static bool selection_fits_batch(const struct job_spec *spec, const struct lower
 	       (!spec->options.coordinates || domain.ndim == 1);
 }
 
+/* A condition that is an input needs no interpreter, and one that is computed does. */
 static void warm_select(struct warmer *warmer)
 {
-	static const struct node nodes[] = {{FUNCTION_INPUT, .dtype = DTYPE_BOOL}};
-	WARM(warmer, .op = OP_SELECT, .expression = &(struct expression){1, 2, {0, 0}, nodes},
-	     .operands = {zero_items(DTYPE_BOOL, FEW_ITEMS)});
+	static const struct node nodes[] = {{FUNCTION_INPUT, .dtype = DTYPE_BOOL},
+					    {FUNCTION_BITWISE_AND, .dtype = DTYPE_BOOL}};
+	for (unsigned condition = 0; condition < COUNT_OF(nodes); condition++)
+		WARM(warmer, .op = OP_SELECT,
+		     .expression = &(struct expression){condition + 1, 2, {condition, 0}, nodes},
+		     .operands = {zero_items(DTYPE_BOOL, FEW_ITEMS)});
 }
 
 /* The offsets of a segment are the only items at hand that are not all zero. */

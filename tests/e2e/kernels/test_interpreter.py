@@ -94,6 +94,47 @@ def test_each_step_of_a_polynomial_rounds_and_can_be_kept(client, dtype):
         assert_answer(actual, values[number])
 
 
+@pytest.mark.memcheck
+@pytest.mark.racecheck
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "float16", "float32", "int64", "float64"])
+def test_a_comparison_with_a_constant_needs_no_interpreter(client, dtype):
+    rng = np.random.default_rng(1)
+    items = rng.integers(-3, 4, 9001).astype(dtype)
+    if items.dtype.kind == "f":
+        items[::7] = np.resize([np.nan, -np.nan, np.inf, -np.inf, -0.0], items[::7].size)
+    inputs = [items, rng.standard_normal(items.size)]
+    operands = [inline(each) for each in inputs]
+    for function, arguments, constant, kept in [
+        ("less", [1, 0], 0, 0),
+        ("less", [0, 1], 2, 2),
+        ("less_equal", [1, 0], 0, 3),
+        ("less_equal", [0, 1], 0, 0),
+        ("equal", [0, 1], 0, 2),
+        ("not_equal", [0, 1], 1, 0),
+    ]:
+        expression = [["input", dtype, 0], ["constant", dtype, constant], ["input", "float64", 1]]
+        expression += [["position", "int64"], [function, "bool", *arguments]]
+        sides = [items, items.dtype.type(constant)]
+        passes = getattr(np, function)(*(sides[each] for each in arguments))
+        expected = {0: items, 2: inputs[1], 3: np.arange(items.size)}[kept][passes]
+        job = map_job(expression, operands, [4, kept], [{}])
+        assert_same(decode(client.call("select", job)), expected)
+
+
+@pytest.mark.parametrize("divisor", [None, 3.0, -0.25, 2.0**127, 2.0**-140])
+def test_quotients_and_roots_round_as_numpy_does(client, divisor):
+    bits = np.random.default_rng(1).integers(0, 1 << 32, (2, 6000), "uint32")
+    x, y = bits.view("float32")
+    x[:3000], y[:3000] = np.arange(3000), np.arange(1, 3001) / -7
+    second = ["input", "float32", 1] if divisor is None else ["constant", "float32", divisor]
+    expression = [["input", "float32", 0], second, ["divide", "float32", 0, 1]]
+    expression.append(["sqrt", "float32", 0])
+    with np.errstate(all="ignore"):
+        expected = {2: x / (y if divisor is None else np.float32(divisor)), 3: np.sqrt(x)}
+    for number, actual in mapped(client, expression, [x, y], [2, 3]).items():
+        np.testing.assert_array_equal(actual, expected[number])
+
+
 @pytest.mark.gpu_sized
 @pytest.mark.parametrize("share", [0.01, 0.9])
 def test_tiles_that_look_back_over_many_groups(client, share):
@@ -101,7 +142,11 @@ def test_tiles_that_look_back_over_many_groups(client, share):
     items[items > 99 * share] = 0
     array = client.upload(items)
     expression = [["input", "uint8", 0], ["cast", "bool", 0]]
-    jobs = [("select", map_job(expression, [array], [1, 0], [{}]), items[items != 0])]
+    expression.append(["bitwise_and", "bool", 1, 1])
+    jobs = [
+        ("select", map_job(expression, [array], [condition, 0], [{}]), items[items != 0])
+        for condition in (1, 2)
+    ]
     if share < 0.5:
         jobs.append(("nonzero", {"in": array}, np.flatnonzero(items)))
     for method, job, expected in jobs:

@@ -51,6 +51,7 @@ RACECHECKED_KERNELS = [
     "seams_join",
     "search_rows",
     "search_tree",
+    "select_plainly",
     "select_spans",
     "sift_keys",
     "sort_tiles",
