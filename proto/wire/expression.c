@@ -80,9 +80,12 @@ static int constant_read(struct node *node, const msgpack_object *value, unsigne
 	} else if (node->dtype == DTYPE_UINT64) {
 		status = wire_read_u64(value, what, &node->constant.integer, err);
 	} else if (dtype_is_integer(node->dtype)) {
+		// NOLINTBEGIN(*EnumCastOutOfRange): the analyzer cannot see through the set of
+		// dtypes
 		bool is_signed = dtype_is_signed(node->dtype);
 		int64_t most =
 			(int64_t)(UINT64_MAX >> (64 - 8 * dtype_bytes(node->dtype) + is_signed));
+		// NOLINTEND(*EnumCastOutOfRange)
 		status = bounded_read(value, what, is_signed ? -most - 1 : 0, most, &integer, err);
 		node->constant.integer = integer;
 	} else {

@@ -152,7 +152,7 @@ static off_t write_table(struct table *table, size_t count, bool reversed, const
 	struct output output = {.format = OUTPUT_TEXT, .sink = {.name = "output", .fd = file.fd}};
 	struct values values = {(const char *)order, GRIDDLE_INT64, NULL};
 	CHECK_EQUAL(appended ? write_with_column(table, appended, values, '.', &output)
-			     : write_rows_in_order(table, order, count, &output.sink),
+			     : write_rows_in_order(table, order, count, true, &output.sink),
 		    0);
 	return lseek(file.fd, 0, SEEK_CUR);
 }
@@ -178,7 +178,8 @@ static void check_rows(const struct trial *trial, const char *path, enum column_
 	struct column column;
 	AUTO_SPOOL cells = {0};
 	if (input_open(&input, path, &options) == 0 &&
-	    text_read_key(text_kept_by(&input), 0, use, &cells, &column) == 0) {
+	    text_read_column(text_kept_by(&input), text_kept_by(&input)->choices.keys, use, &cells,
+			     &column) == 0) {
 		check_keys(&column);
 		CHECK_EQUAL(write_table(column.table, column.count, true, NULL),
 			    write_table(column.table, column.count, false, NULL));
