@@ -4,6 +4,7 @@
  * taken, so plain loads serve, and the cache of each multiprocessor holds a small table. Only a
  * slot that seems empty needs an atomic. */
 #include "cuda/group/key_loads.cuh"
+#include "cuda/runtime/block_sum.cuh"
 
 namespace
 {
@@ -22,6 +23,8 @@ constexpr uint32_t GIVEN_UP = 1U << 31;
 /* A first launch takes up to this many keys. It shows a table that is far too small before the
  * whole GPU searches it, and takes the slots of common keys before all threads race for them. */
 constexpr uint64_t MAX_OPENING_KEYS = 1 << 17;
+
+constexpr unsigned LISTED_AT_ONCE = 8; /* slots, by each thread */
 
 struct Table {
 	hash_step hash;
@@ -298,22 +301,39 @@ __global__ void verify_digests(const __grid_constant__ KeyColumns keys,
 	}
 }
 
-__global__ void list_slots(const __grid_constant__ Table table)
+/* A block takes its places in the list by one atomic, since all of those queue at one address. */
+__global__ __launch_bounds__(BLOCK_THREADS) void list_slots(const __grid_constant__ Table table)
 {
-	uint32_t slot = grid_first();
+	__shared__ uint32_t block_place;
 	if (*table.taken > table.most_keys) {
-		if (slot == 0)
+		if (grid_first() == 0)
 			*table.count = NO_COUNT;
 		return;
 	}
-	Wide member = slot < table.slot_count ? table.members[slot] : 0, first = 0;
-	unsigned listed = __ballot_sync(WHOLE_WARP, member != 0);
-	if (listed && own_lane() == 0)
-		first = atomicAdd(table.count, (Wide)__popc(listed));
-	uint64_t place = __shfl_sync(WHOLE_WARP, first, 0) + rank_among(listed);
-	if (member) {
-		table.hash.slots[place] = slot;
-		table.hash.members[place] = member - 1;
+	uint32_t first =
+		(blockIdx.x * BLOCK_WARPS + own_warp()) * LISTED_AT_ONCE * WARP_THREADS + own_lane();
+	Wide members[LISTED_AT_ONCE];
+	uint32_t count = 0;
+#pragma unroll
+	for (unsigned k = 0; k < LISTED_AT_ONCE; k++) {
+		uint32_t slot = first + k * WARP_THREADS;
+		members[k] = slot < table.slot_count ? table.members[slot] : 0;
+		count += members[k] != 0;
+	}
+	uint32_t before = block_sum_before(count);
+	if (threadIdx.x == BLOCK_THREADS - 1)
+		block_place = atomicAdd(table.count, Wide{before + count});
+	__syncthreads();
+	uint32_t warp_place = block_place + __shfl_sync(WHOLE_WARP, before, 0);
+#pragma unroll
+	for (unsigned k = 0; k < LISTED_AT_ONCE; k++) {
+		unsigned listed = __ballot_sync(WHOLE_WARP, members[k] != 0);
+		uint32_t place = warp_place + rank_among(listed);
+		if (members[k]) {
+			table.hash.slots[place] = first + k * WARP_THREADS;
+			table.hash.members[place] = members[k] - 1;
+		}
+		warp_place += __popc(listed);
 	}
 }
 
@@ -355,6 +375,7 @@ cudaError_t hash_launch(const step &step, const Watch *watch, cudaStream_t strea
 	if (table.is_digest)
 		verify_digests<<<blocks_for(keys.count, TILE_KEYS), BLOCK_THREADS, 0, stream>>>(
 			keys, table, watch);
-	list_slots<<<blocks_for(slot_count), BLOCK_THREADS, 0, stream>>>(table);
+	list_slots<<<divide_up(slot_count, LISTED_AT_ONCE * BLOCK_THREADS), BLOCK_THREADS, 0,
+		     stream>>>(table);
 	return cudaGetLastError();
 }
