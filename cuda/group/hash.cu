@@ -26,6 +26,9 @@ constexpr uint64_t MAX_OPENING_KEYS = 1 << 17;
 
 constexpr unsigned LISTED_AT_ONCE = 8; /* slots, by each thread */
 
+/* Such a table stays in the cache of a multiprocessor. */
+constexpr uint32_t SMALL_TABLE_SLOTS = 2048;
+
 struct Table {
 	hash_step hash;
 	Wide *inverted_codes, *members;
@@ -35,6 +38,10 @@ struct Table {
 	uint32_t slot_count, most_keys;
 	bool is_direct, is_digest, has_narrow_slots;
 
+	__device__ bool is_small() const
+	{
+		return slot_count <= SMALL_TABLE_SLOTS + 1;
+	}
 	__device__ bool is_given_up() const
 	{
 		return *static_cast<volatile uint32_t *>(taken) > most_keys;
@@ -173,13 +180,13 @@ struct Searches {
 /* As in a deposit, a block counts in shared memory the keys of some slots: all those of a small
  * table, and otherwise those that its first keys claim. */
 struct NearSizes {
-	static constexpr uint32_t CELLS = 2048, NO_SLOT = UINT32_MAX;
+	static constexpr uint32_t CELLS = SMALL_TABLE_SLOTS, NO_SLOT = UINT32_MAX;
 	uint32_t tags[CELLS], sizes[CELLS];
 
 	__device__ void clear(const Table &table)
 	{
 		for (uint32_t cell = threadIdx.x; cell < CELLS; cell += BLOCK_THREADS) {
-			tags[cell] = table.slot_count <= CELLS + 1 ? cell : NO_SLOT;
+			tags[cell] = table.is_small() ? cell : NO_SLOT;
 			sizes[cell] = 0;
 		}
 	}
@@ -242,12 +249,14 @@ __global__ __launch_bounds__(BLOCK_THREADS,
 	bool goes_on = true;
 	for (uint64_t first = begin; first < end && goes_on; first += TILE_KEYS) {
 		Searches own = {first, (unsigned)min_u64(end - first, TILE_KEYS)};
-		if (threadIdx.x < keys.columns && end - first >= 2 * TILE_KEYS)
+		/* With a large table, prefetching would add 40 us to a count of 2^26 keys (H200).
+		 */
+		if (table.is_small() && threadIdx.x < keys.columns && end - first >= 2 * TILE_KEYS)
 			column_prefetch(keys.items[threadIdx.x], key_dtype(&keys, threadIdx.x),
 					first + TILE_KEYS, TILE_KEYS);
 		own.codes_load(keys, table.is_digest);
 		goes_on = slots_find(table, own);
-		if (table.hash.sizes && first == begin && table.slot_count > NearSizes::CELLS + 1) {
+		if (table.hash.sizes && first == begin && !table.is_small()) {
 #pragma unroll
 			for (uint32_t slot : own.slots)
 				near_sizes->claim(slot);
@@ -310,8 +319,8 @@ __global__ __launch_bounds__(BLOCK_THREADS) void list_slots(const __grid_constan
 			*table.count = NO_COUNT;
 		return;
 	}
-	uint32_t first =
-		(blockIdx.x * BLOCK_WARPS + own_warp()) * LISTED_AT_ONCE * WARP_THREADS + own_lane();
+	uint32_t first = (blockIdx.x * BLOCK_WARPS + own_warp()) * LISTED_AT_ONCE * WARP_THREADS +
+			 own_lane();
 	Wide members[LISTED_AT_ONCE];
 	uint32_t count = 0;
 #pragma unroll
