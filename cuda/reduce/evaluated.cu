@@ -13,16 +13,18 @@ constexpr unsigned TILE_ROOM_BYTES = EVALUATED_TILE_BYTES + TILE_SLACK_BYTES;
 /* Two blocks with areas of this size fit a multiprocessor of Hopper. */
 constexpr unsigned WANTED_AREA_BYTES = 11 * KIB;
 
-/* Three blocks with this much shared memory do. */
-constexpr unsigned WANTED_BLOCK_BYTES = 71 * KIB;
+/* Along a long line, a warp takes as many strips at a time as fit this. A sum of 2^28 maxima of
+ * float32 then takes 334 us, and 371 with half as much (H200). */
+constexpr unsigned SPAN_BYTES = 8 * KIB;
 
 unsigned most_area_bytes = LEAST_AREA_BYTES;
 
-#if __CUDA_ARCH__ >= 800
-constexpr unsigned RESIDENT_BLOCKS = 3;
-#else
-constexpr unsigned RESIDENT_BLOCKS = 1;
-#endif
+/* With registers for three, spills around the interpreter cost most shapes more than the further
+ * warps gain. */
+constexpr unsigned RESIDENT_BLOCKS = 2;
+
+/* Of a block whose warps each work alone. */
+constexpr unsigned STRIP_WARPS = 4;
 
 /* May copy the rest of the last chunk too, which the tile has room for. */
 __device__ void strip_copy(const char *from, char *to, unsigned bytes, bool is_by_chunks)
@@ -47,6 +49,8 @@ __device__ char *shared_memory()
 /* Each warp has one area, or two so that it can fetch a strip while it runs another. */
 struct Areas {
 	unsigned warp_bytes, second_at; /* which is 0 if there is one */
+	/* For a long line, the warp has this many areas, and after them a partial for each lane. */
+	unsigned span_strips, partials_at;
 
 	__device__ char *own(unsigned at) const
 	{
@@ -74,14 +78,57 @@ __device__ __forceinline__ void strip_take(const Program &program, const Areas &
 	at ^= own_areas.second_at;
 }
 
+/* Folds all tiles but the last of a line whose tiles are whole strips, a span of them at a time.
+ * The interpreter leaves few registers, so the partials wait in shared memory. */
+template <typename Folder>
+__device__ __forceinline__ void spans_fold(const Plan &plan, const Program &program,
+					   const Areas &own_areas,
+					   LinesWork<Folder, WARP_THREADS> &work)
+{
+	const reduce_step &reduce = plan.reduce;
+	const reducer reducer = Folder::reducer_of(plan);
+	unsigned strip_items = plan.tile_rows, item_bytes = Folder::item_bytes(plan);
+	unsigned rows = (work.end_row - work.row - 1) & ~(strip_items - 1);
+	auto span_items = [&](unsigned done) {
+		return min(rows - done, own_areas.span_strips * strip_items);
+	};
+	char *partials = own_areas.own(own_areas.partials_at);
+	partial_store(&reducer, partials, own_lane(), partial_begin(&reducer));
+#pragma unroll 1
+	for (unsigned done = 0; done < rows;) {
+		unsigned count = span_items(done);
+		strip_fetch(program, own_areas.own(0), work.first_item + done, count);
+		Span{nullptr, work.first_item + done, count}.prefetch(
+			program, count, work.first_item + (work.end_row - work.row));
+		strip_await();
+		strip_run(program, own_areas.own(0), count >> (__ffs(strip_items) - 1));
+		const char *items = own_areas.own(program.results_at[0]) + own_lane() * item_bytes;
+		partial so_far = partial_load(&reducer, partials, own_lane());
+#pragma unroll 1
+		for (unsigned end = done + span_items(done); done < end;
+		     done += strip_items, items += program.area_bytes) {
+			Run run = {items, strip_items / WARP_THREADS, WARP_THREADS * item_bytes,
+				   reduce.first_position +
+					   (work.row + done + own_lane()) * reduce.position_stride,
+				   WARP_THREADS * reduce.position_stride};
+			so_far = partial_merge(&reducer, so_far, Folder::fold(plan, run));
+		}
+		partial_store(&reducer, partials, own_lane(), so_far);
+	}
+	work.skip(rows, partial_load(&reducer, partials, own_lane()));
+}
+
 template <typename Folder>
 __device__ __forceinline__ void strips_fold(const Plan &plan, const Program &program,
 					    const Areas &own_areas)
 {
-	unsigned unit = blockIdx.x * BLOCK_WARPS + own_warp(), at = 0;
+	unsigned unit = blockIdx.x * STRIP_WARPS + own_warp(), at = 0;
 	if (unit >= plan.unit_count)
 		return;
 	LinesWork<Folder, WARP_THREADS> work(plan, unit);
+	if constexpr (!Folder::IS_GENERAL)
+		if (own_areas.span_strips)
+			spans_fold(plan, program, own_areas, work);
 	/* A short tile is fetched with the items that follow it, which does no harm. */
 	auto fetch = [&](char *area, uint64_t first) {
 		unsigned left = plan.item_end - first;
@@ -209,6 +256,22 @@ __global__ __launch_bounds__(BLOCK_THREADS, RESIDENT_BLOCKS) void reduce_evaluat
 		fold_by<Folder<ANY_KIND>>(plan, program, own_areas, lists);
 }
 
+Areas areas_for(const Plan &plan, const Program &program)
+{
+	unsigned area_bytes = program.area_bytes;
+	bool has_two = 2 * area_bytes <= most_area_bytes;
+	Areas areas = {(1 + has_two) * area_bytes, has_two * area_bytes};
+	bool has_long_line = plan.unit_threads == WARP_THREADS && plan.reduce.pitch == 1 &&
+			     plan.unit_slabs == 1 && plan.reduce.lines.length > plan.tile_rows;
+	if (!has_long_line || plan.tile_rows != program.strip_items ||
+	    plan.tile_rows < WARP_THREADS)
+		return areas;
+	areas.span_strips = max_u64(SPAN_BYTES / area_bytes, 1);
+	areas.partials_at = max_u64(areas.warp_bytes, areas.span_strips * area_bytes);
+	areas.warp_bytes = areas.partials_at + WARP_THREADS * partial_bytes(&plan.reduce.reducer);
+	return areas;
+}
+
 } // namespace
 
 void reduce_open()
@@ -250,13 +313,11 @@ cudaError_t evaluated_launch(const Plan &plan, const Translation &translation,
 	cudaError_t status = translation.deliver(program_scratch, stream, &parameter);
 	if (status != cudaSuccess)
 		return status;
-	unsigned area_bytes = translation.program().area_bytes;
+	Areas own_areas = areas_for(plan, translation.program());
 	unsigned tile_bytes = plan.unit_threads == WARP_THREADS ? 0 : TILE_ROOM_BYTES;
-	bool has_two = 2 * area_bytes <= most_area_bytes &&
-		       BLOCK_WARPS * 2 * area_bytes + tile_bytes <= WANTED_BLOCK_BYTES;
-	Areas own_areas = {(1 + has_two) * area_bytes, has_two * area_bytes};
-	unsigned blocks = divide_up(plan.unit_count, BLOCK_THREADS / plan.unit_threads);
-	reduce_evaluated<<<blocks, BLOCK_THREADS, BLOCK_WARPS * own_areas.warp_bytes + tile_bytes,
+	unsigned warps = tile_bytes ? BLOCK_WARPS : STRIP_WARPS;
+	unsigned blocks = divide_up(plan.unit_count, warps * WARP_THREADS / plan.unit_threads);
+	reduce_evaluated<<<blocks, warps * WARP_THREADS, warps * own_areas.warp_bytes + tile_bytes,
 			   stream>>>(plan, parameter, own_areas);
 	return cudaGetLastError();
 }

@@ -69,6 +69,15 @@ struct LinesWork {
 		return true;
 	}
 
+	/* Passes the first rows of a single line, of which the caller has folded its share. */
+	__device__ void skip(unsigned skipped_rows, partial folded)
+	{
+		first_item += skipped_rows;
+		row += skipped_rows;
+		so_far = folded;
+		has_earlier_tiles = true;
+	}
+
 	/* The caller's share of the tile's first line. */
 	__device__ Run first_run(const char *items) const
 	{

@@ -154,9 +154,9 @@ Team team_choose(const Plan &plan)
 /* Narrow lines leave few partials, and so may have more parts. */
 uint64_t wanted_units(const Plan &plan)
 {
-	return plan.tile_columns.value <= 16 || plan.unit_threads == WARP_THREADS
-		       ? 8 * WANTED_BLOCKS
-		       : WANTED_BLOCKS;
+	if (plan.unit_threads == WARP_THREADS)
+		return 4 * WANTED_BLOCKS;
+	return plan.tile_columns.value <= 16 ? 8 * WANTED_BLOCKS : WANTED_BLOCKS;
 }
 
 void parts_choose(Plan &plan, uint64_t whole_units)

@@ -85,7 +85,7 @@ constexpr int ANY_KIND = -1;
  * with no cast and no skipping, and halves the instructions of a short line. */
 template <int KIND, dtype DTYPE = DTYPE_NONE>
 struct Folder {
-	static constexpr bool IS_FIXED = DTYPE != DTYPE_NONE;
+	static constexpr bool IS_FIXED = DTYPE != DTYPE_NONE, IS_GENERAL = KIND == ANY_KIND;
 
 	__host__ __device__ static bool suits(const Plan &plan)
 	{
@@ -127,7 +127,7 @@ struct Folder {
 		if constexpr (IS_FIXED)
 			return run_fold<false>(reducer_of(plan), fixed, run);
 		else
-			return run_fold<KIND == ANY_KIND>(reducer_of(plan), plan.rule, run);
+			return run_fold<IS_GENERAL>(reducer_of(plan), plan.rule, run);
 	}
 };
 

@@ -36,6 +36,15 @@ def test_lines_within_and_across_tiles(client, shape):
 
 @pytest.mark.memcheck
 @pytest.mark.racecheck
+def test_long_lines_of_an_expression_take_several_strips_at_a_time(client):
+    kinds = [("sum", "float64"), ("count", "int8"), ("argmax", "float32"), ("var", "float32")]
+    for reduction, dtype in kinds:
+        values = items_for(4, reduction, dtype, (2, 1500))
+        check_both_sources(client, values, reduction, over=[1])
+
+
+@pytest.mark.memcheck
+@pytest.mark.racecheck
 @pytest.mark.parametrize(("outer", "inner"), [(1, 1), (2, 3), (1, 70)])
 def test_segments_for_teams_of_every_size(client, outer, inner):
     lengths = [*[16] * 40, 3, 100, 1, 700, 3000, 33, 20_000 // inner, 2]
