@@ -1,6 +1,7 @@
 """Private daemons for tests."""
 
 import contextlib
+import fcntl
 import os
 import signal
 import subprocess
@@ -54,6 +55,15 @@ def thread_names(pid):
     return names
 
 
+def is_unlocked(path):
+    with contextlib.suppress(FileNotFoundError), path.open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+    return True
+
+
 class Daemon:
     """A griddled on a socket in `folder`. `gated` wraps its backend in gate_backend.c."""
 
@@ -76,9 +86,13 @@ class Daemon:
             }
         self.command = [*wrapper, tree / "bin/griddled", "--socket", self.socket]
         self.command += ["--backend", backend, "--config", folder / "conf", *args]
+        self.process = None
         self.start()
 
     def start(self):
+        # A plan helper that was being spawned has a killed daemon's descriptors a moment longer.
+        if self.process and self.process.returncode == -signal.SIGKILL:
+            wait_until(lambda: is_unlocked(self.folder / "s.lock"), "the socket's lock")
         (self.folder / "lose").unlink(missing_ok=True)
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(self.command, env=self.env, stdout=log, stderr=log)
