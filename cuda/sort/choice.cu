@@ -16,8 +16,9 @@ constexpr uint64_t LEAST_TIES_PER_KEY = 32;
 /* Fewer samples could meet their like by chance. */
 constexpr uint64_t LEAST_REPEATS = 6;
 
-/* The sample and the halted launches add 40 us for this many keys, and 120 for 2^27 (H200). */
-constexpr uint64_t LEAST_KEYS_THAT_PAY = 1 << 24;
+/* The sample and the halted launches cost keys without ties 9% at this many, and 20% at half as
+ * many (H200, kernel-sweep). */
+constexpr uint64_t LEAST_KEYS_THAT_PAY = 1 << 25;
 /* Fewer go to the unstable sort even where our kernels are forced. */
 constexpr uint64_t LEAST_KEYS = 1 << 17;
 

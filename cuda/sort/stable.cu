@@ -15,9 +15,6 @@ namespace
 /* The merge sort takes as long for this many bytes: 26 us (H200). */
 constexpr uint64_t LEAST_BYTE_KEYS = 1 << 13;
 
-/* Ties cost a shorter row little, since its launches take much of its time. */
-constexpr uint64_t LEAST_LONG_ROW = 1 << 22;
-
 Homes homes_take(Words in, Words out, unsigned spare_bytes, unsigned spares, uint64_t count,
 		 void *lent, Carver &carver)
 {
@@ -101,10 +98,8 @@ bool beats_unstable(const sort_step &sort)
 		bool are_long = sort.columns / sort.segments.count > MAX_SHORT_SEGMENT;
 		return are_long && (sort.indices || sort.dtype == DTYPE_FLOAT64);
 	}
-	/* An argsort of 2^23 float32 takes 273 and 333 if they are normal, but 639 and 405 if they
-	 * have 30,000 values. Longer rows are left to choice.cu. */
 	if (sort.rows == 1)
-		return sort.indices && dtype_is_float(sort.dtype) && sort.columns >= LEAST_LONG_ROW;
+		return false;
 	/* 575 and 567 for rows of 16,384 int32, and 561 and 630 for rows of 40,000. */
 	if (sort.indices)
 		return sort.columns <= 4 * TILE_PAIRS;
