@@ -190,12 +190,25 @@ bool lines_are_long(const Sweep &sweep, const line_fft_step &fft)
 	return RUN_BYTES / number_bytes_of(fft) * line_bytes_of(sweep, fft) > MAX_TILE_BYTES / 2;
 }
 
+/* Runs that begin within a sector share one at each end with another block, so longer runs waste
+ * less. The two sweeps of 4,097 columns of 8,192 take 285 us instead of 294. Shorter sweeps gain
+ * nothing, and those of 100 or 125 lose. */
+bool wants_longest_runs(const Sweep &sweep)
+{
+	constexpr unsigned LEAST_LENGTH = 128, LEAST_COLUMNS = 1024;
+	return sweep.groups_are_adjacent && !sweep.reads_reals &&
+	       sweep.out.item_bytes % SECTOR_BYTES && sweep.columns >= LEAST_COLUMNS &&
+	       sweep.length >= LEAST_LENGTH && sweep.length == power_of_two_within(sweep.length);
+}
+
 unsigned lines_wanted(const SweepLaunch &launch, const line_fft_step &fft)
 {
 	const Sweep &sweep = launch.sweep;
 	unsigned line_bytes = line_bytes_of(sweep, fft);
 	unsigned run_lines = RUN_BYTES / number_bytes_of(fft);
-	if (2 * run_lines * line_bytes <= MAX_DOUBLED_TILE_BYTES)
+	if (4 * run_lines * line_bytes <= MAX_DOUBLED_TILE_BYTES && wants_longest_runs(sweep))
+		run_lines *= 4;
+	else if (2 * run_lines * line_bytes <= MAX_DOUBLED_TILE_BYTES)
 		run_lines *= 2;
 	else if (lines_are_long(sweep, fft) && fft.kind == FFT_COMPLEX && !sweep.reads_reals &&
 		 sweep.in.item_bytes % SECTOR_BYTES == 0)
