@@ -5,7 +5,10 @@
  * memory, in the order of a binary heap, which spreads each step's keys over the banks. Lower
  * levels are divided into nodes, and a few lanes read a node together, in one access. Where the
  * values are too few to pay for a level of all the keys, the last steps bisect the items
- * themselves. */
+ * themselves.
+ *
+ * Values that rise share their paths through the items, so the cache does a tree's work for them.
+ * Before a large tree of wide keys is built, a sample of the values tells whether it is needed. */
 #include "cuda/runtime/columns.cuh"
 #include "cuda/runtime/divisor.cuh"
 #include "cuda/runtime/key_code.cuh"
@@ -29,6 +32,11 @@ constexpr uint64_t LEAST_VALUES = 1 << 18;
 /* The lowest level has all the keys if they are no more than the first of these for each value,
  * and otherwise up to the second. */
 constexpr uint64_t MOST_KEYS_PER_VALUE = 8, SAMPLES_PER_VALUE = 2;
+/* A smaller tree is too quickly built to pay for a look at the values. */
+constexpr uint64_t LEAST_OPTIONAL_KEYS = 1 << 22;
+/* For 2^23 rising int64 among 2^25, it takes 186 us with no tree and 453 with one. Narrower keys
+ * gain less, and the choice slows their other searches by up to a fifteenth (H200). */
+constexpr unsigned OPTIONAL_KEY_BYTES = sizeof(uint64_t);
 
 template <typename Key>
 constexpr Key LAST_KEY = ~(Key)0;
@@ -94,6 +102,8 @@ struct Tree {
 	unsigned levels;               /* below the top */
 	unsigned node_log2, leaf_log2; /* keys in a node, and items for each of the lowest keys */
 	uint32_t ends[MAX_LEVELS + 1]; /* of the top, and of each level below it */
+	/* If so, place 0, which no search reads, is 0 where the tree is left unbuilt. */
+	bool is_optional;
 
 	static Tree of(const search_step &search)
 	{
@@ -121,7 +131,15 @@ struct Tree {
 			tree.ends[level] =
 				tree.ends[level - 1] +
 				round_up((count >> tree.spacing_log2(level)) + 1, node_keys);
+		tree.is_optional = key_bytes == OPTIONAL_KEY_BYTES &&
+				   tree.ends[tree.levels] >= max_u64(values, LEAST_OPTIONAL_KEYS);
 		return tree;
+	}
+
+	template <typename Key>
+	__device__ bool is_skipped(const Key *places) const
+	{
+		return sizeof(Key) == OPTIONAL_KEY_BYTES && is_optional && !places[0];
 	}
 
 	/* Of the items for each key of a level. The top is level 0. */
@@ -146,11 +164,35 @@ struct Tree {
 	}
 };
 
+/* One block looks at evenly spaced pairs of neighbours. A wrong guess costs only time. */
+template <typename Key>
+__global__ void choose_tree(column values, Coding coding, Key *places, const Watch *watch)
+{
+	if (watch->halted)
+		return;
+	constexpr unsigned OWN_GAPS = VALUES_AT_ONCE / 2 - 1;
+	auto position = [&](unsigned k) {
+		uint64_t pair = threadIdx.x * OWN_GAPS + k / 2;
+		return pair * (values.count - 1) / (BLOCK_THREADS * OWN_GAPS + 1) + k % 2;
+	};
+	Key keys[VALUES_AT_ONCE];
+	keys_load(
+		values, coding, [&](unsigned k) { return min_u64(position(k), values.count - 1); },
+		keys);
+	bool falls = false;
+#pragma unroll
+	for (unsigned k = 1; k < VALUES_AT_ONCE; k++)
+		falls |= keys[k] < keys[k - 1];
+	bool any_falls = __syncthreads_or(falls);
+	if (!threadIdx.x)
+		places[0] = any_falls ? LAST_KEY<Key> : 0;
+}
+
 template <typename Key>
 __global__ void build_tree(const __grid_constant__ Tree tree, column sorted, Key *places,
 			   const Watch *watch)
 {
-	if (watch->halted)
+	if (watch->halted || tree.is_skipped(places))
 		return;
 	uint32_t first = blockIdx.x * ROUND_VALUES + threadIdx.x;
 	uint64_t items[VALUES_AT_ONCE];
@@ -304,8 +346,10 @@ __global__ void search_tree(const __grid_constant__ Tree tree, search_step searc
 	extern __shared__ uint4 top_chunks[];
 	if (watch->halted)
 		return;
-	for (unsigned i = threadIdx.x; i < tree.ends[0] * sizeof(Key) / sizeof(uint4);
-	     i += BLOCK_THREADS)
+	bool has_tree = !tree.is_skipped(places);
+	unsigned chunks = has_tree ? tree.ends[0] * sizeof(Key) / sizeof(uint4) : 0;
+	unsigned item_steps = has_tree ? tree.leaf_log2 : 32 - __clz((uint32_t)search.sorted.count);
+	for (unsigned i = threadIdx.x; i < chunks; i += BLOCK_THREADS)
 		top_chunks[i] = reinterpret_cast<const uint4 *>(places)[i];
 	__syncthreads();
 
@@ -316,15 +360,16 @@ __global__ void search_tree(const __grid_constant__ Tree tree, search_step searc
 	for (unsigned done = 0; done < count; done += ROUND_VALUES) {
 		Searches<Key> own;
 		own.begin(values, tree.coding, search.right, done);
-		own.descend_top(reinterpret_cast<const Key *>(top_chunks), tree.top_steps);
-		if (tree.levels) {
+		own.descend_top(reinterpret_cast<const Key *>(top_chunks),
+				has_tree ? tree.top_steps : 0);
+		if (has_tree && tree.levels) {
 #pragma unroll
 			for (unsigned k = 0; k < VALUES_AT_ONCE; k++)
 				own.ranks[k] =
 					own.descend_levels(tree, places, own.keys[k], own.ranks[k]);
 		}
-		if (tree.leaf_log2)
-			own.bisect(search.sorted, tree.coding, tree.leaf_log2,
+		if (item_steps)
+			own.bisect(search.sorted, tree.coding, item_steps,
 				   [](unsigned) { return 0U; });
 		own.finish(search, done, count, out);
 	}
@@ -371,6 +416,9 @@ template <typename Key>
 cudaError_t search_as(const step &step, const Tree &tree, const Watch *watch, cudaStream_t stream)
 {
 	auto places = static_cast<Key *>(step.scratch);
+	if (tree.is_optional)
+		choose_tree<<<1, BLOCK_THREADS, 0, stream>>>(step.search.values, tree.coding,
+							     places, watch);
 	build_tree<<<divide_up(tree.ends[tree.levels], ROUND_VALUES), BLOCK_THREADS, 0, stream>>>(
 		tree, step.search.sorted, places, watch);
 	unsigned rounds =
