@@ -132,3 +132,11 @@ def test_intervals_in_tiles_with_few_segments_and_with_very_many(own_kernels):
     operands = {"segments": segments, "from": starts, "to": targets}
     result = own_kernels.run("interval_move", source, out_count=count, place="array", **operands)
     assert_same(result, interval(source, segments, count, starts, targets))
+
+
+@pytest.mark.gpu_sized
+@pytest.mark.parametrize("order", [1, -1], ids=["rising", "falling"])
+def test_searches_whose_values_decide_whether_a_tree_is_built(own_kernels, order):
+    keys = np.arange(1 << 25) // 2 * 3
+    values = np.arange(-5, keys[-1] + 9, 6)[::order].copy()
+    check_search(own_kernels, keys, values)

@@ -7,6 +7,7 @@ MEMCHECK = ["compute-sanitizer", "--error-exitcode=99", "--report-api-errors=no"
 # needs a test marked racecheck that reaches it. Naming them leaves out CUB's and cuFFT's.
 RACECHECKED_KERNELS = [
     "build_tree",
+    "choose_tree",
     "convolve_lines",
     "copy_boxes",
     "copy_items",
