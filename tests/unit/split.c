@@ -160,6 +160,9 @@ static void pieces_check(const struct split *split, const struct job_spec *whole
 	}
 	FOR_EACH_ROLE(role, whole->roles) {
 		uint64_t bytes = job_layout(whole, role)->bytes;
+		/* A group in parts has room for only as many keys as a part has items. */
+		if (role_is_output(role) && whole->op == OP_GROUP)
+			bytes = split_most_bytes(split, whole, role);
 		CHECK(role_is_output(role) ? progress[role].bytes == bytes
 					   : progress[role].bytes >= bytes);
 	}

@@ -285,3 +285,18 @@ def test_a_gather_is_not_cut_for_scratch_that_it_can_do_without(start_daemon):
         error = client.refusal("gather", job)
         assert (error["code"], error["outputs"]) == ("index_out_of_range", "untouched")
         assert not out.view("int32", indices.size).any()
+
+
+def test_a_group_in_parts_keeps_to_the_room_of_its_output(start_daemon, backend):
+    keys = np.arange(1 << 21, dtype="int64") % 1000
+    with start_daemon(backend, device_bytes="8M").connect() as client:
+        source, room = client.attach(keys.nbytes), client.attach(8 * 2000)
+        source.view("int64", keys.shape)[:] = keys
+        written = room.view("int64", [2000])
+        written[:] = -1
+        job = {"in": source.at(0) | {"dtype": "int64", "shape": keys.shape}}
+        with pytest.raises(Refused, match="too_large"):
+            client.call("group", job | {"out": room.at(0) | {"dtype": "int64", "shape": [10]}})
+        assert (written[10:] == -1).all()
+        client.call("group", job | {"out": room.at(0) | {"dtype": "int64", "shape": [1000]}})
+        assert written.tolist() == [*range(1000), *[-1] * 1000]
